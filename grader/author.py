@@ -1,0 +1,194 @@
+"""What a level's declaration is written with: cases, mistakes and charts."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import pickle
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from grader.datafiles import Data
+from grader.i18n import Text
+from grader.protocol import Kind, Limits, Step
+from grader.values import Floats
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+__all__ = [
+    "Case", "Cases", "Chart", "Contours", "Data", "Form", "Inputs", "Limits", "Line", "Mistake",
+    "Outputs", "Points", "Random", "Surface", "Text", "call", "plot", "program", "script",
+]  # fmt: skip
+
+Inputs = Mapping[str, Any]
+# Rewrites a case's inputs in one of the conventions that students may have assumed.
+Form = Callable[[Inputs], Inputs]
+
+
+class Options(TypedDict, total=False):
+    points: float
+    rtol: float
+    atol: float
+    files: Mapping[str, str | bytes]
+    stdin: str
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """Make one with `call`, `script`, `program` or `plot`."""
+
+    name: str
+    kind: Kind
+    code: str = ""
+    inputs: Inputs = field(default_factory=dict)
+    # Each output's name and, in a script, the expression that yields it.
+    outputs: Mapping[str, str] = field(default_factory=lambda: {"": ""})
+    points: float = 1
+    rtol: float = 0
+    atol: float = 0
+    files: Mapping[str, str | bytes] = field(default_factory=dict)
+    stdin: str = ""
+    hidden: bool = False
+
+    @cached_property
+    def _nodes(self) -> list[ast.AST]:
+        return list(ast.walk(ast.parse("\n".join([self.code, *self.outputs.values()]))))
+
+    @cached_property
+    def names(self) -> list[str]:
+        """What the student's code must define."""
+        used = [node for node in self._nodes if isinstance(node, ast.Name)]
+        given = {node.id for node in used if isinstance(node.ctx, ast.Store)} | set(self.inputs)
+        given |= {n.asname or n.name for n in self._nodes if isinstance(n, ast.alias)}
+        given |= {node.arg for node in self._nodes if isinstance(node, ast.arg)}
+        free = [node.id for node in used if node.id not in given]
+        own = [name for name in free if not hasattr(builtins, name)]
+        # A level may ask for a function that is named like a builtin: `max(1, 2)`.
+        return list(dict.fromkeys(own or free))
+
+    @cached_property
+    def function(self) -> str | None:
+        """The student's function or class that this case tries; None for the whole file."""
+        return self.names[0] if self.code and self.names else None
+
+    @cached_property
+    def subject(self) -> str:
+        """What is being tried. A subject's cases share one form, and vouch for each other."""
+        methods = {node.attr for node in self._nodes if isinstance(node, ast.Attribute)}
+        return ".".join([self.function, *sorted(methods)]) if self.function else self.kind
+
+    def inputs_in(self, form: Form | None) -> Inputs:
+        return form(self.inputs) if form and self.code else self.inputs
+
+    def step(self, form: Form | None = None) -> Step:
+        setup, _newline, last = self.code.rpartition("\n")
+        return Step(
+            kind=self.kind,
+            setup=setup,
+            expressions=[last] if self.code else list(self.outputs.values()),
+            names=self.names,
+            outputs=len(self.outputs),
+            inputs=pickle.dumps(dict(self.inputs_in(form))),
+            files={n: c.encode() if isinstance(c, str) else c for n, c in self.files.items()},
+            stdin=self.stdin,
+        )
+
+
+Cases = Iterator[Case]
+Random: TypeAlias = "np.random.Generator"
+
+
+def call(
+    name: str,
+    code: str,
+    inputs: Inputs | None = None,
+    returns: Sequence[str] = ("",),
+    **options: Unpack[Options],
+) -> Case:
+    """Grade the value of `code`'s last line. `returns` names the parts of a returned tuple."""
+    return Case(name, "call", code.strip(), inputs or {}, dict.fromkeys(returns, ""), **options)
+
+
+def plot(name: str, code: str, inputs: Inputs | None = None, **options: Unpack[Options]) -> Case:
+    """Grade the figure that `code` draws."""
+    return Case(name, "plot", code.strip(), inputs or {}, **options)
+
+
+def script(
+    name: str, variables: Sequence[str] | Mapping[str, str], **options: Unpack[Options]
+) -> Case:
+    """Run the file and grade its variables, or named expressions over them."""
+    listed = [variables] if isinstance(variables, str) else variables
+    outputs = listed if isinstance(listed, Mapping) else {variable: variable for variable in listed}
+    return Case(name, "script", outputs=outputs, **options)
+
+
+def program(name: str, **options: Unpack[Options]) -> Case:
+    """Run the file and grade what it prints."""
+    return Case(name, "program", **options)
+
+
+class Mistake:
+    """A wrong solution, written as edits to the right one: `{"old text": "new text"}`.
+
+    Each of `variants` is one way of making the mistake. `near` is a regular expression for the
+    student's line to point at.
+    """
+
+    def __init__(self, id: str, explanation: str, *variants: Mapping[str, str], near: str = ""):
+        self.id = id
+        self.explanation = explanation
+        self.variants = variants
+        self.near = near
+
+
+@dataclass(frozen=True)
+class Points:
+    x: ArrayLike
+    y: ArrayLike
+
+
+@dataclass(frozen=True)
+class Line:
+    x: ArrayLike
+    y: ArrayLike
+
+
+@dataclass(frozen=True)
+class Contours:
+    """`z[i, j]` is the height at `(x[i], y[j])`."""
+
+    x: ArrayLike
+    y: ArrayLike
+    z: ArrayLike
+
+
+@dataclass(frozen=True)
+class Surface(Contours):
+    """The same heights, in 3-D."""
+
+
+Mark = Points | Line | Contours
+Outputs = Mapping[str, Floats]
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A picture of one public case, drawn for the student and for the reference.
+
+    `draw` gets the case's inputs and either's outputs. `backdrop` gets the reference's, and is
+    drawn once for all reports.
+    """
+
+    title: str
+    case: str
+    xlabel: str
+    ylabel: str
+    draw: Callable[[Inputs, Outputs], Mark]
+    backdrop: Callable[[Inputs, Outputs], Mark] | None = None

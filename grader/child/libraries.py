@@ -1,0 +1,64 @@
+"""Make the libraries behave the same for every student, whichever versions are installed."""
+
+import builtins
+import ctypes
+import site
+import sys
+import warnings
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from grader.renamed import RENAMED_IN_NUMPY
+
+# Set by the runner, to learn where a one-element array was used as a number.
+on_array_as_number: Callable[[], None] | None = None
+
+
+def preload(modules: list[str]) -> None:
+    warnings.simplefilter("ignore")
+    site.setquit()
+    vars(builtins).setdefault("display", print)
+    for old, new in RENAMED_IN_NUMPY.items():
+        if old not in vars(np):
+            setattr(np, old, eval(new))
+            if old not in vars(builtins):  # `from numpy import *` must leave `float` alone.
+                np.__all__.append(old)
+    _let_one_element_arrays_be_numbers()
+    # The first use of each sets up buffers that every child can then share.
+    np.linalg.solve(np.eye(2) @ np.eye(2), np.ones(2))
+    for module in modules:
+        import_module(module)
+    if "matplotlib.pyplot" in sys.modules:
+        from grader.child import figures
+
+        figures.work_offscreen()
+
+
+def _let_one_element_arrays_be_numbers() -> None:
+    """NumPy 2.4 refuses `float(a)` and `b[0] = a` for a one-element `a`; older ones do not.
+
+    Every such conversion goes through ndarray's own `__float__` or `__int__`, so those are
+    replaced. That takes lifting the type's read-only flag, the 22nd word of a CPython type.
+    """
+    immutable = 1 << 8
+    flags = ctypes.c_ulong.from_address(id(np.ndarray) + 21 * ctypes.sizeof(ctypes.c_void_p))
+    if flags.value != np.ndarray.__flags__:
+        raise RuntimeError("this build of Python lays out its types differently")
+    flags.value &= ~immutable
+    for method in ("__float__", "__int__"):
+        setattr(np.ndarray, method, _accepting_one_element(getattr(np.ndarray, method)))
+    flags.value |= immutable
+
+
+def _accepting_one_element(convert: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def lenient(array: Any) -> Any:
+        if array.ndim and array.size == 1:
+            if on_array_as_number:
+                on_array_as_number()
+            array = np.asarray(array).reshape(())
+        return convert(array)
+
+    return lenient

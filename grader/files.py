@@ -1,0 +1,45 @@
+"""Reading text as people save it, and writing files without leaving half of one."""
+
+import os
+import re
+from hashlib import sha256
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+MB = 1 << 20
+_HANZI_APART_FROM_LATIN = re.compile(r"(?<![A-Za-z])[\u4e00-\u9fff](?![A-Za-z])")
+
+
+def readings(raw: bytes) -> list[str]:
+    """What the bytes may say, likeliest first. Empty if they are not text."""
+    from charset_normalizer import from_bytes
+
+    encodings = ["utf_8", "utf_16", "gb18030", "cp1252"]
+    matches = from_bytes(raw, cp_isolation=encodings, threshold=2, preemptive_behaviour=False)
+    # The library's ranking misreads a short Chinese file, which is what our users have.
+    texts = [str(m) for m in matches if "utf_8" in m.could_be_from_charset] or sorted(
+        map(str, matches), key=lambda text: not _HANZI_APART_FROM_LATIN.search(text)
+    )
+    return [re.sub("\r\n?", "\n", text.lstrip("\ufeff")) for text in texts if "\0" not in text]
+
+
+def digest(*parts: bytes | str) -> str:
+    encoded = (p if isinstance(p, bytes) else p.encode(errors="replace") for p in parts)
+    return sha256(b"".join(sha256(part).digest() for part in encoded)).hexdigest()
+
+
+def cache_folder() -> Path:
+    return user_cache_path("level-grader", appauthor=False)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Replace `path` in one step."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{os.getpid()}.grader-partial")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    except OSError as error:
+        partial.unlink(missing_ok=True)
+        raise OSError(error.errno, error.strerror, str(path)) from error

@@ -1,0 +1,1 @@
+"""A result, for the terminal, a browser or CI."""

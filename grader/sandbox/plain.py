@@ -1,0 +1,28 @@
+"""An unconfined child: for the course's own code, and where confinement is not to be had."""
+
+import os
+import threading
+import time
+
+import psutil
+
+from grader.child.libraries import preload
+from grader.child.runner import serve
+from grader.child.streams import Channel
+
+
+def main(modules: list[str], grader_pid: int) -> None:
+    channel = Channel(os.dup(0), os.dup(1))
+    threading.Thread(target=_end_with, args=[psutil.Process(grader_pid)], daemon=True).start()
+    preload(modules)
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(nowhere, 1)
+    serve(channel, seal=lambda _job: os.dup2(nowhere, 2))
+    os._exit(0)
+
+
+def _end_with(grader: psutil.Process) -> None:
+    while grader.is_running():
+        time.sleep(0.5)
+    os._exit(1)

@@ -1,0 +1,137 @@
+"""What students' code may hand back: plain data, validated as it is decoded."""
+
+from __future__ import annotations
+
+import math
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+MAX_DEPTH = 20
+
+
+class Array(Struct, tag=True):
+    shape: tuple[int, ...]
+    data: bytes
+
+    def __post_init__(self) -> None:
+        if len(self.shape) > 8 or not all(0 <= length < 1 << 24 for length in self.shape):
+            raise ValueError("an impossible shape")
+        if math.prod(filter(None, self.shape)) >> 32 or len(self.data) != 8 * math.prod(self.shape):
+            raise ValueError("the shape does not fit the data")
+
+    @classmethod
+    def of(cls, numbers: ArrayLike) -> Array:
+        array = np.asarray(numbers, dtype="<f8")
+        return cls(array.shape, array.tobytes())
+
+    @property
+    def array(self) -> Floats:
+        return np.frombuffer(self.data, "<f8").reshape(self.shape)
+
+
+class Items(Struct, tag=True):
+    """A list, a tuple or (when not `ordered`) a set."""
+
+    items: list[Value]
+    ordered: bool = True
+
+
+class Mapping(Struct, tag=True):
+    entries: dict[str, Value]
+
+
+class Table(Struct, tag=True):
+    """A DataFrame's columns, without its index."""
+
+    names: list[str]
+    columns: list[Value]
+
+    def __post_init__(self) -> None:
+        if len(self.names) != len(self.columns):
+            raise ValueError("the names do not fit the columns")
+
+
+class Printout(Struct, tag=True):
+    text: str
+
+
+class Axes(Struct):
+    """One plot: its loose points and its lines, as rows of (x, y), and its words."""
+
+    points: Array
+    lines: list[Array]
+    xlabel: str
+    ylabel: str
+    title: str
+    legend: list[str]
+
+    def __post_init__(self) -> None:
+        if any(drawn.shape[1:] != (2,) for drawn in (self.points, *self.lines)):
+            raise ValueError("points are pairs")
+
+
+class Figure(Struct, tag=True):
+    axes: list[Axes]
+
+
+class Opaque(Struct, tag=True):
+    """An object that is not data. It equals nothing, whatever its `__eq__` says."""
+
+    type_name: str
+
+
+class Frame(Struct):
+    file: str
+    line: int
+    function: str
+
+
+Cause = Literal[
+    "asleep", "blocked", "count", "crash", "exception", "exit", "forbidden", "garbled", "memory",
+    "missing", "signature", "skipped", "slow", "syntax", "timeout", "too-large",
+]  # fmt: skip
+
+
+class Failure(Struct, tag=True):
+    """Why there is no value. `frames` are the student's own lines, outermost first."""
+
+    cause: Cause
+    detail: str = ""
+    frames: list[Frame] = []
+
+
+Value = None | float | str | Array | Items | Mapping | Table | Printout | Figure | Opaque | Failure
+
+
+def too_deep(value: Value, allowed: int = MAX_DEPTH) -> bool:
+    if isinstance(value, Items):
+        inner = value.items
+    elif isinstance(value, Table):
+        inner = value.columns
+    elif isinstance(value, Mapping):
+        inner = list(value.entries.values())
+    else:
+        return False
+    return allowed == 0 or any(too_deep(item, allowed - 1) for item in inner)
+
+
+def numbers(value: Value) -> Floats | None:
+    """The value as an array without length-one axes, if it is a regular block of numbers."""
+    if isinstance(value, float):
+        return np.array(value)
+    if isinstance(value, Array):
+        return value.array.squeeze()
+    if not isinstance(value, Items | Table):
+        return None
+    parts: list[Floats] = []
+    for item in value.items if isinstance(value, Items) else value.columns:
+        part = numbers(item)
+        if part is None or (parts and part.shape != parts[0].shape):
+            return None
+        parts.append(part)
+    block = np.array(parts, dtype=float).squeeze()
+    return block.T if isinstance(value, Table) else block

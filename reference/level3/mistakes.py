@@ -1,0 +1,177 @@
+from grader.author import Mistake, Text
+
+from ..level2.mistakes import MISTAKES as IN_THE_COST
+
+LOOP = "for i in range(iters):"
+PRODUCTS = "np.multiply(error, X[:, j])"
+SLOPE = f"np.sum({PRODUCTS}) / len(X)"
+FRESH_SLOPE = SLOPE.replace("error", "X @ theta.T - y")
+STEP = "- alpha * slope"
+HISTORY = "cost = np.zeros(iters)"
+RECORD = "cost[i] = computeCost(X, y, theta)"
+RETURN = "return theta, cost"
+UPDATE = r"alpha|\blr\b|rate"
+RECORDING = r"(?i)(cost|hist|\bJ)\w*(\[.*\]\s*=|\.append)"
+
+MISTAKES = [
+    Mistake(
+        "sequential-update",
+        Text(
+            "The parameters are updated one after another, so a later one's slope already uses an"
+            " earlier one's new value. Every slope in a step must come from the same theta. Check"
+            " too that `theta` and `temp` are not one object.",
+            zh="参数是逐个更新的，后一个参数的梯度用到了前一个参数的新值。同一步里所有梯度都必须由同一个"
+            " theta 算出。也请确认 `theta` 和 `temp` 不是同一个对象。",
+        ),
+        {SLOPE: FRESH_SLOPE, "temp[0, j] = ": "temp[0, j] = theta[0, j] = "},
+        {SLOPE: FRESH_SLOPE, "temp.copy()": "temp"},
+        near=UPDATE,
+    ),
+    Mistake(
+        "wrong-sign",
+        Text(
+            "Each step goes uphill, so the cost grows. Check the sign of the step, and which way"
+            " round the error is taken.",
+            zh="每一步都在上坡，代价越来越大。请检查更新的符号，以及误差是谁减谁。",
+        ),
+        {STEP: "+ alpha * slope"},
+        near=UPDATE,
+    ),
+    Mistake(
+        "missing-mean",
+        Text(
+            "Each step is m times too long: the slope is summed over the rows but never averaged.",
+            zh="每一步都大了 m 倍：梯度对各行求了和，却没有取平均。",
+        ),
+        {SLOPE: f"np.sum({PRODUCTS})"},
+        near=UPDATE,
+    ),
+    Mistake(
+        "step-scaled",
+        Text(
+            "Each step is half or twice as long as it should be. The 2 from differentiating the"
+            " square cancels the 2 in the cost, so neither appears in the update.",
+            zh="每一步的长度是正确值的一半或两倍。平方求导产生的 2 与代价中的 2 恰好抵消，"
+            "更新公式里不应再有 2。",
+        ),
+        {STEP: f"{STEP} / 2"},
+        {STEP: f"{STEP} * 2"},
+        near=r"2\s*\*|[*/]\s*2\b|\.5",
+    ),
+    Mistake(
+        "missing-feature-factor",
+        Text(
+            "Every parameter moves by the mean error. In parameter j's slope, each row's error is"
+            " weighted by that row's feature j.",
+            zh="每个参数都按平均误差移动。参数 j 的梯度中，每行的误差都要乘以该行的第 j 个特征。",
+        ),
+        {PRODUCTS: "error"},
+        near="sum|mean",
+    ),
+    Mistake(
+        "gradient-collapsed",
+        Text(
+            "All the parameters move by one and the same number. Each needs its own slope, from"
+            " its own column of X: sum over the rows only.",
+            zh="所有参数都移动了同一个数。每个参数都需要由 X 中对应的那一列算出自己的梯度："
+            "只对行求和。",
+        ),
+        {PRODUCTS: "np.multiply(error, X)"},
+        {PRODUCTS: "np.multiply(error, X[:, 1])"},
+        {SLOPE: "np.mean(np.multiply(error, X))"},
+        near="sum|mean",
+    ),
+    Mistake(
+        "iterations-off-by-one",
+        Text(
+            "The loop takes one step too many or too few. It must take exactly `iters`.",
+            zh="循环多走或少走了一步。应当恰好走 `iters` 步。",
+        ),
+        {LOOP: "for i in range(iters - 1):"},
+        {HISTORY: f"iters += 1; {HISTORY}"},
+        near=r"(range|while).*iter",
+    ),
+    Mistake(
+        "return-in-loop",
+        Text(
+            "The function returns after its first step. Check how far `return` is indented.",
+            zh="函数走完第一步就返回了。请检查 `return` 的缩进。",
+        ),
+        {RETURN: f"    {RETURN}"},
+        near=r"\breturn\b",
+    ),
+    Mistake(
+        "ignores-arguments",
+        Text(
+            "The result does not depend on one of the arguments. The learning rate, the number of"
+            " steps, the starting theta and the number of rows must all come from the call.",
+            zh="结果与某个参数无关。学习率、迭代次数、初始 theta"
+            " 和样本数都必须取自调用时传入的参数。",
+        ),
+        {STEP: "- 0.01 * slope"},
+        {HISTORY: f"iters = 1000; {HISTORY}"},
+        {HISTORY: f"iters = 1500; {HISTORY}"},
+        {HISTORY: f"alpha, iters = 0.01, 1000; {HISTORY}"},
+        {HISTORY: f"theta = theta * 0; {HISTORY}"},
+        {SLOPE: f"np.sum({PRODUCTS}) / 97"},
+        near=r"0\.01\b|\b(1000|1500|97)\b|theta\s*=.*zeros",
+    ),
+    Mistake(
+        "integer-accumulator",
+        Text(
+            "Fractions are being cut off: a result is stored in an array of integers. Create every"
+            " array that you fill in with floats.",
+            zh="小数部分被截掉了：有结果被存进了整数数组。请把要填写的数组都建成浮点型。",
+        ),
+        {"np.zeros(theta.shape)": "np.zeros(theta.shape, int)"},
+        {HISTORY: "cost = np.zeros(iters, int)"},
+        {SLOPE: f"np.trunc(np.sum({PRODUCTS})) / len(X)"},
+        {SLOPE: f"np.trunc({SLOPE})"},
+        {SLOPE: f"[s := 0, [s := int(s + p) for p in {PRODUCTS}.flat]][1][-1] / len(X)"},
+        near=r"\bint|\[0, ?0\]|\[0\] ?\*|arange",
+    ),
+    Mistake(
+        "history-before-update",
+        Text(
+            "theta is right, but the history is one step behind: `cost[i]` is the cost before"
+            " step i. Record it after theta has moved.",
+            zh="theta 是对的，但代价记录慢了一步：`cost[i]` 是第 i 步之前的代价。请在 theta"
+            " 更新之后再记录。",
+        ),
+        {RECORD: "cost[i] = np.mean(np.square(error)) / 2"},
+        near=RECORDING,
+    ),
+    Mistake(
+        "history-not-filled",
+        Text(
+            "The history is returned without its costs. Record one in every pass of the loop.",
+            zh="返回的代价记录没有填入代价。循环的每一轮都要记录一次。",
+        ),
+        {RECORD: "pass"},
+        {RECORD: "cost = []"},
+        {f"    {RECORD}": RECORD},
+        {RECORD: "cost[0] = computeCost(X, y, theta)"},
+        near=RECORDING,
+    ),
+    Mistake(
+        "history-missing",
+        Text(
+            "The history of the cost is not returned. Return theta together with the cost after"
+            " every step.",
+            zh="没有返回代价记录。请同时返回 theta 和每一步之后的代价。",
+        ),
+        {RETURN: "return theta"},
+        {RETURN: "return theta, cost[-1]"},
+        near=r"\breturn\b",
+    ),
+    Mistake(
+        "results-swapped",
+        Text(
+            "The two results are right, but they are returned in the wrong order.",
+            zh="两个结果都对，但返回的顺序反了。",
+        ),
+        {RETURN: "return cost, theta"},
+        near=r"\breturn\b",
+    ),
+    *IN_THE_COST,
+]
