@@ -64,7 +64,7 @@ WRONG_COST: list[Answer] = [
     _in_stub("float32", "np.square(e.astype(np.float32)).sum() / (2 * m)", "low-precision"),
     _in_stub("divides-by-zero", "np.sum(np.square(e)) / (2 * (m - len(y)))", "not-finite"),
     _in_stub("root-of-negative", "np.sum(np.sqrt(e - 100)) / (2 * m)", "not-finite"),
-    _in_stub("absolute-errors", "np.sum(np.abs(e)) / (2 * m)", None),
+    _in_stub("absolute-errors", "np.sum(np.abs(e)) / (2 * m)", "not-squared"),
     _in_stub("root-mean-square", "np.sqrt(np.square(e).mean())", None),
     answer(
         2,

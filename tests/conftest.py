@@ -1,0 +1,61 @@
+import os
+import shutil
+
+import pytest
+
+from grader import Grader
+
+from .support import CONFINABLE
+
+
+@pytest.fixture(scope="session", autouse=True)
+def clean_environment(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        for name in ("LC_ALL", "LC_MESSAGES", "NO_COLOR", "GRADER_DEBUG"):
+            patch.delenv(name, raising=False)
+        patch.setenv("LANG", "C.UTF-8")
+        yield
+
+
+@pytest.fixture(scope="session")
+def grader(clean_environment):
+    with Grader(confinement="required" if CONFINABLE else "off") as warm:
+        yield warm
+
+
+@pytest.fixture
+def grade(grader, tmp_path):
+    def grade_source(level, source, name="answer.py"):
+        path = tmp_path / name
+        path.write_bytes(source if isinstance(source, bytes) else source.encode())
+        return grader.grade(str(level), path)
+
+    return grade_source
+
+
+@pytest.fixture(scope="session")
+def browser():
+    executable = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not executable:
+        if os.environ.get("CI"):
+            pytest.fail("CI must install Chromium")
+        pytest.skip("Chromium is not on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable)
+
+
+@pytest.fixture
+def page(browser):
+    """An offline page. A script error, a dialog or a request fails the test."""
+    context = browser.new_context(offline=True)
+    page, troubles = context.new_page(), []
+    page.on("pageerror", troubles.append)
+    page.on("console", lambda message: message.type == "error" and troubles.append(message.text))
+    page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
+    page.on("request", lambda r: r.url.startswith("file:") or troubles.append(r.url))
+    yield page
+    context.close()
+    assert troubles == []

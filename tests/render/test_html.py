@@ -1,0 +1,56 @@
+"""The report, in a real browser."""
+
+import pytest
+
+from ..corpus import STEP, fill
+from ..support import HALVED, cost_after, run, write
+
+ATTACK = "</pre></div><script>alert(1)</script><img src=x onerror=alert(2)>{{ 7 * 7 }}"
+
+
+@pytest.fixture
+def report(page, tmp_path):
+    def show(level, source, *flags):
+        write(tmp_path, {"a.py": source})
+        run("run", level, "a.py", "--report", "r.html", *flags, cwd=tmp_path)
+        page.goto((tmp_path / "r.html").as_uri())
+        return page
+
+    return show
+
+
+def test_a_report_shows_verdict_finding_code_values_and_pictures(report):
+    page = report(3, "print('hello')\n" + HALVED)
+    assert page.inner_text(".verdict") == "✗ Failed 0 / 100"
+    assert "half or twice" in page.inner_text(".lead")
+    assert "alpha * np.multiply" in page.inner_text(".code .fault")
+    assert page.locator(".code .region").count() == 3 and page.locator(".code .k").count() > 3
+    assert "-3.24140214427" in page.inner_text("main") and page.inner_text("pre.box") == "hello\n"
+    assert page.locator(".case").count() == 10 and page.locator(".case dl").count() == 6
+    yours, expected = (page.locator(f"svg.{whose} path") for whose in ("yours", "reference"))
+    assert yours.count() == expected.count() == 3
+    assert all(
+        yours.nth(n).get_attribute("d") != expected.nth(n).get_attribute("d") for n in range(3)
+    )
+
+
+def test_what_a_student_wrote_stays_text(report):
+    page = report(2, cost_after(f"print({ATTACK!r})  # {ATTACK}", f"raise ValueError({ATTACK!r})"))
+    assert page.locator("script, img").count() == 0
+    for part in (".lead", ".code", ".case dl", "pre.box"):
+        assert ATTACK in page.inner_text(part)
+
+
+@pytest.mark.parametrize("step", [STEP.replace("- alpha", "+ 9 * alpha"), "temp[0, j] = np.nan"])
+def test_pictures_keep_their_scales_when_values_run_away(report, step):
+    labels = report(3, fill(3, STEP)).locator("svg text").all_text_contents()
+    page = report(3, fill(3, step))
+    assert page.locator("svg text").all_text_contents() == labels
+    assert page.get_by_text("leave the chart").count() == 3
+
+
+def test_it_fits_a_phone_and_prints(report):
+    page = report(3, HALVED + "# " + "x" * 500)
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.pdf().startswith(b"%PDF")

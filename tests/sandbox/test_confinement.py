@@ -1,0 +1,193 @@
+"""What a submission cannot reach. Each probe is first shown to work without the sandbox."""
+
+import errno
+import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy
+import psutil
+import pytest
+
+from grader import Grader
+from grader.files import cache_folder
+
+from ..corpus import ROOT
+from ..support import (
+    GRADER,
+    cost_after,
+    needs_sandbox,
+    run,
+    solution,
+    tiny_course,
+    wait_until,
+    without_system_call,
+    write,
+)
+
+pytestmark = needs_sandbox
+NO_NAMESPACES = without_system_call("unshare", errno.EPERM)
+NO_LANDLOCK = without_system_call(444, errno.ENOSYS)
+
+
+@pytest.fixture
+def listeners():
+    with (
+        socket.create_server(("127.0.0.1", 0)) as tcp,
+        socket.socket(type=socket.SOCK_DGRAM) as udp,
+    ):
+        udp.bind(("127.0.0.1", 0))
+        yield tcp.getsockname(), udp.getsockname()
+
+
+@pytest.mark.parametrize(
+    "probe",
+    [
+        "open({reference!r}).read()",
+        "open({cached!r}, 'rb').read()",
+        "open({outside!r}).read()",
+        "os.listdir(os.path.dirname({outside!r}))",
+        "open({outside!r}, 'a').write('x')",
+        "open({outside!r} + '.new', 'w')",
+        "os.chmod({outside!r}, 0o600)",
+        "os.truncate({outside!r}, 0)",
+        "os.open({outside!r}, os.O_RDONLY | os.O_TRUNC)",
+        "os.symlink({outside!r}, 'link' + str(time.time()))",
+        "open('/proc/{pid}/environ').read()",
+        "import socket; socket.create_connection({tcp})",
+        "import socket; socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', {udp})",
+        "import subprocess; subprocess.run([sys.executable, '-V'])",
+        "os.fork() or os._exit(0)",
+        "os.kill({pid}, 0)",
+        "import fcntl; fcntl.fcntl(0, fcntl.F_SETOWN, {pid})",
+        "import resource; resource.prlimit({pid}, resource.RLIMIT_CORE)",
+        "os.memfd_create('unbounded')",
+    ],
+)
+def test_probe_is_blocked_and_named(probe, grader, grade, tmp_path, listeners):
+    assert grade(2, solution(2)).passed
+    places = {
+        "reference": str(ROOT / "reference/level2/solution.py"),
+        "cached": str(next((cache_folder() / "outputs").iterdir())),
+        "outside": str(write(tmp_path, {"notes.txt": "private"}) / "notes.txt"),
+    }
+    source = cost_after(probe.format(**places, pid=os.getpid(), tcp=listeners[0], udp=listeners[1]))
+    result = grade(2, source)
+    assert (result.score, result.lead.id) == (0, "blocked")
+    assert (tmp_path / "notes.txt").read_text() == "private"
+    with Grader(confinement="off") as unconfined:
+        assert unconfined.grade("level2", tmp_path / "answer.py").passed
+
+
+@pytest.mark.parametrize("package", ["grader.reference", "reference"])
+def test_the_reference_cannot_be_imported(grade, package):
+    source = f"import sys; sys.path.append({str(ROOT)!r})\nfrom {package}.level2.solution import *"
+    assert grade(2, source).score == 0
+
+
+def test_the_reference_is_not_a_sibling_module(tmp_path):
+    course = write(tiny_course(tmp_path), {"mine.py": "from reference.level1.solution import *"})
+    with Grader(course) as grader:
+        assert grader.grade("1", course / "mine.py").score == 0
+
+
+def test_a_secret_among_the_libraries_stays_unreadable(tmp_path):
+    secret = Path(numpy.__file__).parent / "_typing"
+    path = write(tmp_path, {"a.py": cost_after(f"open({str(secret / '__init__.py')!r})")}) / "a.py"
+    with Grader() as usual, Grader(private=[secret]) as hiding:
+        assert usual.grade("2", path).passed
+        assert hiding.grade("2", path).lead.id == "blocked"
+
+
+def test_the_environment_is_not_passed_on(tmp_path):
+    write(tmp_path, {"a.py": cost_after("print(os.environ)", "return 0")})
+    shown = run(
+        "run", "2", tmp_path / "a.py", "--report", tmp_path / "r.html", env={"KEY": "s3cr3t"}
+    )
+    report = (tmp_path / "r.html").read_text()
+    assert "MPLBACKEND" in report and "s3cr3t" not in report + shown.stdout
+
+
+def test_one_submission_leaves_nothing_for_the_next(grade):
+    assert grade(
+        2, cost_after("open('left.txt', 'w'); open('ex1data1.txt', 'w'); np.left = 1")
+    ).passed
+    checks = (
+        "os.path.getsize('ex1data1.txt') and not (os.path.exists('left.txt') or 'left' in vars(np))"
+    )
+    assert grade(2, cost_after(f"assert {checks}")).passed
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-sandbox"]])
+def test_nothing_outlives_a_killed_grader(tmp_path, flags, grade):
+    assert grade(2, solution(2)).passed  # With the reference cached, each child is the student's.
+    write(tmp_path, {"a.py": cost_after("open('ex1data1.txt', 'w'); time.sleep(600)")})
+    grader = psutil.Popen([*GRADER, "run", "2", tmp_path / "a.py", *flags])
+
+    def started():
+        return any(Path(f"/proc/{p.pid}/cwd/data").exists() for p in grader.children(True))
+
+    wait_until(started)
+    family = grader.children(recursive=True)
+    grader.kill()
+    grader.wait()
+    wait_until(lambda: not any(p.is_running() and p.status() != "zombie" for p in family), 20)
+
+
+@pytest.mark.parametrize("prefix", [(), NO_NAMESPACES], ids=["tmpfs", "no namespaces"])
+class TestScratch:
+    def result(self, tmp_path, prefix, source, level="2"):
+        write(tmp_path, {"a.py": source})
+        return json.loads(run("run", level, tmp_path / "a.py", "--json", prefix=prefix).stdout)
+
+    def test_a_right_answer_may_save_and_reload_files(self, tmp_path, prefix):
+        saves = """
+            import matplotlib.pyplot as plt
+            os.makedirs("out", exist_ok=True)
+            plt.plot([1, 2]); plt.savefig("out/fit.png")
+            np.savetxt("y.txt", y); np.save("y.npy", y)
+            assert np.load("y.npy").size == np.loadtxt("y.txt").size == len(y)
+        """
+        assert self.result(tmp_path, prefix, cost_after(saves))["score"] == 100
+
+    def test_a_hidden_file_replaces_the_public_one(self, tmp_path, prefix):
+        assert self.result(tmp_path, prefix, solution(1), "1")["score"] == 100
+
+    def test_disk_use_is_bounded(self, tmp_path, prefix):
+        fills = """
+            for n in range(100):
+                os.write(os.open(f"big{n}", os.O_WRONLY | os.O_CREAT), bytes(1 << 22))
+        """
+        result = self.result(tmp_path, prefix, cost_after(fills))
+        assert (result["score"], result["findings"][0]["id"]) == (0, "blocked")
+
+
+def test_threads_and_library_features_work(grade):
+    uses = """
+        from concurrent.futures import ThreadPoolExecutor
+        import pandas, tempfile, decimal, sqlite3
+        assert list(ThreadPoolExecutor(2).map(abs, [-1])) == [1]
+        pandas.read_csv("data/ex1data1.txt").describe()
+    """
+    assert grade(2, cost_after(uses)).passed
+
+
+def test_run_says_so_where_it_cannot_confine(tmp_path):
+    done = run("run", "2", ROOT / "reference/level2/solution.py", prefix=NO_LANDLOCK)
+    assert done.returncode == 0
+    assert done.stderr.startswith("No sandbox") and done.stderr.count("\n") == 1
+
+
+def test_a_dead_server_is_our_fault_and_not_a_zero(tmp_path, grade):
+    assert grade(2, solution(2)).passed
+    write(tmp_path, {"a.py": cost_after("time.sleep(600)")})
+    command = [sys.executable, "-m", "grader", "run", "2", tmp_path / "a.py", "--json"]
+    grader = psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    wait_until(lambda: any(child.children() for child in grader.children()))
+    grader.children()[0].kill()
+    output, error = grader.communicate()
+    assert (grader.returncode, output) == (2, "")
+    assert "sandbox stopped" in error

@@ -1,0 +1,85 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from grader.child.capture import Capture
+from grader.compare import Tolerance, first_different_line, matches
+
+NAN, INF = float("nan"), float("inf")
+TABLE = pd.DataFrame({"a": [1, 2], "b": ["x", None]})
+
+
+def same(actual, expected, **tolerance):
+    return matches(Capture().value(actual), Capture().value(expected), Tolerance(**tolerance))
+
+
+@pytest.mark.parametrize(
+    ("actual", "expected"),
+    [
+        (100 + 9e-11, 100),
+        (1e9 + 9e-4, 1e9),
+        (np.matrix([[2.0]]), 2),
+        ([np.matrix([[1]]), np.matrix([[2]])], np.array([1, 2])),
+        (pd.Series([1, 2]), [[1], [2]]),
+        (pd.DataFrame([[1, 2], [3, 4], [5, 6]]), [[1, 2], [3, 4], [5, 6]]),
+        ([NAN, INF], [NAN, INF]),
+        (("a", 1 + 1e-11), ["a", 1]),
+        ({"b": 2, "a": [1]}, {"a": 1, "b": 2}),
+        ({np.int64(1): 2}, {1: 2}),
+        ([3, 1, 2], {1, 2, 3}),
+        (TABLE.set_axis([7, 8]), TABLE),
+        (10**400, 10**400),
+    ],
+    ids=str,
+)
+def test_alike(actual, expected):
+    assert same(actual, expected)
+
+
+@pytest.mark.parametrize(
+    ("actual", "expected"),
+    [
+        (100 + 1.1e-10, 100),
+        (1e9 + 1.1e-3, 1e9),
+        (NAN, 1),
+        (INF, 1e308),
+        (1, NAN),
+        (1, INF),
+        (-INF, INF),
+        ("1", 1),
+        (None, 0),
+        (1 + 1j, 1),
+        ([1, 1, 1], 1),
+        (1, [1, 1]),
+        ([], 0),
+        (np.arange(6).reshape(3, 2), np.arange(6).reshape(2, 3)),
+        (np.arange(6), np.arange(6).reshape(2, 3)),
+        ({1, 2}, [1, 2]),
+        ({"a": 1, "b": 2}, {"a": 1}),
+        (TABLE[["b", "a"]], TABLE),
+        (TABLE.values, TABLE),
+        (10**400 + 1, 10**400),
+    ],
+    ids=str,
+)
+def test_not_alike(actual, expected):
+    assert not same(actual, expected)
+
+
+def test_a_looser_bound_is_a_share_of_the_largest_number():
+    assert same([1e5, 1.0009], [1e5, 1], rtol=1e-8)
+    assert not same([1e5, 1.0011], [1e5, 1], rtol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("actual", "line"),
+    [
+        ("mean: 2.50\nn 3\n\n", None),
+        ("mean:2.5 \nn  3.0", None),
+        ("mean: 2.51\nn 3", 0),
+        ("mean: 2.5", 1),
+        ("mean: 2.5\nN 3", 1),
+    ],
+)
+def test_printed_numbers_are_compared_as_numbers(actual, line):
+    assert first_different_line(actual, "mean: 2.5\nn 3\n", Tolerance()) == line
