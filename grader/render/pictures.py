@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from grader.author import Case, Chart, Line, Mark, Points
+from grader.author import Case, Chart, Contours, Line, Mark, Points
 from grader.errors import GraderError
 from grader.exam import Exam
 from grader.i18n import _, local
@@ -73,7 +73,9 @@ class Painter:
                 _("Nothing to draw: this result is missing or has the wrong shape."),
             )
         else:
-            remark = "" if inside else _("Your values leave the chart, or are not finite.")
+            remark = "" if inside else _("Your values run off the chart.")
+            if not all(np.isfinite(values).all() for values in vars(mark).values()):
+                remark = _("Some of your values are NaN or infinite, and cannot be drawn.")
         yours = self._svg.panel(title, shared.background, shapes, "yours")
         return Picture(title, yours, shared.reference, remark)
 
@@ -85,6 +87,8 @@ class Painter:
         scenery = [shape for behind in backdrop for shape in frame.shapes(behind)]
         background = self._svg.background(frame, local(chart.xlabel), local(chart.ylabel), scenery)
         reference = self._svg.panel(local(chart.title), background, frame.shapes(mark), "reference")
+        if not isinstance(mark, Contours):
+            background += self._svg.clipped("reference ghost", frame.shapes(mark))
         return _Shared(frame, background, reference)
 
     def _figure(self, case: Case, shown: Shown, expected: Figure) -> Picture:

@@ -3,9 +3,7 @@
 Run with `python -m tests.bench.overhead`. Linux only.
 """
 
-import tempfile
-import time
-from pathlib import Path
+from statistics import median
 
 import psutil
 
@@ -14,44 +12,39 @@ from grader.render.html import Pages
 
 from ..corpus import ROOT
 
-RUNS = 300
+ROUNDS, RUNS = 9, 40
 
 
-def cpu_seconds():
+def cpu_ms(action):
+    """Per run, in this process, the servers and the children that they have reaped."""
     family = [psutil.Process(), *psutil.Process().children()]
-    return sum(sum(process.cpu_times()[:4]) for process in family)
+    before = sum(sum(process.cpu_times()[:4]) for process in family)
+    for _ in range(RUNS):
+        action()
+    return (sum(sum(process.cpu_times()[:4]) for process in family) - before) / RUNS * 1000
 
 
-def own_code_seconds(exam, source):
-    """The same calls in this process, with nothing around them."""
-    scope = {}
-    exec(source, scope)
-    started = time.process_time()
-    for _ in range(RUNS // 10):
-        for case in exam.cases:
-            eval(case.code, scope | dict(case.inputs_in(exam.declaration.forms[0])))
-    return (time.process_time() - started) / (RUNS // 10)
-
-
-def main():
-    print("level   own code  graded  added  report   (CPU ms per submission)")
-    with Grader(confinement="required") as grader, tempfile.TemporaryDirectory() as folder:
-        for name in ("level2", "level3"):
-            path = Path(folder, "answer.py")
-            path.write_bytes((ROOT / "reference" / name / "solution.py").read_bytes())
-            exam, pages = grader.exam(grader.course.level(name)), Pages(grader.course)
-            result = grader.grade(name, path)
-            pages.report([(exam, result)])
-            started = cpu_seconds()
-            assert all(grader.grade(name, path).passed for _ in range(RUNS))
-            graded = (cpu_seconds() - started) / RUNS * 1000
-            started = time.process_time()
-            for _ in range(RUNS):
-                pages.report([(exam, result)])
-            report = (time.process_time() - started) / RUNS * 1000
-            own = own_code_seconds(exam, path.read_text()) * 1000
-            print(f"{name}  {own:8.1f}  {graded:6.1f}  {graded - own:5.1f}  {report:6.1f}")
+def measure(grader, name):
+    path = ROOT / "reference" / name / "solution.py"
+    exam, pages, scope = grader.exam(grader.course.level(name)), Pages(grader.course), {}
+    result = grader.grade(name, path)
+    assert result.passed
+    exec(path.read_text(), scope)
+    calls = [(case.code, case.inputs_in(exam.declaration.forms[0])) for case in exam.cases]
+    actions = [
+        lambda: [eval(code, scope | inputs) for code, inputs in calls],
+        lambda: grader.grade(name, path),
+        lambda: pages.report([(exam, result)]),
+    ]
+    # In turns, so that a change in the machine's pace falls on all three alike.
+    rounds = [[cpu_ms(action) for action in actions] for _ in range(ROUNDS)]
+    own, graded, report = map(median, zip(*rounds, strict=True))
+    added = median(graded - own for own, graded, _report in rounds)
+    print(f"{name}  {own:8.1f}  {graded:6.1f}  {added:5.1f}  {report:6.1f}")
 
 
 if __name__ == "__main__":
-    main()
+    print("level   own code  graded  added  report   (median CPU ms per submission)")
+    with Grader(confinement="required") as grader:
+        for name in ("level2", "level3"):
+            measure(grader, name)

@@ -21,13 +21,15 @@ def report(page, tmp_path):
 
 def test_a_report_shows_verdict_finding_code_values_and_pictures(report):
     page = report(3, "print('hello')\n" + HALVED)
-    assert page.inner_text(".verdict") == "✗ Failed 0 / 100"
+    assert page.inner_text(".verdict") == "✗ Failed · 0 / 100"
     assert "half or twice" in page.inner_text(".lead")
     assert "alpha * np.multiply" in page.inner_text(".code .fault")
     assert page.locator(".code .region").count() == 3 and page.locator(".code .k").count() > 3
     assert "-3.24140214427" in page.inner_text("main") and page.inner_text("pre.box") == "hello\n"
     assert page.locator(".case").count() == 10 and page.locator(".case dl").count() == 6
-    yours, expected = (page.locator(f"svg.{whose} path") for whose in ("yours", "reference"))
+    yours, expected = (
+        page.locator(f"svg.{whose}:not(.ghost) path") for whose in ("yours", "reference")
+    )
     assert yours.count() == expected.count() == 3
     assert all(
         yours.nth(n).get_attribute("d") != expected.nth(n).get_attribute("d") for n in range(3)
@@ -46,7 +48,7 @@ def test_pictures_keep_their_scales_when_values_run_away(report, step):
     labels = report(3, fill(3, STEP)).locator("svg text").all_text_contents()
     page = report(3, fill(3, step))
     assert page.locator("svg text").all_text_contents() == labels
-    assert page.get_by_text("leave the chart").count() == 3
+    assert page.locator("figure p.bad").count() == 3
 
 
 def test_it_fits_a_phone_and_prints(report):
