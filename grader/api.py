@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from grader.datafiles import Data
     from grader.declaration import Declaration
     from grader.exam import Exam
-    from grader.reference import ReferenceRunner
     from grader.result import Result
     from grader.submission import Submission
+    from grader.trusted import ReferenceRunner
 
 PRACTICE_SEED = 0
 
@@ -38,7 +38,8 @@ class Grader:
     ) -> None:
         self.course = Course(course)
         self.seed = seed
-        self.sandbox = Sandbox(confinement, [self.course.reference, *private])
+        self.private = list(private)
+        self.sandbox = Sandbox(confinement, [self.course.reference, *self.private])
         self.data_folder = Path(data) if data else None
         self._declarations: dict[str, Declaration] = {}
         self._exams: dict[tuple[str, int], Exam] = {}
@@ -80,7 +81,7 @@ class Grader:
 
     @cached_property
     def _reference(self) -> ReferenceRunner:
-        from grader.reference import ReferenceRunner
+        from grader.trusted import ReferenceRunner
 
         return ReferenceRunner()
 

@@ -14,13 +14,13 @@ from grader.values import Failure, Value, numbers
 _FORM_ERRORS = ("ValueError", "IndexError", "LinAlgError", "AxisError")
 
 
-def attempt(exam: Exam, submission: Submission, sandbox: Sandbox) -> Attempt:
+def attempt(exam: Exam, submission: Submission, sandbox: Sandbox, from_stub: bool) -> Attempt:
     declared = exam.declaration
     code = "".join(source.text for source in submission.sources)
     draws = any(case.kind == "plot" for case in exam.cases)
     job = Job(submission.sources, exam.files, declared.limits, declared.forbidden)
     session = Session(sandbox, preloads(f"{code} matplotlib" if draws else code), job)
-    examiner = _Examiner(exam, session)
+    examiner = _Examiner(exam, session, from_stub)
     try:
         forms = {case.subject: 0 for case in exam.cases}
         for subject in dict.fromkeys(case.subject for case in declared.public):
@@ -67,7 +67,8 @@ def _checks(exam: Exam, solution: Solution, case: Case, answer: list[Value]) -> 
 
 
 class _Examiner:
-    def __init__(self, exam: Exam, session: Session) -> None:
+    def __init__(self, exam: Exam, session: Session, from_stub: bool) -> None:
+        self._from_stub = from_stub
         self._exam = exam
         self._session = session
         self._answers: dict[tuple[Case, bytes], list[Value]] = {}
@@ -97,7 +98,7 @@ class _Examiner:
             stops.append(stop)
             if self._session.meter.overtime or (cases[0].subject, False) in self._given_up:
                 break
-        return max(range(len(stops)), key=lambda form: self._progress(*stops[form]))
+        return max(range(len(stops)), key=lambda form: self._progress(form, *stops[form]))
 
     def _first_miss(self, cases: list[Case], form: int) -> tuple[int, list[Check]] | None:
         for position, case in enumerate(cases):
@@ -108,7 +109,7 @@ class _Examiner:
                 return position, best
         return None
 
-    def _progress(self, passed: int, checks: list[Check]) -> tuple[int, ...]:
+    def _progress(self, form: int, passed: int, checks: list[Check]) -> tuple[int, ...]:
         """How far a form got, to compare with the others."""
         failures = [check.actual for check in checks if isinstance(check.actual, Failure)]
         return (
@@ -116,6 +117,7 @@ class _Examiner:
             any(timed_out(failure) for failure in failures),
             sum(check.right for check in checks),
             resembles_a_mistake(self._exam, checks),
+            self._from_stub and form == 0,
             sum(_has_the_right_shape(check) for check in checks),
             # An error about shapes is the form's doing; any other is the student's own.
             -sum(failure.detail.startswith(_FORM_ERRORS) for failure in failures),

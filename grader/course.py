@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Collection
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -72,13 +73,8 @@ class Course:
         self.levels = [Level(self, name) for name in sorted(names, key=natural_order)]
 
     def find(self, typed: str) -> Level | None:
-        """The level that someone means by `level3`, `Level3`, `3` or `第3关`."""
-        wanted = _plain(typed)
-        if numbered := re.fullmatch(r"(?:level|step|第)?0*(\d+)关?", wanted):
-            spellings = [wanted, f"level{numbered[1]}", f"step{numbered[1]}"]
-        else:
-            spellings = [wanted]
-        return next((lv for s in spellings for lv in self.levels if _plain(lv.name) == s), None)
+        levels = {level.name: level for level in self.levels}
+        return levels.get(typed) or levels.get(level_named(typed, levels) or "")
 
     def level(self, typed: str) -> Level:
         if level := self.find(typed):
@@ -101,6 +97,14 @@ def bundled(folder: str) -> Path:
     if spec is None or spec.origin is None:
         raise GraderError(_("The bundled course is not installed. Give --course a folder."))
     return Path(spec.origin).resolve().parent
+
+
+def level_named(typed: str, names: Collection[str]) -> str | None:
+    """The name that someone means by `level3`, `Level3`, `3` or `第3关`."""
+    spellings = [_plain(typed)]
+    if numbered := re.fullmatch(r"(?:level|step|第)?0*(\d+)关?", spellings[0]):
+        spellings += [f"level{numbered[1]}", f"step{numbered[1]}"]
+    return next((name for spelt in spellings for name in names if _plain(name) == spelt), None)
 
 
 def _plain(name: str) -> str:

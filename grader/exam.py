@@ -13,11 +13,11 @@ from grader.course import missing, read_text
 from grader.declaration import Declaration
 from grader.errors import GraderError
 from grader.files import digest
-from grader.i18n import Text, _, local
+from grader.i18n import Text, _, language, local
 from grader.markers import Outline
 from grader.protocol import Job, Step
-from grader.reference import ReferenceRunner, engine_fingerprint
 from grader.source import Source
+from grader.trusted import ReferenceRunner, engine_fingerprint
 from grader.values import Failure, Opaque, Value
 
 FROZEN_FILE = "frozen.json"
@@ -114,6 +114,8 @@ class Exam:
         paths = [*self.level.reference.glob("solution*.py"), *self.level.folder.glob(FROZEN_FILE)]
         return digest(
             engine_fingerprint(),
+            language.get(),
+            self.level.name,
             self.data_fingerprint,
             self.level.stub.text,
             msgspec.msgpack.encode(steps),

@@ -8,7 +8,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 MB = 1 << 20
-_HANZI_APART_FROM_LATIN = re.compile(r"(?<![A-Za-z])[\u4e00-\u9fff](?![A-Za-z])")
+HANZI_APART_FROM_LATIN = re.compile(r"(?<![A-Za-z])[\u4e00-\u9fff](?![A-Za-z])")
 
 
 def readings(raw: bytes) -> list[str]:
@@ -19,9 +19,9 @@ def readings(raw: bytes) -> list[str]:
     matches = from_bytes(raw, cp_isolation=encodings, threshold=2, preemptive_behaviour=False)
     # The library's ranking misreads a short Chinese file, which is what our users have.
     texts = [str(m) for m in matches if "utf_8" in m.could_be_from_charset] or sorted(
-        map(str, matches), key=lambda text: not _HANZI_APART_FROM_LATIN.search(text)
+        map(str, matches), key=lambda text: not HANZI_APART_FROM_LATIN.search(text)
     )
-    return [re.sub("\r\n?", "\n", text.lstrip("\ufeff")) for text in texts if "\0" not in text]
+    return [re.sub("\r\n?", "\n", text.strip("\ufeff\x1a")) for text in texts if "\0" not in text]
 
 
 def digest(*parts: bytes | str) -> str:

@@ -25,7 +25,7 @@ def grade(exam: Exam, submission: Submission, sandbox: Sandbox) -> Result:
     if refusal := code.refusal(exam, submission, outline):
         tried, findings = refused(exam, Failure("skipped")), [refusal]
     else:
-        tried = attempt(exam, submission, sandbox)
+        tried = attempt(exam, submission, sandbox, from_stub=bool(outline.regions))
         findings = diagnose(exam, submission, outline, tried)
     cases = _case_results(tried.checks)
     return Result(
@@ -88,6 +88,7 @@ def _shown(tried: Attempt) -> list[Shown]:
             tried.solution,
             tried.forms.get(check.case.subject, 0),
             _within_reason(check),
+            check.right,
         )
         for index, check in enumerate(tried.checks)
         if not check.case.hidden

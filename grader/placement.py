@@ -86,3 +86,12 @@ def _kept_most_of(stub: Outline, outline: Outline) -> bool:
     lines = {line.strip() for line in stub.lines if _WORD.search(line) and "***" not in line}
     lines.discard("pass")
     return 2 * len(lines & {line.strip() for line in outline.lines}) > len(lines)
+
+
+def without_level(course: Course, name: str) -> str:
+    """What is left of a file's or folder's name to say whose it is."""
+    name = re.sub(f"(?i){_NUMBERED.pattern}", "", name)
+    for level in course.levels:
+        if not level.name.isdecimal():
+            name = re.sub(rf"(?i)(?<![a-z0-9]){re.escape(level.name)}(?![a-z0-9])", "", name)
+    return re.sub(r"([-_ ])[-_ ]+", r"\1", name).strip("-_ +.")

@@ -13,5 +13,6 @@ RENAMED_IN_NUMPY = {
     "product": "np.prod",
     "row_stack": "np.vstack",
     "round_": "np.round",
-    "asscalar": "np.ndarray.item",
+    "asscalar": "a.item()",
+    "asfarray": "np.asarray(a, dtype=float)",
 }

@@ -40,6 +40,8 @@ class Shown(msgspec.Struct):
     solution: int
     form: int
     actual: Value
+    # A right value earns nothing if no hidden case confirms it.
+    right: bool
 
 
 class Details(msgspec.Struct):

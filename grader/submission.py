@@ -65,7 +65,7 @@ def read_source(name: str, raw: bytes) -> Source:
         raise Unreadable(_("It is not a text file. Hand in the .py or .ipynb file itself."))
     # Names reach compile() and the terminal, which take no NUL or half of a character.
     name = "".join(character if character.isprintable() else "?" for character in name)
-    if name.lower().endswith(".ipynb"):
+    if name.lower().endswith(".ipynb") or re.match(r'\s*{\s*"cells"', texts[0]):
         return _from_notebook(name, texts[0])
     return Source(name, next(filter(_parses, texts), texts[0]) if texts[1:] else texts[0])
 
@@ -94,6 +94,8 @@ def _from_notebook(name: str, text: str) -> Source:
     starts = []
     for cell in notebook.cells:
         code = re.sub("\r\n?", "\n", "".join(cell.source)).strip("\n")
+        if indent := code[: len(code) - len(code.lstrip(" \t"))]:  # IPython takes this off too.
+            code = "\n".join(line.removeprefix(indent) for line in code.split("\n"))
         if cell.cell_type == "code" and code:
             starts.append(len(lines) + 1)
             lines += [*_without_magics(code), ""]
@@ -111,6 +113,8 @@ def _without_magics(cell: str) -> Iterator[str]:
             yield f"# {line}"
         elif not magic:
             yield line
+        elif magic[2].startswith("%pylab"):
+            yield magic[1] + "import numpy as np, pylab as plt; from pylab import *"
         elif magic[2].strip() == "%time":
             yield magic[1] + line[magic.end() :]
         else:

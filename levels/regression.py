@@ -10,6 +10,7 @@ from grader.author import Case, Form, Text, call, script
 from grader.values import Floats
 
 CITIES, HOUSES = "ex1data1.txt", "ex1data2.txt"
+CITY_COLUMNS = ["Population", "Profit"]
 # Small enough to work by hand, and not square, so that a wrong shape cannot broadcast unseen.
 THREE_ROWS = np.array([[1.0, 2.0], [2.0, 2.5], [4.0, 6.0]])
 SMALL = Text("three rows", zh="三行数据")
@@ -25,15 +26,20 @@ def cost_case(name: str, table: Floats, theta: ArrayLike) -> Case:
     return call(name, "computeCost(X, y, theta)", design(table, theta=theta))
 
 
-def descent_case(name: str, table: Floats, theta: ArrayLike, alpha: float, iters: int) -> Case:
+def descent_case(name: str, table: Floats, theta: ArrayLike, alpha: float, iters: int, points: float = 1) -> Case:
     inputs = design(table, theta=theta, alpha=alpha, iters=iters)
-    return call(name, "gradientDescent(X, y, theta, alpha, iters)", inputs, ("theta", "cost"))
+    return call(name, "gradientDescent(X, y, theta, alpha, iters)", inputs, ("theta", "cost"), points=points)
 
 
-def model_case(name: str, files: dict[str, str] | None = None) -> Case:
-    """The whole script. `data` is graded without the column of ones that the stub adds."""
-    variables = {"data": "data.drop(columns='Ones', errors='ignore')", "g": "g", "cost": "cost"}
-    return script(name, variables, files=files or {}, points=1.5)
+def model_case(name: str, columns: list[str], files: dict[str, str] | None = None) -> Case:
+    """The whole script. `data` is graded on `columns` or, if misnamed, on all but the ones."""
+    named = f"data[{columns}] if set({columns}) <= set(data) else data.loc[:, data.nunique() > 1]"
+    return script(name, {"data": named, "g": "g", "cost": "cost"}, files=files or {}, points=1.5)
+
+
+def settling_case(name: str, points: float = 1) -> Case:
+    """The cost stops changing well before the last step, so that stopping early shows."""
+    return descent_case(name, np.array([[-1.2, 1], [0, 2], [1.2, 5]]), [1, 1], 0.9, 15, points)
 
 
 def _form(kind: Callable[[Floats], Any], y: tuple[int, ...], theta: tuple[int, ...]) -> Form:

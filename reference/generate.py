@@ -25,4 +25,4 @@ def cost(name: str, random: Random, features: int = 1) -> Case:
 
 def descent(name: str, random: Random, features: int = 1) -> Case:
     theta, alpha = random.uniform(-2, 2, features + 1), random.uniform(0.002, 0.009) / features
-    return descent_case(name, rows(random, features), theta, alpha, int(random.integers(25, 46)))
+    return descent_case(name, rows(random, features), theta, alpha, int(random.integers(20, 36)))

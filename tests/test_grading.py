@@ -1,5 +1,8 @@
 """A right answer never fails, and a wrong one never passes."""
 
+import json
+from textwrap import indent
+
 import numpy as np
 import pytest
 
@@ -7,7 +10,7 @@ from grader import Grader
 from grader.values import numbers
 from levels.regression import descent_case
 
-from .corpus import ROOT, STEP, fill, own_cost, own_descent, stub
+from .corpus import LOAD, ROOT, STEP, fill, notebook, own_cost, own_descent, stub
 from .corpus.right import RIGHT
 from .support import RIGHT_COST, cost_after, solution, write
 
@@ -38,7 +41,7 @@ def test_the_reference_gives_the_published_figures(reference):
     assert reference(1, 0)[0].shape == (97, 2)
     assert reference(2, 1) == [exactly(32.072733877455676)]
     assert reference(2, 2) == [exactly(54.24245508201238)]
-    for theta, cost in (reference(3, 2), reference(4, 0)[1:]):
+    for theta, cost in (reference(3, 3), reference(4, 0)[1:]):
         assert (theta, cost[-1], len(cost)) == (exactly(THETA), exactly(4.515955503078913), 1000)
     longer = reference(
         3, lambda d: descent_case("1500", d.table("ex1data1.txt"), [0, 0], 0.01, 1500)
@@ -86,6 +89,31 @@ def test_right_answers_pass_under_200_seeds(tmp_path):
 def test_right_answers_as_people_write_them(grader, tmp_path, answer):
     result = grader.grade(answer.level, write(tmp_path, answer.files) / next(iter(answer.files)))
     assert (result.status, result.score) == ("passed", 100), result.findings
+
+
+@pytest.mark.parametrize(
+    ("level", "source"),
+    [
+        (1, fill(1, LOAD.replace("path", r"r'C:\Users\张三\EX1DATA1.txt'"))),
+        (1, fill(1, LOAD.replace("path", r"'data\\ex1data1.txt'"))),
+        (2, solution(2).replace("import numpy", "import absent, numpy")),
+        (2, solution(2).replace("import numpy", "if __name__ == '__main__':\n    import numpy")),
+        (2, notebook("%pylab inline", solution(2).replace("import numpy as np", ""))),
+        (2, json.dumps({"cells": [{"cell_type": "code", "source": indent(solution(2), " ")}]})),
+        (2, solution(2) + "\x1a"),
+        (2, cost_after("X = np.asfarray(X); X.itemset((0, 0), 1); X.ptp()")),
+        (3, fill(3, f"{STEP}\nif i % (iters // 10) == 0: print(i)")),
+        (4, solution(4).replace('"Ones"', '"ones"') + "    data['fit'] = X * g.T\n"),
+    ],
+    ids=range(10),
+)
+def test_more_right_answers(grade, level, source):
+    assert grade(level, source).passed
+
+
+def test_stopping_early_is_wrong(grade):
+    stop = "        if i and abs(cost[i] - cost[i - 1]) < 1e-12: break\n    return theta"
+    assert not grade(3, solution(3).replace("    return theta", stop)).passed
 
 
 ALWAYS_EQUAL = """

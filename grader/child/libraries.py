@@ -2,10 +2,13 @@
 
 import builtins
 import ctypes
+import io
+import ntpath
+import os
 import site
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from importlib import import_module
 from typing import Any
 
@@ -23,10 +26,10 @@ def preload(modules: list[str]) -> None:
     vars(builtins).setdefault("display", print)
     for old, new in RENAMED_IN_NUMPY.items():
         if old not in vars(np):
-            setattr(np, old, eval(new))
+            setattr(np, old, eval(f"lambda a: {new}" if "(" in new else new))
             if old not in vars(builtins):  # `from numpy import *` must leave `float` alone.
                 np.__all__.append(old)
-    _let_one_element_arrays_be_numbers()
+    _restore_array_methods()
     # The first use of each sets up buffers that every child can then share.
     np.linalg.solve(np.eye(2) @ np.eye(2), np.ones(2))
     for module in modules:
@@ -37,7 +40,20 @@ def preload(modules: list[str]) -> None:
         figures.work_offscreen()
 
 
-def _let_one_element_arrays_be_numbers() -> None:
+def find_data_anywhere(folder: str, names: Collection[str]) -> None:
+    """Reading `D:\\ml\\ex1data1.txt` reads our ex1data1.txt, as the student meant it to."""
+    ours = {name.lower(): os.path.join(folder, name) for name in names}
+    real_open = io.open
+
+    def open_file(file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
+        if isinstance(file, str | os.PathLike) and mode.strip("bt") == "r":
+            file = ours.get(ntpath.basename(str(file)).lower(), file)
+        return real_open(file, mode, *args, **kwargs)
+
+    builtins.open = open_file
+
+
+def _restore_array_methods() -> None:
     """NumPy 2.4 refuses `float(a)` and `b[0] = a` for a one-element `a`; older ones do not.
 
     Every such conversion goes through ndarray's own `__float__` or `__int__`, so those are
@@ -50,7 +66,19 @@ def _let_one_element_arrays_be_numbers() -> None:
     flags.value &= ~immutable
     for method in ("__float__", "__int__"):
         setattr(np.ndarray, method, _accepting_one_element(getattr(np.ndarray, method)))
+    for name, removed in (("itemset", _itemset), ("ptp", _ptp)):
+        setattr(np.ndarray, name, removed)
     flags.value |= immutable
+
+
+def _itemset(array: Any, *arguments: Any) -> None:
+    *place, value = arguments
+    index = place[0] if len(place) == 1 else tuple(place)
+    (array if isinstance(index, tuple) else array.flat)[index] = value
+
+
+def _ptp(array: Any, axis: int | None = None, **options: Any) -> Any:
+    return array.max(axis, **options) - array.min(axis, **options)
 
 
 def _accepting_one_element(convert: Callable[[Any], Any]) -> Callable[[Any], Any]:

@@ -50,9 +50,18 @@ def _statements(text: str, file: str) -> Iterator[Statement]:
         if isinstance(node, ast.ImportFrom) and node.module == "__future__":
             flags |= __future__.annotations.compiler_flag
         if isinstance(node, ast.If) and _is_main_guard(node):
-            yield from (Statement(inner, file, flags, guarded=True) for inner in node.body)
+            nodes, guarded = node.body, True
         else:
-            yield Statement(node, file, flags, guarded=False)
+            nodes, guarded = [node], False
+        for one in (part for whole in nodes for part in _single_imports(whole)):
+            yield Statement(one, file, flags, guarded and not isinstance(one, _DEFINITIONS))
+
+
+def _single_imports(node: ast.stmt) -> list[ast.stmt]:
+    """`import sklearn, numpy` as two statements, so that one can fail alone."""
+    if not isinstance(node, ast.Import):
+        return [node]
+    return [ast.copy_location(ast.Import([name]), node) for name in node.names]
 
 
 def _is_main_guard(node: ast.If) -> bool:

@@ -124,7 +124,7 @@ def _wrong_level(likely: Level, exam: Exam) -> Finding:
     return Finding("wrong-level", message)
 
 
-def notes(stub: Outline, outline: Outline) -> Iterator[Finding]:
+def notes(stub: Outline, outline: Outline, passed: bool) -> Iterator[Finding]:
     seen = set()
     for line, text in enumerate(outline.lines, 1):
         for match in _OLD_NUMPY.finditer(text.split("#")[0]):
@@ -138,4 +138,6 @@ def notes(stub: Outline, outline: Outline) -> Iterator[Finding]:
                 yield Finding("numpy-renamed", message, line, note=True)
     if outline.regions and (edited := edit_outside(stub, outline)):
         message = _("The code outside the markers differs from the stub's. That costs nothing.")
+        if not passed:
+            message = _("The code outside the markers differs from the stub's here. Is that meant?")
         yield Finding("edited-outside", message, edited, note=True)

@@ -31,7 +31,7 @@ def describe(track: list[Check]) -> Seen:
     actual, expected = check.actual, check.expected
     if actual is None and check.case.function:
         return "returns-none", _(
-            "`{name}` gives None. Check that it sets its result and ends with `return`.",
+            "`{name}` gives None. Check that it ends with `return`, and sets what it returns.",
             name=check.case.function,
         )
     match actual, expected:
@@ -49,7 +49,7 @@ def describe(track: list[Check]) -> Seen:
         return _numbers(name, given, wanted, _pairs(track), close)
     if _kind(actual) != _kind(expected):
         return "wrong-shape", _(
-            "{name} is {actual}, where {expected} is expected.",
+            "{name} is {actual}, but should be {expected}.",
             name=name,
             actual=_kind(actual),
             expected=_kind(expected),
@@ -83,7 +83,7 @@ def _shape(name: str, given: Floats, wanted: Floats, close: Tolerance) -> Seen:
             "{name} has the right numbers, with rows and columns swapped.", name=name
         )
     return "wrong-shape", _(
-        "{name} is {actual}, where {expected} is expected.",
+        "{name} is {actual}, but should be {expected}.",
         name=name,
         actual=_size(given),
         expected=_size(wanted),
@@ -120,6 +120,8 @@ def _numbers(
             name=name,
             digits=digits,
         )
+    if not actual.any():
+        return "wrong-value", _("{name} is all zeros. Check where you store it.", name=name)
     factor = float(actual[largest] / expected[largest])
     if factor and actual.size > 1 and np.allclose(actual, factor * expected, 1e-8, 1e-9):
         if math.isclose(factor, -1):
@@ -167,6 +169,11 @@ def _table(name: str, actual: Table, expected: Table, close: Tolerance) -> Seen:
                 actual=", ".join(actual.names)[:200],
                 expected=", ".join(expected.names),
             )
+    if any(numbers(c) is None for c in actual.columns) and numbers(expected) is not None:
+        return "wrong-value", _(
+            "{name} holds text in place of numbers. Check the separator, header and types.",
+            name=name,
+        )
     if table_shape(actual) != table_shape(expected):
         return "wrong-shape", _(
             "{name} has the shape {actual}, where {expected} is expected.",

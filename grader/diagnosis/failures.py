@@ -81,6 +81,12 @@ def explain(failure: Failure, limits: Limits, call: str = "") -> str:
 def _advice(detail: str) -> str:
     if re.search("not aligned|broadcast|mismatch in its core", detail):
         return "\n" + _("Two arrays' shapes do not fit. Print each one's `.shape` on that line.")
+    if "must be square" in detail:
+        return "\n" + _("On an np.matrix, `**` is the matrix power, not each element's power.")
+    if "bitwise_xor" in detail or "for ^" in detail:
+        return "\n" + _("In Python, `^` is not a power. `**` is.")
+    if "unicodeescape" in detail:
+        return "\n" + _("A backslash in a string starts an escape. Write paths with `/`.")
     if detail.startswith("FileNotFoundError"):
         return "\n" + _("The data is in the working folder: give its file name and no folder.")
     return ""
@@ -90,9 +96,11 @@ def _syntax(detail: str) -> str:
     if odd := re.search(r"invalid .*U\+([0-9A-F]{4})\b", detail):
         character = chr(int(odd[1], 16))
         twin = _ASCII_TWINS.get(character) or unicodedata.normalize("NFKC", character)
-        if twin.isspace():
-            return _("This line has a full-width or no-break space. Type plain spaces instead.")
-        if twin.isascii():
+        if twin.isspace() or character in "\u200b\ufeff":
+            return _(
+                "This line has a full-width or invisible space. Type it again with plain spaces."
+            )
+        if twin.isascii() and twin != character:
             return _(
                 "This line has the full-width character `{character}`. Python needs `{twin}`:"
                 " switch your input method to English and type it again.",
@@ -109,4 +117,4 @@ def _syntax(detail: str) -> str:
         )
     if "parentheses in call to 'print'" in detail:
         return _("This is Python 2's print. In Python 3, put parentheses round what you print.")
-    return _("Python cannot read this line ({detail}).", detail=detail)
+    return _("Python cannot read this line ({detail}).", detail=detail) + _advice(detail)

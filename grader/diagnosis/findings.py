@@ -25,7 +25,7 @@ _MAX_STATEMENT_NOTES = 3
 
 def diagnose(exam: Exam, submission: Submission, outline: Outline, tried: Attempt) -> list[Finding]:
     doctor = _Diagnosis(exam, submission, outline, tried)
-    faults = sorted(doctor.faults(), key=lambda finding: finding.id in UNRECOGNISED)
+    faults = doctor.faults()
     unique = {(finding.id, finding.line): finding for finding in reversed(faults)}
     return [*reversed(unique.values()), *doctor.notes()]
 
@@ -50,7 +50,13 @@ class _Diagnosis:
             follows = not checks[0].case.function and checks[0].right and len(failing) > 1
             if not follows:
                 faults += self._subject(checks)
-        return faults or [finding for checks in failing for finding in self._subject(checks)]
+        # A function that calls a faulty one is wrong too, and saying so adds nothing.
+        named = [finding for finding in faults if finding.id not in UNRECOGNISED]
+        return (
+            named
+            or faults[:1]
+            or [finding for checks in failing for finding in self._subject(checks)]
+        )
 
     def _subject(self, checks: list[Check]) -> list[Finding]:
         public = [check for check in checks if not check.case.hidden]
@@ -67,11 +73,12 @@ class _Diagnosis:
                 for s in known
                 if (m := s.mistake)
             ]
-        line = code.locate(self._outline, function)
+        assigning = "" if function else rf"^[^#(]*\b{re.escape(first.output)}\b[^(]*="
+        line = code.locate(self._outline, function, assigning)
         if self._hard_coded([check for check in checks if check.output == first.output]):
             message = _(
-                "{name} does not follow its inputs: it is wrong on data that you have not seen,"
-                " so it earns nothing. Compute it, with no typed-in numbers or sizes.",
+                "{name} is right on none of the hidden data, so it earns nothing. Compute it from"
+                " the inputs, with no typed-in numbers or sizes.",
                 name=first.label,
             )
             return [Finding("hard-coded", message, line)]
@@ -82,8 +89,12 @@ class _Diagnosis:
         outputs = [c.output for c in public if c.case is first.case and not c.right]
         tracks = [[check for check in public if check.output == output] for output in outputs]
         seen = [differences.describe(track) for track in tracks[: None if function else 1]]
-        messages = dict.fromkeys(message for id, message in seen if id == seen[0][0])
-        return [Finding(seen[0][0], " ".join(messages), line)]
+        id, message = seen[0]
+        if id == "low-precision":
+            line = code.locate(self._outline, function, "round|float32|float16")
+        if id == "wrong-value":  # A later output, such as a history, may show where it starts.
+            message = " ".join(text for other, text in seen if other == id)
+        return [Finding(id, message, line)]
 
     def _unfilled(self, check: Check) -> Finding | None:
         outline, failure = self._outline, check.actual
@@ -154,6 +165,11 @@ class _Diagnosis:
         function = check.case.function
         if failure.cause == "missing":
             return code.missing_name(self._exam, self._outline, failure.detail[:80])
+        if not function and "'NoneType' object" in failure.detail:
+            message = _(
+                "A variable that the script needs is still None. Set it between the markers."
+            )
+            return Finding("returns-none", message, code.locate(self._outline, None))
         line = self._line(failure)
         if failure.cause == "signature":
             span = self._outline.definition(function or "")
@@ -197,7 +213,9 @@ class _Diagnosis:
                 name = local(self._exam.declaration.form_names[form])
                 message = _("`{name}` was called with {form}, to suit it.", name=subject, form=name)
                 yield Finding("array-form", message, note=True)
-        yield from code.notes(self._exam.level.stub, self._outline)
+        yield from code.notes(
+            self._exam.level.stub, self._outline, all(c.right for c in self._tried.checks)
+        )
 
 
 def _was_stopped(check: Check) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,13 +33,17 @@ class Scale:
 
     @classmethod
     def around(cls, values: Floats, margin: float) -> Scale:
-        finite = values[np.abs(values) < 1e100]
+        finite = values[np.abs(values) < 1e300]
         low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
         pad = (high - low) * margin if high - low > 1e-9 * max(1, abs(high)) else abs(high) / 10 + 1
         return cls(low - pad, high + pad)
 
     def share(self, values: Floats) -> Floats:
         return (values - self.low) / (self.high - self.low)
+
+    def clip(self, values: Floats) -> Floats:
+        inset = (self.high - self.low) / 30
+        return np.clip(values, self.low + inset, self.high - inset)
 
     def ticks(self) -> list[tuple[float, str]]:
         """Round values, each with its share of the way along."""
@@ -51,7 +55,7 @@ class Scale:
 
 
 def _short(number: float) -> str:
-    return f"{number / 1000:g}k" if 1e4 <= abs(number) < 1e7 else f"{number:.4g}"
+    return f"{number / 1000:g}k" if 1e4 <= abs(number) < 1e7 else f"{number:.4g}".replace("+", "")
 
 
 def _flat(values: object) -> Floats:
@@ -74,6 +78,10 @@ class Frame:
         shares = [self.x.share(_flat(mark.x)), self.y.share(_flat(mark.y))]
         shares += [self.z.share(_flat(mark.z))] if isinstance(mark, Contours) else []
         return all((np.abs(share - 0.5) < 0.51).all() for share in shares)
+
+    def pinned(self, mark: Mark) -> Mark:
+        """The mark, with whatever lies outside moved to the edge."""
+        return replace(mark, x=self.x.clip(_flat(mark.x)), y=self.y.clip(_flat(mark.y)))
 
     @np.errstate(all="ignore")
     def shapes(self, mark: Mark) -> list[Shape]:

@@ -45,13 +45,14 @@ def expected_value(exam: Exam, shown: Shown) -> tuple[Case, Value]:
 
 def evidence(exam: Exam, result: Result, shown: Shown) -> Evidence:
     case, expected = expected_value(exam, shown)
-    right = result.cases[shown.index].status == "passed"
-    focus = None if right else _first_difference(shown.actual, expected, case)
+    withheld = shown.right and result.cases[shown.index].status != "passed"
+    remark = "  " + _("(right here, but in no hidden case)") if withheld else ""
+    focus = None if shown.right else _first_difference(shown.actual, expected, case)
     return Evidence(
         call=case.code or f"python {result.details.sources[0].file}",
         inputs=_inputs(case, exam.declaration.forms[shown.form]),
         expected=show(expected, focus),
-        actual=show(shown.actual, focus),
+        actual=show(shown.actual, focus) + remark,
         traceback=_traceback(shown.actual, result),
     )
 
@@ -103,7 +104,7 @@ def show(value: Value, focus: int | None = None) -> str:
     if (block := numbers(value)) is not None:
         return _block(block, focus or 0)
     if isinstance(value, Items):
-        text = f"[{', '.join(map(show, value.items[:50]))}]"
+        text = f"[{', '.join(map(show, value.items[:20]))}{', …' * bool(value.items[20:])}]"
     elif isinstance(value, Mapping):
         entries = list(value.entries.items())[:50]
         text = "{" + ", ".join(f"{key}: {show(entry)}" for key, entry in entries) + "}"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -12,6 +13,7 @@ from pygments.token import Comment, Keyword, Name, Number, String, _TokenType, i
 
 from grader.course import Course, bundled
 from grader.exam import Exam
+from grader.files import digest
 from grader.i18n import _, language
 from grader.markers import Outline
 from grader.render import charts
@@ -38,16 +40,16 @@ class Pages:
     """Renders with the course's own templates, where it has them."""
 
     def __init__(self, course: Course) -> None:
-        self._templates = templates(course)
+        self._templates = _environment(course)
         self._painters: dict[Exam, Painter] = {}
 
     def render(self, template: str, **context: object) -> str:
         return self._templates.get_template(template).render(**context)
 
-    def report(self, graded: Sequence[tuple[Exam, Result]], **context: object) -> str:
-        """One page for one or more levels' results."""
+    def report(self, graded: Sequence[tuple[Exam, Result]], row: object = None) -> str:
+        """One page for one or more levels' results, under a student's gradebook `row` if given."""
         sections = [self._section(exam, result) for exam, result in graded]
-        return self.render("report.html", sections=sections, **{"student": None, **context})
+        return self.render("report.html", sections=sections, row=row)
 
     def _section(self, exam: Exam, result: Result) -> dict[str, Any]:
         if exam not in self._painters:
@@ -62,9 +64,20 @@ class Pages:
         }
 
 
-def templates(course: Course) -> Environment:
+def _template_folders(course: Course) -> list[Path]:
+    return [course.root / "templates", bundled("templates")]
+
+
+def looks(course: Course) -> str:
+    """Changes whenever the page for an unchanged result might."""
+    folders = [*_template_folders(course), Path(__file__).parent, course.root / "levels"]
+    files = [file for folder in folders for file in sorted(folder.rglob("*.*"))]
+    return digest(*(f.read_bytes() for f in files if f.is_file() and f.suffix != ".pyc"))
+
+
+def _environment(course: Course) -> Environment:
     environment = Environment(
-        loader=FileSystemLoader([course.root / "templates", bundled("templates")]),
+        loader=FileSystemLoader(_template_folders(course)),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -28,6 +28,8 @@ class Picture:
 @dataclass(frozen=True)
 class _Shared:
     frame: Frame
+    backdrop: list[Mark]
+    mark: Mark
     background: Markup
     reference: Markup
 
@@ -61,35 +63,44 @@ class Painter:
         key = chart, shown[0].solution
         if key not in self._shared:
             self._shared[key] = self._draw_shared(chart, case, shown)
-        shared, title = self._shared[key], local(chart.title)
+        shared = self._shared[key]
         try:
             with np.errstate(all="ignore"):
                 mark = chart.draw(case.inputs, _blocks({s.output: s.actual for s in shown}))
-            shapes, inside = shared.frame.shapes(mark), shared.frame.holds(mark)
+            yours, remark = self._draw_yours(chart, shared, mark)
         except (KeyError, IndexError, ValueError, TypeError):
             # The chart was written for outputs of the right shape, and these are not.
-            shapes, remark = (
-                [],
-                _("Nothing to draw: this result is missing or has the wrong shape."),
-            )
-        else:
-            remark = "" if inside else _("Your values run off the chart.")
-            if not all(np.isfinite(values).all() for values in vars(mark).values()):
-                remark = _("Some of your values are NaN or infinite, and cannot be drawn.")
-        yours = self._svg.panel(title, shared.background, shapes, "yours")
-        return Picture(title, yours, shared.reference, remark)
+            yours, remark = Markup(), _("Nothing to draw: the result is missing or misshapen.")
+        return Picture(local(chart.title), yours, shared.reference, remark)
 
     def _draw_shared(self, chart: Chart, case: Case, shown: list[Shown]) -> _Shared:
         expected = _blocks({s.output: expected_value(self._exam, s)[1] for s in shown})
         backdrop = [chart.backdrop(case.inputs, expected)] if chart.backdrop else []
         mark = chart.draw(case.inputs, expected)
         frame = Frame([*backdrop, mark])
-        scenery = [shape for behind in backdrop for shape in frame.shapes(behind)]
-        background = self._svg.background(frame, local(chart.xlabel), local(chart.ylabel), scenery)
+        background = self._background(chart, frame, backdrop)
         reference = self._svg.panel(local(chart.title), background, frame.shapes(mark), "reference")
-        if not isinstance(mark, Contours):
-            background += self._svg.clipped("reference ghost", frame.shapes(mark))
-        return _Shared(frame, background, reference)
+        return _Shared(frame, backdrop, mark, background, reference)
+
+    def _draw_yours(self, chart: Chart, shared: _Shared, mark: Mark) -> tuple[Markup, str]:
+        frame, background, remark = shared.frame, shared.background, ""
+        if not frame.holds(mark):
+            if any(isinstance(behind, Contours) for behind in shared.backdrop):
+                remark = _("Your result lies far outside. It is marked at the edge, on its side.")
+                mark = frame.pinned(mark)
+            else:
+                remark = _("Mind the scale: your values go beyond the expected ones.")
+                frame = Frame([*shared.backdrop, shared.mark, mark])
+                background = self._background(chart, frame, shared.backdrop)
+            if not all(np.isfinite(values).all() for values in vars(mark).values()):
+                remark = _("Some of your values are NaN or infinite, and cannot be drawn.")
+        return self._svg.panel(local(chart.title), background, frame.shapes(mark), "yours"), remark
+
+    def _background(self, chart: Chart, frame: Frame, backdrop: list[Mark]) -> Markup:
+        scenery = [shape for behind in backdrop for shape in frame.shapes(behind)]
+        return Markup(
+            self._svg.background(frame, local(chart.xlabel), local(chart.ylabel), scenery)
+        )
 
     def _figure(self, case: Case, shown: Shown, expected: Figure) -> Picture:
         title, key = local(case.name), (case.name, shown.solution)

@@ -25,7 +25,8 @@ def status_word(status: str) -> str:
 def render(exam: Exam, result: Result) -> str:
     lines = [paint(f"{result.level}  {exam.level.title}", "bold"), *map(_case_line, result.cases)]
     if not result.passed:
-        first = next(i for i, case in enumerate(result.cases) if case.status != "passed")
+        wrong = [shown.index for shown in result.details.shown if not shown.right]
+        first = (wrong or [i for i, case in enumerate(result.cases) if case.status != "passed"])[0]
         lines += ["", explanation(exam, result, first)]
         if printed := inert(result.details.printed).rstrip().splitlines():
             more = ["…"] if printed[_PRINTED_LINES:] else []

@@ -1,6 +1,7 @@
 """An unconfined child: for the course's own code, and where confinement is not to be had."""
 
 import os
+import shutil
 import threading
 import time
 
@@ -12,17 +13,22 @@ from grader.child.streams import Channel
 
 
 def main(modules: list[str], grader_pid: int) -> None:
-    channel = Channel(os.dup(0), os.dup(1))
-    threading.Thread(target=_end_with, args=[psutil.Process(grader_pid)], daemon=True).start()
+    channel, scratch = Channel(os.dup(0), os.dup(1)), os.getcwd()
+    grader = psutil.Process(grader_pid)
+
+    def end() -> None:
+        shutil.rmtree(scratch, ignore_errors=True)
+        os._exit(0)
+
+    def end_with_grader() -> None:
+        while grader.is_running():
+            time.sleep(0.5)
+        end()
+
+    threading.Thread(target=end_with_grader, daemon=True).start()
     preload(modules)
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)
     serve(channel, seal=lambda _job: os.dup2(nowhere, 2))
-    os._exit(0)
-
-
-def _end_with(grader: psutil.Process) -> None:
-    while grader.is_running():
-        time.sleep(0.5)
-    os._exit(1)
+    end()

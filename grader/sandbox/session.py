@@ -7,9 +7,10 @@ from contextlib import suppress
 import msgspec
 
 from grader import protocol
-from grader.protocol import Answer, Job, Noted, Printed, Ready, Reply, Running, Step
+from grader.protocol import Answer, Job, Limits, Noted, Printed, Ready, Reply, Running, Step
 from grader.sandbox.launch import Host, Sandbox
 from grader.sandbox.meter import TICK_SECONDS, Meter
+from grader.source import Source
 from grader.values import Failure, Frame, Value, too_deep
 
 _MAX_NOTES = 20
@@ -49,7 +50,7 @@ class Session:
     def ask(self, step: Step) -> list[Value]:
         while True:
             if not self._job_is_sent:
-                self._start()
+                self.start()
             self.meter.begin_case()
             try:
                 return self._exchange(step)
@@ -66,7 +67,7 @@ class Session:
             channel.close()
             host.end_child()
 
-    def _start(self) -> None:
+    def start(self) -> None:
         while not self._job_is_sent:
             if not self._child:
                 host = self._sandbox.warm(self._modules)
@@ -172,6 +173,13 @@ class Session:
         if not self._muted:
             self.printed = ""
         return True
+
+
+def prove(sandbox: Sandbox) -> None:
+    """Raise unless the sandbox can start a child, which checks its own confinement."""
+    session = Session(sandbox, (), Job([Source("canary.py", "")], {}, Limits()))
+    session.start()
+    session.close()
 
 
 def _death(status: int) -> Failure:

@@ -17,8 +17,8 @@ MISTAKES = [
     Mistake(
         "missing-mean",
         Text(
-            "The cost is m times too large: the squared errors are added up but never averaged"
-            " over the rows. Look at what you divide by.",
+            "The cost is m times too large: the squared errors are not divided by the number"
+            " of rows. Look at what you divide by.",
             zh="代价大了 m 倍：误差平方求了和，却没有对样本数取平均。请检查除数。",
         ),
         {DIVISION: " / 2"},

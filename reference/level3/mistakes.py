@@ -114,7 +114,7 @@ MISTAKES = [
         {HISTORY: f"alpha, iters = 0.01, 1000; {HISTORY}"},
         {HISTORY: f"theta = theta * 0; {HISTORY}"},
         {SLOPE: f"np.sum({PRODUCTS}) / 97"},
-        near=r"0\.01\b|\b(1000|1500|97)\b|theta\s*=.*zeros",
+        near=r"0\.01\b|\b(1000|1500|97)\b|theta\s*=.*(zeros|\b0\b)",
     ),
     Mistake(
         "integer-accumulator",

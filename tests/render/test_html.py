@@ -26,10 +26,8 @@ def test_a_report_shows_verdict_finding_code_values_and_pictures(report):
     assert "alpha * np.multiply" in page.inner_text(".code .fault")
     assert page.locator(".code .region").count() == 3 and page.locator(".code .k").count() > 3
     assert "-3.24140214427" in page.inner_text("main") and page.inner_text("pre.box") == "hello\n"
-    assert page.locator(".case").count() == 10 and page.locator(".case dl").count() == 6
-    yours, expected = (
-        page.locator(f"svg.{whose}:not(.ghost) path") for whose in ("yours", "reference")
-    )
+    assert page.locator(".case").count() == 12 and page.locator(".case dl").count() == 8
+    yours, expected = (page.locator(f"svg.{whose} path") for whose in ("yours", "reference"))
     assert yours.count() == expected.count() == 3
     assert all(
         yours.nth(n).get_attribute("d") != expected.nth(n).get_attribute("d") for n in range(3)
@@ -43,12 +41,22 @@ def test_what_a_student_wrote_stays_text(report):
         assert ATTACK in page.inner_text(part)
 
 
-@pytest.mark.parametrize("step", [STEP.replace("- alpha", "+ 9 * alpha"), "temp[0, j] = np.nan"])
-def test_pictures_keep_their_scales_when_values_run_away(report, step):
-    labels = report(3, fill(3, STEP)).locator("svg text").all_text_contents()
-    page = report(3, fill(3, step))
-    assert page.locator("svg text").all_text_contents() == labels
-    assert page.locator("figure p.bad").count() == 3
+def test_diverging_values_are_drawn_to_their_own_scale(report):
+    page = report(3, fill(3, STEP.replace("- alpha", "+ alpha")))
+    history = page.locator("figure").nth(1)
+    assert "Mind the scale" in page.locator("figure").first.inner_text()
+    assert "e299" in history.locator("svg").first.text_content()
+    assert history.locator("svg.yours path").bounding_box()["height"] > 100
+    assert (
+        page.locator("svg.yours .spot").get_attribute("d")
+        and page.get_by_text("at the edge").count()
+    )
+
+
+def test_nan_is_said_and_not_drawn(report):
+    page = report(3, fill(3, "temp[0, j] = np.nan"))
+    assert page.get_by_text("cannot be drawn").count() == 3
+    assert [path.get_attribute("d") for path in page.locator("svg.yours path").all()] == [""] * 3
 
 
 def test_it_fits_a_phone_and_prints(report):

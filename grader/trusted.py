@@ -21,7 +21,8 @@ _values = msgspec.msgpack.Decoder(list[Value])
 def engine_fingerprint() -> str:
     """Changes with the grader's code and messages, Python, and the libraries that compute."""
     home = Path(__file__).parent
-    files = [*home.glob("*.py"), *home.glob("[cds]*/*.py"), *home.glob("locale/*/*/*.mo")]
+    files = [*home.glob("*.py"), *home.glob("*/*.py"), *home.glob("locale/*/*/*.mo")]
+    files = [file for file in files if file.parent.name not in ("levels", "reference")]
     specs = filter(None, map(find_spec, ("numpy", "pandas", "matplotlib")))
     installed = [str(Path(spec.origin or "").stat().st_mtime_ns) for spec in specs]
     return digest(sys.version, *installed, *(file.read_bytes() for file in sorted(files)))
