@@ -2,8 +2,10 @@
 
 import argparse
 import os
+import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
@@ -57,9 +59,33 @@ def _language(arguments: Sequence[str] | None) -> str:
 def _output_path(typed: str) -> Path:
     """Refuses the slip `--report level3.py`, which would overwrite the student's work."""
     path = Path(typed)
-    if path.is_file() and path.suffix.lower() not in (".html", ".htm", ".xml"):
+    if path.is_dir() or (path.is_file() and path.suffix.lower() not in (".html", ".htm", ".xml")):
         raise GraderError(_("{path} would be overwritten. Choose another name.", path=path))
     return path
+
+
+def _within(kind: Callable[[str], float], low: float, high: float) -> Callable[[str], float]:
+    def number(typed: str) -> float:
+        if not low <= (value := kind(typed.removesuffix("%"))) <= high:
+            raise argparse.ArgumentTypeError(_("give {low} to {high}", low=low, high=high))
+        return value
+
+    return number
+
+
+def _deadline(typed: str) -> object:
+    """Year first, since 03/04 is two different days. What is left out runs to its end."""
+    from datetime import datetime
+
+    found = re.fullmatch(
+        r"(\d{4})\D(\d\d?)\D(\d\d?)日?(?:[ T]+(\d\d?):(\d\d)(?::(\d\d))?)?", typed.strip()
+    )
+    with suppress(ValueError):
+        if found:
+            ends = (0, 0, 0, 23, 59, 59)
+            parts = [int(part or end) for part, end in zip(found.groups(), ends, strict=True)]
+            return datetime(*parts)  # type: ignore[arg-type]
+    raise argparse.ArgumentTypeError(_("write the year first, as 2026-03-09 23:59"))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -84,4 +110,27 @@ def _parser() -> argparse.ArgumentParser:
     add("file", metavar="FILE", type=Path)
     add("--json", action="store_true", help=_("print the result as JSON"))
     add("--report", type=_output_path, metavar="OUT.html", help=_("also write a report"))
+
+    add = command("batch", "teach.batch", _("grade a whole class"), grades=True).add_argument
+    add("path", metavar="PATH", type=Path, help=_("an LMS download: a zip or a folder"))
+    add("--out", type=Path, required=True, metavar="DIR", help=_("the folder for the results"))
+    add("--level", action="append", default=[], help=_("grade only this level; may be repeated"))
+    add("--roster", type=Path, metavar="FILE", help=_("the class list, as CSV or xlsx"))
+    add("--jobs", type=_within(int, 1, 1024), metavar="N", help=_("how many to grade at once"))
+    add(
+        "--late-penalty",
+        type=_within(float, 0, 100),
+        metavar="PERCENT",
+        help=_("taken off late work"),
+    )
+    add("--due", type=_deadline, metavar="TIME", help=_("the deadline, as 2026-03-09 23:59"))
+
+    add = command("export", "teach.export", _("write a file for the LMS's gradebook")).add_argument
+    add("folder", metavar="DIR", type=Path, help=_("the folder for the results"))
+    add("--to", required=True, choices=["canvas", "moodle", "blackboard"])
+    add("--worksheet", type=Path, metavar="FILE", help=_("Moodle's grading worksheet"))
+    add("--column", metavar="HEADER", help=_("the LMS's column to fill, as its export heads it"))
+    add("--level", help=_("export this level's score, not the total"))
+    add("--points", type=_within(float, 0.01, 1e6), help=_("scale full marks to this"))
+    add("--out", type=Path, metavar="FILE", help=_("the file to write"))
     return parser

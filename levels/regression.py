@@ -26,9 +26,13 @@ def cost_case(name: str, table: Floats, theta: ArrayLike) -> Case:
     return call(name, "computeCost(X, y, theta)", design(table, theta=theta))
 
 
-def descent_case(name: str, table: Floats, theta: ArrayLike, alpha: float, iters: int, points: float = 1) -> Case:
+def descent_case(
+    name: str, table: Floats, theta: ArrayLike, alpha: float, iters: int, points: float = 1
+) -> Case:
     inputs = design(table, theta=theta, alpha=alpha, iters=iters)
-    return call(name, "gradientDescent(X, y, theta, alpha, iters)", inputs, ("theta", "cost"), points=points)
+    return call(
+        name, "gradientDescent(X, y, theta, alpha, iters)", inputs, ("theta", "cost"), points=points
+    )
 
 
 def model_case(name: str, columns: list[str], files: dict[str, str] | None = None) -> Case:

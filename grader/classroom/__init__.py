@@ -1,0 +1,1 @@
+"""Grading a class: an LMS download in, a gradebook and feedback out."""

@@ -1,0 +1,108 @@
+"""The gradebook in the shape that each LMS imports."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from grader.classroom.gradebook import Gradebook, Row
+from grader.classroom.people import Person, match, squashed
+from grader.classroom.roster import cell_at, columns, header_row, people_in
+from grader.classroom.sheets import Cell
+from grader.errors import GraderError
+from grader.i18n import _
+from grader.result import MAX_SCORE, tidy_score
+from grader.tables import number, read_sheets
+
+_MOODLE_GRADE = ["grade", "成绩", "评分", "分数"]
+_MOODLE_MAXIMUM = ["maximumgrade", "最高成绩", "最高分", "最高分数", "满分"]
+Table = list[list[Cell]]
+
+
+@dataclass(frozen=True)
+class Column:
+    """One level or, if `level` is None, the total; scaled to `points`."""
+
+    title: str
+    level: str | None
+    out_of: float
+    points: float
+
+    def score(self, row: Row, points: float | None = None) -> float | None:
+        earned = row.marks[self.level].score if self.level else row.total
+        return (
+            None if earned is None else tidy_score(earned / self.out_of * (points or self.points))
+        )
+
+
+def choose_columns(
+    book: Gradebook, title: str | None, level: str | None, points: float | None
+) -> list[Column]:
+    """A column for each level, unless one column is asked for."""
+    if level and level not in book.levels:
+        raise GraderError(_("{level} is not in this gradebook.", level=level))
+    if title is None and level is None:
+        return [Column(name, name, MAX_SCORE, points or MAX_SCORE) for name in book.levels]
+    out_of = MAX_SCORE if level else book.out_of
+    stated = re.search(r"Total Pts: ?(?:up to )?([\d,]*\.?\d+)", title or "")
+    points = points or (float(stated[1].replace(",", "")) if stated else out_of)
+    return [Column(title or level or "total", level, out_of, tidy_score(points))]
+
+
+def canvas(book: Gradebook, chosen: list[Column]) -> Table:
+    table: Table = [
+        ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", *(c.title for c in chosen)],
+        ["Points Possible", "", "", "", "", *(column.points for column in chosen)],
+    ]
+    for row in book.rows:
+        # Only Canvas's own number may stand in ID: a student number there could be someone else's.
+        own = next((s.person.id for s in row.students if s.person.lms == "Canvas"), "")
+        sis = "" if row.person.lms or row.person.id == own else row.person.id
+        table.append([row.person.name, own, sis, sis, "", *(c.score(row) for c in chosen)])
+    return table
+
+
+def blackboard(book: Gradebook, chosen: list[Column]) -> Table:
+    table: Table = [["Username", *(column.title for column in chosen)]]
+    for row in book.rows:
+        known = [s.person.id for s in row.students if not s.person.lms] + [row.person.id]
+        table.append([known[0], *(column.score(row) for column in chosen)])
+    return table
+
+
+def moodle(
+    book: Gradebook, column: Column, worksheet: Path, title: str | None
+) -> tuple[Table, list[Person]]:
+    """The teacher's own worksheet with its grades filled in, and those who are not on it."""
+    rows = read_sheets(worksheet)[0]
+    top = header_row(rows) or 0
+    header = rows[top] if rows else []
+    grade = columns(header, [squashed(title)] if title else _MOODLE_GRADE)
+    if not grade:
+        raise GraderError(
+            _("{path} has no Grade column. Give its header with --column.", path=worksheet)
+        )
+    # The first column is the participant's number, behind a word in the teacher's language.
+    named = people_in(rows, worksheet)
+    listed = {
+        index: Person(found[0], known.name, aliases=tuple(known.ids))
+        for index, row in enumerate(rows)
+        if index > top and (found := re.search(r"\d+$", cell_at(row, _identifier(header))))
+        for known in [named.get(index, Person("", ""))]
+    }
+    table: Table = [[*row, *[""] * (len(header) - len(row))] for row in rows]
+    maximum, indexes, absent = columns(header, _MOODLE_MAXIMUM), list(listed), []
+    for row, place in zip(book.rows, match(book.everyone(), list(listed.values())), strict=True):
+        if place is None:
+            absent.append(row.person)
+            continue
+        points = number(cell_at(rows[indexes[place]], maximum))
+        if (score := column.score(row, points)) is not None:
+            # Moodle skips a grade above the maximum, and reads numbers as the teacher writes them.
+            text = f"{min(score, points or score):.2f}"
+            commas = "," in cell_at(rows[indexes[place]], maximum)
+            table[indexes[place]][grade[0]] = text.replace(".", ",") if commas else text
+    return [row for row in table[top:] if any(row)], absent
+
+
+def _identifier(header: list[str]) -> list[int]:
+    return columns(header, ["identifier", "标识符", "识别码"]) or [0]

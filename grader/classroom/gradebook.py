@@ -1,0 +1,202 @@
+"""The class as rows: who is in it, what each handed in, and what that is worth."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from grader.classroom.adjustments import Adjustment
+from grader.classroom.people import Person, match, squashed
+from grader.classroom.store import Answer, Store, Student, Summary
+from grader.course import natural_order
+from grader.files import digest
+from grader.i18n import _
+from grader.result import MAX_SCORE, tidy_score
+
+
+@dataclass
+class Mark:
+    """One student on one level. A score of None is the teacher's to settle, and is not a zero."""
+
+    answer: Answer | None = None
+    number: int = 0
+    fingerprint: str = ""
+    summary: Summary | None = None
+    late: bool = False
+    penalty: float = 0
+    unsettled: bool = False
+    adjustments: list[Adjustment] = field(default_factory=list)
+
+    @property
+    def computed(self) -> float | None:
+        if self.summary:
+            return self.summary.score
+        return None if self.answer or self.unsettled else 0
+
+    @property
+    def score(self) -> float | None:
+        kept = None if self.computed is None else self.computed * (1 - self.penalty / 100)
+        return _adjusted(kept, self.adjustments)
+
+
+@dataclass
+class Row:
+    person: Person
+    # The same student as each download knows them.
+    students: list[Student]
+    marks: dict[str, Mark]
+    adjustments: list[Adjustment] = field(default_factory=list)
+    concerns: list[str] = field(default_factory=list)
+    page: str = ""
+
+    @property
+    def total(self) -> float | None:
+        scores = [mark.score for mark in self.marks.values()]
+        whole = None if None in scores else sum(filter(None, scores))
+        return _adjusted(whole, self.adjustments)
+
+    @property
+    def late(self) -> bool:
+        return any(mark.late for mark in self.marks.values())
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        return {file: why for student in self.students for file, why in student.left_out.items()}
+
+    @property
+    def comments(self) -> list[str]:
+        every = [a for mark in self.marks.values() for a in mark.adjustments] + self.adjustments
+        return [adjustment.comment for adjustment in every if adjustment.comment]
+
+
+def _adjusted(score: float | None, adjustments: list[Adjustment]) -> float | None:
+    for adjustment in adjustments:
+        score = adjustment.applied_to(score)
+    return None if score is None else tidy_score(score)
+
+
+class Gradebook:
+    def __init__(self, store: Store, adjustments: list[Adjustment]) -> None:
+        self.settings = store.settings
+        self.levels = list(store.settings.levels)
+        self.out_of = MAX_SCORE * len(self.levels)
+        # What needs the teacher's attention and belongs to no one student.
+        self.concerns: list[str] = []
+        self.rows = sorted(
+            self._rows(store.students()), key=lambda row: natural_order(row.person.label)
+        )
+        self._fill_marks(store)
+        self._apply(adjustments)
+        self._raise_concerns()
+        self._name_pages()
+
+    def marks(self) -> list[Mark]:
+        """Those for which something was handed in."""
+        return [mark for row in self.rows for mark in row.marks.values() if mark.answer]
+
+    def _rows(self, students: list[Student]) -> list[Row]:
+        def row(person: Person) -> Row:
+            return Row(person, [], {level: Mark() for level in self.levels})
+
+        roster = self.settings.roster
+        rows = [row(person) for person in roster]
+        places = match([student.person for student in students], roster)
+        for student, place in zip(students, places, strict=True):
+            if place is not None:
+                home = rows[place]
+            else:
+                rows.append(home := row(student.person))
+                if roster:
+                    home.concerns.append(_("not found on the roster"))
+            home.students.append(student)
+        return rows
+
+    def _fill_marks(self, store: Store) -> None:
+        homes = {student.key: row for row in self.rows for student in row.students}
+        due = self.settings.due
+        for number, key, answer, submission in store.answers():
+            if not (exam := self.settings.levels.get(answer.level)):
+                continue
+            earlier = homes[key].marks[answer.level].answer
+            if not earlier or earlier.gives_way_to(answer):
+                late = answer.late or bool(due and answer.time and answer.time > due)
+                penalty = self.settings.late_penalty if late else 0
+                mark = Mark(answer, number, digest(exam, submission), late=late, penalty=penalty)
+                homes[key].marks[answer.level] = mark
+        summaries = store.summaries({mark.fingerprint for mark in self.marks()})
+        for mark in self.marks():
+            mark.summary = summaries.get(mark.fingerprint)
+        for row in self.rows:
+            if row.left_out and not any(mark.answer for mark in row.marks.values()):
+                for mark in row.marks.values():
+                    mark.unsettled = True
+
+    def everyone(self) -> list[Person]:
+        """Each row's person, under every id by which they are known."""
+        return [
+            Person(
+                row.person.id,
+                row.person.name,
+                row.person.lms,
+                (*row.person.aliases, *(student.person.id for student in row.students)),
+            )
+            for row in self.rows
+        ]
+
+    def _apply(self, adjustments: list[Adjustment]) -> None:
+        typed = list(dict.fromkeys(adjustment.student for adjustment in adjustments))
+        places = dict(
+            zip(typed, match([Person(t, t) for t in typed], self.everyone()), strict=True)
+        )
+        for adjustment in adjustments:
+            place = places[adjustment.student]
+            if place is None or adjustment.level not in ("", *self.levels):
+                self.concerns.append(
+                    _(
+                        "adjustments.csv, line {line}, was not applied: {target} is not one"
+                        " student or level of this gradebook.",
+                        line=adjustment.line,
+                        target=adjustment.student if place is None else adjustment.level,
+                    )
+                )
+                continue
+            # With one level, the total is that level.
+            level = adjustment.level or (self.levels[0] if len(self.levels) == 1 else "")
+            row = self.rows[place]
+            (row.marks[level] if level else row).adjustments.append(adjustment)
+
+    def _raise_concerns(self) -> None:
+        names = Counter(_without_copy_number(row.person.name) for row in self.rows)
+        ids = Counter(row.person.id.casefold() for row in self.rows)
+        for row in self.rows:
+            if not row.students:
+                row.concerns.append(_("handed in nothing"))
+            elif not row.left_out and not any(mark.answer for mark in row.marks.values()):
+                row.concerns.append(_("handed in no file for these levels"))
+            if row.person.name and names[_without_copy_number(row.person.name)] > 1:
+                row.concerns.append(_("has the same name as another student"))
+            if row.person.id and ids[row.person.id.casefold()] > 1:
+                row.concerns.append(_("has the same id as another student"))
+            by_reason = defaultdict(list)
+            for file, reason in row.left_out.items():
+                by_reason[reason].append(file)
+            for reason, files in by_reason.items():
+                listed = ", ".join(files[:5]) + (", …" if files[5:] else "")
+                row.concerns.append(
+                    _("{file} was not graded: {reason}", file=listed, reason=reason)
+                )
+
+    def _name_pages(self) -> None:
+        taken: Counter[str] = Counter()
+        for row in self.rows:
+            stem = re.sub(r"[\W_]+", "-", row.person.label).strip("-")[:50] or "student"
+            taken[stem.casefold()] += 1
+            # Windows reserves a few names, and no stem holds an underscore.
+            reserved = re.fullmatch(r"(?i)con|prn|aux|nul|com\d|lpt\d", stem)
+            count = taken[stem.casefold()]
+            row.page = (
+                f"reports/{stem}_{count}.html" if count > 1 or reserved else f"reports/{stem}.html"
+            )
+
+
+def _without_copy_number(name: str) -> str:
+    return squashed(re.sub(r"[(（]\d+[)）]$", "", name))

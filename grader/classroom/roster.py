@@ -1,0 +1,121 @@
+"""The class list that the teacher already has, with English or Chinese headers."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+
+from grader.classroom.people import Person, squashed
+from grader.errors import GraderError
+from grader.i18n import _
+from grader.tables import Rows, read_sheets, tidy
+
+# The first that a table has is shown as the id. Any of them identifies a student.
+_ID_HEADERS = """
+    studentid studentnumber studentno 学号 学生学号 学号工号 学工号 学籍号 學號 sid idnumber
+    sisuserid orgdefinedid matriculationnumber username 用户名 账号 sisloginid id userid 编号
+    identifier 标识符 识别码 email emailaddress 邮箱 电子邮件地址
+""".split()  # noqa: SIM905
+_NAME_HEADERS = [
+    "name",
+    "fullname",
+    "studentname",
+    "姓名",
+    "学生姓名",
+    "全名",
+    "名字",
+    "student",
+    "学生",
+]
+_GIVEN_HEADERS = ["firstname", "givenname", "名"]
+_FAMILY_HEADERS = ["lastname", "surname", "familyname", "姓"]
+_NOT_STUDENTS = {"pointspossible", "studenttest", "teststudent", "total", "合计", "总计"}
+_NOTHING = {"", "na", "nan", "null", "none"}
+_TITLE_ROWS = 30
+
+
+def columns(header: Sequence[str], wanted: Sequence[str]) -> list[int]:
+    """Where the `wanted` headers stand, in that order, however they are spaced or annotated."""
+    plain = [squashed(re.sub(r"[(（].*", "", tidy(cell))) for cell in header]
+    return [plain.index(name) for name in wanted if name in plain]
+
+
+def cell_at(row: Sequence[str], positions: Sequence[int]) -> str:
+    return tidy(row[positions[0]]) if positions and positions[0] < len(row) else ""
+
+
+def read_roster(path: Path) -> list[Person]:
+    listed: dict[str, Person] = {}
+    for rows in read_sheets(path):
+        for index, person in people_in(rows, path).items():
+            earlier = listed.setdefault(person.id or f"{index} {person.name}", person)
+            if squashed(earlier.name) != squashed(person.name):
+                raise GraderError(
+                    _(
+                        "{path}, line {line}: the id {id} is also {name}'s. Mend one of them.",
+                        path=path,
+                        line=index + 1,
+                        id=person.id,
+                        name=earlier.name,
+                    )
+                )
+    if not listed:
+        raise GraderError(
+            _(
+                "{path} lists no students under a header such as student_id, name or 学号, 姓名.",
+                path=path,
+            )
+        )
+    return list(listed.values())
+
+
+def header_row(rows: Rows) -> int | None:
+    """The row, below any title, with the most headers that we know."""
+    known = _ID_HEADERS + _NAME_HEADERS + _FAMILY_HEADERS
+    counts = [len(columns(row, known)) for row in rows[:_TITLE_ROWS]]
+    return counts.index(max(counts)) if any(counts) else None
+
+
+def people_in(rows: Rows, path: Path) -> dict[int, Person]:
+    """The students in a table, by the index of their row."""
+    top = header_row(rows)
+    if top is None:
+        return {}
+    id_columns = columns(rows[top], _ID_HEADERS)
+    whole, given, family = (
+        columns(rows[top], h) for h in (_NAME_HEADERS, _GIVEN_HEADERS, _FAMILY_HEADERS)
+    )
+    people = {}
+    for index, row in enumerate(rows[top + 1 :], top + 1):
+        ids = list(filter(None, (_id(cell_at(row, [n]), path, index + 1) for n in id_columns)))
+        first, last = cell_at(row, given), cell_at(row, family)
+        joined = (
+            last + first if re.fullmatch("[\u4e00-\u9fff]+", last + first) else f"{first} {last}"
+        )
+        name = cell_at(row, whole) or joined.strip()
+        is_remark = not name and not any(re.fullmatch(r"[\w.@-]+", id, re.ASCII) for id in ids)
+        is_sum = {squashed(name), squashed(cell_at(row, [0]))} & _NOT_STUDENTS
+        if not is_remark and not is_sum and row != rows[top]:
+            people[index] = Person(ids[0] if ids else "", name, aliases=tuple(ids[1:]))
+    return people
+
+
+def _id(cell: str, path: Path, line: int) -> str:
+    if re.fullmatch(r"\d[.,]\d+[eE]\+?\d+", cell):
+        raise GraderError(
+            _(
+                "{path}, line {line}: a spreadsheet has rounded the id to {cell}."
+                " Format that column as text, and enter the ids again.",
+                path=path,
+                line=line,
+                cell=cell,
+            )
+        )
+    cell = unicodedata.normalize("NFKC", cell).removeprefix("#")
+    # 2024010101.0 and 2,024,010,101 come from spreadsheets, and "Participant 70412" from Moodle.
+    number = re.fullmatch(
+        r"(\d+|\d{1,3}(?:[,. ']\d{3})+)(?:[.,]00?)?|(?:Participant |参与者 ?)(\d+)", cell
+    )
+    if number:
+        return re.sub(r"\D", "", number[1] or number[2])
+    return "" if squashed(cell) in _NOTHING else cell
