@@ -83,6 +83,10 @@ class Case:
         methods = {node.attr for node in self._nodes if isinstance(node, ast.Attribute)}
         return ".".join([self.function, *sorted(methods)]) if self.function else self.kind
 
+    def suffix(self, output: str) -> str:
+        """What follows the case's name, to name one of its outputs."""
+        return f": {output}" if len(self.outputs) > 1 else ""
+
     def inputs_in(self, form: Form | None) -> Inputs:
         return form(self.inputs) if form and self.code else self.inputs
 

@@ -5,7 +5,7 @@ import re
 from hashlib import sha256
 from pathlib import Path
 
-from platformdirs import user_cache_path
+from platformdirs import user_cache_path, user_data_path
 
 MB = 1 << 20
 HANZI_APART_FROM_LATIN = re.compile(r"(?<![A-Za-z])[\u4e00-\u9fff](?![A-Za-z])")
@@ -31,6 +31,10 @@ def digest(*parts: bytes | str) -> str:
 
 def cache_folder() -> Path:
     return user_cache_path("level-grader", appauthor=False)
+
+
+def user_folder() -> Path:
+    return user_data_path("level-grader", appauthor=False)
 
 
 def write_whole(path: Path, content: bytes) -> None:

@@ -49,7 +49,7 @@ def _case_results(checks: list[Check]) -> list[CaseResult]:
     results = []
     for check, (before, after) in zip(checks, marks, strict=True):
         earned, worth = check.right and check.track not in unproven, tidy_score(after - before)
-        suffix = f": {check.output}" if len(check.case.outputs) > 1 else ""
+        suffix = check.case.suffix(check.output)
         results.append(
             CaseResult(
                 name=f"{check.case.name}{suffix}",

@@ -12,7 +12,8 @@ from .support import CONFINABLE
 def clean_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
-        for name in ("LC_ALL", "LC_MESSAGES", "NO_COLOR", "GRADER_DEBUG"):
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+        for name in ("LC_ALL", "LC_MESSAGES", "NO_COLOR", "GRADER_DEBUG", "DISPLAY"):
             patch.delenv(name, raising=False)
         patch.setenv("LANG", "C.UTF-8")
         yield

@@ -11,7 +11,7 @@ RIGHT = ROOT / "reference/level3/solution.py"
 
 def test_list_needs_no_numpy():
     done = run("list", env={"PYTHONPROFILEIMPORTTIME": "1"})
-    assert "level3    Gradient descent" in done.stdout
+    assert "Gradient descent" in done.stdout
     assert "grader.course" in done.stderr and "numpy" not in done.stderr
 
 

@@ -57,10 +57,11 @@ def _restore_array_methods() -> None:
     """NumPy 2.4 refuses `float(a)` and `b[0] = a` for a one-element `a`; older ones do not.
 
     Every such conversion goes through ndarray's own `__float__` or `__int__`, so those are
-    replaced. That takes lifting the type's read-only flag, the 22nd word of a CPython type.
+    replaced. That takes lifting the type's read-only flag, 20 words into a CPython type's body.
     """
     immutable = 1 << 8
-    flags = ctypes.c_ulong.from_address(id(np.ndarray) + 21 * ctypes.sizeof(ctypes.c_void_p))
+    offset = object.__basicsize__ + 19 * ctypes.sizeof(ctypes.c_void_p)
+    flags = ctypes.c_ulong.from_address(id(np.ndarray) + offset)
     if flags.value != np.ndarray.__flags__:
         raise RuntimeError("this build of Python lays out its types differently")
     flags.value &= ~immutable

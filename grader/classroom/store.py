@@ -182,7 +182,7 @@ class Store:
         return [json.decode(record, type=Student) for (record,) in rows]
 
     def answers(self) -> Iterator[tuple[int, str, Answer, str]]:
-        """Each one's number, student's key, record and submission's fingerprint; the newest last."""
+        """Each one's number, student, record and submission's fingerprint; the newest last."""
         rows = self._sql("SELECT rowid, student, record, fingerprint FROM answers ORDER BY rowid")
         return ((n, key, json.decode(record, type=Answer), mark) for n, key, record, mark in rows)
 

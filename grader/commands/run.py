@@ -4,44 +4,87 @@ from argparse import Namespace
 from pathlib import Path
 
 from grader.api import Grader
+from grader.commands.study import course_folder
+from grader.course import Level
+from grader.errors import GraderError
 from grader.files import MB, write_whole
 from grader.i18n import _
 from grader.render import console
 from grader.sandbox.launch import Confinement, preloads
+from grader.student.workspace import Workspace
 
 
 def run(options: Namespace) -> int:
     with student_grader(options) as grader:
-        level, file = grader.course.level(options.level), options.file
-        warm_for(grader, file)
-        result = grader.grade(level.name, file)
-        exam = grader.exam(level)
+        level, file = _level_and_file(grader, options.level, options.file)
+        _warm_for(grader, file)
+        submission = grader.read(file)
+        level = level or _level_of(grader, file, submission.main.text)
+        result, exam = grader.grade_submission(level, submission), grader.exam(level)
         say_if_unconfined(grader)
+        if options.report:
+            from grader.render.html import Pages
+
+            write_whole(options.report, Pages(grader.course).report([(exam, result)]).encode())
+        if options.junit:
+            from grader.render import junit
+
+            write_whole(options.junit, junit.render(exam, result))
         if options.json:
             print(result.to_json())
         else:
             from grader.render import terminal
 
             print(terminal.render(exam, result))
-        if options.report:
-            from grader.render.html import Pages
-
-            write_whole(options.report, Pages(grader.course).report([(exam, result)]).encode())
     return 0 if result.passed else 1
 
 
 def student_grader(options: Namespace) -> Grader:
     confinement: Confinement = "off" if options.no_sandbox else "preferred"
-    return Grader(options.course, data=options.data, confinement=confinement)
-
-
-def warm_for(grader: Grader, file: Path) -> None:
-    """Have the sandbox load its libraries while we load ours. A wrong guess only costs time."""
-    if file.is_file():
-        with file.open("rb") as stream:
-            grader.sandbox.warm(preloads(stream.read(MB).decode("latin-1")))
+    return Grader(course_folder(options), data=options.data, confinement=confinement)
 
 
 def say_if_unconfined(grader: Grader) -> None:
     if not grader.sandbox.confined:
         console.warn(_("No sandbox: the code runs with your own rights, under a time limit."))
+
+
+def _level_and_file(
+    grader: Grader, first: str | None, second: str | None
+) -> tuple[Level | None, Path]:
+    course = grader.course
+    if first and second:
+        swapped = not course.find(first) and course.find(second)
+        return (swapped, Path(first)) if swapped else (course.level(first), Path(second))
+    if first and not course.find(first) and (Path(first).suffix or Path(first).exists()):
+        return None, Path(first)
+    level = course.level(first) if first else None
+    workspace = Workspace.around(Path.cwd())
+    if not workspace:
+        raise GraderError(_("Say which file to grade, or make a workspace with `grader start`."))
+    if not level:
+        from grader.student.progress import Progress
+
+        level = Progress(workspace, grader).current()
+    return level, workspace.file(level)
+
+
+def _level_of(grader: Grader, file: Path, text: str) -> Level:
+    from grader.markers import Outline
+    from grader.placement import level_in_name, levels_answered
+
+    named = level_in_name(grader.course, file.name)
+    if isinstance(named, Level):
+        return named
+    if answered := levels_answered(Outline(text), map(grader.declaration, grader.course.levels)):
+        return answered[0]
+    raise GraderError(
+        _("Which level does {file} answer? Run `grader run LEVEL {file}`.", file=file)
+    )
+
+
+def _warm_for(grader: Grader, file: Path) -> None:
+    """Have the sandbox load its libraries while we load ours. A wrong guess only costs time."""
+    if file.is_file():
+        with file.open("rb") as stream:
+            grader.sandbox.warm(preloads(stream.read(MB).decode("latin-1")))

@@ -4,6 +4,8 @@ import os
 import re
 import sys
 
+from grader.i18n import _
+
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 # Control characters, which could redraw the screen, and those that reorder text.
 _CONTROLS = re.compile(
@@ -46,6 +48,13 @@ def tick(passed: bool) -> str:
     if passed:
         return paint(printable_or("✓", "+"), "green")
     return paint(printable_or("✗", "x"), "red")
+
+
+def hints_text(hints: list[str], out_of: int) -> str:
+    lines = [
+        _("Hint {n} of {count}: ", n=n, count=out_of) + text for n, text in enumerate(hints, 1)
+    ]
+    return "\n".join(lines) or _("This level has no hints.")
 
 
 def warn(message: str) -> None:

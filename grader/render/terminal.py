@@ -23,7 +23,27 @@ def status_word(status: str) -> str:
 
 
 def render(exam: Exam, result: Result) -> str:
-    lines = [paint(f"{result.level}  {exam.level.title}", "bold"), *map(_case_line, result.cases)]
+    lines = [_heading(exam), *map(_case_line, result.cases), *_feedback(exam, result)]
+    return "\n".join([*lines, "", _verdict(result)])
+
+
+def brief(exam: Exam, result: Result) -> str:
+    """For a screen that is redrawn: the verdict comes first, and the cases share its line."""
+    ticks = "".join(tick(case.status == "passed") for case in result.cases)
+    return "\n".join([_heading(exam), f"{_verdict(result)}  {ticks}", *_feedback(exam, result)])
+
+
+def _heading(exam: Exam) -> str:
+    return paint(f"{exam.level.name}  {exam.level.title}", "bold")
+
+
+def _verdict(result: Result) -> str:
+    text = f"{status_word(result.status).upper()}  {result.score}/{result.max_score}"
+    return paint(text, "green" if result.passed else "red")
+
+
+def _feedback(exam: Exam, result: Result) -> list[str]:
+    lines = []
     if not result.passed:
         wrong = [shown.index for shown in result.details.shown if not shown.right]
         first = (wrong or [i for i, case in enumerate(result.cases) if case.status != "passed"])[0]
@@ -34,8 +54,7 @@ def render(exam: Exam, result: Result) -> str:
             lines += [f"  {line[:200]}" for line in printed[:_PRINTED_LINES] + more]
     if notes := [finding for finding in result.findings if finding.note]:
         lines += ["", *(paint(f"{_('Note')}: {_located(result, note)}", "dim") for note in notes)]
-    verdict = f"{status_word(result.status).upper()}  {result.score}/{result.max_score}"
-    return "\n".join([*lines, "", paint(verdict, "green" if result.passed else "red")])
+    return lines
 
 
 def _case_line(case: CaseResult) -> str:

@@ -1,0 +1,159 @@
+"""The commands and their options."""
+
+import argparse
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NoReturn
+
+from grader.errors import GraderError
+from grader.i18n import LANGUAGES, _
+
+# Makes a command from its name, its handler in grader.commands and its summary; and returns the
+# function that adds an argument to it.
+Command = Callable[..., Callable[..., Any]]
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise GraderError(f"{message}\n" + _("See `{command} --help`.", command=self.prog))
+
+
+def chosen_language(arguments: Sequence[str] | None) -> str | None:
+    """Read ahead of the other options, since their help is translated."""
+    early = _Parser(prog="grader", add_help=False, allow_abbrev=False)
+    early.add_argument("--lang", choices=LANGUAGES)
+    language: str | None = early.parse_known_args(arguments)[0].lang
+    return language
+
+
+def argparse_words() -> list[str]:
+    """Those of argparse's own messages that our users meet, named here to be translated."""
+    return [
+        _("usage: "),
+        _("options"),
+        _("positional arguments"),
+        _("show this help message and exit"),
+        _("the following arguments are required: %s"),
+        _("unrecognized arguments: %s"),
+        _("expected one argument"),
+        _("invalid choice: %(value)r (choose from %(choices)s)"),
+    ]
+
+
+def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    vars(argparse)["_"] = _  # Python ships no translations of argparse's own words.
+    parser = _Parser(
+        prog="grader",
+        description=_("Grade Educoder-style Python levels."),
+        epilog=_("New here? Run `grader start my-work`."),
+    )
+    parser.add_argument(
+        "--lang", choices=LANGUAGES, help=_("the language; by default, your system's")
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, handler: str, summary: str, grades: bool = False) -> Callable[..., Any]:
+        sub = commands.add_parser(name, help=summary, description=summary)
+        sub.set_defaults(handler=handler, data=None, no_sandbox=False)
+        shared = sub.add_argument_group(_("common options")).add_argument
+        shared(
+            "--lang",
+            choices=LANGUAGES,
+            default=argparse.SUPPRESS,
+            help=_("the language; by default, your system's"),
+        )
+        shared("--course", type=Path, metavar="DIR", help=_("a course other than the bundled one"))
+        if grades:
+            shared("--data", type=Path, metavar="DIR", help=_("your own copies of the data files"))
+            shared("--no-sandbox", action="store_true", help=_("run the code unconfined"))
+        return sub.add_argument
+
+    _for_students(command)
+    _for_teachers(command)
+    return parser.parse_args(arguments)
+
+
+def _for_students(command: Command) -> None:
+    level = {
+        "metavar": "LEVEL",
+        "nargs": "?",
+        "help": _("level3 or 3; by default, the first unfinished"),
+    }
+    add = command("start", "study.start", _("lay out a workspace"))
+    add("folder", metavar="DIR", nargs="?", type=Path, default=Path(), help=_("by default, here"))
+    command("list", "study.list_levels", _("list the course's levels"))
+    command("show", "study.show", _("print a level's task"))("level", **level)
+    command("hint", "study.hint", _("give one more hint"))("level", **level)
+
+    add = command("run", "run.run", _("grade one file"), grades=True)
+    add("level", **level)
+    add("file", metavar="FILE", nargs="?", help=_("by default, the level's file in the workspace"))
+    add("--json", action="store_true", help=_("print the result as JSON"))
+    add("--report", type=_output_path, metavar="OUT.html", help=_("also write a report"))
+    add("--junit", type=_output_path, metavar="OUT.xml", help=_("also write JUnit XML"))
+
+    command("watch", "work.watch", _("regrade on every save"), grades=True)("level", **level)
+    command("status", "work.status", _("show the course at a glance"), grades=True)
+    command("reset", "study.reset", _("put a stub back, keeping a copy"))("level", metavar="LEVEL")
+    add = command("pack", "work.pack", _("make the zip to hand in"), grades=True)
+    add("--id", help=_("your student id"))
+    add("--name", help=_("your name"))
+
+
+def _for_teachers(command: Command) -> None:
+    add = command("batch", "teach.batch", _("grade a whole class"), grades=True)
+    add("path", metavar="PATH", type=Path, help=_("an LMS download: a zip or a folder"))
+    add("--out", type=Path, required=True, metavar="DIR", help=_("the folder for the results"))
+    add("--level", action="append", default=[], help=_("grade only this level; may be repeated"))
+    add("--roster", type=Path, metavar="FILE", help=_("the class list, as CSV or xlsx"))
+    add("--jobs", type=_within(int, 1, 1024), metavar="N", help=_("how many to grade at once"))
+    add(
+        "--late-penalty",
+        type=_within(float, 0, 100),
+        metavar="PERCENT",
+        help=_("taken off late work"),
+    )
+    add("--due", type=_deadline, metavar="TIME", help=_("the deadline, as 2026-03-09 23:59"))
+
+    add = command("export", "teach.export", _("write a file for the LMS's gradebook"))
+    add("folder", metavar="DIR", type=Path, help=_("the folder for the results"))
+    add("--to", required=True, choices=["canvas", "moodle", "blackboard"])
+    add("--worksheet", type=Path, metavar="FILE", help=_("Moodle's grading worksheet"))
+    add("--column", metavar="HEADER", help=_("the LMS's column to fill, as its export heads it"))
+    add("--level", help=_("export this level's score, not the total"))
+    add("--points", type=_within(float, 0.01, 1e6), help=_("scale full marks to this"))
+    add("--out", type=Path, metavar="FILE", help=_("the file to write"))
+
+
+def _output_path(typed: str) -> Path:
+    """Refuses the slip `--report level3.py`, which would overwrite the student's work."""
+    path = Path(typed)
+    if path.is_dir() or (path.is_file() and path.suffix.lower() not in (".html", ".htm", ".xml")):
+        raise GraderError(_("{path} would be overwritten. Choose another name.", path=path))
+    return path
+
+
+def _within(kind: Callable[[str], float], low: float, high: float) -> Callable[[str], float]:
+    def number(typed: str) -> float:
+        if not low <= (value := kind(typed.removesuffix("%"))) <= high:
+            raise argparse.ArgumentTypeError(_("give {low} to {high}", low=low, high=high))
+        return value
+
+    return number
+
+
+def _deadline(typed: str) -> object:
+    """Year first, since 03/04 is two different days. What is left out runs to its end."""
+    from datetime import datetime
+
+    found = re.fullmatch(
+        r"(\d{4})\D(\d\d?)\D(\d\d?)日?(?:[ T]+(\d\d?):(\d\d)(?::(\d\d))?)?", typed.strip()
+    )
+    with suppress(ValueError):
+        if found:
+            ends = (0, 0, 0, 23, 59, 59)
+            parts = [int(part or end) for part, end in zip(found.groups(), ends, strict=True)]
+            return datetime(*parts)  # type: ignore[arg-type]
+    raise argparse.ArgumentTypeError(_("write the year first, as 2026-03-09 23:59"))

@@ -1,0 +1,68 @@
+"""Where a student stands on each level, by their files as they are now."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from grader.api import Grader
+from grader.course import Level
+from grader.files import digest
+from grader.markers import Outline
+from grader.result import MAX_SCORE, Result
+from grader.student.workspace import Workspace
+from grader.submission import Submission
+
+
+class Standing(NamedTuple):
+    """`score` is None for a level that has not been started."""
+
+    level: Level
+    score: float | None
+
+    @property
+    def passed(self) -> bool:
+        return self.score == MAX_SCORE
+
+
+class Progress:
+    def __init__(self, workspace: Workspace, grader: Grader) -> None:
+        self.workspace = workspace
+        self.grader = grader
+
+    def started(self, level: Level) -> Submission | None:
+        """The level's file, if it holds more than the stub."""
+        file = self.workspace.file(level)
+        if not file.exists():
+            return None
+        submission = self.grader.read(file)
+        code = list(filter(None, Outline(submission.main.text).code))
+        return None if code == list(filter(None, level.stub.code)) else submission
+
+    def standings(self) -> Iterator[Standing]:
+        """Grades only the files that have changed since they were last graded."""
+        for level in self.grader.course.levels:
+            submission = self.started(level)
+            mark, score = self.workspace.state.get("scores", {}).get(level.name, ("", None))
+            if submission and mark != self._mark(level, submission):
+                score = self.grade(level, submission).score
+            yield Standing(level, score if submission else None)
+
+    def current(self) -> Level:
+        """The first unfinished level; the last, when all are finished."""
+        unfinished = (standing.level for standing in self.standings() if not standing.passed)
+        return next(unfinished, self.grader.course.levels[-1])
+
+    def grade(self, level: Level, submission: Submission) -> Result:
+        result = self.grader.grade_submission(level, submission)
+        latest = Workspace(self.workspace.root)  # Another command may have changed it meanwhile.
+        latest.state.setdefault("scores", {})[level.name] = (
+            self._mark(level, submission),
+            result.score,
+        )
+        self.workspace.state = latest.state
+        with suppress(OSError):
+            latest.save()
+        return result
+
+    def _mark(self, level: Level, submission: Submission) -> str:
+        return digest(self.grader.exam(level).fingerprint, submission.fingerprint)

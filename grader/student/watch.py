@@ -1,0 +1,144 @@
+"""Regrade on every save, and redraw the verdict."""
+
+import os
+import sys
+import webbrowser
+from contextlib import suppress
+
+from blessed import Terminal
+
+from grader.course import Level
+from grader.errors import GraderError
+from grader.files import write_whole
+from grader.i18n import _
+from grader.render import terminal
+from grader.render.console import hints_text, paint, printable_or
+from grader.render.tasks import for_terminal
+from grader.result import Result
+from grader.sandbox.launch import preloads
+from grader.student.progress import Progress
+from grader.submission import SIZE_LIMITS
+
+_POLL_SECONDS = 0.01
+Stamps = dict[str, tuple[int, int, int]]
+
+
+class Watch:
+    def __init__(self, progress: Progress, level: Level | None) -> None:
+        self._progress = progress
+        self._grader, self._workspace = progress.grader, progress.workspace
+        self._levels = self._grader.course.levels
+        self._screen = Terminal()
+        self._stamps = self._look()
+        self._passed = {standing.level for standing in progress.standings() if standing.passed}
+        self._level = level or progress.current()
+        self._result: Result | None = None
+        self._verdict = self._aside = ""
+
+    def run(self) -> None:
+        keys = {"h": self._hint, "t": self._task, "r": self._report, "n": self._next}
+        with self._screen.cbreak(), suppress(KeyboardInterrupt):
+            self._grade()
+            while (key := self._screen.inkey(_POLL_SECONDS).lower()) != "q":
+                if key in keys:
+                    keys[key]()
+                elif (stamps := self._look()) != self._stamps:
+                    self._follow(stamps)
+
+    def _look(self) -> Stamps:
+        """By name, since many editors save by renaming a new file over the old."""
+        stamps = {}
+        for entry in os.scandir(self._workspace.root):
+            with suppress(FileNotFoundError):
+                if entry.name.endswith(tuple(SIZE_LIMITS)) and not entry.name.startswith("."):
+                    facts = os.stat(entry)
+                    stamps[entry.name] = facts.st_mtime_ns, facts.st_size, facts.st_ino
+        return stamps
+
+    def _follow(self, stamps: Stamps) -> None:
+        """Turn to the level that was saved."""
+        saved = {os.path.splitext(n)[0] for n in stamps if stamps[n] != self._stamps.get(n)}
+        self._stamps = stamps
+        levels = [level for level in self._levels if level.name in saved]
+        if levels and self._level not in levels:
+            self._level, self._aside = levels[0], ""
+        self._grade()
+        if len(saved) > 1 or not levels:
+            self._passed = {s.level for s in self._progress.standings() if s.passed}
+            self._draw()
+
+    def _grade(self) -> None:
+        print(paint(_("Grading…"), "dim"), end="\r", flush=True)
+        level, self._result = self._level, None
+        self._passed.discard(level)
+        try:
+            submission = self._grader.read(self._workspace.file(level))
+            result = self._result = self._progress.grade(level, submission)
+        except (GraderError, OSError) as error:
+            self._verdict = str(error)
+        else:
+            self._verdict = terminal.brief(self._grader.exam(level), result)
+            if result.passed:
+                self._passed.add(level)
+                done = len(self._passed) == len(self._levels)
+                self._aside = (
+                    _("Every level passes. `grader pack` makes the zip to hand in.")
+                    if done
+                    else _("Press n for the next level.")
+                )
+            else:
+                self._aside = ""
+        if self._look() == self._stamps:  # Otherwise we caught a save half way, and go again.
+            self._draw()
+        if self._result:  # Where there is no fork server, have the next process ready.
+            self._grader.sandbox.warm(preloads(submission.main.text))
+
+    def _draw(self, body: str | None = None) -> None:
+        full, empty = printable_or("█", "#"), printable_or("░", "-")
+        bar = "".join(full if level in self._passed else empty for level in self._levels)
+        keys = _("[h] hint  [t] task  [r] report  [n] next  [q] quit")
+        if not self._grader.sandbox.confined:
+            keys += "  " + _("(no sandbox)")
+        watching = _("Save {file} to grade it.", file=self._workspace.file(self._level).name)
+        footer = [f"{bar} {len(self._passed)}/{len(self._levels)}  {watching}", paint(keys, "dim")]
+        below = self._wrapped("\n".join([*(["", self._aside] if self._aside else []), "", *footer]))
+        # The verdict's first lines matter most, so its last give way on a small screen.
+        above = self._wrapped(self._verdict)[: max(4, self._screen.height - len(below) - 1)]
+        lines = self._wrapped(body) + below if body else above + below
+        print(self._screen.home + self._screen.clear + "\n".join(lines), flush=True)
+
+    def _wrapped(self, text: str) -> list[str]:
+        width = self._screen.width - 1
+        return [
+            part
+            for line in text.split("\n")
+            for part in ([line] if len(line) <= width // 2 else self._screen.wrap(line, width))
+        ]
+
+    def _hint(self) -> None:
+        hints = self._workspace.more_hints(self._level)
+        self._aside = paint(hints_text(hints, len(self._level.hints)), "cyan")
+        self._draw()
+
+    def _task(self) -> None:
+        self._aside = ""
+        self._draw(for_terminal(self._level.text("task.md")))
+
+    def _report(self) -> None:
+        from grader.render.html import Pages
+
+        if self._result:
+            path = self._workspace.root / "reports" / f"{self._level.name}.html"
+            graded = [(self._grader.exam(self._level), self._result)]
+            write_whole(path, Pages(self._grader.course).report(graded).encode())
+            # With no desktop, a text browser would take over this terminal.
+            if sys.platform != "linux" or os.environ.get("DISPLAY"):
+                webbrowser.open(path.as_uri())
+            self._aside = _("Wrote {path}", path=path)
+            self._draw()
+
+    def _next(self) -> None:
+        after = self._levels.index(self._level) + 1
+        ahead = self._levels[after:] + self._levels[:after]
+        self._level = next((level for level in ahead if level not in self._passed), ahead[0])
+        self._grade()

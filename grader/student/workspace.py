@@ -1,0 +1,96 @@
+"""The folder that a student works in. Nothing here grades, or imports NumPy."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from grader.course import Level
+from grader.errors import GraderError
+from grader.files import digest, user_folder, write_whole
+from grader.i18n import _
+
+FORMAT = 1
+_STATE_FILE = ".grader/workspace.json"
+
+
+class Workspace:
+    """`state` holds the course and language that it was started with, and the hints seen."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.state: dict[str, Any] = {"format": FORMAT}
+        with suppress(FileNotFoundError, ValueError, TypeError):  # Losing it loses no work.
+            self.state |= json.loads((root / _STATE_FILE).read_bytes())
+        if self.state["format"] != FORMAT:
+            raise GraderError(_("{path} was made by a newer grader. Upgrade this one.", path=root))
+
+    @classmethod
+    def around(cls, folder: Path) -> Workspace | None:
+        roots = (root for root in (folder, *folder.parents) if (root / _STATE_FILE).is_file())
+        return next(map(cls, roots), None)
+
+    @classmethod
+    def here(cls) -> Workspace:
+        if workspace := cls.around(Path.cwd()):
+            return workspace
+        raise GraderError(
+            _("This is not a workspace. Go to yours, or make one with `grader start`.")
+        )
+
+    def save(self) -> None:
+        write_whole(self.root / _STATE_FILE, json.dumps(self.state, indent=1).encode())
+
+    @property
+    def course(self) -> Path | None:
+        """A course is code that runs unconfined, so someone else's workspace may not choose it."""
+        path = self.state.get("course")
+        if path and not (_trust_mark(str(path)).exists() and Path(path).is_dir()):
+            raise GraderError(
+                _(
+                    "This workspace's course was at {path}. Say where it is on this machine:"
+                    " `grader start --course DIR`.",
+                    path=path,
+                )
+            )
+        return Path(path) if path else None
+
+    def adopt(self, course: Path) -> None:
+        self.state["course"] = str(course)
+        write_whole(_trust_mark(str(course)), b"")
+
+    def file(self, level: Level) -> Path:
+        """The level's .py file, or a notebook of the same name if that was saved later."""
+        script, notebook = (self.root / f"{level.name}{suffix}" for suffix in (".py", ".ipynb"))
+        if notebook.exists():
+            return max(filter(Path.exists, (script, notebook)), key=lambda f: f.stat().st_mtime)
+        return script
+
+    def add(self, name: str, content: bytes) -> bool:
+        """Write a file unless it is there. Says whether it was written."""
+        if absent := not (self.root / name).exists():
+            write_whole(self.root / name, content)
+        return absent
+
+    def reset(self, level: Level) -> Path | None:
+        """Put the stub back. Returns where the file that it replaces has been kept."""
+        file, stub, kept = self.root / f"{level.name}.py", level.text("stub.py").encode(), None
+        if file.exists() and (work := file.read_bytes()) != stub:
+            names = (f"backups/{level.name}.{number}.py" for number in count(1))
+            kept = self.root / next(name for name in names if self.add(name, work))
+        write_whole(file, stub)
+        return kept
+
+    def more_hints(self, level: Level) -> list[str]:
+        """The hints seen so far, and one more."""
+        seen = self.state.setdefault("hints", {})
+        seen[level.name] = min(seen.get(level.name, 0) + 1, len(level.hints))
+        self.save()
+        return level.hints[: seen[level.name]]
+
+
+def _trust_mark(course: str) -> Path:
+    return user_folder() / "courses" / digest(course)

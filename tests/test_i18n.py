@@ -1,0 +1,54 @@
+"""Nothing that a student or a teacher reads is left untranslated."""
+
+import gettext
+import re
+
+import pytest
+
+from grader import Grader
+from grader.course import Course
+from grader.i18n import Text
+
+from . import messages
+from .support import HALVED, run, write
+
+
+def fields(text):
+    return sorted(re.findall(r"\{\w+\}|%\(\w+\)\w|%s", text))
+
+
+def test_every_message_is_translated_and_compiled():
+    with messages.PO.with_suffix(".mo").open("rb") as file:
+        compiled = gettext.GNUTranslations(file)
+    written = {message.id: message.string for message in messages.catalog() if message.id}
+    assert sorted(written) == messages.in_source(), "run: python -m tests.messages"
+    for english, chinese in written.items():
+        assert re.search("[\u4e00-\u9fff]", chinese), english
+        assert (compiled.gettext(english), fields(chinese)) == (chinese, fields(english))
+
+
+@pytest.mark.parametrize("level", [level.name for level in Course().levels])
+def test_every_level_is_translated(level):
+    grader = Grader()
+    exam = grader.exam(grader.course.level(level))
+    declared = exam.declaration
+    texts = [case.name for case in exam.cases] + [m.explanation for m in declared.mistakes]
+    texts += [text for c in declared.charts for text in (c.title, c.xlabel, c.ylabel)]
+    for text in texts + declared.form_names:
+        assert isinstance(text, Text) and text.translations["zh"] or not re.search("[a-z]{2}", text)
+    for name in ("task.zh.md", "hints.zh.md", "stub.zh.py"):
+        assert re.search("[\u4e00-\u9fff]", (exam.level.folder / name).read_text("utf-8"))
+
+
+def test_the_locale_chooses_and_ids_stay_english(tmp_path):
+    write(tmp_path, {"a.py": HALVED})
+    chinese = {"LANG": "zh_CN.UTF-8"}
+    shown = run("run", "3", "a.py", "--report", "r.html", cwd=tmp_path, env=chinese).stdout
+    assert "一半或两倍" in shown and "[step-scaled]" in shown and "三行数据" in shown
+    assert "迭代次数</text>" in (tmp_path / "r.html").read_text("utf-8")
+    assert (
+        '"name": "three rows: theta"'
+        in run("run", "a.py", "--json", cwd=tmp_path, env=chinese).stdout
+    )
+    assert "Gradient descent" in run("list", "--lang", "en", env=chinese).stdout
+    assert run("--lang", "zh", "--help").stdout.startswith("用法")
