@@ -88,6 +88,9 @@ class Outline:
         numbered = enumerate(self.code[span.first - 1 : span.last], span.first)
         return [(number, code) for number, code in numbered if code and code not in _PLACEHOLDERS]
 
+    def same_code_as(self, other: "Outline") -> bool:
+        return list(filter(None, self.code)) == list(filter(None, other.code))
+
     def code_of(self, name: str) -> list[str]:
         span = self.definition(name)
         return [code for _number, code in self.code_in(span)] if span else []

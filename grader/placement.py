@@ -19,6 +19,8 @@ def level_in_name(course: Course, path: str) -> Level | str | None:
     """The level that a file, or else a folder above it, is named for; its number if unknown."""
     file = PurePosixPath(unicodedata.normalize("NFKC", path).lower())
     for part in (file.stem, *reversed(file.parent.parts)):
+        if len(set(_NUMBERED.findall(part))) > 1:
+            return None
         if match := _NUMBERED.search(part):
             number = match[1] or _CHINESE_NUMBERS.get(match[2], match[2])
             return course.find(number) or f"level{number}"

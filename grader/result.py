@@ -9,6 +9,8 @@ from grader.values import Value
 
 Status = Literal["passed", "failed", "error", "timeout"]
 MAX_SCORE = 100
+# Spelled out, so that a whole score is still whole when it has been stored and read back.
+Score = int | float
 
 
 class Finding(msgspec.Struct):
@@ -26,8 +28,8 @@ class CaseResult(msgspec.Struct):
     name: str
     hidden: bool
     status: Status | Literal["skipped"]
-    score: float
-    max_score: float
+    score: Score
+    max_score: Score
     title: str
 
 
@@ -58,8 +60,8 @@ class Result(msgspec.Struct, kw_only=True):
     format: int = 1
     level: str
     status: Status
-    score: float
-    max_score: float = MAX_SCORE
+    score: Score
+    max_score: Score = MAX_SCORE
     cases: list[CaseResult]
     findings: list[Finding]
     details: Details

@@ -1,6 +1,7 @@
 """The teacher's own changes to scores, kept in a small file of theirs."""
 
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from grader.classroom.roster import cell_at, columns
@@ -15,8 +16,8 @@ _HEADERS = [
     ["studentid", "id", "student", "学号"],
     ["level", "关卡"],
     ["change", "points", "adjustment", "加减分"],
-    ["score", "分数"],
-    ["comment", "评语", "备注"],
+    ["score", "grade", "分数", "成绩", "得分"],
+    ["comment", "comments", "评语", "备注", "说明"],
 ]
 
 
@@ -39,9 +40,11 @@ class Adjustment:
 def read_adjustments(path: Path, levels: list[str]) -> list[Adjustment]:
     rows = [(line, row) for line, row in enumerate(read_sheets(path)[0], 1) if "".join(row).strip()]
     top = next((n for n, (_line, row) in enumerate(rows) if columns(row, _HEADERS[0])), None)
-    if top is None:
-        if not rows:
-            return []
+    if not rows:
+        return []
+    known = [*chain(*_HEADERS), "name", "姓名"]
+    # A column that we would pass over may hold the very change that the teacher means.
+    if top is None or not all(columns([cell], known) for cell in rows[top][1] if cell.strip()):
         header = BLANK.decode("utf-8-sig").strip()
         raise GraderError(_("{path} needs the header {header}.", path=path, header=header))
     places = [columns(rows[top][1], names) for names in _HEADERS]

@@ -71,7 +71,7 @@ def folder_entries(folder: Path, leave_out: set[Path], prefix: str = "") -> Iter
                 inside = list(folder_entries(Path(item.path), leave_out, f"{path}/"))
             except (OSError, RecursionError):
                 inside = [Entry(f"{path}/", problem=_("it is damaged, locked or unreadable"))]
-            yield from inside or [Entry(f"{path}/", problem=_("the folder is empty"))]
+            yield from inside or [Entry(f"{path}/", problem=_("it is empty"))]
         elif item.is_file(follow_symlinks=False):
             facts = item.stat()
             yield Entry(path, facts.st_size, facts.st_mtime, partial(io.FileIO, item.path))
@@ -83,7 +83,7 @@ def zip_entries(file: Path | IO[bytes]) -> list[Entry]:
     try:
         archive = zipfile.ZipFile(file)
     except (zipfile.BadZipFile, ValueError, NotImplementedError, EOFError) as error:
-        raise Refused(_("it is not a whole zip file")) from error
+        raise Refused(_("it is not a zip file, or not a whole one")) from error
     members = archive.infolist()
     if len(members) > MAX_ENTRIES or sum(member.file_size for member in members) > MAX_UNPACKED:
         raise Refused(_("it is over the limit of 4 GB unpacked or 200,000 entries"))
@@ -142,7 +142,7 @@ class Unpacker:
                 raise Refused(_("it is over the limit of 256 MB of zips for one student"))
             inside = zip_entries(io.BytesIO(entry.read(entry.size)))
             if not inside:
-                raise Refused(_("the folder is empty"))
+                raise Refused(_("it is empty"))
         except Refused as refusal:
             return [replace(entry, problem=str(refusal))]
         self._entries -= len(inside)

@@ -9,9 +9,9 @@ from msgspec import msgpack
 
 from grader.api import Grader
 from grader.classroom import adjustments, sheets
+from grader.classroom.download import Download
 from grader.classroom.gradebook import Gradebook, Row
 from grader.classroom.intake import Intake
-from grader.classroom.lms import Download
 from grader.classroom.overview import Overview
 from grader.classroom.people import Person
 from grader.classroom.store import Store, Summary
@@ -49,10 +49,9 @@ class Batch:
         unplaced = self._add(path, download, asked)
         if path.is_dir():
             store.forget_the_rest(str(path), {lv.name for lv in asked or grader.course.levels})
-        # A level that files answer only in passing is no part of the assignment.
-        chosen = {
-            answer.level for _n, _key, answer, _mark in store.answers() if answer.how != "also"
-        }
+        # A level met only in passing, or only as its stub, is no part of the assignment.
+        answers = [answer for _number, _student, answer, _mark in store.answers()]
+        chosen = {a.level for a in answers if a.is_deliberate} or {a.level for a in answers}
         levels = asked or [level for level in grader.course.levels if level.name in chosen]
         if not levels:
             raise GraderError(

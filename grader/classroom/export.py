@@ -55,24 +55,34 @@ def canvas(book: Gradebook, chosen: list[Column]) -> Table:
     ]
     for row in book.rows:
         # Only Canvas's own number may stand in ID: a student number there could be someone else's.
-        own = next((s.person.id for s in row.students if s.person.lms == "Canvas"), "")
+        downloaded = (s.person.id for s in row.students if s.person.lms == "Canvas")
+        own = next(downloaded, row.person.alias("canvasid"))
         sis = "" if row.person.lms or row.person.id == own else row.person.id
-        table.append([row.person.name, own, sis, sis, "", *(c.score(row) for c in chosen)])
+        login = row.person.alias("sisloginid") or sis
+        table.append([row.person.name, own, sis, login, "", *(c.score(row) for c in chosen)])
     return table
 
 
 def blackboard(book: Gradebook, chosen: list[Column]) -> Table:
     table: Table = [["Username", *(column.title for column in chosen)]]
     for row in book.rows:
-        known = [s.person.id for s in row.students if not s.person.lms] + [row.person.id]
-        table.append([known[0], *(column.score(row) for column in chosen)])
+        known = [p.id for p in (*(s.person for s in row.students), row.person) if not p.lms]
+        username = row.person.alias("username", "用户名") or next(iter(known), "")
+        if not username:
+            raise GraderError(
+                _(
+                    "{name} has no username. Grade with a --roster that gives it.",
+                    name=row.person.label,
+                )
+            )
+        table.append([username, *(column.score(row) for column in chosen)])
     return table
 
 
 def moodle(
     book: Gradebook, column: Column, worksheet: Path, title: str | None
-) -> tuple[Table, list[Person]]:
-    """The teacher's own worksheet with its grades filled in, and those who are not on it."""
+) -> tuple[Table, list[str]]:
+    """The teacher's own worksheet with its grades filled in, and what they should know of it."""
     rows = read_sheets(worksheet)[0]
     top = header_row(rows) or 0
     header = rows[top] if rows else []
@@ -84,24 +94,35 @@ def moodle(
     # The first column is the participant's number, behind a word in the teacher's language.
     named = people_in(rows, worksheet)
     listed = {
-        index: Person(found[0], known.name, aliases=tuple(known.ids))
+        index: Person(found[0], known.name, aliases=known.aliases)
         for index, row in enumerate(rows)
         if index > top and (found := re.search(r"\d+$", cell_at(row, _identifier(header))))
         for known in [named.get(index, Person("", ""))]
     }
     table: Table = [[*row, *[""] * (len(header) - len(row))] for row in rows]
-    maximum, indexes, absent = columns(header, _MOODLE_MAXIMUM), list(listed), []
+    maximum, indexes, warnings = columns(header, _MOODLE_MAXIMUM), list(listed), []
     for row, place in zip(book.rows, match(book.everyone(), list(listed.values())), strict=True):
         if place is None:
-            absent.append(row.person)
+            warnings.append(
+                _("{name} is not on the worksheet, and was left out.", name=row.person.label)
+            )
             continue
         points = number(cell_at(rows[indexes[place]], maximum))
         if (score := column.score(row, points)) is not None:
             # Moodle skips a grade above the maximum, and reads numbers as the teacher writes them.
             text = f"{min(score, points or score):.2f}"
             commas = "," in cell_at(rows[indexes[place]], maximum)
+            if number(old := cell_at(rows[indexes[place]], grade)) not in (None, float(text)):
+                warnings.append(
+                    _(
+                        "{name}: {old} is replaced by {new}.",
+                        name=row.person.label,
+                        old=old,
+                        new=text,
+                    )
+                )
             table[indexes[place]][grade[0]] = text.replace(".", ",") if commas else text
-    return [row for row in table[top:] if any(row)], absent
+    return [row for row in table[top:] if any(row)], warnings
 
 
 def _identifier(header: list[str]) -> list[int]:

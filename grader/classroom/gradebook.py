@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from grader.classroom.adjustments import Adjustment
-from grader.classroom.people import Person, match, squashed
+from grader.classroom.people import Person, match, spellings, squashed
 from grader.classroom.store import Answer, Store, Student, Summary
 from grader.course import natural_order
 from grader.files import digest
@@ -55,6 +55,19 @@ class Row:
         return _adjusted(whole, self.adjustments)
 
     @property
+    def notes(self) -> list[str]:
+        """Its concerns, and those that grading has raised."""
+        notes = list(self.concerns)
+        for level, mark in self.marks.items():
+            faults = mark.summary.faults if mark.summary else {}
+            notes += [
+                f"{level}: {faults[id]}" for id in ("wrong-level", "unreadable") if id in faults
+            ]
+            if (mark.score or 0) > MAX_SCORE:
+                notes.append(_("{level} is adjusted to more than full marks", level=level))
+        return notes
+
+    @property
     def late(self) -> bool:
         return any(mark.late for mark in self.marks.values())
 
@@ -81,12 +94,15 @@ class Gradebook:
         self.out_of = MAX_SCORE * len(self.levels)
         # What needs the teacher's attention and belongs to no one student.
         self.concerns: list[str] = []
+        # The same, where everyone still has a score.
+        self.advice: list[str] = []
         self.rows = sorted(
             self._rows(store.students()), key=lambda row: natural_order(row.person.label)
         )
         self._fill_marks(store)
         self._apply(adjustments)
         self._raise_concerns()
+        self._advise()
         self._name_pages()
 
     def marks(self) -> list[Mark]:
@@ -102,7 +118,14 @@ class Gradebook:
         places = match([student.person for student in students], roster)
         for student, place in zip(students, places, strict=True):
             if place is not None:
-                home = rows[place]
+                home, person = rows[place], student.person
+                numbers = {id.lstrip("0") for id in home.person.ids}
+                if (
+                    not person.lms
+                    and person.id != person.name
+                    and person.id.casefold().lstrip("0") not in numbers
+                ):
+                    home.concerns.append(_("handed in under the id {id}", id=person.id))
             else:
                 rows.append(home := row(student.person))
                 if roster:
@@ -112,7 +135,7 @@ class Gradebook:
 
     def _fill_marks(self, store: Store) -> None:
         homes = {student.key: row for row in self.rows for student in row.students}
-        due = self.settings.due
+        due, listed = self.settings.due, set(self.settings.roster)
         for number, key, answer, submission in store.answers():
             if not (exam := self.settings.levels.get(answer.level)):
                 continue
@@ -125,10 +148,16 @@ class Gradebook:
         summaries = store.summaries({mark.fingerprint for mark in self.marks()})
         for mark in self.marks():
             mark.summary = summaries.get(mark.fingerprint)
+        unclaimed = {
+            squashed(r.person.name) for r in self.rows if r.students and r.person not in listed
+        }
         for row in self.rows:
-            if row.left_out and not any(mark.answer for mark in row.marks.values()):
-                for mark in row.marks.values():
-                    mark.unsettled = True
+            nothing_placed = row.left_out and not any(mark.answer for mark in row.marks.values())
+            maybe_theirs = not row.students and (spellings(row.person.name) & unclaimed)
+            for mark in row.marks.values():
+                mark.unsettled = bool(
+                    nothing_placed or maybe_theirs or any(s.unread for s in row.students)
+                )
 
     def everyone(self) -> list[Person]:
         """Each row's person, under every id by which they are known."""
@@ -137,7 +166,7 @@ class Gradebook:
                 row.person.id,
                 row.person.name,
                 row.person.lms,
-                (*row.person.aliases, *(student.person.id for student in row.students)),
+                (*row.person.aliases, *(("", student.person.id) for student in row.students)),
             )
             for row in self.rows
         ]
@@ -168,7 +197,9 @@ class Gradebook:
         names = Counter(_without_copy_number(row.person.name) for row in self.rows)
         ids = Counter(row.person.id.casefold() for row in self.rows)
         for row in self.rows:
-            if not row.students:
+            if not row.students and any(mark.unsettled for mark in row.marks.values()):
+                row.concerns.append(_("may have handed in the work that is listed under this name"))
+            elif not row.students:
                 row.concerns.append(_("handed in nothing"))
             elif not row.left_out and not any(mark.answer for mark in row.marks.values()):
                 row.concerns.append(_("handed in no file for these levels"))
@@ -184,6 +215,23 @@ class Gradebook:
                 row.concerns.append(
                     _("{file} was not graded: {reason}", file=listed, reason=reason)
                 )
+
+    def _advise(self) -> None:
+        marks = self.marks()
+        answered = Counter(mark.answer.level for mark in marks if mark.answer)
+        for level in self.levels:
+            if 5 * answered[level] <= max(answered.values(), default=0):
+                self.advice.append(
+                    _(
+                        "Few answered {level} ({count}), yet it counts in every total."
+                        " If it was not set, name the levels with --level.",
+                        level=level,
+                        count=answered[level],
+                    )
+                )
+        dated = any(mark.late or (mark.answer and mark.answer.time) for mark in marks)
+        if (self.settings.due or self.settings.late_penalty) and not dated:
+            self.advice.append(_("Nothing in this download is dated or marked late."))
 
     def _name_pages(self) -> None:
         taken: Counter[str] = Counter()

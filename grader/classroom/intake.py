@@ -1,20 +1,17 @@
 """Decide which of a student's files answers which level. Every other file gets a reason."""
 
-import io
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from grader.api import Grader
-from grader.classroom.archive import Entry, Refused, Unpacker, folder_entries, zip_entries
-from grader.classroom.lms import Download, Upload, recognise
+from grader.classroom.archive import Entry, Refused, Unpacker
+from grader.classroom.download import Download, Upload
 from grader.classroom.people import Person
 from grader.classroom.store import Answer, Student
 from grader.course import Level
-from grader.errors import GraderError
 from grader.files import MB
 from grader.i18n import _
 from grader.markers import Outline
@@ -24,34 +21,8 @@ from grader.submission import SIZE_LIMITS, Submission, Unreadable, gather, read_
 
 _MAX_FILES = 200
 _MAX_BYTES = 128 * MB
-
-
-def open_download(path: Path, grader: Grader, leave_out: set[Path]) -> Download:
-    try:
-        entries = list(folder_entries(path, leave_out)) if path.is_dir() else zip_entries(path)
-        download = recognise(entries, path.name if path.is_dir() else path.stem, grader.course)
-        if len(entries) == 1 and entries[0].suffix == ".zip":
-            download = _unwrapped(entries[0], grader) or download
-    except Refused as refusal:
-        message = _(
-            "{path} cannot be graded: {reason}. Give a folder or a zip.", path=path, reason=refusal
-        )
-        raise GraderError(message) from None
-    if not download.uploads:
-        raise GraderError(_("{path} holds no submissions. Check the download.", path=path))
-    return download
-
-
-def _unwrapped(only: Entry, grader: Grader) -> Download | None:
-    """A lone zip is a whole class's download if several student numbers are found in it."""
-    with suppress(Refused):
-        inner = recognise(zip_entries(io.BytesIO(only.read(1024 * MB))), only.path, grader.course)
-        if (
-            len({upload.owner for upload in inner.uploads if upload.owner.id != upload.owner.name})
-            > 1
-        ):
-            return inner
-    return None
+_MAY_HOLD_CODE = re.compile(r"(?i)\.(py|ipynb|zip|rar|7z|tar|gz|tgz)\b")
+Work = list[tuple[Answer, Submission]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +40,7 @@ class _Claim:
     file: _File
     level: Level
     how: str
+    untouched: bool
     strength: tuple[object, ...]
 
 
@@ -77,42 +49,39 @@ class Intake:
         self._grader = grader
         self._asked = levels
 
-    def students(
-        self, download: Download
-    ) -> Iterator[tuple[Student, list[tuple[Answer, Submission]]]]:
+    def students(self, download: Download) -> Iterator[tuple[Student, Work]]:
         """One at a time, so that memory does not grow with the class."""
         groups: dict[Person, list[Upload]] = defaultdict(list)
         for upload in download.uploads:
             groups[upload.owner].append(upload)
-        for person, uploads in groups.items():
-            student = Student(person)
-            files = list(self._code_files(uploads, student))
-            yield student, self._place(files, student)
+        return (self.student(person, uploads) for person, uploads in groups.items())
+
+    def student(self, person: Person, uploads: list[Upload]) -> tuple[Student, Work]:
+        student = Student(person)
+        return student, self._place(list(self._code_files(uploads, student)), student)
 
     def _code_files(self, uploads: list[Upload], student: Student) -> Iterator[_File]:
         unpacker, count, size = Unpacker(), 0, 0
-        for upload in uploads:
-            for entry in unpacker.expand(upload.entry):
-                try:
-                    if entry.problem:
-                        raise Refused(entry.problem)
-                    if entry.suffix not in SIZE_LIMITS:
-                        if (
-                            not entry.path
-                            or posixpath.basename(entry.path) in self._grader.data.files
-                        ):
-                            continue
-                        raise Refused(_("only .py and .ipynb files, or zips of them, are graded"))
-                    count, size = count + 1, size + min(entry.size, size_limit(entry.path))
-                    if count > _MAX_FILES or size > _MAX_BYTES:
-                        raise Refused(
-                            _("it is past the limit of 200 files or 128 MB for a student")
-                        )
-                    yield _read(upload, entry)
-                except Refused as refusal:
-                    student.left_out[entry.path] = str(refusal)
+        every = [(upload, entry) for upload in uploads for entry in unpacker.expand(upload.entry)]
+        # Shallowest first, so that a stray copy of a library cannot crowd out the answers.
+        for upload, entry in sorted(every, key=lambda pair: pair[1].path.count("/")):
+            name = posixpath.basename(entry.path)
+            try:
+                if entry.problem:
+                    raise Refused(entry.problem)
+                if not name or name in self._grader.data.files:
+                    continue
+                if entry.suffix not in SIZE_LIMITS:
+                    raise Refused(_("only .py and .ipynb files, or zips of them, are graded"))
+                count, size = count + 1, size + min(entry.size, size_limit(name))
+                if count > _MAX_FILES or size > _MAX_BYTES:
+                    raise Refused(_("it is past the limit of 200 files or 128 MB for a student"))
+                yield _read(upload, entry)
+            except Refused as refusal:
+                student.left_out[entry.path] = str(refusal)
+                student.unread |= bool(_MAY_HOLD_CODE.search(name))
 
-    def _place(self, files: list[_File], student: Student) -> list[tuple[Answer, Submission]]:
+    def _place(self, files: list[_File], student: Student) -> Work:
         claims = [claim for file in files for claim in self._claims(file, student)]
         best: dict[Level, _Claim] = {}
         for claim in sorted(claims, key=lambda claim: claim.strength):
@@ -124,7 +93,12 @@ class Intake:
             submission = _with_siblings(claim.file, files, used)
             upload = claim.file.upload
             answer = Answer(
-                claim.level.name, claim.file.entry.path, claim.how, upload.late, upload.time
+                claim.level.name,
+                claim.file.entry.path,
+                claim.how,
+                upload.late,
+                upload.time,
+                claim.untouched,
             )
             answers.append((answer, submission))
         for claim in claims:
@@ -164,17 +138,18 @@ class Intake:
         upload, claims = file.upload, []
         for level, how in found:
             needs = self._grader.declaration(level).needs
+            untouched = outline.same_code_as(level.stub)
             strength = (
                 how != "default",
+                bool(outline.text.strip()) and not untouched,
                 upload.time.isoformat() if upload.time else "",
                 how == "name",
-                bool(outline.text.strip()) and outline.code != level.stub.code,
                 how == "content",
                 all(map(outline.definition, needs)),
                 upload.serial,
                 file.entry.modified,
             )
-            claims.append(_Claim(file, level, how, strength))
+            claims.append(_Claim(file, level, how, untouched, strength))
         return claims
 
 

@@ -1,18 +1,15 @@
-"""Tell from a download's file names which system made it, and whose each file is."""
+"""The file names that each LMS gives to a download."""
 
 import re
-from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
-from pathlib import PurePosixPath
 
 from grader.classroom.archive import Entry, Refused
-from grader.classroom.people import Person, squashed
-from grader.course import Course
+from grader.classroom.download import Download, Upload
+from grader.classroom.people import Person
 from grader.files import MB, readings
 from grader.i18n import _
-from grader.placement import without_level
 
 _D2L_TIME = r"(?P<time>\w{3,9}\.? \d{1,2}, \d{4} \d{1,2}[_:]?\d\d ?[AP]M)"
 _PATTERNS = {
@@ -24,7 +21,7 @@ _PATTERNS = {
     ],
     "Brightspace": [
         rf"(?P<id>\d+)-\d+ - (?P<name>[^/]+) - {_D2L_TIME}(?:/| - )(?P<file>.*)",
-        r"(?P<id>\d+)-\d+ - (?P<name>[^/]+) - [^/]*/(?P<file>.*)",
+        r"(?P<id>\d+)-\d+ - (?P<name>[^/]+) - (?P<time>[^/]*)/(?P<file>.*)",
         rf"(?P<id>[^_/]+)_(?P<name>[^/]+)_{_D2L_TIME}_(?P<file>.+)",
     ],
     "Canvas": [
@@ -33,58 +30,20 @@ _PATTERNS = {
         r"(?P<name>[^\W]*?)(?P<late>_(?i:late))?_(?P<id>\d+)_(?P<file>(?:text|link)\.html)",
     ],
 }
-_TIME_FORMATS = ("%Y-%m-%d-%H-%M-%S", "%b %d, %Y %I:%M%p", "%B %d, %Y %I:%M%p")
+_TIME_FORMATS = [
+    "%Y-%m-%d-%H-%M-%S",
+    *(
+        f"{day} {clock}"
+        for day in ("%b %d %Y", "%B %d %Y", "%d %b %Y", "%d %B %Y", "%Y年%m月%d日", "%Y-%m-%d")
+        for clock in ("%I:%M%p", "%H:%M")
+    ),
+]
 _CANVAS_COPY = re.compile(r"-(?:\d|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?=\.\w+$)")
-_STUDENT_NUMBER = re.compile(r"(?<![A-Za-z0-9])[A-Za-z]*\d{3,}[A-Za-z]?(?![A-Za-z0-9])")
 _GRADESCOPE_LIST = "submission_metadata.yml"
 
 
-@dataclass(frozen=True)
-class Upload:
-    """One file that someone handed in. `entry.path` is the name that they gave it."""
-
-    owner: Person
-    entry: Entry
-    time: datetime | None = None
-    late: bool = False
-    serial: int = 0
-
-
-@dataclass(frozen=True)
-class Download:
-    layout: str
-    uploads: list[Upload]
-    strays: list[Entry]
-
-
-def recognise(entries: list[Entry], title: str, course: Course) -> Download:
-    """`title` names the folder or zip, which is the student's if no file in it is."""
-    strays = [e for e in entries if e.path.startswith("/") or ".." in e.path.split("/")]
-    entries = [entry for entry in entries if entry not in strays] if strays else entries
-    while True:
-        if download := _from_gradescope(entries) or _from_names(entries):
-            break
-        folders = {entry.path.partition("/")[0] for entry in entries if "/" in entry.path}
-        loose_code = any(
-            "/" not in e.path and e.suffix in (".py", ".ipynb", ".zip") for e in entries
-        )
-        if len(folders) != 1 or loose_code or not without_level(course, min(folders)):
-            download = _from_plain_names(entries, title, course)
-            break
-        title = folders.pop()
-        strays += [entry for entry in entries if "/" not in entry.path]
-        inside = [replace(e, path=e.path.partition("/")[2]) for e in entries if "/" in e.path]
-        if _is_one_students(title, inside):
-            uploads = [Upload(_person(without_level(course, title)), entry) for entry in inside]
-            download = Download(_("a file or folder per student"), uploads, [])
-            break
-        entries = inside
-    return Download(download.layout, _told_apart(download.uploads), strays + download.strays)
-
-
-def _is_one_students(folder: str, inside: list[Entry]) -> bool:
-    numbered = re.match(r"[A-Za-z]?\d{6,}", folder)
-    return bool(numbered) and not any(_STUDENT_NUMBER.search(entry.path) for entry in inside)
+def from_an_lms(entries: list[Entry]) -> Download | None:
+    return _from_gradescope(entries) or _from_names(entries)
 
 
 def _from_names(entries: list[Entry]) -> Download | None:
@@ -97,10 +56,19 @@ def _from_names(entries: list[Entry]) -> Download | None:
                 uploads.append(_upload(layout, entry, found.groupdict("")))
             elif entry.path != "index.html":
                 strays.append(entry)
-        if len(uploads) > len(strays):
+        if len(uploads) > len(strays) and (layout != "Canvas" or _could_be_canvas(uploads)):
             uploads = _with_receipts(uploads) if layout == "Blackboard" else uploads
             return Download(layout, uploads, strays)
     return None
+
+
+def _could_be_canvas(uploads: list[Upload]) -> bool:
+    """People also name files `hw_2026_2024010103_level2.py`, with the student number third."""
+    owners = {upload.owner for upload in uploads}
+    if any(10**9 <= upload.serial < 10**13 for upload in uploads):
+        return False
+    repeats = len(owners) == 1 and len({upload.entry.path for upload in uploads}) + 1 < len(uploads)
+    return len({owner.id for owner in owners}) == len(owners) and not repeats
 
 
 def _upload(layout: str, entry: Entry, fields: dict[str, str]) -> Upload:
@@ -114,9 +82,11 @@ def _upload(layout: str, entry: Entry, fields: dict[str, str]) -> Upload:
 
 
 def _time(text: str) -> datetime | None:
-    text = (
-        re.sub(r"[_:]?(\d\d) ?([AP]M)$", r":\1\2", text).replace(".", "").replace("Sept ", "Sep ")
+    text = re.sub(r"[.,]", "", text).replace("Sept ", "Sep ")
+    text = re.sub(
+        r" ?([上下])午 ?(\S+)$", lambda m: f" {m[2]}{'AM' if m[1] == '上' else 'PM'}", text
     )
+    text = re.sub(r"(?i)( \d\d?)[_:]?(\d\d) ?([AP]M)?$", r"\1:\2\3", text)
     for layout in _TIME_FORMATS:
         with suppress(ValueError):
             return datetime.strptime(text, layout)
@@ -145,13 +115,17 @@ def _from_gradescope(entries: list[Entry]) -> Download | None:
         # The base loader builds only strings, so that an id keeps its leading zeros.
         loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
         records = yaml.load(listing.read(512 * MB), loader)
-        for entry in (entry for entry in entries if entry is not listing):
+        files = [entry for entry in entries if entry is not listing]
+        folders = {entry.path.partition("/")[0] for entry in files}
+        for entry in files + [Entry(f"{name}/") for name in records if name not in folders]:
             folder, _slash, file = entry.path.partition("/")
             record = records.get(folder, {})
             time = _gradescope_time(record.get(":created_at", ""))
             for owner in record.get(":submitters", []):
                 name, email = owner.get(":name", ""), owner.get(":email", "")
-                person = Person(owner.get(":sid") or email or name, name, aliases=(email,))
+                person = Person(
+                    owner.get(":sid") or email or name, name, aliases=(("email", email),)
+                )
                 uploads.append(Upload(person, replace(entry, path=file), time))
             if not record.get(":submitters"):
                 strays.append(entry)
@@ -165,51 +139,3 @@ def _gradescope_time(text: str) -> datetime | None:
         stamp = re.sub(r"\.\d+| (?=[-+Z])", "", text).replace("Z", "+00:00")
         return datetime.fromisoformat(stamp).astimezone().replace(tzinfo=None)
     return None
-
-
-def _from_plain_names(entries: list[Entry], title: str, course: Course) -> Download:
-    """A file, a zip or a folder for each student. Chaoxing's `2024010101-张三.zip` is one such."""
-    uploads, nameless = [], []
-    for entry in entries:
-        *folders, file = entry.path.split("/")
-        parts = [*folders, PurePosixPath(file).stem]
-        depth = next((n for n, part in enumerate(parts) if without_level(course, part)), None)
-        if depth is None:
-            nameless.append(entry)
-        else:
-            uploads.append(Upload(_person(without_level(course, parts[depth])), entry))
-    if len(nameless) > sum(upload.entry.suffix in (".py", ".ipynb", ".zip") for upload in uploads):
-        uploads, nameless = [Upload(_person(title), entry) for entry in entries], []
-    zips = bool(uploads) and all(upload.entry.suffix == ".zip" for upload in uploads)
-    layout = _("a zip per student") if zips else _("a file or folder per student")
-    return Download(layout, uploads, nameless)
-
-
-def _person(text: str) -> Person:
-    numbers = _STUDENT_NUMBER.findall(text)
-    if not numbers:
-        return Person(text, text)
-    number = max(numbers, key=lambda candidate: sum(map(str.isdecimal, candidate)))
-    name = re.sub(r"\s*[(（]\d{1,2}[)）]$", "", text.replace(number, " ", 1))
-    return Person(number, " ".join(name.replace("_", " ").strip(" -+").split()))
-
-
-def _told_apart(uploads: list[Upload]) -> list[Upload]:
-    """One id is one student, unless it comes with two names of which neither extends the other."""
-    kept: dict[str, list[Person]] = defaultdict(list)
-    same = {}
-    for person in sorted(
-        {u.owner for u in uploads}, key=lambda p: (not p.name, len(p.name), p.name)
-    ):
-        others = kept[person.id.casefold()]
-        known = (other for other in others if not person.name or _extends(person.name, other.name))
-        same[person] = next(known, person)
-        if same[person] is person:
-            others.append(person)
-    return [replace(upload, owner=same[upload.owner]) for upload in uploads]
-
-
-def _extends(longer: str, shorter: str) -> bool:
-    return squashed(longer) == squashed(shorter) or f" {shorter} " in f" {longer} ".replace(
-        "-", " "
-    )

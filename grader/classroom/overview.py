@@ -39,7 +39,7 @@ class Overview:
         self.distribution = [(book.out_of * n // _BINS, bins[n]) for n in range(_BINS + 1)]
         self.levels = {name: LevelFigures(name) for name in book.levels}
         self.attention = sorted(
-            (row for row in book.rows if row.concerns), key=lambda row: row.total is not None
+            (row for row in book.rows if row.notes), key=lambda row: row.total is not None
         )
         groups: dict[bool, dict[tuple[str, str], Group]] = defaultdict(dict)
         for row in book.rows:

@@ -14,7 +14,8 @@ class Person(Struct, frozen=True):
     id: str
     name: str
     lms: str = ""
-    aliases: tuple[str, ...] = ()
+    # Other ids, each under the header of its column.
+    aliases: tuple[tuple[str, str], ...] = ()
 
     @property
     def label(self) -> str:
@@ -22,7 +23,12 @@ class Person(Struct, frozen=True):
 
     @property
     def ids(self) -> set[str]:
-        return {id.casefold() for id in (self.id, *self.aliases) if id}
+        return {id.casefold() for _header, id in (("", self.id), *self.aliases) if id}
+
+    def alias(self, *headers: str) -> str:
+        return next(
+            (id for wanted in headers for header, id in self.aliases if header == wanted), ""
+        )
 
 
 def squashed(name: str) -> str:
@@ -53,10 +59,8 @@ def match(people: Sequence[Person], listed: Sequence[Person]) -> list[int | None
         unique_name = named if namesakes[squashed(person.name)] == 1 else set()
         if id_users[person.id] > 1:
             clues = [numbered & named, unique_name]
-        elif person.lms:  # Its number may equal someone else's student number by chance.
+        else:  # A name outranks a number, which may be mistyped, or an LMS's own.
             clues = [numbered & named, unique_name, numbered]
-        else:
-            clues = [numbered & named, numbered, unique_name]
         return next((min(clue) for clue in clues if len(clue) == 1), None)
 
     found = [find(person) for person in people]

@@ -81,13 +81,19 @@ def people_in(rows: Rows, path: Path) -> dict[int, Person]:
     top = header_row(rows)
     if top is None:
         return {}
-    id_columns = columns(rows[top], _ID_HEADERS)
+    id_columns = {header: at for header in _ID_HEADERS if (at := columns(rows[top], [header]))}
+    if "id" in id_columns and id_columns.keys() & {"sisuserid", "sisloginid"}:
+        id_columns["canvasid"] = id_columns.pop("id")
     whole, given, family = (
         columns(rows[top], h) for h in (_NAME_HEADERS, _GIVEN_HEADERS, _FAMILY_HEADERS)
     )
     people = {}
     for index, row in enumerate(rows[top + 1 :], top + 1):
-        ids = list(filter(None, (_id(cell_at(row, [n]), path, index + 1) for n in id_columns)))
+        cells = {
+            header: _id(cell_at(row, at), path, index + 1) for header, at in id_columns.items()
+        }
+        aliases = tuple((header, id) for header, id in cells.items() if id)
+        ids = [id for _header, id in aliases]
         first, last = cell_at(row, given), cell_at(row, family)
         joined = (
             last + first if re.fullmatch("[\u4e00-\u9fff]+", last + first) else f"{first} {last}"
@@ -96,7 +102,7 @@ def people_in(rows: Rows, path: Path) -> dict[int, Person]:
         is_remark = not name and not any(re.fullmatch(r"[\w.@-]+", id, re.ASCII) for id in ids)
         is_sum = {squashed(name), squashed(cell_at(row, [0]))} & _NOT_STUDENTS
         if not is_remark and not is_sum and row != rows[top]:
-            people[index] = Person(ids[0] if ids else "", name, aliases=tuple(ids[1:]))
+            people[index] = Person(ids[0] if ids else "", name, aliases=aliases)
     return people
 
 

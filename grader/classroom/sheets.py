@@ -18,7 +18,7 @@ def grades(book: Gradebook) -> list[list[Cell]]:
     table: list[list[Cell]] = [["student_id", "name", *book.levels, "total", "late", "notes"]]
     for row in book.rows:
         scores = [mark.score for mark in row.marks.values()]
-        late, notes = "yes" if row.late else "", "; ".join(row.concerns + row.comments)
+        late, notes = "yes" if row.late else "", "; ".join(row.notes + row.comments)
         table.append([row.person.id, row.person.name, *scores, row.total, late, notes])
     return table
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sqlite3
 from collections.abc import Container, Iterator
 from contextlib import closing, contextmanager
@@ -16,7 +17,7 @@ from grader.classroom.people import Person, squashed
 from grader.errors import GraderError
 from grader.files import digest, write_whole
 from grader.i18n import _
-from grader.result import Result, Status
+from grader.result import Result, Score, Status
 from grader.submission import Submission
 
 FORMAT = 1
@@ -54,6 +55,8 @@ class Student(Struct):
     person: Person
     # Each file that answers no level, with the reason.
     left_out: dict[str, str] = {}
+    # Whether one of those may well hold an answer that we cannot read.
+    unread: bool = False
 
     @property
     def key(self) -> str:
@@ -68,19 +71,24 @@ class Answer(Struct):
     how: str
     late: bool
     time: datetime | None
+    untouched: bool
 
     def gives_way_to(self, newer: Answer) -> bool:
         """To one that was taken in later, unless that is an earlier attempt or a weaker match."""
         if self.time and newer.time and self.time > newer.time:
             return False
-        return newer.how in ("name", "content") or self.how not in ("name", "content")
+        return newer.is_deliberate or not self.is_deliberate
+
+    @property
+    def is_deliberate(self) -> bool:
+        return self.how in ("name", "content") and not self.untouched
 
 
 class Summary(Struct):
     """As much of a result as the gradebook and the overview need."""
 
     status: Status
-    score: float
+    score: Score
     cases: list[tuple[str, bool]]
     faults: dict[str, str]
     signature: str
@@ -227,7 +235,7 @@ class Store:
                 _(
                     "{path} is not as the grader wrote it, and will not be overwritten."
                     " Move or rename it. Changes to scores belong in adjustments.csv.",
-                    path=self.folder / name,
+                    path=os.path.normpath(self.folder / name),
                 )
             )
 

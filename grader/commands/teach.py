@@ -20,7 +20,6 @@ from grader.sandbox.launch import Confinement
 if TYPE_CHECKING:
     from grader.classroom.gradebook import Gradebook
     from grader.classroom.overview import Overview
-    from grader.classroom.people import Person
 
 T = TypeVar("T")
 _LINES = 10
@@ -39,14 +38,14 @@ def batch(options: Namespace) -> int:
         from msgspec.structs import replace
 
         from grader.classroom.batch import Batch
-        from grader.classroom.intake import open_download
+        from grader.classroom.layouts import open_download
         from grader.classroom.roster import read_roster
         from grader.classroom.store import open_store
         from grader.sandbox.session import prove
 
         asked = {grader.course.level(name) for name in options.level}
         roster = read_roster(options.roster) if options.roster else None
-        download = open_download(path, grader, {out, (options.roster or out).resolve()})
+        download = open_download(path, grader.course, {out, (options.roster or out).resolve()})
         prove(grader.sandbox)
         with open_store(out, create=True) as store:
             told = {"roster": roster, "late_penalty": options.late_penalty, "due": options.due}
@@ -56,7 +55,11 @@ def batch(options: Namespace) -> int:
             run = Batch(grader, store)
             book = run.take_in(path, download, [lv for lv in grader.course.levels if lv in asked])
             print(
-                _("{layout}: {count} students.", layout=download.layout, count=len(book.rows)),
+                _(
+                    "Layout: {layout}. Students: {count}.",
+                    layout=download.layout,
+                    count=len(book.rows),
+                ),
                 flush=True,
             )
             run.grade(book, options.jobs or _cores(), _progress)
@@ -98,10 +101,8 @@ def _summarise(book: Gradebook, overview: Overview, graded: int, out: Path) -> N
         print(paint(_("Commonest mistakes"), "bold"))
     for group in overview.mistakes[:5]:
         print(f"  {len(group.rows):>4}  {group.level}  {group.id}")
-    personal = [
-        f"{row.person.label}: {text}" for row in overview.attention for text in row.concerns
-    ]
-    if concerns := book.concerns + personal:
+    personal = [f"{row.person.label}: {text}" for row in overview.attention for text in row.notes]
+    if concerns := book.concerns + book.advice + personal:
         print(paint(_("Needs your attention"), "bold"))
     for concern in concerns[:_LINES]:
         print(f"  {inert(concern)}".replace("\n", " "))
@@ -134,7 +135,7 @@ def export(options: Namespace) -> int:
                 )
             )
         book = Gradebook(store, adjustments.read_adjustments(path, list(store.settings.levels)))
-        absent: list[Person] = []
+        warnings: list[str] = []
         level = options.level and (level_named(options.level, book.levels) or options.level)
         if options.to == "moodle":
             if not options.worksheet:
@@ -142,7 +143,7 @@ def export(options: Namespace) -> int:
                     _("Moodle needs --worksheet: its grading worksheet, as downloaded.")
                 )
             (column,) = formats.choose_columns(book, "", level, options.points)
-            table, absent = formats.moodle(book, column, options.worksheet, options.column)
+            table, warnings = formats.moodle(book, column, options.worksheet, options.column)
         else:
             chosen = formats.choose_columns(book, options.column, level, options.points)
             table = (formats.canvas if options.to == "canvas" else formats.blackboard)(book, chosen)
@@ -151,8 +152,8 @@ def export(options: Namespace) -> int:
             os.path.relpath(target, store.folder), sheets.as_csv(table, options.to == "blackboard")
         )
         store.commit()
-    for person in absent:
-        warn(_("{name} is not on the worksheet, and was left out.", name=person.label))
+    for warning in warnings:
+        warn(warning)
     for row in (row for row in book.rows if row.total is None):
         warn(_("{name} has no score yet, and was left blank.", name=row.person.label))
     if options.to == "blackboard" and "|" not in (options.column or ""):
@@ -162,5 +163,5 @@ def export(options: Namespace) -> int:
                 " --column its header."
             )
         )
-    print(_("Wrote {path}", path=target))
+    print(_("Wrote {path}, from {levels}.", path=target, levels=level or " + ".join(book.levels)))
     return 0

@@ -35,8 +35,7 @@ class Progress:
         if not file.exists():
             return None
         submission = self.grader.read(file)
-        code = list(filter(None, Outline(submission.main.text).code))
-        return None if code == list(filter(None, level.stub.code)) else submission
+        return None if Outline(submission.main.text).same_code_as(level.stub) else submission
 
     def standings(self) -> Iterator[Standing]:
         """Grades only the files that have changed since they were last graded."""

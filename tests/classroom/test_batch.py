@@ -108,6 +108,11 @@ def test_penalty_and_adjustments_survive_a_regrade(folder):
     assert "line 2: 'lots' is not a number" in batch(folder, expect=2)
 
 
+def test_an_unknown_column_of_adjustments_is_not_passed_over(folder):
+    write(folder, {"out/adjustments.csv": "学号,关卡,奖励\n4821,level3,5\n"})
+    assert "needs the header" in batch(folder, expect=2)
+
+
 def test_lateness_from_a_deadline(tmp_path):
     names = ["L_a1_attempt_2026-03-09-23-59-30_x.py", "L_b2_attempt_2026-03-10-00-00-01_x.py"]
     write(tmp_path / "class", dict.fromkeys(names, RIGHT_2))
@@ -211,7 +216,7 @@ def test_export_to_canvas_and_blackboard(folder):
         '"Doe, Jane",4821,001,001,,10',
         '"Roe, Rick",4822,002,002,,5',
         '"Poe, Pat",4823,003,003,,0',
-        "'=1+1,,004,004,,0",
+        "'=1+1,4824,004,004,,0",
     ]
     column = "Lab [Total Pts: 20 Score] |661204"
     run("export", "out", "--to", "blackboard", "--column", column, cwd=folder)

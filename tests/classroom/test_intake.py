@@ -36,6 +36,51 @@ DOWNLOADS = {
         {"level3/anne.py": A, "level3/bob.py": B},
         {"anne": ("anne", A), "bob": ("bob", B)},
     ),
+    "sections and late work": (
+        {
+            "计科2101班/2024010101-张三/level3.py": A,
+            "计科2101班/2024010102-李四/level3.py": B,
+            "补交/2024010103王五补交.py": C,
+        },
+        {"2024010101": ("张三", A), "2024010102": ("李四", B), "2024010103": ("王五", C)},
+    ),
+    "two classes' zips": (
+        {
+            "班级123456-作业(附件).zip": zipped(
+                {
+                    "2024010101-张三.zip": zipped({"a.py": A}),
+                    "2024010102-李四.zip": zipped({"a.py": B}),
+                }
+            ),
+            "班级123457-作业(附件).zip": zipped(
+                {
+                    "2024010103-王五.zip": zipped({"a.py": C}),
+                    "2024010104-赵六.zip": zipped({"a.py": A}),
+                }
+            ),
+        },
+        {
+            f"202401010{n}": pair
+            for n, pair in enumerate(
+                zip(["张三", "李四", "王五", "赵六"], [A, B, C, A], strict=True), 1
+            )
+        },
+    ),
+    "names that look like Canvas's": (
+        {"hw_2026_2024010103_level3.py": A, "hw_2026_2024010104_level3-20260309120000.py": B},
+        {"2024010103": ("", A), "2024010104": ("", B)},
+    ),
+    "one student's folder": (
+        {"2024010106-孙八/作业/level3.py": A, "2024010106-孙八/作业/ex1data1.txt": ""},
+        {"2024010106": ("孙八", A)},
+    ),
+    "Brightspace, in Chinese": (
+        {
+            "51208-88341 - 郑伟 - 2026年3月9日 下午105/level3.py": A,
+            "51208-88341 - 郑伟 - 2026年3月9日 上午1105/level3.py": C,
+        },
+        {"51208": ("郑伟", A)},
+    ),
     "Canvas": (
         {
             "oneilanne_marie_LATE_4821_990317_level3-1.py": A,
@@ -169,7 +214,7 @@ def test_nothing_vanishes(tmp_path):
         "1002": ("50", "same name"),
         "1003": ("", "only .py and .ipynb"),
         "1004": ("", "only .py and .ipynb"),
-        "1005": ("", "not a whole zip"),
+        "1005": ("", "not a whole one"),
         "1006": ("", "leads out"),
         "1007": ("", "a link"),
         "1008": ("", "3 zips deep"),
@@ -183,6 +228,24 @@ def test_nothing_vanishes(tmp_path):
     assert "../outside.py was not graded" in (tmp_path / "out/index.html").read_text()
     write(tmp_path, {"bomb.zip": bytes(bomb)})
     assert "4 GB" in batch(tmp_path, download="bomb.zip", expect=2)
+
+
+def test_a_stub_neither_beats_an_answer_nor_adds_a_level(tmp_path):
+    files = {"a/level3.py": stub(3), "a/mine.py": A, "a/level4.py": stub(4), "b/level3.py.txt": A}
+    write(tmp_path / "class", files | {"b/level2.py": RIGHT_2})
+    rows = batch(tmp_path, expect=1)
+    assert [list(row.values())[2:5] for row in rows.values()] == [
+        ["0", "100", "100"],
+        ["100", "", ""],
+    ]
+
+
+def test_a_mistyped_id_does_not_credit_a_classmate(tmp_path):
+    write(tmp_path, {"class/1001-李四/level3.py": A, "class/王伟/level3.py": A})
+    write(tmp_path, {"r.csv": "学号,姓名\n1001,张三\n1002,李四\n1003,王伟\n1004,王伟"})
+    rows = batch(tmp_path, "--roster", "r.csv", expect=1)
+    assert [row["total"] for row in rows.values()] == ["0", "100", "", "", "100"]
+    assert rows["1002"]["notes"] == "handed in under the id 1001"
 
 
 def test_two_names_with_one_id_stay_two_students(tmp_path):
