@@ -72,6 +72,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
 
     _for_students(command)
     _for_teachers(command)
+    _for_authors(command)
     return parser.parse_args(arguments)
 
 
@@ -125,6 +126,32 @@ def _for_teachers(command: Command) -> None:
     add("--level", help=_("export this level's score, not the total"))
     add("--points", type=_within(float, 0.01, 1e6), help=_("scale full marks to this"))
     add("--out", type=Path, metavar="FILE", help=_("the file to write"))
+
+
+def _for_authors(command: Command) -> None:
+    only = {"action": "append", "default": [], "help": _("only this level; may be repeated")}
+    add = command("new", "author.new", _("start a course, or add a level to one"))
+    add("folder", metavar="DIR", type=Path, help=_("the course's folder"))
+    add("--from", dest="solution", type=Path, metavar="FILE", help=_("a solution with markers"))
+    add("--name", help=_("the level's name; by default, the next levelN"))
+
+    add = command("check", "author.check", _("prove that a course is sound"), grades=True)
+    add("folder", metavar="DIR", nargs="?", type=Path, help=_("the course's folder"))
+    add("--level", **only)
+    add("--seeds", type=_within(int, 1, 10_000), default=20, metavar="N", help=_("seeds to try"))
+
+    add = command("release", "author.release", _("write the students' copy"), grades=True)
+    add("folder", metavar="DIR", type=Path, help=_("a new folder for the copy"))
+
+    add = command("gradescope", "author.gradescope", _("build an autograder zip"), grades=True)
+    add(
+        "--out",
+        type=Path,
+        default=Path("autograder.zip"),
+        metavar="FILE",
+        help=_("the file to write"),
+    )
+    add("--level", **only)
 
 
 def _output_path(typed: str) -> Path:

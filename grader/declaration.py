@@ -81,6 +81,15 @@ class Declaration:
             )
         names = [case.name for case in cases]
         for case in cases:
+            given = [case.stdin, *case.outputs, *case.inputs.values()]
+            if any(value is ... for value in given):
+                raise GraderError(
+                    _(
+                        "{path}: put real values in place of each `...` in {name}.",
+                        path=path,
+                        name=repr(case.name),
+                    )
+                )
             if names.count(case.name) > 1 or case.points <= 0:
                 raise GraderError(
                     _(

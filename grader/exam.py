@@ -20,7 +20,8 @@ from grader.source import Source
 from grader.trusted import ReferenceRunner, engine_fingerprint
 from grader.values import Failure, Opaque, Value
 
-FROZEN_FILE = "frozen.json"
+FROZEN_FILE = "frozen.msgpack"
+FROZEN_FORMAT = 1
 
 
 @dataclass(eq=False)
@@ -82,11 +83,14 @@ class Exam:
 
     @cached_property
     def wrong_solutions(self) -> list[Solution]:
-        right = self.solutions[0].code
-        if not right:
+        if not self.solutions[0].code:
             return [solution for solution in self._thawed if solution.mistake]
-        mistakes = self.declaration.mistakes
-        return [wrong for mistake in mistakes for wrong in self._variants(mistake, right)]
+        return [
+            wrong
+            for solution in self.solutions
+            for mistake in self.declaration.mistakes
+            for wrong in _variants(mistake, solution.code, solution is self.solutions[0])
+        ]
 
     def outputs(self, solution: Solution, case: Case) -> list[Value]:
         if case.name not in solution.outputs:
@@ -123,35 +127,16 @@ class Exam:
             *(path.read_bytes() for path in sorted(paths)),
         )
 
-    def _variants(self, mistake: Mistake, right: str) -> Iterator[Solution]:
-        for edits in mistake.variants:
-            code = right
-            for old, new in edits.items():
-                if code.count(old) != 1:
-                    raise GraderError(
-                        _(
-                            "{path}: the mistake {id} edits {old}, which is in solution.py"
-                            " {count} times. Quote text that is there once.",
-                            path=self.level.reference / "mistakes.py",
-                            id=mistake.id,
-                            old=repr(old),
-                            count=code.count(old),
-                        )
-                    )
-                code = code.replace(old, new)
-            line = right.partition(next(iter(edits), ""))[0].count("\n") + 1
-            yield Solution(code, mistake, Outline(right).owner(line))
-
     @cached_property
     def _thawed(self) -> list[Solution]:
         path = self.level.folder / FROZEN_FILE
         if not path.exists():
             raise missing(self.level.reference / "solution.py")
         try:
-            frozen = msgspec.json.decode(path.read_bytes(), type=Frozen)
+            frozen = msgspec.msgpack.decode(path.read_bytes(), type=Frozen)
         except msgspec.DecodeError:
             raise self._stale() from None
-        if frozen.format != 1 or frozen.data != self.data_fingerprint:
+        if frozen.format != FROZEN_FORMAT or frozen.data != self.data_fingerprint:
             raise self._stale()
         solutions = []
         for kept in frozen.solutions:
@@ -169,6 +154,28 @@ class Exam:
                 path=self.level.folder,
             )
         )
+
+
+def _variants(mistake: Mistake, right: str, must_fit: bool) -> Iterator[Solution]:
+    """The mistake made in one right solution. Its edits need not fit any but the first."""
+    for edits in mistake.variants:
+        code = right
+        for old, new in edits.items():
+            if code.count(old) != 1 and must_fit:
+                raise GraderError(
+                    _(
+                        "{path}: the mistake {id} edits {old}, which is in solution.py"
+                        " {count} times. Quote text that is there once.",
+                        path=mistake.place,
+                        id=mistake.id,
+                        old=repr(old),
+                        count=code.count(old),
+                    )
+                )
+            code = code.replace(old, new)
+        if all(right.count(old) == 1 for old in edits):
+            line = right[: right.index(next(iter(edits), ""))].count("\n") + 1
+            yield Solution(code, mistake, Outline(right).owner(line))
 
 
 def _require_usable(value: Value, path: str, case: Case) -> None:

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from grader.author import Case, Form, Text, call, script
+from grader.author import Case, Cases, Form, Text, call, plot, script
 from grader.values import Floats
 
 CITIES, HOUSES = "ex1data1.txt", "ex1data2.txt"
 CITY_COLUMNS = ["Population", "Profit"]
+HOUSE_COLUMNS = ["Size", "Bedrooms", "Price"]
 # Small enough to work by hand, and not square, so that a wrong shape cannot broadcast unseen.
 THREE_ROWS = np.array([[1.0, 2.0], [2.0, 2.5], [4.0, 6.0]])
 SMALL = Text("three rows", zh="三行数据")
@@ -44,6 +45,35 @@ def model_case(name: str, columns: list[str], files: dict[str, str] | None = Non
 def settling_case(name: str, points: float = 1) -> Case:
     """The cost stops changing well before the last step, so that stopping early shows."""
     return descent_case(name, np.array([[-1.2, 1], [0, 2], [1.2, 5]]), [1, 1], 0.9, 15, points)
+
+
+def scaling_case(name: str, X: Floats) -> Case:
+    return call(name, "featureNormalize(X)", {"X": X}, ("X_norm", "mu", "sigma"))
+
+
+def normal_case(name: str, table: Floats, rtol: float = 0) -> Case:
+    return call(name, "normalEqn(X, y)", design(table), rtol=rtol)
+
+
+def prediction_case(name: str, x: ArrayLike, w: float, b: float) -> Case:
+    return call(name, "compute_model_output(x, w, b)", {"x": np.array(x, float), "w": w, "b": b})
+
+
+def line_cost_case(name: str, x: ArrayLike, y: ArrayLike, w: float, b: float) -> Case:
+    inputs = {"x": np.array(x, float), "y": np.array(y, float), "w": w, "b": b}
+    return call(name, "compute_cost(x, y, w, b)", inputs)
+
+
+def surface_case(name: str, table: Floats, theta0: Floats, theta1: Floats) -> Case:
+    inputs = design(table, theta0=theta0, theta1=theta1)
+    return call(name, "costSurface(X, y, theta0, theta1)", inputs)
+
+
+def plot_cases(scatter_name: str, fit_name: str, table: Floats) -> Cases:
+    x, y = table.T
+    fitted = np.polyval(np.polyfit(x, y, 1), x)
+    yield plot(scatter_name, "plotData(x, y)", {"x": x, "y": y})
+    yield plot(fit_name, "plotLinearFit(x, y, y_)", {"x": x, "y": y, "y_": fitted})
 
 
 def _form(kind: Callable[[Floats], Any], y: tuple[int, ...], theta: tuple[int, ...]) -> Form:

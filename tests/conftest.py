@@ -4,7 +4,9 @@ import shutil
 import pytest
 
 from grader import Grader
+from grader.values import numbers
 
+from .corpus import ROOT
 from .support import CONFINABLE
 
 
@@ -33,6 +35,22 @@ def grade(grader, tmp_path):
         return grader.grade(str(level), path)
 
     return grade_source
+
+
+@pytest.fixture(
+    params=[None, ROOT.parent / "shared/data/course"], ids=["bundled", "the course's own"]
+)
+def reference(request):
+    if request.param and not request.param.is_dir():
+        pytest.skip("the original course files are not here")
+    with Grader(data=request.param) as grader:
+
+        def outputs(level, case):
+            exam = grader.exam(grader.course.level(str(level)))
+            case = exam.cases[case] if isinstance(case, int) else case(grader.data)
+            return [numbers(value) for value in exam.outputs(exam.solutions[0], case)]
+
+        yield outputs
 
 
 @pytest.fixture(scope="session")

@@ -43,7 +43,7 @@ def without_system_call(name, error):
         calls = seccompy.Filter()
         calls.errno({name!r}, {error})
         calls.load()
-        os.execv(sys.argv[1], sys.argv[1:])
+        os.execvp(sys.argv[1], sys.argv[1:])
     """
     return [sys.executable, "-c", dedent(program)]
 

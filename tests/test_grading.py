@@ -7,30 +7,14 @@ import numpy as np
 import pytest
 
 from grader import Grader
-from grader.values import numbers
 from levels.regression import descent_case
 
-from .corpus import LOAD, ROOT, STEP, fill, notebook, own_cost, own_descent, stub
+from .corpus import LOAD, STEP, fill, notebook, own_cost, own_descent, stub
 from .corpus.right import RIGHT
 from .support import RIGHT_COST, cost_after, solution, write
 
-COURSE_DATA = ROOT.parent / "shared/data/course"
-LEVELS = [1, 2, 3, 4]
+LEVELS = range(1, 11)
 THETA = [-3.2414021442744207, 1.127294202428184]
-
-
-@pytest.fixture(params=[None, COURSE_DATA], ids=["bundled", "the course's own"])
-def reference(request):
-    if request.param and not request.param.is_dir():
-        pytest.skip("the original course files are not here")
-    with Grader(data=request.param) as grader:
-
-        def outputs(level, case, solution=0):
-            exam = grader.exam(grader.course.level(str(level)))
-            case = exam.cases[case] if isinstance(case, int) else case(grader.data)
-            return [numbers(value) for value in exam.outputs(exam.solutions[solution], case)]
-
-        yield outputs
 
 
 def exactly(value):

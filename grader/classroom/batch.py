@@ -67,7 +67,14 @@ class Batch:
                 levels,
             )
         for level in levels:
-            _solutions = grader.exam(level).solutions  # A broken reference stops us here.
+            if not grader.exam(level).solutions[0].code:
+                raise GraderError(
+                    _(
+                        "{path} is a release: it has no hidden cases, so typed-in answers would"
+                        " pass. Give --course the full course.",
+                        path=grader.course.root,
+                    )
+                )
         store.settings.levels = {level.name: grader.exam(level).fingerprint for level in levels}
         store.settings.finished_with = None
         store.commit()

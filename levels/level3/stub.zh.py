@@ -4,7 +4,7 @@ import numpy as np
 def computeCost(X, y, theta):
     # X 是 m x 2 的 np.matrix，第一列全为 1；y 是 m x 1；theta 是 1 x 2。
     residuals = X @ theta.T - y
-    cost = np.sum(np.square(residuals)) / (2 * len(X))
+    cost = np.sum(np.square(residuals)) / (2 * len(y))
     return cost
 
 

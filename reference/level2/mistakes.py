@@ -1,9 +1,9 @@
 from grader.author import Mistake, Text
 
-DIVISION = " / (2 * len(X))"
+DIVISION = " / (2 * len(y))"
 SQUARES = "np.sum(np.square(residuals))"
 
-MISTAKES = [
+IN_THE_FORMULA = [
     Mistake(
         "missing-half",
         Text(
@@ -11,7 +11,7 @@ MISTAKES = [
             " of that. Look at what you divide by.",
             zh="代价是正确值的两倍：你算的是均方误差，而 J 是它的一半。请检查除数。",
         ),
-        {DIVISION: " / len(X)"},
+        {DIVISION: " / len(y)"},
         near="/|mean",
     ),
     Mistake(
@@ -32,7 +32,7 @@ MISTAKES = [
             " `/` and `*` from left to right, so check your parentheses.",
             zh="求和结果乘以了样本数，而不是除以它。Python 从左到右计算 `/` 和 `*`，请检查括号。",
         ),
-        {DIVISION: " / 2 * len(X)"},
+        {DIVISION: " / 2 * len(y)"},
         near="/",
     ),
     Mistake(
@@ -66,6 +66,9 @@ MISTAKES = [
         {SQUARES: "np.square(residuals)"},
         near="/",
     ),
+]
+MISTAKES = [
+    *IN_THE_FORMULA,
     Mistake(
         "hard-coded",
         Text(

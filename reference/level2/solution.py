@@ -7,6 +7,6 @@ def computeCost(X, y, theta):
     # Set `cost` to J(theta).
     #********* begin *********#
     residuals = X @ theta.T - y
-    cost = np.sum(np.square(residuals)) / (2 * len(X))
+    cost = np.sum(np.square(residuals)) / (2 * len(y))
     #********* end *********#
     return cost

@@ -13,7 +13,7 @@ RETURN = "return theta, cost"
 UPDATE = r"alpha|\blr\b|rate"
 RECORDING = r"(?i)(cost|hist|\bJ)\w*(\[.*\]\s*=|\.append)"
 
-MISTAKES = [
+IN_THE_DESCENT = [
     Mistake(
         "sequential-update",
         Text(
@@ -173,5 +173,6 @@ MISTAKES = [
         {RETURN: "return cost, theta"},
         near=r"\breturn\b",
     ),
-    *IN_THE_COST,
 ]
+# A cost that is not summed cannot be stored in the history, so here it is an exception.
+MISTAKES = [*IN_THE_DESCENT, *(mistake for mistake in IN_THE_COST if mistake.id != "not-summed")]

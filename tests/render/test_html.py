@@ -3,7 +3,7 @@
 import pytest
 
 from ..corpus import STEP, fill
-from ..support import HALVED, cost_after, run, write
+from ..support import HALVED, cost_after, run, solution, write
 
 ATTACK = "</pre></div><script>alert(1)</script><img src=x onerror=alert(2)>{{ 7 * 7 }}"
 
@@ -57,6 +57,21 @@ def test_nan_is_said_and_not_drawn(report):
     page = report(3, fill(3, "temp[0, j] = np.nan"))
     assert page.get_by_text("cannot be drawn").count() == 3
     assert [path.get_attribute("d") for path in page.locator("svg.yours path").all()] == [""] * 3
+
+
+def test_the_cost_surface_is_drawn_as_contours_and_in_3d(report):
+    page = report(9, solution(9))
+    assert page.locator("svg.yours .contours").bounding_box()["width"] > 200
+    assert page.locator("svg.yours .facet").count() == 13 * 13
+
+
+def test_the_students_own_figure_is_shown(report):
+    page = report(10, solution(10).replace("Population", ATTACK[:40]))
+    fit = page.locator("figure").last.locator("svg").first
+    assert ATTACK[:40] in fit.text_content() and page.locator("script").count() == 0
+    assert (
+        fit.locator(".points").get_attribute("d").count("h0") == 97 and fit.locator(".line").count()
+    )
 
 
 def test_it_fits_a_phone_and_prints(report):

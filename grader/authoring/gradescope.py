@@ -1,0 +1,47 @@
+"""Build the zip that Gradescope makes an autograder from."""
+
+import io
+import json
+import zipfile
+from importlib.metadata import requires
+from pathlib import Path
+from secrets import randbits
+
+from grader.api import Grader
+from grader.authoring.release import files_in, public_files
+from grader.course import Level, bundled
+from grader.i18n import language
+
+_BUNDLED_FOLDERS = tuple(
+    f"lib/grader/{name}/" for name in ("levels", "reference", "data", "templates")
+)
+
+
+def build(grader: Grader, levels: list[Level]) -> bytes:
+    """It holds the solutions and the hidden cases' seed, and is for staff only."""
+    for level in levels:
+        _solutions = grader.exam(level).solutions  # A broken reference should show now.
+    engine = files_in(Path(__file__).parents[1], "lib/grader")
+    course = public_files(grader) | dict(files_in(grader.course.reference, "reference"))
+    needed = [line for line in requires("level-grader") or [] if "extra ==" not in line]
+    if (extras := grader.course.root / "requirements.txt").exists():
+        needed += extras.read_text("utf-8").splitlines()
+    settings = {"seed": randbits(62), "levels": [lv.name for lv in levels], "lang": language.get()}
+    scripts = {
+        name: bundled("templates") / "gradescope" / name for name in ("setup.sh", "run_autograder")
+    }
+    files = {
+        **{name: path.read_bytes() for name, path in scripts.items()},
+        **{name: content for name, content in engine if not name.startswith(_BUNDLED_FOLDERS)},
+        **{f"course/{name}": content for name, content in course.items()},
+        "requirements.txt": "\n".join([*needed, ""]).encode(),
+        "settings.json": json.dumps(settings).encode(),
+    }
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        for name, content in files.items():
+            member = zipfile.ZipInfo(name)
+            member.create_system = 3  # Unix, so that the modes count even when built on Windows.
+            member.external_attr = (0o100755 if name in scripts else 0o100644) << 16
+            archive.writestr(member, content, zipfile.ZIP_DEFLATED)
+    return stream.getvalue()
