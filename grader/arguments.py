@@ -17,6 +17,11 @@ Command = Callable[..., Callable[..., Any]]
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        if slip := re.search(r"COMMAND.*?'(\w+)'(.*)", message):
+            from difflib import get_close_matches
+
+            for close in get_close_matches(slip[1], re.findall("[a-z]+", slip[2]), n=1):
+                message = _("Did you mean {name}?", name=f"`grader {close}`")
         raise GraderError(f"{message}\n" + _("See `{command} --help`.", command=self.prog))
 
 

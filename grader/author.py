@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import pickle
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from grader.datafiles import Data
-from grader.i18n import Text
+from grader.i18n import Text, _
 from grader.protocol import Kind, Limits, Step
 from grader.values import Floats
 
@@ -56,6 +57,14 @@ class Case:
     files: Mapping[str, str | bytes] = field(default_factory=dict)
     stdin: str = ""
     hidden: bool = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.inputs, Mapping):
+            raise TypeError(_("inputs are a dictionary, from each name in the call to its value"))
+        if any(value is ... for value in (self.stdin, *self.outputs, *self.inputs.values())):
+            raise TypeError(_("put real values in place of each `...`"))
+        if not isinstance(self.stdin, str):
+            raise TypeError(_("stdin is a string"))
 
     @cached_property
     def _nodes(self) -> list[ast.AST]:
@@ -150,7 +159,7 @@ class Mistake:
         self.id = id
         self.explanation = explanation
         self.variants = variants
-        self.near = near
+        self.near = re.compile(near).pattern
         caller = sys._getframe(1)
         self.place = f"{caller.f_code.co_filename}:{caller.f_lineno}"
 

@@ -18,10 +18,14 @@ from grader.values import (
     Printout,
     Table,
     Value,
+    Whole,
+    first_of,
     numbers,
 )
 
 _NUMBER = re.compile(r"(-?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?)", re.ASCII)
+# Digits that are more than a quantity: 03 in a time, or a long binary number.
+_SPELLED = re.compile(r"-?(0\d+|\d{12,})")
 # Says, number by number, whether the first array is near enough to the second.
 Closeness = Callable[[Floats, Floats], NDArray[np.bool_]]
 
@@ -49,11 +53,15 @@ def matches(actual: Value, expected: Value, close: Closeness) -> bool:
             isinstance(actual, Table)
             and actual.names == expected.names
             and _all_match(actual.columns, expected.columns, close)
+            and (expected.index is None or matches(actual.index, expected.index, close))
         )
+    if isinstance(expected, Whole) and isinstance(actual, Whole):
+        return actual == expected
     if isinstance(expected, Items) and not expected.ordered:
         listed = _listed(actual)
         return _all_match(sorted(listed, key=_rank), sorted(expected.items, key=_rank), close)
-    if (wanted := numbers(expected)) is not None:
+    holds_whole = isinstance(expected, Items) and first_of(Whole, expected) is not None
+    if not holds_whole and (wanted := numbers(expected)) is not None:
         return _same_numbers(numbers(actual), wanted, close) and not _is_set(actual)
     match expected, actual:
         case Items(), _:
@@ -100,13 +108,18 @@ def _rank(value: Value) -> tuple[list[float], str]:
 
 
 def first_different_line(actual: str, expected: str, close: Closeness) -> int | None:
-    """Numbers are compared as numbers. Spacing, and blank lines at the end, do not matter."""
+    """Numbers are compared as numbers. Only a line's indentation matters of its spacing."""
     given, wanted = actual.rstrip().splitlines(), expected.rstrip().splitlines()
     for index, lines in enumerate(zip(given, wanted, strict=False)):
         ours, theirs = (_NUMBER.split(line) for line in lines)
         words = [[text.split() for text in pieces[::2]] for pieces in (ours, theirs)]
         values = [np.array(list(map(float, pieces[1::2]))) for pieces in (ours, theirs)]
-        if words[0] != words[1] or not close(*values).all():
+        indents = {len(line.rstrip()) - len(line.strip()) for line in lines}
+        if words[0] != words[1] or len(indents) > 1 or not close(*values).all():
+            return index
+        if any(
+            _SPELLED.fullmatch(e) and a != e for a, e in zip(ours[1::2], theirs[1::2], strict=True)
+        ):
             return index
     return None if len(given) == len(wanted) else min(len(given), len(wanted))
 
@@ -116,6 +129,7 @@ def flaws(actual: Axes, expected: Axes, close: Closeness) -> list[str]:
     drawn, due = [_sorted_rows(a) for a in actual.lines], [_sorted_rows(e) for e in expected.lines]
     right = {
         "points": _same_numbers(_sorted_rows(actual.points), _sorted_rows(expected.points), close),
+        "bars": _same_numbers(_sorted_rows(actual.bars), _sorted_rows(expected.bars), close),
         "lines": all(any(_same_curve(a, e, close) for a in drawn) for e in due)
         and all(any(_same_curve(a, e, close) for e in due) for a in drawn),
         "xlabel": actual.xlabel or not expected.xlabel,

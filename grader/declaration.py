@@ -24,6 +24,25 @@ from grader.files import digest
 from grader.i18n import _
 from grader.protocol import Limits
 
+_SETTINGS: dict[str, type] = {
+    "FORMS": dict,
+    "CHARTS": list,
+    "LIMITS": Limits,
+    "FORBID": list,
+    "ENFORCE_MARKERS": bool,
+}
+
+
+def _check_settings(module: ModuleType) -> None:
+    """A misspelt or misshapen setting would otherwise silently do nothing."""
+    for name, value in vars(module).items():
+        meant = next((s for s in _SETTINGS if name in (s, s[:-1], f"{s}DEN")), None)
+        if meant and (name != meant or not isinstance(value, _SETTINGS[meant])):
+            kind = _SETTINGS[meant].__name__
+            raise TypeError(
+                _("{name} should be {meant}, a {kind}", name=name, meant=meant, kind=kind)
+            )
+
 
 class Declaration:
     def __init__(self, level: Level, data: Data) -> None:
@@ -32,12 +51,15 @@ class Declaration:
         path = level.folder / "level.py"
         with self._blaming(path):
             module = self._import(path)
-            self.public: list[Case] = self._checked(list(module.cases(data)), path)
+            _check_settings(module)
+            self.public: list[Case] = self._checked(list(module.cases(data) or []), path)
         forms: dict[str, Form | None] = getattr(module, "FORMS", {"": None})
         self.form_names, self.forms = list(forms), list(forms.values())
         self.charts: list[Chart] = getattr(module, "CHARTS", [])
         self.limits: Limits = getattr(module, "LIMITS", Limits())
-        self.forbidden: list[str] = list(getattr(module, "FORBID", []))
+        self.forbidden: list[str] = [
+            n.strip("()").rpartition(".")[2] for n in getattr(module, "FORBID", [])
+        ]
         self.enforce_markers: bool = getattr(module, "ENFORCE_MARKERS", False)
 
     @cached_property
@@ -51,7 +73,7 @@ class Declaration:
             return []
         with self._blaming(path):
             random = np.random.default_rng([seed, *self.level.name.encode()])
-            cases = list(self._import(path).cases(self.data, random))
+            cases = list(self._import(path).cases(self.data, random) or [])
             self._checked(self.public + cases, path)
             return [replace(case, hidden=True) for case in cases]
 
@@ -81,15 +103,6 @@ class Declaration:
             )
         names = [case.name for case in cases]
         for case in cases:
-            given = [case.stdin, *case.outputs, *case.inputs.values()]
-            if any(value is ... for value in given):
-                raise GraderError(
-                    _(
-                        "{path}: put real values in place of each `...` in {name}.",
-                        path=path,
-                        name=repr(case.name),
-                    )
-                )
             if names.count(case.name) > 1 or case.points <= 0:
                 raise GraderError(
                     _(

@@ -18,7 +18,7 @@ from grader.markers import Outline
 from grader.protocol import Job, Step
 from grader.source import Source
 from grader.trusted import ReferenceRunner, engine_fingerprint
-from grader.values import Failure, Opaque, Value
+from grader.values import Failure, Figure, Opaque, Value, first_of
 
 FROZEN_FILE = "frozen.msgpack"
 FROZEN_FORMAT = 1
@@ -91,6 +91,17 @@ class Exam:
             for mistake in self.declaration.mistakes
             for wrong in _variants(mistake, solution.code, solution is self.solutions[0])
         ]
+
+    def require_reference(self) -> None:
+        """For grades that count: raises if the reference is broken, or left out of a release."""
+        if not self.solutions[0].code:
+            raise GraderError(
+                _(
+                    "{path} is a release: it has no hidden cases, so typed-in answers would"
+                    " pass. Give --course the full course.",
+                    path=self.level.course.root,
+                )
+            )
 
     def outputs(self, solution: Solution, case: Case) -> list[Value]:
         if case.name not in solution.outputs:
@@ -182,8 +193,14 @@ def _require_usable(value: Value, path: str, case: Case) -> None:
     if isinstance(value, Failure):
         path += f":{value.frames[-1].line}" if value.frames else ""
         problem = f"{value.cause}: {value.detail}".removesuffix(": ")
-    elif isinstance(value, Opaque):
-        problem = _("a {name} cannot be compared", name=value.type_name)
+        if value.cause == "count":
+            problem = _("it returns {count} values, not those in `returns`", count=value.detail)
+        elif value.cause == "missing":
+            problem = _("`{name}` is neither in it nor among the case's inputs", name=value.detail)
+    elif opaque := first_of(Opaque, value):
+        problem = _("a {name} cannot be compared", name=opaque.type_name)
+    elif value == Figure([]):
+        problem = _("it draws no points, lines or bars, and nothing else can be compared")
     else:
         return
     raise GraderError(

@@ -1,5 +1,6 @@
 """The one function that turns a level and a submission into a result."""
 
+from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import Literal
 
@@ -26,6 +27,8 @@ def grade(exam: Exam, submission: Submission, sandbox: Sandbox) -> Result:
         tried, findings = refused(exam, Failure("skipped")), [refusal]
     else:
         tried = attempt(exam, submission, sandbox, from_stub=bool(outline.regions))
+        if outline.same_code_as(exam.level.stub):  # Even where the right answer is None.
+            tried = replace(tried, checks=[replace(check, right=False) for check in tried.checks])
         findings = diagnose(exam, submission, outline, tried)
     cases = _case_results(tried.checks)
     return Result(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 import msgspec
@@ -125,7 +126,7 @@ def gather(main: Source, sibling: Callable[[str], Source | None]) -> Submission:
     """`main` with what it imports. `sibling` finds a module by its path from `main`'s folder."""
     sources, tried = [main], {main.file}
     for source in sources:
-        for path in _imported_paths(source):
+        for path in islice(_imported_paths(source), 2000):
             if path not in tried and len(sources) <= _MAX_SIBLINGS:
                 tried.add(path)
                 if found := sibling(path):
@@ -163,7 +164,7 @@ def read_submission(path: Path, off_limits: Path | None = None) -> Submission:
         return None
 
     if not path.is_file():
-        raise GraderError(_("{path} is not a file. Check its name and folder.", path=path))
+        raise GraderError(_("There is no file {path}. Check its name and folder.", path=path))
     try:
         return gather(read(path, path.name), sibling)
     except Unreadable as problem:

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import math
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
+Found = TypeVar("Found")
 MAX_DEPTH = 20
 
 
-class Array(Struct, tag=True):
+class Array(Struct, tag=True, frozen=True):
     shape: tuple[int, ...]
     data: bytes
 
@@ -33,6 +34,22 @@ class Array(Struct, tag=True):
         return np.frombuffer(self.data, "<f8").reshape(self.shape)
 
 
+class Whole(Struct, tag=True):
+    """An integer so large that the tolerance would let its neighbours pass. In hexadecimal."""
+
+    digits: str
+
+    def __post_init__(self) -> None:
+        int(self.digits, 16)
+
+    @property
+    def rounded(self) -> float:
+        try:
+            return float.fromhex(self.digits)
+        except (OverflowError, ValueError):
+            return math.inf
+
+
 class Items(Struct, tag=True):
     """A list, a tuple or (when not `ordered`) a set."""
 
@@ -45,10 +62,11 @@ class Mapping(Struct, tag=True):
 
 
 class Table(Struct, tag=True):
-    """A DataFrame's columns, without its index."""
+    """A DataFrame's columns. It has an `index` only if that is named, as a groupby's is."""
 
     names: list[str]
     columns: list[Value]
+    index: Value = None
 
     def __post_init__(self) -> None:
         if len(self.names) != len(self.columns):
@@ -60,7 +78,7 @@ class Printout(Struct, tag=True):
 
 
 class Axes(Struct):
-    """One plot: its loose points and its lines, as rows of (x, y), and its words."""
+    """One plot: its loose points, lines and bars' ends, as rows of (x, y), and its words."""
 
     points: Array
     lines: list[Array]
@@ -68,9 +86,10 @@ class Axes(Struct):
     ylabel: str
     title: str
     legend: list[str]
+    bars: Array = Array((0, 2), b"")
 
     def __post_init__(self) -> None:
-        if any(drawn.shape[1:] != (2,) for drawn in (self.points, *self.lines)):
+        if any(drawn.shape[1:] != (2,) for drawn in (self.points, self.bars, *self.lines)):
             raise ValueError("points are pairs")
 
 
@@ -104,25 +123,47 @@ class Failure(Struct, tag=True):
     frames: list[Frame] = []
 
 
-Value = None | float | str | Array | Items | Mapping | Table | Printout | Figure | Opaque | Failure
+Value = (
+    None
+    | float
+    | str
+    | Whole
+    | Array
+    | Items
+    | Mapping
+    | Table
+    | Printout
+    | Figure
+    | Opaque
+    | Failure
+)
+
+
+def _inside(value: Value) -> list[Value]:
+    if isinstance(value, Table):
+        return [*value.columns, value.index]
+    if isinstance(value, Mapping):
+        return list(value.entries.values())
+    return value.items if isinstance(value, Items) else []
 
 
 def too_deep(value: Value, allowed: int = MAX_DEPTH) -> bool:
-    if isinstance(value, Items):
-        inner = value.items
-    elif isinstance(value, Table):
-        inner = value.columns
-    elif isinstance(value, Mapping):
-        inner = list(value.entries.values())
-    else:
-        return False
-    return allowed == 0 or any(too_deep(item, allowed - 1) for item in inner)
+    return any(allowed == 0 or too_deep(part, allowed - 1) for part in _inside(value))
+
+
+def first_of(kind: type[Found], value: Value) -> Found | None:
+    """The value, or else the first thing nested in it, that is of this kind."""
+    if isinstance(value, kind):
+        return value
+    return next(filter(None, (first_of(kind, part) for part in _inside(value))), None)
 
 
 def numbers(value: Value) -> Floats | None:
     """The value as an array without length-one axes, if it is a regular block of numbers."""
     if isinstance(value, float):
         return np.array(value)
+    if isinstance(value, Whole):
+        return np.array(value.rounded)
     if isinstance(value, Array):
         return value.array.squeeze()
     if not isinstance(value, Items | Table):

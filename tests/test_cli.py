@@ -53,7 +53,8 @@ def test_colour_on_a_terminal(no_color, coloured):
     ("arguments", "words"),
     [
         (["run", "levle3", RIGHT], "Did you mean level3?"),
-        (["run", "3", "absent.py"], "absent.py is not a file"),
+        (["stauts"], "Did you mean `grader status`?"),
+        (["run", "3", "absent.py"], "no file absent.py"),
         (["run", "3", RIGHT, "--course", "nowhere"], "nowhere has no levels/"),
         (["run", "3", RIGHT, "--data", "."], "none of the data files"),
         (["run", "3", RIGHT, "--report", "work.py"], "work.py would be overwritten"),

@@ -29,6 +29,8 @@ def same(actual, expected, **tolerance):
         ([3, 1, 2], {1, 2, 3}),
         (TABLE.set_axis([7, 8]), TABLE),
         (10**400, 10**400),
+        (2**50, 2.0**50),
+        (pd.cut([1, 5], [0, 2, 9]), pd.cut([2, 6], [0, 2, 9])),
     ],
     ids=str,
 )
@@ -59,6 +61,8 @@ def test_alike(actual, expected):
         (TABLE[["b", "a"]], TABLE),
         (TABLE.values, TABLE),
         (10**400 + 1, 10**400),
+        ([1, 2**50 - 1], [1, 2**50]),
+        (TABLE.groupby(TABLE.a + 1).a.sum(), TABLE.groupby(TABLE.a).a.sum()),
     ],
     ids=str,
 )
@@ -83,3 +87,10 @@ def test_a_looser_bound_is_a_share_of_the_largest_number():
 )
 def test_printed_numbers_are_compared_as_numbers(actual, line):
     assert first_different_line(actual, "mean: 2.5\nn 3\n", Tolerance()) == line
+
+
+@pytest.mark.parametrize(
+    ("actual", "expected"), [("3:4", "03:04"), ("*", " *"), ("1" * 20 + "0", "1" * 21)]
+)
+def test_padding_indentation_and_long_digits_count(actual, expected):
+    assert first_different_line(actual, expected, Tolerance()) == 0

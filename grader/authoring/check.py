@@ -7,9 +7,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from grader.api import PRACTICE_SEED, Grader
+from grader.attempt import attempt
 from grader.authoring.mutate import mutants
 from grader.authoring.scaffold import require_sound
 from grader.course import Level, read_text
+from grader.declaration import Declaration
 from grader.diagnosis.code import edit_outside
 from grader.errors import GraderError
 from grader.exam import Exam
@@ -35,10 +37,11 @@ class LevelCheck:
         self._seeds = seeds
         self._solution = level.reference / "solution.py"
 
-    def remarks(self) -> Iterator[Remark]:
+    def remarks(self, thorough: bool = True) -> Iterator[Remark]:
         """Stops after the first stage that finds the level broken: the next would only echo it."""
         try:
-            for stage in (self._files, self._solutions, self._stub, self._mistakes, self._strength):
+            further = [self._mistakes, self._strength] if thorough else []
+            for stage in (self._files, self._solutions, self._stub, *further):
                 found = list(dict.fromkeys(stage()))
                 yield from found
                 if any(remark.broken for remark in found):
@@ -84,11 +87,11 @@ class LevelCheck:
                     return
         Pages(self._level.course).report([(self._exam, result)])
         cases = [case for case in self._exam.cases if case.hidden]
-        again = self._exam.declaration.hidden(PRACTICE_SEED)
-        if [case.step() for case in cases] != [case.step() for case in again]:
-            yield Remark(
-                f"{hidden}: " + _("one seed gave two sets of cases. Draw only from `random`.")
-            )
+        again = Declaration(self._level, self._grader.data)
+        repeated = again.public + again.hidden(PRACTICE_SEED)
+        if [case.step() for case in self._exam.cases] != [case.step() for case in repeated]:
+            problem = _("the cases change from run to run. Draw only from hidden.py's `random`.")
+            yield Remark(f"{self._level.folder / 'level.py'}: {problem}")
         covered = {(case.subject, output) for case in cases for output in case.outputs}
         public = self._exam.declaration.public
         exposed = {c.name for c in public for out in c.outputs if (c.subject, out) not in covered}
@@ -100,13 +103,14 @@ class LevelCheck:
             yield Remark(f"{hidden}: {advice}", broken=False)
 
     def _stub(self) -> Iterator[Remark]:
-        result = self._grade(self._level.stub.text)
-        if result.score:
-            earned = [case.name for case in result.cases if case.score]
+        # Not through grade(), which gives an untouched stub nothing whatever it returns.
+        stub = Submission([Source("answer.py", self._level.stub.text)])
+        checks = attempt(self._exam, stub, self._grader.sandbox, from_stub=True).checks
+        if right := [check.case.name for check in checks if check.right]:
             problem = _(
-                "untouched, it passes {names}. Change those cases or the stub.", names=earned
+                "untouched, it passes {names}. Change those cases or the stub.", names=right
             )
-            yield Remark(f"{self._level.folder / 'stub.py'}: {problem}")
+            yield Remark(f"{self._level.folder / 'stub.py'}: {problem}", len(right) == len(checks))
 
     def _mistakes(self) -> Iterator[Remark]:
         for wrong in self._exam.wrong_solutions:
@@ -143,6 +147,15 @@ class LevelCheck:
                 old=mutant.old,
             )
             yield Remark(f"{self._solution}:{mutant.line}: {advice}", broken=False)
+
+
+def require_working(grader: Grader, levels: list[Level]) -> None:
+    """The quick part of a check, before a course is handed out."""
+    for level in levels:
+        grader.exam(level).require_reference()
+        for remark in LevelCheck(grader, level, seeds=1).remarks(thorough=False):
+            if remark.broken:
+                raise GraderError(remark.text)
 
 
 def _unrepeatable(path: Path, seed: int, result: Result) -> str:

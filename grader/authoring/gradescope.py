@@ -8,6 +8,7 @@ from pathlib import Path
 from secrets import randbits
 
 from grader.api import Grader
+from grader.authoring.check import require_working
 from grader.authoring.release import files_in, public_files
 from grader.course import Level, bundled
 from grader.i18n import language
@@ -19,8 +20,7 @@ _BUNDLED_FOLDERS = tuple(
 
 def build(grader: Grader, levels: list[Level]) -> bytes:
     """It holds the solutions and the hidden cases' seed, and is for staff only."""
-    for level in levels:
-        _solutions = grader.exam(level).solutions  # A broken reference should show now.
+    require_working(grader, levels)
     engine = files_in(Path(__file__).parents[1], "lib/grader")
     course = public_files(grader) | dict(files_in(grader.course.reference, "reference"))
     needed = [line for line in requires("level-grader") or [] if "extra ==" not in line]

@@ -1,11 +1,13 @@
 """The students' copy of a course: stubs, tasks, public cases and their frozen outputs."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import msgpack
 
 from grader.api import Grader
+from grader.authoring.check import require_working
 from grader.course import Course, bundled
 from grader.errors import GraderError
 from grader.exam import FROZEN_FILE, FROZEN_FORMAT, Exam, Frozen, FrozenSolution, Solution
@@ -15,6 +17,8 @@ from grader.markers import Outline
 from grader.values import Failure
 
 _TELLING_LENGTH = 15
+# Archives and compiled code cannot be searched for an answer.
+_PRIVATE = re.compile(r"(?i)/(hidden|mistakes|solution[^/]*)\.py\b|\.(pyc|zip|rar|7z|tar|tgz)\b")
 
 
 def files_in(folder: Path, prefix: str) -> Iterator[tuple[str, bytes]]:
@@ -35,7 +39,15 @@ def public_files(grader: Grader) -> dict[str, bytes]:
 def release(grader: Grader, target: Path) -> None:
     if target.exists() and any(target.iterdir()):
         raise GraderError(_("{path} is not empty. Release into a new folder.", path=target))
+    require_working(grader, grader.course.levels)
     files = public_files(grader)
+    if stray := next(filter(_PRIVATE.search, files), None):
+        raise GraderError(
+            _(
+                "{path} may give answers away. Take it out, or move it to reference/.",
+                path=grader.course.root / stray,
+            )
+        )
     for level in grader.course.levels:
         exam = grader.exam(level)
         _require_no_trace(exam, files, grader.course)

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Container, Iterable, Iterator, ValuesView
 from collections.abc import Mapping as AnyMapping
 from collections.abc import Set as AnySet
-from numbers import Number
+from numbers import Integral, Number
 from types import FrameType
 from typing import Any
 
@@ -24,6 +24,7 @@ from grader.values import (
     Opaque,
     Table,
     Value,
+    Whole,
 )
 
 _DENIED = (errno.EPERM, errno.EACCES, errno.EROFS, errno.ENOSPC, errno.EFBIG)
@@ -52,8 +53,8 @@ class Capture:
         self._spend(9)
         if depth >= MAX_DEPTH:
             raise TooLarge
-        if thing is None:
-            return None
+        if thing is None or type(thing) is float:
+            return thing
         if isinstance(thing, str):
             self._spend(len(thing))
             return printable(thing)
@@ -80,11 +81,18 @@ class Capture:
         if pandas := sys.modules.get("pandas"):
             if thing is pandas.NA:
                 return float("nan")
-            if isinstance(thing, pandas.Series | pandas.Index):
+            if isinstance(thing, pandas.Period | pandas.Interval):
+                return str(thing)
+            if isinstance(thing, pandas.Series) and any(thing.index.names):
+                thing = thing.to_frame("")
+            if isinstance(
+                thing, pandas.Series | pandas.Index | pandas.api.extensions.ExtensionArray
+            ):
                 return self._array(thing.to_numpy(), depth)
             if isinstance(thing, pandas.DataFrame):
-                columns = [self.value(column, depth + 1) for _name, column in thing.items()]
-                return Table([printable(str(name)) for name in thing.columns], columns)
+                columns = [self._array(column.to_numpy(), depth + 1) for _, column in thing.items()]
+                index = self.value(thing.index, depth + 1) if any(thing.index.names) else None
+                return Table([printable(str(name)) for name in thing.columns], columns, index)
         if hasattr(type(thing), "isoformat"):
             return printable(thing.isoformat())
         return Opaque(type(thing).__name__)
@@ -98,10 +106,9 @@ class Capture:
 def _number(number: Any) -> Value:
     if number.imag:
         return Items([float(number.real), float(number.imag)])
-    try:
-        return float(number.real)
-    except OverflowError:
-        return hex(number)
+    if isinstance(number, Integral) and abs(int(number)) >= 10**11:
+        return Whole(hex(int(number)))
+    return float(number.real)
 
 
 def _key(key: Any) -> str:

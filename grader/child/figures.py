@@ -8,6 +8,7 @@ import matplotlib
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.collections import PathCollection
+from matplotlib.container import BarContainer
 
 from grader.values import Array, Axes, Figure
 
@@ -46,7 +47,7 @@ def _look() -> None:
     for manager in matplotlib._pylab_helpers.Gcf.get_all_fig_managers():
         for axes in manager.canvas.figure.axes:
             read = _read(axes)
-            if read.lines or read.points.data:
+            if read.lines or read.points.data or read.bars.data:
                 _drawn[axes] = read
 
 
@@ -59,6 +60,14 @@ def _read(axes: Any) -> Axes:
             lines.append(Array.of(line.get_xydata()))
         elif line.get_marker() not in ("None", "", " "):
             points.append(line.get_xydata())
+    bars = [
+        (bar.get_x() + bar.get_width(), bar.get_y() + bar.get_height() / 2)
+        if group.orientation == "horizontal"
+        else (bar.get_x() + bar.get_width() / 2, bar.get_y() + bar.get_height())
+        for group in axes.containers
+        if isinstance(group, BarContainer)
+        for bar in group
+    ]
     legends = filter(None, [axes.get_legend(), *axes.figure.legends])
     return Axes(
         points=Array.of(np.vstack([np.empty((0, 2)), *points])),
@@ -67,4 +76,5 @@ def _read(axes: Any) -> Axes:
         ylabel=axes.get_ylabel().strip(),
         title=axes.get_title(),
         legend=[text.get_text() for legend in legends for text in legend.get_texts()],
+        bars=Array.of(np.reshape(bars, (-1, 2))),
     )

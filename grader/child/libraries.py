@@ -40,12 +40,14 @@ def preload(modules: list[str]) -> None:
         figures.work_offscreen()
 
 
-def find_data_anywhere(folder: str, names: Collection[str]) -> None:
-    """Reading `D:\\ml\\ex1data1.txt` reads our ex1data1.txt, as the student meant it to."""
+def redirect_reading(folder: str, names: Collection[str]) -> None:
+    """Reading `D:\\ml\\ex1data1.txt` reads our ex1data1.txt, and `open(0)` our input."""
     ours = {name.lower(): os.path.join(folder, name) for name in names}
     real_open = io.open
 
     def open_file(file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
+        if file in (0, "/dev/stdin"):
+            return sys.stdin.buffer if "b" in mode else sys.stdin
         if isinstance(file, str | os.PathLike) and mode.strip("bt") == "r":
             file = ours.get(ntpath.basename(str(file)).lower(), file)
         return real_open(file, mode, *args, **kwargs)

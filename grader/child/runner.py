@@ -78,7 +78,7 @@ class Runner:
         if step.files or (runs_whole_file and not self._files_are_fresh):
             lay_out(self._folder, self._job.files | step.files)
         if runs_whole_file:
-            libraries.find_data_anywhere(self._folder, self._job.files)
+            libraries.redirect_reading(self._folder, self._job.files)
         self._files_are_fresh = False
 
     def _script(self, step: Step) -> list[Value]:

@@ -67,14 +67,7 @@ class Batch:
                 levels,
             )
         for level in levels:
-            if not grader.exam(level).solutions[0].code:
-                raise GraderError(
-                    _(
-                        "{path} is a release: it has no hidden cases, so typed-in answers would"
-                        " pass. Give --course the full course.",
-                        path=grader.course.root,
-                    )
-                )
+            grader.exam(level).require_reference()
         store.settings.levels = {level.name: grader.exam(level).fingerprint for level in levels}
         store.settings.finished_with = None
         store.commit()

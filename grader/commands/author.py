@@ -55,7 +55,11 @@ def check(options: Namespace) -> int:
             print(f"{tick(sound)} {level.name}", flush=True)
             for remark in remarks:
                 text = inert(remark.text.replace(os.path.join(Path.cwd(), ""), ""))
-                print(f"    {text}" if remark.broken else paint(f"    {_('Note')}: {text}", "dim"))
+                print(
+                    f"    {text}"
+                    if remark.broken
+                    else paint("    " + _("Note: {text}", text=text), "dim")
+                )
     print(_("Levels to mend: {count}.", count=broken) if broken else _("Every level is sound."))
     return 1 if broken else 0
 

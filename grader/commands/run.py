@@ -66,7 +66,9 @@ def _level_and_file(
         from grader.student.progress import Progress
 
         level = Progress(workspace, grader).current()
-    return level, workspace.file(level)
+    if not (file := workspace.file(level)).exists():
+        raise GraderError(_("{path} is missing. `grader start` puts its stub back.", path=file))
+    return level, file
 
 
 def _level_of(grader: Grader, file: Path, text: str) -> Level:

@@ -5,6 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from grader.course import Course, Level
+from grader.errors import GraderError
 from grader.files import user_folder, write_whole
 from grader.i18n import _
 from grader.render.console import hints_text
@@ -64,6 +65,8 @@ def start(options: Namespace) -> int:
     from grader.render.tasks import as_html
 
     workspace = Workspace(options.folder.resolve())
+    if (outer := Workspace.around(workspace.root)) and outer.root != workspace.root:
+        raise GraderError(_("You are already in the workspace {path}.", path=outer.root))
     course = Course(options.course or workspace.course)
     data, pages = Data(course.root / "data", options.data), Pages(course)
     if options.course:
@@ -71,7 +74,9 @@ def start(options: Namespace) -> int:
     if options.lang:
         workspace.state["lang"] = options.lang
     workspace.save()
-    added = sum(workspace.add(f"{lv.name}.py", lv.text("stub.py").encode()) for lv in course.levels)
+    blank = list(filter(workspace.is_blank, course.levels))
+    for level in blank:
+        workspace.reset(level)
     for name, content in data.files.items():
         workspace.add(name, content)
     workspace.add("test_levels.py", pages.render("test_levels.py.txt").encode())
@@ -80,10 +85,10 @@ def start(options: Namespace) -> int:
         write_whole(workspace.root / "tasks" / f"{level.name}.html", page.encode())
     print(
         _(
-            "{path} is ready. Level files added: {added}; kept as they were: {kept}.",
+            "{path} is ready. Fresh stubs: {added}; files of yours kept: {kept}.",
             path=workspace.root,
-            added=added,
-            kept=len(course.levels) - added,
+            added=len(blank),
+            kept=len(course.levels) - len(blank),
         )
     )
     print(_("The tasks are in tasks/, to open in a browser. Next:"))

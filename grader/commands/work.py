@@ -69,17 +69,18 @@ def pack(options: Namespace) -> int:
         submissions = [progress.started(standing.level) for standing in started]
     if not started:
         raise GraderError(_("There is nothing to hand in yet. `grader show` gives the first task."))
+    names = sorted({source.file for one in submissions if one for source in one.sources})
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         archive.comment = _OUR_ZIP
-        for name in sorted({s.file for one in submissions if one for s in one.sources}):
+        for name in names:
             archive.write(workspace.root / name, name)
     path = workspace.root / f"{_owner(workspace, options)}.zip"
     if path.exists() and not path.read_bytes().endswith(_OUR_ZIP):
         raise GraderError(_("{path} would be overwritten. Choose another name.", path=path))
     write_whole(path, stream.getvalue())
     print(*map(_line, started), sep="\n")
-    print("\n" + _("Hand in {path}", path=os.path.relpath(path)))
+    print("\n" + _("Hand in {path}", path=os.path.relpath(path)) + f" ({', '.join(names)})")
     return 0
 
 

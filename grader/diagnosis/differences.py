@@ -17,6 +17,8 @@ from grader.values import (
     Printout,
     Table,
     Value,
+    Whole,
+    first_of,
     numbers,
 )
 
@@ -43,7 +45,7 @@ def describe(track: list[Check]) -> Seen:
             line = first_different_line(actual.text, expected.text, close) or 0
             return "wrong-output", _("The output first differs on its line {line}.", line=line + 1)
     given, wanted = numbers(actual), None if isinstance(expected, Table) else numbers(expected)
-    if given is not None and wanted is not None:
+    if given is not None and wanted is not None and not first_of(Whole, expected):
         if given.shape != wanted.shape:
             return _shape(name, given, wanted, close)
         return _numbers(name, given, wanted, _pairs(track), close)
@@ -64,9 +66,10 @@ def _kind(value: Value) -> str:
         float: _("a number"),
         str: _("a string"),
         Array: _("an array"),
-        Items: _("a list"),
+        Items: _("a list or tuple"),
         Mapping: _("a dictionary"),
         Table: _("a DataFrame"),
+        Whole: _("a number"),
     }
     return kinds.get(type(value), "None")
 
@@ -108,12 +111,12 @@ def _numbers(
             " a negative number, or values that grow without bound.",
             name=name,
         )
-    largest = int(np.argmax(np.nan_to_num(np.abs(expected))))
-    error = float(np.nanmax(np.abs(actual - expected)) / np.abs(expected[largest]))
+    error = float(np.nanmax(np.abs(given - wanted)) / np.nanmax(np.abs(wanted)))
     digits = int(-math.log10(error)) if 0 < error < 1 else 0
     rounded = any(np.allclose(actual, expected.round(places), 0, 1e-12) for places in range(10))
+    alike_throughout = np.allclose(actual, expected, 1e-4, 1e-4)
     single = digits >= 4 and np.array_equal(actual, actual.astype(np.float32))
-    if (rounded and digits) or single or digits >= 6:
+    if (rounded and digits) or single or (digits >= 6 and alike_throughout):
         return "low-precision", _(
             "{name} is right to only about {digits} digits. Keep every number in float64,"
             " and do not round along the way.",
@@ -122,6 +125,7 @@ def _numbers(
         )
     if not actual.any():
         return "wrong-value", _("{name} is all zeros. Check where you store it.", name=name)
+    largest = int(np.argmax(np.nan_to_num(np.abs(expected))))
     factor = float(actual[largest] / expected[largest])
     if factor and actual.size > 1 and np.allclose(actual, factor * expected, 1e-8, 1e-9):
         if math.isclose(factor, -1):
@@ -154,6 +158,8 @@ def _table(name: str, actual: Table, expected: Table, close: Tolerance) -> Seen:
     def same(column: Value, other: Value) -> bool:
         return matches(column, other, close)
 
+    if expected.index is not None and not same(actual.index, expected.index):
+        return "wrong-value", _("{name} does not have the expected row labels.", name=name)
     if len(actual.columns) == len(expected.columns):
         in_place = all(map(same, actual.columns, expected.columns))
         all_there = all(any(same(a, e) for a in actual.columns) for e in expected.columns)
@@ -202,6 +208,7 @@ def _figure(actual: Figure, expected: Figure, close: Tolerance) -> Seen:
     messages = {
         "points": _("The loose points are not the data. Draw each as a marker, not joined up."),
         "lines": _("A line is missing, extra, or does not pass through the expected points."),
+        "bars": _("A bar is missing, extra, or of the wrong size."),
         "xlabel": _("The x axis has no label."),
         "ylabel": _("The y axis has no label."),
         "title": _("The plot has no title."),

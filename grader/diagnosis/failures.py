@@ -79,17 +79,27 @@ def explain(failure: Failure, limits: Limits, call: str = "") -> str:
 
 
 def _advice(detail: str) -> str:
-    if re.search("not aligned|broadcast|mismatch in its core", detail):
-        return "\n" + _("Two arrays' shapes do not fit. Print each one's `.shape` on that line.")
-    if "must be square" in detail:
-        return "\n" + _("On an np.matrix, `**` is the matrix power, not each element's power.")
-    if "bitwise_xor" in detail or "for ^" in detail:
-        return "\n" + _("In Python, `^` is not a power. `**` is.")
-    if "unicodeescape" in detail:
-        return "\n" + _("A backslash in a string starts an escape. Write paths with `/`.")
-    if detail.startswith("FileNotFoundError"):
-        return "\n" + _("The data is in the working folder: give its file name and no folder.")
-    return ""
+    advice = {
+        "not aligned": _(
+            "This is a matrix product, as `*` is on an np.matrix, and the shapes do not fit it."
+            " Transpose one side, or use `np.multiply` to work element by element."
+        ),
+        "broadcast|mismatch in its core": _(
+            "Two arrays' shapes do not fit. Print each one's `.shape` on that line."
+        ),
+        "must be square": _(
+            "On an np.matrix, `**` is the matrix power. `np.power` works element by element."
+        ),
+        r"bitwise_xor|for \^": _("In Python, `^` is not a power. Use `np.power`."),
+        "unicodeescape": _("A backslash in a string starts an escape. Write paths with `/`."),
+        "^NameError": _(
+            "That name has no value yet. Check its spelling, and set or import it first."
+        ),
+        "^FileNotFoundError": _(
+            "The data is in the working folder. Check the name, and put no quotes round a variable."
+        ),
+    }
+    return next((f"\n{text}" for sign, text in advice.items() if re.search(sign, detail)), "")
 
 
 def _syntax(detail: str) -> str:
@@ -111,8 +121,8 @@ def _syntax(detail: str) -> str:
         return _("This line's indentation mixes tabs and spaces. Indent with spaces only.")
     if detail.startswith("IndentationError"):
         return _(
-            "This line's indentation does not fit the lines around it ({detail})."
-            " Indent each block by four spaces, with no tabs.",
+            "This line's indentation does not fit the line before it ({detail})."
+            " Line your code up with the markers, using spaces.",
             detail=detail,
         )
     if "parentheses in call to 'print'" in detail:

@@ -166,9 +166,7 @@ class _Diagnosis:
         if failure.cause == "missing":
             return code.missing_name(self._exam, self._outline, failure.detail[:80])
         if not function and "'NoneType' object" in failure.detail:
-            message = _(
-                "A variable that the script needs is still None. Set it between the markers."
-            )
+            message = _("`{name}` is still None. Set it between the markers.", name=check.output)
             return Finding("returns-none", message, code.locate(self._outline, None))
         line = self._line(failure)
         if failure.cause == "signature":
@@ -204,8 +202,9 @@ class _Diagnosis:
         for note in self._tried.notes:
             if note.topic == "array-as-number":
                 message = _(
-                    "A one-element array is used as a number. It works here; on NumPy 2.4 and"
-                    " later, take the number out with `.item()`."
+                    "A one-element array is used as a number. The grader accepts that, but under"
+                    " NumPy 2.4 or later it fails when you run it. Take the number out with"
+                    " `.item()`."
                 )
                 yield Finding(note.topic, message, self._line(note.failure), note=True)
         for subject, form in self._tried.forms.items():

@@ -21,6 +21,8 @@ from grader.values import (
     Printout,
     Table,
     Value,
+    Whole,
+    first_of,
     numbers,
 )
 
@@ -86,6 +88,8 @@ def show(value: Value, focus: int | None = None) -> str:
             return detail[:_SHOWN_CHARACTERS]
         case Failure():
             return _("(no value)")
+        case Whole(digits) if len(digits) < _SHOWN_CHARACTERS:
+            return str(int(digits, 16))
         case Opaque(name):
             return f"<{name[:80]}>"
         case Printout(text):
@@ -100,8 +104,9 @@ def show(value: Value, focus: int | None = None) -> str:
             row = None if focus is None else focus // len(columns)
             listed = zip(names[:8], columns, strict=False)
             rows = [f"{name[:80]}: {show(column, row)}" for name, column in listed]
+            rows += [] if value.index is None else [f"index: {show(value.index, row)}"]
             return "\n".join([f"DataFrame {table_shape(value)}", *rows])
-    if (block := numbers(value)) is not None:
+    if not first_of(Whole, value) and (block := numbers(value)) is not None:
         return _block(block, focus or 0)
     if isinstance(value, Items):
         text = f"[{', '.join(map(show, value.items[:20]))}{', …' * bool(value.items[20:])}]"

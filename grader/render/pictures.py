@@ -1,5 +1,6 @@
 """A report's pictures, student beside reference. What a level's reports share is drawn once."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -65,7 +66,8 @@ class Painter:
             self._shared[key] = self._draw_shared(chart, case, shown)
         shared = self._shared[key]
         try:
-            with np.errstate(all="ignore"):
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
                 mark = chart.draw(case.inputs, _blocks({s.output: s.actual for s in shown}))
             yours, remark = self._draw_yours(chart, shared, mark)
         except (KeyError, IndexError, ValueError, TypeError):
@@ -114,6 +116,7 @@ class Painter:
     def _plot(self, title: str, axes: Axes, whose: str) -> Markup:
         marks: list[Mark] = [Points(*axes.points.array.T)]
         marks += [Line(*line.array.T) for line in axes.lines[:20]]
+        marks += [Line([x, x], [0, top]) for x, top in axes.bars.array[:200]]
         frame = Frame(marks)
         background = self._svg.background(frame, axes.xlabel[:60], axes.ylabel[:60], [])
         shapes = [shape for mark in marks for shape in frame.shapes(mark)]

@@ -1,6 +1,8 @@
 """A task's Markdown and formulas, for a terminal or a browser."""
 
 import re
+import shutil
+import textwrap
 import unicodedata
 
 from grader.render.console import paint, printable_or
@@ -20,7 +22,12 @@ def for_terminal(markdown: str) -> str:
             return paint(f"    {_plain_formula(match[1])}", "cyan")
         return _plain_formula(match[2]) if match[2] else match[0]
 
-    text = _FORMULA_OR_CODE.sub(convert, markdown)
+    paragraphs = _FORMULA_OR_CODE.sub(convert, markdown).split("\n\n")
+    text = (
+        "\n\n".join(map(_refilled, paragraphs))
+        if "```" not in markdown
+        else "\n\n".join(paragraphs)
+    )
     return re.sub(
         r"(?s:```.*?```)|`[^`\n]*`|^#+ (.*)|\*\*(\S.*?)\*\*",
         lambda match: paint(match[1] or match[2], "bold") if match.lastindex else match[0],
@@ -29,13 +36,20 @@ def for_terminal(markdown: str) -> str:
     ).strip()
 
 
+def _refilled(paragraph: str) -> str:
+    """Prose, broken again at the terminal's width. Chinese, lists and formulas stay as they are."""
+    if re.search(r"(?m)^(\W\W|[-|]|\d+\. )|[\u4e00-\u9fff]", paragraph):
+        return paragraph
+    return textwrap.fill(paragraph, min(shutil.get_terminal_size().columns, 100) - 1)
+
+
 def _plain_formula(latex: str) -> str:
     from pylatexenc.latex2text import LatexNodes2Text
 
     # The library writes 1/2m for a half of 1/m, which is the very slip that students make.
     latex = re.sub(r"\\frac\{([^{}]*)\}\{([^{}]*)\}", _fraction, latex)
     text = LatexNodes2Text(keep_braced_groups=True, strict_latex_spaces=False).latex_to_text(latex)
-    text = re.sub("[←→≈≤≥·×]", r" \g<0> ", text)
+    text = re.sub(r"[←→≈≤≥·×]|(?<=[α-ω])=", r" \g<0> ", text)
     text = re.sub(r"([_^])(?:\{([^{}]*)\}|(\w))", _script, " ".join(text.split()))
     # On a console without Greek, θ is spelled out.
     return "".join(printable_or(c, unicodedata.name(c, "?").split()[-1].lower()) for c in text)

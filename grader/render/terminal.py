@@ -1,14 +1,10 @@
 """A result as lines of text."""
 
-from collections.abc import Iterator
-
 from grader.exam import Exam
 from grader.i18n import _
 from grader.render.console import inert, paint, tick
 from grader.render.evidence import evidence
 from grader.result import CaseResult, Finding, Result
-
-_PRINTED_LINES = 8
 
 
 def status_word(status: str) -> str:
@@ -23,14 +19,16 @@ def status_word(status: str) -> str:
 
 
 def render(exam: Exam, result: Result) -> str:
-    lines = [_heading(exam), *map(_case_line, result.cases), *_feedback(exam, result)]
-    return "\n".join([*lines, "", _verdict(result)])
+    cases = [_heading(exam), *map(_case_line, result.cases)]
+    feedback = _faults(result), _first_failure(exam, result), _printed(result, 8), _notes(result)
+    return _paragraphs(cases, *feedback, [_verdict(result)])
 
 
 def brief(exam: Exam, result: Result) -> str:
     """For a screen that is redrawn: the verdict comes first, and the cases share its line."""
     ticks = "".join(tick(case.status == "passed") for case in result.cases)
-    return "\n".join([_heading(exam), f"{_verdict(result)}  {ticks}", *_feedback(exam, result)])
+    feedback = _faults(result), _printed(result, 3), _first_failure(exam, result), _notes(result)
+    return _paragraphs([_heading(exam), f"{_verdict(result)}  {ticks}"], *feedback)
 
 
 def _heading(exam: Exam) -> str:
@@ -42,19 +40,25 @@ def _verdict(result: Result) -> str:
     return paint(text, "green" if result.passed else "red")
 
 
-def _feedback(exam: Exam, result: Result) -> list[str]:
-    lines = []
-    if not result.passed:
-        wrong = [shown.index for shown in result.details.shown if not shown.right]
-        first = (wrong or [i for i, case in enumerate(result.cases) if case.status != "passed"])[0]
-        lines += ["", explanation(exam, result, first)]
-        if printed := inert(result.details.printed).rstrip().splitlines():
-            more = ["…"] if printed[_PRINTED_LINES:] else []
-            lines += ["", paint(_("Your code printed:"), "bold")]
-            lines += [f"  {line[:200]}" for line in printed[:_PRINTED_LINES] + more]
-    if notes := [finding for finding in result.findings if finding.note]:
-        lines += ["", *(paint(f"{_('Note')}: {_located(result, note)}", "dim") for note in notes)]
-    return lines
+def _first_failure(exam: Exam, result: Result) -> list[str]:
+    wrong = [shown.index for shown in result.details.shown if not shown.right]
+    missed = [index for index, case in enumerate(result.cases) if case.status != "passed"]
+    return _evidence(exam, result, (wrong or missed)[0]) if missed else []
+
+
+def _printed(result: Result, most: int) -> list[str]:
+    printed = [] if result.passed else inert(result.details.printed).rstrip().splitlines()
+    lines = [f"  {line[:200]}" for line in printed[:most]] + ["  …"] * (len(printed) > most)
+    return [paint(_("Your code printed:"), "bold"), *lines] if lines else []
+
+
+def _notes(result: Result) -> list[str]:
+    notes = [_located(result, finding) for finding in result.findings if finding.note]
+    return [paint(_("Note: {text}", text=note), "dim") for note in notes]
+
+
+def _paragraphs(*groups: list[str]) -> str:
+    return "\n\n".join("\n".join(lines) for lines in groups if lines)
 
 
 def _case_line(case: CaseResult) -> str:
@@ -67,30 +71,35 @@ def _case_line(case: CaseResult) -> str:
 
 def explanation(exam: Exam, result: Result, index: int) -> str:
     """The findings, then what the case at `index` asked and got if it is public."""
-    lines = [
-        line for finding in result.findings if not finding.note for line in _fault(result, finding)
-    ]
+    return _paragraphs(_faults(result), _evidence(exam, result, index))
+
+
+def _evidence(exam: Exam, result: Result, index: int) -> list[str]:
     shown = next((shown for shown in result.details.shown if shown.index == index), None)
-    if shown and result.cases[index].status != "skipped":
-        seen = evidence(exam, result, shown)
-        rows = {
-            _("call"): "\n".join([seen.call, *(f"  {text}" for text in seen.inputs)]),
-            _("expected"): seen.expected,
-            _("actual"): "\n".join([*seen.traceback, seen.actual]),
-        }
-        lines += ["", paint(result.cases[index].title, "bold")]
-        for label, text in rows.items():
-            # A Chinese character is two columns wide.
-            padding = " " * (10 - sum(1 if c.isascii() else 2 for c in label))
-            lines.append(f"  {label}{padding}" + inert(text).replace("\n", "\n" + " " * 12))
-    return "\n".join(lines)
+    if not shown or result.cases[index].status == "skipped":
+        return []
+    seen = evidence(exam, result, shown)
+    rows = {
+        _("call"): "\n".join([seen.call, *(f"  {text}" for text in seen.inputs)]),
+        _("expected"): seen.expected,
+        _("actual"): "\n".join([*seen.traceback, seen.actual]),
+    }
+    lines = [paint(result.cases[index].title, "bold")]
+    for label, text in rows.items():
+        # A Chinese character is two columns wide.
+        padding = " " * (10 - sum(1 if character.isascii() else 2 for character in label))
+        lines.append(f"  {label}{padding}" + inert(text).replace("\n", "\n" + " " * 12))
+    return lines
 
 
-def _fault(result: Result, finding: Finding) -> Iterator[str]:
-    yield f"{paint(_located(result, finding), 'yellow')} [{finding.id}]"
-    if finding.line:
-        text = result.details.sources[0].text.split("\n")[finding.line - 1]
-        yield f"  {finding.line:>4} | {inert(text.strip()[:200])}"
+def _faults(result: Result) -> list[str]:
+    lines = []
+    for finding in (finding for finding in result.findings if not finding.note):
+        lines.append(f"{paint(_located(result, finding), 'yellow')} [{finding.id}]")
+        if finding.line:
+            text = result.details.sources[0].text.split("\n")[finding.line - 1]
+            lines.append(f"  {finding.line:>4} | {inert(text.strip()[:200])}")
+    return lines
 
 
 def _located(result: Result, finding: Finding) -> str:

@@ -35,7 +35,7 @@ class Session:
         self._job = job
         self._job_is_sent = False
         self._received = bytearray()
-        self._allowance = 4 * protocol.MAX_REPLY_BYTES
+        self._allowance = 0
         self._statement: tuple[str, int] | None = None
         self._statement_began = 0.0
         self._muted = False
@@ -74,6 +74,7 @@ class Session:
                 self._child = host, host.connect(msgspec.msgpack.encode(self._job.limits))
             host, channel = self._child
             self._received.clear()
+            self._allowance = 4 * protocol.MAX_REPLY_BYTES
             self._statement = None
             channel.settimeout(_START_SECONDS)
             with suppress(OSError):

@@ -34,9 +34,16 @@ class Watch:
         self._level = level or progress.current()
         self._result: Result | None = None
         self._verdict = self._aside = ""
+        self._unread: list[str] = []
 
     def run(self) -> None:
-        keys = {"h": self._hint, "t": self._task, "r": self._report, "n": self._next}
+        keys = {
+            "h": self._hint,
+            "t": self._task,
+            "r": self._report,
+            "n": self._next,
+            "p": self._previous,
+        }
         with self._screen.cbreak(), suppress(KeyboardInterrupt):
             self._grade()
             while (key := self._screen.inkey(_POLL_SECONDS).lower()) != "q":
@@ -61,16 +68,17 @@ class Watch:
         self._stamps = stamps
         levels = [level for level in self._levels if level.name in saved]
         if levels and self._level not in levels:
-            self._level, self._aside = levels[0], ""
+            self._level = levels[0]
         self._grade()
         if len(saved) > 1 or not levels:
             self._passed = {s.level for s in self._progress.standings() if s.passed}
             self._draw()
 
     def _grade(self) -> None:
-        print(paint(_("Grading…"), "dim"), end="\r", flush=True)
+        print(paint(_("Grading… (Ctrl-C quits)"), "dim"), end="\r", flush=True)
         level, self._result = self._level, None
         self._passed.discard(level)
+        self._aside = ""
         try:
             submission = self._grader.read(self._workspace.file(level))
             result = self._result = self._progress.grade(level, submission)
@@ -86,26 +94,28 @@ class Watch:
                     if done
                     else _("Press n for the next level.")
                 )
-            else:
-                self._aside = ""
         if self._look() == self._stamps:  # Otherwise we caught a save half way, and go again.
             self._draw()
         if self._result:  # Where there is no fork server, have the next process ready.
             self._grader.sandbox.warm(preloads(submission.main.text))
 
-    def _draw(self, body: str | None = None) -> None:
+    def _draw(self, body: list[str] | None = None) -> None:
         full, empty = printable_or("█", "#"), printable_or("░", "-")
         bar = "".join(full if level in self._passed else empty for level in self._levels)
-        keys = _("[h] hint  [t] task  [r] report  [n] next  [q] quit")
+        keys = _("[h] hint  [t] task  [r] report  [n] next  [p] previous  [q] quit")
         if not self._grader.sandbox.confined:
             keys += "  " + _("(no sandbox)")
         watching = _("Save {file} to grade it.", file=self._workspace.file(self._level).name)
         footer = [f"{bar} {len(self._passed)}/{len(self._levels)}  {watching}", paint(keys, "dim")]
         below = self._wrapped("\n".join([*(["", self._aside] if self._aside else []), "", *footer]))
-        # The verdict's first lines matter most, so its last give way on a small screen.
-        above = self._wrapped(self._verdict)[: max(4, self._screen.height - len(below) - 1)]
-        lines = self._wrapped(body) + below if body else above + below
-        print(self._screen.home + self._screen.clear + "\n".join(lines), flush=True)
+        room = max(5, self._screen.height - len(below) - 1)
+        lines = self._wrapped(self._verdict) if body is None else body
+        # The first lines matter most, so the last give way on a small screen.
+        self._unread = lines[room - 1 :] if body is not None and lines[room:] else []
+        if lines[room:]:
+            more = _("… press t for more") if body else _("… press r for the whole report")
+            lines = [*lines[: room - 1], paint(more, "dim")]
+        print(self._screen.home + self._screen.clear + "\n".join(lines + below), flush=True)
 
     def _wrapped(self, text: str) -> list[str]:
         width = self._screen.width - 1
@@ -122,7 +132,7 @@ class Watch:
 
     def _task(self) -> None:
         self._aside = ""
-        self._draw(for_terminal(self._level.text("task.md")))
+        self._draw(self._unread or self._wrapped(for_terminal(self._level.text("task.md"))))
 
     def _report(self) -> None:
         from grader.render.html import Pages
@@ -141,4 +151,8 @@ class Watch:
         after = self._levels.index(self._level) + 1
         ahead = self._levels[after:] + self._levels[:after]
         self._level = next((level for level in ahead if level not in self._passed), ahead[0])
+        self._grade()
+
+    def _previous(self) -> None:
+        self._level = self._levels[self._levels.index(self._level) - 1]
         self._grade()

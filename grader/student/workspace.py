@@ -63,11 +63,15 @@ class Workspace:
         write_whole(_trust_mark(str(course)), b"")
 
     def file(self, level: Level) -> Path:
-        """The level's .py file, or a notebook of the same name if that was saved later."""
+        """The level's .py file, or a notebook of the same name while that file is untouched."""
         script, notebook = (self.root / f"{level.name}{suffix}" for suffix in (".py", ".ipynb"))
-        if notebook.exists():
-            return max(filter(Path.exists, (script, notebook)), key=lambda f: f.stat().st_mtime)
-        return script
+        return notebook if notebook.exists() and self.is_blank(level) else script
+
+    def is_blank(self, level: Level) -> bool:
+        """Whether the level's .py file is absent, or exactly its stub in some language."""
+        file, stubs = self.root / f"{level.name}.py", level.folder.glob("stub*.py")
+        lines = file.read_bytes().splitlines() if file.exists() else None
+        return lines is None or any(lines == stub.read_bytes().splitlines() for stub in stubs)
 
     def add(self, name: str, content: bytes) -> bool:
         """Write a file unless it is there. Says whether it was written."""
@@ -78,7 +82,8 @@ class Workspace:
     def reset(self, level: Level) -> Path | None:
         """Put the stub back. Returns where the file that it replaces has been kept."""
         file, stub, kept = self.root / f"{level.name}.py", level.text("stub.py").encode(), None
-        if file.exists() and (work := file.read_bytes()) != stub:
+        if not self.is_blank(level):
+            work = file.read_bytes()
             names = (f"backups/{level.name}.{number}.py" for number in count(1))
             kept = self.root / next(name for name in names if self.add(name, work))
         write_whole(file, stub)

@@ -42,7 +42,9 @@ CHARTS = [
 def cases(data: Data) -> Cases:
     houses, start = scaled(data.table(HOUSES)), [0.5, 2, -1]
     yield model_case(COURSE_DATA, HOUSE_COLUMNS)
-    yield cost_case(Text("cost, four rows", zh="代价：四行数据"), FOUR_ROWS, start)
-    yield cost_case(Text("cost, zero theta", zh="代价：theta 为零"), houses, [0, 0, 0])
-    yield descent_case(Text("descent, four rows", zh="下降：四行数据"), FOUR_ROWS, start, 0.1, 10)
-    yield descent_case(Text("descent, 50 steps", zh="下降：50 步"), houses, [0, 0, 0], 0.8, 50)
+    yield cost_case(Text("cost, four rows", zh="代价，四行数据"), FOUR_ROWS, start)
+    yield cost_case(Text("cost, zero theta", zh="代价，theta 为零"), houses, [0, 0, 0])
+    yield descent_case(
+        Text("descent, four rows", zh="梯度下降，四行数据"), FOUR_ROWS, start, 0.1, 10
+    )
+    yield descent_case(Text("descent, 50 steps", zh="梯度下降，50 步"), houses, [0, 0, 0], 0.8, 50)

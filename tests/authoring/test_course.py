@@ -19,6 +19,9 @@ EXAMPLE = ROOT / "docs/examples/course"
 STUB = "levels/level1/stub.py"
 SOLUTION = "reference/level1/solution.py"
 MARKED = "def double(n):\n    # *** begin ***\n    {}\n    # *** end ***\n"
+UNSEEDED = """import random
+from grader.author import call
+def cases(data): yield call("a", f"double({random.random()})")"""
 MISTAKES = "from grader.author import Mistake\nMISTAKES = [\n{}]"
 
 
@@ -78,6 +81,12 @@ def test_a_second_course_from_solutions_to_gradebook(tmp_path):
             'f"mean:{sum(numbers) / len(numbers):.12f}"',
             None,
         ),
+        (
+            "average",
+            "sum(numbers) / len(numbers)",
+            "sum(numbers) / len(numbers), open(0).read()",
+            None,
+        ),
         ("cleanup", "return visits", "return visits.reset_index(drop=True)", None),
         ("cleanup", "return visits", "return visits[['count', 'city']]", "columns-swapped"),
     ],
@@ -101,7 +110,7 @@ def test_what_levels_can_grade_and_forbid(tmp_path, level, old, new, finding):
 )
 def test_a_forbidden_call(tmp_path, body, allowed):
     write(
-        tiny_course(tmp_path, "FORBID = ['lstsq']"),
+        tiny_course(tmp_path, "FORBID = ['np.linalg.lstsq()']"),
         {"a.py": "import numpy as np\n" + MARKED.format(body)},
     )
     with Grader(tmp_path) as grader:
@@ -111,7 +120,10 @@ def test_a_forbidden_call(tmp_path, body, allowed):
 @pytest.mark.parametrize(
     ("files", "status", "words"),
     [
-        ({STUB: MARKED.format("return 2")}, 0, "sound"),
+        ({STUB: MARKED.format("return 2")}, 0, "it passes ['n=1']"),
+        ({"levels/level1/level.py": "FORBID = 'numpy'"}, 1, "FORBID should be FORBID, a list"),
+        ({"levels/level1/level.py": "FORBIDDEN = []"}, 1, "FORBIDDEN should be FORBID"),
+        ({"levels/level1/level.py": UNSEEDED}, 1, "change from run to run"),
         ({STUB: MARKED.format("return n + n")}, 1, "stub.py: untouched, it passes"),
         ({STUB: "import os\n" + MARKED.format("pass")}, 1, "stub.py:1: outside the markers"),
         (
@@ -162,6 +174,16 @@ def test_new_and_release_overwrite_nothing(tmp_path):
     write(course, {"levels/level1/notes.txt": MARKED.format("return 2 * n + 0 * len('long')")})
     shutil.copy(course / "levels/level1/notes.txt", course / SOLUTION)
     assert "notes.txt holds the answer" in run("release", tmp_path / "copy", cwd=course).stderr
+
+
+def test_bars_are_graded(tmp_path):
+    draw = "import matplotlib.pyplot as plt\n" + MARKED.format("plt.bar(['a', 'b'], [1, n])")
+    level = "from grader.author import plot\ndef cases(data): yield plot('bars', 'double(3)')"
+    files = {SOLUTION: draw, "levels/level1/level.py": level, "a.py": draw.replace("n])", "4])")}
+    (write(tiny_course(tmp_path), files) / "reference/level1/hidden.py").unlink()
+    with Grader(tmp_path) as grader:
+        assert grader.grade("1", tmp_path / SOLUTION).passed
+        assert "A bar is" in grader.grade("1", tmp_path / "a.py").lead.message
 
 
 @pytest.fixture(scope="module")

@@ -24,7 +24,7 @@ def test_the_mistake_is_named_first(grader, tmp_path, answer):
         (2, fill(2, f"cost = {RIGHT_COST} + 1"), "always off by 1"),
         (2, fill(2, f"cost = [{RIGHT_COST}] * 2"), "2 numbers, but should be one number"),
         (2, fill(2, f"cost = str({RIGHT_COST})"), "a string, but should be a number"),
-        (2, fill(2, f"cost = round({RIGHT_COST}, 4)"), "only about 6 digits"),
+        (2, fill(2, f"cost = round({RIGHT_COST}, 4)"), "only about 5 digits"),
         (3, fill(3, STEP.replace("alpha", "alpha * (i < 2)")), "first differs at index [2]"),
         (2, fill(2, "cost = np.sum（X)"), "full-width character `（`"),
         (2, fill(2, "print 'cost'"), "Python 2"),

@@ -33,7 +33,7 @@ def tiny(request, tmp_path_factory):
         ("os._exit(0)", "error", "exception", "exited"),
         ("sys.exit(0)", "error", "exception", "exited"),
         ("return [0.5] * 10**6", "error", "too-large", "4 MB"),
-        ("return iter(int, 1)", "error", "too-large", "4 MB"),
+        ("return iter(lambda: 'x' * 999, 1)", "error", "too-large", "4 MB"),
         ("a = []; a.append(a); return a", "error", "too-large", "nested"),
         ("return double(n)", "error", "exception", "RecursionError"),
         ("raise KeyboardInterrupt", "error", "exception", "KeyboardInterrupt"),
@@ -91,7 +91,9 @@ def test_hidden_inputs_never_come_back(tiny):
 
 @needs_sandbox
 @pytest.mark.parametrize(
-    "source", ["1+" * 400_000 + "1", "(" * 900_000, "a = '\\N{'", "f" + "()" * 400_000], ids=len
+    "source",
+    ["1+" * 400_000 + "1", "(" * 900_000, "a = '\\N{'", "f" + "()" * 400_000, "np.mat;" * 140_000],
+    ids=len,
 )
 def test_source_that_breaks_the_parser_is_only_the_students_problem(grade, source):
     assert grade(2, source).status == "error"

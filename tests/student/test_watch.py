@@ -30,6 +30,10 @@ def test_from_a_stub_through_a_named_mistake_to_a_pass(tmp_path):
     )
     try:
         see("Gradient descent", "[unfilled]", "[h] hint")
+        tmux("send-keys", "t")
+        see("The task", "θⱼ ← θⱼ", "press t for more")
+        tmux("send-keys", "t")
+        see("above 100")
         tmux("send-keys", "h")
         see("Hint 1 of 3")
         write(home, {"level3.py": HALVED})
@@ -41,6 +45,8 @@ def test_from_a_stub_through_a_named_mistake_to_a_pass(tmp_path):
         see("PASSED  100/100", "░░█░")
         tmux("send-keys", "n")
         see("The full model")
+        tmux("send-keys", "p")
+        see("PASSED  100/100")
         tmux("send-keys", "q")
         see("ended 0")
     finally:

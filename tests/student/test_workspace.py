@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from ..classroom.downloads import RIGHT_2, RIGHT_3, batch
-from ..corpus import LOAD, ROOT, fill, full_model
+from ..corpus import LOAD, ROOT, fill, full_model, notebook
 from ..support import HALVED, needs_sandbox, run, tiny_course, write
 
 ANSWERS = {
@@ -76,6 +76,13 @@ def test_start_and_reset_lose_no_work(home):
         "first try",
         "second try",
     ]
+
+
+def test_a_notebook_never_hides_work_in_the_script(home):
+    write(home, {"level2.ipynb": notebook(RIGHT_2)})
+    assert run("run", "2", cwd=home).returncode == 0
+    write(home, {"level2.py": RIGHT_2, "level2.ipynb": notebook()})
+    assert "(level2.py)" in run("pack", cwd=home).stdout
 
 
 def test_each_request_gives_one_more_hint(home):

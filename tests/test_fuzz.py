@@ -1,0 +1,159 @@
+"""Our own parsers, on seeded noise. FUZZ_ROUNDS and FUZZ_SEED make it a longer hunt."""
+
+import os
+import random
+from contextlib import suppress
+
+import msgspec
+import numpy as np
+import pytest
+
+from grader import GraderError
+from grader.classroom.layouts import open_download
+from grader.classroom.roster import read_roster
+from grader.course import Course
+from grader.markers import Outline
+from grader.protocol import Answer, Noted, Printed, Running, frame
+from grader.render import junit, terminal
+from grader.render.html import Pages
+from grader.source import Source
+from grader.submission import Submission
+from grader.values import Array, Axes, Failure, Figure, Frame, Items, Mapping, Printout, Table
+
+from .classroom.downloads import zipped
+from .classroom.test_intake import DOWNLOADS
+from .corpus import notebook
+from .support import needs_sandbox, solution, write
+
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 150))
+PIECES = [
+    *"_-/\\.#*()[]:\"'\n\t 0９²第关张\u202e\x1b",
+    "begin",
+    "end",
+    "def ",
+    "level3",
+    "..",
+    "_LATE_",
+    "9" * 30,
+    ".zip",
+]
+
+
+@pytest.fixture
+def rng():
+    return random.Random(int(os.environ.get("FUZZ_SEED", 1)))
+
+
+def mangled(rng, text):
+    for _edit in range(rng.randrange(4)):
+        at = rng.randrange(len(text) + 1)
+        text = text[:at] + rng.choice(["", *PIECES]) + text[at + rng.choice([0, 0, 1, 9]) :]
+    return text
+
+
+def any_value(rng, depth=0):
+    def array(*shape):
+        pool = [0, 1, -2.5, 1e-300, 1e308, -1e308, np.nan, np.inf]
+        return Array.of(np.reshape(rng.choices(pool, k=int(np.prod(shape))), shape))
+
+    def several():
+        return [any_value(rng, depth + 1) for _item in range(rng.randrange(3) * (depth < 3))]
+
+    text, inner = mangled(rng, rng.choice(["", "invalid U+D800 ", "computeCost"])), several()
+    frames = [Frame(rng.choice(["a.py", text]), rng.choice([-1, 0, 3, 10**9]), text)]
+    shape = rng.choice([(), (0,), (2,), (10,), (1000,), (97, 2), (3, 2), (21, 41), (0, 3), (2, 0)])
+    causes = ["count", "syntax", "missing", "exception", "signature", "timeout", "skipped", "slow"]
+    plot = Axes(array(rng.randrange(3), 2), [array(rng.randrange(3), 2)], text, "", text, [text])
+    return rng.choice(
+        [
+            None,
+            text,
+            array(*shape),
+            array(*shape),
+            Items(inner, rng.random() < 0.5),
+            Mapping(dict(zip("ab", inner, strict=False))),
+            Table(["Population", "Profit"][: len(inner)], inner),
+            Table(["Population", "Profit"], [array(97), array(*shape)]),
+            Printout(text),
+            Figure([plot][: rng.randrange(2)]),
+            Failure(rng.choice(causes), text, frames[: rng.randrange(2)]),
+        ]
+    )
+
+
+def forged_reply(rng, outputs):
+    failure = Failure("exception", mangled(rng, ""), [Frame("a.py", rng.randrange(-2, 99), "")])
+    asides = [Printed(mangled(rng, "")), Running(("a.py", -5)), Noted("statement", failure)]
+    values = [any_value(rng) for _output in range(outputs)]
+    answer = bytearray(frame(Answer(values)))
+    if rng.random() < 0.1:  # Not in its length, which would only leave the grader waiting.
+        answer[rng.randrange(4, len(answer))] = rng.randrange(256)
+    return b"".join(map(frame, rng.sample(asides, rng.randrange(2)))) + answer
+
+
+@needs_sandbox
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_any_reply_gives_a_result_that_can_be_shown(grader, rng):
+    pages = Pages(grader.course)
+    for _round in range(ROUNDS):
+        exam = grader.exam(rng.choice(grader.course.levels))
+        replies = b"".join(forged_reply(rng, len(case.outputs)) for case in exam.cases)
+        code = f"import os\nos.write(3, {replies!r})\n"
+        result = grader.grade_submission(exam.level, Submission([Source("a.py", code)]))
+        assert not result.passed and msgspec.json.decode(result.to_json())["score"] == result.score
+        assert "\x1b" not in terminal.render(exam, result) + pages.report([(exam, result)])
+        assert b"\x1b" not in junit.render(exam, result)
+
+
+def test_any_source_gives_a_result_that_points_inside_it(grader, grade, rng):
+    pages = Pages(grader.course)
+    for _round in range(ROUNDS):
+        level = rng.choice([2, 7, 8])
+        source = mangled(rng, mangled(rng, solution(level)))
+        name, text = rng.choice([("a.py", source), ("a.ipynb", mangled(rng, notebook(source)))])
+        result = grade(level, text.encode(rng.choice(["utf-8", "gb18030", "utf-16"])), name)
+        outline, exam = (
+            Outline(result.details.sources[0].text),
+            grader.exam(grader.course.level(str(level))),
+        )
+        assert all(1 <= (f.line or 1) <= len(outline.lines) for f in result.findings)
+        assert all(
+            a.last < b.first for a, b in zip(outline.regions, outline.regions[1:], strict=False)
+        )
+        assert result.passed == (result.lead is None)
+        assert "\x1b" not in terminal.render(exam, result) + pages.report([(exam, result)])
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_no_name_in_a_download_makes_a_file_vanish(tmp_path, rng):
+    course = Course()
+    names = [
+        [name for name in files if name.endswith(".py")] for files, _expected in DOWNLOADS.values()
+    ]
+    for _round in range(ROUNDS * 3):
+        chosen = {mangled(rng, name) + ".py": "" for name in rng.choice(list(filter(None, names)))}
+        visible = [
+            name
+            for name in chosen
+            if not any(p.startswith((".", "__")) for p in name.replace("\\", "/").split("/"))
+        ]
+        path = (
+            write(tmp_path, {"d.zip": zipped(dict.fromkeys(["spare.py", *visible], ""))}) / "d.zip"
+        )
+        download = open_download(path, course, set())
+        assert len(download.uploads) + len(download.strays) == len(visible) + 1
+
+
+def test_a_damaged_zip_or_roster_is_an_error_and_not_a_crash(tmp_path, rng):
+    course, read = Course(), 0
+    for _round in range(ROUNDS * 3):
+        data = bytearray(zipped(rng.choice(list(DOWNLOADS.values()))[0]))
+        for _flip in range(3):
+            data[-rng.randrange(1, 300)] = rng.randrange(256)
+        roster = mangled(rng, "学号,姓名\n001,张三\n002,Jane Doe\n")
+        write(tmp_path, {"d.zip": bytes(data), "r.csv": roster})
+        with suppress(GraderError):
+            read += bool(open_download(tmp_path / "d.zip", course, set()).uploads)
+        with suppress(GraderError):
+            read += bool(read_roster(tmp_path / "r.csv"))
+    assert read > ROUNDS
