@@ -1,5 +1,7 @@
 """The entry point: run a command, and turn any error into a line or two."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -17,6 +19,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     console.prepare()
     # The grader's own arrays are tiny, and starting BLAS's threads costs more than they save.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Most objects come from imports and live to the end: searching them for garbage is wasted.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         language.set(chosen_language(arguments) or _usual_language())
         options = parse(arguments)

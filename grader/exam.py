@@ -63,6 +63,10 @@ class Exam:
         placeholders = {name: b"" for case in self.cases for name in case.files}
         self.files = placeholders | declaration.data.files
 
+    @cached_property
+    def title(self) -> str:
+        return self.level.title
+
     def step(self, case: Case, form: int = 0) -> Step:
         if (case, form) not in self._steps:
             self._steps[case, form] = case.step(self.declaration.forms[form])

@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Callable, Sequence
-from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
@@ -16,7 +15,7 @@ from grader.protocol import Job, Noted, Reply, Running
 from grader.values import Failure
 
 
-class Modules(MetaPathFinder, Loader):
+class Modules:
     """The submission and its siblings. As an import hook, it serves the siblings."""
 
     def __init__(self, job: Job, send: Callable[[Reply], None]) -> None:
@@ -84,8 +83,11 @@ class Modules(MetaPathFinder, Loader):
     ) -> ModuleSpec | None:
         package = any(other.startswith(f"{name}.") for other in self._importable)
         if package or name in self._importable:
-            return ModuleSpec(name, self, is_package=package)
+            return ModuleSpec(name, self, is_package=package)  # type: ignore[arg-type]
         return None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        """Asks for an ordinary module."""
 
     def exec_module(self, module: ModuleType) -> None:
         if file := self._importable.get(module.__name__):

@@ -1,19 +1,21 @@
 """Results as self-contained pages."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
+from jinja2.bccache import Bucket
 from markupsafe import Markup, escape
 from pygments.lexers.python import PythonLexer
 from pygments.token import Comment, Keyword, Name, Number, String, _TokenType, is_token_subtype
 
 from grader.course import Course, bundled
 from grader.exam import Exam
-from grader.files import digest
+from grader.files import cache_folder, digest
 from grader.i18n import _, language
 from grader.markers import Outline
 from grader.render import charts
@@ -57,7 +59,7 @@ class Pages:
             self._painters[exam] = Painter(exam, macros)
         return {
             "result": result,
-            "title": exam.level.title,
+            "title": exam.title,
             "evidence": {s.index: evidence(exam, result, s) for s in result.details.shown},
             "code": list(_code_lines(result)),
             "pictures": list(self._painters[exam].pictures(result)),
@@ -75,6 +77,12 @@ def looks(course: Course) -> str:
     return digest(*(f.read_bytes() for f in files if f.is_file() and f.suffix != ".pyc"))
 
 
+class _BestEffortCache(FileSystemBytecodeCache):
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
 def _environment(course: Course) -> Environment:
     environment = Environment(
         loader=FileSystemLoader(_template_folders(course)),
@@ -84,6 +92,9 @@ def _environment(course: Course) -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
+    with suppress(OSError):  # Compiling the templates takes longer than grading a file.
+        (folder := cache_folder() / "templates").mkdir(parents=True, exist_ok=True)
+        environment.bytecode_cache = _BestEffortCache(str(folder))
     environment.globals.update(_=_, lang=language.get, status_word=status_word, area=charts)
     environment.filters.update(inert=inert, prose=_prose)
     return environment
@@ -108,6 +119,14 @@ def _highlighted(text: str) -> str:
     """HTML in which no element spans a line end."""
     if len(text) > _MAX_HIGHLIGHTED:
         return str(escape(text))
+    if '"""' in text or "'''" in text:
+        return _lexed(text)
+    # With no string spanning lines, each stands alone; and a class has most of them in common.
+    return "\n".join(map(_lexed, text.split("\n")))
+
+
+@lru_cache(500)
+def _lexed(text: str) -> str:
     pieces = []
     for _start, token, piece in _lexer().get_tokens_unprocessed(text):
         html = str(escape(piece))

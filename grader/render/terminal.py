@@ -32,7 +32,7 @@ def brief(exam: Exam, result: Result) -> str:
 
 
 def _heading(exam: Exam) -> str:
-    return paint(f"{exam.level.name}  {exam.level.title}", "bold")
+    return paint(f"{exam.level.name}  {exam.title}", "bold")
 
 
 def _verdict(result: Result) -> str:

@@ -29,7 +29,8 @@ _PRELOADS = {
     "matplotlib.pyplot": re.compile(r"matplotlib|pylab|seaborn|\.(?:plot|hist)\b"),
 }
 _BOOTSTRAP = """
-import sys
+import gc, sys
+gc.set_threshold(100_000)
 sys.path[:] = [{home!r}, *{libraries!r}]
 import grader
 del sys.path[0]
