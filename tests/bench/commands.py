@@ -49,6 +49,7 @@ def watch(home):
     process = subprocess.Popen(
         [GRADER, "watch", "3"], cwd=home, stdin=theirs, stdout=theirs, env=env
     )
+    os.close(theirs)
 
     def wait_for_verdict():
         screen = b""

@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 
@@ -51,3 +52,16 @@ def test_from_a_stub_through_a_named_mistake_to_a_pass(tmp_path):
         see("ended 0")
     finally:
         tmux("kill-server")
+
+
+def test_a_terminal_that_states_no_size(tmp_path):
+    pty = pytest.importorskip("pty")
+    run("start", tmp_path)
+    ours, theirs = pty.openpty()
+    watch = subprocess.Popen([*GRADER, "watch", "2"], cwd=tmp_path, stdin=theirs, stdout=theirs)
+    os.close(theirs)
+    screen = b""
+    while b"[q] quit" not in screen:
+        screen += os.read(ours, 4096)
+    os.write(ours, b"q")
+    assert watch.wait() == 0 and b"[unfilled]" in screen
