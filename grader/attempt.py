@@ -4,13 +4,15 @@ from grader.author import Case
 from grader.checks import Attempt, Check, timed_out
 from grader.compare import Tolerance, matches
 from grader.diagnosis.mistakes import resembles_a_mistake
-from grader.exam import Exam, Solution
+from grader.exam import Exam
 from grader.protocol import Job, Noted
 from grader.sandbox.launch import Sandbox, preloads
 from grader.sandbox.session import Session
 from grader.submission import Submission
 from grader.values import Failure, Value, numbers
 
+# One case's checks against each of the level's right solutions.
+Judged = list[list[Check]]
 _FORM_ERRORS = ("ValueError", "IndexError", "LinAlgError", "AxisError")
 
 
@@ -29,68 +31,72 @@ def attempt(exam: Exam, submission: Submission, sandbox: Sandbox, from_stub: boo
             for case in cases:
                 examiner.ask(case, forms[subject])
         session.mute()
-        answers = {case: examiner.ask(case, forms[case.subject]) for case in exam.cases}
+        judged = [examiner.ask(case, forms[case.subject]) for case in exam.cases]
     finally:
         session.close()
-    return judge(exam, answers, forms, session.printed, session.notes)
+    return _closest(judged, forms, session.printed, session.notes)
 
 
-def refused(exam: Exam, failure: Failure) -> Attempt:
-    """The attempt of a submission that is not run at all."""
-    answers: dict[Case, list[Value]] = {case: [failure] * len(case.outputs) for case in exam.cases}
-    return judge(exam, answers, {}, "", [])
+def not_run(exam: Exam) -> Attempt:
+    return _closest([_skipped(exam, case) for case in exam.cases], {}, "", [])
 
 
-def judge(
-    exam: Exam,
-    answers: dict[Case, list[Value]],
-    forms: dict[str, int],
-    printed: str,
-    notes: list[Noted],
+def _closest(
+    judged: list[Judged], forms: dict[str, int], printed: str, notes: list[Noted]
 ) -> Attempt:
-    """Compare with the right answer that the submission agrees with most."""
-    attempts = []
-    for index, solution in enumerate(exam.solutions):
-        checks = [c for case in exam.cases for c in _checks(exam, solution, case, answers[case])]
-        attempts.append(Attempt(checks, index, forms, printed, notes))
-    return max(attempts, key=lambda tried: sum(check.right for check in tried.checks))
+    """Measured against the right solution that the submission agrees with most."""
+    attempts = [
+        Attempt([check for checks in cases for check in checks], solution, forms, printed, notes)
+        for solution, cases in enumerate(zip(*judged, strict=True))
+    ]
+    return max(attempts, key=lambda tried: _count_right(tried.checks))
 
 
-def _checks(exam: Exam, solution: Solution, case: Case, answer: list[Value]) -> list[Check]:
+def _judge(exam: Exam, case: Case, answer: list[Value]) -> Judged:
     close = Tolerance(case.rtol, case.atol)
     return [
-        Check(case, output, actual, expected, matches(actual, expected, close))
-        for output, actual, expected in zip(
-            case.outputs, answer, exam.outputs(solution, case), strict=True
-        )
+        [
+            Check(case, output, actual, expected, matches(actual, expected, close))
+            for output, actual, expected in zip(
+                case.outputs, answer, exam.outputs(solution, case), strict=True
+            )
+        ]
+        for solution in exam.solutions
     ]
+
+
+def _skipped(exam: Exam, case: Case) -> Judged:
+    return _judge(exam, case, [Failure("skipped")] * len(case.outputs))
+
+
+def _count_right(checks: list[Check]) -> int:
+    return sum(check.right for check in checks)
 
 
 class _Examiner:
     def __init__(self, exam: Exam, session: Session, from_stub: bool) -> None:
-        self._from_stub = from_stub
         self._exam = exam
         self._session = session
-        self._answers: dict[tuple[Case, bytes], list[Value]] = {}
+        self._from_stub = from_stub
+        self._judged: dict[tuple[Case, bytes], Judged] = {}
         self._given_up: set[tuple[str, bool]] = set()
 
-    def ask(self, case: Case, form: int) -> list[Value]:
+    def ask(self, case: Case, form: int) -> Judged:
         step = self._exam.step(case, form)
         key, group = (case, step.inputs), (case.subject, case.hidden)
-        if key not in self._answers:
+        if key not in self._judged:
             if group in self._given_up:
-                return [Failure("skipped")] * step.outputs
+                return _skipped(self._exam, case)
             was_overtime = self._session.meter.overtime
-            answer = self._answers[key] = self._session.ask(step)
+            answer = self._session.ask(step)
+            self._judged[key] = _judge(self._exam, case, answer)
             # Each further try would cost as much again, to learn nothing new.
             if (was_overtime and timed_out(answer[0])) or _ran_out_of_memory(answer[0]):
                 self._given_up.add(group)
-        return self._answers[key]
+        return self._judged[key]
 
     def choose_form(self, cases: list[Case]) -> int:
         """The first form that passes every one of `cases`, or else the one that gets furthest."""
-        if len(self._exam.declaration.forms) == 1:
-            return 0
         stops: list[tuple[int, list[Check]]] = []
         for form in range(len(self._exam.declaration.forms)):
             if (stop := self._first_miss(cases, form)) is None:
@@ -102,23 +108,21 @@ class _Examiner:
 
     def _first_miss(self, cases: list[Case], form: int) -> tuple[int, list[Check]] | None:
         for position, case in enumerate(cases):
-            answer = self.ask(case, form)
-            tries = [_checks(self._exam, right, case, answer) for right in self._exam.solutions]
-            best = max(tries, key=lambda checks: sum(check.right for check in checks))
-            if not all(check.right for check in best):
+            best = max(self.ask(case, form), key=_count_right)
+            if _count_right(best) < len(best):
                 return position, best
         return None
 
     def _progress(self, form: int, passed: int, checks: list[Check]) -> tuple[int, ...]:
-        """How far a form got, to compare with the others."""
+        """How far a form got, to compare with the others: the weightiest sign first."""
         failures = [check.actual for check in checks if isinstance(check.actual, Failure)]
         return (
             passed,
-            any(timed_out(failure) for failure in failures),
-            sum(check.right for check in checks),
+            any(map(timed_out, failures)),
+            _count_right(checks),
             resembles_a_mistake(self._exam, checks),
             self._from_stub and form == 0,
-            sum(_has_the_right_shape(check) for check in checks),
+            sum(map(_has_the_right_shape, checks)),
             # An error about shapes is the form's doing; any other is the student's own.
             -sum(failure.detail.startswith(_FORM_ERRORS) for failure in failures),
             -len(failures),

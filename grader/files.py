@@ -47,3 +47,9 @@ def write_whole(path: Path, content: bytes) -> None:
     except OSError as error:
         partial.unlink(missing_ok=True)
         raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+def remove_partial_files(folder: Path) -> None:
+    """Those that a killed process left behind."""
+    for partial in folder.rglob(".*.grader-partial"):
+        partial.unlink()

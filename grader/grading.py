@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from grader.attempt import attempt, refused
+from grader.attempt import attempt, not_run
 from grader.checks import Attempt, Check, timed_out
 from grader.diagnosis import code
 from grader.diagnosis.findings import diagnose
@@ -24,12 +24,12 @@ def grade(exam: Exam, submission: Submission, sandbox: Sandbox) -> Result:
     _ = exam.solutions  # A broken reference must stop us before anyone is judged.
     outline = Outline(submission.main.text)
     if refusal := code.refusal(exam, submission, outline):
-        tried, findings = refused(exam, Failure("skipped")), [refusal]
+        tried, findings = not_run(exam), [refusal]
     else:
         tried = attempt(exam, submission, sandbox, from_stub=bool(outline.regions))
         if outline.same_code_as(exam.level.stub):  # Even where the right answer is None.
             tried = replace(tried, checks=[replace(check, right=False) for check in tried.checks])
-        findings = diagnose(exam, submission, outline, tried)
+        findings = diagnose(exam, submission.main.file, outline, tried)
     cases = _case_results(tried.checks)
     return Result(
         level=exam.level.name,

@@ -72,6 +72,12 @@ class Table(Struct, tag=True):
         if len(self.names) != len(self.columns):
             raise ValueError("the names do not fit the columns")
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        first = self.columns[0] if self.columns else None
+        rows = first.array.size if isinstance(first, Array) else len(_inside(first))
+        return rows, len(self.columns)
+
 
 class Printout(Struct, tag=True):
     text: str

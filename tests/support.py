@@ -13,9 +13,10 @@ from .corpus import ROOT, code, fill, function
 
 CONFINABLE = sys.platform == "linux"
 if CONFINABLE:
-    from grader.sandbox import policy
+    import landlockpy
+    import seccompy
 
-    CONFINABLE = policy.landlock_available() and policy.seccomp_available()
+    CONFINABLE = landlockpy.supported() and seccompy.supported()
 needs_sandbox = pytest.mark.skipif(not CONFINABLE, reason="this machine lacks Landlock or seccomp")
 GRADER = [sys.executable, "-m", "grader"]
 RIGHT_COST = "np.sum(np.square(X @ theta.T - y)) / (2 * len(X))"

@@ -65,7 +65,7 @@ class Modules:
             exec(statement.code, vars(module))
 
     def look_up(self, module: ModuleType, name: str) -> Any:
-        # A function outranks its own result: `computeCost = computeCost(X, y, theta)`.
+        # A function outranks its own result: `total = total(values)`.
         members = vars(module) | {
             key: function
             for key, function in self._functions.items()

@@ -18,7 +18,7 @@ from grader.classroom.store import Store, Summary
 from grader.classroom.workers import Done, Setup, Task, work_through
 from grader.course import Level
 from grader.errors import GraderError
-from grader.files import digest, write_whole
+from grader.files import digest, remove_partial_files, write_whole
 from grader.i18n import _, language
 from grader.render.html import Pages, looks
 from grader.result import Result
@@ -34,6 +34,7 @@ class Batch:
         self.faults = 0
         for name in OUTPUTS:
             store.require_ours(name)
+        remove_partial_files(store.folder)
         path = store.folder / adjustments.FILE
         if not path.exists():
             write_whole(path, adjustments.BLANK)
@@ -61,11 +62,9 @@ class Batch:
                 )
             )
         if len(levels) == 1 and not asked:
-            self._add(
-                path,
-                replace(download, uploads=[u for u in download.uploads if u.owner in unplaced]),
-                levels,
-            )
+            # With one level set, a file that says nothing of its level must be meant for it.
+            uploads = [upload for upload in download.uploads if upload.owner in unplaced]
+            self._add(path, replace(download, uploads=uploads), levels)
         for level in levels:
             grader.exam(level).require_reference()
         store.settings.levels = {level.name: grader.exam(level).fingerprint for level in levels}
@@ -121,6 +120,7 @@ class Batch:
         for level, mark in row.marks.items():
             if mark.answer and (result := self._store.result(mark.fingerprint)):
                 results[level] = result
+                # A classmate with the very same file may have just been graded.
                 mark.summary = mark.summary or Summary.of(msgpack.decode(result, type=Result))
             elif mark.answer:
                 submissions[level] = self._store.submission(mark.number)

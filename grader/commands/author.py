@@ -5,19 +5,18 @@ from argparse import Namespace
 from pathlib import Path
 
 from grader.api import Grader
+from grader.commands.common import own_code_grader
 from grader.course import Level
 from grader.errors import GraderError
 from grader.files import write_whole
 from grader.i18n import _
 from grader.render.console import inert, paint, tick
-from grader.sandbox.launch import Confinement
 
 
 def _grader(options: Namespace) -> Grader:
     """For the course that was named, or else the one that we are in, or else the bundled one."""
     here = Path() if Path("levels").is_dir() else None
-    confinement: Confinement = "off" if options.no_sandbox else "preferred"
-    grader = Grader(options.course or here, data=options.data, confinement=confinement)
+    grader = own_code_grader(options, options.course or here)
     if not grader.course.levels:
         raise GraderError(
             _("This course has no levels. Add one with `grader new DIR --from FILE`.")

@@ -4,18 +4,17 @@ from argparse import Namespace
 from pathlib import Path
 
 from grader.api import Grader
-from grader.commands.study import course_folder
+from grader.commands.common import course_folder, own_code_grader, say_if_unconfined
 from grader.course import Level
 from grader.errors import GraderError
 from grader.files import MB, write_whole
 from grader.i18n import _
-from grader.render import console
-from grader.sandbox.launch import Confinement, preloads
+from grader.sandbox.launch import preloads
 from grader.student.workspace import Workspace
 
 
 def run(options: Namespace) -> int:
-    with student_grader(options) as grader:
+    with own_code_grader(options, course_folder(options)) as grader:
         level, file = _level_and_file(grader, options.level, options.file)
         _warm_for(grader, file)
         submission = grader.read(file)
@@ -37,16 +36,6 @@ def run(options: Namespace) -> int:
 
             print(terminal.render(exam, result))
     return 0 if result.passed else 1
-
-
-def student_grader(options: Namespace) -> Grader:
-    confinement: Confinement = "off" if options.no_sandbox else "preferred"
-    return Grader(course_folder(options), data=options.data, confinement=confinement)
-
-
-def say_if_unconfined(grader: Grader) -> None:
-    if not grader.sandbox.confined:
-        console.warn(_("No sandbox: the code runs with your own rights, under a time limit."))
 
 
 def _level_and_file(

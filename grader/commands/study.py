@@ -4,18 +4,13 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
+from grader.commands.common import course_folder, open_progress
 from grader.course import Course, Level
 from grader.errors import GraderError
 from grader.files import user_folder, write_whole
 from grader.i18n import _
 from grader.render.console import hints_text
 from grader.student.workspace import Workspace
-
-
-def course_folder(options: Namespace) -> Path | None:
-    """The course that was asked for, or else that of the workspace we are in."""
-    workspace = None if options.course else Workspace.around(Path.cwd())
-    return workspace.course if workspace else options.course
 
 
 def list_levels(options: Namespace) -> int:
@@ -29,8 +24,6 @@ def list_levels(options: Namespace) -> int:
 def _level(options: Namespace) -> Level:
     if options.level:
         return Course(course_folder(options)).level(options.level)
-    from grader.commands.work import open_progress
-
     with open_progress(options) as progress:
         return progress.current()
 

@@ -6,26 +6,17 @@ import re
 import sys
 import zipfile
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
 
-from grader.commands.run import say_if_unconfined, student_grader
+from grader.commands.common import open_progress, say_if_unconfined
 from grader.errors import GraderError
 from grader.files import write_whole
 from grader.i18n import _
 from grader.render.console import paint, tick
 from grader.result import MAX_SCORE
-from grader.student.progress import Progress, Standing
+from grader.student.progress import Standing
 from grader.student.workspace import Workspace
 
 _OUR_ZIP = b"level-grader"
-
-
-@contextmanager
-def open_progress(options: Namespace) -> Iterator[Progress]:
-    workspace = Workspace.here()
-    with student_grader(options) as grader:
-        yield Progress(workspace, grader)
 
 
 def _line(standing: Standing) -> str:
@@ -56,9 +47,8 @@ def watch(options: Namespace) -> int:
     from grader.student.watch import Watch
 
     with open_progress(options) as progress:
-        Watch(
-            progress, progress.grader.course.level(options.level) if options.level else None
-        ).run()
+        level = progress.grader.course.level(options.level) if options.level else None
+        Watch(progress, level).run()
     return 0
 
 

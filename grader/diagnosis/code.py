@@ -1,7 +1,6 @@
 """What can be told from the student's text alone."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from difflib import get_close_matches
 
@@ -12,11 +11,9 @@ from grader.exam import Exam
 from grader.i18n import _
 from grader.markers import Outline, Span, loose
 from grader.placement import defined_names, levels_answered, supplied_by
-from grader.renamed import RENAMED_IN_NUMPY
 from grader.result import Finding
 from grader.submission import Submission
-
-_OLD_NUMPY = re.compile(rf"\b(?:np|numpy)\.({'|'.join(RENAMED_IN_NUMPY)})\b|(?<![\w.])(mat)\(")
+from grader.values import Failure
 
 
 def refusal(exam: Exam, submission: Submission, outline: Outline) -> Finding | None:
@@ -61,6 +58,12 @@ def locate(outline: Outline, function: str | None, near: str = "") -> int | None
         if re.search(near, outline.lines[line - 1][:500]):
             return line
     return next(iter(marked or [r.first for r in regions]), span.first if function else None)
+
+
+def line_of(failure: Failure, file: str, outline: Outline) -> int | None:
+    """The failure's innermost line in the graded file. The child may have made it up."""
+    own = [frame.line for frame in failure.frames if frame.file == file]
+    return own[-1] if own and 1 <= own[-1] <= len(outline.lines) else None
 
 
 def unfilled(stub: Outline, outline: Outline, function: str | None) -> Finding | None:
@@ -122,22 +125,3 @@ def _wrong_level(likely: Level, exam: Exam) -> Finding:
         level=exam.level.name,
     )
     return Finding("wrong-level", message)
-
-
-def notes(stub: Outline, outline: Outline, passed: bool) -> Iterator[Finding]:
-    seen = set()
-    for line, text in enumerate(outline.lines, 1):
-        for match in _OLD_NUMPY.finditer(text.split("#")[0]):
-            if (old := match[1] or match[2]) not in seen:
-                seen.add(old)
-                message = _(
-                    "Newer NumPy has dropped `np.{old}`. It works here; elsewhere write `{new}`.",
-                    old=old,
-                    new=RENAMED_IN_NUMPY[old],
-                )
-                yield Finding("numpy-renamed", message, line, note=True)
-    if outline.regions and (edited := edit_outside(stub, outline)):
-        message = _("The code outside the markers differs from the stub's. That costs nothing.")
-        if not passed:
-            message = _("The code outside the markers differs from the stub's here. Is that meant?")
-        yield Finding("edited-outside", message, edited, note=True)

@@ -180,25 +180,18 @@ def _table(name: str, actual: Table, expected: Table, close: Tolerance) -> Seen:
             "{name} holds text in place of numbers. Check the separator, header and types.",
             name=name,
         )
-    if table_shape(actual) != table_shape(expected):
+    if actual.shape != expected.shape:
         return "wrong-shape", _(
             "{name} has the shape {actual}, where {expected} is expected.",
             name=name,
-            actual=table_shape(actual),
-            expected=table_shape(expected),
+            actual=actual.shape,
+            expected=expected.shape,
         )
     columns = zip(expected.names, actual.columns, expected.columns, strict=True)
     column = next(column for column, given, wanted in columns if not same(given, wanted))
     return "wrong-value", _(
         "{name} first differs in the column {column}.", name=name, column=column
     )
-
-
-def table_shape(table: Table) -> tuple[int, int]:
-    first = table.columns[0] if table.columns else None
-    if isinstance(first, Array):
-        return first.array.size, len(table.columns)
-    return len(first.items) if isinstance(first, Items) else 0, len(table.columns)
 
 
 def _figure(actual: Figure, expected: Figure, close: Tolerance) -> Seen:

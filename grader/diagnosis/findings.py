@@ -1,43 +1,45 @@
 """Gather the findings on an attempt, the most useful first."""
 
 import re
-from collections.abc import Iterator
 
 import numpy as np
 
 from grader.checks import Attempt, Check, timed_out
 from grader.compare import Tolerance, matches
-from grader.diagnosis import code, differences, failures
+from grader.diagnosis import code, differences, failures, notes
 from grader.diagnosis.mistakes import recognise
 from grader.exam import Exam
 from grader.i18n import _, local
 from grader.markers import Outline, loose
 from grader.placement import defined_names
 from grader.result import Finding
-from grader.submission import Submission
 from grader.values import Failure, numbers
 
 # Findings that describe a value without naming a cause.
 UNRECOGNISED = ("wrong-value", "wrong-output", "hidden-case")
 _LONG_NUMBER = re.compile(r"(?<![\w.])\d{1,20}\.\d{4,20}")
-_MAX_STATEMENT_NOTES = 3
 
 
-def diagnose(exam: Exam, submission: Submission, outline: Outline, tried: Attempt) -> list[Finding]:
-    doctor = _Diagnosis(exam, submission, outline, tried)
-    faults = doctor.faults()
-    unique = {(finding.id, finding.line): finding for finding in reversed(faults)}
-    return [*reversed(unique.values()), *doctor.notes()]
+def diagnose(exam: Exam, file: str, outline: Outline, tried: Attempt) -> list[Finding]:
+    doctor = _Diagnosis(exam, file, outline, tried)
+    faults: dict[tuple[str, int | None], Finding] = {}
+    for fault in doctor.faults():
+        faults.setdefault((fault.id, fault.line), fault)
+    return [
+        *faults.values(),
+        *notes.on_the_run(exam, file, outline, tried, doctor.stumbles),
+        *notes.on_the_text(exam.level.stub, outline, passed=not faults),
+    ]
 
 
 class _Diagnosis:
-    def __init__(self, exam: Exam, submission: Submission, outline: Outline, tried: Attempt):
+    def __init__(self, exam: Exam, file: str, outline: Outline, tried: Attempt) -> None:
         self._exam = exam
-        self._submission = submission
+        self._file = file
         self._outline = outline
         self._tried = tried
         self._limits = exam.declaration.limits
-        self._stumbles = [note.failure for note in tried.notes if note.topic == "statement"]
+        self.stumbles = [note.failure for note in tried.notes if note.topic == "statement"]
 
     def faults(self) -> list[Finding]:
         subjects: dict[str, list[Check]] = {}
@@ -86,6 +88,10 @@ class _Diagnosis:
             return [self._hidden(first, line)]
         if failure := self._root_failure(first, public):
             return [self._failure(failure, first)]
+        return [self._difference(first, public, line)]
+
+    def _difference(self, first: Check, public: list[Check], line: int | None) -> Finding:
+        function = first.case.function
         outputs = [c.output for c in public if c.case is first.case and not c.right]
         tracks = [[check for check in public if check.output == output] for output in outputs]
         seen = [differences.describe(track) for track in tracks[: None if function else 1]]
@@ -94,7 +100,7 @@ class _Diagnosis:
             line = code.locate(self._outline, function, "round|float32|float16")
         if id == "wrong-value":  # A later output, such as a history, may show where it starts.
             message = " ".join(text for other, text in seen if other == id)
-        return [Finding(id, message, line)]
+        return Finding(id, message, line)
 
     def _unfilled(self, check: Check) -> Finding | None:
         outline, failure = self._outline, check.actual
@@ -150,15 +156,15 @@ class _Diagnosis:
             return missing
         causes = []
         if missing and check.case.function:
-            causes = [s for s in self._stumbles if s.cause == "syntax" or self._imports(s, missing)]
+            causes = [s for s in self.stumbles if s.cause == "syntax" or self._imports(s, missing)]
         elif check.case.kind == "script" and (check.actual is None or failure):
-            causes = [] if _was_stopped(check) else self._stumbles
+            causes = [] if _was_stopped(check) else self.stumbles
         if not causes:
             return failure
-        return self._stumbles.pop(self._stumbles.index(causes[0]))
+        return self.stumbles.pop(self.stumbles.index(causes[0]))
 
     def _imports(self, stumble: Failure, missing: Failure) -> bool:
-        line = self._line(stumble)
+        line = code.line_of(stumble, self._file, self._outline)
         return bool(line and loose(missing.detail) in loose(self._outline.lines[line - 1]))
 
     def _failure(self, failure: Failure, check: Check) -> Finding:
@@ -168,7 +174,7 @@ class _Diagnosis:
         if not function and "'NoneType' object" in failure.detail:
             message = _("`{name}` is still None. Set it between the markers.", name=check.output)
             return Finding("returns-none", message, code.locate(self._outline, None))
-        line = self._line(failure)
+        line = code.line_of(failure, self._file, self._outline)
         if failure.cause == "signature":
             span = self._outline.definition(function or "")
             line = span.first if span else None
@@ -183,38 +189,11 @@ class _Diagnosis:
             )
         else:
             message = failures.explain(failure, self._limits, check.case.code)
-        if failure.frames and (file := failure.frames[-1].file) != self._submission.main.file:
+        if failure.frames and (file := failure.frames[-1].file) != self._file:
             message = f"{file[:200]}:{failure.frames[-1].line}: {message}"
         if timed_out(failure) and len(self._tried.printed) >= 1000 * self._limits.output_kb:
             message += " " + _("It also kept printing.")
         return Finding(failures.finding_id(failure), message, line)
-
-    def _line(self, failure: Failure) -> int | None:
-        own = [f.line for f in failure.frames if f.file == self._submission.main.file]
-        return own[-1] if own and 1 <= own[-1] <= len(self._outline.lines) else None
-
-    def notes(self) -> Iterator[Finding]:
-        unfilled = any(not self._outline.code_in(region) for region in self._outline.regions)
-        for stumble in self._stumbles[: 0 if unfilled else _MAX_STATEMENT_NOTES]:
-            message = _("A top-level statement was skipped, and the rest was graded.")
-            reason = failures.explain(stumble, self._limits)
-            yield Finding("top-level", f"{message} {reason}", self._line(stumble), note=True)
-        for note in self._tried.notes:
-            if note.topic == "array-as-number":
-                message = _(
-                    "A one-element array is used as a number. The grader accepts that, but under"
-                    " NumPy 2.4 or later it fails when you run it. Take the number out with"
-                    " `.item()`."
-                )
-                yield Finding(note.topic, message, self._line(note.failure), note=True)
-        for subject, form in self._tried.forms.items():
-            if form:
-                name = local(self._exam.declaration.form_names[form])
-                message = _("`{name}` was called with {form}, to suit it.", name=subject, form=name)
-                yield Finding("array-form", message, note=True)
-        yield from code.notes(
-            self._exam.level.stub, self._outline, all(c.right for c in self._tried.checks)
-        )
 
 
 def _was_stopped(check: Check) -> bool:

@@ -7,7 +7,6 @@ import numpy as np
 
 from grader.author import Case, Form
 from grader.compare import Tolerance
-from grader.diagnosis.differences import table_shape
 from grader.exam import Exam
 from grader.i18n import _
 from grader.result import Result, Shown
@@ -105,7 +104,7 @@ def show(value: Value, focus: int | None = None) -> str:
             listed = zip(names[:8], columns, strict=False)
             rows = [f"{name[:80]}: {show(column, row)}" for name, column in listed]
             rows += [] if value.index is None else [f"index: {show(value.index, row)}"]
-            return "\n".join([f"DataFrame {table_shape(value)}", *rows])
+            return "\n".join([f"DataFrame {value.shape}", *rows])
     if not first_of(Whole, value) and (block := numbers(value)) is not None:
         return _block(block, focus or 0)
     if isinstance(value, Items):

@@ -1,5 +1,7 @@
 """What a confined child may do. The only module that uses landlockpy and seccompy."""
 
+# ruff: noqa: E402
+import ctypes
 import errno
 import fcntl
 import glob
@@ -8,11 +10,18 @@ import sys
 import termios
 from collections.abc import Iterator
 from contextlib import suppress
+from types import SimpleNamespace
 
+# Both libraries use ctypes.util only to look for libc, and do without an answer. It runs ldconfig
+# and brings in threading and random, whose fork handlers would then run in every child.
+sys.modules["ctypes.util"] = ctypes.util = SimpleNamespace(find_library=lambda _name: None)  # type: ignore[assignment]
 import landlockpy
 import seccompy
 from landlockpy import AccessFS, Ruleset
 from seccompy import Action, ArgCmp, CmpOp, Filter
+
+HAS_LANDLOCK, HAS_SECCOMP = landlockpy.supported(), seccompy.supported()
+del sys.modules["ctypes.util"], ctypes.util
 
 _READ = AccessFS.READ_FILE | AccessFS.READ_DIR
 _REWRITE = AccessFS.WRITE_FILE | AccessFS.TRUNCATE
@@ -33,14 +42,6 @@ _SYSTEM_CALLS = """
     getpid getppid gettid getuid geteuid getgid getegid exit exit_group
 """.split()  # noqa: SIM905
 _CLONE_THREAD = 0x10000
-
-
-def landlock_available() -> bool:
-    return landlockpy.supported()
-
-
-def seccomp_available() -> bool:
-    return seccompy.supported()
 
 
 def file_rules(libraries: list[str], hidden: list[str], scratch: str) -> Ruleset:

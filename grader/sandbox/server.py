@@ -28,7 +28,7 @@ _CHANNEL = 3
 
 
 def main(modules: list[str], libraries: list[str], hidden: list[str], or_nobody: bool) -> None:
-    landlocked = policy.landlock_available() and policy.seccomp_available()
+    landlocked = policy.HAS_LANDLOCK and policy.HAS_SECCOMP
     if not landlocked and not (or_nobody and os.geteuid() == 0):
         sys.exit(UNCONFINABLE)
     # Before pandas loads: only a process with one thread can enter a namespace.
@@ -48,7 +48,7 @@ class Server:
     ) -> None:
         self._scratch = scratch
         self._rules = policy.file_rules(libraries, hidden, scratch.root) if landlocked else None
-        self._filter = policy.system_call_filter() if policy.seccomp_available() else None
+        self._filter = policy.system_call_filter() if policy.HAS_SECCOMP else None
         self._nowhere = os.open(os.devnull, os.O_RDWR)
         self._pid = os.getpid()
         with open("/proc/self/statm") as sizes:

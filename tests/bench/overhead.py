@@ -12,7 +12,7 @@ from grader.render.html import Pages
 
 from ..corpus import ROOT
 
-ROUNDS, RUNS = 9, 40
+ROUNDS, RUNS = 7, 100
 
 
 def cpu_ms(action):
@@ -29,11 +29,17 @@ def measure(grader, name):
     exam, pages, scope = grader.exam(grader.course.level(name)), Pages(grader.course), {}
     result = grader.grade(name, path)
     assert result.passed
-    exec(path.read_text(), scope)
+    submission = grader.read(path)
     calls = [(case.code, case.inputs_in(exam.declaration.forms[0])) for case in exam.cases]
+
+    def own_code():
+        exec(submission.main.text, scope)
+        for code, inputs in calls:
+            eval(code, scope | inputs)
+
     actions = [
-        lambda: [eval(code, scope | inputs) for code, inputs in calls],
-        lambda: grader.grade(name, path),
+        own_code,
+        lambda: grader.grade_submission(exam.level, submission),
         lambda: pages.report([(exam, result)]),
     ]
     # In turns, so that a change in the machine's pace falls on all three alike.
