@@ -96,7 +96,7 @@ PEERS = {
     ),
     "nbgrader": Peer(["nbgrader"], _nbgrader, lambda done: "Success!" in done.stdout, heavy=True),
     "otter-grader": Peer(
-        ["otter-grader"],
+        ["otter-grader", "ipykernel"],
         lambda bin, tests, file: [bin / "otter", "check", file, "-t", tests / "otter_tests"],
         lambda done: "All tests passed" in done.stdout + done.stderr,
         heavy=True,

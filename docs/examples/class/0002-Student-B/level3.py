@@ -4,7 +4,7 @@ import numpy as np
 def computeCost(X, y, theta):
     # X is an m x 2 np.matrix whose first column is ones, y is m x 1, theta is 1 x 2.
     residuals = X @ theta.T - y
-    cost = np.sum(np.square(residuals)) / (2 * len(X))
+    cost = np.sum(np.square(residuals)) / (2 * len(y))
     return cost
 
 
