@@ -162,7 +162,8 @@ def _for_authors(command: Command) -> None:
 def _output_path(typed: str) -> Path:
     """Refuses the slip `--report level3.py`, which would overwrite the student's work."""
     path = Path(typed)
-    if path.is_dir() or (path.is_file() and path.suffix.lower() not in (".html", ".htm", ".xml")):
+    taken = path.exists() or path.suffix.lower() in (".py", ".ipynb")
+    if path.is_dir() or (taken and path.suffix.lower() not in (".html", ".htm", ".xml")):
         raise GraderError(_("{path} would be overwritten. Choose another name.", path=path))
     return path
 

@@ -19,6 +19,7 @@ SIZE_LIMITS = {".py": MB, ".ipynb": 25 * MB}
 _MAX_SIBLINGS = 50
 _IMPORT = re.compile(r"\b(?:from[ \t]+([\w.]{1,200})[ \t]+)?import[ \t(]+([\w., \t]{1,500})")
 _MAGIC = re.compile(r"([ \t]*)(%time[ \t]+|%%?[A-Za-z].*|![^=].*|\?.+|[\w.]+\?\??[ \t]*$)")
+_STRING_OR_COMMENT = re.compile(r"""'[^']{0,500}'|"[^"]{0,500}"|#.*""")
 _MAGIC_RESULT = re.compile(r"([ \t]*)(\w+[ \t]*=[ \t]*[%!].*)")
 _PYTHON_CELL_MAGICS = ("%%time", "%%capture", "%%prun")
 
@@ -108,8 +109,14 @@ def _from_notebook(name: str, text: str) -> Source:
 
 def _without_magics(cell: str) -> Iterator[str]:
     is_python = not cell.startswith("%%") or cell.startswith(_PYTHON_CELL_MAGICS)
+    depth, continued = 0, False
     for line in cell.split("\n"):
-        magic = _MAGIC.match(line) or _MAGIC_RESULT.match(line)
+        # Inside a statement, a line that starts with % is Python's own operator.
+        magic = depth <= 0 and not continued and (_MAGIC.match(line) or _MAGIC_RESULT.match(line))
+        if not magic:
+            bare = _STRING_OR_COMMENT.sub("", line)
+            depth += sum(map(bare.count, "([{")) - sum(map(bare.count, ")]}"))
+            continued = bare.endswith("\\")
         if not is_python:
             yield f"# {line}"
         elif not magic:

@@ -85,11 +85,12 @@ def test_right_answers_as_people_write_them(grader, tmp_path, answer):
         (2, notebook("%pylab inline", solution(2).replace("import numpy as np", ""))),
         (2, json.dumps({"cells": [{"cell_type": "code", "source": indent(solution(2), " ")}]})),
         (2, solution(2) + "\x1a"),
+        (2, notebook("%time a = 1\n" + solution(2) + "k = (7\n  %len('abc'))")),
         (2, cost_after("X = np.asfarray(X); X.itemset((0, 0), 1); X.ptp()")),
         (3, fill(3, f"{STEP}\nif i % (iters // 10) == 0: print(i)")),
         (4, solution(4).replace('"Ones"', '"ones"') + "    data['fit'] = X * g.T\n"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_more_right_answers(grade, level, source):
     assert grade(level, source).passed

@@ -44,9 +44,10 @@ class Batch:
         )
         grader.seed = store.settings.seed
 
-    def take_in(self, path: Path, download: Download, asked: list[Level]) -> Gradebook:
+    def take_in(self, path: Path, download: Download) -> Gradebook:
         """A folder is mirrored, so a file taken out of it leaves the gradebook. Zips add up."""
         store, grader = self._store, self._grader
+        asked = [level for level in grader.course.levels if level.name in store.settings.asked]
         unplaced = self._add(path, download, asked)
         if path.is_dir():
             store.forget_the_rest(str(path), {lv.name for lv in asked or grader.course.levels})

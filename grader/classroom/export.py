@@ -41,6 +41,13 @@ def choose_columns(
     if level and level not in book.levels:
         raise GraderError(_("{level} is not in this gradebook.", level=level))
     if title is None and level is None:
+        if any(a.change or a.score is not None for row in book.rows for a in row.adjustments):
+            raise GraderError(
+                _(
+                    "adjustments.csv changes a total, which a column for each level"
+                    " would lose. Give --column."
+                )
+            )
         return [Column(name, name, MAX_SCORE, points or MAX_SCORE) for name in book.levels]
     out_of = MAX_SCORE if level else book.out_of
     stated = re.search(r"Total Pts: ?(?:up to )?([\d,]*\.?\d+)", title or "")

@@ -116,8 +116,14 @@ class Gradebook:
         roster = self.settings.roster
         rows = [row(person) for person in roster]
         places = match([student.person for student in students], roster)
-        for student, place in zip(students, places, strict=True):
-            if place is not None:
+        unlisted: dict[str, Row] = {}
+        # Those with a name come first, so that the same id without one can join them.
+        for student, place in sorted(
+            zip(students, places, strict=True), key=lambda p: not p[0].person.name
+        ):
+            if place is None and not student.person.name and student.person.id in unlisted:
+                home = unlisted[student.person.id]
+            elif place is not None:
                 home, person = rows[place], student.person
                 numbers = {id.lstrip("0") for id in home.person.ids}
                 if (
@@ -128,6 +134,7 @@ class Gradebook:
                     home.concerns.append(_("handed in under the id {id}", id=person.id))
             else:
                 rows.append(home := row(student.person))
+                unlisted[student.person.id] = home
                 if roster:
                     home.concerns.append(_("not found on the roster"))
             home.students.append(student)

@@ -58,7 +58,12 @@ class Intake:
 
     def student(self, person: Person, uploads: list[Upload]) -> tuple[Student, Work]:
         student = Student(person)
-        return student, self._place(list(self._code_files(uploads, student)), student)
+        work = self._place(list(self._code_files(uploads, student)), student)
+        named = (level_in_name(self._grader.course, path) for path in student.left_out)
+        set_levels = self._asked or self._grader.course.levels
+        due = {level.name for level in named if isinstance(level, Level) and level in set_levels}
+        student.unread |= bool(due - {answer.level for answer, _submission in work})
+        return student, work
 
     def _code_files(self, uploads: list[Upload], student: Student) -> Iterator[_File]:
         unpacker, count, size = Unpacker(), 0, 0
@@ -138,10 +143,10 @@ class Intake:
         upload, claims = file.upload, []
         for level, how in found:
             needs = self._grader.declaration(level).needs
-            untouched = outline.same_code_as(level.stub)
+            untouched = not any(outline.code) or outline.same_code_as(level.stub)
             strength = (
                 how != "default",
-                bool(outline.text.strip()) and not untouched,
+                not untouched,
                 upload.time.isoformat() if upload.time else "",
                 how == "name",
                 how == "content",

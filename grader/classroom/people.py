@@ -7,6 +7,11 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+STUDENT_NUMBER_HEADERS = """
+    studentid studentnumber studentno 学号 学生学号 学号工号 学工号 学籍号 學號 sid idnumber
+    sisuserid orgdefinedid matriculationnumber
+""".split()  # noqa: SIM905
+
 
 class Person(Struct, frozen=True):
     """`lms` names the system where `id` is its own internal number, not a student number."""
@@ -59,8 +64,14 @@ def match(people: Sequence[Person], listed: Sequence[Person]) -> list[int | None
         unique_name = named if namesakes[squashed(person.name)] == 1 else set()
         if id_users[person.id] > 1:
             clues = [numbered & named, unique_name]
-        else:  # A name outranks a number, which may be mistyped, or an LMS's own.
-            clues = [numbered & named, unique_name, numbered]
+        else:  # A name outranks a number, which may be mistyped.
+            # An LMS's own number may equal someone else's student number by chance.
+            chance = {
+                n
+                for n in numbered
+                if person.lms and listed[n].alias(*STUDENT_NUMBER_HEADERS).lstrip("0") == person.id
+            }
+            clues = [numbered & named, unique_name, numbered - chance]
         return next((min(clue) for clue in clues if len(clue) == 1), None)
 
     found = [find(person) for person in people]

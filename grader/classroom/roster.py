@@ -5,17 +5,17 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
-from grader.classroom.people import Person, squashed
+from grader.classroom.people import STUDENT_NUMBER_HEADERS, Person, squashed
 from grader.errors import GraderError
 from grader.i18n import _
 from grader.tables import Rows, read_sheets, tidy
 
 # The first that a table has is shown as the id. Any of them identifies a student.
-_ID_HEADERS = """
-    studentid studentnumber studentno 学号 学生学号 学号工号 学工号 学籍号 學號 sid idnumber
-    sisuserid orgdefinedid matriculationnumber username 用户名 账号 sisloginid id userid 编号
-    identifier 标识符 识别码 email emailaddress 邮箱 电子邮件地址
-""".split()  # noqa: SIM905
+_ID_HEADERS = [
+    *STUDENT_NUMBER_HEADERS,
+    *("username", "用户名", "账号", "sisloginid", "id", "userid", "编号"),
+    *("identifier", "标识符", "识别码", "email", "emailaddress", "邮箱", "电子邮件地址"),
+]
 _NAME_HEADERS = [
     "name",
     "fullname",

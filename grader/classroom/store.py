@@ -45,6 +45,7 @@ class Settings(Struct):
     late_penalty: float = 0
     due: datetime | None = None
     roster: list[Person] = []
+    asked: list[str] = []
     # Each level of the gradebook, with the fingerprint of its exam.
     levels: dict[str, str] = {}
     # The adjustments that the last finished batch applied; None while one is unfinished.

@@ -43,17 +43,22 @@ def batch(options: Namespace) -> int:
         from grader.classroom.store import open_store
         from grader.sandbox.session import prove
 
-        asked = {grader.course.level(name) for name in options.level}
+        asked = [grader.course.level(name).name for name in options.level] or None
         roster = read_roster(options.roster) if options.roster else None
         download = open_download(path, grader.course, {out, (options.roster or out).resolve()})
         prove(grader.sandbox)
         with open_store(out, create=True) as store:
-            told = {"roster": roster, "late_penalty": options.late_penalty, "due": options.due}
+            told = {
+                "roster": roster,
+                "asked": asked,
+                "late_penalty": options.late_penalty,
+                "due": options.due,
+            }
             store.settings = replace(
                 store.settings, **{k: v for k, v in told.items() if v is not None}
             )
             run = Batch(grader, store)
-            book = run.take_in(path, download, [lv for lv in grader.course.levels if lv in asked])
+            book = run.take_in(path, download)
             print(
                 _(
                     "Layout: {layout}. Students: {count}.",

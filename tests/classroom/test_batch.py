@@ -94,6 +94,34 @@ def test_late_work_in_a_second_download_is_added(folder):
     assert totals(batch(folder)) == expected
 
 
+def test_a_later_download_neither_blanks_an_answer_nor_splits_a_student(tmp_path):
+    write(tmp_path / "class", {"1001-Ann/level3.py": RIGHT_3, "1002-Bob/level3.py": WRONG_3})
+    write(
+        tmp_path / "late",
+        {"1001-Ann/level3.py": "", "1002/level3.py": RIGHT_3, "1002/level2.py": RIGHT_2},
+    )
+    batch(tmp_path, "--level", "3")
+    rows = batch(tmp_path, download="late")
+    assert totals(rows) == {"1001": "100", "1002": "100"} and rows["1002"]["name"] == "Bob"
+
+
+def test_an_export_never_loses_a_change_to_the_total(tmp_path):
+    write(
+        tmp_path / "class",
+        {
+            "1/level2.py": RIGHT_2,
+            "1/level3.py": RIGHT_3,
+            "2/level2.py": RIGHT_2,
+            "2/level3.docx": "?",
+        },
+    )
+    write(tmp_path, {"out/adjustments.csv": HEADER + "1,,,0,copied\n"})
+    assert totals(batch(tmp_path, expect=1)) == {"1": "0", "2": ""}
+    assert "Give --column" in run("export", "out", "--to", "canvas", cwd=tmp_path).stderr
+    run("export", "out", "--to", "canvas", "--column", "HW", cwd=tmp_path)
+    assert [row["HW"] for row in table(tmp_path / "out/canvas.csv")] == ["200", "0", ""]
+
+
 def test_penalty_and_adjustments_survive_a_regrade(folder):
     batch(folder, "--roster", "roster.csv", "--late-penalty", "10")
     lines = "3,3,+15,,Good try <b>\n004,,,70,补交\n"

@@ -55,6 +55,12 @@ def test_a_doubtful_roster_is_refused(tmp_path, content, words):
         read(tmp_path, content)
 
 
+def test_an_lms_number_is_not_a_student_number():
+    jane = Person("4821", "doejane", "Canvas")
+    assert match([jane], [Person("4821", "Bob", aliases=(("studentid", "4821"),))]) == [None]
+    assert match([jane], [Person("1", "Jane M Doe", aliases=(("canvasid", "4821"),))]) == [0]
+
+
 def test_matching_never_guesses_between_namesakes():
     roster = [Person("123", "Doe, Jane"), Person("4821", "Wei Li"), Person("9", "Wei Li")]
     assert match([Person("00123", "")], roster) == [0]
