@@ -40,7 +40,7 @@ def _refilled(paragraph: str) -> str:
     """Prose, broken again at the terminal's width. Chinese, lists and formulas stay as they are."""
     if re.search(r"(?m)^(\W\W|[-|]|\d+\. )|[\u4e00-\u9fff]", paragraph):
         return paragraph
-    return textwrap.fill(paragraph, min(shutil.get_terminal_size().columns, 100) - 1)
+    return textwrap.fill(paragraph, min(shutil.get_terminal_size().columns or 80, 100) - 1)
 
 
 def _plain_formula(latex: str) -> str:
