@@ -6,7 +6,6 @@ import pytest
 from grader import Grader
 from grader.values import numbers
 
-from .corpus import ROOT
 from .support import CONFINABLE
 
 
@@ -38,11 +37,11 @@ def grade(grader, tmp_path):
 
 
 @pytest.fixture(
-    params=[None, ROOT.parent / "shared/data/course"], ids=["bundled", "the course's own"]
+    params=[None, os.environ.get("ORIGINAL_DATA", "")], ids=["bundled", "the course's own"]
 )
 def reference(request):
-    if request.param and not request.param.is_dir():
-        pytest.skip("the original course files are not here")
+    if request.param == "":
+        pytest.skip("set ORIGINAL_DATA to a folder with the original course's files")
     with Grader(data=request.param) as grader:
 
         def outputs(level, case):
