@@ -50,6 +50,7 @@ class Runner:
         self._screen = Screen(job.limits.output_kb * 1024, channel.send)
         self._module: ModuleType | None = None
         self._files_are_fresh = True
+        self._files_were_replaced = False
         self.modules = Modules(job, channel.send)
         self._obstacle = self.modules.vet()
         sys.stdout = sys.stderr = sys.__stdout__ = self._screen.stream()  # type: ignore[misc]
@@ -75,11 +76,16 @@ class Runner:
     def _prepare(self, step: Step) -> None:
         type_in(step.stdin)
         runs_whole_file = step.kind in ("script", "program")
-        if step.files or (runs_whole_file and not self._files_are_fresh):
+        if (
+            step.files
+            or self._files_were_replaced
+            or (runs_whole_file and not self._files_are_fresh)
+        ):
             lay_out(self._folder, self._job.files | step.files)
         if runs_whole_file:
             libraries.redirect_reading(self._folder, self._job.files)
         self._files_are_fresh = False
+        self._files_were_replaced = bool(step.files)
 
     def _script(self, step: Step) -> list[Value]:
         module = self.modules.as_script(step.names)

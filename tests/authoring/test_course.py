@@ -176,6 +176,17 @@ def test_new_and_release_overwrite_nothing(tmp_path):
     assert "notes.txt holds the answer" in run("release", tmp_path / "copy", cwd=course).stderr
 
 
+def test_a_cases_own_files_do_not_linger_into_the_next(tmp_path):
+    cases = "yield call('own', 'double(1)', files={'n.txt': '5'}); yield call('usual', 'double(1)')"
+    files = {
+        "data/n.txt": "2",
+        SOLUTION: MARKED.format("return n * int(open('n.txt').read())"),
+        "levels/level1/level.py": f"from grader.author import call\ndef cases(data): {cases}",
+    }
+    with Grader(write(tiny_course(tmp_path), files)) as grader:
+        assert grader.grade("1", tmp_path / SOLUTION).passed
+
+
 def test_bars_are_graded(tmp_path):
     draw = "import matplotlib.pyplot as plt\n" + MARKED.format("plt.bar(['a', 'b'], [1, n])")
     level = "from grader.author import plot\ndef cases(data): yield plot('bars', 'double(3)')"
