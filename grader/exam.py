@@ -173,6 +173,7 @@ class Exam:
 
 def _variants(mistake: Mistake, right: str, must_fit: bool) -> Iterator[Solution]:
     """The mistake made in one right solution. Its edits need not fit any but the first."""
+    outline = Outline(right)
     for edits in mistake.variants:
         code = right
         for old, new in edits.items():
@@ -190,7 +191,7 @@ def _variants(mistake: Mistake, right: str, must_fit: bool) -> Iterator[Solution
             code = code.replace(old, new)
         if all(right.count(old) == 1 for old in edits):
             line = right[: right.index(next(iter(edits), ""))].count("\n") + 1
-            yield Solution(code, mistake, Outline(right).owner(line))
+            yield Solution(code, mistake, outline.owner(line))
 
 
 def _require_usable(value: Value, path: str, case: Case) -> None:

@@ -82,13 +82,13 @@ def _require_no_trace(exam: Exam, files: dict[str, bytes], course: Course) -> No
     """Refuse a stray copy of a region's answer, unless a stub supplies that code anyway."""
     solution = Outline(exam.solutions[0].code)
     supplied = {code for level in course.levels for _line, code in level.stub.outside_regions()}
+    squeezed = {name: b"".join(content.split()) for name, content in files.items()}
     for region in solution.regions:
         secret = [code for _line, code in solution.code_in(region) if code not in supplied]
         if len("".join(secret)) < _TELLING_LENGTH:
             continue
-        for name, content in files.items():
-            squeezed = b"".join(content.split())
-            if all(code.encode() in squeezed for code in secret):
+        for name, content in squeezed.items():
+            if all(code.encode() in content for code in secret):
                 raise GraderError(
                     _(
                         "{path} holds the answer to {level}. Take it out, or move it to"

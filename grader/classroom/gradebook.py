@@ -68,6 +68,10 @@ class Row:
         return notes
 
     @property
+    def answered(self) -> bool:
+        return any(mark.answer for mark in self.marks.values())
+
+    @property
     def late(self) -> bool:
         return any(mark.late for mark in self.marks.values())
 
@@ -159,7 +163,7 @@ class Gradebook:
             squashed(r.person.name) for r in self.rows if r.students and r.person not in listed
         }
         for row in self.rows:
-            nothing_placed = row.left_out and not any(mark.answer for mark in row.marks.values())
+            nothing_placed = row.left_out and not row.answered
             maybe_theirs = not row.students and (spellings(row.person.name) & unclaimed)
             for mark in row.marks.values():
                 mark.unsettled = bool(
@@ -208,7 +212,7 @@ class Gradebook:
                 row.concerns.append(_("may have handed in the work that is listed under this name"))
             elif not row.students:
                 row.concerns.append(_("handed in nothing"))
-            elif not row.left_out and not any(mark.answer for mark in row.marks.values()):
+            elif not row.left_out and not row.answered:
                 row.concerns.append(_("handed in no file for these levels"))
             if row.person.name and names[_without_copy_number(row.person.name)] > 1:
                 row.concerns.append(_("has the same name as another student"))

@@ -110,10 +110,10 @@ def _do(task: Task) -> Done:
             elif name in task.submissions:
                 submission = json.decode(task.submissions[name], type=Submission)
                 result = grader.grade_submission(level, submission)
-                fresh[name] = Summary.of(result), msgpack.encode(result)
+                mark.summary = Summary.of(result)
+                fresh[name] = mark.summary, msgpack.encode(result)
             else:
                 continue
-            mark.summary = Summary.of(result)
             graded.append((grader.exam(level), result))
         page = pages.report(graded, row=task.row).encode()
     except Exception as error:  # Ours, not the student's; and no reason to stop the class.

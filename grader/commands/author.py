@@ -77,6 +77,7 @@ def release(options: Namespace) -> int:
 
 def gradescope(options: Namespace) -> int:
     from grader.authoring.gradescope import build
+    from grader.result import MAX_SCORE
 
     if options.out.exists():
         raise GraderError(_("{path} would be overwritten. Choose another name.", path=options.out))
@@ -84,5 +85,10 @@ def gradescope(options: Namespace) -> int:
         levels = _levels(grader, options.level)
         write_whole(options.out, build(grader, levels))
     print(_("Wrote {path}", path=options.out))
-    print(_("It holds the solutions: keep it private. Set the points to {n}.", n=100 * len(levels)))
+    print(
+        _(
+            "It holds the solutions: keep it private. Set the points to {n}.",
+            n=MAX_SCORE * len(levels),
+        )
+    )
     return 0

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import sys
 
 from grader.i18n import _
@@ -21,6 +22,12 @@ def prepare() -> None:
         import colorama
 
         colorama.just_fix_windows_console()
+
+
+def size() -> tuple[int, int]:
+    """Columns and lines. Python 3.10 gives zeros for a terminal that states none."""
+    columns, lines = shutil.get_terminal_size()
+    return columns or 80, lines or 24
 
 
 def inert(text: str) -> str:

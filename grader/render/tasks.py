@@ -1,11 +1,10 @@
 """A task's Markdown and formulas, for a terminal or a browser."""
 
 import re
-import shutil
 import textwrap
 import unicodedata
 
-from grader.render.console import paint, printable_or
+from grader.render.console import paint, printable_or, size
 
 _FORMULA_OR_CODE = re.compile(
     r"```.*?```|`[^`\n]*`|\$\$(.+?)\$\$|\$(\S[^$\n]*?)(?<! )\$(?!\d)", re.DOTALL
@@ -40,7 +39,7 @@ def _refilled(paragraph: str) -> str:
     """Prose, broken again at the terminal's width. Chinese, lists and formulas stay as they are."""
     if re.search(r"(?m)^(\W\W|[-|]|\d+\. )|[\u4e00-\u9fff]", paragraph):
         return paragraph
-    return textwrap.fill(paragraph, min(shutil.get_terminal_size().columns or 80, 100) - 1)
+    return textwrap.fill(paragraph, min(size()[0], 100) - 1)
 
 
 def _plain_formula(latex: str) -> str:

@@ -1,7 +1,6 @@
 """Regrade on every save, and redraw the verdict."""
 
 import os
-import shutil
 import sys
 import webbrowser
 from contextlib import suppress
@@ -13,7 +12,7 @@ from grader.errors import GraderError
 from grader.files import write_whole
 from grader.i18n import _
 from grader.render import terminal
-from grader.render.console import hints_text, paint, printable_or
+from grader.render.console import hints_text, paint, printable_or, size
 from grader.render.tasks import for_terminal
 from grader.result import Result
 from grader.sandbox.launch import preloads
@@ -109,7 +108,7 @@ class Watch:
         watching = _("Save {file} to grade it.", file=self._workspace.file(self._level).name)
         footer = [f"{bar} {len(self._passed)}/{len(self._levels)}  {watching}", paint(keys, "dim")]
         below = self._wrapped("\n".join([*(["", self._aside] if self._aside else []), "", *footer]))
-        room = max(5, (shutil.get_terminal_size().lines or 24) - len(below) - 1)
+        room = max(5, size()[1] - len(below) - 1)
         lines = self._wrapped(self._verdict) if body is None else body
         # The first lines matter most, so the last give way on a small screen.
         self._unread = lines[room - 1 :] if body is not None and lines[room:] else []
@@ -119,7 +118,7 @@ class Watch:
         print(self._screen.home + self._screen.clear + "\n".join(lines + below), flush=True)
 
     def _wrapped(self, text: str) -> list[str]:
-        width = max(20, (shutil.get_terminal_size().columns or 80) - 1)
+        width = max(20, size()[0] - 1)
         return [
             part
             for line in text.split("\n")
