@@ -1,0 +1,4 @@
+def slope(x, y):
+    # *** begin ***
+    pass
+    # *** end ***

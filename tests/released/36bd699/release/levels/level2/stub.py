@@ -1,0 +1,11 @@
+import pandas as pd
+
+# *** begin ***
+pass
+# *** end ***
+
+
+def summary(numbers):
+    # *** begin ***
+    pass
+    # *** end ***
