@@ -4,16 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from grader.api import Grader, grade
     from grader.errors import GraderError
-    from grader.result import CaseResult, Finding, Result
+    from grader.grading.api import Grader, grade
+    from grader.grading.result import CaseResult, Finding, Result
 
 __all__ = ["CaseResult", "Finding", "Grader", "GraderError", "Result", "grade"]
-_HOMES = {"Grader": "api", "grade": "api", "GraderError": "errors"}
+_HOMES = {"Grader": "grading.api", "grade": "grading.api", "GraderError": "errors"}
 
 
 def __getattr__(name: str) -> object:
     # Lazy, so that `grader --help` and the sandbox's server import only what they use.
     if name not in __all__:
         raise AttributeError(f"module 'grader' has no attribute {name!r}")
-    return getattr(import_module(f"grader.{_HOMES.get(name, 'result')}"), name)
+    return getattr(import_module(f"grader.{_HOMES.get(name, 'grading.result')}"), name)

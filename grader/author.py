@@ -7,7 +7,7 @@ import builtins
 import pickle
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 import numpy as np
 from numpy.typing import ArrayLike
 
-from grader.datafiles import Data
+from grader.files import digest
 from grader.i18n import Text, _
-from grader.protocol import Kind, Limits, Step
-from grader.values import Floats
+from grader.sandbox.protocol import Kind, Limits, Step
+from grader.values import Floats, Value, numbers
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -31,6 +31,29 @@ __all__ = [
 Inputs = Mapping[str, Any]
 # Rewrites a case's inputs in one of the conventions that students may have assumed.
 Form = Callable[[Inputs], Inputs]
+
+
+@dataclass(frozen=True)
+class Data:
+    """The files that students' code finds in its working folder."""
+
+    files: dict[str, bytes]
+
+    def table(self, name: str) -> Floats:
+        """A file of comma-separated numbers with no header, as a 2-D array."""
+        return np.loadtxt(self.files[name].decode().splitlines(), delimiter=",", ndmin=2)
+
+    @staticmethod
+    def text(table: ArrayLike) -> str:
+        """The reverse of `table`, for a case that brings a file of its own."""
+        rows = np.asarray(table, dtype=float).tolist()
+        return "".join(",".join(repr(n).removesuffix(".0") for n in row) + "\n" for row in rows)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        # Git may have changed the line ends on the way to a student's machine.
+        contents = (content.replace(b"\r\n", b"\n") for content in self.files.values())
+        return digest(*self.files, *contents)
 
 
 class Options(TypedDict, total=False):
@@ -100,7 +123,7 @@ class Case:
     def inputs_in(self, form: Form | None) -> Inputs:
         return form(self.inputs) if form and self.code else self.inputs
 
-    def step(self, form: Form | None = None) -> Step:
+    def step(self, inputs: Inputs) -> Step:
         setup, _newline, last = self.code.rpartition("\n")
         return Step(
             kind=self.kind,
@@ -108,7 +131,7 @@ class Case:
             expressions=[last] if self.code else list(self.outputs.values()),
             names=self.names,
             outputs=len(self.outputs),
-            inputs=pickle.dumps(dict(self.inputs_in(form))),
+            inputs=pickle.dumps(dict(inputs)),
             files={n: c.encode() if isinstance(c, str) else c for n, c in self.files.items()},
             stdin=self.stdin,
         )
@@ -190,8 +213,14 @@ class Surface(Contours):
     """The same heights, in 3-D."""
 
 
-Mark = Points | Line | Contours
+Drawing = Points | Line | Contours
 Outputs = Mapping[str, Floats]
+
+
+def chart_outputs(values: Iterable[tuple[str, Value]]) -> Outputs:
+    """Those of a case's named outputs that are numbers. A call's only one is known as `value`."""
+    blocks = {name or "value": numbers(value) for name, value in values}
+    return {name: block for name, block in blocks.items() if block is not None and block.size}
 
 
 @dataclass(frozen=True)
@@ -206,5 +235,5 @@ class Chart:
     case: str
     xlabel: str
     ylabel: str
-    draw: Callable[[Inputs, Outputs], Mark]
-    backdrop: Callable[[Inputs, Outputs], Mark] | None = None
+    draw: Callable[[Inputs, Outputs], Drawing]
+    backdrop: Callable[[Inputs, Outputs], Drawing] | None = None

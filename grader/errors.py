@@ -1,9 +1,27 @@
-"""The errors that the grader reports in a line or two, with no traceback."""
+"""The errors that are reported in a line or two, with no traceback, in the reader's language."""
+
+from grader.i18n import Phrase, phrase
 
 
-class GraderError(Exception):
+class Explained(Exception):
+    """`key` is one of phrases.ini's, or a message that is already worded."""
+
+    def __init__(self, key: str, /, **fields: object) -> None:
+        super().__init__(key)
+        plain = {name: v if isinstance(v, Phrase) else str(v) for name, v in fields.items()}
+        self.reason = phrase(key, **plain)
+
+    def __str__(self) -> str:
+        return str(self.reason)
+
+
+class GraderError(Explained):
     """Grading could not be done: a usage error or a fault of ours, never a student's zero."""
 
 
 class Unconfinable(GraderError):
     """This machine offers no way to confine students' code."""
+
+
+class Unreadable(Explained):
+    """A file or an archive that was handed in cannot, or must not, be read."""

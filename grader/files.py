@@ -1,11 +1,12 @@
-"""Reading text as people save it, and writing files without leaving half of one."""
+"""Reading text as people save it, and writing files without leaving half of one.
+
+Every command loads this, so the libraries are imported where they are used.
+"""
 
 import os
 import re
-from hashlib import sha256
+from collections.abc import Iterable
 from pathlib import Path
-
-from platformdirs import user_cache_path, user_data_path
 
 MB = 1 << 20
 HANZI_APART_FROM_LATIN = re.compile(r"(?<![A-Za-z])[\u4e00-\u9fff](?![A-Za-z])")
@@ -25,22 +26,46 @@ def readings(raw: bytes) -> list[str]:
 
 
 def digest(*parts: bytes | str) -> str:
+    from hashlib import sha256
+
     encoded = (p if isinstance(p, bytes) else p.encode(errors="replace") for p in parts)
     return sha256(b"".join(sha256(part).digest() for part in encoded)).hexdigest()
 
 
+def files_in(folder: Path) -> list[Path]:
+    """At any depth, less hidden files and Python's caches."""
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith((".", "__pycache__"))]
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted(found)
+
+
+def fingerprint_of(paths: Iterable[Path]) -> str:
+    return digest(*(path.read_bytes() for path in sorted(paths)))
+
+
+def natural_order(name: str) -> list[tuple[int, str]]:
+    """A sort key that puts level2 before level10."""
+    return [(len(p), p) if p.isdecimal() else (0, p) for p in re.split(r"(\d+)", name)]
+
+
 def cache_folder() -> Path:
+    from platformdirs import user_cache_path
+
     return user_cache_path("level-grader", appauthor=False)
 
 
 def user_folder() -> Path:
+    from platformdirs import user_data_path
+
     return user_data_path("level-grader", appauthor=False)
 
 
 def write_whole(path: Path, content: bytes) -> None:
     """Replace `path` in one step."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{os.getpid()}.grader-partial")
+    partial = path.with_name(f".{os.urandom(8).hex()}.grader-partial")
     try:
         partial.write_bytes(content)
         partial.replace(path)

@@ -5,11 +5,14 @@ from __future__ import annotations
 import gettext
 import locale
 import os
+from collections.abc import Iterable, Mapping
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 LANGUAGES = ("en", "zh")
+LOCALE = Path(__file__).with_name("locale")
 language: ContextVar[str] = ContextVar("language", default="en")
 
 
@@ -23,13 +26,57 @@ def system_language() -> str:
 
 @cache
 def _catalog(code: str) -> gettext.NullTranslations:
-    return gettext.translation("grader", Path(__file__).with_name("locale"), [code], fallback=True)
+    return gettext.translation("grader", LOCALE, [code], fallback=True)
 
 
 def _(message: str, /, **fields: object) -> str:
     """Translate one of the engine's messages and fill in its `{fields}`."""
     translated = _catalog(language.get()).gettext(message)
     return translated.format(**fields) if fields else translated
+
+
+@cache
+def phrase_book() -> Mapping[str, Mapping[str, str]]:
+    from configparser import RawConfigParser
+
+    book = RawConfigParser()
+    book.read(LOCALE / "phrases.ini", "utf-8")
+    return {key: dict(book[key]) for key in book.sections()}
+
+
+class Phrase(NamedTuple):
+    """Something to say, kept without a language. `str` words it in the reader's.
+
+    `key` is one of phrases.ini's or, where there are `translations`, a course's own English text.
+    """
+
+    key: str
+    fields: dict[str, str | int | float | Phrase]
+    translations: dict[str, str] | None = None
+
+    def __str__(self) -> str:
+        if self.translations is not None:
+            return self.translations.get(language.get(), self.key)
+        wording = phrase_book().get(self.key)
+        return wording[language.get()].format(**self.fields) if wording else self.key
+
+    @property
+    def id(self) -> str:
+        first = self.fields.get("first")
+        return first.id if isinstance(first, Phrase) else self.key.partition(".")[0]
+
+
+# A plain string reads the same in every language: code, a number, a student's own words.
+Words = Phrase | str
+
+
+def phrase(key: str, /, **fields: Words | float) -> Phrase:
+    return Phrase(key, fields)
+
+
+def joined(parts: Iterable[Words], gap: str = " ") -> Phrase:
+    first, *rest = [part if isinstance(part, Phrase) else phrase_of(part) for part in parts]
+    return phrase("joined", first=first, gap=gap, then=joined(rest, gap)) if rest else first
 
 
 class Text(str):
@@ -43,12 +90,12 @@ class Text(str):
         return text
 
 
-def local(text: str) -> str:
-    """A course's text in the current language, where it has been translated."""
-    return str(text.translations.get(language.get(), text) if isinstance(text, Text) else text)
+def phrase_of(text: str) -> Phrase:
+    """A course's text, with whatever translations it has."""
+    return Phrase(str(text), {}, getattr(text, "translations", {}))
 
 
-def local_file(path: Path) -> Path:
-    """`task.zh.md` for `task.md`, where the current language has one."""
-    translated = path.with_suffix(f".{language.get()}{path.suffix}")
+def local_file(path: Path, code: str | None = None) -> Path:
+    """`task.zh.md` for `task.md`, where the language, by default the current one, has one."""
+    translated = path.with_suffix(f".{code or language.get()}{path.suffix}")
     return translated if translated.exists() else path

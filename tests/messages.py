@@ -8,10 +8,21 @@ from babel.messages import Catalog, extract, mofile, pofile
 from .corpus import ROOT
 
 PO = ROOT / "grader/locale/zh/LC_MESSAGES/grader.po"
+# Those of argparse's own messages that our users meet.
+ARGPARSE = [
+    "usage: ",
+    "options",
+    "positional arguments",
+    "show this help message and exit",
+    "the following arguments are required: %s",
+    "unrecognized arguments: %s",
+    "expected one argument",
+    "invalid choice: %(value)r (choose from %(choices)s)",
+]
 
 
 def in_source():
-    found = []
+    found = list(ARGPARSE)
     for path in sorted(ROOT.glob("grader/**/*.py")):
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "_":

@@ -12,7 +12,7 @@ RIGHT = ROOT / "reference/level3/solution.py"
 def test_list_needs_no_numpy():
     done = run("list", env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert "Gradient descent" in done.stdout
-    assert "grader.course" in done.stderr and "numpy" not in done.stderr
+    assert "grader.course.folders" in done.stderr and "numpy" not in done.stderr
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-sandbox"]])

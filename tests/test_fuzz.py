@@ -9,15 +9,15 @@ import numpy as np
 import pytest
 
 from grader import GraderError
-from grader.classroom.layouts import open_download
+from grader.classroom.intake.layouts import open_download
 from grader.classroom.roster import read_roster
-from grader.course import Course
-from grader.markers import Outline
-from grader.protocol import Answer, Noted, Printed, Running, frame
+from grader.course.folders import Course
 from grader.render import junit, terminal
+from grader.render.console import plain
 from grader.render.html import Pages
-from grader.source import Source
-from grader.submission import Submission
+from grader.sandbox.protocol import Noted, Printed, Returned, Running, frame
+from grader.submission.outline import Outline
+from grader.submission.source import Source, Submission
 from grader.values import Array, Axes, Failure, Figure, Frame, Items, Mapping, Printout, Table
 
 from .classroom.downloads import zipped
@@ -85,7 +85,7 @@ def forged_reply(rng, outputs):
     failure = Failure("exception", mangled(rng, ""), [Frame("a.py", rng.randrange(-2, 99), "")])
     asides = [Printed(mangled(rng, "")), Running(("a.py", -5)), Noted("statement", failure)]
     values = [any_value(rng) for _output in range(outputs)]
-    answer = bytearray(frame(Answer(values)))
+    answer = bytearray(frame(Returned(values)))
     if rng.random() < 0.1:  # Not in its length, which would only leave the grader waiting.
         answer[rng.randrange(4, len(answer))] = rng.randrange(256)
     return b"".join(map(frame, rng.sample(asides, rng.randrange(2)))) + answer
@@ -94,34 +94,31 @@ def forged_reply(rng, outputs):
 @needs_sandbox
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_any_reply_gives_a_result_that_can_be_shown(grader, rng):
-    pages = Pages(grader.course)
+    pages = Pages()
     for _round in range(ROUNDS):
         exam = grader.exam(rng.choice(grader.course.levels))
         replies = b"".join(forged_reply(rng, len(case.outputs)) for case in exam.cases)
         code = f"import os\nos.write(3, {replies!r})\n"
-        result = grader.grade_submission(exam.level, Submission([Source("a.py", code)]))
+        result = grader.grade_submission(exam, Submission([Source("a.py", code)]))
         assert not result.passed and msgspec.json.decode(result.to_json())["score"] == result.score
-        assert "\x1b" not in terminal.render(exam, result) + pages.report([(exam, result)])
-        assert b"\x1b" not in junit.render(exam, result)
+        assert "\x1b" not in plain(terminal.render(result)) + pages.report([result])
+        assert b"\x1b" not in junit.render(result)
 
 
 def test_any_source_gives_a_result_that_points_inside_it(grader, grade, rng):
-    pages = Pages(grader.course)
+    pages = Pages()
     for _round in range(ROUNDS):
         level = rng.choice([2, 7, 8])
         source = mangled(rng, mangled(rng, solution(level)))
         name, text = rng.choice([("a.py", source), ("a.ipynb", mangled(rng, notebook(source)))])
         result = grade(level, text.encode(rng.choice(["utf-8", "gb18030", "utf-16"])), name)
-        outline, exam = (
-            Outline(result.details.sources[0].text),
-            grader.exam(grader.course.level(str(level))),
-        )
+        outline = Outline(result.source.text)
         assert all(1 <= (f.line or 1) <= len(outline.lines) for f in result.findings)
         assert all(
             a.last < b.first for a, b in zip(outline.regions, outline.regions[1:], strict=False)
         )
         assert result.passed == (result.lead is None)
-        assert "\x1b" not in terminal.render(exam, result) + pages.report([(exam, result)])
+        assert "\x1b" not in plain(terminal.render(result)) + pages.report([result])
 
 
 @pytest.mark.filterwarnings("ignore:Duplicate name")

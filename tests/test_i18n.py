@@ -1,15 +1,17 @@
 """Nothing that a student or a teacher reads is left untranslated."""
 
+import ast
 import gettext
 import re
 
 import pytest
 
 from grader import Grader
-from grader.course import Course
-from grader.i18n import Text
+from grader.course.folders import Course
+from grader.i18n import LANGUAGES, Text, phrase_book
 
 from . import messages
+from .corpus import ROOT
 from .support import HALVED, run, write
 
 
@@ -25,6 +27,26 @@ def test_every_message_is_translated_and_compiled():
     for english, chinese in written.items():
         assert re.search("[\u4e00-\u9fff]", chinese), english
         assert (compiled.gettext(english), fields(chinese)) == (chinese, fields(english))
+
+
+def test_every_phrase_is_worded_in_each_language_with_the_fields_that_it_is_given():
+    book, seen = phrase_book(), set()
+    for wording in book.values():
+        assert tuple(wording) == LANGUAGES and fields(wording["zh"]) == fields(wording["en"])
+    for path in ROOT.glob("grader/**/*.py"):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            match node:
+                case ast.Call(
+                    ast.Name("phrase" | "GraderError" | "Unreadable" | "Unconfinable"),
+                    [ast.Constant(key)],
+                    given,
+                ):
+                    assert set(fields(book[key]["en"])) == {f"{{{k.arg}}}" for k in given}, key
+                case ast.JoinedStr([ast.Constant(start), _]) if start.endswith("."):
+                    seen |= {key for key in book if key.startswith(start)}
+                case ast.Constant(str(key)):
+                    seen.add(key)
+    assert book.keys() - seen == set()
 
 
 @pytest.mark.parametrize("level", [level.name for level in Course().levels])

@@ -5,18 +5,18 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from grader.api import Grader
-from grader.classroom.archive import folder_entries
-from grader.classroom.download import Upload
-from grader.classroom.intake import Intake
+from grader.classroom.intake.archive import folder_entries
+from grader.classroom.intake.choice import Intake
+from grader.classroom.intake.download import Upload
 from grader.classroom.people import Person
-from grader.course import Level
+from grader.course.folders import Level
 from grader.errors import GraderError
-from grader.i18n import _, language
-from grader.render.console import inert, without_colour
+from grader.grading.api import Grader
+from grader.grading.result import MAX_SCORE, tidy_score
+from grader.i18n import _, language, phrase
+from grader.render.console import inert
 from grader.render.terminal import explanation
-from grader.result import MAX_SCORE, tidy_score
-from grader.submission import Submission
+from grader.submission.source import Submission
 
 Test = dict[str, str | float]
 
@@ -30,23 +30,18 @@ def main(root: Path) -> None:
         ) as grader:
             levels = [grader.course.level(name) for name in settings["levels"]]
             nobody = Person("", "")
-            uploads = [
-                Upload(nobody, entry) for entry in folder_entries(root / "submission", set())
-            ]
+            entries = folder_entries(root / "submission", set())
+            uploads = [Upload(nobody, entry) for entry in entries]
             student, work = Intake(grader, levels).student(nobody, uploads)
             answers = {answer.level: submission for answer, submission in work}
-            tests = [
-                test for level in levels for test in _tests(grader, level, answers.get(level.name))
-            ]
+            tests = [test for lv in levels for test in _tests(grader, lv, answers.get(lv.name))]
     except GraderError as error:
         # With no results Gradescope reports a failed autograder, rather than a zero.
         sys.exit(f"grader: {error}")
     left_out = student.left_out.items()
     results = {
         "score": tidy_score(sum(float(test["score"]) for test in tests)),
-        "output": inert(
-            "\n".join(_("{file} was not graded: {reason}", file=f, reason=r) for f, r in left_out)
-        ),
+        "output": inert("\n".join(str(phrase("left-out", file=f, reason=r)) for f, r in left_out)),
         "output_format": "text",
         "test_output_format": "text",
         "test_name_format": "text",
@@ -57,24 +52,14 @@ def main(root: Path) -> None:
 
 def _tests(grader: Grader, level: Level, submission: Submission | None) -> Iterator[Test]:
     if submission is None:
-        output = _("no file for this level")
-        yield {
-            "name": level.name,
-            "score": 0,
-            "max_score": MAX_SCORE,
-            "status": "failed",
-            "output": output,
-        }
+        yield _test(level.name, 0, MAX_SCORE, _("no file for this level"))
         return
-    result = grader.grade_submission(level, submission)
-    for index, case in enumerate(result.cases):
-        passed = case.status == "passed"
-        yield {
-            "name": f"{level.name}: {case.title}",
-            "score": case.score,
-            "max_score": case.max_score,
-            "status": "passed" if passed else "failed",
-            "output": ""
-            if passed
-            else without_colour(explanation(grader.exam(level), result, index)),
-        }
+    result = grader.grade_submission(grader.exam(level), submission)
+    for case in result.cases:
+        problem = None if case.status == "passed" else explanation(result, case)
+        yield _test(f"{level.name}: {case.title}", case.score, case.max_score, problem)
+
+
+def _test(name: str, score: float, out_of: float, problem: str | None) -> Test:
+    verdict = {"status": "passed" if problem is None else "failed", "output": problem or ""}
+    return {"name": name, "score": score, "max_score": out_of, **verdict}

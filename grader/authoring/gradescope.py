@@ -7,10 +7,10 @@ from importlib.metadata import requires
 from pathlib import Path
 from secrets import randbits
 
-from grader.api import Grader
 from grader.authoring.check import require_working
-from grader.authoring.release import files_in, public_files
-from grader.course import Level, bundled
+from grader.authoring.release import contents, public_files
+from grader.course.folders import Level, bundled
+from grader.grading.api import Grader
 from grader.i18n import language
 
 _BUNDLED_FOLDERS = tuple(
@@ -21,8 +21,8 @@ _BUNDLED_FOLDERS = tuple(
 def build(grader: Grader, levels: list[Level]) -> bytes:
     """It holds the solutions and the hidden cases' seed, and is for staff only."""
     require_working(grader, levels)
-    engine = files_in(Path(__file__).parents[1], "lib/grader")
-    course = public_files(grader) | dict(files_in(grader.course.reference, "reference"))
+    engine = contents(Path(__file__).parents[1], "lib/grader")
+    course = public_files(grader) | contents(grader.course.reference, "reference")
     needed = [line for line in requires("level-grader") or [] if "extra ==" not in line]
     if (extras := grader.course.root / "requirements.txt").exists():
         needed += extras.read_text("utf-8").splitlines()
@@ -32,7 +32,7 @@ def build(grader: Grader, levels: list[Level]) -> bytes:
     }
     files = {
         **{name: path.read_bytes() for name, path in scripts.items()},
-        **{name: content for name, content in engine if not name.startswith(_BUNDLED_FOLDERS)},
+        **{name: code for name, code in engine.items() if not name.startswith(_BUNDLED_FOLDERS)},
         **{f"course/{name}": content for name, content in course.items()},
         "requirements.txt": "\n".join([*needed, ""]).encode(),
         "settings.json": json.dumps(settings).encode(),

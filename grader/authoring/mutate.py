@@ -5,7 +5,7 @@ import copy
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from grader.markers import Outline
+from grader.submission.outline import Outline
 
 _OPERATORS: dict[type[ast.AST], list[type[ast.operator]]] = {
     ast.Add: [ast.Sub],

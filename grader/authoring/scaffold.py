@@ -7,8 +7,8 @@ from pathlib import Path
 from grader.errors import GraderError
 from grader.files import write_whole
 from grader.i18n import _
-from grader.markers import Outline, marker
-from grader.submission import read_submission
+from grader.submission.outline import Outline, marker
+from grader.submission.reading import read_submission
 
 
 def start_course(root: Path) -> None:
@@ -23,10 +23,10 @@ def add_level(root: Path, solution: Path, name: str | None) -> list[Path]:
     free = (f"level{n}" for n in count(1) if not (root / "levels" / f"level{n}").exists())
     name = name or next(free)
     if not name.isidentifier() or name.startswith("_"):
-        raise GraderError(_("A level's name is a letter, then letters, digits or underscores."))
+        raise GraderError("course.bad-level-name")
     public, private = root / "levels" / name, root / "reference" / name
     if public.exists() or private.exists():
-        raise GraderError(_("{path} would be overwritten. Choose another name.", path=public))
+        raise GraderError("file.would-be-overwritten", path=public)
     to_fill = {
         public / "level.py": _declaration(outline, "data", "an example"),
         private / "hidden.py": _declaration(outline, "data, random", "other inputs"),
@@ -47,22 +47,10 @@ def require_sound(outline: Outline, path: Path) -> None:
         raise GraderError(f"{path}:{error.lineno}: SyntaxError: {error.msg}") from None
     found = [(line, word) for line, word in enumerate(map(marker, outline.lines), 1) if word]
     if not found:
-        raise GraderError(
-            _(
-                "{path} has no markers. Put `# *** begin ***` and `# *** end ***` round what"
-                " students are to write.",
-                path=path,
-            )
-        )
+        raise GraderError("course.no-markers", path=path)
     paired = {line for region in outline.regions for line in region}
     if lone := next((line for line, _word in found if line not in paired), None):
-        raise GraderError(
-            _(
-                "{path}:{line}: this marker has no partner. Regions cannot nest.",
-                path=path,
-                line=lone,
-            )
-        )
+        raise GraderError("course.lone-marker", path=path, line=lone)
 
 
 def stub_of(solution: Outline) -> str:

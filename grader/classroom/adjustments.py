@@ -5,9 +5,8 @@ from itertools import chain
 from pathlib import Path
 
 from grader.classroom.roster import cell_at, columns
-from grader.course import level_named
 from grader.errors import GraderError
-from grader.i18n import _
+from grader.submission.placement import level_named
 from grader.tables import number, read_sheets
 
 FILE = "adjustments.csv"
@@ -46,14 +45,14 @@ def read_adjustments(path: Path, levels: list[str]) -> list[Adjustment]:
     # A column that we would pass over may hold the very change that the teacher means.
     if top is None or not all(columns([cell], known) for cell in rows[top][1] if cell.strip()):
         header = BLANK.decode("utf-8-sig").strip()
-        raise GraderError(_("{path} needs the header {header}.", path=path, header=header))
+        raise GraderError("table.wrong-header", path=path, header=header)
     places = [columns(rows[top][1], names) for names in _HEADERS]
     adjustments = []
     for line, row in rows[top + 1 :]:
         student, level, change, score, comment = (cell_at(row, place) for place in places)
         try:
             if not student:
-                raise GraderError(_("The student's id is missing."))
+                raise GraderError("table.no-student")
             name = "" if level.lower() in ("total", "总分") else level_named(level, levels) or level
             # An unquoted comma cuts the last cell in pieces.
             comment = ", ".join(filter(None, [comment, *map(str.strip, row[len(rows[top][1]) :])]))
@@ -61,13 +60,11 @@ def read_adjustments(path: Path, levels: list[str]) -> list[Adjustment]:
                 Adjustment(line, student, name, _points(change) or 0, _points(score), comment)
             )
         except GraderError as error:
-            raise GraderError(
-                _("{path}, line {line}: {error}", path=path, line=line, error=error)
-            ) from None
+            raise GraderError("table.at-line", path=path, line=line, error=error) from None
     return adjustments
 
 
 def _points(cell: str) -> float | None:
     if cell and number(cell) is None:
-        raise GraderError(_("{cell} is not a number.", cell=repr(cell)))
+        raise GraderError("table.not-a-number", cell=repr(cell))
     return number(cell)

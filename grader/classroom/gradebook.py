@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from grader.classroom.adjustments import Adjustment
 from grader.classroom.people import Person, match, spellings, squashed
 from grader.classroom.store import Answer, Store, Student, Summary
-from grader.course import natural_order
-from grader.files import digest
-from grader.i18n import _
-from grader.result import MAX_SCORE, tidy_score
+from grader.files import digest, natural_order
+from grader.grading.result import MAX_SCORE, tidy_score
+from grader.i18n import Words, phrase
 
 
 @dataclass
@@ -45,7 +44,7 @@ class Row:
     students: list[Student]
     marks: dict[str, Mark]
     adjustments: list[Adjustment] = field(default_factory=list)
-    concerns: list[str] = field(default_factory=list)
+    concerns: list[Words] = field(default_factory=list)
     page: str = ""
 
     @property
@@ -64,8 +63,8 @@ class Row:
                 f"{level}: {faults[id]}" for id in ("wrong-level", "unreadable") if id in faults
             ]
             if (mark.score or 0) > MAX_SCORE:
-                notes.append(_("{level} is adjusted to more than full marks", level=level))
-        return notes
+                notes.append(phrase("concern.over-full-marks", level=level))
+        return list(map(str, notes))
 
     @property
     def answered(self) -> bool:
@@ -77,7 +76,7 @@ class Row:
 
     @property
     def left_out(self) -> dict[str, str]:
-        return {file: why for student in self.students for file, why in student.left_out.items()}
+        return {file: str(why) for s in self.students for file, why in s.left_out.items()}
 
     @property
     def comments(self) -> list[str]:
@@ -97,9 +96,9 @@ class Gradebook:
         self.levels = list(store.settings.levels)
         self.out_of = MAX_SCORE * len(self.levels)
         # What needs the teacher's attention and belongs to no one student.
-        self.concerns: list[str] = []
+        self.concerns: list[Words] = []
         # The same, where everyone still has a score.
-        self.advice: list[str] = []
+        self.advice: list[Words] = []
         self.rows = sorted(
             self._rows(store.students()), key=lambda row: natural_order(row.person.label)
         )
@@ -135,12 +134,12 @@ class Gradebook:
                     and person.id != person.name
                     and person.id.casefold().lstrip("0") not in numbers
                 ):
-                    home.concerns.append(_("handed in under the id {id}", id=person.id))
+                    home.concerns.append(phrase("concern.other-id", id=person.id))
             else:
                 rows.append(home := row(student.person))
                 unlisted[student.person.id] = home
                 if roster:
-                    home.concerns.append(_("not found on the roster"))
+                    home.concerns.append(phrase("concern.not-on-roster"))
             home.students.append(student)
         return rows
 
@@ -191,9 +190,8 @@ class Gradebook:
             place = places[adjustment.student]
             if place is None or adjustment.level not in ("", *self.levels):
                 self.concerns.append(
-                    _(
-                        "adjustments.csv, line {line}, was not applied: {target} is not one"
-                        " student or level of this gradebook.",
+                    phrase(
+                        "concern.adjustment-not-applied",
                         line=adjustment.line,
                         target=adjustment.student if place is None else adjustment.level,
                     )
@@ -209,23 +207,21 @@ class Gradebook:
         ids = Counter(row.person.id.casefold() for row in self.rows)
         for row in self.rows:
             if not row.students and any(mark.unsettled for mark in row.marks.values()):
-                row.concerns.append(_("may have handed in the work that is listed under this name"))
+                row.concerns.append(phrase("concern.maybe-theirs"))
             elif not row.students:
-                row.concerns.append(_("handed in nothing"))
+                row.concerns.append(phrase("concern.nothing"))
             elif not row.left_out and not row.answered:
-                row.concerns.append(_("handed in no file for these levels"))
+                row.concerns.append(phrase("concern.no-file"))
             if row.person.name and names[_without_copy_number(row.person.name)] > 1:
-                row.concerns.append(_("has the same name as another student"))
+                row.concerns.append(phrase("concern.same-name"))
             if row.person.id and ids[row.person.id.casefold()] > 1:
-                row.concerns.append(_("has the same id as another student"))
+                row.concerns.append(phrase("concern.same-id"))
             by_reason = defaultdict(list)
             for file, reason in row.left_out.items():
                 by_reason[reason].append(file)
             for reason, files in by_reason.items():
                 listed = ", ".join(files[:5]) + (", …" if files[5:] else "")
-                row.concerns.append(
-                    _("{file} was not graded: {reason}", file=listed, reason=reason)
-                )
+                row.concerns.append(phrase("left-out", file=listed, reason=reason))
 
     def _advise(self) -> None:
         marks = self.marks()
@@ -233,16 +229,11 @@ class Gradebook:
         for level in self.levels:
             if 5 * answered[level] <= max(answered.values(), default=0):
                 self.advice.append(
-                    _(
-                        "Few answered {level} ({count}), yet it counts in every total."
-                        " If it was not set, name the levels with --level.",
-                        level=level,
-                        count=answered[level],
-                    )
+                    phrase("concern.few-answered", level=level, count=answered[level])
                 )
         dated = any(mark.late or (mark.answer and mark.answer.time) for mark in marks)
         if (self.settings.due or self.settings.late_penalty) and not dated:
-            self.advice.append(_("Nothing in this download is dated or marked late."))
+            self.advice.append(phrase("concern.nothing-dated"))
 
     def _name_pages(self) -> None:
         taken: Counter[str] = Counter()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from statistics import mean, median
 
 from grader.classroom.gradebook import Gradebook, Row
-from grader.diagnosis.findings import UNRECOGNISED
+from grader.grading.diagnosis.findings import UNRECOGNISED
 
 _BINS = 10
 
@@ -50,11 +50,13 @@ class Overview:
                 figures.answered += 1
                 figures.passed += mark.summary.status == "passed"
                 figures.chosen_by[mark.answer.how] += 1
-                figures.cases.update({title: int(passed) for title, passed in mark.summary.cases})
+                figures.cases.update(
+                    {str(title): int(passed) for title, passed in mark.summary.cases}
+                )
                 for id, message in mark.summary.faults.items():
                     named = id not in UNRECOGNISED
                     key = level, id if named else mark.summary.signature
-                    groups[named].setdefault(key, Group(level, id, message)).rows.append(row)
+                    groups[named].setdefault(key, Group(level, id, str(message))).rows.append(row)
         self.mistakes, self.unrecognised = (
             sorted(groups[named].values(), key=lambda group: -len(group.rows))
             for named in (True, False)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from grader.classroom.people import STUDENT_NUMBER_HEADERS, Person, squashed
 from grader.errors import GraderError
-from grader.i18n import _
 from grader.tables import Rows, read_sheets, tidy
 
 # The first that a table has is shown as the id. Any of them identifies a student.
@@ -51,21 +50,10 @@ def read_roster(path: Path) -> list[Person]:
             earlier = listed.setdefault(person.id or f"{index} {person.name}", person)
             if squashed(earlier.name) != squashed(person.name):
                 raise GraderError(
-                    _(
-                        "{path}, line {line}: the id {id} is also {name}'s. Mend one of them.",
-                        path=path,
-                        line=index + 1,
-                        id=person.id,
-                        name=earlier.name,
-                    )
+                    "roster.shared-id", path=path, line=index + 1, id=person.id, name=earlier.name
                 )
     if not listed:
-        raise GraderError(
-            _(
-                "{path} lists no students under a header such as student_id, name or 学号, 姓名.",
-                path=path,
-            )
-        )
+        raise GraderError("roster.no-students", path=path)
     return list(listed.values())
 
 
@@ -108,15 +96,7 @@ def people_in(rows: Rows, path: Path) -> dict[int, Person]:
 
 def _id(cell: str, path: Path, line: int) -> str:
     if re.fullmatch(r"\d[.,]\d+[eE]\+?\d+", cell):
-        raise GraderError(
-            _(
-                "{path}, line {line}: a spreadsheet has rounded the id to {cell}."
-                " Format that column as text, and enter the ids again.",
-                path=path,
-                line=line,
-                cell=cell,
-            )
-        )
+        raise GraderError("roster.rounded-id", path=path, line=line, cell=cell)
     cell = unicodedata.normalize("NFKC", cell).removeprefix("#")
     # 2024010101.0 and 2,024,010,101 come from spreadsheets, and "Participant 70412" from Moodle.
     number = re.fullmatch(

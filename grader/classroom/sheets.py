@@ -4,18 +4,18 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 
 from grader.classroom.gradebook import Gradebook
 from grader.render.console import inert
 
 Cell = str | float | None
+Sheet = list[list[Cell]]
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 _HARMLESS = re.compile(r"-[\d.,]*")
 
 
-def grades(book: Gradebook) -> list[list[Cell]]:
-    table: list[list[Cell]] = [["student_id", "name", *book.levels, "total", "late", "notes"]]
+def grades(book: Gradebook) -> Sheet:
+    table: Sheet = [["student_id", "name", *book.levels, "total", "late", "notes"]]
     for row in book.rows:
         scores = [mark.score for mark in row.marks.values()]
         late, notes = "yes" if row.late else "", "; ".join(row.notes + row.comments)
@@ -35,23 +35,26 @@ def _defused(text: str) -> str:
     return inert(f"'{text}" if is_formula else text)
 
 
-def as_xlsx(table: list[list[Cell]]) -> bytes:
-    from xlsxwriter import Workbook
+def as_xlsx(table: Sheet) -> bytes:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.styles import Font
+    from openpyxl.utils import get_column_letter
 
-    stream = io.BytesIO()
-    with Workbook(stream, {"in_memory": True}) as workbook:
-        workbook.set_properties({"created": datetime(2000, 1, 1)})  # Equal grades, equal bytes.
-        sheet = workbook.add_worksheet("grades")
-        text, bold = workbook.add_format({"num_format": "@"}), workbook.add_format({"bold": True})
-        for down, row in enumerate(table):
-            for across, cell in enumerate(row):
-                if isinstance(cell, str) and cell:
-                    sheet.write_string(down, across, inert(cell), text if down else bold)
-                elif isinstance(cell, int | float):
-                    sheet.write_number(down, across, cell)
-        last = len(table[0]) - 1
-        sheet.set_column(0, 1, 20)
-        sheet.set_column(last, last, 70)
-        sheet.freeze_panes(1, 2)
-        sheet.autofilter(0, 0, len(table) - 1, last)
+    workbook, stream = Workbook(write_only=True), io.BytesIO()
+    sheet, last = workbook.create_sheet("grades"), get_column_letter(len(table[0]))
+    for column, width in (("A", 20), ("B", 20), (last, 70)):
+        sheet.column_dimensions[column].width = width
+    sheet.freeze_panes, sheet.auto_filter.ref = "C2", f"A1:{last}{len(table)}"
+
+    def as_text(text: str, heading: bool) -> object:
+        cell = WriteOnlyCell(sheet, inert(text))
+        cell.data_type, cell.number_format = "s", "@"
+        if heading:
+            cell.font = Font(bold=True)
+        return cell if text else None
+
+    for row in table:
+        sheet.append([as_text(c, row is table[0]) if isinstance(c, str) else c for c in row])
+    workbook.save(stream)
     return stream.getvalue()

@@ -16,9 +16,9 @@ from msgspec import Struct, json
 from grader.classroom.people import Person, squashed
 from grader.errors import GraderError
 from grader.files import digest, write_whole
-from grader.i18n import _
-from grader.result import Result, Score, Status
-from grader.submission import Submission
+from grader.grading.result import Result, Score, Status
+from grader.i18n import Words
+from grader.submission.source import Submission
 
 FORMAT = 1
 STORE_FILE = "store.sqlite"
@@ -55,7 +55,7 @@ class Settings(Struct):
 class Student(Struct):
     person: Person
     # Each file that answers no level, with the reason.
-    left_out: dict[str, str] = {}
+    left_out: dict[str, Words] = {}
     # Whether one of those may well hold an answer that we cannot read.
     unread: bool = False
 
@@ -90,15 +90,17 @@ class Summary(Struct):
 
     status: Status
     score: Score
-    cases: list[tuple[str, bool]]
-    faults: dict[str, str]
+    cases: list[tuple[Words, bool]]
+    faults: dict[str, Words]
     signature: str
 
     @classmethod
     def of(cls, result: Result) -> Summary:
-        cases = [(case.title, case.status == "passed") for case in result.cases]
-        faults = {f.id: f.message for f in result.findings if not f.note}
-        return cls(result.status, result.score, cases, faults, result.details.signature)
+        cases: list[tuple[Words, bool]] = [
+            (case.label, case.status == "passed") for case in result.cases
+        ]
+        faults: dict[str, Words] = {f.id: f.phrase for f in result.findings if not f.note}
+        return cls(result.status, result.score, cases, faults, result.signature)
 
 
 @contextmanager
@@ -106,18 +108,15 @@ def open_store(folder: Path, create: bool) -> Iterator[Store]:
     """Holds the store's lock, which the system frees however the process ends."""
     path = folder / STORE_FILE
     if not create and not path.exists():
-        raise GraderError(_("{path} holds no results. Run `grader batch` first.", path=folder))
+        raise GraderError("store.absent", path=folder)
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with closing(sqlite3.connect(path, timeout=1)) as database:
             yield Store(folder, database)
     except sqlite3.Error as error:
         if "locked" in str(error):
-            message = _("Another batch is using {path}. Wait for it to end.", path=folder)
-        else:
-            advice = _("Mend that, then run the command again.")
-            message = f"{path}: {error}. {advice}"
-        raise GraderError(message) from error
+            raise GraderError("store.busy", path=folder) from error
+        raise GraderError("store.failed", path=path, error=error) from error
 
 
 class Store:
@@ -132,13 +131,7 @@ class Store:
         is_new = not self._sql("SELECT 1 FROM sqlite_master").fetchone()
         owner, version = (self._one(f"PRAGMA {n}") for n in ("application_id", "user_version"))
         if not is_new and (owner, version) != (_APPLICATION_ID, FORMAT):
-            raise GraderError(
-                _(
-                    "{path} was written by a newer grader or another program."
-                    " Upgrade, or choose another --out.",
-                    path=folder / STORE_FILE,
-                )
-            )
+            raise GraderError("store.too-new", path=folder / STORE_FILE)
         self._sql("PRAGMA journal_mode = WAL")
         self._sql("PRAGMA synchronous = NORMAL")
         if is_new:
@@ -232,13 +225,7 @@ class Store:
 
     def require_ours(self, name: str) -> None:
         if not self.is_ours(name):
-            raise GraderError(
-                _(
-                    "{path} is not as the grader wrote it, and will not be overwritten."
-                    " Move or rename it. Changes to scores belong in adjustments.csv.",
-                    path=os.path.normpath(self.folder / name),
-                )
-            )
+            raise GraderError("store.file-not-ours", path=os.path.normpath(self.folder / name))
 
     def write(self, name: str, content: bytes, made_from: str = "") -> None:
         """Claimed before it is written, so that no crash leaves a file that we disown."""

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
-from grader.author import Contours, Line, Mark, Points, Surface
-from grader.values import Floats
+from grader.grading.result import Layer
+from grader.values import Array, Floats
 
 # The plotting area, in the units of the template's viewBox.
 LEFT, TOP, WIDTH, HEIGHT = 560, 120, 3320, 2300
-_MAX_LINE_POINTS = 120
-_MAX_LOOSE_POINTS = 2000
 _MAX_MESH = 14
 
 
@@ -58,43 +57,37 @@ def _short(number: float) -> str:
     return f"{number / 1000:g}k" if 1e4 <= abs(number) < 1e7 else f"{number:.4g}".replace("+", "")
 
 
-def _flat(values: object) -> Floats:
-    return np.asarray(values, dtype=float).ravel()
+class Viewport:
+    """Scales that hold `layers`. Whatever else is drawn in it is clipped to them."""
 
-
-class Frame:
-    """Scales that hold `marks`. Whatever else is drawn in it is clipped to them."""
-
-    def __init__(self, marks: list[Mark]) -> None:
-        margin = 0 if any(isinstance(mark, Contours) for mark in marks) else 0.06
-        self.x = Scale.around(np.hstack([[], *(_flat(mark.x) for mark in marks)]), margin)
-        self.y = Scale.around(np.hstack([[], *(_flat(mark.y) for mark in marks)]), margin)
-        heights = [_flat(mark.z) for mark in marks if isinstance(mark, Contours)]
-        self.z = Scale.around(np.hstack([[], *heights]), 0)
-        self.flat = not any(isinstance(mark, Surface) for mark in marks)
+    def __init__(self, layers: list[Layer]) -> None:
+        margin = 0 if any(layer.z.data for layer in layers) else 0.06
+        self.x = Scale.around(np.hstack([layer.x.array for layer in layers]), margin)
+        self.y = Scale.around(np.hstack([layer.y.array for layer in layers]), margin)
+        self.z = Scale.around(np.hstack([layer.z.array.ravel() for layer in layers]), 0)
+        self.flat = not any(layer.kind == "surface" for layer in layers)
 
     @np.errstate(all="ignore")
-    def holds(self, mark: Mark) -> bool:
-        shares = [self.x.share(_flat(mark.x)), self.y.share(_flat(mark.y))]
-        shares += [self.z.share(_flat(mark.z))] if isinstance(mark, Contours) else []
-        return all((np.abs(share - 0.5) < 0.51).all() for share in shares)
+    def holds(self, layer: Layer) -> bool:
+        axes = (self.x, layer.x), (self.y, layer.y), (self.z, layer.z)
+        return all((np.abs(scale.share(values.array) - 0.5) < 0.51).all() for scale, values in axes)
 
-    def pinned(self, mark: Mark) -> Mark:
-        """The mark, with whatever lies outside moved to the edge."""
-        return replace(mark, x=self.x.clip(_flat(mark.x)), y=self.y.clip(_flat(mark.y)))
+    def pinned(self, layer: Layer) -> Layer:
+        """The layer, with whatever lies outside moved to the edge."""
+        x, y = self.x.clip(layer.x.array), self.y.clip(layer.y.array)
+        return Layer(layer.kind, Array.of(x), Array.of(y), layer.z)
 
     @np.errstate(all="ignore")
-    def shapes(self, mark: Mark) -> list[Shape]:
-        x, y = _flat(mark.x), _flat(mark.y)
-        if isinstance(mark, Contours):
-            z = np.asarray(mark.z, dtype=float).reshape(len(x), len(y))
-            return self._surface(x, y, z) if isinstance(mark, Surface) else self._contours(x, y, z)
-        if isinstance(mark, Line):
-            return [Shape("line", self._path(*_thinned(x, y), "M{}"))]
-        kind = "points" if isinstance(mark, Points) and len(x) > 1 else "spot"
-        return [
-            Shape(kind, self._path(x[:_MAX_LOOSE_POINTS], y[:_MAX_LOOSE_POINTS], "M{}h0", "h0M"))
-        ]
+    def shapes(self, layers: Iterable[Layer]) -> list[Shape]:
+        return [shape for layer in layers for shape in self._shapes(layer)]
+
+    def _shapes(self, layer: Layer) -> list[Shape]:
+        x, y, z = layer.x.array, layer.y.array, layer.z.array
+        if layer.kind == "line":
+            return [Shape("line", self._path(x, y, "M{}"))]
+        if layer.kind == "points":
+            return [Shape("points" if len(x) > 1 else "spot", self._path(x, y, "M{}h0", "h0M"))]
+        return self._surface(x, y, z) if layer.kind == "surface" else self._contours(x, y, z)
 
     def _path(self, x: Floats, y: Floats, template: str, between: str = " ") -> str:
         shares = np.column_stack([self.x.share(x), self.y.share(y)])
@@ -130,14 +123,6 @@ class Frame:
             for quad, shade in zip(corners, up[:-1, j][whole].tolist(), strict=True):
                 shapes.append(Shape("facet", "M{},{} {},{} {},{} {},{}z".format(*quad), shade))
         return shapes
-
-
-def _thinned(x: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """Fewer points, keeping most from the start, where a curve tends to move fastest."""
-    if len(x) <= _MAX_LINE_POINTS:
-        return x, y
-    kept = (np.linspace(0, 1, _MAX_LINE_POINTS) ** 2 * (len(x) - 1)).astype(int)
-    return x[kept], y[kept]
 
 
 def _units(shares: Floats) -> Floats:

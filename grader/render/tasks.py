@@ -1,10 +1,15 @@
 """A task's Markdown and formulas, for a terminal or a browser."""
 
+import os
 import re
-import textwrap
+import shutil
+import sys
 import unicodedata
+from contextlib import suppress
+from pathlib import Path
 
-from grader.render.console import paint, printable_or, size
+from grader.files import cache_folder, digest, write_whole
+from grader.render.console import printable_or, screen
 
 _FORMULA_OR_CODE = re.compile(
     r"```.*?```|`[^`\n]*`|\$\$(.+?)\$\$|\$(\S[^$\n]*?)(?<! )\$(?!\d)", re.DOTALL
@@ -15,31 +20,41 @@ _SCRIPTS = {
 }
 
 
-def for_terminal(markdown: str) -> str:
+def print_task(markdown: str) -> None:
+    """Kept for next time, since loading rich's Markdown takes longer than all the rest."""
+    coloured, width = sys.stdout.isatty(), min(shutil.get_terminal_size().columns or 80, 100) - 1
+    terminal = [coloured, width, sys.stdout.encoding, *map(os.getenv, ("TERM", "NO_COLOR"))]
+    path = cache_folder() / "tasks" / digest(markdown, repr(terminal), Path(__file__).read_bytes())
+    try:
+        text = path.read_bytes().decode()
+    except OSError:
+        text = for_terminal(markdown, width)
+        with suppress(OSError):
+            write_whole(path, text.encode())
+    if coloured and sys.platform == "win32":  # An older console cannot read colour codes itself.
+        from rich.text import Text
+
+        screen().print(Text.from_ansi(text))
+    else:
+        print(text)
+
+
+def for_terminal(markdown: str, width: int) -> str:
+    """With colour codes, if the terminal takes them."""
+    from rich.console import Console
+    from rich.markdown import Markdown
+
     def convert(match: re.Match[str]) -> str:
-        if match[1]:
-            return paint(f"    {_plain_formula(match[1])}", "cyan")
-        return _plain_formula(match[2]) if match[2] else match[0]
+        if not match.lastindex:
+            return match[0]
+        text = re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", _plain_formula(match[1] or match[2]))
+        return f"&nbsp;&nbsp;&nbsp;&nbsp;**{text}**" if match[1] else text
 
-    paragraphs = _FORMULA_OR_CODE.sub(convert, markdown).split("\n\n")
-    text = (
-        "\n\n".join(map(_refilled, paragraphs))
-        if "```" not in markdown
-        else "\n\n".join(paragraphs)
-    )
-    return re.sub(
-        r"(?s:```.*?```)|`[^`\n]*`|^#+ (.*)|\*\*(\S.*?)\*\*",
-        lambda match: paint(match[1] or match[2], "bold") if match.lastindex else match[0],
-        text,
-        flags=re.MULTILINE,
-    ).strip()
-
-
-def _refilled(paragraph: str) -> str:
-    """Prose, broken again at the terminal's width. Chinese, lists and formulas stay as they are."""
-    if re.search(r"(?m)^(\W\W|[-|]|\d+\. )|[\u4e00-\u9fff]", paragraph):
-        return paragraph
-    return textwrap.fill(paragraph, min(size()[0], 100) - 1)
+    console = Console(width=width, legacy_windows=False)
+    with console.capture() as capture:
+        console.print(Markdown(_FORMULA_OR_CODE.sub(convert, markdown), hyperlinks=False))
+    text = re.sub(r"(?m) +$", "", capture.get().replace("\xa0", " ")).strip("\n")
+    return "".join(printable_or(c, c if c.isalnum() else "-") for c in text)
 
 
 def _plain_formula(latex: str) -> str:

@@ -18,7 +18,6 @@ from typing import Literal
 
 from grader.errors import GraderError, Unconfinable
 from grader.files import cache_folder
-from grader.i18n import _
 from grader.sandbox import UNCONFINABLE
 
 # preferred: a plain process where confinement is not to be had.
@@ -96,9 +95,9 @@ class Interpreter:
         assert self.process.stderr
         last_words = self.process.stderr.read().decode(errors="replace").strip().split("\n")[-1]
         if self.process.wait() == UNCONFINABLE:
-            return _unconfinable()
+            return Unconfinable("sandbox.unconfinable")
         cause = last_words or f"exit status {self.process.returncode}"
-        return GraderError(_("The sandbox stopped working ({cause}). Try again.", cause=cause))
+        return GraderError("sandbox.stopped", cause=cause)
 
 
 class ForkServer(Interpreter):
@@ -198,7 +197,7 @@ class Sandbox:
         self._hidden = [os.path.realpath(path) for path in (*hidden, cache_folder())]
         self._hosts: dict[tuple[str, ...], Host] = {}
         if self.confined and sys.platform != "linux":
-            self.fall_back(_unconfinable())
+            self.fall_back(Unconfinable("sandbox.unconfinable"))
 
     def warm(self, modules: tuple[str, ...]) -> Host:
         """Start loading `modules` now, for a child that is wanted later."""
@@ -221,12 +220,3 @@ class Sandbox:
     def close(self) -> None:
         while self._hosts:
             self._hosts.popitem()[1].close()
-
-
-def _unconfinable() -> Unconfinable:
-    return Unconfinable(
-        _(
-            "This machine cannot confine students' code. Grade on Linux 5.13 or later or in WSL2,"
-            " or pass --no-sandbox if you trust every file."
-        )
-    )

@@ -4,7 +4,7 @@ import sys
 import time
 from contextlib import suppress
 
-from grader.protocol import MAX_THREADS, Limits
+from grader.sandbox.protocol import MAX_THREADS, Limits
 from grader.values import Failure
 
 TICK_SECONDS = 0.1
@@ -25,7 +25,7 @@ class Meter:
         self._cpu_limit, self._own_limit = limits.cpu_seconds, 2 * limits.cpu_seconds
 
     def watch(self, pid: int, fresh: bool) -> None:
-        """`fresh`: the process was forked for this job, so all that it has used counts."""
+        """`fresh`: the process was forked for this submission, so all that it has used counts."""
         self._pid = pid
         self._last_time = time.monotonic()
         self._baseline = (0.0, None) if fresh else None

@@ -7,9 +7,9 @@ import time
 
 import psutil
 
-from grader.child.libraries import preload
-from grader.child.runner import serve
-from grader.child.streams import Channel
+from grader.sandbox.child.libraries import preload
+from grader.sandbox.child.runner import serve
+from grader.sandbox.child.streams import Channel
 
 
 def main(modules: list[str], grader_pid: int) -> None:
@@ -30,5 +30,5 @@ def main(modules: list[str], grader_pid: int) -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)
-    serve(channel, seal=lambda _job: os.dup2(nowhere, 2))
+    serve(channel, seal=lambda _setup: os.dup2(nowhere, 2))
     end()

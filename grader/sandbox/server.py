@@ -1,4 +1,4 @@
-"""The fork server. It sees descriptors and limits, never a job or a result.
+"""The fork server. It sees descriptors and limits, never code, inputs or a result.
 
 Freed memory stays readable after a fork, so anything it saw would reach every later child.
 """
@@ -15,11 +15,11 @@ from typing import NoReturn
 
 from msgspec import msgpack
 
-from grader.child.libraries import preload
-from grader.child.runner import serve
-from grader.child.streams import Channel
-from grader.protocol import MAX_THREADS, Job, Limits
 from grader.sandbox import UNCONFINABLE, linux, policy
+from grader.sandbox.child.libraries import preload
+from grader.sandbox.child.runner import serve
+from grader.sandbox.child.streams import Channel
+from grader.sandbox.protocol import MAX_THREADS, Limits, Setup
 from grader.sandbox.scratch import Scratch
 
 _NOBODY = 65534
@@ -107,16 +107,16 @@ class Server:
         if "numpy.random" in sys.modules:
             sys.modules["numpy.random"].seed()
 
-    def _seal(self, job: Job) -> None:
-        """The last steps, which wait until the job's files are written."""
-        file_size = job.limits.disk_mb << 20
+    def _seal(self, setup: Setup) -> None:
+        """The last steps, which wait until the setup's files are written."""
+        file_size = setup.limits.disk_mb << 20
         if not self._scratch.in_memory:
             self._scratch.lend_spare_files(_SPARE_FILES)
-            file_size //= 2 * len(job.files) + _SPARE_FILES
+            file_size //= 2 * len(setup.files) + _SPARE_FILES
             if self._rules:
                 with policy.no_new_files() as rules:
                     rules.restrict()
-        _limit(resource.RLIMIT_FSIZE, max([file_size, *map(len, job.files.values())]))
+        _limit(resource.RLIMIT_FSIZE, max([file_size, *map(len, setup.files.values())]))
         if not self._rules:
             os.setgroups([])
             os.setgid(_NOBODY)

@@ -6,11 +6,21 @@ from contextlib import suppress
 
 import msgspec
 
-from grader import protocol
-from grader.protocol import Answer, Job, Limits, Noted, Printed, Ready, Reply, Running, Step
+from grader.sandbox import protocol
 from grader.sandbox.launch import Host, Sandbox
 from grader.sandbox.meter import TICK_SECONDS, Meter
-from grader.source import Source
+from grader.sandbox.protocol import (
+    Limits,
+    Noted,
+    Printed,
+    Ready,
+    Reply,
+    Returned,
+    Running,
+    Setup,
+    Step,
+)
+from grader.submission.source import Source
 from grader.values import Failure, Frame, Value, too_deep
 
 _MAX_NOTES = 20
@@ -24,22 +34,22 @@ class Stopped(Exception):
 
 
 class Session:
-    def __init__(self, sandbox: Sandbox, modules: tuple[str, ...], job: Job) -> None:
+    def __init__(self, sandbox: Sandbox, modules: tuple[str, ...], setup: Setup) -> None:
         self._sandbox = sandbox
         self._modules = modules
         self._child: tuple[Host, socket.socket] | None = None
-        self.load(job)
+        self.load(setup)
 
-    def load(self, job: Job) -> None:
-        """Turn to another job. Only the course's own code ever shares a process."""
-        self._job = job
-        self._job_is_sent = False
+    def load(self, setup: Setup) -> None:
+        """Turn to another setup. Only the course's own code ever shares a process."""
+        self._setup = setup
+        self._setup_is_sent = False
         self._received = bytearray()
         self._allowance = 0
         self._statement: tuple[str, int] | None = None
         self._statement_began = 0.0
         self._muted = False
-        self.meter = Meter(job.limits)
+        self.meter = Meter(setup.limits)
         self.printed = ""
         self.notes: list[Noted] = []
 
@@ -49,7 +59,7 @@ class Session:
 
     def ask(self, step: Step) -> list[Value]:
         while True:
-            if not self._job_is_sent:
+            if not self._setup_is_sent:
                 self.start()
             self.meter.begin_case()
             try:
@@ -60,7 +70,7 @@ class Session:
                     return [stop.failure] * step.outputs
 
     def close(self) -> None:
-        self._job_is_sent = False
+        self._setup_is_sent = False
         if self._child:
             host, channel = self._child
             self._child = None
@@ -68,23 +78,23 @@ class Session:
             host.end_child()
 
     def start(self) -> None:
-        while not self._job_is_sent:
+        while not self._setup_is_sent:
             if not self._child:
                 host = self._sandbox.warm(self._modules)
-                self._child = host, host.connect(msgspec.msgpack.encode(self._job.limits))
+                self._child = host, host.connect(msgspec.msgpack.encode(self._setup.limits))
             host, channel = self._child
             self._received.clear()
             self._allowance = 4 * protocol.MAX_REPLY_BYTES
             self._statement = None
             channel.settimeout(_START_SECONDS)
             with suppress(OSError):
-                channel.sendall(protocol.frame(self._job))
+                channel.sendall(protocol.frame(self._setup))
                 while (ready := self._take()) is None and (chunk := channel.recv(1 << 16)):
                     self._received += chunk
                 if isinstance(ready, Ready):
                     self.meter.watch(ready.pid, fresh=self._sandbox.confined)
                     channel.settimeout(TICK_SECONDS)
-                    self._job_is_sent = True
+                    self._setup_is_sent = True
                     return
             self._child = None
             channel.close()
@@ -96,7 +106,7 @@ class Session:
             reply = None if unsent else self._take()
             if reply is None:
                 unsent = self._transfer(unsent)
-            elif not isinstance(reply, Answer):
+            elif not isinstance(reply, Returned):
                 self._record(reply)
             elif len(reply.values) != step.outputs or any(map(too_deep, reply.values)):
                 raise Stopped(Failure("garbled"))
@@ -125,7 +135,7 @@ class Session:
         if failure := self.meter.sample():
             raise Stopped(failure)
         spent = self.meter.own - self._statement_began
-        if self._statement and spent > self._job.limits.statement_seconds:
+        if self._statement and spent > self._setup.limits.statement_seconds:
             raise Stopped(Failure("slow"))
         return unsent
 
@@ -152,22 +162,22 @@ class Session:
         elif self._muted:
             return
         elif isinstance(reply, Printed):
-            room = self._job.limits.output_kb * 1024 - len(self.printed)
+            room = self._setup.limits.output_kb * 1024 - len(self.printed)
             self.printed += reply.text[:room]
         elif isinstance(reply, Noted) and len(self.notes) < _MAX_NOTES and reply not in self.notes:
             self.notes.append(reply)
 
     def _leave_out_statement(self, failure: Failure) -> bool:
         """If the process was lost in a statement that the grade can do without, skip that one."""
-        job = self._job
-        if not self._statement or job.definitions_only:
+        setup = self._setup
+        if not self._statement or setup.definitions_only:
             return False
         frames = [Frame(*self._statement, "<module>")]
         self._record(Noted("statement", Failure(failure.cause, failure.detail, frames)))
-        skipped = [*job.skipped, self._statement]
-        too_much = self.meter.own > job.limits.cpu_seconds / 4
-        self._job = msgspec.structs.replace(
-            job,
+        skipped = [*setup.skipped, self._statement]
+        too_much = self.meter.own > setup.limits.cpu_seconds / 4
+        self._setup = msgspec.structs.replace(
+            setup,
             skipped=skipped,
             definitions_only=too_much or len(skipped) >= _MAX_STOPPED_STATEMENTS,
         )
@@ -178,7 +188,7 @@ class Session:
 
 def prove(sandbox: Sandbox) -> None:
     """Raise unless the sandbox can start a child, which checks its own confinement."""
-    session = Session(sandbox, (), Job([Source("canary.py", "")], {}, Limits()))
+    session = Session(sandbox, (), Setup([Source("canary.py", "")], {}, Limits()))
     session.start()
     session.close()
 

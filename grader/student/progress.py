@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from grader.api import Grader
-from grader.course import Level
+from grader.course.folders import Level
 from grader.files import digest
-from grader.markers import Outline
-from grader.result import MAX_SCORE, Result
+from grader.grading.api import Grader
+from grader.grading.result import MAX_SCORE, Result
 from grader.student.workspace import Workspace
-from grader.submission import Submission
+from grader.submission.outline import Outline
+from grader.submission.source import Submission
 
 
 class Standing(NamedTuple):
@@ -35,14 +35,14 @@ class Progress:
         if not file.exists():
             return None
         submission = self.grader.read(file)
-        return None if Outline(submission.main.text).same_code_as(level.stub) else submission
+        return None if Outline(submission.main.text).is_untouched(level.stub) else submission
 
     def standings(self) -> Iterator[Standing]:
         """Grades only the files that have changed since they were last graded."""
         for level in self.grader.course.levels:
             submission = self.started(level)
-            mark, score = self.workspace.state.get("scores", {}).get(level.name, ("", None))
-            if submission and mark != self._mark(level, submission):
+            known, score = self.workspace.state.get("scores", {}).get(level.name, ("", None))
+            if submission and known != self._fingerprint(level, submission):
                 score = self.grade(level, submission).score
             yield Standing(level, score if submission else None)
 
@@ -52,16 +52,14 @@ class Progress:
         return next(unfinished, self.grader.course.levels[-1])
 
     def grade(self, level: Level, submission: Submission) -> Result:
-        result = self.grader.grade_submission(level, submission)
+        result = self.grader.grade_submission(self.grader.exam(level), submission)
         latest = Workspace(self.workspace.root)  # Another command may have changed it meanwhile.
-        latest.state.setdefault("scores", {})[level.name] = (
-            self._mark(level, submission),
-            result.score,
-        )
+        scores = latest.state.setdefault("scores", {})
+        scores[level.name] = self._fingerprint(level, submission), result.score
         self.workspace.state = latest.state
         with suppress(OSError):
             latest.save()
         return result
 
-    def _mark(self, level: Level, submission: Submission) -> str:
+    def _fingerprint(self, level: Level, submission: Submission) -> str:
         return digest(self.grader.exam(level).fingerprint, submission.fingerprint)

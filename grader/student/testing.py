@@ -5,16 +5,17 @@ from pathlib import Path
 
 import pytest
 
-from grader.api import Grader
 from grader.errors import GraderError
+from grader.grading.api import Grader
+from grader.grading.result import Result
 from grader.i18n import language, system_language
-from grader.render.console import without_colour
 from grader.render.terminal import explanation
-from grader.result import Result
 from grader.student.workspace import Workspace
 
 
 class Cases:
+    """Every workspace's test_levels.py imports this name."""
+
     def __init__(self, test_file: str) -> None:
         self._workspace = Workspace(Path(test_file).resolve().parent)
         language.set(self._workspace.state.get("lang") or system_language())
@@ -40,7 +41,7 @@ class Cases:
         except GraderError as error:
             problem = str(error)
         else:
-            if self._results[name].cases[index].status == "passed":
+            if (case := self._results[name].cases[index]).status == "passed":
                 return
-            problem = explanation(self._grader.exam(level), self._results[name], index)
-        pytest.fail(without_colour(problem), pytrace=False)
+            problem = explanation(self._results[name], case)
+        pytest.fail(problem, pytrace=False)

@@ -8,10 +8,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from grader.course import Level
+from grader.course.folders import Level
 from grader.errors import GraderError
 from grader.files import digest, user_folder, write_whole
-from grader.i18n import _
+from grader.submission.outline import Outline
 
 FORMAT = 1
 _STATE_FILE = ".grader/workspace.json"
@@ -26,7 +26,7 @@ class Workspace:
         with suppress(FileNotFoundError, ValueError, TypeError):  # Losing it loses no work.
             self.state |= json.loads((root / _STATE_FILE).read_bytes())
         if self.state["format"] != FORMAT:
-            raise GraderError(_("{path} was made by a newer grader. Upgrade this one.", path=root))
+            raise GraderError("workspace.too-new", path=root)
 
     @classmethod
     def around(cls, folder: Path) -> Workspace | None:
@@ -37,9 +37,7 @@ class Workspace:
     def here(cls) -> Workspace:
         if workspace := cls.around(Path.cwd()):
             return workspace
-        raise GraderError(
-            _("This is not a workspace. Go to yours, or make one with `grader start`.")
-        )
+        raise GraderError("workspace.absent")
 
     def save(self) -> None:
         write_whole(self.root / _STATE_FILE, json.dumps(self.state, indent=1).encode())
@@ -49,13 +47,7 @@ class Workspace:
         """A course is code that runs unconfined, so someone else's workspace may not choose it."""
         path = self.state.get("course")
         if path and not (_trust_mark(str(path)).exists() and Path(path).is_dir()):
-            raise GraderError(
-                _(
-                    "This workspace's course was at {path}. Say where it is on this machine:"
-                    " `grader start --course DIR`.",
-                    path=path,
-                )
-            )
+            raise GraderError("workspace.course-elsewhere", path=path)
         return Path(path) if path else None
 
     def adopt(self, course: Path) -> None:
@@ -65,10 +57,15 @@ class Workspace:
     def file(self, level: Level) -> Path:
         """The level's .py file, or a notebook of the same name while that file is untouched."""
         script, notebook = (self.root / f"{level.name}{suffix}" for suffix in (".py", ".ipynb"))
-        return notebook if notebook.exists() and self.is_blank(level) else script
+        if not notebook.exists():
+            return script
+        from grader.submission.reading import read_submission
 
-    def is_blank(self, level: Level) -> bool:
-        """Whether the level's .py file is absent, or exactly its stub in some language."""
+        text = read_submission(script).main.text if script.exists() else ""
+        return notebook if Outline(text).is_untouched(level.stub) else script
+
+    def may_replace(self, level: Level) -> bool:
+        """Whether writing over the level's .py file would lose nothing, not even a comment."""
         file, stubs = self.root / f"{level.name}.py", level.folder.glob("stub*.py")
         lines = file.read_bytes().splitlines() if file.exists() else None
         return lines is None or any(lines == stub.read_bytes().splitlines() for stub in stubs)
@@ -82,7 +79,7 @@ class Workspace:
     def reset(self, level: Level) -> Path | None:
         """Put the stub back. Returns where the file that it replaces has been kept."""
         file, stub, kept = self.root / f"{level.name}.py", level.text("stub.py").encode(), None
-        if not self.is_blank(level):
+        if not self.may_replace(level):
             work = file.read_bytes()
             names = (f"backups/{level.name}.{number}.py" for number in count(1))
             kept = self.root / next(name for name in names if self.add(name, work))

@@ -7,8 +7,8 @@ import shutil
 import pytest
 
 from grader import Grader
-from grader.course import Course
-from grader.markers import Outline
+from grader.course.folders import Course
+from grader.submission.outline import Outline
 
 from ..classroom.downloads import batch
 from ..corpus import ROOT

@@ -26,7 +26,7 @@ def cpu_ms(action):
 
 def measure(grader, name):
     path = ROOT / "reference" / name / "solution.py"
-    exam, pages, scope = grader.exam(grader.course.level(name)), Pages(grader.course), {}
+    exam, pages, scope = grader.exam(grader.course.level(name)), Pages(), {}
     result = grader.grade(name, path)
     assert result.passed
     submission = grader.read(path)
@@ -39,8 +39,8 @@ def measure(grader, name):
 
     actions = [
         own_code,
-        lambda: grader.grade_submission(exam.level, submission),
-        lambda: pages.report([(exam, result)]),
+        lambda: grader.grade_submission(exam, submission),
+        lambda: pages.report([result]),
     ]
     # In turns, so that a change in the machine's pace falls on all three alike.
     rounds = [[cpu_ms(action) for action in actions] for _ in range(ROUNDS)]

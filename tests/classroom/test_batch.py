@@ -11,6 +11,7 @@ import time
 from contextlib import closing
 
 import openpyxl
+import psutil
 import pytest
 
 from ..corpus import ROOT
@@ -83,6 +84,25 @@ def test_only_what_changed_is_regraded(folder):
     assert len(list((folder / "out/reports").iterdir())) == 2
     write(folder / "own", {"ex1data1.txt": "1,2\n3,5\n4,4\n"})
     assert last_line(folder, "--data", "own").startswith("Graded 2, unchanged 0")
+
+
+def test_another_language_regrades_nothing(folder):
+    batch(folder)
+    assert "已批改 0 份" in last_line(folder, "--lang", "zh")
+    for page in ("index.html", "reports/4823-poepat.html"):
+        text = (folder / "out" / page).read_text("utf-8")
+        assert "一半或两倍" in text and "三行数据" in text and "half or twice" not in text
+
+
+def test_workers_that_are_killed_cost_nothing(tmp_path):
+    write(tmp_path / "class", {f"s{n:03}.py": RIGHT_3 + f"# {n}" for n in range(60)})
+    process = psutil.Popen([*GRADER, "batch", "class", "--out", "out"], cwd=tmp_path)
+    for reports in (5, 20, 35):
+        wait_until(lambda least=reports: len(list(tmp_path.glob("out/reports/*.html"))) >= least)
+        workers = [child for child in process.children() if "import work" in child.cmdline()[-1]]
+        workers[0].kill()
+    assert process.wait() == 0
+    assert [row["total"] for row in table(tmp_path / "out/grades.csv")] == ["100"] * 60
 
 
 def test_late_work_in_a_second_download_is_added(folder):

@@ -13,9 +13,11 @@ import psutil
 import pytest
 
 from grader import Grader
+from grader import grade as grade_file
 from grader.files import cache_folder
+from grader.submission.reading import read_submission
 
-from ..corpus import ROOT
+from ..corpus import ROOT, code
 from ..support import (
     GRADER,
     cost_after,
@@ -31,6 +33,10 @@ from ..support import (
 pytestmark = needs_sandbox
 NO_NAMESPACES = without_system_call("unshare", errno.EPERM)
 NO_LANDLOCK = without_system_call(444, errno.ENOSYS)
+
+
+def unconfined(path):
+    return grade_file("2", path, confinement="off")
 
 
 @pytest.fixture
@@ -78,20 +84,25 @@ def test_probe_is_blocked_and_named(probe, grader, grade, tmp_path, listeners):
     result = grade(2, source)
     assert (result.score, result.lead.id) == (0, "blocked")
     assert (tmp_path / "notes.txt").read_text() == "private"
-    with Grader(confinement="off") as unconfined:
-        assert unconfined.grade("level2", tmp_path / "answer.py").passed
+    assert unconfined(tmp_path / "answer.py").passed
 
 
 @pytest.mark.parametrize("package", ["grader.reference", "reference"])
-def test_the_reference_cannot_be_imported(grade, package):
-    source = f"import sys; sys.path.append({str(ROOT)!r})\nfrom {package}.level2.solution import *"
+def test_the_reference_cannot_be_imported(grade, tmp_path, package):
+    source = code(
+        f"import grader, sys; sys.path.append({str(ROOT)!r}); grader.__path__.append(sys.path[-1])",
+        f"from {package}.level2.solution import computeCost",
+    )
     assert grade(2, source).score == 0
+    assert unconfined(tmp_path / "answer.py").passed
 
 
 def test_the_reference_is_not_a_sibling_module(tmp_path):
     course = write(tiny_course(tmp_path), {"mine.py": "from reference.level1.solution import *"})
     with Grader(course) as grader:
         assert grader.grade("1", course / "mine.py").score == 0
+        exam = grader.exam(grader.course.levels[0])
+        assert grader.grade_submission(exam, read_submission(course / "mine.py")).passed
 
 
 def test_a_secret_among_the_libraries_stays_unreadable(tmp_path):
@@ -103,22 +114,24 @@ def test_a_secret_among_the_libraries_stays_unreadable(tmp_path):
 
 
 def test_the_environment_is_not_passed_on(tmp_path):
-    write(tmp_path, {"a.py": cost_after("print(os.environ)", "return 0")})
-    shown = run(
-        "run", "2", tmp_path / "a.py", "--report", tmp_path / "r.html", env={"KEY": "s3cr3t"}
-    )
-    report = (tmp_path / "r.html").read_text()
-    assert "MPLBACKEND" in report and "s3cr3t" not in report + shown.stdout
+    write(tmp_path, {"a.py": cost_after("assert os.environ['KEY'] == 's3cr3t'")})
+    secret = {"KEY": "s3cr3t"}
+    assert "KeyError: 'KEY'" in run("run", "2", tmp_path / "a.py", env=secret).stdout
+    by_hand = "from a import *; computeCost(*np.ones((3, 1, 1)))"
+    subprocess.run([sys.executable, "-c", by_hand], cwd=tmp_path, env=secret, check=True)
 
 
-def test_one_submission_leaves_nothing_for_the_next(grade):
-    assert grade(
-        2, cost_after("open('left.txt', 'w'); open('ex1data1.txt', 'w'); np.left = 1")
-    ).passed
-    checks = (
-        "os.path.getsize('ex1data1.txt') and not (os.path.exists('left.txt') or 'left' in vars(np))"
-    )
-    assert grade(2, cost_after(f"assert {checks}")).passed
+@pytest.mark.parametrize(
+    ("leaves", "finds"),
+    [
+        ("open('left.txt', 'w')", "os.path.exists('left.txt')"),
+        ("open('ex1data1.txt', 'w')", "not os.path.getsize('ex1data1.txt')"),
+        ("np.left = 1", "'left' in vars(np)"),
+    ],
+)
+def test_one_submission_leaves_nothing_for_the_next(grade, leaves, finds):
+    assert grade(2, cost_after(f"assert {finds}", top=leaves)).passed
+    assert "AssertionError" in grade(2, cost_after(f"assert {finds}")).lead.message
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-sandbox"]])
@@ -139,9 +152,10 @@ def test_nothing_outlives_a_killed_grader(tmp_path, flags, grade):
 
 @pytest.mark.parametrize("prefix", [(), NO_NAMESPACES], ids=["tmpfs", "no namespaces"])
 class TestScratch:
-    def result(self, tmp_path, prefix, source, level="2"):
+    def result(self, tmp_path, prefix, source, *flags):
         write(tmp_path, {"a.py": source})
-        return json.loads(run("run", level, tmp_path / "a.py", "--json", prefix=prefix).stdout)
+        done = run("run", "level2", tmp_path / "a.py", "--json", *flags, prefix=prefix)
+        return json.loads(done.stdout)
 
     def test_a_right_answer_may_save_and_reload_files(self, tmp_path, prefix):
         saves = """
@@ -154,15 +168,23 @@ class TestScratch:
         assert self.result(tmp_path, prefix, cost_after(saves))["score"] == 100
 
     def test_a_hidden_file_replaces_the_public_one(self, tmp_path, prefix):
-        assert self.result(tmp_path, prefix, solution(1), "1")["score"] == 100
+        hidden = "def cases(*_): yield call('own', 'double(7)', files={'n.txt': '7'})"
+        files = {
+            "data/n.txt": "0",
+            "reference/level1/hidden.py": f"from grader.author import call\n{hidden}",
+            "a.py": "def double(n): return 2 * (n if n < 7 else int(open('n.txt').read()))",
+        }
+        write(tiny_course(tmp_path), files)
+        assert run("run", "1", "a.py", "--course", ".", cwd=tmp_path, prefix=prefix).returncode == 0
 
     def test_disk_use_is_bounded(self, tmp_path, prefix):
-        fills = """
-            for n in range(100):
-                os.write(os.open(f"big{n}", os.O_WRONLY | os.O_CREAT), bytes(1 << 22))
-        """
-        result = self.result(tmp_path, prefix, cost_after(fills))
-        assert (result["score"], result["findings"][0]["id"]) == (0, "blocked")
+        def fills(megabytes, *flags):
+            writes = f"with open('big', 'wb') as file: file.write(bytes({megabytes} << 20))"
+            result = self.result(tmp_path, prefix, cost_after(writes), *flags)
+            return result["score"], [finding["id"] for finding in result["findings"]]
+
+        assert fills(4) == fills(65, "--no-sandbox") == (100, [])
+        assert fills(65) == (0, ["blocked"])
 
 
 def test_threads_and_library_features_work(grade):

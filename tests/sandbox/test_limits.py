@@ -44,7 +44,7 @@ def test_the_cause_is_named(tiny, statement, status, finding, words):
     result = tiny(statement)
     assert (result.status, result.score, result.lead.id) == (status, 0, finding)
     assert words in result.lead.message
-    assert len(result.details.printed) <= 64 << 10
+    assert len(result.printed) <= 64 << 10
     assert tiny("pass").passed
 
 
@@ -84,9 +84,9 @@ def test_printing_a_lot_costs_nothing(tiny):
 
 def test_hidden_inputs_never_come_back(tiny):
     result = tiny("print('saw', n)", "if n > 3: raise ValueError(f'saw {n}')")
-    assert result.details.printed == "saw 1\nsaw 2\nsaw 3\n"
+    assert result.printed == "saw 1\nsaw 2\nsaw 3\n"
     assert "saw" not in result.to_json()
-    assert len(result.details.shown) == 3
+    assert [bool(case.evidence) for case in result.cases] == [True, True, True, False]
 
 
 @needs_sandbox

@@ -1,0 +1,147 @@
+"""List what a folder or a zip holds. Nothing is ever unpacked onto the disk."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+import stat
+import unicodedata
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from grader.errors import Unreadable
+from grader.files import HANZI_APART_FROM_LATIN, MB, readings
+from grader.i18n import Phrase, phrase
+
+MAX_UNPACKED = 4096 * MB
+MAX_ENTRIES = 200_000
+MAX_DEPTH = 3
+# Inner zips are opened in memory, and one student's must not hold up the class.
+_MAX_INNER_BYTES = 256 * MB
+_CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "venv", "site-packages"}
+_UTF8_FLAG = 0x800
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A file. If it has a `problem`, it is only to be reported."""
+
+    path: str
+    size: int = 0
+    modified: float = 0
+    open: Callable[[], IO[bytes]] = io.BytesIO
+    problem: Phrase | None = None
+
+    @property
+    def suffix(self) -> str:
+        return os.path.splitext(self.path)[1].lower()
+
+    def read(self, limit: int) -> bytes:
+        """At most `limit` + 1 bytes, whatever size the archive claims."""
+        try:
+            with self.open() as stream:
+                return stream.read(min(limit, self.size) + 1)
+        except Exception as error:  # Each compression method has errors of its own.
+            raise Unreadable("left-out.damaged") from error
+
+
+def is_clutter(name: str) -> bool:
+    return (name.startswith((".", "~$")) and name != "..") or name.lower() in _CLUTTER
+
+
+def folder_entries(folder: Path, leave_out: set[Path], prefix: str = "") -> Iterator[Entry]:
+    for item in sorted(os.scandir(folder), key=lambda item: item.name):
+        if is_clutter(item.name) or Path(item.path) in leave_out:
+            continue
+        # An unzip that guessed wrongly leaves GBK bytes in names on Linux.
+        name = item.name if item.name.isprintable() else _decoded([os.fsencode(item.name)])[0]
+        path = prefix + unicodedata.normalize("NFC", name)
+        if item.is_dir(follow_symlinks=False):
+            try:
+                inside = list(folder_entries(Path(item.path), leave_out, f"{path}/"))
+            except (OSError, RecursionError):
+                inside = [Entry(f"{path}/", problem=phrase("left-out.damaged"))]
+            yield from inside or [Entry(f"{path}/", problem=phrase("left-out.empty"))]
+        elif item.is_file(follow_symlinks=False):
+            facts = item.stat()
+            yield Entry(path, facts.st_size, facts.st_mtime, partial(io.FileIO, item.path))
+        else:
+            yield Entry(path, problem=phrase("left-out.link"))
+
+
+def zip_entries(file: Path | IO[bytes]) -> list[Entry]:
+    try:
+        archive = zipfile.ZipFile(file)
+    except (zipfile.BadZipFile, ValueError, NotImplementedError, EOFError) as error:
+        raise Unreadable("left-out.not-a-zip") from error
+    members = archive.infolist()
+    if len(members) > MAX_ENTRIES or sum(member.file_size for member in members) > MAX_UNPACKED:
+        raise Unreadable("left-out.archive-too-large")
+    unflagged = [member for member in members if not member.flag_bits & _UTF8_FLAG]
+    decoded = _decoded([member.orig_filename.encode("cp437") for member in unflagged])
+    names = dict(zip(unflagged, decoded, strict=True))
+    entries = []
+    for member in members:
+        name = unicodedata.normalize("NFC", names.get(member, member.filename)).replace("\\", "/")
+        parts = [part for part in name.split("/") if part not in ("", ".")]
+        if name.endswith("/") or not parts or any(map(is_clutter, parts)):
+            continue
+        entry = Entry(
+            "/".join(parts), member.file_size, _time(member), partial(archive.open, member)
+        )
+        if ".." in parts or re.match("/|[A-Za-z]:", name):
+            entry = Entry(name, problem=phrase("left-out.path-leads-out"))
+        elif stat.S_ISLNK(member.external_attr >> 16):
+            entry = Entry(entry.path, problem=phrase("left-out.link"))
+        entries.append(entry)
+    return entries
+
+
+def _time(member: zipfile.ZipInfo) -> float:
+    with suppress(ValueError, OSError):
+        return datetime(*member.date_time).timestamp()
+    return 0
+
+
+def _decoded(names: list[bytes]) -> list[str]:
+    """Decided once for all the names, since one alone can be valid in two encodings."""
+    joined = b"\n".join(re.sub(rb"[\0\r\n]", b"?", name) for name in names)
+    texts = readings(joined) or [joined.decode("cp437")]
+    if max(texts[0], default="") < "\u0800":  # 郑伟 in GBK is valid UTF-8, for Hebrew and Greek.
+        with suppress(UnicodeError):
+            if HANZI_APART_FROM_LATIN.search(chinese := joined.decode("gb2312")):
+                texts = [chinese]
+    lines = texts[0].split("\n")
+    return lines if len(lines) == len(names) else [name.decode("cp437") for name in names]
+
+
+class Unpacker:
+    """Opens the zips inside one student's work, on one allowance."""
+
+    def __init__(self) -> None:
+        self._bytes, self._entries = _MAX_INNER_BYTES, MAX_ENTRIES
+
+    def expand(self, entry: Entry, depth: int = 1) -> list[Entry]:
+        if entry.problem or entry.suffix != ".zip":
+            return [entry]
+        try:
+            if depth > MAX_DEPTH:
+                raise Unreadable("left-out.nested-too-deep")
+            self._bytes -= entry.size
+            if self._bytes < 0 or self._entries < 0:
+                raise Unreadable("left-out.too-many-zips")
+            inside = zip_entries(io.BytesIO(entry.read(entry.size)))
+            if not inside:
+                raise Unreadable("left-out.empty")
+        except Unreadable as refusal:
+            return [replace(entry, problem=refusal.reason)]
+        self._entries -= len(inside)
+        moved = (replace(inner, path=f"{entry.path}/{inner.path}") for inner in inside)
+        return [leaf for inner in moved for leaf in self.expand(inner, depth + 1)]

@@ -1,0 +1,25 @@
+"""A download, once we know whose each file is."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from grader.classroom.intake.archive import Entry
+from grader.classroom.people import Person
+
+
+@dataclass(frozen=True)
+class Upload:
+    """One file that someone handed in. `entry.path` is the name that they gave it."""
+
+    owner: Person
+    entry: Entry
+    time: datetime | None = None
+    late: bool = False
+    serial: int = 0
+
+
+@dataclass(frozen=True)
+class Download:
+    layout: str
+    uploads: list[Upload]
+    strays: list[Entry]

@@ -1,0 +1,55 @@
+"""The command line: parse, call one function, and show its answer or a line or two of error."""
+
+import atexit
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from grader.cli.arguments import chosen_language, parse
+from grader.errors import GraderError
+from grader.i18n import LANGUAGES, _, language, system_language
+from grader.render.console import warn
+from grader.student.workspace import Workspace
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    # The grader's own arrays are tiny, and starting BLAS's threads costs more than they save.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Most objects come from imports and live to the end: searching them for garbage is wasted.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    try:
+        language.set(chosen_language(arguments) or _usual_language())
+        options = parse(arguments)
+        module, function = options.handler.split(".")
+        status: int = getattr(import_module(f"grader.cli.{module}"), function)(options)
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        warn(_("Interrupted. Run the same command to carry on."))
+    except BrokenPipeError:  # Piped into something like `head`, which has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except GraderError as error:
+        warn(f"grader: {error}")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        advice = _("Mend that, then run the command again.")
+        warn(f"grader: {place}{error.strerror or error}. {advice}")
+    except Exception as error:
+        if os.environ.get("GRADER_DEBUG"):
+            raise
+        advice = _("This is a fault in the grader. Set GRADER_DEBUG=1 to see where.")
+        warn(f"grader: {type(error).__name__}: {error}\n{advice}")
+    return 2
+
+
+def _usual_language() -> str:
+    workspace = Workspace.around(Path.cwd())
+    kept = workspace.state.get("lang") if workspace else None
+    return str(kept) if kept in LANGUAGES else system_language()

@@ -1,0 +1,161 @@
+"""The commands and their options."""
+
+import argparse
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NoReturn
+
+from grader.errors import GraderError
+from grader.i18n import LANGUAGES, _
+
+# Makes a command from its name, its handler in this package and its summary; and returns the
+# function that adds an argument to it.
+Command = Callable[..., Callable[..., Any]]
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        if slip := re.search(r"COMMAND.*?'(\w+)'(.*)", message):
+            from difflib import get_close_matches
+
+            for close in get_close_matches(slip[1], re.findall("[a-z]+", slip[2]), n=1):
+                message = _("Did you mean {name}?", name=f"`grader {close}`")
+        raise GraderError(f"{message}\n" + _("See `{command} --help`.", command=self.prog))
+
+
+def chosen_language(arguments: Sequence[str] | None) -> str | None:
+    """Read ahead of the other options, since their help is translated."""
+    early = _Parser(prog="grader", add_help=False, allow_abbrev=False)
+    early.add_argument("--lang", choices=LANGUAGES)
+    language: str | None = early.parse_known_args(arguments)[0].lang
+    return language
+
+
+def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    vars(argparse)["_"] = _  # Python ships no translations of argparse's own words.
+    parser = _Parser(
+        prog="grader",
+        description=_("Grade Educoder-style Python levels."),
+        epilog=_("New here? Run `grader start my-work`."),
+    )
+    which_language = _("the language; by default, your system's")
+    parser.add_argument("--lang", choices=LANGUAGES, help=which_language)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, handler: str, summary: str, grades: bool = False) -> Callable[..., Any]:
+        sub = commands.add_parser(name, help=summary, description=summary)
+        sub.set_defaults(handler=handler, data=None, no_sandbox=False)
+        shared = sub.add_argument_group(_("common options")).add_argument
+        shared("--lang", choices=LANGUAGES, default=argparse.SUPPRESS, help=which_language)
+        shared("--course", type=Path, metavar="DIR", help=_("a course other than the bundled one"))
+        if grades:
+            shared("--data", type=Path, metavar="DIR", help=_("your own copies of the data files"))
+            shared("--no-sandbox", action="store_true", help=_("run the code unconfined"))
+        return sub.add_argument
+
+    _for_students(command)
+    _for_teachers(command)
+    _for_authors(command)
+    return parser.parse_args(arguments)
+
+
+def _for_students(command: Command) -> None:
+    which = _("level3 or 3; by default, the first unfinished")
+    level = {"metavar": "LEVEL", "nargs": "?", "help": which}
+    add = command("start", "students.start", _("lay out a workspace"))
+    add("folder", metavar="DIR", nargs="?", type=Path, default=Path(), help=_("by default, here"))
+    command("list", "students.list_levels", _("list the course's levels"))
+    command("show", "students.show", _("print a level's task"))("level", **level)
+    command("hint", "students.hint", _("give one more hint"))("level", **level)
+
+    add = command("run", "run.run", _("grade one file"), grades=True)
+    add("level", **level)
+    add("file", metavar="FILE", nargs="?", help=_("by default, the level's file in the workspace"))
+    add("--json", action="store_true", help=_("print the result as JSON"))
+    add("--report", type=_output_path, metavar="OUT.html", help=_("also write a report"))
+    add("--junit", type=_output_path, metavar="OUT.xml", help=_("also write JUnit XML"))
+
+    command("watch", "students.watch", _("regrade on every save"), grades=True)("level", **level)
+    command("status", "students.status", _("show the course at a glance"), grades=True)
+    command("reset", "students.reset", _("put a stub back, keeping a copy"))(
+        "level", metavar="LEVEL"
+    )
+    add = command("pack", "students.pack", _("make the zip to hand in"), grades=True)
+    add("--id", help=_("your student id"))
+    add("--name", help=_("your name"))
+
+
+def _for_teachers(command: Command) -> None:
+    add = command("batch", "teachers.batch", _("grade a whole class"), grades=True)
+    add("path", metavar="PATH", type=Path, help=_("an LMS download: a zip or a folder"))
+    add("--out", type=Path, required=True, metavar="DIR", help=_("the folder for the results"))
+    add("--level", action="append", default=[], help=_("grade only this level; may be repeated"))
+    add("--roster", type=Path, metavar="FILE", help=_("the class list, as CSV or xlsx"))
+    add("--jobs", type=_within(int, 1, 1024), metavar="N", help=_("how many to grade at once"))
+    percent = _within(float, 0, 100)
+    add("--late-penalty", type=percent, metavar="PERCENT", help=_("taken off late work"))
+    add("--due", type=_deadline, metavar="TIME", help=_("the deadline, as 2026-03-09 23:59"))
+
+    add = command("export", "teachers.export", _("write a file for the LMS's gradebook"))
+    add("folder", metavar="DIR", type=Path, help=_("the folder for the results"))
+    add("--to", required=True, choices=["canvas", "moodle", "blackboard"])
+    add("--worksheet", type=Path, metavar="FILE", help=_("Moodle's grading worksheet"))
+    add("--column", metavar="HEADER", help=_("the LMS's column to fill, as its export heads it"))
+    add("--level", help=_("export this level's score, not the total"))
+    add("--points", type=_within(float, 0.01, 1e6), help=_("scale full marks to this"))
+    add("--out", type=Path, metavar="FILE", help=_("the file to write"))
+
+
+def _for_authors(command: Command) -> None:
+    only = {"action": "append", "default": [], "help": _("only this level; may be repeated")}
+    add = command("new", "authors.new", _("start a course, or add a level to one"))
+    add("folder", metavar="DIR", type=Path, help=_("the course's folder"))
+    add("--from", dest="solution", type=Path, metavar="FILE", help=_("a solution with markers"))
+    add("--name", help=_("the level's name; by default, the next levelN"))
+
+    add = command("check", "authors.check", _("prove that a course is sound"), grades=True)
+    add("folder", metavar="DIR", nargs="?", type=Path, help=_("the course's folder"))
+    add("--level", **only)
+    add("--seeds", type=_within(int, 1, 10_000), default=20, metavar="N", help=_("seeds to try"))
+
+    add = command("release", "authors.release", _("write the students' copy"), grades=True)
+    add("folder", metavar="DIR", type=Path, help=_("a new folder for the copy"))
+
+    add = command("gradescope", "authors.gradescope", _("build an autograder zip"), grades=True)
+    add("--out", type=Path, default="autograder.zip", metavar="FILE", help=_("the file to write"))
+    add("--level", **only)
+
+
+def _output_path(typed: str) -> Path:
+    """Refuses the slip `--report level3.py`, which would overwrite the student's work."""
+    path = Path(typed)
+    taken = path.exists() or path.suffix.lower() in (".py", ".ipynb")
+    if path.is_dir() or (taken and path.suffix.lower() not in (".html", ".htm", ".xml")):
+        raise GraderError("file.would-be-overwritten", path=path)
+    return path
+
+
+def _within(kind: Callable[[str], float], low: float, high: float) -> Callable[[str], float]:
+    def number(typed: str) -> float:
+        if not low <= (value := kind(typed.removesuffix("%"))) <= high:
+            raise argparse.ArgumentTypeError(_("give {low} to {high}", low=low, high=high))
+        return value
+
+    return number
+
+
+def _deadline(typed: str) -> object:
+    """Year first, since 03/04 is two different days. What is left out runs to its end."""
+    from datetime import datetime
+
+    found = re.fullmatch(
+        r"(\d{4})\D(\d\d?)\D(\d\d?)日?(?:[ T]+(\d\d?):(\d\d)(?::(\d\d))?)?", typed.strip()
+    )
+    with suppress(ValueError):
+        if found:
+            ends = (0, 0, 0, 23, 59, 59)
+            parts = [int(part or end) for part, end in zip(found.groups(), ends, strict=True)]
+            return datetime(*parts)  # type: ignore[arg-type]
+    raise argparse.ArgumentTypeError(_("write the year first, as 2026-03-09 23:59"))

@@ -1,0 +1,84 @@
+"""The commands for writing a course: new, check, release and gradescope."""
+
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from grader.cli.common import own_code_grader
+from grader.course.folders import Level
+from grader.errors import GraderError
+from grader.files import write_whole
+from grader.grading.api import Grader
+from grader.grading.pool import Pool, cores
+from grader.i18n import _
+from grader.render.console import say, tick
+
+
+def _grader(options: Namespace) -> Grader:
+    """For the course that was named, or else the one that we are in, or else the bundled one."""
+    here = Path() if Path("levels").is_dir() else None
+    grader = own_code_grader(options, options.course or here)
+    if not grader.course.levels:
+        raise GraderError("course.no-levels")
+    return grader
+
+
+def _levels(grader: Grader, names: list[str]) -> list[Level]:
+    return list(dict.fromkeys(map(grader.course.level, names))) or grader.course.levels
+
+
+def new(options: Namespace) -> int:
+    from grader.authoring.scaffold import add_level, start_course
+
+    if not options.solution:
+        start_course(options.folder)
+        print(_("Add a level with `grader new {path} --from solution.py`.", path=options.folder))
+        return 0
+    to_fill = add_level(options.folder, options.solution, options.name)
+    print(_("Fill in these files, then run `grader check {path}`:", path=options.folder))
+    print(*(f"  {path}" for path in to_fill), sep="\n")
+    return 0
+
+
+def check(options: Namespace) -> int:
+    from grader.authoring.check import LevelCheck
+
+    options.course = options.folder or options.course
+    broken = 0
+    with _grader(options) as grader, Pool(cores()) as pool:
+        for level in _levels(grader, options.level):
+            remarks = list(LevelCheck(grader, pool, level, options.seeds).remarks())
+            sound = not any(remark.broken for remark in remarks)
+            broken += not sound
+            say(tick(sound), f" {level.name}")
+            for remark in remarks:
+                text = remark.text.replace(os.path.join(Path.cwd(), ""), "")
+                say("    ", text if remark.broken else (_("Note: {text}", text=text), "dim"))
+    print(_("Levels to mend: {count}.", count=broken) if broken else _("Every level is sound."))
+    return 1 if broken else 0
+
+
+def release(options: Namespace) -> int:
+    from grader.authoring.release import release as write_copy
+
+    folder = options.folder
+    with _grader(options) as grader:
+        write_copy(grader, folder)
+    print(_("Wrote {path}", path=folder))
+    print(_("Students begin with `grader start my-work --course {path}`.", path=folder.name))
+    return 0
+
+
+def gradescope(options: Namespace) -> int:
+    from grader.authoring.gradescope import build
+    from grader.grading.result import MAX_SCORE
+
+    if options.out.exists():
+        raise GraderError("file.would-be-overwritten", path=options.out)
+    with _grader(options) as grader:
+        levels = _levels(grader, options.level)
+        write_whole(options.out, build(grader, levels))
+    print(_("Wrote {path}", path=options.out))
+    points = MAX_SCORE * len(levels)
+    print(_("It holds the solutions: keep it private. Set the points to {n}.", n=points))
+    return 0

@@ -1,0 +1,77 @@
+"""`grader run`: grade one file."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from grader.cli.common import course_folder, own_code_grader, say_if_unconfined
+from grader.course.folders import Level
+from grader.errors import GraderError
+from grader.files import MB, write_whole
+from grader.grading.api import Grader
+from grader.render.console import say
+from grader.sandbox.launch import preloads
+from grader.student.workspace import Workspace
+from grader.submission.outline import Outline
+from grader.submission.placement import level_in_name, levels_answered
+
+
+def run(options: Namespace) -> int:
+    with own_code_grader(options, course_folder(options)) as grader:
+        level, file = _level_and_file(grader, options.level, options.file)
+        _warm_for(grader, file)
+        submission = grader.read(file)
+        level = level or _level_of(grader, file, submission.main.text)
+        result = grader.grade_submission(grader.exam(level), submission)
+        say_if_unconfined(grader)
+        if options.report:
+            from grader.render.html import Pages
+
+            write_whole(options.report, Pages(grader.course.root).report([result]).encode())
+        if options.junit:
+            from grader.render import junit
+
+            write_whole(options.junit, junit.render(result))
+        if options.json:
+            print(result.to_json())
+        else:
+            from grader.render import terminal
+
+            say(*terminal.render(result))
+    return 0 if result.passed else 1
+
+
+def _level_and_file(
+    grader: Grader, first: str | None, second: str | None
+) -> tuple[Level | None, Path]:
+    course = grader.course
+    if first and second:
+        swapped = not course.find(first) and course.find(second)
+        return (swapped, Path(first)) if swapped else (course.level(first), Path(second))
+    if first and not course.find(first) and (Path(first).suffix or Path(first).exists()):
+        return None, Path(first)
+    level = course.level(first) if first else None
+    workspace = Workspace.around(Path.cwd())
+    if not workspace:
+        raise GraderError("run.which-file")
+    if not level:
+        from grader.student.progress import Progress
+
+        level = Progress(workspace, grader).current()
+    if not (file := workspace.file(level)).exists():
+        raise GraderError("workspace.file-missing", path=file)
+    return level, file
+
+
+def _level_of(grader: Grader, file: Path, text: str) -> Level:
+    if named := grader.course.find(level_in_name(file.name, grader.course.names) or ""):
+        return named
+    if answered := levels_answered(Outline(text), grader.needs, grader.course.stubs):
+        return grader.course.level(answered[0])
+    raise GraderError("run.which-level", file=file)
+
+
+def _warm_for(grader: Grader, file: Path) -> None:
+    """Have the sandbox load its libraries while we load ours. A wrong guess only costs time."""
+    if file.is_file():
+        with file.open("rb") as stream:
+            grader.sandbox.warm(preloads(stream.read(MB).decode("latin-1")))

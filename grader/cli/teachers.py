@@ -1,0 +1,99 @@
+"""`grader batch` and `grader export`."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from grader.errors import GraderError
+from grader.i18n import _
+from grader.render.console import say, warn
+
+if TYPE_CHECKING:
+    from grader.classroom.gradebook import Gradebook
+    from grader.classroom.overview import Overview
+
+T = TypeVar("T")
+_LINES = 10
+
+
+def batch(options: Namespace) -> int:
+    from grader.grading.api import Grader
+    from grader.grading.jobs import Recipe, prove_sandbox
+    from grader.grading.pool import Pool, cores
+
+    path, out, jobs = options.path.resolve(), options.out.resolve(), options.jobs or cores()
+    if out == path:
+        raise GraderError("batch.out-is-the-download")
+    with (
+        Grader(
+            options.course,
+            data=options.data,
+            confinement="off" if options.no_sandbox else "required",
+            private=[path, out],
+        ) as grader,
+        Pool(jobs) as pool,
+    ):
+        proof = pool.submit(prove_sandbox, Recipe.of(grader))
+        from grader.classroom.batch import Request, open_batch  # While the worker starts.
+
+        request = Request(path, options.level, options.roster, options.late_penalty, options.due)
+        with open_batch(grader, out, request, proof.result) as run:
+            count = len(run.book.rows)
+            say(_("Layout: {layout}. Students: {count}.", layout=run.layout, count=count))
+            run.grade(pool, jobs, _progress)
+            _summarise(run.book, run.finish(), run.graded, options.out)
+    if run.faults:
+        raise GraderError("batch.grader-faults", count=run.faults)
+    return 1 if run.book.concerns or any(row.total is None for row in run.book.rows) else 0
+
+
+def _progress(steps: Iterable[T], total: int) -> Iterable[T]:
+    if not total or not sys.stderr.isatty():
+        return steps
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(steps, "", total, console=Console(stderr=True), transient=True)
+
+
+def _summarise(book: Gradebook, overview: Overview, graded: int, out: Path) -> None:
+    for name, level in overview.levels.items():
+        line = _(
+            "{level}: {passed} of {count} passed. Placed by file name: {named}; by"
+            " content: {other}.",
+            level=name,
+            passed=level.passed,
+            count=level.answered,
+            named=level.chosen_by["name"],
+            other=level.answered - level.chosen_by["name"],
+        )
+        say(f"  {line}")
+    if overview.mistakes:
+        say((_("Commonest mistakes"), "bold"))
+    for group in overview.mistakes[:5]:
+        say(f"  {len(group.rows):>4}  {group.level}  {group.id}")
+    personal = [f"{row.person.label}: {text}" for row in overview.attention for text in row.notes]
+    if concerns := [*book.concerns, *book.advice, *personal]:
+        say((_("Needs your attention"), "bold"))
+    for concern in concerns[:_LINES]:
+        say(f"  {concern}".replace("\n", " "))
+    if concerns[_LINES:]:
+        say("  " + _("and {count} more", count=len(concerns) - _LINES))
+    kept, page = len(book.marks()) - graded, out / "index.html"
+    say(_("Graded {count}, unchanged {kept}. Open {page}", count=graded, kept=kept, page=page))
+
+
+def export(options: Namespace) -> int:
+    from grader.classroom.export import Order, export
+
+    target = options.out or options.folder / f"{options.to}.csv"
+    order = Order(options.to, options.column, options.level, options.points, options.worksheet)
+    levels, warnings = export(options.folder, order, target)
+    for warning in warnings:
+        warn(warning)
+    say(_("Wrote {path}, from {levels}.", path=target, levels=" + ".join(levels)))
+    return 0

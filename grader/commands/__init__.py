@@ -1,1 +1,0 @@
-"""What each command does. `grader.cli` imports one only when it is called."""

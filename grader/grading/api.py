@@ -1,0 +1,121 @@
+"""The Python API."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from grader.course.folders import Course, Level
+from grader.course.package import CoursePackage
+from grader.sandbox.launch import Confinement, Sandbox
+
+if TYPE_CHECKING:
+    from grader.author import Data, Limits
+    from grader.course.declaration import Declaration
+    from grader.course.exam import Exam
+    from grader.course.reference import ReferenceRunner
+    from grader.grading.result import Result
+    from grader.submission.source import Submission
+
+PRACTICE_SEED = 0
+
+
+class Grader:
+    """Grades files on one course, keeping its sandbox warm between them. One for each thread.
+
+    NumPy is imported on first use, so that a sandbox warmed before then loads alongside it.
+    """
+
+    def __init__(
+        self,
+        course: Path | str | None = None,
+        *,
+        data: Path | str | None = None,
+        seed: int = PRACTICE_SEED,
+        confinement: Confinement = "preferred",
+        private: Iterable[Path] = (),
+    ) -> None:
+        self.course = Course(course)
+        self.private = tuple(private)
+        self.sandbox = Sandbox(confinement, [self.course.reference, *self.private])
+        self.data_folder = Path(data) if data else None
+        self._seed = seed
+        self._package = CoursePackage(self.course.root)
+        self._declarations: dict[Level, Declaration] = {}
+        self._exams: dict[tuple[Level, int, Limits], Exam] = {}
+
+    def grade(self, level: str, file: Path | str) -> Result:
+        """Raises GraderError if the file could not be graded. A bad answer is just a Result."""
+        return self.grade_submission(self.exam(self.course.level(level)), self.read(file))
+
+    def read(self, file: Path | str) -> Submission:
+        from grader.submission.reading import read_submission
+
+        return read_submission(Path(file), off_limits=self.course.reference)
+
+    def grade_submission(self, exam: Exam, submission: Submission) -> Result:
+        from grader.grading.grade import grade
+
+        return grade(exam, submission, self.sandbox)
+
+    def exam(self, level: Level, seed: int | None = None, limits: Limits | None = None) -> Exam:
+        """By default, under this grader's seed and the level's own limits."""
+        from grader.course.exam import Exam
+
+        declared = self.declaration(level)
+        key = level, self._seed if seed is None else seed, limits or declared.limits
+        if key not in self._exams:
+            self._exams[key] = Exam(declared, *key[1:], self._reference)
+        return self._exams[key]
+
+    def declaration(self, level: Level) -> Declaration:
+        from grader.course.declaration import Declaration
+
+        if level not in self._declarations:
+            self._declarations[level] = Declaration(level, self.data, self._package)
+        return self._declarations[level]
+
+    @cached_property
+    def needs(self) -> dict[str, list[str]]:
+        """The names that each level asks for."""
+        return {level.name: self.declaration(level).needs for level in self.course.levels}
+
+    @cached_property
+    def data(self) -> Data:
+        from grader.course.data import read_data
+
+        return read_data(self.course.root / "data", self.data_folder)
+
+    @cached_property
+    def _reference(self) -> ReferenceRunner:
+        from grader.course.reference import ReferenceRunner
+
+        return ReferenceRunner()
+
+    def close(self) -> None:
+        """Stop every process. They start again if more is graded."""
+        self.sandbox.close()
+        self._package.close()
+        if "_reference" in vars(self):
+            self._reference.close()
+
+    def __enter__(self) -> Grader:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.close()
+
+
+def grade(
+    level: str,
+    file: Path | str,
+    *,
+    course: Path | str | None = None,
+    data: Path | str | None = None,
+    confinement: Confinement = "preferred",
+) -> Result:
+    """Grade one file. For several, a `Grader` is quicker."""
+    with Grader(course, data=data, confinement=confinement) as grader:
+        return grader.grade(level, file)

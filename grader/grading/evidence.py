@@ -1,0 +1,140 @@
+"""A public case's call and values as text, cut to what a reader can take in."""
+
+import numpy as np
+
+from grader.author import Inputs
+from grader.course.exam import Exam
+from grader.files import digest
+from grader.grading.outcomes import Outcome, Sitting
+from grader.grading.result import Evidence
+from grader.i18n import Words, joined, phrase
+from grader.submission.source import Submission
+from grader.values import (
+    Failure,
+    Figure,
+    Floats,
+    Items,
+    Mapping,
+    Opaque,
+    Printout,
+    Table,
+    Value,
+    Whole,
+    first_of,
+    numbers,
+)
+
+_SHOWN_NUMBERS = 6
+_SHOWN_CHARACTERS = 1000
+
+
+def evidence(
+    exam: Exam, submission: Submission, sitting: Sitting, outcome: Outcome, earned: bool
+) -> Evidence | None:
+    if (case := outcome.case).hidden:
+        return None
+    focus = outcome.difference.at if outcome.difference else 0
+    actual = _show(outcome.actual, focus)
+    if outcome.right and not earned:
+        actual = joined([actual, phrase("shown.unconfirmed")], "  ")
+    inputs, _step = exam.posed(case, sitting.forms.get(case.subject, 0))
+    return Evidence(
+        call=case.code or f"python {submission.main.file}",
+        inputs=_inputs(inputs, case.stdin),
+        expected=_show(outcome.expected, focus),
+        actual=actual,
+        traceback=_traceback(outcome.actual, submission),
+        right=outcome.right,
+    )
+
+
+def signature(sitting: Sitting) -> str:
+    """A digest of the wrong public outputs, to seven digits."""
+    parts = []
+    for outcome in (o for o in sitting.outcomes if not o.right and not o.case.hidden):
+        if isinstance(outcome.actual, Failure):
+            seen = outcome.actual.cause + outcome.actual.detail
+        elif (block := numbers(outcome.actual)) is None:
+            seen = repr(outcome.actual)
+        else:
+            sample = block.ravel()[:: max(1, block.size // 50)].tolist()
+            seen = str(block.shape) + " ".join(f"{number:.7g}" for number in sample)
+        parts.append(f"{outcome.case.name} {outcome.output} {seen}")
+    return digest(*parts)[:12]
+
+
+def _inputs(inputs: Inputs, stdin: str) -> list[str]:
+    lines = [f"stdin = {stdin[:_SHOWN_CHARACTERS]!r}"] if stdin else []
+    for name, value in inputs.items():
+        if not hasattr(value, "shape") or not value.shape:
+            lines.append(f"{name} = {repr(value)[:200]}")
+        elif isinstance(value, np.ndarray) and value.size <= 12:
+            lines.append(f"{name} = {type(value).__name__.removeprefix('nd')}({value.tolist()})")
+        else:
+            lines.append(f"{name} = <{type(value).__name__} {' × '.join(map(str, value.shape))}>")
+    return lines
+
+
+def _show(value: Value, focus: int) -> Words:
+    match value:
+        case Failure("skipped"):
+            return phrase("shown.skipped")
+        case Failure("exception" | "syntax" | "signature" | "blocked", detail):
+            return detail[:_SHOWN_CHARACTERS]
+        case Failure():
+            return phrase("shown.no-value")
+        case Printout(text):
+            return text[:_SHOWN_CHARACTERS].rstrip() or phrase("shown.no-output")
+        case Figure(axes):
+            counts = [(len(a.points.array), len(a.lines), a.xlabel, a.ylabel) for a in axes[:4]]
+            plots = [
+                phrase("shown.figure", n=n, lines=k, x=x[:80], y=y[:80]) for n, k, x, y in counts
+            ]
+            return joined(plots, "\n") if plots else phrase("shown.no-figure")
+    return _written(value, focus)
+
+
+def _written(value: Value, focus: int = 0) -> str:
+    """Numbers keep every digit. Of a long array, the entries from `focus` on are shown."""
+    match value:
+        case Whole(digits) if len(digits) < _SHOWN_CHARACTERS:
+            return str(int(digits, 16))
+        case Opaque(name):
+            return f"<{name[:80]}>"
+        case Table(names, columns):
+            listed = zip(names[:8], columns, strict=False)
+            rows = [f"{name[:80]}: {_written(column, focus)}" for name, column in listed]
+            rows += [] if value.index is None else [f"index: {_written(value.index, focus)}"]
+            return "\n".join([f"DataFrame {value.shape}", *rows])
+    if not first_of(Whole, value) and (block := numbers(value)) is not None:
+        return _block(block, focus)
+    if isinstance(value, Items):
+        text = f"[{', '.join(map(_written, value.items[:20]))}{', …' * bool(value.items[20:])}]"
+    elif isinstance(value, Mapping):
+        entries = list(value.entries.items())[:50]
+        text = "{" + ", ".join(f"{key}: {_written(entry)}" for key, entry in entries) + "}"
+    else:
+        text = repr(value)
+    return text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "…"
+
+
+def _block(block: Floats, start: int) -> str:
+    flat = block.ravel()
+    start = 0 if flat.size <= _SHOWN_NUMBERS else start
+    end = flat.size if flat.size <= _SHOWN_NUMBERS else start + 3
+    text = ", ".join(repr(number).removesuffix(".0") for number in flat[start:end].tolist())
+    if flat.size <= _SHOWN_NUMBERS and block.ndim < 2:
+        return f"[{text}]" if block.ndim else text
+    before, after = f"… [{start}] " if start else "", ", …" if end < flat.size else ""
+    return f"[{before}{text}{after}]  ({' × '.join(map(str, block.shape))})"
+
+
+def _traceback(value: Value, submission: Submission) -> list[str]:
+    if not isinstance(value, Failure):
+        return []
+    lines = {source.file: source.text.split("\n") for source in submission.sources}
+    return [
+        f"{frame.file}:{frame.line}: {lines[frame.file][frame.line - 1].strip()[:200]}"
+        for frame in value.frames[-6:]
+        if 1 <= frame.line <= len(lines.get(frame.file, ()))
+    ]

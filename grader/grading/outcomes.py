@@ -1,0 +1,55 @@
+"""A submission's values beside the reference's. Hidden ones are here, so this stays in grading."""
+
+from dataclasses import dataclass
+
+from grader.author import Case
+from grader.course.solutions import Solution
+from grader.grading.compare import Difference
+from grader.sandbox.protocol import Noted
+from grader.values import Failure, Value
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """One output of one case."""
+
+    case: Case
+    output: str
+    actual: Value
+    expected: Value
+    difference: Difference | None
+
+    @property
+    def right(self) -> bool:
+        return self.difference is None
+
+    @property
+    def track(self) -> tuple[str, str]:
+        """Shared by the outcomes of the same output on other inputs."""
+        return self.case.subject, self.output
+
+    @property
+    def label(self) -> str:
+        """What to call this output in a message."""
+        return f"`{self.output or self.case.function or 'print'}`"
+
+    @property
+    def cause(self) -> str | None:
+        """Why there is no value, where there is none."""
+        return self.actual.cause if isinstance(self.actual, Failure) else None
+
+    @property
+    def timed_out(self) -> bool:
+        return self.cause in ("timeout", "asleep")
+
+
+@dataclass(frozen=True)
+class Sitting:
+    """How a submission did in an exam, against the right solution that it agrees with most."""
+
+    outcomes: list[Outcome]
+    solution: Solution
+    # The form that each subject was asked in.
+    forms: dict[str, int]
+    printed: str
+    notes: list[Noted]

@@ -1,0 +1,34 @@
+"""The zip that a student hands in."""
+
+import io
+import re
+import zipfile
+from pathlib import Path
+
+from grader.errors import GraderError
+from grader.files import write_whole
+from grader.student.progress import Progress
+
+_OUR_ZIP = b"level-grader"
+
+
+def files_to_pack(progress: Progress) -> list[str]:
+    started = filter(None, map(progress.started, progress.grader.course.levels))
+    if names := sorted({source.file for submission in started for source in submission.sources}):
+        return names
+    raise GraderError("workspace.nothing-to-pack")
+
+
+def pack(root: Path, names: list[str], owner: list[str]) -> Path:
+    """Named `2024010101-张三.zip`, which is how `grader batch` knows whose it is."""
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        archive.comment = _OUR_ZIP
+        for name in names:
+            archive.write(root / name, name)
+    stem = re.sub(r'[\\/:*?"<>|\0-\x1f]', " ", "-".join(filter(None, owner))).strip(" .")[:60]
+    path = root / f"{stem or 'submission'}.zip"
+    if path.exists() and not path.read_bytes().endswith(_OUR_ZIP):
+        raise GraderError("file.would-be-overwritten", path=path)
+    write_whole(path, stream.getvalue())
+    return path

@@ -1,0 +1,118 @@
+"""The begin and end markers, and where things are in a file. Works on code that cannot parse."""
+
+import re
+from functools import cached_property
+from typing import NamedTuple
+
+_DECORATION = " \t\u3000#*-=_/~'\"＊＃"
+_DEFINITION = re.compile(r"([ \t]*)(?:async[ \t]+)?(?:def|class)[ \t]+(\w+)")
+_ASSIGNMENT = re.compile(r"^[ \t]*([\w ,()\[\]]{1,200})(?::[^=\n]{1,80})?=(?!=)", re.MULTILINE)
+_PLACEHOLDERS = {"pass", "...", "'''", '"""'}
+
+
+class Span(NamedTuple):
+    """Line numbers, from 1, both included. A region's span includes its markers."""
+
+    first: int
+    last: int
+
+    def holds(self, line: int) -> bool:
+        return self.first <= line <= self.last
+
+
+def marker(line: str) -> str | None:
+    """`begin` or `end`, if the line is a marker in any spelling."""
+    word = line.strip(_DECORATION).lower()
+    return word if word in ("begin", "end") and word != line.strip().lower() else None
+
+
+def loose(name: str) -> str:
+    """The spelling under which `computeCost` and `compute_cost` are the same name."""
+    return name.replace("_", "").lower()
+
+
+class Outline:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.lines = text.split("\n")
+        # Each line without its comment and spacing; empty where it holds no code.
+        self.code = ["" if marker(ln) else "".join(ln.split("#")[0].split()) for ln in self.lines]
+        self.regions = self._regions()
+        self.definitions = self._definitions()
+
+    def _regions(self) -> list[Span]:
+        regions, begun = [], None
+        for number, line in enumerate(self.lines, 1):
+            word = marker(line)
+            if word == "end" and begun:
+                regions.append(Span(begun, number))
+            if word:
+                begun = number if word == "begin" else None
+        return regions
+
+    def _definitions(self) -> dict[str, Span]:
+        """The outermost functions and classes. Of two with one name, the later."""
+        spans: dict[str, Span] = {}
+        name, depth = None, 0
+        for number, line in enumerate(self.lines, 1):
+            code, indent = self.code[number - 1], len(line) - len(line.lstrip())
+            if name and code and indent <= depth and not code.startswith(")"):
+                name = None
+            if name and (code or (marker(line) and (indent > depth or marker(line) == "end"))):
+                spans[name] = Span(spans[name].first, number)
+            elif not name and (match := _DEFINITION.match(line)):
+                name, depth = match[2], len(match[1])
+                spans[name] = Span(number, number)
+        return spans
+
+    def definition(self, name: str) -> Span | None:
+        alike = (span for key, span in self.definitions.items() if loose(key) == loose(name))
+        return self.definitions.get(name) or next(alike, None)
+
+    def owner(self, line: int) -> str | None:
+        """The function or class that a line belongs to; None at the top level."""
+        return self._owners.get(line)
+
+    @cached_property
+    def _owners(self) -> dict[int, str]:
+        spans = self.definitions.items()
+        return {line: name for name, (first, last) in spans for line in range(first, last + 1)}
+
+    def regions_of(self, name: str | None) -> list[Span]:
+        """The regions inside a definition or, for None, at the top level."""
+        if name is None:
+            return [region for region in self.regions if self.owner(region.first) is None]
+        span = self.definition(name)
+        return [region for region in self.regions if span and span.holds(region.first)]
+
+    def code_in(self, span: Span) -> list[tuple[int, str]]:
+        numbered = enumerate(self.code[span.first - 1 : span.last], span.first)
+        return [(number, code) for number, code in numbered if code and code not in _PLACEHOLDERS]
+
+    def is_untouched(self, stub: "Outline") -> bool:
+        """Whether the file holds no code, or only the stub's."""
+        return list(filter(None, self.code)) in ([], list(filter(None, stub.code)))
+
+    def supplies(self, name: str) -> bool:
+        """Whether it defines this function with no region in it."""
+        return bool(self.definition(name)) and not self.regions_of(name)
+
+    def defines(self, name: str) -> bool:
+        """Whether this is one of its functions, classes, imports or top-level variables."""
+        return loose(name) in self._names
+
+    @cached_property
+    def _names(self) -> set[str]:
+        top = [line for n, line in enumerate(self.lines, 1) if self.owner(n) is None]
+        targets = _ASSIGNMENT.findall("\n".join(top))
+        imports = [line.partition(" import ")[2] for line in top if line.startswith("from ")]
+        words = re.findall(r"\w+", " ".join(targets + imports))
+        return set(map(loose, [*self.definitions, *words]))
+
+    def code_of(self, name: str) -> list[str]:
+        span = self.definition(name)
+        return [code for _number, code in self.code_in(span)] if span else []
+
+    def outside_regions(self) -> list[tuple[int, str]]:
+        inside = {line for first, last in self.regions for line in range(first, last + 1)}
+        return [pair for pair in self.code_in(Span(1, len(self.lines))) if pair[0] not in inside]

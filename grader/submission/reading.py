@@ -1,0 +1,95 @@
+"""A student's file, as they saved it, turned into source text."""
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path, PurePosixPath
+
+from grader.errors import GraderError, Unreadable
+from grader.files import MB, readings
+from grader.submission.notebooks import from_notebook
+from grader.submission.source import Source, Submission
+
+SIZE_LIMITS = {".py": MB, ".ipynb": 25 * MB}
+_MAX_SIBLINGS = 50
+_IMPORT = re.compile(r"\b(?:from[ \t]+([\w.]{1,200})[ \t]+)?import[ \t(]+([\w., \t]{1,500})")
+
+
+def size_limit(name: str) -> int:
+    return SIZE_LIMITS.get(PurePosixPath(name).suffix.lower(), MB)
+
+
+def read_source(name: str, raw: bytes) -> Source:
+    if len(raw) > size_limit(name):
+        raise Unreadable("unreadable.too-large", size=size_limit(name) // MB)
+    texts = readings(raw)
+    if not texts:
+        raise Unreadable("unreadable.not-text")
+    # Names reach compile() and the terminal, which take no NUL or half of a character.
+    name = "".join(character if character.isprintable() else "?" for character in name)
+    if name.lower().endswith(".ipynb") or re.match(r'\s*{\s*"cells"', texts[0]):
+        return from_notebook(name, texts[0])
+    return Source(name, next(filter(_parses, texts), texts[0]) if texts[1:] else texts[0])
+
+
+def _parses(text: str) -> bool:
+    from symtable import symtable
+
+    # Only short files are misread, and parsing a long one is work for the sandbox.
+    if len(text) > 1 << 15:
+        return False
+    try:
+        # Without its unknown escapes, of which Python would warn.
+        symtable(re.sub(r"\\+(?=[^\\\n'\"])", "", text), "<submission>", "exec")
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True
+
+
+def gather(main: Source, sibling: Callable[[str], Source | None]) -> Submission:
+    """`main` with what it imports. `sibling` finds a module by its path from `main`'s folder."""
+    sources, tried = [main], {main.file}
+    for source in sources:
+        for path in islice(_imported_paths(source), 2000):
+            if path not in tried and len(sources) <= _MAX_SIBLINGS:
+                tried.add(path)
+                if found := sibling(path):
+                    sources.append(Source(path, found.text))
+    return Submission(sources)
+
+
+def _imported_paths(source: Source) -> Iterator[str]:
+    for package, listed in _IMPORT.findall(source.text.replace("import *", "import _")):
+        names = [part.split()[0] for part in listed.split(",") if part.strip()]
+        if package.startswith("."):
+            package = source.file.rpartition("/")[0].replace("/", ".") + package
+        for name in names:
+            parts = [part for part in f"{package}.{name}".split(".") if part][:8]
+            for length in range(1, len(parts) + 1):
+                yield "/".join(parts[:length]) + ".py"
+                yield "/".join(parts[:length]) + "/__init__.py"
+
+
+def read_submission(path: Path, off_limits: Path | None = None) -> Submission:
+    """Read a file with its siblings, none of which may lie in `off_limits` or behind a link."""
+    folder = path.absolute().parent.resolve()
+
+    def read(file: Path, name: str) -> Source:
+        with file.open("rb") as stream:
+            return read_source(name, stream.read(size_limit(name) + 1))
+
+    def sibling(name: str) -> Source | None:
+        file = folder / name
+        try:
+            if file.is_file() and file.resolve() == file and off_limits not in file.parents:
+                return read(file, name)
+        except (OSError, Unreadable):
+            pass
+        return None
+
+    if not path.is_file():
+        raise GraderError("file.absent", path=path)
+    try:
+        return gather(read(path, path.name), sibling)
+    except Unreadable as problem:
+        return Submission([Source(path.name, "")], problem.reason)

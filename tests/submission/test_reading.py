@@ -1,0 +1,29 @@
+import pytest
+
+from grader.submission.outline import Outline
+from grader.submission.reading import read_source
+
+TEXT = "#encoding=utf8\n# 计算代价\n误差 = 1\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gbk", "utf-16"])
+@pytest.mark.parametrize("text", [TEXT, "x的值 = 1\n", "a = 1  # 郑伟的作业\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_text_reads_the_same_however_it_was_saved(text, encoding, newline):
+    assert read_source("a.py", text.replace("\n", newline).encode(encoding)).text == text
+
+
+def test_western_windows_text():
+    text = "# Jürgen Müller, café\n"
+    assert read_source("a.py", text.encode("cp1252")).text == text
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["#********* {} *********#", "# ***** {} ****** #", "#### {}", "#--{}--", "'''* {} *'''"],
+)
+def test_marker_spellings(form):
+    text = "\n".join(
+        [form.format("END"), form.format("Begin"), "end = 1", "end", form.format("End")]
+    )
+    assert Outline(text).regions == [(2, 5)]
