@@ -4,7 +4,7 @@ from grader.i18n import Phrase, phrase
 
 
 class Explained(Exception):
-    """`key` is one of phrases.ini's, or a message that is already worded."""
+    """`key` is one of phrases.json's, or a message that is already worded."""
 
     def __init__(self, key: str, /, **fields: object) -> None:
         super().__init__(key)

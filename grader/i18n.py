@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import gettext
+import json
 import locale
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
@@ -36,18 +37,15 @@ def _(message: str, /, **fields: object) -> str:
 
 
 @cache
-def phrase_book() -> Mapping[str, Mapping[str, str]]:
-    from configparser import RawConfigParser
-
-    book = RawConfigParser()
-    book.read(LOCALE / "phrases.ini", "utf-8")
-    return {key: dict(book[key]) for key in book.sections()}
+def phrase_book() -> dict[str, dict[str, str]]:
+    """Each key's wording, by language. A finding's id is its key, up to the dot."""
+    return dict(json.loads((LOCALE / "phrases.json").read_bytes()))
 
 
 class Phrase(NamedTuple):
     """Something to say, kept without a language. `str` words it in the reader's.
 
-    `key` is one of phrases.ini's or, where there are `translations`, a course's own English text.
+    `key` is one of phrases.json's or, where there are `translations`, a course's own English text.
     """
 
     key: str

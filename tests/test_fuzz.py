@@ -17,7 +17,8 @@ from grader.render.console import plain
 from grader.render.html import Pages
 from grader.sandbox.protocol import Noted, Printed, Returned, Running, frame
 from grader.submission.outline import Outline
-from grader.submission.source import Source, Submission
+from grader.submission.reading import Submission
+from grader.submission.source import Source
 from grader.values import Array, Axes, Failure, Figure, Frame, Items, Mapping, Printout, Table
 
 from .classroom.downloads import zipped

@@ -16,7 +16,7 @@ from grader.grading.result import MAX_SCORE, tidy_score
 from grader.i18n import _, language, phrase
 from grader.render.console import inert
 from grader.render.terminal import explanation
-from grader.submission.source import Submission
+from grader.submission.reading import Submission
 
 Test = dict[str, str | float]
 

@@ -26,7 +26,8 @@ from grader.grading.result import Result
 from grader.i18n import Phrase, joined, phrase
 from grader.render.html import Pages
 from grader.submission.outline import Outline
-from grader.submission.source import Source, Submission
+from grader.submission.reading import Submission
+from grader.submission.source import Source
 
 
 class Remark(NamedTuple):

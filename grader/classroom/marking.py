@@ -10,7 +10,7 @@ from grader.classroom.store import Summary
 from grader.grading.jobs import Job, Recipe, grade_job, workers_grader
 from grader.grading.result import Result
 from grader.render.html import Pages
-from grader.submission.source import Submission
+from grader.submission.reading import Submission
 
 
 class Bundle(NamedTuple):

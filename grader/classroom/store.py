@@ -18,7 +18,7 @@ from grader.errors import GraderError
 from grader.files import digest, write_whole
 from grader.grading.result import Result, Score, Status
 from grader.i18n import Words
-from grader.submission.source import Submission
+from grader.submission.reading import Submission
 
 FORMAT = 1
 STORE_FILE = "store.sqlite"

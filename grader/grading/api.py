@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from grader.course.exam import Exam
     from grader.course.reference import ReferenceRunner
     from grader.grading.result import Result
-    from grader.submission.source import Submission
+    from grader.submission.reading import Submission
 
 PRACTICE_SEED = 0
 

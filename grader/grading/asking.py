@@ -8,7 +8,7 @@ from grader.grading.outcomes import Outcome, Sitting
 from grader.sandbox.launch import Sandbox, preloads
 from grader.sandbox.protocol import Noted, Setup
 from grader.sandbox.session import Session
-from grader.submission.source import Submission
+from grader.submission.reading import Submission
 from grader.values import Failure, Value
 
 # One case's outcomes against each of the level's right solutions.

@@ -8,7 +8,7 @@ from grader.files import digest
 from grader.grading.outcomes import Outcome, Sitting
 from grader.grading.result import Evidence
 from grader.i18n import Words, joined, phrase
-from grader.submission.source import Submission
+from grader.submission.reading import Submission
 from grader.values import (
     Failure,
     Figure,

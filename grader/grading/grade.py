@@ -14,7 +14,7 @@ from grader.grading.result import CaseResult, Result, tidy_score
 from grader.i18n import joined, phrase_of
 from grader.sandbox.launch import Sandbox
 from grader.submission.outline import Outline
-from grader.submission.source import Submission
+from grader.submission.reading import Submission
 
 
 def grade(exam: Exam, submission: Submission, sandbox: Sandbox) -> Result:

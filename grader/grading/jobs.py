@@ -14,7 +14,7 @@ from grader.sandbox.launch import Confinement
 if TYPE_CHECKING:
     from grader.author import Limits
     from grader.grading.result import Result
-    from grader.submission.source import Submission
+    from grader.submission.reading import Submission
 
 
 class Recipe(NamedTuple):

@@ -10,7 +10,7 @@ from grader.grading.api import Grader
 from grader.grading.result import MAX_SCORE, Result
 from grader.student.workspace import Workspace
 from grader.submission.outline import Outline
-from grader.submission.source import Submission
+from grader.submission.reading import Submission
 
 
 class Standing(NamedTuple):

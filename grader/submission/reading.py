@@ -5,14 +5,35 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
+from msgspec import Struct, msgpack
+
 from grader.errors import GraderError, Unreadable
-from grader.files import MB, readings
+from grader.files import MB, digest, readings
+from grader.i18n import Words
 from grader.submission.notebooks import from_notebook
-from grader.submission.source import Source, Submission
+from grader.submission.source import Source
 
 SIZE_LIMITS = {".py": MB, ".ipynb": 25 * MB}
 _MAX_SIBLINGS = 50
 _IMPORT = re.compile(r"\b(?:from[ \t]+([\w.]{1,200})[ \t]+)?import[ \t(]+([\w., \t]{1,500})")
+
+
+class Submission(Struct):
+    """The file to grade, then the student's own modules that it imports.
+
+    `unreadable` says why there is no code, where there is none.
+    """
+
+    sources: list[Source]
+    unreadable: Words = ""
+
+    @property
+    def main(self) -> Source:
+        return self.sources[0]
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(msgpack.encode(self))
 
 
 def size_limit(name: str) -> int:

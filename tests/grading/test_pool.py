@@ -11,7 +11,8 @@ import pytest
 from grader import Grader, GraderError
 from grader.grading.jobs import Job, Recipe, grade_job
 from grader.grading.pool import Pool, as_they_finish
-from grader.submission.source import Source, Submission
+from grader.submission.reading import Submission
+from grader.submission.source import Source
 
 from ..support import tiny_course, wait_until, write
 

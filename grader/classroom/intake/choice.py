@@ -17,8 +17,8 @@ from grader.grading.api import Grader
 from grader.i18n import Words, phrase
 from grader.submission.outline import Outline
 from grader.submission.placement import level_in_name, levels_answered
-from grader.submission.reading import SIZE_LIMITS, gather, read_source, size_limit
-from grader.submission.source import Source, Submission
+from grader.submission.reading import SIZE_LIMITS, Submission, gather, read_source, size_limit
+from grader.submission.source import Source
 
 _MAX_FILES = 200
 _MAX_BYTES = 128 * MB

@@ -8,7 +8,7 @@ from grader.grading.result import Finding
 from grader.i18n import joined, phrase
 from grader.submission.outline import Outline, Span, loose
 from grader.submission.placement import levels_answered, supplied_by
-from grader.submission.source import Submission
+from grader.submission.reading import Submission
 from grader.values import Failure
 
 
