@@ -100,6 +100,9 @@ class Case:
         given = {node.id for node in used if isinstance(node.ctx, ast.Store)} | set(self.inputs)
         given |= {n.asname or n.name for n in self._nodes if isinstance(n, ast.alias)}
         given |= {node.arg for node in self._nodes if isinstance(node, ast.arg)}
+        given |= {
+            n.name or "" for n in self._nodes if isinstance(n, ast.ExceptHandler | ast.FunctionDef)
+        }
         free = [node.id for node in used if node.id not in given]
         own = [name for name in free if not hasattr(builtins, name)]
         # A level may ask for a function that is named like a builtin: `max(1, 2)`.
@@ -115,6 +118,19 @@ class Case:
         """What is being tried. A subject's cases share one form, and vouch for each other."""
         methods = {node.attr for node in self._nodes if isinstance(node, ast.Attribute)}
         return ".".join([self.function, *sorted(methods)]) if self.function else self.kind
+
+    @cached_property
+    def _question(self) -> tuple[bool, str]:
+        """Whether the case expects an error, and its last line less the function's arguments."""
+        catches = any(isinstance(node, ast.Try | ast.With) for node in self._nodes)
+        last = self.code.rpartition("\n")[2]
+        return catches, last.partition(f"{self.function}(")[0] + last.rpartition(")")[2]
+
+    def backers(self, output: str, hidden: list[Case]) -> list[Case]:
+        """Those of the `hidden` cases that test the same output, and so vouch for this one's."""
+        same = [case for case in hidden if case.subject == self.subject and output in case.outputs]
+        alike = [case for case in same if case._question[0] == self._question[0]]
+        return [case for case in alike if case._question == self._question] or alike
 
     def suffix(self, output: str) -> str:
         """What follows the case's name, to name one of its outputs."""

@@ -25,3 +25,7 @@ class Unconfinable(GraderError):
 
 class Unreadable(Explained):
     """A file or an archive that was handed in cannot, or must not, be read."""
+
+
+class Ungradable(GraderError):
+    """One submission needs what this machine cannot give it. Others can still be graded."""

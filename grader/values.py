@@ -117,7 +117,8 @@ class Frame(Struct):
 
 Cause = Literal[
     "asleep", "blocked", "count", "crash", "exception", "exit", "forbidden", "garbled", "memory",
-    "missing", "signature", "skipped", "slow", "syntax", "timeout", "too-large",
+    "library-blocked", "missing", "no-package", "signature", "skipped", "slow", "syntax",
+    "timeout", "too-large",
 ]  # fmt: skip
 
 
@@ -131,6 +132,7 @@ class Failure(Struct, tag=True):
 
 Value = (
     None
+    | bool
     | float
     | str
     | Whole
@@ -166,8 +168,8 @@ def first_of(kind: type[Found], value: Value) -> Found | None:
 
 def numbers(value: Value) -> Floats | None:
     """The value as an array without length-one axes, if it is a regular block of numbers."""
-    if isinstance(value, float):
-        return np.array(value)
+    if isinstance(value, float | bool):
+        return np.array(value, dtype=float)
     if isinstance(value, Whole):
         return np.array(value.rounded)
     if isinstance(value, Array):

@@ -27,7 +27,9 @@ def grader(clean_environment):
 
 
 @pytest.fixture
-def grade(grader, tmp_path):
+def grade(grader, tmp_path, monkeypatch):
+    monkeypatch.setenv("GRADER_DEBUG", "1")  # So that a fault in diagnosis is not passed over.
+
     def grade_source(level, source, name="answer.py"):
         path = tmp_path / name
         path.write_bytes(source if isinstance(source, bytes) else source.encode())

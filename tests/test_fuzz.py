@@ -9,9 +9,13 @@ import numpy as np
 import pytest
 
 from grader import GraderError
+from grader.author import call
 from grader.classroom.intake.layouts import open_download
 from grader.classroom.roster import read_roster
 from grader.course.folders import Course
+from grader.grading.compare import Tolerance, difference
+from grader.grading.diagnosis.differences import describe
+from grader.grading.outcomes import Outcome
 from grader.render import junit, terminal
 from grader.render.console import plain
 from grader.render.html import Pages
@@ -19,7 +23,20 @@ from grader.sandbox.protocol import Noted, Printed, Returned, Running, frame
 from grader.submission.outline import Outline
 from grader.submission.reading import Submission
 from grader.submission.source import Source
-from grader.values import Array, Axes, Failure, Figure, Frame, Items, Mapping, Printout, Table
+from grader.values import (
+    Array,
+    Axes,
+    Failure,
+    Figure,
+    Frame,
+    Items,
+    Mapping,
+    Opaque,
+    Printout,
+    Table,
+    Whole,
+    first_of,
+)
 
 from .classroom.downloads import zipped
 from .classroom.test_intake import DOWNLOADS
@@ -41,7 +58,8 @@ PIECES = [
 
 
 @pytest.fixture
-def rng():
+def rng(monkeypatch):
+    monkeypatch.setenv("GRADER_DEBUG", "1")  # So that a fault in diagnosis is not passed over.
     return random.Random(int(os.environ.get("FUZZ_SEED", 1)))
 
 
@@ -68,6 +86,9 @@ def any_value(rng, depth=0):
     return rng.choice(
         [
             None,
+            rng.choice([True, False, 0.0, 1.0, np.nan.__float__()]),
+            Whole(hex(rng.choice([10**11, 10**11 + 1, 10**400]))),
+            Opaque(text),
             text,
             array(*shape),
             array(*shape),
@@ -90,6 +111,21 @@ def forged_reply(rng, outputs):
     if rng.random() < 0.1:  # Not in its length, which would only leave the grader waiting.
         answer[rng.randrange(4, len(answer))] = rng.randrange(256)
     return b"".join(map(frame, rng.sample(asides, rng.randrange(2)))) + answer
+
+
+@pytest.mark.filterwarnings("error")
+def test_comparing_and_diagnosing_any_two_values_agree(rng):
+    case, differing = call("a", "f()"), 0
+    for _round in range(ROUNDS * 40):
+        expected = any_value(rng)
+        actual = expected if rng.random() < 0.2 else any_value(rng)
+        found = difference(actual, expected, Tolerance())
+        said = describe([Outcome(case, "", actual, expected, found)])
+        assert (found is None) == (said is None), (actual, expected)
+        comparable = not any(first_of(kind, expected) for kind in (Opaque, Failure))
+        assert actual is not expected or not comparable or found is None
+        differing += bool(said and str(said))
+    assert ROUNDS * 20 < differing < ROUNDS * 38
 
 
 @needs_sandbox

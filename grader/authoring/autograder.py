@@ -9,14 +9,12 @@ from grader.classroom.intake.archive import folder_entries
 from grader.classroom.intake.choice import Intake
 from grader.classroom.intake.download import Upload
 from grader.classroom.people import Person
-from grader.course.folders import Level
 from grader.errors import GraderError
 from grader.grading.api import Grader
-from grader.grading.result import MAX_SCORE, tidy_score
+from grader.grading.result import MAX_SCORE, Result, tidy_score
 from grader.i18n import _, language, phrase
 from grader.render.console import inert
 from grader.render.terminal import explanation
-from grader.submission.reading import Submission
 
 Test = dict[str, str | float]
 
@@ -33,31 +31,30 @@ def main(root: Path) -> None:
             entries = folder_entries(root / "submission", set())
             uploads = [Upload(nobody, entry) for entry in entries]
             student, work = Intake(grader, levels).student(nobody, uploads)
-            answers = {answer.level: submission for answer, submission in work}
-            tests = [test for lv in levels for test in _tests(grader, lv, answers.get(lv.name))]
+            exams = {level.name: grader.exam(level) for level in levels}
+            graded = {a.level: grader.grade_submission(exams[a.level], code) for a, code in work}
     except GraderError as error:
         # With no results Gradescope reports a failed autograder, rather than a zero.
         sys.exit(f"grader: {error}")
     left_out = student.left_out.items()
     results = {
-        "score": tidy_score(sum(float(test["score"]) for test in tests)),
+        "score": tidy_score(sum(result.score for result in graded.values())),
         "output": inert("\n".join(str(phrase("left-out", file=f, reason=r)) for f, r in left_out)),
         "output_format": "text",
         "test_output_format": "text",
         "test_name_format": "text",
-        "tests": tests,
+        "tests": [test for level in exams for test in _tests(level, graded.get(level))],
     }
     (root / "results/results.json").write_text(json.dumps(results))
 
 
-def _tests(grader: Grader, level: Level, submission: Submission | None) -> Iterator[Test]:
-    if submission is None:
-        yield _test(level.name, 0, MAX_SCORE, _("no file for this level"))
+def _tests(level: str, result: Result | None) -> Iterator[Test]:
+    if result is None:
+        yield _test(level, 0, MAX_SCORE, _("no file for this level"))
         return
-    result = grader.grade_submission(grader.exam(level), submission)
     for case in result.cases:
         problem = None if case.status == "passed" else explanation(result, case)
-        yield _test(f"{level.name}: {case.title}", case.score, case.max_score, problem)
+        yield _test(f"{level}: {case.title}", case.score, case.max_score, problem)
 
 
 def _test(name: str, score: float, out_of: float, problem: str | None) -> Test:

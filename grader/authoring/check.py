@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from grader.author import Limits
 from grader.authoring.mutate import mutants
 from grader.authoring.scaffold import require_sound
 from grader.course.declaration import Declaration
@@ -19,7 +18,7 @@ from grader.course.package import CoursePackage
 from grader.errors import GraderError
 from grader.grading.api import PRACTICE_SEED, Grader
 from grader.grading.asking import sit
-from grader.grading.diagnosis.code import edit_outside
+from grader.grading.diagnosis.lines import edit_outside
 from grader.grading.jobs import Job, Recipe, grade_job
 from grader.grading.pool import Pool, cores
 from grader.grading.result import Result
@@ -66,9 +65,9 @@ class LevelCheck:
     def _exam(self) -> Exam:
         return self._grader.exam(self._level)
 
-    def _job(self, code: str, seed: int = PRACTICE_SEED, limits: Limits | None = None) -> Job:
+    def _job(self, code: str, seed: int = PRACTICE_SEED) -> Job:
         submission = Submission([Source("answer.py", code)])
-        return Job(Recipe.of(self._grader), self._level.name, submission, seed, limits)
+        return Job(Recipe.of(self._grader), self._level.name, submission, seed)
 
     def _graded(self, jobs: Iterable[Job]) -> Iterator[Result]:
         return self._pool.map(grade_job, jobs)
@@ -107,11 +106,8 @@ class LevelCheck:
             repeated = again.public + again.hidden(PRACTICE_SEED)
         if [c.step(c.inputs) for c in self._exam.cases] != [c.step(c.inputs) for c in repeated]:
             yield Remark(self._level.folder / "level.py", phrase("check.unseeded-cases"))
-        covered = {
-            (case.subject, output) for case in repeated if case.hidden for output in case.outputs
-        }
-        public = self._exam.declaration.public
-        exposed = {c.name for c in public for out in c.outputs if (c.subject, out) not in covered}
+        hidden = [case for case in repeated if case.hidden]
+        exposed = {c.name for c in again.public for out in c.outputs if not c.backers(out, hidden)}
         if exposed:
             yield Remark(
                 self._level.reference / "hidden.py",
@@ -144,7 +140,9 @@ class LevelCheck:
     def _strength(self) -> Iterator[Remark]:
         usual, changed = self._exam.limits, list(mutants(self._exam.solutions[0].code))
         brief = replace(usual, cpu_seconds=usual.cpu_seconds / 5)  # Many mutants never end.
-        results = self._graded(self._job(mutant.code, limits=brief) for mutant in changed)
+        results = self._graded(
+            self._job(mutant.code)._replace(limits=brief, explained=False) for mutant in changed
+        )
         for mutant in compress(changed, (result.passed for result in results)):
             yield Remark(
                 f"{self._solution}:{mutant.line}",

@@ -7,7 +7,7 @@ from pathlib import Path
 from grader.errors import GraderError
 from grader.files import write_whole
 from grader.i18n import _
-from grader.submission.outline import Outline, marker
+from grader.submission.outline import Outline
 from grader.submission.reading import read_submission
 
 
@@ -45,11 +45,10 @@ def require_sound(outline: Outline, path: Path) -> None:
         ast.parse(outline.text)
     except SyntaxError as error:
         raise GraderError(f"{path}:{error.lineno}: SyntaxError: {error.msg}") from None
-    found = [(line, word) for line, word in enumerate(map(marker, outline.lines), 1) if word]
-    if not found:
+    if not outline.markers:
         raise GraderError("course.no-markers", path=path)
     paired = {line for region in outline.regions for line in region}
-    if lone := next((line for line, _word in found if line not in paired), None):
+    if lone := next((line for line in outline.markers if line not in paired), None):
         raise GraderError("course.lone-marker", path=path, line=lone)
 
 

@@ -156,6 +156,7 @@ class Batch:
             row.marks[level].summary = summary
             self._store.save_result(row.marks[level].fingerprint, summary, result)
         self.graded += len(done.results)
+        row.concerns += done.ungradable
         if done.fault:
             self.faults += 1
             row.concerns.append(phrase("concern.grader-fault", cause=done.fault))

@@ -43,6 +43,8 @@ def new(options: Namespace) -> int:
 def check(options: Namespace) -> int:
     from grader.authoring.check import LevelCheck
 
+    if options.folder and options.course:
+        raise GraderError("course.named-twice", first=options.folder, second=options.course)
     options.course = options.folder or options.course
     broken = 0
     with _grader(options) as grader, Pool(cores()) as pool:

@@ -81,7 +81,9 @@ def start(options: Namespace) -> int:
 
 def _say_standing(standing: Standing) -> None:
     level = f"{standing.level.name:<8} {phrase_of(standing.level.title)}"
-    if standing.score is None:
+    if standing.problem:
+        say((f"  {'?':9}  {level}: {standing.problem}", "yellow"))
+    elif standing.score is None:
         say((f"  {'':9}  {level} ({_('not started')})", "dim"))
     else:
         say("  ", tick(standing.passed), f" {standing.score:>3}/100  {level}")
@@ -123,7 +125,7 @@ def pack(options: Namespace) -> int:
         workspace.state[key] = answer or (input(question).strip() if sys.stdin.isatty() else "")
     workspace.save()
     path = pack.pack(workspace.root, names, [workspace.state[key] for key in questions])
-    for standing in (standing for standing in standings if standing.score is not None):
+    for standing in (s for s in standings if s.problem or s.score is not None):
         _say_standing(standing)
     say("\n" + _("Hand in {path}", path=os.path.relpath(path)) + f" ({', '.join(names)})")
     return 0

@@ -30,9 +30,10 @@ class Exam:
         self._runner = runner
         self._posed: dict[tuple[Case, int], tuple[Inputs, Step]] = {}
         self._drawn: dict[tuple[Chart, Solution], list[Drawing]] = {}
-        # A case's own files exist from the start, since a confined child may be unable to add one.
+        # A case's own files are emptied after it, so that no other case can read them.
         placeholders = {name: b"" for case in self.cases for name in case.files}
         self.files = placeholders | declaration.data.files
+        self.functions = sorted({name for case in self.cases if case.code for name in case.names})
 
     def posed(self, case: Case, form: int = 0) -> tuple[Inputs, Step]:
         """A case's inputs in one of the level's forms, and the message that asks it."""
@@ -84,7 +85,7 @@ class Exam:
             if not solution.code:
                 raise GraderError("course.stale-release", path=self.level.folder)
             sources = [Source("solution.py", solution.code)]
-            setup = Setup(sources, self.files, self.declaration.limits)
+            setup = Setup(sources, self.files, self.declaration.limits, [], self.functions)
             solution.outputs[case.name] = self._runner.run(setup, self.step(case))
         return solution.outputs[case.name]
 

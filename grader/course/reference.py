@@ -40,16 +40,16 @@ class ReferenceRunner:
     def run(self, setup: Setup, step: Step) -> list[Value]:
         encoded = map(msgspec.msgpack.encode, (setup, step))
         path = cache_folder() / "outputs" / digest(engine_fingerprint(), *encoded)
-        with suppress(OSError, msgspec.DecodeError):
-            return _values.decode(path.read_bytes())
+        with suppress(OSError):
+            check, _newline, kept = path.read_bytes().partition(b"\n")
+            if check == digest(kept).encode():  # One flipped bit would fail every right answer.
+                return _values.decode(kept)
         session = self._load(setup)
         values = session.ask(step)
-        failures = [note.failure for note in session.notes if note.topic == "statement"]
-        if failures and any(isinstance(value, Failure | None) for value in values):
-            values = [failures[0] if isinstance(v, Failure | None) else v for v in values]
         if all(_repeatable(value) for value in values):
             with suppress(OSError):  # Without a cache we are slower, and still right.
-                write_whole(path, msgspec.msgpack.encode(values))
+                kept = msgspec.msgpack.encode(values)
+                write_whole(path, digest(kept).encode() + b"\n" + kept)
         return values
 
     def _load(self, setup: Setup) -> Session:
@@ -71,6 +71,4 @@ class ReferenceRunner:
 
 def _repeatable(value: Value) -> bool:
     """False for what the machine, or a package not yet installed, may have caused."""
-    if not isinstance(value, Failure):
-        return True
-    return value.cause in ("count", "exception") and not value.detail.startswith("ModuleNotFound")
+    return not isinstance(value, Failure) or value.cause in ("count", "exception")

@@ -55,10 +55,12 @@ class Grader:
 
         return read_submission(Path(file), off_limits=self.course.reference)
 
-    def grade_submission(self, exam: Exam, submission: Submission) -> Result:
+    def grade_submission(
+        self, exam: Exam, submission: Submission, explained: bool = True
+    ) -> Result:
         from grader.grading.grade import grade
 
-        return grade(exam, submission, self.sandbox)
+        return grade(exam, submission, self.sandbox, explained)
 
     def exam(self, level: Level, seed: int | None = None, limits: Limits | None = None) -> Exam:
         """By default, under this grader's seed and the level's own limits."""

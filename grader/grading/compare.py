@@ -79,7 +79,11 @@ def difference(actual: Value, expected: Value, close: Closeness) -> Difference |
             return _unless(actual.cause == expected.cause == "count")
         case (Whole(), Whole()) | (str(), str()) | (None, None):
             return _unless(actual == expected)
-        case Items([only]), str():
+        case Items([only]), str() | Whole():
+            return difference(only, expected, close)
+        case _, Items([only], ordered=True) if first_of(Whole, only):
+            return difference(actual, only, close)
+        case Items([only]), Items([_, _, *_]) if first_of(Whole, expected):
             return difference(only, expected, close)
         case _, Items(items, ordered=False):
             return _of_items(sorted(_listed(actual), key=_rank), sorted(items, key=_rank), close)

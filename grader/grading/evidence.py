@@ -6,10 +6,12 @@ from grader.author import Inputs
 from grader.course.exam import Exam
 from grader.files import digest
 from grader.grading.outcomes import Outcome, Sitting
-from grader.grading.result import Evidence
+from grader.grading.result import Evidence, place
 from grader.i18n import Words, joined, phrase
 from grader.submission.reading import Submission
 from grader.values import (
+    Array,
+    Axes,
     Failure,
     Figure,
     Floats,
@@ -86,12 +88,26 @@ def _show(value: Value, focus: int) -> Words:
         case Printout(text):
             return text[:_SHOWN_CHARACTERS].rstrip() or phrase("shown.no-output")
         case Figure(axes):
-            counts = [(len(a.points.array), len(a.lines), a.xlabel, a.ylabel) for a in axes[:4]]
-            plots = [
-                phrase("shown.figure", n=n, lines=k, x=x[:80], y=y[:80]) for n, k, x, y in counts
-            ]
-            return joined(plots, "\n") if plots else phrase("shown.no-figure")
+            return joined(map(_plot, axes[:4]), "\n") if axes else phrase("shown.no-figure")
     return _written(value, focus)
+
+
+def _plot(axes: Axes) -> Words:
+    """From the left, so that what was drawn in any order reads the same."""
+
+    def some(pairs: Array) -> str:
+        rows = np.unique(pairs.array, axis=0)
+        listed = ", ".join(f"({x:.6g}, {y:.6g})" for x, y in rows[:3].tolist())
+        return listed + (f", … ({len(rows)})" if len(rows) > 3 else "")
+
+    parts = [phrase("shown.points", rows=some(axes.points))] if axes.points.data else []
+    parts += [phrase("shown.line", rows=some(line)) for line in axes.lines[:4]]
+    parts += [phrase("shown.bars", rows=some(axes.bars))] if axes.bars.data else []
+    legend = ", ".join(axes.legend)[:80] or "–"
+    words = phrase(
+        "shown.labels", x=axes.xlabel[:80] or "–", y=axes.ylabel[:80] or "–", legend=legend
+    )
+    return joined([*parts, words], "\n")
 
 
 def _written(value: Value, focus: int = 0) -> str:
@@ -99,6 +115,10 @@ def _written(value: Value, focus: int = 0) -> str:
     match value:
         case Whole(digits) if len(digits) < _SHOWN_CHARACTERS:
             return str(int(digits, 16))
+        case bool():
+            return str(value)
+        case Items(items, ordered=False):
+            return "{" + _written(Items(items)).strip("[]") + "}" if items else "set()"
         case Opaque(name):
             return f"<{name[:80]}>"
         case Table(names, columns):
@@ -129,12 +149,12 @@ def _block(block: Floats, start: int) -> str:
     return f"[{before}{text}{after}]  ({' × '.join(map(str, block.shape))})"
 
 
-def _traceback(value: Value, submission: Submission) -> list[str]:
-    if not isinstance(value, Failure):
-        return []
-    lines = {source.file: source.text.split("\n") for source in submission.sources}
-    return [
-        f"{frame.file}:{frame.line}: {lines[frame.file][frame.line - 1].strip()[:200]}"
-        for frame in value.frames[-6:]
-        if 1 <= frame.line <= len(lines.get(frame.file, ()))
-    ]
+def _traceback(value: Value, submission: Submission) -> list[Words]:
+    sources, shown = {source.file: source for source in submission.sources}, list[Words]()
+    for frame in value.frames[-6:] if isinstance(value, Failure) else ():
+        source = sources.get(frame.file)
+        if source and 1 <= frame.line <= len(lines := source.text.split("\n")):
+            shown.append(
+                joined([place(source, frame.line), lines[frame.line - 1].strip()[:200]], ": ")
+            )
+    return shown

@@ -1,56 +1,77 @@
 """The one function that turns a level and a submission into a result."""
 
+import os
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 from grader.course.exam import Exam
 from grader.grading import scoring
 from grader.grading.asking import not_run, sit
 from grader.grading.compare import Difference
-from grader.grading.diagnosis import code
 from grader.grading.diagnosis.findings import diagnose
+from grader.grading.diagnosis.refusals import refusal
 from grader.grading.evidence import evidence, signature
+from grader.grading.gradable import require_gradable
 from grader.grading.pictures import pictures
-from grader.grading.result import CaseResult, Result, tidy_score
-from grader.i18n import joined, phrase_of
+from grader.grading.result import CaseResult, Finding, Result
+from grader.i18n import joined, phrase, phrase_of
 from grader.sandbox.launch import Sandbox
 from grader.submission.outline import Outline
 from grader.submission.reading import Submission
 
+T = TypeVar("T")
 
-def grade(exam: Exam, submission: Submission, sandbox: Sandbox) -> Result:
+
+def grade(exam: Exam, submission: Submission, sandbox: Sandbox, explained: bool = True) -> Result:
     _ = exam.solutions  # A broken reference must stop us before anyone is judged.
     outline = Outline(submission.main.text)
-    if refusal := code.refusal(exam, submission, outline):
-        sitting, findings = not_run(exam), [refusal]
+    if reason := refusal(exam, submission, outline):
+        sitting, findings = not_run(exam), [reason]
     else:
         sitting = sit(exam, submission, sandbox, from_stub=bool(outline.regions))
         if outline.is_untouched(exam.level.stub):  # Even where the right answer is None.
-            wrong = [
-                replace(o, difference=o.difference or Difference("value")) for o in sitting.outcomes
-            ]
-            sitting = replace(sitting, outcomes=wrong)
-        findings = diagnose(exam, submission.main.file, outline, sitting)
+            wrong = Difference("value")
+            outcomes = [replace(o, difference=o.difference or wrong) for o in sitting.outcomes]
+            sitting = replace(sitting, outcomes=outcomes)
+        require_gradable(exam, outline, sitting)
+        unexplained = [Finding.of(phrase("unexplained")) for o in sitting.outcomes if not o.right]
+        findings = unexplained[:1]
+        if explained:
+            findings = _or(findings, partial(diagnose, exam, submission, sitting, sandbox))
+    credits, score = scoring.credit(sitting.outcomes)
     cases = [
         CaseResult(
-            name=f"{outcome.case.name}{outcome.case.suffix(outcome.output)}",
-            label=joined([outcome.case.name, outcome.case.suffix(outcome.output)], ""),
+            name=outcome.case.name + (suffix := outcome.case.suffix(outcome.output)),
+            label=joined([outcome.case.name, suffix], ""),
             hidden=outcome.case.hidden,
             status="passed" if earned else scoring.miss(outcome),
             score=worth if earned else 0,
             max_score=worth,
-            evidence=evidence(exam, submission, sitting, outcome, earned),
+            evidence=_or(None, partial(evidence, exam, submission, sitting, outcome, earned)),
         )
-        for outcome, earned, worth in scoring.credit(sitting.outcomes)
+        for outcome, earned, worth in credits
     ]
     return Result(
         level=exam.level.name,
         title=phrase_of(exam.level.title),
         status=scoring.status(sitting.outcomes),
-        score=tidy_score(sum(case.score for case in cases)),
+        score=score,
         cases=cases,
         findings=findings,
         source=submission.main,
         printed=sitting.printed,
-        pictures=list(pictures(exam, sitting)),
+        pictures=_or([], partial(pictures, exam, sitting)),
         signature=signature(sitting),
     )
+
+
+def _or(fallback: T, explain: Callable[[], T]) -> T:
+    """A fault of ours or the course's in explaining a grade never costs the grade."""
+    try:
+        return explain()
+    except Exception:
+        if os.environ.get("GRADER_DEBUG"):
+            raise
+        return fallback

@@ -40,12 +40,13 @@ class Job(NamedTuple):
     submission: Submission
     seed: int = PRACTICE_SEED
     limits: Limits | None = None
+    explained: bool = True
 
 
 def grade_job(job: Job) -> Result:
     grader = workers_grader(job.recipe)
     exam = grader.exam(grader.course.level(job.level), job.seed, job.limits)
-    return grader.grade_submission(exam, job.submission)
+    return grader.grade_submission(exam, job.submission, job.explained)
 
 
 def prove_sandbox(recipe: Recipe) -> None:

@@ -24,11 +24,6 @@ class Outcome:
         return self.difference is None
 
     @property
-    def track(self) -> tuple[str, str]:
-        """Shared by the outcomes of the same output on other inputs."""
-        return self.case.subject, self.output
-
-    @property
     def label(self) -> str:
         """What to call this output in a message."""
         return f"`{self.output or self.case.function or 'print'}`"
@@ -37,6 +32,15 @@ class Outcome:
     def cause(self) -> str | None:
         """Why there is no value, where there is none."""
         return self.actual.cause if isinstance(self.actual, Failure) else None
+
+    @property
+    def has_value(self) -> bool:
+        return self.cause in (None, "count")
+
+    @property
+    def was_stopped(self) -> bool:
+        stops = ("memory", "crash", "blocked", "too-large", "garbled", "skipped")
+        return self.timed_out or self.cause in stops
 
     @property
     def timed_out(self) -> bool:
@@ -51,5 +55,7 @@ class Sitting:
     solution: Solution
     # The form that each subject was asked in.
     forms: dict[str, int]
+    # The script's outputs that were read before its end.
+    read_early: list[str]
     printed: str
     notes: list[Noted]

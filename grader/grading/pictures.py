@@ -1,6 +1,5 @@
 """The numbers behind a result's pictures: a level's charts, and the figures that it grades."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -11,19 +10,23 @@ from grader.errors import GraderError
 from grader.grading.outcomes import Sitting
 from grader.grading.result import Layer, Panel, Picture
 from grader.i18n import phrase_of
-from grader.values import Array, Figure, Value
+from grader.values import Array, Figure, Table, Value, numbers
 
 _MAX_LINE_POINTS = 120
 _MAX_LOOSE_POINTS = 2000
 
 
-def pictures(exam: Exam, sitting: Sitting) -> Iterator[Picture]:
+def pictures(exam: Exam, sitting: Sitting) -> list[Picture]:
+    """Those of a case that went wrong come first."""
+    found = []
     for chart in exam.declaration.charts:
-        with suppress(GraderError):  # `grader check` reports a broken chart. It costs no grade.
-            yield _chart(exam, chart, sitting)
+        with suppress(GraderError):  # `grader check` reports a broken chart.
+            found.append(_chart(exam, chart, sitting))
     for outcome in sitting.outcomes:
         if not outcome.case.hidden and (expected := _figure(outcome.expected)):
-            yield Picture("figure", phrase_of(outcome.case.name), expected, _figure(outcome.actual))
+            title, yours = phrase_of(outcome.case.name), _figure(outcome.actual)
+            found.append(Picture("figure", title, expected, yours, outcome.right))
+    return sorted(found, key=lambda picture: picture.right)
 
 
 def _chart(exam: Exam, chart: Chart, sitting: Sitting) -> Picture:
@@ -32,12 +35,25 @@ def _chart(exam: Exam, chart: Chart, sitting: Sitting) -> Picture:
 
     *backdrop, expected = exam.drawings(chart, sitting.solution)
     case, yours = exam.declaration.case_of(chart), None
-    outputs = chart_outputs((o.output, o.actual) for o in sitting.outcomes if o.case is case)
-    # The chart was written for outputs of the right shape, which these may not be.
-    with suppress(KeyError, IndexError, ValueError, TypeError), np.errstate(all="ignore"):
+    outcomes = [outcome for outcome in sitting.outcomes if outcome.case is case]
+    outputs = chart_outputs((o.output, _as_drawable(o.actual, o.expected)) for o in outcomes)
+    # The chart was written for right outputs, and may raise anything on these.
+    with suppress(Exception), np.errstate(all="ignore"):
         yours = panel(chart.draw(case.inputs, outputs))
-    scenery = tuple(map(_layer, backdrop))
-    return Picture("chart", phrase_of(chart.title), panel(expected), yours, scenery)
+    right, scenery = all(outcome.right for outcome in outcomes), tuple(map(_layer, backdrop))
+    return Picture("chart", phrase_of(chart.title), panel(expected), yours, right, scenery)
+
+
+def _as_drawable(actual: Value, expected: Value) -> Value:
+    """A chart labels its axes for the expected columns, and may differ only in its rows."""
+    if isinstance(actual, Table) and isinstance(expected, Table):
+        by_name = dict(zip(actual.names, actual.columns, strict=True))
+        if by_name.keys() >= set(expected.names):
+            actual = Table(expected.names, [by_name[name] for name in expected.names])
+    given, due = numbers(actual), numbers(expected)
+    if given is None or due is None or (given.ndim, given.shape[1:]) != (due.ndim, due.shape[1:]):
+        return None
+    return actual
 
 
 def _figure(value: Value) -> Panel | None:
@@ -55,8 +71,9 @@ def _layer(drawing: Drawing) -> Layer:
     x, y = (np.asarray(values, dtype=float).ravel() for values in (drawing.x, drawing.y))
     if isinstance(drawing, Contours):
         z = Array.of(np.reshape(drawing.z, (len(x), len(y))))
-        kind = isinstance(drawing, Surface)
-        return Layer("surface" if kind else "contours", Array.of(x), Array.of(y), z)
+        return Layer(
+            "surface" if isinstance(drawing, Surface) else "contours", Array.of(x), Array.of(y), z
+        )
     pairs = np.array([x, y])
     if isinstance(drawing, Points):
         return Layer("points", *map(Array.of, pairs[:, :_MAX_LOOSE_POINTS]))

@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from grader.i18n import Phrase, Words
+from grader.i18n import Phrase, Words, phrase
 from grader.submission.source import Source
 from grader.values import Array
 
@@ -41,7 +41,7 @@ class Evidence(Struct):
     inputs: list[str]
     expected: Words
     actual: Words
-    traceback: list[str]
+    traceback: list[Words]
     # A right value earns nothing if no hidden case confirms it.
     right: bool
 
@@ -85,6 +85,8 @@ class Picture(Struct):
     title: Phrase
     expected: Panel
     yours: Panel | None
+    # Whether the case that it shows was right.
+    right: bool
     backdrop: tuple[Layer, ...] = ()
 
 
@@ -121,8 +123,18 @@ class Result(Struct, kw_only=True):
 
         cases = [fields(case, "name hidden status score max_score title") for case in self.cases]
         findings = [fields(finding, "id message line note") for finding in self.findings]
+        for finding, shown in zip(self.findings, findings, strict=True):
+            if found := self.source.cell_of(finding.line or 0):
+                shown["cell"], shown["cell_line"] = found
         verdict = fields(self, "format level status score max_score")
         return json.dumps({**verdict, "cases": cases, "findings": findings})
+
+
+def place(source: Source, line: int) -> Words:
+    """`file:line`; or in a notebook, the cell and its line."""
+    if found := source.cell_of(line):
+        return phrase("place.cell", file=source.file, cell=found[0], line=found[1])
+    return f"{source.file}:{line}"
 
 
 def tidy_score(score: float) -> float:

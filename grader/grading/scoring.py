@@ -1,27 +1,40 @@
 """What each outcome is worth, and whether it is earned."""
 
-from collections.abc import Iterator
 from itertools import accumulate, pairwise
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from grader.grading.outcomes import Outcome
 from grader.grading.result import MAX_SCORE, Status, tidy_score
 
 
-def credit(outcomes: list[Outcome]) -> Iterator[tuple[Outcome, bool, float]]:
-    hidden = [outcome for outcome in outcomes if outcome.case.hidden]
-    # Copied numbers earn nothing: an output right in no hidden case loses its public credit.
-    unproven = {o.track for o in hidden} - {o.track for o in hidden if o.right}
-    totals = [0, *accumulate(o.case.points / len(o.case.outputs) for o in outcomes)]
-    # Whole marks where that leaves none worthless; rounded as running totals, to add up exactly.
-    digits = 0 if min(b - a for a, b in pairwise(totals)) >= totals[-1] / 25 else 2
-    marks = pairwise(round(MAX_SCORE * total / totals[-1], digits) for total in totals)
-    for outcome, (before, after) in zip(outcomes, marks, strict=True):
-        yield outcome, outcome.right and outcome.track not in unproven, tidy_score(after - before)
+class Credit(NamedTuple):
+    outcome: Outcome
+    earned: bool
+    worth: float
+
+
+def credit(outcomes: list[Outcome]) -> tuple[list[Credit], float]:
+    """Each outcome's credit, and the score, which is worked out before anything is rounded."""
+    right = {(outcome.case, outcome.output) for outcome in outcomes if outcome.right}
+    hidden = list(dict.fromkeys(outcome.case for outcome in outcomes if outcome.case.hidden))
+
+    def is_earned(outcome: Outcome) -> bool:
+        # Copied numbers earn nothing: an output right in no hidden case loses its public credit.
+        backers = [] if outcome.case.hidden else outcome.case.backers(outcome.output, hidden)
+        confirmed = not backers or any((case, outcome.output) in right for case in backers)
+        return outcome.right and confirmed
+
+    weights = [outcome.case.points / len(outcome.case.outputs) for outcome in outcomes]
+    earned, unit = list(map(is_earned, outcomes)), MAX_SCORE / sum(weights)
+    # Rounded as running totals, so that the parts add up to full marks.
+    edges = pairwise(round(unit * total, 2) for total in (0, *accumulate(weights)))
+    worths = [tidy_score(after - before) for before, after in edges]
+    score = unit * sum(weight for weight, won in zip(weights, earned, strict=True) if won)
+    return list(map(Credit, outcomes, earned, worths)), tidy_score(score)
 
 
 def miss(outcome: Outcome) -> Literal["failed", "error", "timeout", "skipped"]:
-    if outcome.cause in (None, "count"):
+    if outcome.has_value:
         return "failed"
     if outcome.cause == "skipped":
         return "skipped"
@@ -33,4 +46,4 @@ def status(outcomes: list[Outcome]) -> Status:
         return "passed"
     if any(outcome.timed_out for outcome in outcomes):
         return "timeout"
-    return "failed" if any(miss(outcome) == "failed" for outcome in outcomes) else "error"
+    return "failed" if any(outcome.has_value for outcome in outcomes) else "error"

@@ -22,6 +22,9 @@ class CodeLine(NamedTuple):
     number: int
     html: Markup
     classes: str
+    # What it is called: in a notebook, its cell and its number there.
+    cell: int
+    shown: int
 
 
 def listing(result: Result) -> Iterator[CodeLine]:
@@ -30,7 +33,7 @@ def listing(result: Result) -> Iterator[CodeLine]:
     faults = {finding.line for finding in result.findings if not finding.note}
     for number, html in enumerate(_highlighted(text).split("\n")[:_MAX_LINES], 1):
         classes = " ".join(c for c, at in (("region", regions), ("fault", faults)) if number in at)
-        yield CodeLine(number, Markup(html), classes)
+        yield CodeLine(number, Markup(html), classes, *result.source.cell_of(number) or (0, number))
 
 
 def _highlighted(text: str) -> str:

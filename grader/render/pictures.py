@@ -29,7 +29,14 @@ class Painter:
         self._svg = macros
         self._expected: dict[object, tuple[_Scene, Markup]] = {}
 
-    def pair(self, picture: Picture) -> Pair:
+    def pair(self, picture: Picture) -> Pair | None:
+        """None if it cannot be drawn, which is no reason to lose the page."""
+        try:
+            return self._pair(picture)
+        except (ArithmeticError, TypeError, ValueError):
+            return None
+
+    def _pair(self, picture: Picture) -> Pair:
         title, expected, yours = str(picture.title), picture.expected, picture.yours
         key = language.get(), title, picture.backdrop, expected.layers
         if key not in self._expected:
@@ -40,29 +47,41 @@ class Painter:
             missing = _("Nothing to draw: the result is missing or misshapen.")
             remark = missing if picture.kind == "chart" else _("(nothing drawn)")
             return Pair(title, Markup(), reference, remark)
-        remark = ""
+        remarks: list[str] = []
         if picture.kind == "figure":
             scene = self._scene(yours, ())
         elif not all(map(scene.viewport.holds, yours.layers)):
-            scene, yours, remark = self._fitted(picture, yours, scene)
-        return Pair(title, self._panel(title, scene, yours, "yours"), reference, remark)
+            scene, yours, remarks = self._fitted(picture, yours, scene)
+        elif not picture.right and all(map(scene.viewport.alike, yours.layers, expected.layers)):
+            remarks = [_("What is wrong does not show in this picture.")]
+        return Pair(title, self._panel(title, scene, yours, "yours"), reference, " ".join(remarks))
 
-    def _fitted(self, picture: Picture, yours: Panel, scene: _Scene) -> tuple[_Scene, Panel, str]:
+    def _fitted(
+        self, picture: Picture, yours: Panel, scene: _Scene
+    ) -> tuple[_Scene, Panel, list[str]]:
         """For a panel that goes beyond the reference's."""
         drawn = [axis.array for layer in yours.layers for axis in (layer.x, layer.y, layer.z)]
+        lost = [_("Some of your values are NaN or infinite, and cannot be drawn.")]
+        lost *= not all(np.isfinite(values).all() for values in drawn)
         if any(behind.z.data for behind in picture.backdrop):
-            remark = _("Your result lies far outside. It is marked at the edge, on its side.")
             pinned = tuple(map(scene.viewport.pinned, yours.layers))
-            yours = Panel(pinned, yours.xlabel, yours.ylabel)
-        else:
-            remark = _("Mind the scale: your values go beyond the expected ones.")
-            scene = self._scene(yours, picture.backdrop, *picture.expected.layers)
-        if not all(np.isfinite(values).all() for values in drawn):
-            remark = _("Some of your values are NaN or infinite, and cannot be drawn.")
-        return scene, yours, remark
+            far = _("Your result lies far outside. It is marked at the edge, on its side.")
+            return scene, Panel(pinned, yours.xlabel, yours.ylabel), lost or [far]
+        # On an even scale, a curve that grows without bound lies flat until its last step.
+        curves = [
+            layer for layer in yours.layers if layer.kind == "line" and len(layer.x.data) > 16
+        ]
+        peak = max(np.abs(layer.y.array).max(initial=1) for layer in picture.expected.layers)
+        if any((np.abs(curve.y.array) > 1000 * peak).any() for curve in curves):
+            scene = self._scene(yours, picture.backdrop, *picture.expected.layers, logarithmic=True)
+            return scene, yours, [_("Yours shoots up: its scale counts powers of ten."), *lost]
+        scene = self._scene(yours, picture.backdrop, *picture.expected.layers)
+        return scene, yours, lost or [_("Mind the scale: your values go beyond the expected ones.")]
 
-    def _scene(self, panel: Panel, backdrop: tuple[Layer, ...], *unseen: Layer) -> _Scene:
-        viewport = Viewport([*backdrop, *panel.layers, *unseen])
+    def _scene(
+        self, panel: Panel, backdrop: tuple[Layer, ...], *unseen: Layer, logarithmic: bool = False
+    ) -> _Scene:
+        viewport = Viewport([*backdrop, *panel.layers, *unseen], logarithmic)
         labels, scenery = (panel.xlabel, panel.ylabel), viewport.shapes(backdrop)
         return _Scene(viewport, self._svg.background(viewport, *map(str, labels), scenery))
 

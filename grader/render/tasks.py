@@ -14,6 +14,7 @@ from grader.render.console import printable_or, screen
 _FORMULA_OR_CODE = re.compile(
     r"```.*?```|`[^`\n]*`|\$\$(.+?)\$\$|\$(\S[^$\n]*?)(?<! )\$(?!\d)", re.DOTALL
 )
+_BEFORE_HANZI = r"(?<=[\u3001\u3002\u4e00-\u9fff\uff09-\uff1f])(?=[\u4e00-\u9fff])"
 _SCRIPTS = {
     "_": dict(zip("0123456789=+-ijkmn", "₀₁₂₃₄₅₆₇₈₉₌₊₋ᵢⱼₖₘₙ", strict=True)),
     "^": dict(zip("0123456789+-imnT", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁱᵐⁿᵀ", strict=True)),
@@ -50,10 +51,14 @@ def for_terminal(markdown: str, width: int) -> str:
         text = re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", _plain_formula(match[1] or match[2]))
         return f"&nbsp;&nbsp;&nbsp;&nbsp;**{text}**" if match[1] else text
 
+    # rich breaks lines only at spaces, so Chinese gets one of no width before each character.
+    breakable = re.sub(_BEFORE_HANZI, "\x1f", _FORMULA_OR_CODE.sub(convert, markdown))
     console = Console(width=width, legacy_windows=False)
     with console.capture() as capture:
-        console.print(Markdown(_FORMULA_OR_CODE.sub(convert, markdown), hyperlinks=False))
-    text = re.sub(r"(?m) +$", "", capture.get().replace("\xa0", " ")).strip("\n")
+        console.print(Markdown(breakable, hyperlinks=False))
+    text = re.sub(r"(?m) +$", "", capture.get().replace("\xa0", " ").replace("\x1f", "")).strip(
+        "\n"
+    )
     return "".join(printable_or(c, c if c.isalnum() else "-") for c in text)
 
 

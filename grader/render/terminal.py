@@ -1,11 +1,11 @@
 """A result as pieces of text."""
 
-from grader.grading.result import CaseResult, Finding, Result
+from grader.grading.result import CaseResult, Finding, Result, place
 from grader.i18n import _
 from grader.render.console import Piece, plain, tick
 
 # Each part below is some lines, every one of which begins with its own line break.
-_Lines = list[Piece]
+_Part = list[Piece]
 
 
 def status_word(status: str) -> str:
@@ -37,7 +37,7 @@ def explanation(result: Result, case: CaseResult) -> str:
     return plain(_paragraphs(_faults(result), _evidence(case))).lstrip("\n")
 
 
-def _paragraphs(*parts: _Lines) -> list[Piece]:
+def _paragraphs(*parts: _Part) -> list[Piece]:
     return [piece for lines in parts if lines for piece in ("\n", *lines)]
 
 
@@ -50,7 +50,7 @@ def _verdict(result: Result) -> Piece:
     return text, "green" if result.passed else "red"
 
 
-def _case_line(case: CaseResult) -> _Lines:
+def _case_line(case: CaseResult) -> _Part:
     remarks = [_("hidden")] if case.hidden else []
     remarks += [] if case.status in ("passed", "failed") else [status_word(case.status)]
     suffix = f" ({', '.join(remarks)})" if remarks else ""
@@ -58,13 +58,13 @@ def _case_line(case: CaseResult) -> _Lines:
     return ["\n  ", tick(case.status == "passed"), f" {score:>7}  {case.title}", (suffix, "dim")]
 
 
-def _first_failure(result: Result) -> _Lines:
+def _first_failure(result: Result) -> _Part:
     wrong = [case for case in result.cases if case.evidence and not case.evidence.right]
     missed = [case for case in result.cases if case.status != "passed"]
     return _evidence((wrong or missed)[0]) if missed else []
 
 
-def _evidence(case: CaseResult) -> _Lines:
+def _evidence(case: CaseResult) -> _Part:
     if not (seen := case.evidence) or case.status == "skipped":
         return []
     from rich.cells import set_cell_size
@@ -72,15 +72,15 @@ def _evidence(case: CaseResult) -> _Lines:
     rows = {
         _("call"): "\n".join([seen.call, *(f"  {text}" for text in seen.inputs)]),
         _("expected"): str(seen.expected),
-        _("actual"): "\n".join([*seen.traceback, str(seen.actual)]),
+        _("actual"): "\n".join(map(str, [*seen.traceback, seen.actual])),
     }
-    lines: _Lines = [(f"\n{case.title}", "bold")]
+    lines: _Part = [(f"\n{case.title}", "bold")]
     for label, text in rows.items():
         lines.append(f"\n  {set_cell_size(label, 10)}" + text.replace("\n", "\n" + " " * 12))
     return lines
 
 
-def _printed(result: Result, most: int) -> _Lines:
+def _printed(result: Result, most: int) -> _Part:
     printed = result.printed.rstrip().split("\n")
     if result.passed or printed == [""]:
         return []
@@ -88,20 +88,21 @@ def _printed(result: Result, most: int) -> _Lines:
     return ["\n", (_("Your code printed:"), "bold"), *lines]
 
 
-def _faults(result: Result) -> _Lines:
-    lines: _Lines = []
+def _faults(result: Result) -> _Part:
+    lines: _Part = []
     for finding in (finding for finding in result.findings if not finding.note):
         lines += ["\n", (_located(result, finding), "yellow"), f" [{finding.id}]"]
         if finding.line:
             text = result.source.text.split("\n")[finding.line - 1]
-            lines.append(f"\n  {finding.line:>4} | {text.strip()[:200]}")
+            _cell, number = result.source.cell_of(finding.line) or (0, finding.line)
+            lines.append(f"\n  {number:>4} | {text.strip()[:200]}")
     return lines
 
 
-def _notes(result: Result) -> _Lines:
+def _notes(result: Result) -> _Part:
     notes = [_located(result, finding) for finding in result.findings if finding.note]
     return [("\n" + _("Note: {text}", text=note), "dim") for note in notes]
 
 
 def _located(result: Result, finding: Finding) -> str:
-    return (f"{result.source.file}:{finding.line}: " if finding.line else "") + finding.message
+    return (f"{place(result.source, finding.line)}: " if finding.line else "") + finding.message

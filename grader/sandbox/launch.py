@@ -26,6 +26,7 @@ Confinement = Literal["off", "preferred", "required", "or-nobody"]
 _PRELOADS = {
     "pandas": re.compile(r"pandas|seaborn"),
     "matplotlib.pyplot": re.compile(r"matplotlib|pylab|seaborn|\.(?:plot|hist)\b"),
+    **{name: re.compile(rf"\b{name}\b") for name in ("seaborn", "sklearn", "torch")},
 }
 _BOOTSTRAP = """
 import gc, sys
@@ -52,15 +53,17 @@ def _libraries() -> list[str]:
     return [path for path in sys.path if path in homes or os.path.basename(path) in names]
 
 
-def _environment(home: str, work: str) -> dict[str, str]:
+def _environment(work: str) -> dict[str, str]:
     needed = ["LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"]
     if sys.platform == "win32":
         needed += ["SYSTEMROOT", "WINDIR", "PATH"]
     return {
         **{name: os.environ[name] for name in needed if name in os.environ},
         **dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"], "1"),
-        **dict.fromkeys(["HOME", "USERPROFILE"], home),
-        **dict.fromkeys(["TMPDIR", "TEMP"], work),
+        **dict.fromkeys(["HOME", "USERPROFILE", "TMPDIR", "TEMP"], work),
+        "USER": "student",
+        "PYTHONHASHSEED": "0",
+        "JOBLIB_MULTIPROCESSING": "0",
         "LC_ALL": "C.UTF-8",
         "MPLBACKEND": "agg",
         "MPLCONFIGDIR": str(cache_folder() / "matplotlib"),
@@ -79,14 +82,14 @@ class Interpreter:
         code = _BOOTSTRAP.format(
             home=home, libraries=_libraries(), module=module, arguments=arguments
         )
-        work = os.path.join(self.scratch, "work") if module == "server" else self.scratch
+        self.work = os.path.join(self.scratch, "work") if module == "server" else self.scratch
         self.process = subprocess.Popen(
-            [sys.executable, "-I", "-S", "-X", "utf8", "-c", code],
+            [sys.executable, "-s", "-S", "-X", "utf8", "-c", code],
             stdin=stdin,
             stdout=stdout,
             stderr=subprocess.PIPE,
             cwd=self.scratch,
-            env=_environment(self.scratch, work),
+            env=_environment(self.work),
             start_new_session=True,
         )
 
@@ -96,6 +99,8 @@ class Interpreter:
         last_words = self.process.stderr.read().decode(errors="replace").strip().split("\n")[-1]
         if self.process.wait() == UNCONFINABLE:
             return Unconfinable("sandbox.unconfinable")
+        if "libraries are unreadable" in last_words:
+            return GraderError("sandbox.libraries-unreadable", path=sys.prefix)
         cause = last_words or f"exit status {self.process.returncode}"
         return GraderError("sandbox.stopped", cause=cause)
 

@@ -30,5 +30,5 @@ def main(modules: list[str], grader_pid: int) -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)
-    serve(channel, seal=lambda _setup: os.dup2(nowhere, 2))
+    serve(channel, on_ready=lambda: os.dup2(nowhere, 2))
     end()

@@ -10,6 +10,7 @@ import sys
 import termios
 from collections.abc import Iterator
 from contextlib import suppress
+from socket import AF_UNIX, SOCK_STREAM
 from types import SimpleNamespace
 
 # Both libraries use ctypes.util only to look for libc, and do without an answer. It runs ldconfig
@@ -29,7 +30,10 @@ _RESHAPE = AccessFS.MAKE_REG | AccessFS.MAKE_DIR | AccessFS.REMOVE_FILE | Access
 _SYSTEM_LIBRARIES = ["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib"]
 _SYSTEM_DATA = [
     "/etc/ld.so.cache", "/etc/localtime", "/dev/urandom", "/usr/share/zoneinfo",
-    "/usr/share/fonts", "/usr/local/share/fonts", "/usr/share/matplotlib",
+    "/usr/share/fonts", "/usr/local/share/fonts", "/usr/share/matplotlib", "/etc/mime.types",
+    "/etc/httpd/mime.types", "/etc/httpd/conf/mime.types", "/etc/apache/mime.types",
+    "/etc/apache2/mime.types", "/usr/local/etc/mime.types", "/etc/os-release", "/proc/cpuinfo",
+    "/proc/meminfo", "/sys/devices/system/cpu", "/sys/fs/cgroup/cpu.max", "/sys/fs/cgroup/cpu",
 ]  # fmt: skip
 _SYSTEM_CALLS = """
     read write readv writev pread64 pwrite64 lseek close dup dup2 dup3 ftruncate fsync fdatasync
@@ -40,8 +44,10 @@ _SYSTEM_CALLS = """
     clock_gettime clock_getres clock_nanosleep nanosleep gettimeofday time times getrusage
     poll ppoll select pselect6 pause sched_yield sched_getaffinity getrandom sysinfo uname
     getpid getppid gettid getuid geteuid getgid getegid exit exit_group
+    sendfile copy_file_range flock msync statfs fstatfs fchdir pipe pipe2 eventfd2
+    epoll_create1 epoll_ctl epoll_wait epoll_pwait sendto recvfrom getsockname shutdown
 """.split()  # noqa: SIM905
-_CLONE_THREAD = 0x10000
+_CLONE_THREAD = 0x10400  # With CLONE_FILES, so that all open files are in the one table.
 
 
 def file_rules(libraries: list[str], hidden: list[str], scratch: str) -> Ruleset:
@@ -76,12 +82,8 @@ def _around(path: str, secrets: set[str]) -> Iterator[tuple[str, AccessFS]]:
             yield from _around(entry.path, inside)
 
 
-def no_new_files() -> Ruleset:
-    return Ruleset(handled_fs=_RESHAPE)
-
-
 def system_call_filter() -> Filter:
-    """An allowlist: no sockets, processes, signals, links, modes or anonymous files."""
+    """An allowlist: no network, processes, signals, links, modes or anonymous files."""
     calls = Filter(default=Action.ERRNO | errno.EPERM)
     for name in _SYSTEM_CALLS:
         with suppress(ValueError):  # Arm lacks the older ones.
@@ -92,13 +94,20 @@ def system_call_filter() -> Filter:
             for mode in (os.O_RDONLY, os.O_ACCMODE):
                 truncating = _masked(flags, os.O_TRUNC | mode, os.O_TRUNC | os.O_ACCMODE)
                 calls.errno(name, errno.EACCES, args=truncating)
-            # A nameless file would escape the rule against new files.
+            # Python then makes its temporary file with a name, as on any file system.
             calls.errno(name, errno.EOPNOTSUPP, args=_masked(flags, os.O_TMPFILE, os.O_TMPFILE))
             calls.allow(name)
     # Not F_SETOWN, which has the kernel send signals on one's behalf.
-    for command in ("GETFD", "SETFD", "GETFL", "SETFL", "DUPFD", "DUPFD_CLOEXEC"):
+    for command in "GETFD SETFD GETFL SETFL DUPFD DUPFD_CLOEXEC GETLK SETLK".split():  # noqa: SIM905
         calls.allow("fcntl", args={1: getattr(fcntl, f"F_{command}")})
-    calls.allow("ioctl", args={1: termios.FIOCLEX})
+    # asyncio wakes itself through such a pair, whose ends can reach only each other.
+    calls.allow(
+        "socketpair", args=[*_masked(0, AF_UNIX, 0xFFFFFFFF), *_masked(1, SOCK_STREAM, 0xF)]
+    )
+    for name in ("listxattr", "llistxattr", "flistxattr"):
+        calls.errno(name, errno.EOPNOTSUPP)
+    for request in (termios.FIOCLEX, termios.FIONBIO):
+        calls.allow("ioctl", args={1: request})
     calls.errno("ioctl", errno.ENOTTY)
     calls.allow("prlimit64", args={0: 0})
     calls.allow("clone", args=_masked(0, _CLONE_THREAD, _CLONE_THREAD))

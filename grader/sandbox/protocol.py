@@ -10,6 +10,8 @@ from grader.values import Failure, Value
 HEADER_BYTES = 4
 MAX_REPLY_BYTES = 4 << 20
 MAX_THREADS = 64
+MAX_FILES = 10_000
+AT_THE_END = 0
 Kind = Literal["call", "plot", "script", "program"]
 
 
@@ -24,14 +26,18 @@ class Limits(Struct, frozen=True):
 
 
 class Setup(Struct, tag=True):
-    """The first source is the submission; the others are the modules that it may import."""
+    """The first source is the submission; the others are the modules that it may import.
+
+    `functions` are the names that the cases call. `trials`: whether to run the top-level statements
+    that no case depends on.
+    """
 
     sources: list[Source]
     files: dict[str, bytes]
     limits: Limits
     forbidden: list[str] = []
-    skipped: list[tuple[str, int]] = []
-    definitions_only: bool = False
+    functions: list[str] = []
+    trials: bool = True
 
 
 class Step(Struct, tag=True):
@@ -48,6 +54,13 @@ class Step(Struct, tag=True):
     inputs: bytes
     files: dict[str, bytes]
     stdin: str
+    # When to read each of a script's outputs: at the end, after its nth change, or (None) never.
+    moments: list[int | None] = []
+    # The rest is for diagnosis. Call this function in place of the first of `names`, with its
+    # arguments in this order; or give, for each output, what every variable would make of it.
+    stand_in: str = ""
+    order: list[int] = []
+    survey: bool = False
 
 
 class Ready(Struct, tag=True):
@@ -61,15 +74,15 @@ class Printed(Struct, tag=True):
 
 
 class Running(Struct, tag=True):
-    """A top-level statement that the grade can do without has begun; or, if None, has ended."""
+    """A top-level trial has begun; or, if None, has ended."""
 
     statement: tuple[str, int] | None
 
 
 class Noted(Struct, tag=True):
-    """A top-level statement failed, or an array was used as a number."""
+    """A top-level statement failed, `needed` or not; or the code did something that we forgave."""
 
-    topic: Literal["statement", "array-as-number"]
+    topic: Literal["statement", "needed", "array-as-number", "extra-results"]
     failure: Failure
 
 

@@ -19,12 +19,13 @@ from grader.sandbox import UNCONFINABLE, linux, policy
 from grader.sandbox.child.libraries import preload
 from grader.sandbox.child.runner import serve
 from grader.sandbox.child.streams import Channel
-from grader.sandbox.protocol import MAX_THREADS, Limits, Setup
-from grader.sandbox.scratch import Scratch
+from grader.sandbox.protocol import MAX_THREADS, Limits
+from grader.sandbox.scratch import Scratch, lend_own_maps
 
 _NOBODY = 65534
-_SPARE_FILES = 8
-_CHANNEL = 3
+# Address space that libraries reserve and never use. OpenBLAS spins for ever if it is refused.
+_RESERVED_MB = 512
+_CHANNEL, _OWN_MAPS = 3, 4
 
 
 def main(modules: list[str], libraries: list[str], hidden: list[str], or_nobody: bool) -> None:
@@ -47,10 +48,18 @@ class Server:
         self, scratch: Scratch, libraries: list[str], hidden: list[str], landlocked: bool
     ) -> None:
         self._scratch = scratch
-        self._rules = policy.file_rules(libraries, hidden, scratch.root) if landlocked else None
+        self._rules = (
+            policy.file_rules(
+                libraries, hidden, scratch.root if scratch.in_memory else scratch.folder
+            )
+            if landlocked
+            else None
+        )
         self._filter = policy.system_call_filter() if policy.HAS_SECCOMP else None
         self._nowhere = os.open(os.devnull, os.O_RDWR)
         self._pid = os.getpid()
+        self._libraries = [os.__file__, str(sys.modules["numpy"].__file__)]
+        scratch.excuse_modes_and_times()
         with open("/proc/self/statm") as sizes:
             self._size = int(sizes.read().split()[0]) * resource.getpagesize()
 
@@ -78,58 +87,48 @@ class Server:
 
     def _become_child(self, channel: int, limits: Limits) -> NoReturn:
         try:
-            self._confine(channel, limits)
-            serve(Channel(_CHANNEL, _CHANNEL), self._seal)
+            self._limit(limits)
+            self._confine(channel)
+            self._prove_confinement()
+            serve(Channel(_CHANNEL, _CHANNEL), on_ready=lambda: os.dup2(1, 2))
         except BaseException as error:
             os.write(2, f"{error!r}\n".encode())
         finally:
             os._exit(1)
 
-    def _confine(self, channel: int, limits: Limits) -> None:
+    def _limit(self, limits: Limits) -> None:
+        # Backstops: the grader watches memory and time itself, just as it does unconfined.
+        _cap(resource.RLIMIT_AS, self._size + ((limits.memory_mb + _RESERVED_MB) << 20))
+        _cap(resource.RLIMIT_CPU, math.ceil(limits.cpu_seconds + limits.statement_seconds) + 3)
+        _cap(resource.RLIMIT_CORE, 1)  # Unlike 0, this also stops a dump that is piped.
+        _cap(resource.RLIMIT_FSIZE, limits.disk_mb << 20)
+        if self._scratch.in_memory:  # Only a user namespace counts the child's threads apart.
+            _cap(resource.RLIMIT_NPROC, 2 * MAX_THREADS)
+
+    def _confine(self, channel: int) -> None:
         os.setsid()
         os.chdir(self._scratch.folder)
-        _limit(resource.RLIMIT_AS, self._size + (limits.memory_mb << 20))
-        # A backstop: the grader watches CPU time itself, so that it can name the cause.
-        _limit(resource.RLIMIT_CPU, math.ceil(limits.cpu_seconds) + 3)
-        _limit(resource.RLIMIT_CORE, 0)
-        if self._scratch.in_memory:  # Only a user namespace counts the child's threads apart.
-            _limit(resource.RLIMIT_NPROC, 2 * MAX_THREADS)
+        maps = os.open("/proc/self/maps", os.O_RDONLY)
         if self._rules:
             self._rules.restrict()
-        else:
-            os.mkdir("data")
-            os.umask(0o111)
-        os.dup2(self._nowhere, 0)
-        os.dup2(self._nowhere, 1)
-        os.dup2(channel, _CHANNEL)
-        os.closerange(_CHANNEL + 1, 1024)
-        _limit(resource.RLIMIT_NOFILE, 64)
-        if "numpy.random" in sys.modules:
-            sys.modules["numpy.random"].seed()
-
-    def _seal(self, setup: Setup) -> None:
-        """The last steps, which wait until the setup's files are written."""
-        file_size = setup.limits.disk_mb << 20
-        if not self._scratch.in_memory:
-            self._scratch.lend_spare_files(_SPARE_FILES)
-            file_size //= 2 * len(setup.files) + _SPARE_FILES
-            if self._rules:
-                with policy.no_new_files() as rules:
-                    rules.restrict()
-        _limit(resource.RLIMIT_FSIZE, max([file_size, *map(len, setup.files.values())]))
+        for number, descriptor in enumerate((self._nowhere, self._nowhere, 2, channel, maps)):
+            os.dup2(descriptor, number)
+        os.closerange(_OWN_MAPS + 1, 1024)
+        lend_own_maps(_OWN_MAPS)
+        _cap(resource.RLIMIT_NOFILE, 64)
         if not self._rules:
+            os.chown(".", _NOBODY, _NOBODY)
             os.setgroups([])
             os.setgid(_NOBODY)
             os.setuid(_NOBODY)
-            _limit(resource.RLIMIT_NPROC, 0)
+            if not self._filter:
+                _cap(resource.RLIMIT_NPROC, 0)
         linux.drop_capabilities()
         linux.die_with_parent()
         if os.getppid() != self._pid:
             raise RuntimeError("the server has gone")
         if self._filter:
             self._filter.load()
-        self._prove_confinement()
-        os.dup2(1, 2)
 
     def _prove_confinement(self) -> None:
         if self._filter and linux.can_open_socket():
@@ -137,9 +136,14 @@ class Server:
         with suppress(PermissionError):
             os.close(os.open(f"/proc/{self._pid}/environ" if not self._rules else "/", os.O_RDONLY))
             raise RuntimeError("a file outside the sandbox could be opened")
+        try:  # Landlock's rules do not hold on every file system, and then they allow nothing.
+            for path in self._libraries:
+                os.close(os.open(path, os.O_RDONLY))
+        except PermissionError:
+            raise RuntimeError("the libraries are unreadable") from None
 
 
-def _limit(kind: int, value: int) -> None:
+def _cap(kind: int, value: int) -> None:
     ceiling = resource.getrlimit(kind)[1]
     value = value if ceiling == resource.RLIM_INFINITY else min(value, ceiling)
     resource.setrlimit(kind, (value, value))

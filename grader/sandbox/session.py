@@ -2,6 +2,7 @@
 
 import signal
 import socket
+import time
 from contextlib import suppress
 
 import msgspec
@@ -24,8 +25,7 @@ from grader.submission.source import Source
 from grader.values import Failure, Frame, Value, too_deep
 
 _MAX_NOTES = 20
-_MAX_STOPPED_STATEMENTS = 3
-_START_SECONDS = 300
+_START_SECONDS, _REUSE_SECONDS = 300, 1
 
 
 class Stopped(Exception):
@@ -38,16 +38,16 @@ class Session:
         self._sandbox = sandbox
         self._modules = modules
         self._child: tuple[Host, socket.socket] | None = None
+        self._pid = 0
         self.load(setup)
 
     def load(self, setup: Setup) -> None:
-        """Turn to another setup. Only the course's own code ever shares a process."""
+        """Turn to another setup. Only code of one author ever shares a process."""
         self._setup = setup
         self._setup_is_sent = False
         self._received = bytearray()
         self._allowance = 0
-        self._statement: tuple[str, int] | None = None
-        self._statement_began = 0.0
+        self._trial: tuple[str, int] | None = None
         self._muted = False
         self.meter = Meter(setup.limits)
         self.printed = ""
@@ -66,7 +66,7 @@ class Session:
                 return self._exchange(step)
             except Stopped as stop:
                 self.close()
-                if not self._leave_out_statement(stop.failure):
+                if not self._give_up_trials(stop.failure):
                     return [stop.failure] * step.outputs
 
     def close(self) -> None:
@@ -79,26 +79,37 @@ class Session:
 
     def start(self) -> None:
         while not self._setup_is_sent:
-            if not self._child:
+            if self._child and not self._greet(_REUSE_SECONDS):
+                self.close()  # The code that it last ran has left it unfit.
+            elif not self._child:
                 host = self._sandbox.warm(self._modules)
                 self._child = host, host.connect(msgspec.msgpack.encode(self._setup.limits))
-            host, channel = self._child
-            self._received.clear()
-            self._allowance = 4 * protocol.MAX_REPLY_BYTES
-            self._statement = None
-            channel.settimeout(_START_SECONDS)
-            with suppress(OSError):
-                channel.sendall(protocol.frame(self._setup))
-                while (ready := self._take()) is None and (chunk := channel.recv(1 << 16)):
-                    self._received += chunk
-                if isinstance(ready, Ready):
-                    self.meter.watch(ready.pid, fresh=self._sandbox.confined)
-                    channel.settimeout(TICK_SECONDS)
-                    self._setup_is_sent = True
-                    return
-            self._child = None
-            channel.close()
-            self._sandbox.fall_back(host.fault())
+                if not self._greet(_START_SECONDS):
+                    self._child[1].close()
+                    self._child = None
+                    self._sandbox.fall_back(host.fault())
+
+    def _greet(self, seconds: float) -> bool:
+        """Send the setup, and say whether the child took it."""
+        assert self._child
+        host, channel = self._child
+        self._received.clear()
+        self._allowance, self._trial = 4 * protocol.MAX_REPLY_BYTES, None
+        channel.settimeout(seconds)
+        deadline = time.monotonic() + seconds
+        with suppress(OSError, Stopped):
+            channel.sendall(protocol.frame(self._setup))
+            while (ready := self._take()) is None and (chunk := channel.recv(1 << 16)):
+                self._received += chunk
+                if time.monotonic() > deadline:
+                    return False
+            if isinstance(ready, Ready):
+                # Only a process that has run no code yet is believed about who it is.
+                self._pid = ready.pid if seconds == _START_SECONDS else self._pid
+                self.meter.watch(self._pid, host.work if self._sandbox.confined else None)
+                self._setup_is_sent = True
+        channel.settimeout(TICK_SECONDS)
+        return self._setup_is_sent
 
     def _exchange(self, step: Step) -> list[Value]:
         unsent = memoryview(protocol.frame(step))
@@ -110,8 +121,10 @@ class Session:
                 self._record(reply)
             elif len(reply.values) != step.outputs or any(map(too_deep, reply.values)):
                 raise Stopped(Failure("garbled"))
+            elif failure := self.meter.overflow():
+                raise Stopped(failure)
             else:
-                self._statement = None
+                self._trial = None
                 return reply.values
 
     def _transfer(self, unsent: memoryview) -> memoryview:
@@ -132,11 +145,8 @@ class Session:
             self._child = None
             channel.close()
             raise Stopped(_death(host.child_status())) from None
-        if failure := self.meter.sample():
+        if failure := self.meter.sample(in_a_trial=bool(self._trial)):
             raise Stopped(failure)
-        spent = self.meter.own - self._statement_began
-        if self._statement and spent > self._setup.limits.statement_seconds:
-            raise Stopped(Failure("slow"))
         return unsent
 
     def _take(self) -> Reply | None:
@@ -158,7 +168,9 @@ class Session:
 
     def _record(self, reply: Reply) -> None:
         if isinstance(reply, Running):
-            self._statement, self._statement_began = reply.statement, self.meter.own
+            if self._trial and not reply.statement and (failure := self.meter.overflow()):
+                raise Stopped(failure)  # While it is still the trial's doing.
+            self._trial = reply.statement if self._setup.trials else None
         elif self._muted:
             return
         elif isinstance(reply, Printed):
@@ -167,22 +179,13 @@ class Session:
         elif isinstance(reply, Noted) and len(self.notes) < _MAX_NOTES and reply not in self.notes:
             self.notes.append(reply)
 
-    def _leave_out_statement(self, failure: Failure) -> bool:
-        """If the process was lost in a statement that the grade can do without, skip that one."""
-        setup = self._setup
-        if not self._statement or setup.definitions_only:
+    def _give_up_trials(self, failure: Failure) -> bool:
+        """If the process was lost in a trial, the next one will run none."""
+        if not self._trial:
             return False
-        frames = [Frame(*self._statement, "<module>")]
+        frames = [Frame(*self._trial, "<module>")]
         self._record(Noted("statement", Failure(failure.cause, failure.detail, frames)))
-        skipped = [*setup.skipped, self._statement]
-        too_much = self.meter.own > setup.limits.cpu_seconds / 4
-        self._setup = msgspec.structs.replace(
-            setup,
-            skipped=skipped,
-            definitions_only=too_much or len(skipped) >= _MAX_STOPPED_STATEMENTS,
-        )
-        if not self._muted:
-            self.printed = ""
+        self._setup = msgspec.structs.replace(self._setup, trials=False)
         return True
 
 

@@ -14,7 +14,8 @@ _OUR_ZIP = b"level-grader"
 
 def files_to_pack(progress: Progress) -> list[str]:
     started = filter(None, map(progress.started, progress.grader.course.levels))
-    if names := sorted({source.file for submission in started for source in submission.sources}):
+    files = {s.file for one in started for s in one.sources if s.file not in one.main.written}
+    if names := sorted(files):
         return names
     raise GraderError("workspace.nothing-to-pack")
 

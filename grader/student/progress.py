@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from grader.course.folders import Level
+from grader.errors import Ungradable
 from grader.files import digest
 from grader.grading.api import Grader
 from grader.grading.result import MAX_SCORE, Result
@@ -14,10 +15,11 @@ from grader.submission.reading import Submission
 
 
 class Standing(NamedTuple):
-    """`score` is None for a level that has not been started."""
+    """`score` is None for a level that has not been started, or that has a `problem`."""
 
     level: Level
     score: float | None
+    problem: str = ""
 
     @property
     def passed(self) -> bool:
@@ -42,9 +44,12 @@ class Progress:
         for level in self.grader.course.levels:
             submission = self.started(level)
             known, score = self.workspace.state.get("scores", {}).get(level.name, ("", None))
-            if submission and known != self._fingerprint(level, submission):
-                score = self.grade(level, submission).score
-            yield Standing(level, score if submission else None)
+            try:
+                if submission and known != self._fingerprint(level, submission):
+                    score = self.grade(level, submission).score
+                yield Standing(level, score if submission else None)
+            except Ungradable as problem:
+                yield Standing(level, None, str(problem))
 
     def current(self) -> Level:
         """The first unfinished level; the last, when all are finished."""

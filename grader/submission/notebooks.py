@@ -1,7 +1,7 @@
-"""A notebook's code cells, as one source."""
+"""A notebook's code cells, as one source. Each line keeps its place in its cell."""
 
+import json
 import re
-from collections.abc import Iterator
 
 import msgspec
 
@@ -9,58 +9,55 @@ from grader.errors import Unreadable
 from grader.files import MB
 from grader.submission.source import Source
 
-_MAGIC = re.compile(r"([ \t]*)(%time[ \t]+|%%?[A-Za-z].*|![^=].*|\?.+|[\w.]+\?\??[ \t]*$)")
-_STRING_OR_COMMENT = re.compile(r"""'[^']{0,500}'|"[^"]{0,500}"|#.*""")
-_MAGIC_RESULT = re.compile(r"([ \t]*)(\w+[ \t]*=[ \t]*[%!].*)")
-_PYTHON_CELL_MAGICS = ("%%time", "%%capture", "%%prun")
+_MAX_CELLS = 5000
+# IPython goes through a cell again for each magic in it.
+_MAX_IPYTHON_WORK = 4 * MB
+_MAYBE_IPYTHON = re.compile(
+    r"(?m)^[ \t]*([%!?,;/]|>>>|In \[)|=[ \t]*[%!]|^[\w. \t*%]{1,200}\?+[ \t]*$|\A\s*?^[ \t]+[^\s#]"
+)
 
 
 class _NotebookCell(msgspec.Struct):
     cell_type: str
     source: str | list[str] = ""
+    input: str | list[str] = ""  # In version 3.
 
 
 class _Notebook(msgspec.Struct):
-    cells: list[_NotebookCell]
+    cells: list[_NotebookCell] | None = None
+    worksheets: list["_Notebook"] = []  # In version 3.
 
 
 def from_notebook(name: str, text: str) -> Source:
-    try:
-        notebook = msgspec.json.decode(text, type=_Notebook)
-    except (msgspec.DecodeError, RecursionError):
-        raise Unreadable("unreadable.notebook") from None
-    lines: list[str] = []
-    starts = []
-    for cell in notebook.cells:
-        code = re.sub("\r\n?", "\n", "".join(cell.source)).strip("\n")
-        if indent := code[: len(code) - len(code.lstrip(" \t"))]:  # IPython takes this off too.
-            code = "\n".join(line.removeprefix(indent) for line in code.split("\n"))
-        if cell.cell_type == "code" and code:
-            starts.append(len(lines) + 1)
-            lines += [*_without_magics(code), ""]
-    source = Source(name, "\n".join(lines), starts)
-    if len(source.text) > MB or len(starts) > 5000:
+    source, lines, work = Source(name, ""), list[str](), 0
+    for number, cell in enumerate(_cells(text), 1):
+        content = "".join(cell.source or cell.input).encode(errors="replace").decode()
+        if not (content := re.sub("\r\n?", "\n", content).rstrip()):
+            continue
+        if cell.cell_type != "code":
+            # A pasted picture can be megabytes of text.
+            source.prose[number] = re.sub(r"data:[^\s)\"']{200,}", "", content)[:20_000]
+            continue
+        if signs := len(_MAYBE_IPYTHON.findall(content[:MB])):
+            if (work := work + signs * len(content)) > _MAX_IPYTHON_WORK:
+                raise Unreadable("unreadable.too-many-magics")
+            from grader.submission.magics import as_python
+
+            content = as_python(content, source.written)
+        source.cells.append(len(lines) + 1)
+        source.numbers.append(number)
+        lines += [*content.split("\n"), ""]
+    source.text = "\n".join(lines)
+    if len(source.text) > MB or len(source.cells) + len(source.prose) > _MAX_CELLS:
         raise Unreadable("unreadable.too-much-code")
     return source
 
 
-def _without_magics(cell: str) -> Iterator[str]:
-    is_python = not cell.startswith("%%") or cell.startswith(_PYTHON_CELL_MAGICS)
-    depth, continued = 0, False
-    for line in cell.split("\n"):
-        # Inside a statement, a line that starts with % is Python's own operator.
-        magic = depth <= 0 and not continued and (_MAGIC.match(line) or _MAGIC_RESULT.match(line))
-        if not magic:
-            bare = _STRING_OR_COMMENT.sub("", line)
-            depth += sum(map(bare.count, "([{")) - sum(map(bare.count, ")]}"))
-            continued = bare.endswith("\\")
-        if not is_python:
-            yield f"# {line}"
-        elif not magic:
-            yield line
-        elif magic[2].startswith("%pylab"):
-            yield magic[1] + "import numpy as np, pylab as plt; from pylab import *"
-        elif magic[2].strip() == "%time":
-            yield magic[1] + line[magic.end() :]
-        else:
-            yield f"{magic[1]}pass  # {magic[2]}"
+def _cells(text: str) -> list[_NotebookCell]:
+    try:  # Python's own reader, since Jupyter writes NaN in outputs.
+        notebook = msgspec.convert(json.loads(text, strict=False), _Notebook)
+    except (ValueError, msgspec.ValidationError, RecursionError):
+        raise Unreadable("unreadable.notebook") from None
+    if notebook.cells is None and not notebook.worksheets:
+        raise Unreadable("unreadable.notebook")
+    return [cell for sheet in (notebook, *notebook.worksheets) for cell in sheet.cells or []]

@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 _DECORATION = " \t\u3000#*-=_/~'\"＊＃"
@@ -35,20 +36,23 @@ class Outline:
     def __init__(self, text: str) -> None:
         self.text = text
         self.lines = text.split("\n")
+        self.whole = Span(1, len(self.lines))
+        self.markers = self._markers()
         # Each line without its comment and spacing; empty where it holds no code.
         self.code = ["" if marker(ln) else "".join(ln.split("#")[0].split()) for ln in self.lines]
         self.regions = self._regions()
         self.definitions = self._definitions()
 
+    def _markers(self) -> dict[int, str]:
+        """By line. Beside a decorated `end`, a plain `# end` is only a comment."""
+        found = {n: word for n, line in enumerate(self.lines, 1) if (word := marker(line))}
+        plain = {n for n in found if re.fullmatch(r"\s*#\s*\w+\s*", self.lines[n - 1])}
+        decorated = {word for n, word in found.items() if n not in plain}
+        return {n: word for n, word in found.items() if n not in plain or word not in decorated}
+
     def _regions(self) -> list[Span]:
-        regions, begun = [], None
-        for number, line in enumerate(self.lines, 1):
-            word = marker(line)
-            if word == "end" and begun:
-                regions.append(Span(begun, number))
-            if word:
-                begun = number if word == "begin" else None
-        return regions
+        pairs = pairwise(self.markers.items())
+        return [Span(a, b) for (a, first), (b, last) in pairs if (first, last) == ("begin", "end")]
 
     def _definitions(self) -> dict[str, Span]:
         """The outermost functions and classes. Of two with one name, the later."""
@@ -56,9 +60,10 @@ class Outline:
         name, depth = None, 0
         for number, line in enumerate(self.lines, 1):
             code, indent = self.code[number - 1], len(line) - len(line.lstrip())
+            word = self.markers.get(number)
             if name and code and indent <= depth and not code.startswith(")"):
                 name = None
-            if name and (code or (marker(line) and (indent > depth or marker(line) == "end"))):
+            if name and (code or (word and (indent > depth or word == "end"))):
                 spans[name] = Span(spans[name].first, number)
             elif not name and (match := _DEFINITION.match(line)):
                 name, depth = match[2], len(match[1])
@@ -68,6 +73,12 @@ class Outline:
     def definition(self, name: str) -> Span | None:
         alike = (span for key, span in self.definitions.items() if loose(key) == loose(name))
         return self.definitions.get(name) or next(alike, None)
+
+    def parameters(self, function: str) -> list[str]:
+        span = self.definition(function)
+        heading = "".join(self.code[span.first - 1 : span.first + 8])[:1000] if span else ""
+        listed = re.sub(r"\[[^]]*\]", "", heading.partition("(")[2].partition(")")[0]).split(",")
+        return [name for part in listed if (name := re.split("[:=]", part)[0]).isidentifier()]
 
     def owner(self, line: int) -> str | None:
         """The function or class that a line belongs to; None at the top level."""
@@ -105,7 +116,7 @@ class Outline:
     def _names(self) -> set[str]:
         top = [line for n, line in enumerate(self.lines, 1) if self.owner(n) is None]
         targets = _ASSIGNMENT.findall("\n".join(top))
-        imports = [line.partition(" import ")[2] for line in top if line.startswith("from ")]
+        imports = [ln.partition("import ")[2] for ln in top if ln.startswith(("from ", "import "))]
         words = re.findall(r"\w+", " ".join(targets + imports))
         return set(map(loose, [*self.definitions, *words]))
 
@@ -115,4 +126,4 @@ class Outline:
 
     def outside_regions(self) -> list[tuple[int, str]]:
         inside = {line for first, last in self.regions for line in range(first, last + 1)}
-        return [pair for pair in self.code_in(Span(1, len(self.lines))) if pair[0] not in inside]
+        return [pair for pair in self.code_in(self.whole) if pair[0] not in inside]

@@ -1,11 +1,26 @@
-"""Source text, in the one form that the reader, the sandbox and the store share."""
+"""Source text, in the one form that the reader and the sandbox share."""
+
+from bisect import bisect
 
 from msgspec import Struct
 
 
-class Source(Struct):
-    """A module's text. A notebook's cells start at the lines in `cells`."""
+class Source(Struct, omit_defaults=True):
+    """A module's text. All but the first two fields are for special cases."""
 
     file: str
     text: str
+    # The line that each of a notebook's code cells starts at, and its number among all the cells.
     cells: list[int] = []
+    numbers: list[int] = []
+    # Its other cells, by number; and the modules that it writes with %%writefile.
+    prose: dict[int, str] = {}
+    written: dict[str, str] = {}
+    # The path that another module imports this one by, where that is not `file`.
+    imported_as: str = ""
+
+    def cell_of(self, line: int) -> tuple[int, int] | None:
+        """In a notebook, the cell that a line is in, and its line there."""
+        if not (count := bisect(self.cells, line)):
+            return None
+        return self.numbers[count - 1] if self.numbers else count, line - self.cells[count - 1] + 1

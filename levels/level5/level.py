@@ -4,6 +4,10 @@ from grader.author import Cases, Chart, Data, Points, Text
 
 from ..regression import COURSE_DATA, HOUSES, SMALL, scaling_case
 
+FORMS = {
+    Text("a 2-D array", zh="二维数组"): None,
+    Text("an np.matrix", zh="np.matrix 矩阵"): lambda inputs: {"X": np.matrix(inputs["X"])},
+}
 CHARTS = [
     Chart(
         Text("The scaled features", zh="缩放后的特征"),

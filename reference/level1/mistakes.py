@@ -13,4 +13,14 @@ MISTAKES = [
         {"header=None, names=[": ") #"},
         near="read_",
     ),
+    Mistake(
+        "rows-skipped",
+        Text(
+            "The first two rows are missing. The file has no header, and nothing in it is to be "
+            "skipped.",
+            zh="前两行不见了。文件没有表头，也没有需要跳过的行。",
+        ),
+        {"header=None": "header=1"},
+        near=r"read_",
+    ),
 ]

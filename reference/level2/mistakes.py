@@ -66,8 +66,88 @@ IN_THE_FORMULA = [
         {SQUARES: "np.square(residuals)"},
         near="/",
     ),
+    Mistake(
+        "difference-of-squares",
+        Text(
+            "The prediction and y are each squared, and then subtracted. Subtract first.",
+            zh="预测值和 y 先各自平方再相减了。应当先相减。",
+        ),
+        {SQUARES: "np.sum(np.square(residuals + y) - np.square(y))"},
+        near=r"\*\*|power|square",
+    ),
+    Mistake(
+        "target-not-subtracted",
+        Text(
+            "An error is the prediction less y. Here y is added, or left out.",
+            zh="误差是预测值减去 y。这里把 y 加上了，或者漏掉了。",
+        ),
+        {SQUARES: "np.sum(np.square(residuals + 2 * y))"},
+        {SQUARES: "np.sum(np.square(residuals + y))"},
+        near=r"\+\s*y\b",
+    ),
+    Mistake(
+        "averaged-twice",
+        Text(
+            "The sum is divided by the number of rows twice. A mean has already done that once.",
+            zh="求和结果被样本数除了两次。取平均值时已经除过一次了。",
+        ),
+        {DIVISION: " / (2 * len(y) ** 2)"},
+        near=r"mean",
+    ),
+    Mistake(
+        "row-count-off",
+        Text(
+            "The sum is divided by one row too few or too many. m is the number of rows.",
+            zh="除数所用的样本数多了或少了一个。m 就是行数。",
+        ),
+        {DIVISION: " / (2 * (len(y) - 1))"},
+        {DIVISION: " / (2 * (len(y) + 1))"},
+        near=r"[-+]\s*1\b",
+    ),
+    Mistake(
+        "square-root",
+        Text(
+            "A square root is taken, as np.linalg.norm does. The cost keeps the squares as they "
+            "are.",
+            zh="这里开了平方根（np.linalg.norm 也会开方）。代价直接使用平方和。",
+        ),
+        {SQUARES: f"np.sqrt({SQUARES})"},
+        {SQUARES + DIVISION: f"np.sqrt({SQUARES}{DIVISION})"},
+        {SQUARES + DIVISION: f"np.sqrt({SQUARES} / len(y))"},
+        near=r"sqrt|norm",
+    ),
+    Mistake(
+        "one-row-only",
+        Text(
+            "Only one row's error counts. Add up the errors of all the rows.",
+            zh="只有一行的误差被算进去了。要把所有行的误差加起来。",
+        ),
+        {SQUARES: "np.sum(np.square(residuals[-1]))"},
+        {SQUARES: "np.sum(np.square(residuals[0]))"},
+    ),
+]
+WITH_A_TABLE = [
+    Mistake(
+        "divides-by-columns",
+        Text(
+            "The sum is divided by the number of columns, or of parameters. m is the number of "
+            "rows.",
+            zh="除数用的是列数或参数个数。m 是行数。",
+        ),
+        {DIVISION: " / (2 * X.shape[1])"},
+        near=r"shape\[1\]|len\(theta|theta\.s",
+    ),
+    Mistake(
+        "missing-intercept",
+        Text(
+            "The predictions leave out the first parameter, which goes with the column of ones.",
+            zh="预测值漏掉了第一个参数，也就是与全 1 列对应的那个。",
+        ),
+        {SQUARES: "np.sum(np.square(residuals - theta[0, 0]))"},
+    ),
 ]
 MISTAKES = [
+    *WITH_A_TABLE,
     *IN_THE_FORMULA,
     Mistake(
         "hard-coded",

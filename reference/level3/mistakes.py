@@ -35,7 +35,7 @@ IN_THE_DESCENT = [
             zh="每一步都在上坡，代价越来越大。请检查更新的符号，以及误差是谁减谁。",
         ),
         {STEP: "+ alpha * slope"},
-        near=UPDATE,
+        near=rf"\+=?[\s(]*({UPDATE})|[=(]\s*y(\[\w+\])?\s*-",
     ),
     Mistake(
         "missing-mean",
@@ -80,6 +80,92 @@ IN_THE_DESCENT = [
         {PRODUCTS: "np.multiply(error, X[:, 1])"},
         {SLOPE: "np.mean(np.multiply(error, X))"},
         near="sum|mean",
+    ),
+    Mistake(
+        "stale-error",
+        Text(
+            "The error is worked out once, from the starting theta, and every step reuses it. It "
+            "changes whenever theta does.",
+            zh="误差只用初始 theta 算了一次，之后每一步都在重复使用。theta 每变"
+            "一次，误差都要重算。",
+        ),
+        {"error = X @ theta.T - y": "error = X @ theta.T - y if i == 0 else error"},
+    ),
+    Mistake(
+        "theta-never-moves",
+        Text(
+            "theta comes back as it went in. The new values are never stored in it.",
+            zh="返回的 theta 与传入时一样。新的值从未存回 theta。",
+        ),
+        {"theta = temp.copy()": "pass"},
+    ),
+    Mistake(
+        "step-not-from-theta",
+        Text(
+            "The new value does not start from theta's own. Each is the old one less a step.",
+            zh="新值不是从 theta 原来的值算起的。每个新值都应当是旧值减去一步。",
+        ),
+        {"= theta[0, j] -": "= temp[0, j] -"},
+        {"= theta[0, j] -": "= -"},
+        {"= theta[0, j] -": "= "},
+        near=r"temp\[.*\]\s*-?=",
+    ),
+    Mistake(
+        "error-squared",
+        Text(
+            "The slope is made from the squared errors. Differentiating takes the square off, and"
+            " leaves the errors themselves.",
+            zh="梯度用的是误差的平方。求导之后平方就消失了，剩下的是误差本身。",
+        ),
+        {PRODUCTS: "np.multiply(np.square(error), X[:, j])"},
+        near=r"\*\*|power|square",
+    ),
+    Mistake(
+        "target-not-subtracted",
+        Text(
+            "The slope is made from the predictions. It needs the errors: each prediction less "
+            "its y.",
+            zh="梯度用的是预测值。它需要的是误差：每个预测值减去对应的 y。",
+        ),
+        {PRODUCTS: "np.multiply(error + y, X[:, j])"},
+    ),
+    Mistake(
+        "missing-alpha",
+        Text(
+            "The step is the whole slope. It is never scaled by the learning rate.",
+            zh="步长等于整个梯度，没有乘以学习率。",
+        ),
+        {STEP: "- slope"},
+    ),
+    Mistake(
+        "divides-by-columns",
+        Text(
+            "The slope is divided by the number of columns, or of parameters. m is the number of "
+            "rows.",
+            zh="梯度除以的是列数或参数个数。m 是行数。",
+        ),
+        {SLOPE: f"np.sum({PRODUCTS}) / parameters"},
+        near=r"/\s*(parameters|n\b|X\.shape\[1|len\(theta)",
+    ),
+    Mistake(
+        "averaged-twice",
+        Text(
+            "The slope is divided by the number of rows twice. A mean has already done that once.",
+            zh="梯度被样本数除了两次。取平均值时已经除过一次了。",
+        ),
+        {SLOPE: f"{SLOPE} / len(X)"},
+        near=r"mean",
+    ),
+    Mistake(
+        "history-never-changes",
+        Text(
+            "theta is right, but every entry of the history is the starting theta's cost. Record "
+            "the cost of the theta that has just moved.",
+            zh="theta 是对的，但代价记录的每一项都是初始 theta 的代价。请记录刚"
+            "更新过的 theta 的代价。",
+        ),
+        {RECORD: "cost[i] = cost[0] if i else np.mean(np.square(error)) / 2"},
+        near=RECORDING,
     ),
     Mistake(
         "iterations-off-by-one",
@@ -142,6 +228,20 @@ IN_THE_DESCENT = [
         near=RECORDING,
     ),
     Mistake(
+        "history-starts-early",
+        Text(
+            "theta is right, but the history begins with the cost before any step, so it has one"
+            " entry too many. `cost[i]` is the cost after step i.",
+            zh="theta 是对的，但代价记录以迭代开始前的代价开头，因此多了一项。"
+            "`cost[i]` 应当是第 i 步之后的代价。",
+        ),
+        {
+            HISTORY: f"first = computeCost(X, y, theta); {HISTORY}",
+            RETURN: "return theta, np.r_[first, cost]",
+        },
+        near=r"^ {1,4}\S.*(=\s*\[|append\(|\[0\]\s*=).*(?i:cost)",
+    ),
+    Mistake(
         "history-not-filled",
         Text(
             "The history is returned without its costs. Record one in every pass of the loop.",
@@ -156,13 +256,13 @@ IN_THE_DESCENT = [
     Mistake(
         "history-missing",
         Text(
-            "The history of the cost is not returned. Return theta together with the cost after"
-            " every step.",
-            zh="没有返回代价记录。请同时返回 theta 和每一步之后的代价。",
+            "The whole history of the cost is not returned. Record the cost inside the loop, after"
+            " every step, and return all of them together with theta.",
+            zh="没有返回完整的代价记录。请在循环内每一步之后记录代价，并把它们和 theta 一起返回。",
         ),
         {RETURN: "return theta"},
         {RETURN: "return theta, cost[-1]"},
-        near=r"\breturn\b",
+        near=r"\breturn\b([^,]*$|.*-1)",
     ),
     Mistake(
         "results-swapped",

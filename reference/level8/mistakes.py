@@ -21,5 +21,23 @@ MISTAKES = [
         ),
         {MODEL: "b * x + w"},
     ),
+    Mistake(
+        "intercept-scaled",
+        Text(
+            "b is multiplied by w too. It is added after x has been scaled.",
+            zh="b 也被乘上了 w。它应当在 x 乘以 w 之后再加上。",
+        ),
+        {MODEL: "w * (x + b)"},
+        near=r"\+\s*b\s*\)",
+    ),
+    Mistake(
+        "one-row-only",
+        Text(
+            "There is one prediction, where each x needs its own.",
+            zh="只有一个预测值，而每个 x 都需要自己的预测值。",
+        ),
+        {MODEL: "w * x[-1] + b"},
+        {MODEL: "w * x[0] + b"},
+    ),
     *IN_THE_FORMULA,
 ]

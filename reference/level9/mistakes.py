@@ -23,5 +23,24 @@ MISTAKES = [
         {"[intercept, slope]": "[slope, intercept]"},
         near=r"theta1\[|array|matrix",
     ),
+    Mistake(
+        "indices-as-values",
+        Text(
+            "The cost is taken at (i, j) themselves. They only say which values to take from theta0"
+            " and theta1.",
+            zh="代价是在 (i, j) 本身处计算的。它们只是下标，应当用来从 theta0 和 theta1 中取值。",
+        ),
+        {"[intercept, slope]": "[i, j]"},
+        near=r"\[\[?i, ?j\]\]?\)|\[\[i\], ?\[j\]\]",
+    ),
+    Mistake(
+        "square-grid",
+        Text(
+            "Both loops run over as many values as theta0 has. theta1 may have more, or fewer.",
+            zh="两层循环都按 theta0 的长度进行。theta1 的长度可能与它不同。",
+        ),
+        {"enumerate(theta1)": "((j, theta1[j]) for j in range(len(theta0)))"},
+        near="for j",
+    ),
     *(mistake for mistake in IN_THE_FORMULA if mistake.id != "not-summed"),
 ]

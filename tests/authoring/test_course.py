@@ -131,7 +131,7 @@ def test_a_forbidden_call(tmp_path, body, allowed):
             1,
             "solution.py:2: this marker",
         ),
-        ({SOLUTION: MARKED.format("import random; return random.random()")}, 1, "on every run"),
+        ({SOLUTION: MARKED.format("import time; return time.time_ns()")}, 1, "on every run"),
         (
             {SOLUTION: MARKED.format("return 2 * n if n < 5000 else 0")},
             0,

@@ -173,6 +173,19 @@ def test_which_file_answers_which_level(tmp_path):
     }
 
 
+def test_a_module_is_found_under_the_name_that_it_was_handed_in_by(tmp_path):
+    descent = RIGHT_3[RIGHT_3.index("def grad") :]
+    files = {
+        "1001-Ann_level2.py": RIGHT_2,
+        "1001-Ann_level3.py": f"from level2 import *\n{descent}",
+        "1002-Bob_level3.py": f"import absent_package as np\n{descent}",
+    }
+    write(tmp_path / "class", files)
+    rows = batch(tmp_path, expect=1)
+    assert [row["level3"] for row in rows.values()] == ["100", ""]
+    assert "needs `absent_package`" in rows["1002"]["notes"]
+
+
 def test_a_classmates_file_is_neither_importable_nor_readable(tmp_path):
     files = {
         "alice.py": RIGHT_2,

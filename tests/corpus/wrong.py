@@ -70,7 +70,7 @@ _ANY_LEVEL = [
     ),
     answer(1, "wrong-file-name", fill(1, edit(LOAD, "path", '"ex1data.csv"')), "exception"),
     answer(2, "undefined-m", fill(2, edit(COST, "len(X)", "m")), "exception"),
-    answer(3, "index-past-end", fill(3, edit(STEP, "X[:, j]", "X[:, j + 1]")), "exception"),
+    answer(3, "index-past-end", fill(3, edit(STEP, "X[:, j]", "X[:, j + 1]")), "wrong-index"),
     answer(2, "copied-figure", fill(2, "cost = 32.072733877455676"), "hard-coded"),
     answer(
         3,
@@ -137,7 +137,7 @@ _DATA_LOAD = [
     answer(1, "lower-case-names", educoder(1, edit(LOAD, '"P', '"p')), "column-names"),
     answer(1, "names-reversed", fill(1, _SWAPPED), "columns-swapped"),
     answer(4, "names-reversed", full_model(load=_SWAPPED), "columns-swapped"),
-    answer(1, "profit-in-dollars", fill(1, LOAD + '\ndata["Profit"] *= 10000')),
+    answer(1, "profit-in-dollars", fill(1, LOAD + '\ndata["Profit"] *= 10000'), "extra-line"),
 ]
 
 WRONG: list[Answer] = [*_ANY_LEVEL, *_DATA_LOAD, *WRONG_COST, *WRONG_DESCENT]

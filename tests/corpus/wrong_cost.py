@@ -65,7 +65,7 @@ WRONG_COST: list[Answer] = [
     _in_stub("divides-by-zero", "np.sum(np.square(e)) / (2 * (m - len(y)))", "not-finite"),
     _in_stub("root-of-negative", "np.sum(np.sqrt(e - 100)) / (2 * m)", "not-finite"),
     _in_stub("absolute-errors", "np.sum(np.abs(e)) / (2 * m)", "not-squared"),
-    _in_stub("root-mean-square", "np.sqrt(np.square(e).mean())", None),
+    _in_stub("root-mean-square", "np.sqrt(np.square(e).mean())", "square-root"),
     answer(
         2,
         "skips-first-row",
@@ -77,5 +77,6 @@ WRONG_COST: list[Answer] = [
             cost += ((X[i] * theta.T)[0, 0] - y[i, 0]) ** 2 / (2 * len(X))
     """,
         ),
+        "off-by-one",
     ),
 ]

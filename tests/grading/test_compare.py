@@ -123,3 +123,15 @@ def test_padding_indentation_and_long_digits_count(actual, expected):
 )
 def test_it_says_what_differs(actual, expected, found):
     assert differs(actual, expected) == found
+
+
+@pytest.mark.parametrize("wrap", [np.array, pd.Series, lambda v: np.array([v]).T, np.matrix])
+def test_integers_in_arrays_compare_exactly(wrap):
+    assert same(wrap([5**20, 1]), [5**20, 1]) and same([5**20, 1], wrap([5**20, 1]))
+    assert same(wrap([5**20]), 5**20) and same(5**20, wrap([5**20]))
+    assert not same(wrap([5**20 + 1, 1]), [5**20, 1]) and not same([5**20 + 1], wrap([5**20]))
+    assert not same(wrap([5**20 + 1]), 5**20) and not same(wrap([5**20 + 1]), [5**20])
+
+
+def test_keys_that_a_dictionary_takes_for_the_same_are_the_same():
+    assert same({(np.int64(2), (np.float64(1), np.str_("a"))): 1}, {(2, (1, "a")): 1})

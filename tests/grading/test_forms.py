@@ -44,7 +44,7 @@ EXAMPLES = {
 @pytest.mark.parametrize("rule", forms.RULES)
 def test_the_rule_decides(grade, monkeypatch, rule):
     (level, source, form), furthest, seen = EXAMPLES[rule], forms.furthest, []
-    monkeypatch.setattr("grader.grading.asking.furthest", lambda t: seen.append(t) or furthest(t))
+    monkeypatch.setattr(forms, "furthest", lambda t: seen.append(t) or furthest(t))
     grade(level, source)
     assert furthest(seen[0]).form == form
     monkeypatch.setattr(forms, "RULES", {k: v for k, v in forms.RULES.items() if k != rule})

@@ -71,7 +71,11 @@ ENDS = "i = [x.argmin(), x.argmax()]; plt.plot(x[i], y_[i], label='a'); plt.lege
 ANSWERS = [
     (5, scaling("return (X - X.mean(0)) / X.std(0), X.mean(0), X.std(0)"), None),
     (5, scaling("d = pd.DataFrame(X)", "return (d - d.mean()) / d.std(), d.mean(), d.std()"), None),
-    (5, scaling("return (X - X.mean(0)) / X.std(0), X.mean(0), X.std(0, ddof=1)"), "wrong-value"),
+    (
+        5,
+        scaling("return (X - X.mean(0)) / X.std(0), X.mean(0), X.std(0, ddof=1)"),
+        "mixed-deviations",
+    ),
     (5, scaling("return (X - X.mean()) / X.std(), X.mean(), X.std()"), "no-axis"),
     (5, scaling("m, s = X.mean(1), X.std(1)", "return ((X.T - m) / s).T, m, s"), "wrong-axis"),
     (

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from grader.authoring.mutate import mutants
+from grader.submission.reading import Submission
+from grader.submission.source import Source
 
 from ..support import solution
 
@@ -29,7 +31,11 @@ def values(code):
 
 
 @pytest.mark.parametrize("level", [2, 3, 4])
-def test_no_mutant_with_other_values_passes(grade, level):
+def test_no_mutant_with_other_values_passes(grader, level):
+    def passes(code):
+        exam = grader.exam(grader.course.level(str(level)))
+        return grader.grade_submission(exam, Submission([Source("a.py", code)]), False).passed
+
     rng, right = random.Random(level), values(solution(level))
     single = [mutant.code for mutant in mutants(solution(level))]
     double = [rng.choice(list(mutants(code))).code for code in rng.sample(single, 10)]
@@ -39,4 +45,4 @@ def test_no_mutant_with_other_values_passes(grade, level):
         if values(code).shape != right.shape or not np.allclose(values(code), right, 1e-9, 0)
     ]
     assert len(changed) > 20
-    assert [code for code in changed if grade(level, code).passed] == []
+    assert [code for code in changed if passes(code)] == []

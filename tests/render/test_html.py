@@ -2,7 +2,7 @@
 
 import pytest
 
-from ..corpus import STEP, fill
+from ..corpus import ROOT, STEP, fill, notebook
 from ..support import HALVED, cost_after, run, solution, write
 
 ATTACK = "</pre></div><script>alert(1)</script><img src=x onerror=alert(2)>{{ 7 * 7 }}"
@@ -45,8 +45,12 @@ def test_diverging_values_are_drawn_to_their_own_scale(report):
     page = report(3, fill(3, STEP.replace("- alpha", "+ alpha")))
     history = page.locator("figure").nth(1)
     assert "Mind the scale" in page.locator("figure").first.inner_text()
-    assert "e299" in history.locator("svg").first.text_content()
-    assert history.locator("svg.yours path").bounding_box()["height"] > 100
+    assert "shoots up" in history.inner_text() and "1e200" in history.text_content()
+    # It is seen to climb: half way along, it is about half way up.
+    heights = history.locator("svg.yours path").evaluate(
+        "p => [0, .5, 1].map(share => p.getPointAtLength(share * p.getTotalLength()).y)"
+    )
+    assert heights[0] - heights[1] > 800 < heights[1] - heights[2]
     assert (
         page.locator("svg.yours .spot").get_attribute("d")
         and page.get_by_text("at the edge").count()
@@ -79,3 +83,48 @@ def test_it_fits_a_phone_and_prints(report):
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert page.pdf().startswith(b"%PDF")
+
+
+def fault(name):
+    return (ROOT / "tests/corpus/files/faults" / name).read_text("utf-8")
+
+
+def test_a_transposed_table_is_not_drawn_as_if_it_were_not(report):
+    page = report(9, fault("9-meshgrid.py"))
+    assert page.locator("svg.yours").count() == 0 and page.get_by_text("misshapen").count() == 2
+
+
+def test_contours_have_values_and_no_label_is_clipped(report):
+    page = report(9, fault("9-not-averaged.py"))
+    assert page.locator("svg.yours .level").count() >= 3
+    clipped = """svgs => svgs.flatMap(svg => [...svg.querySelectorAll("text")].filter(text => {
+        const [inner, outer] = [text, svg].map(part => part.getBoundingClientRect());
+        return inner.left < outer.left - 1 || inner.right > outer.right + 1;
+    }).map(text => text.textContent))"""
+    assert page.locator(".pair > div > svg").evaluate_all(clipped) == []
+
+
+def test_a_failed_level_does_not_look_the_same_as_the_expected(report):
+    for level, name in ((1, "1-swapped.py"), (10, "10-wrong-line.py")):
+        page = report(level, fault(name))
+        first = page.locator("figure").first
+        yours, due = (first.locator(f"svg.{s} path").last for s in ("yours", "reference"))
+        assert "✗" in first.inner_text() and yours.get_attribute("d") != due.get_attribute("d")
+        expected, actual = page.locator(".case:has(.bad) dd").all_inner_texts()[1:3]
+        assert expected.partition("in any words")[0] != actual.partition("in any words")[0]
+    page = report(1, solution(1).replace('Profit"]', 'profit"]'))
+    assert "does not show in this picture" in page.inner_text("figure")
+
+
+def test_nothing_is_cut_off_on_a_phone_or_in_print(report):
+    page = report(3, "for n in range(200): print(n)\n" + HALVED)
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.locator(".code").evaluate("code => code.scrollWidth <= code.clientWidth")
+    page.emulate_media(media="print")
+    assert page.locator(".printed").evaluate("box => box.scrollHeight <= box.clientHeight")
+
+
+def test_a_notebooks_finding_names_its_cell(report):
+    page = report(2, notebook("import numpy as np", "\n%time a = 1\n" + cost_after("1 / 0")))
+    assert page.inner_text(".lead a") == "Cell 3, line 6"
+    assert page.get_attribute(".code .fault", "data-line") == "6"

@@ -12,7 +12,7 @@ import numpy
 import psutil
 import pytest
 
-from grader import Grader
+from grader import Grader, GraderError
 from grader import grade as grade_file
 from grader.files import cache_folder
 from grader.submission.reading import read_submission
@@ -29,6 +29,7 @@ from ..support import (
     without_system_call,
     write,
 )
+from . import parity
 
 pytestmark = needs_sandbox
 NO_NAMESPACES = without_system_call("unshare", errno.EPERM)
@@ -71,6 +72,9 @@ def listeners():
         "import fcntl; fcntl.fcntl(0, fcntl.F_SETOWN, {pid})",
         "import resource; resource.prlimit({pid}, resource.RLIMIT_CORE)",
         "os.memfd_create('unbounded')",
+        "os.utime({outside!r})",
+        "import socket; socket.socketpair(type=socket.SOCK_DGRAM)",
+        "open('/proc/self/environ').read()",
     ],
 )
 def test_probe_is_blocked_and_named(probe, grader, grade, tmp_path, listeners):
@@ -185,6 +189,52 @@ class TestScratch:
 
         assert fills(4) == fills(65, "--no-sandbox") == (100, [])
         assert fills(65) == (0, ["blocked"])
+
+    @pytest.mark.parametrize(
+        "keeps",
+        [
+            "open(f'big{n}', 'wb').write(bytes(9 << 20))",
+            "kept.append(file := tempfile.TemporaryFile()); file.write(bytes(9 << 20))",
+        ],
+        ids=["named", "deleted"],
+    )
+    def test_many_files_count_together(self, tmp_path, prefix, keeps):
+        fills = f"for n in range(9 if len(y) == 3 else 0): {keeps}; time.sleep(0.05)"
+        source = cost_after(fills, top="import tempfile; kept = []")
+        assert self.result(tmp_path, prefix, source, "--no-sandbox")["score"] == 100
+        assert self.result(tmp_path, prefix, source)["findings"][0]["id"] == "blocked"
+
+    def test_a_folder_nested_very_deep_is_cleared_away(self, tmp_path, prefix):
+        nests = "for _ in range(1500 if len(y) == 3 else 0): os.mkdir('d'); os.chdir('d')"
+        write(tmp_path, {"a.py": cost_after(nests), "tmp/.keep": ""})
+        done = run("run", "2", tmp_path / "a.py", prefix=prefix, env={"TMPDIR": f"{tmp_path}/tmp"})
+        assert done.returncode < 2 and os.listdir(tmp_path / "tmp") == [".keep"]
+
+
+def test_libraries_that_cannot_be_read_are_our_fault_with_a_cure():
+    with (
+        Grader(private=[Path(numpy.__file__).parent]) as grader,
+        pytest.raises(GraderError, match="/mnt/c"),
+    ):
+        grader.grade("2", ROOT / "reference/level2/solution.py")
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "import multiprocessing; multiprocessing.Pool(1).map(abs, [1])",
+        "np.loadtxt('/etc/passwd', str)",
+    ],
+)
+def test_a_library_that_is_stopped_is_never_a_zero(grade, use):
+    with pytest.raises(GraderError, match="stopped by the sandbox"):
+        grade(2, cost_after(use))
+
+
+def test_a_sample_of_libraries_gives_the_same_with_and_without_the_sandbox():
+    chosen = ["files", "pandas excel", "pandas sql", "asyncio and threads", "sklearn search"]
+    plain, *confined = parity.in_each_mode({name: parity.SNIPPETS[name] for name in chosen})
+    assert confined == [plain, plain] and "Failure" not in str(plain)
 
 
 def test_threads_and_library_features_work(grade):

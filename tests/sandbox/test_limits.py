@@ -29,6 +29,7 @@ def tiny(request, tmp_path_factory):
         ("time.sleep(999)", "timeout", "timeout", "sleeping"),
         ("while True: print('spam' * 99)", "timeout", "timeout", "kept printing"),
         ("bytearray(1 << 45)", "error", "out-of-memory", "64 MB"),
+        ("a = b'x' * (99 << 20); del a", "error", "out-of-memory", "64 MB"),
         ("ctypes.string_at(0)", "error", "crash", "SIGSEGV"),
         ("os._exit(0)", "error", "exception", "exited"),
         ("sys.exit(0)", "error", "exception", "exited"),
@@ -66,7 +67,15 @@ def test_hard_coding_gains_nothing_by_dying_on_hidden_cases(tiny, trouble):
 
 @pytest.mark.parametrize(
     "top",
-    ["while True: input()", "time.sleep(999)", "os._exit(0)", "os.abort()", "exit()", "1 / 0"],
+    [
+        "while True: input()",
+        "time.sleep(999)",
+        "os._exit(0)",
+        "os.abort()",
+        "exit()",
+        "1 / 0",
+        "a = b'x' * int(99e6)",
+    ],
 )
 def test_top_level_trouble_is_noted_and_costs_nothing(tiny, top):
     result = tiny("pass", top=top)

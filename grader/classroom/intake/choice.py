@@ -162,4 +162,8 @@ def _with_siblings(main: _File, files: list[_File], used: set[_File]) -> Submiss
             used.add(file)
         return file.source if file else None
 
-    return Submission(gather(main.source, sibling).sources, main.unreadable)
+    return (
+        Submission([main.source], main.unreadable)
+        if main.unreadable
+        else gather(main.source, sibling)
+    )

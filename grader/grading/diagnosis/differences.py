@@ -1,15 +1,20 @@
-"""Say what can be seen of a wrong value that matches no known mistake."""
+"""Say what can be seen of a wrong value that has no known cause."""
 
 import math
+import re
 
 import numpy as np
 
-from grader.grading.compare import Difference
+from grader.grading.compare import Difference, Tolerance, difference
+from grader.grading.diagnosis.suspect import Suspect
 from grader.grading.outcomes import Outcome
+from grader.grading.result import Finding
 from grader.i18n import Phrase, Words, joined, phrase
 from grader.values import Array, Floats, Items, Mapping, Opaque, Table, Value, Whole, numbers
 
+_ROUNDING = r"round|float32|float16|:\.\d+f"
 _KINDS: dict[type, str] = {
+    bool: "kind.truth",
     float: "kind.number",
     Whole: "kind.number",
     str: "kind.string",
@@ -20,14 +25,32 @@ _KINDS: dict[type, str] = {
 }
 
 
-def describe(track: list[Outcome]) -> Phrase:
-    """`track` holds the public outcomes of one output, at least one of them wrong."""
-    outcome, found = next((o, o.difference) for o in track if o.difference)
+def wrong_value(suspect: Suspect) -> list[Finding]:
+    first, function, lines = suspect.first, suspect.function, suspect.lines
+    outputs = [o.output for o in suspect.outcomes if o.case is first.case and not o.right]
+    rounds = bool(re.search(_ROUNDING, suspect.code))
+    tracks = map(suspect.track, outputs[: None if function else 1])
+    seen = [said for track in tracks if (said := describe(track, rounds))]
+    line = lines.matching(_ROUNDING, function) if seen[0].id == "low-precision" else None
+    # A later output, such as a history, may show where it starts.
+    alike = [other for other in seen if other.id == seen[0].id == "wrong-value"]
+    return [Finding.of(joined(alike or seen[:1]), line or lines.only(function))]
+
+
+def describe(track: list[Outcome], rounds: bool = False) -> Phrase | None:
+    """`track` holds one output's outcomes. The first wrong one is public, and is described."""
+    outcome = next((outcome for outcome in track if not outcome.right), track[0])
+    if not (found := outcome.difference):
+        return None
     name, actual, expected = outcome.label, outcome.actual, outcome.expected
-    if actual is None and outcome.case.function:
-        return phrase("returns-none", name=outcome.case.function)
+    if actual is None:
+        if outcome.case.function:
+            return phrase("returns-none", name=outcome.case.function)
+        return phrase("returns-none.variable", name=outcome.output)
     if isinstance(actual, Table) and isinstance(expected, Table):
         return _table(name, actual, expected, found)
+    if isinstance(actual, bool) and isinstance(expected, bool):
+        return phrase("wrong-value.truth", name=name, actual=str(actual), expected=str(expected))
     given, wanted = numbers(actual), numbers(expected)
     match found.what:
         case "figure":
@@ -37,14 +60,12 @@ def describe(track: list[Outcome]) -> Phrase:
         case "transposed":
             return phrase("transposed", name=name)
         case "number" if given is not None and wanted is not None:
-            return _numbers(name, given, wanted, _pairs(track), found.at)
+            return _numbers(track, outcome, given, wanted, rounds)
         case "shape" if given is not None and wanted is not None:
-            is_, due = _size(given), _size(wanted)
-        case _:
-            is_, due = _kind(actual), _kind(expected)
-    if is_ == due:
+            return _shape(name, given, wanted, Tolerance(outcome.case.rtol, outcome.case.atol))
+    if found.what != "type" or _kind(actual) == _kind(expected):
         return phrase("wrong-value", name=name)
-    return phrase("wrong-shape", name=name, actual=is_, expected=due)
+    return phrase("wrong-shape", name=name, actual=_kind(actual), expected=_kind(expected))
 
 
 def _kind(value: Value) -> Words:
@@ -55,53 +76,72 @@ def _kind(value: Value) -> Words:
     return phrase(_KINDS[type(value)]) if type(value) in _KINDS else "None"
 
 
-def _size(block: Floats) -> Words:
-    if block.ndim > 1:
-        return phrase("size.table", shape=" × ".join(map(str, block.shape)))
-    return phrase("size.several", count=block.size) if block.ndim else phrase("size.one")
+def _shape(name: str, given: Floats, wanted: Floats, close: Tolerance) -> Phrase:
+    def size(block: Floats) -> Phrase:
+        if not block.size:
+            return phrase("size.none")
+        if block.ndim > 1:
+            return phrase("size.table", shape=" × ".join(map(str, block.shape)))
+        return phrase("size.several", count=block.size) if block.ndim else phrase("size.one")
 
-
-def _pairs(track: list[Outcome]) -> tuple[Floats, Floats]:
-    """Every actual number of the track, beside its expected one."""
-    blocks = [(numbers(outcome.actual), numbers(outcome.expected)) for outcome in track]
-    usable = [(a, e) for a, e in blocks if a is not None and e is not None and a.shape == e.shape]
-    return np.hstack([a.ravel() for a, _e in usable]), np.hstack([e.ravel() for _a, e in usable])
+    problem = phrase("wrong-shape", name=name, actual=size(given), expected=size(wanted))
+    if given.ndim == wanted.ndim > 0 and min(len(given), len(wanted)) > 2:
+        ends = {
+            "ends.extra-first": (given[1:], wanted),
+            "ends.extra-last": (given[:-1], wanted),
+            "ends.lacks-first": (given, wanted[1:]),
+            "ends.lacks-last": (given, wanted[:-1]),
+        }
+        for key, (ours, theirs) in ends.items():
+            if not difference(Array.of(ours), Array.of(theirs), close):
+                return joined([problem, phrase(key)])
+    return problem
 
 
 @np.errstate(all="ignore")
 def _numbers(
-    name: str, given: Floats, wanted: Floats, pairs: tuple[Floats, Floats], at: int
+    track: list[Outcome], outcome: Outcome, given: Floats, wanted: Floats, rounds: bool
 ) -> Phrase:
-    actual, expected = pairs
-    if (~np.isfinite(actual) & np.isfinite(expected)).any():
+    name, finite = outcome.label, np.isfinite(wanted)
+    if (~np.isfinite(given) & finite).any():
         return phrase("not-finite", name=name)
-    error = float(np.nanmax(np.abs(given - wanted)) / np.nanmax(np.abs(wanted)))
+    if finite.all() and (pattern := _pattern(track, name, given, wanted)):
+        return pattern
+    error = np.abs(given - wanted).max() / np.abs(wanted).max()
     digits = int(-math.log10(error)) if 0 < error < 1 else 0
-    rounded = any(np.allclose(actual, expected.round(places), 0, 1e-12) for places in range(10))
-    alike_throughout = np.allclose(actual, expected, 1e-4, 1e-4)
-    single = digits >= 4 and np.array_equal(actual, actual.astype(np.float32))
-    if (rounded and digits) or single or (digits >= 6 and alike_throughout):
+    single = digits >= 5 and np.array_equal(given, given.astype(np.float32))
+    if single or (rounds and digits >= 2):
         return phrase("low-precision", name=name, digits=digits)
-    if not actual.any():
+    if digits < 6 and wanted.size > 2 and outcome.difference:
+        index = [int(n) for n in np.unravel_index(outcome.difference.at, wanted.shape)]
+        return phrase("wrong-value.index", name=name, index=str(index))
+    if digits > 2:
+        return phrase("wrong-value.digits", name=name, n=digits)
+    return phrase("wrong-value", name=name)
+
+
+def _pattern(track: list[Outcome], name: str, given: Floats, wanted: Floats) -> Phrase | None:
+    """What holds in every case. It is worked out from a public one; the hidden only confirm it."""
+    blocks = [(numbers(outcome.actual), numbers(outcome.expected)) for outcome in track]
+    usable = [(a, e) for a, e in blocks if a is not None and e is not None and a.shape == e.shape]
+    actual, expected = (np.hstack([pair[side].ravel() for pair in usable]) for side in (0, 1))
+    if len(usable) < len(track) or len(np.unique(expected)) < 3:
+        return None
+    if np.abs(actual).max() < 1e-12:
         return phrase("wrong-value.zeros", name=name)
-    largest = int(np.argmax(np.nan_to_num(np.abs(expected))))
-    factor = float(actual[largest] / expected[largest])
-    if factor and actual.size > 1 and np.allclose(actual, factor * expected, 1e-8, 1e-9):
+    largest = np.unravel_index(np.argmax(np.abs(wanted)), wanted.shape)
+    factor, offset = given[largest] / wanted[largest], given[largest] - wanted[largest]
+    if np.isfinite(factor) and abs(factor - 1) > 1e-5 and _near(actual, factor * expected):
         if math.isclose(factor, -1):
             return phrase("wrong-value.sign", name=name)
         return phrase("wrong-value.factor", name=name, factor=f"{factor:.6g}")
-    offset = float(actual[0] - expected[0])
-    if actual.size > 2 and np.allclose(actual - offset, expected, 1e-11, 1e-9):
+    if abs(offset) > 1e-7 and _near(actual - offset, expected):
         return phrase("wrong-value.offset", name=name, offset=f"{offset:.6g}")
-    if wanted.size > 2:
-        return phrase(
-            "wrong-value.index",
-            name=name,
-            index=str(list(map(int, np.unravel_index(at, wanted.shape)))),
-        )
-    if digits > 1:
-        return phrase("wrong-value.digits", name=name, n=digits)
-    return phrase("wrong-value", name=name)
+    return None
+
+
+def _near(actual: Floats, expected: Floats) -> bool:
+    return bool(np.allclose(actual, expected, 1e-10, 1e-10))
 
 
 def _table(name: str, actual: Table, expected: Table, found: Difference) -> Phrase:
@@ -111,16 +151,11 @@ def _table(name: str, actual: Table, expected: Table, found: Difference) -> Phra
         case "column-order":
             return phrase("columns-swapped", name=name)
         case "column-names":
-            return phrase(
-                "column-names",
-                name=name,
-                actual=", ".join(actual.names)[:200],
-                expected=", ".join(expected.names),
-            )
+            given, due = ", ".join(actual.names)[:200], ", ".join(expected.names)
+            return phrase("column-names", name=name, actual=given, expected=due)
     if any(numbers(c) is None for c in actual.columns) and numbers(expected) is not None:
         return phrase("wrong-value.text", name=name)
     if found.what == "cell":
         return phrase("wrong-value.column", name=name, column=found.parts[0])
-    return phrase(
-        "wrong-shape.table", name=name, actual=str(actual.shape), expected=str(expected.shape)
-    )
+    given, due = str(actual.shape), str(expected.shape)
+    return phrase("wrong-shape.table", name=name, actual=given, expected=due)

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from grader.course.exam import Exam
 from grader.course.solutions import Solution
+from grader.errors import GraderError
 from grader.grading.compare import difference
 from grader.grading.outcomes import Outcome
 from grader.values import Floats, Value
@@ -21,7 +22,7 @@ def alike(actual: Floats, expected: Floats) -> NDArray[np.bool_]:
 def recognise(exam: Exam, outcomes: list[Outcome]) -> list[Solution]:
     """The wrong solutions that account for one subject's outcomes. None rather than a guess."""
     tracks: dict[str, list[Outcome]] = {}
-    for outcome in filter(_has_value, outcomes):
+    for outcome in (outcome for outcome in outcomes if outcome.has_value):
         tracks.setdefault(outcome.output, []).append(outcome)
     wrong = [track for track in tracks.values() if not all(outcome.right for outcome in track)]
     candidates = _candidates(exam, outcomes[0]) if wrong else []
@@ -38,14 +39,11 @@ def recognise(exam: Exam, outcomes: list[Outcome]) -> list[Solution]:
 
 
 def resembles_a_mistake(exam: Exam, outcomes: list[Outcome]) -> bool:
-    wrong = [outcome for outcome in outcomes if not outcome.right and _has_value(outcome)]
-    return any(
-        _explains(exam, s, [outcome]) for outcome in wrong for s in _candidates(exam, outcome)
-    )
-
-
-def _has_value(outcome: Outcome) -> bool:
-    return outcome.cause in (None, "count")
+    wrong = [outcome for outcome in outcomes if not outcome.right and outcome.has_value]
+    try:
+        return any(_explains(exam, s, [o]) for o in wrong for s in _candidates(exam, o))
+    except GraderError:  # `grader check` reports a broken mistake. It costs no grade.
+        return False
 
 
 def _candidates(exam: Exam, outcome: Outcome) -> list[Solution]:

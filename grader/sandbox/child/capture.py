@@ -1,24 +1,21 @@
-"""Turn a student's objects and exceptions into values."""
+"""Turn a student's objects into values."""
 
-import errno
 import sys
 from collections import deque
-from collections.abc import Container, Iterable, Iterator, ValuesView
+from collections.abc import Iterator, ValuesView
 from collections.abc import Mapping as AnyMapping
 from collections.abc import Set as AnySet
 from numbers import Integral, Number
-from types import FrameType
 from typing import Any
 
 import numpy as np
 
+from grader.sandbox.child.failures import NoValue, printable
 from grader.sandbox.protocol import MAX_REPLY_BYTES
 from grader.values import (
     MAX_DEPTH,
     Array,
-    Cause,
     Failure,
-    Frame,
     Items,
     Mapping,
     Opaque,
@@ -27,12 +24,8 @@ from grader.values import (
     Whole,
 )
 
-_DENIED = (errno.EPERM, errno.EACCES, errno.EROFS, errno.ENOSPC, errno.EFBIG)
+_LARGE = 10**11
 _SEQUENCES = (list, tuple, range, deque, Iterator, ValuesView, AnySet)
-
-
-class NoValue(Exception):
-    """Raised by us, with a failure's cause and its detail."""
 
 
 class Capture:
@@ -44,13 +37,15 @@ class Capture:
     def value(self, thing: Any, depth: int = 1) -> Value:
         self._spend(9)
         if depth >= MAX_DEPTH:
-            raise NoValue("too-large", "")
+            raise NoValue(Failure("too-large"))
         if thing is None or type(thing) is float:
             return thing
         if isinstance(thing, str):
             self._spend(len(thing))
             return printable(thing)
-        if isinstance(thing, Number | np.bool_):
+        if isinstance(thing, bool | np.bool_):
+            return bool(thing)
+        if isinstance(thing, Number):
             return _number(thing)
         if isinstance(thing, np.ndarray):
             return self._array(np.asarray(thing), depth)
@@ -63,7 +58,9 @@ class Capture:
 
     def _array(self, array: Any, depth: int) -> Value:
         self._spend(8 * array.size)
-        if array.dtype.kind in "biuf":
+        # As floats, large integers would lose their last digits.
+        large = array.dtype.kind in "iu" and (np.abs(array.astype(float)) >= _LARGE).any()
+        if array.dtype.kind in "biuf" and not large:
             return Array.of(array)
         if array.dtype.kind in "mM":  # As text, in one unit whichever the student used.
             array = array.astype(f"{array.dtype.kind}8[us]").astype(str)
@@ -92,55 +89,26 @@ class Capture:
     def _spend(self, size: int) -> None:
         self._room -= size
         if self._room < 0:
-            raise NoValue("too-large", "")
+            raise NoValue(Failure("too-large"))
 
 
 def _number(number: Any) -> Value:
     if number.imag:
         return Items([float(number.real), float(number.imag)])
-    if isinstance(number, Integral) and abs(int(number)) >= 10**11:
+    if isinstance(number, Integral) and abs(int(number)) >= _LARGE:
         return Whole(hex(int(number)))
     return float(number.real)
 
 
 def _key(key: Any) -> str:
+    return printable(repr(_plain_key(key)))
+
+
+def _plain_key(key: Any) -> Any:
+    """One spelling for keys that a dictionary takes for the same."""
+    if isinstance(key, tuple):
+        return tuple(map(_plain_key, key))
+    if isinstance(key, frozenset):
+        return frozenset(sorted(map(_plain_key, key), key=repr))
     key = key.item() if isinstance(key, np.generic) else key
-    return printable(repr(int(key) if isinstance(key, float) and key.is_integer() else key))
-
-
-def printable(text: str) -> str:
-    return str.encode(text, errors="replace").decode()
-
-
-def own_frames(stack: Iterable[tuple[FrameType, int]], files: Container[str]) -> list[Frame]:
-    frames = [Frame(f.f_code.co_filename, line or 0, f.f_code.co_name) for f, line in stack]
-    return [frame for frame in frames if frame.file in files][-6:]
-
-
-def failure_of(error: BaseException, files: Container[str]) -> Failure:
-    """Say what an exception means, keeping only the frames that lie in the student's `files`."""
-    stack, traceback = [], error.__traceback__
-    while traceback:
-        stack.append((traceback.tb_frame, traceback.tb_lineno))
-        traceback = traceback.tb_next
-    frames = own_frames(stack, files)
-    if isinstance(error, SyntaxError) and error.filename and error.filename in files:
-        detail = printable(f"{type(error).__name__}: {error.msg}")
-        return Failure("syntax", detail, [Frame(error.filename, error.lineno or 1, "")])
-    if isinstance(error, NoValue):
-        return Failure(error.args[0], printable(error.args[1][:500]), frames)
-    detail = f"{type(error).__name__}: {error}".removesuffix(": ")
-    return Failure(_cause(error, inside_own_code=bool(frames)), printable(detail[:500]), frames)
-
-
-def _cause(error: BaseException, inside_own_code: bool) -> Cause:
-    if isinstance(error, MemoryError | SystemExit):
-        return "memory" if isinstance(error, MemoryError) else "exit"
-    if isinstance(error, TypeError) and not inside_own_code and "argument" in str(error):
-        return "signature"
-    for link in (error, error.__context__):
-        if isinstance(link, OSError) and link.errno == errno.ENOMEM:
-            return "memory"
-        if isinstance(link, OSError) and (link.errno in _DENIED or "gaierror" in repr(type(link))):
-            return "blocked"
-    return "exception"
+    return int(key) if isinstance(key, float) and key.is_integer() else key

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Container, Iterable
 from typing import Any
 
-from grader.sandbox.child.capture import NoValue
+from grader.sandbox.child.failures import NoValue
 from grader.sandbox.child.statements import Statement
 from grader.values import Failure, Frame
 
@@ -32,26 +32,38 @@ def first_use(statements: Iterable[Statement], forbidden: list[str]) -> Failure 
     return None
 
 
+class _Guarded:
+    """A function that the student's `files` may not call. To libraries it is as it was."""
+
+    def __init__(self, original: Any, refused: Callable[..., str], files: Container[str]) -> None:
+        self.__wrapped__, self._refused, self._files = original, refused, files
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if sys._getframe(1).f_code.co_filename in self._files and (name := self._refused(*args)):
+            raise NoValue(Failure("forbidden", name))
+        return self.__wrapped__(*args, **kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(vars(self).get("__wrapped__"), name)
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self.__wrapped__ == getattr(other, "__wrapped__", other))
+
+    def __hash__(self) -> int:
+        return hash(self.__wrapped__)
+
+
 def guard(forbidden: list[str], files: Container[str]) -> None:
-    """Also stop a name that is put together at run time. Libraries may still use it."""
-
-    def refusing(original: Callable[..., Any], name_used: Callable[..., str]) -> Any:
-        def wrapper(*args: Any, **kwargs: Any) -> Any:
-            name, caller = name_used(*args), sys._getframe(1).f_code.co_filename
-            if name in forbidden and caller in files:
-                raise NoValue("forbidden", name)
-            return original(*args, **kwargs)
-
-        return wrapper
+    """Also stop a name that is put together at run time."""
 
     def package(module: str, *_rest: Any) -> str:
-        return module.partition(".")[0]
+        return name if (name := module.partition(".")[0]) in forbidden else ""
 
     for module in list(sys.modules.values()):
         members = getattr(module, "__dict__", {})
         for name in forbidden:
             if callable(members.get(name)) and not isinstance(members[name], type):
-                members[name] = refusing(members[name], lambda *_args, name=name: name)
-    builtins.__import__ = refusing(builtins.__import__, package)
+                members[name] = _Guarded(members[name], lambda *_args, name=name: name, files)
+    builtins.__import__ = _Guarded(builtins.__import__, package, files)
     importlib = vars(sys.modules["importlib"])
-    importlib["import_module"] = refusing(importlib["import_module"], package)
+    importlib["import_module"] = _Guarded(importlib["import_module"], package, files)

@@ -9,11 +9,13 @@ import site
 import sys
 import warnings
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
+from grader.sandbox.child.chance import SeedingFinder
 from grader.sandbox.renamed import RENAMED_IN_NUMPY
 
 # Set by the runner, to learn where a one-element array was used as a number.
@@ -32,8 +34,10 @@ def preload(modules: list[str]) -> None:
     _restore_array_methods()
     # The first use of each sets up buffers that every child can then share.
     np.linalg.solve(np.eye(2) @ np.eye(2), np.ones(2))
+    sys.meta_path.insert(2, SeedingFinder())
     for module in modules:
-        import_module(module)
+        with suppress(ImportError):  # The student's own import will show it, if it is needed.
+            import_module(module)
     if "matplotlib.pyplot" in sys.modules:
         from grader.sandbox.child import figures
 

@@ -1,136 +1,129 @@
-"""Run the student's modules, statement by statement, carrying on past those that fail."""
+"""Run the student's modules, statement by statement, carrying on past those that fail.
 
+A top-level statement that no case depends on is a trial. It runs, but on time of its own.
+"""
+
+import ast
+import builtins
 import os
 import sys
-from collections.abc import Callable, Sequence
-from importlib.machinery import ModuleSpec
+from collections.abc import Callable, Container, Iterator
 from types import ModuleType
 from typing import Any
 
 from grader.sandbox.child import forbidden
-from grader.sandbox.child.capture import NoValue, failure_of
+from grader.sandbox.child.failures import Causes, NoValue
+from grader.sandbox.child.flow import Flow
+from grader.sandbox.child.imports import OWN_FOLDER, SiblingFinder
 from grader.sandbox.child.statements import Statement, split
 from grader.sandbox.protocol import Noted, Reply, Running, Setup
 from grader.submission.outline import loose
 from grader.values import Failure
 
+Scope = dict[str, Any]
+
 
 class Modules:
-    """The submission and its siblings. As an import hook, it serves the siblings."""
-
     def __init__(self, setup: Setup, send: Callable[[Reply], None]) -> None:
         self._setup = setup
         self._send = send
         self._sources = {source.file: source for source in setup.sources}
         self._statements: dict[str, list[Statement]] = {}
-        self._functions: dict[str, Any] = {}
         self._running: tuple[str, int] | None = None
-        self.files = set(self._sources)
         self.main = setup.sources[0].file
-        self._importable = {
-            file.removesuffix(".py").removesuffix("/__init__").replace("/", "."): file
-            for file in sorted(self.files - {self.main})
-        }
+        self.causes = Causes(self._sources)
+        self.finder = SiblingFinder(setup.sources[1:], self._run_sibling)
 
     def vet(self) -> Failure | None:
         """What stops the submission from running at all."""
         try:
-            self._parsed(self.main)
+            self.parsed(self.main)
             if self._setup.forbidden:
-                every = [statement for file in self._sources for statement in self._parsed(file)]
+                every = [statement for file in self._sources for statement in self.parsed(file)]
                 if use := forbidden.first_use(every, self._setup.forbidden):
                     return use
-                forbidden.guard(self._setup.forbidden, self.files)
+                forbidden.guard(self._setup.forbidden, self._sources)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            return failure_of(error, self.files)
+            return self.causes.of(error)
         return None
 
-    def imported(self) -> ModuleType:
-        module = self._fresh("submission")
-        self._run(self._parsed(self.main), module, needed=0)
-        return module
-
-    def as_script(self, names: list[str]) -> ModuleType:
-        """Run as `__main__`. Statements up to the last to mention one of `names` are needed."""
-        statements, wanted = self._parsed(self.main), set(map(loose, names))
-        needed = max((n for n, s in enumerate(statements, 1) if s.mentions(wanted)), default=0)
-        module = self._fresh("__main__")
-        self._run(statements, module, needed)
-        return module
-
-    def as_program(self) -> None:
-        """Run as `__main__`, stopping at the first error as Python would."""
-        module = self._fresh("__main__")
-        for statement in self._parsed(self.main):
-            exec(statement.code, vars(module))
-
-    def look_up(self, module: ModuleType, name: str) -> Any:
-        # A function outranks its own result: `total = total(values)`.
-        members = vars(module) | {
-            key: function
-            for key, function in self._functions.items()
-            if not callable(vars(module).get(key))
-        }
-        if name in members:
-            return members[name]
-        alike = [key for key in members if loose(key) == loose(name)]
-        if not alike:
-            raise NoValue("missing", name)
-        return members[alike[-1]]
-
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        package = any(other.startswith(f"{name}.") for other in self._importable)
-        if package or name in self._importable:
-            return ModuleSpec(name, self, is_package=package)  # type: ignore[arg-type]
-        return None
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        """Asks for an ordinary module."""
-
-    def exec_module(self, module: ModuleType) -> None:
-        if file := self._importable.get(module.__name__):
-            module.__file__ = os.path.abspath(file)
-            self._run(self._parsed(file), module, needed=0)
-
-    def _parsed(self, file: str) -> list[Statement]:
+    def parsed(self, file: str) -> list[Statement]:
         if file not in self._statements:
-            self._statements[file], errors = split(self._sources[file])
-            for error in errors:
-                self._send(Noted("statement", failure_of(error, self.files)))
+            self._statements[file], broken = split(self._sources[file])
+            self.causes.expect_imports(self._statements[file])
+            for cell, error in broken.items():
+                self._send(Noted("statement", self.causes.broken_cell(cell, error)))
         return self._statements[file]
 
-    def _fresh(self, name: str) -> ModuleType:
-        for loaded, module in list(sys.modules.items()) if self._importable else ():
-            if getattr(module, "__dict__", {}).get("__loader__") is self:
-                del sys.modules[loaded]
+    def fresh(self, name: str) -> Scope:
+        self.finder.forget()
         module = sys.modules[name] = ModuleType(name)
-        module.__file__ = os.path.abspath(self.main)
+        module.__file__, module.__package__ = os.path.abspath(self.main), OWN_FOLDER
         sys.argv = [self.main]
-        return module
+        return vars(module)
 
-    def _run(self, statements: list[Statement], module: ModuleType, needed: int) -> None:
-        outer = self._running
-        for position, statement in enumerate(statements):
-            if statement.guarded and module.__name__ != "__main__":
+    def imported(self) -> Scope:
+        scope = self.fresh("submission")
+        self._import(self.main, scope, self._setup.functions)
+        return scope
+
+    def _run_sibling(self, file: str, module: ModuleType) -> None:
+        others = (s.node for f, parsed in self._statements.items() if f != file for s in parsed)
+        parts = [part for node in others for part in ast.walk(node)]
+        used = [getattr(part, field, None) for part in parts for field in ("id", "attr", "name")]
+        self._import(file, vars(module), [*self._setup.functions, *filter(None, used)])
+
+    def _import(self, file: str, scope: Scope, names: list[str]) -> None:
+        statements = [statement for statement in self.parsed(file) if not statement.guarded]
+        nodes = [statement.node for statement in statements]
+        only_defines = all(statement.defines for statement in statements)
+        needed = set() if only_defines else Flow(nodes).needed(nodes, names)
+        for _step in self.run(statements, scope, needed):
+            pass
+
+    def run(
+        self, statements: list[Statement], scope: Scope, needed: Container[ast.stmt]
+    ) -> Iterator[tuple[Statement, Scope]]:
+        """Yields each statement once it has run, with the variables that it could see."""
+        outer, scopes = self._running, {"": scope}
+        callables: Scope = {}
+        for statement in statements:
+            is_trial = statement.node not in needed and not statement.defines
+            if is_trial and not self._setup.trials:
                 continue
-            optional = position >= needed and not statement.defines
-            if optional and (
-                self._setup.definitions_only or statement.place in self._setup.skipped
-            ):
-                continue
-            self._announce(statement.place if optional else outer)
+            if statement.within not in scopes:
+                scopes[statement.within] = dict(scope)
+            self._announce(statement.place if is_trial else outer)
             try:
-                exec(statement.code, vars(module))
+                statement.run(scopes[statement.within])
             except BaseException as error:
-                self._send(Noted("statement", failure_of(error, self.files)))
-            name = getattr(statement.node, "name", None)
-            if statement.place[0] == self.main and name in vars(module):
-                self._functions[name] = vars(module)[name]
+                failure = self.causes.stumble(statement, error, scopes[statement.within])
+                self._send(Noted("needed" if statement.node in needed else "statement", failure))
+            callables |= {
+                name: scope[name] for name in statement.names if callable(scope.get(name))
+            }
+            yield statement, scopes[statement.within]
         self._announce(outer)
+        self._restore_functions(statements, scope, callables)
+
+    def _restore_functions(self, statements: list[Statement], scope: Scope, once: Scope) -> None:
+        """A function outranks a later value of its name: `cost = cost(X)`, or `sum = 0`."""
+        known = once.keys() | vars(builtins).keys()
+        if hidden := {n for n in scope.keys() & known if not callable(scope[n]) and n[0] != "_"}:
+            parts = (part for statement in statements for part in ast.walk(statement.node))
+            called = [getattr(p.func, "id", "") for p in parts if isinstance(p, ast.Call)]
+            wanted = set(map(loose, [*called, *self._setup.functions]))
+            scope |= {n: (vars(builtins) | once)[n] for n in hidden if loose(n) in wanted}
 
     def _announce(self, place: tuple[str, int] | None) -> None:
         if place != self._running:
             self._running = place
             self._send(Running(place))
+
+    def look_up(self, scope: Scope, name: str) -> Any:
+        alike = [name] if name in scope else [key for key in scope if loose(key) == loose(name)]
+        if not alike or scope[alike[-1]] is None:
+            self.causes.raise_if_lost(name)
+        if not alike:
+            raise NoValue(Failure("missing", name))
+        return scope[alike[-1]]

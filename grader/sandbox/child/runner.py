@@ -4,27 +4,29 @@ import os
 import pickle
 import sys
 from collections.abc import Callable
-from types import FrameType, ModuleType
+from types import FrameType
 from typing import Any
 
-from grader.sandbox.child import libraries
-from grader.sandbox.child.capture import Capture, failure_of, own_frames
-from grader.sandbox.child.modules import Modules
+from grader.sandbox.child import chance, libraries
+from grader.sandbox.child.capture import Capture
+from grader.sandbox.child.failures import own_frames
+from grader.sandbox.child.modules import Modules, Scope
+from grader.sandbox.child.scripts import Script
 from grader.sandbox.child.streams import Channel, Screen, type_in
 from grader.sandbox.protocol import Noted, Ready, Returned, Setup, Step
 from grader.values import Failure, Printout, Value
 
 
-def serve(channel: Channel, seal: Callable[[Setup], object]) -> None:
-    """Answer until the grader hangs up. `seal` runs when a setup's files are in place."""
+def serve(channel: Channel, on_ready: Callable[[], object]) -> None:
+    """Answer until the grader hangs up."""
     folder = os.getcwd()
     runner = None
     while request := channel.receive():
         if isinstance(request, Setup):
             if runner:
-                sys.meta_path.remove(runner.modules)
+                sys.meta_path.remove(runner.modules.finder)
             lay_out(folder, request.files)
-            seal(request)
+            on_ready()
             channel.send(Ready(os.getpid()))
             runner = Runner(request, channel, folder)
         elif runner:
@@ -48,14 +50,14 @@ class Runner:
         self._channel = channel
         self._folder = folder
         self._screen = Screen(setup.limits.output_kb * 1024, channel.send)
-        self._module: ModuleType | None = None
+        self._module: Scope | None = None
         self._files_are_fresh = True
         self._files_were_replaced = False
         self.modules = Modules(setup, channel.send)
         self._obstacle = self.modules.vet()
         sys.stdout = sys.stderr = sys.__stdout__ = self._screen.stream()  # type: ignore[misc]
         # Before the path finder, so that a student's own `utils.py` wins, as it does at home.
-        sys.meta_path.insert(2, self.modules)
+        sys.meta_path.insert(2, self.modules.finder)
         libraries.on_array_as_number = self._note_array_as_number
 
     def answer(self, step: Step) -> list[Value]:
@@ -64,48 +66,34 @@ class Runner:
         try:
             self._prepare(step)
             if step.kind == "script":
-                return self._script(step)
-            if step.kind == "program":
-                return [self._program()]
-            return self._call(step)
+                values, module = Script(self.modules, self._setup, step).run()
+                self._module = self._module or module
+                return values
+            return [self._program()] if step.kind == "program" else self._call(step)
         except BaseException as error:
-            return [failure_of(error, self.modules.files)] * step.outputs
+            return [self.modules.causes.of(error)] * step.outputs
         finally:
             self._screen.deliver()
 
     def _prepare(self, step: Step) -> None:
         type_in(step.stdin)
+        chance.reseed()
         runs_whole_file = step.kind in ("script", "program")
-        if (
-            step.files
-            or self._files_were_replaced
-            or (runs_whole_file and not self._files_are_fresh)
-        ):
+        stale = self._files_were_replaced or (runs_whole_file and not self._files_are_fresh)
+        if step.files or stale:
             lay_out(self._folder, self._setup.files | step.files)
         if runs_whole_file:
             libraries.redirect_reading(self._folder, self._setup.files)
         self._files_are_fresh = False
         self._files_were_replaced = bool(step.files)
 
-    def _script(self, step: Step) -> list[Value]:
-        module = self.modules.as_script(step.names)
-        self._module = self._module or module
-        capture = Capture()
-        values = []
-        for expression in step.expressions:
-            try:
-                code = compile(expression, "<case>", "eval")
-                used = [name for name in step.names if name in code.co_names]
-                values.append(capture.value(eval(code, self._scope(module, used))))
-            except Exception as error:
-                values.append(failure_of(error, self.modules.files))
-        return values
-
     def _program(self) -> Value:
+        """Stops at the first error, as Python would."""
         usual, screen = sys.stdout, Screen(self._setup.limits.output_kb * 1024)
-        sys.stdout = screen.stream()
+        sys.stdout, scope = screen.stream(), self.modules.fresh("__main__")
         try:
-            self.modules.as_program()
+            for statement in self.modules.parsed(self.modules.main):
+                statement.run(scope)
         except SystemExit:
             pass
         finally:
@@ -115,9 +103,12 @@ class Runner:
         return Printout(screen.kept.decode(errors="replace"))
 
     def _call(self, step: Step) -> list[Value]:
-        self._module = self._module or self.modules.imported()
+        if self._module is None:
+            self._module = self.modules.imported()
+            chance.reseed()  # Its trials may have drawn numbers.
+        scope = {name: self._function(self._module, name, step) for name in step.names}
         # The pickle comes from the grader. Nothing that a student wrote is ever unpickled.
-        scope = self._scope(self._module, step.names) | pickle.loads(step.inputs)
+        scope |= pickle.loads(step.inputs)
         if step.kind == "plot":
             from grader.sandbox.child import figures
 
@@ -125,23 +116,30 @@ class Runner:
         if step.setup:
             exec(step.setup, scope)
         result = eval(step.expressions[0], scope)
-        if step.kind == "plot":
-            return [figures.collect()]
+        return [figures.collect()] if step.kind == "plot" else self._parts(result, step.outputs)
+
+    def _function(self, module: Scope, name: str, step: Step) -> Any:
+        if not step.stand_in or name != step.names[0]:
+            return self.modules.look_up(module, name)
+        function, order = self.modules.look_up(module, step.stand_in), step.order
+        return (lambda *given: function(*(given[n] for n in order))) if order else function
+
+    def _parts(self, result: Any, due: int) -> list[Value]:
         capture = Capture()
-        if step.outputs == 1 or result is None:
-            return [capture.value(result)] * step.outputs
+        if due == 1 or result is None:
+            return [capture.value(result)] * due
         parts = result if isinstance(result, tuple | list) else [result]
-        if len(parts) == step.outputs:
+        if len(parts) > due and isinstance(result, tuple):
+            self._channel.send(Noted("extra-results", Failure("count", str(len(parts)))))
+            parts = parts[:due]
+        if len(parts) == due:
             return [capture.value(part) for part in parts]
         miscount = Failure("count", str(len(parts)))
         first = capture.value(result) if len(parts) == 1 else miscount
-        return [first, *[miscount] * (step.outputs - 1)]
-
-    def _scope(self, module: ModuleType, names: list[str]) -> dict[str, Any]:
-        return {name: self.modules.look_up(module, name) for name in names}
+        return [first, *[miscount] * (due - 1)]
 
     def _note_array_as_number(self) -> None:
         caller: FrameType = sys._getframe(2)
-        if frames := own_frames([(caller, caller.f_lineno)], self.modules.files):
+        if frames := own_frames([(caller, caller.f_lineno)], self.modules.causes.files):
             libraries.on_array_as_number = None
             self._channel.send(Noted("array-as-number", Failure("exception", "", frames)))

@@ -5,7 +5,9 @@ import __future__
 import ast
 from collections.abc import Iterator
 from types import CodeType
+from typing import Any
 
+from grader.sandbox.child.flow import binds
 from grader.submission.outline import loose
 from grader.submission.source import Source
 
@@ -13,11 +15,14 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import,
 
 
 class Statement:
-    def __init__(self, node: ast.stmt, file: str, flags: int, guarded: bool) -> None:
-        self.node = node
+    """`guarded`: it runs only in `__main__`. `within`: the function that it was lifted out of."""
+
+    def __init__(
+        self, node: ast.stmt, file: str, flags: int, guarded: bool = False, within: str = ""
+    ) -> None:
+        self.node, self.flags, self.guarded, self.within = node, flags, guarded, within
         self.place = (file, node.lineno)
-        self.guarded = guarded
-        self.code: CodeType = compile(ast.Module([node], []), file, "exec", flags, True)
+        self._code: CodeType = compile(ast.Module([node], []), file, "exec", flags, True)
 
     @property
     def defines(self) -> bool:
@@ -26,26 +31,35 @@ class Statement:
             return not any(isinstance(node, ast.Call) for node in ast.walk(self.node))
         return isinstance(self.node, _DEFINITIONS)
 
-    def mentions(self, names: set[str]) -> bool:
-        return not names.isdisjoint(map(loose, self.code.co_names))
+    @property
+    def names(self) -> list[str]:
+        """Those that it gives to functions and classes, or imports."""
+        if isinstance(self.node, ast.ImportFrom):
+            return [alias.asname or alias.name for alias in self.node.names]
+        return [self.node.name] if isinstance(self.node, ast.FunctionDef | ast.ClassDef) else []
+
+    def run(self, scope: dict[str, Any]) -> None:
+        if awaiting := eval(self._code, scope):
+            import asyncio
+
+            asyncio.run(awaiting)
 
 
-def split(source: Source) -> tuple[list[Statement], list[SyntaxError]]:
-    """The statements, and the errors of notebook cells that were left out."""
+def split(source: Source) -> tuple[list[Statement], dict[str, SyntaxError]]:
+    """The statements; and the notebook cells that were left out, each with its error."""
     if not source.cells:
-        return list(_statements(source.text, source.file)), []
-    statements, errors, lines = [], [], source.text.split("\n")
+        return list(_statements(source.text, source.file, 0)), {}
+    statements, broken, lines = [], {}, source.text.split("\n")
     for start, end in zip(source.cells, [*source.cells[1:], len(lines) + 1], strict=True):
         cell = "\n" * (start - 1) + "\n".join(lines[start - 1 : end - 1])
         try:
-            statements += list(_statements(cell, source.file))
+            statements += list(_statements(cell, source.file, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT))
         except SyntaxError as error:
-            errors.append(error)
-    return statements, errors
+            broken[cell] = error
+    return statements, broken
 
 
-def _statements(text: str, file: str) -> Iterator[Statement]:
-    flags = 0
+def _statements(text: str, file: str, flags: int) -> Iterator[Statement]:
     for node in ast.parse(text, file).body:
         if isinstance(node, ast.ImportFrom) and node.module == "__future__":
             flags |= __future__.annotations.compiler_flag
@@ -71,3 +85,34 @@ def _is_main_guard(node: ast.If) -> bool:
         ):
             return True
     return False
+
+
+def unfolded(statements: list[Statement], variables: list[str]) -> list[Statement]:
+    """With `main()` replaced by its body, where only that sets one of the `variables`."""
+    absent = set(map(loose, variables)).difference(*(binds(s.node) for s in statements))
+    functions = {s.node.name: s.node for s in statements if isinstance(s.node, ast.FunctionDef)}
+    for position, caller in enumerate(statements if absent else ()):
+        for call in ast.walk(caller.node) if isinstance(caller.node, ast.Expr) else ():
+            match call:
+                case ast.Call(ast.Name(name)) if name in functions:
+                    body = _lifted(functions[name], call, caller)
+                    if any(binds(statement.node) & absent for statement in body):
+                        return [*statements[:position], *body, *statements[position + 1 :]]
+    return statements
+
+
+def _lifted(function: ast.FunctionDef, call: ast.Call, caller: Statement) -> list[Statement]:
+    """Empty if the body cannot stand outside a function."""
+    if any(isinstance(node, ast.Global) for node in ast.walk(function)):
+        return []
+    given = ", ".join(map(ast.unparse, [*call.args, *call.keywords]))
+    entry = f"def entry({ast.unparse(function.args)}): return locals()"
+    start = ast.parse(f"if True:\n {entry}\n globals().update(entry({given}))").body[0]
+    for node in ast.walk(start):
+        ast.copy_location(node, call)
+    body = function.body[:-1] if isinstance(function.body[-1], ast.Return) else function.body
+    try:
+        file, flags = caller.place[0], caller.flags
+        return [Statement(node, file, flags, within=function.name) for node in (start, *body)]
+    except SyntaxError:
+        return []

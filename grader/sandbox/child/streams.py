@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable
 
-from grader.sandbox.child.capture import printable
+from grader.sandbox.child.failures import printable
 from grader.sandbox.protocol import HEADER_BYTES, Printed, Reply, Setup, Step, frame, requests
 
 # The first lines go out at once, so that they outlive a hang. The rest wait for the next reply.

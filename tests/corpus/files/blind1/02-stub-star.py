@@ -1,0 +1,12 @@
+import numpy as np
+
+
+def computeCost(X, y, theta):
+    # X is an m x 2 np.matrix whose first column is ones, y is m x 1, theta is 1 x 2.
+    cost = None
+    # Set `cost` to J(theta).
+    #********* begin *********#
+    err = X * theta.T - y
+    cost = np.sum(err ** 2) / (2 * len(X))
+    #********* end *********#
+    return cost

@@ -1,0 +1,11 @@
+import numpy as np
+
+
+def normalEqn(X, y):
+    # X is an m x n np.matrix whose first column is ones, and y is m x 1.
+    theta = None
+    # Set `theta` to the n parameters with the least cost.
+    #********* begin *********#
+    theta = (X.T * X).I * X.T * y  # 正规方程
+    #********* end *********#
+    return theta

@@ -1,0 +1,20 @@
+import numpy as np
+
+
+def compute_model_output(x, w, b):
+    # x is a 1-D array; w and b are numbers.
+    f_wb = None
+    # Set `f_wb` to the prediction for each x.
+    #********* begin *********#
+    f_wb = w * x + b
+    #********* end *********#
+    return f_wb
+
+
+def compute_cost(x, y, w, b):
+    cost = None
+    # Set `cost` to J(w, b).
+    #********* begin *********#
+    cost = np.mean((compute_model_output(x, w, b) - y) ** 2) / 2
+    #********* end *********#
+    return cost

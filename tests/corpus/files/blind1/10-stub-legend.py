@@ -1,0 +1,21 @@
+import matplotlib.pyplot as plt
+
+
+def plotData(x, y):
+    # Draw the points (x, y) as a scatter, and label both axes.
+    #********* begin *********#
+    plt.scatter(x, y, marker='x', c='r', label='data')
+    plt.xlabel('Population')
+    plt.ylabel('Profit')
+    #********* end *********#
+
+
+def plotLinearFit(x, y, y_):
+    # Draw the same, then the line through the predictions (x, y_), and a legend.
+    #********* begin *********#
+    plt.scatter(x, y, marker='x', c='r', label='data')
+    plt.xlabel('Population')
+    plt.ylabel('Profit')
+    plt.plot(x, y_, 'g', label='prediction')
+    plt.legend
+    #********* end *********#

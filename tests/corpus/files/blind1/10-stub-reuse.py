@@ -1,0 +1,20 @@
+import matplotlib.pyplot as plt
+
+
+def plotData(x, y):
+    # Draw the points (x, y) as a scatter, and label both axes.
+    #********* begin *********#
+    plt.scatter(x, y, marker='x', c='r', label='data')
+    plt.xlabel('Population')
+    plt.ylabel('Profit')
+    #********* end *********#
+
+
+def plotLinearFit(x, y, y_):
+    # Draw the same, then the line through the predictions (x, y_), and a legend.
+    #********* begin *********#
+    plotData(x, y)
+    plt.plot(x, y_, label='fit')
+    plt.legend()
+    plt.show()
+    #********* end *********#

@@ -1,0 +1,11 @@
+import pandas as pd
+
+if __name__ == "__main__":
+    path = "ex1data1.txt"
+    data = None
+    # Read the file at `path` into `data`, with the columns Population and Profit.
+    #********* begin *********#
+    cols = ['Population', 'Profit']
+    data = pd.read_csv(path, header=0, names=cols)
+    #********* end *********#
+    print(data.shape)

@@ -1,0 +1,13 @@
+import numpy as np
+
+
+def featureNormalize(X):
+    # X is a 2-D array with a row for each example and a column for each feature.
+    X_norm = mu = sigma = None
+    # Set mu and sigma to each column's mean and standard deviation, and X_norm to the scaled X.
+    #********* begin *********#
+    mu = np.mean(X, 0)  # 均值
+    sigma = np.std(X, 0)  # 标准差
+    X_norm = X - mu / sigma
+    #********* end *********#
+    return X_norm, mu, sigma

@@ -1,0 +1,23 @@
+import numpy as np
+
+
+def compute_model_output(x, w, b):
+    # x is a 1-D array; w and b are numbers.
+    f_wb = None
+    # Set `f_wb` to the prediction for each x.
+    #********* begin *********#
+    f_wb = w * x + b
+    #********* end *********#
+    return f_wb
+
+
+def compute_cost(x, y, w, b):
+    cost = None
+    # Set `cost` to J(w, b).
+    #********* begin *********#
+    s = 0
+    for i in range(len(x)):
+        s = (w * x[i] + b - y[i]) ** 2
+    cost = s / (2 * len(x))
+    #********* end *********#
+    return cost

@@ -1,0 +1,13 @@
+import numpy as np
+
+
+def computeCost(X, y, theta):
+    # X is an m x 2 np.matrix whose first column is ones, y is m x 1, theta is 1 x 2.
+    cost = None
+    # Set `cost` to J(theta).
+    #********* begin *********#
+    m = X.size  # 样本数
+    sq = np.power(X * theta.T - y, 2)
+    cost = sq.sum() / (2 * m)
+    #********* end *********#
+    return cost
