@@ -30,9 +30,13 @@ def main(root: Path) -> None:
             nobody = Person("", "")
             entries = folder_entries(root / "submission", set())
             uploads = [Upload(nobody, entry) for entry in entries]
-            student, work = Intake(grader, levels).student(nobody, uploads)
+            student, work = Intake(grader, settings["levels"]).student(nobody, uploads)
             exams = {level.name: grader.exam(level) for level in levels}
-            graded = {a.level: grader.grade_submission(exams[a.level], code) for a, code in work}
+            graded = {
+                attempt.level: grader.grade_submission(exams[attempt.level], submission)
+                for attempt, submission in work
+                if submission and attempt.level in exams
+            }
     except GraderError as error:
         # With no results Gradescope reports a failed autograder, rather than a zero.
         sys.exit(f"grader: {error}")

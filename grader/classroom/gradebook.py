@@ -1,239 +1,152 @@
-"""The class as rows: who is in it, what each handed in, and what that is worth."""
+"""The class as rows: a pure function of the ledger and the teacher's policy."""
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import replace
+from operator import attrgetter
 
 from grader.classroom.adjustments import Adjustment
-from grader.classroom.people import Person, match, spellings, squashed
-from grader.classroom.store import Answer, Store, Student, Summary
+from grader.classroom.concerns import advice, concerns_about
+from grader.classroom.ledger import Ledger
+from grader.classroom.marks import Mark, Row
+from grader.classroom.people import Match, Person, match, spellings, squashed
+from grader.classroom.records import Attempt, Sender
 from grader.files import digest, natural_order
 from grader.grading.result import MAX_SCORE, tidy_score
 from grader.i18n import Words, phrase
 
 
-@dataclass
-class Mark:
-    """One student on one level. A score of None is the teacher's to settle, and is not a zero."""
-
-    answer: Answer | None = None
-    number: int = 0
-    fingerprint: str = ""
-    summary: Summary | None = None
-    late: bool = False
-    penalty: float = 0
-    unsettled: bool = False
-    adjustments: list[Adjustment] = field(default_factory=list)
-
-    @property
-    def computed(self) -> float | None:
-        if self.summary:
-            return self.summary.score
-        return None if self.answer or self.unsettled else 0
-
-    @property
-    def score(self) -> float | None:
-        kept = None if self.computed is None else self.computed * (1 - self.penalty / 100)
-        return _adjusted(kept, self.adjustments)
-
-
-@dataclass
-class Row:
-    person: Person
-    # The same student as each download knows them.
-    students: list[Student]
-    marks: dict[str, Mark]
-    adjustments: list[Adjustment] = field(default_factory=list)
-    concerns: list[Words] = field(default_factory=list)
-    page: str = ""
-
-    @property
-    def total(self) -> float | None:
-        scores = [mark.score for mark in self.marks.values()]
-        whole = None if None in scores else sum(filter(None, scores))
-        return _adjusted(whole, self.adjustments)
-
-    @property
-    def notes(self) -> list[str]:
-        """Its concerns, and those that grading has raised."""
-        notes = list(self.concerns)
-        for level, mark in self.marks.items():
-            faults = mark.summary.faults if mark.summary else {}
-            notes += [
-                f"{level}: {faults[id]}" for id in ("wrong-level", "unreadable") if id in faults
-            ]
-            if (mark.score or 0) > MAX_SCORE:
-                notes.append(phrase("concern.over-full-marks", level=level))
-        return list(map(str, notes))
-
-    @property
-    def answered(self) -> bool:
-        return any(mark.answer for mark in self.marks.values())
-
-    @property
-    def late(self) -> bool:
-        return any(mark.late for mark in self.marks.values())
-
-    @property
-    def left_out(self) -> dict[str, str]:
-        return {file: str(why) for s in self.students for file, why in s.left_out.items()}
-
-    @property
-    def comments(self) -> list[str]:
-        every = [a for mark in self.marks.values() for a in mark.adjustments] + self.adjustments
-        return [adjustment.comment for adjustment in every if adjustment.comment]
-
-
-def _adjusted(score: float | None, adjustments: list[Adjustment]) -> float | None:
-    for adjustment in adjustments:
-        score = adjustment.applied_to(score)
-    return None if score is None else tidy_score(score)
-
-
 class Gradebook:
-    def __init__(self, store: Store, adjustments: list[Adjustment]) -> None:
-        self.settings = store.settings
-        self.levels = list(store.settings.levels)
-        self.out_of = MAX_SCORE * len(self.levels)
+    def __init__(self, ledger: Ledger, adjustments: list[Adjustment]) -> None:
+        self.settings = settings = ledger.settings()
+        self.levels = list(settings.levels)
+        weights = [settings.policy.weights.get(level, 1) for level in self.levels]
+        self.out_of = tidy_score(MAX_SCORE * sum(weights))
         # What needs the teacher's attention and belongs to no one student.
         self.concerns: list[Words] = []
+        self.senders = ledger.senders()
+        self._attempts: dict[str, list[Attempt]] = defaultdict(list)
+        for attempt in ledger.attempts():
+            self._attempts[attempt.sender].append(attempt)
+        self.rows = sorted(self._rows(), key=lambda row: natural_order(row.person.label))
+        for row in self.rows:
+            self._fill(row)
+        self._apply(adjustments, ledger.anchors())
+        needed = {self.fingerprint(lv, a): a.code for lv, _mark, a in self.contenders(self.rows)}
+        summaries = ledger.summaries(needed)
+        for level, mark, attempt in self.contenders(self.rows):
+            if summary := summaries.get(self.fingerprint(level, attempt)):
+                mark.summaries[attempt.code] = summary
+        for mark in (mark for row in self.rows for mark in row.marks.values()):
+            mark.settle()
+        concerns_about(self.rows)
         # The same, where everyone still has a score.
-        self.advice: list[Words] = []
-        self.rows = sorted(
-            self._rows(store.students()), key=lambda row: natural_order(row.person.label)
-        )
-        self._fill_marks(store)
-        self._apply(adjustments)
-        self._raise_concerns()
-        self._advise()
+        self.advice = advice(self.rows, settings.policy)
         self._name_pages()
 
-    def marks(self) -> list[Mark]:
-        """Those for which something was handed in."""
-        return [mark for row in self.rows for mark in row.marks.values() if mark.answer]
+    def fingerprint(self, level: str, attempt: Attempt) -> str:
+        """That of its result: of the files, the level, its data and seed, and the engine."""
+        return digest(self.settings.levels[level], attempt.code)
 
-    def _rows(self, students: list[Student]) -> list[Row]:
-        def row(person: Person) -> Row:
-            return Row(person, [], {level: Mark() for level in self.levels})
+    @staticmethod
+    def contenders(rows: list[Row]) -> list[tuple[str, Mark, Attempt]]:
+        return [(lv, m, a) for row in rows for lv, m in row.marks.items() for a in m.contenders()]
 
+    def _row(self, person: Person) -> Row:
+        return Row(person, {level: Mark(self.settings.policy) for level in self.levels})
+
+    def _rows(self) -> list[Row]:
         roster = self.settings.roster
-        rows = [row(person) for person in roster]
-        places = match([student.person for student in students], roster)
-        unlisted: dict[str, Row] = {}
+        rows = [self._row(person) for person in roster]
+        matches = match([sender.person for sender in self.senders], roster)
+        unlisted: dict[object, Row] = {}
         # Those with a name come first, so that the same id without one can join them.
-        for student, place in sorted(
-            zip(students, places, strict=True), key=lambda p: not p[0].person.name
-        ):
-            if place is None and not student.person.name and student.person.id in unlisted:
-                home = unlisted[student.person.id]
-            elif place is not None:
-                home, person = rows[place], student.person
-                numbers = {id.lstrip("0") for id in home.person.ids}
-                if (
-                    not person.lms
-                    and person.id != person.name
-                    and person.id.casefold().lstrip("0") not in numbers
-                ):
-                    home.concerns.append(phrase("concern.other-id", id=person.id))
-            else:
-                rows.append(home := row(student.person))
-                unlisted[student.person.id] = home
-                if roster:
-                    home.concerns.append(phrase("concern.not-on-roster"))
-            home.students.append(student)
+        pairs = sorted(zip(self.senders, matches, strict=True), key=lambda p: not p[0].person.name)
+        for sender, found in pairs:
+            person = sender.person
+            self._suspect(sender, found, rows)
+            homes = [rows[place] for place in found.owners]
+            if not homes and not found.disputed:
+                known_by_id = person.vouched or not person.name
+                if not (known_by_id and person.id in unlisted):
+                    rows.append(self._row(person))
+                    rows[-1].concerns += [phrase("concern.not-on-roster")] if roster else []
+                    unlisted[person.id] = rows[-1]
+                homes = [unlisted[person.id]]
+            for home in homes:
+                home.senders.append(sender)
+        if hidden := self._hidden_owners(matches):
+            for mark in (m for row in rows if not row.senders for m in row.marks.values()):
+                mark.maybe = hidden
         return rows
 
-    def _fill_marks(self, store: Store) -> None:
-        homes = {student.key: row for row in self.rows for student in row.students}
-        due, listed = self.settings.due, set(self.settings.roster)
-        for number, key, answer, submission in store.answers():
-            if not (exam := self.settings.levels.get(answer.level)):
-                continue
-            earlier = homes[key].marks[answer.level].answer
-            if not earlier or earlier.gives_way_to(answer):
-                late = answer.late or bool(due and answer.time and answer.time > due)
-                penalty = self.settings.late_penalty if late else 0
-                mark = Mark(answer, number, digest(exam, submission), late=late, penalty=penalty)
-                homes[key].marks[answer.level] = mark
-        summaries = store.summaries({mark.fingerprint for mark in self.marks()})
-        for mark in self.marks():
-            mark.summary = summaries.get(mark.fingerprint)
-        unclaimed = {
-            squashed(r.person.name) for r in self.rows if r.students and r.person not in listed
-        }
-        for row in self.rows:
-            nothing_placed = row.left_out and not row.answered
-            maybe_theirs = not row.students and (spellings(row.person.name) & unclaimed)
+    def _suspect(self, sender: Sender, found: Match, rows: list[Row]) -> None:
+        """Work that may be theirs keeps a student from a zero, and replaces none of their own."""
+        levels = {attempt.level for attempt in self._attempts[sender.key]}
+        reason = phrase("concern.maybe-theirs")
+        if found.disputed:
+            reason = phrase("doubt.id-and-name", label=sender.person.label)
+        for row in (rows[place] for place in found.suspects):
+            row.concerns += [reason] if found.disputed else []
+            for level, mark in row.marks.items():
+                mark.maybe = reason if levels & {level, ""} else mark.maybe
+
+    def _hidden_owners(self, matches: list[Match]) -> Words:
+        """Why a student who has no work under their name may have handed some in."""
+        if any(sender.person.is_anonymous for sender in self.senders):
+            return phrase("doubt.anonymous")
+        # Canvas names a group's work after the group, with the number of just one member.
+        roster, other_names = self.settings.roster, []
+        for sender, found in zip(self.senders, matches, strict=True):
+            if sender.person.lms and len(found.owners) <= 1 and roster:
+                names = [roster[place].name for place in found.owners]
+                own = all(squashed(sender.person.name) in spellings(name) for name in names if name)
+                other_names.append(not own or not found.owners)
+        return phrase("doubt.groups") if 2 * sum(other_names) > len(other_names) else ""
+
+    def _fill(self, row: Row) -> None:
+        attempts = [attempt for sender in row.senders for attempt in self._attempts[sender.key]]
+        attempts.sort(key=attrgetter("number"))
+        for level, mark in row.marks.items():
+            mark.attempts = [attempt for attempt in attempts if attempt.level in (level, "")]
+        if attempts and not any(mark.attempts for mark in row.marks.values()):
+            unset = phrase("left-out.level-not-set", level=attempts[-1].level)
             for mark in row.marks.values():
-                mark.unsettled = bool(
-                    nothing_placed or maybe_theirs or any(s.unread for s in row.students)
-                )
+                mark.maybe = phrase("left-out", file=attempts[-1].file, reason=unset)
 
     def everyone(self) -> list[Person]:
-        """Each row's person, under every id by which they are known."""
-        return [
-            Person(
-                row.person.id,
-                row.person.name,
-                row.person.lms,
-                (*row.person.aliases, *(("", student.person.id) for student in row.students)),
-            )
-            for row in self.rows
-        ]
+        """Each row's person, under every id by which they, and no group, are known."""
 
-    def _apply(self, adjustments: list[Adjustment]) -> None:
+        def known(row: Row) -> Person:
+            person = row.person
+            own = [
+                s.person for s in row.senders if squashed(s.person.name) != squashed(person.group)
+            ]
+            return person.also_known_as([p.id for p in own if p.id != person.id])
+
+        return list(map(known, self.rows))
+
+    def _apply(self, adjustments: list[Adjustment], anchors: dict[str, int]) -> None:
         typed = list(dict.fromkeys(adjustment.student for adjustment in adjustments))
-        places = dict(
-            zip(typed, match([Person(t, t) for t in typed], self.everyone()), strict=True)
+        matches = dict(
+            zip(typed, match(typed, self.everyone() if typed else [], True), strict=True)
         )
-        for adjustment in adjustments:
-            place = places[adjustment.student]
-            if place is None or adjustment.level not in ("", *self.levels):
-                self.concerns.append(
-                    phrase(
-                        "concern.adjustment-not-applied",
-                        line=adjustment.line,
-                        target=adjustment.student if place is None else adjustment.level,
-                    )
-                )
+        for line in adjustments:
+            found = matches[line.student]
+            for mark in (m for place in found.suspects for m in self.rows[place].marks.values()):
+                mark.dispute = phrase("doubt.adjustment-for-whom", line=line.line)
+            if not found.owners or line.level not in ("", *self.levels):
+                target = line.level if found.owners else line.student.label
+                message = phrase("concern.adjustment-not-applied", line=line.line, target=target)
+                self.concerns.append(message)
                 continue
             # With one level, the total is that level.
-            level = adjustment.level or (self.levels[0] if len(self.levels) == 1 else "")
-            row = self.rows[place]
-            (row.marks[level] if level else row).adjustments.append(adjustment)
-
-    def _raise_concerns(self) -> None:
-        names = Counter(_without_copy_number(row.person.name) for row in self.rows)
-        ids = Counter(row.person.id.casefold() for row in self.rows)
-        for row in self.rows:
-            if not row.students and any(mark.unsettled for mark in row.marks.values()):
-                row.concerns.append(phrase("concern.maybe-theirs"))
-            elif not row.students:
-                row.concerns.append(phrase("concern.nothing"))
-            elif not row.left_out and not row.answered:
-                row.concerns.append(phrase("concern.no-file"))
-            if row.person.name and names[_without_copy_number(row.person.name)] > 1:
-                row.concerns.append(phrase("concern.same-name"))
-            if row.person.id and ids[row.person.id.casefold()] > 1:
-                row.concerns.append(phrase("concern.same-id"))
-            by_reason = defaultdict(list)
-            for file, reason in row.left_out.items():
-                by_reason[reason].append(file)
-            for reason, files in by_reason.items():
-                listed = ", ".join(files[:5]) + (", …" if files[5:] else "")
-                row.concerns.append(phrase("left-out", file=listed, reason=reason))
-
-    def _advise(self) -> None:
-        marks = self.marks()
-        answered = Counter(mark.answer.level for mark in marks if mark.answer)
-        for level in self.levels:
-            if 5 * answered[level] <= max(answered.values(), default=0):
-                self.advice.append(
-                    phrase("concern.few-answered", level=level, count=answered[level])
-                )
-        dated = any(mark.late or (mark.answer and mark.answer.time) for mark in marks)
-        if (self.settings.due or self.settings.late_penalty) and not dated:
-            self.advice.append(phrase("concern.nothing-dated"))
+            level = line.level or (self.levels[0] if len(self.levels) == 1 else "")
+            anchored = replace(line, anchor=anchors.get(line.key, line.anchor))
+            for row in (self.rows[place] for place in found.owners):
+                (row.marks[level] if level else row).adjustments.append(anchored)
+                for mark in [row.marks[level]] if level else row.marks.values():
+                    mark.extension = line.due or mark.extension
 
     def _name_pages(self) -> None:
         taken: Counter[str] = Counter()
@@ -243,10 +156,4 @@ class Gradebook:
             # Windows reserves a few names, and no stem holds an underscore.
             reserved = re.fullmatch(r"(?i)con|prn|aux|nul|com\d|lpt\d", stem)
             count = taken[stem.casefold()]
-            row.page = (
-                f"reports/{stem}_{count}.html" if count > 1 or reserved else f"reports/{stem}.html"
-            )
-
-
-def _without_copy_number(name: str) -> str:
-    return squashed(re.sub(r"[(（]\d+[)）]$", "", name))
+            row.page = f"reports/{stem}{f'_{count}' if count > 1 or reserved else ''}.html"

@@ -5,56 +5,63 @@ from typing import NamedTuple
 
 from msgspec import json, msgpack
 
-from grader.classroom.gradebook import Row
-from grader.classroom.store import Summary
+from grader.classroom.marks import Row
+from grader.classroom.records import Summary
 from grader.errors import Ungradable
 from grader.grading.jobs import Job, Recipe, grade_job, workers_grader
 from grader.grading.result import Result
-from grader.i18n import Phrase, joined
+from grader.i18n import phrase
 from grader.render.html import Pages
 from grader.submission.reading import Submission
 
+# A level, and the digest of some code for it.
+Piecework = tuple[str, str]
+
 
 class Bundle(NamedTuple):
-    """A student, with each level's stored result or else its submission, both encoded."""
+    """A student, with their stored results and the submissions that have none, both encoded."""
 
     recipe: Recipe
     seed: int
     place: int
     row: Row
-    results: dict[str, bytes]
-    submissions: dict[str, bytes]
+    results: dict[Piecework, bytes]
+    submissions: dict[Piecework, bytes]
 
 
 class Marked(NamedTuple):
+    """A `fault` is ours, not the student's. Without one there is a `page`."""
+
     place: int
-    results: dict[str, tuple[Summary, bytes]]
+    results: dict[Piecework, tuple[Summary, bytes]]
     page: bytes
-    ungradable: list[Phrase]
-    fault: str = ""
+    fault: str
 
 
 def mark_student(bundle: Bundle) -> Marked:
-    pages, results, fresh = _pages(bundle.recipe), [], {}
-    ungradable: list[Phrase] = []
+    pages, row, fault = _pages(bundle.recipe), bundle.row, ""
+    results, fresh = dict[Piecework, Result](), {}
+    for (level, code), stored in bundle.submissions.items():
+        job = Job(bundle.recipe, level, json.decode(stored, type=Submission), bundle.seed)
+        try:
+            results[level, code] = result = grade_job(job)
+            fresh[level, code] = Summary.of(result), msgpack.encode(result)
+        except Ungradable as error:
+            fresh[level, code] = Summary(problem=error.reason), b""
+        except Exception as error:  # No reason to stop the class.
+            fault = str(error) or repr(error)
+            fresh[level, code] = Summary(problem=phrase("concern.grader-fault", cause=fault)), b""
+        row.marks[level].summaries[code] = fresh[level, code][0]
+    for mark in row.marks.values():
+        mark.settle()
+    counted = [(lv, m.attempt.code) for lv, m in row.marks.items() if m.attempt and m.summary]
     try:
-        for level, mark in bundle.row.marks.items():
-            if level in bundle.results:
-                results.append(msgpack.decode(bundle.results[level], type=Result))
-            elif level in bundle.submissions:
-                submission = json.decode(bundle.submissions[level], type=Submission)
-                try:
-                    results.append(grade_job(Job(bundle.recipe, level, submission, bundle.seed)))
-                except Ungradable as problem:
-                    ungradable.append(joined([f"{level}:", problem.reason]))
-                    continue
-                mark.summary = Summary.of(results[-1])
-                fresh[level] = mark.summary, msgpack.encode(results[-1])
+        shown = [results.get(k) or msgpack.decode(bundle.results[k], type=Result) for k in counted]
         return Marked(
-            bundle.place, fresh, pages.report(results, row=bundle.row).encode(), ungradable
+            bundle.place, fresh, b"" if fault else pages.report(shown, row).encode(), fault
         )
-    except Exception as error:  # Ours, not the student's; and no reason to stop the class.
-        return Marked(bundle.place, fresh, b"", ungradable, str(error) or repr(error))
+    except Exception as error:
+        return Marked(bundle.place, fresh, b"", str(error) or repr(error))
 
 
 @cache

@@ -1,10 +1,11 @@
 """The figures on the class's front page."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass, field
 from statistics import mean, median
 
-from grader.classroom.gradebook import Gradebook, Row
+from grader.classroom.gradebook import Gradebook
+from grader.classroom.marks import Row
 from grader.grading.diagnosis.findings import UNRECOGNISED
 
 _BINS = 10
@@ -12,12 +13,15 @@ _BINS = 10
 
 @dataclass
 class Group:
-    """Students who went wrong on a level in the same way."""
+    """Students who went wrong on a level in the same way, by what each was told."""
 
     level: str
     id: str
-    message: str
-    rows: list[Row] = field(default_factory=list)
+    told: dict[str, list[Row]] = field(default_factory=dict)
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.told.values()))
 
 
 @dataclass
@@ -31,33 +35,34 @@ class LevelFigures:
 
 class Overview:
     def __init__(self, book: Gradebook) -> None:
-        totals = [total for row in book.rows if (total := row.total) is not None]
+        every = [(row, row.total) for row in book.rows]
+        totals = [total for _row, total in every if total is not None]
         self.mean: float = mean(totals or [0])
         self.median: float = median(totals or [0])
-        bins = Counter(min(_BINS, int(_BINS * total / max(1, book.out_of))) for total in totals)
+        bins = Counter(min(_BINS, int(_BINS * total / (book.out_of or 1))) for total in totals)
         # The last bar is full marks, alone.
-        self.distribution = [(book.out_of * n // _BINS, bins[n]) for n in range(_BINS + 1)]
+        self.distribution = [(f"{book.out_of * n / _BINS:g}", bins[n]) for n in range(_BINS + 1)]
         self.levels = {name: LevelFigures(name) for name in book.levels}
-        self.attention = sorted(
-            (row for row in book.rows if row.notes), key=lambda row: row.total is not None
-        )
-        groups: dict[bool, dict[tuple[str, str], Group]] = defaultdict(dict)
+        noted = sorted(every, key=lambda pair: pair[1] is not None)
+        self.attention = [(row, notes) for row, _total in noted if (notes := row.notes)]
+        self._groups: dict[tuple[str, str], Group] = {}
         for row in book.rows:
-            for level, mark in row.marks.items():
-                if not mark.summary or not mark.answer:
-                    continue
-                figures = self.levels[level]
-                figures.answered += 1
-                figures.passed += mark.summary.status == "passed"
-                figures.chosen_by[mark.answer.how] += 1
-                figures.cases.update(
-                    {str(title): int(passed) for title, passed in mark.summary.cases}
-                )
-                for id, message in mark.summary.faults.items():
-                    named = id not in UNRECOGNISED
-                    key = level, id if named else mark.summary.signature
-                    groups[named].setdefault(key, Group(level, id, str(message))).rows.append(row)
-        self.mistakes, self.unrecognised = (
-            sorted(groups[named].values(), key=lambda group: -len(group.rows))
-            for named in (True, False)
-        )
+            self._count(row)
+        groups = sorted(self._groups.values(), key=lambda group: -group.size)
+        self.mistakes = [group for group in groups if group.id not in UNRECOGNISED]
+        self.unrecognised = [group for group in groups if group.id in UNRECOGNISED]
+
+    def _count(self, row: Row) -> None:
+        for level, mark in row.marks.items():
+            if not (summary := mark.summary) or not mark.attempt:
+                continue
+            figures = self.levels[level]
+            figures.answered += 1
+            figures.passed += summary.status == "passed"
+            figures.chosen_by[mark.attempt.how] += 1
+            for title, passed in summary.cases:
+                figures.cases[str(title)] += passed
+            for id, message in summary.faults.items():
+                key = level, summary.signature if id in UNRECOGNISED else id
+                group = self._groups.setdefault(key, Group(level, id))
+                group.told.setdefault(str(message), []).append(row)

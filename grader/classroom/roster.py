@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from grader.classroom.people import STUDENT_NUMBER_HEADERS, Person, squashed
+from grader.classroom.worksheet import as_worksheet
 from grader.errors import GraderError
 from grader.tables import Rows, read_sheets, tidy
 
@@ -28,6 +29,7 @@ _NAME_HEADERS = [
 ]
 _GIVEN_HEADERS = ["firstname", "givenname", "名"]
 _FAMILY_HEADERS = ["lastname", "surname", "familyname", "姓"]
+_GROUP_HEADERS = ["group", "groupname", "team", "小组", "分组", "组别"]
 _NOT_STUDENTS = {"pointspossible", "studenttest", "teststudent", "total", "合计", "总计"}
 _NOTHING = {"", "na", "nan", "null", "none"}
 _TITLE_ROWS = 30
@@ -66,7 +68,9 @@ def header_row(rows: Rows) -> int | None:
 
 def people_in(rows: Rows, path: Path) -> dict[int, Person]:
     """The students in a table, by the index of their row."""
-    top = header_row(rows)
+    top, sheet = header_row(rows), as_worksheet(rows)
+    if sheet and (top is None or not columns(rows[top], _NAME_HEADERS)):
+        return sheet.people
     if top is None:
         return {}
     id_columns = {header: at for header in _ID_HEADERS if (at := columns(rows[top], [header]))}
@@ -75,7 +79,7 @@ def people_in(rows: Rows, path: Path) -> dict[int, Person]:
     whole, given, family = (
         columns(rows[top], h) for h in (_NAME_HEADERS, _GIVEN_HEADERS, _FAMILY_HEADERS)
     )
-    people = {}
+    people, group = {}, columns(rows[top], _GROUP_HEADERS)
     for index, row in enumerate(rows[top + 1 :], top + 1):
         cells = {
             header: _id(cell_at(row, at), path, index + 1) for header, at in id_columns.items()
@@ -90,7 +94,7 @@ def people_in(rows: Rows, path: Path) -> dict[int, Person]:
         is_remark = not name and not any(re.fullmatch(r"[\w.@-]+", id, re.ASCII) for id in ids)
         is_sum = {squashed(name), squashed(cell_at(row, [0]))} & _NOT_STUDENTS
         if not is_remark and not is_sum and row != rows[top]:
-            people[index] = Person(ids[0] if ids else "", name, aliases=aliases)
+            people[index] = Person(ids[0] if ids else "", name, "", aliases, cell_at(row, group))
     return people
 
 

@@ -23,10 +23,12 @@ def grades(book: Gradebook) -> Sheet:
     return table
 
 
-def as_csv(table: Iterable[Sequence[Cell]], quote_all: bool = False) -> bytes:
+def as_csv(table: Iterable[Sequence[Cell]], quote_all: bool = False, defuse: bool = True) -> bytes:
     stream = io.StringIO()
     writer = csv.writer(stream, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL)
-    writer.writerows([_defused(c) if isinstance(c, str) else c for c in row] for row in table)
+    writer.writerows(
+        [_defused(c) if defuse and isinstance(c, str) else c for c in row] for row in table
+    )
     return stream.getvalue().encode("utf-8-sig")
 
 

@@ -94,18 +94,27 @@ def _for_teachers(command: Command) -> None:
     add("--level", action="append", default=[], help=_("grade only this level; may be repeated"))
     add("--roster", type=Path, metavar="FILE", help=_("the class list, as CSV or xlsx"))
     add("--jobs", type=_within(int, 1, 1024), metavar="N", help=_("how many to grade at once"))
-    percent = _within(float, 0, 100)
-    add("--late-penalty", type=percent, metavar="PERCENT", help=_("taken off late work"))
-    add("--due", type=_deadline, metavar="TIME", help=_("the deadline, as 2026-03-09 23:59"))
+    _policy_options(add)
 
     add = command("export", "teachers.export", _("write a file for the LMS's gradebook"))
     add("folder", metavar="DIR", type=Path, help=_("the folder for the results"))
-    add("--to", required=True, choices=["canvas", "moodle", "blackboard"])
+    add("--to", choices=["canvas", "moodle", "blackboard", "brightspace"])
+    add("--feedback", action="store_true", help=_("write one zip of the students' pages instead"))
     add("--worksheet", type=Path, metavar="FILE", help=_("Moodle's grading worksheet"))
     add("--column", metavar="HEADER", help=_("the LMS's column to fill, as its export heads it"))
     add("--level", help=_("export this level's score, not the total"))
     add("--points", type=_within(float, 0.01, 1e6), help=_("scale full marks to this"))
     add("--out", type=Path, metavar="FILE", help=_("the file to write"))
+
+
+def _policy_options(add: Callable[..., Any]) -> None:
+    several = {"action": "append", "default": []}
+    late = _("taken off late work; 10/day is for each started day")
+    add("--late-penalty", type=_penalty, metavar="PERCENT[/day]", help=late, **several)
+    add("--due", type=_deadline, metavar="TIME", help=_("the deadline, as 2026-03-09 23:59"))
+    add("--keep", choices=["latest", "best"], help=_("which of a student's attempts counts"))
+    weighs = _("a level's weight in the total; may be repeated")
+    add("--weight", type=_weight, metavar="LEVEL=N", help=weighs, **several)
 
 
 def _for_authors(command: Command) -> None:
@@ -139,23 +148,27 @@ def _output_path(typed: str) -> Path:
 
 def _within(kind: Callable[[str], float], low: float, high: float) -> Callable[[str], float]:
     def number(typed: str) -> float:
-        if not low <= (value := kind(typed.removesuffix("%"))) <= high:
-            raise argparse.ArgumentTypeError(_("give {low} to {high}", low=low, high=high))
-        return value
+        with suppress(ValueError):
+            if low <= (value := kind(typed.removesuffix("%"))) <= high:
+                return value
+        raise argparse.ArgumentTypeError(_("give {low} to {high}", low=low, high=high))
 
     return number
 
 
-def _deadline(typed: str) -> object:
-    """Year first, since 03/04 is two different days. What is left out runs to its end."""
-    from datetime import datetime
+def _penalty(typed: str) -> tuple[float, bool]:
+    share = re.sub(r"(?i)/(day|d|天)$", "", typed.strip())
+    return _within(float, 0, 100)(share), share != typed.strip()
 
-    found = re.fullmatch(
-        r"(\d{4})\D(\d\d?)\D(\d\d?)日?(?:[ T]+(\d\d?):(\d\d)(?::(\d\d))?)?", typed.strip()
-    )
-    with suppress(ValueError):
-        if found:
-            ends = (0, 0, 0, 23, 59, 59)
-            parts = [int(part or end) for part, end in zip(found.groups(), ends, strict=True)]
-            return datetime(*parts)  # type: ignore[arg-type]
-    raise argparse.ArgumentTypeError(_("write the year first, as 2026-03-09 23:59"))
+
+def _weight(typed: str) -> tuple[str, float]:
+    level, _equals, weight = typed.rpartition("=")
+    if not level:
+        raise argparse.ArgumentTypeError(_("write the level and its weight, as level3=2"))
+    return level, _within(float, 0, 1000)(weight) / (100 if weight.endswith("%") else 1)
+
+
+def _deadline(typed: str) -> object:
+    from grader.classroom.times import read_deadline
+
+    return read_deadline(typed)

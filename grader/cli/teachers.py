@@ -15,6 +15,7 @@ from grader.render.console import say, warn
 if TYPE_CHECKING:
     from grader.classroom.gradebook import Gradebook
     from grader.classroom.overview import Overview
+    from grader.classroom.request import Request
 
 T = TypeVar("T")
 _LINES = 10
@@ -38,10 +39,9 @@ def batch(options: Namespace) -> int:
         Pool(jobs) as pool,
     ):
         proof = pool.submit(prove_sandbox, Recipe.of(grader))
-        from grader.classroom.batch import Request, open_batch  # While the worker starts.
+        from grader.classroom.batch import open_batch  # While the worker starts.
 
-        request = Request(path, options.level, options.roster, options.late_penalty, options.due)
-        with open_batch(grader, out, request, proof.result) as run:
+        with open_batch(grader, path, out, _request(options), proof.result) as run:
             count = len(run.book.rows)
             say(_("Layout: {layout}. Students: {count}.", layout=run.layout, count=count))
             run.grade(pool, jobs, _progress)
@@ -49,6 +49,13 @@ def batch(options: Namespace) -> int:
     if run.faults:
         raise GraderError("batch.grader-faults", count=run.faults)
     return 1 if run.book.concerns or any(row.total is None for row in run.book.rows) else 0
+
+
+def _request(options: Namespace) -> Request:
+    from grader.classroom.request import Request
+
+    policy = options.late_penalty, options.due, options.keep, options.weight
+    return Request(options.level, options.roster, *policy)
 
 
 def _progress(steps: Iterable[T], total: int) -> Iterable[T]:
@@ -75,25 +82,45 @@ def _summarise(book: Gradebook, overview: Overview, graded: int, out: Path) -> N
     if overview.mistakes:
         say((_("Commonest mistakes"), "bold"))
     for group in overview.mistakes[:5]:
-        say(f"  {len(group.rows):>4}  {group.level}  {group.id}")
-    personal = [f"{row.person.label}: {text}" for row in overview.attention for text in row.notes]
+        say(f"  {group.size:>4}  {group.level}  {group.id}")
+    personal = [
+        f"{row.person.label}: {text}" for row, notes in overview.attention for text in notes
+    ]
     if concerns := [*book.concerns, *book.advice, *personal]:
         say((_("Needs your attention"), "bold"))
     for concern in concerns[:_LINES]:
         say(f"  {concern}".replace("\n", " "))
     if concerns[_LINES:]:
         say("  " + _("and {count} more", count=len(concerns) - _LINES))
-    kept, page = len(book.marks()) - graded, out / "index.html"
+    kept, page = (
+        max(0, sum(level.answered for level in overview.levels.values()) - graded),
+        out / "index.html",
+    )
     say(_("Graded {count}, unchanged {kept}. Open {page}", count=graded, kept=kept, page=page))
 
 
 def export(options: Namespace) -> int:
     from grader.classroom.export import Order, export
 
+    if options.feedback:
+        return _export_feedback(options)
+    if options.to in (None, "brightspace"):
+        raise GraderError("export.to-what")
     target = options.out or options.folder / f"{options.to}.csv"
     order = Order(options.to, options.column, options.level, options.points, options.worksheet)
     levels, warnings = export(options.folder, order, target)
     for warning in warnings:
         warn(warning)
     say(_("Wrote {path}, from {levels}.", path=target, levels=" + ".join(levels)))
+    return 0
+
+
+def _export_feedback(options: Namespace) -> int:
+    from grader.classroom.feedback import export_feedback
+
+    target = options.out or options.folder / "feedback.zip"
+    count, warnings = export_feedback(options.folder, target)
+    for warning in warnings:
+        warn(warning)
+    say(_("Wrote {path}, with {count} pages.", path=target, count=count))
     return 0

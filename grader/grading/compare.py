@@ -79,6 +79,9 @@ def difference(actual: Value, expected: Value, close: Closeness) -> Difference |
             return _unless(actual.cause == expected.cause == "count")
         case (Whole(), Whole()) | (str(), str()) | (None, None):
             return _unless(actual == expected)
+        case float() | Array(), Whole(digits) if (near := numbers(actual)) is not None:
+            if not near.ndim and np.isfinite(near):  # A float has lost digits that count.
+                return None if round(float(near)) == int(digits, 16) else Difference("number")
         case Items([only]), str() | Whole():
             return difference(only, expected, close)
         case _, Items([only], ordered=True) if first_of(Whole, only):

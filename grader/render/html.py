@@ -14,7 +14,7 @@ from grader.grading.result import Result
 from grader.i18n import LOCALE, _, language, phrase, phrase_of
 from grader.render import charts
 from grader.render.console import inert
-from grader.render.listing import listing
+from grader.render.listing import listing, student_markdown
 from grader.render.pictures import Painter
 from grader.render.terminal import status_word
 
@@ -61,7 +61,9 @@ def _environment(folders: list[Path]) -> Environment:
     environment.globals.update(
         _=_, phrase=phrase, lang=language.get, status_word=status_word, area=charts
     )
-    environment.filters.update(inert=inert, prose=_prose, listing=listing, local=phrase_of)
+    environment.filters.update(
+        inert=inert, prose=_prose, listing=listing, markdown=student_markdown, local=phrase_of
+    )
     return environment
 
 

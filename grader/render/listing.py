@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from markupsafe import Markup, escape
 from pygments.lexers.python import PythonLexer
@@ -65,3 +65,16 @@ def _lexer() -> PythonLexer:
 @cache
 def _style(token: _TokenType) -> str:
     return next((style for family, style in _STYLES.items() if is_token_subtype(token, family)), "")
+
+
+@lru_cache(200)
+def student_markdown(text: str) -> Markup:
+    """A notebook's text cell. Its HTML, links and pictures stay text."""
+    return Markup(_markdown().render(inert(text)))
+
+
+@cache
+def _markdown() -> Any:
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("js-default").disable(["link", "image", "autolink", "reference"])

@@ -8,6 +8,10 @@ from pathlib import PurePosixPath
 from grader.submission.outline import Outline, loose
 
 _NUMBERED = re.compile(r"(?<![a-z])(?:level|step)[ _-]?(\d{1,3})(?!\d)|第\s*(\w{1,3}?)\s*关")
+# `level2-3`, `level2&3`, `第2、3关`.
+_SEVERAL = re.compile(
+    r"(?i)(?:(?<![a-z])level|step|第)[ _-]?(\d\d?)((?: ?(?:[-~&+,、和]|and) ?[1-9]\d?)+)(?!\d)关?"
+)
 _CHINESE_NUMBERS = {numeral: str(n) for n, numeral in enumerate("一二三四五六七八九十", 1)}
 _WORD = re.compile(r"\w+")
 # Each level's stub, by the level's name.
@@ -38,7 +42,7 @@ def level_in_name(path: str, levels: Collection[str]) -> str | None:
     for part in (file.stem, *reversed(file.parent.parts)):
         if len(set(_NUMBERED.findall(part))) > 1:
             return None
-        if match := _NUMBERED.search(part):
+        if match := _SEVERAL.search(part) or _NUMBERED.search(part):
             number = match[1] or _CHINESE_NUMBERS.get(match[2], match[2])
             return level_named(number, levels) or f"level{number}"
         for level, pattern in _mentions(levels).items():
@@ -47,8 +51,21 @@ def level_in_name(path: str, levels: Collection[str]) -> str | None:
     return None
 
 
+def further_levels(path: str, levels: Collection[str]) -> list[str]:
+    """Those after the first in a name such as `level2&3.py` or `level2-4.py`."""
+    if not (match := _SEVERAL.search(unicodedata.normalize("NFKC", path))):
+        return []
+    first, listed = int(match[1]), list(map(int, re.findall(r"\d+", match[2])))
+    numbers = range(first, listed[-1] + 1) if re.fullmatch(r" ?[-~] ?\d+", match[2]) else listed
+    return [level for n in numbers if n > first and (level := level_named(str(n), levels))]
+
+
 def without_level(name: str, levels: Collection[str]) -> str:
     """What is left of a file's or folder's name to say whose it is."""
+    if _SEVERAL.sub("", name).strip("-_ +.") or re.search(
+        "[&、和,]", name
+    ):  # Else 5 may be a seat.
+        name = _SEVERAL.sub("", name)
     for pattern in (f"(?i){_NUMBERED.pattern}", *_mentions(levels).values()):
         name = re.sub(pattern, "", name)
     return re.sub(r"([-_ ])[-_ ]+", r"\1", name).strip("-_ +.")

@@ -9,7 +9,7 @@ from ..support import HALVED, run
 
 RIGHT_2, RIGHT_3 = fill(2, COST), fill(3, STEP)
 HALF_RIGHT_3 = RIGHT_3.replace("cost[i] = computeCost(X, y, theta)", "pass")
-WRONG_3 = HALVED
+WRONG_3, WRONG_2 = HALVED, fill(2, COST.replace("2 * ", ""))
 
 
 class _RawName(zipfile.ZipInfo):
@@ -43,3 +43,12 @@ def batch(folder, *flags, download="class", expect=0, **options):
     if expect == 2:
         return done.stderr
     return {row["student_id"]: row for row in table(folder / "out/grades.csv")}
+
+
+def totals(rows):
+    return {id: row["total"] for id, row in rows.items()}
+
+
+def blackboard(user, time, file="level2.py"):
+    """`time` is a day of March 2026, and perhaps an hour: `09-23`."""
+    return f"Lab_{user}_attempt_2026-03-{f'{time}-12'[:5]}-00-00_{file}"

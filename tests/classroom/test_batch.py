@@ -24,7 +24,7 @@ from ..support import (
     without_system_call,
     write,
 )
-from .downloads import HALF_RIGHT_3, RIGHT_2, RIGHT_3, WRONG_3, batch, table, zipped
+from .downloads import HALF_RIGHT_3, RIGHT_2, RIGHT_3, WRONG_3, batch, table, totals, zipped
 
 pytestmark = needs_sandbox
 CANVAS = {
@@ -45,10 +45,6 @@ HEADER = "student_id,level,change,score,comment\n"
 def folder(tmp_path):
     write(tmp_path / "class", CANVAS)
     return write(tmp_path, {"roster.csv": ROSTER})
-
-
-def totals(rows):
-    return {id: row["total"] for id, row in rows.items()}
 
 
 def last_line(folder, *flags):
@@ -139,7 +135,7 @@ def test_an_export_never_loses_a_change_to_the_total(tmp_path):
     assert totals(batch(tmp_path, expect=1)) == {"1": "0", "2": ""}
     assert "Give --column" in run("export", "out", "--to", "canvas", cwd=tmp_path).stderr
     run("export", "out", "--to", "canvas", "--column", "HW", cwd=tmp_path)
-    assert [row["HW"] for row in table(tmp_path / "out/canvas.csv")] == ["200", "0", ""]
+    assert [row["HW"] for row in table(tmp_path / "out/canvas.csv")] == ["200", "0"]
 
 
 def test_penalty_and_adjustments_survive_a_regrade(folder):
@@ -187,7 +183,7 @@ def test_an_edited_gradebook_is_kept(folder):
 def test_a_newer_store_is_refused(folder):
     batch(folder)
     with closing(sqlite3.connect(folder / "out/store.sqlite")) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
     assert "newer grader" in batch(folder, expect=2)
 
 

@@ -1,7 +1,5 @@
 """Each rule for choosing among a student's files decides a case that the others would not."""
 
-from datetime import datetime
-
 import pytest
 
 from grader.classroom.intake import choice
@@ -13,17 +11,19 @@ from ..corpus import own_descent, stub
 from ..support import write
 from .downloads import RIGHT_2
 
-EARLY, LATE = {"time": datetime(2026, 3, 1)}, {"time": datetime(2026, 3, 2)}
+EARLY, LATE = {"serial": 1}, {"serial": 2}
 # Each rule, with the file that it picks for level 2, and a rival that would otherwise win.
 EXAMPLES = {
-    "says which level it answers": (("a.py", RIGHT_2, EARLY), ("b.py", "print(1)", LATE)),
+    "says which level it answers": (("old.py", RIGHT_2, {}), ("b.py", "print(1)", {})),
     "holds more than the stub": (("a.py", RIGHT_2, EARLY), ("level2.py", stub(2), LATE)),
-    "was handed in later": (("a.py", RIGHT_2, LATE), ("level2.py", RIGHT_2, EARLY)),
+    "may be code": (("old.py", RIGHT_2, {}), ("level2.docx", "?", {})),
+    "is not called a spare": (("level2.py", RIGHT_2, EARLY), ("level2_old.py", RIGHT_2, LATE)),
     "is named for the level": (("level2.py", RIGHT_2, {}), ("z.py", RIGHT_2, {})),
-    "is chiefly about the level": (("a.py", RIGHT_2, {}), ("b.py", own_descent("flat"), {})),
+    "is chiefly about the level": (("aa.py", RIGHT_2, {}), ("b.py", own_descent("flat"), {})),
+    "was uploaded later": (("aa.py", RIGHT_2, LATE), ("b.py", RIGHT_2, EARLY)),
     "defines all that is asked for": (("level2a.py", RIGHT_2, {}), ("level2b.py", "a = 1", {})),
-    "was uploaded later": (("a.py", RIGHT_2, {"serial": 2}), ("b.py", RIGHT_2, {"serial": 1})),
-    "was saved later": (("a.py", RIGHT_2, {}), ("b.py", RIGHT_2, {})),
+    "was saved later": (("aa.py", RIGHT_2, {}), ("b.py", RIGHT_2, {})),
+    "has the plainer name": (("level2.py", RIGHT_2, {}), ("x/level2.py", RIGHT_2, {})),
 }
 
 
@@ -40,8 +40,8 @@ def test_the_rule_decides(grader, tmp_path, monkeypatch, rule):
         )
 
     def chosen():
-        intake = choice.Intake(grader, [grader.course.level("2")])
-        return intake.student(Person("", ""), uploads)[1][0][0].file
+        _sender, work = choice.Intake(grader, ["level2"]).student(Person("", ""), uploads)
+        return next(attempt.file for attempt, _code in work if attempt.level == "level2")
 
     assert chosen() == name
     monkeypatch.setattr(choice, "RULES", {k: v for k, v in choice.RULES.items() if k != rule})

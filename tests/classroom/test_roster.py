@@ -55,15 +55,19 @@ def test_a_doubtful_roster_is_refused(tmp_path, content, words):
         read(tmp_path, content)
 
 
+def places(people, roster):
+    return [next(iter(found.owners), None) for found in match(people, roster)]
+
+
 def test_an_lms_number_is_not_a_student_number():
     jane = Person("4821", "doejane", "Canvas")
-    assert match([jane], [Person("4821", "Bob", aliases=(("studentid", "4821"),))]) == [None]
-    assert match([jane], [Person("1", "Jane M Doe", aliases=(("canvasid", "4821"),))]) == [0]
+    assert places([jane], [Person("4821", "Bob", aliases=(("studentid", "4821"),))]) == [None]
+    assert places([jane], [Person("1", "Jane M Doe", aliases=(("canvasid", "4821"),))]) == [0]
 
 
 def test_matching_never_guesses_between_namesakes():
     roster = [Person("123", "Doe, Jane"), Person("4821", "Wei Li"), Person("9", "Wei Li")]
-    assert match([Person("00123", "")], roster) == [0]
-    assert match([Person("4821", "doejane", "Canvas")], roster) == [0]
-    assert match([Person("70412", "Wei Li", "Moodle"), Person("9", "Wei Li")], roster) == [None, 2]
-    assert match([Person("1", "Jane Doe"), Person("2", "Jane Doe")], roster) == [None, None]
+    assert places([Person("00123", "")], roster) == [0]
+    assert places([Person("4821", "doejane", "Canvas")], roster) == [0]
+    assert places([Person("70412", "Wei Li", "Moodle"), Person("9", "Wei Li")], roster) == [None, 2]
+    assert places([Person("1", "Jane Doe"), Person("2", "Jane Doe")], roster) == [None, None]

@@ -198,6 +198,8 @@ def test_a_script_gains_nothing_by_guessing_and_loses_nothing_by_going_on(own_le
     [
         ("FORBID = ['maximum']", "return __import__('numpy').max([n, 2 * n])"),
         ("ENFORCE_MARKERS = True", "n *= 2\n    # end\n    # begin\n    return n"),
+        ("ENFORCE_MARKERS = True", "n *= 2\n    # ---- end ----\n    return n"),
+        ("ENFORCE_MARKERS = True", "n *= 2\n    # = begin =\n    # = end =\n    return n"),
     ],
 )
 def test_a_levels_rules_catch_nothing_innocent(own_level, settings, body):
@@ -289,3 +291,25 @@ def test_another_courses_stub_draws_no_note(grade):
 def test_a_sibling_is_found_by_its_package(grade, tmp_path, statement):
     write(tmp_path, {"cost.py": solution(2)})
     assert grade(2, statement).passed
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "with open(path) as file:\n    {}\n    data.insert(0, 'Ones', 1)",
+        "try:\n    {}\n    data = data.values\nexcept OSError:\n    data = None",
+        "def main():\n    if path:\n        {}\n        data = 0\ntry: main()\nfinally: pass",
+    ],
+)
+def test_a_value_is_seen_inside_a_block(grade, block):
+    assert grade(1, READ.replace(LOAD, block.format(LOAD))).passed
+
+
+def test_a_function_gets_the_constant_that_only_the_main_block_sets(grade):
+    source = cost_after().replace("(2 *", "(TWO *")
+    assert grade(2, source + "if __name__ == '__main__':\n    TWO = 2\n    input()").passed
+
+
+def test_a_name_that_a_shell_line_sets_draws_no_note(grade):
+    result = grade(2, notebook("files = !ls", "print(files[0])", cost_after()), "a.ipynb")
+    assert result.passed and not result.findings

@@ -63,7 +63,7 @@ def test_the_results_export_as_they_are(stored):
         "003": "",
         "004": "90",
         "005": "80",
-        "006": "100",
+        "006": "",  # Its level 2 could not be read, for which the first release gave 0.
     }
     assert "003 Student C" in done.stderr
 
@@ -72,6 +72,17 @@ def test_the_results_export_as_they_are(stored):
 def test_the_results_keep_everyone_when_one_download_is_graded_again(stored):
     shutil.rmtree(stored / "week1")
     done = run("batch", "late", "--out", "results", "--course", "course", cwd=stored)
-    assert done.returncode == 1 and scores(stored) == scores(STORED)
+    *others, unreadable = scores(STORED)
+    assert done.returncode == 1
+    assert scores(stored) == [*others, unreadable | {"level2": "", "total": ""}]
     page = (stored / "results/reports/002-Student-B.html").read_text("utf-8")
     assert "Right but upside down" in page and "The ratio is upside down." in page
+
+
+@needs_sandbox
+def test_an_adjustment_still_stands_when_its_download_is_graded_again(stored):
+    flags = ["week1", "--out", "results", "--course", "course"]
+    with (stored / "results/adjustments.csv").open("a", encoding="utf-8") as file:
+        file.write("003,,,150,Read by hand\n")
+    run("batch", *flags, cwd=stored)
+    assert [row["total"] for row in scores(stored)] == ["195", "115", "150", "90", "80", ""]

@@ -6,8 +6,10 @@ import io
 import os
 import re
 import stat
+import struct
 import unicodedata
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -27,6 +29,8 @@ MAX_DEPTH = 3
 _MAX_INNER_BYTES = 256 * MB
 _CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "venv", "site-packages"}
 _UTF8_FLAG = 0x800
+_UNICODE_PATH_FIELD = 0x7075
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +57,8 @@ class Entry:
 
 
 def is_clutter(name: str) -> bool:
-    return (name.startswith((".", "~$")) and name != "..") or name.lower() in _CLUTTER
+    hidden = name.startswith((".", "~$")) and name != ".."
+    return hidden or name.lower() in _CLUTTER or name.endswith("Zone.Identifier")
 
 
 def folder_entries(folder: Path, leave_out: set[Path], prefix: str = "") -> Iterator[Entry]:
@@ -86,7 +91,7 @@ def zip_entries(file: Path | IO[bytes]) -> list[Entry]:
         raise Unreadable("left-out.archive-too-large")
     unflagged = [member for member in members if not member.flag_bits & _UTF8_FLAG]
     decoded = _decoded([member.orig_filename.encode("cp437") for member in unflagged])
-    names = dict(zip(unflagged, decoded, strict=True))
+    names = {m: _unicode_path(m) or name for m, name in zip(unflagged, decoded, strict=True)}
     entries = []
     for member in members:
         name = unicodedata.normalize("NFC", names.get(member, member.filename)).replace("\\", "/")
@@ -100,8 +105,21 @@ def zip_entries(file: Path | IO[bytes]) -> list[Entry]:
             entry = Entry(name, problem=phrase("left-out.path-leads-out"))
         elif stat.S_ISLNK(member.external_attr >> 16):
             entry = Entry(entry.path, problem=phrase("left-out.link"))
+        elif member.compress_type not in _METHODS:
+            entry = Entry(entry.path, problem=phrase("left-out.compression"))
         entries.append(entry)
     return entries
+
+
+def _unicode_path(member: zipfile.ZipInfo) -> str:
+    """The true name, which some archivers keep in a field of its own beside a lossy one."""
+    extra, check = member.extra, zlib.crc32(member.orig_filename.encode("cp437"))
+    while len(extra) >= 4:
+        kind, size = struct.unpack_from("<HH", extra)
+        field, extra = extra[4 : 4 + size], extra[4 + size :]
+        if kind == _UNICODE_PATH_FIELD and field[:5] == struct.pack("<BI", 1, check):
+            return field[5:].decode(errors="replace")
+    return ""
 
 
 def _time(member: zipfile.ZipInfo) -> float:
@@ -113,7 +131,11 @@ def _time(member: zipfile.ZipInfo) -> float:
 def _decoded(names: list[bytes]) -> list[str]:
     """Decided once for all the names, since one alone can be valid in two encodings."""
     joined = b"\n".join(re.sub(rb"[\0\r\n]", b"?", name) for name in names)
-    texts = readings(joined) or [joined.decode("cp437")]
+    # A zip's Western names are in DOS's code page, and never in Windows'.
+    texts = [
+        t for t in readings(joined) if t.encode() == joined or HANZI_APART_FROM_LATIN.search(t)
+    ]
+    texts = texts or [joined.decode("cp850")]
     if max(texts[0], default="") < "\u0800":  # 郑伟 in GBK is valid UTF-8, for Hebrew and Greek.
         with suppress(UnicodeError):
             if HANZI_APART_FROM_LATIN.search(chinese := joined.decode("gb2312")):

@@ -16,6 +16,11 @@ class Upload:
     time: datetime | None = None
     late: bool = False
     serial: int = 0
+    time_unread: str = ""
+    # What a file's name must begin with for the LMS to hand it back.
+    address: str = ""
+    # Its name in the download, where the LMS may have added a copy's number to it.
+    renamed: str = ""
 
 
 @dataclass(frozen=True)

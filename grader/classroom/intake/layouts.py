@@ -3,6 +3,7 @@
 import io
 import re
 from collections import Counter, defaultdict
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -21,8 +22,10 @@ _CODE = (".py", ".ipynb", ".zip")
 _NUMBER = re.compile(r"(?<![A-Za-z0-9])[A-Za-z]*\d{3,}[A-Za-z]?(?![A-Za-z0-9])")
 _NOT_A_NAME = re.compile(
     r"(?i)(?:第.次)?作业\d*|补交|迟交|最终版?|修改版?|副本|[(（]\d\d?[)）]"
-    r"|(?<![a-z])(?:(?:hw|homework|lab|submission)\d*|final|late|copy|v\d+|\d+)(?![a-z])"
+    r"|(?<![a-z\d])(?:(?:hw|homework|lab|submission)\d*|final|late|copy|v\d+|\d+)(?![a-z])"
 )
+# A year, a date, or a date and a time.
+_DATED = re.compile(r"20\d\d|20\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])(\d{4}|\d{6})?")
 _LONG_NUMBER_DIGITS = 6
 _STUDENT_FIRST = re.compile(rf"[A-Za-z]?\d{{{_LONG_NUMBER_DIGITS}}}")
 _MAX_CLASS_ZIPS = 20
@@ -92,11 +95,15 @@ def _is_one_students(title: str, entries: list[Entry], course: Course) -> bool:
 
 def _from_plain_names(entries: list[Entry], title: str, course: Course) -> Download:
     """A file, a zip or a folder for each student. Chaoxing's `2024010101-张三.zip` is one such."""
-    named: dict[Entry, list[Person]] = {}
+    texts: dict[Entry, list[str]] = {}
     for entry in entries:
         *folders, file = entry.path.split("/")
         parts = (without_level(part, course.names) for part in [*folders, PurePosixPath(file).stem])
-        named[entry] = [_person(part) for part in parts if part]
+        texts[entry] = list(filter(None, parts))
+    firsts = {parts[0] for parts in texts.values() if parts}
+    counts = Counter(number for text in firsts for number in set(_NUMBER.findall(text)))
+    shared = {number for number, count in counts.items() if count > max(1, len(firsts) / 2)}
+    named = {entry: [_person(part, shared) for part in parts] for entry, parts in texts.items()}
     nameless = [entry for entry, people in named.items() if not people]
     if len(nameless) > sum(bool(people) and e.suffix in _CODE for e, people in named.items()):
         return Download(_("one student's work"), [Upload(_person(title), e) for e in entries], [])
@@ -128,14 +135,14 @@ def _digits(text: str) -> int:
     return sum(map(str.isdecimal, text))
 
 
-def _person(text: str) -> Person:
+def _person(text: str, shared: Container[str] = ()) -> Person:
+    """`shared` are numbers that most of the class have in their names, such as the course's."""
     numbers = _NUMBER.findall(text)
     if not numbers:
         return Person(text, text)
-    # Fourteen digits are more likely a date and a time.
-    number = max(numbers, key=lambda candidate: (_digits(candidate) != 14, _digits(candidate)))
+    number = max(numbers, key=lambda n: (not _DATED.fullmatch(n), n not in shared, _digits(n)))
     name = _NOT_A_NAME.sub(" ", text.replace(number, " ", 1)).replace("_", " ")
-    return Person(number, " ".join(filter(None, (word.strip("-+") for word in name.split()))))
+    return Person(number, " ".join(filter(None, (word.strip("-+&") for word in name.split()))))
 
 
 def _told_apart(uploads: list[Upload]) -> list[Upload]:
@@ -146,7 +153,11 @@ def _told_apart(uploads: list[Upload]) -> list[Upload]:
         {u.owner for u in uploads}, key=lambda p: (not p.name, len(p.name), p.name)
     ):
         others = kept[person.id.casefold()]
-        known = (other for other in others if not person.name or _extends(person.name, other.name))
+        known = (
+            other
+            for other in others
+            if person.vouched or not person.name or _extends(person.name, other.name)
+        )
         same[person] = next(known, person)
         if same[person] is person:
             others.append(person)

@@ -65,6 +65,8 @@ def _spaced(outline: Outline, line: int) -> str:
 
 def edit_outside(stub: Outline, outline: Outline) -> int | None:
     """The first line outside the regions that departs from the stub."""
+    if len(outline.markers) > len(stub.markers) and _holds_in_order(outline, stub):
+        return None  # The others are the student's own comments, inside a region.
 
     def frame(file: Outline) -> list[tuple[int, str]]:
         return sorted([*file.outside_regions(), *((region.first, "") for region in file.regions)])
@@ -78,3 +80,23 @@ def edit_outside(stub: Outline, outline: Outline) -> int | None:
     if len(ours) > len(theirs):
         return ours[len(theirs)][0]
     return len(outline.text.rstrip().split("\n")) if len(ours) < len(theirs) else None
+
+
+def _holds_in_order(outline: Outline, stub: Outline) -> bool:
+    """Whether the file is the stub, with anything at all between each pair of its markers."""
+
+    def text(file: Outline, first: int, last: int) -> str:
+        lines = (file.code[n - 1] or f"#{file.markers.get(n, '')}" for n in range(first, last + 1))
+        return "".join(f"\0{line}\n" for line in lines if line != "#")
+
+    edges = [1, *(line for region in stub.regions for line in region), stub.whole.last]
+    head, *others = (text(stub, a, b) for a, b in zip(edges[::2], edges[1::2], strict=True))
+    whole, position = text(outline, *outline.whole), len(head)
+    for part in others:
+        if (found := whole.find(part, position)) < 0:
+            return False
+        position = found + len(part)
+    spelled = {stub.lines[line - 1].strip() for line in stub.markers}
+    alike = [r for r in outline.regions if {outline.lines[n - 1].strip() for n in r} <= spelled]
+    no_new_region = len(alike) <= len(others) > 0
+    return no_new_region and whole.startswith(head) and whole.endswith(others[-1])

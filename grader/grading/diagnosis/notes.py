@@ -34,6 +34,9 @@ def _on_stumbles(exam: Exam, lines: Lines, sitting: Sitting, faults: list[Findin
         return []
     told = [outcome.actual for outcome in sitting.outcomes if outcome.cause]
     failed = [note.failure for note in sitting.notes if note.topic in ("statement", "needed")]
+    # We pass over `files = !ls`, so it is not their doing that `files` is unset.
+    unset = re.findall(r"pass  # (\w+) *= *[!%]", lines.outline.text)
+    failed = [f for f in failed if not any(f"name '{name}' is not" in f.detail for name in unset)]
     others = [f for n, f in enumerate(failed) if f not in told and f not in failed[:n]]
     return [
         (joined([phrase("top-level"), explain(failure, exam.limits)]), lines.of(failure))

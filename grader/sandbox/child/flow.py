@@ -33,6 +33,10 @@ class Flow:
                 wanted |= self._reach(_reads(node) - wanted)
         return found
 
+    def unset(self, nodes: list[ast.stmt], names: Iterable[str]) -> set[str]:
+        """What `names` read when called, and none of `nodes` sets."""
+        return self._reach(set(map(loose, names))).difference(*map(binds, nodes))
+
     def _reach(self, names: set[str]) -> set[str]:
         """With all that the functions among them read, wherever those are defined."""
         unseen = list(names)

@@ -13,7 +13,7 @@ from typing import Any
 
 from grader.sandbox.child import forbidden
 from grader.sandbox.child.failures import Causes, NoValue
-from grader.sandbox.child.flow import Flow
+from grader.sandbox.child.flow import Flow, binds
 from grader.sandbox.child.imports import OWN_FOLDER, SiblingFinder
 from grader.sandbox.child.statements import Statement, split
 from grader.sandbox.protocol import Noted, Reply, Running, Setup
@@ -74,7 +74,7 @@ class Modules:
         self._import(file, vars(module), [*self._setup.functions, *filter(None, used)])
 
     def _import(self, file: str, scope: Scope, names: list[str]) -> None:
-        statements = [statement for statement in self.parsed(file) if not statement.guarded]
+        statements = _as_imported(self.parsed(file), names)
         nodes = [statement.node for statement in statements]
         only_defines = all(statement.defines for statement in statements)
         needed = set() if only_defines else Flow(nodes).needed(nodes, names)
@@ -127,3 +127,15 @@ class Modules:
         if not alike:
             raise NoValue(Failure("missing", name))
         return scope[alike[-1]]
+
+
+def _as_imported(statements: list[Statement], names: list[str]) -> list[Statement]:
+    """Less those under `if __name__`, unless only they set what a function reads."""
+    guarded = [statement.node for statement in statements if statement.guarded]
+    if not guarded:
+        return statements
+    flow = Flow([statement.node for statement in statements])
+    unset = flow.unset([statement.node for statement in statements if not statement.guarded], names)
+    wanted = unset & set().union(*map(binds, guarded))
+    kept = flow.needed(guarded, wanted) if wanted else set()
+    return [s for s in statements if not s.guarded or s.node in kept]

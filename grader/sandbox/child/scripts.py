@@ -1,8 +1,12 @@
 """Run a file as a script, and read its variables at the moments that a step asks for."""
 
 import ast
+import builtins
+import sys
 from collections.abc import Callable
+from itertools import pairwise
 from types import ModuleType
+from typing import NamedTuple
 
 from grader.sandbox.child.capture import Capture
 from grader.sandbox.child.flow import Flow
@@ -13,6 +17,14 @@ from grader.submission.outline import Outline, loose
 from grader.values import Failure, Mapping, Value
 
 _MAX_SURVEYED = 60
+_READ = "__read_outputs__"
+
+
+class _Moment(NamedTuple):
+    """After this many statements or, if sooner, after the step on this line inside the last."""
+
+    position: int
+    line: int
 
 
 class Script:
@@ -33,38 +45,43 @@ class Script:
             return values, None
         needed = self._flow.needed(self._nodes, self._setup.functions)
         for output, end in ends.items():
-            needed |= self._flow.needed(self._nodes[:end], self._used[output])
+            needed |= self._flow.needed(self._nodes[: end.position], self._used[output])
         needed |= set(self._nodes) if self._step.survey else set()
-        module, capture = self._modules.fresh("__main__"), Capture()
-        waiting = {n: self._statements[end - 1 :] for n, end in ends.items()}
-        inner: Scope = {}
-        for statement, scope in self._modules.run(self._statements, module, needed):
+        module, capture, inner = self._modules.fresh("__main__"), Capture(), Scope()
+
+        def read(position: int, line: int = 0, scope: Scope | None = None) -> None:
+            due = [n for n, e in ends.items() if e.position <= position and line in (0, e.line)]
+            for output in due:
+                values[output] = self._value(output, module | inner | (scope or {}), capture)
+                del ends[output]
+
+        positions = {node: position for position, node in enumerate(self._nodes, 1)}
+        vars(builtins)[_READ] = lambda line: read(len(positions), line, sys._getframe(1).f_globals)
+        statements = [_watched(s, {end.line for end in ends.values()}) for s in self._statements]
+        for statement, scope in self._modules.run(statements, module, needed):
             inner = scope if statement.within else inner
-            for output in [n for n, rest in waiting.items() if rest[:1] == [statement]]:
-                values[output] = self._value(output, module | inner, capture)
-                del waiting[output]
-        for output in waiting:  # The file's last statement was a trial, and was left out.
-            values[output] = self._value(output, module | inner, capture)
+            read(positions[statement.node])
+        read(len(positions) + 1)  # The file's last statement was a trial, and was left out.
         return values, module
 
-    def _end(self, output: int, moment: int | None) -> int:
-        """How many statements run before the output is read. 0 if it has no such moment."""
+    def _end(self, output: int, moment: int | None) -> _Moment | None:
+        """None if the output has no such moment."""
         if moment is None or moment == AT_THE_END:
-            return 0 if moment is None else max(1, len(self._statements))
+            return None if moment is None else _Moment(len(self._statements), -1)
         names, regions = set(map(loose, self._used[output])), self._regions()
         changes = [
-            position
+            _Moment(position, step.lineno)
             for position, statement in enumerate(self._statements, 1)
-            if self._flow.changes(statement.node) & names and not _sets_none(statement)
+            for step in statement.steps()
+            if self._flow.changes(step) & names and not _sets_none(step)
         ]
         # What a student writes in one region is one step, and is read when that has ended.
-        lines = [self._nodes[position - 1].lineno for position in changes]
         earlier = [
-            position
-            for position, line, following in zip(changes, lines, lines[1:], strict=False)
-            if not any(holds(line) and holds(following) for holds in regions)
+            change
+            for change, following in pairwise(changes)
+            if not any(holds(change.line) and holds(following.line) for holds in regions)
         ]
-        return earlier[moment - 1] if moment <= len(earlier) else 0
+        return earlier[moment - 1] if moment <= len(earlier) else None
 
     def _regions(self) -> list[Callable[[int], bool]]:
         return [region.holds for region in Outline(self._setup.sources[0].text).regions]
@@ -91,8 +108,14 @@ class Script:
         return Mapping(found)
 
 
-def _sets_none(statement: Statement) -> bool:
-    match statement.node:
+def _watched(statement: Statement, lines: set[int]) -> Statement:
+    inside = [step for step in statement.steps() if step is not statement.node]
+    after = {step: step.lineno for step in inside if step.lineno in lines}
+    return statement.calling(_READ, after) if after else statement
+
+
+def _sets_none(step: ast.stmt) -> bool:
+    match step:
         case ast.Assign(value=ast.Constant(None)):
             return True
     return False

@@ -4,6 +4,7 @@ import __future__
 
 import ast
 from collections.abc import Iterator
+from copy import copy
 from types import CodeType
 from typing import Any
 
@@ -38,11 +39,35 @@ class Statement:
             return [alias.asname or alias.name for alias in self.node.names]
         return [self.node.name] if isinstance(self.node, ast.FunctionDef | ast.ClassDef) else []
 
+    def steps(self) -> list[ast.stmt]:
+        """Itself or, if it is a `with`, `try` or `if`, the statements in it."""
+        return [step for _block, step in _steps([self.node])]
+
+    def calling(self, function: str, after: dict[ast.stmt, int]) -> "Statement":
+        """A twin, which calls `function` with a number after each of these steps."""
+        twin, pairs = copy(self), [(b, step) for b, step in _steps([self.node]) if step in after]
+        calls = [ast.parse(f"{function}({after[step]})").body[0] for _block, step in pairs]
+        for (block, step), call in zip(pairs, calls, strict=True):
+            block.insert(block.index(step) + 1, call)
+        twin._code = compile(ast.Module([self.node], []), self.place[0], "exec", self.flags, True)
+        for (block, _step), call in zip(pairs, calls, strict=True):
+            block.remove(call)
+        return twin
+
     def run(self, scope: dict[str, Any]) -> None:
         if awaiting := eval(self._code, scope):
             import asyncio
 
             asyncio.run(awaiting)
+
+
+def _steps(block: list[ast.stmt]) -> Iterator[tuple[list[ast.stmt], ast.stmt]]:
+    for node in block:
+        if not isinstance(node, ast.With | ast.Try | ast.If):
+            yield block, node
+            continue
+        for part in ("body", "orelse", "finalbody"):
+            yield from _steps(getattr(node, part, []))
 
 
 def split(source: Source) -> tuple[list[Statement], dict[str, SyntaxError]]:
@@ -92,13 +117,19 @@ def unfolded(statements: list[Statement], variables: list[str]) -> list[Statemen
     absent = set(map(loose, variables)).difference(*(binds(s.node) for s in statements))
     functions = {s.node.name: s.node for s in statements if isinstance(s.node, ast.FunctionDef)}
     for position, caller in enumerate(statements if absent else ()):
-        for call in ast.walk(caller.node) if isinstance(caller.node, ast.Expr) else ():
+        for call in ast.walk(caller.node) if _only_calls(caller.node) else ():
             match call:
                 case ast.Call(ast.Name(name)) if name in functions:
                     body = _lifted(functions[name], call, caller)
                     if any(binds(statement.node) & absent for statement in body):
                         return [*statements[:position], *body, *statements[position + 1 :]]
     return statements
+
+
+def _only_calls(node: ast.stmt) -> bool:
+    if isinstance(node, ast.Try):
+        return len(node.body) == 1 and _only_calls(node.body[0])
+    return isinstance(node, ast.Expr)
 
 
 def _lifted(function: ast.FunctionDef, call: ast.Call, caller: Statement) -> list[Statement]:

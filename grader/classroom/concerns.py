@@ -1,0 +1,51 @@
+"""What the teacher should know of a gradebook, though it may change no score."""
+
+import re
+from collections import Counter, defaultdict
+
+from grader.classroom.marks import Row
+from grader.classroom.people import squashed
+from grader.classroom.records import Policy
+from grader.i18n import Words, phrase
+
+
+def concerns_about(rows: list[Row]) -> None:
+    """Adds to each row's."""
+    names = [squashed(re.sub(r"[(（]\d+[)）]$", "", row.person.name)) for row in rows]
+    namesakes, ids = Counter(names), Counter(row.person.id.casefold() for row in rows)
+    for row, name in zip(rows, names, strict=True):
+        if not any(mark.attempts or mark.maybe for mark in row.marks.values()):
+            row.concerns.append(phrase("concern.no-file" if row.senders else "concern.nothing"))
+        if name and namesakes[name] > 1:
+            row.concerns.append(phrase("concern.same-name"))
+        if row.person.id and ids[row.person.id.casefold()] > 1:
+            row.concerns.append(phrase("concern.same-id"))
+        for sent in (sender.person for sender in row.senders if sender.person is not row.person):
+            numbers = {id.lstrip("0") for id in row.person.ids}
+            if (
+                not sent.lms
+                and sent.id != sent.name
+                and sent.id.casefold().lstrip("0") not in numbers
+            ):
+                row.concerns.append(phrase("concern.other-id", id=sent.id))
+        by_reason = defaultdict(list)
+        for file, reason in row.left_out.items():
+            by_reason[str(reason)].append(file)
+        for reason, files in by_reason.items():
+            listed = ", ".join(files[:5]) + (", …" if files[5:] else "")
+            row.concerns.append(phrase("left-out", file=listed, reason=reason))
+
+
+def advice(rows: list[Row], policy: Policy) -> list[Words]:
+    counted = [(lv, m.attempt) for row in rows for lv, m in row.marks.items() if m.attempt]
+    answered = Counter(level for level, _attempt in counted)
+    found: list[Words] = [
+        phrase("concern.few-answered", level=level, count=answered[level])
+        for level in (rows[0].marks if rows else ())
+        if 5 * answered[level] <= max(answered.values(), default=0)
+    ]
+    undated = sum(not (a.time or a.serial or a.late or a.time_unread) for _level, a in counted)
+    if undated and (policy.due or policy.late_penalty or policy.daily_penalty):
+        some = phrase("concern.some-undated", count=undated)
+        found.append(phrase("concern.nothing-dated") if undated == len(counted) else some)
+    return found

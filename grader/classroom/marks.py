@@ -1,0 +1,190 @@
+"""One student's row, and their mark on each level: graded, not handed in, or unsettled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from grader.classroom.adjustments import Adjustment
+from grader.classroom.people import Person
+from grader.classroom.policy import Lateness, lateness, latest, rivals_of
+from grader.classroom.records import Attempt, Policy, Sender, Summary
+from grader.grading.result import MAX_SCORE, tidy_score
+from grader.i18n import Phrase, Words, joined, phrase
+
+
+@dataclass(slots=True)
+class Mark:
+    """`settle` works out the last three fields from the others."""
+
+    policy: Policy
+    attempts: list[Attempt] = field(default_factory=list)
+    # By the digest of the code.
+    summaries: dict[str, Summary] = field(default_factory=dict)
+    adjustments: list[Adjustment] = field(default_factory=list)
+    extension: datetime | None = None
+    # Why having no attempt may not mean that nothing was handed in.
+    maybe: Words = ""
+    # A doubt that no adjustment settles.
+    dispute: Words = ""
+    attempt: Attempt | None = None
+    lateness: Lateness = Lateness()
+    doubt: Words = ""
+
+    def contenders(self) -> list[Attempt]:
+        """The attempts that need a result."""
+        if not (last := latest(self.attempts)):
+            return []
+        every = (
+            self.attempts if self.policy.keep == "best" else [last, *rivals_of(last, self.attempts)]
+        )
+        return [attempt for attempt in every if not attempt.problem]
+
+    def settle(self) -> None:
+        self.attempt = attempt = self._counted(self.attempts)
+        if attempt is None:
+            self.doubt = self.maybe
+            return
+        self.lateness = self.lateness_of(attempt)
+        self.doubt = self._doubt_of(attempt) or self._rival(attempt)
+
+    def _counted(self, attempts: Sequence[Attempt]) -> Attempt | None:
+        last = latest(attempts)
+        every = reversed(attempts) if self.policy.keep == "best" else ()
+        graded = [attempt for attempt in every if self.earned(attempt) is not None]
+        return max(graded, key=lambda a: (self.earned(a), a is last), default=last)
+
+    def lateness_of(self, attempt: Attempt) -> Lateness:
+        return lateness(attempt, self.attempts, self.policy, self.extension)
+
+    def earned(self, attempt: Attempt) -> float | None:
+        """After its penalty."""
+        if self._doubt_of(attempt):
+            return None
+        penalty = self.lateness_of(attempt).penalty
+        return tidy_score(self.summaries[attempt.code].score * (1 - penalty / 100))
+
+    def _doubt_of(self, attempt: Attempt) -> Words:
+        if attempt.problem:
+            return phrase("left-out", file=attempt.file, reason=attempt.problem)
+        if not (summary := self.summaries.get(attempt.code)):
+            return phrase("doubt.not-graded")
+        return summary.problem or (self.lateness_of(attempt).doubt if summary.score else "")
+
+    def _rival(self, attempt: Attempt) -> Words:
+        """Another attempt that might count instead, and earn something else."""
+        if self.policy.keep == "latest":
+            rivals = rivals_of(attempt, self.attempts)
+            differs = any(self.earned(rival) != self.earned(attempt) for rival in rivals)
+            return phrase("doubt.order", file=attempt.file) if differs else ""
+        unknown = [a for a in self.attempts if not a.problem or a is latest(self.attempts)]
+        doubts = map(self._doubt_of, unknown if self.earned(attempt) != MAX_SCORE else [])
+        return next(filter(None, doubts), "")
+
+    def changed_since(self, adjustment: Adjustment) -> bool:
+        """Whether another attempt counts now than when the teacher made the adjustment."""
+        then = self._counted([a for a in self.attempts if a.number <= adjustment.anchor])
+        now = self.attempt
+        if now is None or now is then:
+            return False
+        if then and then.migrated and then.problem and now.problem:
+            return False  # The first release kept nothing of a file that it could not read.
+        return then is None or (then.gist, then.problem) != (now.gist, now.problem)
+
+    @property
+    def summary(self) -> Summary | None:
+        summary = self.summaries.get(self.attempt.code) if self.attempt else None
+        return summary if summary and not summary.problem else None
+
+    @property
+    def computed(self) -> float | None:
+        if self.summary:
+            return self.summary.score
+        return None if self.doubt else 0
+
+    @property
+    def reason(self) -> Words:
+        """Why there is no score, where there is none."""
+        for adjustment in self.adjustments:
+            if adjustment.changes_the_score and self.changed_since(adjustment):
+                return phrase("doubt.adjusted-before", line=adjustment.line)
+        is_set = any(adjustment.score is not None for adjustment in self.adjustments)
+        return self.dispute or ("" if is_set else self.doubt)
+
+    @property
+    def score(self) -> float | None:
+        if self.reason:
+            return None
+        earned = self.earned(self.attempt) if self.attempt and not self.doubt else 0
+        return _adjusted(earned, self.adjustments)
+
+
+@dataclass(slots=True)
+class Row:
+    person: Person
+    marks: dict[str, Mark]
+    # The same student, or their group, as each download knows them.
+    senders: list[Sender] = field(default_factory=list)
+    # Those on the total.
+    adjustments: list[Adjustment] = field(default_factory=list)
+    concerns: list[Words] = field(default_factory=list)
+    page: str = ""
+
+    def weight(self, level: str) -> float:
+        return self.marks[level].policy.weights.get(level, 1)
+
+    @property
+    def out_of(self) -> float:
+        return tidy_score(MAX_SCORE * sum(map(self.weight, self.marks)))
+
+    @property
+    def total(self) -> float | None:
+        scores = {level: mark.score for level, mark in self.marks.items()}
+        weighted = [self.weight(level) * s for level, s in scores.items() if s is not None]
+        if self._outdated() or any(mark.dispute for mark in self.marks.values()):
+            return None
+        return _adjusted(sum(weighted) if len(weighted) == len(scores) else None, self.adjustments)
+
+    def _outdated(self) -> list[Phrase]:
+        """A change to the total outlives a new level's first attempt, but no replaced one."""
+        return [
+            phrase("doubt.adjusted-before", line=adjustment.line)
+            for adjustment in self.adjustments
+            for mark in self.marks.values()
+            if adjustment.changes_the_score and mark.changed_since(adjustment)
+            if adjustment.score is not None or mark.attempts[0].number <= adjustment.anchor
+        ][:1]
+
+    @property
+    def notes(self) -> list[str]:
+        """All that the teacher should know of this student."""
+        notes, by_reason = [*self.concerns, *self._outdated()], dict[str, list[str]]()
+        for level, mark in self.marks.items():
+            if mark.reason:
+                by_reason.setdefault(str(mark.reason), []).append(level)
+            if mark.summary and "wrong-level" in mark.summary.faults:
+                notes.append(joined([f"{level}:", mark.summary.faults["wrong-level"]]))
+            if mark.adjustments and (mark.score or 0) > MAX_SCORE:
+                notes.append(phrase("concern.over-full-marks", level=level))
+            if mark.extension and mark.attempt and mark.attempt.late and not mark.attempt.time:
+                notes.append(phrase("concern.extension-assumed", level=level))
+        told = [f"{', '.join(levels)}: {reason}" for reason, levels in by_reason.items()]
+        return told + [note for note in map(str, notes) if note not in by_reason]
+
+    @property
+    def late(self) -> bool:
+        return any(mark.lateness.late for mark in self.marks.values())
+
+    @property
+    def left_out(self) -> dict[str, Words]:
+        return {file: why for sender in self.senders for file, why in sender.left_out.items()}
+
+    @property
+    def comments(self) -> list[str]:
+        every = [a for mark in self.marks.values() for a in mark.adjustments] + self.adjustments
+        return [adjustment.comment for adjustment in every if adjustment.comment]
+
+
+def _adjusted(score: float | None, adjustments: list[Adjustment]) -> float | None:
+    for adjustment in adjustments:
+        score = adjustment.applied_to(score)
+    return None if score is None else tidy_score(score)

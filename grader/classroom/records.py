@@ -1,0 +1,111 @@
+"""The facts that a class's ledger holds."""
+
+from __future__ import annotations
+
+import re
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct, field
+
+from grader.classroom.people import Person, squashed
+from grader.files import digest
+from grader.grading.result import Result, Score, Status
+from grader.i18n import Words
+from grader.submission.reading import Submission
+
+# Why a file is taken for a level's answer: it is named for it; it is chiefly about it; it answers
+# it beside another; only one level was set; or it is no code, but may hold the answer.
+How = Literal["name", "content", "also", "default", "aside"]
+
+
+class Policy(Struct):
+    """What the teacher has said once, and need not say again. Penalties are in per cent."""
+
+    late_penalty: float = 0
+    daily_penalty: float = 0
+    due: datetime | None = None
+    keep: Literal["latest", "best"] = "latest"
+    weights: dict[str, float] = {}
+
+
+class Settings(Struct):
+    seed: int
+    policy: Policy = field(default_factory=Policy)
+    roster: list[Person] = []
+    asked: list[str] = []
+    # Each level of the gradebook, with the fingerprint of its exam.
+    levels: dict[str, str] = {}
+    # The adjustments that the last finished batch applied; None while one is unfinished.
+    finished_with: str | None = None
+
+
+class Sender(Struct):
+    """A student, or a group, as a download knows them."""
+
+    person: Person
+    # Each file in their last download that answers no level, with the reason.
+    left_out: dict[str, Words] = {}
+    # What a file's name must begin with for their LMS to hand it back to them.
+    address: str = ""
+    serial: int = 0
+
+    @property
+    def key(self) -> str:
+        return f"{self.person.id.casefold()} {squashed(self.person.name)}"
+
+
+class Attempt(Struct, omit_defaults=True):
+    """One answer to one level. If `level` is empty, it may answer any, and has a `problem`."""
+
+    sender: str
+    level: str
+    file: str
+    how: How
+    # The digests of its files, and of what in them can change a grade.
+    code: str = ""
+    gist: str = ""
+    problem: Words = ""
+    untouched: bool = False
+    # When it was handed in, as far as the LMS says. A time with no zone is in the deadline's.
+    time: datetime | None = None
+    serial: int = 0
+    late: bool = False
+    # The LMS gave a time that we cannot read.
+    time_unread: str = ""
+    # It repeats an older file, in a download with no order, and so may or may not be new work.
+    repeats: bool = False
+    # It was read by the first release, whose text of a notebook differs a little from today's.
+    migrated: bool = False
+    origin: str = ""
+    # Its place in the ledger.
+    number: int = 0
+
+    @property
+    def is_deliberate(self) -> bool:
+        return self.how in ("name", "content") and not self.untouched
+
+
+def gist_of(submission: Submission) -> str:
+    idle = re.compile(r"\s*(#.*|pass  # [%!].*)?")
+    lines = (line for source in submission.sources for line in source.text.split("\n"))
+    return digest("\n".join(line.rstrip() for line in lines if not idle.fullmatch(line)))[:24]
+
+
+class Summary(Struct):
+    """As much of a result as the gradebook needs; or the `problem` that there is none."""
+
+    status: Status = "error"
+    score: Score = 0
+    cases: list[tuple[Words, bool]] = []
+    faults: dict[str, Words] = {}
+    signature: str = ""
+    problem: Words = ""
+
+    @classmethod
+    def of(cls, result: Result) -> Summary:
+        faults: dict[str, Words] = {}
+        for finding in (finding for finding in result.findings if not finding.note):
+            faults.setdefault(finding.id, finding.phrase)
+        cases: list[tuple[Words, bool]] = [(c.label, c.status == "passed") for c in result.cases]
+        return cls(result.status, result.score, cases, faults, result.signature)
