@@ -1,8 +1,10 @@
 """One run of `grader batch`: take the work in, grade what has changed, write the outputs."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 from msgspec import msgpack
@@ -12,7 +14,7 @@ from grader.classroom.gradebook import Gradebook
 from grader.classroom.intake.download import Download
 from grader.classroom.intake.layouts import open_download
 from grader.classroom.ledger import Ledger, open_ledger, sole_batch
-from grader.classroom.marking import Bundle, Marked, mark_student
+from grader.classroom.marking import Bundle, Marked, mark_students
 from grader.classroom.marks import Mark, Row
 from grader.classroom.outputs import OwnFiles
 from grader.classroom.overview import Overview
@@ -27,6 +29,7 @@ from grader.i18n import phrase
 from grader.render.html import Pages
 
 OUTPUTS = ("grades.csv", "grades.xlsx", "index.html")
+_MOST_IN_A_JOB = 8
 Progressing = Callable[[Iterable[Marked], int], Iterable[Marked]]
 
 
@@ -44,6 +47,7 @@ def open_batch(
         with ledger.transaction():
             ledger.save_settings(amend(ledger.settings(), request, roster))
             batch.take_in(path, download)
+        grader.close()  # The workers have processes of their own.
         yield batch
 
 
@@ -53,7 +57,7 @@ class Batch:
     def __init__(self, grader: Grader, ledger: Ledger) -> None:
         self._grader, self._ledger, self._outputs = grader, ledger, OwnFiles(ledger)
         self._pages = Pages(grader.course.root)
-        self.graded = self.faults = 0
+        self.unchanged = self.faults = 0
         self.layout = ""
         for name in OUTPUTS:
             self._outputs.require_ours(name)
@@ -81,6 +85,7 @@ class Batch:
         """Grade each student whose page is out of date, and write that page."""
         book, recipe, outputs = self.book, Recipe.of(self._grader), self._outputs
         self._style, written = self._pages.fingerprint(), outputs.written()
+        self.unchanged = sum(bool(m.summary) for row in book.rows for m in row.marks.values())
         stale = [
             place
             for place, row in enumerate(book.rows)
@@ -88,9 +93,12 @@ class Batch:
             or not (outputs.folder / row.page).exists()
             or any(not _has_result(m, a.code) for _level, m, a in book.contenders([row]))
         ]
-        bundles = (self._bundle(recipe, place) for place in stale)
-        for done in progress(as_they_finish(pool, mark_student, bundles, 4 * jobs), len(stale)):
-            self._keep(book.rows[done.place], done)
+        # Several to a job where there are many, but never so few jobs that a core stands idle.
+        size = max(1, min(_MOST_IN_A_JOB, len(stale) // (16 * jobs)))
+        places = (stale[start : start + size] for start in range(0, len(stale), size))
+        bundles = ([self._bundle(recipe, place) for place in some] for some in places)
+        finished = map(self._keep, as_they_finish(pool, mark_students, bundles, 2 * jobs))
+        deque(progress(chain.from_iterable(finished), len(stale)), maxlen=0)
 
     def _made_from(self, row: Row) -> str:
         marks = [
@@ -112,21 +120,26 @@ class Batch:
                 mark.summaries[attempt.code] = ledger.summary(fingerprint)
         return Bundle(recipe, book.settings.seed, place, row, results, submissions)
 
-    def _keep(self, row: Row, done: Marked) -> None:
+    def _keep(self, marked: list[Marked]) -> list[Marked]:
+        with self._ledger.transaction():
+            for done in marked:
+                self._enter(self.book.rows[done.place], done)
+        rows = [(self.book.rows[done.place], done.page) for done in marked if not done.fault]
+        self._outputs.write_all([(row.page, page, self._made_from(row)) for row, page in rows])
+        return marked
+
+    def _enter(self, row: Row, done: Marked) -> None:
         for (level, code), (summary, result) in done.results.items():
-            row.marks[level].summaries[code] = summary
-            self._ledger.save_result(
-                digest(self.book.settings.levels[level], code), summary, result
+            fingerprint = digest(self.book.settings.levels[level], code)
+            row.marks[level].summaries[code] = self._ledger.save_result(
+                fingerprint, summary, result
             )
-            self.graded += bool(result)
         for mark in row.marks.values():
             mark.settle()
         if done.fault:
             self.faults += 1
             row.concerns.append(phrase("concern.grader-fault", cause=done.fault))
             self._outputs.remove(row.page)
-        else:
-            self._outputs.write(row.page, done.page, self._made_from(row))
 
     def finish(self) -> Overview:
         ledger, outputs, book = self._ledger, self._outputs, self.book

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
+from functools import lru_cache
 from pathlib import Path
 from secrets import randbits
 from typing import Any
@@ -32,7 +33,9 @@ _TABLES = [
     "results (fingerprint TEXT PRIMARY KEY, summary BLOB, result BLOB)",
     "written (path TEXT, digest TEXT, made_from TEXT, PRIMARY KEY (path, digest))",
 ]
-_attempts, _senders, _summaries = json.Decoder(Attempt), json.Decoder(Sender), json.Decoder(Summary)
+_attempts, _senders = json.Decoder(Attempt), json.Decoder(Sender)
+# Most of a class have the very same summary, and so can share one.
+_summary = lru_cache(1000)(json.Decoder(Summary).decode)
 
 
 @contextmanager
@@ -148,18 +151,19 @@ class Ledger:
 
     def summaries(self, wanted: Collection[str]) -> dict[str, Summary]:
         rows = self.sql("SELECT fingerprint, summary FROM results")
-        return {key: _summaries.decode(summary) for key, summary in rows if key in wanted}
+        return {key: _summary(summary) for key, summary in rows if key in wanted}
 
     def summary(self, fingerprint: str) -> Summary:
         query = "SELECT summary FROM results WHERE fingerprint = ?"
-        return _summaries.decode(self.one(query, fingerprint))
+        return _summary(self.one(query, fingerprint))
 
     def result(self, fingerprint: str) -> bytes:
         """Empty if there is none."""
         return self.one("SELECT result FROM results WHERE fingerprint = ?", fingerprint) or b""
 
-    def save_result(self, fingerprint: str, summary: Summary, result: bytes) -> None:
+    def save_result(self, fingerprint: str, summary: Summary, result: bytes) -> Summary:
         self.sql("REPLACE INTO results VALUES (?,?,?)", [fingerprint, json.encode(summary), result])
+        return _summary(json.encode(summary))
 
     def keep_results(self, wanted: Iterable[str]) -> None:
         stale = {row[0] for row in self.sql("SELECT fingerprint FROM results")}.difference(wanted)

@@ -38,7 +38,11 @@ class Marked(NamedTuple):
     fault: str
 
 
-def mark_student(bundle: Bundle) -> Marked:
+def mark_students(bundles: list[Bundle]) -> list[Marked]:
+    return list(map(_mark, bundles))
+
+
+def _mark(bundle: Bundle) -> Marked:
     pages, row, fault = _pages(bundle.recipe), bundle.row, ""
     results, fresh = dict[Piecework, Result](), {}
     for (level, code), stored in bundle.submissions.items():

@@ -36,16 +36,22 @@ class OwnFiles:
             raise GraderError("store.file-not-ours", path=os.path.normpath(self.folder / name))
 
     def write(self, name: str, content: bytes, made_from: str = "") -> None:
-        """Claimed before it is written, so that no crash leaves a file that we disown."""
-        self.require_ours(name)
-        mark = digest(content)
+        self.write_all([(name, content, made_from)])
+
+    def write_all(self, files: list[tuple[str, bytes, str]]) -> None:
+        """Each is claimed before it is written, so that no crash leaves a file that we disown."""
+        marks = [(name, digest(content), made_from) for name, content, made_from in files]
         with self._ledger.transaction():
-            self._sql("UPDATE written SET made_from = '' WHERE path = ?", [name])
-            self._sql("REPLACE INTO written VALUES (?,?,'')", [name, mark])
-        write_whole(self.folder / name, content)
+            for name, mark, _made_from in marks:
+                self.require_ours(name)
+                self._sql("UPDATE written SET made_from = '' WHERE path = ?", [name])
+                self._sql("REPLACE INTO written VALUES (?,?,'')", [name, mark])
+        for name, content, _made_from in files:
+            write_whole(self.folder / name, content)
         with self._ledger.transaction():
-            self._sql("DELETE FROM written WHERE path = ?", [name])
-            self._sql("INSERT INTO written VALUES (?,?,?)", [name, mark, made_from])
+            for record in marks:
+                self._sql("DELETE FROM written WHERE path = ?", record[:1])
+                self._sql("INSERT INTO written VALUES (?,?,?)", record)
 
     def remove(self, name: str) -> None:
         if self.is_ours(name):

@@ -45,7 +45,7 @@ def batch(options: Namespace) -> int:
             count = len(run.book.rows)
             say(_("Layout: {layout}. Students: {count}.", layout=run.layout, count=count))
             run.grade(pool, jobs, _progress)
-            _summarise(run.book, run.finish(), run.graded, options.out)
+            _summarise(run.book, run.finish(), run.unchanged, options.out)
     if run.faults:
         raise GraderError("batch.grader-faults", count=run.faults)
     return 1 if run.book.concerns or any(row.total is None for row in run.book.rows) else 0
@@ -67,7 +67,7 @@ def _progress(steps: Iterable[T], total: int) -> Iterable[T]:
     return track(steps, "", total, console=Console(stderr=True), transient=True)
 
 
-def _summarise(book: Gradebook, overview: Overview, graded: int, out: Path) -> None:
+def _summarise(book: Gradebook, overview: Overview, kept: int, out: Path) -> None:
     for name, level in overview.levels.items():
         line = _(
             "{level}: {passed} of {count} passed. Placed by file name: {named}; by"
@@ -92,10 +92,8 @@ def _summarise(book: Gradebook, overview: Overview, graded: int, out: Path) -> N
         say(f"  {concern}".replace("\n", " "))
     if concerns[_LINES:]:
         say("  " + _("and {count} more", count=len(concerns) - _LINES))
-    kept, page = (
-        max(0, sum(level.answered for level in overview.levels.values()) - graded),
-        out / "index.html",
-    )
+    graded = max(0, sum(level.answered for level in overview.levels.values()) - kept)
+    page = out / "index.html"
     say(_("Graded {count}, unchanged {kept}. Open {page}", count=graded, kept=kept, page=page))
 
 

@@ -1,20 +1,26 @@
 """A student's code as highlighted lines of HTML."""
 
+import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from keyword import kwlist
 from typing import Any, NamedTuple
 
 from markupsafe import Markup, escape
-from pygments.lexers.python import PythonLexer
-from pygments.token import Comment, Keyword, Name, Number, String, _TokenType, is_token_subtype
 
 from grader.grading.result import Result
 from grader.render.console import inert
 from grader.submission.outline import Outline
 
-_STYLES = {Keyword: "k", String: "s", Comment: "c", Number: "n", Name.Function: "f"}
-# Past this the lexer can take seconds, so the code is shown plain.
-_MAX_HIGHLIGHTED = 20_000
+# Pygments would take a tenth of a class's time. Each group is named for its style.
+_TOKEN = re.compile(
+    r"(?P<c>#.*)"
+    r"|(?P<s>(?:\b[rbfRBF]{1,2})?(?:(?P<long>'''|\"\"\")(?s:[^\\]|\\.|\\\Z)*?(?:(?P=long)|\Z)"
+    r"|(?P<short>['\"])(?:[^\\\n]|\\.|\\$)*?(?:(?P=short)|$)))"
+    r"|(?P<n>\b\d[\w.]*)|(?<=def )(?P<f>\w+)"
+    rf"|(?P<k>\b(?:{'|'.join(kwlist)})\b)|[<>&]",
+    re.MULTILINE,
+)
 _MAX_LINES = 3000
 
 
@@ -38,33 +44,13 @@ def listing(result: Result) -> Iterator[CodeLine]:
 
 def _highlighted(text: str) -> str:
     """HTML in which no element spans a line end."""
-    if len(text) > _MAX_HIGHLIGHTED:
-        return str(escape(text))
-    if '"""' in text or "'''" in text:
-        return _lexed(text)
-    # With no string spanning lines, each stands alone; and a class has most of them in common.
-    return "\n".join(map(_lexed, text.split("\n")))
 
+    def styled(token: re.Match[str]) -> str:
+        html, style = str(escape(token[0])), token.lastgroup
+        lines = (f'<i class="{style}">{line}</i>' for line in html.split("\n"))
+        return "\n".join(lines) if style else html
 
-@lru_cache(500)
-def _lexed(text: str) -> str:
-    pieces = []
-    for _start, token, piece in _lexer().get_tokens_unprocessed(text):
-        html = str(escape(piece))
-        if style := _style(token):
-            html = "\n".join(f'<i class="{style}">{line}</i>' for line in html.split("\n"))
-        pieces.append(html)
-    return "".join(pieces)
-
-
-@cache
-def _lexer() -> PythonLexer:
-    return PythonLexer()
-
-
-@cache
-def _style(token: _TokenType) -> str:
-    return next((style for family, style in _STYLES.items() if is_token_subtype(token, family)), "")
+    return _TOKEN.sub(styled, text)
 
 
 @lru_cache(200)

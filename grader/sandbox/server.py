@@ -11,6 +11,7 @@ import signal
 import socket
 import sys
 from contextlib import suppress
+from itertools import count
 from typing import NoReturn
 
 from msgspec import msgpack
@@ -20,6 +21,7 @@ from grader.sandbox.child.libraries import preload
 from grader.sandbox.child.runner import serve
 from grader.sandbox.child.streams import Channel
 from grader.sandbox.protocol import MAX_THREADS, Limits
+from grader.sandbox.rehearsal import rehearse
 from grader.sandbox.scratch import Scratch, lend_own_maps
 
 _NOBODY = 65534
@@ -67,7 +69,10 @@ class Server:
         """One child at a time: fork on a request, then kill and reap it on the next word."""
         decoder = msgpack.Decoder(Limits)
         gc.freeze()
-        while True:
+        for served in count():
+            if served == 2:  # One file is not worth it.
+                rehearse()
+                gc.freeze()
             request, descriptors, _flags, _address = socket.recv_fds(control, 1024, 1)
             if not request:
                 return

@@ -42,6 +42,7 @@ class Outline:
         self.code = ["" if marker(ln) else "".join(ln.split("#")[0].split()) for ln in self.lines]
         self.regions = self._regions()
         self.definitions = self._definitions()
+        self._loosely = {loose(name): span for name, span in reversed(self.definitions.items())}
 
     def _markers(self) -> dict[int, str]:
         """By line. Beside a decorated `end`, a plain `# end` is only a comment."""
@@ -71,8 +72,7 @@ class Outline:
         return spans
 
     def definition(self, name: str) -> Span | None:
-        alike = (span for key, span in self.definitions.items() if loose(key) == loose(name))
-        return self.definitions.get(name) or next(alike, None)
+        return self.definitions.get(name) or self._loosely.get(loose(name))
 
     def parameters(self, function: str) -> list[str]:
         span = self.definition(function)
@@ -119,6 +119,10 @@ class Outline:
         imports = [ln.partition("import ")[2] for ln in top if ln.startswith(("from ", "import "))]
         words = re.findall(r"\w+", " ".join(targets + imports))
         return set(map(loose, [*self.definitions, *words]))
+
+    @cached_property
+    def words(self) -> set[str]:
+        return set(re.findall(r"\w+", " ".join(line.split("#")[0] for line in self.lines)))
 
     def code_of(self, name: str) -> list[str]:
         span = self.definition(name)

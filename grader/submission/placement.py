@@ -89,17 +89,16 @@ def levels_answered(outline: Outline, needs: Mapping[str, list[str]], stubs: Stu
 
     `needs` has the names that each level asks for.
     """
-    words = _words(outline)
 
     def answers(level: str) -> bool:
         if not needs[level]:
             return _kept_most_of(stubs[level], outline)
-        own = [name for name in needs[level] if not _came_finished(outline, name, stubs)]
-        return bool(own) and all(map(outline.defines, needs[level]))
+        finished = (_came_finished(outline, name, stubs) for name in needs[level])
+        return all(map(outline.defines, needs[level])) and not all(finished)
 
     def likeness(level: str) -> float:
-        theirs = _words(stubs[level])
-        return len(words & theirs) / max(1, len(words | theirs))
+        ours, theirs = outline.words, stubs[level].words
+        return len(ours & theirs) / max(1, len(ours | theirs))
 
     most_alike = sorted(filter(answers, needs), key=likeness, reverse=True)
     # Levels that ask for the same names are rivals: only the most alike is kept.
@@ -112,12 +111,8 @@ def levels_answered(outline: Outline, needs: Mapping[str, list[str]], stubs: Stu
 
 def _came_finished(outline: Outline, name: str, stubs: Stubs) -> bool:
     unmarked = outline.regions and outline.supplies(name)
-    given = any(stub.supplies(name) for stub in stubs.values())
-    return bool((unmarked and given) or supplied_by(outline, name, stubs))
-
-
-def _words(outline: Outline) -> set[str]:
-    return set(_WORD.findall(" ".join(line.split("#")[0] for line in outline.lines)))
+    given = unmarked and any(stub.supplies(name) for stub in stubs.values())
+    return bool(given or supplied_by(outline, name, stubs))
 
 
 def _kept_most_of(stub: Outline, outline: Outline) -> bool:

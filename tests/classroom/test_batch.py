@@ -19,6 +19,7 @@ from ..support import (
     GRADER,
     needs_sandbox,
     run,
+    solution,
     tiny_course,
     wait_until,
     without_system_call,
@@ -318,3 +319,21 @@ def test_the_overview_with_5000_students(tmp_path, page):
     assert ids.all_inner_texts()[:2] == ["0000", "0003"] and page.locator("img").count() == 0
     ids.first.locator("a").click()
     assert page.inner_text(".summary .verdict") == "100 / 100"
+    page.go_back()
+    assert ids.all_inner_texts()[:2] == ["0000", "0003"]
+
+
+def test_the_class_page_is_searched_by_cell_and_fits_ten_levels(tmp_path, page):
+    files = {f"0100 José/level{n}.py": solution(n) for n in range(1, 11)}
+    write(tmp_path / "class", files | {"0101 Ann/level3.py": WRONG_3, "0200/level3.py": RIGHT_3})
+    batch(tmp_path)
+    page.set_viewport_size({"width": 1280, "height": 800})
+    page.goto((tmp_path / "out/index.html").as_uri())
+    assert page.eval_on_selector(".scroll", "box => box.scrollWidth <= box.clientWidth")
+    assert "2 / 3" in page.inner_text("#r3 summary")
+    assert page.get_attribute("#mistakes a", "href").endswith("#level3")
+    page.keyboard.press("Tab")
+    for typed in ("0100", "jose"):
+        page.keyboard.press("Control+A")
+        page.keyboard.type(typed)
+        assert page.locator("#students tbody td:first-child").all_inner_texts() == ["0100"]

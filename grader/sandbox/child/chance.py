@@ -36,7 +36,7 @@ _SEEDERS: dict[str, Callable[[Any], object]] = {
 
 
 def reseed() -> None:
-    for name in _SEEDERS.keys() & sys.modules.keys():
+    for name in filter(sys.modules.__contains__, _SEEDERS):
         _seed(name, sys.modules[name])
 
 

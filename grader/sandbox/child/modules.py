@@ -108,8 +108,8 @@ class Modules:
 
     def _restore_functions(self, statements: list[Statement], scope: Scope, once: Scope) -> None:
         """A function outranks a later value of its name: `cost = cost(X)`, or `sum = 0`."""
-        known = once.keys() | vars(builtins).keys()
-        if hidden := {n for n in scope.keys() & known if not callable(scope[n]) and n[0] != "_"}:
+        known = [name for name in scope if name in once or name in vars(builtins)]
+        if hidden := {name for name in known if not callable(scope[name]) and name[0] != "_"}:
             parts = (part for statement in statements for part in ast.walk(statement.node))
             called = [getattr(p.func, "id", "") for p in parts if isinstance(p, ast.Call)]
             wanted = set(map(loose, [*called, *self._setup.functions]))
