@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec import msgpack
 
 from grader.classroom import adjustments, sheets
-from grader.classroom.gradebook import Gradebook
+from grader.classroom.gradebook import Gradebook, anchored_book
 from grader.classroom.intake.download import Download
 from grader.classroom.intake.layouts import open_download
 from grader.classroom.ledger import Ledger, open_ledger, sole_batch
@@ -45,8 +45,11 @@ def open_batch(
     with sole_batch(out), open_ledger(out, create=True) as ledger:
         batch = Batch(grader, ledger)
         with ledger.transaction():
+            due = ledger.settings().policy.due
             ledger.save_settings(amend(ledger.settings(), request, roster))
             batch.take_in(path, download)
+        if due not in (None, batch.book.settings.policy.due):
+            batch.book.advice.append(phrase("concern.deadline-moved", old=f"{due:%Y-%m-%d %H:%M}"))
         grader.close()  # The workers have processes of their own.
         yield batch
 
@@ -68,17 +71,12 @@ class Batch:
         self._adjustments = adjustments.read_adjustments(path, grader.course.names)
 
     def take_in(self, path: Path, download: Download) -> None:
-        ledger, anchors = self._ledger, self._ledger.anchors()
-        seen = ledger.last_number()
-        concerns = take_in(self._grader, ledger, path, download)
-        # A new line was written on what the last batch showed, if that showed the student at all.
-        anchors = {line.key: anchors.get(line.key, seen) for line in self._adjustments}
-        fresh, known = ledger.last_number(), ledger.anchors()
-        ledger.save_anchors(anchors)
-        self.book, self.layout = Gradebook(ledger, self._adjustments), download.layout
-        if newcomers := {key: fresh for key in _of_newcomers(self.book, seen) if key not in known}:
-            ledger.save_anchors(anchors | newcomers)
-            self.book = Gradebook(ledger, self._adjustments)
+        seen = self._ledger.last_number()
+        concerns = take_in(self._grader, self._ledger, path, download)
+        self.book, self.layout = (
+            anchored_book(self._ledger, self._adjustments, seen),
+            download.layout,
+        )
         self.book.concerns += concerns
 
     def grade(self, pool: Executor, jobs: int, progress: Progressing) -> None:
@@ -166,11 +164,3 @@ class Batch:
 def _has_result(mark: Mark, code: str) -> bool:
     """Work that could not be graded is tried again: a package may have been installed since."""
     return code in mark.summaries and not mark.summaries[code].problem
-
-
-def _of_newcomers(book: Gradebook, seen: int) -> Iterator[str]:
-    """The adjustments of students whose every attempt is newer than the one numbered `seen`."""
-    for row in book.rows:
-        lines = [*row.adjustments, *(a for mark in row.marks.values() for a in mark.adjustments)]
-        numbers = [a.number for mark in row.marks.values() for a in mark.attempts if lines]
-        yield from (line.key for line in lines if numbers and min(numbers) > seen)

@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
+from difflib import SequenceMatcher
+from itertools import product
 
 from grader.classroom.marks import Row
-from grader.classroom.people import squashed
+from grader.classroom.people import Person, squashed
 from grader.classroom.records import Policy
 from grader.i18n import Words, phrase
 
@@ -48,4 +50,28 @@ def advice(rows: list[Row], policy: Policy) -> list[Words]:
     if undated and (policy.due or policy.late_penalty or policy.daily_penalty):
         some = phrase("concern.some-undated", count=undated)
         found.append(phrase("concern.nothing-dated") if undated == len(counted) else some)
+    if (policy.late_penalty or policy.daily_penalty) and not policy.due:
+        found += [phrase("concern.no-deadline") for _level, a in counted if a.time][:1]
     return found
+
+
+def doubt_absences(rows: list[Row], listed: int) -> None:
+    """Keep from a zero those of the first `listed` whose work may be under another's name."""
+    absent, strangers = [row for row in rows[:listed] if not row.senders], rows[listed:]
+    reasons: list[tuple[Row, Words]] = []
+    groups = Counter(row.person.group for row in rows if row.senders and row.person.group)
+    if set(groups.values()) == {1}:  # One member has handed in for each.
+        reasons += [
+            (row, phrase("doubt.one-for-all")) for row in absent if row.person.group in groups
+        ]
+    for row, other in product(absent, strangers) if len(absent) * len(strangers) < 1e5 else ():
+        if _are_alike(row.person, other.person):
+            reasons.append((row, phrase("doubt.like-a-stranger", label=other.person.label)))
+    for row, reason in reasons:
+        for mark in row.marks.values():
+            mark.maybe = mark.maybe or reason
+
+
+def _are_alike(first: Person, second: Person) -> bool:
+    names = squashed(first.name), squashed(second.name)
+    return all(names) and SequenceMatcher(None, *names).ratio() > 0.65

@@ -6,11 +6,11 @@ from dataclasses import replace
 from operator import attrgetter
 
 from grader.classroom.adjustments import Adjustment
-from grader.classroom.concerns import advice, concerns_about
+from grader.classroom.concerns import advice, concerns_about, doubt_absences
 from grader.classroom.ledger import Ledger
 from grader.classroom.marks import Mark, Row
 from grader.classroom.people import Match, Person, match, spellings, squashed
-from grader.classroom.records import Attempt, Sender
+from grader.classroom.records import Anchor, Attempt, Sender
 from grader.files import digest, natural_order
 from grader.grading.result import MAX_SCORE, tidy_score
 from grader.i18n import Words, phrase
@@ -78,6 +78,7 @@ class Gradebook:
         if hidden := self._hidden_owners(matches):
             for mark in (m for row in rows if not row.senders for m in row.marks.values()):
                 mark.maybe = hidden
+        doubt_absences(rows, len(roster))
         return rows
 
     def _suspect(self, sender: Sender, found: Match, rows: list[Row]) -> None:
@@ -126,24 +127,35 @@ class Gradebook:
 
         return list(map(known, self.rows))
 
-    def _apply(self, adjustments: list[Adjustment], anchors: dict[str, int]) -> None:
+    def _apply(self, adjustments: list[Adjustment], anchors: dict[str, Anchor]) -> None:
         typed = list(dict.fromkeys(adjustment.student for adjustment in adjustments))
         matches = dict(
             zip(typed, match(typed, self.everyone() if typed else [], True), strict=True)
         )
         for line in adjustments:
             found = matches[line.student]
-            for mark in (m for place in found.suspects for m in self.rows[place].marks.values()):
+            anchor, owners = anchors.get(line.key), [self.rows[place] for place in found.owners]
+            suspects = [self.rows[place] for place in found.suspects]
+            # A roster can give a group's or an LMS's number to another student.
+            if anchor and anchor.sender and not any(row.sent_by(anchor.sender) for row in owners):
+                earlier = [row for row in self.rows if row.sent_by(anchor.sender)]
+                suspects += [*owners, *earlier] if earlier else []
+            for mark in (mark for row in suspects for mark in row.marks.values()):
                 mark.dispute = phrase("doubt.adjustment-for-whom", line=line.line)
-            if not found.owners or line.level not in ("", *self.levels):
-                target = line.level if found.owners else line.student.label
-                message = phrase("concern.adjustment-not-applied", line=line.line, target=target)
-                self.concerns.append(message)
+            if not owners:
+                who = line.student.label
+                self.concerns.append(phrase("concern.adjusts-nobody", line=line.line, who=who))
+                continue
+            if line.level not in ("", *self.levels):
+                level = line.level
+                self.concerns.append(
+                    phrase("concern.adjusts-no-level", line=line.line, level=level)
+                )
                 continue
             # With one level, the total is that level.
             level = line.level or (self.levels[0] if len(self.levels) == 1 else "")
-            anchored = replace(line, anchor=anchors.get(line.key, line.anchor))
-            for row in (self.rows[place] for place in found.owners):
+            anchored = replace(line, anchor=anchor.attempt if anchor else line.anchor)
+            for row in owners:
                 (row.marks[level] if level else row).adjustments.append(anchored)
                 for mark in [row.marks[level]] if level else row.marks.values():
                     mark.extension = line.due or mark.extension
@@ -157,3 +169,20 @@ class Gradebook:
             reserved = re.fullmatch(r"(?i)con|prn|aux|nul|com\d|lpt\d", stem)
             count = taken[stem.casefold()]
             row.page = f"reports/{stem}{f'_{count}' if count > 1 or reserved else ''}.html"
+
+
+def anchored_book(ledger: Ledger, adjustments: list[Adjustment], seen: int) -> Gradebook:
+    """A new adjustment was made on the attempts up to number `seen`, if its student had any."""
+    known = ledger.anchors()
+    anchors = {line.key: known.get(line.key, Anchor(seen)) for line in adjustments}
+    ledger.save_anchors(anchors)
+    book, before = Gradebook(ledger, adjustments), dict(anchors)
+    for row in (row for row in book.rows if row.senders and adjustments):
+        first = min((a.number for mark in row.marks.values() for a in mark.attempts), default=0)
+        for line in [*row.adjustments, *(a for m in row.marks.values() for a in m.adjustments)]:
+            number, sender = anchors[line.key]
+            number = ledger.last_number() if first > seen and line.key not in known else number
+            anchors[line.key] = Anchor(number, sender or row.senders[0].key)
+    ledger.save_anchors(anchors)
+    moved = any(anchors[key].attempt != before[key].attempt for key in anchors)
+    return Gradebook(ledger, adjustments) if moved else book

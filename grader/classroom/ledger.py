@@ -13,7 +13,7 @@ from typing import Any
 from msgspec import json
 
 from grader.classroom.migration import from_version_1
-from grader.classroom.records import Attempt, Sender, Settings, Summary
+from grader.classroom.records import Anchor, Attempt, Sender, Settings, Summary
 from grader.errors import GraderError
 from grader.submission.reading import Submission
 
@@ -28,8 +28,7 @@ _TABLES = [
     "code (digest TEXT PRIMARY KEY, submission BLOB)",
     # What each download held when it was last graded, which tells new work from old.
     "holdings (origin TEXT, attempt INTEGER, PRIMARY KEY (origin, attempt))",
-    # For each line of adjustments.csv, the last attempt that the teacher can have seen.
-    "anchors (adjustment TEXT PRIMARY KEY, attempt INTEGER)",
+    "anchors (adjustment TEXT PRIMARY KEY, attempt INTEGER, sender TEXT)",
     "results (fingerprint TEXT PRIMARY KEY, summary BLOB, result BLOB)",
     "written (path TEXT, digest TEXT, made_from TEXT, PRIMARY KEY (path, digest))",
 ]
@@ -142,12 +141,13 @@ class Ledger:
     def submission(self, code: str) -> bytes:
         return bytes(self.one("SELECT submission FROM code WHERE digest = ?", code))
 
-    def anchors(self) -> dict[str, int]:
-        return dict(self.sql("SELECT * FROM anchors"))
+    def anchors(self) -> dict[str, Anchor]:
+        return {key: Anchor(*rest) for key, *rest in self.sql("SELECT * FROM anchors")}
 
-    def save_anchors(self, anchors: dict[str, int]) -> None:
+    def save_anchors(self, anchors: dict[str, Anchor]) -> None:
         self.sql("DELETE FROM anchors")
-        self._database.executemany("INSERT INTO anchors VALUES (?,?)", anchors.items())
+        for key, anchor in anchors.items():
+            self.sql("INSERT INTO anchors VALUES (?,?,?)", [key, *anchor])
 
     def summaries(self, wanted: Collection[str]) -> dict[str, Summary]:
         rows = self.sql("SELECT fingerprint, summary FROM results")

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from grader.classroom.adjustments import Adjustment
 from grader.classroom.people import Person
-from grader.classroom.policy import Lateness, lateness, latest, rivals_of
+from grader.classroom.policy import Lateness, lateness, later_asides, latest, rivals_of
 from grader.classroom.records import Attempt, Policy, Sender, Summary
 from grader.grading.result import MAX_SCORE, tidy_score
 from grader.i18n import Phrase, Words, joined, phrase
@@ -72,6 +72,9 @@ class Mark:
 
     def _rival(self, attempt: Attempt) -> Words:
         """Another attempt that might count instead, and earn something else."""
+        for aside in later_asides(attempt, self.attempts):
+            if self.summaries[attempt.code].score < MAX_SCORE:
+                return self._doubt_of(aside)
         if self.policy.keep == "latest":
             rivals = rivals_of(attempt, self.attempts)
             differs = any(self.earned(rival) != self.earned(attempt) for rival in rivals)
@@ -128,6 +131,9 @@ class Row:
     adjustments: list[Adjustment] = field(default_factory=list)
     concerns: list[Words] = field(default_factory=list)
     page: str = ""
+
+    def sent_by(self, sender_key: str) -> bool:
+        return any(sender.key == sender_key for sender in self.senders)
 
     def weight(self, level: str) -> float:
         return self.marks[level].policy.weights.get(level, 1)

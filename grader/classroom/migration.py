@@ -54,4 +54,4 @@ def _anchor_adjustments(sql: Callable[..., sqlite3.Cursor], path: Path, settings
     except GraderError:
         return
     for line in lines:
-        sql("REPLACE INTO anchors SELECT ?, count(*) FROM attempts", [line.key])
+        sql("REPLACE INTO anchors SELECT ?, count(*), '' FROM attempts", [line.key])

@@ -57,6 +57,12 @@ def rivals_of(attempt: Attempt, attempts: Sequence[Attempt]) -> list[Attempt]:
     return [other for other in others if other.time_unread != attempt.time_unread]
 
 
+def later_asides(attempt: Attempt, attempts: Sequence[Attempt]) -> list[Attempt]:
+    """Files that are named for the level, hold no code that we can see, and came after it."""
+    asides = (other for other in attempts if other.how == "aside" and other.level)
+    return [a for a in asides if (_order(attempt, a) or a.number - attempt.number) > 0]
+
+
 def lateness(
     attempt: Attempt, attempts: Sequence[Attempt], policy: Policy, extension: datetime | None
 ) -> Lateness:
@@ -69,6 +75,8 @@ def lateness(
 
 def _lateness(attempt: Attempt, policy: Policy, extension: datetime | None) -> Lateness:
     due = extension or policy.due
+    if extension and policy.due:
+        due = max(in_zone(extension, policy.due.tzinfo), policy.due)
     if due and attempt.time:
         zone = (policy.due or due).tzinfo or attempt.time.tzinfo
         over = in_zone(attempt.time, zone) - in_zone(due, zone)

@@ -81,7 +81,7 @@ class Recording:
 
     def finish(self, mirrored: bool) -> None:
         """A `mirrored` download is a folder: what was taken out of it leaves the gradebook."""
-        earlier = self._earlier_place()
+        earlier = self._earlier_place(mirrored)
         before = self._holdings[earlier]
         for attempt, twins in self._familiar:
             rivals = self._known[_slot(attempt)]
@@ -104,7 +104,7 @@ class Recording:
         for number in self._held - self._holdings[self._origin]:
             sql("INSERT INTO holdings VALUES (?,?)", [self._origin, number])
 
-    def _earlier_place(self) -> str:
+    def _earlier_place(self, mirrored: bool) -> str:
         """Where this download was last graded: its own place, or one that held much the same."""
         seen = self._held | {twin.number for _attempt, twins in self._familiar for twin in twins}
 
@@ -114,7 +114,11 @@ class Recording:
 
         likeliest = max(reversed(self._holdings), key=share)
         stays = self._holdings[self._origin] and share(likeliest)[0] < 1
-        return self._origin if stays or share(likeliest)[0] < 0.5 else likeliest
+        # With new work in it, it is another download, unless it is a folder that has been renamed.
+        moved = self._held <= self._holdings[likeliest] or (
+            mirrored and not os.path.exists(likeliest)
+        )
+        return likeliest if moved and not stays and share(likeliest)[0] >= 0.5 else self._origin
 
     def _withdraw(self) -> None:
         """What we could not read stays unsettled for as long as its sender is there."""

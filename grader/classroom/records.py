@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct, field
 
@@ -84,6 +84,13 @@ class Attempt(Struct, omit_defaults=True):
     @property
     def is_deliberate(self) -> bool:
         return self.how in ("name", "content") and not self.untouched
+
+
+class Anchor(NamedTuple):
+    """For an adjustment: the last attempt that the teacher can have seen, and whose."""
+
+    attempt: int
+    sender: str = ""
 
 
 def gist_of(submission: Submission) -> str:

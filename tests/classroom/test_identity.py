@@ -120,3 +120,25 @@ def test_a_compression_that_python_cannot_read_is_named(tmp_path):
     write(tmp_path, {"d.zip": bytes(packed)})
     rows = batch(tmp_path, download="d.zip", expect=1)
     assert rows["1001"]["total"] == "" and "Deflate64" in rows["1001"]["notes"]
+
+
+def test_a_roster_moves_no_adjustment_to_another_student(tmp_path):
+    files = {"Team Red_2": RIGHT_2, "Team Blue_3": WRONG_2}
+    write(tmp_path / "class", {f"{k}_assignsubmission_file/level2.py": v for k, v in files.items()})
+    write(tmp_path, {"sheet.csv": GROUP_SHEET, "out/adjustments.csv": "id,score\n3,80"})
+    assert totals(batch(tmp_path)) == {"2": "100", "3": "80"}
+    rows = batch(tmp_path, "--roster", "sheet.csv", expect=1)
+    assert totals(rows) == {"1": "100", "2": "", "3": "", "4": ""}
+
+
+@pytest.mark.parametrize(
+    ("roster", "names"),
+    [
+        ("id,name\n1001,Ann Ash\n1002,Bob Birch", ["1001 Ann Ash", "1020 Bobby Birch"]),
+        ("id,name,group\n1001,Ann,A\n1002,Bob,A\n1003,Cy,B\n1004,Di,B", ["1001 Ann", "1003 Cy"]),
+    ],
+)
+def test_no_zero_for_one_whose_work_may_be_under_another_name(tmp_path, roster, names):
+    write(tmp_path, {"r.csv": roster} | {f"class/{name}/level2.py": RIGHT_2 for name in names})
+    rows = batch(tmp_path, "--roster", "r.csv", expect=1)
+    assert (rows["1001"]["total"], rows["1002"]["total"]) == ("100", "")

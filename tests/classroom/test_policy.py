@@ -145,3 +145,28 @@ def test_weights_days_late_the_best_attempt_and_an_extension(tmp_path):
 def test_days_late_are_not_guessed(tmp_path):
     write(tmp_path / "class", {"ann_LATE_4821_9001_level2.py": RIGHT_2})
     assert totals(batch(tmp_path, "--late-penalty", "10/day", expect=1)) == {"4821": ""}
+
+
+def test_an_old_file_in_a_new_download_may_be_new_work(tmp_path):
+    for week, source in enumerate([RIGHT_2, WRONG_2, RIGHT_2]):
+        files = {"1001/level2.py": f"{RIGHT_2}# {week}", "1002/level2.py": source}
+        write(tmp_path, {f"{week}.zip": zipped(files)})
+        rows = batch(tmp_path, download=f"{week}.zip", expect=int(week == 2))
+    assert totals(rows) == {"1001": "100", "1002": ""}
+
+
+def test_a_later_file_that_is_no_code_may_hold_the_mended_answer(tmp_path):
+    files = {blackboard("ann", "08"): WRONG_2, blackboard("bob", "08"): RIGHT_2}
+    later = {blackboard(user, "09", "level2.docx"): "?" for user in ("ann", "bob")}
+    write(tmp_path / "class", files | later)
+    assert totals(batch(tmp_path, expect=1)) == {"ann": "", "bob": "100"}
+
+
+def test_a_deadline_that_is_missing_or_moves_is_remarked_on_and_costs_no_extension(tmp_path):
+    write(tmp_path / "class", {blackboard("ann", "11"): RIGHT_2})
+    batch(tmp_path, "--late-penalty", "10/day")
+    assert "Give --due" in (tmp_path / "out/index.html").read_text()
+    adjust(tmp_path, "ann,2026-03-10", header="student_id,due")
+    assert totals(batch(tmp_path, *DUE)) == {"ann": "90"}
+    assert totals(batch(tmp_path, "--due", "2026-03-12")) == {"ann": "100"}
+    assert "deadline has moved" in (tmp_path / "out/index.html").read_text()
