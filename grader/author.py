@@ -10,12 +10,13 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from grader.files import digest
+from grader.files import digest_of
 from grader.i18n import Text, _
 from grader.sandbox.protocol import Kind, Limits, Step
 from grader.values import Floats, Value, numbers
@@ -29,6 +30,10 @@ __all__ = [
 ]  # fmt: skip
 
 Inputs = Mapping[str, Any]
+_PASSING = (
+    ast.Name, ast.Constant, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.Starred, ast.keyword,
+    ast.UnaryOp, ast.USub, ast.Load,
+)  # fmt: skip
 # Rewrites a case's inputs in one of the conventions that students may have assumed.
 Form = Callable[[Inputs], Inputs]
 
@@ -37,7 +42,7 @@ Form = Callable[[Inputs], Inputs]
 class Data:
     """The files that students' code finds in its working folder."""
 
-    files: dict[str, bytes]
+    files: Mapping[str, bytes]
 
     def table(self, name: str) -> Floats:
         """A file of comma-separated numbers with no header, as a 2-D array."""
@@ -53,7 +58,7 @@ class Data:
     def fingerprint(self) -> str:
         # Git may have changed the line ends on the way to a student's machine.
         contents = (content.replace(b"\r\n", b"\n") for content in self.files.values())
-        return digest(*self.files, *contents)
+        return digest_of(chain(self.files, contents))
 
 
 class Options(TypedDict, total=False):
@@ -62,6 +67,7 @@ class Options(TypedDict, total=False):
     atol: float
     files: Mapping[str, str | bytes]
     stdin: str
+    writes: Sequence[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,9 +85,17 @@ class Case:
     atol: float = 0
     files: Mapping[str, str | bytes] = field(default_factory=dict)
     stdin: str = ""
+    # Files that the code is to write, which are graded in place of its value.
+    writes: Sequence[str] = ()
     hidden: bool = False
+    # A script that runs in the file's place, and imports it.
+    runner: str = ""
 
     def __post_init__(self) -> None:
+        if written := [self.writes] if isinstance(self.writes, str) else list(self.writes):
+            if self.kind not in ("call", "program"):
+                raise TypeError(_("only `call` and `program` take `writes`"))
+            vars(self).update(writes=written, outputs=dict.fromkeys(written, ""))
         if not isinstance(self.inputs, Mapping):
             raise TypeError(_("inputs are a dictionary, from each name in the call to its value"))
         if any(value is ... for value in (self.stdin, *self.outputs, *self.inputs.values())):
@@ -126,8 +140,22 @@ class Case:
         last = self.code.rpartition("\n")[2]
         return catches, last.partition(f"{self.function}(")[0] + last.rpartition(")")[2]
 
+    @cached_property
+    def has_code_to_hide(self) -> bool:
+        """Whether it does more than pass its inputs to one function, and so runs outside."""
+        if self.writes or not (self.runner or self.kind == "call"):
+            return False
+        match ast.parse(self.code).body:
+            case [ast.Expr(ast.Call(ast.Name(function), arguments, keywords))]:
+                parts = [part for given in (*arguments, *keywords) for part in ast.walk(given)]
+                passed = {part.id for part in parts if isinstance(part, ast.Name)}
+                only_passes = all(isinstance(part, _PASSING) for part in parts)
+                return not (only_passes and [function] == self.names and passed == {*self.inputs})
+        return True
+
     def backers(self, output: str, hidden: list[Case]) -> list[Case]:
         """Those of the `hidden` cases that test the same output, and so vouch for this one's."""
+        hidden = [] if self.kind == "test" else hidden
         same = [case for case in hidden if case.subject == self.subject and output in case.outputs]
         alike = [case for case in same if case._question[0] == self._question[0]]
         return [case for case in alike if case._question == self._question] or alike
@@ -143,13 +171,14 @@ class Case:
         setup, _newline, last = self.code.rpartition("\n")
         return Step(
             kind=self.kind,
-            setup=setup,
+            setup=self.runner or setup,
             expressions=[last] if self.code else list(self.outputs.values()),
             names=self.names,
             outputs=len(self.outputs),
             inputs=pickle.dumps(dict(inputs)),
             files={n: c.encode() if isinstance(c, str) else c for n, c in self.files.items()},
             stdin=self.stdin,
+            writes=list(self.writes),
         )
 
 

@@ -26,6 +26,10 @@ def readings(raw: bytes) -> list[str]:
 
 
 def digest(*parts: bytes | str) -> str:
+    return digest_of(parts)
+
+
+def digest_of(parts: Iterable[bytes | str]) -> str:
     from hashlib import sha256
 
     encoded = (p if isinstance(p, bytes) else p.encode(errors="replace") for p in parts)
@@ -42,7 +46,7 @@ def files_in(folder: Path) -> list[Path]:
 
 
 def fingerprint_of(paths: Iterable[Path]) -> str:
-    return digest(*(path.read_bytes() for path in sorted(paths)))
+    return digest_of(path.read_bytes() for path in sorted(paths))
 
 
 def natural_order(name: str) -> list[tuple[int, str]]:

@@ -14,9 +14,11 @@ Found = TypeVar("Found")
 MAX_DEPTH = 20
 
 
-class Array(Struct, tag=True, frozen=True):
+class Array(Struct, tag=True, frozen=True, omit_defaults=True):
     shape: tuple[int, ...]
     data: bytes
+    # It was a tensor of 32 bits or fewer, so only its first digits mean anything.
+    rough: bool = False
 
     def __post_init__(self) -> None:
         if len(self.shape) > 8 or not all(0 <= length < 1 << 24 for length in self.shape):
@@ -116,9 +118,9 @@ class Frame(Struct):
 
 
 Cause = Literal[
-    "asleep", "blocked", "count", "crash", "exception", "exit", "forbidden", "garbled", "memory",
-    "library-blocked", "missing", "no-package", "signature", "skipped", "slow", "syntax",
-    "timeout", "too-large",
+    "asleep", "assertion", "blocked", "count", "crash", "exception", "exit", "forbidden",
+    "garbled", "library-blocked", "memory", "missing", "no-file", "no-package", "signature",
+    "skipped", "slow", "syntax", "timeout", "too-large",
 ]  # fmt: skip
 
 

@@ -13,7 +13,7 @@ from grader.authoring.mutate import mutants
 from grader.authoring.scaffold import require_sound
 from grader.course.declaration import Declaration
 from grader.course.exam import Exam
-from grader.course.folders import Level, read_text
+from grader.course.folders import Level, read_code
 from grader.course.package import CoursePackage
 from grader.errors import GraderError
 from grader.grading.api import PRACTICE_SEED, Grader
@@ -47,7 +47,7 @@ class LevelCheck:
         self._grader = grader
         self._level = level
         self._seeds = seeds
-        self._solution = level.reference / "solution.py"
+        self._solution = next(iter(level.solution_files), level.reference / "solution.py")
 
     def remarks(self, thorough: bool = True) -> Iterator[Remark]:
         """Stops after the first stage that finds the level broken: the next would only echo it."""
@@ -73,10 +73,13 @@ class LevelCheck:
         return self._pool.map(grade_job, jobs)
 
     def _files(self) -> Iterator[Remark]:
-        level, solution = self._level, Outline(read_text(self._solution))
+        level, solution = self._level, Outline(read_code(self._solution))
         require_sound(solution, self._solution)
-        for path in {level.folder / "stub.py", *level.folder.glob("stub.*.py")}:
-            stub = Outline(read_text(path))
+        for path in {
+            level.folder / f"stub{level.suffix}",
+            *level.folder.glob(f"stub.*{level.suffix}"),
+        }:
+            stub = Outline(read_code(path))
             require_sound(stub, path)
             if line := edit_outside(solution, stub):
                 yield Remark(f"{path}:{line}", phrase("check.stub-differs"))
@@ -86,9 +89,14 @@ class LevelCheck:
             yield Remark(level.folder / "hints.md", phrase("check.no-hints"), broken=False)
 
     def _solutions(self) -> Iterator[Remark]:
-        exam, reference = self._exam, self._level.reference
-        paths = sorted(reference.glob("solution*.py"))
-        for path, solution in zip(paths, exam.solutions, strict=True):
+        exam = self._exam
+        for id in (id for suite in exam.suites for id in suite.proof.skipped):
+            yield Remark(id, phrase("check.test-skipped"), broken=False)
+        for case in exam.cases:
+            if case.has_code_to_hide and exam.precedents(case) is None:
+                problem = phrase("check.runs-inside", name=repr(case.name))
+                yield Remark(self._level.folder / "level.py", problem, broken=False)
+        for path, solution in zip(self._level.solution_files, exam.solutions, strict=True):
             seeds = range(PRACTICE_SEED, PRACTICE_SEED + self._seeds)
             results = self._graded(self._job(solution.code, seed) for seed in seeds)
             for seed, result in zip(seeds, results, strict=True):
@@ -121,7 +129,11 @@ class LevelCheck:
         outcomes = sit(self._exam, stub, self._grader.sandbox, from_stub=True).outcomes
         if right := [outcome.case.name for outcome in outcomes if outcome.right]:
             problem = phrase("check.stub-passes", names=str(right))
-            yield Remark(self._level.folder / "stub.py", problem, len(right) == len(outcomes))
+            yield Remark(
+                self._level.folder / f"stub{self._level.suffix}",
+                problem,
+                len(right) == len(outcomes),
+            )
 
     def _mistakes(self) -> Iterator[Remark]:
         wrongs = self._exam.wrong_solutions

@@ -6,7 +6,9 @@ from pathlib import Path
 from grader.authoring.check import require_working
 from grader.course.exam import Exam
 from grader.course.folders import Course, bundled
+from grader.course.libraries import REQUIREMENTS
 from grader.course.solutions import FROZEN_FILE, freeze
+from grader.course.suites import Proof
 from grader.errors import GraderError
 from grader.files import files_in, write_whole
 from grader.grading.api import Grader
@@ -14,7 +16,9 @@ from grader.submission.outline import Outline
 
 _TELLING_LENGTH = 15
 # Archives and compiled code cannot be searched for an answer.
-_PRIVATE = re.compile(r"(?i)/(hidden|mistakes|solution[^/]*)\.py\b|\.(pyc|zip|rar|7z|tar|tgz)\b")
+_PRIVATE = re.compile(
+    r"(?i)/(hidden|mistakes|solution[^/]*)\.(py|ipynb)\b|\.(pyc|zip|rar|7z|tar|tgz)\b"
+)
 
 
 def contents(folder: Path, prefix: str) -> dict[str, bytes]:
@@ -26,6 +30,7 @@ def contents(folder: Path, prefix: str) -> dict[str, bytes]:
 def public_files(grader: Grader) -> dict[str, bytes]:
     root = grader.course.root
     files = contents(root / "levels", "levels")
+    files |= {path.name: path.read_bytes() for path in root.glob(REQUIREMENTS)}
     if root / "templates" != bundled("templates"):
         files.update(contents(root / "templates", "templates"))
     return files | {f"data/{name}": content for name, content in grader.data.files.items()}
@@ -45,12 +50,22 @@ def release(grader: Grader, target: Path) -> None:
             solution: {str(c.name): exam.outputs(solution, c) for c in exam.declaration.public}
             for solution in exam.solutions + exam.wrong_solutions
         }
-        files[f"levels/{level.name}/{FROZEN_FILE}"] = freeze(outputs, grader.data.fingerprint)
+        frozen = freeze(outputs, _public_tests(exam), grader.data.fingerprint)
+        files[f"levels/{level.name}/{FROZEN_FILE}"] = frozen
     for name, content in files.items():
         write_whole(target / name, content)
     with Grader(target) as copy:  # Shows up a level.py that leans on reference/.
         for level in copy.course.levels:
             copy.declaration(level)
+
+
+def _public_tests(exam: Exam) -> Proof:
+    """Less those that need the reference, which a release lacks."""
+    proof = next((suite.proof for suite in exam.suites if not suite.hidden), Proof())
+    trials = [trial for trial in proof.trials if not trial.uses_reference]
+    if not trials and not exam.declaration.public:
+        raise GraderError("release.nothing-public", path=exam.level.folder)
+    return Proof(trials, proof.precedents)
 
 
 def _require_no_trace(exam: Exam, files: dict[str, bytes], course: Course) -> None:

@@ -1,14 +1,20 @@
 """Start a course, and add a level to it from a working solution."""
 
 import ast
+import re
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
+from grader.authoring.belongings import data_of, helpers_of
+from grader.authoring.markers import in_our_markers, with_bodies_marked
 from grader.errors import GraderError
-from grader.files import write_whole
-from grader.i18n import _
+from grader.files import files_in, readings, write_whole
+from grader.i18n import _, phrase
+from grader.submission.notebooks import from_notebook
 from grader.submission.outline import Outline
 from grader.submission.reading import read_submission
+from grader.submission.source import Source
 
 
 def start_course(root: Path) -> None:
@@ -16,10 +22,19 @@ def start_course(root: Path) -> None:
         (root / name).mkdir(parents=True, exist_ok=True)
 
 
-def add_level(root: Path, solution: Path, name: str | None) -> list[Path]:
+class Makings(NamedTuple):
+    """What an author brings. `hidden` has test files and inputs alike."""
+
+    solution: Path
+    tests: list[Path]
+    runner: Path | None
+    inputs: list[Path]
+    hidden: list[Path]
+    writes: list[str]
+
+
+def add_level(root: Path, makings: Makings, name: str | None) -> list[Path]:
     """Returns the files that are left for the author to fill in."""
-    outline = Outline(read_submission(solution).main.text)
-    require_sound(outline, solution)
     free = (f"level{n}" for n in count(1) if not (root / "levels" / f"level{n}").exists())
     name = name or next(free)
     if not name.isidentifier() or name.startswith("_"):
@@ -27,24 +42,149 @@ def add_level(root: Path, solution: Path, name: str | None) -> list[Path]:
     public, private = root / "levels" / name, root / "reference" / name
     if public.exists() or private.exists():
         raise GraderError("file.would-be-overwritten", path=public)
-    to_fill = {
-        public / "level.py": _declaration(outline, "data", "an example"),
-        private / "hidden.py": _declaration(outline, "data, random", "other inputs"),
-        public / "task.md": _task(solution.stem),
-    }
-    derived = {public / "stub.py": stub_of(outline), private / "solution.py": outline.text}
+    draft = _Draft(makings, public, private, root / "data")
+    files = {path: text.encode() for path, text in draft.texts.items()} | draft.copies
+    for path, content in files.items():
+        if path.exists() and path.read_bytes() != content:
+            raise GraderError("file.would-be-overwritten", path=path)
     start_course(root)
-    for path, text in (to_fill | derived).items():
-        write_whole(path, text.encode())
-    return list(to_fill)
+    for path, content in files.items():
+        write_whole(path, content)
+    return draft.to_fill
+
+
+class _Draft:
+    """A level's files, before any is written."""
+
+    def __init__(self, makings: Makings, public: Path, private: Path, data: Path) -> None:
+        self._makings, self._public, self._private = makings, public, private
+        self._solution = makings.solution.resolve()
+        self._module = re.sub(r"\W", "_", self._solution.stem)
+        self.texts = {public / "task.md": _task(self._solution.stem)}
+        self.copies: dict[Path, bytes] = {}
+        self.to_fill = [public / "task.md"]
+        self._cases: dict[Path, list[str]] = {public: [], private: []}
+        outline = self._take_solution()
+        self._copy(public, helpers_of(self._solution, self._solution))
+        self._copy(data, data_of(self._solution.parent, outline.text))
+        for folder, paths in ((public, makings.tests), (private, makings.hidden)):
+            for path in (path for path in paths if path.suffix == ".py" or folder == public):
+                self._take_tests(path, folder)
+        self._take_runner(data)
+        self._take_inputs()
+        self._declare(outline)
+
+    def _copy(self, folder: Path, files: dict[str, bytes]) -> None:
+        self.copies |= {folder / name: content for name, content in files.items()}
+
+    def _take_solution(self) -> Outline:
+        path, source = self._makings.solution, _read(self._makings.solution)
+        if source.cells:
+            return self._take_notebook(path)
+        solution, stub = in_our_markers(source.text)
+        if not Outline(solution).markers:
+            _require_python(solution, path)
+            solution, stub = in_our_markers(with_bodies_marked(solution))
+        require_sound(outline := Outline(solution), path)
+        self.texts |= {self._public / "stub.py": stub, self._private / "solution.py": solution}
+        return outline
+
+    def _take_notebook(self, path: Path) -> Outline:
+        from grader.authoring.notebooks import as_notebook, read_lesson, tests_and_cases
+
+        try:
+            lesson = read_lesson(readings(path.read_bytes())[0])
+            solution = self.texts[self._private / "solution.ipynb"] = as_notebook(lesson.solution)
+            require_sound(outline := Outline(from_notebook(path.name, solution).text), path)
+            for folder, hidden in ((self._public, False), (self._private, True)):
+                questions = [one for one in lesson.questions if one.hidden == hidden]
+                tests, self._cases[folder] = tests_and_cases(questions, outline.text)
+                self.texts |= {folder / "test_notebook.py": tests} if tests else {}
+        except SyntaxError as error:
+            raise GraderError(f"{path}: SyntaxError: {error.msg}: {error.text}".strip()) from None
+        self.texts[self._public / "stub.ipynb"] = as_notebook(lesson.stub)
+        if task := "\n\n".join(lesson.prose).strip():
+            titled = task if task.startswith("#") else f"# {path.stem}\n\n{task}"
+            self.texts[self._public / "task.md"], self.to_fill = f"{titled}\n", []
+        return outline
+
+    def _take_tests(self, path: Path, folder: Path) -> None:
+        text, helpers = _read(path).text, helpers_of(path.resolve(), self._solution)
+        stem = re.sub("^tests?_|_tests?$", "", path.stem)
+        self.texts[folder / f"test_{stem}.py"] = text
+        code = text + "".join(content.decode(errors="replace") for content in helpers.values())
+        self._copy(folder, helpers | data_of(path.parent, code))
+
+    def _take_runner(self, data: Path) -> None:
+        if not (path := self._makings.runner):
+            return
+        text = self.texts[self._public / "runner.py"] = _read(path).text
+        stem = re.escape(self._solution.stem)
+        found = re.search(rf"(?m)(?:from ([\w.]+) )?import[^\n]*?([\w.]*\b{stem})\b", text)
+        direct = re.search(rf"from ([\w.]*\b{stem}) import", text)
+        if not direct and not found:
+            raise GraderError("course.runner-imports-nothing", path=path, name=self._solution.stem)
+        self._module = (
+            direct[1] if direct else ".".join(filter(None, found.groups() if found else ()))
+        )
+        self._copy(self._public, helpers_of(path.resolve(), self._solution))
+        self._copy(data, data_of(path.parent, text))
+
+    def _take_inputs(self) -> None:
+        makings = self._makings
+        writes = f", writes={makings.writes!r}" * bool(makings.writes)
+        hidden = [path for path in makings.hidden if path.suffix != ".py"]
+        for folder, paths in ((self._public, makings.inputs), (self._private, hidden)):
+            files = [
+                file for path in paths for file in (files_in(path) if path.is_dir() else [path])
+            ]
+            typed = [_typed(file) for file in files if file.suffix not in (".out", ".ans")]
+            if not typed and folder == self._public and (makings.runner or makings.writes):
+                typed = [""]
+            for number, text in enumerate(typed, 1 + sum(map(len, self._cases.values()))):
+                self._cases[folder].append(f'program("input {number}", stdin={text!r}{writes})')
+
+    def _declare(self, outline: Outline) -> None:
+        has_tests = any(path.name.startswith("test_") for path in self.texts)
+        is_bare = not has_tests and not any(self._cases.values())
+        files = {
+            self._public / "level.py": ("data", "an example"),
+            self._private / "hidden.py": ("data, random", "other inputs"),
+        }
+        for path, (parameters, title) in files.items():
+            cases = _examples(outline, title) if is_bare else self._cases[path.parent]
+            kinds = ", ".join(sorted({case.partition("(")[0] for case in cases}))
+            parts = [f"from grader.author import {kinds}\n"] * bool(cases)
+            if path.parent == self._public and (has_tests or self._makings.runner):
+                parts.append(f'MODULE = "{self._module}"\n')
+            body = "".join(f"    yield {case}\n" for case in cases)
+            parts += [f"\ndef cases({parameters}):\n{body}"] * bool(cases)
+            self.texts |= {path: "\n".join(parts)} if parts else {}
+        self.to_fill[:0] = files if is_bare else ()
+
+
+def _read(path: Path) -> Source:
+    if (submission := read_submission(path)).unreadable:
+        raise GraderError("left-out", file=path, reason=submission.unreadable)
+    return submission.main
+
+
+def _typed(path: Path) -> str:
+    if not (texts := readings(path.read_bytes())):
+        raise GraderError("left-out", file=path, reason=phrase("unreadable.not-text"))
+    return texts[0]
+
+
+def _require_python(text: str, path: Path) -> None:
+    try:
+        ast.parse(text)
+    except SyntaxError as error:
+        raise GraderError(f"{path}:{error.lineno}: SyntaxError: {error.msg}") from None
 
 
 def require_sound(outline: Outline, path: Path) -> None:
     """An author's file, unlike a student's, must parse and have its markers in pairs."""
-    try:
-        ast.parse(outline.text)
-    except SyntaxError as error:
-        raise GraderError(f"{path}:{error.lineno}: SyntaxError: {error.msg}") from None
+    _require_python(outline.text, path)
     if not outline.markers:
         raise GraderError("course.no-markers", path=path)
     paired = {line for region in outline.regions for line in region}
@@ -52,16 +192,7 @@ def require_sound(outline: Outline, path: Path) -> None:
         raise GraderError("course.lone-marker", path=path, line=lone)
 
 
-def stub_of(solution: Outline) -> str:
-    lines = list(solution.lines)
-    for region in reversed(solution.regions):
-        written = solution.code_in(region)
-        model = lines[(written[0][0] if written else region.first) - 1]
-        lines[region.first : region.last - 1] = [model.removesuffix(model.lstrip()) + "pass"]
-    return "\n".join(lines)
-
-
-def _declaration(outline: Outline, parameters: str, title: str) -> str:
+def _examples(outline: Outline, title: str) -> list[str]:
     """A case for each function and method that has a region, with `...` for each input."""
     cases = []
     for node in ast.parse(outline.text).body:
@@ -77,9 +208,7 @@ def _declaration(outline: Outline, parameters: str, title: str) -> str:
     if outline.regions_of(None) or not cases:
         reads = "input(" in outline.text or "stdin" in outline.text
         cases.append(f'program("{title}", stdin=...)' if reads else f'script("{title}", [...])')
-    kinds = sorted({case.partition("(")[0] for case in cases})
-    body = "".join(f"    yield {case}\n" for case in cases)
-    return f"from grader.author import {', '.join(kinds)}\n\n\ndef cases({parameters}):\n{body}"
+    return cases
 
 
 def _parameters(function: ast.FunctionDef) -> list[str]:

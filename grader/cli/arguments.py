@@ -121,7 +121,13 @@ def _for_authors(command: Command) -> None:
     only = {"action": "append", "default": [], "help": _("only this level; may be repeated")}
     add = command("new", "authors.new", _("start a course, or add a level to one"))
     add("folder", metavar="DIR", type=Path, help=_("the course's folder"))
-    add("--from", dest="solution", type=Path, metavar="FILE", help=_("a solution with markers"))
+    add("--from", dest="solution", type=Path, metavar="FILE", help=_("a working solution"))
+    files = {"nargs": "+", "action": "extend", "default": [], "type": Path, "metavar": "FILE"}
+    add("--tests", help=_("pytest or unittest files that import it"), **files)
+    add("--runner", type=Path, metavar="FILE", help=_("a script that imports it, as on Educoder"))
+    add("--inputs", help=_("each is typed in for one case; or a folder of them"), **files)
+    add("--hidden", help=_("further tests or inputs, which students never see"), **files)
+    add("--writes", help=_("grade these files that it writes"), **files | {"type": str})
     add("--name", help=_("the level's name; by default, the next levelN"))
 
     add = command("check", "authors.check", _("prove that a course is sound"), grades=True)

@@ -28,13 +28,19 @@ def _levels(grader: Grader, names: list[str]) -> list[Level]:
 
 
 def new(options: Namespace) -> int:
-    from grader.authoring.scaffold import add_level, start_course
+    from grader.authoring.scaffold import Makings, add_level, start_course
 
+    given = options.tests, options.runner, options.inputs, options.hidden, options.writes
+    if any(given) and not options.solution:
+        raise GraderError("course.from-what")
     if not options.solution:
         start_course(options.folder)
         print(_("Add a level with `grader new {path} --from solution.py`.", path=options.folder))
         return 0
-    to_fill = add_level(options.folder, options.solution, options.name)
+    to_fill = add_level(options.folder, Makings(options.solution, *given), options.name)
+    if not to_fill:
+        print(_("The level is ready. Run `grader check {path}`.", path=options.folder))
+        return 0
     print(_("Fill in these files, then run `grader check {path}`:", path=options.folder))
     print(*(f"  {path}" for path in to_fill), sep="\n")
     return 0

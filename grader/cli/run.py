@@ -9,7 +9,6 @@ from grader.errors import GraderError
 from grader.files import MB, write_whole
 from grader.grading.api import Grader
 from grader.render.console import say
-from grader.sandbox.launch import preloads
 from grader.student.workspace import Workspace
 from grader.submission.outline import Outline
 from grader.submission.placement import level_in_name, levels_answered
@@ -74,4 +73,4 @@ def _warm_for(grader: Grader, file: Path) -> None:
     """Have the sandbox load its libraries while we load ours. A wrong guess only costs time."""
     if file.is_file():
         with file.open("rb") as stream:
-            grader.sandbox.warm(preloads(stream.read(MB).decode("latin-1")))
+            grader.warm_for(stream.read(MB).decode("latin-1"))

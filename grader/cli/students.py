@@ -53,7 +53,7 @@ def reset(options: Namespace) -> int:
     level = _level(options)
     if kept := Workspace.here().reset(level):
         say(_("Your work is kept in {path}", path=os.path.relpath(kept)))
-    say(_("{level}.py is back to its stub.", level=level.name))
+    say(_("{file} is back to its stub.", file=level.name + level.suffix))
     return 0
 
 

@@ -16,7 +16,6 @@ from grader.i18n import _
 from grader.render import terminal
 from grader.render.console import Piece, hints_text, printable_or, screen, styled
 from grader.render.tasks import for_terminal
-from grader.sandbox.launch import preloads
 from grader.student.progress import Progress
 from grader.submission.reading import SIZE_LIMITS
 
@@ -99,7 +98,7 @@ class Watch:
         if self._look() == self._stamps:  # Otherwise we caught a save half way, and go again.
             self._draw()
         if self._result:  # Where there is no fork server, have the next process ready.
-            self._grader.sandbox.warm(preloads(submission.main.text))
+            self._grader.warm_for(submission.main.text)
 
     def _draw(self, body: list[Text] | None = None) -> None:
         full, empty = printable_or("█", "#"), printable_or("░", "-")

@@ -1,49 +1,72 @@
-"""A course's data sets, or an instructor's own copies of them."""
+"""A course's data sets, or an instructor's own copies of them. Light to import."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 
-from grader.author import Data
 from grader.errors import GraderError
 from grader.files import MB, files_in
 
-_MAX_BYTES = 16 * MB
+MAX_MB = 500
+_MAX_SENT_BYTES = MB
 _BARE_NUMBERS = re.compile(rb"[-+.,eE\d\r\n]+")
 
 
-def read_data(folder: Path, replacements: Path | None = None) -> Data:
-    names = [path.relative_to(folder).as_posix() for path in files_in(folder)]
-    files = {name: _read(folder / name) for name in names if not name.startswith(("__", "README"))}
-    if replacements:
-        files |= _replacing(files, replacements)
-    if sum(map(len, files.values())) > _MAX_BYTES:
-        raise GraderError("data.too-large", path=replacements or folder)
-    return Data(files)
+class DataFiles(Mapping[str, bytes]):
+    """A megabyte of the smallest are `sent` to each submission. The others are `linked`."""
+
+    def __init__(self, folder: Path, replacements: Path | None = None) -> None:
+        names = [path.relative_to(folder).as_posix() for path in files_in(folder)]
+        self._paths = {n: folder / n for n in names if not n.startswith(("__", "README"))}
+        self._replaced = _replacing(list(self._paths), replacements) if replacements else {}
+        sizes = Counter[str]()
+        for name, path in (self._paths | self._replaced).items():
+            sizes[name.partition("/")[0]] += path.stat().st_size
+        if (left := sizes.total()) > MAX_MB * MB:
+            raise GraderError("data.too-large", path=replacements or folder, size=MAX_MB)
+        self.linked: dict[str, str] = {}
+        for top, size in sizes.most_common():
+            is_mixed = any(name.startswith(f"{top}/") for name in self._replaced)
+            if left > _MAX_SENT_BYTES and top != "data" and not is_mixed:
+                self.linked[top] = str(self._replaced.get(top, folder / top).resolve())
+                left -= size
+
+    @cached_property
+    def sent(self) -> dict[str, bytes]:
+        return {n: self._read(n) for n in self._paths if n.partition("/")[0] not in self.linked}
+
+    def _read(self, name: str) -> bytes:
+        """A teacher's own table of numbers is put into the original's form."""
+        original = self._paths[name].read_bytes()
+        if not (path := self._replaced.get(name)):
+            return original
+        if name in self.linked or not _BARE_NUMBERS.fullmatch(original):
+            return path.read_bytes()
+        from grader.author import Data
+        from grader.tables import read_numbers
+
+        return Data.text(read_numbers(path, original.partition(b"\n")[0].count(b",") + 1)).encode()
+
+    def __getitem__(self, name: str) -> bytes:
+        return self.sent[name] if name in self.sent else self._read(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._paths
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._paths)
+
+    def __len__(self) -> int:
+        return len(self._paths)
 
 
-def _read(path: Path) -> bytes:
-    if path.stat().st_size > _MAX_BYTES:
-        raise GraderError("data.too-large", path=path)
-    return path.read_bytes()
-
-
-def _replacing(originals: Mapping[str, bytes], folder: Path) -> dict[str, bytes]:
-    """The folder's files of the same names. A table of numbers is put into the original's form."""
-    from grader.tables import read_numbers
-
+def _replacing(names: list[str], folder: Path) -> dict[str, Path]:
     if not folder.is_dir():
         raise GraderError("data.not-a-folder", path=folder)
     offered = {path.name.lower(): path for path in folder.iterdir()}
-    replaced = {}
-    for name, original in originals.items():
-        path = offered.get(name.lower(), folder / name)
-        if path.is_file():
-            replaced[name] = _read(path)
-            if _BARE_NUMBERS.fullmatch(original):
-                width = original.partition(b"\n")[0].count(b",") + 1
-                replaced[name] = Data.text(read_numbers(path, width)).encode()
-    if not replaced:
-        names = ", ".join(originals)
-        raise GraderError("data.no-file-matches", path=folder, names=names)
-    return replaced
+    paths = {name: offered.get(name.lower(), folder / name) for name in names}
+    if replaced := {name: path for name, path in paths.items() if path.is_file()}:
+        return replaced
+    raise GraderError("data.no-file-matches", path=folder, names=", ".join(names))

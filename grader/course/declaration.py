@@ -1,7 +1,8 @@
 """Run a level's `level.py`, `hidden.py` and `mistakes.py`, and check what they declare."""
 
+import re
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -11,7 +12,7 @@ from types import ModuleType
 import numpy as np
 
 from grader.author import Case, Chart, Data, Form, Mistake
-from grader.course.folders import Level
+from grader.course.folders import Level, read_text, test_files
 from grader.course.package import CoursePackage
 from grader.errors import GraderError
 from grader.i18n import _
@@ -23,6 +24,7 @@ _SETTINGS: dict[str, type] = {
     "LIMITS": Limits,
     "FORBID": list,
     "ENFORCE_MARKERS": bool,
+    "MODULE": str,
 }
 
 
@@ -42,11 +44,17 @@ class Declaration:
         self._package = package
         self.level = level
         self.data = data
-        path = level.folder / "level.py"
+        self.tests = [*test_files(level.folder), *test_files(level.reference)]
+        path, self._runner = level.folder / "level.py", level.runner
         with self.blaming(path):
-            module = self._package.load(path)
+            module = package.load(path) if path.exists() or not self.tests else ModuleType("level")
             _check_settings(module)
-            self.public: list[Case] = self._checked(list(module.cases(data) or []), path)
+            has_cases = hasattr(module, "cases") or not self.tests
+            self.public = self._checked(module.cases(data), path) if has_cases else []
+        stems = [re.sub("^test_|_test$", "", path.stem) for path in self.tests]
+        # The names by which tests and a runner import the student's file.
+        self.modules: list[str] = [getattr(module, "MODULE", "submission"), "submission"]
+        self.modules += [] if hasattr(module, "MODULE") else [level.name, *stems]
         forms: dict[str, Form | None] = getattr(module, "FORMS", {"": None})
         self.form_names, self.forms = list(forms), list(forms.values())
         self.charts: list[Chart] = getattr(module, "CHARTS", [])
@@ -59,7 +67,14 @@ class Declaration:
     @cached_property
     def needs(self) -> list[str]:
         """The names that an answer to this level defines."""
-        return list(dict.fromkeys(name for case in self.public for name in case.names))
+        used = [name for name in self.mentioned if name in self.level.stub.definitions]
+        return list(dict.fromkeys([*(name for case in self.public for name in case.names), *used]))
+
+    @cached_property
+    def mentioned(self) -> list[str]:
+        """The stub's names that its runner or its tests may use."""
+        words = set(re.findall(r"\w+", " ".join([self._runner, *map(read_text, self.tests)])))
+        return sorted(words & self.level.stub.words) if words else []
 
     def neighbours_needs(self) -> dict[str, list[str]]:
         """Each level's. Another level's fault is no reason to stop grading this one."""
@@ -75,9 +90,8 @@ class Declaration:
             return []
         with self.blaming(path):
             random = np.random.default_rng([seed, *self.level.name.encode()])
-            cases = list(self._package.load(path).cases(self.data, random) or [])
-            self._checked(self.public + cases, path)
-            return [replace(case, hidden=True) for case in cases]
+            cases = [*self.public, *(self._package.load(path).cases(self.data, random) or [])]
+            return [replace(c, hidden=True) for c in self._checked(cases, path)[len(self.public) :]]
 
     @cached_property
     def mistakes(self) -> list[Mistake]:
@@ -92,18 +106,19 @@ class Declaration:
             "course.chart-of-no-case", path=self.level.folder / "level.py", name=repr(chart.case)
         )
 
-    @staticmethod
-    def _checked(cases: list[Case], path: Path) -> list[Case]:
+    def _checked(self, declared: Iterable[Case] | None, path: Path) -> list[Case]:
+        cases = list(declared or [])
         if not cases or not all(isinstance(case, Case) for case in cases):
             raise GraderError("course.no-cases", path=path)
         names = [case.name for case in cases]
         for case in cases:
             if names.count(case.name) > 1 or case.points <= 0:
                 raise GraderError("course.bad-case", path=path, name=repr(case.name))
-            case.step(
-                case.inputs
-            )  # Shows up code that does not parse and inputs that cannot be sent.
-        return cases
+            case.step(case.inputs)  # Shows up code that does not parse, and inputs that cannot go.
+        runs = [case.kind == "program" and bool(self._runner) for case in cases]
+        return [
+            replace(c, runner=self._runner) if r else c for c, r in zip(cases, runs, strict=True)
+        ]
 
     @contextmanager
     def blaming(self, path: Path) -> Iterator[None]:

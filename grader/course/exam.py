@@ -1,18 +1,22 @@
 """A level made ready for grading: its cases under one seed, and what the reference returns."""
 
-from functools import cached_property
+import re
+from functools import cached_property, partial
 
 import msgspec
 
 from grader.author import Case, Chart, Drawing, Inputs, Limits, chart_outputs
 from grader.course.declaration import Declaration
-from grader.course.folders import read_text
+from grader.course.folders import read_code, read_text
 from grader.course.reference import ReferenceRunner, engine_fingerprint
-from grader.course.solutions import FROZEN_FILE, Solution, require_usable, thaw, variants
+from grader.course.solutions import FROZEN_FILE, Solution, Thawed, require_usable, thaw, variants
+from grader.course.suites import Suite
 from grader.errors import GraderError
 from grader.files import digest, files_in, fingerprint_of
 from grader.i18n import phrase_of
+from grader.proctor.messages import Done, Task, Trial
 from grader.sandbox.protocol import Setup, Step
+from grader.sandbox.session import Session
 from grader.submission.source import Source
 from grader.values import Value
 
@@ -21,7 +25,12 @@ class Exam:
     """`limits` are a submission's. The reference always runs under the level's own."""
 
     def __init__(
-        self, declaration: Declaration, seed: int, limits: Limits, runner: ReferenceRunner
+        self,
+        declaration: Declaration,
+        seed: int,
+        limits: Limits,
+        runner: ReferenceRunner,
+        data: dict[str, bytes],
     ) -> None:
         self.declaration = declaration
         self.level = declaration.level
@@ -32,8 +41,81 @@ class Exam:
         self._drawn: dict[tuple[Chart, Solution], list[Drawing]] = {}
         # A case's own files are emptied after it, so that no other case can read them.
         placeholders = {name: b"" for case in self.cases for name in case.files}
-        self.files = placeholders | declaration.data.files
+        self.files = placeholders | data
         self.functions = sorted({name for case in self.cases if case.code for name in case.names})
+        self._suites = [Suite(declaration, hidden, seed, data) for hidden in (False, True)]
+        self._precedents: dict[Case, list[str] | None] = {}
+
+    def setup(self, sources: list[Source], limits: Limits) -> Setup:
+        """For a file and its own modules, beside which the level's helpers are put."""
+        declared, own = self.declaration, {source.file for source in sources}
+        sources = [*sources, *(helper for helper in self.level.helpers if helper.file not in own)]
+        module = declared.modules[0] if any(case.runner for case in self.cases) else ""
+        names = self.functions + (declared.mentioned if declared.tests or module else [])
+        return Setup(sources, self.files, limits, declared.forbidden, names, True, module)
+
+    @cached_property
+    def passed_libraries(self) -> str:
+        """Those whose objects the cases and tests may pass in, whatever the answer imports."""
+        text = "".join(map(read_text, self.declaration.tests))
+        kinds = {type(value).__module__ for case in self.cases for value in case.inputs.values()}
+        return " ".join(["", *kinds, *re.findall("pandas|torch", text)])
+
+    def _setup_of(self, code: str) -> Setup:
+        setup = self.setup([Source("solution.py", code)], self.declaration.limits)
+        return msgspec.structs.replace(setup, forbidden=[])
+
+    @cached_property
+    def suites(self) -> list[Suite]:
+        """The public tests and then the hidden, where there are any."""
+        if not self.declaration.tests:
+            return []
+        codes = {path: read_code(path) for path in self.level.solution_files}
+        for suite in self._suites if codes else ():
+            task = suite.task(self.solutions[0].code, learning=True)
+            suite.prove(codes, partial(self._learn, task, suite))
+        if not codes:
+            self._suites[0].proof = self._thawed.tests
+        proven = [suite for suite in self._suites if suite.cases]
+        if not proven and not self.cases:
+            raise GraderError("course.no-tests", path=self.level.folder)
+        return proven
+
+    @property
+    def marked(self) -> list[Case]:
+        """Its cases and its tests, in a result's order."""
+        tests = [case for suite in self.suites for case in suite.cases.values()]
+        return sorted([*self.cases, *tests], key=lambda case: case.hidden)
+
+    def _learn(self, task: Task, suite: Suite, code: str) -> Done:
+        return self._runner.learn(self._setup_of(code), task, suite.files)
+
+    def put_tests(self, suite: Suite, session: Session) -> list[Trial]:
+        return self._runner.proctor.run(
+            suite.task(self.solutions[0].code), suite.files, session
+        ).trials
+
+    def put(self, case: Case, step: Step, session: Session) -> list[Value]:
+        """Have a submission answer a case, whose own code runs outside if it can."""
+        if (precedents := self.precedents(case)) is None:
+            return session.ask(step)
+        public = self._suites[0]
+        task = Task(public.room, self.declaration.modules, precedents, step=step)
+        return self._runner.proctor.run(task, public.files, session).values
+
+    def precedents(self, case: Case) -> list[str] | None:
+        """None unless each right answer gives the same values on a stand-in as it does inside."""
+        if not case.has_code_to_hide or not self.solutions[0].code:
+            return None
+        if case not in self._precedents:
+            public = self._suites[0]
+            task = Task(public.room, self.declaration.modules, None, step=self.step(case))
+            runs = {right: self._learn(task, public, right.code) for right in self.solutions}
+            encode = msgspec.msgpack.encode  # So that NaN equals itself.
+            agree = all(encode(d.values) == encode(self.outputs(s, case)) for s, d in runs.items())
+            learned = [action for done in runs.values() for action in done.precedents]
+            self._precedents[case] = learned if agree else None
+        return self._precedents[case]
 
     def posed(self, case: Case, form: int = 0) -> tuple[Inputs, Step]:
         """A case's inputs in one of the level's forms, and the message that asks it."""
@@ -48,10 +130,10 @@ class Exam:
     @cached_property
     def solutions(self) -> list[Solution]:
         """The right answers. A submission must agree with one of them throughout."""
-        paths = sorted(self.level.reference.glob("solution*.py"))
+        paths = self.level.solution_files
         if not paths:
-            return [solution for solution in self._thawed if not solution.mistake]
-        solutions = [Solution(read_text(path)) for path in paths]
+            return [solution for solution in self._thawed.solutions if not solution.mistake]
+        solutions = [Solution(read_code(path)) for path in paths]
         for path, solution in zip(paths, solutions, strict=True):
             for case in self.cases:
                 for value in self.outputs(solution, case):
@@ -61,7 +143,7 @@ class Exam:
     @cached_property
     def wrong_solutions(self) -> list[Solution]:
         if not self.solutions[0].code:
-            return [solution for solution in self._thawed if solution.mistake]
+            return [solution for solution in self._thawed.solutions if solution.mistake]
         return [
             wrong
             for solution in self.solutions
@@ -70,22 +152,22 @@ class Exam:
         ]
 
     @cached_property
-    def _thawed(self) -> list[Solution]:
+    def _thawed(self) -> Thawed:
         if not (path := self.level.folder / FROZEN_FILE).exists():
             raise GraderError("course.file-missing", path=self.level.reference / "solution.py")
-        return list(thaw(path, self.declaration.data.fingerprint))
+        return thaw(path, self.declaration.data.fingerprint)
 
     def require_reference(self) -> None:
         """For grades that count: raises if the reference is broken, or left out of a release."""
         if not self.solutions[0].code:
             raise GraderError("course.only-a-release", path=self.level.course.root)
+        _ = self.suites
 
     def outputs(self, solution: Solution, case: Case) -> list[Value]:
         if case.name not in solution.outputs:
             if not solution.code:
                 raise GraderError("course.stale-release", path=self.level.folder)
-            sources = [Source("solution.py", solution.code)]
-            setup = Setup(sources, self.files, self.declaration.limits, [], self.functions)
+            setup = self._setup_of(solution.code)
             solution.outputs[case.name] = self._runner.run(setup, self.step(case))
         return solution.outputs[case.name]
 
@@ -107,11 +189,13 @@ class Exam:
         cases = [(phrase_of(c.name), list(c.outputs), c.points, c.rtol, c.atol) for c in self.cases]
         mistakes = [(m.id, phrase_of(m.explanation), m.variants, m.near) for m in declared.mistakes]
         own = [path for path in files_in(level.folder) if path.suffix != ".md"]
-        shared = [*level.folder.parent.glob("*.py"), *level.folder.parent.glob("*/stub.py")]
+        shared = [*level.folder.parent.glob("*.py"), *level.folder.parent.glob("*/stub.*")]
         return digest(
             engine_fingerprint(),
             declared.data.fingerprint,
+            level.course.libraries.versions,
+            *(f"{suite.room} {suite.task('').seed}" for suite in self._suites if declared.tests),
             msgspec.msgpack.encode(steps),
             repr([level.name, phrase_of(level.title), cases, self.limits, mistakes]),
-            fingerprint_of([*own, *shared, *level.reference.glob("solution*.py")]),
+            fingerprint_of([*own, *shared, *level.solution_files]),
         )

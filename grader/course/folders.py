@@ -6,12 +6,23 @@ import re
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from grader.errors import GraderError
+from grader.course.libraries import REQUIREMENTS, Libraries, read_libraries
+from grader.errors import GraderError, Unreadable
 from grader.files import files_in, fingerprint_of, natural_order
 from grader.i18n import LANGUAGES, Text, _, local_file
 from grader.submission.outline import Outline
 from grader.submission.placement import Stubs, level_named
+
+if TYPE_CHECKING:
+    from grader.submission.source import Source
+
+# In a level's folders, those that are the grader's business, and no helper or data of its tests.
+OWN_FILES = re.compile(
+    r"(level|hidden|mistakes|runner|__init__)\.py|(stub|solution)([._].*)?\.(py|ipynb)"
+    r"|(task|hints)(\.\w+)?\.md|frozen\.msgpack"
+)
 
 
 def read_text(path: Path) -> str:
@@ -23,12 +34,39 @@ def read_text(path: Path) -> str:
         raise GraderError("course.not-utf8", path=path) from None
 
 
+def read_code(path: Path) -> str:
+    """A script's text, or a notebook's code."""
+    if path.suffix != ".ipynb":
+        return read_text(path)
+    from grader.submission.notebooks import from_notebook
+
+    try:
+        return from_notebook(path.name, read_text(path)).text
+    except Unreadable as problem:
+        raise GraderError("left-out", file=path, reason=problem.reason) from None
+
+
+def test_files(folder: Path) -> list[Path]:
+    return sorted({*folder.glob("test_*.py"), *folder.glob("*_test.py")})
+
+
 class Level:
     def __init__(self, course: Course, name: str) -> None:
         self.course = course
         self.name = name
         self.folder = course.root / "levels" / name
         self.reference = course.reference / name
+
+    @cached_property
+    def suffix(self) -> str:
+        """That of its stub, and of the file that a student works in."""
+        return ".ipynb" if (self.folder / "stub.ipynb").exists() else ".py"
+
+    @property
+    def solution_files(self) -> list[Path]:
+        return sorted(
+            [*self.reference.glob("solution*.py"), *self.reference.glob("solution*.ipynb")]
+        )
 
     def text(self, file_name: str, language: str | None = None) -> str:
         """One of the level's files, in the current language unless given another."""
@@ -48,7 +86,26 @@ class Level:
 
     @cached_property
     def stub(self) -> Outline:
-        return Outline(read_text(self.folder / "stub.py"))
+        return Outline(self.stub_code("en"))
+
+    @cached_property
+    def runner(self) -> str:
+        return read_text(path) if (path := self.folder / "runner.py").exists() else ""
+
+    @cached_property
+    def helpers(self) -> list[Source]:
+        """The modules in its folder that its stub or its runner imports."""
+        from grader.submission.reading import gather
+        from grader.submission.source import Source
+
+        def helper(name: str) -> Source | None:
+            is_one = (self.folder / name).is_file() and not OWN_FILES.fullmatch(name)
+            return Source(name, read_text(self.folder / name)) if is_one else None
+
+        return gather(Source("", f"{self.stub.text}\n{self.runner}"), helper).sources[1:]
+
+    def stub_code(self, language: str) -> str:
+        return read_code(local_file(self.folder / f"stub{self.suffix}", language))
 
 
 class Course:
@@ -70,7 +127,13 @@ class Course:
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint_of([*files_in(self.root / "levels"), *files_in(self.reference)])
+        files = [*files_in(self.root / "levels"), *files_in(self.reference)]
+        return fingerprint_of([*files, *self.root.glob(REQUIREMENTS)])
+
+    @cached_property
+    def libraries(self) -> Libraries:
+        """Raises if this machine lacks one."""
+        return read_libraries(self.root / REQUIREMENTS)
 
     def find(self, typed: str) -> Level | None:
         name = typed if typed in self.names else level_named(typed, self.names)

@@ -1,20 +1,25 @@
 """Run the course's own code, and keep what it returns by a hash of all that it depends on."""
 
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
 from grader.files import cache_folder, digest, files_in, fingerprint_of, write_whole
-from grader.sandbox.launch import Sandbox, preloads
+from grader.proctor.client import Proctor
+from grader.proctor.messages import Done, Task
+from grader.sandbox.launch import Linked, Sandbox, preloads
 from grader.sandbox.protocol import Setup, Step
 from grader.sandbox.session import Session
 from grader.values import Failure, Value
 
-_values = msgspec.msgpack.Decoder(list[Value])
+T = TypeVar("T")
+_values, _done = msgspec.msgpack.Decoder(list[Value]), msgspec.msgpack.Decoder(Done)
 
 
 @cache
@@ -30,45 +35,71 @@ def engine_fingerprint() -> str:
 
 
 class ReferenceRunner:
-    """The course's code is trusted, so all of it shares one plain process."""
+    """The course's code is trusted, so all of it shares one plain process.
 
-    def __init__(self) -> None:
-        self._sandbox = Sandbox("off")
+    `salt` stands for whatever else its outputs depend on.
+    """
+
+    def __init__(self, linked: Linked, salt: str) -> None:
+        self._sandbox, self._salt = Sandbox("off", (), linked), salt
         self._session: Session | None = None
         self._modules: tuple[str, ...] = ()
+        self.proctor = Proctor(linked)
 
     def run(self, setup: Setup, step: Step) -> list[Value]:
-        encoded = map(msgspec.msgpack.encode, (setup, step))
-        path = cache_folder() / "outputs" / digest(engine_fingerprint(), *encoded)
+        return self._kept(_values, [setup, step], lambda: self._load(setup).ask(step), _repeatable)
+
+    def learn(self, setup: Setup, task: Task, files: dict[str, bytes]) -> Done:
+        def is_sound(done: Done) -> bool:
+            failures = [trial.failure for trial in done.trials if trial.failure]
+            return _repeatable(done.values) and all(f.cause == "skipped" for f in failures)
+
+        def run() -> Done:
+            self.proctor.warm()
+            return self.proctor.run(task, files, self._load(setup))
+
+        return self._kept(_done, [setup, task], run, is_sound)
+
+    def _kept(
+        self,
+        decoder: msgspec.msgpack.Decoder[T],
+        question: list[object],
+        run: Callable[[], T],
+        is_worth_keeping: Callable[[T], bool],
+    ) -> T:
+        key = digest(engine_fingerprint(), self._salt, msgspec.msgpack.encode(question))
+        path = cache_folder() / "outputs" / key
         with suppress(OSError):
             check, _newline, kept = path.read_bytes().partition(b"\n")
             if check == digest(kept).encode():  # One flipped bit would fail every right answer.
-                return _values.decode(kept)
-        session = self._load(setup)
-        values = session.ask(step)
-        if all(_repeatable(value) for value in values):
+                return decoder.decode(kept)
+        if is_worth_keeping(answer := run()):
             with suppress(OSError):  # Without a cache we are slower, and still right.
-                kept = msgspec.msgpack.encode(values)
+                kept = msgspec.msgpack.encode(answer)
                 write_whole(path, digest(kept).encode() + b"\n" + kept)
-        return values
+        return answer
 
     def _load(self, setup: Setup) -> Session:
         modules = preloads(setup.sources[0].text)
         if self._session and set(modules) <= set(self._modules):
             self._session.load(setup)
         else:
-            self.close()
+            self._close_session()
             self._modules = tuple(sorted({*modules, *self._modules}))
             self._session = Session(self._sandbox, self._modules, setup)
         return self._session
 
     def close(self) -> None:
+        self._close_session()
+        self.proctor.close()
+
+    def _close_session(self) -> None:
         if self._session:
             self._session.close()
         self._session = None
         self._sandbox.close()
 
 
-def _repeatable(value: Value) -> bool:
+def _repeatable(values: list[Value]) -> bool:
     """False for what the machine, or a package not yet installed, may have caused."""
-    return not isinstance(value, Failure) or value.cause in ("count", "exception")
+    return all(not isinstance(v, Failure) or v.cause in ("count", "exception") for v in values)

@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
+import msgspec
 from msgspec import DecodeError, Struct, msgpack
 
 from grader.author import Case, Mistake
+from grader.course.suites import Proof
 from grader.errors import GraderError
 from grader.i18n import Text, _
 from grader.submission.outline import Outline
@@ -78,9 +81,17 @@ class _Frozen(Struct):
     format: int
     data: str
     solutions: list[_FrozenSolution]
+    tests: Proof = msgspec.field(default_factory=Proof)
 
 
-def freeze(solutions: dict[Solution, dict[str, list[Value]]], data_fingerprint: str) -> bytes:
+class Thawed(NamedTuple):
+    solutions: list[Solution]
+    tests: Proof
+
+
+def freeze(
+    solutions: dict[Solution, dict[str, list[Value]]], tests: Proof, data_fingerprint: str
+) -> bytes:
     """Each solution's outputs, by the case's name, with nothing that would tell of its code."""
     frozen = []
     for solution, outputs in solutions.items():
@@ -92,16 +103,19 @@ def freeze(solutions: dict[Solution, dict[str, list[Value]]], data_fingerprint: 
             kept.explanation = str(mistake.explanation)
             kept.translations = getattr(mistake.explanation, "translations", {})
         frozen.append(kept)
-    return msgpack.encode(_Frozen(_FROZEN_FORMAT, data_fingerprint, frozen))
+    return msgpack.encode(_Frozen(_FROZEN_FORMAT, data_fingerprint, frozen, tests))
 
 
-def thaw(path: Path, data_fingerprint: str) -> Iterator[Solution]:
+def thaw(path: Path, data_fingerprint: str) -> Thawed:
     try:
         frozen = msgpack.decode(path.read_bytes(), type=_Frozen)
     except DecodeError:
         raise GraderError("course.stale-release", path=path.parent) from None
     if frozen.format != _FROZEN_FORMAT or frozen.data != data_fingerprint:
         raise GraderError("course.stale-release", path=path.parent)
+    thawed = Thawed([], frozen.tests)
     for kept in frozen.solutions:
         mistake = Mistake(kept.id, Text(kept.explanation, **kept.translations), near=kept.near)
-        yield Solution("", mistake if kept.id else None, kept.function, kept.outputs)
+        solution = Solution("", mistake if kept.id else None, kept.function, kept.outputs)
+        thawed.solutions.append(solution)
+    return thawed

@@ -7,9 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from grader.course.data import DataFiles
 from grader.course.folders import Course, Level
 from grader.course.package import CoursePackage
-from grader.sandbox.launch import Confinement, Sandbox
+from grader.sandbox.launch import Confinement, Sandbox, preloads
 
 if TYPE_CHECKING:
     from grader.author import Data, Limits
@@ -39,8 +40,10 @@ class Grader:
     ) -> None:
         self.course = Course(course)
         self.private = tuple(private)
-        self.sandbox = Sandbox(confinement, [self.course.reference, *self.private])
         self.data_folder = Path(data) if data else None
+        self._files = DataFiles(self.course.root / "data", self.data_folder)
+        hidden = [self.course.reference, *self.private]
+        self.sandbox = Sandbox(confinement, hidden, self._files.linked)
         self._seed = seed
         self._package = CoursePackage(self.course.root)
         self._declarations: dict[Level, Declaration] = {}
@@ -53,7 +56,7 @@ class Grader:
     def read(self, file: Path | str) -> Submission:
         from grader.submission.reading import read_submission
 
-        return read_submission(Path(file), off_limits=self.course.reference)
+        return read_submission(Path(file), leave_out=self.course.reference)
 
     def grade_submission(
         self, exam: Exam, submission: Submission, explained: bool = True
@@ -62,6 +65,10 @@ class Grader:
 
         return grade(exam, submission, self.sandbox, explained)
 
+    def warm_for(self, code: str) -> None:
+        """Have the sandbox start loading what this code seems to need."""
+        self.sandbox.warm(preloads(code, self.course.libraries.modules))
+
     def exam(self, level: Level, seed: int | None = None, limits: Limits | None = None) -> Exam:
         """By default, under this grader's seed and the level's own limits."""
         from grader.course.exam import Exam
@@ -69,13 +76,14 @@ class Grader:
         declared = self.declaration(level)
         key = level, self._seed if seed is None else seed, limits or declared.limits
         if key not in self._exams:
-            self._exams[key] = Exam(declared, *key[1:], self._reference)
+            self._exams[key] = Exam(declared, *key[1:], self._reference, self._files.sent)
         return self._exams[key]
 
     def declaration(self, level: Level) -> Declaration:
         from grader.course.declaration import Declaration
 
         if level not in self._declarations:
+            _ = self.course.libraries  # Before a level's own import can fail for want of one.
             self._declarations[level] = Declaration(level, self.data, self._package)
         return self._declarations[level]
 
@@ -86,15 +94,17 @@ class Grader:
 
     @cached_property
     def data(self) -> Data:
-        from grader.course.data import read_data
+        from grader.author import Data
 
-        return read_data(self.course.root / "data", self.data_folder)
+        return Data(self._files)
 
     @cached_property
     def _reference(self) -> ReferenceRunner:
         from grader.course.reference import ReferenceRunner
 
-        return ReferenceRunner()
+        return ReferenceRunner(
+            self._files.linked, self.course.libraries.versions + self.data.fingerprint
+        )
 
     def close(self) -> None:
         """Stop every process. They start again if more is graded."""

@@ -35,13 +35,16 @@ def evidence(
 ) -> Evidence | None:
     if (case := outcome.case).hidden:
         return None
+    if case.kind == "test":
+        said, lines = _show(outcome.actual, 0), _traceback(outcome.actual, submission)
+        return Evidence(outcome.asked, [], "", said, lines, False) if outcome.cause else None
     focus = outcome.difference.at if outcome.difference else 0
     actual = _show(outcome.actual, focus)
     if outcome.right and not earned:
         actual = joined([actual, phrase("shown.unconfirmed")], "  ")
     inputs, _step = exam.posed(case, sitting.forms.get(case.subject, 0))
     return Evidence(
-        call=case.code or f"python {submission.main.file}",
+        call=case.code or f"python {'runner.py' if case.runner else submission.main.file}",
         inputs=_inputs(inputs, case.stdin),
         expected=_show(outcome.expected, focus),
         actual=actual,
@@ -81,7 +84,7 @@ def _show(value: Value, focus: int) -> Words:
     match value:
         case Failure("skipped"):
             return phrase("shown.skipped")
-        case Failure("exception" | "syntax" | "signature" | "blocked", detail):
+        case Failure("assertion" | "exception" | "syntax" | "signature" | "blocked", detail):
             return detail[:_SHOWN_CHARACTERS]
         case Failure():
             return phrase("shown.no-value")

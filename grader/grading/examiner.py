@@ -6,30 +6,35 @@ from msgspec.structs import replace
 
 from grader.author import Case, Limits
 from grader.course.exam import Exam
-from grader.grading.compare import Tolerance, difference
+from grader.course.suites import Suite
+from grader.grading.compare import Difference, Tolerance, difference
 from grader.grading.outcomes import Outcome
+from grader.proctor.messages import Trial
 from grader.sandbox.launch import Sandbox, preloads
-from grader.sandbox.protocol import Setup
 from grader.sandbox.session import Session
 from grader.submission.outline import Outline
 from grader.submission.source import Source
-from grader.values import Failure, Value
+from grader.values import Array, Failure, Value, first_of
 
 # One case's outcomes against each of the level's right solutions.
 Judged = list[list[Outcome]]
+_SKIPPED = Failure("skipped")
+# What the order of a sum can change in a tensor of 32 bits.
+_ROUGH_RTOL = 1e-5
 
 
 class Examiner:
     def __init__(
         self, exam: Exam, sources: list[Source], sandbox: Sandbox, limits: Limits, trials: bool
     ) -> None:
-        code = "".join(source.text for source in sources)
-        draws = any(case.kind == "plot" for case in exam.cases)
+        self.exam, setup = exam, exam.setup(sources, limits)
+        code = "".join(source.text for source in setup.sources)
+        code += " matplotlib" * any(case.kind == "plot" for case in exam.cases)
         # Without trials, we are experimenting, and may call any of the file's functions.
-        called = exam.functions + ([] if trials else list(Outline(sources[0].text).definitions))
-        self.exam = exam
-        self._setup = Setup(sources, exam.files, limits, exam.declaration.forbidden, called, trials)
-        self.session = Session(sandbox, preloads(code + " matplotlib" * draws), self._setup)
+        called = setup.functions + ([] if trials else list(Outline(sources[0].text).definitions))
+        self._setup = replace(setup, functions=called, trials=trials)
+        modules = preloads(code + exam.passed_libraries, exam.level.course.libraries.modules)
+        self.session = Session(sandbox, modules, self._setup)
         self._judged: dict[tuple[Case, bytes, str], Judged] = {}
         self._given_up: set[tuple[str, bool]] = set()
 
@@ -40,12 +45,27 @@ class Examiner:
             if group in self._given_up:
                 return skipped(self.exam, case)
             was_overtime = self.session.meter.overtime
-            self._judged[key] = judge(self.exam, case, self.session.ask(replace(step, **changes)))
+            if changes:
+                values = self.session.ask(replace(step, **changes))
+            else:
+                values = self.exam.put(case, step, self.session)
+            self._judged[key] = judge(self.exam, case, values)
             # Each further try would cost as much again, to learn nothing new.
             first = self._judged[key][0][0]
             if (was_overtime and first.timed_out) or first.cause == "memory":
                 self._given_up.add(group)
         return self._judged[key]
+
+    def test(self, suite: Suite) -> list[Outcome]:
+        """A test that was never reached fails for whatever kept its file from loading."""
+        trials = {trial.id: trial for trial in self.exam.put_tests(suite, self.session)}
+        unloaded = next((t for t in trials.values() if not t.title), Trial("", failure=_SKIPPED))
+        outcomes = []
+        for id, case in suite.cases.items():
+            trial = trials.get(id) or trials.get(id.partition("::")[0]) or unloaded
+            wrong = Difference("value") if trial.failure else None
+            outcomes.append(Outcome(case, "", trial.failure, None, wrong, trial.line))
+        return outcomes
 
     def best(self, case: Case, form: int = 0, **changes: Any) -> list[Outcome]:
         return max(self.ask(case, form, **changes), key=count_right)
@@ -70,20 +90,19 @@ class Examiner:
 
 
 def judge(exam: Exam, case: Case, values: list[Value]) -> Judged:
-    close = Tolerance(case.rtol, case.atol)
+    def outcome(output: str, actual: Value, expected: Value) -> Outcome:
+        is_rough = (array := first_of(Array, expected)) and array.rough
+        close = Tolerance(max(case.rtol, _ROUGH_RTOL if is_rough else 0), case.atol)
+        return Outcome(case, output, actual, expected, difference(actual, expected, close))
+
     return [
-        [
-            Outcome(case, output, actual, expected, difference(actual, expected, close))
-            for output, actual, expected in zip(
-                case.outputs, values, exam.outputs(solution, case), strict=True
-            )
-        ]
+        list(map(outcome, case.outputs, values, exam.outputs(solution, case)))
         for solution in exam.solutions
     ]
 
 
 def skipped(exam: Exam, case: Case) -> Judged:
-    return judge(exam, case, [Failure("skipped")] * len(case.outputs))
+    return judge(exam, case, [_SKIPPED] * len(case.outputs))
 
 
 def count_right(outcomes: list[Outcome]) -> int:

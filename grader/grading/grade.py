@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 
 def grade(exam: Exam, submission: Submission, sandbox: Sandbox, explained: bool = True) -> Result:
-    _ = exam.solutions  # A broken reference must stop us before anyone is judged.
+    _ = exam.solutions, exam.suites  # A broken reference must stop us before anyone is judged.
     outline = Outline(submission.main.text)
     if reason := refusal(exam, submission, outline):
         sitting, findings = not_run(exam), [reason]

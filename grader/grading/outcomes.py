@@ -18,6 +18,8 @@ class Outcome:
     actual: Value
     expected: Value
     difference: Difference | None
+    # In a test, its line that failed.
+    asked: str = ""
 
     @property
     def right(self) -> bool:
@@ -35,7 +37,7 @@ class Outcome:
 
     @property
     def has_value(self) -> bool:
-        return self.cause in (None, "count")
+        return self.cause in (None, "count", "assertion", "no-file")
 
     @property
     def was_stopped(self) -> bool:

@@ -20,7 +20,8 @@ def status_word(status: str) -> str:
 
 
 def render(result: Result) -> list[Piece]:
-    cases = [piece for case in result.cases for piece in _case_line(case)]
+    width = max(7, *(len(f"{case.score}/{case.max_score}") for case in result.cases))
+    cases = [piece for case in result.cases for piece in _case_line(case, width)]
     feedback = _faults(result), _first_failure(result), _printed(result, 8), _notes(result)
     return [_heading(result), *cases, *_paragraphs(*feedback, ["\n", _verdict(result)])]
 
@@ -50,12 +51,17 @@ def _verdict(result: Result) -> Piece:
     return text, "green" if result.passed else "red"
 
 
-def _case_line(case: CaseResult) -> _Part:
+def _case_line(case: CaseResult, width: int) -> _Part:
     remarks = [_("hidden")] if case.hidden else []
     remarks += [] if case.status in ("passed", "failed") else [status_word(case.status)]
     suffix = f" ({', '.join(remarks)})" if remarks else ""
     score = f"{case.score}/{case.max_score}"
-    return ["\n  ", tick(case.status == "passed"), f" {score:>7}  {case.title}", (suffix, "dim")]
+    return [
+        "\n  ",
+        tick(case.status == "passed"),
+        f" {score:>{width}}  {case.title}",
+        (suffix, "dim"),
+    ]
 
 
 def _first_failure(result: Result) -> _Part:
@@ -75,7 +81,7 @@ def _evidence(case: CaseResult) -> _Part:
         _("actual"): "\n".join(map(str, [*seen.traceback, seen.actual])),
     }
     lines: _Part = [(f"\n{case.title}", "bold")]
-    for label, text in rows.items():
+    for label, text in (row for row in rows.items() if row[1] or row[0] == _("actual")):
         lines.append(f"\n  {set_cell_size(label, 10)}" + text.replace("\n", "\n" + " " * 12))
     return lines
 

@@ -23,6 +23,8 @@ from grader.sandbox import UNCONFINABLE
 # preferred: a plain process where confinement is not to be had.
 # required: refuse instead. or-nobody: an unprivileged user will do, as in a throwaway container.
 Confinement = Literal["off", "preferred", "required", "or-nobody"]
+# The large files and folders of a course's data, which are not sent: each one's name and path.
+Linked = dict[str, str]
 _PRELOADS = {
     "pandas": re.compile(r"pandas|seaborn"),
     "matplotlib.pyplot": re.compile(r"matplotlib|pylab|seaborn|\.(?:plot|hist)\b"),
@@ -34,14 +36,15 @@ gc.set_threshold(100_000)
 sys.path[:] = [{home!r}, *{libraries!r}]
 import grader
 del sys.path[0]
-from grader.sandbox.{module} import main
+from grader.{module} import main
 main(*{arguments!r})
 """
 
 
-def preloads(code: str) -> tuple[str, ...]:
-    """The heavy libraries that some code will probably import."""
-    return tuple(module for module, sign in _PRELOADS.items() if sign.search(code))
+def preloads(code: str, listed: Iterable[str] = ()) -> tuple[str, ...]:
+    """The heavy libraries, and those of the `listed` modules, that some code seems to import."""
+    signs = {name: re.compile(rf"\b{re.escape(name)}\b") for name in listed} | _PRELOADS
+    return tuple(module for module, sign in signs.items() if sign.search(code))
 
 
 def _libraries() -> list[str]:
@@ -82,7 +85,7 @@ class Interpreter:
         code = _BOOTSTRAP.format(
             home=home, libraries=_libraries(), module=module, arguments=arguments
         )
-        self.work = os.path.join(self.scratch, "work") if module == "server" else self.scratch
+        self.work = os.path.join(self.scratch, "work") if "server" in module else self.scratch
         self.process = subprocess.Popen(
             [sys.executable, "-s", "-S", "-X", "utf8", "-c", code],
             stdin=stdin,
@@ -106,11 +109,13 @@ class Interpreter:
 
 
 class ForkServer(Interpreter):
-    def __init__(self, modules: tuple[str, ...], hidden: list[str], or_nobody: bool) -> None:
+    def __init__(
+        self, modules: tuple[str, ...], linked: Linked, hidden: list[str], or_nobody: bool
+    ) -> None:
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
-            arguments: list[object] = [list(modules), _libraries(), hidden, or_nobody]
-            super().__init__("server", arguments, theirs.fileno(), subprocess.DEVNULL)
+            arguments: list[object] = [list(modules), linked, _libraries(), hidden, or_nobody]
+            super().__init__("sandbox.server", arguments, theirs.fileno(), subprocess.DEVNULL)
 
     def connect(self, limits: bytes) -> socket.socket:
         ours, theirs = socket.socketpair()
@@ -146,8 +151,9 @@ class ForkServer(Interpreter):
 class PlainProcess(Interpreter):
     """One unconfined child. Threads join its pipes to a socket: Windows cannot wait on a pipe."""
 
-    def __init__(self, modules: tuple[str, ...]) -> None:
-        super().__init__("plain", [list(modules), os.getpid()], subprocess.PIPE, subprocess.PIPE)
+    def __init__(self, modules: tuple[str, ...], linked: Linked) -> None:
+        arguments: list[object] = [list(modules), linked, os.getpid()]
+        super().__init__("sandbox.plain", arguments, subprocess.PIPE, subprocess.PIPE)
         self._threads: list[threading.Thread] = []
 
     def connect(self, limits: bytes) -> socket.socket:
@@ -196,7 +202,8 @@ Host = ForkServer | PlainProcess
 class Sandbox:
     """Keeps a warm host for each set of libraries that submissions use."""
 
-    def __init__(self, confinement: Confinement, hidden: Iterable[Path] = ()) -> None:
+    def __init__(self, confinement: Confinement, hidden: Iterable[Path], linked: Linked) -> None:
+        self.linked = linked
         self.confinement = confinement
         self.confined = confinement != "off"
         self._hidden = [os.path.realpath(path) for path in (*hidden, cache_folder())]
@@ -209,9 +216,10 @@ class Sandbox:
         host = self._hosts.get(modules)
         if host is None or host.process.returncode is not None:
             if self.confined:
-                host = ForkServer(modules, self._hidden, self.confinement == "or-nobody")
+                or_nobody = self.confinement == "or-nobody"
+                host = ForkServer(modules, self.linked, self._hidden, or_nobody)
             else:
-                host = PlainProcess(modules)
+                host = PlainProcess(modules, self.linked)
             self._hosts[modules] = host
         return host
 

@@ -12,7 +12,7 @@ TICK_SECONDS = 0.1
 # Once the time is up, each remaining case gets this share of it. That is enough for the hidden
 # cases to confirm the public ones that had passed.
 _OVERTIME_SHARE = 1 / 20
-# A case that takes less cannot have filled much memory.
+# An exchange that takes less cannot have filled much memory.
 _TOO_BRIEF_SECONDS = 0.005
 
 
@@ -28,7 +28,7 @@ class Meter:
         self._limits = limits
         self._pid, self._last_time, self._folder = 0, 0.0, ""
         self._cpu_before: float | None = None
-        self._memory_before, self._case_began = 0, 0.0
+        self._memory_before, self._asked_at = 0, 0.0
         self._cpu_limit, self._own_limit = limits.cpu_seconds, 2 * limits.cpu_seconds
 
     def watch(self, pid: int, folder: str | None) -> None:
@@ -44,9 +44,11 @@ class Meter:
         self._cpu_limit, self._own_limit = self._limits.cpu_seconds, 2 * self._limits.cpu_seconds
         self.overtime = False
 
+    def begin_exchange(self) -> None:
+        self._asked_at = time.monotonic()
+        self._last_time = max(self._last_time, self._asked_at - TICK_SECONDS)
+
     def begin_case(self) -> None:
-        self._case_began = time.monotonic()
-        self._last_time = max(self._last_time, time.monotonic() - TICK_SECONDS)
         if self.overtime:
             grace = self._limits.cpu_seconds * _OVERTIME_SHARE
             self._cpu_limit, self._own_limit = self.cpu + grace, self.own + 2 * grace
@@ -67,6 +69,7 @@ class Meter:
             last_cpu, self._cpu_before = cpu if self._cpu_before is None else self._cpu_before, cpu
             # Windows calls every live process running. A long gap means that we were suspended.
             asleep = status == psutil.STATUS_SLEEPING or sys.platform == "win32"
+            asleep &= self._last_time - self._asked_at > TICK_SECONDS / 2  # Or it waited for us.
             spent = min(elapsed, 3 * TICK_SECONDS) if asleep else cpu - last_cpu
             if in_a_trial:
                 self.trials += spent
@@ -83,7 +86,7 @@ class Meter:
 
     def overflow(self, with_deleted: bool = False) -> Failure | None:
         """If it has held too much memory, or its folder holds too much or hides what it holds."""
-        if time.monotonic() - self._case_began > _TOO_BRIEF_SECONDS and (
+        if time.monotonic() - self._asked_at > _TOO_BRIEF_SECONDS and (
             _peak_memory(self._pid) - self._memory_before > self._limits.memory_mb << 20
         ):
             return Failure("memory")

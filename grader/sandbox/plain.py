@@ -7,12 +7,13 @@ import time
 
 import psutil
 
+from grader.sandbox import links
 from grader.sandbox.child.libraries import preload
 from grader.sandbox.child.runner import serve
 from grader.sandbox.child.streams import Channel
 
 
-def main(modules: list[str], grader_pid: int) -> None:
+def main(modules: list[str], linked: dict[str, str], grader_pid: int) -> None:
     channel, scratch = Channel(os.dup(0), os.dup(1)), os.getcwd()
     grader = psutil.Process(grader_pid)
 
@@ -27,6 +28,7 @@ def main(modules: list[str], grader_pid: int) -> None:
 
     threading.Thread(target=end_with_grader, daemon=True).start()
     preload(modules)
+    links.copy(scratch, linked)
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)

@@ -1,6 +1,6 @@
 """The messages between the grader and a student's process: length-prefixed MessagePack."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct, msgpack
 
@@ -9,10 +9,12 @@ from grader.values import Failure, Value
 
 HEADER_BYTES = 4
 MAX_REPLY_BYTES = 4 << 20
+MAX_BULK_BYTES = 128 << 20
 MAX_THREADS = 64
 MAX_FILES = 10_000
 AT_THE_END = 0
-Kind = Literal["call", "plot", "script", "program"]
+# The last two only import the file, if need be or afresh, for the crossings that follow.
+Kind = Literal["call", "plot", "script", "program", "test", "runner"]
 
 
 class Limits(Struct, frozen=True):
@@ -38,6 +40,8 @@ class Setup(Struct, tag=True):
     forbidden: list[str] = []
     functions: list[str] = []
     trials: bool = True
+    # What a runner script imports the submission as.
+    module: str = ""
 
 
 class Step(Struct, tag=True):
@@ -54,6 +58,8 @@ class Step(Struct, tag=True):
     inputs: bytes
     files: dict[str, bytes]
     stdin: str
+    # Files that the code is to write. If there are any, they are the outputs.
+    writes: list[str] = []
     # When to read each of a script's outputs: at the end, after its nth change, or (None) never.
     moments: list[int | None] = []
     # The rest is for diagnosis. Call this function in place of the first of `names`, with its
@@ -90,9 +96,34 @@ class Returned(Struct, tag=True):
     values: list[Value]
 
 
-Reply = Ready | Printed | Running | Noted | Returned
-requests: msgpack.Decoder[Setup | Step] = msgpack.Decoder(Setup | Step)
+class Crossing(Struct, tag=True):
+    """Between the proctor and the child: a pickle going in, and an `Upshot` coming out.
+
+    `bulk` holds the contents of an upshot's arrays and files, end to end.
+    """
+
+    body: bytes
+    bulk: bytes = b""
+
+
+class Upshot(Struct, array_like=True):
+    """What came of a request; or, if it `asks`, what the code wants of something lent to it.
+
+    Values are as `flatten` writes them. `changed` pairs an argument's number with its contents.
+    """
+
+    kind: Literal["value", "raised", "halted", "asks"]
+    value: Any = None
+    changed: list[tuple[int, Any]] = []
+    files: list[tuple[str, Any]] = []
+    failure: Failure | None = None
+
+
+Reply = Ready | Printed | Running | Noted | Returned | Crossing
+Instruction = Setup | Step | Crossing
+requests: msgpack.Decoder[Instruction] = msgpack.Decoder(Instruction)
 replies: msgpack.Decoder[Reply] = msgpack.Decoder(Reply)
+crossings = msgpack.Decoder(Crossing)
 
 
 def frame(message: Struct) -> bytes:

@@ -6,6 +6,7 @@ A child pays for every page that it writes to, and Python's caches are spread ov
 import os
 import pickle
 import sys
+from contextlib import suppress
 
 import numpy as np
 
@@ -24,11 +25,29 @@ def answer(a, n):
     c = np.power(a * a.T - b, 2) + np.square(a @ a.dot(a)).mean()
     return c, float(c.sum())
 """
+_FIRST_USES = {
+    "sklearn": """
+from sklearn.linear_model import LogisticRegression
+LogisticRegression().fit([[0.0], [1.0]], [0, 1]).predict([[0.0]])
+""",
+    # Not backward(), which starts threads, and after which a fork may not use autograd.
+    "torch": """
+import torch
+model = torch.nn.Linear(2, 2)
+optimizer = torch.optim.SGD(model.parameters(), 0.1)
+torch.nn.functional.mse_loss(model(torch.ones(2)).relu(), torch.ones(2))
+optimizer.zero_grad()
+optimizer.step()
+""",
+}
 # Python specialises a function once it has run eight times.
 _ROUNDS = 10
 
 
-def rehearse() -> None:
+def rehearse(modules: list[str]) -> None:
+    for module in filter(sys.modules.__contains__, modules):
+        with suppress(Exception):  # The student's own import will show it, if it is needed.
+            _load_all_of(module)
     setup = frame(Setup([Source("answer.py", _ANSWER)], {}, Limits(), [], ["answer"]))
     inputs = [pickle.dumps({"a": kind(np.eye(2)), "n": 2}) for kind in (np.array, np.matrix)]
     steps = [frame(Step("call", "", ["answer(a, n)"], ["answer"], 2, i, {}, "")) for i in inputs]
@@ -41,3 +60,10 @@ def rehearse() -> None:
     os.close(incoming)
     sys.stdout, sys.stderr, sys.meta_path[:] = usual
     del sys.modules["submission"]
+
+
+def _load_all_of(package: str) -> None:
+    """The parts that a library leaves until they are first used."""
+    for name in getattr(sys.modules[package], "__all__", ()):
+        getattr(sys.modules[package], name, None)
+    exec(_FIRST_USES.get(package, ""), {})

@@ -63,14 +63,17 @@ class Scratch:
             setattr(os, name, excusing(getattr(os, name)))
 
 
-def lend_own_maps(descriptor: int) -> None:
-    """scikit-learn looks for its BLAS in this file. The child opened it before /proc was shut."""
+def mend_opening(own_maps: int) -> None:
+    """scikit-learn looks for its BLAS in a file that the child opened before /proc was shut.
+    And writing to a data file that is only linked makes a file in its place."""
     real_open = io.open
 
-    def open_file(file: Any, *args: Any, **kwargs: Any) -> Any:
+    def open_file(file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
         if isinstance(file, str) and file == "/proc/self/maps":
-            os.lseek(file := os.dup(descriptor), 0, os.SEEK_SET)
-        return real_open(file, *args, **kwargs)
+            os.lseek(file := os.dup(own_maps), 0, os.SEEK_SET)
+        elif "w" in mode and isinstance(file, str | os.PathLike) and os.path.islink(file):
+            os.unlink(file)
+        return real_open(file, mode, *args, **kwargs)
 
     builtins.open = io.open = open_file
 

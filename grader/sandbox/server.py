@@ -16,13 +16,13 @@ from typing import NoReturn
 
 from msgspec import msgpack
 
-from grader.sandbox import UNCONFINABLE, linux, policy
+from grader.sandbox import UNCONFINABLE, links, linux, policy
 from grader.sandbox.child.libraries import preload
 from grader.sandbox.child.runner import serve
 from grader.sandbox.child.streams import Channel
 from grader.sandbox.protocol import MAX_THREADS, Limits
 from grader.sandbox.rehearsal import rehearse
-from grader.sandbox.scratch import Scratch, lend_own_maps
+from grader.sandbox.scratch import Scratch, mend_opening
 
 _NOBODY = 65534
 # Address space that libraries reserve and never use. OpenBLAS spins for ever if it is refused.
@@ -30,7 +30,13 @@ _RESERVED_MB = 512
 _CHANNEL, _OWN_MAPS = 3, 4
 
 
-def main(modules: list[str], libraries: list[str], hidden: list[str], or_nobody: bool) -> None:
+def main(
+    modules: list[str],
+    linked: dict[str, str],
+    libraries: list[str],
+    hidden: list[str],
+    or_nobody: bool,
+) -> None:
     landlocked = policy.HAS_LANDLOCK and policy.HAS_SECCOMP
     if not landlocked and not (or_nobody and os.geteuid() == 0):
         sys.exit(UNCONFINABLE)
@@ -38,8 +44,12 @@ def main(modules: list[str], libraries: list[str], hidden: list[str], or_nobody:
     scratch = Scratch(os.getcwd(), private_mounts=landlocked)
     try:
         preload(modules)
+        if not landlocked:  # The child will be a user who cannot reach the course.
+            links.copy(scratch.root, linked)
+            linked = {name: f"{scratch.root}/{name}" for name in linked}
         with suppress(ConnectionError):
-            Server(scratch, libraries, hidden, landlocked).serve(socket.socket(fileno=0))
+            server = Server(scratch, linked, libraries, hidden, landlocked)
+            server.serve(socket.socket(fileno=0), modules)
     finally:
         scratch.remove()
     os._exit(0)
@@ -47,31 +57,34 @@ def main(modules: list[str], libraries: list[str], hidden: list[str], or_nobody:
 
 class Server:
     def __init__(
-        self, scratch: Scratch, libraries: list[str], hidden: list[str], landlocked: bool
+        self,
+        scratch: Scratch,
+        linked: dict[str, str],
+        libraries: list[str],
+        hidden: list[str],
+        landlocked: bool,
     ) -> None:
-        self._scratch = scratch
-        self._rules = (
-            policy.file_rules(
-                libraries, hidden, scratch.root if scratch.in_memory else scratch.folder
-            )
-            if landlocked
-            else None
+        self._scratch, self._linked = scratch, linked
+        readable, own = (
+            [*libraries, *linked.values()],
+            scratch.root if scratch.in_memory else scratch.folder,
         )
+        self._rules = policy.file_rules(readable, hidden, own) if landlocked else None
         self._filter = policy.system_call_filter() if policy.HAS_SECCOMP else None
         self._nowhere = os.open(os.devnull, os.O_RDWR)
         self._pid = os.getpid()
         self._libraries = [os.__file__, str(sys.modules["numpy"].__file__)]
         scratch.excuse_modes_and_times()
-        with open("/proc/self/statm") as sizes:
-            self._size = int(sizes.read().split()[0]) * resource.getpagesize()
+        self._size = _address_space()
 
-    def serve(self, control: socket.socket) -> None:
+    def serve(self, control: socket.socket, modules: list[str]) -> None:
         """One child at a time: fork on a request, then kill and reap it on the next word."""
         decoder = msgpack.Decoder(Limits)
         gc.freeze()
         for served in count():
             if served == 2:  # One file is not worth it.
-                rehearse()
+                rehearse(modules)
+                self._size = _address_space()
                 gc.freeze()
             request, descriptors, _flags, _address = socket.recv_fds(control, 1024, 1)
             if not request:
@@ -113,16 +126,18 @@ class Server:
     def _confine(self, channel: int) -> None:
         os.setsid()
         os.chdir(self._scratch.folder)
+        links.link(".", self._linked)
         maps = os.open("/proc/self/maps", os.O_RDONLY)
         if self._rules:
             self._rules.restrict()
         for number, descriptor in enumerate((self._nowhere, self._nowhere, 2, channel, maps)):
             os.dup2(descriptor, number)
         os.closerange(_OWN_MAPS + 1, 1024)
-        lend_own_maps(_OWN_MAPS)
+        mend_opening(_OWN_MAPS)
         _cap(resource.RLIMIT_NOFILE, 64)
         if not self._rules:
-            os.chown(".", _NOBODY, _NOBODY)
+            for folder in filter(os.path.isdir, (".", "data")):
+                os.chown(folder, _NOBODY, _NOBODY)
             os.setgroups([])
             os.setgid(_NOBODY)
             os.setuid(_NOBODY)
@@ -146,6 +161,11 @@ class Server:
                 os.close(os.open(path, os.O_RDONLY))
         except PermissionError:
             raise RuntimeError("the libraries are unreadable") from None
+
+
+def _address_space() -> int:
+    with open("/proc/self/statm") as sizes:
+        return int(sizes.read().split()[0]) * resource.getpagesize()
 
 
 def _cap(kind: int, value: int) -> None:

@@ -11,6 +11,7 @@ from grader.sandbox import protocol
 from grader.sandbox.launch import Host, Sandbox
 from grader.sandbox.meter import TICK_SECONDS, Meter
 from grader.sandbox.protocol import (
+    Crossing,
     Limits,
     Noted,
     Printed,
@@ -51,6 +52,8 @@ class Session:
         self._muted = False
         self.meter = Meter(setup.limits)
         self.printed = ""
+        # What was printed in the last exchange, muted or not.
+        self.heard: list[str] = []
         self.notes: list[Noted] = []
 
     def mute(self) -> None:
@@ -63,11 +66,26 @@ class Session:
                 self.start()
             self.meter.begin_case()
             try:
-                return self._exchange(step)
+                return self._values(step)
             except Stopped as stop:
                 self.close()
                 if not self._give_up_trials(stop.failure):
                     return [stop.failure] * step.outputs
+
+    def begin_test(self) -> None:
+        self.meter.begin_case()
+        self._allowance = 4 * protocol.MAX_BULK_BYTES
+
+    def converse(self, message: Crossing) -> Crossing | Failure:
+        """With a child that has been asked a step. After a failure, that child is gone."""
+        try:
+            reply = self._exchange(message)
+            if not isinstance(reply, Crossing) or len(reply.body) > protocol.MAX_REPLY_BYTES:
+                raise Stopped(Failure("garbled"))
+        except Stopped as stop:
+            self.close()
+            return stop.failure
+        return reply
 
     def close(self) -> None:
         self._setup_is_sent = False
@@ -111,21 +129,28 @@ class Session:
         channel.settimeout(TICK_SECONDS)
         return self._setup_is_sent
 
-    def _exchange(self, step: Step) -> list[Value]:
-        unsent = memoryview(protocol.frame(step))
+    def _values(self, step: Step) -> list[Value]:
+        reply = self._exchange(step)
+        values = reply.values if isinstance(reply, Returned) else []
+        if len(values) != step.outputs or any(map(too_deep, values)):
+            raise Stopped(Failure("garbled"))
+        return values
+
+    def _exchange(self, message: Step | Crossing) -> Returned | Crossing:
+        unsent, crosses = memoryview(protocol.frame(message)), isinstance(message, Crossing)
+        self.heard.clear()
+        self.meter.begin_exchange()
         while True:
-            reply = None if unsent else self._take()
+            reply = None if unsent else self._take(protocol.MAX_BULK_BYTES * crosses)
             if reply is None:
                 unsent = self._transfer(unsent)
-            elif not isinstance(reply, Returned):
+            elif not isinstance(reply, Returned | Crossing):
                 self._record(reply)
-            elif len(reply.values) != step.outputs or any(map(too_deep, reply.values)):
-                raise Stopped(Failure("garbled"))
             elif failure := self.meter.overflow():
                 raise Stopped(failure)
             else:
                 self._trial = None
-                return reply.values
+                return reply
 
     def _transfer(self, unsent: memoryview) -> memoryview:
         """Send or receive for at most a tick, then check the limits."""
@@ -149,12 +174,12 @@ class Session:
             raise Stopped(failure)
         return unsent
 
-    def _take(self) -> Reply | None:
-        """The next whole reply that has arrived."""
+    def _take(self, bulk: int = 0) -> Reply | None:
+        """The next whole reply that has arrived. Only a crossing may be larger, by `bulk`."""
         if len(self._received) < protocol.HEADER_BYTES:
             return None
         size = int.from_bytes(self._received[: protocol.HEADER_BYTES], "big")
-        if size > protocol.MAX_REPLY_BYTES or self._allowance < 0:
+        if size > protocol.MAX_REPLY_BYTES + bulk or self._allowance < 0:
             raise Stopped(Failure("too-large"))
         end = protocol.HEADER_BYTES + size
         if len(self._received) < end:
@@ -162,11 +187,14 @@ class Session:
         body = self._received[protocol.HEADER_BYTES : end]
         del self._received[:end]
         try:
-            return protocol.replies.decode(body)
+            is_small = size <= protocol.MAX_REPLY_BYTES
+            return protocol.replies.decode(body) if is_small else protocol.crossings.decode(body)
         except (msgspec.DecodeError, RecursionError, ValueError):
             raise Stopped(Failure("garbled")) from None
 
     def _record(self, reply: Reply) -> None:
+        if isinstance(reply, Printed):
+            self.heard.append(reply.text)
         if isinstance(reply, Running):
             if self._trial and not reply.statement and (failure := self.meter.overflow()):
                 raise Stopped(failure)  # While it is still the trial's doing.

@@ -27,7 +27,7 @@ class Cases:
             for level in self._grader.course.levels
             for index, name in enumerate(
                 case.name + case.suffix(output)
-                for case in self._grader.exam(level).cases
+                for case in self._grader.exam(level).marked
                 for output in case.outputs
             )
         ]

@@ -58,15 +58,15 @@ class Workspace:
         """The level's .py file, or a notebook of the same name while that file is untouched."""
         script, notebook = (self.root / f"{level.name}{suffix}" for suffix in (".py", ".ipynb"))
         if not notebook.exists():
-            return script
+            return script if script.exists() or level.suffix == ".py" else notebook
         from grader.submission.reading import read_submission
 
         text = read_submission(script).main.text if script.exists() else ""
         return notebook if Outline(text).is_untouched(level.stub) else script
 
     def may_replace(self, level: Level) -> bool:
-        """Whether writing over the level's .py file would lose nothing, not even a comment."""
-        file, stubs = self.root / f"{level.name}.py", level.folder.glob("stub*.py")
+        """Whether writing over the level's file would lose nothing, not even a comment."""
+        file, stubs = self.root / (level.name + level.suffix), level.folder.glob("stub*")
         lines = file.read_bytes().splitlines() if file.exists() else None
         return lines is None or any(lines == stub.read_bytes().splitlines() for stub in stubs)
 
@@ -78,10 +78,11 @@ class Workspace:
 
     def reset(self, level: Level) -> Path | None:
         """Put the stub back. Returns where the file that it replaces has been kept."""
-        file, stub, kept = self.root / f"{level.name}.py", level.text("stub.py").encode(), None
+        file, kept = self.root / (level.name + level.suffix), None
+        stub = level.text(f"stub{level.suffix}").encode()
         if not self.may_replace(level):
             work = file.read_bytes()
-            names = (f"backups/{level.name}.{number}.py" for number in count(1))
+            names = (f"backups/{level.name}.{number}{level.suffix}" for number in count(1))
             kept = self.root / next(name for name in names if self.add(name, work))
         write_whole(file, stub)
         return kept

@@ -125,8 +125,8 @@ def _imported_paths(source: Source) -> Iterator[str]:
                 yield "/".join(parts[:length]) + "/__init__.py"
 
 
-def read_submission(path: Path, off_limits: Path | None = None) -> Submission:
-    """Read a file with its siblings, none of which may lie in `off_limits` or behind a link."""
+def read_submission(path: Path, leave_out: Path | None = None) -> Submission:
+    """Read a file with its siblings, none of which may be or lie in `leave_out`, or be a link."""
     folder = path.absolute().parent.resolve()
 
     def read(file: Path, name: str) -> Source:
@@ -136,7 +136,7 @@ def read_submission(path: Path, off_limits: Path | None = None) -> Submission:
     def sibling(name: str) -> Source | None:
         file = folder / name
         try:
-            if file.is_file() and file.resolve() == file and off_limits not in file.parents:
+            if file.is_file() and file.resolve() == file and leave_out not in (file, *file.parents):
                 return read(file, name)
         except (OSError, Unreadable):
             pass

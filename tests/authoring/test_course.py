@@ -16,6 +16,7 @@ from ..corpus.wrong import WRONG
 from ..support import needs_sandbox, run, solution, tiny_course, write
 
 EXAMPLE = ROOT / "docs/examples/course"
+NAMES = ["average", "cleanup", "logistic"]
 STUB = "levels/level1/stub.py"
 SOLUTION = "reference/level1/solution.py"
 MARKED = "def double(n):\n    # *** begin ***\n    {}\n    # *** end ***\n"
@@ -25,8 +26,15 @@ def cases(data): yield call("a", f"double({random.random()})")"""
 MISTAKES = "from grader.author import Mistake\nMISTAKES = [\n{}]"
 
 
+def levels_of_cases(folder):
+    """Those of the example course that need no further library."""
+    for part in (f"{side}/{name}" for side in ("levels", "reference") for name in NAMES):
+        shutil.copytree(EXAMPLE / part, folder / part, dirs_exist_ok=True)
+    return folder
+
+
 def test_the_guides_examples(tmp_path):
-    guide = (ROOT / "docs/authors.md").read_text("utf-8")
+    guide = (ROOT / "docs/authors.md").read_text("utf-8").partition("## Recipes")[0]
     for title, block in re.findall(r'```(?:sh|python title="(.*?)")\n(.*?)```', guide, re.DOTALL):
         if title:
             write(tmp_path, {title: block})
@@ -39,18 +47,17 @@ def test_the_guides_examples(tmp_path):
 
 @needs_sandbox
 def test_a_second_course_from_solutions_to_gradebook(tmp_path):
-    names = ["average", "cleanup", "logistic"]
-    for name in names:
+    for name in NAMES:
         source = EXAMPLE / "reference" / name / "solution.py"
         assert run("new", "made", "--from", source, "--name", name, cwd=tmp_path).returncode == 0
         stub = f"levels/{name}/stub.py"
         assert (tmp_path / "made" / stub).read_text() == (EXAMPLE / stub).read_text()
     unfilled = run("check", "made", cwd=tmp_path)
     assert unfilled.returncode == 1 and unfilled.stdout.count("in place of each `...`") == 3
-    shutil.copytree(EXAMPLE, tmp_path / "made", dirs_exist_ok=True)
+    levels_of_cases(tmp_path / "made")
     assert run("check", "--seeds", "3", cwd=tmp_path / "made").returncode == 0
     run("release", "copy", "--course", "made", cwd=tmp_path)
-    right = {f"{n}.py": (EXAMPLE / "reference" / n / "solution.py").read_text() for n in names}
+    right = {f"{n}.py": (EXAMPLE / "reference" / n / "solution.py").read_text() for n in NAMES}
     careless = {
         "average.py": right["average.py"].replace("sum(numbers) / len(numbers)", "7 / 3"),
         "cleanup.py": right["cleanup.py"].replace(".str.strip()", ""),
@@ -93,7 +100,7 @@ def test_a_second_course_from_solutions_to_gradebook(tmp_path):
 )
 def test_what_levels_can_grade_and_forbid(tmp_path, level, old, new, finding):
     source = (EXAMPLE / "reference" / level / "solution.py").read_text()
-    with Grader(EXAMPLE) as grader:
+    with Grader(levels_of_cases(tmp_path / "course")) as grader:
         result = grader.grade(level, write(tmp_path, {"a.py": source.replace(old, new)}) / "a.py")
     assert old in source and result.score == (0 if finding else 100)
     assert (result.lead and result.lead.id) == finding

@@ -1,7 +1,7 @@
 import pytest
 
 from grader import GraderError
-from grader.course.data import read_data
+from grader.course.data import DataFiles
 
 from ..corpus import ROOT
 from ..support import write
@@ -10,7 +10,7 @@ CLEAN = "6.1101,17.592\n5.5277,9.1302\n8,-13.66\n"
 
 
 def replaced(tmp_path, content, name="ex1data1.txt"):
-    return read_data(ROOT / "data", write(tmp_path, {name: content})).files["ex1data1.txt"].decode()
+    return DataFiles(ROOT / "data", write(tmp_path, {name: content}))["ex1data1.txt"].decode()
 
 
 @pytest.mark.parametrize(

@@ -150,7 +150,7 @@ def snippets():
 
 def results(confinement, codes):
     """Each snippet's value or failure, as text."""
-    sandbox, found = Sandbox(confinement), {}
+    sandbox, found = Sandbox(confinement, (), {}), {}
     for name, code in codes.items():
         text = "def f():\n" + indent(f"{DATA}{dedent(code)}\nreturn result\n", "    ")
         setup = Setup([Source("a.py", text)], {}, Limits(cpu_seconds=30), [], ["f"])

@@ -55,6 +55,8 @@ def describe(track: list[Outcome], rounds: bool = False) -> Phrase | None:
     match found.what:
         case "figure":
             return joined(phrase(f"wrong-figure.{part}") for part in found.parts)
+        case "line" if outcome.case.writes:
+            return phrase("wrong-output.file", line=found.at + 1, name=outcome.output)
         case "line":
             return phrase("wrong-output", line=found.at + 1)
         case "transposed":

@@ -15,6 +15,7 @@ from grader.grading.diagnosis.mistakes import recognise
 from grader.grading.diagnosis.names import missing_name
 from grader.grading.diagnosis.repairs import by_repair
 from grader.grading.diagnosis.suspect import Suspect
+from grader.grading.diagnosis.tests import failed_tests
 from grader.grading.diagnosis.typed_in import typed_in
 from grader.grading.diagnosis.unwritten import unwritten
 from grader.grading.examiner import Examiner
@@ -27,14 +28,16 @@ from grader.submission.reading import Submission
 from grader.values import Failure
 
 # Findings that describe a value without naming a cause.
-UNRECOGNISED = ("wrong-value", "wrong-output", "hidden-case", "unexplained")
+UNRECOGNISED = ("wrong-value", "wrong-output", "test-failed", "hidden-case", "unexplained")
 Rule = Callable[[Suspect], list[Finding]]
 
 
 def diagnose(exam: Exam, submission: Submission, sitting: Sitting, box: Sandbox) -> list[Finding]:
     lines, subjects = Lines(exam.level, submission.main), dict[str, list[Outcome]]()
     for outcome in sitting.outcomes:
-        subjects.setdefault(outcome.case.subject, []).append(outcome)
+        if outcome.case.kind != "test":
+            subjects.setdefault(outcome.case.subject, []).append(outcome)
+    tests = [o for o in sitting.outcomes if o.case.kind == "test" and o.cause]
     failing = [outcomes for outcomes in subjects.values() if not all(o.right for o in outcomes)]
     brief = replace(exam.limits, cpu_seconds=exam.limits.cpu_seconds / 5)
     faults: dict[tuple[str, int | None, str], Finding] = {}
@@ -51,6 +54,8 @@ def diagnose(exam: Exam, submission: Submission, sitting: Sitting, box: Sandbox)
             for fault in next(filter(None, (rule(suspect) for rule in rules)), []):
                 faults.setdefault((fault.id, fault.line, fault.phrase.key), fault)
         faulty += filter(None, [suspect.function])
+    for fault in failed_tests(tests, lines, exam.level.stub, exam.limits) if tests else ():
+        faults.setdefault((fault.id, fault.line, fault.phrase.key), fault)
     found = sorted(faults.values(), key=lambda fault: fault.id in UNRECOGNISED)
     return [*found, *notes.notes(exam, lines, sitting, found)]
 

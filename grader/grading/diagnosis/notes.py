@@ -72,10 +72,10 @@ def _on_old_names(outline: Outline) -> Iterator[_Note]:
 
 def _on_the_stub(level: Level, lines: Lines, faults: list[Finding]) -> Iterator[_Note]:
     outline = lines.outline
-    if not outline.regions or not (line := edit_outside(level.stub, outline)):
+    if not outline.regions or lines.source.cells or not (line := edit_outside(level.stub, outline)):
         return
     # Another course's stub has markers too. Ours is known by its comments.
-    stubs = [Outline(level.text("stub.py", code)) for code in LANGUAGES]
+    stubs = [Outline(level.stub_code(code)) for code in LANGUAGES]
     comments = {comment for stub in stubs for comment in _comments(stub)}
     if comments and not comments & _comments(outline):
         return

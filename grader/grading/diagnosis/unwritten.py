@@ -32,7 +32,7 @@ def unwritten(suspect: Suspect) -> list[Finding]:
         return []
     empty = [region for region in outline.regions_of(function) if not outline.code_in(region)]
     if empty and (not suspect.code.strip() or _gives_nothing(suspect)):
-        return [_unfilled(function, empty[0].first)]
+        return [unfilled(function, empty[0].first)]
     if function and (
         outline.code_of(function) == stub.code_of(function) or _idles(outline, function)
     ):
@@ -44,7 +44,7 @@ def unwritten(suspect: Suspect) -> list[Finding]:
     return []
 
 
-def _unfilled(function: str | None, line: int) -> Finding:
+def unfilled(function: str | None, line: int) -> Finding:
     message = phrase("unfilled.function", name=function) if function else phrase("unfilled.region")
     return Finding.of(message, line)
 
@@ -54,7 +54,7 @@ def _bodiless(outline: Outline) -> list[Finding]:
     for region in outline.regions:
         before = "".join(outline.code[max(0, region.first - 20) : region.first])
         if not outline.code_in(region) and before.endswith(":"):
-            return [_unfilled(outline.owner(region.first), region.first)]
+            return [unfilled(outline.owner(region.first), region.first)]
     return []
 
 

@@ -5,12 +5,15 @@ from collections import deque
 from collections.abc import Iterator, ValuesView
 from collections.abc import Mapping as AnyMapping
 from collections.abc import Set as AnySet
+from math import prod
 from numbers import Integral, Number
 from typing import Any
 
 import numpy as np
 
+from grader.files import digest
 from grader.sandbox.child.failures import NoValue, printable
+from grader.sandbox.child.flatten import tensor_numbers
 from grader.sandbox.protocol import MAX_REPLY_BYTES
 from grader.values import (
     MAX_DEPTH,
@@ -19,12 +22,14 @@ from grader.values import (
     Items,
     Mapping,
     Opaque,
+    Printout,
     Table,
     Value,
     Whole,
 )
 
 _LARGE = 10**11
+_MOST_DENSE = MAX_REPLY_BYTES // 9
 _SEQUENCES = (list, tuple, range, deque, Iterator, ValuesView, AnySet)
 
 
@@ -54,7 +59,34 @@ class Capture:
         if isinstance(thing, _SEQUENCES):
             items = [self.value(item, depth + 1) for item in thing]
             return Items(items, ordered=not isinstance(thing, set | frozenset))
+        if hasattr(type(thing), "tocoo"):
+            return self._sparse(thing, depth)
+        if (torch := sys.modules.get("torch")) and isinstance(thing, torch.Tensor):
+            value = self._array(tensor_numbers(thing), depth)
+            rough = thing.is_floating_point() and thing.dtype != torch.float64
+            return Array(value.shape, value.data, rough) if isinstance(value, Array) else value
         return self._from_pandas(thing, depth)
+
+    def parts(self, result: Any, due: int) -> list[Value]:
+        """A result as `due` values. Of a tuple that is too long, the first."""
+        if due == 1 or result is None:
+            return [self.value(result)] * due
+        parts = result[:due] if isinstance(result, tuple) else result
+        parts = parts if isinstance(parts, tuple | list) else [result]
+        if len(parts) == due:
+            return [self.value(part) for part in parts]
+        miscount = Failure("count", str(len(parts)))
+        first = self.value(result) if len(parts) == 1 else miscount
+        return [first, *[miscount] * (due - 1)]
+
+    def _sparse(self, matrix: Any, depth: int) -> Value:
+        """As its dense twin where that is small, and otherwise as its entries."""
+        if prod(matrix.shape) <= _MOST_DENSE:
+            return self._array(matrix.toarray(), depth)
+        (matrix := matrix.tocsr(copy=True)).sum_duplicates()
+        matrix.eliminate_zeros()
+        parts = {"shape": matrix.shape, "places": matrix.nonzero(), "values": matrix.data}
+        return self.value(parts, depth)
 
     def _array(self, array: Any, depth: int) -> Value:
         self._spend(8 * array.size)
@@ -90,6 +122,18 @@ class Capture:
         self._room -= size
         if self._room < 0:
             raise NoValue(Failure("too-large"))
+
+
+def file_value(name: str) -> Value:
+    """Text is compared as printed output is. Any other file must be the same to the byte."""
+    try:
+        with open(name, "rb") as file:
+            content = file.read(MAX_REPLY_BYTES)
+        return Printout(content.decode("utf-8-sig"))
+    except UnicodeError:
+        return f"{len(content)} bytes, {digest(content)[:16]}"
+    except OSError:
+        return Failure("no-file", name)
 
 
 def _number(number: Any) -> Value:

@@ -18,6 +18,7 @@ from grader.sandbox.child.imports import OWN_FOLDER, SiblingFinder
 from grader.sandbox.child.statements import Statement, split
 from grader.sandbox.protocol import Noted, Reply, Running, Setup
 from grader.submission.outline import loose
+from grader.submission.source import Source
 from grader.values import Failure
 
 Scope = dict[str, Any]
@@ -32,7 +33,9 @@ class Modules:
         self._running: tuple[str, int] | None = None
         self.main = setup.sources[0].file
         self.causes = Causes(self._sources)
-        self.finder = SiblingFinder(setup.sources[1:], self._run_sibling)
+        path = setup.module.replace(".", "/") + ".py"
+        itself = [Source(self.main, "", imported_as=path)] if setup.module else []
+        self.finder = SiblingFinder([*setup.sources[1:], *itself], self._run_sibling)
 
     def vet(self) -> Failure | None:
         """What stops the submission from running at all."""

@@ -8,12 +8,13 @@ from types import FrameType
 from typing import Any
 
 from grader.sandbox.child import chance, libraries
-from grader.sandbox.child.capture import Capture
+from grader.sandbox.child.capture import Capture, file_value
 from grader.sandbox.child.failures import own_frames
 from grader.sandbox.child.modules import Modules, Scope
+from grader.sandbox.child.remote import Remote
 from grader.sandbox.child.scripts import Script
 from grader.sandbox.child.streams import Channel, Screen, type_in
-from grader.sandbox.protocol import Noted, Ready, Returned, Setup, Step
+from grader.sandbox.protocol import Crossing, Noted, Ready, Returned, Setup, Step
 from grader.values import Failure, Printout, Value
 
 
@@ -29,7 +30,9 @@ def serve(channel: Channel, on_ready: Callable[[], object]) -> None:
             on_ready()
             channel.send(Ready(os.getpid()))
             runner = Runner(request, channel, folder)
-        elif runner:
+        elif runner and isinstance(request, Crossing):
+            channel.send(runner.remote.answer(request))
+        elif runner and isinstance(request, Step):
             channel.send(Returned(runner.answer(request)))
 
 
@@ -40,6 +43,8 @@ def lay_out(folder: str, files: dict[str, bytes]) -> None:
         for path in (name, f"data/{name}"):
             if (parent := os.path.dirname(path)) and not os.path.isdir(parent):
                 os.makedirs(parent)
+            if os.path.islink(path):
+                os.unlink(path)
             with open(path, "wb", buffering=0) as file:
                 file.write(content)
 
@@ -49,11 +54,13 @@ class Runner:
         self._setup = setup
         self._channel = channel
         self._folder = folder
+        self._laid_out = os.listdir(folder)
         self._screen = Screen(setup.limits.output_kb * 1024, channel.send)
         self._module: Scope | None = None
         self._files_are_fresh = True
         self._files_were_replaced = False
         self.modules = Modules(setup, channel.send)
+        self.remote = Remote(self.modules, channel, self._screen)
         self._obstacle = self.modules.vet()
         sys.stdout = sys.stderr = sys.__stdout__ = self._screen.stream()  # type: ignore[misc]
         # Before the path finder, so that a student's own `utils.py` wins, as it does at home.
@@ -69,7 +76,12 @@ class Runner:
                 values, module = Script(self.modules, self._setup, step).run()
                 self._module = self._module or module
                 return values
-            return [self._program()] if step.kind == "program" else self._call(step)
+            if step.kind in ("test", "runner"):
+                self.remote = Remote(self.modules, self._channel, self._screen)
+                self.remote.scope = self._imported(afresh=step.kind == "runner")
+                return [None] * step.outputs
+            values = [self._program(step.setup)] if step.kind == "program" else self._call(step)
+            return list(map(file_value, step.writes)) or values
         except BaseException as error:
             return [self.modules.causes.of(error)] * step.outputs
         finally:
@@ -82,17 +94,20 @@ class Runner:
         stale = self._files_were_replaced or (runs_whole_file and not self._files_are_fresh)
         if step.files or stale:
             lay_out(self._folder, self._setup.files | step.files)
+        for name in filter(os.path.lexists, step.writes):
+            os.unlink(name)
         if runs_whole_file:
-            libraries.redirect_reading(self._folder, self._setup.files)
+            libraries.redirect_reading(self._folder, [*self._setup.files, *self._laid_out])
         self._files_are_fresh = False
         self._files_were_replaced = bool(step.files)
 
-    def _program(self) -> Value:
-        """Stops at the first error, as Python would."""
+    def _program(self, runner: str) -> Value:
+        """Stops at the first error, as Python would. A `runner` script runs in the file's place."""
         usual, screen = sys.stdout, Screen(self._setup.limits.output_kb * 1024)
         sys.stdout, scope = screen.stream(), self.modules.fresh("__main__")
         try:
-            for statement in self.modules.parsed(self.modules.main):
+            exec(runner, scope)
+            for statement in () if runner else self.modules.parsed(self.modules.main):
                 statement.run(scope)
         except SystemExit:
             pass
@@ -102,11 +117,15 @@ class Runner:
             sys.stdout = usual
         return Printout(screen.kept.decode(errors="replace"))
 
-    def _call(self, step: Step) -> list[Value]:
-        if self._module is None:
+    def _imported(self, afresh: bool = False) -> Scope:
+        if self._module is None or afresh:
             self._module = self.modules.imported()
             chance.reseed()  # Its trials may have drawn numbers.
-        scope = {name: self._function(self._module, name, step) for name in step.names}
+        return self._module
+
+    def _call(self, step: Step) -> list[Value]:
+        module = self._imported()
+        scope = {name: self._function(module, name, step) for name in step.names}
         # The pickle comes from the grader. Nothing that a student wrote is ever unpickled.
         scope |= pickle.loads(step.inputs)
         if step.kind == "plot":
@@ -116,27 +135,17 @@ class Runner:
         if step.setup:
             exec(step.setup, scope)
         result = eval(step.expressions[0], scope)
-        return [figures.collect()] if step.kind == "plot" else self._parts(result, step.outputs)
+        if step.kind == "plot" or step.writes:
+            return [] if step.writes else [figures.collect()]
+        if isinstance(result, tuple) and len(result) > step.outputs > 1:
+            self._channel.send(Noted("extra-results", Failure("count", str(len(result)))))
+        return Capture().parts(result, step.outputs)
 
     def _function(self, module: Scope, name: str, step: Step) -> Any:
         if not step.stand_in or name != step.names[0]:
             return self.modules.look_up(module, name)
         function, order = self.modules.look_up(module, step.stand_in), step.order
         return (lambda *given: function(*(given[n] for n in order))) if order else function
-
-    def _parts(self, result: Any, due: int) -> list[Value]:
-        capture = Capture()
-        if due == 1 or result is None:
-            return [capture.value(result)] * due
-        parts = result if isinstance(result, tuple | list) else [result]
-        if len(parts) > due and isinstance(result, tuple):
-            self._channel.send(Noted("extra-results", Failure("count", str(len(parts)))))
-            parts = parts[:due]
-        if len(parts) == due:
-            return [capture.value(part) for part in parts]
-        miscount = Failure("count", str(len(parts)))
-        first = capture.value(result) if len(parts) == 1 else miscount
-        return [first, *[miscount] * (due - 1)]
 
     def _note_array_as_number(self) -> None:
         caller: FrameType = sys._getframe(2)

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 
 from grader.sandbox.child.failures import printable
-from grader.sandbox.protocol import HEADER_BYTES, Printed, Reply, Setup, Step, frame, requests
+from grader.sandbox.protocol import HEADER_BYTES, Instruction, Printed, Reply, frame, requests
 
 # The first lines go out at once, so that they outlive a hang. The rest wait for the next reply.
 _EAGER_LINES = 50
@@ -18,7 +18,7 @@ class Channel:
         self._incoming = open(incoming, "rb", closefd=False)  # noqa: SIM115
         self._outgoing = outgoing
 
-    def receive(self) -> Setup | Step | None:
+    def receive(self) -> Instruction | None:
         header = self._incoming.read(HEADER_BYTES)
         if not header:
             return None
@@ -55,6 +55,9 @@ class Screen(io.RawIOBase):
 
     def close(self) -> None:
         """Stays open: a student's own wrapper round `sys.stdout.buffer` would close it."""
+
+    def renew(self, room: int) -> None:
+        self._room = room
 
     def deliver(self) -> None:
         if self.kept and self._send:

@@ -1,0 +1,4 @@
+def bmi(weight, height):
+    #********* Begin *********#
+    pass
+    #********* End *********#

@@ -1,0 +1,7 @@
+import numpy as np
+
+
+def cluster(points, k):
+    # *** begin ***
+    pass
+    # *** end ***

@@ -1,0 +1,4 @@
+def shares(counts):
+    # *** begin ***
+    pass
+    # *** end ***

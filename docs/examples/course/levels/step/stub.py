@@ -1,0 +1,7 @@
+import torch
+
+
+def step(model, x, y, rate):
+    # *** begin ***
+    pass
+    # *** end ***

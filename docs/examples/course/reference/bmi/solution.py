@@ -1,0 +1,4 @@
+def bmi(weight, height):
+    #********* Begin *********#
+    return weight / height**2
+    #********* End *********#

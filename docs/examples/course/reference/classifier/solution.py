@@ -1,0 +1,9 @@
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+
+def train(X, y):
+    # *** begin ***
+    return make_pipeline(StandardScaler(), LogisticRegression()).fit(X, y)
+    # *** end ***

@@ -1,0 +1,48 @@
+"""The packages that a course's requirements.txt lists."""
+
+import re
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from grader.errors import GraderError
+from grader.files import readings
+
+REQUIREMENTS = "requirements.txt"
+
+
+class Libraries(NamedTuple):
+    """What they are imported as, and each one's name with its installed version."""
+
+    modules: tuple[str, ...] = ()
+    versions: str = ""
+
+
+def read_libraries(path: Path) -> Libraries:
+    if not path.exists():
+        return Libraries()
+    from importlib import metadata
+
+    from packaging.requirements import InvalidRequirement, Requirement
+
+    modules, versions, lacking = set[str](), [], []
+    for number, line in enumerate("".join(readings(path.read_bytes())[:1]).split("\n"), 1):
+        if not (line := re.sub(r"(^|\s)(#|--|-[if]\b|\\$).*", "", line).strip()):
+            continue
+        try:
+            wanted = Requirement(line)
+        except InvalidRequirement:
+            raise GraderError("course.bad-requirement", path=path, line=number) from None
+        if wanted.marker and not wanted.marker.evaluate():
+            continue
+        found = next(iter(metadata.distributions(name=wanted.name)), None)
+        if not found or not wanted.specifier.contains(version := found.version, prereleases=True):
+            lacking.append(line)
+            continue
+        versions.append(f"{wanted.name} {version}")
+        tops = re.findall(r"(?m)^([A-Za-z]\w*)(?:/__init__)?\.py,", found.read_text("RECORD") or "")
+        modules.update(tops)
+    if lacking:
+        names = ", ".join(lacking)
+        raise GraderError("course.libraries-missing", names=names, python=sys.executable, path=path)
+    return Libraries(tuple(sorted(modules - {"numpy"})), " ".join(versions))

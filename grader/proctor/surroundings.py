@@ -1,0 +1,60 @@
+"""What a test may change around the student's code: seeds, `input`, `print`, `open` and stdin."""
+
+import builtins
+import faulthandler
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from grader.sandbox.child import chance
+
+TEST_SECONDS = 120
+_SEEDERS = {"random": "seed", "numpy.random": "seed", "torch": "manual_seed"}
+_USUAL = {name: getattr(builtins, name) for name in ("input", "print", "open")}
+_seeds: list[tuple[str, str, Any]] = []
+
+
+class Surroundings:
+    def __init__(self) -> None:
+        self._stdin = sys.stdin
+
+    def reseed(self) -> None:
+        chance.reseed()
+        for name, function in _SEEDERS.items():
+            if (module := sys.modules.get(name)) and "watched" not in dir(
+                getattr(module, function)
+            ):
+                setattr(module, function, _watched(name, function, getattr(module, function)))
+        _seeds.clear()
+
+    def take_seeds(self) -> list[tuple[str, str, Any]]:
+        """Those that the test has set since it last called the student's code."""
+        taken, _seeds[:] = _seeds[:], []
+        return taken
+
+    def patches(self) -> dict[str, Any]:
+        now = {name: getattr(builtins, name) for name in _USUAL}
+        patched = {name: now[name] for name, usual in _USUAL.items() if now[name] is not usual}
+        if sys.stdin is not self._stdin:
+            patched = {"stdin": sys.stdin, "input": now["input"], **patched}
+        lent = {name: _by_proxy(one) for name, one in patched.items() if name != "stdin"}
+        return patched | lent
+
+
+def _by_proxy(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A local function is always lent, where a library's would be looked up inside."""
+    return lambda *args, **kwargs: function(*args, **kwargs)
+
+
+def _watched(module: str, name: str, seed: Callable[..., Any]) -> Callable[..., Any]:
+    def watched(*args: Any, **kwargs: Any) -> Any:
+        _seeds.append((module, name, next(iter([*args, *kwargs.values()]), None)))
+        return seed(*args, **kwargs)
+
+    vars(watched)["watched"] = True
+    return watched
+
+
+def arm_backstop(seconds: float = TEST_SECONDS) -> None:
+    """Ends this process if it hangs where no signal can reach it."""
+    faulthandler.dump_traceback_later(seconds + 30, exit=True, file=2)

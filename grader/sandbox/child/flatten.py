@@ -1,0 +1,155 @@
+"""Write the student's objects for the proctor: plain data as a copy, and the rest as handles.
+
+Anything but a bare number or a short text becomes `[tag, ...]`. `proctor/rebuild.py` reads it.
+"""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from grader.sandbox.child.failures import NoValue
+from grader.sandbox.protocol import MAX_BULK_BYTES, MAX_REPLY_BYTES
+from grader.values import Failure
+
+Flat = Any
+_MAX_DEPTH = 60
+_SHORT = 200
+_SEQUENCES = {"list", "tuple", "set", "frozenset", "deque", "dict_keys", "dict_items", "Size"}
+_MAPPINGS = {"dict", "OrderedDict", "Counter", "defaultdict"}
+_HOMES = {"builtins", "collections", "datetime", "decimal", "fractions", "pathlib"}
+_HOMES |= {"numpy", "pandas", "scipy", "torch"}
+
+
+class Tangled(Exception):
+    """It holds itself, or is nested too deep to copy."""
+
+
+class Flattener:
+    """`known` are objects that the proctor has too, by number. `refer` writes a handle."""
+
+    def __init__(self, known: list[Any], refer: Callable[[Any, "Flattener"], Flat]) -> None:
+        self.bulk = bytearray()
+        self._kept = list(known)  # So that no id is used again meanwhile.
+        self._numbers = {id(thing): number for number, thing in enumerate(known)}
+        self._refer, self._depth, self._room = refer, 0, MAX_REPLY_BYTES
+
+    def flat(self, thing: Any) -> Flat:
+        kind = type(thing)
+        self._room -= 3
+        if self._room < 0 or len(self.bulk) > MAX_BULK_BYTES:
+            raise NoValue(Failure("too-large"))
+        if thing is None or kind is float or kind is bool:
+            return thing
+        if kind is int:
+            return thing if abs(thing) < 1 << 63 else ["int", hex(thing)]
+        if kind is str:
+            if len(thing) < _SHORT and thing.isprintable():
+                return thing
+            return ["str", self._size(thing.encode(errors="surrogatepass"))]
+        if id(thing) in self._numbers:
+            return ["same", self._numbers[id(thing)]]
+        flat = self.contents(thing)
+        self._numbers[id(thing)] = len(self._kept)
+        self._kept.append(thing)
+        return flat
+
+    def contents(self, thing: Any) -> Flat:
+        if (depth := self._depth) > _MAX_DEPTH:
+            raise Tangled
+        self._depth += 1
+        home, name = str(type(thing).__module__).partition(".")[0], type(thing).__name__
+        copy = home in _HOMES and (self._standard(thing, name) or self._numeric(thing, home))
+        flat = copy or self._refer(thing, self)
+        self._depth = depth
+        return flat
+
+    def _size(self, content: bytes) -> int:
+        self.bulk += content
+        return len(content)
+
+    def _each(self, things: Any) -> list[Flat]:
+        return [self.flat(thing) for thing in things]
+
+    def _standard(self, thing: Any, name: str) -> Flat:
+        if name in _SEQUENCES:
+            return [name, self._each(thing)]
+        if name in _MAPPINGS:
+            factory = getattr(getattr(thing, "default_factory", None), "__name__", "")
+            return [name, self._each(thing), self._each(thing.values()), factory]
+        match name:
+            case "bytes" | "bytearray":
+                return [name, self._size(thing)]
+            case "complex":
+                return [name, thing.real, thing.imag]
+            case "range":
+                return [name, *self._each([thing.start, thing.stop, thing.step])]
+            case "date" | "datetime" | "time" | "Timestamp" | "Timedelta":
+                return [name, thing.isoformat()]
+            case "timedelta":
+                return [name, thing.days, thing.seconds, thing.microseconds]
+            case "Decimal":
+                return [name, str(thing)]
+            case "Fraction":
+                return [name, *self._each(thing.as_integer_ratio())]
+            case "NAType" | "NaTType":
+                return [name]
+        return None
+
+    def _numeric(self, thing: Any, home: str) -> Flat:
+        if isinstance(thing, np.dtype):
+            return ["dtype", thing.str]
+        if isinstance(thing, np.generic) or type(thing) in (np.ndarray, np.matrix):
+            tag = "scalar" if isinstance(thing, np.generic) else type(thing).__name__
+            return None if thing.dtype.kind in "VT" else [tag, self._block(np.asarray(thing))]
+        if home == "pandas":
+            return self._pandas(thing, sys.modules[home])
+        if home == "torch":
+            return self._torch(thing, sys.modules[home])
+        if home == "scipy" and hasattr(thing, "tocoo") and thing.ndim == 2:
+            spread = thing.tocoo()
+            blocks = map(self._block, (spread.data, spread.row, spread.col))
+            return ["sparse", type(thing).__name__, list(map(int, thing.shape)), *blocks]
+        return None
+
+    def _block(self, array: Any) -> Flat:
+        if array.dtype.kind == "O":
+            return ["O", array.shape, self._each(array.ravel().tolist())]
+        return [array.dtype.str, array.shape, self._size(array.tobytes())]
+
+    def _column(self, column: Any) -> Flat:
+        if str(column.dtype) == "category":
+            codes, names = np.asarray(column.array.codes), column.array.categories
+            return ["category", self._block(codes), self._column(names), column.array.ordered]
+        own = isinstance(column.dtype, np.dtype)
+        return [str(column.dtype), self._block(column.to_numpy(None if own else object))]
+
+    def _pandas(self, thing: Any, pandas: Any) -> Flat:
+        if isinstance(thing, pandas.Index):
+            levels = [self._column(thing.get_level_values(n)) for n in range(thing.nlevels)]
+            return ["Index", levels, self._each(thing.names), getattr(thing, "freqstr", None)]
+        if isinstance(thing, pandas.Series):
+            return ["Series", self._column(thing), *self._each([thing.index, thing.name])]
+        if isinstance(thing, pandas.DataFrame):
+            columns = [self._column(column) for _name, column in thing.items()]
+            return ["DataFrame", columns, *self._each([thing.index, thing.columns])]
+        if isinstance(thing, pandas.api.extensions.ExtensionArray):
+            return ["pandas.array", self._column(pandas.Series(thing))]
+        if isinstance(thing, pandas.Interval):
+            return ["Interval", *self._each([thing.left, thing.right]), thing.closed]
+        return ["Period", str(thing), thing.freqstr] if isinstance(thing, pandas.Period) else None
+
+    def _torch(self, thing: Any, torch: Any) -> Flat:
+        if isinstance(thing, torch.dtype | torch.device):
+            return [f"torch.{type(thing).__name__}", str(thing).removeprefix("torch.")]
+        if not isinstance(thing, torch.Tensor):
+            return None
+        grad = self.flat(thing.grad) if thing.is_leaf else None
+        kind = str(thing.dtype).removeprefix("torch.")
+        return ["Tensor", self._block(tensor_numbers(thing)), kind, thing.requires_grad, grad]
+
+
+def tensor_numbers(tensor: Any) -> Any:
+    dense = tensor.detach().to_dense()
+    return (dense.float() if "bfloat" in str(dense.dtype) else dense).numpy(force=True)

@@ -1,0 +1,291 @@
+"""Do what the proctor asks: call, read and compare the student's objects on a test's behalf."""
+
+import collections
+import io
+import os
+import pickle
+import sys
+import threading
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path, PurePath
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec import msgpack
+
+from grader.sandbox.child import chance
+from grader.sandbox.child.failures import NoValue, printable
+from grader.sandbox.child.flatten import Flat, Flattener, Tangled, tensor_numbers
+from grader.sandbox.child.modules import Modules, Scope
+from grader.sandbox.child.streams import Channel, Screen
+from grader.sandbox.protocol import MAX_REPLY_BYTES, Crossing, Upshot
+from grader.values import Failure
+
+SPECIAL_METHODS = """
+    call len iter next reversed contains getitem setitem delitem enter exit float int index complex
+    abs neg pos invert round hash instancecheck subclasscheck
+""".split()  # noqa: SIM905
+PLAIN_TYPES = (bool, int, float, complex, str, bytes, list, tuple, dict, set, frozenset)
+# These end a test, whatever it would have made of an exception.
+_HALTS = ("forbidden", "library-blocked", "memory", "no-package", "syntax", "too-large")
+_OUTPUT_BYTES = 1 << 20
+# The one whose message is being unpickled.
+_current: "Remote"
+
+
+class Preamble(NamedTuple):
+    """What goes before a request. In a new process, `named` has the handles to make again."""
+
+    reseed: bool
+    seeds: list[tuple[str, str, Any]]
+    named: dict[int, str]
+    first_number: int
+    # Files that the test names, each with its contents if it has any.
+    files: dict[str, bytes | None]
+
+
+class Remote:
+    def __init__(self, modules: Modules, channel: Channel, screen: Screen) -> None:
+        self.modules, self._channel, self._screen = modules, channel, screen
+        self.scope: Scope = {}
+        self.objects: dict[int, Any] = {}
+        self.loans: dict[int, Borrowed] = {}
+        self._numbers: dict[int, int] = {}
+        self._next = 0
+        self._lock = threading.RLock()
+
+    def answer(self, request: Crossing) -> Crossing:
+        global _current
+        _current, messages = self, pickle.Unpickler(io.BytesIO(request.body))
+        preamble: Preamble = messages.load()
+        tracked, before, usual = [], [], sys.stdin
+        shadowed: Scope = {}
+        try:
+            self._prepare(preamble)
+            function, args, kwargs, patches = messages.load()
+            before = list(map(_state, tracked := messages.load()))
+            sys.stdin = patches.pop("stdin", usual)
+            self.scope |= (shadowed := {n: p for n, p in patches.items() if n not in self.scope})
+            upshot = Upshot("value", function(*args, **kwargs))
+        except BaseException as error:
+            failure = self.modules.causes.of(error)
+            halts = failure.cause in _HALTS
+            upshot = Upshot("halted" if halts else "raised", None if halts else error)
+            upshot.failure = failure
+        sys.stdin = usual
+        for name in shadowed:
+            self.scope.pop(name, None)
+        pairs = enumerate(zip(tracked, before, strict=False))
+        upshot.changed = [(n, thing) for n, (thing, was) in pairs if _state(thing)[0] != was[0]]
+        upshot.files = list(_written(preamble.files).items()) if preamble.files else []
+        return self._written_out(upshot, tracked)
+
+    def _prepare(self, preamble: Preamble) -> None:
+        self._screen.renew(_OUTPUT_BYTES)
+        self._next = max(self._next, preamble.first_number)
+        for number, name in preamble.named.items():
+            with suppress(NoValue):
+                self.objects[number] = thing = self.modules.look_up(self.scope, name)
+                self._numbers[id(thing)] = number
+        if preamble.reseed:
+            chance.reseed()
+        for module, function, seed in preamble.seeds:
+            getattr(import_module(module), function)(seed)
+        for name, content in preamble.files.items():
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            if name.endswith("/"):
+                os.makedirs(name, exist_ok=True)
+            elif not os.path.islink(name):
+                Path(name).unlink(True) if content is None else Path(name).write_bytes(content)
+
+    def ask(self, *question: Any) -> Any:
+        """Put a question to something that the test has lent, and serve it meanwhile."""
+        with self._lock:
+            self._channel.send(self._written_out(Upshot("asks", list(question)), []))
+            while isinstance(message := self._channel.receive(), Crossing):
+                if not message.bulk:
+                    self._channel.send(self.answer(message))
+                    continue
+                value, error = pickle.loads(message.bulk)
+                if error:
+                    raise error
+                return value
+        os._exit(0)
+
+    def _written_out(self, upshot: Upshot, tracked: list[Any]) -> Crossing:
+        self._screen.deliver()
+        try:
+            try:
+                return self._flattened(upshot, tracked, copy=True)
+            except Tangled:
+                return self._flattened(upshot, tracked, copy=False)
+        except Exception as error:
+            failure = self.modules.causes.of(error)
+            return Crossing(msgpack.encode(Upshot("halted", failure=failure)))
+
+    def _flattened(self, upshot: Upshot, tracked: list[Any], copy: bool) -> Crossing:
+        writer = Flattener(tracked, self._refer)
+        value = writer.flat(upshot.value) if copy else self._refer(upshot.value, writer)
+        changed = [(number, writer.contents(thing)) for number, thing in upshot.changed]
+        files = [(name, writer.flat(content)) for name, content in upshot.files]
+        body = msgpack.encode(Upshot(upshot.kind, value, changed, files, upshot.failure))
+        if len(body) > MAX_REPLY_BYTES:
+            raise NoValue(Failure("too-large"))
+        return Crossing(body, bytes(writer.bulk))
+
+    def _refer(self, thing: Any, writer: Flattener) -> Flat:
+        kind = type(thing)
+        if kind is Borrowed:
+            return ["lent", thing._loan]
+        if issubclass(kind, BaseException) and "_loan" in vars(thing):
+            return ["lent", vars(thing)["_loan"]]
+        if any(thing is plain for plain in (*PLAIN_TYPES, type(None))):
+            return ["type", thing.__name__]
+        if (number := self._numbers.get(id(thing))) is None:
+            number = self._numbers[id(thing)] = self._next = self._next + 1
+            self.objects[number] = thing
+        if issubclass(kind, type) and issubclass(thing, BaseException):
+            bases = [base for base in thing.__bases__ if issubclass(base, BaseException)]
+            return ["error-type", number, thing.__module__, thing.__name__, writer.flat(bases)]
+        if issubclass(kind, BaseException):
+            fields = {name: value for name, value in vars(thing).items() if name[0] != "_"}
+            return ["error", number, *map(writer.flat, (kind, thing.args, str(thing), fields))]
+        has = [n for n, name in enumerate(SPECIAL_METHODS) if getattr(kind, f"__{name}__", None)]
+        has = has if issubclass(kind, type) else [n for n in has if _is_its_own(kind, n)]
+        path = str(thing) if issubclass(kind, PurePath) else ""
+        return ["handle", number, printable(kind.__name__), has, path]
+
+
+def _is_its_own(kind: type, method: int) -> bool:
+    """And not its metaclass's: every class can be called, but not every instance."""
+    return any(f"__{SPECIAL_METHODS[method]}__" in vars(base) for base in kind.__mro__)
+
+
+def _state(thing: Any) -> tuple[object, object]:
+    """What shows whether an argument has changed; and its parts, so that their ids stay theirs."""
+    if isinstance(thing, list | collections.deque | dict | set):
+        parts = [*thing, *thing.values()] if isinstance(thing, dict) else list(thing)
+        return list(map(id, parts)), parts
+    if isinstance(thing, bytearray | np.ndarray):
+        block = np.ascontiguousarray(thing)
+        return (block.shape, block.dtype, zlib.crc32(block.ravel().tobytes())), None
+    if hasattr(thing, "requires_grad"):
+        grad = thing.grad if thing.is_leaf else None
+        return [t is not None and _state(tensor_numbers(t))[0] for t in (thing, grad)], None
+    if hasattr(thing, "tocoo"):
+        return [_state(getattr(thing.tocoo(), part))[0] for part in ("data", "row", "col")], None
+    columns = [column for _name, column in thing.items()] if thing.ndim == 2 else [thing]
+    labels = [(axis.names, axis.tolist()) for axis in thing.axes]
+    return zlib.crc32(pickle.dumps([labels, [(str(c.dtype), c.tolist()) for c in columns]])), None
+
+
+def _written(named: dict[str, bytes | None]) -> dict[str, bytes]:
+    paths = [
+        p for name in named for p in (Path(name).rglob("*") if name[-1] == "/" else [Path(name)])
+    ]
+    now = {p.as_posix(): p.read_bytes() for p in paths if p.is_file() and not p.is_symlink()}
+    return {name: content for name, content in now.items() if content != named.get(name)}
+
+
+class Borrowed:
+    """Something of the test's. All that is done to it is a question for the proctor."""
+
+    _loan: int
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") and name != "__name__":
+            raise AttributeError(name)
+        return _current.ask(self._loan, "getattr", (name,), {})
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        _current.ask(self._loan, "setattr", (name, value), {})
+
+    def __exit__(self, *error: Any) -> Any:
+        return _current.ask(self._loan, "exit", (*error[:2], None), {})
+
+
+def _asking(action: str) -> Callable[..., Any]:
+    return lambda self, /, *args, **kwargs: _current.ask(self._loan, action, args, kwargs)
+
+
+LENT_ACTIONS = "call len iter next contains getitem setitem enter bool str".split()  # noqa: SIM905
+for _action in LENT_ACTIONS:
+    setattr(Borrowed, f"__{_action}__", _asking(_action))
+
+
+# The proctor's pickles call the rest.
+
+
+def own(number: int) -> Any:
+    return _current.objects[number]
+
+
+def borrowed(number: int) -> Borrowed:
+    if number not in _current.loans:
+        vars(_current.loans.setdefault(number, Borrowed()))["_loan"] = number
+    return _current.loans[number]
+
+
+def borrowed_error(number: int, kind: type[BaseException], args: tuple[Any, ...]) -> BaseException:
+    vars(error := kind.__new__(kind)).update(_loan=number)
+    error.args = args
+    return error
+
+
+def named_tuple(name: str, fields: tuple[str, ...], values: tuple[Any, ...]) -> Any:
+    return collections.namedtuple(name, fields, rename=True)(*values)
+
+
+def tensor(is_parameter: bool, numbers: Any, kind: Any, needs_grad: bool, grad: Any) -> Any:
+    import torch
+
+    made = torch.from_numpy(numbers).to(kind)
+    made = torch.nn.Parameter(made, needs_grad) if is_parameter else made.requires_grad_(needs_grad)
+    made.grad = grad
+    return made
+
+
+def look_up(name: str) -> Any:
+    return _current.modules.look_up(_current.scope, name)
+
+
+def assign(name: str, *value: Any) -> None:
+    """With no value, deletes."""
+    _current.scope.pop(name, None)
+    _current.scope.update(zip([name], value, strict=False))
+
+
+def leave(manager: Any, error: BaseException | None) -> Any:
+    return manager.__exit__(error and type(error), error, None)
+
+
+def own_names() -> list[str]:
+    """For `import *`: not what the file has only imported."""
+
+    def is_own(thing: Any) -> bool:
+        home = getattr(thing, "__module__", None) if callable(thing) else "submission"
+        return not isinstance(thing, ModuleType) and home == "submission"
+
+    return [name for name, thing in _current.scope.items() if name[0] != "_" and is_own(thing)]
+
+
+def origin(name: str) -> str:
+    """Where a module, or a library's function, was imported from."""
+    is_module = isinstance(thing := look_up(name), ModuleType)
+    home = thing if is_module else callable(thing) and sys.modules.get(thing.__module__)
+    if not home or not home.__spec__ or home.__loader__ is _current.modules.finder:
+        return ""
+    return str(home.__name__ if is_module else f"{home.__name__}:{thing.__name__}")
+
+
+def plain(thing: Any) -> list[Any]:
+    """The data in an instance of a subclass of a plain type, such as a named tuple; or nothing."""
+    kinds = (*PLAIN_TYPES[1:], np.ndarray)
+    kind = next((kind for kind in kinds if issubclass(type(thing), kind)), None)
+    if kind is str:
+        return [str.__str__(thing)]
+    return [np.asarray(thing) if kind is np.ndarray else kind(thing)] if kind else []
