@@ -29,3 +29,7 @@ class Unreadable(Explained):
 
 class Ungradable(GraderError):
     """One submission needs what this machine cannot give it. Others can still be graded."""
+
+
+class TooMuch(GraderError):
+    """A student has passed one of the server's limits."""

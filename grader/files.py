@@ -66,11 +66,13 @@ def user_folder() -> Path:
     return user_data_path("level-grader", appauthor=False)
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """Replace `path` in one step."""
+def write_whole(path: Path, content: bytes, private: bool = False) -> None:
+    """Replace `path` in one step. A `private` file is for its owner alone."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{os.urandom(8).hex()}.grader-partial")
     try:
+        if private:
+            partial.touch(0o600)
         partial.write_bytes(content)
         partial.replace(path)
     except OSError as error:

@@ -2,19 +2,20 @@ const body = document.querySelector("#students tbody");
 const search = document.querySelector("#search");
 const more = document.querySelector("#more");
 const headers = [...document.querySelectorAll("#students th")];
-const groups = [...document.querySelectorAll("details")];
+const groups = () => [...document.querySelectorAll("details")];
 const collator = new Intl.Collator(document.documentElement.lang, { numeric: true });
 const plain = text => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 // Scores are not searched, and no word runs from one cell into the next.
-const rows = [...body.rows].map(row => ({
+const read = table => [...table.rows].map(row => ({
   row,
   text: plain([...row.cells].filter(cell => !cell.dataset.score).map(cell => cell.textContent).join("\n")),
 }));
+let rows = read(body);
 // Kept in the browser's history, so that Back finds the page as it was left.
 const view = { search: "", column: null, sign: 1, all: false, open: null, ...history.state };
 
 function remember() {
-  view.open = groups.filter(group => group.open).map(group => group.id);
+  view.open = groups().filter(group => group.open).map(group => group.id);
   history.replaceState({ ...view, scroll: scrollY }, "");
 }
 
@@ -57,8 +58,20 @@ addEventListener("click", event => event.target.closest("a") && remember());
 addEventListener("beforeprint", () => show(true));
 addEventListener("afterprint", () => show());
 
+function restore() {
+  if (view.open) groups().forEach(group => { group.open = view.open.includes(group.id); });
+  sort();
+  show();
+}
+
+// The served page brings a newer copy of itself.
+addEventListener("newer", ({ detail: fresh }) => {
+  remember();
+  document.querySelector("#overview").replaceWith(fresh.querySelector("#overview"));
+  rows = read(fresh.querySelector("#students tbody"));
+  restore();
+});
+
 search.value = view.search;
-if (view.open) groups.forEach(group => { group.open = view.open.includes(group.id); });
-sort();
-show();
+restore();
 if (view.scroll) scrollTo(0, view.scroll);

@@ -27,7 +27,7 @@ def in_source():
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "_":
                 found.append(ast.literal_eval(node.args[0]))
-    for path in sorted([*ROOT.glob("templates/*.html"), *ROOT.glob("templates/*.txt")]):
+    for path in sorted([*ROOT.glob("templates/**/*.html"), *ROOT.glob("templates/*.txt")]):
         extracted = extract.extract_from_file("jinja2", path, options={"silent": "false"})
         found += [message for _line, message, *_rest in extracted]
     return sorted(set(found))

@@ -9,7 +9,7 @@ from grader.classroom.people import Person
 from grader.classroom.roster import cell_at, columns
 from grader.classroom.times import read_deadline
 from grader.errors import GraderError
-from grader.files import digest
+from grader.files import digest, write_whole
 from grader.submission.placement import level_named
 from grader.tables import number, read_sheets
 
@@ -56,6 +56,14 @@ class Adjustment:
     def applied_to(self, score: float | None) -> float | None:
         score = score if self.score is None else self.score
         return None if score is None else max(0, score + self.change)
+
+
+def current(folder: Path, levels: list[str]) -> tuple[list[Adjustment], str]:
+    """Those in a results folder, with their file's digest. A blank one is made if there is none."""
+    if not (path := folder / FILE).exists():
+        write_whole(path, BLANK)
+    mark = digest(path.read_bytes())
+    return read_adjustments(path, levels), mark
 
 
 def read_adjustments(path: Path, levels: list[str]) -> list[Adjustment]:

@@ -13,19 +13,19 @@ from grader.classroom import adjustments, sheets
 from grader.classroom.gradebook import Gradebook, anchored_book
 from grader.classroom.intake.download import Download
 from grader.classroom.intake.layouts import open_download
-from grader.classroom.ledger import Ledger, open_ledger, sole_batch
+from grader.classroom.ledger import Ledger, open_ledger, sole_use
 from grader.classroom.marking import Bundle, Marked, mark_students
 from grader.classroom.marks import Mark, Row
 from grader.classroom.outputs import OwnFiles
 from grader.classroom.overview import Overview
 from grader.classroom.request import Request, amend
 from grader.classroom.roster import read_roster
-from grader.classroom.taking_in import take_in
-from grader.files import digest, remove_partial_files, write_whole
+from grader.classroom.taking_in import set_levels, take_in, usual_levels
+from grader.files import digest, remove_partial_files
 from grader.grading.api import Grader
 from grader.grading.jobs import Recipe
 from grader.grading.pool import as_they_finish
-from grader.i18n import phrase
+from grader.i18n import Words, _, phrase
 from grader.render.html import Pages
 
 OUTPUTS = ("grades.csv", "grades.xlsx", "index.html")
@@ -35,18 +35,26 @@ Progressing = Callable[[Iterable[Marked], int], Iterable[Marked]]
 
 @contextmanager
 def open_batch(
-    grader: Grader, path: Path, out: Path, request: Request, require_sandbox: Callable[[], None]
+    grader: Grader,
+    path: Path | None,
+    out: Path,
+    request: Request,
+    require_sandbox: Callable[[], None],
 ) -> Iterator["Batch"]:
-    """Nothing is written until all that was given has been read, and the sandbox is proven."""
+    """Nothing is written until all that was given has been read, and the sandbox is proven.
+
+    With no download at `path`, what is in the ledger is brought up to date.
+    """
     roster = read_roster(request.roster) if request.roster else None
     request = request.for_course(grader.course)
-    download = open_download(path, grader.course, {out, (request.roster or out).resolve()})
+    ours = {out, (request.roster or out).resolve()}
+    download = open_download(path, grader.course, ours) if path else None
     require_sandbox()
-    with sole_batch(out), open_ledger(out, create=True) as ledger:
+    with sole_use(out, "batch"), open_ledger(out, create=bool(path)) as ledger:
         batch = Batch(grader, ledger)
         with ledger.transaction():
             due = ledger.settings().policy.due
-            ledger.save_settings(amend(ledger.settings(), request, roster))
+            ledger.save_settings(amend(ledger.settings(), request, roster, is_new_work=bool(path)))
             batch.take_in(path, download)
         if due not in (None, batch.book.settings.policy.due):
             batch.book.advice.append(phrase("concern.deadline-moved", old=f"{due:%Y-%m-%d %H:%M}"))
@@ -61,22 +69,21 @@ class Batch:
         self._grader, self._ledger, self._outputs = grader, ledger, OwnFiles(ledger)
         self._pages = Pages(grader.course.root)
         self.unchanged = self.faults = 0
-        self.layout = ""
+        self.layout = _("no new download")
         for name in OUTPUTS:
             self._outputs.require_ours(name)
         remove_partial_files(ledger.folder)
-        if not (path := ledger.folder / adjustments.FILE).exists():
-            write_whole(path, adjustments.BLANK)
-        self._adjustments_digest = digest(path.read_bytes())
-        self._adjustments = adjustments.read_adjustments(path, grader.course.names)
-
-    def take_in(self, path: Path, download: Download) -> None:
-        seen = self._ledger.last_number()
-        concerns = take_in(self._grader, self._ledger, path, download)
-        self.book, self.layout = (
-            anchored_book(self._ledger, self._adjustments, seen),
-            download.layout,
+        self._adjustments, self._adjustments_digest = adjustments.current(
+            ledger.folder, grader.course.names
         )
+
+    def take_in(self, path: Path | None, download: Download | None) -> None:
+        ledger, seen, concerns = self._ledger, self._ledger.last_number(), list[Words]()
+        if path and download:
+            concerns, self.layout = take_in(self._grader, ledger, path, download), download.layout
+        else:
+            set_levels(self._grader, ledger, usual_levels(self._grader.course, ledger.settings()))
+        self.book = anchored_book(ledger, self._adjustments, seen)
         self.book.concerns += concerns
 
     def grade(self, pool: Executor, jobs: int, progress: Progressing) -> None:
@@ -114,8 +121,8 @@ class Batch:
                 submissions[key] = ledger.submission(attempt.code)
                 continue
             results[key] = stored
-            if not _has_result(mark, attempt.code):  # A classmate's very same file was just graded.
-                mark.summaries[attempt.code] = ledger.summary(fingerprint)
+            if summary := ledger.summary(fingerprint):  # A classmate's same file may be just done.
+                mark.summaries[attempt.code] = summary
         return Bundle(recipe, book.settings.seed, place, row, results, submissions)
 
     def _keep(self, marked: list[Marked]) -> list[Marked]:

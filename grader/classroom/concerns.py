@@ -7,7 +7,7 @@ from itertools import product
 
 from grader.classroom.marks import Row
 from grader.classroom.people import Person, squashed
-from grader.classroom.records import Policy
+from grader.classroom.records import Settings
 from grader.i18n import Words, phrase
 
 
@@ -38,12 +38,13 @@ def concerns_about(rows: list[Row]) -> None:
             row.concerns.append(phrase("left-out", file=listed, reason=reason))
 
 
-def advice(rows: list[Row], policy: Policy) -> list[Words]:
+def advice(rows: list[Row], settings: Settings) -> list[Words]:
+    policy = settings.policy
     counted = [(lv, m.attempt) for row in rows for lv, m in row.marks.items() if m.attempt]
     answered = Counter(level for level, _attempt in counted)
     found: list[Words] = [
         phrase("concern.few-answered", level=level, count=answered[level])
-        for level in (rows[0].marks if rows else ())
+        for level in (rows[0].marks if rows and not settings.asked else ())
         if 5 * answered[level] <= max(answered.values(), default=0)
     ]
     undated = sum(not (a.time or a.serial or a.late or a.time_unread) for _level, a in counted)

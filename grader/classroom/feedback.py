@@ -37,6 +37,8 @@ def export_feedback(folder: Path, target: Path) -> tuple[int, list[Phrase]]:
             for address, rows in readers.items():
                 shared = len(rows) > 1 or bool(rows[0].person.group)
                 page = _group_page(ledger, book, rows[0]) if shared else None
+                if not page and rows[0].has_served_work:  # Which is newer than their page.
+                    page = Pages().report(counted_results(ledger, book, rows[0]), rows[0]).encode()
                 name = zipfile.ZipInfo(f"{address}feedback.html")
                 archive.writestr(
                     name, page or (folder / rows[0].page).read_bytes(), zipfile.ZIP_DEFLATED
@@ -50,6 +52,10 @@ def _group_page(ledger: Ledger, book: Gradebook, row: Row) -> bytes | None:
     """Every member gets it, so it holds no one member's total or adjustments."""
     if not any(sender.person.name != row.person.name for sender in row.senders):
         return None
+    return Pages().report(counted_results(ledger, book, row)).encode()
+
+
+def counted_results(ledger: Ledger, book: Gradebook, row: Row) -> list[Result]:
     counted = [(level, mark.attempt) for level, mark in row.marks.items() if mark.attempt]
     stored = [ledger.result(book.fingerprint(level, attempt)) for level, attempt in counted]
-    return Pages().report([msgpack.decode(one, type=Result) for one in stored if one]).encode()
+    return [msgpack.decode(one, type=Result) for one in stored if one]

@@ -41,7 +41,7 @@ class Gradebook:
             mark.settle()
         concerns_about(self.rows)
         # The same, where everyone still has a score.
-        self.advice = advice(self.rows, settings.policy)
+        self.advice = advice(self.rows, settings)
         self._name_pages()
 
     def fingerprint(self, level: str, attempt: Attempt) -> str:

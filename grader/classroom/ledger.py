@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from functools import lru_cache
 from pathlib import Path
 from secrets import randbits
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import json
 
@@ -44,22 +44,24 @@ def open_ledger(folder: Path, create: bool) -> Iterator[Ledger]:
         raise GraderError("store.absent", path=folder)
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as database:
+        with closing(
+            sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+        ) as database:
             yield Ledger(folder, database)
     except sqlite3.Error as error:
         raise GraderError("store.failed", path=path, error=error) from error
 
 
 @contextmanager
-def sole_batch(folder: Path) -> Iterator[None]:
+def sole_use(folder: Path, by: Literal["batch", "server"]) -> Iterator[None]:
     """A lock that the system frees however the process ends."""
     folder.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(folder / ".batch.lock", timeout=1)) as lock:
+    with closing(sqlite3.connect(folder / f".{by}.lock", timeout=1)) as lock:
         try:
             lock.execute("PRAGMA journal_mode = OFF")
             lock.execute("BEGIN EXCLUSIVE")
         except sqlite3.OperationalError:
-            raise GraderError("store.busy", path=folder) from None
+            raise GraderError(f"store.busy-{by}", path=folder) from None
         yield
 
 
@@ -153,9 +155,9 @@ class Ledger:
         rows = self.sql("SELECT fingerprint, summary FROM results")
         return {key: _summary(summary) for key, summary in rows if key in wanted}
 
-    def summary(self, fingerprint: str) -> Summary:
-        query = "SELECT summary FROM results WHERE fingerprint = ?"
-        return _summary(self.one(query, fingerprint))
+    def summary(self, fingerprint: str) -> Summary | None:
+        stored = self.one("SELECT summary FROM results WHERE fingerprint = ?", fingerprint)
+        return _summary(stored) if stored else None
 
     def result(self, fingerprint: str) -> bytes:
         """Empty if there is none."""

@@ -10,7 +10,7 @@ from grader.classroom.records import Summary
 from grader.errors import Ungradable
 from grader.grading.jobs import Job, Recipe, grade_job, workers_grader
 from grader.grading.result import Result
-from grader.i18n import phrase
+from grader.i18n import Phrase, phrase
 from grader.render.html import Pages
 from grader.submission.reading import Submission
 
@@ -38,6 +38,26 @@ class Marked(NamedTuple):
     fault: str
 
 
+def graded(job: Job) -> tuple[Summary, Result | None]:
+    try:
+        return Summary.of(result := grade_job(job)), result
+    except Ungradable as error:
+        return Summary(problem=error.reason), None
+    except Exception as error:  # No reason to stop the class.
+        return faulty(error), None
+
+
+def faulty(error: BaseException) -> Summary:
+    return Summary(problem=phrase("concern.grader-fault", cause=str(error) or repr(error)))
+
+
+def fault_in(summary: Summary) -> str:
+    """What went wrong, if that was our doing."""
+    return (
+        str(summary.problem.fields.get("cause", "")) if isinstance(summary.problem, Phrase) else ""
+    )
+
+
 def mark_students(bundles: list[Bundle]) -> list[Marked]:
     return list(map(_mark, bundles))
 
@@ -47,14 +67,10 @@ def _mark(bundle: Bundle) -> Marked:
     results, fresh = dict[Piecework, Result](), {}
     for (level, code), stored in bundle.submissions.items():
         job = Job(bundle.recipe, level, json.decode(stored, type=Submission), bundle.seed)
-        try:
-            results[level, code] = result = grade_job(job)
-            fresh[level, code] = Summary.of(result), msgpack.encode(result)
-        except Ungradable as error:
-            fresh[level, code] = Summary(problem=error.reason), b""
-        except Exception as error:  # No reason to stop the class.
-            fault = str(error) or repr(error)
-            fresh[level, code] = Summary(problem=phrase("concern.grader-fault", cause=fault)), b""
+        summary, result = graded(job)
+        fresh[level, code] = summary, msgpack.encode(result) if result else b""
+        results |= {(level, code): result} if result else {}
+        fault = fault or fault_in(summary)
         row.marks[level].summaries[code] = fresh[level, code][0]
     for mark in row.marks.values():
         mark.settle()

@@ -14,7 +14,7 @@ from grader.i18n import Phrase, Words, joined, phrase
 
 @dataclass(slots=True)
 class Mark:
-    """`settle` works out the last three fields from the others."""
+    """`settle` works out `attempt`, `lateness` and `doubt` from the other fields."""
 
     policy: Policy
     attempts: list[Attempt] = field(default_factory=list)
@@ -29,15 +29,27 @@ class Mark:
     attempt: Attempt | None = None
     lateness: Lateness = Lateness()
     doubt: Words = ""
+    # A served attempt's never changes, and there may be hundreds.
+    _lateness: dict[int, Lateness] = field(default_factory=dict)
 
     def contenders(self) -> list[Attempt]:
         """The attempts that need a result."""
         if not (last := latest(self.attempts)):
             return []
-        every = (
-            self.attempts if self.policy.keep == "best" else [last, *rivals_of(last, self.attempts)]
-        )
+        every = self._eligible(self.attempts) or [last, *rivals_of(last, self.attempts)]
         return [attempt for attempt in every if not attempt.problem]
+
+    @property
+    def keeps_best(self) -> bool:
+        return self.policy.keep == "best" or bool(self._eligible(self.attempts))
+
+    def _eligible(self, attempts: Sequence[Attempt]) -> list[Attempt]:
+        """Those of which the best counts. Empty where the latest does."""
+        if self.policy.keep:
+            return list(attempts) if self.policy.keep == "best" else []
+        served = [attempt for attempt in attempts if attempt.is_served]
+        downloaded = served and latest([attempt for attempt in attempts if not attempt.is_served])
+        return [downloaded, *served] if downloaded else served
 
     def settle(self) -> None:
         self.attempt = attempt = self._counted(self.attempts)
@@ -49,12 +61,20 @@ class Mark:
 
     def _counted(self, attempts: Sequence[Attempt]) -> Attempt | None:
         last = latest(attempts)
-        every = reversed(attempts) if self.policy.keep == "best" else ()
-        graded = [attempt for attempt in every if self.earned(attempt) is not None]
+        graded = [
+            attempt
+            for attempt in reversed(self._eligible(attempts))
+            if self.earned(attempt) is not None
+        ]
         return max(graded, key=lambda a: (self.earned(a), a is last), default=last)
 
     def lateness_of(self, attempt: Attempt) -> Lateness:
-        return lateness(attempt, self.attempts, self.policy, self.extension)
+        if not (self.policy.due or self.extension or attempt.late):
+            return Lateness()
+        if attempt.number not in self._lateness or not attempt.is_served:
+            found = lateness(attempt, self.attempts, self.policy, self.extension)
+            self._lateness[attempt.number] = found
+        return self._lateness[attempt.number]
 
     def earned(self, attempt: Attempt) -> float | None:
         """After its penalty."""
@@ -75,11 +95,14 @@ class Mark:
         for aside in later_asides(attempt, self.attempts):
             if self.summaries[attempt.code].score < MAX_SCORE:
                 return self._doubt_of(aside)
-        if self.policy.keep == "latest":
+        if not self.keeps_best:
             rivals = rivals_of(attempt, self.attempts)
             differs = any(self.earned(rival) != self.earned(attempt) for rival in rivals)
             return phrase("doubt.order", file=attempt.file) if differs else ""
-        unknown = [a for a in self.attempts if not a.problem or a is latest(self.attempts)]
+        last, eligible = latest(self.attempts), self._eligible(self.attempts)
+        # On the server, a student is told at once of what cannot be graded, and tries again.
+        told = [a.problem or (a.is_served and a.code in self.summaries) for a in eligible]
+        unknown = [a for a, known in zip(eligible, told, strict=True) if a is last or not known]
         doubts = map(self._doubt_of, unknown if self.earned(attempt) != MAX_SCORE else [])
         return next(filter(None, doubts), "")
 
@@ -175,6 +198,10 @@ class Row:
                 notes.append(phrase("concern.extension-assumed", level=level))
         told = [f"{', '.join(levels)}: {reason}" for reason, levels in by_reason.items()]
         return told + [note for note in map(str, notes) if note not in by_reason]
+
+    @property
+    def has_served_work(self) -> bool:
+        return any(attempt.is_served for mark in self.marks.values() for attempt in mark.attempts)
 
     @property
     def late(self) -> bool:

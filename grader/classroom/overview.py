@@ -3,12 +3,22 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from statistics import mean, median
+from typing import NamedTuple
 
 from grader.classroom.gradebook import Gradebook
 from grader.classroom.marks import Row
 from grader.grading.diagnosis.findings import UNRECOGNISED
+from grader.i18n import Words
 
 _BINS = 10
+_STUCK_AFTER = 3
+
+
+class Stuck(NamedTuple):
+    row: Row
+    level: str
+    tries: int
+    told: Words
 
 
 @dataclass
@@ -18,6 +28,8 @@ class Group:
     level: str
     id: str
     told: dict[str, list[Row]] = field(default_factory=dict)
+    # The course's own words for it, which hold nothing of any student's.
+    explanation: Words = ""
 
     @property
     def size(self) -> int:
@@ -34,7 +46,10 @@ class LevelFigures:
 
 
 class Overview:
-    def __init__(self, book: Gradebook) -> None:
+    def __init__(self, book: Gradebook, now: bool = False) -> None:
+        """`now`: mistakes are those of the last attempts, not of those that count."""
+        self._now = now
+        self.stuck: list[Stuck] = []
         every = [(row, row.total) for row in book.rows]
         totals = [total for _row, total in every if total is not None]
         self.mean: float = mean(totals or [0])
@@ -48,6 +63,7 @@ class Overview:
         self._groups: dict[tuple[str, str], Group] = {}
         for row in book.rows:
             self._count(row)
+        self.stuck.sort(key=lambda stuck: -stuck.tries)
         groups = sorted(self._groups.values(), key=lambda group: -group.size)
         self.mistakes = [group for group in groups if group.id not in UNRECOGNISED]
         self.unrecognised = [group for group in groups if group.id in UNRECOGNISED]
@@ -62,7 +78,15 @@ class Overview:
             figures.chosen_by[mark.attempt.how] += 1
             for title, passed in summary.cases:
                 figures.cases[str(title)] += passed
+            if self._now and summary.status != "passed":
+                summary = mark.summaries.get(mark.attempts[-1].code, summary)
+                if len(mark.attempts) >= _STUCK_AFTER and summary.faults:
+                    told = next(iter(summary.faults.values()))
+                    self.stuck.append(Stuck(row, level, len(mark.attempts), told))
             for id, message in summary.faults.items():
                 key = level, summary.signature if id in UNRECOGNISED else id
                 group = self._groups.setdefault(key, Group(level, id))
+                group.explanation = (
+                    message if getattr(message, "translations", None) is not None else ""
+                )
                 group.told.setdefault(str(message), []).append(row)

@@ -17,6 +17,8 @@ from grader.submission.reading import Submission
 # Why a file is taken for a level's answer: it is named for it; it is chiefly about it; it answers
 # it beside another; only one level was set; or it is no code, but may hold the answer.
 How = Literal["name", "content", "also", "default", "aside"]
+# The origin of an attempt that came in no download.
+SERVER = "server"
 
 
 class Policy(Struct):
@@ -25,7 +27,8 @@ class Policy(Struct):
     late_penalty: float = 0
     daily_penalty: float = 0
     due: datetime | None = None
-    keep: Literal["latest", "best"] = "latest"
+    # By default, the best of a student's latest download and what they evaluated on the server.
+    keep: Literal["latest", "best"] | None = None
     weights: dict[str, float] = {}
 
 
@@ -38,6 +41,8 @@ class Settings(Struct):
     levels: dict[str, str] = {}
     # The adjustments that the last finished batch applied; None while one is unfinished.
     finished_with: str | None = None
+    # The options that named a course or data of the teacher's own.
+    graded_with: list[str] = []
 
 
 class Sender(Struct):
@@ -80,6 +85,10 @@ class Attempt(Struct, omit_defaults=True):
     origin: str = ""
     # Its place in the ledger.
     number: int = 0
+
+    @property
+    def is_served(self) -> bool:
+        return self.origin == SERVER
 
     @property
     def is_deliberate(self) -> bool:

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from grader.classroom.people import Person
 from grader.classroom.records import Settings
 from grader.course.folders import Course
+from grader.errors import GraderError
 
 
 class Request(NamedTuple):
@@ -19,6 +20,8 @@ class Request(NamedTuple):
     due: datetime | None
     keep: Literal["latest", "best"] | None
     weights: list[tuple[str, float]]
+    # Which of --course and --data were given.
+    graded_with: list[str]
 
     def for_course(self, course: Course) -> Request:
         """With each level under its own name. Raises for one that the course lacks."""
@@ -26,7 +29,12 @@ class Request(NamedTuple):
         return self._replace(levels=[course.level(n).name for n in self.levels], weights=weights)
 
 
-def amend(settings: Settings, request: Request, roster: list[Person] | None) -> Settings:
+def amend(
+    settings: Settings, request: Request, roster: list[Person] | None, is_new_work: bool
+) -> Settings:
+    if not is_new_work and (forgotten := set(settings.graded_with) - set(request.graded_with)):
+        raise GraderError("store.graded-with", option=min(forgotten))
+    settings.graded_with = request.graded_with
     policy = settings.policy
     settings.asked, settings.roster = request.levels or settings.asked, roster or settings.roster
     policy.keep = request.keep or policy.keep

@@ -10,7 +10,8 @@ from grader.classroom.intake.download import Download
 from grader.classroom.ledger import Ledger
 from grader.classroom.people import Person
 from grader.classroom.recording import Recording
-from grader.classroom.records import Attempt, Sender
+from grader.classroom.records import Attempt, Sender, Settings
+from grader.course.folders import Course
 from grader.errors import GraderError
 from grader.grading.api import Grader
 from grader.i18n import Words, joined, phrase
@@ -56,6 +57,12 @@ def take_in(grader: Grader, ledger: Ledger, path: Path, download: Download) -> l
         *(phrase("left-out", file=file, reason=reason) for file, reason in strays),
         *(phrase("concern.lone-level", level=level) for level in lone),
     ]
+
+
+def usual_levels(course: Course, settings: Settings) -> list[str]:
+    """Those that were asked for; or else the gradebook's; or else all."""
+    wanted = {course.level(name).name for name in settings.asked or settings.levels}
+    return [name for name in course.names if name in wanted or not wanted]
 
 
 def set_levels(grader: Grader, ledger: Ledger, levels: list[str]) -> None:

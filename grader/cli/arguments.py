@@ -56,6 +56,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         return sub.add_argument
 
     _for_students(command)
+    _for_serving(command)
     _for_teachers(command)
     _for_authors(command)
     return parser.parse_args(arguments)
@@ -87,14 +88,32 @@ def _for_students(command: Command) -> None:
     add("--name", help=_("your name"))
 
 
+def _for_serving(command: Command) -> None:
+    add = command("serve", "serve.serve", _("work in a browser, alone or as a class"), grades=True)
+    add("folder", metavar="DIR", nargs="?", type=Path, help=_("your workspace; by default, here"))
+    add(
+        "--port", type=_within(int, 0, 65535), metavar="N", help=_("by default, 8000 if it is free")
+    )
+    add("--no-browser", action="store_true", help=_("do not open a browser"))
+    add("--out", type=Path, metavar="DIR", help=_("serve a class, with its results in this folder"))
+    _class_options(add)
+    add("--in-order", action="store_true", help=_("open each level when the last is passed"))
+    add("--read-only", action="store_true", help=_("students may only read their feedback"))
+    add("--host", default="127.0.0.1", help=_("the address to listen on; 0.0.0.0 is every one"))
+    add("--certificate", type=Path, metavar="FILE", help=_("serve HTTPS with this certificate"))
+    add("--key", type=Path, metavar="FILE", help=_("the certificate's private key"))
+    add("--proxy", metavar="URL", help=_("the https:// address of a proxy in front"))
+    add("--plain-http", action="store_true", help=_("serve a lab's network without encryption"))
+
+
 def _for_teachers(command: Command) -> None:
     add = command("batch", "teachers.batch", _("grade a whole class"), grades=True)
-    add("path", metavar="PATH", type=Path, help=_("an LMS download: a zip or a folder"))
+    download = _(
+        "an LMS download: a zip or a folder. Without one, the results are brought up to date"
+    )
+    add("path", metavar="PATH", nargs="?", type=Path, help=download)
     add("--out", type=Path, required=True, metavar="DIR", help=_("the folder for the results"))
-    add("--level", action="append", default=[], help=_("grade only this level; may be repeated"))
-    add("--roster", type=Path, metavar="FILE", help=_("the class list, as CSV or xlsx"))
-    add("--jobs", type=_within(int, 1, 1024), metavar="N", help=_("how many to grade at once"))
-    _policy_options(add)
+    _class_options(add)
 
     add = command("export", "teachers.export", _("write a file for the LMS's gradebook"))
     add("folder", metavar="DIR", type=Path, help=_("the folder for the results"))
@@ -107,8 +126,11 @@ def _for_teachers(command: Command) -> None:
     add("--out", type=Path, metavar="FILE", help=_("the file to write"))
 
 
-def _policy_options(add: Callable[..., Any]) -> None:
+def _class_options(add: Callable[..., Any]) -> None:
     several = {"action": "append", "default": []}
+    add("--level", help=_("grade only this level; may be repeated"), **several)
+    add("--roster", type=Path, metavar="FILE", help=_("the class list, as CSV or xlsx"))
+    add("--jobs", type=_within(int, 1, 1024), metavar="N", help=_("how many to grade at once"))
     late = _("taken off late work; 10/day is for each started day")
     add("--late-penalty", type=_penalty, metavar="PERCENT[/day]", help=late, **several)
     add("--due", type=_deadline, metavar="TIME", help=_("the deadline, as 2026-03-09 23:59"))

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 from grader.cli.common import course_folder, open_progress, say_if_unconfined
 from grader.course.folders import Course, Level
-from grader.errors import GraderError
 from grader.files import user_folder
 from grader.i18n import _, phrase_of
 from grader.render.console import hints_text, say, tick
@@ -58,16 +57,9 @@ def reset(options: Namespace) -> int:
 
 
 def start(options: Namespace) -> int:
-    from grader.student.start import lay_out
+    from grader.student.start import choose, lay_out
 
-    workspace = Workspace(options.folder.resolve())
-    if (outer := Workspace.around(workspace.root)) and outer.root != workspace.root:
-        raise GraderError("workspace.nested", path=outer.root)
-    course = Course(options.course or workspace.course)
-    if options.course:
-        workspace.adopt(course.root)
-    if options.lang:
-        workspace.state["lang"] = options.lang
+    workspace, course = choose(options.folder, options.course, options.lang)
     added = lay_out(workspace, course)
     counts = {"path": workspace.root, "added": added, "kept": len(course.levels) - added}
     say(_("{path} is ready. Fresh stubs: {added}; files of yours kept: {kept}.", **counts))

@@ -26,7 +26,11 @@ def batch(options: Namespace) -> int:
     from grader.grading.jobs import Recipe, prove_sandbox
     from grader.grading.pool import Pool, cores
 
-    path, out, jobs = options.path.resolve(), options.out.resolve(), options.jobs or cores()
+    path, out, jobs = (
+        options.path and options.path.resolve(),
+        options.out.resolve(),
+        options.jobs or cores(),
+    )
     if out == path:
         raise GraderError("batch.out-is-the-download")
     with (
@@ -34,14 +38,14 @@ def batch(options: Namespace) -> int:
             options.course,
             data=options.data,
             confinement="off" if options.no_sandbox else "required",
-            private=[path, out],
+            private=[path or out, out],
         ) as grader,
         Pool(jobs) as pool,
     ):
         proof = pool.submit(prove_sandbox, Recipe.of(grader))
         from grader.classroom.batch import open_batch  # While the worker starts.
 
-        with open_batch(grader, path, out, _request(options), proof.result) as run:
+        with open_batch(grader, path, out, request_of(options), proof.result) as run:
             count = len(run.book.rows)
             say(_("Layout: {layout}. Students: {count}.", layout=run.layout, count=count))
             run.grade(pool, jobs, _progress)
@@ -51,11 +55,12 @@ def batch(options: Namespace) -> int:
     return 1 if run.book.concerns or any(row.total is None for row in run.book.rows) else 0
 
 
-def _request(options: Namespace) -> Request:
+def request_of(options: Namespace) -> Request:
     from grader.classroom.request import Request
 
     policy = options.late_penalty, options.due, options.keep, options.weight
-    return Request(options.level, options.roster, *policy)
+    own = [f"--{name}" for name in ("course", "data") if getattr(options, name)]
+    return Request(options.level, options.roster, *policy, own)
 
 
 def _progress(steps: Iterable[T], total: int) -> Iterable[T]:

@@ -1,20 +1,20 @@
 """A level made ready for grading: its cases under one seed, and what the reference returns."""
 
 import re
-from functools import cached_property, partial
+from functools import cached_property
 
 import msgspec
 
 from grader.author import Case, Chart, Drawing, Inputs, Limits, chart_outputs
 from grader.course.declaration import Declaration
 from grader.course.folders import read_code, read_text
+from grader.course.proctoring import Proctoring
 from grader.course.reference import ReferenceRunner, engine_fingerprint
 from grader.course.solutions import FROZEN_FILE, Solution, Thawed, require_usable, thaw, variants
 from grader.course.suites import Suite
 from grader.errors import GraderError
 from grader.files import digest, files_in, fingerprint_of
 from grader.i18n import phrase_of
-from grader.proctor.messages import Done, Task, Trial
 from grader.sandbox.protocol import Setup, Step
 from grader.sandbox.session import Session
 from grader.submission.source import Source
@@ -43,7 +43,7 @@ class Exam:
         placeholders = {name: b"" for case in self.cases for name in case.files}
         self.files = placeholders | data
         self.functions = sorted({name for case in self.cases if case.code for name in case.names})
-        self._suites = [Suite(declaration, hidden, seed, data) for hidden in (False, True)]
+        self.outside = Proctoring(declaration, seed, data, runner, self._setup_of)
         self._precedents: dict[Case, list[str] | None] = {}
 
     def setup(self, sources: list[Source], limits: Limits) -> Setup:
@@ -70,13 +70,11 @@ class Exam:
         """The public tests and then the hidden, where there are any."""
         if not self.declaration.tests:
             return []
-        codes = {path: read_code(path) for path in self.level.solution_files}
-        for suite in self._suites if codes else ():
-            task = suite.task(self.solutions[0].code, learning=True)
-            suite.prove(codes, partial(self._learn, task, suite))
-        if not codes:
-            self._suites[0].proof = self._thawed.tests
-        proven = [suite for suite in self._suites if suite.cases]
+        if paths := self.level.solution_files:
+            self.outside.prove({path: read_code(path) for path in paths})
+        else:
+            self.outside.public.proof = self._thawed.tests
+        proven = [suite for suite in (self.outside.public, self.outside.hidden) if suite.cases]
         if not proven and not self.cases:
             raise GraderError("course.no-tests", path=self.level.folder)
         return proven
@@ -87,34 +85,19 @@ class Exam:
         tests = [case for suite in self.suites for case in suite.cases.values()]
         return sorted([*self.cases, *tests], key=lambda case: case.hidden)
 
-    def _learn(self, task: Task, suite: Suite, code: str) -> Done:
-        return self._runner.learn(self._setup_of(code), task, suite.files)
-
-    def put_tests(self, suite: Suite, session: Session) -> list[Trial]:
-        return self._runner.proctor.run(
-            suite.task(self.solutions[0].code), suite.files, session
-        ).trials
-
     def put(self, case: Case, step: Step, session: Session) -> list[Value]:
         """Have a submission answer a case, whose own code runs outside if it can."""
-        if (precedents := self.precedents(case)) is None:
-            return session.ask(step)
-        public = self._suites[0]
-        task = Task(public.room, self.declaration.modules, precedents, step=step)
-        return self._runner.proctor.run(task, public.files, session).values
+        precedents = self.precedents(case)
+        return (
+            session.ask(step) if precedents is None else self.outside.put(step, precedents, session)
+        )
 
     def precedents(self, case: Case) -> list[str] | None:
-        """None unless each right answer gives the same values on a stand-in as it does inside."""
         if not case.has_code_to_hide or not self.solutions[0].code:
             return None
         if case not in self._precedents:
-            public = self._suites[0]
-            task = Task(public.room, self.declaration.modules, None, step=self.step(case))
-            runs = {right: self._learn(task, public, right.code) for right in self.solutions}
-            encode = msgspec.msgpack.encode  # So that NaN equals itself.
-            agree = all(encode(d.values) == encode(self.outputs(s, case)) for s, d in runs.items())
-            learned = [action for done in runs.values() for action in done.precedents]
-            self._precedents[case] = learned if agree else None
+            outputs = {right.code: self.outputs(right, case) for right in self.solutions}
+            self._precedents[case] = self.outside.precedents(self.step(case), outputs)
         return self._precedents[case]
 
     def posed(self, case: Case, form: int = 0) -> tuple[Inputs, Step]:
@@ -194,7 +177,7 @@ class Exam:
             engine_fingerprint(),
             declared.data.fingerprint,
             level.course.libraries.versions,
-            *(f"{suite.room} {suite.task('').seed}" for suite in self._suites if declared.tests),
+            repr(declared.tests and [self.outside.public.room, self.outside.hidden.task("", True)]),
             msgspec.msgpack.encode(steps),
             repr([level.name, phrase_of(level.title), cases, self.limits, mistakes]),
             fingerprint_of([*own, *shared, *level.solution_files]),

@@ -58,7 +58,7 @@ class Examiner:
 
     def test(self, suite: Suite) -> list[Outcome]:
         """A test that was never reached fails for whatever kept its file from loading."""
-        trials = {trial.id: trial for trial in self.exam.put_tests(suite, self.session)}
+        trials = {trial.id: trial for trial in self.exam.outside.put_tests(suite, self.session)}
         unloaded = next((t for t in trials.values() if not t.title), Trial("", failure=_SKIPPED))
         outcomes = []
         for id, case in suite.cases.items():

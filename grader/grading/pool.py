@@ -52,6 +52,12 @@ class Pool(Executor):
             raise error
         return value
 
+    def rest(self) -> None:
+        """End all the idle workers but the warmest. They start again when needed."""
+        with self._idle.mutex:
+            for worker in self._idle.queue[:-1]:
+                worker.end()
+
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         """Without `wait`, calls that are under way are cut short."""
         self._threads.shutdown(wait, cancel_futures=cancel_futures)
@@ -92,15 +98,15 @@ class _Worker:
             process.stdin.flush()
             answer: bytes = pickle.load(process.stdout)
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
-            self._end()
+            self.end()
             return None
         return tuple(pickle.loads(answer))
 
     def dismiss(self) -> None:
         self._dismissed = True
-        self._end()
+        self.end()
 
-    def _end(self) -> None:
+    def end(self) -> None:
         with self._lock:
             process, self._process = self._process, None
         if process:

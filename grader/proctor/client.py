@@ -1,7 +1,10 @@
 """The grader's side: start the proctor, and carry its messages to a submission's process."""
 
+import math
 import shutil
 import subprocess
+import threading
+import time
 from contextlib import suppress
 
 from grader.errors import Ungradable
@@ -13,6 +16,7 @@ from grader.values import Failure
 
 # Each further test would cost as much again, to learn nothing new.
 _MAX_STOPS = 4
+_MAX_SILENT_SECONDS = 300
 
 
 class Proctor:
@@ -35,18 +39,21 @@ class Proctor:
             opening.files, opening.stdin = step.files, step.stdin
         process, relay = self.warm().process, _Relay(session, opening)
         assert process.stdin and process.stdout
-        message = None
+        message, finished = None, threading.Event()
+        threading.Thread(target=relay.watch, args=[process, finished], daemon=True).start()
         try:
             if task.room not in self._rooms:
                 send(process.stdin, Furnish(task.room, files))
                 self._rooms.add(task.room)
             send(process.stdin, task)
             while isinstance(message := receive(process.stdout), Inward):
-                reply = relay.carry(message)
+                relay.silent_since = math.inf
+                reply, relay.silent_since = relay.carry(message), time.monotonic()
                 send(process.stdin, Outward("".join(session.heard), reply))
         except BrokenPipeError:
             pass
         finally:
+            finished.set()
             if not isinstance(message, Done):
                 self.close()
         if not isinstance(message, Done):
@@ -67,6 +74,13 @@ class _Relay:
         self._session, self._opening = session, opening
         self._is_open, self._stops = False, 0
         self._obstacle: Failure | None = None
+        self.silent_since = time.monotonic()
+
+    def watch(self, proctor: "subprocess.Popen[bytes]", finished: threading.Event) -> None:
+        """End a proctor that hangs where pytest-timeout cannot reach it."""
+        while not finished.wait(5):
+            if time.monotonic() - self.silent_since > _MAX_SILENT_SECONDS:
+                proctor.kill()
 
     def carry(self, inward: Inward) -> Crossing | Failure:
         session = self._session

@@ -61,7 +61,7 @@ class Lender:
         if issubclass(kind, BaseException):
             known = next(base for base in kind.__mro__ if base.__module__ == "builtins")
             return remote.borrowed_error, (self._lend(thing), known, thing.args)
-        if issubclass(kind, tuple) and hasattr(kind, "_fields"):
+        if issubclass(kind, tuple) and hasattr(kind, "_fields") and kind is not remote.Preamble:
             return remote.named_tuple, (kind.__name__, thing._fields, tuple(thing))
         if hasattr(kind, "requires_grad"):  # A pickle would drop its gradient.
             grad = thing.grad if thing.is_leaf else None

@@ -1,11 +1,13 @@
 """Run a room's tests under pytest, and note how each went."""
 
 import os
+import re
 import signal
 import sys
 import traceback
 from collections import Counter
 from collections.abc import Generator
+from itertools import zip_longest
 from types import ModuleType
 from typing import Any
 
@@ -13,43 +15,77 @@ import numpy as np
 import pytest
 
 from grader.files import digest
-from grader.proctor.bridge import Bridge
+from grader.proctor.desk import Desk
 from grader.proctor.handles import is_handle, is_instance, is_subclass
 from grader.proctor.messages import Task, Trial
-from grader.proctor.rooms import Room
-from grader.proctor.surroundings import TEST_SECONDS, arm_backstop
+from grader.proctor.rooms import PYTESTS
 from grader.values import Failure
 
+TEST_SECONDS = 120
 _UNUSED = """
     cacheprovider doctest faulthandler junitxml pastebin setuponly setupplan stepwise
     threadexception unraisableexception warnings legacypath
 """.split()  # noqa: SIM905
 
 
-def run_tests(task: Task, room: Room, bridge: Bridge) -> list[Trial]:
+# Starting a session takes longer than most levels' tests do, so one serves many submissions.
+_RUNS_IN_A_SESSION = 50
+# But it would keep a conftest.py, and let a fixture that extends its namesake find an old one.
+_EXTENDS = re.compile(rb"def (\w+)\([^)]*\b\1\b")
+
+
+def run_session(desk: Desk, first: Task) -> None:
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    here, plugin = str(room.folder), _Plugin(task, room, bridge)
+    os.chdir(here := str(desk.folder))
     options = ["-s", "-c", os.devnull, "--rootdir", here, "--confcutdir", here, "--tb=native"]
-    options += ["--basetemp", str(room.temporary / "t"), "--continue-on-collection-errors"]
-    options += ["-p", "pytest_timeout", f"--timeout={TEST_SECONDS}", "--no-header", "--no-summary"]
-    bridge.loading = True
-    status = pytest.main([*options, *(f"-pno:{name}" for name in _UNUSED), *task.files], [plugin])
-    if not plugin.trials and status not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
-        return [
-            Trial("conftest.py", failure=bridge.halt or Failure("assertion", "pytest cannot start"))
-        ]
-    return list(plugin.trials.values())
+    options += ["--basetemp", str(desk.temporary / PYTESTS), "-o", "tmp_path_retention_policy=all"]
+    options += ["-p", "pytest_timeout", f"--timeout={TEST_SECONDS}"]
+    plugin = _Plugin(desk, first)
+    pytest.main([*options, *(f"-pno:{name}" for name in _UNUSED)], [plugin])
+    if not plugin.is_finished:
+        raise RuntimeError("pytest has stopped")
 
 
 class _Plugin:
-    def __init__(self, task: Task, room: Room, bridge: Bridge) -> None:
-        self._task, self._room, self._bridge = task, room, bridge
-        self.trials: dict[str, Trial] = {}
+    def __init__(self, desk: Desk, first: Task) -> None:
+        self._desk, self._task, self.is_finished = desk, first, False
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self, session: pytest.Session) -> bool:
+        for number in range(_RUNS_IN_A_SESSION):
+            self._task = self._desk.next_tests() if number else self._task
+            with self._desk.doing(self._task) as (self._room, self._bridge, done):
+                self.trials: dict[str, Trial] = {}
+                is_fit = self._run(session)
+                done.trials = list(self.trials.values())
+            code = {name: text for name, text in self._room.files.items() if name.endswith(".py")}
+            if not is_fit or "conftest.py" in code or any(map(_EXTENDS.search, code.values())):
+                break
+        self.is_finished = True
+        return True
+
+    def _run(self, session: pytest.Session) -> bool:
+        """False if it was cut short."""
+        self._bridge.loading = True
+        try:
+            session.perform_collect([str(self._room.folder / name) for name in self._task.files])
+            items = session.items
+            for item, following in zip_longest(items, items[1:]):
+                item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+        except BaseException as error:
+            unloaded = next((trial for trial in self.trials.values() if not trial.title), None)
+            self._fail(unloaded or self.trials.setdefault("", Trial("")), error.__cause__ or error)
+            return False
+        return True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self) -> bool:
+        return True
 
     @pytest.fixture
     def random(self, request: pytest.FixtureRequest) -> np.random.Generator:
         """By a digest, since a generator that is passed to the student's code shows its seed."""
-        return np.random.default_rng(int(digest(str(self._task.seed), request.node.nodeid), 16))
+        return np.random.default_rng(int(digest(str(self._task.seed), _id(request.node)), 16))
 
     @pytest.fixture(scope="session")
     def reference(self) -> ModuleType:
@@ -62,8 +98,7 @@ class _Plugin:
         config.pluginmanager.unregister(name="terminalreporter")
 
     @pytest.hookimpl(tryfirst=True, optionalhook=True)
-    def pytest_timeout_set_timer(self, settings: Any) -> bool | None:
-        arm_backstop(max(settings.timeout or 0, TEST_SECONDS))
+    def pytest_timeout_set_timer(self) -> bool | None:
         # Without signals it would end this process, for what may be the student's slowness.
         return None if hasattr(signal, "SIGALRM") else True
 
@@ -75,24 +110,24 @@ class _Plugin:
         if isinstance(node, pytest.Collector) and call.excinfo:
             error = call.excinfo.value
             self._fail(
-                self.trials.setdefault(node.nodeid, Trial(node.nodeid)), error.__cause__ or error
+                self.trials.setdefault(_id(node), Trial(_id(node))), error.__cause__ or error
             )
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         self._bridge.loading = False
         if self._task.only is not None:
             wanted = set(self._task.only)
-            items[:] = [item for item in items if item.nodeid in wanted]
+            items[:] = [item for item in items if _id(item) in wanted]
         names, titles = Counter(item.name for item in items), set[str]()
         for item in items:
             mark = item.get_closest_marker("points")
             points = next(iter([*mark.args, *mark.kwargs.values()]), 0) if mark else 1
-            title = item.name if names[item.name] == 1 else item.nodeid.partition("::")[2]
-            title = item.nodeid if title in titles else title
+            title = item.name if names[item.name] == 1 else _id(item).partition("::")[2]
+            title = _id(item) if title in titles else title
             titles.add(title)
             refers = "reference" in getattr(item, "fixturenames", ())
             points = float(points) if isinstance(points, int | float) else 0
-            self.trials[item.nodeid] = Trial(item.nodeid, title, points, refers, Failure("skipped"))
+            self.trials[_id(item)] = Trial(_id(item), title, points, refers, Failure("skipped"))
         for module in {getattr(item, "module", None) for item in items} - {None}:
             vars(module).update(isinstance=is_instance, issubclass=is_subclass)
 
@@ -101,7 +136,7 @@ class _Plugin:
         self._bridge.begin()
         self._errors: list[BaseException] = []
         self._has_passed = False
-        finished, trial = (yield), self.trials[item.nodeid]
+        finished, trial = (yield), self.trials[_id(item)]
         trial.failure = self._bridge.halt or (None if self._has_passed else Failure("skipped"))
         for error in self._errors[:1]:
             self._fail(trial, error)
@@ -134,3 +169,8 @@ class _Plugin:
         if isinstance(error, pytest.skip.Exception) and not self._bridge.halt:
             trial.failure = Failure("skipped")
         trial.failure.detail = trial.failure.detail.replace(folder + os.sep, "")
+
+
+def _id(node: pytest.Item | pytest.Collector) -> str:
+    """Less its room."""
+    return node.nodeid.partition("/")[2]

@@ -12,14 +12,18 @@ from grader.files import files_in
 from grader.sandbox import links
 from grader.sandbox.child.runner import lay_out
 
+# The folder, among the temporary files, that pytest keeps for its whole session.
+PYTESTS = "by-test"
+
 
 class Room:
     """Each run finds it as it was furnished, with an empty folder for temporary files."""
 
-    def __init__(self, folder: Path, files: dict[str, bytes], linked: dict[str, str]) -> None:
-        self.folder, self.temporary = folder / "room", folder / "tmp"
+    def __init__(
+        self, folder: Path, temporary: Path, files: dict[str, bytes], linked: dict[str, str]
+    ) -> None:
+        self.folder, self.temporary = folder, temporary
         self.files = files
-        self.temporary.mkdir(parents=True)
         self.folder.mkdir()
         links.copy(str(self.folder), linked)
         self._linked = {"__pycache__", "data", *linked}
@@ -52,8 +56,9 @@ class Room:
             stale = [
                 name for name, stamp in self._look().items() if self._stamps.get(name) != stamp
             ]
-            for name in (*stale, *map(str, self.temporary.iterdir())):
-                shutil.rmtree(name, ignore_errors=True) if os.path.isdir(name) else os.unlink(name)
+            left = [*self.temporary.glob(f"{PYTESTS}/*"), *self.temporary.iterdir()]
+            for name in (*stale, *(str(path) for path in left if path.name != PYTESTS)):
+                shutil.rmtree(name, ignore_errors=True) if _is_folder(name) else os.unlink(name)
             if self._look() != self._stamps:
                 self._furnish()
 
@@ -90,3 +95,7 @@ def is_among(name: str, shared: dict[str, bytes | None]) -> bool:
     if ".." in path.parts or "\\" in name or ":" in name:
         return False
     return name in shared or any(f"{parent}/" in shared for parent in (path, *path.parents))
+
+
+def _is_folder(path: str) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)

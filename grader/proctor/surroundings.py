@@ -1,14 +1,12 @@
 """What a test may change around the student's code: seeds, `input`, `print`, `open` and stdin."""
 
 import builtins
-import faulthandler
 import sys
 from collections.abc import Callable
 from typing import Any
 
 from grader.sandbox.child import chance
 
-TEST_SECONDS = 120
 _SEEDERS = {"random": "seed", "numpy.random": "seed", "torch": "manual_seed"}
 _USUAL = {name: getattr(builtins, name) for name in ("input", "print", "open")}
 _seeds: list[tuple[str, str, Any]] = []
@@ -53,8 +51,3 @@ def _watched(module: str, name: str, seed: Callable[..., Any]) -> Callable[..., 
 
     vars(watched)["watched"] = True
     return watched
-
-
-def arm_backstop(seconds: float = TEST_SECONDS) -> None:
-    """Ends this process if it hangs where no signal can reach it."""
-    faulthandler.dump_traceback_later(seconds + 30, exit=True, file=2)

@@ -25,14 +25,15 @@ class Pages:
     def __init__(self, course: Path | None = None) -> None:
         self._folders = [*([course / "templates"] if course else []), bundled("templates")]
         self._templates = _environment(self._folders)
-        self._painter = Painter(self._templates.get_template("chart.html").module)
+        painter = Painter(self._templates.get_template("chart.html").module)
+        self._templates.globals.update(pair=painter.pair, live=False)
 
     def render(self, template: str, **context: object) -> str:
         return self._templates.get_template(template).render(**context)
 
     def report(self, results: Sequence[Result], row: object = None) -> str:
         """One page for one or more levels' results, under a student's gradebook `row` if given."""
-        return self.render("report.html", results=results, row=row, pair=self._painter.pair)
+        return self.render("report.html", results=results, row=row)
 
     def fingerprint(self) -> str:
         """Changes whenever the page for an unchanged result might."""

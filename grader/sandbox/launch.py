@@ -206,6 +206,8 @@ class Sandbox:
         self.linked = linked
         self.confinement = confinement
         self.confined = confinement != "off"
+        # Whether to give up, with no verdict, on code that is slow.
+        self.is_hurried = False
         self._hidden = [os.path.realpath(path) for path in (*hidden, cache_folder())]
         self._hosts: dict[tuple[str, ...], Host] = {}
         if self.confined and sys.platform != "linux":

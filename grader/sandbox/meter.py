@@ -14,6 +14,7 @@ TICK_SECONDS = 0.1
 _OVERTIME_SHARE = 1 / 20
 # An exchange that takes less cannot have filled much memory.
 _TOO_BRIEF_SECONDS = 0.005
+_SLOW_AT_ONCE, _SLOW_IN_ALL = 0.25, 1.0
 
 
 class Meter:
@@ -24,7 +25,7 @@ class Meter:
 
     def __init__(self, limits: Limits) -> None:
         self.cpu = self.own = self.trials = 0.0
-        self.overtime = False
+        self.overtime, self._spent_before = False, 0.0
         self._limits = limits
         self._pid, self._last_time, self._folder = 0, 0.0, ""
         self._cpu_before: float | None = None
@@ -45,8 +46,13 @@ class Meter:
         self.overtime = False
 
     def begin_exchange(self) -> None:
-        self._asked_at = time.monotonic()
+        self._asked_at, self._spent_before = time.monotonic(), self.own + self.trials
         self._last_time = max(self._last_time, self._asked_at - TICK_SECONDS)
+
+    @property
+    def is_slow(self) -> bool:
+        spent = self.own + self.trials
+        return spent > _SLOW_IN_ALL or spent - self._spent_before > _SLOW_AT_ONCE
 
     def begin_case(self) -> None:
         if self.overtime:

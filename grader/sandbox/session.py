@@ -34,6 +34,10 @@ class Stopped(Exception):
         self.failure = failure
 
 
+class Dawdling(BaseException):
+    """The code is too slow for a sandbox that is hurried. It says nothing of the grade."""
+
+
 class Session:
     def __init__(self, sandbox: Sandbox, modules: tuple[str, ...], setup: Setup) -> None:
         self._sandbox = sandbox
@@ -172,6 +176,8 @@ class Session:
             raise Stopped(_death(host.child_status())) from None
         if failure := self.meter.sample(in_a_trial=bool(self._trial)):
             raise Stopped(failure)
+        if self._sandbox.is_hurried and self.meter.is_slow:
+            raise Dawdling
         return unsent
 
     def _take(self, bulk: int = 0) -> Reply | None:

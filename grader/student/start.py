@@ -1,13 +1,37 @@
 """Lay out a workspace. Doing so again loses no work."""
 
+from pathlib import Path
+
 from markupsafe import Markup
 
 from grader.course.data import DataFiles
 from grader.course.folders import Course
+from grader.errors import GraderError
 from grader.files import write_whole
 from grader.render.html import Pages
 from grader.render.tasks import as_html
 from grader.student.workspace import Workspace
+
+
+def choose(folder: Path, course: Path | None, language: str | None) -> tuple[Workspace, Course]:
+    """The workspace to lay out there, which remembers what it is given."""
+    workspace = Workspace(folder.resolve())
+    if (outer := Workspace.around(workspace.root)) and outer.root != workspace.root:
+        raise GraderError("workspace.nested", path=outer.root)
+    chosen = Course(course or workspace.course)
+    if course:
+        workspace.adopt(chosen.root)
+    if language:
+        workspace.state["lang"] = language
+    return workspace, chosen
+
+
+def open_workspace(folder: Path, course: Path | None, language: str | None) -> Workspace:
+    """The one that `folder` is in, or else a new one."""
+    existing = Workspace.around(folder.resolve())
+    workspace, chosen = choose(existing.root if existing else folder, course, language)
+    workspace.save() if existing and not course else lay_out(workspace, chosen)
+    return workspace
 
 
 def lay_out(workspace: Workspace, course: Course) -> int:

@@ -212,3 +212,25 @@ def test_tensors_and_sparse_matrices_are_values_of_cases(level):
         solution.replace("return torch.ones(n, requires_grad=True)", "return [1 / 3] * n #")
     ).passed
     assert grade(solution.replace("eye(n)\n", "eye(n) * 2\n")).score == 33.33
+
+
+@pytest.mark.parametrize("conftest", [False, True])
+def test_no_submission_sees_what_another_left(level, conftest):
+    fixtures = """
+        import pytest, work
+        SEEN = []
+        @pytest.fixture(scope="session")
+        def answer():
+            SEEN.append(work.double(2))
+            return SEEN
+    """
+    test = """
+        def test_a(answer, tmp_path):
+            assert answer == [4] and not list(tmp_path.iterdir())
+            open("left.txt", "x").close()
+            (tmp_path / "left").touch()
+    """
+    files = {"levels/level1/conftest.py": fixtures} if conftest else {}
+    grade = level(DOUBLE, test if conftest else fixtures + test, files=files)
+    scores = [grade(DOUBLE.replace("2 *", f"{n % 2 + 1} *")).score for n in range(54)]
+    assert scores == [0, 100] * 27

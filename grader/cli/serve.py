@@ -1,0 +1,85 @@
+"""`grader serve`."""
+
+import os
+import signal
+import sys
+import webbrowser
+from argparse import Namespace
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+from grader.cli.common import own_code_grader
+from grader.cli.teachers import request_of
+from grader.errors import GraderError
+from grader.grading.api import Grader
+from grader.grading.pool import cores
+from grader.i18n import _
+from grader.live import codes
+from grader.live.lanes import Lanes
+from grader.live.site import Site, class_site, workspace_site
+from grader.render.console import say
+from grader.sandbox.launch import Confinement
+from grader.student.start import open_workspace
+from grader.web.app import application
+from grader.web.listening import Listening, listen
+
+_FOR_A_CLASS = "roster level late_penalty due keep weight in_order read_only"
+
+
+def serve(options: Namespace) -> int:
+    given = [name for name in _FOR_A_CLASS.split() if getattr(options, name)]
+    if (options.out and options.folder) or (given and not options.out):
+        raise GraderError("serve.which-kind")
+    terms = Listening(*(getattr(options, name) for name in Listening._fields))
+    with ExitStack() as stack:
+        server, address = listen(terms, for_a_class=bool(options.out))
+        stack.callback(server.stop)
+        public = (terms.proxy or address).rstrip("/")
+        site = _class(stack, options, public) if options.out else _workspace(stack, options)
+        server.wsgi_app = application(site, terms, options.lang)
+        entrance = f"{address}/" if options.out else f"{address}/?token={site.secret}"
+        say(_("Serving at {address}", address=entrance))
+        if options.out:
+            _say_how_to_sign_in(options.out, site.read_only)
+        say(_("Ctrl-C stops it. Nothing is lost."))
+        # With no desktop, a text browser would take over this terminal.
+        if not options.no_browser and (sys.platform != "linux" or os.environ.get("DISPLAY")):
+            webbrowser.open(entrance)
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with suppress(KeyboardInterrupt):
+            server.serve()
+        os._exit(0)  # All is stored, and requests that await a verdict would hold up a tidier end.
+
+
+def _class(stack: ExitStack, options: Namespace, address: str) -> Site:
+    out = options.out.resolve()
+    confinement: Confinement = "off" if options.no_sandbox else "required"
+    grader = Grader(options.course, data=options.data, confinement=confinement, private=[out])
+    lanes = stack.enter_context(closing(Lanes(options.jobs or cores())))
+    site = stack.enter_context(
+        class_site(stack.enter_context(grader), out, request_of(options), lanes, address)
+    )
+    site.in_order, site.read_only = options.in_order, options.read_only
+    return site
+
+
+def _workspace(stack: ExitStack, options: Namespace) -> Site:
+    workspace = open_workspace(options.folder or Path(), options.course, options.lang)
+    options.lang = options.lang or workspace.state.get("lang")
+    grader = stack.enter_context(own_code_grader(options, workspace.course))
+    lanes = stack.enter_context(closing(Lanes(options.jobs or 1)))
+    return stack.enter_context(workspace_site(grader, workspace, lanes))
+
+
+def _say_how_to_sign_in(out: Path, read_only: bool) -> None:
+    say(_("Your own code is in {path}.", path=out / codes.TEACHERS_FILE))
+    if (out / codes.LIST).exists():
+        say(
+            _(
+                "Students' codes are in {path}, and to print in {sheet}.",
+                path=out / codes.LIST,
+                sheet=codes.SHEET,
+            )
+        )
+    if not read_only:
+        say(_("What students evaluate counts in the gradebook. With --read-only they only read."))

@@ -1,0 +1,1 @@
+"""A class, or one student, being served: who they are, their drafts, and their attempts."""

@@ -1,0 +1,72 @@
+"""What a student has typed so far, as an editor holds it. In a workspace, that is their files."""
+
+from itertools import count
+from pathlib import Path
+from typing import Protocol
+
+from grader.course.folders import Level
+from grader.errors import Unreadable
+from grader.files import MB, readings, write_whole
+from grader.student.workspace import Workspace
+from grader.submission import cells
+from grader.submission.reading import Submission, gather, read_source, size_limit
+from grader.submission.source import Source
+
+
+class Drafts(Protocol):
+    def read(self, level: Level) -> str | None: ...
+    def write(self, level: Level, text: str) -> None: ...
+    def module(self, path: str) -> Source | None: ...
+    def hints_seen(self, level: Level) -> int: ...
+    def see_a_hint(self, level: Level) -> None: ...
+
+
+def for_editor(name: str, raw: bytes) -> str:
+    if len(raw) > size_limit(name):
+        raise Unreadable("unreadable.too-large", size=size_limit(name) // MB)
+    if not name.lower().endswith(".ipynb"):
+        return read_source(name, raw).text
+    return cells.as_text("".join(readings(raw)[:1]))
+
+
+def stub_for_editor(level: Level) -> str:
+    text = level.text(f"stub{level.suffix}")
+    return text if level.suffix == ".py" else cells.as_text(text)
+
+
+def as_submission(level: Level, text: str, drafts: Drafts) -> Submission:
+    suffix, text = (".ipynb", cells.as_notebook(text)) if cells.is_notebook(text) else (".py", text)
+    return gather(read_source(level.name + suffix, text.encode(errors="replace")), drafts.module)
+
+
+class FileDrafts:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def read(self, level: Level) -> str | None:
+        file = Workspace(self._root).file(level)
+        return for_editor(file.name, file.read_bytes()) if file.exists() else None
+
+    def write(self, level: Level, text: str) -> None:
+        """Of a script and a notebook only one stays, so that every command takes the same."""
+        script, notebook = (self._root / (level.name + suffix) for suffix in (".py", ".ipynb"))
+        if cells.is_notebook(text):
+            before = "".join(readings(notebook.read_bytes())[:1]) if notebook.exists() else ""
+            write_whole(notebook, cells.as_notebook(text, before).encode())
+        else:
+            write_whole(script, text.encode())
+        if (other := script if cells.is_notebook(text) else notebook).exists():
+            names = (f"backups/{level.name}.{number}{other.suffix}" for number in count(1))
+            next(name for name in names if Workspace(self._root).add(name, other.read_bytes()))
+            other.unlink()
+
+    def module(self, path: str) -> Source | None:
+        file = self._root / path
+        is_own = file.is_file() and file.resolve() == file
+        return read_source(path, file.read_bytes()) if is_own else None
+
+    def hints_seen(self, level: Level) -> int:
+        return int(Workspace(self._root).state.get("hints", {}).get(level.name, 0))
+
+    def see_a_hint(self, level: Level) -> None:
+        Workspace(self._root).more_hints(level)

@@ -1,0 +1,100 @@
+"""A notebook as one text that an editor can hold, with a line to begin each cell."""
+
+import json
+import re
+from typing import Any
+
+from grader.errors import Unreadable
+from grader.submission.source import Source
+
+HEADING = "# %% [notebook]"
+_BORDER = re.compile(r"(?m)^# %%(?: \[(markdown|raw)\])?[ \t]*(?:\n|\Z)")
+_KERNEL = {"kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"}}
+
+
+def is_notebook(text: str) -> bool:
+    return text.startswith(HEADING)
+
+
+def as_text(notebook: str) -> str:
+    return _joined(list(map(_content, _document(notebook)["cells"])))
+
+
+def _joined(cells: list[tuple[str, str]]) -> str:
+    parts = [HEADING]
+    for kind, source in cells:
+        prose = "\n".join(f"# {line}".rstrip() for line in source.split("\n"))
+        parts.append(f"# %%\n{source}\n" if kind == "code" else f"# %% [{kind}]\n{prose}\n")
+    return "\n".join(parts)
+
+
+def as_notebook(text: str, before: str = "") -> str:
+    """A cell that is as it was `before` keeps its outputs."""
+    blank: dict[str, Any] = {"cells": [], "metadata": _KERNEL, "nbformat": 4, "nbformat_minor": 4}
+    document = _document(before) if before else blank
+    old: dict[tuple[str, str], list[Any]] = {}
+    for cell in document["cells"]:
+        old.setdefault(_content(cell), []).append(cell)
+    cells = []
+    for kind, source, _line in _cells(text):
+        extra: dict[str, Any] = {"execution_count": None, "outputs": []} if kind == "code" else {}
+        new = {"cell_type": kind, "metadata": {}, "source": source.splitlines(True), **extra}
+        cells.append((old.get((kind, source)) or [new]).pop(0))
+    kept = document if document.get("nbformat") == 4 else blank
+    return json.dumps({**kept, "cells": cells}, indent=1, ensure_ascii=False) + "\n"
+
+
+def of_source(source: Source) -> str:
+    """A graded file's text. In a notebook, its magics are as they were run."""
+    if not source.cells:
+        return source.text
+    lines = source.text.split("\n")
+    numbers = source.numbers or range(1, len(source.cells) + 1)
+    spans = zip(numbers, source.cells, [*source.cells[1:], len(lines) + 1], strict=True)
+    code = {n: ("code", "\n".join(lines[first - 1 : end - 1]).rstrip()) for n, first, end in spans}
+    every = code | {number: ("markdown", text) for number, text in source.prose.items()}
+    return _joined([every.get(number, ("code", "")) for number in range(1, max(every) + 1)])
+
+
+def line_in_text(source: Source, line: int) -> int:
+    """Where one of its lines is in `of_source`'s text."""
+    if not (found := source.cell_of(line)):
+        return line
+    return next(
+        (start + found[1] for *_cell, start in _cells(of_source(source))[found[0] - 1 :]), line
+    )
+
+
+def _cells(text: str) -> list[tuple[str, str, int]]:
+    """Each one's kind and source, and how many lines come before it."""
+    first, *rest = _BORDER.split(text.removeprefix(HEADING).removeprefix("\n"))
+    line = int(is_notebook(text))
+    cells = [("code", first.rstrip(), line)] if first.strip() else []
+    line += first.count("\n")
+    for kind, source in zip(rest[::2], rest[1::2], strict=True):
+        cells.append(
+            (
+                kind or "code",
+                (re.sub("(?m)^# ?", "", source) if kind else source).rstrip(),
+                line + 1,
+            )
+        )
+        line += 1 + source.count("\n")
+    return cells
+
+
+def _content(cell: dict[str, Any]) -> tuple[str, str]:
+    kind = cell["cell_type"] if cell["cell_type"] in ("code", "raw") else "markdown"
+    source = re.sub("\r\n?", "\n", "".join(cell.get("source") or cell.get("input") or ""))
+    return kind, source.encode(errors="replace").decode().rstrip()
+
+
+def _document(notebook: str) -> dict[str, Any]:
+    try:
+        document = dict(json.loads(notebook, strict=False))
+        if "cells" not in document:
+            document["cells"] = document["worksheets"][0]["cells"]
+        list(map(_content, document["cells"]))
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+        raise Unreadable("unreadable.notebook") from None
+    return document

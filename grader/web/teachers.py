@@ -1,0 +1,74 @@
+"""The teacher's pages."""
+
+import time
+from io import BytesIO
+
+from flask import Blueprint, Response, abort, send_file
+
+from grader.classroom import sheets
+from grader.classroom.marks import Row
+from grader.classroom.overview import Overview
+from grader.i18n import language
+from grader.live.hall import key_of, result_of
+from grader.web.common import attempt_of, csrf_token, page, site
+
+routes = Blueprint("teachers", __name__)
+# A large class's page is costly, and every open tab asks for it again and again.
+_FRESH_SECONDS_A_STUDENT = 0.005
+
+
+def _class_page(template: str) -> str:
+    served, hall, key = site(), site().hall, f"{template} {language.get()} {csrf_token()}"
+    version, made, html = served.kept.get(key, (-1, 0, ""))
+    is_recent = time.monotonic() - made < _FRESH_SECONDS_A_STUDENT * len(hall.rows)
+    if version != hall.version and not is_recent:
+        version, overview = hall.version, Overview(hall.book, now=True)
+        html = page(template, book=hall.book, overview=overview, course=hall.course)
+        served.kept = {**dict([*served.kept.items()][-8:]), key: (version, time.monotonic(), html)}
+    return html
+
+
+@routes.get("/")
+def overview() -> str:
+    return _class_page("web/teacher.html")
+
+
+@routes.get("/projector")
+def projector() -> str:
+    return _class_page("web/projector.html")
+
+
+@routes.get("/grades.<any(csv, xlsx):suffix>")
+def gradebook(suffix: str) -> Response:
+    site().hall.refresh()
+    table = sheets.grades(site().hall.book)
+    content = BytesIO(sheets.as_csv(table) if suffix == "csv" else sheets.as_xlsx(table))
+    return send_file(content, "application/octet-stream", True, f"grades.{suffix}")
+
+
+def _row(stem: str) -> Row:
+    rows = (row for row in site().hall.book.rows if row.page == f"reports/{stem}.html")
+    return next(rows, None) or abort(404)
+
+
+@routes.get("/reports/<stem>.html")
+def student(stem: str) -> str:
+    row = _row(stem)
+    return page("web/student.html", row=row, results=site().hall.results(row), stem=stem)
+
+
+@routes.get("/reports/<stem>/<int:number>")
+def attempt(stem: str, number: int) -> str:
+    row = _row(stem)
+    ticket = site().hall.ticket(key_of(row.person), attempt_of(row, number))
+    results = list(filter(None, [result_of(ticket.result())]))
+    return page("web/student.html", row=row, results=results, stem=stem, shown=number)
+
+
+@routes.post("/reports/<stem>/code")
+def new_code(stem: str) -> str:
+    person, codes = _row(stem).person, site().codes
+    if not codes or key_of(person) not in site().hall.rows:
+        abort(404)
+    (code,) = codes.issue({key_of(person): person}).values()
+    return page("web/new-code.html", person=person, code=code)

@@ -1,0 +1,141 @@
+// The student's page: evaluating, hints, history and files.
+import { Draft } from "./draft.js";
+import { openEditor } from "./editor.js";
+
+const $ = selector => document.querySelector(selector);
+const state = JSON.parse($("#state").textContent), { words } = state;
+const here = `levels/${encodeURIComponent(state.level)}`;
+let draft, undone, faults = [], latest = 0;
+
+// Never throws: with no connection, the status is 0.
+async function api(path, options = {}) {
+  try {
+    const reply = await fetch(`/api/${path}`, { ...options, headers: { "X-CSRF-Token": state.csrf, Prefer: "respond-async" } });
+    return { ...await reply.json(), status: reply.status };
+  } catch {
+    return { status: 0 };
+  }
+}
+
+function tell(message, undo = null) {
+  undone = undo;
+  $("#notice span").textContent = message;
+  $("#notice").hidden = !message;
+  $("#undo").hidden = undo === null;
+}
+
+// Returns the reply if all went well, and otherwise says what did not.
+function checked(reply) {
+  if (reply.status === 200) return reply;
+  tell(reply.error ?? words.unreachable);
+  return null;
+}
+
+function replace(code) {
+  const before = editor.text();
+  editor.replace(code);
+  tell(words.replaced, before);
+}
+
+async function evaluate() {
+  if ($("#evaluate").ariaDisabled === "true") return;
+  $("#evaluate").ariaDisabled = "true";
+  $("#status").textContent = words.grading;
+  tell("");
+  const code = editor.text();
+  const saving = draft.save();
+  const reply = await api(`${here}/attempts`, { method: "POST", body: JSON.stringify({ code }) });
+  await saving;
+  $("#evaluate").ariaDisabled = "false";
+  await follow(reply, code);
+}
+
+// Waits for the verdict, through a restart of the server if need be.
+async function follow(reply, evaluated = null) {
+  const turn = ++latest, { number } = reply;
+  $("#verdict").ariaBusy = "true";
+  while (number && (reply.status === 202 || reply.status === 0 || reply.status === 429)) {
+    $("#status").textContent = !reply.status ? words.unreachable : reply.place ? words.place.replace("{place}", reply.place) : words.grading;
+    if (reply.status !== 202) await new Promise(resolve => setTimeout(resolve, 1500));
+    reply = await api(`attempts/${number}`);
+    if (turn !== latest) return;
+  }
+  $("#status").textContent = "";
+  $("#verdict").ariaBusy = "false";
+  $("#verdict").hidden = !checked(reply);
+  if (reply.status !== 200) return;
+  $("#verdict").innerHTML = reply.html;
+  $("#levels").innerHTML = reply.levels;
+  $("#verdict").scrollTop = 0;
+  faults = reply.faults;
+  if (editor.text() === (evaluated ?? reply.code)) {
+    editor.mark(faults);
+    if (faults.length) editor.goTo(faults[0].line, false);
+  }
+  if (evaluated === null) return;
+  $("#announce").textContent = $("#verdict .verdict").textContent + ($("#verdict .finding")?.textContent ?? "");
+  $("#verdict header").scrollIntoView({ block: innerWidth > 800 ? "nearest" : "center" });
+  $("#onward")?.focus({ preventScroll: true });
+}
+
+const editor = await openEditor($("#editor"), state, {
+  change: () => draft?.changed(),
+  evaluate,
+  leave: () => $("#evaluate").focus(),
+});
+draft = new Draft(state, editor, api, {
+  status: (word, reason) => { $("#saving").textContent = reason ?? words[word]; },
+  conflict: isThere => { $("#conflict").hidden = !isThere; },
+});
+
+const clicks = {
+  "#evaluate": evaluate,
+  "#reset": () => replace(state.stub),
+  "#undo": () => { editor.replace(undone); tell(""); },
+  "#upload": () => $("#file").click(),
+  "#mine": () => tell(words.replaced, draft.resolve(true)),
+  "#theirs": () => tell(words.replaced, draft.resolve(false)),
+  ".finding a": link => editor.goTo(faults[[...document.querySelectorAll(".finding a")].indexOf(link)].line),
+  async ".download"(link) {
+    if (await draft.save()) location.href = link.href;
+    else if (!draft.other) tell(words.unreachable);
+  },
+  async "#hint"() {
+    const reply = checked(await api(`${here}/hints`, { method: "POST" }));
+    if (reply) $("#hints").innerHTML = reply.html;
+    $(".hint:last-of-type")?.focus();
+  },
+  async "#history"() {
+    const reply = checked(await api(`${here}/attempts`));
+    if (!reply) return;
+    $("#attempts > div").innerHTML = reply.html;
+    $("#attempts").showModal();
+  },
+  async "[data-restore]"(button) {
+    const reply = checked(await api(`attempts/${button.dataset.restore}/code`));
+    $("#attempts").close();
+    if (reply) replace(reply.code);
+  },
+};
+addEventListener("click", event => {
+  const selector = Object.keys(clicks).find(one => event.target.closest(one));
+  if (!selector) return;
+  event.preventDefault();
+  clicks[selector](event.target.closest(selector));
+});
+addEventListener("keydown", event => {
+  const action = (event.ctrlKey || event.metaKey) && { Enter: evaluate, s: () => draft.save() }[event.key];
+  if (!action || event.defaultPrevented) return;
+  event.preventDefault();
+  action();
+});
+$("#file").addEventListener("change", async ({ target }) => {
+  const [file] = target.files;
+  const reply = file && checked(await api(`${here}/upload?name=${encodeURIComponent(file.name)}`, { method: "POST", body: file }));
+  if (reply) replace(reply.code);
+  target.value = "";
+});
+
+$("#levels [aria-current]").scrollIntoView({ block: "nearest", inline: "center" });
+document.body.dataset.ready = "";
+if (state.last) follow({ number: state.last, status: 202 });
