@@ -18,6 +18,7 @@ from queue import LifoQueue, SimpleQueue
 from typing import Any, TypeVar
 
 from grader.errors import GraderError
+from grader.sandbox.priority import pass_on_priority
 
 _TRIES = 3
 _In = TypeVar("_In")
@@ -31,9 +32,10 @@ def cores() -> int:
 class Pool(Executor):
     """Workers start when first needed. A call whose worker dies is made again in a new one."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, meek: bool = False) -> None:
+        """`meek` workers, and all that they start, give way to other processes."""
         self._threads = ThreadPoolExecutor(size)
-        self._workers = [_Worker() for _ in range(size)]
+        self._workers = [_Worker(meek) for _ in range(size)]
         self._idle = LifoQueue[_Worker]()  # The last used is the warmest.
         for worker in self._workers:
             self._idle.put(worker)
@@ -81,7 +83,8 @@ def as_they_finish(
 
 
 class _Worker:
-    def __init__(self) -> None:
+    def __init__(self, meek: bool) -> None:
+        self._meek = meek
         self._process: subprocess.Popen[bytes] | None = None
         self._dismissed = False
         self._lock = threading.Lock()
@@ -91,7 +94,7 @@ class _Worker:
         with self._lock:
             if self._dismissed:
                 return None
-            process = self._process = self._process or _start()
+            process = self._process = self._process or _start(self._meek)
         assert process.stdin and process.stdout
         try:
             pickle.dump(call, process.stdin)
@@ -114,15 +117,17 @@ class _Worker:
                 process.kill()
 
 
-def _start() -> "subprocess.Popen[bytes]":
+def _start(meek: bool) -> "subprocess.Popen[bytes]":
     code = f"import sys; sys.path[:] = {sys.path!r}; from {__name__} import work; work()"
-    return subprocess.Popen(
+    process = subprocess.Popen(
         [sys.executable, "-c", code],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
         start_new_session=True,
     )
+    pass_on_priority(process.pid, meek)
+    return process
 
 
 def work() -> None:

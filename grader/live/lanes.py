@@ -4,7 +4,6 @@ Every job starts in the quick lane. One that is slow there starts again in a wid
 priority. So the lanes decide when a verdict comes, and never what it is.
 """
 
-import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
@@ -28,7 +27,7 @@ class Lanes:
 
     def __init__(self, jobs: int, cluster: Executor | None = None) -> None:
         self.jobs, self._cluster = jobs, cluster
-        self._quick, self._slow = cluster or Pool(jobs), Pool(_SLOW_AT_ONCE)
+        self._quick, self._slow = cluster or Pool(jobs), Pool(_SLOW_AT_ONCE, meek=True)
         self._waiting: dict[Future[Verdict], None] = {}
         self._slow_jobs = 0
         self._lock = threading.Lock()
@@ -66,7 +65,7 @@ class Lanes:
         with self._lock:
             self._slow_jobs += (verdict is None) - (ticket not in self._waiting)
             was_slow, _ = ticket not in self._waiting, self._waiting.pop(ticket, None)
-            again = None if verdict else self._slow.submit(_grade_at_leisure, job)
+            again = None if verdict else self._slow.submit(_grade, job, hurried=False)
             if was_slow and not self._slow_jobs:
                 self._slow.rest()
         if again:
@@ -92,9 +91,3 @@ def _grade(job: Job, hurried: bool) -> Verdict | None:
         return None
     grader.warm_for(job.submission.main.text)  # Without a fork server, the next process.
     return summary, msgpack.encode(result) if result else b""
-
-
-def _grade_at_leisure(job: Job) -> Verdict | None:
-    if hasattr(os, "nice"):
-        os.nice(19)
-    return _grade(job, hurried=False)

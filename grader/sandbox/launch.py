@@ -19,6 +19,7 @@ from typing import Literal
 from grader.errors import GraderError, Unconfinable
 from grader.files import cache_folder
 from grader.sandbox import UNCONFINABLE
+from grader.sandbox.priority import pass_on_priority
 
 # preferred: a plain process where confinement is not to be had.
 # required: refuse instead. or-nobody: an unprivileged user will do, as in a throwaway container.
@@ -95,6 +96,7 @@ class Interpreter:
             env=_environment(self.work),
             start_new_session=True,
         )
+        pass_on_priority(self.process.pid)
 
     def fault(self) -> GraderError:
         """Why it ended before it could run anything."""

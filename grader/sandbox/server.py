@@ -124,7 +124,6 @@ class Server:
             _cap(resource.RLIMIT_NPROC, 2 * MAX_THREADS)
 
     def _confine(self, channel: int) -> None:
-        os.setsid()
         os.chdir(self._scratch.folder)
         links.link(".", self._linked)
         maps = os.open("/proc/self/maps", os.O_RDONLY)
