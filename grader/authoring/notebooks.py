@@ -107,7 +107,8 @@ def tests_and_cases(questions: list[Question], solution: str) -> tuple[str, list
             code = re.sub(r"(?m)^print(\(.*\))\Z", r"\1", code)
             cases.append(f"call({question.name!r}, {code!r}, points={points:g})")
         elif body:
-            used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+            names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
+            used = {n.id for n in names} - {n.id for n in names if isinstance(n.ctx, ast.Store)}
             theirs = sorted(name for name in used & own.words if own.defines(name))
             lines = [f"from submission import {', '.join(theirs)}"] * bool(theirs) + [code]
             name = re.sub(r"\W", "_", question.name).removeprefix("test_")

@@ -58,13 +58,13 @@ class Suite:
         for number, (path, code) in enumerate(solutions.items() if self._tests else ()):
             done = run(code)
             for trial in done.trials:
-                self._require_sound(trial, path)
+                self._require_sound(trial, path, done.trials)
             if not number:
                 passed = [trial for trial in done.trials if not trial.failure]
                 self.proof = Proof(passed, [], [trial.id for trial in done.trials if trial.failure])
             self.proof.precedents = sorted({*self.proof.precedents, *done.precedents})
 
-    def _require_sound(self, trial: Trial, solution: Path) -> None:
+    def _require_sound(self, trial: Trial, solution: Path, every: list[Trial]) -> None:
         file, _colon, line = (trial.place or trial.id).partition(":")
         place = f"{self._paths.get(file, self._folders[-1] / file)}{f':{line}' * line.isdecimal()}"
         if (failure := trial.failure) and failure.cause != "skipped":
@@ -75,7 +75,9 @@ class Suite:
             raise GraderError(
                 "course.test-fails",
                 path=place,
-                name=trial.title,
+                name=", ".join(
+                    [t.title for t in every if t.failure and t.failure.cause != "skipped"][:8]
+                ),
                 solution=solution.name,
                 problem=problem,
             )

@@ -6,17 +6,19 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import PurePath
 from typing import Any, NoReturn
 
 from msgspec import msgpack
 
 from grader.proctor.handles import Handle, error_type, handle_type, is_handle
-from grader.proctor.lending import Lender, changeable
+from grader.proctor.lending import Lender
 from grader.proctor.messages import Inward, Outward
-from grader.proctor.rebuild import Rebuilder, put_back
+from grader.proctor.rebuild import Rebuilder
 from grader.proctor.rooms import Room, is_among
-from grader.proctor.surroundings import Surroundings
+from grader.proctor.sharing import Sharing
+from grader.proctor.surroundings import Surroundings, repeat
 from grader.sandbox.child import remote
 from grader.sandbox.child.failures import printable
 from grader.sandbox.child.flatten import Flat
@@ -48,7 +50,7 @@ class Bridge:
         self._numbers: dict[int, int] = {}
         self._named: dict[int, str] = {}
         self._first_number, self._depth, self._is_new = 0, 0, False
-        self._lock = threading.RLock()
+        self._lock, self._sharing = threading.RLock(), Sharing()
         self.begin()
 
     def begin(self) -> None:
@@ -58,6 +60,7 @@ class Bridge:
         self._shared: dict[str, bytes | None] = {}
         self._begins, self._is_lost = True, False
         self.surroundings.reseed()
+        self._sharing.clear()
 
     def allows(self, action: str, here: bool = False) -> bool:
         """`here`: on this line of a test, and by this function."""
@@ -108,24 +111,40 @@ class Bridge:
             files: dict[str, bytes | None] = {}
             args = tuple(self._with_its_file(argument, files) for argument in args)
             kwargs = {name: self._with_its_file(value, files) for name, value in kwargs.items()}
-            named = self._named if self._is_new else {}
-            seeds = self.surroundings.take_seeds()
-            preamble = remote.Preamble(self._begins, seeds, named, self._first_number, files)
-            tracked = list(changeable([*args, *kwargs.values()], {}).values())
-            request = function, args, kwargs, self.surroundings.patches()
-            message = Crossing(self._lender.pickled(preamble, request, tracked=tracked))
+            message = self._request((function, args, kwargs), files)
             self._shared |= files
             self._depth += 1
             try:
-                upshot = self._exchange(message, tracked)
+                upshot = self._exchange(message)
                 while upshot.kind == "asks":
-                    upshot = self._exchange(self._answer(upshot.value), tracked)
+                    upshot = self._exchange(self._answer(upshot.value))
             finally:
                 self._depth -= 1
+            self._sharing.settle()
+            for said in upshot.said:
+                repeat(said)
             for name in files if self.learning else ():
                 if self._room.outside(name).exists():
                     self.allows(f"file {name.rstrip('/')}")
             return self._outcome(upshot, function)
+
+    def _request(self, call: tuple[Any, Any, Any], files: dict[str, bytes | None]) -> Crossing:
+        sharing, around = self._sharing, self.surroundings
+        if not self._depth:
+            sharing.prune()
+        preamble = remote.Preamble(
+            self._begins,
+            around.take_seeds(),
+            self._named if self._is_new else {},
+            self._first_number,
+            files,
+            around.environment(),
+            list(sharing.things),
+        )
+        updates = sharing.updates()
+        found = sharing.find([*call[1], *call[2].values()], {})
+        request = *call, around.patches(), updates
+        return Crossing(self._lender.pickled(preamble, request, sharing=sharing, found=found))
 
     def _outcome(self, upshot: Upshot, function: Callable[..., Any]) -> Any:
         if upshot.kind == "value":
@@ -162,7 +181,7 @@ class Bridge:
         files |= self._room.contents(name)
         return type(argument)(name) if PurePath(argument).is_absolute() else argument
 
-    def _exchange(self, message: Crossing, tracked: list[Any]) -> Upshot:
+    def _exchange(self, message: Crossing) -> Upshot:
         """The upshot's value is rebuilt, and what it changed is put back."""
         outward = self._carry(Inward(message, self._begins))
         self._begins = self._is_new = False
@@ -172,26 +191,41 @@ class Bridge:
             self._lose(outward.reply)
         try:
             upshot = _upshots.decode(outward.reply.body)
-            reader = Rebuilder(tracked, outward.reply.bulk, self._referent)
+            reader = Rebuilder(
+                self._sharing.things, upshot.first, outward.reply.bulk, self._referent
+            )
             upshot.value = reader.value(upshot.value)
+            self._sharing.add(reader.made)
             for number, flat in upshot.changed:
-                put_back(tracked[number], reader.contents(flat))
+                self._sharing.change(number, reader.value(flat))
             for name, flat in upshot.files:
-                if is_among(name, self._shared) and name not in self._room.files:
-                    (path := self._room.outside(name)).parent.mkdir(parents=True, exist_ok=True)
-                    path.write_bytes(reader.value(flat))
+                self._write(name, reader.value(flat))
+            upshot.said = list(map(reader.value, upshot.said))
+            for number in reader.in_a_graph:
+                reader.made[number].register_hook(
+                    partial(self._backward, number, reader.made[number])
+                )
         except Exception:
             self._carry(Inward(None))
             self._lose(Failure("garbled"))
         return upshot
 
+    def _write(self, name: str, content: bytes | None) -> None:
+        if is_among(name, self._shared) and name not in self._room.files:
+            (path := self._room.outside(name)).parent.mkdir(parents=True, exist_ok=True)
+            path.unlink(missing_ok=True) if content is None else path.write_bytes(content)
+
+    def _backward(self, number: int, _held: Any, gradient: Any) -> None:
+        """A test's `backward()` goes on into the graph that the tensor came from."""
+        self.call(remote.backward, number, gradient)
+
     def _answer(self, question: Any) -> Crossing:
         try:
-            reply = self._lender.pickled((self._lender.use(*question), None))
+            reply = self._lender.pickled((self._lender.use(*question), None), sharing=self._sharing)
         except BaseException as error:
             if self._is_lost:
                 raise
-            reply = self._lender.pickled((None, error))
+            reply = self._lender.pickled((None, error), sharing=self._sharing)
         return Crossing(b"", reply)
 
     def _stop(self, failure: Failure) -> NoReturn:
@@ -201,6 +235,7 @@ class Bridge:
     def _lose(self, failure: Failure) -> NoReturn:
         """The process is gone. In the next, only the module's own names mean anything."""
         self._is_lost = self._is_new = True
+        self._sharing.clear()
         self._first_number = max(self._things, default=0) + 1
         self._stop(failure)
 

@@ -8,8 +8,11 @@ from __future__ import annotations
 
 import builtins
 import copy
+import dataclasses
+import inspect
 import operator
 import sys
+import unittest.case
 from collections.abc import Callable
 from functools import lru_cache
 from types import ModuleType
@@ -21,7 +24,7 @@ from grader.sandbox.child import remote
 _OPERATORS = """
     add sub mul matmul truediv floordiv mod pow lshift rshift and or xor
 """.split()  # noqa: SIM905
-_READABLE = ("__name__", "__qualname__", "__dict__")
+_READABLE = ("__name__", "__qualname__", "__dict__", "__sklearn_")
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(builtins, name) for name in "len iter next reversed float int".split()},  # noqa: SIM905
     **{name: getattr(builtins, name) for name in "complex round bool str repr format".split()},  # noqa: SIM905
@@ -53,7 +56,7 @@ class Handle:
         return found[:1] if type(found) is list and not any(map(is_handle, found)) else []
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") and name not in _READABLE:
+        if name.startswith("__") and not name.startswith(_READABLE):
             raise AttributeError(name)
         return self._bridge.attribute(self, name)
 
@@ -159,6 +162,23 @@ def is_subclass(kind: Any, kinds: Any) -> bool:
     if is_handle(kind):
         return bool(kind._bridge.call(issubclass, kind, kinds))
     return issubclass(kind, kinds)
+
+
+def extend_libraries() -> None:
+    """Those functions that tests use on an object, and that look at its class."""
+
+    def extended(module: ModuleType, name: str, usual: Callable[..., Any]) -> Callable[..., Any]:
+        def function(thing: Any, /, *args: Any, **kwargs: Any) -> Any:
+            if not is_handle(thing):
+                return usual(thing, *args, **kwargs)
+            return thing._bridge.call(remote.by_name, module.__name__, name, thing, *args, **kwargs)
+
+        return function
+
+    vars(unittest.case)["isinstance"] = is_instance
+    for module, names in {dataclasses: "asdict astuple replace", inspect: "isgenerator"}.items():
+        for name in names.split():
+            setattr(module, name, extended(module, name, getattr(module, name)))
 
 
 def error_type(module: str, name: str, bases: list[Any]) -> type[BaseException]:

@@ -4,7 +4,6 @@ import collections
 import io
 import operator
 import pickle
-import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
@@ -12,8 +11,7 @@ from typing import Any
 from unittest import TestCase
 from unittest.mock import NonCallableMock
 
-import numpy as np
-
+from grader.proctor.sharing import Sharing
 from grader.sandbox.child import remote
 from grader.sandbox.child.flatten import tensor_numbers
 
@@ -39,19 +37,28 @@ class Lender:
         self.loans: list[Any] = []
         self._numbers: dict[int, int] = {}
 
-    def pickled(self, *messages: Any, tracked: list[Any] | None = None) -> bytes:
-        """The tensors that turn up on the way are added to `tracked`, which goes last."""
+    def pickled(
+        self, *messages: Any, sharing: Sharing, found: dict[int, Any] | None = None
+    ) -> bytes:
+        """With `found`, the data that is now shared goes last, with the tensors met on the way."""
         stream, lender = io.BytesIO(), self
 
         class Packer(pickle.Pickler):
+            def persistent_id(self, thing: Any) -> int | None:
+                return sharing.numbers.get(id(thing))
+
             def reducer_override(self, thing: Any) -> Any:
-                if tracked is not None and hasattr(type(thing), "requires_grad"):
-                    tracked.extend([] if any(thing is t for t in tracked) else [thing])
+                is_tensor = hasattr(type(thing), "requires_grad")
+                if found is not None and is_tensor and thing.is_leaf:
+                    found[id(thing)] = thing
                 return lender._reduced(thing)
 
         packer = Packer(stream, pickle.HIGHEST_PROTOCOL)
-        for message in (*messages, *([] if tracked is None else [tracked])):
+        for message in messages:
             packer.dump(message)
+        if found is not None:
+            packer.dump(fresh := sharing.numbered(found))
+            sharing.add(fresh)
         return stream.getvalue()
 
     def _reduced(self, thing: Any) -> Any:
@@ -118,24 +125,3 @@ class Lender:
                 callable(getattr(o, name, 0)) for o in (thing, type(thing))
             )
         return any(name in getattr(owner, "__dict__", ()) for owner in (thing, *own) if own)
-
-
-def changeable(things: Any, found: dict[int, Any], depth: int = 0) -> dict[int, Any]:
-    """The data in `things`, by id, that a call could change."""
-    for thing in things:
-        kind = type(thing)
-        if kind in (float, int, str) or id(thing) in found or depth > 50:
-            continue
-        if kind.__module__.startswith(("builtins", "collections")) and issubclass(
-            kind, _CONTAINERS
-        ):
-            found |= {} if kind is tuple else {id(thing): thing}
-            changeable(thing.values() if isinstance(thing, dict) else thing, found, depth + 1)
-        elif (
-            kind in (bytearray, np.ndarray, np.matrix)
-            or hasattr(kind, "tocoo")
-            or (pandas := sys.modules.get("pandas"))
-            and kind in (pandas.DataFrame, pandas.Series)
-        ):
-            found[id(thing)] = thing
-    return found

@@ -3,13 +3,12 @@
 import io
 import os
 import sys
-import unittest.case
 import warnings
 
 import numpy.random  # noqa: F401 (so that a test's seed is seen from the start)
 
 from grader.proctor.desk import Desk
-from grader.proctor.handles import is_instance
+from grader.proctor.handles import extend_libraries
 from grader.sandbox.child.chance import SeedingFinder
 
 
@@ -19,7 +18,7 @@ def main(linked: dict[str, str]) -> None:
         os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
     sys.stdin = io.StringIO()
     sys.meta_path.insert(2, SeedingFinder())
-    vars(unittest.case)["isinstance"] = is_instance
+    extend_libraries()
     warnings.simplefilter("ignore")
     while task := desk.next_tests():
         from grader.proctor.plugin import run_session

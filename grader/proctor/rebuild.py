@@ -8,6 +8,8 @@ import fractions
 import io
 import re
 from collections.abc import Callable
+from math import prod
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -32,10 +34,15 @@ _SEQUENCES: dict[str, Callable[[Any], Any]] = {
 
 
 class Rebuilder:
-    """`known` are the arguments, by number. `referent` makes what stands for one that stayed."""
+    """As `Flattener`. `referent` makes what stands for an object that stayed inside."""
 
-    def __init__(self, known: list[Any], bulk: bytes, referent: Callable[..., Any]) -> None:
-        self._known = [(thing, 1) for thing in known]
+    def __init__(
+        self, known: dict[int, Any], first: int, bulk: bytes, referent: Callable[..., Any]
+    ):
+        self.made: dict[int, Any] = {}
+        # The numbers of the tensors that were computed from others which need gradients.
+        self.in_a_graph: list[int] = []
+        self._known, self._first = {number: (thing, 1) for number, thing in known.items()}, first
         self._bulk, self._referent, self._parts = io.BytesIO(bulk), referent, 0
 
     def value(self, flat: Flat) -> Any:
@@ -54,8 +61,10 @@ class Rebuilder:
                     raise ValueError("too many parts")
                 self._parts = total
                 return thing
-        thing = self.contents(flat)
-        self._known.append((thing, self._parts - before))
+        thing = self._contents(flat)
+        self.made[number := self._first + len(self.made)] = thing
+        self._known[number] = thing, self._parts - before
+        self.in_a_graph += [number] if flat[0] == "Tensor" and not flat[-1] else []
         return thing
 
     def _each(self, flats: list[Flat]) -> list[Any]:
@@ -65,7 +74,7 @@ class Rebuilder:
         self._parts += size >> 6
         return self._bulk.read(max(0, size))
 
-    def contents(self, flat: Flat) -> Any:
+    def _contents(self, flat: Flat) -> Any:
         match flat:
             case [str(name), list(items)] if name in _SEQUENCES:
                 return _SEQUENCES[name](self._each(items))
@@ -74,6 +83,12 @@ class Rebuilder:
                 if name == "defaultdict":
                     return collections.defaultdict(_TYPES.get(made), entries)
                 return entries if name == "dict" else getattr(collections, name)(entries)
+            case ["mappingproxy", keys, values, _made]:
+                return MappingProxyType(
+                    dict(zip(self._each(keys), self._each(values), strict=True))
+                )
+            case ["view", int(number), int(start), list(shape), list(strides)]:
+                return _view(self._known[number][0], start, shape, strides)
             case ["bytes" | "bytearray" as name, int(size)]:
                 return getattr(builtins, name)(self._read(size))
             case ["complex", float(real), float(imaginary)]:
@@ -122,7 +137,7 @@ class Rebuilder:
                 return kinds[name]
             case ["torch.device", "cpu"]:
                 return torch.device("cpu")
-        _tag, block, kind, needs_grad, grad = flat
+        _tag, block, kind, needs_grad, grad, _is_leaf = flat
         grad, tensor = self.value(grad), torch.from_numpy(self._block(block)).to(kinds[kind])
         tensor.requires_grad_(bool(needs_grad)).grad = grad
         return tensor
@@ -180,20 +195,8 @@ def _sparse(name: str, shape: tuple[int, int], values: Any, rows: Any, columns: 
     return getattr(sparse, f"coo{name[3:]}")((values, (rows, columns)), shape).asformat(layout)
 
 
-def put_back(original: Any, new: Any) -> None:
-    """Change an argument as the call changed its copy."""
-    if isinstance(original, list | bytearray):
-        original[:] = new
-    elif isinstance(original, dict | set | collections.deque):
-        original.clear()
-        (original.extend if isinstance(original, collections.deque) else original.update)(new)
-    elif isinstance(original, np.ndarray):
-        original.resize(new.shape, refcheck=original.size != new.size)
-        if original.flags.writeable:
-            original[...] = new
-    elif hasattr(original, "requires_grad"):
-        original.data = new.data
-        if original.is_leaf:
-            original.grad = new.grad
-    elif type(new) is type(original):  # A table, or a sparse matrix.
-        vars(original).update(vars(new))
+def _view(whole: Any, start: int, shape: list[int], strides: list[int]) -> Any:
+    """NumPy checks that it lies within the whole."""
+    if not isinstance(whole, np.ndarray) or whole.dtype.hasobject or prod(shape) > whole.size:
+        raise ValueError("no such view")
+    return np.ndarray(shape, whole.dtype, whole.T if whole.flags.fnc else whole, start, strides)

@@ -1,7 +1,10 @@
-"""What a test may change around the student's code: seeds, `input`, `print`, `open` and stdin."""
+"""What a test may change around the student's code: seeds, builtins, stdin and environment."""
 
 import builtins
+import logging
+import os
 import sys
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -14,7 +17,12 @@ _seeds: list[tuple[str, str, Any]] = []
 
 class Surroundings:
     def __init__(self) -> None:
-        self._stdin = sys.stdin
+        self._stdin, self._environment = sys.stdin, dict(os.environ)
+
+    def environment(self) -> dict[str, str]:
+        """What the test has set."""
+        now = {name: os.environ[name] for name in os.environ if not name.startswith("PYTEST_")}
+        return {name: value for name, value in now.items() if self._environment.get(name) != value}
 
     def reseed(self) -> None:
         chance.reseed()
@@ -51,3 +59,12 @@ def _watched(module: str, name: str, seed: Callable[..., Any]) -> Callable[..., 
 
     vars(watched)["watched"] = True
     return watched
+
+
+def repeat(said: Any) -> None:
+    """A warning or a log record of the student's code, where the test can catch it."""
+    match said:
+        case (type() as kind, str(text)) if issubclass(kind, Warning):
+            warnings.warn(text, kind, stacklevel=2)
+        case (str(name), int(level), str(text)) if name[:200] == name:
+            logging.getLogger(None if name == "root" else name).log(level, "%s", text)

@@ -109,7 +109,7 @@ class Crossing(Struct, tag=True):
 class Upshot(Struct, array_like=True):
     """What came of a request; or, if it `asks`, what the code wants of something lent to it.
 
-    Values are as `flatten` writes them. `changed` pairs an argument's number with its contents.
+    Values are as `flatten` writes them. `changed` pairs shared data's number with its contents.
     """
 
     kind: Literal["value", "raised", "halted", "asks"]
@@ -117,6 +117,10 @@ class Upshot(Struct, array_like=True):
     changed: list[tuple[int, Any]] = []
     files: list[tuple[str, Any]] = []
     failure: Failure | None = None
+    # The number of the first thing that it writes.
+    first: int = 0
+    # Warnings, as a class and a text; and log records, as a name, a level and a text.
+    said: list[Any] = []
 
 
 Reply = Ready | Printed | Running | Noted | Returned | Crossing

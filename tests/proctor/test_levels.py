@@ -234,3 +234,81 @@ def test_no_submission_sees_what_another_left(level, conftest):
     grade = level(DOUBLE, test if conftest else fixtures + test, files=files)
     scores = [grade(DOUBLE.replace("2 *", f"{n % 2 + 1} *")).score for n in range(54)]
     assert scores == [0, 100] * 27
+
+
+def test_data_stays_shared_and_the_surroundings_cross(level):
+    solution = """
+        import dataclasses, logging, os, types, warnings
+        @dataclasses.dataclass
+        class Bag:
+            words: list
+            def size(self): return len(self.words)
+        def pairs(items):
+            for start in (0, 2): yield items[start : start + 2]
+        def flat(array): return array.ravel().copy()
+        def draw(rng): return rng.random()
+        def table(): return {"a": 1}
+        def tidy(folder):
+            logging.getLogger("tidy").info(os.environ["WHY"])
+            warnings.warn("gone", DeprecationWarning)
+            (folder / "old").unlink()
+    """
+    tests = """
+        import dataclasses, logging, numpy as np, pytest
+        from work import *
+        def test_attribute():
+            (bag := Bag(["a"])).words.append("b")
+            assert bag.size() == 2 and dataclasses.asdict(bag) == {"words": ["a", "b"]}
+        def test_buffer(): assert list(pairs([1, 2, 3, 4])) == [[1, 2], [3, 4]]
+        def test_view(): assert not np.shares_memory(flat(array := np.eye(2)), array)
+        def test_generator(random): assert draw(random) != draw(random) and table() == {"a": 1}
+        def test_tidy(tmp_path, monkeypatch, caplog):
+            (tmp_path / "old").touch()
+            monkeypatch.setenv("WHY", "age")
+            with pytest.warns(DeprecationWarning, match="gone"), caplog.at_level(logging.INFO):
+                tidy(tmp_path)
+            assert caplog.messages == ["age"] and not list(tmp_path.iterdir())
+    """
+    grade = level(solution, tests)
+    assert grade(solution.replace('{"a": 1}', 'types.MappingProxyType({"a": 1})')).passed
+    reusing = "for start in (0, 2): reused[:] = items[start : start + 2]; yield reused"
+    wrong = solution.replace(".copy()", "").replace("pairs(items)", "pairs(items, reused=[])")
+    cases = grade(
+        wrong.replace("for start in (0, 2): yield items[start : start + 2]", reusing)
+    ).cases
+    assert [case.name for case in cases if not case.score] == ["test_buffer", "test_view"]
+
+
+def test_a_students_network_and_estimator_work_with_their_libraries(level):
+    pytest.importorskip("torch")
+    solution = """
+        import torch
+        from sklearn.linear_model import LogisticRegression
+        from sklearn.pipeline import make_pipeline
+        class Net(torch.nn.Module):
+            def __init__(self): super().__init__(); self.layer = torch.nn.Linear(1, 1)
+            def forward(self, x): return self.layer(x)
+        def train(net, optimizer, x, y):
+            for _ in range(30):
+                optimizer.zero_grad(); ((net(x) - y) ** 2).mean().backward(); optimizer.step()
+        def model(): return make_pipeline(LogisticRegression())
+    """
+    tests = """
+        import numpy as np, torch
+        from sklearn.model_selection import cross_val_score
+        from work import *
+        X, Y = torch.ones(2, 1), torch.full((2, 1), 3.0)
+        def test_their_loop():
+            train(net := Net(), torch.optim.SGD(net.parameters(), 0.1), X, Y)
+            assert isinstance(net, torch.nn.Module) and torch.allclose(net(X), Y, atol=0.01)
+        def test_our_loop():
+            optimizer = torch.optim.SGD((net := Net()).parameters(), 0.1)
+            for _ in range(30):
+                optimizer.zero_grad(); ((net(X) - Y) ** 2).mean().backward(); optimizer.step()
+            assert torch.allclose(net(X), Y, atol=0.1)
+        def test_folds():
+            x = np.arange(-10, 10).reshape(-1, 1) + 0.5
+            assert cross_val_score(model(), x, x.ravel() > 0, cv=2, scoring="accuracy").mean() == 0.7
+    """
+    grade = level(solution, tests)
+    assert grade().passed and grade(solution.replace("; optimizer.step()", "")).score == 66.67

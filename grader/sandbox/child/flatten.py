@@ -17,7 +17,7 @@ Flat = Any
 _MAX_DEPTH = 60
 _SHORT = 200
 _SEQUENCES = {"list", "tuple", "set", "frozenset", "deque", "dict_keys", "dict_items", "Size"}
-_MAPPINGS = {"dict", "OrderedDict", "Counter", "defaultdict"}
+_MAPPINGS = {"dict", "OrderedDict", "Counter", "defaultdict", "mappingproxy"}
 _HOMES = {"builtins", "collections", "datetime", "decimal", "fractions", "pathlib"}
 _HOMES |= {"numpy", "pandas", "scipy", "torch"}
 
@@ -27,12 +27,18 @@ class Tangled(Exception):
 
 
 class Flattener:
-    """`known` are objects that the proctor has too, by number. `refer` writes a handle."""
+    """`known` is the data that the proctor has too, by number. `refer` writes a handle.
 
-    def __init__(self, known: list[Any], refer: Callable[[Any, "Flattener"], Flat]) -> None:
+    Whatever is written gets the next number from `first`, so that it can be referred to again.
+    """
+
+    def __init__(
+        self, known: dict[int, Any], first: int, refer: Callable[[Any, "Flattener"], Flat]
+    ) -> None:
         self.bulk = bytearray()
-        self._kept = list(known)  # So that no id is used again meanwhile.
-        self._numbers = {id(thing): number for number, thing in enumerate(known)}
+        self.written: dict[int, Any] = {}
+        self._known, self._first = known, first
+        self._numbers = {id(thing): number for number, thing in known.items()}
         self._refer, self._depth, self._room = refer, 0, MAX_REPLY_BYTES
 
     def flat(self, thing: Any) -> Flat:
@@ -50,12 +56,26 @@ class Flattener:
             return ["str", self._size(thing.encode(errors="surrogatepass"))]
         if id(thing) in self._numbers:
             return ["same", self._numbers[id(thing)]]
-        flat = self.contents(thing)
-        self._numbers[id(thing)] = len(self._kept)
-        self._kept.append(thing)
+        flat = self._contents(thing)
+        self._numbers[id(thing)] = number = self._first + len(self.written)
+        self.written[number] = thing
         return flat
 
-    def contents(self, thing: Any) -> Flat:
+    def _view(self, array: Any) -> Flat:
+        """So that a test can tell a view of its argument from a copy."""
+        for number, whole in self._known.items() if array.base is not None else ():
+            if (
+                isinstance(whole, np.ndarray)
+                and whole.flags.forc
+                and np.may_share_memory(array, whole)
+            ):
+                start = array.ctypes.data - whole.ctypes.data
+                fits = array.dtype == whole.dtype and not whole.dtype.hasobject and start >= 0
+                fits &= array.size <= whole.size
+                return ["view", number, start, array.shape, array.strides] if fits else None
+        return None
+
+    def _contents(self, thing: Any) -> Flat:
         if (depth := self._depth) > _MAX_DEPTH:
             raise Tangled
         self._depth += 1
@@ -102,7 +122,9 @@ class Flattener:
             return ["dtype", thing.str]
         if isinstance(thing, np.generic) or type(thing) in (np.ndarray, np.matrix):
             tag = "scalar" if isinstance(thing, np.generic) else type(thing).__name__
-            return None if thing.dtype.kind in "VT" else [tag, self._block(np.asarray(thing))]
+            if thing.dtype.kind in "VT":
+                return None
+            return (tag == "ndarray" and self._view(thing)) or [tag, self._block(np.asarray(thing))]
         if home == "pandas":
             return self._pandas(thing, sys.modules[home])
         if home == "torch":
@@ -147,7 +169,14 @@ class Flattener:
             return None
         grad = self.flat(thing.grad) if thing.is_leaf else None
         kind = str(thing.dtype).removeprefix("torch.")
-        return ["Tensor", self._block(tensor_numbers(thing)), kind, thing.requires_grad, grad]
+        return [
+            "Tensor",
+            self._block(tensor_numbers(thing)),
+            kind,
+            thing.requires_grad,
+            grad,
+            thing.is_leaf,
+        ]
 
 
 def tensor_numbers(tensor: Any) -> Any:

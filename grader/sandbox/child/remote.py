@@ -6,8 +6,7 @@ import os
 import pickle
 import sys
 import threading
-import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Set
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path, PurePath
@@ -19,9 +18,11 @@ from msgspec import msgpack
 
 from grader.sandbox.child import chance
 from grader.sandbox.child.failures import NoValue, printable
-from grader.sandbox.child.flatten import Flat, Flattener, Tangled, tensor_numbers
+from grader.sandbox.child.flatten import Flat, Flattener, Tangled
 from grader.sandbox.child.modules import Modules, Scope
+from grader.sandbox.child.shared import contents_of, is_changeable, put_back, state
 from grader.sandbox.child.streams import Channel, Screen
+from grader.sandbox.child.surrounded import Surrounded
 from grader.sandbox.protocol import MAX_REPLY_BYTES, Crossing, Upshot
 from grader.values import Failure
 
@@ -46,6 +47,9 @@ class Preamble(NamedTuple):
     first_number: int
     # Files that the test names, each with its contents if it has any.
     files: dict[str, bytes | None]
+    environment: dict[str, str]
+    # The numbers of the data that is still shared.
+    shared: list[int]
 
 
 class Remote:
@@ -55,37 +59,40 @@ class Remote:
         self.objects: dict[int, Any] = {}
         self.loans: dict[int, Borrowed] = {}
         self._numbers: dict[int, int] = {}
-        self._next = 0
+        self._next = self._written = 0
+        self.shared: dict[int, Any] = {}
         self._lock = threading.RLock()
 
     def answer(self, request: Crossing) -> Crossing:
         global _current
-        _current, messages = self, pickle.Unpickler(io.BytesIO(request.body))
+        _current, messages = self, _Unpacker(io.BytesIO(request.body))
         preamble: Preamble = messages.load()
-        tracked, before, usual = [], [], sys.stdin
-        shadowed: Scope = {}
-        try:
-            self._prepare(preamble)
-            function, args, kwargs, patches = messages.load()
-            before = list(map(_state, tracked := messages.load()))
-            sys.stdin = patches.pop("stdin", usual)
-            self.scope |= (shadowed := {n: p for n, p in patches.items() if n not in self.scope})
-            upshot = Upshot("value", function(*args, **kwargs))
-        except BaseException as error:
-            failure = self.modules.causes.of(error)
-            halts = failure.cause in _HALTS
-            upshot = Upshot("halted" if halts else "raised", None if halts else error)
-            upshot.failure = failure
-        sys.stdin = usual
-        for name in shadowed:
-            self.scope.pop(name, None)
-        pairs = enumerate(zip(tracked, before, strict=False))
-        upshot.changed = [(n, thing) for n, (thing, was) in pairs if _state(thing)[0] != was[0]]
+        before: dict[int, tuple[object, object]] = {}
+        with Surrounded(self.scope, preamble.environment) as around:
+            try:
+                self._prepare(preamble)
+                (function, args, kwargs, patches, updates), fresh = messages.load(), messages.load()
+                for number, contents in updates:
+                    put_back(self.shared[number], contents)
+                self.shared |= fresh
+                before = {number: state(thing) for number, thing in self.shared.items()}
+                around.patch(patches)
+                upshot = Upshot("value", function(*args, **kwargs))
+            except BaseException as error:
+                failure = self.modules.causes.of(error)
+                halts = failure.cause in _HALTS
+                upshot = Upshot("halted" if halts else "raised", None if halts else error)
+                upshot.failure = failure
+        upshot.said, now = around.said, [(n, self.shared[n]) for n in before if n in self.shared]
+        upshot.changed = [
+            (n, contents_of(thing)) for n, thing in now if state(thing)[0] != before[n][0]
+        ]
         upshot.files = list(_written(preamble.files).items()) if preamble.files else []
-        return self._written_out(upshot, tracked)
+        return self._written_out(upshot)
 
     def _prepare(self, preamble: Preamble) -> None:
         self._screen.renew(_OUTPUT_BYTES)
+        self.shared = {number: self.shared[number] for number in preamble.shared}
         self._next = max(self._next, preamble.first_number)
         for number, name in preamble.named.items():
             with suppress(NoValue):
@@ -105,34 +112,39 @@ class Remote:
     def ask(self, *question: Any) -> Any:
         """Put a question to something that the test has lent, and serve it meanwhile."""
         with self._lock:
-            self._channel.send(self._written_out(Upshot("asks", list(question)), []))
+            self._channel.send(self._written_out(Upshot("asks", list(question))))
             while isinstance(message := self._channel.receive(), Crossing):
                 if not message.bulk:
                     self._channel.send(self.answer(message))
                     continue
-                value, error = pickle.loads(message.bulk)
+                value, error = _Unpacker(io.BytesIO(message.bulk)).load()
                 if error:
                     raise error
                 return value
         os._exit(0)
 
-    def _written_out(self, upshot: Upshot, tracked: list[Any]) -> Crossing:
+    def _written_out(self, upshot: Upshot) -> Crossing:
         self._screen.deliver()
         try:
             try:
-                return self._flattened(upshot, tracked, copy=True)
+                return self._flattened(upshot, copy=True)
             except Tangled:
-                return self._flattened(upshot, tracked, copy=False)
+                return self._flattened(upshot, copy=False)
         except Exception as error:
             failure = self.modules.causes.of(error)
             return Crossing(msgpack.encode(Upshot("halted", failure=failure)))
 
-    def _flattened(self, upshot: Upshot, tracked: list[Any], copy: bool) -> Crossing:
-        writer = Flattener(tracked, self._refer)
+    def _flattened(self, upshot: Upshot, copy: bool) -> Crossing:
+        writer = Flattener(self.shared, first := self._written, self._refer)
         value = writer.flat(upshot.value) if copy else self._refer(upshot.value, writer)
-        changed = [(number, writer.contents(thing)) for number, thing in upshot.changed]
+        changed = [(number, writer.flat(thing)) for number, thing in upshot.changed]
         files = [(name, writer.flat(content)) for name, content in upshot.files]
-        body = msgpack.encode(Upshot(upshot.kind, value, changed, files, upshot.failure))
+        said = list(map(writer.flat, upshot.said))
+        body = msgpack.encode(
+            Upshot(upshot.kind, value, changed, files, upshot.failure, first, said)
+        )
+        self._written += len(writer.written)
+        self.shared |= {n: thing for n, thing in writer.written.items() if is_changeable(thing)}
         if len(body) > MAX_REPLY_BYTES:
             raise NoValue(Failure("too-large"))
         return Crossing(body, bytes(writer.bulk))
@@ -165,30 +177,18 @@ def _is_its_own(kind: type, method: int) -> bool:
     return any(f"__{SPECIAL_METHODS[method]}__" in vars(base) for base in kind.__mro__)
 
 
-def _state(thing: Any) -> tuple[object, object]:
-    """What shows whether an argument has changed; and its parts, so that their ids stay theirs."""
-    if isinstance(thing, list | collections.deque | dict | set):
-        parts = [*thing, *thing.values()] if isinstance(thing, dict) else list(thing)
-        return list(map(id, parts)), parts
-    if isinstance(thing, bytearray | np.ndarray):
-        block = np.ascontiguousarray(thing)
-        return (block.shape, block.dtype, zlib.crc32(block.ravel().tobytes())), None
-    if hasattr(thing, "requires_grad"):
-        grad = thing.grad if thing.is_leaf else None
-        return [t is not None and _state(tensor_numbers(t))[0] for t in (thing, grad)], None
-    if hasattr(thing, "tocoo"):
-        return [_state(getattr(thing.tocoo(), part))[0] for part in ("data", "row", "col")], None
-    columns = [column for _name, column in thing.items()] if thing.ndim == 2 else [thing]
-    labels = [(axis.names, axis.tolist()) for axis in thing.axes]
-    return zlib.crc32(pickle.dumps([labels, [(str(c.dtype), c.tolist()) for c in columns]])), None
+class _Unpacker(pickle.Unpickler):
+    def persistent_load(self, number: Any) -> Any:
+        return _current.shared[number]
 
 
-def _written(named: dict[str, bytes | None]) -> dict[str, bytes]:
+def _written(named: dict[str, bytes | None]) -> dict[str, bytes | None]:
+    """None for one that has been deleted."""
     paths = [
         p for name in named for p in (Path(name).rglob("*") if name[-1] == "/" else [Path(name)])
     ]
     now = {p.as_posix(): p.read_bytes() for p in paths if p.is_file() and not p.is_symlink()}
-    return {name: content for name, content in now.items() if content != named.get(name)}
+    return {name: now.get(name) for name in {*now, *named} if now.get(name) != named.get(name)}
 
 
 class Borrowed:
@@ -259,6 +259,14 @@ def assign(name: str, *value: Any) -> None:
     _current.scope.update(zip([name], value, strict=False))
 
 
+def backward(number: int, gradient: Any) -> None:
+    _current.shared[number].backward(gradient, retain_graph=True)
+
+
+def by_name(module: str, function: str, *args: Any, **kwargs: Any) -> Any:
+    return getattr(import_module(module), function)(*args, **kwargs)
+
+
 def leave(manager: Any, error: BaseException | None) -> Any:
     return manager.__exit__(error and type(error), error, None)
 
@@ -286,6 +294,8 @@ def plain(thing: Any) -> list[Any]:
     """The data in an instance of a subclass of a plain type, such as a named tuple; or nothing."""
     kinds = (*PLAIN_TYPES[1:], np.ndarray)
     kind = next((kind for kind in kinds if issubclass(type(thing), kind)), None)
+    if kind is None and isinstance(thing, Mapping | Set):  # Python has these equal their twins.
+        return [dict(thing) if isinstance(thing, Mapping) else set(thing)]
     if kind is str:
         return [str.__str__(thing)]
     return [np.asarray(thing) if kind is np.ndarray else kind(thing)] if kind else []
