@@ -10,6 +10,8 @@ from pathlib import Path
 from msgspec import msgpack
 
 from grader.classroom import adjustments, sheets
+from grader.classroom.copies.review import review, text_reader
+from grader.classroom.copies.showing import Similarity
 from grader.classroom.gradebook import Gradebook, anchored_book
 from grader.classroom.intake.download import Download
 from grader.classroom.intake.layouts import open_download
@@ -69,6 +71,7 @@ class Batch:
         self._grader, self._ledger, self._outputs = grader, ledger, OwnFiles(ledger)
         self._pages = Pages(grader.course.root)
         self.unchanged = self.faults = 0
+        self.similarity = Similarity({})
         self.layout = _("no new download")
         for name in OUTPUTS:
             self._outputs.require_ours(name)
@@ -146,6 +149,19 @@ class Batch:
             row.concerns.append(phrase("concern.grader-fault", cause=done.fault))
             self._outputs.remove(row.page)
 
+    def compare(self, pool: Executor, jobs: int) -> None:
+        """Look for similar answers. Nothing that happens here costs a grade or the exit status."""
+        outputs, read = self._outputs, text_reader(self._ledger)
+        try:
+            self.similarity = review(
+                self.book, self._ledger, pool, Recipe.of(self._grader), 2 * jobs
+            )
+            for one in (one for one in self.similarity.clusters if outputs.is_ours(one.page)):
+                page = self._pages.render("similar.html", cluster=one, text_of=read)
+                outputs.write(one.page, page.encode())
+        except Exception as error:
+            self.book.advice.append(phrase("similar.failed", cause=str(error)))
+
     def finish(self) -> Overview:
         ledger, outputs, book = self._ledger, self._outputs, self.book
         overview, table = Overview(book), sheets.grades(book)
@@ -154,10 +170,12 @@ class Batch:
         if outputs.written().get(workbook.name) != digest(text) or not workbook.exists():
             outputs.write(workbook.name, sheets.as_xlsx(table), digest(text))
         context = {"book": book, "overview": overview, "course": self._grader.course}
+        context["similarity"] = self.similarity
         outputs.write("index.html", self._pages.render("index.html", **context).encode())
         with ledger.transaction():
-            for name in outputs.written().keys() - {row.page for row in book.rows}:
-                if name.startswith("reports/"):
+            current = {row.page for row in book.rows} | {c.page for c in self.similarity.clusters}
+            for name in outputs.written().keys() - current:
+                if name.startswith(("reports/", "similar/")):
                     outputs.remove(name)
             exams = book.settings.levels
             live = [attempt for attempt in ledger.attempts() if attempt.level in exams]

@@ -56,9 +56,12 @@ def finished_gradebook(folder: Path) -> Iterator[tuple[Ledger, Gradebook]]:
     with open_ledger(folder, create=False) as ledger:
         with ledger.transaction("DEFERRED"):
             settings, path = ledger.settings(), folder / adjustments.FILE
+            lines = (
+                adjustments.read_adjustments(path, list(settings.levels)) if path.exists() else []
+            )
             if not path.exists() or settings.finished_with != digest(path.read_bytes()):
                 raise GraderError("export.batch-unfinished")
-            book = Gradebook(ledger, adjustments.read_adjustments(path, list(settings.levels)))
+            book = Gradebook(ledger, lines)
         if any(sender.person.is_anonymous for sender in book.senders):
             raise GraderError("export.anonymous")
         yield ledger, book

@@ -30,6 +30,7 @@ _TABLES = [
     "holdings (origin TEXT, attempt INTEGER, PRIMARY KEY (origin, attempt))",
     "anchors (adjustment TEXT PRIMARY KEY, attempt INTEGER, sender TEXT)",
     "results (fingerprint TEXT PRIMARY KEY, summary BLOB, result BLOB)",
+    "similar (level TEXT PRIMARY KEY, question TEXT, answer BLOB)",
     "written (path TEXT, digest TEXT, made_from TEXT, PRIMARY KEY (path, digest))",
 ]
 _attempts, _senders = json.Decoder(Attempt), json.Decoder(Sender)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from grader.classroom.gradebook import Gradebook
 from grader.classroom.marks import Row
 from grader.grading.diagnosis.findings import UNRECOGNISED
+from grader.grading.result import MAX_SCORE
 from grader.i18n import Words
 
 _BINS = 10
@@ -80,7 +81,11 @@ class Overview:
                 figures.cases[str(title)] += passed
             if self._now and summary.status != "passed":
                 summary = mark.summaries.get(mark.attempts[-1].code, summary)
-                if len(mark.attempts) >= _STUCK_AFTER and summary.faults:
+                if (
+                    len(mark.attempts) >= _STUCK_AFTER
+                    and summary.faults
+                    and (mark.score or 0) < MAX_SCORE
+                ):
                     told = next(iter(summary.faults.values()))
                     self.stuck.append(Stuck(row, level, len(mark.attempts), told))
             for id, message in summary.faults.items():

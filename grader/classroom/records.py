@@ -43,6 +43,8 @@ class Settings(Struct):
     finished_with: str | None = None
     # The options that named a course or data of the teacher's own.
     graded_with: list[str] = []
+    # On the server, whether a level opens only when those before it are passed.
+    in_order: bool = False
 
 
 class Sender(Struct):
@@ -83,6 +85,10 @@ class Attempt(Struct, omit_defaults=True):
     # It was read by the first release, whose text of a notebook differs a little from today's.
     migrated: bool = False
     origin: str = ""
+    # Equal for those who handed it in together, where the LMS says so.
+    team: str = ""
+    # On the server, most of it came into the editor in one piece.
+    at_once: bool = False
     # Its place in the ledger.
     number: int = 0
 

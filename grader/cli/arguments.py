@@ -97,7 +97,11 @@ def _for_serving(command: Command) -> None:
     add("--no-browser", action="store_true", help=_("do not open a browser"))
     add("--out", type=Path, metavar="DIR", help=_("serve a class, with its results in this folder"))
     _class_options(add)
-    add("--in-order", action="store_true", help=_("open each level when the last is passed"))
+    add(
+        "--in-order",
+        action=argparse.BooleanOptionalAction,
+        help=_("open each level when the last is passed"),
+    )
     add("--read-only", action="store_true", help=_("students may only read their feedback"))
     add("--host", default="127.0.0.1", help=_("the address to listen on; 0.0.0.0 is every one"))
     add("--certificate", type=Path, metavar="FILE", help=_("serve HTTPS with this certificate"))

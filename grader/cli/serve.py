@@ -57,9 +57,11 @@ def _class(stack: ExitStack, options: Namespace, address: str) -> Site:
     grader = Grader(options.course, data=options.data, confinement=confinement, private=[out])
     lanes = stack.enter_context(closing(Lanes(options.jobs or cores())))
     site = stack.enter_context(
-        class_site(stack.enter_context(grader), out, request_of(options), lanes, address)
+        class_site(
+            stack.enter_context(grader), out, request_of(options), lanes, address, options.in_order
+        )
     )
-    site.in_order, site.read_only = options.in_order, options.read_only
+    site.read_only = options.read_only
     return site
 
 

@@ -49,6 +49,9 @@ def batch(options: Namespace) -> int:
             count = len(run.book.rows)
             say(_("Layout: {layout}. Students: {count}.", layout=run.layout, count=count))
             run.grade(pool, jobs, _progress)
+            run.compare(pool, jobs)
+            if count := len(run.similarity.clusters):
+                say(_("Groups of similar answers: {count}. See similar.csv.", count=count))
             _summarise(run.book, run.finish(), run.unchanged, options.out)
     if run.faults:
         raise GraderError("batch.grader-faults", count=run.faults)

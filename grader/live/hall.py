@@ -10,6 +10,8 @@ from functools import partial
 from msgspec import json, msgpack
 
 from grader.classroom import adjustments
+from grader.classroom.copies.review import review, text_reader
+from grader.classroom.copies.showing import Similarity
 from grader.classroom.feedback import counted_results
 from grader.classroom.gradebook import Gradebook, anchored_book
 from grader.classroom.ledger import Ledger
@@ -59,6 +61,7 @@ class Hall:
         self.rows: dict[str, Row] = {}
         # Counts the changes, for whoever keeps a page.
         self.version = 0
+        self.similarity, self._compared = Similarity({}), (-1, 0.0)
         self.refresh()
 
     @property
@@ -97,7 +100,9 @@ class Hall:
             self._ledger.save_settings(settings)
         return []
 
-    def submit(self, key: str, level: str, submission: Submission) -> Attempt:
+    def submit(
+        self, key: str, level: str, submission: Submission, at_once: bool = False
+    ) -> Attempt:
         """Once this returns, the attempt is stored."""
         now = datetime.now().astimezone()
         untouched = Outline(submission.main.text).is_untouched(self.course.stubs[level])
@@ -108,7 +113,13 @@ class Hall:
             person = row.person
             sender = Sender(Person(person.id, person.name, person.lms, vouched=True))
             attempt = Attempt(
-                sender.key, level, submission.main.file, "name", *facts, origin=SERVER
+                sender.key,
+                level,
+                submission.main.file,
+                "name",
+                *facts,
+                origin=SERVER,
+                at_once=at_once,
             )
             with ledger.transaction():
                 if not (is_known := row.sent_by(sender.key)):
@@ -176,6 +187,18 @@ class Hall:
             if len(running) > self.lanes.jobs:
                 running = wait(running, 1, FIRST_COMPLETED).not_done
             running.add(self.ticket(key, attempt))
+
+    def compare(self) -> None:
+        """Look for similar answers, with at most a twentieth of the time."""
+        (version, rested), began = self._compared, time.monotonic()
+        if version != self.version and began > rested:
+            version, pool = self.version, self.lanes.slow
+            self.similarity = review(self.book, self._ledger, pool, self._recipe, 1, self._writing)
+            self._compared = version, began + 20 * (time.monotonic() - began)
+
+    def text(self, code: str) -> str:
+        with self._reading:
+            return text_reader(self._reader)(code)
 
     def summary(self, level: str, code: str) -> Summary | None:
         with self._reading:

@@ -27,7 +27,7 @@ class Lanes:
 
     def __init__(self, jobs: int, cluster: Executor | None = None) -> None:
         self.jobs, self._cluster = jobs, cluster
-        self._quick, self._slow = cluster or Pool(jobs), Pool(_SLOW_AT_ONCE, meek=True)
+        self._quick, self.slow = cluster or Pool(jobs), Pool(_SLOW_AT_ONCE, meek=True)
         self._waiting: dict[Future[Verdict], None] = {}
         self._slow_jobs = 0
         self._lock = threading.Lock()
@@ -65,9 +65,9 @@ class Lanes:
         with self._lock:
             self._slow_jobs += (verdict is None) - (ticket not in self._waiting)
             was_slow, _ = ticket not in self._waiting, self._waiting.pop(ticket, None)
-            again = None if verdict else self._slow.submit(_grade, job, hurried=False)
+            again = None if verdict else self.slow.submit(_grade, job, hurried=False)
             if was_slow and not self._slow_jobs:
-                self._slow.rest()
+                self.slow.rest()
         if again:
             again.add_done_callback(partial(self._finish, job, ticket, keep))
         elif verdict:
@@ -78,7 +78,7 @@ class Lanes:
             ticket.set_result(verdict)
 
     def close(self) -> None:
-        for pool in (self._quick, self._slow):
+        for pool in (self._quick, self.slow):
             pool.shutdown(wait=False, cancel_futures=True)
 
 

@@ -11,15 +11,20 @@ from typing import Any
 from grader.course.folders import Level
 from grader.errors import GraderError, TooMuch
 from grader.files import MB
+from grader.student.drafts import COPIES_SHOWN
 from grader.submission.source import Source
 
 FORMAT = 1
 FILE = "serve.sqlite"
 MAX_STORED_MB = 50
+_LEAP = 120
 _TABLES = [
     "secret (value TEXT)",
     "codes (who TEXT PRIMARY KEY, hash TEXT UNIQUE)",
     "drafts (who TEXT, level TEXT, text TEXT, PRIMARY KEY (who, level))",
+    # The most characters that one save has added to a draft.
+    "leaps (who TEXT, level TEXT, size INTEGER, PRIMARY KEY (who, level))",
+    "copies (who TEXT, level TEXT, text TEXT, UNIQUE (who, level, text))",
     "hints (who TEXT, level TEXT, seen INTEGER, PRIMARY KEY (who, level))",
     "stored (who TEXT PRIMARY KEY, bytes INTEGER)",
 ]
@@ -74,7 +79,27 @@ class StoredDrafts:
         return text
 
     def write(self, level: Level, text: str) -> None:
+        # The page saves every few seconds, in which nobody types this much.
+        if (size := _added(self.read(level) or level.stub.text, text, level)) >= _LEAP:
+            query = "INSERT INTO leaps VALUES (?,?,?) ON CONFLICT (who, level)"
+            query += " DO UPDATE SET size = max(size, ?)"
+            self._lockers.sql(query, self._who, level.name, size, size)
         self._lockers.sql("REPLACE INTO drafts VALUES (?,?,?)", self._who, level.name, text)
+
+    def keep_copy(self, level: Level, text: str) -> None:
+        own = "SELECT rowid FROM copies WHERE who = ? AND level = ? ORDER BY rowid DESC"
+        self._lockers.sql("REPLACE INTO copies VALUES (?,?,?)", self._who, level.name, text)
+        query = f"DELETE FROM copies WHERE rowid IN ({own} LIMIT -1 OFFSET {COPIES_SHOWN})"
+        self._lockers.sql(query, self._who, level.name)
+
+    def copies(self, level: Level) -> list[str]:
+        query = "SELECT text FROM copies WHERE who = ? AND level = ? ORDER BY rowid DESC"
+        return [text for (text,) in self._lockers.sql(query, self._who, level.name)]
+
+    def came_at_once(self, level: Level, text: str) -> bool:
+        query = "SELECT size FROM leaps WHERE who = ? AND level = ?"
+        size: int | None = self._lockers.one(query, self._who, level.name)
+        return size is not None and size >= 0.7 * _added("", text, level)
 
     def module(self, path: str) -> Source | None:
         """Their draft of another level, as `level2.py` would be in a workspace."""
@@ -88,3 +113,14 @@ class StoredDrafts:
     def see_a_hint(self, level: Level) -> None:
         seen = min(self.hints_seen(level) + 1, len(level.hints))
         self._lockers.sql("REPLACE INTO hints VALUES (?,?,?)", self._who, level.name, seen)
+
+
+def _added(before: str, after: str, level: Level) -> int:
+    """How much longer its code has grown, apart from the stub's."""
+    given = set(level.stub.code)
+
+    def size(text: str) -> int:
+        lines = ("".join(line.partition("#")[0].split()) for line in text.split("\n"))
+        return sum(len(line) for line in lines if line not in given)
+
+    return size(after) - size(before)

@@ -26,6 +26,7 @@ from grader.render.html import Pages
 from grader.student.drafts import Drafts, FileDrafts, as_submission
 from grader.student.progress import Progress
 from grader.student.workspace import Workspace
+from grader.submission.outline import Outline
 
 _REFRESH_SECONDS = 2
 
@@ -40,12 +41,11 @@ class Site:
     drafts: Callable[[str], Drafts]
     codes: Codes | None = None
     lockers: Lockers | None = None
-    in_order: bool = False
     read_only: bool = False
     # Held while one of a student's drafts is compared and written.
     typing: dict[str, threading.Lock] = field(default_factory=lambda: defaultdict(threading.Lock))
     # The teacher's pages, each with the gradebook's version and the time that it was made.
-    kept: dict[str, tuple[int, float, str]] = field(default_factory=dict)
+    kept: dict[str, tuple[object, float, str]] = field(default_factory=dict)
 
     def score(self, who: str, level: Level) -> float | None:
         """None until they have tried it. In a workspace, that of the file as it is, if known."""
@@ -53,6 +53,8 @@ class Site:
         if not self.codes:
             with suppress(Unreadable):
                 code = as_submission(level, (drafts := self.drafts(who)).read(level) or "", drafts)
+                if Outline(code.main.text).is_untouched(level.stub):
+                    return None
                 scores = Workspace(self.hall.folder.parent).state.get("scores", {})
                 known, score = scores.get(level.name, ("", 0))
                 if known == digest(self.hall.book.settings.levels[level.name], code.fingerprint):
@@ -73,12 +75,12 @@ class Site:
     def open_levels(self, who: str) -> list[Level]:
         levels = self.levels
         unpassed = (n for n, level in enumerate(levels, 1) if not self.has_passed(who, level))
-        return levels[: next(unpassed, None)] if self.in_order else levels
+        return levels[: next(unpassed, None)] if self.hall.book.settings.in_order else levels
 
 
 @contextmanager
 def class_site(
-    grader: Grader, out: Path, request: Request, lanes: Lanes, address: str
+    grader: Grader, out: Path, request: Request, lanes: Lanes, address: str, in_order: bool | None
 ) -> Iterator[Site]:
     roster = read_roster(request.roster) if request.roster else None
     if roster and (nameless := next((person for person in roster if not person.id), None)):
@@ -92,6 +94,7 @@ def class_site(
         ledger = stack.enter_context(open_ledger(out, create=bool(roster)))
         with ledger.transaction():
             settings = amend(ledger.settings(), request, roster, is_new_work=False)
+            settings.in_order = settings.in_order if in_order is None else in_order
             settings.asked = usual_levels(grader.course, settings)
             ledger.save_settings(settings)
             set_levels(grader, ledger, settings.asked)
@@ -108,6 +111,7 @@ def class_site(
 
         keep_up()
         stack.enter_context(_repeating(keep_up))
+        stack.enter_context(_repeating(hall.compare))
         yield Site(hall, pages, lockers.secret, drafts, codes, lockers)
 
 

@@ -14,7 +14,7 @@ from grader.grading.result import Result
 from grader.i18n import LOCALE, _, language, phrase, phrase_of
 from grader.render import charts
 from grader.render.console import inert
-from grader.render.listing import listing, student_markdown
+from grader.render.listing import listing, marked_listing, student_markdown
 from grader.render.pictures import Painter
 from grader.render.terminal import status_word
 
@@ -63,7 +63,12 @@ def _environment(folders: list[Path]) -> Environment:
         _=_, phrase=phrase, lang=language.get, status_word=status_word, area=charts
     )
     environment.filters.update(
-        inert=inert, prose=_prose, listing=listing, markdown=student_markdown, local=phrase_of
+        inert=inert,
+        prose=_prose,
+        listing=listing,
+        marked_listing=marked_listing,
+        markdown=student_markdown,
+        local=phrase_of,
     )
     return environment
 

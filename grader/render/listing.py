@@ -42,6 +42,11 @@ def listing(result: Result) -> Iterator[CodeLine]:
         yield CodeLine(number, Markup(html), classes, *result.source.cell_of(number) or (0, number))
 
 
+def marked_listing(text: str, marked: list[int]) -> Iterator[CodeLine]:
+    for number, html in enumerate(_highlighted(inert(text).rstrip()).split("\n")[:_MAX_LINES], 1):
+        yield CodeLine(number, Markup(html), "shared" * (number in marked), 0, number)
+
+
 def _highlighted(text: str) -> str:
     """HTML in which no element spans a line end."""
 

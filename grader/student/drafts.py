@@ -12,11 +12,15 @@ from grader.submission import cells
 from grader.submission.reading import Submission, gather, read_source, size_limit
 from grader.submission.source import Source
 
+COPIES_SHOWN = 10
+
 
 class Drafts(Protocol):
     def read(self, level: Level) -> str | None: ...
     def write(self, level: Level, text: str) -> None: ...
     def module(self, path: str) -> Source | None: ...
+    def keep_copy(self, level: Level, text: str) -> None: ...
+    def copies(self, level: Level) -> list[str]: ...
     def hints_seen(self, level: Level) -> int: ...
     def see_a_hint(self, level: Level) -> None: ...
 
@@ -56,9 +60,21 @@ class FileDrafts:
         else:
             write_whole(script, text.encode())
         if (other := script if cells.is_notebook(text) else notebook).exists():
-            names = (f"backups/{level.name}.{number}{other.suffix}" for number in count(1))
-            next(name for name in names if Workspace(self._root).add(name, other.read_bytes()))
+            self._back_up(other.name, other.read_bytes())
             other.unlink()
+
+    def keep_copy(self, level: Level, text: str) -> None:
+        self._back_up(f"{level.name}.py", text.encode())
+
+    def _back_up(self, name: str, content: bytes) -> None:
+        names = (f"backups/{Path(name).stem}.{number}{Path(name).suffix}" for number in count(1))
+        next(name for name in names if Workspace(self._root).add(name, content))
+
+    def copies(self, level: Level) -> list[str]:
+        kept = sorted(
+            self._root.glob(f"backups/{level.name}.*.py"), key=lambda p: -p.stat().st_mtime
+        )
+        return ["".join(readings(path.read_bytes())[:1]) for path in kept[:COPIES_SHOWN]]
 
     def module(self, path: str) -> Source | None:
         file = self._root / path

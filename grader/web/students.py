@@ -19,6 +19,7 @@ from grader.grading.result import Result
 from grader.i18n import _, phrase
 from grader.live.hall import result_of
 from grader.live.lanes import Verdict
+from grader.live.lockers import StoredDrafts
 from grader.render.console import warn
 from grader.render.tasks import as_html
 from grader.student.drafts import as_submission, for_editor, stub_for_editor
@@ -138,6 +139,15 @@ def save_draft(name: str) -> ResponseReturnValue:
         return jsonify(version=_draft(level)["version"])
 
 
+@routes.post("/api/levels/<name>/copies")
+def keep_copy(name: str) -> Response:
+    """Of text that is about to be replaced."""
+    level, code, drafts = _level(name), _sent().code, site().drafts(g.who)
+    if code.strip() and code not in (stub_for_editor(level), *drafts.copies(level)[:1]):
+        drafts.keep_copy(level, code)
+    return jsonify(kept=True)
+
+
 @routes.post("/api/levels/<name>/upload")
 def upload(name: str) -> Response:
     """A file's text for the editor. Nothing is stored."""
@@ -163,7 +173,9 @@ def evaluate(name: str) -> ResponseReturnValue:
         abort(422, str(submission.unreadable))
     if lockers := served.lockers:
         lockers.require_room(g.who)
-    attempt = served.hall.submit(g.who, level.name, submission)
+    drafts = served.drafts(g.who)
+    at_once = isinstance(drafts, StoredDrafts) and drafts.came_at_once(level, code)
+    attempt = served.hall.submit(g.who, level.name, submission, at_once)
     ticket, who = served.hall.ticket(g.who, attempt), g.who
     if lockers and not ticket.done():
         size = sum(len(source.text) for source in submission.sources)
@@ -217,7 +229,14 @@ def history(name: str) -> Response:
         a for a in mark.attempts if a.code and (a is mark.attempt or a in mark.attempts[-_HISTORY:])
     ]
     attempts = [(attempt, hall.summary(level.name, attempt.code)) for attempt in reversed(shown)]
-    return jsonify(html=page("web/history.html", attempts=attempts, mark=mark))
+    return jsonify(
+        html=page(
+            "web/history.html",
+            attempts=attempts,
+            mark=mark,
+            copies=site().drafts(g.who).copies(level),
+        )
+    )
 
 
 @routes.get("/api/attempts/<int:number>/code")

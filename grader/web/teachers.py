@@ -21,9 +21,11 @@ def _class_page(template: str) -> str:
     served, hall, key = site(), site().hall, f"{template} {language.get()} {csrf_token()}"
     version, made, html = served.kept.get(key, (-1, 0, ""))
     is_recent = time.monotonic() - made < _FRESH_SECONDS_A_STUDENT * len(hall.rows)
-    if version != hall.version and not is_recent:
-        version, overview = hall.version, Overview(hall.book, now=True)
-        html = page(template, book=hall.book, overview=overview, course=hall.course)
+    if version != (now := (hall.version, hall.similarity)) and not is_recent:
+        version, overview = now, Overview(hall.book, now=True)
+        html = page(
+            template, book=hall.book, overview=overview, course=hall.course, similarity=now[1]
+        )
         served.kept = {**dict([*served.kept.items()][-8:]), key: (version, time.monotonic(), html)}
     return html
 
@@ -44,6 +46,12 @@ def gradebook(suffix: str) -> Response:
     table = sheets.grades(site().hall.book)
     content = BytesIO(sheets.as_csv(table) if suffix == "csv" else sheets.as_xlsx(table))
     return send_file(content, "application/octet-stream", True, f"grades.{suffix}")
+
+
+@routes.get("/similar/<stem>.html")
+def similar(stem: str) -> str:
+    found = (one for one in site().hall.similarity.clusters if one.page == f"similar/{stem}.html")
+    return page("similar.html", cluster=next(found, None) or abort(404), text_of=site().hall.text)
 
 
 def _row(stem: str) -> Row:

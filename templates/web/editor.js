@@ -73,6 +73,7 @@ function rich(monaco, box, state, on) {
   goTo((regionsOf(state.code)[0]?.[0] ?? 0) + 1);
   return {
     mark, goTo,
+    focus: () => editor.focus(),
     text: () => model.getValue(),
     replace(text) {
       const view = editor.saveViewState();
@@ -99,6 +100,7 @@ function plain(area, on) {
     text: () => area.value,
     replace(text) { area.value = text; on.change(); },
     mark() {},
+    focus() {},  // It would bring up the keyboard, over the task.
     goTo(line, focus = true) {
       if (!focus) return;
       const lines = area.value.split("\n"), end = lines.slice(0, line).join("\n").length;

@@ -5,7 +5,7 @@ import { openEditor } from "./editor.js";
 const $ = selector => document.querySelector(selector);
 const state = JSON.parse($("#state").textContent), { words } = state;
 const here = `levels/${encodeURIComponent(state.level)}`;
-let draft, undone, faults = [], latest = 0;
+let draft, undone, graded, faults = [], latest = 0;
 
 // Never throws: with no connection, the status is 0.
 async function api(path, options = {}) {
@@ -31,10 +31,24 @@ function checked(reply) {
   return null;
 }
 
-function replace(code) {
+// Nothing gives way until the server has a copy of it.
+async function keepCopy(code) {
+  return checked(await api(`${here}/copies`, { method: "POST", body: JSON.stringify({ code }) }));
+}
+
+async function replace(code) {
   const before = editor.text();
+  if (!await keepCopy(before)) return;
   editor.replace(code);
   tell(words.replaced, before);
+}
+
+async function choose(keepMine) {
+  if (await keepCopy(keepMine ? draft.other.code : editor.text())) tell(words.replaced, draft.resolve(keepMine));
+}
+
+function markIfStale() {
+  $("#stale").hidden = $("#verdict").hidden || editor.text() === graded;
 }
 
 async function evaluate() {
@@ -43,9 +57,8 @@ async function evaluate() {
   $("#status").textContent = words.grading;
   tell("");
   const code = editor.text();
-  const saving = draft.save();
+  await draft.save();
   const reply = await api(`${here}/attempts`, { method: "POST", body: JSON.stringify({ code }) });
-  await saving;
   $("#evaluate").ariaDisabled = "false";
   await follow(reply, code);
 }
@@ -68,7 +81,9 @@ async function follow(reply, evaluated = null) {
   $("#levels").innerHTML = reply.levels;
   $("#verdict").scrollTop = 0;
   faults = reply.faults;
-  if (editor.text() === (evaluated ?? reply.code)) {
+  graded = evaluated ?? reply.code;
+  markIfStale();
+  if (editor.text() === graded) {
     editor.mark(faults);
     if (faults.length) editor.goTo(faults[0].line, false);
   }
@@ -79,7 +94,7 @@ async function follow(reply, evaluated = null) {
 }
 
 const editor = await openEditor($("#editor"), state, {
-  change: () => draft?.changed(),
+  change() { draft?.changed(); markIfStale(); },
   evaluate,
   leave: () => $("#evaluate").focus(),
 });
@@ -93,8 +108,8 @@ const clicks = {
   "#reset": () => replace(state.stub),
   "#undo": () => { editor.replace(undone); tell(""); },
   "#upload": () => $("#file").click(),
-  "#mine": () => tell(words.replaced, draft.resolve(true)),
-  "#theirs": () => tell(words.replaced, draft.resolve(false)),
+  "#mine": () => choose(true),
+  "#theirs": () => choose(false),
   ".finding a": link => editor.goTo(faults[[...document.querySelectorAll(".finding a")].indexOf(link)].line),
   async ".download"(link) {
     if (await draft.save()) location.href = link.href;
@@ -111,6 +126,7 @@ const clicks = {
     $("#attempts > div").innerHTML = reply.html;
     $("#attempts").showModal();
   },
+  "[data-copy]": button => { $("#attempts").close(); replace(button.dataset.copy); },
   async "[data-restore]"(button) {
     const reply = checked(await api(`attempts/${button.dataset.restore}/code`));
     $("#attempts").close();
@@ -137,5 +153,7 @@ $("#file").addEventListener("change", async ({ target }) => {
 });
 
 $("#levels [aria-current]").scrollIntoView({ block: "nearest", inline: "center" });
+$("#work").inert = false;
+editor.focus();
 document.body.dataset.ready = "";
 if (state.last) follow({ number: state.last, status: 202 });

@@ -104,8 +104,10 @@ def test_files_history_and_reset(serve, visit, tmp_path):
     assert cells[1]["source"] == ["%matplotlib inline"]
     assert "missing-half" in run("run", "2", cwd=tmp_path / "work").stdout
     page.click("#reset")
-    assert page.evaluate(TEXT) == stub(2)
+    expect(page.locator("#stale")).to_be_visible()
     wait_until(lambda: list(tmp_path.glob("work/backups/*.ipynb")))
+    assert page.evaluate(TEXT) == stub(2)
+    assert any("np.power" in kept.read_text("utf-8") for kept in tmp_path.glob("work/backups/*.py"))
     page.click("#history")
     page.click("[data-restore]")
     wait_until(lambda: "np.power" in page.evaluate(TEXT))
@@ -120,6 +122,7 @@ def test_a_draft_survives_a_lost_connection_a_restart_and_a_second_device(serve,
     served = serve()
     code = served.codes["01"]
     first = visit(served, code)
+    first.wait_for_load_state("networkidle")  # The editor fetches its worker after it has opened.
     served.kill()
     type_over_the_line(first, "return 2 * n  # kept")
     expect(first.locator("#saving")).to_contain_text("no connection")
@@ -138,8 +141,10 @@ def test_a_draft_survives_a_lost_connection_a_restart_and_a_second_device(serve,
     assert "# second" in served.ask("/api/levels/1/draft", code).json["code"]
     first.click("#mine")
     wait_until(lambda: "# first" in served.ask("/api/levels/1/draft", code).json["code"])
-    first.click("#undo")
-    assert "# second" in first.evaluate(TEXT)
+    first.reload()
+    ready(first).click("#history")
+    first.click("[data-copy]")
+    wait_until(lambda: "# second" in first.evaluate(TEXT))
 
 
 @needs_sandbox

@@ -51,7 +51,7 @@ def test_every_route_as_a_stranger_a_classmate_and_the_teacher(serve):
             for code in (None, "0" * 16, codes["02"], codes["teacher"])
         )
         assert stranger.status == guesser.status == (401 if path.startswith("/api") else 302), path
-        assert teacher.status == (200 if is_teachers else 403), path
+        assert teacher.status == (404 if "similar" in path else 200 if is_teachers else 403), path
         assert classmate.status == (
             403 if is_teachers else 404 if "/attempts/1" in path else 200
         ), path

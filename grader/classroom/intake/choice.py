@@ -163,7 +163,9 @@ def _attempt(file: _File, sender: Sender, level: str, how: How) -> Attempt:
     if file.problem:  # So that another file of the same name is known for new work.
         with suppress(Unreadable):
             attempt.gist = digest(str(file.entry.size), file.entry.read(MB))[:24]
-    when = {name: getattr(upload, name) for name in ("time", "serial", "late", "time_unread")}
+    when = {
+        name: getattr(upload, name) for name in ("time", "serial", "late", "time_unread", "team")
+    }
     return replace(attempt, **when)
 
 

@@ -21,6 +21,7 @@ class Upload:
     address: str = ""
     # Its name in the download, where the LMS may have added a copy's number to it.
     renamed: str = ""
+    team: str = ""
 
 
 @dataclass(frozen=True)

@@ -144,6 +144,7 @@ def _from_gradescope(entries: list[Entry]) -> Download | None:
             folder, _slash, file = entry.path.partition("/")
             record = records.get(folder, {})
             time = _gradescope_time(record.get(":created_at", ""))
+            team = folder * (len(record.get(":submitters", [])) > 1)
             for owner in record.get(":submitters", []):
                 name, email = owner.get(":name", ""), owner.get(":email", "")
                 person = Person(
@@ -152,7 +153,7 @@ def _from_gradescope(entries: list[Entry]) -> Download | None:
                     aliases=(("email", email),),
                     vouched=True,
                 )
-                uploads.append(Upload(person, replace(entry, path=file), time))
+                uploads.append(Upload(person, replace(entry, path=file), time, team=team))
             if not record.get(":submitters"):
                 strays.append(entry)
     except (yaml.YAMLError, AttributeError, TypeError) as error:

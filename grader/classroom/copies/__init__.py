@@ -1,0 +1,1 @@
+"""Which students' answers are more alike than chance would make them."""
