@@ -10,7 +10,7 @@ from .corpus import ROOT
 # A part may import those before it, and none after.
 ORDER = """
     i18n errors files values tables submission sandbox proctor author course grading render
-    student classroom authoring live web cli __init__ __main__
+    cluster student classroom authoring live web cli __init__ __main__
 """.split()  # noqa: SIM905
 PATHS = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): path

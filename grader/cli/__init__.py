@@ -1,6 +1,7 @@
 """The command line: parse, call one function, and show its answer or a line or two of error."""
 
 import atexit
+import errno
 import gc
 import os
 import sys
@@ -10,9 +11,11 @@ from pathlib import Path
 
 from grader.cli.arguments import chosen_language, parse
 from grader.errors import GraderError
-from grader.i18n import LANGUAGES, _, language, system_language
+from grader.i18n import LANGUAGES, _, language, phrase, system_language
 from grader.render.console import warn
 from grader.student.workspace import Workspace
+
+_WINDOWS = sys.platform == "win32"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -33,20 +36,30 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return status
     except KeyboardInterrupt:
         warn(_("Interrupted. Run the same command to carry on."))
-    except BrokenPipeError:  # Piped into something like `head`, which has seen enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except GraderError as error:
         warn(f"grader: {error}")
     except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        advice = _("Mend that, then run the command again.")
-        warn(f"grader: {place}{error.strerror or error}. {advice}")
+        _explain(error)
     except Exception as error:
         if os.environ.get("GRADER_DEBUG"):
             raise
         advice = _("This is a fault in the grader. Set GRADER_DEBUG=1 to see where.")
         warn(f"grader: {type(error).__name__}: {error}\n{advice}")
     return 2
+
+
+def _explain(error: OSError) -> None:
+    # Piped into something like `head`, which has seen enough. Windows calls that EINVAL.
+    if error.errno == errno.EPIPE or (
+        _WINDOWS and error.errno == errno.EINVAL and not error.filename
+    ):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    elif _WINDOWS and error.errno == errno.EACCES and os.path.isfile(error.filename or ""):
+        warn(f"grader: {phrase('file.in-use', path=error.filename)}")
+    else:
+        place = f"{error.filename}: " if error.filename else ""
+        advice = _("Mend that, then run the command again.")
+        warn(f"grader: {place}{error.strerror or error}. {advice}")
 
 
 def _usual_language() -> str:

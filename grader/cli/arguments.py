@@ -135,6 +135,7 @@ def _class_options(add: Callable[..., Any]) -> None:
     add("--level", help=_("grade only this level; may be repeated"), **several)
     add("--roster", type=Path, metavar="FILE", help=_("the class list, as CSV or xlsx"))
     add("--jobs", type=_within(int, 1, 1024), metavar="N", help=_("how many to grade at once"))
+    add("--scheduler", metavar="ADDRESS", help=_("grade on this Dask cluster"))
     late = _("taken off late work; 10/day is for each started day")
     add("--late-penalty", type=_penalty, metavar="PERCENT[/day]", help=late, **several)
     add("--due", type=_deadline, metavar="TIME", help=_("the deadline, as 2026-03-09 23:59"))

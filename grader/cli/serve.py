@@ -9,21 +9,19 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from grader.cli.common import own_code_grader
-from grader.cli.teachers import request_of
+from grader.cli.teachers import class_grader, request_of
 from grader.errors import GraderError
-from grader.grading.api import Grader
 from grader.grading.pool import cores
 from grader.i18n import _
 from grader.live import codes
 from grader.live.lanes import Lanes
 from grader.live.site import Site, class_site, workspace_site
 from grader.render.console import say
-from grader.sandbox.launch import Confinement
 from grader.student.start import open_workspace
 from grader.web.app import application
 from grader.web.listening import Listening, listen
 
-_FOR_A_CLASS = "roster level late_penalty due keep weight in_order read_only"
+_FOR_A_CLASS = "roster level late_penalty due keep weight in_order read_only scheduler"
 
 
 def serve(options: Namespace) -> int:
@@ -53,13 +51,11 @@ def serve(options: Namespace) -> int:
 
 def _class(stack: ExitStack, options: Namespace, address: str) -> Site:
     out = options.out.resolve()
-    confinement: Confinement = "off" if options.no_sandbox else "required"
-    grader = Grader(options.course, data=options.data, confinement=confinement, private=[out])
-    lanes = stack.enter_context(closing(Lanes(options.jobs or cores())))
+    grader, cluster = class_grader(stack, options, private=[out])
+    jobs = options.jobs or (cluster.size if cluster else cores())
+    lanes = stack.enter_context(closing(Lanes(jobs, cluster)))
     site = stack.enter_context(
-        class_site(
-            stack.enter_context(grader), out, request_of(options), lanes, address, options.in_order
-        )
+        class_site(grader, out, request_of(options), lanes, address, options.in_order)
     )
     site.read_only = options.read_only
     return site

@@ -5,6 +5,8 @@ from __future__ import annotations
 import sys
 from argparse import Namespace
 from collections.abc import Iterable
+from contextlib import ExitStack
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -16,32 +18,25 @@ if TYPE_CHECKING:
     from grader.classroom.gradebook import Gradebook
     from grader.classroom.overview import Overview
     from grader.classroom.request import Request
+    from grader.cluster.client import Cluster
+    from grader.grading.api import Grader
+    from grader.sandbox.launch import Confinement
 
 T = TypeVar("T")
 _LINES = 10
 
 
 def batch(options: Namespace) -> int:
-    from grader.grading.api import Grader
     from grader.grading.jobs import Recipe, prove_sandbox
     from grader.grading.pool import Pool, cores
 
-    path, out, jobs = (
-        options.path and options.path.resolve(),
-        options.out.resolve(),
-        options.jobs or cores(),
-    )
+    path, out = options.path and options.path.resolve(), options.out.resolve()
     if out == path:
         raise GraderError("batch.out-is-the-download")
-    with (
-        Grader(
-            options.course,
-            data=options.data,
-            confinement="off" if options.no_sandbox else "required",
-            private=[path or out, out],
-        ) as grader,
-        Pool(jobs) as pool,
-    ):
+    with ExitStack() as stack:
+        grader, cluster = class_grader(stack, options, private=[path or out, out])
+        jobs = options.jobs or (cluster.size if cluster else cores())
+        pool = cluster or stack.enter_context(Pool(jobs))
         proof = pool.submit(prove_sandbox, Recipe.of(grader))
         from grader.classroom.batch import open_batch  # While the worker starts.
 
@@ -56,6 +51,25 @@ def batch(options: Namespace) -> int:
     if run.faults:
         raise GraderError("batch.grader-faults", count=run.faults)
     return 1 if run.book.concerns or any(row.total is None for row in run.book.rows) else 0
+
+
+def class_grader(
+    stack: ExitStack, options: Namespace, private: list[Path]
+) -> tuple[Grader, Cluster | None]:
+    """With a cluster, no student's code runs here, so this machine need not confine."""
+    from grader.grading.api import Grader
+
+    confinement: Confinement = "off" if options.no_sandbox else "required"
+    here: Confinement = "off" if options.scheduler else confinement
+    grader = Grader(options.course, data=options.data, confinement=here, private=private)
+    stack.enter_context(grader)
+    if not options.scheduler:
+        return grader, None
+    if not find_spec("distributed"):
+        raise GraderError("cluster.extra-missing", python=sys.executable)
+    from grader.cluster.client import Cluster
+
+    return grader, stack.enter_context(Cluster(options.scheduler, grader, confinement, warn))
 
 
 def request_of(options: Namespace) -> Request:

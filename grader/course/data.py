@@ -20,17 +20,17 @@ class DataFiles(Mapping[str, bytes]):
     def __init__(self, folder: Path, replacements: Path | None = None) -> None:
         names = [path.relative_to(folder).as_posix() for path in files_in(folder)]
         self._paths = {n: folder / n for n in names if not n.startswith(("__", "README"))}
-        self._replaced = _replacing(list(self._paths), replacements) if replacements else {}
+        self.replaced = _replacing(list(self._paths), replacements) if replacements else {}
         sizes = Counter[str]()
-        for name, path in (self._paths | self._replaced).items():
+        for name, path in (self._paths | self.replaced).items():
             sizes[name.partition("/")[0]] += path.stat().st_size
         if (left := sizes.total()) > MAX_MB * MB:
             raise GraderError("data.too-large", path=replacements or folder, size=MAX_MB)
         self.linked: dict[str, str] = {}
         for top, size in sizes.most_common():
-            is_mixed = any(name.startswith(f"{top}/") for name in self._replaced)
+            is_mixed = any(name.startswith(f"{top}/") for name in self.replaced)
             if left > _MAX_SENT_BYTES and top != "data" and not is_mixed:
-                self.linked[top] = str(self._replaced.get(top, folder / top).resolve())
+                self.linked[top] = str(self.replaced.get(top, folder / top).resolve())
                 left -= size
 
     @cached_property
@@ -40,7 +40,7 @@ class DataFiles(Mapping[str, bytes]):
     def _read(self, name: str) -> bytes:
         """A teacher's own table of numbers is put into the original's form."""
         original = self._paths[name].read_bytes()
-        if not (path := self._replaced.get(name)):
+        if not (path := self.replaced.get(name)):
             return original
         if name in self.linked or not _BARE_NUMBERS.fullmatch(original):
             return path.read_bytes()

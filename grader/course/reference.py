@@ -22,16 +22,21 @@ T = TypeVar("T")
 _values, _done = msgspec.msgpack.Decoder(list[Value]), msgspec.msgpack.Decoder(Done)
 
 
+def engine_files() -> list[Path]:
+    home = Path(__file__).parents[1]
+    # An installed copy also holds folders that in a checkout stand beside it.
+    beside = ("levels", "reference", "data", "templates")
+    return [
+        p for p in files_in(home) if p.suffix == ".py" and p.parts[len(home.parts)] not in beside
+    ]
+
+
 @cache
 def engine_fingerprint() -> str:
     """Changes with the grader's code, Python, and the libraries that compute."""
-    home = Path(__file__).parents[1]
-    code = [path for path in files_in(home) if path.suffix == ".py"]
-    # An installed copy holds the bundled course, which has fingerprints of its own.
-    code = [path for path in code if path.parts[len(home.parts)] not in ("levels", "reference")]
     specs = filter(None, map(find_spec, ("numpy", "pandas", "matplotlib")))
     installed = [str(Path(spec.origin or "").stat().st_mtime_ns) for spec in specs]
-    return digest(sys.version, *installed, fingerprint_of(code))
+    return digest(sys.version, *installed, fingerprint_of(engine_files()))
 
 
 class ReferenceRunner:

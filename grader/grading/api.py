@@ -41,9 +41,9 @@ class Grader:
         self.course = Course(course)
         self.private = tuple(private)
         self.data_folder = Path(data) if data else None
-        self._files = DataFiles(self.course.root / "data", self.data_folder)
+        self.files = DataFiles(self.course.root / "data", self.data_folder)
         hidden = [self.course.reference, *self.private]
-        self.sandbox = Sandbox(confinement, hidden, self._files.linked)
+        self.sandbox = Sandbox(confinement, hidden, self.files.linked)
         self._seed = seed
         self._package = CoursePackage(self.course.root)
         self._declarations: dict[Level, Declaration] = {}
@@ -76,7 +76,7 @@ class Grader:
         declared = self.declaration(level)
         key = level, self._seed if seed is None else seed, limits or declared.limits
         if key not in self._exams:
-            self._exams[key] = Exam(declared, *key[1:], self._reference, self._files.sent)
+            self._exams[key] = Exam(declared, *key[1:], self._reference, self.files.sent)
         return self._exams[key]
 
     def declaration(self, level: Level) -> Declaration:
@@ -96,14 +96,14 @@ class Grader:
     def data(self) -> Data:
         from grader.author import Data
 
-        return Data(self._files)
+        return Data(self.files)
 
     @cached_property
     def _reference(self) -> ReferenceRunner:
         from grader.course.reference import ReferenceRunner
 
         return ReferenceRunner(
-            self._files.linked, self.course.libraries.versions + self.data.fingerprint
+            self.files.linked, self.course.libraries.versions + self.data.fingerprint
         )
 
     def close(self) -> None:

@@ -27,7 +27,7 @@ class Lanes:
 
     def __init__(self, jobs: int, cluster: Executor | None = None) -> None:
         self.jobs, self._cluster = jobs, cluster
-        self._quick, self.slow = cluster or Pool(jobs), Pool(_SLOW_AT_ONCE, meek=True)
+        self._quick, self.slow = cluster or Pool(jobs), cluster or Pool(_SLOW_AT_ONCE, meek=True)
         self._waiting: dict[Future[Verdict], None] = {}
         self._slow_jobs = 0
         self._lock = threading.Lock()
@@ -66,7 +66,7 @@ class Lanes:
             self._slow_jobs += (verdict is None) - (ticket not in self._waiting)
             was_slow, _ = ticket not in self._waiting, self._waiting.pop(ticket, None)
             again = None if verdict else self.slow.submit(_grade, job, hurried=False)
-            if was_slow and not self._slow_jobs:
+            if was_slow and not self._slow_jobs and isinstance(self.slow, Pool):
                 self.slow.rest()
         if again:
             again.add_done_callback(partial(self._finish, job, ticket, keep))

@@ -27,7 +27,7 @@ paths = sorted(pathlib.Path(sys.argv[1]).glob("*.py"))
 prints = {path.stem: copydetect.CodeFingerprint(str(path), 25, 1) for path in paths}
 pairs = itertools.combinations(prints, 2)
 first = [(max(copydetect.compare_files(prints[a], prints[b])[1]), a, b) for a, b in pairs]
-tidy = compare50.Preprocessor(compare50.passes.structure.preprocessors)
+tidy = compare50._data.Preprocessor(compare50.passes.structure.preprocessors)
 works = [compare50.Submission(path.parent, [path.name], preprocessor=tidy) for path in paths]
 with compare50.progress_bar("", disable=True):
     ranked = compare50.rank(works, [], set(), compare50.passes.structure, n=len(first))

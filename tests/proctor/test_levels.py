@@ -308,7 +308,7 @@ def test_a_students_network_and_estimator_work_with_their_libraries(level):
             assert torch.allclose(net(X), Y, atol=0.1)
         def test_folds():
             x = np.arange(-10, 10).reshape(-1, 1) + 0.5
-            assert cross_val_score(model(), x, x.ravel() > 0, cv=2, scoring="accuracy").mean() == 0.7
+            assert cross_val_score(model(), x, x[:, 0] > 0, cv=2, scoring="accuracy").mean() == 0.7
     """
     grade = level(solution, tests)
     assert grade().passed and grade(solution.replace("; optimizer.step()", "")).score == 66.67

@@ -22,14 +22,17 @@ class Reply(NamedTuple):
 
 
 class Served:
-    def __init__(self, folder, *flags):
+    def __init__(self, folder, *flags, program=GRADER, **streams):
         self.folder, self.flags, self.port = folder, list(map(str, flags)), 0
+        self.program, self.streams = program, {"stdout": subprocess.PIPE} | streams
         self.start()
 
     def start(self):
         """At the same port as before."""
-        command = [*GRADER, "serve", *self.flags, "--port", str(self.port), "--no-browser"]
-        self.process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.PIPE, text=True)
+        command = [*self.program, "serve", *self.flags, "--port", str(self.port), "--no-browser"]
+        self.process = subprocess.Popen(
+            command, cwd=self.folder, text=True, errors="replace", **self.streams
+        )
         self.address = re.search(r"https?://\S+", self.process.stdout.readline())[0]
         self.port = urlsplit(self.address).port
 

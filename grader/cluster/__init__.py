@@ -1,0 +1,1 @@
+"""Hand a pool's jobs to a Dask cluster. Only `--scheduler` imports this."""
