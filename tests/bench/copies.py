@@ -10,6 +10,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 from ..classroom.disguises import disguised
@@ -18,8 +19,8 @@ from ..support import run, write
 from .peers import environment
 
 SIZES, SEEDS, COPIES = (70, 200), 3, 10
-# An answer is substantial from this many tokens, with a function that is defined twice taken once.
-SUBSTANTIAL = 60
+# Copies are made of answers with at least this many tokens. A function defined twice counts once.
+SHORTEST = (60, 80)
 RANK = """
 import itertools, json, pathlib, sys
 import compare50, copydetect
@@ -48,10 +49,10 @@ def others_listed(scores, planted, wanted):
     return sum(score >= threshold and tuple(pair) not in planted for score, *pair in scores)
 
 
-def one_class(work, exercise, size, rng, peers):
+def one_class(work, exercise, size, shortest, rng, peers):
     name = re.search(r"def (\w+)", exercise["reference"])[1]
     texts = rng.sample(list(dict.fromkeys(exercise["right"])), size)
-    long = [n for n, text in enumerate(texts) if tokens(text) >= SUBSTANTIAL]
+    long = [n for n, text in enumerate(texts) if tokens(text) >= shortest]
     sources = rng.sample(long, min(COPIES, len(long)))
     texts += [disguised(texts[n], rng, [name]) for n in sources]
     planted = {(f"{n:04}", f"{size + k:04}") for k, n in enumerate(sources)}
@@ -75,9 +76,13 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         tools = environment(Path(folder, "peers"), ["copydetect", "compare50"])
         print("planted, found, other pairs; then other pairs at 90% for copydetect and compare50")
-        for file, size in ((file, size) for file in sys.argv[1:] for size in SIZES):
+        for file, size, shortest in product(sys.argv[1:], SIZES, SHORTEST):
             data, home = json.loads(Path(file).read_text()), Path(tempfile.mkdtemp(dir=folder))
             runs = [
-                one_class(home / str(n), data, size, random.Random(n), tools) for n in range(SEEDS)
+                one_class(home / str(n), data, size, shortest, random.Random(n), tools)
+                for n in range(SEEDS)
             ]
-            print(Path(file).stem, size, *map(sum, zip(*runs, strict=True)), flush=True)
+            totals = map(sum, zip(*runs, strict=True))
+            print(
+                f"{Path(file).stem}, {size} students, from {shortest} tokens:", *totals, flush=True
+            )

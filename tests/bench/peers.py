@@ -21,7 +21,8 @@ from ..corpus import ROOT
 from .classes import make_class, seconds
 from .rivals import PEERS, write_tests
 
-CLASS_SIZE, HEAVY_SIZE, WORKERS = 400, 20, 2
+# A peer starts a process for each file, so a sample of the class gives its pace.
+CLASS_SIZE, SAMPLE_SIZE, HEAVY_SIZE, WORKERS = 400, 60, 8, 2
 
 
 def environment(folder, packages):
@@ -33,7 +34,7 @@ def environment(folder, packages):
 
 def run_peer(peer, bin, tests, file, right):
     env = os.environ | {"SUBMISSION": str(file), "PATH": f"{bin}:{os.environ['PATH']}"}
-    taken, done = seconds(peer.command(bin, tests, file), env=env, cwd=tests)
+    taken, done = seconds(peer.command(bin, tests, file), env=env | peer.env, cwd=tests)
     assert peer.passed(done) == right, (file, done.stdout, done.stderr)
     return taken
 
@@ -52,7 +53,7 @@ def compare_on_a_class(work, level, ours, peers):
     # Ours is timed before, between and after the peers, in case the machine's pace drifts.
     mine, theirs = [our_time(0)], {}
     for number, (name, (peer, bin)) in enumerate(peers.items(), 1):
-        sample = list(files.items())[: HEAVY_SIZE if peer.heavy else CLASS_SIZE]
+        sample = list(files.items())[: HEAVY_SIZE if peer.heavy else SAMPLE_SIZE]
         started = time.perf_counter()
         with ThreadPoolExecutor(WORKERS) as pool:
             for job in [pool.submit(run_peer, peer, bin, tests, *pair) for pair in sample]:
@@ -93,7 +94,7 @@ def main():
         )
         ours = environment(envs / "ours", [source]) / "grader"
         peers = {
-            name: (peer, environment(envs / name, peer.packages))
+            name: (peer, environment(envs / peer.packages[0], peer.packages))
             for name, peer in PEERS.items()
             if options.all or not peer.heavy
         }

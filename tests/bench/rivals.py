@@ -3,7 +3,7 @@
 import json
 import pickle
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from grader import Grader
 from grader.values import numbers
@@ -67,6 +67,11 @@ class Peer:
     command: Callable
     passed: Callable
     heavy: bool = False
+    env: dict = field(default_factory=dict)
+
+
+def _all_passed(done):
+    return all(test["status"] == "passed" for test in json.loads(done.stdout)["tests"])
 
 
 def _nbgrader(bin, tests, file):
@@ -87,7 +92,13 @@ PEERS = {
     "gradescope-utils": Peer(
         ["gradescope-utils"],
         lambda bin, tests, file: [bin / "python", tests / "run_tests.py"],
-        lambda done: all(test["status"] == "passed" for test in json.loads(done.stdout)["tests"]),
+        _all_passed,
+    ),
+    "its longest case": Peer(
+        ["gradescope-utils"],
+        lambda bin, tests, file: [bin / "python", tests / "run_longest.py"],
+        _all_passed,
+        env={"OPENBLAS_NUM_THREADS": "1"},
     ),
     "pytest": Peer(
         ["pytest", "pytest-timeout"],
@@ -113,11 +124,14 @@ def write_tests(folder, level):
             plain = {name: v.tolist() if getattr(v, "ndim", 0) else v for name, v in inputs}
             values = exam.outputs(exam.solutions[0], case)
             cases.append((case.code, plain, [numbers(v).ravel().tolist() for v in values]))
+    work = [len(inputs["X"]) * inputs.get("iters", 1) for _code, inputs, _expected in cases]
+    longest = work.index(max(work))
     check = CHECK.format(cases=str(folder / "cases.pickle"))
     files = {
         "cases.pickle": pickle.dumps(cases),
         "check.py": check,
         "run_tests.py": check + LOAD + GRADESCOPE,
+        "run_longest.py": f"{check}CASES = CASES[{longest}:][:1]{LOAD}{GRADESCOPE}",
         "test_it.py": check + LOAD + PYTEST,
         "otter_tests/level.py": check + OTTER,
     }
