@@ -13,6 +13,7 @@ from collections.abc import Callable
 from concurrent.futures import Executor, Future, InvalidStateError
 from contextlib import suppress
 from functools import partial
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import distributed
@@ -39,6 +40,7 @@ class Cluster(Executor):
         self._name = f"level-grader-{os.urandom(8).hex()}"
         self._told: set[str] = set()
         self._running: dict[Future[Any], distributed.Future[bytes]] = {}
+        self._finished = SimpleQueue[tuple[Future[Any], Any]]()
         self._closed = threading.Event()
         for name in ("distributed", "distributed.client"):  # We say what matters, in a line.
             logging.getLogger(name).setLevel(logging.CRITICAL)
@@ -48,14 +50,15 @@ class Cluster(Executor):
                 address, timeout=_CONNECT_SECONDS, name=self._name, set_as_default=False
             )
         except Exception as error:
-            cause = error.__cause__ or error
+            cause = str(error.__cause__ or "") or str(error)
             raise GraderError("cluster.unreachable", address=address, cause=cause) from None
         try:
             self.size = self._send_course(grader, confinement)
         except BaseException as error:
             self.shutdown()
             raise self._explained(error) from None
-        threading.Thread(target=self._watch, daemon=True).start()
+        for duty in (self._watch, self._collect):
+            threading.Thread(target=duty, daemon=True).start()
 
     def _send_course(self, grader: Grader, confinement: Confinement) -> int:
         try:
@@ -124,17 +127,20 @@ class Cluster(Executor):
                 pure=False,
                 resources={self._name: 1},
             )
-            task.add_done_callback(partial(self._finish, ticket))
+            task.add_done_callback(lambda done: self._finished.put((ticket, done)))
         except Exception as error:
             self._fail(ticket, error)
         return ticket
 
-    def _finish(self, ticket: Future[Any], task: "distributed.Future[bytes]") -> None:
-        try:
-            ticket.set_result(pickle.loads(task.result()))
-        except Exception as error:
-            self._fail(ticket, error)
-        self._running.pop(ticket, None)
+    def _collect(self) -> None:
+        """Not in Dask's callback thread: Python waits for that at exit, and a fetch may not end."""
+        while not self._closed.is_set():
+            ticket, task = self._finished.get()
+            try:
+                ticket.set_result(pickle.loads(task.result()))
+            except Exception as error:
+                self._fail(ticket, error)
+            self._running.pop(ticket, None)
 
     def _fail(self, ticket: Future[Any], error: Exception) -> None:
         self._running.pop(ticket, None)

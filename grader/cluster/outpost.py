@@ -15,7 +15,7 @@ from distributed import Scheduler, SchedulerPlugin, Status, Worker, WorkerPlugin
 
 from grader.course.folders import bundled
 from grader.course.libraries import REQUIREMENTS, read_libraries
-from grader.course.reference import engine_files
+from grader.course.reference import engine_code
 from grader.errors import GraderError
 from grader.files import digest_of, files_in
 from grader.grading.api import Grader
@@ -27,8 +27,10 @@ from grader.sandbox.launch import Confinement
 
 def engine() -> str:
     """The same on any system, and for a checkout as for an installed copy."""
-    files = [*engine_files(), *files_in(bundled("templates")), LOCALE / "phrases.json"]
-    return digest_of(sorted(path.read_bytes().replace(b"\r\n", b"\n") for path in files))
+    wording = [
+        path.read_bytes() for path in [*files_in(bundled("templates")), LOCALE / "phrases.json"]
+    ]
+    return digest_of(sorted(text.replace(b"\r\n", b"\n") for text in engine_code() + wording))
 
 
 def libraries(teachers_engine: str, requirements: bytes) -> str:

@@ -1,5 +1,6 @@
 """Run the course's own code, and keep what it returns by a hash of all that it depends on."""
 
+import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,7 +11,7 @@ from typing import TypeVar
 
 import msgspec
 
-from grader.files import cache_folder, digest, files_in, fingerprint_of, write_whole
+from grader.files import cache_folder, digest, write_whole
 from grader.proctor.client import Proctor
 from grader.proctor.messages import Done, Task
 from grader.sandbox.launch import Linked, Sandbox, preloads
@@ -19,16 +20,20 @@ from grader.sandbox.session import Session
 from grader.values import Failure, Value
 
 T = TypeVar("T")
+# An installed copy holds the bundled course, which has fingerprints of its own.
+_NOT_THE_ENGINE = ("__pycache__", "levels", "reference", "data", "templates")
 _values, _done = msgspec.msgpack.Decoder(list[Value]), msgspec.msgpack.Decoder(Done)
 
 
-def engine_files() -> list[Path]:
-    home = Path(__file__).parents[1]
-    # An installed copy also holds folders that in a checkout stand beside it.
-    beside = ("levels", "reference", "data", "templates")
-    return [
-        p for p in files_in(home) if p.suffix == ".py" and p.parts[len(home.parts)] not in beside
-    ]
+def engine_code() -> list[bytes]:
+    """Read on every run, so without pathlib, which would take three times as long."""
+    home, code = os.path.dirname(os.path.dirname(__file__)), []
+    for parent, folders, names in os.walk(home):
+        folders[:] = [name for name in folders if name not in _NOT_THE_ENGINE]
+        for name in (name for name in names if name.endswith(".py")):
+            with open(os.path.join(parent, name), "rb", 0) as file:
+                code.append(file.read())
+    return sorted(code)
 
 
 @cache
@@ -36,7 +41,7 @@ def engine_fingerprint() -> str:
     """Changes with the grader's code, Python, and the libraries that compute."""
     specs = filter(None, map(find_spec, ("numpy", "pandas", "matplotlib")))
     installed = [str(Path(spec.origin or "").stat().st_mtime_ns) for spec in specs]
-    return digest(sys.version, *installed, fingerprint_of(engine_files()))
+    return digest(sys.version, *installed, *engine_code())
 
 
 class ReferenceRunner:

@@ -42,7 +42,9 @@ def test_disguised_copies_form_a_cluster_that_only_the_teacher_sees(tmp_path, pa
     write(tmp_path / "class", {f"{n:03}/level2.py": text for n, text in enumerate(texts)})
     assert set(totals(batch(tmp_path)).values()) == {"100"}
     assert pairs(tmp_path) == [("000", "001"), ("000", "002"), ("001", "002")]
-    assert "my uncle" in table(tmp_path / "out/similar.csv")[0]["reason"]
+    strongest, *_, weakest = table(tmp_path / "out/similar.csv")
+    assert "my uncle" in strongest["reason"] and "range" not in strongest["reason"]
+    assert 1 > float(strongest["score"]) > float(weakest["score"]) > 0.5
     for path in tmp_path.glob("out/**/*.html"):
         text = path.read_text("utf-8").lower()
         assert "plagiar" not in text and ("similar" not in text or path.parent.name != "reports")

@@ -79,7 +79,7 @@ def search(
     listed = {place for pair in pairs for place in pair[:2]}
     if len(some) >= _MANY and 2 * len(listed) > len(some):
         return Likenesses()
-    return Likenesses(sorted(pairs, key=lambda pair: (-pair.share, pair[:2])), scales.long_enough())
+    return Likenesses(sorted(pairs, key=lambda pair: (-pair.score, pair[:2])), scales.long_enough())
 
 
 def _may_share(first: Entrant, second: Entrant) -> bool:

@@ -76,5 +76,5 @@ class Similarity:
         for cluster, pair in ((one, pair) for one in self.clusters for pair in one.pairs):
             a, b = (cluster.entrants[place].row.person for place in pair[:2])
             why = " ".join(map(str, cluster.reasons(pair)))
-            table.append([cluster.level, a.id, b.id, round(pair.share, 2), a.name, b.name, why])
+            table.append([cluster.level, a.id, b.id, round(pair.score, 2), a.name, b.name, why])
         return table

@@ -65,7 +65,7 @@ def sketch(text: str, needs: list[str], prints: bool) -> Sketch:
     names = {token for clause in every for token in clause.tokens if type(token) is str}
     roots = {name for name in names | {c.defines for c in top} if loose(name) in wanted}
     top = _alive(top, roots or {clause.defines for clause in top})
-    found = Sketch([], [], [], _comments(text), {name for name in names if len(name) > 2})
+    found = Sketch([], [], [], _comments(text), {n for n in names - _BUILTINS if len(n) > 2})
     # Each definition by itself, and in an order of our own, so that moving one changes nothing.
     parts = [[clause] for clause in top if clause.defines] + [[c for c in top if not c.defines]]
     for tokens, lines in sorted(map(_flattened, parts)):

@@ -15,7 +15,7 @@ from grader.classroom.copies.sketch import Sketch
 # What it takes, beyond the bits that cover the number of pairs in a class.
 _MARGIN_BITS = 17
 # A small class shows little of what is usual, so it takes this, less a bit for each three answers.
-_BITS_WITH_NO_CLASS = 46
+_BITS_WITH_NO_CLASS = 55
 _MIN_TOKENS, _MIN_SHARE = 30, 0.7
 _FEW = 8
 _COMMENT_BITS, _NAME_BITS, _OUTPUT_BITS = 20, 2, 8
@@ -29,11 +29,15 @@ class Answer(NamedTuple):
 
 
 class Likeness(NamedTuple):
-    """Of two answers, by their places. `share` is of the shorter's unusual parts."""
+    """Of two answers, by their places. `share` is of the shorter's unusual parts.
+
+    `score` is half of that where the evidence is only just enough, and nears it as there is more.
+    """
 
     first: int
     second: int
     share: float
+    score: float
     lines: tuple[list[int], list[int]]
     comments: list[str]
     names: list[str]
@@ -128,7 +132,8 @@ class Scales:
         )
         if bits >= self._enough and (len(shared) >= _MIN_TOKENS or comments):
             lines = _lines(first, shared, comments), _lines(second, shared, comments)
-            yield Likeness(one, other, share, lines, comments, names, same_output)
+            score = share * bits / (bits + self._enough)
+            yield Likeness(one, other, share, score, lines, comments, names, same_output)
 
 
 def _own_runs(sketch: Sketch, free: set[int]) -> dict[int, int]:
