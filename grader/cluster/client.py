@@ -26,7 +26,7 @@ from grader.grading.api import Grader
 from grader.i18n import Phrase, phrase
 from grader.sandbox.launch import Confinement
 
-_Out = TypeVar("_Out")
+_Answered = TypeVar("_Answered")
 _CONNECT_SECONDS, _NO_WORKER_SECONDS = 10, 60
 
 
@@ -116,9 +116,11 @@ class Cluster(Executor):
                 for ticket in list(self._running):
                     self._fail(ticket, GraderError("cluster.no-worker"))
 
-    def submit(self, fn: Callable[..., _Out], /, *args: Any, **kwargs: Any) -> Future[_Out]:
+    def submit(
+        self, fn: Callable[..., _Answered], /, *args: Any, **kwargs: Any
+    ) -> Future[_Answered]:
         outpost.Packer(call := io.BytesIO()).dump((fn, args, kwargs))
-        ticket = Future[_Out]()
+        ticket = Future[_Answered]()
         try:
             self._running[ticket] = task = self._client.submit(
                 outpost.carry_out,

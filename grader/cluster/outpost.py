@@ -13,9 +13,9 @@ from typing import Any
 
 from distributed import Scheduler, SchedulerPlugin, Status, Worker, WorkerPlugin, get_worker
 
+from grader.course.engine import engine_code
 from grader.course.folders import bundled
 from grader.course.libraries import REQUIREMENTS, read_libraries
-from grader.course.reference import engine_code
 from grader.errors import GraderError
 from grader.files import digest_of, files_in
 from grader.grading.api import Grader

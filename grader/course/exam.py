@@ -7,9 +7,10 @@ import msgspec
 
 from grader.author import Case, Chart, Drawing, Inputs, Limits, chart_outputs
 from grader.course.declaration import Declaration
+from grader.course.engine import engine_fingerprint
 from grader.course.folders import read_code, read_text
 from grader.course.proctoring import Proctoring
-from grader.course.reference import ReferenceRunner, engine_fingerprint
+from grader.course.reference import ReferenceRunner
 from grader.course.solutions import FROZEN_FILE, Solution, Thawed, require_usable, thaw, variants
 from grader.course.suites import Suite
 from grader.errors import GraderError

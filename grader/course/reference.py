@@ -1,16 +1,12 @@
 """Run the course's own code, and keep what it returns by a hash of all that it depends on."""
 
-import os
-import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
+from grader.course.engine import engine_fingerprint
 from grader.files import cache_folder, digest, write_whole
 from grader.proctor.client import Proctor
 from grader.proctor.messages import Done, Task
@@ -20,28 +16,7 @@ from grader.sandbox.session import Session
 from grader.values import Failure, Value
 
 T = TypeVar("T")
-# An installed copy holds the bundled course, which has fingerprints of its own.
-_NOT_THE_ENGINE = ("__pycache__", "levels", "reference", "data", "templates")
 _values, _done = msgspec.msgpack.Decoder(list[Value]), msgspec.msgpack.Decoder(Done)
-
-
-def engine_code() -> list[bytes]:
-    """Read on every run, so without pathlib, which would take three times as long."""
-    home, code = os.path.dirname(os.path.dirname(__file__)), []
-    for parent, folders, names in os.walk(home):
-        folders[:] = [name for name in folders if name not in _NOT_THE_ENGINE]
-        for name in (name for name in names if name.endswith(".py")):
-            with open(os.path.join(parent, name), "rb", 0) as file:
-                code.append(file.read())
-    return sorted(code)
-
-
-@cache
-def engine_fingerprint() -> str:
-    """Changes with the grader's code, Python, and the libraries that compute."""
-    specs = filter(None, map(find_spec, ("numpy", "pandas", "matplotlib")))
-    installed = [str(Path(spec.origin or "").stat().st_mtime_ns) for spec in specs]
-    return digest(sys.version, *installed, *engine_code())
 
 
 class ReferenceRunner:

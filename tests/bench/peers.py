@@ -22,7 +22,7 @@ from .classes import make_class, seconds
 from .rivals import PEERS, write_tests
 
 # A peer starts a process for each file, so a sample of the class gives its pace.
-CLASS_SIZE, SAMPLE_SIZE, HEAVY_SIZE, WORKERS = 400, 60, 8, 2
+CLASS_SIZE, SAMPLE_SIZE, HEAVY_SIZE, WORKERS = 400, 60, 4, 2
 
 
 def environment(folder, packages):
@@ -59,7 +59,8 @@ def compare_on_a_class(work, level, ours, peers):
             for job in [pool.submit(run_peer, peer, bin, tests, *pair) for pair in sample]:
                 job.result()
         theirs[name] = (time.perf_counter() - started) / len(sample)
-        mine.append(our_time(number))
+        if number in (2, len(peers)):
+            mine.append(our_time(number))
     report(f"a class, level {level}, per file", median(mine), theirs)
     return next(iter(files)), tests
 
@@ -69,7 +70,7 @@ def compare_on_one_file(file, tests, ours, peers):
     for turn in range(21):
         mine.append(seconds([ours, "run", "level3", file], check=True)[0])
         for name, (peer, bin) in peers.items():
-            if not peer.heavy or turn < 3:
+            if not peer.heavy or turn < 1:
                 theirs[name].append(run_peer(peer, bin, tests, file, right=True))
     report("one file, level 3", median(mine), {name: median(t) for name, t in theirs.items()})
 

@@ -12,7 +12,7 @@ from grader.i18n import Phrase, phrase
 FILE = "similar.csv"
 
 
-class Cluster(NamedTuple):
+class Circle(NamedTuple):
     level: str
     number: int
     entrants: list[Entrant]
@@ -48,8 +48,8 @@ class Cluster(NamedTuple):
         firsts = [(_first_sent(one, self.level), one.row.person.label) for one in both]
         if all(attempt.is_served for attempt, _name in firsts):
             (early, name), (late, _other) = sorted(firsts, key=lambda first: first[0].number)
-            times = {"early": f"{early.time:%m-%d %H:%M}", "late": f"{late.time:%m-%d %H:%M}"}
-            yield phrase("similar.first", name=name, **times)
+            sooner, later = (f"{attempt.time:%m-%d %H:%M}" for attempt in (early, late))
+            yield phrase("similar.first", name=name, early=sooner, late=later)
         yield from (phrase("similar.at-once", name=name) for one, name in firsts if one.at_once)
 
 
@@ -60,7 +60,7 @@ def _first_sent(entrant: Entrant, level: str) -> Attempt:
 class Similarity:
     def __init__(self, levels: dict[str, tuple[list[Entrant], Likenesses]]) -> None:
         self.clusters = [
-            Cluster(level, number, some, pairs)
+            Circle(level, number, some, pairs)
             for level, (some, found) in levels.items()
             for number, pairs in enumerate(clusters(found.pairs), 1)
         ]

@@ -65,7 +65,7 @@ class Remote:
 
     def answer(self, request: Crossing) -> Crossing:
         global _current
-        _current, messages = self, _Unpacker(io.BytesIO(request.body))
+        _current, messages = self, _ArgumentReader(io.BytesIO(request.body))
         preamble: Preamble = messages.load()
         before: dict[int, tuple[object, object]] = {}
         with Surrounded(self.scope, preamble.environment) as around:
@@ -117,7 +117,7 @@ class Remote:
                 if not message.bulk:
                     self._channel.send(self.answer(message))
                     continue
-                value, error = _Unpacker(io.BytesIO(message.bulk)).load()
+                value, error = _ArgumentReader(io.BytesIO(message.bulk)).load()
                 if error:
                     raise error
                 return value
@@ -177,7 +177,7 @@ def _is_its_own(kind: type, method: int) -> bool:
     return any(f"__{SPECIAL_METHODS[method]}__" in vars(base) for base in kind.__mro__)
 
 
-class _Unpacker(pickle.Unpickler):
+class _ArgumentReader(pickle.Unpickler):
     def persistent_load(self, number: Any) -> Any:
         return _current.shared[number]
 
