@@ -62,7 +62,7 @@ def sole_use(folder: Path, by: Literal["batch", "server"]) -> Iterator[None]:
             lock.execute("PRAGMA journal_mode = OFF")
             lock.execute("BEGIN EXCLUSIVE")
         except sqlite3.OperationalError:
-            raise GraderError(f"store.busy-{by}", path=folder) from None
+            raise GraderError(f"store.busy.{by}", path=folder) from None
         yield
 
 
