@@ -1,8 +1,8 @@
 """An autograder for Educoder-style Python levels."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
+TYPE_CHECKING = False  # Importing it would delay every process that we start.
 if TYPE_CHECKING:
     from grader.errors import GraderError
     from grader.grading.api import Grader, grade

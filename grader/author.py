@@ -14,6 +14,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import ArrayLike
 
 from grader.files import digest_of
@@ -38,8 +39,7 @@ _PASSING = (
 Form = Callable[[Inputs], Inputs]
 
 
-@dataclass(frozen=True)
-class Data:
+class Data(Struct, frozen=True, dict=True):
     """The files that students' code finds in its working folder."""
 
     files: Mapping[str, bytes]
@@ -232,20 +232,17 @@ class Mistake:
         self.place = f"{caller.f_code.co_filename}:{caller.f_lineno}"
 
 
-@dataclass(frozen=True)
-class Points:
+class Points(Struct, frozen=True):
     x: ArrayLike
     y: ArrayLike
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(Struct, frozen=True):
     x: ArrayLike
     y: ArrayLike
 
 
-@dataclass(frozen=True)
-class Contours:
+class Contours(Struct, frozen=True):
     """`z[i, j]` is the height at `(x[i], y[j])`."""
 
     x: ArrayLike
@@ -253,8 +250,7 @@ class Contours:
     z: ArrayLike
 
 
-@dataclass(frozen=True)
-class Surface(Contours):
+class Surface(Contours, frozen=True):
     """The same heights, in 3-D."""
 
 
@@ -268,8 +264,7 @@ def chart_outputs(values: Iterable[tuple[str, Value]]) -> Outputs:
     return {name: block for name, block in blocks.items() if block is not None and block.size}
 
 
-@dataclass(frozen=True)
-class Chart:
+class Chart(Struct, frozen=True):
     """A picture of one public case, drawn for the student and for the reference.
 
     `draw` gets the case's inputs and either's outputs. `backdrop` gets the reference's, and is

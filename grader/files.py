@@ -9,7 +9,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 MB = 1 << 20
-HANZI_APART_FROM_LATIN = re.compile(r"(?<![A-Za-z])[\u4e00-\u9fff](?![A-Za-z])")
 
 
 def readings(raw: bytes) -> list[str]:
@@ -20,9 +19,18 @@ def readings(raw: bytes) -> list[str]:
     matches = from_bytes(raw, cp_isolation=encodings, threshold=2, preemptive_behaviour=False)
     # The library's ranking misreads a short Chinese file, which is what our users have.
     texts = [str(m) for m in matches if "utf_8" in m.could_be_from_charset] or sorted(
-        map(str, matches), key=lambda text: not HANZI_APART_FROM_LATIN.search(text)
+        map(str, matches), key=lambda text: not reads_as_chinese(text)
     )
     return [re.sub("\r\n?", "\n", text.strip("\ufeff\x1a")) for text in texts if "\0" not in text]
+
+
+def likeliest_text(raw: bytes) -> str:
+    return next(iter(readings(raw)), "")
+
+
+def reads_as_chinese(text: str) -> bool:
+    """Western bytes that are misread give Chinese characters only in the midst of a word."""
+    return bool(re.search(r"(?<![A-Za-z])[\u4e00-\u9fff](?![A-Za-z])", text))
 
 
 def digest(*parts: bytes | str) -> str:

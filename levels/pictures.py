@@ -38,8 +38,9 @@ def result_on_contours(case: str, theta: str) -> Chart:
     def contours(inputs: Inputs, outputs: Outputs) -> Contours:
         x, y = given_rows(inputs, outputs).T
         intercepts, slopes = np.linspace([-7, -1.5], [7, 1.5], 60).T + outputs[theta][:, None]
-        errors = intercepts[:, None, None] + slopes[None, :, None] * x - y
-        return Contours(intercepts, slopes, np.mean(errors**2, axis=2) / 2)
+        errors = slopes[:, None] * x - y  # An intercept moves their mean, and not their variance.
+        squares = (intercepts[:, None] + errors.mean(axis=1)) ** 2 + errors.var(axis=1)
+        return Contours(intercepts, slopes, squares / 2)
 
     title = Text("Where the descent ends, on the cost's contours", zh="下降的终点与代价等高线")
     return Chart(title, case, "θ0", "θ1", lambda _i, o: Points(*o[theta].reshape(2, 1)), contours)

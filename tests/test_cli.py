@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from .corpus import ROOT, fill
-from .support import HALVED, cost_after, run, solution, tiny_course, write
+from .support import HALVED, cost_after, needs_sandbox, run, solution, tiny_course, write
 
 RIGHT = ROOT / "reference/level3/solution.py"
 
@@ -13,6 +13,18 @@ def test_list_needs_no_numpy():
     done = run("list", env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert "Gradient descent" in done.stdout
     assert "grader.course.folders" in done.stderr and "numpy" not in done.stderr
+
+
+@pytest.mark.parametrize("arguments", [["3", RIGHT], ["3", "absent.py"], ["--colour"], ["--help"]])
+def test_the_sandbox_that_run_starts_ahead_leaves_nothing(tmp_path, arguments):
+    done = run("run", *arguments, env={"TMPDIR": str(tmp_path)})
+    assert (done.stdout or done.stderr) and not list(tmp_path.iterdir())
+
+
+@needs_sandbox
+def test_no_library_has_its_fork_handler_run_in_every_child(tmp_path):
+    answer = cost_after("assert not {'threading', 'random', 'logging'} & set(sys.modules)")
+    assert run("run", "2", write(tmp_path, {"a.py": answer}) / "a.py").returncode == 0
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-sandbox"]])

@@ -6,6 +6,7 @@ from concurrent.futures import Executor
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import msgpack
 
@@ -15,8 +16,8 @@ from grader.classroom.copies.showing import Similarity
 from grader.classroom.gradebook import Gradebook, anchored_book
 from grader.classroom.intake.download import Download
 from grader.classroom.intake.layouts import open_download
-from grader.classroom.ledger import Ledger, open_ledger, sole_use
-from grader.classroom.marking import Bundle, Marked, mark_students
+from grader.classroom.ledger import FILE, Ledger, open_ledger, sole_use
+from grader.classroom.marking import Bundle, Marked, get_ready, mark_students
 from grader.classroom.marks import Mark, Row
 from grader.classroom.outputs import OwnFiles
 from grader.classroom.overview import Overview
@@ -35,12 +36,18 @@ _MOST_IN_A_JOB = 8
 Progressing = Callable[[Iterable[Marked], int], Iterable[Marked]]
 
 
+class Workers(NamedTuple):
+    pool: Executor
+    size: int
+
+
 @contextmanager
 def open_batch(
     grader: Grader,
     path: Path | None,
     out: Path,
     request: Request,
+    workers: Workers,
     require_sandbox: Callable[[], None],
 ) -> Iterator["Batch"]:
     """Nothing is written until all that was given has been read, and the sandbox is proven.
@@ -51,9 +58,13 @@ def open_batch(
     request = request.for_course(grader.course)
     ours = {out, (request.roster or out).resolve()}
     download = open_download(path, grader.course, ours) if path else None
+    if download and not (out / FILE).exists():  # All is yet to grade: load while we read.
+        grader.reference.warm()
+        for _worker in range(min(workers.size, len(download.uploads))):
+            workers.pool.submit(get_ready, Recipe.of(grader))
     require_sandbox()
     with sole_use(out, "batch"), open_ledger(out, create=bool(path)) as ledger:
-        batch = Batch(grader, ledger)
+        batch = Batch(grader, ledger, workers)
         with ledger.transaction():
             due = ledger.settings().policy.due
             ledger.save_settings(amend(ledger.settings(), request, roster, is_new_work=bool(path)))
@@ -67,8 +78,9 @@ def open_batch(
 class Batch:
     book: Gradebook
 
-    def __init__(self, grader: Grader, ledger: Ledger) -> None:
+    def __init__(self, grader: Grader, ledger: Ledger, workers: Workers) -> None:
         self._grader, self._ledger, self._outputs = grader, ledger, OwnFiles(ledger)
+        self._pool, self._jobs = workers
         self._pages = Pages(grader.course.root)
         self.unchanged = self.faults = 0
         self.similarity = Similarity({})
@@ -89,7 +101,7 @@ class Batch:
         self.book = anchored_book(ledger, self._adjustments, seen)
         self.book.concerns += concerns
 
-    def grade(self, pool: Executor, jobs: int, progress: Progressing) -> None:
+    def grade(self, progress: Progressing) -> None:
         """Grade each student whose page is out of date, and write that page."""
         book, recipe, outputs = self.book, Recipe.of(self._grader), self._outputs
         self._style, written = self._pages.fingerprint(), outputs.written()
@@ -102,11 +114,11 @@ class Batch:
             or any(not _has_result(m, a.code) for _level, m, a in book.contenders([row]))
         ]
         # Several to a job where there are many, but never so few jobs that a core stands idle.
-        size = max(1, min(_MOST_IN_A_JOB, len(stale) // (16 * jobs)))
+        size = max(1, min(_MOST_IN_A_JOB, len(stale) // (16 * self._jobs)))
         places = (stale[start : start + size] for start in range(0, len(stale), size))
         bundles = ([self._bundle(recipe, place) for place in some] for some in places)
-        finished = map(self._keep, as_they_finish(pool, mark_students, bundles, 2 * jobs))
-        deque(progress(chain.from_iterable(finished), len(stale)), maxlen=0)
+        marked = as_they_finish(self._pool, mark_students, bundles, 2 * self._jobs)
+        deque(progress(chain.from_iterable(map(self._keep, marked)), len(stale)), maxlen=0)
 
     def _made_from(self, row: Row) -> str:
         marks = [
@@ -149,12 +161,12 @@ class Batch:
             row.concerns.append(phrase("concern.grader-fault", cause=done.fault))
             self._outputs.remove(row.page)
 
-    def compare(self, pool: Executor, jobs: int) -> None:
+    def compare(self) -> None:
         """Look for similar answers. Nothing that happens here costs a grade or the exit status."""
         outputs, read = self._outputs, text_reader(self._ledger)
         try:
             self.similarity = review(
-                self.book, self._ledger, pool, Recipe.of(self._grader), 2 * jobs
+                self.book, self._ledger, self._pool, Recipe.of(self._grader), 2 * self._jobs
             )
             for one in (one for one in self.similarity.clusters if outputs.is_ours(one.page)):
                 page = self._pages.render("similar.html", cluster=one, text_of=read)

@@ -58,6 +58,11 @@ def fault_in(summary: Summary) -> str:
     )
 
 
+def get_ready(recipe: Recipe) -> None:
+    workers_grader(recipe).sandbox.warm(())
+    _pages(recipe)
+
+
 def mark_students(bundles: list[Bundle]) -> list[Marked]:
     return list(map(_mark, bundles))
 

@@ -25,15 +25,15 @@ class _Parser(argparse.ArgumentParser):
         raise GraderError(f"{message}\n" + _("See `{command} --help`.", command=self.prog))
 
 
-def chosen_language(arguments: Sequence[str] | None) -> str | None:
+def chosen_language(typed: Sequence[str]) -> str | None:
     """Read ahead of the other options, since their help is translated."""
     early = _Parser(prog="grader", add_help=False, allow_abbrev=False)
     early.add_argument("--lang", choices=LANGUAGES)
-    language: str | None = early.parse_known_args(arguments)[0].lang
+    language: str | None = early.parse_known_args(typed)[0].lang
     return language
 
 
-def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+def parse(typed: Sequence[str]) -> argparse.Namespace:
     vars(argparse)["_"] = _  # Python ships no translations of argparse's own words.
     parser = _Parser(
         prog="grader",
@@ -45,7 +45,9 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, handler: str, summary: str, grades: bool = False) -> Callable[..., Any]:
-        sub = commands.add_parser(name, help=summary, description=summary)
+        sub = commands.add_parser(name, help=summary, description=summary, add_help=name in typed)
+        if name not in typed:  # Adding every command's options would delay each of them.
+            return lambda *_names, **_options: None
         sub.set_defaults(handler=handler, data=None, no_sandbox=False)
         shared = sub.add_argument_group(_("common options")).add_argument
         shared("--lang", choices=LANGUAGES, default=argparse.SUPPRESS, help=which_language)
@@ -59,7 +61,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     _for_serving(command)
     _for_teachers(command)
     _for_authors(command)
-    return parser.parse_args(arguments)
+    return parser.parse_args(typed)
 
 
 def _for_students(command: Command) -> None:

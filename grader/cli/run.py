@@ -16,6 +16,7 @@ from grader.submission.placement import level_in_name, levels_answered
 
 def run(options: Namespace) -> int:
     with own_code_grader(options, course_folder(options)) as grader:
+        grader.sandbox.spare = options.head_start
         level, file = _level_and_file(grader, options.level, options.file)
         _warm_for(grader, file)
         submission = grader.read(file)

@@ -38,13 +38,14 @@ def batch(options: Namespace) -> int:
         jobs = options.jobs or (cluster.size if cluster else cores())
         pool = cluster or stack.enter_context(Pool(jobs))
         proof = pool.submit(prove_sandbox, Recipe.of(grader))
-        from grader.classroom.batch import open_batch  # While the worker starts.
+        from grader.classroom.batch import Workers, open_batch  # While the worker starts.
 
-        with open_batch(grader, path, out, request_of(options), proof.result) as run:
+        request = request_of(options)
+        with open_batch(grader, path, out, request, Workers(pool, jobs), proof.result) as run:
             count = len(run.book.rows)
             say(_("Layout: {layout}. Students: {count}.", layout=run.layout, count=count))
-            run.grade(pool, jobs, _progress)
-            run.compare(pool, jobs)
+            run.grade(_progress)
+            run.compare()
             if count := len(run.similarity.clusters):
                 say(_("Groups of similar answers: {count}. See similar.csv.", count=count))
             _summarise(run.book, run.finish(), run.unchanged, options.out)

@@ -11,6 +11,8 @@ from grader.files import MB, files_in
 
 MAX_MB = 500
 _MAX_SENT_BYTES = MB
+# A child's folder has room for only so many files, and each is there twice.
+_LEAST_BYTES, _MAX_LOOSE = 1024, 4000
 _BARE_NUMBERS = re.compile(rb"[-+.,eE\d\r\n]+")
 
 
@@ -23,9 +25,11 @@ class DataFiles(Mapping[str, bytes]):
         self.replaced = _replacing(list(self._paths), replacements) if replacements else {}
         sizes = Counter[str]()
         for name, path in (self._paths | self.replaced).items():
-            sizes[name.partition("/")[0]] += path.stat().st_size
+            sizes[name.partition("/")[0]] += max(_LEAST_BYTES, path.stat().st_size)
         if (left := sizes.total()) > MAX_MB * MB:
             raise GraderError("data.too-large", path=replacements or folder, size=MAX_MB)
+        if len(sizes) > _MAX_LOOSE:
+            raise GraderError("data.too-many", path=folder, count=_MAX_LOOSE)
         self.linked: dict[str, str] = {}
         for top, size in sizes.most_common():
             is_mixed = any(name.startswith(f"{top}/") for name in self.replaced)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.errors import GraderError
-from grader.files import readings
+from grader.files import likeliest_text
 
 REQUIREMENTS = "requirements.txt"
 
@@ -26,7 +26,7 @@ def read_libraries(path: Path) -> Libraries:
     from packaging.requirements import InvalidRequirement, Requirement
 
     modules, versions, lacking = set[str](), [], []
-    for number, line in enumerate("".join(readings(path.read_bytes())[:1]).split("\n"), 1):
+    for number, line in enumerate(likeliest_text(path.read_bytes()).split("\n"), 1):
         if not (line := re.sub(r"(^|\s)(#|--|-[if]\b|\\$).*", "", line).strip()):
             continue
         try:

@@ -31,6 +31,9 @@ class ReferenceRunner:
         self._modules: tuple[str, ...] = ()
         self.proctor = Proctor(linked)
 
+    def warm(self) -> None:
+        self._sandbox.warm(())
+
     def run(self, setup: Setup, step: Step) -> list[Value]:
         return self._kept(_values, [setup, step], lambda: self._load(setup).ask(step), _repeatable)
 
@@ -76,13 +79,13 @@ class ReferenceRunner:
 
     def close(self) -> None:
         self._close_session()
+        self._sandbox.close()
         self.proctor.close()
 
     def _close_session(self) -> None:
         if self._session:
             self._session.close()
         self._session = None
-        self._sandbox.close()
 
 
 def _repeatable(values: list[Value]) -> bool:

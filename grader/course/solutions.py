@@ -1,7 +1,6 @@
 """A level's right and wrong solutions: from the reference's code, or frozen in a release."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,15 +18,14 @@ FROZEN_FILE = "frozen.msgpack"
 _FROZEN_FORMAT = 1
 
 
-@dataclass(eq=False)
-class Solution:
+class Solution(Struct, eq=False):
     """In a released course it has outputs and no code."""
 
     code: str = ""
     mistake: Mistake | None = None
     # The function that a mistake is made in; None for the top level.
     function: str | None = None
-    outputs: dict[str, list[Value]] = field(default_factory=dict)
+    outputs: dict[str, list[Value]] = {}
 
 
 def variants(mistake: Mistake, right: str, must_fit: bool) -> Iterator[Solution]:

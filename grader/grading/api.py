@@ -76,7 +76,7 @@ class Grader:
         declared = self.declaration(level)
         key = level, self._seed if seed is None else seed, limits or declared.limits
         if key not in self._exams:
-            self._exams[key] = Exam(declared, *key[1:], self._reference, self.files.sent)
+            self._exams[key] = Exam(declared, *key[1:], self.reference, self.files.sent)
         return self._exams[key]
 
     def declaration(self, level: Level) -> Declaration:
@@ -99,7 +99,7 @@ class Grader:
         return Data(self.files)
 
     @cached_property
-    def _reference(self) -> ReferenceRunner:
+    def reference(self) -> ReferenceRunner:
         from grader.course.reference import ReferenceRunner
 
         return ReferenceRunner(
@@ -110,8 +110,8 @@ class Grader:
         """Stop every process. They start again if more is graded."""
         self.sandbox.close()
         self._package.close()
-        if "_reference" in vars(self):
-            self._reference.close()
+        if "reference" in vars(self):
+            self.reference.close()
 
     def __enter__(self) -> Grader:
         return self

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import TypeVar
+
+from msgspec.structs import replace
 
 from grader.course.exam import Exam
 from grader.grading import scoring
@@ -39,7 +40,7 @@ def grade(exam: Exam, submission: Submission, sandbox: Sandbox, explained: bool 
         unexplained = [Finding.of(phrase("unexplained")) for o in sitting.outcomes if not o.right]
         findings = unexplained[:1]
         if explained:
-            findings = _or(findings, partial(diagnose, exam, submission, sitting, sandbox))
+            findings = _or(findings, partial(diagnose, exam, submission, outline, sitting, sandbox))
     credits, score = scoring.credit(sitting.outcomes)
     cases = [
         CaseResult(

@@ -1,6 +1,6 @@
 """A submission's values beside the reference's. Hidden ones are here, so this stays in grading."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from grader.author import Case
 from grader.course.solutions import Solution
@@ -9,8 +9,7 @@ from grader.sandbox.protocol import Noted
 from grader.values import Failure, Value
 
 
-@dataclass(frozen=True, eq=False)
-class Outcome:
+class Outcome(Struct, frozen=True, eq=False):
     """One output of one case."""
 
     case: Case
@@ -49,8 +48,7 @@ class Outcome:
         return self.cause in ("timeout", "asleep")
 
 
-@dataclass(frozen=True)
-class Sitting:
+class Sitting(Struct, frozen=True):
     """How a submission did in an exam, against the right solution that it agrees with most."""
 
     outcomes: list[Outcome]

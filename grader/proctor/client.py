@@ -1,15 +1,14 @@
 """The grader's side: start the proctor, and carry its messages to a submission's process."""
 
 import math
-import shutil
 import subprocess
 import threading
 import time
-from contextlib import suppress
 
 from grader.errors import Ungradable
 from grader.proctor.messages import Done, Furnish, Inward, Outward, Task, receive, send
-from grader.sandbox.launch import Interpreter, Linked
+from grader.sandbox.interpreter import Interpreter
+from grader.sandbox.launch import Linked
 from grader.sandbox.protocol import Crossing, Step
 from grader.sandbox.session import Session
 from grader.values import Failure
@@ -27,8 +26,8 @@ class Proctor:
 
     def warm(self) -> Interpreter:
         if not self._host:
-            pipe = subprocess.PIPE
-            self._host = Interpreter("proctor.main", [self._linked], pipe, pipe)
+            self._host = Interpreter("proctor.main")
+            self._host.begin(self._linked)
         return self._host
 
     def run(self, task: Task, files: dict[str, bytes], session: Session) -> Done:
@@ -64,9 +63,7 @@ class Proctor:
         host, self._host = self._host, None
         self._rooms.clear()
         if host:
-            with suppress(OSError), host.process:
-                host.process.kill()
-            shutil.rmtree(host.scratch, ignore_errors=True)
+            host.close()
 
 
 class _Relay:

@@ -7,6 +7,8 @@ import signal
 from grader.sandbox.protocol import MAX_FILES
 
 _libc = ctypes.CDLL(None, use_errno=True)
+# Looked up once, here, and not again in every child.
+_prctl, _capset, _socket = _libc.prctl, _libc.capset, _libc.socket
 _CLONE_NEWNS, _CLONE_NEWUSER = 0x20000, 0x10000000
 _MS_RDONLY, _MS_NOSUID_NODEV_NOEXEC, _MS_REMOUNT, _MNT_DETACH = 1, 0b1110, 32, 2
 _PR_SET_PDEATHSIG = 1
@@ -43,15 +45,15 @@ def unmount(folder: str) -> None:
 
 
 def die_with_parent() -> None:
-    _checked(_libc.prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL), 0, 0, 0))
+    _checked(_prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL), 0, 0, 0))
 
 
 def drop_capabilities() -> None:
-    _checked(_libc.capset(_capability_header, _no_capabilities))
+    _checked(_capset(_capability_header, _no_capabilities))
 
 
 def can_open_socket() -> bool:
-    descriptor = _libc.socket(1, 1, 0)
+    descriptor = _socket(1, 1, 0)
     if descriptor >= 0:
         os.close(descriptor)
     return bool(descriptor >= 0)

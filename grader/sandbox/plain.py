@@ -13,7 +13,7 @@ from grader.sandbox.child.runner import serve
 from grader.sandbox.child.streams import Channel
 
 
-def main(modules: list[str], linked: dict[str, str], grader_pid: int) -> None:
+def main(modules: tuple[str, ...], linked: dict[str, str], grader_pid: int) -> None:
     channel, scratch = Channel(os.dup(0), os.dup(1)), os.getcwd()
     grader = psutil.Process(grader_pid)
 

@@ -31,7 +31,7 @@ _CHANNEL, _OWN_MAPS = 3, 4
 
 
 def main(
-    modules: list[str],
+    modules: tuple[str, ...],
     linked: dict[str, str],
     libraries: list[str],
     hidden: list[str],
@@ -77,7 +77,7 @@ class Server:
         scratch.excuse_modes_and_times()
         self._size = _address_space()
 
-    def serve(self, control: socket.socket, modules: list[str]) -> None:
+    def serve(self, control: socket.socket, modules: tuple[str, ...]) -> None:
         """One child at a time: fork on a request, then kill and reap it on the next word."""
         decoder = msgpack.Decoder(Limits)
         gc.freeze()

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from grader.course.folders import Level
 from grader.errors import Unreadable
-from grader.files import MB, readings, write_whole
+from grader.files import MB, likeliest_text, write_whole
 from grader.student.workspace import Workspace
 from grader.submission import cells
 from grader.submission.reading import Submission, gather, read_source, size_limit
@@ -30,7 +30,7 @@ def for_editor(name: str, raw: bytes) -> str:
         raise Unreadable("unreadable.too-large", size=size_limit(name) // MB)
     if not name.lower().endswith(".ipynb"):
         return read_source(name, raw).text
-    return cells.as_text("".join(readings(raw)[:1]))
+    return cells.as_text(likeliest_text(raw))
 
 
 def stub_for_editor(level: Level) -> str:
@@ -55,7 +55,7 @@ class FileDrafts:
         """Of a script and a notebook only one stays, so that every command takes the same."""
         script, notebook = (self._root / (level.name + suffix) for suffix in (".py", ".ipynb"))
         if cells.is_notebook(text):
-            before = "".join(readings(notebook.read_bytes())[:1]) if notebook.exists() else ""
+            before = likeliest_text(notebook.read_bytes()) if notebook.exists() else ""
             write_whole(notebook, cells.as_notebook(text, before).encode())
         else:
             write_whole(script, text.encode())
@@ -74,7 +74,7 @@ class FileDrafts:
         kept = sorted(
             self._root.glob(f"backups/{level.name}.*.py"), key=lambda p: -p.stat().st_mtime
         )
-        return ["".join(readings(path.read_bytes())[:1]) for path in kept[:COPIES_SHOWN]]
+        return [likeliest_text(path.read_bytes()) for path in kept[:COPIES_SHOWN]]
 
     def module(self, path: str) -> Source | None:
         file = self._root / path

@@ -37,25 +37,34 @@ class Outline:
         self.text = text
         self.lines = text.split("\n")
         self.whole = Span(1, len(self.lines))
-        self.markers = self._markers()
-        # Each line without its comment and spacing; empty where it holds no code.
-        self.code = ["" if marker(ln) else "".join(ln.split("#")[0].split()) for ln in self.lines]
-        self.regions = self._regions()
-        self.definitions = self._definitions()
-        self._loosely = {loose(name): span for name, span in reversed(self.definitions.items())}
 
-    def _markers(self) -> dict[int, str]:
+    @cached_property
+    def code(self) -> list[str]:
+        """Each line without its comment and spacing; empty where it holds no code."""
+        return [
+            "" if n in self._marker_lines else "".join(line.partition("#")[0].split())
+            for n, line in enumerate(self.lines, 1)
+        ]
+
+    @cached_property
+    def _marker_lines(self) -> dict[int, str]:
+        return {n: word for n, line in enumerate(self.lines, 1) if (word := marker(line))}
+
+    @cached_property
+    def markers(self) -> dict[int, str]:
         """By line. Beside a decorated `end`, a plain `# end` is only a comment."""
-        found = {n: word for n, line in enumerate(self.lines, 1) if (word := marker(line))}
+        found = self._marker_lines
         plain = {n for n in found if re.fullmatch(r"\s*#\s*\w+\s*", self.lines[n - 1])}
         decorated = {word for n, word in found.items() if n not in plain}
         return {n: word for n, word in found.items() if n not in plain or word not in decorated}
 
-    def _regions(self) -> list[Span]:
+    @cached_property
+    def regions(self) -> list[Span]:
         pairs = pairwise(self.markers.items())
         return [Span(a, b) for (a, first), (b, last) in pairs if (first, last) == ("begin", "end")]
 
-    def _definitions(self) -> dict[str, Span]:
+    @cached_property
+    def definitions(self) -> dict[str, Span]:
         """The outermost functions and classes. Of two with one name, the later."""
         spans: dict[str, Span] = {}
         name, depth = None, 0
@@ -73,6 +82,10 @@ class Outline:
 
     def definition(self, name: str) -> Span | None:
         return self.definitions.get(name) or self._loosely.get(loose(name))
+
+    @cached_property
+    def _loosely(self) -> dict[str, Span]:
+        return {loose(name): span for name, span in reversed(self.definitions.items())}
 
     def parameters(self, function: str) -> list[str]:
         span = self.definition(function)

@@ -41,3 +41,9 @@ def test_a_table_as_people_save_it(tmp_path, content):
 def test_a_doubtful_table_is_refused_by_line(tmp_path, content, words):
     with pytest.raises(GraderError, match=words):
         replaced(tmp_path, content)
+
+
+def test_too_many_loose_files_are_refused_with_the_cure(tmp_path):
+    write(tmp_path, {f"{n}.bin": b"" for n in range(4001)})
+    with pytest.raises(GraderError, match="4000 .* into a folder"):
+        DataFiles(tmp_path)

@@ -4,6 +4,8 @@ import pytest
 
 from grader import GraderError
 
+from ..support import write
+
 DOUBLE = "def double(n): return 2 * n\ndef half(n): return n / 2"
 TWO_TESTS = """
     import pytest
@@ -188,6 +190,14 @@ def test_large_data_is_linked_and_cannot_be_spoilt(level, tmp_path):
         f"open('big.bin', 'w').close()\nopen('data/big.bin', 'a').write('x')\n{reader}"
     ).passed
     assert big.stat().st_size == 70 << 20
+
+
+@pytest.mark.parametrize(("folder", "count", "size"), [("", 3000, 3000), ("images/", 6000, 1)])
+def test_data_may_be_thousands_of_files(level, tmp_path, folder, count, size):
+    names = (f"course/data/{folder}sample-{n}.bin" for n in range(count))
+    write(tmp_path, dict.fromkeys(names, bytes(size)))
+    reader = f"import glob\ndef count(): return len(glob.glob('{folder}*.bin'))"
+    assert level(reader, f"import work\ndef test_a(): assert work.count() == {count}")().passed
 
 
 def test_tensors_and_sparse_matrices_are_values_of_cases(level):

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import IO
 
 from grader.errors import Unreadable
-from grader.files import HANZI_APART_FROM_LATIN, MB, readings
+from grader.files import MB, readings, reads_as_chinese
 from grader.i18n import Phrase, phrase
 
 MAX_UNPACKED = 4096 * MB
@@ -132,13 +132,11 @@ def _decoded(names: list[bytes]) -> list[str]:
     """Decided once for all the names, since one alone can be valid in two encodings."""
     joined = b"\n".join(re.sub(rb"[\0\r\n]", b"?", name) for name in names)
     # A zip's Western names are in DOS's code page, and never in Windows'.
-    texts = [
-        t for t in readings(joined) if t.encode() == joined or HANZI_APART_FROM_LATIN.search(t)
-    ]
+    texts = [t for t in readings(joined) if t.encode() == joined or reads_as_chinese(t)]
     texts = texts or [joined.decode("cp850")]
     if max(texts[0], default="") < "\u0800":  # 郑伟 in GBK is valid UTF-8, for Hebrew and Greek.
         with suppress(UnicodeError):
-            if HANZI_APART_FROM_LATIN.search(chinese := joined.decode("gb2312")):
+            if reads_as_chinese(chinese := joined.decode("gb2312")):
                 texts = [chinese]
     lines = texts[0].split("\n")
     return lines if len(lines) == len(names) else [name.decode("cp437") for name in names]

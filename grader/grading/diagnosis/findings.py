@@ -23,7 +23,7 @@ from grader.grading.outcomes import Outcome, Sitting
 from grader.grading.result import Finding
 from grader.i18n import joined, phrase, phrase_of
 from grader.sandbox.launch import Sandbox
-from grader.submission.outline import loose
+from grader.submission.outline import Outline, loose
 from grader.submission.reading import Submission
 from grader.values import Failure
 
@@ -32,8 +32,10 @@ UNRECOGNISED = ("wrong-value", "wrong-output", "test-failed", "hidden-case", "un
 Rule = Callable[[Suspect], list[Finding]]
 
 
-def diagnose(exam: Exam, submission: Submission, sitting: Sitting, box: Sandbox) -> list[Finding]:
-    lines, subjects = Lines(exam.level, submission.main), dict[str, list[Outcome]]()
+def diagnose(
+    exam: Exam, submission: Submission, outline: Outline, sitting: Sitting, box: Sandbox
+) -> list[Finding]:
+    lines, subjects = Lines(exam.level, submission.main, outline), dict[str, list[Outcome]]()
     for outcome in sitting.outcomes:
         if outcome.case.kind != "test":
             subjects.setdefault(outcome.case.subject, []).append(outcome)

@@ -10,9 +10,8 @@ from grader.values import Failure
 
 
 class Lines:
-    def __init__(self, level: Level, source: Source) -> None:
-        self.source = source
-        self.outline = Outline(source.text)
+    def __init__(self, level: Level, source: Source, outline: Outline) -> None:
+        self.source, self.outline = source, outline
         self._stub = level.stub
 
     @cached_property

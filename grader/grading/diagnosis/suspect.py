@@ -1,7 +1,8 @@
 """One function, or one script, that went wrong: all that a rule of diagnosis may look at."""
 
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from grader.author import Case
 from grader.course.exam import Exam
@@ -11,8 +12,7 @@ from grader.grading.outcomes import Outcome, Sitting
 from grader.values import Failure
 
 
-@dataclass
-class Suspect:
+class Suspect(Struct, dict=True):
     """`examiner` has a process of its own, for experiments that cannot touch the grade."""
 
     exam: Exam

@@ -22,7 +22,7 @@ from grader.sandbox.renamed import RENAMED_IN_NUMPY
 on_array_as_number: Callable[[], None] | None = None
 
 
-def preload(modules: list[str]) -> None:
+def preload(modules: tuple[str, ...]) -> None:
     warnings.simplefilter("ignore")
     site.setquit()
     vars(builtins).setdefault("display", print)

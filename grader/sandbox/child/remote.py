@@ -5,7 +5,7 @@ import io
 import os
 import pickle
 import sys
-import threading
+from _thread import RLock  # Not threading, whose fork handler would run in every child.
 from collections.abc import Callable, Mapping, Set
 from contextlib import suppress
 from importlib import import_module
@@ -61,7 +61,7 @@ class Remote:
         self._numbers: dict[int, int] = {}
         self._next = self._written = 0
         self.shared: dict[int, Any] = {}
-        self._lock = threading.RLock()
+        self._lock = RLock()
 
     def answer(self, request: Crossing) -> Crossing:
         global _current
