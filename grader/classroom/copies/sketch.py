@@ -4,7 +4,8 @@ import ast
 import builtins
 import re
 import warnings
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -28,9 +29,9 @@ _number = lru_cache(5000)(lambda word: crc32(word.encode(errors="replace")))
 class Sketch(NamedTuple):
     """For each token: a hash of the run that it ends, one of that run without it, and its line."""
 
-    runs: list[int]
-    contexts: list[int]
-    lines: list[int]
+    runs: Sequence[int]
+    contexts: Sequence[int]
+    lines: Sequence[int]
     comments: dict[str, int]
     names: set[str]
 
@@ -65,16 +66,17 @@ def sketch(text: str, needs: list[str], prints: bool) -> Sketch:
     names = {token for clause in every for token in clause.tokens if type(token) is str}
     roots = {name for name in names | {c.defines for c in top} if loose(name) in wanted}
     top = _alive(top, roots or {clause.defines for clause in top})
-    found = Sketch([], [], [], _comments(text), {n for n in names - _BUILTINS if len(n) > 2})
+    runs, contexts, places = array("q"), array("q"), array("i")  # A fifth of lists' memory.
     # Each definition by itself, and in an order of our own, so that moving one changes nothing.
     parts = [[clause] for clause in top if clause.defines] + [[c for c in top if not c.defines]]
     for tokens, lines in sorted(map(_flattened, parts)):
-        padded = [0] * (RUN - 1) + tokens[: _MAX_TOKENS - len(found.runs)]
+        padded = [0] * (RUN - 1) + tokens[: _MAX_TOKENS - len(runs)]
         shifted = [padded[start:] for start in range(RUN)]
-        found.runs.extend(map(hash, zip(*shifted, strict=False)))
-        found.contexts.extend([*map(hash, zip(*shifted[:-1], strict=False))][:-1])
-        found.lines.extend(lines[: len(shifted[-1])])
-    return found
+        runs.extend(map(hash, zip(*shifted, strict=False)))
+        contexts.extend([*map(hash, zip(*shifted[:-1], strict=False))][:-1])
+        places.extend(lines[: len(shifted[-1])])
+    telling = {name for name in names - _BUILTINS if len(name) > 2}
+    return Sketch(runs, contexts, places, _comments(text), telling)
 
 
 def _parsed(text: str) -> Iterator[ast.Module]:
