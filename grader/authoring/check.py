@@ -20,7 +20,6 @@ from grader.grading.api import PRACTICE_SEED, Grader
 from grader.grading.asking import sit
 from grader.grading.diagnosis.lines import edit_outside
 from grader.grading.jobs import Job, Recipe, grade_job
-from grader.grading.pool import Pool, cores
 from grader.grading.result import Result
 from grader.i18n import Phrase, joined, phrase
 from grader.render.html import Pages
@@ -163,11 +162,10 @@ class LevelCheck:
             )
 
 
-def require_working(grader: Grader, levels: list[Level]) -> None:
+def require_working(grader: Grader, levels: list[Level], pool: Executor) -> None:
     """The quick part of a check, before a course is handed out."""
-    with Pool(cores()) as pool:
-        for level in levels:
-            grader.exam(level).require_reference()
-            for remark in LevelCheck(grader, pool, level, seeds=1).remarks(thorough=False):
-                if remark.broken:
-                    raise GraderError(remark.text)
+    for level in levels:
+        grader.exam(level).require_reference()
+        for remark in LevelCheck(grader, pool, level, seeds=1).remarks(thorough=False):
+            if remark.broken:
+                raise GraderError(remark.text)

@@ -11,6 +11,7 @@ from grader.authoring.check import require_working
 from grader.authoring.release import contents, public_files
 from grader.course.folders import Level, bundled
 from grader.grading.api import Grader
+from grader.grading.pool import Pool
 from grader.i18n import language
 
 _BUNDLED_FOLDERS = tuple(
@@ -20,7 +21,8 @@ _BUNDLED_FOLDERS = tuple(
 
 def build(grader: Grader, levels: list[Level]) -> bytes:
     """It holds the solutions and the hidden cases' seed, and is for staff only."""
-    require_working(grader, levels)
+    with Pool(1) as pool:
+        require_working(grader, levels, pool)
     engine = contents(Path(__file__).parents[1], "lib/grader")
     course = public_files(grader) | contents(grader.course.reference, "reference")
     needed = [line for line in requires("level-grader") or [] if "extra ==" not in line]

@@ -1,7 +1,6 @@
 """An nbgrader or otter notebook as a level: its solution, its stub, its questions and its tests."""
 
 import ast
-import json
 import re
 from dataclasses import dataclass, field
 from textwrap import indent
@@ -9,6 +8,7 @@ from typing import Any
 
 from grader.authoring.markers import BEGIN, END, HIDDEN_TESTS, in_our_markers, with_bodies_marked
 from grader.i18n import _
+from grader.submission.cells import content_of, document_of
 from grader.submission.magics import as_python
 from grader.submission.outline import Outline
 
@@ -30,26 +30,24 @@ class Question:
 
 @dataclass
 class Lesson:
-    solution: list[dict[str, Any]] = field(default_factory=list)
-    stub: list[dict[str, Any]] = field(default_factory=list)
+    """Its cells are a kind and a source. Outputs are dropped, since they show the answers."""
+
+    solution: list[tuple[str, str]] = field(default_factory=list)
+    stub: list[tuple[str, str]] = field(default_factory=list)
     prose: list[str] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)
 
     def add(self, kind: str, solution: str, stub: str) -> None:
-        """Outputs are dropped, since they show the answers."""
-        blank: dict[str, Any] = {"execution_count": None, "outputs": []} if kind == "code" else {}
-        for cells, text in ((self.solution, solution), (self.stub, stub)):
-            source = text.splitlines(keepends=True)
-            cells.append({"cell_type": kind, "metadata": {}, "source": source, **blank})
+        self.solution.append((kind, solution))
+        self.stub.append((kind, stub))
 
 
 def read_lesson(text: str) -> Lesson:
-    document, lesson = json.loads(text, strict=False), Lesson()
-    cells = document.get("cells") or document["worksheets"][0]["cells"]
+    lesson = Lesson()
     is_marked = bool(re.search(r'(?i)# *(BEGIN )?SOLUTION|"solution": *true|#[ *]*begin[ *]', text))
     block, name = "", ""
-    for number, cell in enumerate(cells, 1):
-        source, kind = "".join(cell.get("source") or cell.get("input") or ""), cell["cell_type"]
+    for number, cell in enumerate(document_of(text)["cells"], 1):
+        kind, source = content_of(cell)
         facts = cell.get("metadata", {}).get("nbgrader", {})
         if (edge := _OTTER_BLOCK.match(source)) and (kind == "raw" or source.startswith("```")):
             block = edge[2].upper() if edge[1].upper() == "BEGIN" else ""
@@ -85,12 +83,6 @@ def _add_tests(lesson: Lesson, name: str, source: str, points: float) -> None:
     lesson.add("code", shown, shown)
     parts = [(shown, False)] * ("assert" in shown) + [(source, True)] * (shown != source)
     lesson.questions += [Question(name, code, points / len(parts), hid) for code, hid in parts]
-
-
-def as_notebook(cells: list[dict[str, Any]]) -> str:
-    kernel = {"kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"}}
-    document = {"cells": cells, "metadata": kernel, "nbformat": 4, "nbformat_minor": 4}
-    return json.dumps(document, indent=1, ensure_ascii=False) + "\n"
 
 
 def tests_and_cases(questions: list[Question], solution: str) -> tuple[str, list[str]]:

@@ -1,6 +1,7 @@
 """The students' copy of a course: stubs, tasks, public cases and their frozen outputs."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 from grader.authoring.check import require_working
@@ -12,6 +13,8 @@ from grader.course.suites import Proof
 from grader.errors import GraderError
 from grader.files import files_in, write_whole
 from grader.grading.api import Grader
+from grader.grading.jobs import Recipe, workers_grader
+from grader.grading.pool import Pool, cores
 from grader.submission.outline import Outline
 
 _TELLING_LENGTH = 15
@@ -39,24 +42,31 @@ def public_files(grader: Grader) -> dict[str, bytes]:
 def release(grader: Grader, target: Path) -> None:
     if target.exists() and any(target.iterdir()):
         raise GraderError("release.folder-not-empty", path=target)
-    require_working(grader, grader.course.levels)
-    files = public_files(grader)
+    course = grader.course
+    with Pool(cores()) as pool:
+        require_working(grader, course.levels, pool)
+        files = public_files(grader)
+        frozen = list(pool.map(partial(_frozen, Recipe.of(grader)), course.names))
     if stray := next(filter(_PRIVATE.search, files), None):
-        raise GraderError("release.private-file", path=grader.course.root / stray)
-    for level in grader.course.levels:
-        exam = grader.exam(level)
-        _require_no_trace(exam, files, grader.course)
-        outputs = {
-            solution: {str(c.name): exam.outputs(solution, c) for c in exam.declaration.public}
-            for solution in exam.solutions + exam.wrong_solutions
-        }
-        frozen = freeze(outputs, _public_tests(exam), grader.data.fingerprint)
-        files[f"levels/{level.name}/{FROZEN_FILE}"] = frozen
+        raise GraderError("release.private-file", path=course.root / stray)
+    for level in course.levels:
+        _require_no_trace(grader.exam(level), files, course)
+    files |= {f"levels/{n}/{FROZEN_FILE}": one for n, one in zip(course.names, frozen, strict=True)}
     for name, content in files.items():
         write_whole(target / name, content)
     with Grader(target) as copy:  # Shows up a level.py that leans on reference/.
         for level in copy.course.levels:
             copy.declaration(level)
+
+
+def _frozen(recipe: Recipe, name: str) -> bytes:
+    grader = workers_grader(recipe)
+    exam = grader.exam(grader.course.level(name))
+    outputs = {
+        solution: {str(case.name): exam.outputs(solution, case) for case in exam.declaration.public}
+        for solution in exam.solutions + exam.wrong_solutions
+    }
+    return freeze(outputs, _public_tests(exam), grader.data.fingerprint)
 
 
 def _public_tests(exam: Exam) -> Proof:

@@ -11,6 +11,7 @@ from grader.authoring.markers import in_our_markers, with_bodies_marked
 from grader.errors import GraderError
 from grader.files import files_in, readings, write_whole
 from grader.i18n import _, phrase
+from grader.submission.cells import notebook_of
 from grader.submission.notebooks import from_notebook
 from grader.submission.outline import Outline
 from grader.submission.reading import read_submission
@@ -90,11 +91,11 @@ class _Draft:
         return outline
 
     def _take_notebook(self, path: Path) -> Outline:
-        from grader.authoring.notebooks import as_notebook, read_lesson, tests_and_cases
+        from grader.authoring.notebooks import read_lesson, tests_and_cases
 
         try:
             lesson = read_lesson(readings(path.read_bytes())[0])
-            solution = self.texts[self._private / "solution.ipynb"] = as_notebook(lesson.solution)
+            solution = self.texts[self._private / "solution.ipynb"] = notebook_of(lesson.solution)
             require_sound(outline := Outline(from_notebook(path.name, solution).text), path)
             for folder, hidden in ((self._public, False), (self._private, True)):
                 questions = [one for one in lesson.questions if one.hidden == hidden]
@@ -102,7 +103,7 @@ class _Draft:
                 self.texts |= {folder / "test_notebook.py": tests} if tests else {}
         except SyntaxError as error:
             raise GraderError(f"{path}: SyntaxError: {error.msg}: {error.text}".strip()) from None
-        self.texts[self._public / "stub.ipynb"] = as_notebook(lesson.stub)
+        self.texts[self._public / "stub.ipynb"] = notebook_of(lesson.stub)
         if task := "\n\n".join(lesson.prose).strip():
             titled = task if task.startswith("#") else f"# {path.stem}\n\n{task}"
             self.texts[self._public / "task.md"], self.to_fill = f"{titled}\n", []

@@ -21,6 +21,7 @@ from grader.classroom.marking import Bundle, Marked, get_ready, mark_students
 from grader.classroom.marks import Mark, Row
 from grader.classroom.outputs import OwnFiles
 from grader.classroom.overview import Overview
+from grader.classroom.records import result_key
 from grader.classroom.request import Request, amend
 from grader.classroom.roster import read_roster
 from grader.classroom.taking_in import set_levels, take_in, usual_levels
@@ -150,10 +151,8 @@ class Batch:
 
     def _enter(self, row: Row, done: Marked) -> None:
         for (level, code), (summary, result) in done.results.items():
-            fingerprint = digest(self.book.settings.levels[level], code)
-            row.marks[level].summaries[code] = self._ledger.save_result(
-                fingerprint, summary, result
-            )
+            key = result_key(self.book.settings.levels[level], code)
+            row.marks[level].summaries[code] = self._ledger.save_result(key, summary, result)
         for mark in row.marks.values():
             mark.settle()
         if done.fault:

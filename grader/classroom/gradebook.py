@@ -10,8 +10,8 @@ from grader.classroom.concerns import advice, concerns_about, doubt_absences
 from grader.classroom.ledger import Ledger
 from grader.classroom.marks import Mark, Row
 from grader.classroom.people import Match, Person, match, spellings, squashed
-from grader.classroom.records import Anchor, Attempt, Sender
-from grader.files import digest, natural_order
+from grader.classroom.records import Anchor, Attempt, Sender, result_key
+from grader.files import natural_order
 from grader.grading.result import MAX_SCORE, tidy_score
 from grader.i18n import Words, phrase
 
@@ -45,8 +45,7 @@ class Gradebook:
         self._name_pages()
 
     def fingerprint(self, level: str, attempt: Attempt) -> str:
-        """That of its result: of the files, the level, its data and seed, and the engine."""
-        return digest(self.settings.levels[level], attempt.code)
+        return result_key(self.settings.levels[level], attempt.code)
 
     @staticmethod
     def contenders(rows: list[Row]) -> list[tuple[str, Mark, Attempt]]:

@@ -108,6 +108,11 @@ class Anchor(NamedTuple):
     sender: str = ""
 
 
+def result_key(exam: str, code: str) -> str:
+    """From the fingerprints of the level, with its data, seed and engine; and of the files."""
+    return digest(exam, code)
+
+
 def gist_of(submission: Submission) -> str:
     idle = re.compile(r"\s*(#.*|pass  # [%!].*)?")
     lines = (line for source in submission.sources for line in source.text.split("\n"))

@@ -13,7 +13,7 @@ _TYPED = re.compile(
 )
 # How each month begins in English, French, Spanish, Portuguese, German, Dutch and Italian.
 _MONTHS = """jan|ene|gen feb|fev mar|mrt apr|avr|abr may|mai|mei|mag jun|juin|giu jul|juil|lug
-    aug|aou|ago sep|set oct|okt|out|ott nov dec|dic|dez""".split()  # noqa: SIM905
+    aug|aou|ago sep|set oct|okt|out|ott nov dec|dic|dez""".split()
 _CLOCK = r"(?P<hour>\d\d?)(?:[_:.]| ?h ?)?(?P<minute>\d\d)(?:[_:](?P<second>\d\d))?"
 _HALF = r"(?P<half>[上下]午)? ?"
 _WRITTEN = [
@@ -45,10 +45,8 @@ def read_lms_time(text: str) -> datetime | None:
         return None
     parts = found.groupdict("0")
     months = [str(n) for n, starts in enumerate(_MONTHS, 1) if re.match(starts, parts["month"])]
-    parts["month"], half = (
-        next(iter(months), parts["month"]),
-        parts.pop("half", "").strip("0") or half,
-    )
+    parts["month"] = next(iter(months), parts["month"])
+    half = parts.pop("half", "").strip("0") or half
     with suppress(ValueError):
         fields = {name: int(value) for name, value in parts.items()}
         if half:

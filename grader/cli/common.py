@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,6 +37,14 @@ def own_code_grader(options: Namespace, course: Path | None) -> Grader:
 def say_if_unconfined(grader: Grader) -> None:
     if not grader.sandbox.confined:
         warn(_("No sandbox: the code runs with your own rights, under a time limit."))
+
+
+def open_in_browser(address: str) -> None:
+    import webbrowser
+
+    # With no desktop, a text browser would take over this terminal.
+    if sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"):
+        webbrowser.open(address)
 
 
 @contextmanager

@@ -2,13 +2,11 @@
 
 import os
 import signal
-import sys
-import webbrowser
 from argparse import Namespace
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from grader.cli.common import own_code_grader
+from grader.cli.common import open_in_browser, own_code_grader
 from grader.cli.teachers import class_grader, request_of
 from grader.errors import GraderError
 from grader.grading.pool import cores
@@ -40,9 +38,8 @@ def serve(options: Namespace) -> int:
         if options.out:
             _say_how_to_sign_in(options.out, site.read_only)
         say(_("Ctrl-C stops it. Nothing is lost."))
-        # With no desktop, a text browser would take over this terminal.
-        if not options.no_browser and (sys.platform != "linux" or os.environ.get("DISPLAY")):
-            webbrowser.open(entrance)
+        if not options.no_browser:
+            open_in_browser(entrance)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
             server.serve()
@@ -72,12 +69,7 @@ def _workspace(stack: ExitStack, options: Namespace) -> Site:
 def _say_how_to_sign_in(out: Path, read_only: bool) -> None:
     say(_("Your own code is in {path}.", path=out / codes.TEACHERS_FILE))
     if (out / codes.LIST).exists():
-        say(
-            _(
-                "Students' codes are in {path}, and to print in {sheet}.",
-                path=out / codes.LIST,
-                sheet=codes.SHEET,
-            )
-        )
+        places = {"path": out / codes.LIST, "sheet": codes.SHEET}
+        say(_("Students' codes are in {path}, and to print in {sheet}.", **places))
     if not read_only:
         say(_("What students evaluate counts in the gradebook. With --read-only they only read."))

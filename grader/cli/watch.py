@@ -1,13 +1,12 @@
 """Regrade on every save, and redraw the verdict."""
 
 import os
-import sys
-import webbrowser
 from contextlib import suppress
 
 from blessed import Terminal
 from rich.text import Text
 
+from grader.cli.common import open_in_browser
 from grader.course.folders import Level
 from grader.errors import GraderError
 from grader.files import write_whole
@@ -140,9 +139,7 @@ class Watch:
         if self._result:
             path = self._workspace.root / "reports" / f"{self._level.name}.html"
             write_whole(path, Pages(self._grader.course.root).report([self._result]).encode())
-            # With no desktop, a text browser would take over this terminal.
-            if sys.platform != "linux" or os.environ.get("DISPLAY"):
-                webbrowser.open(path.as_uri())
+            open_in_browser(path.as_uri())
             self._aside = _("Wrote {path}", path=path)
             self._draw()
 

@@ -18,9 +18,8 @@ from grader.classroom.ledger import Ledger
 from grader.classroom.marking import fault_in
 from grader.classroom.marks import Row
 from grader.classroom.people import Person
-from grader.classroom.records import SERVER, Attempt, Sender, Summary, gist_of
+from grader.classroom.records import SERVER, Attempt, Sender, Summary, gist_of, result_key
 from grader.errors import GraderError, TooMuch
-from grader.files import digest
 from grader.grading.api import Grader
 from grader.grading.jobs import Job, Recipe
 from grader.grading.result import Result
@@ -79,10 +78,7 @@ class Hall:
                 problems = self._read_adjustments()
                 book = anchored_book(ledger, self._adjustments or [], ledger.last_number())
             book.concerns += problems
-            listed, uses = (
-                set(book.settings.roster),
-                Counter(key_of(row.person) for row in book.rows),
-            )
+            listed, uses = set(book.settings.roster), Counter(key_of(r.person) for r in book.rows)
             rows = [row for row in book.rows if row.person in listed or not listed]
             self.rows = {key_of(r.person): r for r in rows if listed or uses[key_of(r.person)] == 1}
             self.book, self._seen, self.version = book, seen, self.version + 1
@@ -112,15 +108,8 @@ class Hall:
             self._require_room(key, len(row.marks[level].attempts))
             person = row.person
             sender = Sender(Person(person.id, person.name, person.lms, vouched=True))
-            attempt = Attempt(
-                sender.key,
-                level,
-                submission.main.file,
-                "name",
-                *facts,
-                origin=SERVER,
-                at_once=at_once,
-            )
+            attempt = Attempt(sender.key, level, submission.main.file, "name", *facts)
+            attempt.origin, attempt.at_once = SERVER, at_once
             with ledger.transaction():
                 if not (is_known := row.sent_by(sender.key)):
                     ledger.save_sender(sender, SERVER)
@@ -145,13 +134,12 @@ class Hall:
 
     def ticket(self, key: str, attempt: Attempt, again: bool = False) -> Future[Verdict]:
         """For its verdict. `again` retries work that could not be graded before."""
-        fingerprint = digest(self._exams[attempt.level], attempt.code)
+        fingerprint = result_key(self._exams[attempt.level], attempt.code)
         with self._writing:
             ticket, summary = self._tickets.get(fingerprint), self._ledger.summary(fingerprint)
             if not ticket and summary and not (again and summary.problem):
-                (ticket := Future[Verdict]()).set_result(
-                    (summary, self._ledger.result(fingerprint))
-                )
+                ticket = Future[Verdict]()
+                ticket.set_result((summary, self._ledger.result(fingerprint)))
             elif not ticket:
                 job = Job(self._recipe, attempt.level, self.submission(attempt), self._seed)
                 ticket = self.lanes.submit(job, partial(self._keep, fingerprint))
@@ -202,7 +190,7 @@ class Hall:
 
     def summary(self, level: str, code: str) -> Summary | None:
         with self._reading:
-            return self._reader.summary(digest(self._exams[level], code))
+            return self._reader.summary(result_key(self._exams[level], code))
 
     def submission(self, attempt: Attempt) -> Submission:
         with self._reading:

@@ -7,7 +7,6 @@ priority. So the lanes decide when a verdict comes, and never what it is.
 import threading
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
-from functools import partial
 
 from msgspec import msgpack
 
@@ -39,10 +38,34 @@ class Lanes:
     def submit(self, job: Job, keep: Callable[[Verdict], None]) -> Future[Verdict]:
         """The future ends once `keep` has had the verdict."""
         ticket = Future[Verdict]()
+
+        def finish(verdict: Verdict) -> None:
+            try:
+                keep(verdict)
+            except Exception as failure:  # The attempt is stored, and is graded at the next start.
+                verdict = faulty(failure), b""
+            ticket.set_result(verdict)
+
+        def after_quick(verdict: Verdict | None) -> None:
+            with self._lock:
+                del self._waiting[ticket]
+                self._slow_jobs += not verdict
+            if verdict:
+                finish(verdict)
+            else:
+                _then(self.slow.submit(_grade, job, hurried=False), after_slow)
+
+        def after_slow(verdict: Verdict | None) -> None:
+            with self._lock:
+                self._slow_jobs -= 1
+                if not self._slow_jobs and isinstance(self.slow, Pool):
+                    self.slow.rest()
+            assert verdict
+            finish(verdict)
+
         with self._lock:
             self._waiting[ticket] = None
-        first = self._quick.submit(_grade, job, hurried=not self._cluster)
-        first.add_done_callback(partial(self._finish, job, ticket, keep))
+        _then(self._quick.submit(_grade, job, hurried=not self._cluster), after_quick)
         return ticket
 
     def place(self, ticket: Future[Verdict]) -> int:
@@ -51,35 +74,19 @@ class Lanes:
             ahead = next((n for n, other in enumerate(self._waiting) if other is ticket), 0)
         return max(0, ahead + 1 - self.jobs)
 
-    def _finish(
-        self,
-        job: Job,
-        ticket: Future[Verdict],
-        keep: Callable[[Verdict], None],
-        done: Future[Verdict | None],
-    ) -> None:
-        if done.cancelled():
-            return
-        error = done.exception()
-        verdict = (faulty(error), b"") if error else done.result()
-        with self._lock:
-            self._slow_jobs += (verdict is None) - (ticket not in self._waiting)
-            was_slow, _ = ticket not in self._waiting, self._waiting.pop(ticket, None)
-            again = None if verdict else self.slow.submit(_grade, job, hurried=False)
-            if was_slow and not self._slow_jobs and isinstance(self.slow, Pool):
-                self.slow.rest()
-        if again:
-            again.add_done_callback(partial(self._finish, job, ticket, keep))
-        elif verdict:
-            try:
-                keep(verdict)
-            except Exception as failure:  # The attempt is stored, and is graded at the next start.
-                verdict = faulty(failure), b""
-            ticket.set_result(verdict)
-
     def close(self) -> None:
         for pool in (self._quick, self.slow):
             pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _then(call: Future[Verdict | None], action: Callable[[Verdict | None], None]) -> None:
+    """An error becomes a verdict that says so."""
+
+    def when_done(_call: object) -> None:
+        if not call.cancelled():
+            action((faulty(error), b"") if (error := call.exception()) else call.result())
+
+    call.add_done_callback(when_done)
 
 
 def _grade(job: Job, hurried: bool) -> Verdict | None:

@@ -141,15 +141,9 @@ def _grade_files(hall: Hall, workspace: Workspace, grader: Grader) -> None:
     hall.lanes.prove(Recipe.of(grader))
     for level in hall.course.levels:
         with suppress(GraderError):
-            work, attempts = (
-                Progress(workspace, grader).started(level),
-                hall.rows[who].marks[level.name].attempts,
-            )
-            if (
-                work
-                and not work.unreadable
-                and work.fingerprint not in [a.code for a in attempts[-1:]]
-            ):
+            work = Progress(workspace, grader).started(level)
+            last = [attempt.code for attempt in hall.rows[who].marks[level.name].attempts[-1:]]
+            if work and not work.unreadable and work.fingerprint not in last:
                 hall.ticket(who, hall.submit(who, level.name, work)).result()
 
 

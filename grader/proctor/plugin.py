@@ -25,7 +25,7 @@ TEST_SECONDS = 120
 _UNUSED = """
     cacheprovider doctest faulthandler junitxml pastebin setuponly setupplan stepwise
     threadexception unraisableexception warnings legacypath
-""".split()  # noqa: SIM905
+""".split()
 
 
 # Starting a session takes longer than most levels' tests do, so one serves many submissions.
@@ -161,10 +161,8 @@ class _Plugin:
             f for f in traceback.extract_tb(error.__traceback__) if f.filename.startswith(folder)
         ]
         for frame in frames[-1:]:
-            trial.line, trial.place = (
-                frame.line or "",
-                f"{frame.filename[len(folder) + 1 :]}:{frame.lineno}",
-            )
+            trial.line = frame.line or ""
+            trial.place = f"{frame.filename[len(folder) + 1 :]}:{frame.lineno}"
         trial.failure = self._bridge.halt or self._bridge.failure_of(error)
         if isinstance(error, pytest.skip.Exception) and not self._bridge.halt:
             trial.failure = Failure("skipped")

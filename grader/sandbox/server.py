@@ -65,10 +65,8 @@ class Server:
         landlocked: bool,
     ) -> None:
         self._scratch, self._linked = scratch, linked
-        readable, own = (
-            [*libraries, *linked.values()],
-            scratch.root if scratch.in_memory else scratch.folder,
-        )
+        readable = [*libraries, *linked.values()]
+        own = scratch.root if scratch.in_memory else scratch.folder
         self._rules = policy.file_rules(readable, hidden, own) if landlocked else None
         self._filter = policy.system_call_filter() if policy.HAS_SECCOMP else None
         self._nowhere = os.open(os.devnull, os.O_RDWR)

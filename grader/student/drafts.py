@@ -1,15 +1,13 @@
 """What a student has typed so far, as an editor holds it. In a workspace, that is their files."""
 
-from itertools import count
 from pathlib import Path
 from typing import Protocol
 
 from grader.course.folders import Level
-from grader.errors import Unreadable
-from grader.files import MB, likeliest_text, write_whole
+from grader.files import likeliest_text, write_whole
 from grader.student.workspace import Workspace
 from grader.submission import cells
-from grader.submission.reading import Submission, gather, read_source, size_limit
+from grader.submission.reading import Submission, gather, read_source, require_small
 from grader.submission.source import Source
 
 COPIES_SHOWN = 10
@@ -26,8 +24,7 @@ class Drafts(Protocol):
 
 
 def for_editor(name: str, raw: bytes) -> str:
-    if len(raw) > size_limit(name):
-        raise Unreadable("unreadable.too-large", size=size_limit(name) // MB)
+    require_small(name, raw)
     if not name.lower().endswith(".ipynb"):
         return read_source(name, raw).text
     return cells.as_text(likeliest_text(raw))
@@ -60,15 +57,11 @@ class FileDrafts:
         else:
             write_whole(script, text.encode())
         if (other := script if cells.is_notebook(text) else notebook).exists():
-            self._back_up(other.name, other.read_bytes())
+            Workspace(self._root).back_up(other.name, other.read_bytes())
             other.unlink()
 
     def keep_copy(self, level: Level, text: str) -> None:
-        self._back_up(f"{level.name}.py", text.encode())
-
-    def _back_up(self, name: str, content: bytes) -> None:
-        names = (f"backups/{Path(name).stem}.{number}{Path(name).suffix}" for number in count(1))
-        next(name for name in names if Workspace(self._root).add(name, content))
+        Workspace(self._root).back_up(f"{level.name}.py", text.encode())
 
     def copies(self, level: Level) -> list[str]:
         kept = sorted(

@@ -78,14 +78,15 @@ class Workspace:
 
     def reset(self, level: Level) -> Path | None:
         """Put the stub back. Returns where the file that it replaces has been kept."""
-        file, kept = self.root / (level.name + level.suffix), None
+        file = self.root / (level.name + level.suffix)
         stub = level.text(f"stub{level.suffix}").encode()
-        if not self.may_replace(level):
-            work = file.read_bytes()
-            names = (f"backups/{level.name}.{number}{level.suffix}" for number in count(1))
-            kept = self.root / next(name for name in names if self.add(name, work))
+        kept = None if self.may_replace(level) else self.back_up(file.name, file.read_bytes())
         write_whole(file, stub)
         return kept
+
+    def back_up(self, name: str, content: bytes) -> Path:
+        names = (f"backups/{Path(name).stem}.{number}{Path(name).suffix}" for number in count(1))
+        return self.root / next(name for name in names if self.add(name, content))
 
     def more_hints(self, level: Level) -> list[str]:
         """The hints seen so far, and one more."""

@@ -17,7 +17,7 @@ def is_notebook(text: str) -> bool:
 
 
 def as_text(notebook: str) -> str:
-    return _joined(list(map(_content, _document(notebook)["cells"])))
+    return _joined(list(map(content_of, document_of(notebook)["cells"])))
 
 
 def _joined(cells: list[tuple[str, str]]) -> str:
@@ -29,14 +29,18 @@ def _joined(cells: list[tuple[str, str]]) -> str:
 
 
 def as_notebook(text: str, before: str = "") -> str:
-    """A cell that is as it was `before` keeps its outputs."""
+    return notebook_of([(kind, source) for kind, source, _line in _cells(text)], before)
+
+
+def notebook_of(contents: list[tuple[str, str]], before: str = "") -> str:
+    """From each cell's kind and source. One that is as it was `before` keeps its outputs."""
     blank: dict[str, Any] = {"cells": [], "metadata": _KERNEL, "nbformat": 4, "nbformat_minor": 4}
-    document = _document(before) if before else blank
+    document = document_of(before) if before else blank
     old: dict[tuple[str, str], list[Any]] = {}
     for cell in document["cells"]:
-        old.setdefault(_content(cell), []).append(cell)
+        old.setdefault(content_of(cell), []).append(cell)
     cells = []
-    for kind, source, _line in _cells(text):
+    for kind, source in contents:
         extra: dict[str, Any] = {"execution_count": None, "outputs": []} if kind == "code" else {}
         new = {"cell_type": kind, "metadata": {}, "source": source.splitlines(True), **extra}
         cells.append((old.get((kind, source)) or [new]).pop(0))
@@ -72,29 +76,25 @@ def _cells(text: str) -> list[tuple[str, str, int]]:
     cells = [("code", first.rstrip(), line)] if first.strip() else []
     line += first.count("\n")
     for kind, source in zip(rest[::2], rest[1::2], strict=True):
-        cells.append(
-            (
-                kind or "code",
-                (re.sub("(?m)^# ?", "", source) if kind else source).rstrip(),
-                line + 1,
-            )
-        )
+        typed = re.sub("(?m)^# ?", "", source) if kind else source
+        cells.append((kind or "code", typed.rstrip(), line + 1))
         line += 1 + source.count("\n")
     return cells
 
 
-def _content(cell: dict[str, Any]) -> tuple[str, str]:
+def content_of(cell: dict[str, Any]) -> tuple[str, str]:
+    """Its kind and its source, which version 3 calls its input."""
     kind = cell["cell_type"] if cell["cell_type"] in ("code", "raw") else "markdown"
     source = re.sub("\r\n?", "\n", "".join(cell.get("source") or cell.get("input") or ""))
     return kind, source.encode(errors="replace").decode().rstrip()
 
 
-def _document(notebook: str) -> dict[str, Any]:
-    try:
+def document_of(notebook: str) -> dict[str, Any]:
+    try:  # Python's own reader, since Jupyter writes NaN in outputs.
         document = dict(json.loads(notebook, strict=False))
         if "cells" not in document:
-            document["cells"] = document["worksheets"][0]["cells"]
-        list(map(_content, document["cells"]))
+            document["cells"] = [c for sheet in document["worksheets"] for c in sheet["cells"]]
+        list(map(content_of, document["cells"]))
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
         raise Unreadable("unreadable.notebook") from None
     return document

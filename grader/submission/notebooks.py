@@ -1,12 +1,10 @@
 """A notebook's code cells, as one source. Each line keeps its place in its cell."""
 
-import json
 import re
-
-import msgspec
 
 from grader.errors import Unreadable
 from grader.files import MB
+from grader.submission.cells import content_of, document_of
 from grader.submission.source import Source
 
 _MAX_CELLS = 5000
@@ -17,24 +15,12 @@ _MAYBE_IPYTHON = re.compile(
 )
 
 
-class _NotebookCell(msgspec.Struct):
-    cell_type: str
-    source: str | list[str] = ""
-    input: str | list[str] = ""  # In version 3.
-
-
-class _Notebook(msgspec.Struct):
-    cells: list[_NotebookCell] | None = None
-    worksheets: list["_Notebook"] = []  # In version 3.
-
-
 def from_notebook(name: str, text: str) -> Source:
     source, lines, work = Source(name, ""), list[str](), 0
-    for number, cell in enumerate(_cells(text), 1):
-        content = "".join(cell.source or cell.input).encode(errors="replace").decode()
-        if not (content := re.sub("\r\n?", "\n", content).rstrip()):
+    for number, (kind, content) in enumerate(map(content_of, document_of(text)["cells"]), 1):
+        if not content:
             continue
-        if cell.cell_type != "code":
+        if kind != "code":
             # A pasted picture can be megabytes of text.
             source.prose[number] = re.sub(r"data:[^\s)\"']{200,}", "", content)[:20_000]
             continue
@@ -51,13 +37,3 @@ def from_notebook(name: str, text: str) -> Source:
     if len(source.text) > MB or len(source.cells) + len(source.prose) > _MAX_CELLS:
         raise Unreadable("unreadable.too-much-code")
     return source
-
-
-def _cells(text: str) -> list[_NotebookCell]:
-    try:  # Python's own reader, since Jupyter writes NaN in outputs.
-        notebook = msgspec.convert(json.loads(text, strict=False), _Notebook)
-    except (ValueError, msgspec.ValidationError, RecursionError):
-        raise Unreadable("unreadable.notebook") from None
-    if notebook.cells is None and not notebook.worksheets:
-        raise Unreadable("unreadable.notebook")
-    return [cell for sheet in (notebook, *notebook.worksheets) for cell in sheet.cells or []]

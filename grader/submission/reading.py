@@ -44,9 +44,13 @@ def size_limit(name: str) -> int:
     return SIZE_LIMITS.get(PurePosixPath(name).suffix.lower(), MB)
 
 
-def read_source(name: str, raw: bytes) -> Source:
+def require_small(name: str, raw: bytes) -> None:
     if len(raw) > size_limit(name):
         raise Unreadable("unreadable.too-large", size=size_limit(name) // MB)
+
+
+def read_source(name: str, raw: bytes) -> Source:
+    require_small(name, raw)
     texts = readings(raw)
     if not texts:
         raise Unreadable("unreadable.not-text")
@@ -115,9 +119,8 @@ def _imported_paths(source: Source) -> Iterator[str]:
     for package, listed in _IMPORT.findall(source.text.replace("import *", "import _")):
         names = [part.split()[0] for part in listed.split(",") if part.strip()]
         if package.startswith("."):
-            package = (source.imported_as or source.file).rpartition("/")[0].replace(
-                "/", "."
-            ) + package
+            folder = (source.imported_as or source.file).rpartition("/")[0]
+            package = folder.replace("/", ".") + package
         for name in names:
             parts = [part for part in f"{package}.{name}".split(".") if part][:8]
             for length in range(1, len(parts) + 1):

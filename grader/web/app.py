@@ -24,7 +24,7 @@ from grader.live.hall import ALONE, key_of
 from grader.live.site import Site
 from grader.render.console import warn
 from grader.web import students, teachers
-from grader.web.common import csrf_token, page, site
+from grader.web.common import EDITOR, csrf_token, page, site
 from grader.web.listening import Listening
 
 _HEADERS = {
@@ -79,7 +79,7 @@ def application(served: Site, terms: Listening, chosen_language: str | None) -> 
     app.add_url_rule("/sign-out", view_func=sign_out, methods=["POST"])
     app.add_url_rule("/language", view_func=choose_language, methods=["POST"])
     app.add_url_rule("/static/<name>.js", view_func=script)
-    app.add_url_rule(f"/editor/{students.EDITOR_VERSION}/vs/<path:name>", view_func=editor_file)
+    app.add_url_rule(f"{EDITOR}/<path:name>", view_func=editor_file)
     app.register_blueprint(students.routes)
     if served.codes:
         app.register_blueprint(teachers.routes, url_prefix="/teacher")

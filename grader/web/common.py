@@ -3,10 +3,14 @@
 from secrets import token_urlsafe
 
 from flask import abort, current_app, g, session
+from rocher.version import __version__
 
 from grader.classroom.marks import Row
 from grader.classroom.records import Attempt
 from grader.live.site import Site
+
+# With its version in it, browsers can keep the editor for good.
+EDITOR = f"/editor/{__version__}/vs"
 
 
 def site() -> Site:

@@ -8,7 +8,6 @@ import msgspec
 from flask import Blueprint, Response, abort, g, jsonify, redirect, request, send_file
 from flask.typing import ResponseReturnValue
 from markupsafe import Markup
-from rocher.version import __version__ as EDITOR_VERSION
 
 from grader.classroom.marking import fault_in
 from grader.classroom.records import Attempt
@@ -25,9 +24,8 @@ from grader.render.tasks import as_html
 from grader.student.drafts import as_submission, for_editor, stub_for_editor
 from grader.submission import cells
 from grader.submission.reading import SIZE_LIMITS
-from grader.web.common import attempt_of, page, site
+from grader.web.common import EDITOR, attempt_of, page, site
 
-__all__ = ["EDITOR_VERSION", "MAX_CODE_KB", "routes"]
 MAX_CODE_KB = 256
 _HISTORY = 50
 routes = Blueprint("students", __name__)
@@ -93,19 +91,12 @@ def level_page(name: str) -> str:
         "stub": stub_for_editor(level),
         "owner": digest(site().secret, g.who)[:12],
         "last": last and last.number,
-        "editor": f"/editor/{EDITOR_VERSION}/vs",
+        "editor": EDITOR,
         "alone": not site().codes,
     }
     task = _typeset(level.text("task.md"))
-    return page(
-        "web/level.html",
-        row=row,
-        mark=mark,
-        task=task,
-        state=state,
-        **_progress(level),
-        **_hints(level),
-    )
+    parts = _progress(level) | _hints(level)
+    return page("web/level.html", row=row, mark=mark, task=task, state=state, **parts)
 
 
 def _hints(level: Level) -> dict[str, object]:
@@ -229,14 +220,8 @@ def history(name: str) -> Response:
         a for a in mark.attempts if a.code and (a is mark.attempt or a in mark.attempts[-_HISTORY:])
     ]
     attempts = [(attempt, hall.summary(level.name, attempt.code)) for attempt in reversed(shown)]
-    return jsonify(
-        html=page(
-            "web/history.html",
-            attempts=attempts,
-            mark=mark,
-            copies=site().drafts(g.who).copies(level),
-        )
-    )
+    copies = site().drafts(g.who).copies(level)
+    return jsonify(html=page("web/history.html", attempts=attempts, mark=mark, copies=copies))
 
 
 @routes.get("/api/attempts/<int:number>/code")

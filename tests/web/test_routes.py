@@ -12,7 +12,7 @@ from datetime import datetime
 import pytest
 from flask import Flask
 
-from grader.web import students, teachers
+from grader.web import common, students, teachers
 
 from ..classroom.downloads import RIGHT_2, WRONG_2, batch, table, totals
 from ..support import needs_sandbox, run, solution, wait_until, write
@@ -66,7 +66,7 @@ def test_every_route_as_a_stranger_a_classmate_and_the_teacher(serve):
         "/out/store.sqlite",
     ):
         assert served.ask(path, codes["02"]).status == 404
-    assert served.ask(f"/editor/{students.EDITOR_VERSION}/vs/../__init__.py").status == 404
+    assert served.ask(f"{common.EDITOR}/../__init__.py").status == 404
 
 
 def test_the_api_answers_as_run_does_and_the_best_attempt_counts(serve, tmp_path):

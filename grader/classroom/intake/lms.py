@@ -91,12 +91,8 @@ def _could_be_canvas(uploads: list[Upload]) -> bool:
 
 def _upload(layout: str, entry: Entry, fit: re.Match[str]) -> Upload:
     fields = fit.groupdict("")
-    id, name, file, time = (
-        fields["id"],
-        fields.get("name", ""),
-        fields["file"],
-        fields.get("time", ""),
-    )
+    id, file = fields["id"], fields["file"]
+    name, time = fields.get("name", ""), fields.get("time", "")
     internal = layout == "Canvas" or (layout != "Blackboard" and id.isdecimal())
     if layout == "Canvas" and "name" in fields:
         name = name or "?"  # Without one, it would be taken for anonymous.

@@ -76,12 +76,8 @@ def _mended(suspect: Suspect) -> Iterator[tuple[Phrase, int, str]]:
     own = _own(suspect)
     code = {n: lines.outline.lines[n - 1].split("#")[0].rstrip() for n in own}
     listed = [(phrase(key), pattern, mended) for key, pattern, mended in _REPAIRS]
-    for message, pattern, mended in [
-        *_misspellings(suspect),
-        *_outsiders(suspect),
-        *_sizes(suspect),
-        *listed,
-    ]:
+    particular = [*_misspellings(suspect), *_outsiders(suspect), *_sizes(suspect)]
+    for message, pattern, mended in particular + listed:
         sites = [(n, m) for n in code if len(code[n]) < 200 for m in re.finditer(pattern, code[n])]
         if message.id in ("wrong-operator", "precedence"):  # These could merely disable a test.
             sites = [(n, m) for n, m in sites if not re.match(r"\s*(if|elif|while)\b", code[n])]
@@ -114,19 +110,15 @@ def _outsiders(suspect: Suspect) -> Iterator[tuple[Phrase, str, str]]:
     variables = re.findall(r"(?m)^(\w+)(?:, ?\w+)* ?=", outline.text)
     for name in [name for name in dict.fromkeys(used) if name in variables][:4]:
         for meant in parameters if name not in parameters else ():
-            yield (
-                phrase("wrong-name.outside", name=name, meant=meant),
-                rf"(?<![\w.]){name}\b",
-                meant,
-            )
+            message = phrase("wrong-name.outside", name=name, meant=meant)
+            yield message, rf"(?<![\w.]){name}\b", meant
 
 
 def _sizes(suspect: Suspect) -> Iterator[tuple[Phrase, str, str]]:
     """A number that is typed in, where the length of the first argument is meant."""
+    sizes = list(dict.fromkeys(re.findall(r"(?<![\w.])[1-9]\d+(?![\w.])", suspect.code)))
     for first in suspect.lines.outline.parameters(suspect.function or "")[:1]:
-        for size in list(dict.fromkeys(re.findall(r"(?<![\w.])[1-9]\d+(?![\w.])", suspect.code)))[
-            :3
-        ]:
+        for size in sizes[:3]:
             yield phrase("hard-coded.size", size=size), rf"(?<![\w.]){size}\b", f"len({first})"
 
 

@@ -169,14 +169,8 @@ class Flattener:
             return None
         grad = self.flat(thing.grad) if thing.is_leaf else None
         kind = str(thing.dtype).removeprefix("torch.")
-        return [
-            "Tensor",
-            self._block(tensor_numbers(thing)),
-            kind,
-            thing.requires_grad,
-            grad,
-            thing.is_leaf,
-        ]
+        block = self._block(tensor_numbers(thing))
+        return ["Tensor", block, kind, thing.requires_grad, grad, thing.is_leaf]
 
 
 def tensor_numbers(tensor: Any) -> Any:
