@@ -15,7 +15,6 @@ ARGPARSE = [
     "positional arguments",
     "show this help message and exit",
     "the following arguments are required: %s",
-    "unrecognized arguments: %s",
     "expected one argument",
     "invalid choice: %(value)r (choose from %(choices)s)",
 ]

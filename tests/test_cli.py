@@ -1,10 +1,13 @@
 import json
+import os
+import subprocess
 import sys
+from importlib import metadata
 
 import pytest
 
 from .corpus import ROOT, fill
-from .support import HALVED, cost_after, needs_sandbox, run, solution, tiny_course, write
+from .support import GRADER, HALVED, cost_after, needs_sandbox, run, solution, tiny_course, write
 
 RIGHT = ROOT / "reference/level3/solution.py"
 
@@ -25,6 +28,21 @@ def test_the_sandbox_that_run_starts_ahead_leaves_nothing(tmp_path, arguments):
 def test_no_library_has_its_fork_handler_run_in_every_child(tmp_path):
     answer = cost_after("assert not {'threading', 'random', 'logging'} & set(sys.modules)")
     assert run("run", "2", write(tmp_path, {"a.py": answer}) / "a.py").returncode == 0
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_a_reader_that_leaves_early_changes_no_exit_status(flags):
+    ours, theirs = os.pipe()
+    os.close(ours)
+    done = subprocess.run(
+        [*GRADER, "run", "3", RIGHT, *flags], stdout=theirs, stderr=subprocess.PIPE
+    )
+    os.close(theirs)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_the_version():
+    assert run("--version").stdout == f"level-grader {metadata.version('level-grader')}\n"
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-sandbox"]])
@@ -70,13 +88,15 @@ def test_colour_on_a_terminal(no_color, coloured):
         (["run", "3", RIGHT, "--course", "nowhere"], "nowhere has no levels/"),
         (["run", "3", RIGHT, "--data", "."], "none of the data files"),
         (["run", "3", RIGHT, "--report", "work.py"], "work.py would be overwritten"),
-        (["run", "3", RIGHT, "--colour"], "--colour"),
+        (["run", "3", RIGHT, "--colour"], "--colour\nSee `grader run --help`"),
+        (["batch", "--out", "absent"], "absent holds no results"),
     ],
 )
 def test_errors_are_short_and_exit_with_2(tmp_path, arguments, words):
     done = run(*arguments, cwd=write(tmp_path, {"work.py": solution(3)}))
     assert (done.returncode, done.stdout) == (2, "")
     assert words in done.stderr and done.stderr.count("\n") <= 2
+    assert os.listdir(tmp_path) == ["work.py"]
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ def read_lesson(text: str) -> Lesson:
     block, name = "", ""
     for number, cell in enumerate(document_of(text)["cells"], 1):
         kind, source = content_of(cell)
-        facts = cell.get("metadata", {}).get("nbgrader", {})
+        facts = (cell.get("metadata") or {}).get("nbgrader") or {}
         if (edge := _OTTER_BLOCK.match(source)) and (kind == "raw" or source.startswith("```")):
             block = edge[2].upper() if edge[1].upper() == "BEGIN" else ""
             name = next(iter(re.findall(r"(?m)^name: *(\S+)", source)), name)

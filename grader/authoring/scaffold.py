@@ -166,13 +166,13 @@ class _Draft:
 
 def _read(path: Path) -> Source:
     if (submission := read_submission(path)).unreadable:
-        raise GraderError("left-out", file=path, reason=submission.unreadable)
+        raise GraderError("file.unusable", path=path, reason=submission.unreadable)
     return submission.main
 
 
 def _typed(path: Path) -> str:
     if not (texts := readings(path.read_bytes())):
-        raise GraderError("left-out", file=path, reason=phrase("unreadable.not-text"))
+        raise GraderError("file.unusable", path=path, reason=phrase("unreadable.not-text"))
     return texts[0]
 
 

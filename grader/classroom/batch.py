@@ -25,6 +25,7 @@ from grader.classroom.records import result_key
 from grader.classroom.request import Request, amend
 from grader.classroom.roster import read_roster
 from grader.classroom.taking_in import set_levels, take_in, usual_levels
+from grader.errors import GraderError
 from grader.files import digest, remove_partial_files
 from grader.grading.api import Grader
 from grader.grading.jobs import Recipe
@@ -63,6 +64,8 @@ def open_batch(
         grader.reference.warm()
         for _worker in range(min(workers.size, len(download.uploads))):
             workers.pool.submit(get_ready, Recipe.of(grader))
+    if not path and not (out / FILE).exists():
+        raise GraderError("store.absent", path=out)
     require_sandbox()
     with sole_use(out, "batch"), open_ledger(out, create=bool(path)) as ledger:
         batch = Batch(grader, ledger, workers)

@@ -15,10 +15,12 @@ def main() -> None:
 
         with suppress(OSError):  # It is tried again where an error can be explained.
             head_start = ForkServer()  # It loads NumPy while we do all the rest.
-    from grader.cli.dispatch import carry_out
-
     try:
+        from grader.cli.dispatch import carry_out
+
         status = carry_out(arguments, head_start)
+    except KeyboardInterrupt:
+        status = 2
     finally:
         if head_start:
             head_start.close()

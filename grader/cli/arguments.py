@@ -25,6 +25,14 @@ class _Parser(argparse.ArgumentParser):
         raise GraderError(f"{message}\n" + _("See `{command} --help`.", command=self.prog))
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_given: Any, **_named: Any) -> NoReturn:
+        from importlib.metadata import version
+
+        print("level-grader", version("level-grader"))
+        parser.exit()
+
+
 def chosen_language(typed: Sequence[str]) -> str | None:
     """Read ahead of the other options, since their help is translated."""
     early = _Parser(prog="grader", add_help=False, allow_abbrev=False)
@@ -42,16 +50,18 @@ def parse(typed: Sequence[str]) -> argparse.Namespace:
     )
     which_language = _("the language; by default, your system's")
     parser.add_argument("--lang", choices=LANGUAGES, help=which_language)
+    parser.add_argument("--version", action=_Version, nargs=0, help=_("show the version and exit"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, handler: str, summary: str, grades: bool = False) -> Callable[..., Any]:
         sub = commands.add_parser(name, help=summary, description=summary, add_help=name in typed)
         if name not in typed:  # Adding every command's options would delay each of them.
             return lambda *_names, **_options: None
-        sub.set_defaults(handler=handler, data=None, no_sandbox=False)
+        sub.set_defaults(handler=handler, refuse=sub.error, data=None, no_sandbox=False)
         shared = sub.add_argument_group(_("common options")).add_argument
         shared("--lang", choices=LANGUAGES, default=argparse.SUPPRESS, help=which_language)
-        shared("--course", type=Path, metavar="DIR", help=_("a course other than the bundled one"))
+        other = argparse.SUPPRESS if name == "new" else _("a course other than the bundled one")
+        shared("--course", type=Path, metavar="DIR", help=other)
         if grades:
             shared("--data", type=Path, metavar="DIR", help=_("your own copies of the data files"))
             shared("--no-sandbox", action="store_true", help=_("run the code unconfined"))
@@ -61,7 +71,10 @@ def parse(typed: Sequence[str]) -> argparse.Namespace:
     _for_serving(command)
     _for_teachers(command)
     _for_authors(command)
-    return parser.parse_args(typed)
+    options, unknown = parser.parse_known_args(typed)
+    if unknown:  # By the command's own parser, so that it points to that command's help.
+        options.refuse(_("unrecognized arguments: %s") % " ".join(unknown))
+    return options
 
 
 def _for_students(command: Command) -> None:
@@ -141,7 +154,11 @@ def _class_options(add: Callable[..., Any]) -> None:
     late = _("taken off late work; 10/day is for each started day")
     add("--late-penalty", type=_penalty, metavar="PERCENT[/day]", help=late, **several)
     add("--due", type=_deadline, metavar="TIME", help=_("the deadline, as 2026-03-09 23:59"))
-    add("--keep", choices=["latest", "best"], help=_("which of a student's attempts counts"))
+    add(
+        "--keep",
+        choices=["latest", "best"],
+        help=_("which attempt counts; by default, the latest, or when served the best"),
+    )
     weighs = _("a level's weight in the total; may be repeated")
     add("--weight", type=_weight, metavar="LEVEL=N", help=weighs, **several)
 
@@ -162,7 +179,13 @@ def _for_authors(command: Command) -> None:
     add = command("check", "authors.check", _("prove that a course is sound"), grades=True)
     add("folder", metavar="DIR", nargs="?", type=Path, help=_("the course's folder"))
     add("--level", **only)
-    add("--seeds", type=_within(int, 1, 10_000), default=20, metavar="N", help=_("seeds to try"))
+    add(
+        "--seeds",
+        type=_within(int, 1, 10_000),
+        default=20,
+        metavar="N",
+        help=_("seeds to try; by default, 20"),
+    )
 
     add = command("release", "authors.release", _("write the students' copy"), grades=True)
     add("folder", metavar="DIR", type=Path, help=_("a new folder for the copy"))

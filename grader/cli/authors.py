@@ -35,14 +35,14 @@ def new(options: Namespace) -> int:
         raise GraderError("course.from-what")
     if not options.solution:
         start_course(options.folder)
-        print(_("Add a level with `grader new {path} --from solution.py`.", path=options.folder))
+        say(_("Add a level with `grader new {path} --from solution.py`.", path=options.folder))
         return 0
     to_fill = add_level(options.folder, Makings(options.solution, *given), options.name)
     if not to_fill:
-        print(_("The level is ready. Run `grader check {path}`.", path=options.folder))
+        say(_("The level is ready. Run `grader check {path}`.", path=options.folder))
         return 0
-    print(_("Fill in these files, then run `grader check {path}`:", path=options.folder))
-    print(*(f"  {path}" for path in to_fill), sep="\n")
+    say(_("Fill in these files, then run `grader check {path}`:", path=options.folder))
+    say("\n".join(f"  {path}" for path in to_fill))
     return 0
 
 
@@ -62,7 +62,7 @@ def check(options: Namespace) -> int:
             for remark in remarks:
                 text = remark.text.replace(os.path.join(Path.cwd(), ""), "")
                 say("    ", text if remark.broken else (_("Note: {text}", text=text), "dim"))
-    print(_("Levels to mend: {count}.", count=broken) if broken else _("Every level is sound."))
+    say(_("Levels to mend: {count}.", count=broken) if broken else _("Every level is sound."))
     return 1 if broken else 0
 
 
@@ -72,8 +72,8 @@ def release(options: Namespace) -> int:
     folder = options.folder
     with _grader(options) as grader:
         write_copy(grader, folder)
-    print(_("Wrote {path}", path=folder))
-    print(_("Students begin with `grader start my-work --course {path}`.", path=folder.name))
+    say(_("Wrote {path}", path=folder))
+    say(_("Students begin with `grader start my-work --course {path}`.", path=folder.name))
     return 0
 
 
@@ -86,7 +86,7 @@ def gradescope(options: Namespace) -> int:
     with _grader(options) as grader:
         levels = _levels(grader, options.level)
         write_whole(options.out, build(grader, levels))
-    print(_("Wrote {path}", path=options.out))
+    say(_("Wrote {path}", path=options.out))
     points = MAX_SCORE * len(levels)
-    print(_("It holds the solutions: keep it private. Set the points to {n}.", n=points))
+    say(_("It holds the solutions: keep it private. Set the points to {n}.", n=points))
     return 0

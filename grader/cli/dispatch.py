@@ -13,13 +13,11 @@ from typing import TYPE_CHECKING
 from grader.cli.arguments import chosen_language, parse
 from grader.errors import GraderError
 from grader.i18n import LANGUAGES, _, language, phrase, system_language
-from grader.render.console import warn
+from grader.render.console import unless_unread, warn
 from grader.student.workspace import Workspace
 
 if TYPE_CHECKING:
     from grader.sandbox.interpreter import ForkServer
-
-_WINDOWS = sys.platform == "win32"
 
 
 def carry_out(arguments: Sequence[str], head_start: ForkServer | None) -> int:
@@ -34,7 +32,8 @@ def carry_out(arguments: Sequence[str], head_start: ForkServer | None) -> int:
         options.head_start = head_start
         module, function = options.handler.split(".")
         status: int = getattr(import_module(f"grader.cli.{module}"), function)(options)
-        sys.stdout.flush()
+        with unless_unread():
+            sys.stdout.flush()
         return status
     except KeyboardInterrupt:
         warn(_("Interrupted. Run the same command to carry on."))
@@ -51,12 +50,11 @@ def carry_out(arguments: Sequence[str], head_start: ForkServer | None) -> int:
 
 
 def _explain(error: OSError) -> None:
-    # Piped into something like `head`, which has seen enough. Windows calls that EINVAL.
-    if error.errno == errno.EPIPE or (
-        _WINDOWS and error.errno == errno.EINVAL and not error.filename
+    if (
+        sys.platform == "win32"
+        and error.errno == errno.EACCES
+        and os.path.isfile(error.filename or "")
     ):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    elif _WINDOWS and error.errno == errno.EACCES and os.path.isfile(error.filename or ""):
         warn(f"grader: {phrase('file.in-use', path=error.filename)}")
     else:
         place = f"{error.filename}: " if error.filename else ""

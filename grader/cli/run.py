@@ -32,7 +32,7 @@ def run(options: Namespace) -> int:
 
             write_whole(options.junit, junit.render(result))
         if options.json:
-            print(result.to_json())
+            say(result.to_json())
         else:
             from grader.render import terminal
 

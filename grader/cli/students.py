@@ -49,8 +49,8 @@ def hint(options: Namespace) -> int:
 
 
 def reset(options: Namespace) -> int:
-    level = _level(options)
-    if kept := Workspace.here().reset(level):
+    level, workspace = _level(options), Workspace.here()
+    for kept in filter(None, [workspace.reset(level), workspace.put_away(level, level.suffix)]):
         say(_("Your work is kept in {path}", path=os.path.relpath(kept)))
     say(_("{file} is back to its stub.", file=level.name + level.suffix))
     return 0
@@ -72,7 +72,8 @@ def start(options: Namespace) -> int:
 
 
 def _say_standing(standing: Standing) -> None:
-    level = f"{standing.level.name:<8} {phrase_of(standing.level.title)}"
+    width = max(8, *map(len, standing.level.course.names))
+    level = f"{standing.level.name:<{width}} {phrase_of(standing.level.title)}"
     if standing.problem:
         say((f"  {'?':9}  {level}: {standing.problem}", "yellow"))
     elif standing.score is None:

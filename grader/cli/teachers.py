@@ -143,5 +143,5 @@ def _export_feedback(options: Namespace) -> int:
     count, warnings = export_feedback(options.folder, target)
     for warning in warnings:
         warn(warning)
-    say(_("Wrote {path}, with {count} pages.", path=target, count=count))
+    say(_("Wrote {path}. Pages in it: {count}.", path=target, count=count))
     return 0

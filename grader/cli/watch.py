@@ -27,7 +27,9 @@ class Watch:
         self._progress = progress
         self._grader, self._workspace = progress.grader, progress.workspace
         self._levels = self._grader.course.levels
-        self._screen, self._keyboard = screen(), Terminal()  # rich reads no keys.
+        self._screen = screen()
+        # rich reads no keys. With styling, blessed would question the terminal and await answers.
+        self._keyboard = Terminal(force_styling=None)
         self._stamps = self._look()
         self._passed = {standing.level for standing in progress.standings() if standing.passed}
         self._level = level or progress.current()

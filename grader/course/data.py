@@ -73,4 +73,4 @@ def _replacing(names: list[str], folder: Path) -> dict[str, Path]:
     paths = {name: offered.get(name.lower(), folder / name) for name in names}
     if replaced := {name: path for name, path in paths.items() if path.is_file()}:
         return replaced
-    raise GraderError("data.no-file-matches", path=folder, names=", ".join(names))
+    raise GraderError("data.no-file-matches", path=folder, names=", ".join(names[:20]) or "–")

@@ -43,7 +43,7 @@ def read_code(path: Path) -> str:
     try:
         return from_notebook(path.name, read_text(path)).text
     except Unreadable as problem:
-        raise GraderError("left-out", file=path, reason=problem.reason) from None
+        raise GraderError("file.unusable", path=path, reason=problem.reason) from None
 
 
 def test_files(folder: Path) -> list[Path]:

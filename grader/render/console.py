@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import errno
+import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from grader.i18n import _
@@ -45,7 +48,20 @@ def say(*pieces: Piece) -> None:
     if sys.stdout.isatty() and not all(isinstance(piece, str) for piece in pieces):
         screen().print(styled(pieces), soft_wrap=True)
     else:
-        print(plain(pieces), flush=True)
+        with unless_unread():
+            print(plain(pieces), flush=True)
+
+
+@contextmanager
+def unless_unread() -> Iterator[None]:
+    """Output may be piped into something like `head`, which has seen enough."""
+    try:
+        yield
+    except OSError as error:
+        closed = errno.EINVAL if sys.platform == "win32" else errno.EPIPE
+        if error.errno not in (errno.EPIPE, closed) or error.filename:
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def warn(message: object) -> None:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from grader.files import cache_folder, digest, write_whole
-from grader.render.console import printable_or, screen
+from grader.render.console import printable_or, screen, unless_unread
 
 _FORMULA_OR_CODE = re.compile(
     r"```.*?```|`[^`\n]*`|\$\$(.+?)\$\$|\$(\S[^$\n]*?)(?<! )\$(?!\d)", re.DOTALL
@@ -37,7 +37,8 @@ def print_task(markdown: str) -> None:
 
         screen().print(Text.from_ansi(text))
     else:
-        print(text)
+        with unless_unread():
+            print(text)
 
 
 def for_terminal(markdown: str, width: int) -> str:

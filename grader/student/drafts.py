@@ -56,9 +56,7 @@ class FileDrafts:
             write_whole(notebook, cells.as_notebook(text, before).encode())
         else:
             write_whole(script, text.encode())
-        if (other := script if cells.is_notebook(text) else notebook).exists():
-            Workspace(self._root).back_up(other.name, other.read_bytes())
-            other.unlink()
+        Workspace(self._root).put_away(level, ".ipynb" if cells.is_notebook(text) else ".py")
 
     def keep_copy(self, level: Level, text: str) -> None:
         Workspace(self._root).back_up(f"{level.name}.py", text.encode())

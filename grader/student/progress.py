@@ -37,13 +37,17 @@ class Progress:
         if not file.exists():
             return None
         submission = self.grader.read(file)
-        return None if Outline(submission.main.text).is_untouched(level.stub) else submission
+        is_untouched = Outline(submission.main.text).is_untouched(level.stub)
+        return submission if submission.unreadable or not is_untouched else None
 
     def standings(self) -> Iterator[Standing]:
         """Grades only the files that have changed since they were last graded."""
         for level in self.grader.course.levels:
             submission = self.started(level)
             known, score = self.workspace.state.get("scores", {}).get(level.name, ("", None))
+            if submission and submission.unreadable:
+                yield Standing(level, None, str(submission.unreadable))
+                continue
             try:
                 if submission and known != self._fingerprint(level, submission):
                     score = self.grade(level, submission).score

@@ -84,6 +84,15 @@ class Workspace:
         write_whole(file, stub)
         return kept
 
+    def put_away(self, level: Level, suffix: str) -> Path | None:
+        """Move the level's script or notebook, whichever lacks this `suffix`, to the backups."""
+        other = self.root / (level.name + (".ipynb" if suffix == ".py" else ".py"))
+        if not other.exists():
+            return None
+        kept = self.back_up(other.name, other.read_bytes())
+        other.unlink()
+        return kept
+
     def back_up(self, name: str, content: bytes) -> Path:
         names = (f"backups/{Path(name).stem}.{number}{Path(name).suffix}" for number in count(1))
         return self.root / next(name for name in names if self.add(name, content))

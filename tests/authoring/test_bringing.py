@@ -122,3 +122,9 @@ def test_the_example_course_is_sound_and_is_what_the_guide_shows(tmp_path):
     tests = "".join(path.read_text() for path in EXAMPLES.glob("course/*/*/test_*.py"))
     shown = [block.partition("```")[0] for block in recipes.split("```python\n")[1:]]
     assert len(shown) == 4 and all(block in tests for block in shown)
+
+
+def test_a_notebook_whose_cells_have_null_for_metadata(tmp_path):
+    cells = [{"cell_type": "code", "metadata": None, "source": "def f(n):\n    return n"}]
+    write(tmp_path, {"f.ipynb": json.dumps({"cells": cells})})
+    assert run("new", "course", "--from", "f.ipynb", cwd=tmp_path).returncode == 0

@@ -58,10 +58,17 @@ def test_a_terminal_that_states_no_size(tmp_path):
     pty = pytest.importorskip("pty")
     run("start", tmp_path)
     ours, theirs = pty.openpty()
-    watch = subprocess.Popen([*GRADER, "watch", "2"], cwd=tmp_path, stdin=theirs, stdout=theirs)
+    watch = subprocess.Popen(
+        [*GRADER, "watch", "2"],
+        cwd=tmp_path,
+        stdin=theirs,
+        stdout=theirs,
+        env=os.environ | {"TERM": "xterm"},
+    )
     os.close(theirs)
     screen = b""
     while b"[q] quit" not in screen:
         screen += os.read(ours, 4096)
     os.write(ours, b"q")
     assert watch.wait() == 0 and b"[unfilled]" in screen
+    assert b"\x1b[6n" not in screen  # A question that it never answers would be waited for.

@@ -85,6 +85,21 @@ def test_a_notebook_never_hides_work_in_the_script(home):
     assert "(level2.py)" in run("pack", cwd=home).stdout
 
 
+def test_a_damaged_notebook_is_named_by_status_and_pack(home):
+    write(home, {"level2.ipynb": notebook(RIGHT_2)[:-9], "level3.py": RIGHT_3})
+    assert "not a whole notebook" in run("status", cwd=home).stdout
+    packed = run("pack", cwd=home).stdout
+    assert "not a whole notebook" in packed and "(level2.ipynb, level3.py)" in packed
+
+
+def test_reset_also_puts_away_a_notebook_that_would_be_graded_instead(home):
+    write(home, {"level2.ipynb": notebook(RIGHT_2)})
+    run("start", home)
+    assert "level2.1.ipynb" in run("reset", "2", cwd=home).stdout
+    assert (home / "backups/level2.1.ipynb").read_text() == notebook(RIGHT_2)
+    assert "[unfilled]" in run("run", "2", cwd=home).stdout
+
+
 def test_each_request_gives_one_more_hint(home):
     counts = [run("hint", "3", cwd=home).stdout.count("Hint ") for _request in range(4)]
     assert counts == [1, 2, 3, 3]
