@@ -157,4 +157,5 @@ def work() -> None:
                 answer = pickle.dumps((None, error))
             pickle.dump(answer, outgoing)
             outgoing.flush()
+            gc.collect(1)  # The call's own garbage, while it is young and quick to find.
     os._exit(0)

@@ -63,12 +63,14 @@ def test_disguised_copies_form_a_cluster_that_only_the_teacher_sees(tmp_path, pa
     assert not list(tmp_path.glob("out/similar/*"))
 
 
-@pytest.mark.parametrize("level", [2, 3])
-def test_nobody_is_listed_of_200_independent_answers(tmp_path, level):
-    rng = random.Random(level)
-    write(
-        tmp_path / "class", {f"{n:03}/level{level}.py": independent(level, rng) for n in range(200)}
-    )
+# The last three have twins, by chance, that are nearly rare enough.
+@pytest.mark.parametrize(
+    ("level", "size", "seed"), [(3, 200, 3), (2, 200, 6), (2, 70, 9), (3, 70, 2)]
+)
+def test_nobody_is_listed_of_independent_answers(tmp_path, level, size, seed):
+    rng = random.Random(seed)
+    files = {f"{n:03}/level{level}.py": independent(level, rng) for n in range(size)}
+    write(tmp_path / "class", files)
     assert set(totals(batch(tmp_path)).values()) == {"100"} and pairs(tmp_path) == []
 
 

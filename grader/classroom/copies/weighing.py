@@ -15,8 +15,8 @@ from grader.classroom.copies.sketch import Sketch
 # What it takes, beyond the bits that cover the number of pairs in a class.
 _MARGIN_BITS = 17
 # A small class shows little of what is usual, so it takes this, less a bit for each three answers.
-_BITS_WITH_NO_CLASS = 55
-_MIN_TOKENS, _MIN_SHARE = 30, 0.7
+_BITS_WITH_NO_CLASS = 57
+_MIN_TOKENS, _MIN_SHARE = 40, 0.7
 _FEW = 8
 _COMMENT_BITS, _NAME_BITS, _OUTPUT_BITS = 20, 2, 8
 
