@@ -20,7 +20,7 @@ from .peers import environment
 
 SIZES, SEEDS, COPIES = (70, 200), 3, 10
 # Copies are made of answers with at least this many tokens. A function defined twice counts once.
-SHORTEST = (60, 80)
+SHORTEST = (60, 80, 100)
 RANK = """
 import itertools, json, pathlib, sys
 import compare50, copydetect
