@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 import subprocess
+from glob import glob
 
 import pytest
 
@@ -61,7 +62,10 @@ def test_a_worker_killed_part_way_changes_no_grade(tmp_path, protocol):
             machines.add("latecomer", threads=2)
             assert (process.stderr.read(), process.wait()) == ("", 0)
         assert (tmp_path / "out/grades.csv").read_bytes() == expected
-        wait_until(lambda: not list(tmp_path.glob("machines/latecomer/**/solution.py")))
+        # Unlike pathlib's, this glob passes over a folder that goes while it looks.
+        wait_until(
+            lambda: not glob(f"{tmp_path}/machines/latecomer/**/solution.py", recursive=True)
+        )
         if env:
             assert "No Dask scheduler" in batch(tmp_path, "--scheduler", machines.address, expect=2)
 
