@@ -4,12 +4,25 @@ import json
 import re
 from typing import Any
 
+import msgspec
+
 from grader.errors import Unreadable
 from grader.submission.source import Source
 
 HEADING = "# %% [notebook]"
 _BORDER = re.compile(r"(?m)^# %%(?: \[(markdown|raw)\])?[ \t]*(?:\n|\Z)")
 _KERNEL = {"kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"}}
+
+
+class _NotebookCell(msgspec.Struct):
+    cell_type: str
+    source: str | list[str] = ""
+    input: str | list[str] = ""  # In version 3.
+
+
+class _Notebook(msgspec.Struct):
+    cells: list[_NotebookCell] | None = None
+    worksheets: list["_Notebook"] = []  # In version 3.
 
 
 def is_notebook(text: str) -> bool:
@@ -83,7 +96,7 @@ def _cells(text: str) -> list[tuple[str, str, int]]:
 
 
 def content_of(cell: dict[str, Any]) -> tuple[str, str]:
-    """Its kind and its source, which version 3 calls its input."""
+    """Its kind and its source."""
     kind = cell["cell_type"] if cell["cell_type"] in ("code", "raw") else "markdown"
     source = re.sub("\r\n?", "\n", "".join(cell.get("source") or cell.get("input") or ""))
     return kind, source.encode(errors="replace").decode().rstrip()
@@ -91,10 +104,11 @@ def content_of(cell: dict[str, Any]) -> tuple[str, str]:
 
 def document_of(notebook: str) -> dict[str, Any]:
     try:  # Python's own reader, since Jupyter writes NaN in outputs.
-        document = dict(json.loads(notebook, strict=False))
-        if "cells" not in document:
-            document["cells"] = [c for sheet in document["worksheets"] for c in sheet["cells"]]
-        list(map(content_of, document["cells"]))
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+        document: dict[str, Any] = json.loads(notebook, strict=False)
+        shape = msgspec.convert(document, _Notebook)
+    except (ValueError, msgspec.ValidationError, RecursionError):
         raise Unreadable("unreadable.notebook") from None
-    return document
+    if shape.cells is None and not shape.worksheets:
+        raise Unreadable("unreadable.notebook")
+    sheets = [document, *document.get("worksheets", [])]
+    return document | {"cells": [cell for sheet in sheets for cell in sheet.get("cells") or []]}

@@ -1,5 +1,6 @@
 import pytest
 
+from grader.errors import Unreadable
 from grader.submission.outline import Outline
 from grader.submission.reading import read_source
 
@@ -27,3 +28,18 @@ def test_marker_spellings(form):
         [form.format("END"), form.format("Begin"), "end = 1", "end", form.format("End")]
     )
     assert Outline(text).regions == [(2, 5)]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        '{"cells": {}}',
+        '{"cells": ""}',
+        '{"worksheets": []}',
+        '{"cells": [{"cell_type": "code", "source": 0}]}',
+        '{"cells": [{"cell_type": 5, "source": "x = 1"}]}',
+    ],
+)
+def test_a_misshapen_notebook_is_unreadable_and_not_an_empty_answer(document):
+    with pytest.raises(Unreadable, match="not a whole notebook"):
+        read_source("level2.ipynb", document.encode())
