@@ -11,7 +11,7 @@ from .corpus import ROOT
 ORDER = """
     i18n errors files values tables submission sandbox proctor author course grading render
     cluster student classroom authoring live web cli __init__ __main__
-""".split()
+""".split()  # noqa: SIM905
 PATHS = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): path
     for path in ROOT.glob("grader/**/*.py")

@@ -46,12 +46,12 @@ def release(grader: Grader, target: Path) -> None:
     with Pool(cores()) as pool:
         require_working(grader, course.levels, pool)
         files = public_files(grader)
-        frozen = list(pool.map(partial(_frozen, Recipe.of(grader)), course.names))
-    if stray := next(filter(_PRIVATE.search, files), None):
-        raise GraderError("release.private-file", path=course.root / stray)
-    for level in course.levels:
-        _require_no_trace(grader.exam(level), files, course)
-    files |= {f"levels/{n}/{FROZEN_FILE}": one for n, one in zip(course.names, frozen, strict=True)}
+        if stray := next(filter(_PRIVATE.search, files), None):
+            raise GraderError("release.private-file", path=course.root / stray)
+        for level in course.levels:
+            _require_no_trace(grader.exam(level), files, course)
+        frozen = pool.map(partial(_frozen, Recipe.of(grader)), course.names)
+        files |= zip((f"levels/{name}/{FROZEN_FILE}" for name in course.names), frozen, strict=True)
     for name, content in files.items():
         write_whole(target / name, content)
     with Grader(target) as copy:  # Shows up a level.py that leans on reference/.

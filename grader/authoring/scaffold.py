@@ -9,7 +9,7 @@ from typing import NamedTuple
 from grader.authoring.belongings import data_of, helpers_of
 from grader.authoring.markers import in_our_markers, with_bodies_marked
 from grader.errors import GraderError
-from grader.files import files_in, readings, write_whole
+from grader.files import files_in, likeliest_text, readings, write_whole
 from grader.i18n import _, phrase
 from grader.submission.cells import notebook_of
 from grader.submission.notebooks import from_notebook
@@ -94,7 +94,7 @@ class _Draft:
         from grader.authoring.notebooks import read_lesson, tests_and_cases
 
         try:
-            lesson = read_lesson(readings(path.read_bytes())[0])
+            lesson = read_lesson(likeliest_text(path.read_bytes()))
             solution = self.texts[self._private / "solution.ipynb"] = notebook_of(lesson.solution)
             require_sound(outline := Outline(from_notebook(path.name, solution).text), path)
             for folder, hidden in ((self._public, False), (self._private, True)):

@@ -16,7 +16,7 @@ from grader.classroom.copies.showing import Similarity
 from grader.classroom.gradebook import Gradebook, anchored_book
 from grader.classroom.intake.download import Download
 from grader.classroom.intake.layouts import open_download
-from grader.classroom.ledger import FILE, Ledger, open_ledger, sole_use
+from grader.classroom.ledger import FILE, Ledger, open_ledger, require_ledger, sole_use
 from grader.classroom.marking import Bundle, Marked, get_ready, mark_students
 from grader.classroom.marks import Mark, Row
 from grader.classroom.outputs import OwnFiles
@@ -25,7 +25,6 @@ from grader.classroom.records import result_key
 from grader.classroom.request import Request, amend
 from grader.classroom.roster import read_roster
 from grader.classroom.taking_in import set_levels, take_in, usual_levels
-from grader.errors import GraderError
 from grader.files import digest, remove_partial_files
 from grader.grading.api import Grader
 from grader.grading.jobs import Recipe
@@ -60,12 +59,12 @@ def open_batch(
     request = request.for_course(grader.course)
     ours = {out, (request.roster or out).resolve()}
     download = open_download(path, grader.course, ours) if path else None
-    if download and not (out / FILE).exists():  # All is yet to grade: load while we read.
+    if not download:
+        require_ledger(out)
+    elif not (out / FILE).exists():  # All is yet to grade: load while we read.
         grader.reference.warm()
         for _worker in range(min(workers.size, len(download.uploads))):
             workers.pool.submit(get_ready, Recipe.of(grader))
-    if not path and not (out / FILE).exists():
-        raise GraderError("store.absent", path=out)
     require_sandbox()
     with sole_use(out, "batch"), open_ledger(out, create=bool(path)) as ledger:
         batch = Batch(grader, ledger, workers)

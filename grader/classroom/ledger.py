@@ -38,11 +38,16 @@ _attempts, _senders = json.Decoder(Attempt), json.Decoder(Sender)
 _summary = lru_cache(1000)(json.Decoder(Summary).decode)
 
 
+def require_ledger(folder: Path) -> None:
+    if not (folder / FILE).exists():
+        raise GraderError("store.absent", path=folder)
+
+
 @contextmanager
 def open_ledger(folder: Path, create: bool) -> Iterator[Ledger]:
     path = folder / FILE
-    if not create and not path.exists():
-        raise GraderError("store.absent", path=folder)
+    if not create:
+        require_ledger(folder)
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with closing(

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 STUDENT_NUMBER_HEADERS = """
     studentid studentnumber studentno 学号 学生学号 学号工号 学工号 学籍号 學號 sid idnumber
     sisuserid orgdefinedid matriculationnumber
-""".split()
+""".split()  # noqa: SIM905
 
 
 class Person(Struct, frozen=True, omit_defaults=True):

@@ -16,7 +16,7 @@ _ID_HEADERS = [
     *("username", "用户名", "账号", "sisloginid", "id", "userid", "编号"),
     *("identifier", "标识符", "识别码", "email", "emailaddress", "邮箱", "电子邮件地址"),
 ]
-_NAME_HEADERS = "name fullname studentname 姓名 学生姓名 全名 名字 student 学生".split()
+_NAME_HEADERS = "name fullname studentname 姓名 学生姓名 全名 名字 student 学生".split()  # noqa: SIM905
 _GIVEN_HEADERS = ["firstname", "givenname", "名"]
 _FAMILY_HEADERS = ["lastname", "surname", "familyname", "姓"]
 _GROUP_HEADERS = ["group", "groupname", "team", "小组", "分组", "组别"]

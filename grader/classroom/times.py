@@ -13,7 +13,7 @@ _TYPED = re.compile(
 )
 # How each month begins in English, French, Spanish, Portuguese, German, Dutch and Italian.
 _MONTHS = """jan|ene|gen feb|fev mar|mrt apr|avr|abr may|mai|mei|mag jun|juin|giu jul|juil|lug
-    aug|aou|ago sep|set oct|okt|out|ott nov dec|dic|dez""".split()
+    aug|aou|ago sep|set oct|okt|out|ott nov dec|dic|dez""".split()  # noqa: SIM905
 _CLOCK = r"(?P<hour>\d\d?)(?:[_:.]| ?h ?)?(?P<minute>\d\d)(?:[_:](?P<second>\d\d))?"
 _HALF = r"(?P<half>[上下]午)? ?"
 _WRITTEN = [

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from grader.cli.arguments import chosen_language, parse
 from grader.errors import GraderError
 from grader.i18n import LANGUAGES, _, language, phrase, system_language
-from grader.render.console import unless_unread, warn
+from grader.render.console import warn
 from grader.student.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -32,8 +32,6 @@ def carry_out(arguments: Sequence[str], head_start: ForkServer | None) -> int:
         options.head_start = head_start
         module, function = options.handler.split(".")
         status: int = getattr(import_module(f"grader.cli.{module}"), function)(options)
-        with unless_unread():
-            sys.stdout.flush()
         return status
     except KeyboardInterrupt:
         warn(_("Interrupted. Run the same command to carry on."))

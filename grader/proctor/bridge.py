@@ -290,7 +290,7 @@ def _absent(stop: Callable[[], NoReturn]) -> Any:
     def use(*_args: Any, **_kwargs: Any) -> NoReturn:
         stop()
 
-    uses = "call eq ne lt le gt ge bool len iter getitem float int add sub mul truediv".split()
+    uses = "call eq ne lt le gt ge bool len iter getitem float int add sub mul truediv".split()  # noqa: SIM905
     members: dict[str, Any] = {f"__{name}__": use for name in uses} | {"__hash__": None}
     members["__getattr__"] = lambda self, n: (
         object.__getattribute__(self, n) if n[0] == "_" else use()

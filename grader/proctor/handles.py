@@ -23,12 +23,12 @@ from grader.sandbox.child import remote
 
 _OPERATORS = """
     add sub mul matmul truediv floordiv mod pow lshift rshift and or xor
-""".split()
+""".split()  # noqa: SIM905
 _READABLE = ("__name__", "__qualname__", "__dict__", "__sklearn_")
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(builtins, name) for name in "len iter next reversed float int".split()},
-    **{name: getattr(builtins, name) for name in "complex round bool str repr format".split()},
-    **{name: getattr(operator, name) for name in "index abs neg pos invert".split()},
+    **{name: getattr(builtins, name) for name in "len iter next reversed float int".split()},  # noqa: SIM905
+    **{name: getattr(builtins, name) for name in "complex round bool str repr format".split()},  # noqa: SIM905
+    **{name: getattr(operator, name) for name in "index abs neg pos invert".split()},  # noqa: SIM905
     **{name: getattr(operator, name) for name in ("setitem", "delitem")},
     "enter": operator.methodcaller("__enter__"),
 }

@@ -25,7 +25,7 @@ TEST_SECONDS = 120
 _UNUSED = """
     cacheprovider doctest faulthandler junitxml pastebin setuponly setupplan stepwise
     threadexception unraisableexception warnings legacypath
-""".split()
+""".split()  # noqa: SIM905
 
 
 # Starting a session takes longer than most levels' tests do, so one serves many submissions.

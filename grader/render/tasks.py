@@ -38,7 +38,7 @@ def print_task(markdown: str) -> None:
         screen().print(Text.from_ansi(text))
     else:
         with unless_unread():
-            print(text)
+            print(text, flush=True)
 
 
 def for_terminal(markdown: str, width: int) -> str:

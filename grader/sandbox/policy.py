@@ -46,7 +46,7 @@ _SYSTEM_CALLS = """
     getpid getppid gettid getuid geteuid getgid getegid exit exit_group
     sendfile copy_file_range flock msync statfs fstatfs fchdir pipe pipe2 eventfd2
     epoll_create1 epoll_ctl epoll_wait epoll_pwait sendto recvfrom getsockname shutdown
-""".split()
+""".split()  # noqa: SIM905
 _CLONE_THREAD = 0x10400  # With CLONE_FILES, so that all open files are in the one table.
 
 
@@ -98,7 +98,7 @@ def system_call_filter() -> Filter:
             calls.errno(name, errno.EOPNOTSUPP, args=_masked(flags, os.O_TMPFILE, os.O_TMPFILE))
             calls.allow(name)
     # Not F_SETOWN, which has the kernel send signals on one's behalf.
-    for command in "GETFD SETFD GETFL SETFL DUPFD DUPFD_CLOEXEC GETLK SETLK".split():
+    for command in "GETFD SETFD GETFL SETFL DUPFD DUPFD_CLOEXEC GETLK SETLK".split():  # noqa: SIM905
         calls.allow("fcntl", args={1: getattr(fcntl, f"F_{command}")})
     # asyncio wakes itself through such a pair, whose ends can reach only each other.
     calls.allow(

@@ -134,7 +134,7 @@ TAGS = """
     int str same list set dict defaultdict bytes range date Decimal Fraction type dtype scalar
     ndarray sparse Index Series DataFrame Timestamp category lent handle error error-type O <f8 |V8
     call getattr exit builtins SystemExit KeyboardInterrupt unittest.case SkipTest os ../x __class__
-""".split()
+""".split()  # noqa: SIM905
 
 
 def forged(rng, depth=0):

@@ -29,7 +29,7 @@ from grader.values import Failure
 SPECIAL_METHODS = """
     call len iter next reversed contains getitem setitem delitem enter exit float int index complex
     abs neg pos invert round hash instancecheck subclasscheck
-""".split()
+""".split()  # noqa: SIM905
 PLAIN_TYPES = (bool, int, float, complex, str, bytes, list, tuple, dict, set, frozenset)
 # These end a test, whatever it would have made of an exception.
 _HALTS = ("forbidden", "library-blocked", "memory", "no-package", "syntax", "too-large")
@@ -212,7 +212,7 @@ def _asking(action: str) -> Callable[..., Any]:
     return lambda self, /, *args, **kwargs: _current.ask(self._loan, action, args, kwargs)
 
 
-LENT_ACTIONS = "call len iter next contains getitem setitem enter bool str".split()
+LENT_ACTIONS = "call len iter next contains getitem setitem enter bool str".split()  # noqa: SIM905
 for _action in LENT_ACTIONS:
     setattr(Borrowed, f"__{_action}__", _asking(_action))
 
