@@ -31,5 +31,11 @@ class Ungradable(GraderError):
     """One submission needs what this machine cannot give it. Others can still be graded."""
 
 
+class Disputed(Ungradable):
+    """Two runs of a test disagree. `evidence` shows both, and is for the teacher alone."""
+
+    evidence: Phrase
+
+
 class TooMuch(GraderError):
     """A student has passed one of the server's limits."""

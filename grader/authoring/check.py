@@ -9,17 +9,20 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from grader.authoring import tricks
 from grader.authoring.mutate import mutants
 from grader.authoring.scaffold import require_sound
+from grader.course import PRACTICE_SEED
 from grader.course.declaration import Declaration
 from grader.course.exam import Exam
 from grader.course.folders import Level, read_code
 from grader.course.package import CoursePackage
-from grader.errors import GraderError
-from grader.grading.api import PRACTICE_SEED, Grader
+from grader.errors import GraderError, Ungradable
+from grader.grading.api import Grader
 from grader.grading.asking import sit
 from grader.grading.diagnosis.lines import edit_outside
 from grader.grading.jobs import Job, Recipe, grade_job
+from grader.grading.outcomes import Outcome
 from grader.grading.result import Result
 from grader.i18n import Phrase, joined, phrase
 from grader.render.html import Pages
@@ -51,7 +54,9 @@ class LevelCheck:
     def remarks(self, thorough: bool = True) -> Iterator[Remark]:
         """Stops after the first stage that finds the level broken: the next would only echo it."""
         try:
-            further = [self._mistakes, self._strength] if thorough else []
+            further = (
+                [self._draws, self._mistakes, self._tricks, self._strength] if thorough else []
+            )
             for stage in (self._files, self._solutions, self._cases, self._stub, *further):
                 found = {remark.text: remark for remark in stage()}.values()
                 yield from found
@@ -91,6 +96,7 @@ class LevelCheck:
         exam = self._exam
         for id in (id for suite in exam.suites for id in suite.proof.skipped):
             yield Remark(id, phrase("check.test-skipped"), broken=False)
+        yield from self._tests_with_one_run()
         for case in exam.cases:
             if case.has_code_to_hide and exam.precedents(case) is None:
                 problem = phrase("check.runs-inside", name=repr(case.name))
@@ -107,6 +113,16 @@ class LevelCheck:
                 exam.drawings(chart, solution)
         Pages(self._level.course.root).report([result])
 
+    def _tests_with_one_run(self) -> Iterator[Remark]:
+        tests = [test for suite in self._exam.suites for test in suite.proof.tests]
+        inside = ", ".join(test.title for test in tests if not test.passes_outside)
+        outside = ", ".join(test.title for test in tests if not test.passes_inside)
+        place = self._level.folder
+        if inside:
+            yield Remark(place, phrase("check.only-inside", names=inside), broken=False)
+        if outside:
+            yield Remark(place, phrase("check.only-outside", names=outside), broken=False)
+
     def _cases(self) -> Iterator[Remark]:
         with closing(CoursePackage(self._level.course.root)) as package:
             again = Declaration(self._level, self._grader.data, package)
@@ -122,10 +138,50 @@ class LevelCheck:
                 broken=False,
             )
 
+    def _draws(self) -> Iterator[Remark]:
+        exam = self._exam
+        cases = [case for case in exam.cases if case.hidden]
+        tests = [test for suite in exam.suites if suite.hidden for test in suite.proof.tests]
+        are_drawn = [case not in exam.hidden.fixed for case in cases]
+        are_drawn += [test.uses_random and test.passes_outside for test in tests]
+        if are_drawn and not any(are_drawn):
+            yield Remark(self._level.reference, phrase("check.only-fixed"), broken=False)
+        ordered = sorted({case.subject for case in cases} - exam.hidden.repeatable)
+        if ordered:
+            problem = phrase("check.keeps-state", names=", ".join(ordered))
+            yield Remark(self._solution, problem, broken=False)
+
+    def _outcomes(self, code: str) -> list[Outcome]:
+        """Not through grade(), which gives an untouched stub nothing whatever it returns."""
+        return sit(self._exam, Submission([Source("answer.py", code)]), from_stub=True).outcomes
+
+    def _passed_by(self, code: str) -> list[str]:
+        """The tests that an answer passes, and the cases whose own code judges its values."""
+        return [
+            outcome.case.name
+            for outcome in self._outcomes(code)
+            if outcome.right and (outcome.case.kind == "test" or outcome.case.has_code_to_hide)
+        ]
+
+    def _tricks(self) -> Iterator[Remark]:
+        exam = self._exam
+        if not exam.suites and not any(case.has_code_to_hide for case in exam.cases):
+            return
+        solution = exam.solutions[0].code
+        harmless = self._passed_by(tricks.emptying(solution, in_place=False))
+        emptied = self._passed_by(tricks.emptying(solution, in_place=True))
+        if names := ", ".join(name for name in emptied if name not in harmless):
+            yield Remark(self._level.folder, phrase("check.emptied", names=names), broken=False)
+        equal = [
+            name
+            for equals_data in (False, True)
+            for name in self._passed_by(tricks.equal_to_everything(solution, equals_data))
+        ]
+        if names := ", ".join(dict.fromkeys(equal)):
+            yield Remark(self._level.folder, phrase("check.equals-all", names=names), broken=False)
+
     def _stub(self) -> Iterator[Remark]:
-        # Not through grade(), which gives an untouched stub nothing whatever it returns.
-        stub = Submission([Source("answer.py", self._level.stub.text)])
-        outcomes = sit(self._exam, stub, self._grader.sandbox, from_stub=True).outcomes
+        outcomes = self._outcomes(self._level.stub.text)
         if right := [outcome.case.name for outcome in outcomes if outcome.right]:
             problem = phrase("check.stub-passes", names=str(right))
             yield Remark(
@@ -151,15 +207,20 @@ class LevelCheck:
     def _strength(self) -> Iterator[Remark]:
         usual, changed = self._exam.limits, list(mutants(self._exam.solutions[0].code))
         brief = replace(usual, cpu_seconds=usual.cpu_seconds / 5)  # Many mutants never end.
-        results = self._graded(
-            self._job(mutant.code)._replace(limits=brief, explained=False) for mutant in changed
-        )
-        for mutant in compress(changed, (result.passed for result in results)):
+        jobs = [self._job(one.code)._replace(limits=brief, explained=False) for one in changed]
+        for mutant in compress(changed, self._pool.map(_passes, jobs)):
             yield Remark(
                 f"{self._solution}:{mutant.line}",
                 phrase("check.mutant-passes", new=mutant.new, old=mutant.old),
                 broken=False,
             )
+
+
+def _passes(job: Job) -> bool:
+    try:
+        return grade_job(job).passed
+    except Ungradable:
+        return False
 
 
 def require_working(grader: Grader, levels: list[Level], pool: Executor) -> None:

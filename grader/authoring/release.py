@@ -4,6 +4,8 @@ import re
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from grader.authoring.check import require_working
 from grader.course.exam import Exam
 from grader.course.folders import Course, bundled
@@ -72,10 +74,10 @@ def _frozen(recipe: Recipe, name: str) -> bytes:
 def _public_tests(exam: Exam) -> Proof:
     """Less those that need the reference, which a release lacks."""
     proof = next((suite.proof for suite in exam.suites if not suite.hidden), Proof())
-    trials = [trial for trial in proof.trials if not trial.uses_reference]
-    if not trials and not exam.declaration.public:
+    tests = [test for test in proof.tests if not test.uses_reference]
+    if not tests and not exam.declaration.public:
         raise GraderError("release.nothing-public", path=exam.level.folder)
-    return Proof(trials, proof.precedents)
+    return replace(proof, tests=tests, skipped=[])
 
 
 def _require_no_trace(exam: Exam, files: dict[str, bytes], course: Course) -> None:

@@ -32,6 +32,8 @@ class Makings(NamedTuple):
     inputs: list[Path]
     hidden: list[Path]
     writes: list[str]
+    # Whether tests that only plain pytest can run are allowed.
+    inside: bool = False
 
 
 def add_level(root: Path, makings: Makings, name: str | None) -> list[Path]:
@@ -158,6 +160,8 @@ class _Draft:
             parts = [f"from grader.author import {kinds}\n"] * bool(cases)
             if path.parent == self._public and (has_tests or self._makings.runner):
                 parts.append(f'MODULE = "{self._module}"\n')
+            if path.parent == self._public and self._makings.inside:
+                parts.append("INSIDE = True\n")
             body = "".join(f"    yield {case}\n" for case in cases)
             parts += [f"\ndef cases({parameters}):\n{body}"] * bool(cases)
             self.texts |= {path: "\n".join(parts)} if parts else {}

@@ -174,6 +174,8 @@ def _for_authors(command: Command) -> None:
     add("--inputs", help=_("each is typed in for one case; or a folder of them"), **files)
     add("--hidden", help=_("further tests or inputs, which students never see"), **files)
     add("--writes", help=_("grade these files that it writes"), **files | {"type": str})
+    inside = _("allow tests that only run beside the student's code, which could fool them")
+    add("--inside", action="store_true", help=inside)
     add("--name", help=_("the level's name; by default, the next levelN"))
 
     add = command("check", "authors.check", _("prove that a course is sound"), grades=True)

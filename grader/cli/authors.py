@@ -31,13 +31,14 @@ def new(options: Namespace) -> int:
     from grader.authoring.scaffold import Makings, add_level, start_course
 
     given = options.tests, options.runner, options.inputs, options.hidden, options.writes
-    if any(given) and not options.solution:
+    if (any(given) or options.inside) and not options.solution:
         raise GraderError("course.from-what")
     if not options.solution:
         start_course(options.folder)
         say(_("Add a level with `grader new {path} --from solution.py`.", path=options.folder))
         return 0
-    to_fill = add_level(options.folder, Makings(options.solution, *given), options.name)
+    makings = Makings(options.solution, *given, inside=options.inside)
+    to_fill = add_level(options.folder, makings, options.name)
     if not to_fill:
         say(_("The level is ready. Run `grader check {path}`.", path=options.folder))
         return 0

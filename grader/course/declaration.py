@@ -2,6 +2,7 @@
 
 import re
 import traceback
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -24,6 +25,7 @@ _SETTINGS: dict[str, type] = {
     "LIMITS": Limits,
     "FORBID": list,
     "ENFORCE_MARKERS": bool,
+    "INSIDE": bool,
     "MODULE": str,
 }
 
@@ -39,6 +41,12 @@ def _check_settings(module: ModuleType) -> None:
             )
 
 
+def _require_distinct_names(cases: list[Case], path: Path) -> None:
+    for name, count in Counter(case.name for case in cases).items():
+        if count > 1:
+            raise GraderError("course.bad-case", path=path, name=repr(name))
+
+
 class Declaration:
     def __init__(self, level: Level, data: Data, package: CoursePackage) -> None:
         self._package = package
@@ -51,6 +59,7 @@ class Declaration:
             _check_settings(module)
             has_cases = hasattr(module, "cases") or not self.tests
             self.public = self._checked(module.cases(data), path) if has_cases else []
+        _require_distinct_names(self.public, path)
         stems = [re.sub("^test_|_test$", "", path.stem) for path in self.tests]
         # The names by which tests and a runner import the student's file.
         self.modules: list[str] = [getattr(module, "MODULE", "submission"), "submission"]
@@ -63,6 +72,8 @@ class Declaration:
             n.strip("()").rpartition(".")[2] for n in getattr(module, "FORBID", [])
         ]
         self.enforce_markers: bool = getattr(module, "ENFORCE_MARKERS", False)
+        # Whether a test may be judged by plain pytest alone, where the proxy cannot run it.
+        self.allows_inside: bool = getattr(module, "INSIDE", False)
 
     @cached_property
     def needs(self) -> list[str]:
@@ -90,8 +101,13 @@ class Declaration:
             return []
         with self.blaming(path):
             random = np.random.default_rng([seed, *self.level.name.encode()])
-            cases = [*self.public, *(self._package.load(path).cases(self.data, random) or [])]
-            return [replace(c, hidden=True) for c in self._checked(cases, path)[len(self.public) :]]
+            cases = list(self._package.load(path).cases(self.data, random) or [])
+            if not cases and (self.public or self.tests):
+                return []
+            return [replace(case, hidden=True) for case in self._checked(cases, path)]
+
+    def require_distinct_names(self, hidden: list[Case]) -> None:
+        _require_distinct_names([*self.public, *hidden], self.level.reference / "hidden.py")
 
     @cached_property
     def mistakes(self) -> list[Mistake]:
@@ -110,9 +126,8 @@ class Declaration:
         cases = list(declared or [])
         if not cases or not all(isinstance(case, Case) for case in cases):
             raise GraderError("course.no-cases", path=path)
-        names = [case.name for case in cases]
         for case in cases:
-            if names.count(case.name) > 1 or case.points <= 0:
+            if case.points <= 0:
                 raise GraderError("course.bad-case", path=path, name=repr(case.name))
             case.step(case.inputs)  # Shows up code that does not parse, and inputs that cannot go.
         runs = [case.kind == "program" and bool(self._runner) for case in cases]

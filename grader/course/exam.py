@@ -1,25 +1,38 @@
 """A level made ready for grading: its cases under one seed, and what the reference returns."""
 
 import re
-from functools import cached_property
+from functools import cached_property, partial
+from weakref import WeakKeyDictionary
 
 import msgspec
 
 from grader.author import Case, Chart, Drawing, Inputs, Limits, chart_outputs
+from grader.course import PRACTICE_SEED
+from grader.course.data import DataFiles
 from grader.course.declaration import Declaration
+from grader.course.draws import Draws
 from grader.course.engine import engine_fingerprint
 from grader.course.folders import read_code, read_text
-from grader.course.proctoring import Proctoring
-from grader.course.reference import ReferenceRunner
+from grader.course.hidden import HiddenCases, Reference
+from grader.course.hosts import AnswerHosts, with_room_for_tests
+from grader.course.proving import PROOF_LIMITS, prove
+from grader.course.reference import ReferenceRunner, repeatable
 from grader.course.solutions import FROZEN_FILE, Solution, Thawed, require_usable, thaw, variants
-from grader.course.suites import Suite
+from grader.course.suites import Proof, Suite
 from grader.errors import GraderError
 from grader.files import digest, files_in, fingerprint_of
 from grader.i18n import phrase_of
+from grader.proctor.messages import SnippetResult
+from grader.proctor.processes import ProxyHost, Stop
+from grader.proctor.relay import Relay
+from grader.sandbox.launch import Sandbox, preloads
 from grader.sandbox.protocol import Setup, Step
 from grader.sandbox.session import Session
 from grader.submission.source import Source
-from grader.values import Value
+from grader.values import Failure, Value
+
+_proofs = msgspec.msgpack.Decoder(Proof)
+_snippet_results = msgspec.msgpack.Decoder(SnippetResult)
 
 
 class Exam:
@@ -31,54 +44,117 @@ class Exam:
         seed: int,
         limits: Limits,
         runner: ReferenceRunner,
-        data: dict[str, bytes],
+        data: DataFiles,
+        sandbox: Sandbox,
     ) -> None:
         self.declaration = declaration
         self.level = declaration.level
         self.limits = limits
-        self.cases = declaration.public + declaration.hidden(seed)
+        self.seed = seed
+        self.is_secret = seed != PRACTICE_SEED
         self._runner = runner
-        self._posed: dict[tuple[Case, int], tuple[Inputs, Step]] = {}
+        self._sandbox = sandbox
+        draws = Draws(declaration, seed, self.is_secret)
+        # The hidden ones are those of the seed itself. Under a secret seed, a file gets its own.
+        self.cases = declaration.public + draws.first
+        self._own_cases = set(self.cases)
+        reference = Reference(self._first_outputs, self._outputs_in_turn, self._require_usable)
+        self.hidden = HiddenCases(draws, seed, reference)
+        # What is known of a case that was drawn for one file goes when that case does.
+        self._posed = WeakKeyDictionary[Case, dict[int, tuple[Inputs, Step]]]()
+        self._precedents = WeakKeyDictionary[Case, list[str] | None]()
+        self._outputs_of_draws = WeakKeyDictionary[Case, dict[Solution, list[Value]]]()
         self._drawn: dict[tuple[Chart, Solution], list[Drawing]] = {}
+        self._setups: dict[str, Setup] = {}
         # A case's own files are emptied after it, so that no other case can read them.
         placeholders = {name: b"" for case in self.cases for name in case.files}
-        self.files = placeholders | data
+        self.files = placeholders | data.sent
         self.functions = sorted({name for case in self.cases if case.code for name in case.names})
-        self.outside = Proctoring(declaration, seed, data, runner, self._setup_of)
-        self._precedents: dict[Case, list[str] | None] = {}
+        self._public_suite = Suite(declaration, hidden=False, data=data)
+        self._hidden_suite = Suite(declaration, hidden=True, data=data)
 
     def setup(self, sources: list[Source], limits: Limits) -> Setup:
         """For a file and its own modules, beside which the level's helpers are put."""
         declared, own = self.declaration, {source.file for source in sources}
         sources = [*sources, *(helper for helper in self.level.helpers if helper.file not in own)]
         module = declared.modules[0] if any(case.runner for case in self.cases) else ""
-        names = self.functions + (declared.mentioned if declared.tests or module else [])
-        return Setup(sources, self.files, limits, declared.forbidden, names, True, module)
+        return Setup(
+            sources=sources,
+            files=self.files,
+            limits=limits,
+            forbidden=declared.forbidden,
+            functions=self.functions + (declared.mentioned if declared.tests or module else []),
+            module=module,
+            name=declared.modules[0] if declared.tests else "submission",
+        )
+
+    def _setup_of(self, code: str) -> Setup:
+        if code not in self._setups:
+            setup = self.setup([Source("solution.py", code)], self.declaration.limits)
+            self._setups[code] = msgspec.structs.replace(setup, forbidden=[])
+        return self._setups[code]
 
     @cached_property
-    def passed_libraries(self) -> str:
+    def _passed_libraries(self) -> str:
         """Those whose objects the cases and tests may pass in, whatever the answer imports."""
         text = "".join(map(read_text, self.declaration.tests))
         kinds = {type(value).__module__ for case in self.cases for value in case.inputs.values()}
-        return " ".join(["", *kinds, *re.findall("pandas|torch", text)])
+        plots = ["matplotlib" for case in self.cases if case.kind == "plot"]
+        return " ".join(["", *kinds, *plots, *re.findall("pandas|torch", text)])
 
-    def _setup_of(self, code: str) -> Setup:
-        setup = self.setup([Source("solution.py", code)], self.declaration.limits)
-        return msgspec.structs.replace(setup, forbidden=[])
+    @cached_property
+    def _test_libraries(self) -> tuple[str, ...]:
+        """Those that the test process loads once, for all submissions."""
+        data_types = preloads(self.level.stub.text + self._passed_libraries)
+        names = [name for name in data_types if name in ("pandas", "torch")]
+        if self.declaration.tests:
+            suite = self._hidden_suite if self._hidden_suite.test_files else self._public_suite
+            names += ["pytest", *suite.sources.libraries()]
+        return tuple(dict.fromkeys(names))
+
+    def hosts(self, setup: Setup, test_limits: Limits | None = None) -> AnswerHosts:
+        """Make ready the processes for one answer."""
+        code = "".join(source.text for source in setup.sources) + self._passed_libraries
+        libraries = preloads(code, self.level.course.libraries.modules)
+        if self.declaration.tests:
+            libraries = tuple(dict.fromkeys([*libraries, *self._test_libraries]))
+        proofs = [self._public_suite.proof, self._hidden_suite.proof]
+        limits = test_limits or with_room_for_tests(setup.limits, proofs)
+        return AnswerHosts(self._sandbox, setup, libraries, self._test_libraries, limits)
+
+    def solution_hosts(self, code: str, test_limits: Limits | None = None) -> AnswerHosts:
+        return self.hosts(self._setup_of(code), test_limits)
 
     @cached_property
     def suites(self) -> list[Suite]:
         """The public tests and then the hidden, where there are any."""
         if not self.declaration.tests:
             return []
-        if paths := self.level.solution_files:
-            self.outside.prove({path: read_code(path) for path in paths})
+        both = [self._public_suite, self._hidden_suite]
+        if self.level.solution_files:
+            for suite in filter(lambda suite: suite.test_files, both):
+                suite.proof = self._prove(suite)
         else:
-            self.outside.public.proof = self._thawed.tests
-        proven = [suite for suite in (self.outside.public, self.outside.hidden) if suite.cases]
-        if not proven and not self.cases:
+            self._public_suite.proof = self._thawed.tests
+        tests = [test for suite in both for test in suite.proof.tests]
+        inside_only = [test.title for test in tests if not test.passes_outside]
+        if inside_only and not self.declaration.allows_inside:
+            path = self.level.folder / "level.py"
+            raise GraderError("course.only-inside", path=path, names=", ".join(inside_only))
+        if not tests and not self.cases:
             raise GraderError("course.no-tests", path=self.level.folder)
-        return proven
+        return [suite for suite in both if suite.proof.tests]
+
+    def _prove(self, suite: Suite) -> Proof:
+        solutions = {path: read_code(path) for path in self.level.solution_files}
+        hosts_for = partial(self.solution_hosts, test_limits=PROOF_LIMITS)
+        question = [
+            list(map(self._setup_of, solutions.values())),
+            [suite.fingerprint, suite.order(None), self._sandbox.confinement],
+            str(self.seed) if suite.mentions_random else "",
+        ]
+        run = partial(prove, suite, solutions, self.seed, hosts_for)
+        return self._runner.cached(_proofs, question, run, lambda _proof: True)
 
     @property
     def marked(self) -> list[Case]:
@@ -86,27 +162,63 @@ class Exam:
         tests = [case for suite in self.suites for case in suite.cases.values()]
         return sorted([*self.cases, *tests], key=lambda case: case.hidden)
 
-    def put(self, case: Case, step: Step, session: Session) -> list[Value]:
+    def put(self, case: Case, step: Step, hosts: AnswerHosts) -> list[Value]:
         """Have a submission answer a case, whose own code runs outside if it can."""
         precedents = self.precedents(case)
-        return (
-            session.ask(step) if precedents is None else self.outside.put(step, precedents, session)
-        )
+        if precedents is None:
+            return hosts.session.ask(step)
+        return self._run_snippet(step, precedents, hosts.outside, hosts.session).values
+
+    def _run_snippet(
+        self, step: Step, precedents: list[str] | None, host: ProxyHost, session: Session
+    ) -> SnippetResult:
+        kind = "runner" if step.kind == "program" else "test"
+        opening = Step(kind, "", [], [], 1, b"", step.files, step.stdin)  # type: ignore[arg-type]
+        host.use(self._public_suite.files, Relay(session, opening))
+        report = host.ask(self._public_suite.snippet_order(step, precedents))
+        if isinstance(report, SnippetResult) and len(report.values) == step.outputs:
+            return report
+        failure = report.failure if isinstance(report, Stop) else Failure("garbled")
+        if failure.cause == "slow":
+            failure = Failure("timeout")
+        return SnippetResult([failure] * step.outputs, [])
 
     def precedents(self, case: Case) -> list[str] | None:
+        """What a case's own code does to a right answer; None if that code cannot run outside."""
         if not case.has_code_to_hide or not self.solutions[0].code:
             return None
         if case not in self._precedents:
-            outputs = {right.code: self.outputs(right, case) for right in self.solutions}
-            self._precedents[case] = self.outside.precedents(self.step(case), outputs)
+            runs = [self._learn_snippet(solution, case) for solution in self.solutions]
+            inside = [self.outputs(solution, case) for solution in self.solutions]
+            # Encoded, so that NaN equals itself.
+            encode = msgspec.msgpack.encode
+            agree = encode([run.values for run in runs]) == encode(inside)
+            learned = [action for run in runs for action in run.precedents]
+            self._precedents[case] = learned if agree else None
         return self._precedents[case]
+
+    def _learn_snippet(self, solution: Solution, case: Case) -> SnippetResult:
+        setup = self._setup_of(solution.code)
+        step = self.step(case)
+
+        def run() -> SnippetResult:
+            libraries = tuple(name for name in self._test_libraries if name != "pytest")
+            host = self._runner.proxy_host(libraries, PROOF_LIMITS)
+            host.warm()
+            return self._run_snippet(step, None, host, self._runner.load(setup))
+
+        if case not in self._own_cases:
+            return run()
+        question = [setup, step, self._public_suite.fingerprint, self._sandbox.confinement]
+        return self._runner.cached(_snippet_results, question, run, lambda r: repeatable(r.values))
 
     def posed(self, case: Case, form: int = 0) -> tuple[Inputs, Step]:
         """A case's inputs in one of the level's forms, and the message that asks it."""
-        if (case, form) not in self._posed:
+        by_form = self._posed.setdefault(case, {})
+        if form not in by_form:
             inputs = case.inputs_in(self.declaration.forms[form])
-            self._posed[case, form] = inputs, case.step(inputs)
-        return self._posed[case, form]
+            by_form[form] = inputs, case.step(inputs)
+        return by_form[form]
 
     def step(self, case: Case, form: int = 0) -> Step:
         return self.posed(case, form)[1]
@@ -148,12 +260,35 @@ class Exam:
         _ = self.suites
 
     def outputs(self, solution: Solution, case: Case) -> list[Value]:
+        if case.hidden and case not in self._own_cases:
+            return self._outputs_of_a_draw(solution, case)
         if case.name not in solution.outputs:
             if not solution.code:
                 raise GraderError("course.stale-release", path=self.level.folder)
             setup = self._setup_of(solution.code)
             solution.outputs[case.name] = self._runner.run(setup, self.step(case))
         return solution.outputs[case.name]
+
+    def _outputs_of_a_draw(self, solution: Solution, case: Case) -> list[Value]:
+        """These are for one file alone, so they are not cached on disk."""
+        known = self._outputs_of_draws.setdefault(case, {})
+        if solution not in known:
+            is_stateless = solution is self.solutions[0] and self.hidden.are_all_repeatable
+            session = self._runner.load(self._setup_of(solution.code), keeps_state=is_stateless)
+            known[solution] = session.ask(self.step(case))
+        return known[solution]
+
+    def _first_outputs(self, case: Case) -> list[Value]:
+        return self.outputs(self.solutions[0], case)
+
+    def _outputs_in_turn(self, cases: list[Case]) -> list[list[Value]]:
+        setup = self._setup_of(self.solutions[0].code)
+        return self._runner.run_in_turn(setup, list(map(self.step, cases)))
+
+    def _require_usable(self, case: Case) -> None:
+        for solution in self.solutions:
+            for value in self.outputs(solution, case):
+                require_usable(value, str(self.level.reference), case)
 
     def drawings(self, chart: Chart, solution: Solution) -> list[Drawing]:
         """A solution's side of a chart: its backdrop, if it has one, and then its drawing."""
@@ -174,12 +309,14 @@ class Exam:
         mistakes = [(m.id, phrase_of(m.explanation), m.variants, m.near) for m in declared.mistakes]
         own = [path for path in files_in(level.folder) if path.suffix != ".md"]
         shared = [*level.folder.parent.glob("*.py"), *level.folder.parent.glob("*/stub.*")]
+        generators = [*level.reference.glob("hidden.py"), *level.reference.parent.glob("*.py")]
         return digest(
             engine_fingerprint(),
             declared.data.fingerprint,
             level.course.libraries.versions,
-            repr(declared.tests and [self.outside.public.room, self.outside.hidden.task("", True)]),
+            str(self.seed),
+            self._hidden_suite.fingerprint if declared.tests else "",
             msgspec.msgpack.encode(steps),
             repr([level.name, phrase_of(level.title), cases, self.limits, mistakes]),
-            fingerprint_of([*own, *shared, *level.solution_files]),
+            fingerprint_of([*own, *shared, *generators, *level.solution_files]),
         )

@@ -8,47 +8,55 @@ import msgspec
 
 from grader.course.engine import engine_fingerprint
 from grader.files import cache_folder, digest, write_whole
-from grader.proctor.client import Proctor
-from grader.proctor.messages import Done, Task
-from grader.sandbox.launch import Linked, Sandbox, preloads
-from grader.sandbox.protocol import Setup, Step
+from grader.proctor.processes import ProxyHost
+from grader.sandbox.launch import Sandbox, preloads
+from grader.sandbox.protocol import Limits, Setup, Step
 from grader.sandbox.session import Session
 from grader.values import Failure, Value
 
 T = TypeVar("T")
-_values, _done = msgspec.msgpack.Decoder(list[Value]), msgspec.msgpack.Decoder(Done)
+_values = msgspec.msgpack.Decoder(list[Value])
+_many_values = msgspec.msgpack.Decoder(list[list[Value]])
+# The kernel's limit on a process's time counts all that it has run.
+_USES_OF_A_TEST_PROCESS = 200
 
 
 class ReferenceRunner:
     """The course's code is trusted, so all of it shares one plain process.
 
-    `salt` stands for whatever else its outputs depend on.
+    `test_sandbox` confines a case's own code, as it will be for a student. `salt` stands for
+    whatever else the outputs depend on.
     """
 
-    def __init__(self, linked: Linked, salt: str) -> None:
-        self._sandbox, self._salt = Sandbox("off", (), linked), salt
+    def __init__(self, test_sandbox: Sandbox, salt: str) -> None:
+        self._sandbox = Sandbox("off", (), test_sandbox.linked)
+        self._test_sandbox = test_sandbox
+        self._salt = salt
         self._session: Session | None = None
         self._modules: tuple[str, ...] = ()
-        self.proctor = Proctor(linked)
+        self._proxy_hosts: dict[tuple[tuple[str, ...], Limits], ProxyHost] = {}
+        self._proxy_uses = 0
 
     def warm(self) -> None:
         self._sandbox.warm(())
 
     def run(self, setup: Setup, step: Step) -> list[Value]:
-        return self._kept(_values, [setup, step], lambda: self._load(setup).ask(step), _repeatable)
+        return self.cached(_values, [setup, step], lambda: self.load(setup).ask(step), repeatable)
 
-    def learn(self, setup: Setup, task: Task, files: dict[str, bytes]) -> Done:
-        def is_sound(done: Done) -> bool:
-            failures = [trial.failure for trial in done.trials if trial.failure]
-            return _repeatable(done.values) and all(f.cause == "skipped" for f in failures)
+    def run_in_turn(self, setup: Setup, steps: list[Step]) -> list[list[Value]]:
+        """Ask the steps of one import of the code, as a student's is asked."""
 
-        def run() -> Done:
-            self.proctor.warm()
-            return self.proctor.run(task, files, self._load(setup))
+        def run() -> list[list[Value]]:
+            session = self.load(setup)
+            answers = []
+            for step in steps:
+                session.meter.renew()
+                answers.append(session.ask(step))
+            return answers
 
-        return self._kept(_done, [setup, task], run, is_sound)
+        return self.cached(_many_values, [setup, steps], run, lambda a: all(map(repeatable, a)))
 
-    def _kept(
+    def cached(
         self,
         decoder: msgspec.msgpack.Decoder[T],
         question: list[object],
@@ -67,7 +75,11 @@ class ReferenceRunner:
                 write_whole(path, digest(kept).encode() + b"\n" + kept)
         return answer
 
-    def _load(self, setup: Setup) -> Session:
+    def load(self, setup: Setup, keeps_state: bool = False) -> Session:
+        """Return a session on this code. With `keeps_state`, it may have been imported already."""
+        if keeps_state and self._session and self._session.setup is setup:
+            self._session.meter.renew()
+            return self._session
         modules = preloads(setup.sources[0].text)
         if self._session and set(modules) <= set(self._modules):
             self._session.load(setup)
@@ -77,10 +89,23 @@ class ReferenceRunner:
             self._session = Session(self._sandbox, self._modules, setup)
         return self._session
 
+    def proxy_host(self, modules: tuple[str, ...], limits: Limits) -> ProxyHost:
+        """Return a test process for a case's own code, kept from one case to the next."""
+        key = (modules, limits)
+        self._proxy_uses += 1
+        for other, host in self._proxy_hosts.items():
+            if other != key or self._proxy_uses % _USES_OF_A_TEST_PROCESS == 0:
+                host.close()
+        if key not in self._proxy_hosts:
+            self._proxy_hosts[key] = ProxyHost(self._test_sandbox, modules, limits)
+        return self._proxy_hosts[key]
+
     def close(self) -> None:
         self._close_session()
         self._sandbox.close()
-        self.proctor.close()
+        while self._proxy_hosts:
+            self._proxy_hosts.popitem()[1].close()
+        self._test_sandbox.close()
 
     def _close_session(self) -> None:
         if self._session:
@@ -88,6 +113,6 @@ class ReferenceRunner:
         self._session = None
 
 
-def _repeatable(values: list[Value]) -> bool:
+def repeatable(values: list[Value]) -> bool:
     """False for what the machine, or a package not yet installed, may have caused."""
     return all(not isinstance(v, Failure) or v.cause in ("count", "exception") for v in values)

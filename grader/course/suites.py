@@ -1,35 +1,68 @@
 """A level's public or hidden test files, and what running them on its solutions has shown."""
 
-from collections.abc import Callable
+import re
 from functools import cached_property
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from grader.author import Case
+from grader.course.data import DataFiles
 from grader.course.declaration import Declaration
 from grader.course.folders import OWN_FILES, test_files
-from grader.errors import GraderError
 from grader.files import digest, files_in
-from grader.proctor.messages import Done, Task, Trial
+from grader.proctor.guessing import ENOUGH_BITS
+from grader.proctor.messages import Collect, RunSnippet
+from grader.proctor.plain_tests import TestSources
+from grader.sandbox.protocol import Step
+
+
+class ProvenTest(Struct):
+    """A test that the solutions pass. The defaults suit a release that stored less."""
+
+    id: str
+    title: str = ""
+    points: float = 1
+    uses_reference: bool = False
+    uses_random: bool = False
+    position: int = -1
+    timeout: float = 0
+    # Whether they pass it through the proxy, and under plain pytest in the student's process.
+    passes_outside: bool = True
+    passes_inside: bool = False
+    # A test that passes only inside may still be run on the proxy, which can show up a trick.
+    runs_outside: bool = True
+    # How they used the proxy: see `ProxyUse`.
+    doubts: list[str] = []
+    objects: int | None = None
+    # How hard it is to pass by guessing.
+    bits: float = ENOUGH_BITS
 
 
 class Proof(Struct):
-    """The tests that a right answer passes, with their precedents; and those that it skips."""
+    """The tests that the solutions pass, with their precedents; and those that they skip."""
 
-    trials: list[Trial] = []
+    tests: list[ProvenTest] = field(default_factory=list, name="trials")
     precedents: list[str] = []
     skipped: list[str] = []
+    precedents_inside: list[str] = []
+    # A test that passes only inside needs the data that is otherwise held back.
+    needs_data_inside: bool = False
+    # What the tests' own code may use, over the level's limits.
+    extra_seconds: int = 0
+    extra_megabytes: int = 0
 
 
 class Suite:
-    """`data` are the files that every room has."""
+    """`data` are the course's files, which lie beside every test."""
 
-    def __init__(self, declared: Declaration, hidden: bool, seed: int, data: dict[str, bytes]):
-        level, self.hidden, self._seed = declared.level, hidden, seed
-        self._declared, self._data = declared, data
+    def __init__(self, declared: Declaration, hidden: bool, data: DataFiles) -> None:
+        level = declared.level
+        self.hidden = hidden
+        self._modules = declared.modules
+        self._data = data
         self._folders = [level.folder, level.reference] if hidden else [level.folder]
-        self._tests = [path.name for path in test_files(self._folders[-1])]
+        self.test_files = [path.name for path in test_files(self._folders[-1])]
         self.proof = Proof()
 
     @cached_property
@@ -38,59 +71,76 @@ class Suite:
         paths = {p.relative_to(f).as_posix(): p for f in self._folders for p in files_in(f)}
         return {name: path for name, path in paths.items() if not OWN_FILES.fullmatch(name)}
 
+    def path_of(self, name: str) -> Path:
+        return self._paths.get(name, self._folders[-1] / name)
+
     @cached_property
     def files(self) -> dict[str, bytes]:
-        return self._data | {name: path.read_bytes() for name, path in self._paths.items()}
+        return self._data.sent | {name: path.read_bytes() for name, path in self._paths.items()}
 
     @cached_property
-    def room(self) -> str:
-        return digest(*self.files, *self.files.values())
+    def held_back_data(self) -> list[str]:
+        """The hidden files that are not code, such as labels."""
+        private = self._folders[1:]
+        return [
+            name
+            for name, path in self._paths.items()
+            if any(folder in path.parents for folder in private) and not name.endswith(".py")
+        ]
 
-    def task(self, reference: str, learning: bool = False) -> Task:
-        precedents = None if learning else self.proof.precedents
-        only = None if learning else [trial.id for trial in self.proof.trials]
-        return Task(
-            self.room, self._declared.modules, precedents, self._tests, only, self._seed, reference
+    @cached_property
+    def private_files(self) -> list[str]:
+        return [*self.held_back_data, *(name for name in self._paths if name.endswith(".py"))]
+
+    def files_inside(self, with_held_back_data: bool) -> dict[str, bytes]:
+        """The files for plain pytest, all of which the student's code can read."""
+        withheld = () if with_held_back_data else self.held_back_data
+        return {name: content for name, content in self.files.items() if name not in withheld}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(*self._modules, *self.files, *self.files.values())
+
+    @cached_property
+    def sources(self) -> TestSources:
+        return TestSources({name: self.files[name] for name in self._paths}, self._modules)
+
+    @cached_property
+    def is_plain(self) -> bool:
+        return self.sources.are_plain()
+
+    @cached_property
+    def mentions_random(self) -> bool:
+        code = (self.files[name] for name in self._paths if name.endswith(".py"))
+        return any(re.search(rb"\brandom\b", text) for text in code)
+
+    def order(self, precedents: list[str] | None, reference: str = "") -> Collect:
+        return Collect(
+            files=self.test_files,
+            modules=self._modules,
+            precedents=precedents,
+            reference=reference,
+            private_files=self.private_files,
+            linked=list(self._data.linked),
         )
 
-    def prove(self, solutions: dict[Path, str], run: Callable[[str], Done]) -> None:
-        """Raises unless each solution passes every test that the first does not skip."""
-        for number, (path, code) in enumerate(solutions.items() if self._tests else ()):
-            done = run(code)
-            for trial in done.trials:
-                self._require_sound(trial, path, done.trials)
-            if not number:
-                passed = [trial for trial in done.trials if not trial.failure]
-                self.proof = Proof(passed, [], [trial.id for trial in done.trials if trial.failure])
-            self.proof.precedents = sorted({*self.proof.precedents, *done.precedents})
-
-    def _require_sound(self, trial: Trial, solution: Path, every: list[Trial]) -> None:
-        file, _colon, line = (trial.place or trial.id).partition(":")
-        place = f"{self._paths.get(file, self._folders[-1] / file)}{f':{line}' * line.isdecimal()}"
-        if (failure := trial.failure) and failure.cause != "skipped":
-            problem = failure.detail if failure.cause in ("assertion", "exception") else ""
-            problem = problem or f"{failure.cause} {failure.detail}".strip()
-            if not trial.title:
-                raise GraderError("course.tests-broken", path=place, problem=problem)
-            raise GraderError(
-                "course.test-fails",
-                path=place,
-                name=", ".join(
-                    [t.title for t in every if t.failure and t.failure.cause != "skipped"][:8]
-                ),
-                solution=solution.name,
-                problem=problem,
-            )
-        if not trial.points > 0:
-            raise GraderError("course.bad-case", path=place, name=repr(trial.title))
+    def snippet_order(self, step: Step, precedents: list[str] | None) -> RunSnippet:
+        """Make the order that runs a case's own code beside this suite's files."""
+        linked = list(self._data.linked)
+        return RunSnippet(step, self._modules, precedents, self.private_files, linked)
 
     @cached_property
     def cases(self) -> dict[str, Case]:
         """By pytest's id. A hidden test's parameters are numbered, since they are its inputs."""
         cases, names = {}, list[str]()
-        for trial in self.proof.trials:
-            name, bracket, _parameters = trial.title.partition("[")
+        for test in self.proof.tests:
+            name, bracket, _parameters = test.title.partition("[")
             names.append(name)
-            title = f"{name}[{names.count(name)}]" if bracket and self.hidden else trial.title
-            cases[trial.id] = Case(title, "test", points=trial.points, hidden=self.hidden)
+            title = f"{name}[{names.count(name)}]" if bracket and self.hidden else test.title
+            cases[test.id] = Case(title, "test", points=test.points, hidden=self.hidden)
         return cases
+
+
+def seeds_for(tests: list[ProvenTest], seed: int | str) -> dict[str, str]:
+    """Make each test's seed. It is a digest, since a generator shows its seed to whoever has it."""
+    return {test.id: digest(str(seed), test.id) for test in tests}

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from grader.course import PRACTICE_SEED
 from grader.course.data import DataFiles
 from grader.course.folders import Course, Level
 from grader.course.package import CoursePackage
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
     from grader.course.reference import ReferenceRunner
     from grader.grading.result import Result
     from grader.submission.reading import Submission
-
-PRACTICE_SEED = 0
 
 
 class Grader:
@@ -42,8 +41,8 @@ class Grader:
         self.private = tuple(private)
         self.data_folder = Path(data) if data else None
         self.files = DataFiles(self.course.root / "data", self.data_folder)
-        hidden = [self.course.reference, *self.private]
-        self.sandbox = Sandbox(confinement, hidden, self.files.linked)
+        self._hidden = [self.course.reference, *self.private]
+        self.sandbox = Sandbox(confinement, self._hidden, self.files.linked)
         self._seed = seed
         self._package = CoursePackage(self.course.root)
         self._declarations: dict[Level, Declaration] = {}
@@ -63,7 +62,7 @@ class Grader:
     ) -> Result:
         from grader.grading.grade import grade
 
-        return grade(exam, submission, self.sandbox, explained)
+        return grade(exam, submission, explained)
 
     def warm_for(self, code: str) -> None:
         """Have the sandbox start loading what this code seems to need."""
@@ -76,7 +75,7 @@ class Grader:
         declared = self.declaration(level)
         key = level, self._seed if seed is None else seed, limits or declared.limits
         if key not in self._exams:
-            self._exams[key] = Exam(declared, *key[1:], self.reference, self.files.sent)
+            self._exams[key] = Exam(declared, *key[1:], self.reference, self.files, self.sandbox)
         return self._exams[key]
 
     def declaration(self, level: Level) -> Declaration:
@@ -102,9 +101,9 @@ class Grader:
     def reference(self) -> ReferenceRunner:
         from grader.course.reference import ReferenceRunner
 
-        return ReferenceRunner(
-            self.files.linked, self.course.libraries.versions + self.data.fingerprint
-        )
+        # A sandbox of its own, since a fork server has only one child at a time.
+        test_sandbox = Sandbox(self.sandbox.confinement, self._hidden, self.files.linked)
+        return ReferenceRunner(test_sandbox, self.course.libraries.versions + self.data.fingerprint)
 
     def close(self) -> None:
         """Stop every process. They start again if more is graded."""

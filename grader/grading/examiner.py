@@ -6,12 +6,8 @@ from msgspec.structs import replace
 
 from grader.author import Case, Limits
 from grader.course.exam import Exam
-from grader.course.suites import Suite
-from grader.grading.compare import Difference, Tolerance, difference
+from grader.grading.compare import Tolerance, difference
 from grader.grading.outcomes import Outcome
-from grader.proctor.messages import Trial
-from grader.sandbox.launch import Sandbox, preloads
-from grader.sandbox.session import Session
 from grader.submission.outline import Outline
 from grader.submission.source import Source
 from grader.values import Array, Failure, Value, first_of
@@ -24,17 +20,13 @@ _ROUGH_RTOL = 1e-5
 
 
 class Examiner:
-    def __init__(
-        self, exam: Exam, sources: list[Source], sandbox: Sandbox, limits: Limits, trials: bool
-    ) -> None:
+    def __init__(self, exam: Exam, sources: list[Source], limits: Limits, trials: bool) -> None:
         self.exam, setup = exam, exam.setup(sources, limits)
-        code = "".join(source.text for source in setup.sources)
-        code += " matplotlib" * any(case.kind == "plot" for case in exam.cases)
         # Without trials, we are experimenting, and may call any of the file's functions.
         called = setup.functions + ([] if trials else list(Outline(sources[0].text).definitions))
         self._setup = replace(setup, functions=called, trials=trials)
-        modules = preloads(code + exam.passed_libraries, exam.level.course.libraries.modules)
-        self.session = Session(sandbox, modules, self._setup)
+        self.hosts = exam.hosts(self._setup)
+        self.session = self.hosts.session
         self._judged: dict[tuple[Case, bytes, str], Judged] = {}
         self._given_up: set[tuple[str, bool]] = set()
 
@@ -48,7 +40,7 @@ class Examiner:
             if changes:
                 values = self.session.ask(replace(step, **changes))
             else:
-                values = self.exam.put(case, step, self.session)
+                values = self.exam.put(case, step, self.hosts)
             self._judged[key] = judge(self.exam, case, values)
             # Each further try would cost as much again, to learn nothing new.
             first = self._judged[key][0][0]
@@ -56,16 +48,12 @@ class Examiner:
                 self._given_up.add(group)
         return self._judged[key]
 
-    def test(self, suite: Suite) -> list[Outcome]:
-        """A test that was never reached fails for whatever kept its file from loading."""
-        trials = {trial.id: trial for trial in self.exam.outside.put_tests(suite, self.session)}
-        unloaded = next((t for t in trials.values() if not t.title), Trial("", failure=_SKIPPED))
-        outcomes = []
-        for id, case in suite.cases.items():
-            trial = trials.get(id) or trials.get(id.partition("::")[0]) or unloaded
-            wrong = Difference("value") if trial.failure else None
-            outcomes.append(Outcome(case, "", trial.failure, None, wrong, trial.line))
-        return outcomes
+    def ask_again(self, case: Case, form: int = 0, **changes: Any) -> Judged:
+        """Ask a case whether or not it has been asked, with the whole time again."""
+        self._judged.clear()
+        self._given_up.clear()
+        self.session.meter.renew()
+        return self.ask(case, form, **changes)
 
     def best(self, case: Case, form: int = 0, **changes: Any) -> list[Outcome]:
         return max(self.ask(case, form, **changes), key=count_right)
@@ -86,7 +74,7 @@ class Examiner:
         self._judged.clear()
 
     def close(self) -> None:
-        self.session.close()
+        self.hosts.close()
 
 
 def judge(exam: Exam, case: Case, values: list[Value]) -> Judged:

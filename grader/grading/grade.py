@@ -13,41 +13,43 @@ from grader.grading.asking import not_run, sit
 from grader.grading.compare import Difference
 from grader.grading.diagnosis.findings import diagnose
 from grader.grading.diagnosis.refusals import refusal
+from grader.grading.disputes import require_undisputed
 from grader.grading.evidence import evidence, signature
 from grader.grading.gradable import require_gradable
 from grader.grading.pictures import pictures
 from grader.grading.result import CaseResult, Finding, Result
 from grader.i18n import joined, phrase, phrase_of
-from grader.sandbox.launch import Sandbox
 from grader.submission.outline import Outline
 from grader.submission.reading import Submission
 
 T = TypeVar("T")
 
 
-def grade(exam: Exam, submission: Submission, sandbox: Sandbox, explained: bool = True) -> Result:
+def grade(exam: Exam, submission: Submission, explained: bool = True) -> Result:
     _ = exam.solutions, exam.suites  # A broken reference must stop us before anyone is judged.
     outline = Outline(submission.main.text)
     if reason := refusal(exam, submission, outline):
         sitting, findings = not_run(exam), [reason]
     else:
-        sitting = sit(exam, submission, sandbox, from_stub=bool(outline.regions))
+        sitting = sit(exam, submission, from_stub=bool(outline.regions))
         if outline.is_untouched(exam.level.stub):  # Even where the right answer is None.
             wrong = Difference("value")
             outcomes = [replace(o, difference=o.difference or wrong) for o in sitting.outcomes]
             sitting = replace(sitting, outcomes=outcomes)
+        else:
+            require_undisputed(sitting)
         require_gradable(exam, outline, sitting)
         unexplained = [Finding.of(phrase("unexplained")) for o in sitting.outcomes if not o.right]
         findings = unexplained[:1]
         if explained:
-            findings = _or(findings, partial(diagnose, exam, submission, outline, sitting, sandbox))
+            findings = _or(findings, partial(diagnose, exam, submission, outline, sitting))
     credits, score = scoring.credit(sitting.outcomes)
     cases = [
         CaseResult(
             name=outcome.case.name + (suffix := outcome.case.suffix(outcome.output)),
             label=joined([outcome.case.name, suffix], ""),
             hidden=outcome.case.hidden,
-            status="passed" if earned else scoring.miss(outcome),
+            status="passed" if earned else scoring.miss(outcome, sitting.outcomes),
             score=worth if earned else 0,
             max_score=worth,
             evidence=_or(None, partial(evidence, exam, submission, sitting, outcome, earned)),

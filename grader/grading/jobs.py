@@ -6,8 +6,9 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from grader.course import PRACTICE_SEED
 from grader.errors import GraderError
-from grader.grading.api import PRACTICE_SEED, Grader
+from grader.grading.api import Grader
 from grader.i18n import language
 from grader.sandbox.launch import Confinement
 

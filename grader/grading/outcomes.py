@@ -5,6 +5,7 @@ from msgspec import Struct
 from grader.author import Case
 from grader.course.solutions import Solution
 from grader.grading.compare import Difference
+from grader.proctor.messages import TestResult
 from grader.sandbox.protocol import Noted
 from grader.values import Failure, Value
 
@@ -48,6 +49,15 @@ class Outcome(Struct, frozen=True, eq=False):
         return self.cause in ("timeout", "asleep")
 
 
+class Dispute(Struct, frozen=True):
+    """A test that failed on the proxy, for what may be the proxy's own fault."""
+
+    case: Case
+    outside: TestResult
+    # If so, plain pytest passed it. Otherwise the test has something that must stay outside.
+    ran_inside: bool
+
+
 class Sitting(Struct, frozen=True):
     """How a submission did in an exam, against the right solution that it agrees with most."""
 
@@ -59,3 +69,4 @@ class Sitting(Struct, frozen=True):
     read_early: list[str]
     printed: str
     notes: list[Noted]
+    disputes: list[Dispute] = []

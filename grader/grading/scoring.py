@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 from grader.grading.outcomes import Outcome
 from grader.grading.result import MAX_SCORE, Status, tidy_score
 
+Miss = Literal["failed", "error", "timeout", "skipped"]
+
 
 class Credit(NamedTuple):
     outcome: Outcome
@@ -33,7 +35,18 @@ def credit(outcomes: list[Outcome]) -> tuple[list[Credit], float]:
     return list(map(Credit, outcomes, earned, worths)), tidy_score(score)
 
 
-def miss(outcome: Outcome) -> Literal["failed", "error", "timeout", "skipped"]:
+def miss(outcome: Outcome, every: list[Outcome]) -> Miss:
+    """How an outcome fell short. A hidden one's code could choose that, to tell of its input.
+
+    So a hidden one has simply failed, unless all the public ones fell short in one other way.
+    """
+    if not outcome.case.hidden:
+        return _own_miss(outcome)
+    public = {_own_miss(other) for other in every if not other.case.hidden}
+    return public.pop() if len(public) == 1 else "failed"
+
+
+def _own_miss(outcome: Outcome) -> Miss:
     if outcome.has_value:
         return "failed"
     if outcome.cause == "skipped":
@@ -46,4 +59,6 @@ def status(outcomes: list[Outcome]) -> Status:
         return "passed"
     if any(outcome.timed_out for outcome in outcomes):
         return "timeout"
-    return "failed" if any(outcome.has_value for outcome in outcomes) else "error"
+    public = [outcome for outcome in outcomes if not outcome.case.hidden]
+    has_run = any(outcome.has_value for outcome in public) or any(o.right for o in outcomes)
+    return "failed" if has_run or not public else "error"

@@ -12,10 +12,11 @@ from grader.classroom.ledger import Ledger, open_ledger, sole_use
 from grader.classroom.request import Request, amend
 from grader.classroom.roster import read_roster
 from grader.classroom.taking_in import set_levels, usual_levels
+from grader.course import PRACTICE_SEED
 from grader.course.folders import Level
 from grader.errors import GraderError, Unreadable
 from grader.files import digest, user_folder, write_whole
-from grader.grading.api import PRACTICE_SEED, Grader
+from grader.grading.api import Grader
 from grader.grading.jobs import Recipe
 from grader.grading.result import MAX_SCORE, tidy_score
 from grader.live.codes import Codes

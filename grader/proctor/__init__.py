@@ -1,1 +1,1 @@
-"""Running an author's tests outside the sandbox, on a stand-in for the student's module."""
+"""Running an author's tests: on a proxy for the student's module, and under plain pytest."""

@@ -1,9 +1,9 @@
 """Carry each use of a stand-in into the sandbox, and bring back what came of it."""
 
 import builtins
-import re
 import sys
 import threading
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -12,22 +12,33 @@ from typing import Any, NoReturn
 
 from msgspec import msgpack
 
-from grader.proctor.handles import Handle, error_type, handle_type, is_handle
+from grader.proctor.assertions import as_failure
+from grader.proctor.call_log import CallLog
+from grader.proctor.handles import (
+    Handle,
+    absent,
+    error_type,
+    handle_type,
+    is_absent,
+    is_handle,
+    record_of,
+)
 from grader.proctor.lending import Lender
-from grader.proctor.messages import Inward, Outward
+from grader.proctor.loan_guard import LoanGuard
+from grader.proctor.messages import FromStudent, ToStudent
 from grader.proctor.rebuild import Rebuilder
 from grader.proctor.rooms import Room, is_among
 from grader.proctor.sharing import Sharing
 from grader.proctor.surroundings import Surroundings, repeat
 from grader.sandbox.child import remote
-from grader.sandbox.child.failures import printable
 from grader.sandbox.child.flatten import Flat
+from grader.sandbox.child.streams import Channel
 from grader.sandbox.protocol import Crossing, Upshot
 from grader.values import Failure
 
 _MAX_NESTING = 40
-_MAX_MESSAGE = 2000
 _upshots = msgpack.Decoder(Upshot)
+_from_student = msgpack.Decoder(FromStudent)
 
 
 class Halted(BaseException):
@@ -35,32 +46,59 @@ class Halted(BaseException):
 
 
 class Bridge:
-    """One submission's. `precedents` are learned where there are none: see `Task`."""
+    """The tests' connection to one submission. For `precedents`, see `Collect`."""
 
-    def __init__(
-        self, carry: Callable[[Inward], Outward], room: Room, precedents: list[str] | None
-    ) -> None:
-        self._carry, self._room = carry, room
-        self.learning, self.precedents = precedents is None, set(precedents or ())
+    def __init__(self, channel: Channel, room: Room, precedents: list[str] | None) -> None:
+        self._channel = channel
+        self._room = room
+        self.learning = precedents is None
+        self.precedents = set(precedents or ())
         self.surroundings = Surroundings()
+        self.log = CallLog(measures_results=self.learning)
         # While test files load, a name that is missing costs only the tests that use it.
         self.loading = False
-        self._lender = Lender(room.is_ours, self._number_of)
+        guard = LoanGuard(room, self.allows, on_refusal=partial(self.log.doubt, "refusal"))
+        self._lender = Lender(room.is_ours, self._number_of, guard, self.log)
         self._things: dict[int, Any] = {}
         self._numbers: dict[int, int] = {}
-        self._named: dict[int, str] = {}
-        self._first_number, self._depth, self._is_new = 0, 0, False
-        self._lock, self._sharing = threading.RLock(), Sharing()
+        # Kept, so that the ids in `_numbers` stay theirs.
+        self._records: list[tuple[Any, ...]] = []
+        self._depth = 0
+        # Why the student's process is gone, once it is.
+        self._loss: Failure | None = None
+        self._lock = threading.RLock()
+        self._sharing = Sharing()
         self.begin()
 
     def begin(self) -> None:
-        """A test. `halt` is why it fails, whatever it says. `raised` has each error's cause."""
+        """Begin a test. `halt` is why it fails, whatever it says. `raised` has errors' causes."""
         self.halt: Failure | None = None
         self.raised: list[tuple[BaseException, Failure]] = []
         self._shared: dict[str, bytes | None] = {}
-        self._begins, self._is_lost = True, False
+        self._begins = True
         self.surroundings.reseed()
         self._sharing.clear()
+        self.log.begin_test()
+
+    def learned(self) -> list[str]:
+        return sorted(self.precedents) if self.learning else []
+
+    def owns(self, thing: object) -> bool:
+        return is_handle(thing) or is_absent(thing)
+
+    def is_won_by_a_trick(self, has_passed: bool) -> bool:
+        """After a test, ask whether one of its objects answers comparisons without looking.
+
+        The student's process answers. If it lies about a failed test, that gets no number.
+        """
+        is_worth_asking = self.log.compared_objects if has_passed else self.log.objects
+        if is_worth_asking and not self._loss:
+            question = remote.has_one_that_equals_everything if has_passed else remote.has_a_liar
+            with suppress(Exception, Halted):
+                is_found = self.call(question) is True
+                self.log.is_trick |= is_found and not (has_passed and self.allows("equals all"))
+                return is_found and self.log.is_trick
+        return False
 
     def allows(self, action: str, here: bool = False) -> bool:
         """`here`: on this line of a test, and by this function."""
@@ -72,12 +110,14 @@ class Bridge:
             action += f" {frame.f_code.co_filename.removeprefix(folder)[1:]}:{frame.f_lineno}"
         if self.learning:
             self.precedents.add(action)
+        if action not in self.precedents:
+            self.log.doubt("refusal")
         return action in self.precedents
 
     def attribute(self, owner: Handle | None, name: str) -> Any:
         """With no `owner`, of the module."""
         action = f".{name}" if owner is not None else f"import {name}"
-        if not self.learning and action not in self.precedents:
+        if not self.learning and not self.allows(action):
             is_public = owner is not None and not name.startswith(("_", "pytest"))
             for data in owner._plain() if owner is not None and is_public else ():
                 return getattr(data, name)
@@ -90,36 +130,39 @@ class Bridge:
 
     def _look_up(self, name: str) -> Any:
         try:
-            found = self.call(remote.look_up, name)
+            return self.call(remote.look_up, name)
         except (Exception, Halted) as error:
             failure = self.halt or self.raised[-1][1]
-            if self.loading and not self.learning:
-                self.begin()
-                return _absent(lambda: self._stop(failure))
+            if self.learning:
+                self.allows(f"lacks {name}")
+            elif self.loading and f"lacks {name}" not in self.precedents:
+                self.halt = None
+                return absent(lambda: self._stop(failure))
             if isinstance(error, Halted) or failure.cause != "missing":
                 raise
             self.raised.append((missing := AttributeError(name), failure))
             raise missing from None
-        if id(found) in self._numbers:
-            self._named[self._numbers[id(found)]] = name
-        return found
 
     def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         with self._lock:
-            if self._is_lost or self._depth > _MAX_NESTING:
-                self._stop(self.halt or Failure("exception", "RecursionError"))
+            if self._loss or self._depth > _MAX_NESTING:
+                self._stop(self._loss or Failure("exception", "RecursionError"))
+            self.log.note_action(function)
             files: dict[str, bytes | None] = {}
             args = tuple(self._with_its_file(argument, files) for argument in args)
             kwargs = {name: self._with_its_file(value, files) for name, value in kwargs.items()}
             message = self._request((function, args, kwargs), files)
             self._shared |= files
+            if files:
+                self.log.doubt("file")
             self._depth += 1
             try:
-                upshot = self._exchange(message)
+                upshot, tags = self._exchange(message)
                 while upshot.kind == "asks":
-                    upshot = self._exchange(self._answer(upshot.value))
+                    upshot, tags = self._exchange(self._answer(upshot.value), is_an_answer=True)
             finally:
                 self._depth -= 1
+            self.log.note_result(function, upshot.value, tags)
             self._sharing.settle()
             for said in upshot.said:
                 repeat(said)
@@ -128,23 +171,21 @@ class Bridge:
                     self.allows(f"file {name.rstrip('/')}")
             return self._outcome(upshot, function)
 
-    def _request(self, call: tuple[Any, Any, Any], files: dict[str, bytes | None]) -> Crossing:
+    def _request(self, call: tuple[Any, Any, Any], files: dict[str, bytes | None]) -> bytes:
         sharing, around = self._sharing, self.surroundings
-        if not self._depth:
-            sharing.prune()
-        preamble = remote.Preamble(
-            self._begins,
-            around.take_seeds(),
-            self._named if self._is_new else {},
-            self._first_number,
-            files,
-            around.environment(),
-            list(sharing.things),
-        )
         updates = sharing.updates()
+        if not self._depth:
+            sharing.prune(changed=[number for number, _contents in updates])
+        preamble = remote.Preamble(
+            begins_a_test=self._begins,
+            seeds=around.take_seeds(),
+            files=files,
+            environment=around.environment(),
+            shared=list(sharing.things),
+        )
         found = sharing.find([*call[1], *call[2].values()], {})
         request = *call, around.patches(), updates
-        return Crossing(self._lender.pickled(preamble, request, sharing=sharing, found=found))
+        return self._lender.pickled(preamble, request, sharing=sharing, found=found)
 
     def _outcome(self, upshot: Upshot, function: Callable[..., Any]) -> Any:
         if upshot.kind == "value":
@@ -154,21 +195,17 @@ class Bridge:
             self._stop(failure)
         # Anywhere else it would end the test's own loop early, with nothing checked.
         if isinstance(error, StopIteration) and function is not next and not self.allows("stop"):
+            self.log.is_trick = True
             error = RuntimeError("StopIteration")
         self.raised.append((error, failure))
         raise error
 
-    def failure_of(self, error: BaseException) -> Failure:
+    def explain(self, error: BaseException) -> Failure:
         """The student's own, if the error came from their code; or else the test's message."""
         for raised, failure in reversed(self.raised):
             if raised is error or (failure.cause == "missing" and isinstance(error, ImportError)):
                 return failure
-        text = ""
-        with suppress(BaseException):
-            text = re.sub(" at 0x[0-9a-f]+", "", str(error)[:_MAX_MESSAGE]).strip()
-        if not text or type(error).__name__ not in ("AssertionError", "Failed"):
-            text = f"{type(error).__name__}: {text}".removesuffix(": ")
-        return Failure("assertion", printable(text))
+        return as_failure(error)
 
     def _with_its_file(self, argument: Any, files: dict[str, bytes | None]) -> Any:
         name = self._room.name_inside(argument)
@@ -181,20 +218,30 @@ class Bridge:
         files |= self._room.contents(name)
         return type(argument)(name) if PurePath(argument).is_absolute() else argument
 
-    def _exchange(self, message: Crossing) -> Upshot:
-        """The upshot's value is rebuilt, and what it changed is put back."""
-        outward = self._carry(Inward(message, self._begins))
-        self._begins = self._is_new = False
-        if outward.printed:
-            sys.stdout.write(outward.printed)
-        if isinstance(outward.reply, Failure):
-            self._lose(outward.reply)
+    def _carry(self, header: ToStudent, content: bytes) -> tuple[bytes | Failure, bytes]:
+        """Have the grader pass a message on. Return the reply's body and its bulk."""
+        self._channel.send(Crossing(msgpack.encode(header), content))
+        envelope = self._channel.receive()
+        assert isinstance(envelope, Crossing)
+        message = _from_student.decode(envelope.body)
+        for printed in message.printed:
+            (sys.stderr if printed.to_stderr else sys.stdout).write(printed.text)
+        return message.reply, envelope.bulk
+
+    def _exchange(self, content: bytes, is_an_answer: bool = False) -> tuple[Upshot, Counter[str]]:
+        """Send a pickle, rebuild the value that comes back, and put back what it changed.
+
+        Also return the tags that the value was written with.
+        """
+        body, bulk = self._carry(ToStudent(is_an_answer=is_an_answer), content)
+        self._begins = False
+        if isinstance(body, Failure):
+            self._lose(body)
         try:
-            upshot = _upshots.decode(outward.reply.body)
-            reader = Rebuilder(
-                self._sharing.things, upshot.first, outward.reply.bulk, self._referent
-            )
+            upshot = _upshots.decode(body)
+            reader = Rebuilder(self._sharing.things, upshot.first, bulk, self._referent)
             upshot.value = reader.value(upshot.value)
+            tags = reader.tags.copy()
             self._sharing.add(reader.made)
             for number, flat in upshot.changed:
                 self._sharing.change(number, reader.value(flat))
@@ -205,10 +252,12 @@ class Bridge:
                 reader.made[number].register_hook(
                     partial(self._backward, number, reader.made[number])
                 )
-        except Exception:
-            self._carry(Inward(None))
-            self._lose(Failure("garbled"))
-        return upshot
+        except Exception as error:
+            self._carry(ToStudent(ends_it=True), b"")
+            self._lose(Failure("memory" if isinstance(error, MemoryError) else "garbled"))
+        if upshot.keeps_data:
+            self.log.doubt("shared")
+        return upshot, tags
 
     def _write(self, name: str, content: bytes | None) -> None:
         if is_among(name, self._shared) and name not in self._room.files:
@@ -219,33 +268,29 @@ class Bridge:
         """A test's `backward()` goes on into the graph that the tensor came from."""
         self.call(remote.backward, number, gradient)
 
-    def _answer(self, question: Any) -> Crossing:
+    def _answer(self, question: Any) -> bytes:
         try:
             reply = self._lender.pickled((self._lender.use(*question), None), sharing=self._sharing)
         except BaseException as error:
-            if self._is_lost:
+            if self._loss:
                 raise
             reply = self._lender.pickled((None, error), sharing=self._sharing)
-        return Crossing(b"", reply)
+        return reply
 
     def _stop(self, failure: Failure) -> NoReturn:
         self.halt = self.halt or failure
         raise Halted(failure.cause)
 
     def _lose(self, failure: Failure) -> NoReturn:
-        """The process is gone. In the next, only the module's own names mean anything."""
-        self._is_lost = self._is_new = True
+        """The student's process is gone. The grader will start both processes again."""
+        self._loss = failure
         self._sharing.clear()
-        self._first_number = max(self._things, default=0) + 1
         self._stop(failure)
 
     def _number_of(self, thing: Any) -> int | None:
-        number = self._numbers.get(id(thing))
-        if number is not None and number < self._first_number and number not in self._named:
-            self._stop(Failure("skipped"))
-        if type(thing).__name__ == "_Absent":
+        if is_absent(thing):
             thing()
-        return number
+        return self._numbers.get(id(thing))
 
     def _referent(self, flat: Flat, reader: Rebuilder) -> Any:
         match flat:
@@ -261,6 +306,13 @@ class Bridge:
                 thing = error_type(module, name, reader.value(bases))
                 if thing.__module__ != "submission":
                     return thing
+                self.log.doubt("copy")
+            case ["record", handle, list(fields), list(items)]:
+                handle = reader.value(handle)
+                record = record_of(handle, fields, list(map(reader.value, items)))
+                self._records.append(record)
+                self._numbers[id(record)] = handle._number
+                return record
             case ["error", int(number), *parts]:
                 thing = _error(*map(reader.value, parts))
             case _:
@@ -282,17 +334,3 @@ def _error(kind: Any, args: tuple[Any, ...], text: str, fields: dict[str, Any]) 
     own = {name: v for name, v in fields.items() if name[0] != "_" and not hasattr(kind, name)}
     vars(error).update(own, _text=str(text))
     return error
-
-
-def _absent(stop: Callable[[], NoReturn]) -> Any:
-    """Stands for a name that the student's file lacks. Any use of it fails the test."""
-
-    def use(*_args: Any, **_kwargs: Any) -> NoReturn:
-        stop()
-
-    uses = "call eq ne lt le gt ge bool len iter getitem float int add sub mul truediv".split()  # noqa: SIM905
-    members: dict[str, Any] = {f"__{name}__": use for name in uses} | {"__hash__": None}
-    members["__getattr__"] = lambda self, n: (
-        object.__getattribute__(self, n) if n[0] == "_" else use()
-    )
-    return type("_Absent", (), members)()

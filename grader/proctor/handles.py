@@ -13,10 +13,10 @@ import inspect
 import operator
 import sys
 import unittest.case
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from types import ModuleType
-from typing import Any, Protocol
+from typing import Any, NoReturn, Protocol
 from unittest import SkipTest
 
 from grader.sandbox.child import remote
@@ -87,6 +87,67 @@ def is_handle(thing: object) -> bool:
     return issubclass(type(thing), Handle)
 
 
+class Record(tuple[Any, ...]):
+    """A copy of a student's named tuple. It is a real tuple, so that libraries take it for one."""
+
+    _handle: Handle
+    _fields: tuple[str, ...]
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self._fields:
+            return self[self._fields.index(name)]
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return self._handle._bridge.attribute(self._handle, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self._handle, name, value)
+
+    def __repr__(self) -> str:
+        return repr(self._handle)
+
+    def __str__(self) -> str:
+        return str(self._handle)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return record_of, (self._handle, self._fields, tuple(self))
+
+
+def record_of(handle: Any, fields: Sequence[str], items: Sequence[Any]) -> Record:
+    if not is_handle(handle) or len(fields) != len(items):
+        raise ValueError("no such record")
+    record = _record_type(type(handle).__name__)(items)
+    vars(record).update(_handle=handle, _fields=tuple(map(str, fields)))
+    return record
+
+
+@lru_cache(1000)
+def _record_type(name: str) -> type[Record]:
+    return type(name, (Record,), {})
+
+
+def _as_handle(thing: Any) -> Any:
+    return thing._handle if isinstance(thing, Record) else thing
+
+
+def absent(stop: Callable[[], NoReturn]) -> Any:
+    """Make what stands for a name that the student's file lacks. Any use of it calls `stop`."""
+
+    def use(*_args: Any, **_kwargs: Any) -> NoReturn:
+        stop()
+
+    def attribute(self: Any, name: str) -> Any:
+        return object.__getattribute__(self, name) if name.startswith("_") else use()
+
+    uses = "call eq ne lt le gt ge bool len iter getitem float int add sub mul truediv".split()  # noqa: SIM905
+    members: dict[str, Any] = {f"__{name}__": use for name in uses}
+    return type("_Absent", (), {**members, "__hash__": None, "__getattr__": attribute})()
+
+
+def is_absent(thing: object) -> bool:
+    return type(thing).__name__ == "_Absent"
+
+
 def _forwarded(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda self, *args: self._bridge.call(function, self, *args)
 
@@ -128,7 +189,7 @@ def _hash(self: Handle) -> int:
 _SPECIAL: dict[str, Callable[..., Any]] = {
     **{name: _forwarded(function) for name, function in _FUNCTIONS.items()},
     "call": lambda self, /, *args, **kwargs: self._bridge.call(self, *args, **kwargs),
-    "instancecheck": lambda self, thing: is_handle(thing) and is_instance(thing, self),
+    "instancecheck": lambda self, thing: is_handle(_as_handle(thing)) and is_instance(thing, self),
     "subclasscheck": lambda self, kind: self._bridge.call(issubclass, kind, self),
     "contains": _contains,
     "getitem": _getitem,
@@ -153,6 +214,7 @@ def handle_type(name: str, methods: tuple[int, ...]) -> type[Handle]:
 
 def is_instance(thing: Any, kinds: Any) -> bool:
     """The tests' `isinstance`, by which a student's model is a `torch.nn.Module`."""
+    thing = _as_handle(thing)
     if is_handle(thing):
         return bool(thing._bridge.call(isinstance, thing, kinds))
     return isinstance(thing, kinds)
@@ -190,8 +252,12 @@ def error_type(module: str, name: str, bases: list[Any]) -> type[BaseException]:
         if real is SystemExit or (is_ordinary and real.__module__ == module and not is_group):
             return real
     ordinary = tuple(b for b in bases if isinstance(b, type) and issubclass(b, Exception))
-    members = {"__str__": lambda self: vars(self).get("_text", ""), "__module__": "submission"}
+    members = {"__str__": _text_of, "__module__": "submission"}
     return type(name[:100], ordinary or (Exception,), members)
+
+
+def _text_of(error: BaseException) -> str:
+    return str(vars(error).get("_text", BaseException.__str__(error)))
 
 
 class StandIn(ModuleType):

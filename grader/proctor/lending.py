@@ -1,6 +1,9 @@
 """Send a test's arguments in: data and libraries' objects as copies, and its own things on loan."""
 
+import builtins
 import collections
+import copy
+import dataclasses
 import io
 import operator
 import pickle
@@ -11,6 +14,8 @@ from typing import Any
 from unittest import TestCase
 from unittest.mock import NonCallableMock
 
+from grader.proctor.call_log import CallLog
+from grader.proctor.loan_guard import LoanGuard
 from grader.proctor.sharing import Sharing
 from grader.sandbox.child import remote
 from grader.sandbox.child.flatten import tensor_numbers
@@ -18,22 +23,48 @@ from grader.sandbox.child.flatten import tensor_numbers
 _ROUTINES = (FunctionType, MethodType, BuiltinFunctionType, partial, type)
 _CONTAINERS = (list, tuple, dict, set, collections.deque)
 _ACTIONS: dict[str, Callable[..., Any]] = {
-    "len": len,
-    "iter": iter,
-    "next": next,
-    "bool": bool,
-    "str": str,
-    **{name: getattr(operator, name) for name in ("contains", "getitem", "setitem")},
+    **{name: getattr(builtins, name) for name in remote.LENT_BUILTINS},
+    **{name: getattr(operator, name) for name in remote.LENT_OPERATORS},
+    **{name: getattr(dataclasses, name) for name in remote.LENT_DATACLASS_FUNCTIONS},
+    "copy": copy.copy,
+    "deepcopy": copy.deepcopy,
     "enter": lambda thing: thing.__enter__(),
     "exit": lambda thing, kind, error, _traceback: thing.__exit__(kind, error, None),
 }
 
 
+# These show nothing of themselves.
+_CLOSED = (*_ROUTINES, ModuleType, TestCase, BaseException)
+_ANSWERS_WHEN_CLOSED: dict[str, Callable[..., Any]] = {
+    "bool": lambda _thing: True,
+    "str": lambda _thing: "<function>",
+    "repr": lambda _thing: "<function>",
+    "eq": operator.is_,
+    "ne": operator.is_not,
+    "hash": hash,
+    "copy": lambda thing: thing,
+    "deepcopy": lambda thing: thing,
+}
+
+
+def _has_private_fields(thing: Any) -> bool:
+    return any(field.name.startswith("_") for field in dataclasses.fields(thing))
+
+
 class Lender:
     """`is_ours` says whether a module, by its name, is one of the tests' own."""
 
-    def __init__(self, is_ours: Callable[[str], bool], number_of: Callable[[Any], int | None]):
-        self._is_ours, self._number_of = is_ours, number_of
+    def __init__(
+        self,
+        is_ours: Callable[[str], bool],
+        number_of: Callable[[Any], int | None],
+        guard: LoanGuard,
+        log: CallLog,
+    ) -> None:
+        self._is_ours = is_ours
+        self._number_of = number_of
+        self._guard = guard
+        self._log = log
         self.loans: list[Any] = []
         self._numbers: dict[int, int] = {}
 
@@ -65,6 +96,7 @@ class Lender:
         kind = type(thing)
         if (number := self._number_of(thing)) is not None:
             return remote.own, (number,)
+        self._log.note_argument(thing)
         if issubclass(kind, BaseException):
             known = next(base for base in kind.__mro__ if base.__module__ == "builtins")
             return remote.borrowed_error, (self._lend(thing), known, thing.args)
@@ -87,6 +119,7 @@ class Lender:
         return own or isinstance(thing, ModuleType) or self._is_ours(type(thing).__module__)
 
     def _lend(self, thing: Any) -> int:
+        self._log.doubt("loan")
         # Each `a.append` is a new object, and yet the same callback.
         is_method = isinstance(thing, MethodType | BuiltinFunctionType)
         key = hash((id(thing.__self__), thing.__name__)) if is_method else id(thing)
@@ -95,12 +128,18 @@ class Lender:
         return self._numbers[key]
 
     def use(self, number: int, action: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Do to a loan what the student's code asks."""
+        # An attribute's name is checked by `_shows`.
+        arguments = [] if action == "getattr" else [*args, *kwargs.values()]
+        with self._guard.watching(arguments):
+            return self._use(self.loans[number], action, args, kwargs)
+
+    def _use(self, thing: Any, action: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """A function can only be called. An object also shows its own public names."""
-        thing = self.loans[number]
         if action == "call":
             return thing(*args, **kwargs)
-        if isinstance(thing, _ROUTINES) and action in ("bool", "str"):
-            return True if action == "bool" else "<function>"
+        if isinstance(thing, _CLOSED) and action in _ANSWERS_WHEN_CLOSED:
+            return _ANSWERS_WHEN_CLOSED[action](thing, *args)
         if action == "getattr" and isinstance(thing, _ROUTINES) and args == ("__name__",):
             return getattr(thing, "__name__", "function")
         if action in ("getattr", "setattr"):
@@ -108,9 +147,11 @@ class Lender:
             if type(name) is not str or not self._shows(thing, name, action):
                 raise AttributeError(name)
             return getattr(thing, name) if action == "getattr" else setattr(thing, name, args[1])
-        if isinstance(thing, (*_ROUTINES, ModuleType, TestCase, BaseException)):
+        if isinstance(thing, _CLOSED):
             raise TypeError(action)
-        return _ACTIONS[action](thing, *args)
+        if action in ("asdict", "astuple") and _has_private_fields(thing):
+            raise TypeError(action)
+        return _ACTIONS[action](thing, *args, **kwargs)
 
     def _shows(self, thing: Any, name: str, action: str) -> bool:
         if name.startswith("_") or isinstance(thing, (*_ROUTINES, ModuleType, TestCase)):

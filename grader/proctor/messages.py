@@ -1,80 +1,120 @@
-"""What the grader and the proctor say to each other. Both are trusted."""
-
-from typing import IO, Any
+"""What the grader and a process that runs tests say to each other."""
 
 from msgspec import Struct, msgpack
 
-from grader.sandbox.protocol import HEADER_BYTES, Crossing, Step, frame
+from grader.sandbox.protocol import Printed, Step
 from grader.values import Failure, Value
 
 
-class Furnish(Struct, tag=True):
-    """Make a folder of these files, for the tasks that name it."""
+class Collect(Struct, tag=True):
+    """Load these test files. `modules` are the names under which they import the answer.
 
-    room: str
-    files: dict[str, bytes]
-
-
-class Task(Struct, tag=True):
-    """Run a room's test `files` or, where there is a `step`, that case's code.
-
-    `modules` are the names that give the stand-in. `precedents` is what the tests did to the right
-    answers' objects, which is all that they may do to a student's. With None, it is being learned.
+    `precedents` is what the tests did with the right answers, which is all that they may do with a
+    student's. With None, the answer is a right one, and they are being learned.
     """
 
-    room: str
+    files: list[str]
     modules: list[str]
     precedents: list[str] | None
-    files: list[str] = []
-    # The tests to run; all, if None.
-    only: list[str] | None = None
-    seed: int = 0
+    # The solution's code, if a test asks for it. It never goes to a student's process.
     reference: str = ""
-    step: Step | None = None
+    # The files that a function lent by a test may not be made to read.
+    private_files: list[str] = []
+    # The large data that the student's process has too, and that is never sent.
+    linked: list[str] = []
 
 
-class Inward(Struct, tag=True):
-    """For the child, to be answered with `Outward`. With no `message`, the child is to be ended."""
-
-    message: Crossing | None
-    begins_a_test: bool = False
-
-
-class Outward(Struct, tag=True):
-    printed: str
-    reply: Crossing | Failure
-
-
-class Trial(Struct):
-    """How one test went. `line` is the text of the test's own line that failed, at `place`."""
+class RunTest(Struct, tag=True):
+    """Run one collected test. pytest keeps the fixtures that the `following` test shares."""
 
     id: str
-    title: str = ""
-    points: float = 1
-    uses_reference: bool = False
+    seed: str
+    following: str | None
+
+
+class RunSnippet(Struct, tag=True):
+    """Run a case's own code, or a runner script, on the proxy."""
+
+    step: Step
+    modules: list[str]
+    precedents: list[str] | None
+    private_files: list[str]
+    linked: list[str]
+
+
+class ToStudent(Struct, tag=True):
+    """The test process asks for the bulk of this message to be passed to the student's process."""
+
+    # It answers what the student's code asked of something lent to it.
+    is_an_answer: bool = False
+    # The last reply made no sense, so the student's process is to be ended instead.
+    ends_it: bool = False
+
+
+class FromStudent(Struct):
+    """What the student's process printed, and the body of its reply or why there is none."""
+
+    printed: list[Printed]
+    reply: bytes | Failure
+
+
+class ProxyUse(Struct):
+    """How one test used the proxy, which shows whether plain pytest could disagree."""
+
+    # The ways in which the proxy may have differed from the real thing.
+    doubts: list[str] = []
+    # How many of the student's objects the test was given.
+    objects: int = 0
+    # The answer did something whose only use is to win a test.
+    is_trick: bool = False
+    # For a right answer: a digest of the data that it returned, and how hard that is to guess.
+    returned: str = ""
+    bits: float = 0
+
+
+class TestResult(Struct, tag=True):
+    """How one test went. `line` is the text of the test's own line that failed, at `place`."""
+
     failure: Failure | None = None
     line: str = ""
     place: str = ""
+    used_reference: bool = False
+    use: ProxyUse | None = None
+    precedents: list[str] = []
+
+    @property
+    def passed(self) -> bool:
+        return self.failure is None
+
+    @property
+    def cause(self) -> str | None:
+        return self.failure.cause if self.failure else None
 
 
-class Done(Struct, tag=True):
-    """A trial whose id is a file's says why that file could not be loaded."""
+class CollectedTest(Struct):
+    """A test that pytest found. Its `timeout` is in seconds, and is 0 if it has none."""
 
-    trials: list[Trial]
+    id: str
+    points: float
+    timeout: float
+    uses_reference: bool
+    uses_random: bool
+
+
+class Collected(Struct, tag=True):
+    """`errors` says, by its name, why a file could not be loaded. An empty name means all."""
+
+    tests: list[CollectedTest]
+    errors: dict[str, TestResult]
+    precedents: list[str] = []
+
+
+class SnippetResult(Struct, tag=True):
     values: list[Value]
     precedents: list[str]
 
 
-_decoder = msgpack.Decoder(Furnish | Task | Inward | Outward | Done)
-
-
-def send(stream: IO[bytes], message: Struct) -> None:
-    stream.write(frame(message))
-    stream.flush()
-
-
-def receive(stream: IO[bytes]) -> Any:
-    """None once the other side has gone."""
-    size = int.from_bytes(stream.read(HEADER_BYTES), "big")
-    body = stream.read(size)
-    return _decoder.decode(body) if size and len(body) == size else None
+Order = Collect | RunTest | RunSnippet
+Report = ToStudent | TestResult | Collected | SnippetResult
+orders: msgpack.Decoder[Order] = msgpack.Decoder(Order)
+reports: msgpack.Decoder[Report] = msgpack.Decoder(Report)

@@ -27,7 +27,6 @@ _PANDAS_DTYPE = re.compile(
 _TYPES = {kind.__name__: kind for kind in (*PLAIN_TYPES, type(None))}
 _SEQUENCES: dict[str, Callable[[Any], Any]] = {
     **{name: getattr(builtins, name) for name in ("list", "tuple", "set", "frozenset")},
-    "deque": collections.deque,
     "dict_keys": lambda keys: dict.fromkeys(keys).keys(),
     "dict_items": lambda pairs: dict(pairs).items(),
 }
@@ -40,6 +39,7 @@ class Rebuilder:
         self, known: dict[int, Any], first: int, bulk: bytes, referent: Callable[..., Any]
     ):
         self.made: dict[int, Any] = {}
+        self.tags = collections.Counter[str]()
         # The numbers of the tensors that were computed from others which need gradients.
         self.in_a_graph: list[int] = []
         self._known, self._first = {number: (thing, 1) for number, thing in known.items()}, first
@@ -64,6 +64,7 @@ class Rebuilder:
         thing = self._contents(flat)
         self.made[number := self._first + len(self.made)] = thing
         self._known[number] = thing, self._parts - before
+        self.tags[flat[0]] += 1
         self.in_a_graph += [number] if flat[0] == "Tensor" and not flat[-1] else []
         return thing
 
@@ -78,10 +79,12 @@ class Rebuilder:
         match flat:
             case [str(name), list(items)] if name in _SEQUENCES:
                 return _SEQUENCES[name](self._each(items))
+            case ["deque", list(items), None | int() as most]:
+                return collections.deque(self._each(items), most)
             case ["dict" | "OrderedDict" | "Counter" | "defaultdict" as name, keys, values, made]:
                 entries = dict(zip(self._each(keys), self._each(values), strict=True))
                 if name == "defaultdict":
-                    return collections.defaultdict(_TYPES.get(made), entries)
+                    return collections.defaultdict(self.value(made), entries)
                 return entries if name == "dict" else getattr(collections, name)(entries)
             case ["mappingproxy", keys, values, _made]:
                 return MappingProxyType(
@@ -114,7 +117,7 @@ class Rebuilder:
                 return _sparse(name, (rows, columns), *map(self._block, blocks))
             case ["Tensor" | "Size" | "torch.dtype" | "torch.device", *_]:
                 return self._torch(flat)
-            case ["lent" | "handle" | "error" | "error-type", *_]:
+            case ["lent" | "handle" | "record" | "error" | "error-type", *_]:
                 return self._referent(flat, self)
         return self._pandas(flat)
 
@@ -196,7 +199,19 @@ def _sparse(name: str, shape: tuple[int, int], values: Any, rows: Any, columns: 
 
 
 def _view(whole: Any, start: int, shape: list[int], strides: list[int]) -> Any:
-    """NumPy checks that it lies within the whole."""
-    if not isinstance(whole, np.ndarray) or whole.dtype.hasobject or prod(shape) > whole.size:
+    """Make a view of an array, if all of the view lies within it.
+
+    NumPy's own check is not enough: it takes -1 for a length, and its sums can overflow.
+    """
+    if not isinstance(whole, np.ndarray) or whole.dtype.hasobject or not whole.flags.forc:
+        raise ValueError("no such view")
+    if not all(type(number) is int for number in (*shape, *strides)):
+        raise ValueError("no such view")
+    if min(shape, default=1) < 1 or prod(shape) > whole.size:
+        raise ValueError("no such view")
+    reaches = [(length - 1) * stride for length, stride in zip(shape, strides, strict=True)]
+    lowest = start + sum(reach for reach in reaches if reach < 0)
+    highest = start + sum(reach for reach in reaches if reach > 0)
+    if lowest < 0 or highest + whole.itemsize > whole.nbytes:
         raise ValueError("no such view")
     return np.ndarray(shape, whole.dtype, whole.T if whole.flags.fnc else whole, start, strides)

@@ -1,66 +1,47 @@
-"""The folders that tests run in, and the files that they name to the student's code."""
+"""The folder that tests run in, and the files that they name to the student's code."""
 
 import os
-import shutil
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+import tempfile
+from importlib import invalidate_caches
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Any
 
 from grader.files import files_in
-from grader.sandbox import links
-from grader.sandbox.child.runner import lay_out
 
+TEMPORARY = ".tmp"
 # The folder, among the temporary files, that pytest keeps for its whole session.
 PYTESTS = "by-test"
 
 
 class Room:
-    """Each run finds it as it was furnished, with an empty folder for temporary files."""
+    """The process's working folder, in which `files` have been laid out."""
 
     def __init__(
-        self, folder: Path, temporary: Path, files: dict[str, bytes], linked: dict[str, str]
+        self, folder: Path, files: dict[str, bytes], private_files: list[str], linked: list[str]
     ) -> None:
-        self.folder, self.temporary = folder, temporary
+        self._linked = {"data", *linked}
+        self.folder = folder
+        self.temporary = folder / TEMPORARY
         self.files = files
-        self.folder.mkdir()
-        links.copy(str(self.folder), linked)
-        self._linked = {"__pycache__", "data", *linked}
-        self._furnish()
+        self._private_files = set(private_files)
 
-    def _furnish(self) -> None:
-        lay_out(str(self.folder), self.files)
-        self._stamps = self._look()
+    def enter(self) -> None:
+        """Make its modules the ones that are imported, and forget those of an earlier run."""
+        os.chdir(self.folder)
+        self.temporary.mkdir(exist_ok=True)
+        tempfile.tempdir = str(self.temporary)
+        if sys.path[0] == str(self.folder):
+            forget_modules_in(self.folder)
+        else:
+            sys.path.insert(0, str(self.folder))
 
-    def _look(self) -> dict[str, int]:
-        entries = (entry for entry in os.scandir(self.folder) if entry.name not in self._linked)
-        return {entry.path: entry.stat().st_mtime_ns for entry in entries}
+    def is_private(self, name: str) -> bool:
+        """Each file is also laid out in `data/`."""
+        return name in self._private_files or name.removeprefix("data/") in self._private_files
 
     def is_ours(self, module_name: str) -> bool:
-        module = vars(sys.modules.get(module_name, sys))
-        place = module.get("__file__") or next(iter(module.get("__path__", ())), "")
-        return str(place).startswith(str(self.folder))
-
-    @contextmanager
-    def entered(self) -> Iterator[None]:
-        os.chdir(self.folder)
-        path, modules = sys.path[:], set(sys.modules)
-        sys.path.insert(0, str(self.folder))
-        try:
-            yield
-        finally:
-            for name in list(filter(self.is_ours, sys.modules.keys() - modules)):
-                del sys.modules[name]
-            sys.path[:] = path
-            stale = [
-                name for name, stamp in self._look().items() if self._stamps.get(name) != stamp
-            ]
-            left = [*self.temporary.glob(f"{PYTESTS}/*"), *self.temporary.iterdir()]
-            for name in (*stale, *(str(path) for path in left if path.name != PYTESTS)):
-                shutil.rmtree(name, ignore_errors=True) if _is_folder(name) else os.unlink(name)
-            if self._look() != self._stamps:
-                self._furnish()
+        return _is_in(module_name, self.folder)
 
     def name_inside(self, argument: Any) -> str:
         """What the student's code is to call it, if it may be a path in here."""
@@ -97,5 +78,14 @@ def is_among(name: str, shared: dict[str, bytes | None]) -> bool:
     return name in shared or any(f"{parent}/" in shared for parent in (path, *path.parents))
 
 
-def _is_folder(path: str) -> bool:
-    return os.path.isdir(path) and not os.path.islink(path)
+def forget_modules_in(folder: Path) -> None:
+    for name in list(sys.modules):
+        if _is_in(name, folder):
+            del sys.modules[name]
+    invalidate_caches()
+
+
+def _is_in(module_name: str, folder: Path) -> bool:
+    module = getattr(sys.modules.get(module_name), "__dict__", {})
+    place = module.get("__file__") or next(iter(module.get("__path__", ())), "")
+    return str(place).startswith(str(folder))

@@ -26,10 +26,10 @@ class Sharing:
         self.things, self.numbers = things, {id(thing): n for n, thing in things.items()}
         self._states = {n: was for n, was in self._states.items() if n in things}
 
-    def prune(self) -> None:
-        """Drop what no test can see any more, and then the oldest."""
+    def prune(self, changed: list[int]) -> None:
+        """Drop what no test can see any more, and then the oldest; but nothing just `changed`."""
         held = [n for n in self._states if sys.getrefcount(self.things[n]) > 2]
-        self._keep({number: self.things[number] for number in held[-_MOST:]})
+        self._keep({number: self.things[number] for number in [*held[-_MOST:], *changed]})
 
     def updates(self) -> list[tuple[int, Any]]:
         """What the test has changed."""

@@ -52,12 +52,14 @@ def run_snippet(step: Step, room: Room, bridge: Bridge) -> list[Value]:
             result = eval(compile(step.expressions[0], file, "eval"), scope)
             values = _ThroughHandles().parts(result, step.outputs)
     except BaseException as error:
-        failure = error.args[0] if type(error) is NoValue else bridge.failure_of(error)
+        failure = error.args[0] if type(error) is NoValue else bridge.explain(error)
         if failure.cause == "assertion":
             failure = Failure("exception", failure.detail)
         values = [failure] * step.outputs
     finally:
         sys.stdin, sys.stdout, builtins.input = usual
+        if step.files:
+            lay_out(str(room.folder), {name: room.files.get(name, b"") for name in step.files})
     return [bridge.halt] * step.outputs if bridge.halt else values
 
 

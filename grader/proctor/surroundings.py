@@ -11,13 +11,15 @@ from typing import Any
 from grader.sandbox.child import chance
 
 _SEEDERS = {"random": "seed", "numpy.random": "seed", "torch": "manual_seed"}
-_USUAL = {name: getattr(builtins, name) for name in ("input", "print", "open")}
+_PATCHABLE = ("input", "print", "open")
 _seeds: list[tuple[str, str, Any]] = []
 
 
 class Surroundings:
     def __init__(self) -> None:
-        self._stdin, self._environment = sys.stdin, dict(os.environ)
+        self._stdin = sys.stdin
+        self._environment = dict(os.environ)
+        self._usual = {name: getattr(builtins, name) for name in _PATCHABLE}
 
     def environment(self) -> dict[str, str]:
         """What the test has set."""
@@ -39,8 +41,8 @@ class Surroundings:
         return taken
 
     def patches(self) -> dict[str, Any]:
-        now = {name: getattr(builtins, name) for name in _USUAL}
-        patched = {name: now[name] for name, usual in _USUAL.items() if now[name] is not usual}
+        now = {name: getattr(builtins, name) for name in _PATCHABLE}
+        patched = {name: now[name] for name in _PATCHABLE if now[name] is not self._usual[name]}
         if sys.stdin is not self._stdin:
             patched = {"stdin": sys.stdin, "input": now["input"], **patched}
         lent = {name: _by_proxy(one) for name, one in patched.items() if name != "stdin"}

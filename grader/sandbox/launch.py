@@ -22,6 +22,19 @@ from grader.sandbox.interpreter import ForkServer, Interpreter, libraries
 Confinement = Literal["off", "preferred", "required", "or-nobody"]
 # The large files and folders of a course's data, which are not sent: each one's name and path.
 Linked = dict[str, str]
+_NOBODY = 65534
+# A process that waits for its input to end, and then kills another and removes its folder. A
+# thread could not do that while the code is in one long call that keeps Python's global lock.
+_WATCHDOG = """
+import os, sys
+os.read(0, 1)
+import shutil, time
+try:
+    os.kill(int(sys.argv[1]), 9)
+finally:
+    time.sleep(0.2)
+    shutil.rmtree(sys.argv[2], ignore_errors=True)
+"""
 _PRELOADS = {
     "pandas": re.compile(r"pandas|seaborn"),
     "matplotlib.pyplot": re.compile(r"matplotlib|pylab|seaborn|\.(?:plot|hist)\b"),
@@ -41,6 +54,13 @@ class PlainProcess(Interpreter):
     def __init__(self) -> None:
         super().__init__("sandbox.plain")
         self._threads: list[threading.Thread] = []
+        self._watchdog = subprocess.Popen(
+            [sys.executable, "-I", "-S", "-c", _WATCHDOG, str(self.process.pid), self.scratch],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
 
     def connect(self, limits: bytes) -> socket.socket:
         ours, bridge = socket.socketpair()
@@ -75,6 +95,8 @@ class PlainProcess(Interpreter):
 
     def close(self) -> None:
         self.process.kill()
+        with self._watchdog:
+            self._watchdog.kill()
         for thread in self._threads:
             thread.join(1)
         self._clear_up()
@@ -93,24 +115,30 @@ class Sandbox:
         # Whether to give up, with no verdict, on code that is slow.
         self.is_hurried = False
         self._hidden = [os.path.realpath(path) for path in (*hidden, cache_folder())]
-        self._hosts: dict[tuple[str, ...], Host] = {}
+        self._hosts: dict[tuple[tuple[str, ...], str], Host] = {}
         # A server that was started ahead, and has not begun.
         self.spare: ForkServer | None = None
         if self.confined and sys.platform != "linux":
             self.fall_back(Unconfinable("sandbox.unconfinable"))
 
-    def warm(self, modules: tuple[str, ...]) -> Host:
-        """Start loading `modules` now, for a child that is wanted later."""
-        host = self._hosts.get(modules)
-        if host is None or host.process.returncode is not None:
-            if self.confined:
-                host, self.spare = self.spare or ForkServer(), None
-                or_nobody = self.confinement == "or-nobody"
-                host.begin(modules, self.linked, libraries(), self._hidden, or_nobody)
-            else:
-                host = PlainProcess()
-                host.begin(modules, self.linked, os.getpid())
-            self._hosts[modules] = host
+    def warm(self, modules: tuple[str, ...], extension: str = "") -> Host:
+        """Start loading `modules` now, for a child that is wanted later.
+
+        A host has one child at a time. `extension` names a module: see `extensions`.
+        """
+        key = (modules, extension)
+        host = self._hosts.get(key)
+        if host is not None and host.process.returncode is None:
+            return host
+        if self.confined:
+            host = self._hosts[key] = self.spare or ForkServer()
+            self.spare = None
+            # Children that run at the same time must not be able to read each other's files.
+            user = _NOBODY - list(self._hosts).index(key) if self.confinement == "or-nobody" else 0
+            host.begin(modules, extension, self.linked, libraries(), self._hidden, user)
+        else:
+            host = self._hosts[key] = PlainProcess()
+            host.begin(modules, extension, self.linked)
         return host
 
     def fall_back(self, error: Exception) -> None:

@@ -1,5 +1,6 @@
 """What a submission has used, sampled from outside its process."""
 
+import math
 import os
 import sys
 import time
@@ -27,6 +28,10 @@ class Meter:
         self.cpu = self.own = self.trials = 0.0
         self.overtime, self._spent_before = False, 0.0
         self._limits = limits
+        # The `own` time that was used before the last `renew`.
+        self.earlier = 0.0
+        self.peak_bytes = 0
+        self._test_limit = math.inf
         self._pid, self._last_time, self._folder = 0, 0.0, ""
         self._cpu_before: float | None = None
         self._memory_before, self._asked_at = 0, 0.0
@@ -41,6 +46,7 @@ class Meter:
 
     def renew(self) -> None:
         """Give the whole time again."""
+        self.earlier += self.own
         self.cpu = self.own = 0.0
         self._cpu_limit, self._own_limit = self._limits.cpu_seconds, 2 * self._limits.cpu_seconds
         self.overtime = False
@@ -54,7 +60,10 @@ class Meter:
         spent = self.own + self.trials
         return spent > _SLOW_IN_ALL or spent - self._spent_before > _SLOW_AT_ONCE
 
-    def begin_case(self) -> None:
+    def begin_case(self, seconds: float = math.inf) -> None:
+        """Start a case or a test, which may have a limit of its own on `own` time."""
+        # The next sample may count up to a tick that was spent before now.
+        self._test_limit = self.own + seconds + TICK_SECONDS
         if self.overtime:
             grace = self._limits.cpu_seconds * _OVERTIME_SHARE
             self._cpu_limit, self._own_limit = self.cpu + grace, self.own + 2 * grace
@@ -88,14 +97,17 @@ class Meter:
         if self.cpu > self._cpu_limit or self.own > self._own_limit:
             self.overtime = True
             return Failure("timeout" if self.cpu > self._cpu_limit else "asleep")
+        if self.own > self._test_limit:
+            return Failure("slow")
         return self.overflow(with_deleted=True)
 
     def overflow(self, with_deleted: bool = False) -> Failure | None:
         """If it has held too much memory, or its folder holds too much or hides what it holds."""
-        if time.monotonic() - self._asked_at > _TOO_BRIEF_SECONDS and (
-            _peak_memory(self._pid) - self._memory_before > self._limits.memory_mb << 20
-        ):
-            return Failure("memory")
+        if time.monotonic() - self._asked_at > _TOO_BRIEF_SECONDS:
+            used = _peak_memory(self._pid) - self._memory_before
+            self.peak_bytes = max(self.peak_bytes, used)
+            if used > self._limits.memory_mb << 20:
+                return Failure("memory")
         if not self._folder:
             return None
         room = self._limits.disk_mb << 20

@@ -2,35 +2,31 @@
 
 import os
 import shutil
-import threading
-import time
-
-import psutil
 
 from grader.sandbox import links
 from grader.sandbox.child.libraries import preload
 from grader.sandbox.child.runner import serve
 from grader.sandbox.child.streams import Channel
+from grader.sandbox.extensions import load_extension
 
 
-def main(modules: tuple[str, ...], linked: dict[str, str], grader_pid: int) -> None:
-    channel, scratch = Channel(os.dup(0), os.dup(1)), os.getcwd()
-    grader = psutil.Process(grader_pid)
-
-    def end() -> None:
-        shutil.rmtree(scratch, ignore_errors=True)
-        os._exit(0)
-
-    def end_with_grader() -> None:
-        while grader.is_running():
-            time.sleep(0.5)
-        end()
-
-    threading.Thread(target=end_with_grader, daemon=True).start()
+def main(modules: tuple[str, ...], extension_name: str, linked: dict[str, str]) -> None:
+    channel = Channel(os.dup(0), os.dup(1))
+    scratch = os.getcwd()
     preload(modules)
-    links.copy(scratch, linked)
+    extension = load_extension(extension_name)
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)
-    serve(channel, on_ready=lambda: os.dup2(nowhere, 2))
-    end()
+
+    def answer_requests() -> None:
+        links.copy(scratch, linked)
+        on_command = extension.carry_out if extension else None
+        serve(channel, on_ready=lambda: os.dup2(nowhere, 2), on_command=on_command)
+        shutil.rmtree(scratch, ignore_errors=True)
+        os._exit(0)
+
+    if extension:
+        extension.host(scratch, answer_requests)
+    else:
+        answer_requests()

@@ -42,6 +42,7 @@ _SYSTEM_CALLS = """
     mmap munmap mremap mprotect madvise brk futex set_robust_list rseq
     rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack restart_syscall
     clock_gettime clock_getres clock_nanosleep nanosleep gettimeofday time times getrusage
+    alarm setitimer getitimer
     poll ppoll select pselect6 pause sched_yield sched_getaffinity getrandom sysinfo uname
     getpid getppid gettid getuid geteuid getgid getegid exit exit_group
     sendfile copy_file_range flock msync statfs fstatfs fchdir pipe pipe2 eventfd2

@@ -12,6 +12,8 @@ MAX_REPLY_BYTES = 4 << 20
 MAX_BULK_BYTES = 128 << 20
 MAX_THREADS = 64
 MAX_FILES = 10_000
+# Confirming a pass on more inputs may take this many times a level's limit.
+CONFIRMATION_TIME_FACTOR = 10
 AT_THE_END = 0
 # The last two only import the file, if need be or afresh, for the crossings that follow.
 Kind = Literal["call", "plot", "script", "program", "test", "runner"]
@@ -42,6 +44,8 @@ class Setup(Struct, tag=True):
     trials: bool = True
     # What a runner script imports the submission as.
     module: str = ""
+    # Its `__name__` when it is imported for a case or a test.
+    name: str = "submission"
 
 
 class Step(Struct, tag=True):
@@ -75,8 +79,15 @@ class Ready(Struct, tag=True):
     pid: int
 
 
+class Command(Struct, tag=True):
+    """A request for the child's extension, which answers with a `Crossing`."""
+
+    body: bytes
+
+
 class Printed(Struct, tag=True):
     text: str
+    to_stderr: bool = False
 
 
 class Running(Struct, tag=True):
@@ -121,10 +132,12 @@ class Upshot(Struct, array_like=True):
     first: int = 0
     # Warnings, as a class and a text; and log records, as a name, a level and a text.
     said: list[Any] = []
+    # Whether the code still holds data of which the test's copy is no longer kept alike.
+    keeps_data: bool = False
 
 
 Reply = Ready | Printed | Running | Noted | Returned | Crossing
-Instruction = Setup | Step | Crossing
+Instruction = Setup | Step | Crossing | Command
 requests: msgpack.Decoder[Instruction] = msgpack.Decoder(Instruction)
 replies: msgpack.Decoder[Reply] = msgpack.Decoder(Reply)
 crossings = msgpack.Decoder(Crossing)

@@ -3,6 +3,7 @@
 A child pays for every page that it writes to, and Python's caches are spread over hundreds.
 """
 
+import builtins
 import os
 import pickle
 import sys
@@ -51,14 +52,14 @@ def rehearse(modules: tuple[str, ...]) -> None:
     setup = frame(Setup([Source("answer.py", _ANSWER)], {}, Limits(), [], ["answer"]))
     inputs = [pickle.dumps({"a": kind(np.eye(2)), "n": 2}) for kind in (np.array, np.matrix)]
     steps = [frame(Step("call", "", ["answer(a, n)"], ["answer"], 2, i, {}, "")) for i in inputs]
-    usual = sys.stdout, sys.stderr, sys.meta_path[:]
+    usual = sys.stdout, sys.stderr, sys.meta_path[:], builtins.input
     incoming, script = os.pipe()
     os.write(script, b"".join([setup, *steps]) * _ROUNDS)
     os.close(script)
     with open(os.devnull, "wb") as nowhere:
         serve(Channel(incoming, nowhere.fileno()), on_ready=lambda: None)
     os.close(incoming)
-    sys.stdout, sys.stderr, sys.meta_path[:] = usual
+    sys.stdout, sys.stderr, sys.meta_path[:], builtins.input = usual
     del sys.modules["submission"]
 
 

@@ -23,7 +23,7 @@ class Scratch:
         if self.in_memory:
             linux.enter_private_mounts(root)
         else:
-            os.mkdir(self.folder)
+            os.mkdir(self.folder, 0o700)
         if not private_mounts:
             os.chmod(root, 0o711)  # The child will be another user.
 

@@ -20,11 +20,11 @@ from grader.sandbox import UNCONFINABLE, links, linux, policy
 from grader.sandbox.child.libraries import preload
 from grader.sandbox.child.runner import serve
 from grader.sandbox.child.streams import Channel
-from grader.sandbox.protocol import MAX_THREADS, Limits
+from grader.sandbox.extensions import Extension, load_extension
+from grader.sandbox.protocol import CONFIRMATION_TIME_FACTOR, MAX_THREADS, Limits
 from grader.sandbox.rehearsal import rehearse
 from grader.sandbox.scratch import Scratch, mend_opening
 
-_NOBODY = 65534
 # Address space that libraries reserve and never use. OpenBLAS spins for ever if it is refused.
 _RESERVED_MB = 512
 _CHANNEL, _OWN_MAPS = 3, 4
@@ -32,13 +32,15 @@ _CHANNEL, _OWN_MAPS = 3, 4
 
 def main(
     modules: tuple[str, ...],
+    extension_name: str,
     linked: dict[str, str],
     libraries: list[str],
     hidden: list[str],
-    or_nobody: bool,
+    fallback_user: int,
 ) -> None:
+    """Serve until the grader hangs up. Without Landlock, children run as the `fallback_user`."""
     landlocked = policy.HAS_LANDLOCK and policy.HAS_SECCOMP
-    if not landlocked and not (or_nobody and os.geteuid() == 0):
+    if not landlocked and not (fallback_user and os.geteuid() == 0):
         sys.exit(UNCONFINABLE)
     # Before pandas loads: only a process with one thread can enter a namespace.
     scratch = Scratch(os.getcwd(), private_mounts=landlocked)
@@ -47,9 +49,18 @@ def main(
         if not landlocked:  # The child will be a user who cannot reach the course.
             links.copy(scratch.root, linked)
             linked = {name: f"{scratch.root}/{name}" for name in linked}
-        with suppress(ConnectionError):
-            server = Server(scratch, linked, libraries, hidden, landlocked)
-            server.serve(socket.socket(fileno=0), modules)
+        extension = load_extension(extension_name)
+        user = 0 if landlocked else fallback_user
+
+        def serve_children() -> None:
+            with suppress(ConnectionError):
+                server = Server(scratch, linked, libraries, hidden, user, extension)
+                server.serve(socket.socket(fileno=0), modules)
+
+        if extension:
+            extension.host(scratch.folder, serve_children)
+        else:
+            serve_children()
     finally:
         scratch.remove()
     os._exit(0)
@@ -62,12 +73,16 @@ class Server:
         linked: dict[str, str],
         libraries: list[str],
         hidden: list[str],
-        landlocked: bool,
+        user: int,
+        extension: Extension | None,
     ) -> None:
+        """With a `user`, children are kept apart by running as that user, and not by Landlock."""
+        self._user = user
+        self._extension = extension
         self._scratch, self._linked = scratch, linked
         readable = [*libraries, *linked.values()]
         own = scratch.root if scratch.in_memory else scratch.folder
-        self._rules = policy.file_rules(readable, hidden, own) if landlocked else None
+        self._rules = None if user else policy.file_rules(readable, hidden, own)
         self._filter = policy.system_call_filter() if policy.HAS_SECCOMP else None
         self._nowhere = os.open(os.devnull, os.O_RDWR)
         self._pid = os.getpid()
@@ -82,6 +97,7 @@ class Server:
         for served in count():
             if served == 2:  # One file is not worth it.
                 rehearse(modules)
+                self._warm_up_extension()
                 self._size = _address_space()
                 gc.freeze()
             request, descriptors, _flags, _address = socket.recv_fds(control, 1024, 1)
@@ -101,12 +117,23 @@ class Server:
             if word == b"status":
                 control.send(b"%d" % status)
 
+    def _warm_up_extension(self) -> None:
+        if not self._extension:
+            return
+        self._scratch.open(megabytes=1)
+        os.chdir(self._scratch.folder)
+        self._extension.warm_up()
+        os.chdir(self._scratch.root)
+        self._scratch.close()
+
     def _become_child(self, channel: int, limits: Limits) -> NoReturn:
         try:
             self._limit(limits)
             self._confine(channel)
             self._prove_confinement()
-            serve(Channel(_CHANNEL, _CHANNEL), on_ready=lambda: os.dup2(1, 2))
+            on_command = self._extension.carry_out if self._extension else None
+            channel_to_grader = Channel(_CHANNEL, _CHANNEL)
+            serve(channel_to_grader, on_ready=lambda: os.dup2(1, 2), on_command=on_command)
         except BaseException as error:
             os.write(2, f"{error!r}\n".encode())
         finally:
@@ -115,7 +142,8 @@ class Server:
     def _limit(self, limits: Limits) -> None:
         # Backstops: the grader watches memory and time itself, just as it does unconfined.
         _cap(resource.RLIMIT_AS, self._size + ((limits.memory_mb + _RESERVED_MB) << 20))
-        _cap(resource.RLIMIT_CPU, math.ceil(limits.cpu_seconds + limits.statement_seconds) + 3)
+        cpu_seconds = (CONFIRMATION_TIME_FACTOR + 2) * limits.cpu_seconds
+        _cap(resource.RLIMIT_CPU, math.ceil(cpu_seconds + limits.statement_seconds) + 3)
         _cap(resource.RLIMIT_CORE, 1)  # Unlike 0, this also stops a dump that is piped.
         _cap(resource.RLIMIT_FSIZE, limits.disk_mb << 20)
         if self._scratch.in_memory:  # Only a user namespace counts the child's threads apart.
@@ -134,10 +162,10 @@ class Server:
         _cap(resource.RLIMIT_NOFILE, 64)
         if not self._rules:
             for folder in filter(os.path.isdir, (".", "data")):
-                os.chown(folder, _NOBODY, _NOBODY)
+                os.chown(folder, self._user, self._user)
             os.setgroups([])
-            os.setgid(_NOBODY)
-            os.setuid(_NOBODY)
+            os.setgid(self._user)
+            os.setuid(self._user)
             if not self._filter:
                 _cap(resource.RLIMIT_NPROC, 0)
         linux.drop_capabilities()

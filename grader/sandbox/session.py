@@ -1,5 +1,6 @@
 """One submission's conversation with its process, which is replaced if it dies or hangs."""
 
+import math
 import signal
 import socket
 import time
@@ -11,6 +12,7 @@ from grader.sandbox import protocol
 from grader.sandbox.launch import Host, Sandbox
 from grader.sandbox.meter import TICK_SECONDS, Meter
 from grader.sandbox.protocol import (
+    Command,
     Crossing,
     Limits,
     Noted,
@@ -39,16 +41,21 @@ class Dawdling(BaseException):
 
 
 class Session:
-    def __init__(self, sandbox: Sandbox, modules: tuple[str, ...], setup: Setup) -> None:
+    def __init__(
+        self, sandbox: Sandbox, modules: tuple[str, ...], setup: Setup, extension: str = ""
+    ) -> None:
         self._sandbox = sandbox
+        self._extension = extension
         self._modules = modules
         self._child: tuple[Host, socket.socket] | None = None
         self._pid = 0
+        # The causes of the stops that were measured here, and not only claimed by the code.
+        self.limits_passed: set[str] = set()
         self.load(setup)
 
     def load(self, setup: Setup) -> None:
         """Turn to another setup. Only code of one author ever shares a process."""
-        self._setup = setup
+        self.setup = setup
         self._setup_is_sent = False
         self._received = bytearray()
         self._allowance = 0
@@ -57,7 +64,7 @@ class Session:
         self.meter = Meter(setup.limits)
         self.printed = ""
         # What was printed in the last exchange, muted or not.
-        self.heard: list[str] = []
+        self.heard: list[Printed] = []
         self.notes: list[Noted] = []
 
     def mute(self) -> None:
@@ -74,22 +81,30 @@ class Session:
             except Stopped as stop:
                 self.close()
                 if not self._give_up_trials(stop.failure):
+                    self._note_limit(stop.failure)
                     return [stop.failure] * step.outputs
 
-    def begin_test(self) -> None:
-        self.meter.begin_case()
+    def begin_test(self, seconds: float = math.inf) -> None:
+        """Start the child if need be, and give it the allowances for one test."""
+        self.start()
+        self.meter.begin_case(seconds)
         self._allowance = 4 * protocol.MAX_BULK_BYTES
 
-    def converse(self, message: Crossing) -> Crossing | Failure:
-        """With a child that has been asked a step. After a failure, that child is gone."""
+    def converse(self, message: Crossing | Command) -> Crossing | Failure:
+        """Send a message to a child that has started. After a failure, that child is gone."""
         try:
             reply = self._exchange(message)
             if not isinstance(reply, Crossing) or len(reply.body) > protocol.MAX_REPLY_BYTES:
                 raise Stopped(Failure("garbled"))
         except Stopped as stop:
             self.close()
+            self._note_limit(stop.failure)
             return stop.failure
         return reply
+
+    def _note_limit(self, failure: Failure) -> None:
+        if failure.cause in ("timeout", "asleep", "slow", "memory"):
+            self.limits_passed.add(failure.cause)
 
     def close(self) -> None:
         self._setup_is_sent = False
@@ -104,8 +119,8 @@ class Session:
             if self._child and not self._greet(_REUSE_SECONDS):
                 self.close()  # The code that it last ran has left it unfit.
             elif not self._child:
-                host = self._sandbox.warm(self._modules)
-                self._child = host, host.connect(msgspec.msgpack.encode(self._setup.limits))
+                host = self._sandbox.warm(self._modules, self._extension)
+                self._child = host, host.connect(msgspec.msgpack.encode(self.setup.limits))
                 if not self._greet(_START_SECONDS):
                     self._child[1].close()
                     self._child = None
@@ -120,7 +135,7 @@ class Session:
         channel.settimeout(seconds)
         deadline = time.monotonic() + seconds
         with suppress(OSError, Stopped):
-            channel.sendall(protocol.frame(self._setup))
+            channel.sendall(protocol.frame(self.setup))
             while (ready := self._take()) is None and (chunk := channel.recv(1 << 16)):
                 self._received += chunk
                 if time.monotonic() > deadline:
@@ -140,8 +155,9 @@ class Session:
             raise Stopped(Failure("garbled"))
         return values
 
-    def _exchange(self, message: Step | Crossing) -> Returned | Crossing:
-        unsent, crosses = memoryview(protocol.frame(message)), isinstance(message, Crossing)
+    def _exchange(self, message: Step | Crossing | Command) -> Returned | Crossing:
+        unsent = memoryview(protocol.frame(message))
+        crosses = not isinstance(message, Step)
         self.heard.clear()
         self.meter.begin_exchange()
         while True:
@@ -200,15 +216,15 @@ class Session:
 
     def _record(self, reply: Reply) -> None:
         if isinstance(reply, Printed):
-            self.heard.append(reply.text)
+            self.heard.append(reply)
         if isinstance(reply, Running):
             if self._trial and not reply.statement and (failure := self.meter.overflow()):
                 raise Stopped(failure)  # While it is still the trial's doing.
-            self._trial = reply.statement if self._setup.trials else None
+            self._trial = reply.statement if self.setup.trials else None
         elif self._muted:
             return
         elif isinstance(reply, Printed):
-            room = self._setup.limits.output_kb * 1024 - len(self.printed)
+            room = self.setup.limits.output_kb * 1024 - len(self.printed)
             self.printed += reply.text[:room]
         elif isinstance(reply, Noted) and len(self.notes) < _MAX_NOTES and reply not in self.notes:
             self.notes.append(reply)
@@ -219,7 +235,7 @@ class Session:
             return False
         frames = [Frame(*self._trial, "<module>")]
         self._record(Noted("statement", Failure(failure.cause, failure.detail, frames)))
-        self._setup = msgspec.structs.replace(self._setup, trials=False)
+        self.setup = msgspec.structs.replace(self.setup, trials=False)
         return True
 
 

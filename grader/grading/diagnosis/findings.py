@@ -22,7 +22,6 @@ from grader.grading.examiner import Examiner
 from grader.grading.outcomes import Outcome, Sitting
 from grader.grading.result import Finding
 from grader.i18n import joined, phrase, phrase_of
-from grader.sandbox.launch import Sandbox
 from grader.submission.outline import Outline, loose
 from grader.submission.reading import Submission
 from grader.values import Failure
@@ -33,7 +32,7 @@ Rule = Callable[[Suspect], list[Finding]]
 
 
 def diagnose(
-    exam: Exam, submission: Submission, outline: Outline, sitting: Sitting, box: Sandbox
+    exam: Exam, submission: Submission, outline: Outline, sitting: Sitting
 ) -> list[Finding]:
     lines, subjects = Lines(exam.level, submission.main, outline), dict[str, list[Outcome]]()
     for outcome in sitting.outcomes:
@@ -48,7 +47,7 @@ def diagnose(
         # A script's later variables are usually wrong only because a function is.
         if not outcomes[0].case.function and outcomes[0].right and len(failing) > 1:
             continue
-        with closing(Examiner(exam, submission.sources, box, brief, trials=False)) as examiner:
+        with closing(Examiner(exam, submission.sources, brief, trials=False)) as examiner:
             suspect = Suspect(exam, lines, sitting, outcomes, examiner)
             # So is a function that calls a faulty one, and saying so adds nothing.
             follows = any(f"{loose(name)}(" in loose(suspect.text) for name in faulty)
@@ -95,7 +94,7 @@ def hidden_case(suspect: Suspect) -> list[Finding]:
         return []
     message = phrase("hidden-case", name=phrase_of(first.case.name))
     if isinstance(first.actual, Failure) and first.was_stopped:
-        stop = explain(Failure(first.actual.cause, "…"), suspect.exam.limits)
+        stop = explain(first.actual, suspect.exam.limits)
         return [Finding(stop.id, joined([message, stop]))]
     return [Finding.of(joined([message, phrase("hidden-case.advice")]))]
 

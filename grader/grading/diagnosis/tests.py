@@ -1,12 +1,14 @@
 """What to say of the tests that failed. A hidden one gives only its name."""
 
+import re
+
 from grader.author import Limits
 from grader.grading.diagnosis.failures import explain
 from grader.grading.diagnosis.lines import Lines
 from grader.grading.diagnosis.unwritten import unfilled
 from grader.grading.outcomes import Outcome
 from grader.grading.result import Finding
-from grader.i18n import phrase
+from grader.i18n import Phrase, joined, phrase
 from grader.submission.outline import Outline
 from grader.values import Failure
 
@@ -26,13 +28,28 @@ def failed_tests(
         return [unfilled(name, (outline.regions or [outline.whole])[0].first)]
     public = sorted((o for o in failed if not o.case.hidden), key=lambda o: o.cause == "skipped")
     if not public:
-        return [Finding.of(phrase("hidden-case.test", name=failed[0].case.name))]
+        return [_of_a_hidden_one(failed[0], limits)]
     found: dict[object, Finding] = {}
     for outcome in public:
         finding = _of_one(outcome, lines, limits)
         if outcome.cause != "skipped" or not found:
             found.setdefault((finding.id, finding.line), finding)
     return list(found.values())[:_MOST]
+
+
+def _of_a_hidden_one(outcome: Outcome, limits: Limits) -> Finding:
+    message = phrase("hidden-case.test", name=outcome.case.name)
+    if not isinstance(outcome.actual, Failure) or not outcome.was_stopped:
+        return Finding.of(message)
+    stop = _stop(outcome.actual, outcome.case.name, limits)
+    return Finding(stop.id, joined([message, stop]))
+
+
+def _stop(failure: Failure, name: str, limits: Limits, line: str = "") -> Phrase:
+    """A timeout has a number as its detail if the limit was the test's own."""
+    if failure.cause == "timeout" and re.fullmatch(r"[\d.]{1,9}", failure.detail):
+        return phrase("timeout.test", name=name, seconds=failure.detail)
+    return explain(failure, limits, line=line)
 
 
 def _of_one(outcome: Outcome, lines: Lines, limits: Limits) -> Finding:
@@ -49,4 +66,4 @@ def _of_one(outcome: Outcome, lines: Lines, limits: Limits) -> Finding:
         return Finding.of(phrase("wrong-signature.in-test", name=name, detail=failure.detail[:300]))
     line = lines.of(failure)
     text = lines.outline.lines[line - 1] if line and failure.frames[-1].line == line else ""
-    return Finding.of(explain(failure, limits, line=text), line)
+    return Finding.of(_stop(failure, name, limits, text), line)

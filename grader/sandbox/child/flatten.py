@@ -16,7 +16,7 @@ from grader.values import Failure
 Flat = Any
 _MAX_DEPTH = 60
 _SHORT = 200
-_SEQUENCES = {"list", "tuple", "set", "frozenset", "deque", "dict_keys", "dict_items", "Size"}
+_SEQUENCES = {"list", "tuple", "set", "frozenset", "dict_keys", "dict_items", "Size"}
 _MAPPINGS = {"dict", "OrderedDict", "Counter", "defaultdict", "mappingproxy"}
 _HOMES = {"builtins", "collections", "datetime", "decimal", "fractions", "pathlib"}
 _HOMES |= {"numpy", "pandas", "scipy", "torch"}
@@ -56,7 +56,9 @@ class Flattener:
             return ["str", self._size(thing.encode(errors="surrogatepass"))]
         if id(thing) in self._numbers:
             return ["same", self._numbers[id(thing)]]
-        flat = self._contents(thing)
+        return self._numbered(thing, self._contents(thing))
+
+    def _numbered(self, thing: Any, flat: Flat) -> Flat:
         self._numbers[id(thing)] = number = self._first + len(self.written)
         self.written[number] = thing
         return flat
@@ -81,6 +83,9 @@ class Flattener:
         self._depth += 1
         home, name = str(type(thing).__module__).partition(".")[0], type(thing).__name__
         copy = home in _HOMES and (self._standard(thing, name) or self._numeric(thing, home))
+        if not copy and _is_a_plain_named_tuple(thing):
+            handle = self._numbered(thing, self._refer(thing, self))
+            copy = ["record", handle, list(thing._fields), self._each(thing)]
         flat = copy or self._refer(thing, self)
         self._depth = depth
         return flat
@@ -96,9 +101,11 @@ class Flattener:
         if name in _SEQUENCES:
             return [name, self._each(thing)]
         if name in _MAPPINGS:
-            factory = getattr(getattr(thing, "default_factory", None), "__name__", "")
-            return [name, self._each(thing), self._each(thing.values()), factory]
+            factory = getattr(thing, "default_factory", None)
+            return [name, self._each(thing), self._each(thing.values()), self.flat(factory)]
         match name:
+            case "deque":
+                return [name, self._each(thing), thing.maxlen]
             case "bytes" | "bytearray":
                 return [name, self._size(thing)]
             case "complex":
@@ -171,6 +178,17 @@ class Flattener:
         kind = str(thing.dtype).removeprefix("torch.")
         block = self._block(tensor_numbers(thing))
         return ["Tensor", block, kind, thing.requires_grad, grad, thing.is_leaf]
+
+
+def _is_a_plain_named_tuple(thing: Any) -> bool:
+    """Whether it is a named tuple that has no operators of its own."""
+    kind = type(thing)
+    if not issubclass(kind, tuple) or not hasattr(kind, "_fields"):
+        return False
+    own_classes = kind.__mro__[: kind.__mro__.index(tuple)]
+    members = [member for base in own_classes for member in vars(base).items()]
+    special = {name for name, value in members if name.startswith("__") and callable(value)}
+    return special <= {"__new__", "__repr__", "__str__", "__getnewargs__", "__replace__"}
 
 
 def tensor_numbers(tensor: Any) -> Any:

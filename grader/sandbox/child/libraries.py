@@ -36,7 +36,7 @@ def preload(modules: tuple[str, ...]) -> None:
     np.linalg.solve(np.eye(2) @ np.eye(2), np.ones(2))
     sys.meta_path.insert(2, SeedingFinder())
     for module in modules:
-        with suppress(ImportError):  # The student's own import will show it, if it is needed.
+        with suppress(Exception):  # The student's own import will show it, if it is needed.
             import_module(module)
     if "matplotlib.pyplot" in sys.modules:
         from grader.sandbox.child import figures

@@ -66,9 +66,24 @@ class Modules:
         return vars(module)
 
     def imported(self) -> Scope:
-        scope = self.fresh("submission")
-        self._import(self.main, scope, self._setup.functions)
+        scope = self.fresh(self._setup.name)
+        self.import_into(scope)
         return scope
+
+    def import_into(self, scope: Scope) -> None:
+        self._import(self.main, scope, self._setup.functions)
+
+    def own_names(self, scope: Scope) -> list[str]:
+        """The names in the module's `scope`, less those that it has only imported."""
+        nodes = [node for statement in self.parsed(self.main) for node in ast.walk(statement.node)]
+        homes = [sys.modules.get(n.module or "") for n in nodes if isinstance(n, ast.ImportFrom)]
+
+        def is_own(name: str, thing: Any) -> bool:
+            if isinstance(thing, ModuleType):
+                return False
+            return not any(getattr(home, name, self) is thing for home in homes)
+
+        return [name for name, thing in scope.items() if is_own(name, thing)]
 
     def _run_sibling(self, file: str, module: ModuleType) -> None:
         others = (s.node for f, parsed in self._statements.items() if f != file for s in parsed)

@@ -1,13 +1,13 @@
 """Do what the proctor asks: call, read and compare the student's objects on a test's behalf."""
 
 import collections
+import dataclasses
 import io
 import os
 import pickle
 import sys
 from _thread import RLock  # Not threading, whose fork handler would run in every child.
 from collections.abc import Callable, Mapping, Set
-from contextlib import suppress
 from importlib import import_module
 from pathlib import Path, PurePath
 from types import ModuleType
@@ -19,8 +19,9 @@ from msgspec import msgpack
 from grader.sandbox.child import chance
 from grader.sandbox.child.failures import NoValue, printable
 from grader.sandbox.child.flatten import Flat, Flattener, Tangled
+from grader.sandbox.child.liars import equals_everything, is_liar
 from grader.sandbox.child.modules import Modules, Scope
-from grader.sandbox.child.shared import contents_of, is_changeable, put_back, state
+from grader.sandbox.child.shared import contents_of, is_any_held, is_changeable, put_back, state
 from grader.sandbox.child.streams import Channel, Screen
 from grader.sandbox.child.surrounded import Surrounded
 from grader.sandbox.protocol import MAX_REPLY_BYTES, Crossing, Upshot
@@ -39,12 +40,10 @@ _current: "Remote"
 
 
 class Preamble(NamedTuple):
-    """What goes before a request. In a new process, `named` has the handles to make again."""
+    """What goes before a request."""
 
-    reseed: bool
+    begins_a_test: bool
     seeds: list[tuple[str, str, Any]]
-    named: dict[int, str]
-    first_number: int
     # Files that the test names, each with its contents if it has any.
     files: dict[str, bytes | None]
     environment: dict[str, str]
@@ -61,6 +60,9 @@ class Remote:
         self._numbers: dict[int, int] = {}
         self._next = self._written = 0
         self.shared: dict[int, Any] = {}
+        self._keeps_data = False
+        # The last objects that this test was given.
+        self.handed_over = collections.deque[Any](maxlen=50)
         self._lock = RLock()
 
     def answer(self, request: Crossing) -> Crossing:
@@ -83,6 +85,7 @@ class Remote:
                 halts = failure.cause in _HALTS
                 upshot = Upshot("halted" if halts else "raised", None if halts else error)
                 upshot.failure = failure
+                _forget_frames(error)
         upshot.said, now = around.said, [(n, self.shared[n]) for n in before if n in self.shared]
         upshot.changed = [
             (n, contents_of(thing)) for n, thing in now if state(thing)[0] != before[n][0]
@@ -92,14 +95,11 @@ class Remote:
 
     def _prepare(self, preamble: Preamble) -> None:
         self._screen.renew(_OUTPUT_BYTES)
-        self.shared = {number: self.shared[number] for number in preamble.shared}
-        self._next = max(self._next, preamble.first_number)
-        for number, name in preamble.named.items():
-            with suppress(NoValue):
-                self.objects[number] = thing = self.modules.look_up(self.scope, name)
-                self._numbers[id(thing)] = number
-        if preamble.reseed:
+        dropped = [self.shared.pop(number) for number in self.shared.keys() - preamble.shared]
+        self._keeps_data = self._keeps_data or is_any_held(dropped)
+        if preamble.begins_a_test:
             chance.reseed()
+            self.handed_over.clear()
         for module, function, seed in preamble.seeds:
             getattr(import_module(module), function)(seed)
         for name, content in preamble.files.items():
@@ -141,7 +141,9 @@ class Remote:
         files = [(name, writer.flat(content)) for name, content in upshot.files]
         said = list(map(writer.flat, upshot.said))
         body = msgpack.encode(
-            Upshot(upshot.kind, value, changed, files, upshot.failure, first, said)
+            Upshot(
+                upshot.kind, value, changed, files, upshot.failure, first, said, self._keeps_data
+            )
         )
         self._written += len(writer.written)
         self.shared |= {n: thing for n, thing in writer.written.items() if is_changeable(thing)}
@@ -160,6 +162,7 @@ class Remote:
         if (number := self._numbers.get(id(thing))) is None:
             number = self._numbers[id(thing)] = self._next = self._next + 1
             self.objects[number] = thing
+        self.handed_over.append(thing)
         if issubclass(kind, type) and issubclass(thing, BaseException):
             bases = [base for base in thing.__bases__ if issubclass(base, BaseException)]
             return ["error-type", number, thing.__module__, thing.__name__, writer.flat(bases)]
@@ -170,6 +173,13 @@ class Remote:
         has = has if issubclass(kind, type) else [n for n in has if _is_its_own(kind, n)]
         path = str(thing) if issubclass(kind, PurePath) else ""
         return ["handle", number, printable(kind.__name__), has, path]
+
+
+def _forget_frames(error: BaseException) -> None:
+    """Let go of the call's arguments, which would otherwise seem to be kept by the code."""
+    for link in (error, error.__cause__, error.__context__):
+        if link is not None:
+            link.__traceback__ = None
 
 
 def _is_its_own(kind: type, method: int) -> bool:
@@ -207,14 +217,39 @@ class Borrowed:
     def __exit__(self, *error: Any) -> Any:
         return _current.ask(self._loan, "exit", (*error[:2], None), {})
 
+    def __deepcopy__(self, memo: object) -> Any:
+        return _current.ask(self._loan, "deepcopy", (), {})
+
+    def __format__(self, specification: str) -> Any:
+        return format(str(self), specification)
+
 
 def _asking(action: str) -> Callable[..., Any]:
     return lambda self, /, *args, **kwargs: _current.ask(self._loan, action, args, kwargs)
 
 
-LENT_ACTIONS = "call len iter next contains getitem setitem enter bool str".split()  # noqa: SIM905
-for _action in LENT_ACTIONS:
+LENT_BUILTINS = ["len", "iter", "next", "reversed", "bool", "str", "repr", "hash", "abs"]
+LENT_OPERATORS = [
+    "contains", "getitem", "setitem", "delitem", "eq", "ne", "lt", "le", "gt", "ge",
+    "add", "sub", "mul", "truediv", "neg",
+]  # fmt: skip
+LENT_DATACLASS_FUNCTIONS = ["replace", "asdict", "astuple"]
+for _action in ["call", "enter", "copy", *LENT_BUILTINS, *LENT_OPERATORS]:
     setattr(Borrowed, f"__{_action}__", _asking(_action))
+
+
+def extend_dataclasses() -> None:
+    """Let the functions of `dataclasses` work on an object that a test has lent."""
+
+    def extended(name: str, usual: Callable[..., Any]) -> Callable[..., Any]:
+        def function(thing: Any, /, **options: Any) -> Any:
+            chosen = _asking(name) if type(thing) is Borrowed else usual
+            return chosen(thing, **options)
+
+        return function
+
+    for name in LENT_DATACLASS_FUNCTIONS:
+        setattr(dataclasses, name, extended(name, getattr(dataclasses, name)))
 
 
 # The proctor's pickles call the rest.
@@ -272,13 +307,15 @@ def leave(manager: Any, error: BaseException | None) -> Any:
 
 
 def own_names() -> list[str]:
-    """For `import *`: not what the file has only imported."""
+    return [name for name in _current.modules.own_names(_current.scope) if name[0] != "_"]
 
-    def is_own(thing: Any) -> bool:
-        home = getattr(thing, "__module__", None) if callable(thing) else "submission"
-        return not isinstance(thing, ModuleType) and home == "submission"
 
-    return [name for name, thing in _current.scope.items() if name[0] != "_" and is_own(thing)]
+def has_a_liar() -> bool:
+    return any(map(is_liar, list(_current.handed_over)))
+
+
+def has_one_that_equals_everything() -> bool:
+    return any(map(equals_everything, list(_current.handed_over)))
 
 
 def origin(name: str) -> str:

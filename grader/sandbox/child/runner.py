@@ -13,12 +13,16 @@ from grader.sandbox.child.failures import own_frames
 from grader.sandbox.child.modules import Modules, Scope
 from grader.sandbox.child.remote import Remote
 from grader.sandbox.child.scripts import Script
-from grader.sandbox.child.streams import Channel, Screen, type_in
-from grader.sandbox.protocol import Crossing, Noted, Ready, Returned, Setup, Step
+from grader.sandbox.child.streams import Channel, ErrorScreen, Screen, type_in
+from grader.sandbox.protocol import Command, Crossing, Noted, Ready, Returned, Setup, Step
 from grader.values import Failure, Printout, Value
 
 
-def serve(channel: Channel, on_ready: Callable[[], object]) -> None:
+def serve(
+    channel: Channel,
+    on_ready: Callable[[], object],
+    on_command: Callable[[bytes, "Runner", Channel], bytes] | None = None,
+) -> None:
     """Answer until the grader hangs up."""
     folder = os.getcwd()
     runner = None
@@ -34,6 +38,8 @@ def serve(channel: Channel, on_ready: Callable[[], object]) -> None:
             channel.send(runner.remote.answer(request))
         elif runner and isinstance(request, Step):
             channel.send(Returned(runner.answer(request)))
+        elif runner and on_command and isinstance(request, Command):
+            channel.send(Crossing(on_command(request.body, runner, channel)))
 
 
 def lay_out(folder: str, files: dict[str, bytes]) -> None:
@@ -51,9 +57,9 @@ def lay_out(folder: str, files: dict[str, bytes]) -> None:
 
 class Runner:
     def __init__(self, setup: Setup, channel: Channel, folder: str) -> None:
-        self._setup = setup
+        self.setup = setup
         self._channel = channel
-        self._folder = folder
+        self.folder = folder
         self._laid_out = os.listdir(folder)
         self._screen = Screen(setup.limits.output_kb * 1024, channel.send)
         self._module: Scope | None = None
@@ -62,7 +68,8 @@ class Runner:
         self.modules = Modules(setup, channel.send)
         self.remote = Remote(self.modules, channel, self._screen)
         self._obstacle = self.modules.vet()
-        sys.stdout = sys.stderr = sys.__stdout__ = self._screen.stream()  # type: ignore[misc]
+        sys.stdout = sys.__stdout__ = self._screen.stream()  # type: ignore[misc]
+        sys.stderr = ErrorScreen(self._screen).stream()
         # Before the path finder, so that a student's own `utils.py` wins, as it does at home.
         sys.meta_path.insert(2, self.modules.finder)
         libraries.on_array_as_number = self._note_array_as_number
@@ -73,7 +80,7 @@ class Runner:
         try:
             self._prepare(step)
             if step.kind == "script":
-                values, module = Script(self.modules, self._setup, step).run()
+                values, module = Script(self.modules, self.setup, step).run()
                 self._module = self._module or module
                 return values
             if step.kind in ("test", "runner"):
@@ -93,17 +100,17 @@ class Runner:
         runs_whole_file = step.kind in ("script", "program")
         stale = self._files_were_replaced or (runs_whole_file and not self._files_are_fresh)
         if step.files or stale:
-            lay_out(self._folder, self._setup.files | step.files)
+            lay_out(self.folder, self.setup.files | step.files)
         for name in filter(os.path.lexists, step.writes):
             os.unlink(name)
         if runs_whole_file:
-            libraries.redirect_reading(self._folder, [*self._setup.files, *self._laid_out])
+            libraries.redirect_reading(self.folder, [*self.setup.files, *self._laid_out])
         self._files_are_fresh = False
         self._files_were_replaced = bool(step.files)
 
     def _program(self, runner: str) -> Value:
         """Stops at the first error, as Python would. A `runner` script runs in the file's place."""
-        usual, screen = sys.stdout, Screen(self._setup.limits.output_kb * 1024)
+        usual, screen = sys.stdout, Screen(self.setup.limits.output_kb * 1024)
         sys.stdout, scope = screen.stream(), self.modules.fresh("__main__")
         try:
             exec(runner, scope)

@@ -49,6 +49,20 @@ def state(thing: Any) -> tuple[object, object]:
     return zlib.crc32(pickle.dumps([labels, [(str(c.dtype), c.tolist()) for c in columns]])), None
 
 
+def is_any_held(things: list[Any]) -> bool:
+    """Empty the list, and say whether anything else still refers to one of its items.
+
+    Some items are parts of others, so each is looked at again when those have been let go.
+    """
+    while things:
+        count = len(things)
+        # A lone item is referred to by the list, and by the argument of `getrefcount`.
+        things[:] = [things[n] for n in range(count) if sys.getrefcount(things[n]) > 2]
+        if len(things) == count:
+            return True
+    return False
+
+
 def contents_of(thing: Any) -> Any:
     """A twin that is not itself shared, for `put_back`."""
     if hasattr(type(thing), "bit_generator"):

@@ -40,12 +40,16 @@ class Screen(io.RawIOBase):
         self._room = room
         self._send = send
         self._eager_lines = _EAGER_LINES
+        self._holds_stderr = False
 
     def writable(self) -> bool:
         return True
 
-    def write(self, data: bytes) -> int:  # type: ignore[override]
+    def write(self, data: bytes, to_stderr: bool = False) -> int:  # type: ignore[override]
         if self._room > 0:
+            if to_stderr != self._holds_stderr:
+                self.deliver()
+                self._holds_stderr = to_stderr
             self.kept += data[: self._room]
             self._room -= len(data)
             if self._room <= 0 or (self._eager_lines > 0 and self.kept.endswith(b"\n")):
@@ -61,11 +65,24 @@ class Screen(io.RawIOBase):
 
     def deliver(self) -> None:
         if self.kept and self._send:
-            self._send(Printed(self.kept.decode(errors="replace")))
+            self._send(Printed(self.kept.decode(errors="replace"), self._holds_stderr))
             self.kept.clear()
 
     def stream(self) -> io.TextIOWrapper:
         return io.TextIOWrapper(self, "utf-8", "replace", "\n", write_through=True)
+
+
+class ErrorScreen(Screen):
+    """Standard error. It shares the room of standard output, and the order of the two is kept."""
+
+    name = "<stderr>"
+
+    def __init__(self, stdout: Screen) -> None:
+        super().__init__(room=0)
+        self._stdout = stdout
+
+    def write(self, data: bytes, to_stderr: bool = True) -> int:  # type: ignore[override]
+        return self._stdout.write(data, to_stderr)
 
 
 def type_in(text: str) -> None:

@@ -1,0 +1,107 @@
+"""Give each file hidden cases of its own, and know how hard their outputs are to guess."""
+
+import random
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from itertools import count, islice
+from typing import NamedTuple
+
+from msgspec import msgpack
+
+from grader.author import Case
+from grader.course.draws import Draws, derived_seed
+from grader.errors import GraderError
+from grader.proctor import guessing
+from grader.values import Value
+
+# A draw on which the course's own code fails is passed over, but not for ever.
+_TRIES = 10
+_LOOSE_TOLERANCE = 1e-6
+
+
+class Reference(NamedTuple):
+    """What the first solution returns: on a case alone, and on cases asked one after another."""
+
+    outputs: Callable[[Case], list[Value]]
+    outputs_in_turn: Callable[[list[Case]], list[list[Value]]]
+    # Raises unless every solution gives something to compare with.
+    require_usable: Callable[[Case], None]
+
+
+class HiddenCases:
+    def __init__(self, draws: Draws, seed: int, reference: Reference) -> None:
+        self._draws = draws
+        self._seed = seed
+        self._reference = reference
+        self._bits: dict[tuple[str, str], float] = {}
+
+    def draw(self, seed: int, subject: str | None = None) -> list[Case]:
+        """Draw cases that the solutions can answer: those of one `subject`, if it is given."""
+        for attempt in range(_TRIES):
+            with suppress(GraderError):
+                cases = self._draws.draw(derived_seed(seed, attempt))
+                cases = [case for case in cases if subject in (None, case.subject)]
+                for case in cases:
+                    self._reference.require_usable(case)
+                return cases
+        return [case for case in self._draws.first if subject in (None, case.subject)]
+
+    @cached_property
+    def repeatable(self) -> set[str]:
+        """The subjects whose cases give the same outputs when asked twice over, in any order."""
+        first = self._draws.first
+        turns = [*first, *reversed(first), *random.Random(0).sample(first, len(first))]
+        answers = self._reference.outputs_in_turn(turns)
+        changing = {
+            case.subject
+            for case, outputs in zip(turns, answers, strict=True)
+            if msgpack.encode(outputs) != msgpack.encode(self._reference.outputs(case))
+        }
+        return {case.subject for case in first} - changing
+
+    @property
+    def are_all_repeatable(self) -> bool:
+        return all(case.subject in self.repeatable for case in self._draws.first)
+
+    @cached_property
+    def fixed(self) -> list[Case]:
+        """The cases that are the same in every draw."""
+        others = [self._sample(number, subject=None) for number in range(3)]
+        return [case for case in self._draws.first if all(case in other for other in others)]
+
+    def _sample(self, number: int, subject: str | None) -> list[Case]:
+        return self.draw(derived_seed(self._seed, "sample", number), subject)
+
+    def bits(self, subject: str, output: str) -> float:
+        """How hard it is to guess one output of one of the subject's cases."""
+        if (subject, output) not in self._bits:
+            self._bits[subject, output] = self._estimate(subject, output)
+        return self._bits[subject, output]
+
+    def _estimate(self, subject: str, output: str) -> float:
+        def has_it(case: Case) -> bool:
+            return case.subject == subject and output in case.outputs
+
+        cases = list(filter(has_it, self._draws.first))
+        if not cases or subject not in self.repeatable:
+            return guessing.ENOUGH_BITS
+        draws = (self._sample(number, subject) for number in count())
+        for size in (guessing.FIRST_SAMPLE, guessing.FULL_SAMPLE):
+            for draw in islice(draws, 0 if all(case in self.fixed for case in cases) else size):
+                cases += [case for case in filter(has_it, draw) if case not in cases]
+                if len(cases) >= size:
+                    break
+            values = [self._output(case, output) for case in cases]
+            keys = list(map(msgpack.encode, values))
+            if len(set(keys)) == len(keys):
+                break
+        sizes = map(guessing.size_in_bits, values, map(_is_loose, cases))
+        return guessing.bits_of_each(keys, min(sizes))
+
+    def _output(self, case: Case, output: str) -> Value:
+        return self._reference.outputs(case)[list(case.outputs).index(output)]
+
+
+def _is_loose(case: Case) -> bool:
+    return max(case.rtol, case.atol) > _LOOSE_TOLERANCE

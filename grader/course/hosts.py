@@ -1,0 +1,77 @@
+"""Start the processes in which a level's tests run, each with the libraries and limits it needs."""
+
+import math
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from grader.course.suites import Proof, Suite
+from grader.proctor.processes import INSIDE, ProxyHost, TestHost
+from grader.proctor.runs import SuiteRun
+from grader.sandbox.launch import Sandbox
+from grader.sandbox.protocol import Limits, Setup
+from grader.sandbox.session import Session
+
+# The tests' own temporary files.
+_EXTRA_DISK_MB = 256
+
+
+def with_room_for_tests(limits: Limits, proofs: Iterable[Proof]) -> Limits:
+    """Add to a level's limits what its tests' own code needs."""
+    proofs = list(proofs)
+    seconds = limits.cpu_seconds + max((proof.extra_seconds for proof in proofs), default=0)
+    megabytes = limits.memory_mb + max((proof.extra_megabytes for proof in proofs), default=0)
+    return replace(
+        limits,
+        cpu_seconds=seconds,
+        memory_mb=megabytes,
+        disk_mb=limits.disk_mb + _EXTRA_DISK_MB,
+        statement_seconds=seconds,
+    )
+
+
+class AnswerHosts:
+    """The processes for one answer, none of which starts before it is needed.
+
+    `session` has the answer. `outside` runs tests on its proxy. `inside` runs plain pytest in a new
+    process, on the same fork server as `session`: so `session` must be closed first.
+    """
+
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        setup: Setup,
+        answer_libraries: tuple[str, ...],
+        test_libraries: tuple[str, ...],
+        test_limits: Limits,
+    ) -> None:
+        extension = INSIDE if "pytest" in test_libraries else ""
+        self._test_limits = test_limits
+        self.session = Session(sandbox, answer_libraries, setup, extension)
+        self.outside = ProxyHost(sandbox, test_libraries, test_limits)
+        self.inside = TestHost(sandbox, answer_libraries, INSIDE)
+        if extension:  # The two fork servers load side by side.
+            self.inside.warm()
+            self.outside.warm()
+
+    def plain_pytest(
+        self, suite: Suite, precedents: list[str] | None, with_held_back_data: bool
+    ) -> SuiteRun:
+        self.outside.close()
+        self.session.close()
+        files = self.session.setup.files | suite.files_inside(with_held_back_data)
+        size_mb = math.ceil(sum(map(len, files.values())) / (1 << 20))
+        limits = replace(self._test_limits, disk_mb=self._test_limits.disk_mb + 2 * size_mb)
+        self.inside.load(replace(self.session.setup, files=files, limits=limits))
+        return SuiteRun(self.inside, suite.order(precedents))
+
+    @property
+    def limits_passed(self) -> set[str]:
+        """The causes of the stops that the grader measured, while it asked cases."""
+        passed = self.session.limits_passed | self.outside.limits_passed
+        return {"timeout" if cause == "slow" else cause for cause in passed}
+
+    def close(self) -> None:
+        self.inside.close()
+        self.outside.close()
+        self.session.close()

@@ -1,0 +1,28 @@
+"""Modules that give a child more to do than answer cases, such as running pytest."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Protocol, cast
+
+from grader.sandbox.child.runner import Runner
+from grader.sandbox.child.streams import Channel
+
+
+class Extension(Protocol):
+    """The functions that such a module has.
+
+    It is imported before any child is confined, since a child cannot read the grader's files.
+    """
+
+    def host(self, folder: str, serve: Callable[[], None]) -> None:
+        """Prepare what all children share, then call `serve`. They will work in `folder`."""
+
+    def warm_up(self) -> None:
+        """Do once, in the working folder, what each child would do for the first time."""
+
+    def carry_out(self, command: bytes, runner: Runner, channel: Channel) -> bytes:
+        """Do what a `Command` says, and return the body of the reply."""
+
+
+def load_extension(name: str) -> Extension | None:
+    return cast(Extension, import_module(name)) if name else None
