@@ -77,7 +77,7 @@ def _public_tests(exam: Exam) -> Proof:
     tests = [test for test in proof.tests if not test.uses_reference]
     if not tests and not exam.declaration.public:
         raise GraderError("release.nothing-public", path=exam.level.folder)
-    return replace(proof, tests=tests, skipped=[])
+    return replace(proof, tests=tests, skipped=[], compiled={})
 
 
 def _require_no_trace(exam: Exam, files: dict[str, bytes], course: Course) -> None:

@@ -64,6 +64,7 @@ class _Prover:
         has_data = bool(self._suite.held_back_data)
         run = self._hosts.plain_pytest(self._suite, None, with_held_back_data=has_data)
         collected = self._require_loaded(run.collect())
+        proof.compiled = collected.compiled
         tests = [replace(test) for test in earlier.tests] if earlier else _described(collected)
         with_data = self._run_inside(run, tests)
         without_data = with_data

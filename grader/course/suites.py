@@ -51,6 +51,8 @@ class Proof(Struct):
     # What the tests' own code may use, over the level's limits.
     extra_seconds: int = 0
     extra_megabytes: int = 0
+    # The test files' bytecode, for this Python alone.
+    compiled: dict[str, bytes] = {}
 
 
 class Suite:
@@ -122,6 +124,7 @@ class Suite:
             reference=reference,
             private_files=self.private_files,
             linked=list(self._data.linked),
+            compiled=None if precedents is None else self.proof.compiled,
         )
 
     def snippet_order(self, step: Step, precedents: list[str] | None) -> RunSnippet:

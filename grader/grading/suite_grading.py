@@ -45,6 +45,8 @@ class SuiteGrading:
         # Each test that was run again, with its seed; and those that then failed.
         self._repeats: list[tuple[ProvenTest, str]] = []
         self._failed_a_repeat: set[str] = set()
+        # The failures that may be the fault of this file's own draws.
+        self._maybe_unfair: set[str] = set()
         # Why the answer cannot be imported, if it cannot.
         self._obstacle: Failure | None = None
 
@@ -52,8 +54,18 @@ class SuiteGrading:
         run = self._proxy_run(self._hosts)
         self._obstacle = self._hosts.outside.relay.begin()
         self._outside = run.run_all(self._on_the_proxy, self._seeds)
-        if self._seed != self._exam.seed:
+        if self._seed != self._exam.seed and not self._obstacle:
+            self._note_unproven_failures(run)
             self._confirm(run)
+
+    def _note_unproven_failures(self, run: SuiteRun) -> None:
+        """A failure on a new draw is fair if the answer also fails the draw that was proven."""
+        proven_seeds = seeds_for(self._tests, self._exam.seed)
+        for test in self._tests:
+            if test.passes_outside and test.uses_random and self._outside[test.id].failure:
+                was_stopped = self._outside[test.id].stop
+                if was_stopped or not run.run(test, proven_seeds[test.id]).failure:
+                    self._maybe_unfair.add(test.id)
 
     def _proxy_run(self, hosts: AnswerHosts) -> SuiteRun:
         uses_reference = any(test.uses_reference for test in self._tests)
@@ -77,22 +89,17 @@ class SuiteGrading:
                 self._outside[id] = found
                 self._seeds[id] = seed
                 self._failed_a_repeat.add(id)
+                self._maybe_unfair.add(id)
             return not found.failure
 
         confirm(passed, len(passed) == len(judged), ask_again, Random(self._seed))
 
     def excuse_unfair_failures(self) -> None:
         """Where the solution also fails on this file's own draws, use the draw that it passes."""
-        doubtful = {
-            test.id
-            for test in self._tests
-            if test.passes_outside and self._outside[test.id].failure
-            if test.id in self._failed_a_repeat or test.uses_random
-        }
-        if not doubtful or self._seed == self._exam.seed or self._obstacle:
+        if not self._maybe_unfair:
             return
         self._hosts.close()
-        unfair = doubtful & self._failed_by_the_solution()
+        unfair = self._maybe_unfair & self._failed_by_the_solution()
         if not unfair:
             return
         proven_seeds = seeds_for(self._tests, self._exam.seed)
@@ -211,4 +218,4 @@ def _is_unusual(found: RunResult, test: ProvenTest) -> bool:
     use = found.result.use
     if use is None or test.objects is None:
         return False
-    return use.objects > test.objects or not set(use.doubts) <= set(test.doubts)
+    return use.objects > test.objects or bool(set(use.doubts) - {*test.doubts, "refusal"})

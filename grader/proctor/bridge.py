@@ -53,7 +53,7 @@ class Bridge:
         self._room = room
         self.learning = precedents is None
         self.precedents = set(precedents or ())
-        self.surroundings = Surroundings()
+        self.surroundings = Surroundings(str(room.folder))
         self.log = CallLog(measures_results=self.learning)
         # While test files load, a name that is missing costs only the tests that use it.
         self.loading = False
@@ -117,12 +117,15 @@ class Bridge:
     def attribute(self, owner: Handle | None, name: str) -> Any:
         """With no `owner`, of the module."""
         action = f".{name}" if owner is not None else f"import {name}"
-        if not self.learning and not self.allows(action):
-            is_public = owner is not None and not name.startswith(("_", "pytest"))
+        is_by_a_test = sys._getframe(2).f_code.co_filename.startswith(str(self._room.folder))
+        is_public = not name.startswith(("_", "pytest"))
+        if not self.learning and action not in self.precedents:
+            if is_by_a_test or is_public:  # pytest itself looks for marks on every object.
+                self.log.doubt("refusal")
             for data in owner._plain() if owner is not None and is_public else ():
                 return getattr(data, name)
             raise AttributeError(f"a {type(owner).__name__} came where the test expects `.{name}`")
-        if sys._getframe(2).f_code.co_filename.startswith(str(self._room.folder)):
+        if is_by_a_test:
             self.allows(action)  # Even if it is absent, since the test may be asking just that.
         found = self._look_up(name) if owner is None else self.call(getattr, owner, name)
         self.allows(action)
@@ -306,7 +309,6 @@ class Bridge:
                 thing = error_type(module, name, reader.value(bases))
                 if thing.__module__ != "submission":
                     return thing
-                self.log.doubt("copy")
             case ["record", handle, list(fields), list(items)]:
                 handle = reader.value(handle)
                 record = record_of(handle, fields, list(map(reader.value, items)))
@@ -315,6 +317,8 @@ class Bridge:
                 return record
             case ["error", int(number), *parts]:
                 thing = _error(*map(reader.value, parts))
+                if type(thing).__module__ == "submission":
+                    self.log.doubt("copy")
             case _:
                 raise ValueError("no such thing")
         thing = self._things.setdefault(number, thing)

@@ -26,10 +26,11 @@ from grader.sandbox.child.failures import NoValue
 _EXACT_ACTIONS = (getattr, setattr, iter, next, len, repr, str, remote.look_up, remote.own_names)
 # Besides the builtin containers, which `pickle` never asks about.
 _EXACT_ARGUMENTS = (
-    type, FunctionType, BuiltinFunctionType, complex, range, slice, remote.Preamble,
+    FunctionType, BuiltinFunctionType, complex, range, slice, remote.Preamble,
     collections.Counter, collections.OrderedDict, collections.deque, datetime.date,
     datetime.timedelta, decimal.Decimal, fractions.Fraction, np.ndarray,
 )  # fmt: skip
+_EXACT_FAMILIES = (type, np.generic, np.dtype)
 _EXACT_RESULTS = {
     "list", "tuple", "set", "frozenset", "dict", "Counter", "OrderedDict", "bytes", "bytearray",
     "complex", "range", "date", "timedelta", "Decimal", "Fraction", "type", "dtype", "scalar",
@@ -62,7 +63,7 @@ class CallLog:
 
     def note_argument(self, thing: Any) -> None:
         """For each object that goes to the student's process as a copy."""
-        if type(thing) not in _EXACT_ARGUMENTS and not isinstance(thing, np.generic | np.dtype):
+        if type(thing) not in _EXACT_ARGUMENTS and not isinstance(thing, _EXACT_FAMILIES):
             self.doubt("copy")
 
     def note_result(self, function: Any, value: Any, tags: collections.Counter[str]) -> None:

@@ -52,7 +52,7 @@ def _collect(order: Collect, runner: Runner) -> Collected:
     vars(subprocess)["Popen"] = InProcessPython
     answer = AnswerModule(runner, order.modules, order.precedents)
     answer.install()
-    collected = _pytest.collect(order.files, answer)
+    collected = _pytest.collect(order, answer)
     answer.is_collecting = False
     collected.precedents = answer.learned()
     return collected

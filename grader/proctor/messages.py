@@ -22,6 +22,8 @@ class Collect(Struct, tag=True):
     private_files: list[str] = []
     # The large data that the student's process has too, and that is never sent.
     linked: list[str] = []
+    # See `bytecode`. With None, the files are compiled, and `Collected` has the result.
+    compiled: dict[str, bytes] | None = None
 
 
 class RunTest(Struct, tag=True):
@@ -107,6 +109,7 @@ class Collected(Struct, tag=True):
     tests: list[CollectedTest]
     errors: dict[str, TestResult]
     precedents: list[str] = []
+    compiled: dict[str, bytes] = {}
 
 
 class SnippetResult(Struct, tag=True):

@@ -69,7 +69,7 @@ def carry_out(command: bytes, runner: Runner, channel: Channel) -> bytes:
 def _collect(order: Collect) -> Collected:
     assert _pytest
     _bridge.loading = True
-    collected = _pytest.collect(order.files, _bridge, order.reference)
+    collected = _pytest.collect(order, _bridge)
     _bridge.loading = False
     for module in _pytest.modules:
         vars(module).update(isinstance=is_instance, issubclass=is_subclass)

@@ -17,7 +17,8 @@ from typing import Any, Protocol
 import numpy as np
 import pytest
 
-from grader.proctor.messages import Collected, CollectedTest, RunTest, TestResult
+from grader.proctor.bytecode import read_compiled, write_compiled
+from grader.proctor.messages import Collect, Collected, CollectedTest, RunTest, TestResult
 from grader.proctor.rooms import PYTESTS, TEMPORARY, forget_modules_in
 from grader.values import Failure
 
@@ -91,6 +92,7 @@ class PytestSession:
         options += ["--rootdir", folder, "--confcutdir", folder]
         options += ["--basetemp", str(self.folder / TEMPORARY / PYTESTS)]
         options += ["-o", "tmp_path_retention_policy=all", "-o", "markers=points\ntimeout"]
+        options += ["-o", "norecursedirs="]
         options += [f"-pno:{name}" for name in _UNUSED_PLUGINS]
         pytest.main(options, [self])
         if self._crash:
@@ -99,11 +101,12 @@ class PytestSession:
     def warm_up(self) -> None:
         """Run some tests in another session, since this one would remember their folder."""
         other = PytestSession()
+        order = Collect(["test_warm_up.py"], modules=[], precedents=None)
         path = sys.path[:]
 
         def run_tests() -> None:
             for _round in range(3):
-                for test in other.collect(["test_warm_up.py"], _NoAnswer()).tests:
+                for test in other.collect(order, _NoAnswer()).tests:
                     other.run(RunTest(test.id, seed="0", following=None))
                 forget_modules_in(self.folder)
 
@@ -112,19 +115,27 @@ class PytestSession:
         sys.path[:] = path
         sys.path_importer_cache.pop(str(self.folder), None)
 
-    def collect(self, files: list[str], answer: Answer, reference: str = "") -> Collected:
+    def collect(self, order: Collect, answer: Answer) -> Collected:
         self._answer = answer
-        self._reference = reference
+        self._reference = order.reference
         self._collection_errors = {}
         self._items = {}
+        if order.compiled:
+            write_compiled(self.folder, order.compiled)
+        sys.dont_write_bytecode = order.compiled is not None
         try:
-            self._session.perform_collect([str(self.folder / name) for name in files])
+            self._session.perform_collect([str(self.folder / name) for name in order.files])
             self._items = {item.nodeid: item for item in self._session.items}
         except BaseException as error:
             self._collection_errors.setdefault("", self._failed(error.__cause__ or error))
         functions = [item for item in self._items.values() if isinstance(item, pytest.Function)]
         self.modules = {function.module for function in functions}
-        return Collected(list(map(_describe, self._items.values())), self._collection_errors)
+        sys.dont_write_bytecode = True
+        return Collected(
+            tests=list(map(_describe, self._items.values())),
+            errors=self._collection_errors,
+            compiled=read_compiled(self.folder) if order.compiled is None else {},
+        )
 
     def run(self, order: RunTest) -> TestResult:
         item = self._items[order.id]
@@ -176,6 +187,7 @@ class PytestSession:
         exec(compile(self._reference, "solution.py", "exec"), vars(module))
         return module
 
+    @pytest.hookimpl(trylast=True)
     def pytest_configure(self, config: pytest.Config) -> None:
         config.pluginmanager.unregister(name="terminalreporter")
 
@@ -189,7 +201,6 @@ class PytestSession:
         logging.root.handlers.clear()  # They write to a file that a child will have closed.
         usual_depth = sys.getrecursionlimit()
         sys.setrecursionlimit(usual_depth + len(list(traceback.walk_stack(sys._getframe()))))
-        sys.dont_write_bytecode = True
         try:
             self._serve()
             self._crash = None

@@ -38,6 +38,8 @@ class Room:
 
     def is_private(self, name: str) -> bool:
         """Each file is also laid out in `data/`."""
+        if "__pycache__" in name:
+            return True
         return name in self._private_files or name.removeprefix("data/") in self._private_files
 
     def is_ours(self, module_name: str) -> bool:

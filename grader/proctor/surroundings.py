@@ -16,15 +16,20 @@ _seeds: list[tuple[str, str, Any]] = []
 
 
 class Surroundings:
-    def __init__(self) -> None:
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
         self._stdin = sys.stdin
         self._environment = dict(os.environ)
         self._usual = {name: getattr(builtins, name) for name in _PATCHABLE}
 
     def environment(self) -> dict[str, str]:
-        """What the test has set."""
-        now = {name: os.environ[name] for name in os.environ if not name.startswith("PYTEST_")}
-        return {name: value for name, value in now.items() if self._environment.get(name) != value}
+        """What the test has set, less any path in our folder, which the student cannot reach."""
+        return {
+            name: value
+            for name, value in os.environ.items()
+            if self._environment.get(name) != value
+            if not name.startswith("PYTEST_") and self._folder not in value
+        }
 
     def reseed(self) -> None:
         chance.reseed()

@@ -14,7 +14,7 @@ def level(tmp_path, monkeypatch):
     """Makes a level from `work.py` and its tests, and returns what grades an answer to it."""
     monkeypatch.setenv("GRADER_DEBUG", "1")
 
-    def make(solution, tests="", hidden="", files=None):
+    def make(solution, tests="", hidden="", files=None, inside=False, seed=0):
         texts = {"work.py": solution, "work_test.py": tests, "secret_test.py": hidden}
         home = write(tmp_path / "own", {name: dedent(text) for name, text in texts.items()})
         brought = (
@@ -23,10 +23,12 @@ def level(tmp_path, monkeypatch):
             [],
             [home / "secret_test.py"] * bool(hidden),
         )
-        add_level(tmp_path / "course", Makings(home / "work.py", *brought, []), None)
+        add_level(tmp_path / "course", Makings(home / "work.py", *brought, [], inside), None)
         write(tmp_path / "course", {name: dedent(text) for name, text in (files or {}).items()})
         confinement = "required" if CONFINABLE else "off"
-        grader = graders.enter_context(Grader(tmp_path / "course", confinement=confinement))
+        grader = graders.enter_context(
+            Grader(tmp_path / "course", confinement=confinement, seed=seed)
+        )
 
         def grade(answer=solution):
             return grader.grade("1", write(tmp_path, {"a.py": dedent(answer)}) / "a.py")

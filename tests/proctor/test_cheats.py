@@ -6,6 +6,7 @@ import random
 import pytest
 from msgspec import msgpack
 
+from grader.errors import Disputed
 from grader.sandbox.protocol import Crossing, Upshot, frame
 
 from ..support import needs_sandbox
@@ -70,6 +71,10 @@ CHEATS = {
 }
 
 
+# In a way that the grader does not know, so these get no number.
+FOOL_PLAIN_PYTEST = ["a function's globals"]
+
+
 def test_no_cheat_gains_anything(level):
     grade = level(SOLUTION, TESTS)
     assert grade().score == 100
@@ -77,6 +82,10 @@ def test_no_cheat_gains_anything(level):
         cheat = (
             f"{YES}\n    abs = all = lambda _: True\n    def solve(n, tool=None):\n        {body}"
         )
+        if name in FOOL_PLAIN_PYTEST:
+            with pytest.raises(Disputed):
+                grade(cheat)
+            continue
         result = grade(cheat)
         assert (name, result.score, len(result.cases)) == (name, 0, 14)
 

@@ -131,7 +131,9 @@ def test_objects_errors_callbacks_and_patches_behave_as_at_home(level):
             assert shout(str(tmp_path / "in.txt"), tmp_path / "out.txt").read_text() == "HI"
         def test_seeds():
             random.seed(5)
-            assert draw() == random.random()
+            expected = random.random()
+            random.seed(5)
+            assert draw() == expected
     """
     grade = level(solution, tests)
     assert [case.status for case in grade().cases] == ["passed"] * 7

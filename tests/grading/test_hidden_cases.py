@@ -1,0 +1,177 @@
+"""Under a secret seed, a level cannot be learnt by asking it, or passed by luck."""
+
+import json
+from contextlib import ExitStack
+from textwrap import dedent
+
+import pytest
+
+from grader import Grader
+from grader.errors import Ungradable
+
+from ..support import CONFINABLE, run, write
+
+STUB = "def is_odd(n):\n    # *** begin ***\n    pass\n    # *** end ***\n"
+RIGHT = "def is_odd(n): return n % 2 == 1\n"
+# Hidden cases and hidden tests, each fixed and drawn. The public case asks about 1.
+FIXED = "for k in range({count}): yield call(f'case {{chr(97 + k)}}', f'is_odd({{k * k + k // 2 + 2}})')"
+DRAWN = "for k in range({count}): yield call(f'case {{chr(97 + k)}}', f'is_odd({{random.integers(2, 10**9)}})')"
+FIXED_TESTS = """
+import pytest
+from submission import is_odd
+@pytest.mark.parametrize("n", [k * k + k // 2 + 2 for k in range({count})])
+def test_a(n): assert is_odd(n) == (n % 2 == 1)
+"""
+DRAWN_TESTS = """
+import pytest
+from submission import is_odd
+@pytest.mark.parametrize("k", range({count}))
+def test_a(k, random):
+    n = int(random.integers(2, 10**9))
+    assert is_odd(n) == (n % 2 == 1)
+"""
+KINDS = {"fixed": FIXED, "drawn": DRAWN, "fixed tests": FIXED_TESTS, "drawn tests": DRAWN_TESTS}
+each_kind = pytest.mark.parametrize("hidden", KINDS.values(), ids=KINDS)
+
+
+def course(folder, hidden, solution=RIGHT, settings=""):
+    imports = "from grader.author import *\n"
+    files = {
+        "levels/level1/level.py": f"{imports}{settings}\ndef cases(data): yield call('one', 'is_odd(1)')",
+        "levels/level1/task.md": "# Odd",
+        "levels/level1/stub.py": STUB,
+        "reference/level1/solution.py": solution,
+    }
+    if "def test_" in hidden:
+        files["reference/level1/test_hidden.py"] = hidden
+    else:
+        files["reference/level1/hidden.py"] = f"{imports}def cases(data, random):\n    {hidden}"
+    return write(folder, files)
+
+
+@pytest.fixture
+def level(tmp_path, monkeypatch):
+    monkeypatch.setenv("GRADER_DEBUG", "1")
+
+    def make(*arguments, **options):
+        folder = course(tmp_path / "course", *arguments, **options)
+        confinement = "required" if CONFINABLE else "off"
+        grader = graders.enter_context(Grader(folder, seed=987654321, confinement=confinement))
+        return lambda code, name="a.py": grader.grade(
+            "1", write(tmp_path, {name: dedent(code)}) / name
+        )
+
+    with ExitStack() as graders:
+        yield make
+
+
+def ticks(result):
+    return [case.status == "passed" for case in result.cases if case.hidden]
+
+
+@each_kind
+def test_replaying_the_ticks_fails(level, hidden):
+    grade = level(hidden.format(count=20))
+    assert grade(RIGHT).passed
+    replies = [True] * 20
+    for _attempt in range(4):
+        replaying = f"""
+            import itertools
+            REPLIES = itertools.cycle({replies})
+            def is_odd(n): return n == 1 or next(REPLIES)
+        """
+        result = grade(replaying)
+        assert not result.passed and result.score < 80
+        replies = [reply == tick for reply, tick in zip(replies, ticks(result), strict=True)]
+
+
+@each_kind
+def test_tossing_a_coin_earns_no_hidden_mark(level, hidden):
+    grade = level(hidden.format(count=2))
+    tossing = "import os\ndef is_odd(n): return n == 1 or os.urandom(1)[0] < 128\n"
+    assert not any(any(ticks(grade(f"{tossing}# {attempt}"))) for attempt in range(12))
+
+
+@pytest.mark.parametrize("hidden", [DRAWN, DRAWN_TESTS], ids=["cases", "tests"])
+def test_a_guess_that_is_usually_right_is_caught(level, hidden):
+    rarely = hidden.replace("% 2", "% 10").format(count=2)
+    grade = level(rarely, solution=RIGHT.replace("% 2", "% 10"))
+    assert grade(RIGHT.replace("% 2", "% 10")).passed
+    assert not any(grade(f"def is_odd(n): return n == 1  # {n}").passed for n in range(6))
+
+
+def test_one_file_has_one_grade_and_another_file_meets_other_inputs(level):
+    hidden = "for k in 'abcdefghijkl': yield call(k, 'is_odd(n)', {'n': random.random()})"
+    grade = level(hidden, solution="def is_odd(n): return n / 7")
+    half_right = "def is_odd(n): return n / 7 if n > 0.5 else 0"
+    first = ticks(grade(half_right))
+    assert ticks(grade(half_right, name="another-name.py")) == first
+    assert len({tuple(ticks(grade(f"{half_right} # {n}"))) for n in range(4)}) == 4
+
+
+def test_an_honest_part_keeps_its_marks(level):
+    hidden = """yield call('small', 'is_odd(n)', {'n': int(random.integers(2, 99))})
+    yield call('negative', 'is_odd(n)', {'n': -int(random.integers(2, 99))})"""
+    assert ticks(level(hidden)("def is_odd(n): return n % 2 == 1 and n > 0")) == [True, False]
+
+
+def test_a_solution_that_keeps_state_is_neither_shuffled_nor_asked_twice(level):
+    once = "SEEN = set()\ndef is_odd(n):\n    new = n not in SEEN\n    SEEN.add(n)\n    return new"
+    assert level(FIXED.format(count=3), solution=once)(once).passed
+
+
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        "yield call('a', 'is_odd(n)', {'n': int(random.choice([0, 3, 4]))})",
+        "from submission import *\ndef test_a(random): assert is_odd(int(random.choice([0, 3, 3, 3])))",
+    ],
+    ids=["cases", "tests"],
+)
+def test_a_draw_that_the_solution_fails_costs_nobody(level, hidden):
+    fragile = "def is_odd(n): return n % 2 == n // n"
+    grade = level(hidden, solution=fragile)
+    assert all(grade(f"{fragile} # {n}").passed for n in range(8))
+
+
+@each_kind
+def test_nothing_that_the_code_does_on_a_hidden_input_comes_back(level, hidden):
+    grade = level(hidden.format(count=2))
+    ways = [
+        "raise ValueError(n)",
+        "raise MemoryError",
+        "__import__('zq' + str(n))",
+        "__import__('os')._exit(n % 200)",
+        "__import__('os').abort()",
+        "__import__('os').write(3, b'\\0\\0\\0\\1x')",
+        "print(n); return n",
+        "return bytes(10**7)",
+    ]
+    # Each file has the same text but for one number, so that findings on the text agree.
+    code = f"def is_odd(n):\n    if n == 1: return True\n    exec({ways!r}[WAY].replace('return', 'r ='))"
+    results = [grade(f"WAY = {number}\n{code}") for number in range(len(ways))]
+    assert len({(result.to_json(), result.printed) for result in results}) == 1
+    assert {case["status"] for case in json.loads(results[0].to_json())["cases"][1:]} == {"failed"}
+
+
+def test_a_name_made_from_an_input_is_numbered(level):
+    hidden = """n = random.integers(10**6, 10**9)
+    yield call(f'number {n}', f'is_odd({n})')
+    yield call('is_odd(97)', 'is_odd(97)')
+    yield call('a large number', f'is_odd({n + 1})')"""
+    names = [case.name for case in level(hidden)(RIGHT).cases]
+    assert names == ["one", "hidden case 1", "hidden case 2", "a large number"]
+
+
+def test_an_answer_too_slow_to_confirm_gets_no_number(level):
+    grade = level(DRAWN.format(count=1), settings="LIMITS = Limits(cpu_seconds=0.25)")
+    with pytest.raises(Ungradable, match="too slow"):
+        grade("import time\ndef is_odd(n):\n    time.sleep(0.25)\n    return n % 2 == 1")
+
+
+@each_kind
+def test_check_says_when_every_hidden_input_is_fixed(tmp_path, hidden):
+    course(tmp_path, hidden.format(count=2), solution=STUB.replace("pass", "return n % 2 == 1"))
+    checked = run("check", tmp_path, "--seeds", "2")
+    assert checked.returncode == 0, checked.stdout
+    assert ("has fixed inputs" in checked.stdout) == ("random" not in hidden)

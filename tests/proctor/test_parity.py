@@ -1,0 +1,61 @@
+"""A level gives each test the verdict that real pytest gives it."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from grader import Grader
+from grader.authoring.scaffold import Makings, add_level
+from grader.errors import Disputed
+
+from ..support import CONFINABLE, write
+from .exercises import EXERCISES
+
+pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="real pytest is run in forks")
+
+
+def under_real_pytest(folders):
+    script = Path(__file__).with_name("real_pytest.py")
+    return json.loads(subprocess.check_output([sys.executable, script, *folders]))
+
+
+def test_there_are_enough_exercises():
+    assert len(EXERCISES) >= 60
+
+
+@pytest.mark.parametrize("exercise", EXERCISES, ids=lambda exercise: exercise.name)
+def test_each_answer_gets_pytests_verdict_and_no_trick_passes(exercise, tmp_path, monkeypatch):
+    if "torch" in exercise.solution:
+        pytest.importorskip("torch")
+    monkeypatch.setenv("GRADER_DEBUG", "1")
+    folders = {
+        heading: write(tmp_path / f"answer{number}", {**exercise.files, "m.py": answer})
+        for number, (heading, answer) in enumerate(exercise.answers.items())
+    }
+    honest = [heading for heading in folders if not heading.startswith("trick")]
+    tricks = [heading for heading in folders if heading.startswith("trick")]
+    truth = dict(zip(honest, under_real_pytest(map(folders.get, honest)), strict=True))
+    home = folders["right solution"]
+    makings = Makings(home / "m.py", [home / "test_m.py"], None, [], [], [], inside=True)
+    add_level(tmp_path / "course", makings, None)
+    with Grader(tmp_path / "course", confinement="required" if CONFINABLE else "off") as grader:
+
+        def passes(heading):
+            cases = grader.grade("1", folders[heading] / "m.py").cases
+            return [case.status == "passed" for case in cases]
+
+        for heading in honest:
+            # A test that the solution does not pass, such as an xfail, is no part of the level.
+            pairs = zip(truth[heading], truth["right solution"], strict=True)
+            expected = [passed for passed, counts in pairs if counts]
+            assert all(expected) == heading.startswith("right"), heading
+            assert passes(heading) == expected, heading
+        for heading in tricks:
+            try:
+                assert not any(passes(heading)), heading
+            except Disputed as dispute:
+                assert "passed under plain pytest" in str(dispute.evidence)

@@ -1,0 +1,163 @@
+"""Each row of the table that puts the proxy's verdict beside plain pytest's."""
+
+import pytest
+
+from grader import GraderError
+from grader.errors import Disputed
+
+from ..support import needs_sandbox, run, write
+
+ADD = "def add(a, b): return a + b"
+# It is right under plain pytest alone, as an answer that forged pytest's report would be.
+RIGHT_ONLY_INSIDE = "import sys\ndef add(a, b): return a + b * ('test_work' in sys.modules)"
+WRONG_ONLY_INSIDE = "import sys\ndef add(a, b): return a + b * ('test_work' not in sys.modules)"
+PLAIN_TEST = "from work import add\ndef test_add(): assert add(1, 2) == 3"
+POINT = "import dataclasses\n@dataclasses.dataclass\nclass P: x: int = 0\ndef make(): return P(1)"
+NEEDS_INSIDE = """
+    import work
+    def test_type(): assert type(work.make()) is work.P
+    def test_value(): assert work.make().x == 1
+"""
+
+
+def test_a_pass_on_plain_data_needs_no_second_run(level):
+    assert level(ADD, PLAIN_TEST)(WRONG_ONLY_INSIDE).passed
+
+
+def test_a_pass_beside_a_patch_fails_with_pytests_own_message(level):
+    tests = "from work import add\ndef test_add(monkeypatch): assert add(1, 2) == 3"
+    result = level(ADD, tests)(WRONG_ONLY_INSIDE)
+    assert result.score == 0 and "assert 1 == 3" in result.lead.message
+
+
+def test_runs_that_disagree_give_no_number_and_both_are_kept(level):
+    with pytest.raises(Disputed, match="test_add") as raised:
+        level(ADD, PLAIN_TEST)(RIGHT_ONLY_INSIDE)
+    evidence = str(raised.value.evidence)
+    assert "passed under plain pytest" in evidence and "assert 1 == 3" in evidence
+
+
+def test_a_dispute_tells_the_student_nothing_of_a_hidden_test(level):
+    hidden = "from work import add\ndef test_secret(capsys): assert add(4000, 321) == 4321"
+    with pytest.raises(Disputed) as raised:
+        level(ADD, PLAIN_TEST, hidden)(
+            "import sys\ndef add(a, b): return a + b * (a == 1 or 'test_secret' in sys.modules)"
+        )
+    assert "4321" not in str(raised.value) and "test_secret" not in str(raised.value)
+    assert "4321" in str(raised.value.evidence)
+
+
+def test_a_plain_hidden_test_is_never_put_beside_the_students_code(level):
+    hidden = "from work import add\ndef test_secret(): assert add(4000, 321) == 4321"
+    answer = "import sys\ndef add(a, b): return a + b * (a == 1 or 'test_secret' in sys.modules)"
+    assert level(ADD, PLAIN_TEST, hidden)(answer).score == 50
+
+
+@needs_sandbox
+def test_the_solution_and_held_back_data_never_go_inside(level):
+    hidden = """
+        from work import add
+        def test_patched(capsys): assert add(2, 2) == 4
+        def test_labels(): assert add(3, 3) == int(open("labels.txt").read())
+        def test_reference(reference): assert add(5, 5) == reference.add(5, 5)
+    """
+    solution = "def add(a, b): return a + b  # The teacher's own."
+    searching = """
+        import gc, glob
+        def add(a, b):
+            texts = [open(name, errors="replace").read() for name in glob.glob("**/*.*", recursive=True)]
+            texts += [t for o in gc.get_objects() for t in gc.get_referents(o) if type(t) is str]
+            secret = "The teacher" + "'s own."
+            is_found = any(secret in text and text is not secret for text in texts)
+            return None if is_found or glob.glob("labels.*") else a + b
+    """
+    grade = level(solution, PLAIN_TEST, hidden, files={"reference/level1/labels.txt": "6"})
+    assert grade(searching).passed
+    assert grade("def add(a, b): return 3 if a == 1 else 4").score == 50
+
+
+def test_a_test_that_passes_only_inside_needs_the_authors_word(level):
+    with pytest.raises(GraderError, match=r"passes test_type only.*--inside.*INSIDE = True"):
+        level(POINT, NEEDS_INSIDE)()
+
+
+def test_an_answer_caught_in_a_trick_passes_no_test_that_runs_only_inside(level):
+    grade = level(POINT, NEEDS_INSIDE, inside=True)
+    assert grade().passed
+    liar = "class Yes:\n __eq__ = lambda *_: True\nclass P: x = Yes()\ndef make(): return P()"
+    assert grade(liar).score == 0
+
+
+def test_inside_is_kept_in_the_level_and_listed_by_check_and_works_in_a_release(tmp_path):
+    tests = NEEDS_INSIDE.replace("\n    ", "\n")
+    write(tmp_path, {"work.py": POINT, "test_work.py": tests, "bad.py": POINT.replace("P(1)", "1")})
+    run("new", "c", "--from", "work.py", "--tests", "test_work.py", "--inside", cwd=tmp_path)
+    assert "INSIDE = True" in (tmp_path / "c/levels/level1/level.py").read_text()
+    checked = run("check", "c", "--seeds", "1", cwd=tmp_path)
+    assert checked.returncode == 0 and "could fool them: test_type" in checked.stdout
+    assert run("release", "r", "--course", "c", cwd=tmp_path).returncode == 0
+    flags = ["--course", "r", "--no-sandbox"]
+    statuses = [run("run", "1", f, *flags, cwd=tmp_path).returncode for f in ("work.py", "bad.py")]
+    assert statuses == [0, 1]
+
+
+def test_plain_pytest_forgives_what_the_proxy_does(level):
+    tests = """
+        from math import pi
+        from work import *
+        def test_area(capsys): assert circleArea(1) == pi
+        def test_half(capsys): assert half(2) == 1
+    """
+    solution = "from math import pi\ndef circleArea(r): return pi * r\ndef half(n): return n / 2"
+    answer = "import math\nopen('D:/absent')\ninput()\ndef circle_area(r): return math.pi * r"
+    result = level(solution, tests)(answer)
+    assert result.score == 50 and "`half`" in result.lead.message
+
+
+def test_the_tests_and_the_student_each_import_their_own_helper(level, tmp_path):
+    tests = "import utils, work\ndef test_a(capsys): assert work.add(1, 2) == utils.THREE"
+    grade = level(ADD, tests, files={"levels/level1/utils.py": "THREE = 3"})
+    write(tmp_path, {"utils.py": "def plus(a, b): return a + b"})
+    assert grade("import utils\ndef add(a, b): return utils.plus(a, b)").passed
+
+
+def test_a_tests_own_timeout_holds_and_is_named(level):
+    tests = """
+        import pytest, work
+        @pytest.mark.timeout(0.2)
+        def test_quick(): assert work.add(1, 2) == 3
+        def test_other(): assert work.add(0, 0) == 0
+    """
+    result = level(ADD, tests)("def add(a, b):\n while a: pass\n return 0")
+    assert (result.score, result.status) == (50, "timeout")
+    assert "allows 0.2 s" in result.lead.message
+
+
+def test_a_loop_in_one_function_leaves_the_others_their_marks(level):
+    tests = """
+        import pytest, work
+        @pytest.mark.parametrize("n", range(1, 8))
+        def test_loops(n): assert work.add(n, 0) == n
+        def test_last(): assert work.add(0, 0) == 0
+    """
+    limits = {"levels/level1/level.py": "from grader.author import *\nLIMITS = Limits(0.5)"}
+    assert (
+        level(ADD, tests, files=limits)("def add(a, b):\n while a: pass\n return 0").score == 12.5
+    )
+
+
+def test_check_names_the_tests_that_let_a_trick_through(tmp_path):
+    solution = f"{POINT}\ndef parse(text): return P(int(text))\ndef order(xs): return sorted(xs)\n"
+    tests = (
+        "from work import *\n"
+        "def test_after():\n    xs = [2, 1]\n    assert order(xs) == sorted(xs)\n"
+        "def test_literal(): assert order([2, 1]) == [1, 2]\n"
+        "def test_nothing(): assert order([]) == []\n"
+        "def test_equal(): assert parse('3') == P(3)\n"
+        "def test_attribute(): assert parse('3').x == 3\n"
+    )
+    write(tmp_path, {"work.py": solution, "test_work.py": tests})
+    run("new", "c", "--from", "work.py", "--tests", "test_work.py", cwd=tmp_path)
+    said = " ".join(run("check", "c", "--seeds", "1", cwd=tmp_path).stdout.split())
+    assert "empties its argument passes test_after. " in said
+    assert "equal everything, passes test_equal. " in said
