@@ -3,7 +3,8 @@
 import os
 import signal
 from argparse import Namespace
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 from grader.cli.common import open_in_browser, own_code_grader
@@ -16,10 +17,14 @@ from grader.live.lanes import Lanes
 from grader.live.site import Site, class_site, workspace_site
 from grader.render.console import say
 from grader.student.start import open_workspace
-from grader.web.app import application
-from grader.web.listening import Listening, listen
+from grader.web.app import application, user_of
+from grader.web.listening import Listening, listen, tls_context
+from grader.web.server import WebServer
 
 _FOR_A_CLASS = "roster level late_penalty due keep weight in_order read_only scheduler"
+# A request holds its thread while it waits for a verdict.
+_THREADS_FOR_A_CLASS = 400
+_THREADS_FOR_ONE = 16
 
 
 def serve(options: Namespace) -> int:
@@ -27,12 +32,18 @@ def serve(options: Namespace) -> int:
     if (options.out and options.folder) or (given and not options.out):
         raise GraderError("serve.which-kind")
     terms = Listening(*(getattr(options, name) for name in Listening._fields))
+    tls = tls_context(terms.certificate, terms.key) if terms.certificate else None
     with ExitStack() as stack:
-        server, address = listen(terms, for_a_class=bool(options.out))
-        stack.callback(server.stop)
+        sockets, address = listen(terms)
+        for listener in sockets:
+            stack.enter_context(listener)
         public = (terms.proxy or address).rstrip("/")
         site = _class(stack, options, public) if options.out else _workspace(stack, options)
-        server.wsgi_app = application(site, terms, options.lang)
+        app = application(site, terms, options.lang)
+        threads = _THREADS_FOR_A_CLASS if options.out else _THREADS_FOR_ONE
+        server = WebServer(app, partial(user_of, app), tls, threads)
+        signal.signal(signal.SIGINT, _exit_at_once)
+        signal.signal(signal.SIGTERM, _exit_at_once)
         entrance = f"{address}/" if options.out else f"{address}/?token={site.secret}"
         say(_("Serving at {address}", address=entrance))
         if options.out:
@@ -40,10 +51,13 @@ def serve(options: Namespace) -> int:
         say(_("Ctrl-C stops it. Nothing is lost."))
         if not options.no_browser:
             open_in_browser(entrance)
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with suppress(KeyboardInterrupt):
-            server.serve()
-        os._exit(0)  # All is stored, and requests that await a verdict would hold up a tidier end.
+        server.serve_forever(sockets)
+    return 0
+
+
+def _exit_at_once(_signal: int, _frame: object) -> None:
+    """End the process. All is stored, and a tidier end would wait for every verdict."""
+    os._exit(0)
 
 
 def _class(stack: ExitStack, options: Namespace, address: str) -> Site:

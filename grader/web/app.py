@@ -7,6 +7,7 @@ import traceback
 from functools import cache
 from hmac import compare_digest
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import rocher
@@ -101,16 +102,36 @@ def _owner(code: str) -> str | None:
     return key_of(ALONE) if compare_digest(digest(code), digest(site().secret)) else None
 
 
-def _identify() -> str | None:
-    """A code in the header needs no CSRF token, since no other page can send one."""
+def user_of(app: Flask, environ: dict[str, Any]) -> str | None:
+    """Return who is signed in, from a request's headers, before its body has arrived."""
+    with app.request_context(environ.copy()):
+        return _signed_in_user()
+
+
+def _bearer_code() -> str | None:
     if request.authorization and request.authorization.type == "bearer":
-        return _owner(request.authorization.token or "")
-    if "token" in request.args and not site().codes:
-        _begin_session(_owner(request.args["token"]))
+        return request.authorization.token or ""
+    return None
+
+
+def _signed_in_user() -> str | None:
+    code = _bearer_code()
+    if code is not None:
+        return _owner(code)
     who: str | None = session.get("who")
     if (codes := site().codes) and who:
         is_listed = who == TEACHER or who in site().hall.rows
         who = who if is_listed and session.get("stamp") == codes.stamp(who) else None
+    return who
+
+
+def _identify() -> str | None:
+    """A code in the header needs no CSRF token, since no other page can send one."""
+    if _bearer_code() is not None:
+        return _signed_in_user()
+    if "token" in request.args and not site().codes:
+        _begin_session(_owner(request.args["token"]))
+    who = _signed_in_user()
     if request.method not in ("GET", "HEAD") and (who or request.endpoint in _OPEN_TO_ALL):
         sent = request.headers.get("X-CSRF-Token") or request.form.get("csrf", "")
         if not compare_digest(digest(sent), digest(csrf_token())):
@@ -175,8 +196,14 @@ def _file(path: str | None, caching: str) -> Response:
     if request.accept_encodings["gzip"]:
         response.content_encoding, response.data = "gzip", _packed(Path(path).resolve())
     else:
-        response.data = Path(path).read_bytes()
+        response.data = _content(Path(path).resolve())
     return response
+
+
+@cache
+def _content(path: Path) -> bytes:
+    """Return a static file's bytes. They are kept, so that slow clients all share one copy."""
+    return path.read_bytes()
 
 
 @cache
@@ -210,8 +237,6 @@ def _refuse(error: Exception) -> ResponseReturnValue:
     else:
         warn("".join(traceback.format_exception(error)))
         status, message = 500, str(phrase("serve.fault"))
-    while status == 413 and request.input_stream.read(MB):
-        pass  # A client that is still sending would see only a broken connection.
     if request.path.startswith("/api/"):
         return jsonify(error=message), status
     return page("web/refused.html", message=message), status

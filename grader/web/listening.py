@@ -2,20 +2,17 @@
 
 import ipaddress
 import socket
+import ssl
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from cheroot.ssl.builtin import BuiltinSSLAdapter
-from cheroot.wsgi import Server
+from tornado.netutil import bind_sockets
 
 from grader.errors import GraderError
-from grader.files import MB
 
-_USUAL_PORTS = [*range(8000, 8010), 0]
-# A request holds its thread while it waits for a verdict.
-_THREADS_FOR_A_CLASS, _THREADS_FOR_ONE = 400, 16
+_USUAL_PORTS = range(8000, 8010)
 
 
 class Listening(NamedTuple):
@@ -43,45 +40,40 @@ class Listening(NamedTuple):
         return bool(hostname) and (not self.is_loopback or hostname in own)
 
 
-def listen(terms: Listening, for_a_class: bool) -> tuple[Server, str]:
-    """A server with no application yet, and its address."""
+def listen(terms: Listening) -> tuple[list[socket.socket], str]:
+    """Open the listening sockets, and return them with the address for a browser."""
     if terms.proxy and not (
         urlsplit(terms.proxy).scheme == "https" and not urlsplit(terms.proxy).path.strip("/")
     ):
         raise GraderError("serve.proxy-address")
     if not (terms.is_loopback or terms.is_secure or terms.plain_http):
         raise GraderError("serve.needs-https", host=terms.host)
-    threads, nothing = _THREADS_FOR_A_CLASS if for_a_class else _THREADS_FOR_ONE, cast(Any, None)
-    # Never 0, with which the library binds in a way that would keep a restart from the same port.
-    port = terms.port or next(
-        filter(None, map(_if_free, _USUAL_PORTS if terms.port is None else [0]))
-    )
-    server = Server(
-        (terms.host, port), nothing, threads, request_queue_size=1024, shutdown_timeout=0
-    )
-    server.max_request_header_size, server.max_request_body_size = 32 << 10, 26 * MB
-    if terms.certificate:
-        server.ssl_adapter = _encryption(terms.certificate, terms.key)
+    port = _free_port() if terms.port is None else terms.port
     try:
-        server.prepare()
+        # With no host, Tornado listens on IPv4 as well as IPv6.
+        sockets = bind_sockets(port, None if terms.host == "::" else terms.host, backlog=1024)
     except OSError as error:
         raise GraderError("serve.cannot-listen", host=terms.host, port=port, error=error) from None
     host = _own_address() if terms.host in ("0.0.0.0", "::") else terms.host
     scheme, host = "https" if terms.certificate else "http", f"[{host}]" if ":" in host else host
-    return server, f"{scheme}://{host}:{server.bind_addr[1]}"
+    return sockets, f"{scheme}://{host}:{sockets[0].getsockname()[1]}"
 
 
-def _if_free(port: int) -> int | None:
-    with suppress(OSError), socket.create_server(("127.0.0.1", port)) as trial:
-        return int(trial.getsockname()[1])
-    return None
+def _free_port() -> int:
+    """Return the first usual port that is free, or 0, which lets the system choose."""
+    for port in _USUAL_PORTS:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    return 0
 
 
-def _encryption(certificate: Path, key: Path | None) -> BuiltinSSLAdapter:
+def tls_context(certificate: Path, key: Path | None) -> ssl.SSLContext:
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     try:
-        return BuiltinSSLAdapter(str(certificate), str(key or certificate))
+        context.load_cert_chain(certificate, key)
     except OSError as error:
         raise GraderError("serve.bad-certificate", path=certificate, error=error) from None
+    return context
 
 
 def _own_address() -> str:
