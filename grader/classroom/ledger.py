@@ -13,6 +13,7 @@ from typing import Any, Literal
 from msgspec import json
 
 from grader.classroom.migration import from_version_1
+from grader.classroom.private_files import connect_private
 from grader.classroom.records import Anchor, Attempt, Sender, Settings, Summary
 from grader.errors import GraderError
 from grader.submission.reading import Submission
@@ -50,9 +51,7 @@ def open_ledger(folder: Path, create: bool) -> Iterator[Ledger]:
         require_ledger(folder)
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        with closing(
-            sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
-        ) as database:
+        with closing(connect_private(path, timeout=60)) as database:
             yield Ledger(folder, database)
     except sqlite3.Error as error:
         raise GraderError("store.failed", path=path, error=error) from error

@@ -8,9 +8,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from grader.classroom.people import Person
+from grader.classroom.private_files import make_private
 from grader.classroom.sheets import as_csv
 from grader.files import digest, write_whole
 from grader.live.lockers import Lockers
+from grader.live.sessions import SessionStore
 from grader.render.html import Pages
 from grader.tables import read_sheets
 
@@ -38,16 +40,15 @@ class Codes:
         self._hashes: dict[str, str] = dict(lockers.sql("SELECT * FROM codes"))
         self._owners = {hash: who for who, hash in self._hashes.items()}
         self._lock = threading.Lock()
+        self.sessions = SessionStore(lockers)
+        for name in (LIST, SHEET, TEACHERS_FILE):
+            make_private(folder / name)  # A folder that was copied may have lost its modes.
         if TEACHER not in self._hashes or not (folder / TEACHERS_FILE).exists():
             write_whole(folder / TEACHERS_FILE, f"{(code := new_code())}\n".encode(), private=True)
             self._store({TEACHER: code})
 
     def owner(self, code: str) -> str | None:
         return self._owners.get(hashed(code))
-
-    def stamp(self, who: str) -> str:
-        """Changes with their code, which ends the sessions that began with the old one."""
-        return digest(self._hashes.get(who, ""))[:16]
 
     def issue_missing(self, people: Mapping[str, Person]) -> None:
         if new := {who: person for who, person in people.items() if who not in self._hashes}:
@@ -72,3 +73,6 @@ class Codes:
             self._lockers.sql("REPLACE INTO codes VALUES (?,?)", who, hashed(code))
             self._hashes[who] = hashed(code)
         self._owners = {hash: who for who, hash in self._hashes.items()}
+        # This comes last, so that the old code cannot start a session after it.
+        for who in codes:
+            self.sessions.end_all(who)

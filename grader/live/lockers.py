@@ -1,4 +1,4 @@
-"""What a class's server keeps besides the ledger: codes, drafts, and hints seen."""
+"""What a class's server keeps besides the ledger: codes, sessions, drafts, and hints seen."""
 
 import sqlite3
 import threading
@@ -8,19 +8,22 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Any
 
+from grader.classroom.private_files import connect_private
 from grader.course.folders import Level
 from grader.errors import GraderError, TooMuch
 from grader.files import MB
 from grader.student.drafts import COPIES_SHOWN
 from grader.submission.source import Source
 
-FORMAT = 1
+# Version 1 has no table of sessions, and gets one when it is opened.
+FORMAT = 2
 FILE = "serve.sqlite"
 MAX_STORED_MB = 50
 _LEAP = 120
 _TABLES = [
     "secret (value TEXT)",
     "codes (who TEXT PRIMARY KEY, hash TEXT UNIQUE)",
+    "sessions (hash TEXT PRIMARY KEY, who TEXT)",
     "drafts (who TEXT, level TEXT, text TEXT, PRIMARY KEY (who, level))",
     # The most characters that one save has added to a draft.
     "leaps (who TEXT, level TEXT, size INTEGER, PRIMARY KEY (who, level))",
@@ -32,8 +35,8 @@ _TABLES = [
 
 @contextmanager
 def open_lockers(folder: Path) -> Iterator["Lockers"]:
-    (path := folder / FILE).touch(0o600)
-    with closing(sqlite3.connect(path, isolation_level=None, check_same_thread=False)) as database:
+    path = folder / FILE
+    with closing(connect_private(path)) as database:
         try:
             if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
                 raise GraderError("store.too-new", path=path)

@@ -77,12 +77,12 @@ def application(served: Site, terms: Listening, chosen_language: str | None) -> 
     app.register_error_handler(Exception, _refuse)
     app.add_url_rule("/", view_func=home)
     app.add_url_rule("/sign-in", view_func=sign_in, methods=["GET", "POST"])
-    app.add_url_rule("/sign-out", view_func=sign_out, methods=["POST"])
     app.add_url_rule("/language", view_func=choose_language, methods=["POST"])
     app.add_url_rule("/static/<name>.js", view_func=script)
     app.add_url_rule(f"{EDITOR}/<path:name>", view_func=editor_file)
     app.register_blueprint(students.routes)
     if served.codes:
+        app.add_url_rule("/sign-out", view_func=sign_out, methods=["POST"])
         app.register_blueprint(teachers.routes, url_prefix="/teacher")
     return app
 
@@ -95,10 +95,14 @@ def _check_origin(terms: Listening) -> None:
         abort(403)
 
 
+def _if_in_class(who: str | None) -> str | None:
+    """Return `who`, unless they are a student who is no longer on the roster."""
+    return who if who == TEACHER or who in site().hall.rows else None
+
+
 def _owner(code: str) -> str | None:
     if codes := site().codes:
-        who = codes.owner(code)
-        return who if who == TEACHER or who in site().hall.rows else None
+        return _if_in_class(codes.owner(code))
     return key_of(ALONE) if compare_digest(digest(code), digest(site().secret)) else None
 
 
@@ -118,10 +122,10 @@ def _signed_in_user() -> str | None:
     code = _bearer_code()
     if code is not None:
         return _owner(code)
+    codes = site().codes
+    if codes:
+        return _if_in_class(codes.sessions.owner(session.get("token", "")))
     who: str | None = session.get("who")
-    if (codes := site().codes) and who:
-        is_listed = who == TEACHER or who in site().hall.rows
-        who = who if is_listed and session.get("stamp") == codes.stamp(who) else None
     return who
 
 
@@ -140,10 +144,15 @@ def _identify() -> str | None:
 
 
 def _begin_session(who: str | None) -> None:
-    if who and who != session.get("who"):
+    if not who:
+        return
+    if who != session.get("who"):
         session.pop("csrf", None)
-    if who:
-        session.update(who=who, stamp=codes.stamp(who) if (codes := site().codes) else "")
+    session["who"] = who
+    codes = site().codes
+    if codes:
+        codes.sessions.end(session.get("token", ""))
+        session["token"] = codes.sessions.begin(who)
 
 
 def home() -> ResponseReturnValue:
@@ -164,6 +173,9 @@ def sign_in() -> ResponseReturnValue:
 
 
 def sign_out() -> ResponseReturnValue:
+    codes = site().codes
+    assert codes, "Only a class has this route."
+    codes.sessions.end(session.get("token", ""))
     session.clear()
     return redirect("/sign-in", 303)
 
