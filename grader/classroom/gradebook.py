@@ -158,6 +158,7 @@ class Gradebook:
                 (row.marks[level] if level else row).adjustments.append(anchored)
                 for mark in [row.marks[level]] if level else row.marks.values():
                     mark.extension = line.due or mark.extension
+                    mark.is_adjusted = True
 
     def _name_pages(self) -> None:
         taken: Counter[str] = Counter()

@@ -12,13 +12,13 @@ from typing import Any, Literal
 
 from msgspec import json
 
-from grader.classroom.migration import from_version_1
+from grader.classroom.migration import from_version_1, from_version_2
 from grader.classroom.private_files import connect_private
 from grader.classroom.records import Anchor, Attempt, Sender, Settings, Summary
 from grader.errors import GraderError
 from grader.submission.reading import Submission
 
-FORMAT = 2
+FORMAT = 3
 FILE = "store.sqlite"
 _APPLICATION_ID = int.from_bytes(b"LvGr", "big")
 _TABLES = [
@@ -97,6 +97,8 @@ class Ledger:
             self.save_settings(Settings(randbits(62)))
         elif version == 1:
             from_version_1(self.sql, self.folder)
+        elif version == 2:
+            from_version_2(self.sql)
         self.sql(f"PRAGMA application_id = {_APPLICATION_ID}")
         self.sql(f"PRAGMA user_version = {FORMAT}")
 

@@ -21,6 +21,8 @@ class Mark:
     # By the digest of the code.
     summaries: dict[str, Summary] = field(default_factory=dict)
     adjustments: list[Adjustment] = field(default_factory=list)
+    # Whether the teacher has adjusted this level or the student's total.
+    is_adjusted: bool = False
     extension: datetime | None = None
     # Why having no attempt may not mean that nothing was handed in.
     maybe: Words = ""
@@ -29,7 +31,7 @@ class Mark:
     attempt: Attempt | None = None
     lateness: Lateness = Lateness()
     doubt: Words = ""
-    # A served attempt's never changes, and there may be hundreds.
+    # A served attempt's lateness is kept once it is known, because there may be hundreds.
     _lateness: dict[int, Lateness] = field(default_factory=dict)
 
     def contenders(self) -> list[Attempt]:
@@ -37,7 +39,21 @@ class Mark:
         if not (last := latest(self.attempts)):
             return []
         every = self._eligible(self.attempts) or [last, *rivals_of(last, self.attempts)]
-        return [attempt for attempt in every if not attempt.problem]
+        every = [attempt for attempt in every if not attempt.problem]
+        return every + self.other_versions(every)
+
+    def other_versions(self, attempts: Sequence[Attempt]) -> list[Attempt]:
+        """Return the attempts that have the gist of one of these, but other files.
+
+        Their scores decide whether a time or an adjustment carries over, so they need a result
+        only where there is a deadline or an adjustment.
+        """
+        if not (self.is_adjusted or any(map(self._can_be_late, attempts))):
+            return []
+        gists = {attempt.gist for attempt in attempts}
+        codes = {attempt.code for attempt in attempts}
+        readable = (other for other in self.attempts if not other.problem)
+        return [other for other in readable if other.gist in gists and other.code not in codes]
 
     @property
     def keeps_best(self) -> bool:
@@ -68,13 +84,40 @@ class Mark:
         ]
         return max(graded, key=lambda a: (self.earned(a), a is last), default=last)
 
+    def _can_be_late(self, attempt: Attempt) -> bool:
+        return bool(self.policy.due or self.extension or attempt.late)
+
     def lateness_of(self, attempt: Attempt) -> Lateness:
-        if not (self.policy.due or self.extension or attempt.late):
+        """Return how late an attempt is.
+
+        It takes the time of an earlier attempt with the same gist only if it scores no more than
+        that one, because code can read its own comments.
+        """
+        if not self._can_be_late(attempt):
             return Lateness()
-        if attempt.number not in self._lateness or not attempt.is_served:
-            found = lateness(attempt, self.attempts, self.policy, self.extension)
+        if attempt.number in self._lateness:
+            return self._lateness[attempt.number]
+        same: list[Attempt] = []
+        ungraded: list[Attempt] = []
+        for other in filter(attempt.resembles, self.attempts):
+            if other.content == attempt.content:
+                same.append(other)
+            elif other.problem:
+                continue
+            elif not self._are_graded(attempt, other):
+                ungraded.append(other)
+            elif self.summaries[attempt.code].score <= self.summaries[other.code].score:
+                same.append(other)
+        found = lateness(same, self.policy, self.extension)
+        if ungraded and found != lateness(same + ungraded, self.policy, self.extension):
+            return found._replace(doubt=phrase("doubt.not-graded"))
+        summary = self.summaries.get(attempt.code)
+        if attempt.is_served and summary and not summary.problem:
             self._lateness[attempt.number] = found
-        return self._lateness[attempt.number]
+        return found
+
+    def _are_graded(self, first: Attempt, second: Attempt) -> bool:
+        return first.code in self.summaries and second.code in self.summaries
 
     def earned(self, attempt: Attempt) -> float | None:
         """After its penalty."""
@@ -114,7 +157,11 @@ class Mark:
             return False
         if then and then.migrated and then.problem and now.problem:
             return False  # The first release kept nothing of a file that it could not read.
-        return then is None or (then.gist, then.problem) != (now.gist, now.problem)
+        if then is None or not then.resembles(now) or then.problem != now.problem:
+            return True
+        if not self._are_graded(then, now):
+            return False
+        return self.summaries[then.code].score != self.summaries[now.code].score
 
     @property
     def summary(self) -> Summary | None:

@@ -1,4 +1,4 @@
-"""Bring a results folder of version 1, which kept only each download's last answers, up to date."""
+"""Bring the store of an older release up to date."""
 
 import sqlite3
 from collections.abc import Callable
@@ -8,14 +8,18 @@ from pathlib import Path
 from msgspec import convert, json
 
 from grader.classroom import adjustments
-from grader.classroom.records import Attempt, Policy, Sender, Settings, gist_of
+from grader.classroom.gist import gist_of
+from grader.classroom.records import Attempt, Policy, Sender, Settings
 from grader.errors import GraderError
 from grader.files import digest
 from grader.submission.reading import Submission
 
 
 def from_version_1(sql: Callable[..., sqlite3.Cursor], folder: Path) -> None:
-    """Within the caller's transaction. Results, and the list of files written, are kept."""
+    """Upgrade version 1, which kept only each download's last answers.
+
+    This runs within the caller's transaction. Results, and the list of files written, are kept.
+    """
     old = json.decode(sql("SELECT record FROM settings").fetchone()[0])
     due = old["due"] and datetime.fromisoformat(old["due"]).astimezone()
     settings = convert(old, Settings)
@@ -43,6 +47,21 @@ def from_version_1(sql: Callable[..., sqlite3.Cursor], folder: Path) -> None:
     sql("DROP TABLE students")
     sql("DROP TABLE answers")
     _anchor_adjustments(sql, folder / adjustments.FILE, settings)
+
+
+def from_version_2(sql: Callable[..., sqlite3.Cursor]) -> None:
+    """Compute each gist again from the stored code, so that it can be compared with new ones.
+
+    Version 2 also left out the lines of a string that look like comments.
+    """
+    gists: dict[str, str] = {}
+    for code, stored in sql("SELECT * FROM code"):
+        gists[code] = gist_of(json.decode(stored, type=Submission))
+    for number, record in sql("SELECT * FROM attempts").fetchall():
+        attempt = json.decode(record, type=Attempt)
+        if attempt.code in gists:
+            attempt.gist = gists[attempt.code]
+            sql("UPDATE attempts SET record = ? WHERE number = ?", [json.encode(attempt), number])
 
 
 def _anchor_adjustments(sql: Callable[..., sqlite3.Cursor], path: Path, settings: Settings) -> None:

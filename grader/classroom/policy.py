@@ -51,7 +51,8 @@ def in_zone(time: datetime, zone: tzinfo | None) -> datetime:
 
 def rivals_of(attempt: Attempt, attempts: Sequence[Attempt]) -> list[Attempt]:
     """The others that may, for all we can tell, be later."""
-    others = [a for a in attempts if a.gist != attempt.gist and _earnest(a) == _earnest(attempt)]
+    others = [a for a in attempts if a.content != attempt.content]
+    others = [a for a in others if _earnest(a) == _earnest(attempt)]
     if attempt.repeats:
         return list(filter(None, [latest([a for a in others if a.number < attempt.number])]))
     return [other for other in others if other.time_unread != attempt.time_unread]
@@ -63,11 +64,8 @@ def later_asides(attempt: Attempt, attempts: Sequence[Attempt]) -> list[Attempt]
     return [a for a in asides if (_order(attempt, a) or a.number - attempt.number) > 0]
 
 
-def lateness(
-    attempt: Attempt, attempts: Sequence[Attempt], policy: Policy, extension: datetime | None
-) -> Lateness:
-    """Work that is sent again unchanged is as early as it ever was."""
-    same = [other for other in attempts if other.gist and other.gist == attempt.gist] or [attempt]
+def lateness(same: Sequence[Attempt], policy: Policy, extension: datetime | None) -> Lateness:
+    """Return how late a piece of work is, given each time that it was sent. The first counts."""
     dated = [one for one in same if one.time or one.serial or one.time_unread] or same
     each = [_lateness(one, policy, extension) for one in dated]
     return min(each, key=lambda found: (bool(found.doubt), found.penalty, found.late, found.days))

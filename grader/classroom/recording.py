@@ -21,7 +21,7 @@ def _is_the_same(known: Attempt, seen: Attempt) -> bool:
     if known.migrated:
         alike = known.gist == seen.gist or bool(known.problem and seen.problem)
         return alike and known.late == seen.late and _wall(known) == _wall(seen)
-    content = attrgetter("code", "gist", "problem", "how", "late")
+    content = attrgetter("content", "problem", "how", "late")
     return _when(known) == _when(seen) and content(known) == content(seen)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -12,7 +11,6 @@ from grader.classroom.people import Person, squashed
 from grader.files import digest
 from grader.grading.result import Result, Score, Status
 from grader.i18n import Words
-from grader.submission.reading import Submission
 
 # Why a file is taken for a level's answer: it is named for it; it is chiefly about it; it answers
 # it beside another; only one level was set; or it is no code, but may hold the answer.
@@ -69,7 +67,7 @@ class Attempt(Struct, omit_defaults=True):
     level: str
     file: str
     how: How
-    # The digests of its files, and of what in them can change a grade.
+    # The digests of its files, and of their code without comment lines and blank lines.
     code: str = ""
     gist: str = ""
     problem: Words = ""
@@ -100,6 +98,18 @@ class Attempt(Struct, omit_defaults=True):
     def is_deliberate(self) -> bool:
         return self.how in ("name", "content") and not self.untouched
 
+    @property
+    def content(self) -> str:
+        """A digest of exactly what was handed in. A file that cannot be read has only a gist."""
+        return self.code or self.gist
+
+    def resembles(self, other: Attempt) -> bool:
+        """Say whether the two have the same code, apart from comment lines and blank lines.
+
+        The files are compared too, because a gist can depend on the version of Python.
+        """
+        return self.content == other.content or self.gist == other.gist
+
 
 class Anchor(NamedTuple):
     """For an adjustment: the last attempt that the teacher can have seen, and whose."""
@@ -111,12 +121,6 @@ class Anchor(NamedTuple):
 def result_key(exam: str, code: str) -> str:
     """From the fingerprints of the level, with its data, seed and engine; and of the files."""
     return digest(exam, code)
-
-
-def gist_of(submission: Submission) -> str:
-    idle = re.compile(r"\s*(#.*|pass  # [%!].*)?")
-    lines = (line for source in submission.sources for line in source.text.split("\n"))
-    return digest("\n".join(line.rstrip() for line in lines if not idle.fullmatch(line)))[:24]
 
 
 class Summary(Struct):

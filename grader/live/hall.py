@@ -13,12 +13,13 @@ from grader.classroom import adjustments
 from grader.classroom.copies.review import review, text_reader
 from grader.classroom.copies.showing import Similarity
 from grader.classroom.feedback import counted_results
+from grader.classroom.gist import gist_of
 from grader.classroom.gradebook import Gradebook, anchored_book
 from grader.classroom.ledger import Ledger
 from grader.classroom.marking import fault_in
 from grader.classroom.marks import Row
 from grader.classroom.people import Person
-from grader.classroom.records import SERVER, Attempt, Sender, Summary, gist_of, result_key
+from grader.classroom.records import SERVER, Attempt, Sender, Summary, result_key
 from grader.errors import GraderError, TooMuch
 from grader.grading.api import Grader
 from grader.grading.jobs import Job, Recipe
@@ -119,6 +120,9 @@ class Hall:
                 self._seen = None  # What was said of their absence no longer holds.
             row.marks[level].attempts.append(attempt)
             self._recent[key].append(time.monotonic())
+            for version in row.marks[level].other_versions([attempt]):
+                if version.code not in row.marks[level].summaries:
+                    self.ticket(key, version)
             self._own_tickets[key].append(self.ticket(key, attempt, again=True))
         return attempt
 

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from grader.classroom.gist import gist_of
 from grader.classroom.intake.archive import Entry, Unpacker
 from grader.classroom.intake.download import Download, Upload
 from grader.classroom.people import Person
-from grader.classroom.records import Attempt, How, Sender, gist_of
+from grader.classroom.records import Attempt, How, Sender
 from grader.errors import Unreadable
 from grader.files import MB, digest
 from grader.grading.api import Grader
