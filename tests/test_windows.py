@@ -1,7 +1,9 @@
 """A Windows Python under Wine, at code page 936. `.ci/windows` builds it."""
 
 import os
+import socket
 import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -84,3 +86,10 @@ def test_serving_alone(tmp_path):
             "/api/levels/2/draft", token, {"code": "# 草稿", "base": draft["version"]}, "PUT"
         )
         assert "# 草稿" in (tmp_path / "work/level2.py").read_text("utf-8")
+
+
+def test_serving_beside_more_connections_than_select_takes(tmp_path):
+    with Served(tmp_path, "work", program=GRADER, **PIPES) as served, ExitStack() as stack:
+        for _ in range(600):
+            stack.enter_context(socket.create_connection(("127.0.0.1", served.port), timeout=60))
+        assert served.ask("/sign-in").status == 200
