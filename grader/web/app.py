@@ -7,6 +7,7 @@ import traceback
 from functools import cache
 from hmac import compare_digest
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import rocher
@@ -76,12 +77,12 @@ def application(served: Site, terms: Listening, chosen_language: str | None) -> 
     app.register_error_handler(Exception, _refuse)
     app.add_url_rule("/", view_func=home)
     app.add_url_rule("/sign-in", view_func=sign_in, methods=["GET", "POST"])
-    app.add_url_rule("/sign-out", view_func=sign_out, methods=["POST"])
     app.add_url_rule("/language", view_func=choose_language, methods=["POST"])
     app.add_url_rule("/static/<name>.js", view_func=script)
     app.add_url_rule(f"{EDITOR}/<path:name>", view_func=editor_file)
     app.register_blueprint(students.routes)
     if served.codes:
+        app.add_url_rule("/sign-out", view_func=sign_out, methods=["POST"])
         app.register_blueprint(teachers.routes, url_prefix="/teacher")
     return app
 
@@ -94,23 +95,47 @@ def _check_origin(terms: Listening) -> None:
         abort(403)
 
 
+def _if_in_class(who: str | None) -> str | None:
+    """Return `who`, unless they are a student who is no longer on the roster."""
+    return who if who == TEACHER or who in site().hall.rows else None
+
+
 def _owner(code: str) -> str | None:
     if codes := site().codes:
-        who = codes.owner(code)
-        return who if who == TEACHER or who in site().hall.rows else None
+        return _if_in_class(codes.owner(code))
     return key_of(ALONE) if compare_digest(digest(code), digest(site().secret)) else None
+
+
+def user_of(app: Flask, environ: dict[str, Any]) -> str | None:
+    """Return who is signed in, from a request's headers, before its body has arrived."""
+    with app.request_context(environ.copy()):
+        return _signed_in_user()
+
+
+def _bearer_code() -> str | None:
+    if request.authorization and request.authorization.type == "bearer":
+        return request.authorization.token or ""
+    return None
+
+
+def _signed_in_user() -> str | None:
+    code = _bearer_code()
+    if code is not None:
+        return _owner(code)
+    codes = site().codes
+    if codes:
+        return _if_in_class(codes.sessions.owner(session.get("token", "")))
+    who: str | None = session.get("who")
+    return who
 
 
 def _identify() -> str | None:
     """A code in the header needs no CSRF token, since no other page can send one."""
-    if request.authorization and request.authorization.type == "bearer":
-        return _owner(request.authorization.token or "")
+    if _bearer_code() is not None:
+        return _signed_in_user()
     if "token" in request.args and not site().codes:
         _begin_session(_owner(request.args["token"]))
-    who: str | None = session.get("who")
-    if (codes := site().codes) and who:
-        is_listed = who == TEACHER or who in site().hall.rows
-        who = who if is_listed and session.get("stamp") == codes.stamp(who) else None
+    who = _signed_in_user()
     if request.method not in ("GET", "HEAD") and (who or request.endpoint in _OPEN_TO_ALL):
         sent = request.headers.get("X-CSRF-Token") or request.form.get("csrf", "")
         if not compare_digest(digest(sent), digest(csrf_token())):
@@ -119,10 +144,15 @@ def _identify() -> str | None:
 
 
 def _begin_session(who: str | None) -> None:
-    if who and who != session.get("who"):
+    if not who:
+        return
+    if who != session.get("who"):
         session.pop("csrf", None)
-    if who:
-        session.update(who=who, stamp=codes.stamp(who) if (codes := site().codes) else "")
+    session["who"] = who
+    codes = site().codes
+    if codes:
+        codes.sessions.end(session.get("token", ""))
+        session["token"] = codes.sessions.begin(who)
 
 
 def home() -> ResponseReturnValue:
@@ -143,6 +173,9 @@ def sign_in() -> ResponseReturnValue:
 
 
 def sign_out() -> ResponseReturnValue:
+    codes = site().codes
+    assert codes, "Only a class has this route."
+    codes.sessions.end(session.get("token", ""))
     session.clear()
     return redirect("/sign-in", 303)
 
@@ -175,8 +208,14 @@ def _file(path: str | None, caching: str) -> Response:
     if request.accept_encodings["gzip"]:
         response.content_encoding, response.data = "gzip", _packed(Path(path).resolve())
     else:
-        response.data = Path(path).read_bytes()
+        response.data = _content(Path(path).resolve())
     return response
+
+
+@cache
+def _content(path: Path) -> bytes:
+    """Return a static file's bytes. They are kept, so that slow clients all share one copy."""
+    return path.read_bytes()
 
 
 @cache
@@ -210,8 +249,6 @@ def _refuse(error: Exception) -> ResponseReturnValue:
     else:
         warn("".join(traceback.format_exception(error)))
         status, message = 500, str(phrase("serve.fault"))
-    while status == 413 and request.input_stream.read(MB):
-        pass  # A client that is still sending would see only a broken connection.
     if request.path.startswith("/api/"):
         return jsonify(error=message), status
     return page("web/refused.html", message=message), status
