@@ -9,7 +9,7 @@ from grader.classroom.intake.archive import folder_entries
 from grader.classroom.intake.choice import Intake
 from grader.classroom.intake.download import Upload
 from grader.classroom.people import Person
-from grader.errors import GraderError
+from grader.errors import Disputed, GraderError
 from grader.grading.api import Grader
 from grader.grading.result import MAX_SCORE, Result, tidy_score
 from grader.i18n import _, language, phrase
@@ -37,6 +37,8 @@ def main(root: Path) -> None:
                 for attempt, submission in work
                 if submission and attempt.level in exams
             }
+    except Disputed as error:  # Only staff see this.
+        sys.exit(inert(f"grader: {error}\n{error.evidence}"))
     except GraderError as error:
         # With no results Gradescope reports a failed autograder, rather than a zero.
         sys.exit(f"grader: {error}")

@@ -7,7 +7,7 @@ from msgspec import json, msgpack
 
 from grader.classroom.marks import Row
 from grader.classroom.records import Summary
-from grader.errors import Ungradable
+from grader.errors import Disputed, Ungradable
 from grader.grading.jobs import Job, Recipe, grade_job, workers_grader
 from grader.grading.result import Result
 from grader.i18n import Phrase, phrase
@@ -41,6 +41,8 @@ class Marked(NamedTuple):
 def graded(job: Job) -> tuple[Summary, Result | None]:
     try:
         return Summary.of(result := grade_job(job)), result
+    except Disputed as error:
+        return Summary(problem=error.reason, evidence=error.evidence), None
     except Ungradable as error:
         return Summary(problem=error.reason), None
     except Exception as error:  # No reason to stop the class.

@@ -144,10 +144,21 @@ class Mark:
             return phrase("doubt.order", file=attempt.file) if differs else ""
         last, eligible = latest(self.attempts), self._eligible(self.attempts)
         # On the server, a student is told at once of what cannot be graded, and tries again.
+        # But work whose runs disagree may be right, and there is nothing for them to fix.
         told = [a.problem or (a.is_served and a.code in self.summaries) for a in eligible]
         unknown = [a for a, known in zip(eligible, told, strict=True) if a is last or not known]
+        unknown += [attempt for attempt in eligible if self._evidence_of(attempt)]
         doubts = map(self._doubt_of, unknown if self.earned(attempt) != MAX_SCORE else [])
         return next(filter(None, doubts), "")
+
+    def _evidence_of(self, attempt: Attempt) -> Words:
+        summary = self.summaries.get(attempt.code)
+        return summary.evidence if summary else ""
+
+    @property
+    def evidence(self) -> Words:
+        """Both runs of the latest attempt on which a test's two runs disagree."""
+        return next(filter(None, map(self._evidence_of, reversed(self.attempts))), "")
 
     def changed_since(self, adjustment: Adjustment) -> bool:
         """Whether another attempt counts now than when the teacher made the adjustment."""
@@ -237,6 +248,8 @@ class Row:
         for level, mark in self.marks.items():
             if mark.reason:
                 by_reason.setdefault(str(mark.reason), []).append(level)
+            if mark.reason and mark.evidence:
+                notes.append(joined([f"{level}:", mark.evidence]))
             if mark.summary and "wrong-level" in mark.summary.faults:
                 notes.append(joined([f"{level}:", mark.summary.faults["wrong-level"]]))
             if mark.adjustments and (mark.score or 0) > MAX_SCORE:

@@ -132,6 +132,8 @@ class Summary(Struct):
     faults: dict[str, Words] = {}
     signature: str = ""
     problem: Words = ""
+    # Where two runs of a test disagree, both. Only the teacher may see it.
+    evidence: Words = ""
 
     @classmethod
     def of(cls, result: Result) -> Summary:

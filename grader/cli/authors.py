@@ -86,7 +86,7 @@ def gradescope(options: Namespace) -> int:
         raise GraderError("file.would-be-overwritten", path=options.out)
     with _grader(options) as grader:
         levels = _levels(grader, options.level)
-        write_whole(options.out, build(grader, levels))
+        write_whole(options.out, build(grader, levels), private=True)
     say(_("Wrote {path}", path=options.out))
     points = MAX_SCORE * len(levels)
     say(_("It holds the solutions: keep it private. Set the points to {n}.", n=points))

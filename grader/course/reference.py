@@ -72,7 +72,7 @@ class ReferenceRunner:
         if is_worth_keeping(answer := run()):
             with suppress(OSError):  # Without a cache we are slower, and still right.
                 kept = msgspec.msgpack.encode(answer)
-                write_whole(path, digest(kept).encode() + b"\n" + kept)
+                write_whole(path, digest(kept).encode() + b"\n" + kept, private=True)
         return answer
 
     def load(self, setup: Setup, keeps_state: bool = False) -> Session:
