@@ -1,14 +1,21 @@
 """The begin and end markers, and where things are in a file. Works on code that cannot parse."""
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
+
+from grader.submission.imports import imports_of
+from grader.submission.source import Source
+from grader.submission.tokens import logical_lines, with_depths
 
 _DECORATION = " \t\u3000#*-=_/~'\"＊＃"
 _DEFINITION = re.compile(r"([ \t]*)(?:async[ \t]+)?(?:def|class)[ \t]+(\w+)")
 _ASSIGNMENT = re.compile(r"^[ \t]*([\w ,()\[\]]{1,200})(?::[^=\n]{1,80})?=(?!=)", re.MULTILINE)
 _PLACEHOLDERS = {"pass", "...", "'''", '"""'}
+# A logical line as it is compared: its depth, its tokens, and any text that was not tokenized.
+_Statement = tuple[int, tuple[str, ...], str]
 
 
 class Span(NamedTuple):
@@ -40,7 +47,11 @@ class Outline:
 
     @cached_property
     def code(self) -> list[str]:
-        """Each line without its comment and spacing; empty where it holds no code."""
+        """Each line without its comment and spacing; empty where it holds no code.
+
+        This is for finding things. It drops indentation and parts of strings, so it cannot tell
+        whether two programs are the same.
+        """
         return [
             "" if n in self._marker_lines else "".join(line.partition("#")[0].split())
             for n, line in enumerate(self.lines, 1)
@@ -114,8 +125,35 @@ class Outline:
         return [(number, code) for number, code in numbered if code and code not in _PLACEHOLDERS]
 
     def is_untouched(self, stub: "Outline") -> bool:
-        """Whether the file holds no code, or only the stub's."""
-        return list(filter(None, self.code)) in ([], list(filter(None, stub.code)))
+        """Whether the file holds no code, or only the stub's.
+
+        Comments, markers, the spacing between tokens and the width of the indentation may differ.
+        """
+        given = stub._all_statements
+        own = list(islice(self._statements(self.whole), len(given) + 1))
+        return own in ([], given)
+
+    def has_same_definition(self, other: "Outline", name: str) -> bool:
+        """Whether both files define `name` with the same code, apart from placeholders."""
+        if self.code_of(name) != other.code_of(name):
+            return False
+        return self._definition_statements(name) == other._definition_statements(name)
+
+    @cached_property
+    def _all_statements(self) -> list[_Statement]:
+        return list(self._statements(self.whole))
+
+    def _definition_statements(self, name: str) -> list[_Statement]:
+        span = self.definition(name)
+        statements = self._statements(span) if span else ()
+        return [one for one in statements if "".join(one[1]) not in _PLACEHOLDERS]
+
+    def _statements(self, span: Span) -> Iterator[_Statement]:
+        lines = logical_lines("\n".join(self.lines[span.first - 1 : span.last]))
+        # A marker may be written as a string, or with no `#` in front.
+        code = (line for line in lines if span.first - 1 + line.number not in self._marker_lines)
+        for depth, line in with_depths(code):
+            yield depth, line.tokens, line.unread
 
     def supplies(self, name: str) -> bool:
         """Whether it defines this function with no region in it."""
@@ -129,9 +167,10 @@ class Outline:
     def _names(self) -> set[str]:
         top = [line for n, line in enumerate(self.lines, 1) if self.owner(n) is None]
         targets = _ASSIGNMENT.findall("\n".join(top))
-        imports = [ln.partition("import ")[2] for ln in top if ln.startswith(("from ", "import "))]
-        words = re.findall(r"\w+", " ".join(targets + imports))
-        return set(map(loose, [*self.definitions, *words]))
+        imports = imports_of(Source("", self.text))
+        imported = [taken.bound_name for taken in imports if self.owner(taken.line) is None]
+        words = re.findall(r"\w+", " ".join(targets))
+        return set(map(loose, [*self.definitions, *words, *imported]))
 
     @cached_property
     def words(self) -> set[str]:

@@ -73,11 +73,10 @@ def without_level(name: str, levels: Collection[str]) -> str:
 
 def supplied_by(outline: Outline, function: str, stubs: Stubs) -> str | None:
     """The level whose stub came with this finished function, if the file grew from that stub."""
-    code = outline.code_of(function)
-    if not code or outline.regions_of(function):
+    if not outline.code_of(function) or outline.regions_of(function):
         return None
     for level, stub in stubs.items():
-        if stub.supplies(function) and stub.code_of(function) == code:
+        if stub.supplies(function) and outline.has_same_definition(stub, function):
             asked = [other for other in stub.definitions if stub.regions_of(other)]
             if all(map(outline.definition, asked)):
                 return level

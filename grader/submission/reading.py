@@ -1,25 +1,21 @@
 """A student's file, as they saved it, turned into source text."""
 
-import os
 import re
-import site
-import sys
-from collections.abc import Callable, Iterator
-from functools import cache
-from itertools import islice
+from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct, msgpack
+from msgspec.structs import replace
 
 from grader.errors import GraderError, Unreadable
 from grader.files import MB, digest, readings
 from grader.i18n import Words, phrase
 from grader.submission.notebooks import from_notebook
+from grader.submission.siblings import Siblings
 from grader.submission.source import Source
 
 SIZE_LIMITS = {".py": MB, ".ipynb": 25 * MB}
 _MAX_SIBLINGS = 50
-_IMPORT = re.compile(r"\b(?:from[ \t]+([\w.]{1,200})[ \t]+)?import[ \t(]+([\w., \t]{1,500})")
 
 
 class Submission(Struct):
@@ -76,56 +72,18 @@ def _parses(text: str) -> bool:
 
 
 def gather(main: Source, sibling: Callable[[str], Source | None]) -> Submission:
-    """`main` with what it imports. `sibling` finds a file by its path from `main`'s folder."""
-    sources, tried = [main], {main.file}
+    """Return `main` with the student's own files that it imports or runs.
+
+    `sibling` finds a file by its path from `main`'s folder.
+    """
+    siblings = Siblings(main, sibling)
+    sources = [main]
     for source in sources:
-        for path in islice(_imported_paths(source), 2000):
-            if path not in tried:
-                tried.add(path)
-                sources += islice(_module_at(path, main, sibling), 1)
+        sources += siblings.used_by(source)
         if len(sources) > 1 + _MAX_SIBLINGS:
             return Submission([main], phrase("unreadable.too-many-modules", count=_MAX_SIBLINGS))
+    sources[0] = replace(main, written=siblings.written)
     return Submission(sources)
-
-
-def _module_at(
-    path: str, main: Source, sibling: Callable[[str], Source | None]
-) -> Iterator[Source]:
-    if path in main.written:
-        yield Source(path, main.written[path])
-    if found := sibling(path):
-        yield Source(path, found.text)
-    if _is_a_library(path.partition("/")[0].removesuffix(".py")):
-        return
-    # Its folder may be the file's own: `week1.helper`. And its name may have been dressed as the
-    # file's was for handing in: `1001-Ann_level2.py`.
-    parts, words = path.split("/"), re.split(r"([-_ ]+)", PurePosixPath(main.file).stem)[:21]
-    names = ["/".join(parts[start:]) for start in range(1, len(parts))]
-    for cut in range(2, len(words), 2) if len(parts) == 1 else ():
-        names += ["".join(words[:cut]) + path, f"{path[:-3]}{''.join(words[cut - 1 :])}.py"]
-    for name in names:
-        if name not in (main.file, "__init__.py") and (found := sibling(name)):
-            yield Source(name, found.text, imported_as=path)
-
-
-@cache
-def _is_a_library(name: str) -> bool:
-    return name in sys.stdlib_module_names or any(
-        os.path.exists(os.path.join(folder, name)) for folder in site.getsitepackages()
-    )
-
-
-def _imported_paths(source: Source) -> Iterator[str]:
-    for package, listed in _IMPORT.findall(source.text.replace("import *", "import _")):
-        names = [part.split()[0] for part in listed.split(",") if part.strip()]
-        if package.startswith("."):
-            folder = (source.imported_as or source.file).rpartition("/")[0]
-            package = folder.replace("/", ".") + package
-        for name in names:
-            parts = [part for part in f"{package}.{name}".split(".") if part][:8]
-            for length in range(1, len(parts) + 1):
-                yield "/".join(parts[:length]) + ".py"
-                yield "/".join(parts[:length]) + "/__init__.py"
 
 
 def read_submission(path: Path, leave_out: Path | None = None) -> Submission:

@@ -1,6 +1,7 @@
 """Source text, in the one form that the reader and the sandbox share."""
 
 from bisect import bisect
+from collections.abc import Iterator
 
 from msgspec import Struct
 
@@ -18,6 +19,17 @@ class Source(Struct, omit_defaults=True):
     written: dict[str, str] = {}
     # The path that another module imports this one by, where that is not `file`.
     imported_as: str = ""
+    # Those of `written` whose text is added to the end of the file, if that exists.
+    appended: list[str] = []
+
+    def cell_texts(self) -> Iterator[tuple[int, str]]:
+        """Yield each code cell after the number of lines above it. A script is one cell."""
+        if not self.cells:
+            yield 0, self.text
+            return
+        lines = self.text.split("\n")
+        for start, end in zip(self.cells, [*self.cells[1:], len(lines) + 1], strict=True):
+            yield start - 1, "\n".join(lines[start - 1 : end - 1])
 
     def cell_of(self, line: int) -> tuple[int, int] | None:
         """In a notebook, the cell that a line is in, and its line there."""

@@ -31,30 +31,6 @@ def test_whole_files(grader, monkeypatch, name):
         assert label.get("says", "") in result.lead.message
 
 
-@pytest.fixture
-def own_level(tmp_path, monkeypatch):
-    """Grades an answer on a level of these cases, whose solution has this body."""
-    monkeypatch.setenv("GRADER_DEBUG", "1")
-
-    def grade(answer, reference, public, hidden=(), settings=""):
-        def declaration(parameters, cases):
-            body = function(f"cases({parameters})", *(f"yield {case}" for case in cases))
-            return code("from grader.author import *", settings or "pass", body)
-
-        files = {
-            "a.py": answer,
-            "levels/level1/level.py": declaration("data", public),
-            "reference/level1/solution.py": reference,
-        }
-        (write(tiny_course(tmp_path), files) / "reference/level1/hidden.py").unlink()
-        if hidden:
-            write(tmp_path, {"reference/level1/hidden.py": declaration("data, random", hidden)})
-        with Grader(tmp_path) as grader:
-            return grader.grade("1", tmp_path / "a.py")
-
-    return grade
-
-
 def test_an_error_in_the_stubs_form_is_forgiven_and_a_wrong_number_is_not(grade):
     assert grade(2, fill(2, "cost = np.sum((X @ theta - y) ** 2) / 2 / len(y)")).passed
     flat = "cost = np.sum(np.square(X @ theta.T - y.ravel())) / 2 / len(y)"

@@ -33,9 +33,7 @@ def unwritten(suspect: Suspect) -> list[Finding]:
     empty = [region for region in outline.regions_of(function) if not outline.code_in(region)]
     if empty and (not suspect.code.strip() or _gives_nothing(suspect)):
         return [unfilled(function, empty[0].first)]
-    if function and (
-        outline.code_of(function) == stub.code_of(function) or _idles(outline, function)
-    ):
+    if function and (outline.has_same_definition(stub, function) or _idles(outline, function)):
         return [
             Finding.of(
                 phrase("unfilled.placeholder", name=function), suspect.lines.heading(function)
