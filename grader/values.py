@@ -19,6 +19,8 @@ class Array(Struct, tag=True, frozen=True, omit_defaults=True):
     data: bytes
     # It was a tensor of 32 bits or fewer, so only its first digits mean anything.
     rough: bool = False
+    # It held True and False, which are stored as 1 and 0.
+    boolean: bool = False
 
     def __post_init__(self) -> None:
         if len(self.shape) > 8 or not all(0 <= length < 1 << 24 for length in self.shape):
@@ -52,19 +54,47 @@ class Whole(Struct, tag=True):
             return math.inf
 
 
-class Items(Struct, tag=True):
-    """A list, a tuple or (when not `ordered`) a set."""
+class PlainFloat(Struct, tag=True):
+    """An output that is one of Python's own floats.
+
+    An output that is a bare `float` was one of NumPy's numbers, or was stored by an older version,
+    which did not tell the two apart.
+    """
+
+    number: float
+
+
+# `array` is one whose items are not floats. Older versions stored no kind, which reads as empty.
+Container = Literal[
+    "", "array", "complex", "deque", "frozenset", "iterator", "list", "range", "set", "tuple",
+    "view",
+]  # fmt: skip
+
+
+class Items(Struct, tag=True, omit_defaults=True):
+    """The items of a container. Only a set is not `ordered`.
+
+    `plain` is set on a whole output that holds nothing from NumPy or a library like it.
+    """
 
     items: list[Value]
     ordered: bool = True
+    kind: Container = ""
+    plain: bool = False
 
 
-class Mapping(Struct, tag=True):
+class Mapping(Struct, tag=True, omit_defaults=True):
+    """A dictionary, with each key as Python writes it. `plain` is as in `Items`."""
+
     entries: dict[str, Value]
+    plain: bool = False
 
 
 class Table(Struct, tag=True):
-    """A DataFrame's columns. It has an `index` only if that is named, as a groupby's is."""
+    """A DataFrame's columns, or a Series that has row labels as one column with no name.
+
+    It has an `index` only if that has a name, or holds anything but integers.
+    """
 
     names: list[str]
     columns: list[Value]
@@ -73,6 +103,10 @@ class Table(Struct, tag=True):
     def __post_init__(self) -> None:
         if len(self.names) != len(self.columns):
             raise ValueError("the names do not fit the columns")
+
+    @property
+    def is_series(self) -> bool:
+        return self.names == [""] and self.index is not None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -135,8 +169,10 @@ class Failure(Struct, tag=True):
 Value = (
     None
     | bool
+    | int
     | float
     | str
+    | PlainFloat
     | Whole
     | Array
     | Items
@@ -170,8 +206,10 @@ def first_of(kind: type[Found], value: Value) -> Found | None:
 
 def numbers(value: Value) -> Floats | None:
     """The value as an array without length-one axes, if it is a regular block of numbers."""
-    if isinstance(value, float | bool):
+    if isinstance(value, float | int):
         return np.array(value, dtype=float)
+    if isinstance(value, PlainFloat):
+        return np.array(value.number)
     if isinstance(value, Whole):
         return np.array(value.rounded)
     if isinstance(value, Array):

@@ -3,6 +3,7 @@
 import os
 import random
 from contextlib import suppress
+from typing import get_args
 
 import msgspec
 import numpy as np
@@ -15,23 +16,27 @@ from grader.classroom.roster import read_roster
 from grader.course.folders import Course
 from grader.grading.compare import Tolerance, difference
 from grader.grading.diagnosis.differences import describe
+from grader.grading.evidence import _written
 from grader.grading.outcomes import Outcome
 from grader.render import junit, terminal
 from grader.render.console import plain
 from grader.render.html import Pages
 from grader.sandbox.protocol import Noted, Printed, Returned, Running, frame
+from grader.submission.imports import imports_of
 from grader.submission.outline import Outline
 from grader.submission.reading import Submission
 from grader.submission.source import Source
 from grader.values import (
     Array,
     Axes,
+    Container,
     Failure,
     Figure,
     Frame,
     Items,
     Mapping,
     Opaque,
+    PlainFloat,
     Printout,
     Table,
     Whole,
@@ -73,7 +78,11 @@ def mangled(rng, text):
 def any_value(rng, depth=0):
     def array(*shape):
         pool = [0, 1, -2.5, 1e-300, 1e308, -1e308, np.nan, np.inf]
-        return Array.of(np.reshape(rng.choices(pool, k=int(np.prod(shape))), shape))
+        values = Array.of(np.reshape(rng.choices(pool, k=int(np.prod(shape))), shape))
+        return Array(values.shape, values.data, boolean=coin())
+
+    def coin():
+        return rng.random() < 0.5
 
     def several():
         return [any_value(rng, depth + 1) for _item in range(rng.randrange(3) * (depth < 3))]
@@ -87,13 +96,16 @@ def any_value(rng, depth=0):
         [
             None,
             rng.choice([True, False, 0.0, 1.0, np.nan.__float__()]),
+            rng.choice([0, 1, -(2**63), 2**64 - 1]),
+            PlainFloat(rng.choice([0.0, 1.0, 1e308, float("nan")])),
             Whole(hex(rng.choice([10**11, 10**11 + 1, 10**400]))),
             Opaque(text),
             text,
             array(*shape),
             array(*shape),
-            Items(inner, rng.random() < 0.5),
-            Mapping(dict(zip("ab", inner, strict=False))),
+            Items(inner, coin(), rng.choice(get_args(Container)), plain=coin()),
+            Mapping(dict(zip("ab", inner, strict=False)), plain=coin()),
+            Table([""], inner[:1] or [array(2)], index=inner[-1] if inner else None),
             Table(["Population", "Profit"][: len(inner)], inner),
             Table(["Population", "Profit"], [array(97), array(*shape)]),
             Printout(text),
@@ -124,6 +136,7 @@ def test_comparing_and_diagnosing_any_two_values_agree(rng):
         assert (found is None) == (said is None), (actual, expected)
         comparable = not any(first_of(kind, expected) for kind in (Opaque, Failure))
         assert actual is not expected or not comparable or found is None
+        assert _written(actual, found.at if found else 0)
         differing += bool(said and str(said))
     assert ROUNDS * 20 < differing < ROUNDS * 38
 
@@ -156,6 +169,14 @@ def test_any_source_gives_a_result_that_points_inside_it(grader, grade, rng):
         )
         assert result.passed == (result.lead is None)
         assert "\x1b" not in plain(terminal.render(result)) + pages.report([result])
+
+
+def test_any_text_can_be_searched_for_imports(rng):
+    for _round in range(ROUNDS * 10):
+        text = mangled(rng, mangled(rng, "from a.b import (c as d,\n e)\nif f'{x}': import g\n"))
+        lines = text.split("\n")
+        assert all(1 <= taken.line <= len(lines) for taken in imports_of(Source("a.py", text)))
+        assert Outline(text).is_untouched(Outline(text))
 
 
 @pytest.mark.filterwarnings("ignore:Duplicate name")

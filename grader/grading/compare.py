@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from grader.grading.containers import sort_key, wrong_container
 from grader.values import (
     Array,
     Axes,
@@ -16,6 +17,7 @@ from grader.values import (
     Floats,
     Items,
     Mapping,
+    PlainFloat,
     Printout,
     Table,
     Value,
@@ -64,9 +66,21 @@ class Difference(NamedTuple):
 
 
 def difference(actual: Value, expected: Value, close: Closeness) -> Difference | None:
+    """Return the first thing that is wrong with a whole output, or None if it is right."""
+    if wrong_container(actual, expected):
+        return Difference("type")
+    return _of_contents(actual, expected, close)
+
+
+def _of_contents(actual: Value, expected: Value, close: Closeness) -> Difference | None:
+    """Compare what two values hold, whichever containers it is in."""
     match actual, expected:
         case Table(), Table():
             return _of_tables(actual, expected, close)
+        case Table([""], [column]), _:  # A Series, whose labels were not asked for.
+            return _of_contents(column, expected, close)
+        case Array() | Items(kind="array"), Table(is_series=True):
+            return Difference("row-labels")
         case Printout(), Printout():
             return _of_printouts(actual.text, expected.text, close)
         case Figure(), Figure():
@@ -79,25 +93,36 @@ def difference(actual: Value, expected: Value, close: Closeness) -> Difference |
             return _unless(actual.cause == expected.cause == "count")
         case (Whole(), Whole()) | (str(), str()) | (None, None):
             return _unless(actual == expected)
-        case float() | Array(), Whole(digits) if (near := numbers(actual)) is not None:
+        case float() | PlainFloat() | Array(), Whole(digits) if (
+            near := numbers(actual)
+        ) is not None:
             if not near.ndim and np.isfinite(near):  # A float has lost digits that count.
                 return None if round(float(near)) == int(digits, 16) else Difference("number")
         case Items([only]), str() | Whole():
-            return difference(only, expected, close)
+            return _of_contents(only, expected, close)
         case _, Items([only], ordered=True) if first_of(Whole, only):
-            return difference(actual, only, close)
+            return _of_contents(actual, only, close)
         case Items([only]), Items([_, _, *_]) if first_of(Whole, expected):
-            return difference(only, expected, close)
+            return _of_contents(only, expected, close)
         case _, Items(items, ordered=False):
-            return _of_items(sorted(_listed(actual), key=_rank), sorted(items, key=_rank), close)
+            listed = sorted(_listed(actual), key=sort_key)
+            return _of_items(listed, sorted(items, key=sort_key), close)
         case (Items([_, _, *_], ordered=False), _) | (_, Table()):
             return Difference("type")
-    holds_whole = isinstance(expected, Items) and first_of(Whole, expected) is not None
-    if not holds_whole and (wanted := numbers(expected)) is not None:
+    if not _needs_each_item_compared(expected) and (wanted := numbers(expected)) is not None:
         return _of_numbers(numbers(actual), wanted, close)
     if isinstance(expected, Items):
         return _of_items(_listed(actual), expected.items, close)
     return Difference("type")
+
+
+def _needs_each_item_compared(value: Value) -> bool:
+    """Whether a container holds what an array of floats would lose: a set, or a large integer."""
+    return isinstance(value, Items) and (_holds_a_set(value) or first_of(Whole, value) is not None)
+
+
+def _holds_a_set(value: Value) -> bool:
+    return isinstance(value, Items) and (not value.ordered or any(map(_holds_a_set, value.items)))
 
 
 def _unless(same: bool) -> Difference | None:
@@ -116,7 +141,7 @@ def _of_numbers(actual: Floats | None, expected: Floats, close: Closeness) -> Di
 
 def _of_items(actual: list[Value], expected: list[Value], close: Closeness) -> Difference | None:
     pairs = zip(actual, expected, strict=False)
-    return _unless(len(actual) == len(expected) and not any(difference(*p, close) for p in pairs))
+    return _unless(len(actual) == len(expected) and not any(_of_contents(*p, close) for p in pairs))
 
 
 def _listed(value: Value) -> list[Value]:
@@ -125,22 +150,17 @@ def _listed(value: Value) -> list[Value]:
     return value.items if isinstance(value, Items) else [value]
 
 
-def _rank(value: Value) -> tuple[list[float], str]:
-    block = numbers(value)
-    return ([], repr(value)) if block is None else (block.ravel().tolist(), "")
-
-
 def _of_tables(actual: Table, expected: Table, close: Closeness) -> Difference | None:
-    if expected.index is not None and difference(actual.index, expected.index, close):
+    if expected.index is not None and _of_contents(actual.index, expected.index, close):
         return Difference("row-labels")
     if len(actual.columns) != len(expected.columns):
         return Difference("table-shape")
     pairs = zip(expected.names, actual.columns, expected.columns, strict=True)
-    wrong = [(name, found) for name, a, e in pairs if (found := difference(a, e, close))]
+    wrong = [(name, found) for name, a, e in pairs if (found := _of_contents(a, e, close))]
     if not wrong and actual.names == expected.names:
         return None
     if sorted(actual.names) == sorted(expected.names) and all(
-        any(not difference(a, e, close) for a in actual.columns) for e in expected.columns
+        any(not _of_contents(a, e, close) for a in actual.columns) for e in expected.columns
     ):
         return Difference("column-order")
     if not wrong:

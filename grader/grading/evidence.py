@@ -18,16 +18,27 @@ from grader.values import (
     Items,
     Mapping,
     Opaque,
+    PlainFloat,
     Printout,
     Table,
     Value,
     Whole,
-    first_of,
     numbers,
 )
 
 _SHOWN_NUMBERS = 6
+_SHOWN_ITEMS = 20
 _SHOWN_CHARACTERS = 1000
+# How each container is written around its items. Any other is written as `<range: 0, 1>`.
+_BRACKETS = {
+    "": "[{}]",
+    "array": "[{}]",
+    "list": "[{}]",
+    "tuple": "({})",
+    "set": "{{{}}}",
+    "frozenset": "frozenset({{{}}})",
+    "deque": "deque([{}])",
+}
 
 
 def evidence(
@@ -114,35 +125,68 @@ def _plot(axes: Axes) -> Words:
 
 
 def _written(value: Value, focus: int = 0) -> str:
-    """Numbers keep every digit. Of a long array, the entries from `focus` on are shown."""
+    """Write a value as Python would. Of a long array or list, the entries from `focus` are shown.
+
+    `focus` counts through all the numbers, as in a flattened array.
+    """
     match value:
         case Whole(digits) if len(digits) < _SHOWN_CHARACTERS:
             return str(int(digits, 16))
-        case bool():
-            return str(value)
-        case Items(items, ordered=False):
-            return "{" + _written(Items(items)).strip("[]") + "}" if items else "set()"
+        case PlainFloat(number):
+            return repr(number)
+        case float():
+            return repr(value).removesuffix(".0")
+        case Array():
+            return _block(value.array.squeeze(), focus, boolean=value.boolean)
         case Opaque(name):
             return f"<{name[:80]}>"
+        case Table([""], [column], index) if value.is_series:
+            return f"Series: {_written(column, focus)}\nindex: {_written(index, focus)}"
         case Table(names, columns):
             listed = zip(names[:8], columns, strict=False)
             rows = [f"{name[:80]}: {_written(column, focus)}" for name, column in listed]
             rows += [] if value.index is None else [f"index: {_written(value.index, focus)}"]
             return "\n".join([f"DataFrame {value.shape}", *rows])
-    if not first_of(Whole, value) and (block := numbers(value)) is not None:
-        return _block(block, focus)
-    if isinstance(value, Items):
-        text = f"[{', '.join(map(_written, value.items[:20]))}{', …' * bool(value.items[20:])}]"
-    elif isinstance(value, Mapping):
-        entries = list(value.entries.items())[:50]
-        text = "{" + ", ".join(f"{key}: {_written(entry)}" for key, entry in entries) + "}"
-    else:
-        text = repr(value)
+        case Items([float(real), float(imaginary)], kind="complex"):
+            text = repr(complex(real, imaginary))
+        case Items():
+            text = _container(value, focus)
+        case Mapping():
+            entries = list(value.entries.items())[:50]
+            text = "{" + ", ".join(f"{key}: {_item(entry)}" for key, entry in entries) + "}"
+        case _:
+            text = repr(value)
     return text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "…"
 
 
-def _block(block: Floats, start: int) -> str:
-    flat = block.ravel()
+def _item(value: Value, focus: int = 0) -> str:
+    """Write a value that is inside a container, where a whole float keeps its `.0`."""
+    return repr(value) if isinstance(value, float) else _written(value, focus)
+
+
+def _container(value: Items, focus: int) -> str:
+    items = value.items
+    if not items and not value.ordered:
+        return f"{value.kind or 'set'}()"
+    block = numbers(value)
+    per_item = block.size // len(items) if block is not None and block.size else 1
+    count = max(1, _SHOWN_ITEMS // per_item)
+    focused, inner_focus = divmod(focus, per_item)
+    start = focused if count <= focused < len(items) else 0
+    text = ", ".join(_item(item, inner_focus) for item in items[start : start + count])
+    if start:
+        text = f"… [{start}] {text}"
+    if start + count < len(items):
+        text += ", …"
+    if value.kind == "tuple" and len(items) == 1:
+        text += ","
+    kind = value.kind or ("" if value.ordered else "set")
+    text = _BRACKETS[kind].format(text) if kind in _BRACKETS else f"<{kind}: {text}>"
+    return text if len(items) <= count else f"{text}  ({len(items)})"
+
+
+def _block(block: Floats, start: int, boolean: bool) -> str:
+    flat = block.ravel().astype(bool) if boolean else block.ravel()
     start = 0 if flat.size <= _SHOWN_NUMBERS else start
     end = flat.size if flat.size <= _SHOWN_NUMBERS else start + 3
     text = ", ".join(repr(number).removesuffix(".0") for number in flat[start:end].tolist())

@@ -6,22 +6,45 @@ import re
 import numpy as np
 
 from grader.grading.compare import Difference, Tolerance, difference
+from grader.grading.containers import WrongContainer, wrong_container
 from grader.grading.diagnosis.suspect import Suspect
 from grader.grading.outcomes import Outcome
 from grader.grading.result import Finding
 from grader.i18n import Phrase, Words, joined, phrase
-from grader.values import Array, Floats, Items, Mapping, Opaque, Table, Value, Whole, numbers
+from grader.values import (
+    Array,
+    Floats,
+    Items,
+    Mapping,
+    Opaque,
+    PlainFloat,
+    Table,
+    Value,
+    Whole,
+    numbers,
+)
 
 _ROUNDING = r"round|float32|float16|:\.\d+f"
 _KINDS: dict[type, str] = {
     bool: "kind.truth",
+    int: "kind.number",
     float: "kind.number",
+    PlainFloat: "kind.number",
     Whole: "kind.number",
     str: "kind.string",
     Array: "kind.array",
-    Items: "kind.list",
     Mapping: "kind.dictionary",
     Table: "kind.table",
+}
+_CONTAINERS = {
+    "array": "kind.array",
+    "complex": "kind.complex",
+    "deque": "kind.deque",
+    "iterator": "kind.iterator",
+    "list": "kind.plain-list",
+    "range": "kind.range",
+    "tuple": "kind.tuple",
+    "view": "kind.view",
 }
 
 
@@ -47,6 +70,10 @@ def describe(track: list[Outcome], rounds: bool = False) -> Phrase | None:
         if outcome.case.function:
             return phrase("returns-none", name=outcome.case.function)
         return phrase("returns-none.variable", name=outcome.output)
+    if container := wrong_container(actual, expected):
+        return _container(name, container)
+    if found.what == "row-labels":
+        return phrase("wrong-value.row-labels", name=name)
     if isinstance(actual, Table) and isinstance(expected, Table):
         return _table(name, actual, expected, found)
     if isinstance(actual, bool) and isinstance(expected, bool):
@@ -65,14 +92,31 @@ def describe(track: list[Outcome], rounds: bool = False) -> Phrase | None:
             return _numbers(track, outcome, given, wanted, rounds)
         case "shape" if given is not None and wanted is not None:
             return _shape(name, given, wanted, Tolerance(outcome.case.rtol, outcome.case.atol))
-    if found.what != "type" or _kind(actual) == _kind(expected):
+    # Two ordered containers get here only for what they hold, since their types did not count.
+    are_sequences = all(isinstance(one, Items) and one.ordered for one in (actual, expected))
+    if found.what != "type" or are_sequences or _kind(actual) == _kind(expected):
         return phrase("wrong-value", name=name)
     return phrase("wrong-shape", name=name, actual=_kind(actual), expected=_kind(expected))
 
 
+def _container(name: str, wrong: WrongContainer) -> Phrase:
+    actual = _kind(wrong.actual)
+    expected = _kind(wrong.expected)
+    if actual == expected:
+        return phrase("wrong-value", name=name)
+    if wrong.path is None:
+        return phrase("wrong-shape.in-set", name=name, actual=actual, expected=expected)
+    if wrong.path:
+        path = wrong.path[:200]
+        return phrase("wrong-shape.item", name=name, path=path, actual=actual, expected=expected)
+    return phrase("wrong-shape", name=name, actual=actual, expected=expected)
+
+
 def _kind(value: Value) -> Words:
-    if isinstance(value, Items) and not value.ordered:
-        return phrase("kind.set")
+    if isinstance(value, Items):
+        return phrase(_CONTAINERS.get(value.kind, "kind.list") if value.ordered else "kind.set")
+    if isinstance(value, Table) and value.is_series:
+        return phrase("kind.series")
     if isinstance(value, Opaque):
         return phrase("kind.object", name=value.type_name[:80])
     return phrase(_KINDS[type(value)]) if type(value) in _KINDS else "None"
@@ -148,8 +192,6 @@ def _near(actual: Floats, expected: Floats) -> bool:
 
 def _table(name: str, actual: Table, expected: Table, found: Difference) -> Phrase:
     match found.what:
-        case "row-labels":
-            return phrase("wrong-value.row-labels", name=name)
         case "column-order":
             return phrase("columns-swapped", name=name)
         case "column-names":
@@ -157,6 +199,8 @@ def _table(name: str, actual: Table, expected: Table, found: Difference) -> Phra
             return phrase("column-names", name=name, actual=given, expected=due)
     if any(numbers(c) is None for c in actual.columns) and numbers(expected) is not None:
         return phrase("wrong-value.text", name=name)
+    if found.what == "cell" and expected.is_series:
+        return phrase("wrong-value", name=name)
     if found.what == "cell":
         return phrase("wrong-value.column", name=name, column=found.parts[0])
     given, due = str(actual.shape), str(expected.shape)

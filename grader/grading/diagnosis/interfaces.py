@@ -105,6 +105,8 @@ def _try(suspect: Suspect, function: str, order: tuple[int, ...], form: int) -> 
         step = replace(exam.step(case, form), stand_in=function, order=list(order), outputs=1)
         (whole,) = suspect.examiner.session.ask(step)
         parts = whole.items if isinstance(whole, Items) and whole.ordered else []
+        if len(parts) == 1:  # One value in a container is not one of several results.
+            parts = []
         values: dict[int, Value] = {_WHOLE: whole, **dict(enumerate(parts[:9]))}
         right = {
             (solution, outcome.output, place)
