@@ -153,8 +153,8 @@ class Frame(Struct):
 
 Cause = Literal[
     "asleep", "assertion", "blocked", "count", "crash", "exception", "exit", "forbidden",
-    "garbled", "library-blocked", "memory", "missing", "no-file", "no-package", "signature",
-    "skipped", "slow", "syntax", "timeout", "too-large",
+    "garbled", "library-blocked", "memory", "missing", "no-file", "no-package",
+    "notebook-import", "signature", "skipped", "slow", "syntax", "timeout", "too-large",
 ]  # fmt: skip
 
 

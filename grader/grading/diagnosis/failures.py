@@ -61,6 +61,7 @@ def explain(failure: Failure, limits: Limits, call: str = "", line: str = "") ->
         "blocked": phrase("blocked", detail=detail, size=limits.disk_mb),
         "library-blocked": phrase("blocked", detail=detail, size=limits.disk_mb),
         "no-package": phrase("missing-module", name=detail),
+        "notebook-import": phrase("missing-module.notebook", file=detail),
         "no-file": phrase("no-file", name=detail),
         "garbled": phrase("blocked.channel"),
         "exit": phrase("exception.exit"),

@@ -62,12 +62,20 @@ def by_repair(suspect: Suspect) -> list[Finding]:
     for message, line, text in islice(chain(_mended(suspect), _rearranged(suspect)), _MAX_TRIES):
         examiner.turn_to(text)
         for form in forms:
-            judged = (examiner.best(case, form) for case in suspect.cases)
-            if all(count_right(outcomes) == len(outcomes) for outcomes in judged):
+            if _passes(suspect, form):
+                # Experiments leave out the trials. If that alone helps, the repair shows nothing.
+                examiner.turn_to(suspect.lines.outline.text)
+                if _passes(suspect, form):
+                    return []
                 return [Finding.of(joined([message, phrase("then-passes")]), line)]
             if examiner.exhausted(suspect.first.case):
                 return []
     return []
+
+
+def _passes(suspect: Suspect, form: int) -> bool:
+    judged = (suspect.examiner.best(case, form) for case in suspect.cases)
+    return all(count_right(outcomes) == len(outcomes) for outcomes in judged)
 
 
 def _mended(suspect: Suspect) -> Iterator[tuple[Phrase, int, str]]:

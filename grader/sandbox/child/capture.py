@@ -2,7 +2,7 @@
 
 import sys
 from collections import deque
-from collections.abc import Iterable, Iterator, ValuesView
+from collections.abc import Iterator, ValuesView
 from collections.abc import Mapping as AnyMapping
 from collections.abc import Set as AnySet
 from math import prod
@@ -34,7 +34,7 @@ from grader.values import (
 _LARGE = 10**11
 _MOST_DENSE = MAX_REPLY_BYTES // 9
 # A subclass, such as a named tuple, has the kind of the first type here that it belongs to.
-_CONTAINERS: dict[type[Iterable[Any]], Container] = {
+_CONTAINERS: dict[Any, Container] = {
     list: "list",
     tuple: "tuple",
     set: "set",

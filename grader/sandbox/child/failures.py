@@ -4,10 +4,10 @@ import ast
 import errno
 import re
 import sys
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from importlib.util import find_spec
 from types import FrameType
-from typing import Any
+from typing import Any, NoReturn
 
 from grader.sandbox.child.flow import ANYTHING, binds
 from grader.sandbox.child.statements import Statement
@@ -19,6 +19,9 @@ _OVER_QUOTA = (errno.ENOSPC, errno.EFBIG)
 # How compiled libraries report a refusal.
 _DENIED_IN_WORDS = "Operation not permitted|Permission denied|failed to map segment"
 _LIBRARY = r"[/\\](site-packages|dist-packages|multiprocessing|concurrent)[/\\](?!grader[/\\])"
+# The packages that let a notebook be imported.
+_NOTEBOOK_IMPORTERS = ("import_ipynb", "importnb", "ipynb", "nbimporter")
+_IMPORTS = (ast.Import, ast.ImportFrom)
 
 
 class NoValue(Exception):
@@ -35,13 +38,16 @@ def own_frames(stack: Iterable[tuple[FrameType, int]], files: Container[str]) ->
 
 
 class Causes:
-    """`files` are the student's."""
+    """`files` are the student's, the graded one first. The cases call `functions`."""
 
-    def __init__(self, files: Container[str]) -> None:
+    def __init__(self, files: Collection[str], functions: Iterable[str] = ()) -> None:
         self.files = files
-        self._tried: dict[str, tuple[str, Frame]] = {}
-        # Each name that a failed statement was to set, with the failure.
-        self._lost: dict[str, Failure] = {}
+        self._functions = set(map(loose, functions))
+        self._statements: dict[str, list[Statement]] = {}
+        # By file and name, each import in a `try`: its module and its place.
+        self._tried: dict[tuple[str, str], tuple[str, Frame]] = {}
+        # By file and name, the failure of each statement that was to set a name.
+        self._lost: dict[tuple[str, str], Failure] = {}
         self._broken_cells: list[tuple[Outline, Failure]] = []
 
     def of(self, error: BaseException) -> Failure:
@@ -53,11 +59,15 @@ class Causes:
         if isinstance(error, SyntaxError) and error.filename and error.filename in self.files:
             detail = printable(f"{type(error).__name__}: {error.msg}")
             return Failure("syntax", detail, [Frame(error.filename, error.lineno or 1, "")])
-        if isinstance(error, NameError) and (earlier := self._why_unset(error.name or "")):
-            return earlier
+        if isinstance(error, NameError) and not isinstance(error, UnboundLocalError):
+            file = frames[-1].file if frames else next(iter(self.files))
+            name = error.name or ""
+            if earlier := self._why_unset(file, name, is_asked_for=loose(name) in self._functions):
+                return earlier
         for link in _chain(error):
-            if isinstance(link, ModuleNotFoundError) and (package := _if_absent(link.name)):
-                return Failure("no-package", package, frames)
+            module = link.name if isinstance(link, ModuleNotFoundError) else None
+            if absent := self._absent(module, frames):
+                return absent
         in_a_library = any(re.search(_LIBRARY, f.f_code.co_filename) for f, _line in stack)
         detail = printable(f"{type(error).__name__}: {error}".removesuffix(": ")[:500])
         return Failure(_cause(error, bool(frames), in_a_library), detail, frames)
@@ -65,39 +75,92 @@ class Causes:
     def stumble(self, statement: Statement, error: BaseException, scope: dict[str, Any]) -> Failure:
         """A top-level statement's failure, which is remembered for the names that it loses."""
         used = [node.id for node in ast.walk(statement.node) if isinstance(node, ast.Name)]
-        still_none = [self._lost.get(loose(name)) for name in used if scope.get(name, 0) is None]
-        failure = next(filter(None, still_none), None) or self.of(error)
-        self._lost |= dict.fromkeys(binds(statement.node), failure)
+        file = statement.place[0]
+        unset = [name for name in used if scope.get(name, 0) is None]
+        earlier = (self._lost.get((file, loose(name))) for name in unset)
+        failure = next(filter(None, earlier), None) or self.of(error)
+        self._lost |= {(file, name): failure for name in binds(statement.node)}
         return failure
 
     def broken_cell(self, cell: str, error: SyntaxError) -> Failure:
         self._broken_cells.append((Outline(cell.lstrip("\n")), failure := self.of(error)))
         return failure
 
-    def raise_if_lost(self, name: str) -> None:
-        if failure := self._why_unset(name):
+    def raise_if_lost(self, file: str, name: str) -> None:
+        """Raise the earlier failure, if any, that explains why a case does not find a name."""
+        if failure := self._why_unset(file, name, is_asked_for=True):
             raise NoValue(failure)
 
-    def _why_unset(self, name: str) -> Failure | None:
+    def has_lost_names(self, file: str) -> bool:
+        return any(lost_in == file for lost_in, _name in self._lost)
+
+    def raise_for_attribute(self, file: str, name: str) -> NoReturn:
+        """Serve as a module's `__getattr__`, so that its importer learns of a missing package."""
+        failure = None if name.startswith("__") else self._lost.get((file, loose(name)))
+        if failure and failure.cause == "no-package":
+            raise NoValue(failure)
+        raise AttributeError(f"module {file.removesuffix('.py')!r} has no attribute {name!r}")
+
+    def add_file(self, file: str, statements: list[Statement]) -> None:
+        """Take note of a parsed file.
+
+        An import in a `try` may fail without a word, and show only as a name that is not there.
+        """
+        self._statements[file] = statements
+        for statement in (s for s in statements if isinstance(s.node, ast.Try)):
+            for node in ast.walk(statement.node):
+                if isinstance(node, _IMPORTS):
+                    for alias in node.names:
+                        place = Frame(file, node.lineno, "<module>")
+                        module = getattr(node, "module", None) or alias.name
+                        self._tried |= {(file, name): (module, place) for name in binds(alias)}
+
+    def _why_unset(self, file: str, name: str, is_asked_for: bool) -> Failure | None:
         for outline, failure in self._broken_cells:
             if outline.defines(name):
                 return failure
-        return self._lost.get(loose(name)) or self._unimported(name) or self._lost.get(ANYTHING)
+        if by_name := self._failure_to_set(file, loose(name)):
+            return by_name
+        star_import = self._failure_to_set(file, ANYTHING)
+        # No package has the names that a task asks for. So if the student is writing the answer
+        # here, such a name is simply not written yet.
+        is_a_package = star_import and star_import.cause == "no-package"
+        if is_a_package and is_asked_for and self._has_work_like(name):
+            return None
+        return star_import
 
-    def expect_imports(self, statements: list[Statement]) -> None:
-        """Those in a `try` may fail without a word, and show only as a name that is not there."""
-        for statement in (s for s in statements if isinstance(s.node, ast.Try)):
-            for node in ast.walk(statement.node):
-                if isinstance(node, ast.Import | ast.ImportFrom):
-                    for alias in node.names:
-                        place = Frame(statement.place[0], node.lineno, "<module>")
-                        module = getattr(node, "module", None) or alias.name
-                        self._tried |= dict.fromkeys(binds(alias), (module, place))
+    def _failure_to_set(self, file: str, name: str) -> Failure | None:
+        """Look in `file`, and in the student's other files if it may have their names."""
+        statements = self._statements.get(file, [])
+        is_run = file.endswith(".ipynb") and file != next(iter(self.files))
+        has_other_names = is_run or any(ANYTHING in binds(one.node) for one in statements)
+        for origin in [file, *self.files] if has_other_names else [file]:
+            if lost := self._lost.get((origin, name)):
+                return lost
+            if tried := self._tried.get((origin, name)):
+                module, place = tried
+                if absent := self._absent(module, [place]):
+                    return absent
+        return None
 
-    def _unimported(self, name: str) -> Failure | None:
-        module, place = self._tried.get(loose(name), (None, None))
+    def _has_work_like(self, name: str) -> bool:
+        """Whether the files define any function or, if `name` is a variable, set any name."""
+        nodes = [one.node for statements in self._statements.values() for one in statements]
+        if loose(name) in self._functions:
+            return any(isinstance(node, ast.FunctionDef | ast.ClassDef) for node in nodes)
+        return any(binds(node) - {ANYTHING} for node in nodes if not isinstance(node, _IMPORTS))
+
+    def _absent(self, module: str | None, frames: list[Frame]) -> Failure | None:
+        """Explain a module that was not found, unless only a part of its package is missing."""
+        if not module:
+            return None
+        notebooks = [file for file in list(self.files)[1:] if file.endswith(".ipynb")]
+        for notebook in notebooks:
+            is_named = notebook.removesuffix(".ipynb").replace("/", ".") == module
+            if is_named or module.partition(".")[0] in _NOTEBOOK_IMPORTERS:
+                return Failure("notebook-import", notebook, frames)
         package = _if_absent(module)
-        return Failure("no-package", package, [place]) if package and place else None
+        return Failure("no-package", package, frames) if package else None
 
 
 def _if_absent(module: str | None) -> str | None:

@@ -1,11 +1,13 @@
 """Which names a statement reads and changes, and so which statements a grade depends on.
 
-It is a guess from the text, and matters only once a student's trials have used up their time.
+It is a guess from the text. It decides which statements are trials, and when a script's variables
+may be read.
 """
 
 import ast
 from collections.abc import Iterable, Iterator
 
+from grader.submission.imports import RUN_FILE
 from grader.submission.outline import loose
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -16,13 +18,15 @@ ANYTHING = "*"
 
 
 class Flow:
-    """All names are spelled loosely."""
+    """All names are spelled loosely. `imported` describes the student's other modules."""
 
-    def __init__(self, nodes: list[ast.stmt]) -> None:
+    def __init__(self, nodes: list[ast.stmt], imported: "Flow | None" = None) -> None:
         every = [part for node in nodes for part in _outside_functions(node)]
         self._modules = {name for n in every if isinstance(n, ast.Import) for name in binds(n)}
         self._own = {loose(n.name): n for n in every if isinstance(n, ast.FunctionDef)}
         self._effects: dict[str, set[str]] = {}
+        self._imported = imported
+        self._renamed = {n.asname: n.name for n in every if isinstance(n, ast.alias) and n.asname}
 
     def needed(self, nodes: list[ast.stmt], names: Iterable[str]) -> set[ast.stmt]:
         """Those of `nodes` that bear on what `names` hold, or do when called, after the last."""
@@ -30,7 +34,7 @@ class Flow:
         for node in reversed(nodes):
             if self.changes(node) & wanted:
                 found.add(node)
-                wanted |= self._reach(_reads(node) - wanted)
+                wanted |= self._reach(reads(node) - wanted)
         return found
 
     def unset(self, nodes: list[ast.stmt], names: Iterable[str]) -> set[str]:
@@ -42,7 +46,7 @@ class Flow:
         unseen = list(names)
         while unseen:
             if function := self._own.get(unseen.pop()):
-                unseen += (new := _reads(function) - names)
+                unseen += (new := reads(function) - names)
                 names |= new
         return names
 
@@ -56,25 +60,41 @@ class Flow:
                     ast.Attribute(owner, "fit")
                 ):
                     changed |= _root(owner) - self._modules
-                case ast.Call(ast.Name(name) | ast.Attribute(attr=name), arguments):
-                    changed |= self._of_a_call(name, arguments)
+                case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
+                    changed |= self._of_a_call(name, part)
         return changed
 
-    def _of_a_call(self, name: str, arguments: list[ast.expr]) -> set[str]:
+    def _of_a_call(self, name: str, call: ast.Call) -> set[str]:
         if name in _MAY_CHANGE_ANYTHING:
             return {ANYTHING}
-        if name in _CHANGE_THEIR_ARGUMENT and arguments:
-            return _root(arguments[0])
-        if not (function := self._own.get(loose(name))):
+        if name in _CHANGE_THEIR_ARGUMENT and call.args:
+            return _root(call.args[0])
+        if function := self._own.get(loose(name)):
+            changed_globals = self._changed_by(function) - _locals(function)
+            return changed_globals | self._changed_arguments(name, call)
+        if self._imported:
+            return self._imported._changed_arguments(self._renamed.get(name, name), call)
+        return set()
+
+    def _changed_arguments(self, name: str, call: ast.Call) -> set[str]:
+        """Return the caller's variables that a call to the function `name` changes in place."""
+        function = self._own.get(loose(name))
+        if not function:
             return set()
-        if name not in self._effects:
-            self._effects[name] = set()  # It may call itself.
+        parameters = [parameter.arg for parameter in function.args.posonlyargs + function.args.args]
+        passed = dict(zip(parameters, call.args, strict=False))
+        passed |= {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
+        changed = self._changed_by(function)
+        return set().union(*(_root(value) for p, value in passed.items() if loose(p) in changed))
+
+    def _changed_by(self, function: ast.FunctionDef) -> set[str]:
+        """Return the globals and parameters that a function's body changes."""
+        if function.name not in self._effects:
+            self._effects[function.name] = set()  # It may call itself.
             inside = set().union(*map(self.changes, function.body))
             rebound = set().union(*map(binds, function.body)) & _locals(function)
-            self._effects[name] = inside - rebound
-        changed, parameters = self._effects[name], [loose(p.arg) for p in function.args.args]
-        passed = [_root(a) for p, a in zip(parameters, arguments, strict=False) if p in changed]
-        return (changed - _locals(function)).union(*passed)
+            self._effects[function.name] = inside - rebound
+        return self._effects[function.name]
 
 
 def binds(node: ast.AST) -> set[str]:
@@ -87,6 +107,8 @@ def binds(node: ast.AST) -> set[str]:
                 names.add(name)
             case ast.alias(name):
                 names.add(name.partition(".")[0])
+            case ast.Call(ast.Name(name)) if name == RUN_FILE:
+                names.add(ANYTHING)
     return set(map(loose, names))
 
 
@@ -108,14 +130,15 @@ def _locals(function: ast.FunctionDef) -> set[str]:
     return set(map(loose, own)).union(*map(binds, function.body)) - set(map(loose, shared))
 
 
-def _reads(node: ast.AST) -> set[str]:
+def reads(node: ast.AST) -> set[str]:
+    """Return the names that `node` reads, less its functions' own variables."""
     if isinstance(node, ast.Name):
         return set() if isinstance(node.ctx, ast.Store) else {loose(node.id)}
-    names = set().union(*map(_reads, ast.iter_child_nodes(node)))
+    names = set().union(*map(reads, ast.iter_child_nodes(node)))
     if isinstance(node, _COMPREHENSIONS):
         return names.difference(*(binds(loop.target) for loop in node.generators))
     if isinstance(node, ast.FunctionDef):
-        return (names - _locals(node)) | _reads(node.args)
+        return (names - _locals(node)) | reads(node.args)
     return names
 
 

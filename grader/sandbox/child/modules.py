@@ -8,15 +8,18 @@ import builtins
 import os
 import sys
 from collections.abc import Callable, Container, Iterator
+from contextlib import suppress
+from functools import cached_property, partial
 from types import ModuleType
 from typing import Any
 
 from grader.sandbox.child import forbidden
 from grader.sandbox.child.failures import Causes, NoValue
-from grader.sandbox.child.flow import Flow, binds
+from grader.sandbox.child.flow import Flow, binds, reads
 from grader.sandbox.child.imports import OWN_FOLDER, SiblingFinder
 from grader.sandbox.child.statements import Statement, split
 from grader.sandbox.protocol import Noted, Reply, Running, Setup
+from grader.submission.imports import RUN_FILE, local_paths
 from grader.submission.outline import loose
 from grader.submission.source import Source
 from grader.values import Failure
@@ -32,10 +35,15 @@ class Modules:
         self._statements: dict[str, list[Statement]] = {}
         self._running: tuple[str, int] | None = None
         self.main = setup.sources[0].file
-        self.causes = Causes(self._sources)
+        self.causes = Causes(self._sources, setup.functions)
+        # The variables that the current case reads from a script.
+        self.variables: list[str] = []
+        self._files_being_run = [self.main]
+        self._importable = [one for one in setup.sources[1:] if not one.file.endswith(".ipynb")]
         path = setup.module.replace(".", "/") + ".py"
         itself = [Source(self.main, "", imported_as=path)] if setup.module else []
-        self.finder = SiblingFinder([*setup.sources[1:], *itself], self._run_sibling)
+        self.finder = SiblingFinder([*self._importable, *itself], self._run_sibling)
+        vars(builtins)[RUN_FILE] = self._run_file
 
     def vet(self) -> Failure | None:
         """What stops the submission from running at all."""
@@ -53,7 +61,7 @@ class Modules:
     def parsed(self, file: str) -> list[Statement]:
         if file not in self._statements:
             self._statements[file], broken = split(self._sources[file])
-            self.causes.expect_imports(self._statements[file])
+            self.causes.add_file(file, self._statements[file])
             for cell, error in broken.items():
                 self._send(Noted("statement", self.causes.broken_cell(cell, error)))
         return self._statements[file]
@@ -70,17 +78,58 @@ class Modules:
         self._import(self.main, scope, self._setup.functions)
         return scope
 
+    def flow(self, nodes: list[ast.stmt]) -> Flow:
+        """Return the flow of these statements, which may call functions in the other modules."""
+        return Flow(nodes, self._flow_of_siblings)
+
+    @cached_property
+    def _flow_of_siblings(self) -> Flow:
+        nodes: list[ast.stmt] = []
+        for source in self._importable:
+            # The error is reported when the module is imported.
+            with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+                nodes += ast.parse(source.text, source.file).body
+        return Flow(nodes)
+
     def _run_sibling(self, file: str, module: ModuleType) -> None:
+        self._import(file, vars(module), self._wanted_from(file))
+        if self.causes.has_lost_names(file):
+            vars(module).setdefault("__getattr__", partial(self.causes.raise_for_attribute, file))
+
+    def _run_file(self, typed: str, shares_names: bool) -> None:
+        """Do the work of a notebook's `%run`, which leaves the file's names with its caller.
+
+        With `shares_names`, the file also sees the caller's names.
+        """
+        file = next((path for path in local_paths(typed) if path in self._sources), None)
+        if not file:
+            raise NoValue(Failure("no-package", typed))
+        if file in self._files_being_run:
+            return
+        caller = sys._getframe(1).f_globals
+        own = {"__name__": caller["__name__"], "__file__": os.path.abspath(file)}
+        scope = caller if shares_names else dict(own)
+        self._files_being_run.append(file)
+        try:
+            self._import(file, scope, self._wanted_from(file))
+        finally:
+            self._files_being_run.pop()
+        caller |= {name: value for name, value in scope.items() if name not in own}
+
+    def _wanted_from(self, file: str) -> list[str]:
+        """Return the names that the cases or the student's other files may take from a file."""
         others = (s.node for f, parsed in self._statements.items() if f != file for s in parsed)
         parts = [part for node in others for part in ast.walk(node)]
         used = [getattr(part, field, None) for part in parts for field in ("id", "attr", "name")]
-        self._import(file, vars(module), [*self._setup.functions, *filter(None, used)])
+        return [*self._setup.functions, *self.variables, *filter(None, used)]
 
     def _import(self, file: str, scope: Scope, names: list[str]) -> None:
-        statements = _as_imported(self.parsed(file), names)
+        statements = self.parsed(file)
+        if scope["__name__"] != "__main__":
+            statements = _as_imported(statements, names)
         nodes = [statement.node for statement in statements]
         only_defines = all(statement.defines for statement in statements)
-        needed = set() if only_defines else Flow(nodes).needed(nodes, names)
+        needed = set() if only_defines else self.flow(nodes).needed(nodes, names)
         for _step in self.run(statements, scope, needed):
             pass
 
@@ -101,7 +150,10 @@ class Modules:
                 statement.run(scopes[statement.within])
             except BaseException as error:
                 failure = self.causes.stumble(statement, error, scopes[statement.within])
-                self._send(Noted("needed" if statement.node in needed else "statement", failure))
+                matters = statement.node in needed
+                if failure.cause == "no-package" and statement.defines:
+                    matters = _may_fail_unseen(statement, statements, scope)
+                self._send(Noted("needed" if matters else "statement", failure))
             callables |= {
                 name: scope[name] for name in statement.names if callable(scope.get(name))
             }
@@ -126,10 +178,26 @@ class Modules:
     def look_up(self, scope: Scope, name: str) -> Any:
         alike = [name] if name in scope else [key for key in scope if loose(key) == loose(name)]
         if not alike or scope[alike[-1]] is None:
-            self.causes.raise_if_lost(name)
+            self.causes.raise_if_lost(self.main, name)
         if not alike:
             raise NoValue(Failure("missing", name))
         return scope[alike[-1]]
+
+
+def _may_fail_unseen(failed: Statement, statements: list[Statement], scope: Scope) -> bool:
+    """Whether a case could go wrong for a failed definition or import, with no error to say so.
+
+    Usually the name is simply absent, and a case that needs it raises an error. But the name may
+    have another value, or the code may catch the error.
+    """
+    if isinstance(failed.node, ast.Assign):
+        return True
+    masked = set(map(loose, [*scope, *vars(builtins)]))
+    for statement in statements:
+        for node in ast.walk(statement.node):
+            if isinstance(node, ast.Try):
+                masked |= reads(node)
+    return bool(binds(failed.node) & masked)
 
 
 def _as_imported(statements: list[Statement], names: list[str]) -> list[Statement]:

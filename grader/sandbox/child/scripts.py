@@ -9,7 +9,6 @@ from types import ModuleType
 from typing import NamedTuple
 
 from grader.sandbox.child.capture import Capture
-from grader.sandbox.child.flow import Flow
 from grader.sandbox.child.modules import Modules, Scope
 from grader.sandbox.child.statements import Statement, unfolded
 from grader.sandbox.protocol import AT_THE_END, Setup, Step
@@ -32,7 +31,7 @@ class Script:
         self._modules, self._setup, self._step = modules, setup, step
         self._statements = unfolded(modules.parsed(modules.main), step.names)
         self._nodes = [statement.node for statement in self._statements]
-        self._flow = Flow(self._nodes)
+        self._flow = modules.flow(self._nodes)
         self._codes = [compile(expression, "<case>", "eval") for expression in step.expressions]
         self._used = [[n for n in step.names if n in code.co_names] for code in self._codes]
 
@@ -47,6 +46,7 @@ class Script:
         for output, end in ends.items():
             needed |= self._flow.needed(self._nodes[: end.position], self._used[output])
         needed |= set(self._nodes) if self._step.survey else set()
+        self._modules.variables = self._step.names
         module, capture, inner = self._modules.fresh("__main__"), Capture(), Scope()
 
         def read(position: int, line: int = 0, scope: Scope | None = None) -> None:
@@ -69,10 +69,14 @@ class Script:
         if moment is None or moment == AT_THE_END:
             return None if moment is None else _Moment(len(self._statements), -1)
         names, regions = set(map(loose, self._used[output])), self._regions()
-        changes = [
-            _Moment(position, step.lineno)
+        steps = {
+            step: _Moment(position, step.lineno)
             for position, statement in enumerate(self._statements, 1)
             for step in statement.steps()
+        }
+        changes = [
+            at
+            for step, at in steps.items()
             if self._flow.changes(step) & names and not _sets_none(step)
         ]
         # What a student writes in one region is one step, and is read when that has ended.
@@ -81,6 +85,8 @@ class Script:
             for change, following in pairwise(changes)
             if not any(holds(change.line) and holds(following.line) for holds in regions)
         ]
+        if changes:
+            earlier += _before_unseen_changes(changes[-1], steps, regions)
         return earlier[moment - 1] if moment <= len(earlier) else None
 
     def _regions(self) -> list[Callable[[int], bool]]:
@@ -106,6 +112,28 @@ class Script:
             except Exception:
                 continue
         return Mapping(found)
+
+
+def _before_unseen_changes(
+    last_change: _Moment, steps: dict[ast.stmt, _Moment], regions: list[Callable[[int], bool]]
+) -> list[_Moment]:
+    """Return the moment after the last change that the text shows, if the script goes on.
+
+    A later step may change the variable unseen: through another name, a method or a library.
+    """
+    end = last_change
+    for holds in regions:
+        if holds(last_change.line):
+            end = max(at for at in steps.values() if holds(at.line))
+    goes_on = any(at > end and not _prints(step) for step, at in steps.items())
+    return [end] if goes_on else []
+
+
+def _prints(step: ast.stmt) -> bool:
+    match step:
+        case ast.Expr(ast.Call(ast.Name("print"))):
+            return True
+    return False
 
 
 def _watched(statement: Statement, lines: set[int]) -> Statement:

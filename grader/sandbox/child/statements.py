@@ -74,9 +74,10 @@ def split(source: Source) -> tuple[list[Statement], dict[str, SyntaxError]]:
     """The statements; and the notebook cells that were left out, each with its error."""
     if not source.cells:
         return list(_statements(source.text, source.file, 0)), {}
-    statements, broken, lines = [], {}, source.text.split("\n")
-    for start, end in zip(source.cells, [*source.cells[1:], len(lines) + 1], strict=True):
-        cell = "\n" * (start - 1) + "\n".join(lines[start - 1 : end - 1])
+    statements: list[Statement] = []
+    broken = {}
+    for lines_before, text in source.cell_texts():
+        cell = "\n" * lines_before + text
         try:
             statements += list(_statements(cell, source.file, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT))
         except SyntaxError as error:
@@ -97,10 +98,13 @@ def _statements(text: str, file: str, flags: int) -> Iterator[Statement]:
 
 
 def _single_imports(node: ast.stmt) -> list[ast.stmt]:
-    """`import sklearn, numpy` as two statements, so that one can fail alone."""
-    if not isinstance(node, ast.Import):
-        return [node]
-    return [ast.copy_location(ast.Import([name]), node) for name in node.names]
+    """`import sklearn, numpy` as two statements, so that one can fail alone. So too for `from`."""
+    if isinstance(node, ast.ImportFrom):
+        parts = (ast.ImportFrom(node.module, [name], node.level) for name in node.names)
+        return [ast.copy_location(part, node) for part in parts]
+    if isinstance(node, ast.Import):
+        return [ast.copy_location(ast.Import([name]), node) for name in node.names]
+    return [node]
 
 
 def _is_main_guard(node: ast.If) -> bool:
