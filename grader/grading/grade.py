@@ -36,7 +36,7 @@ def grade(exam: Exam, submission: Submission, sandbox: Sandbox, explained: bool 
             wrong = Difference("value")
             outcomes = [replace(o, difference=o.difference or wrong) for o in sitting.outcomes]
             sitting = replace(sitting, outcomes=outcomes)
-        require_gradable(exam, outline, sitting)
+        require_gradable(exam, outline, sitting, submission.sources)
         unexplained = [Finding.of(phrase("unexplained")) for o in sitting.outcomes if not o.right]
         findings = unexplained[:1]
         if explained:
