@@ -4,6 +4,7 @@ import re
 
 from grader.errors import Unreadable
 from grader.files import MB
+from grader.submission.automagic import with_percent_sign
 from grader.submission.cells import content_of, document_of
 from grader.submission.source import Source
 
@@ -24,12 +25,13 @@ def from_notebook(name: str, text: str) -> Source:
             # A pasted picture can be megabytes of text.
             source.prose[number] = re.sub(r"data:[^\s)\"']{200,}", "", content)[:20_000]
             continue
+        content = with_percent_sign(content) if len(content) < MB else content
         if signs := len(_MAYBE_IPYTHON.findall(content[:MB])):
             if (work := work + signs * len(content)) > _MAX_IPYTHON_WORK:
                 raise Unreadable("unreadable.too-many-magics")
             from grader.submission.magics import as_python
 
-            content = as_python(content, source.written)
+            content = as_python(content, source.written, source.appended)
         source.cells.append(len(lines) + 1)
         source.numbers.append(number)
         lines += [*content.split("\n"), ""]

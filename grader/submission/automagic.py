@@ -1,0 +1,41 @@
+"""Recognise a magic that is typed without its `%`, such as `pip install numpy`.
+
+IPython accepts that in a cell of one line. The names are listed here because loading IPython to
+ask it would slow down every notebook that has a short cell.
+"""
+
+import keyword
+
+from grader.submission.tokens import logical_lines
+
+_LINE_MAGICS = """
+    alias alias_magic autoawait autocall automagic autoreload autosave bookmark cat cd clear cls
+    code_wrap colors conda config connect_info cp debug dhist dirs doctest_mode ed edit env gui hist
+    history killbgscripts ldir less lf lk ll load load_ext loadpy logoff logon logstart logstate
+    logstop ls lsmagic lx macro magic mamba man matplotlib micromamba mkdir more mv notebook page
+    pastebin pdb pdef pdoc pfile pinfo pinfo2 pip popd pprint precision prun psearch psource pushd
+    pwd pycat pylab qtconsole quickref recall rehashx reload_ext rep rerun reset reset_selective rm
+    rmdir run save sc set_env sx system tb time timeit unalias unload_ext uv who who_ls whos xdel
+    xmode
+""".split()  # noqa: SIM905
+_CALLS_OR_ASSIGNS = {"(", "=", ":=", "+=", "-=", "*=", "/=", "//=", "%=", "**=", "@=", "&=", "|="}
+_CALLS_OR_ASSIGNS |= {"^=", "<<=", ">>="}
+
+
+def with_percent_sign(cell: str) -> str:
+    """Return the cell with `%` in front, if it is such a magic, and otherwise unchanged."""
+    line = cell.strip()
+    words = line.split(maxsplit=1)
+    if "\n" in line or not words or words[0] not in _LINE_MAGICS or _may_be_python(line):
+        return cell
+    return cell.replace(line, f"%{line}")
+
+
+def _may_be_python(line: str) -> bool:
+    """Whether the line could do something as Python, with a variable that has a magic's name.
+
+    In IPython such a variable wins. A line like `ls -l` does nothing as Python, so it is a magic.
+    """
+    tokens = next(logical_lines(line)).tokens
+    has_argument = len(tokens) > 1 and tokens[1].isidentifier() and not keyword.iskeyword(tokens[1])
+    return not has_argument and not _CALLS_OR_ASSIGNS.isdisjoint(tokens)
