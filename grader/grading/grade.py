@@ -38,7 +38,7 @@ def grade(exam: Exam, submission: Submission, explained: bool = True) -> Result:
             sitting = replace(sitting, outcomes=outcomes)
         else:
             require_undisputed(sitting)
-        require_gradable(exam, outline, sitting)
+        require_gradable(exam, outline, sitting, submission.sources)
         unexplained = [Finding.of(phrase("unexplained")) for o in sitting.outcomes if not o.right]
         findings = unexplained[:1]
         if explained:
