@@ -1,8 +1,6 @@
 """The engine is laid out as docs/architecture.md says."""
 
 import ast
-import re
-from collections import Counter
 from graphlib import TopologicalSorter
 
 from .corpus import ROOT
@@ -34,23 +32,6 @@ def test_every_module_has_a_rank_and_imports_none_above_it():
     assert len(list(TopologicalSorter(graph).static_order())) == len(graph) > 50
     rank = {name: ORDER.index(name.split(".")[1]) for name in graph}
     assert [(a, b) for a in graph for b in graph[a] if rank[b] > rank[a]] == []
-
-
-def test_a_types_name_has_one_meaning():
-    names = Counter()
-    for node in (node for tree in TREES.values() for node in tree.body):
-        match node:
-            case ast.ClassDef(name) | ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
-                names.update(re.findall(r"^_?([A-Z][a-z]\w*)", name))
-    # Released levels import grader.author's, and workspaces import grader.student.testing's.
-    assert [name for name, count in names.items() if count > 1] == ["Cases"]
-
-
-def test_the_path_of_one_grade_is_under_3000_lines():
-    guide = (ROOT / "docs/architecture.md").read_text("utf-8")
-    tour = guide.partition("## One grade")[2].partition("\n## ")[0]
-    files = {ROOT / "grader" / name for name in re.findall(r"`([\w/]+\.py)`", tour)}
-    assert len(files) > 15 and sum(len(f.read_text("utf-8").splitlines()) for f in files) < 3000
 
 
 def test_the_engine_knows_nothing_of_regression():

@@ -6,7 +6,7 @@ hidden case could spell out that case's inputs, so it is never looked at here.
 
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from difflib import get_close_matches
 from importlib.util import find_spec
 from pathlib import PurePosixPath
@@ -28,17 +28,12 @@ _A_HELPERS_NAME = re.compile(
 _OFTEN_MISTYPED = ["numpy", "pandas", "matplotlib", "sklearn", "random", "math"]
 
 
-def require_gradable(
-    exam: Exam, outline: Outline, sitting: Sitting, sources: Sequence[Source] = ()
-) -> None:
-    """Raise if a missing package, or the sandbox's hold on a library, may have cost marks.
-
-    `sources` are the submission's files. Without them, `outline` is taken to be its only file.
-    """
+def require_gradable(exam: Exam, sources: list[Source], sitting: Sitting) -> None:
+    """Raise if a missing package, or the sandbox's hold on a library, may have cost marks."""
     wrong = [outcome for outcome in sitting.outcomes if not outcome.right]
     if not wrong:
         return
-    files = [*(sources or [Source("", outline.text)]), *exam.level.helpers]
+    files = [*sources, *exam.level.helpers]
     top_level = [note.failure for note in sitting.notes if note.topic == "needed"]
     public = [o.actual for o in wrong if not o.case.hidden and isinstance(o.actual, Failure)]
     for failure in top_level + public:

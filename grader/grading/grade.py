@@ -8,6 +8,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from grader.course.exam import Exam
+from grader.course.folders import Level
 from grader.grading import scoring
 from grader.grading.asking import not_run, sit
 from grader.grading.compare import Difference
@@ -32,13 +33,13 @@ def grade(exam: Exam, submission: Submission, explained: bool = True) -> Result:
         sitting, findings = not_run(exam), [reason]
     else:
         sitting = sit(exam, submission, from_stub=bool(outline.regions))
-        if outline.is_untouched(exam.level.stub):  # Even where the right answer is None.
+        if _is_untouched(exam.level, submission, outline):  # Even where the right answer is None.
             wrong = Difference("value")
             outcomes = [replace(o, difference=o.difference or wrong) for o in sitting.outcomes]
             sitting = replace(sitting, outcomes=outcomes)
         else:
             require_undisputed(sitting)
-        require_gradable(exam, outline, sitting, submission.sources)
+        require_gradable(exam, submission.sources, sitting)
         unexplained = [Finding.of(phrase("unexplained")) for o in sitting.outcomes if not o.right]
         findings = unexplained[:1]
         if explained:
@@ -68,6 +69,15 @@ def grade(exam: Exam, submission: Submission, explained: bool = True) -> Result:
         pictures=_or([], partial(pictures, exam, sitting)),
         signature=signature(sitting),
     )
+
+
+def _is_untouched(level: Level, submission: Submission, outline: Outline) -> bool:
+    """Whether the file is the stub, and any copies of the level's helpers are as they were given."""
+    if not outline.is_untouched(level.stub):
+        return False
+    given = {helper.file: Outline(helper.text) for helper in level.helpers}
+    copies = [source for source in submission.sources[1:] if source.file in given]
+    return all(Outline(copy.text).is_untouched(given[copy.file]) for copy in copies)
 
 
 def _or(fallback: T, explain: Callable[[], T]) -> T:

@@ -22,7 +22,7 @@ class _NotebookCell(msgspec.Struct):
 
 class _Notebook(msgspec.Struct):
     cells: list[_NotebookCell] | None = None
-    worksheets: list["_Notebook"] = []  # In version 3.
+    worksheets: "list[_Notebook]" = []  # In version 3.
 
 
 def is_notebook(text: str) -> bool:

@@ -189,6 +189,30 @@ def test_a_region_of_ones_own_is_an_edit_outside_the_markers(own_level):
     assert own_level(answer, right, cases, (), "ENFORCE_MARKERS = True").score == 0
 
 
+@pytest.mark.parametrize("edit", [("    return n", "return n"), ("'a b'", "'ab'")])
+def test_other_spacing_can_be_an_edit_outside_the_markers(own_level, edit):
+    stub = (
+        "def double(n):\n    if n != 'a b':\n        # * begin *\n        pass\n        # * end *\n"
+    )
+    stub += "        return n\n"
+    right = stub.replace("pass", "n *= 2")
+    cases = ["call('a', 'double(1)')"]
+    level = (right, cases, (), "ENFORCE_MARKERS = True", {"levels/level1/stub.py": stub})
+    assert own_level(right.replace("    ", "\t"), *level).passed
+    assert own_level(right.replace(*edit), *level).lead.id == "edited-outside"
+
+
+def test_an_untouched_file_earns_what_its_changed_helper_gives(own_level, tmp_path):
+    stub = "from tools import twice\n" + MARKED.format("return twice(n)")
+    files = {
+        "levels/level1/stub.py": stub,
+        "levels/level1/tools.py": "def twice(n): pass",
+        "tools.py": "def twice(n): return 2 * n",
+    }
+    cases = ["call('a', 'double(1)')"]
+    assert own_level(stub, MARKED.format("return 2 * n"), cases, files=files).passed
+
+
 def test_a_flipped_bit_in_the_cache_costs_only_time(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     for _before_and_after in range(2):

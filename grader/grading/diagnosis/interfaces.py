@@ -99,6 +99,7 @@ def _fits(suspect: Suspect, function: str) -> Iterator[Fit]:
 def _try(suspect: Suspect, function: str, order: tuple[int, ...], form: int) -> Fit | None:
     exam, outputs = suspect.exam, list(suspect.first.case.outputs)
     possible: set[tuple[int, str, int]] | None = None
+    returned = 0
     for case in (case for case in suspect.cases if list(case.outputs) == outputs):
         if order and len(_arguments(case)) != len(order):
             return None
@@ -107,6 +108,8 @@ def _try(suspect: Suspect, function: str, order: tuple[int, ...], form: int) -> 
         parts = whole.items if isinstance(whole, Items) and whole.ordered else []
         if len(parts) == 1:  # One value in a container is not one of several results.
             parts = []
+        if not case.hidden:  # The student is told this number.
+            returned = len(parts)
         values: dict[int, Value] = {_WHOLE: whole, **dict(enumerate(parts[:9]))}
         right = {
             (solution, outcome.output, place)
@@ -124,7 +127,7 @@ def _try(suspect: Suspect, function: str, order: tuple[int, ...], form: int) -> 
     sure = {key: at[0] for key, at in found.items() if len(at) == 1 or at[0] == _WHOLE}
     by_solution = [{o: sure[n, o] for o in outputs if (n, o) in sure} for n, _output in found]
     places = max(by_solution, key=len)
-    count = 1 if _WHOLE in places.values() else len(parts)
+    count = 1 if _WHOLE in places.values() else returned
     # With as many values as are due and one of them wrong, the fault is not in the interface.
     if isinstance(whole, Failure) or len(places) < min(count, len(outputs)):
         return None

@@ -6,6 +6,7 @@ from functools import cached_property
 from grader.course.folders import Level
 from grader.submission.outline import Outline, Span
 from grader.submission.source import Source
+from grader.submission.tokens import logical_lines, with_depths
 from grader.values import Failure
 
 
@@ -79,6 +80,31 @@ def edit_outside(stub: Outline, outline: Outline) -> int | None:
     if len(ours) > len(theirs):
         return ours[len(theirs)][0]
     return len(outline.text.rstrip().split("\n")) if len(ours) < len(theirs) else None
+
+
+def respaced_outside(stub: Outline, outline: Outline) -> int | None:
+    """The first line outside the regions with another depth, or other spaces in a string.
+
+    This is for a file in which `edit_outside` finds nothing, since that ignores all spacing.
+    """
+    ours = _statements_outside(outline)
+    theirs = _statements_outside(stub)
+    if len(ours) != len(theirs):  # Markers were deleted, or a region has a syntax error.
+        return None
+    pairs = zip(ours.items(), theirs.values(), strict=True)
+    return next((line for (line, own), given in pairs if own != given), None)
+
+
+def _statements_outside(file: Outline) -> dict[int, tuple[int, tuple[str, ...]]]:
+    """By line, each statement's depth; and its tokens, unless it may go on into a region."""
+    outside = {number for number, _code in file.outside_regions()}
+    lines = (line for line in logical_lines(file.text) if line.number in outside)
+    statements = {}
+    for depth, line in with_depths(lines):
+        squeezed = "".join("".join(line.tokens).partition("#")[0].split())
+        is_one_line = squeezed == file.code[line.number - 1]
+        statements[line.number] = depth, line.tokens if is_one_line else ()
+    return statements
 
 
 def _holds_in_order(outline: Outline, stub: Outline) -> bool:

@@ -1,7 +1,7 @@
 """Why a file is not to be run at all."""
 
 from grader.course.exam import Exam
-from grader.grading.diagnosis.lines import edit_outside
+from grader.grading.diagnosis.lines import edit_outside, respaced_outside
 from grader.grading.result import Finding
 from grader.i18n import joined, phrase
 from grader.submission.outline import Outline
@@ -19,6 +19,8 @@ def refusal(exam: Exam, submission: Submission, outline: Outline) -> Finding | N
         return Finding.of(phrase("wrong-level", likely=donor, level=exam.level.name))
     if donor and all(donors):
         return Finding.of(phrase("wrong-level.supplied", name=needs[0], likely=donor))
-    if exam.declaration.enforce_markers and (line := edit_outside(exam.level.stub, outline)):
-        return Finding.of(phrase("edited-outside.enforced"), line)
+    if exam.declaration.enforce_markers:
+        stub = exam.level.stub
+        if line := edit_outside(stub, outline) or respaced_outside(stub, outline):
+            return Finding.of(phrase("edited-outside.enforced"), line)
     return None

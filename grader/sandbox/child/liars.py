@@ -29,7 +29,7 @@ def is_liar(thing: Any) -> bool:
 
 def equals_everything(thing: Any) -> bool:
     """Whether it claims to equal two different numbers, and also an empty object of its class."""
-    kind = type(thing)
+    kind: Any = type(thing)
     with suppress(Exception):
         claims = [*_CLAIMS["__eq__"](thing), thing == kind.__new__(kind)]
         return hasattr(kind.__eq__, "__code__") and all(map(_holds, claims))

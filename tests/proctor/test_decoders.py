@@ -1,0 +1,149 @@
+"""What reads a child's replies, on seeded noise. FUZZ_ROUNDS and FUZZ_SEED make it a longer hunt."""
+
+import collections
+import datetime
+import decimal
+import fractions
+import os
+import random
+import warnings
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pytest
+from msgspec import msgpack
+
+from grader.errors import Ungradable
+from grader.proctor import messages
+from grader.proctor.rebuild import Rebuilder
+from grader.render import terminal
+from grader.render.console import plain
+from grader.render.html import Pages
+from grader.sandbox.child.flatten import Flattener
+from grader.sandbox.child.shared import put_back
+from grader.sandbox.protocol import Crossing, Printed, Ready, Returned, frame
+from grader.values import Failure, Frame
+
+from ..support import needs_sandbox
+
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 150))
+ODD_PARTS = [None, True, -1, 0, 1, 2, 8, -8, 1600, 1 << 62, -(1 << 62), 0.5, "", "O", "<f8", "view"]
+ODD_PARTS += [[], [-1], [0], [5], [1 << 62], [2, 2], [-1, -1], ["same", -1], "|V8", "<U9", "same"]
+LENT, HELD_BACK = 1, 7
+
+
+@pytest.fixture
+def rng():
+    return random.Random(int(os.environ.get("FUZZ_SEED", 1)))
+
+
+def honest_values(lent):
+    table = pd.DataFrame({"a": [1, 2], "b": pd.Categorical(["u", "v"])})
+    return [
+        *[lent[1:], lent[::-2], lent.reshape(2, -1).T, lent[:1]] * 3,
+        [1, "x" * 300, b"y", 2**70, 1j, range(3), {1}, (None,), collections.deque([1], 2)],
+        {"a": collections.Counter("ab"), "b": collections.defaultdict(None, a=1)},
+        [datetime.date(2026, 1, 2), decimal.Decimal("1.5"), fractions.Fraction(1, 3)],
+        [np.eye(2), np.float32(1), np.array(["a", None]), np.dtype("i4"), np.matrix([[1]])],
+        [table, table.set_index(["a", "b"]).index, pd.Timestamp(0), pd.Series([1.5], ["r"])],
+    ]
+
+
+def mutated(rng, flat):
+    if not isinstance(flat, list) or not flat or rng.random() < 0.1:
+        return rng.choice(ODD_PARTS)
+    place = rng.randrange(len(flat))
+    return [*flat[:place], mutated(rng, flat[place]), *flat[place + 1 :]]
+
+
+def arrays_in(thing):
+    if isinstance(thing, np.ndarray):
+        yield thing
+    elif isinstance(thing, list | tuple):
+        for part in thing:
+            yield from arrays_in(part)
+
+
+def test_no_forged_value_reaches_memory_beside_what_was_lent(rng):
+    memory = np.full(600, HELD_BACK)
+    lent = memory[200:400]
+    lent[:] = LENT
+    written = []
+    for value in honest_values(lent):
+        writer = Flattener({-1: lent}, 0, refer=None)
+        written.append((msgpack.decode(msgpack.encode(writer.flat(value))), bytes(writer.bulk)))
+    rebuilt = views = 0
+    for _round in range(ROUNDS * 40):
+        flat, bulk = rng.choice(written)
+        for _edit in range(rng.randrange(1, 3)):
+            flat = mutated(rng, flat)
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                value = Rebuilder({-1: lent}, 0, bulk, referent=None).value(flat)
+        except Exception:
+            continue
+        rebuilt += 1
+        for array in arrays_in(value):
+            if array.base is not None and np.may_share_memory(array, memory):
+                views += 1
+                with suppress(ValueError):
+                    put_back(array, np.zeros_like(array))
+    assert rebuilt > ROUNDS and views > 0
+    assert (memory[:200] == HELD_BACK).all() and (memory[400:] == HELD_BACK).all()
+
+
+@pytest.mark.parametrize(
+    ("start", "shape", "strides"),
+    [(0, [-1], [16]), (0, [5], [1 << 62]), (8, [200], [8]), (0, [2], [-8]), (0, [2, 2], [8])],
+)
+def test_a_view_that_leaves_its_array_is_refused(start, shape, strides):
+    lent = np.zeros(400)[:200]
+    with pytest.raises(ValueError):
+        Rebuilder({-1: lent}, 0, b"", referent=None).value(["view", -1, start, shape, strides])
+
+
+def forged_report(rng):
+    text = rng.choice(["", "\x1b[2J", "<b>", "test_work.py::test_a[0]", "{x}", "9" * 5000, "1.5"])
+    causes = ["assertion", "exception", "timeout", "slow", "missing", "skipped", "exit", "syntax"]
+    frames = [Frame(rng.choice(["a.py", text]), rng.choice([-1, 0, 1, 10**9]), text)]
+    failure = Failure(rng.choice(causes), text, frames[: rng.randrange(2)])
+    result = messages.TestResult(rng.choice([failure, None]), text, text)
+    test = messages.CollectedTest(text, rng.choice([-1, np.nan]), -1, True, True)
+    report = rng.choice(
+        [
+            result,
+            result,
+            messages.Collected([test] * rng.randrange(3), {rng.choice(["", text]): result}),
+            messages.ToStudent(),
+            messages.SnippetResult([1.0], []),
+        ]
+    )
+    body = bytearray(msgpack.encode(report))
+    if rng.random() < 0.2:
+        body[rng.randrange(len(body))] = rng.randrange(256)
+    reply = rng.choice([*[Crossing(bytes(body))] * 9, Ready(1), Returned([]), Printed(text)])
+    return frame(reply)
+
+
+@needs_sandbox
+def test_no_forged_report_from_plain_pytest_gives_a_pass(level, rng):
+    tests = """
+        import pytest, work
+        @pytest.mark.parametrize("n", range(3))
+        def test_a(n): assert work.f(n) == n + 1
+    """
+    grade = level("def f(n): return n + 1", tests)
+    pages = Pages()
+    numbers = 0
+    for _round in range(ROUNDS // 2):
+        replies = b"".join(forged_report(rng) for _reply in range(3))
+        forge = f"if 'test_work' in sys.modules: os.write(3, {replies!r})"
+        answer = rng.choice([f"{forge}\ndef f(n): return 0", f"def f(n):\n    {forge}"])
+        with suppress(Ungradable):
+            result = grade(f"import os, sys\n{answer}")
+            numbers += 1
+            assert result.score == 0
+            assert "\x1b" not in plain(terminal.render(result)) + pages.report([result])
+    assert numbers > ROUNDS // 10 and grade().passed
