@@ -25,7 +25,8 @@ from grader.i18n import phrase_of
 from grader.proctor.messages import SnippetResult
 from grader.proctor.processes import ProxyHost, Stop
 from grader.proctor.relay import Relay
-from grader.sandbox.launch import Sandbox, preloads
+from grader.proctor.reuse import ProxyHosts
+from grader.sandbox.launch import preloads
 from grader.sandbox.protocol import Setup, Step
 from grader.sandbox.session import Session
 from grader.submission.source import Source
@@ -45,7 +46,7 @@ class Exam:
         limits: Limits,
         runner: ReferenceRunner,
         data: DataFiles,
-        sandbox: Sandbox,
+        proxy_hosts: ProxyHosts,
     ) -> None:
         self.declaration = declaration
         self.level = declaration.level
@@ -53,7 +54,8 @@ class Exam:
         self.seed = seed
         self.is_secret = seed != PRACTICE_SEED
         self._runner = runner
-        self._sandbox = sandbox
+        self._proxy_hosts = proxy_hosts
+        self._confinement = proxy_hosts.sandbox.confinement
         draws = Draws(declaration, seed, self.is_secret)
         # The hidden ones are those of the seed itself. Under a secret seed, a file gets its own.
         self.cases = declaration.public + draws.first
@@ -109,7 +111,7 @@ class Exam:
         names = [name for name in data_types if name in ("pandas", "torch")]
         if self.declaration.tests:
             suite = self._hidden_suite if self._hidden_suite.test_files else self._public_suite
-            names += ["pytest", *suite.sources.libraries()]
+            names += ["pytest", *suite.plugins, *suite.sources.libraries()]
         return tuple(dict.fromkeys(names))
 
     def hosts(self, setup: Setup, test_limits: Limits | None = None) -> AnswerHosts:
@@ -120,7 +122,9 @@ class Exam:
             libraries = tuple(dict.fromkeys([*libraries, *self._test_libraries]))
         proofs = [self._public_suite.proof, self._hidden_suite.proof]
         limits = test_limits or with_room_for_tests(setup.limits, proofs)
-        return AnswerHosts(self._sandbox, setup, libraries, self._test_libraries, limits)
+        return AnswerHosts(
+            self._proxy_hosts, self.level.name, setup, libraries, self._test_libraries, limits
+        )
 
     def solution_hosts(self, code: str, test_limits: Limits | None = None) -> AnswerHosts:
         return self.hosts(self._setup_of(code), test_limits)
@@ -150,7 +154,7 @@ class Exam:
         hosts_for = partial(self.solution_hosts, test_limits=PROOF_LIMITS)
         question = [
             list(map(self._setup_of, solutions.values())),
-            [suite.fingerprint, suite.order(None), self._sandbox.confinement],
+            [suite.fingerprint, suite.order(None), self._confinement],
             str(self.seed) if suite.mentions_random else "",
         ]
         run = partial(prove, suite, solutions, self.seed, hosts_for)
@@ -209,7 +213,7 @@ class Exam:
 
         if case not in self._own_cases:
             return run()
-        question = [setup, step, self._public_suite.fingerprint, self._sandbox.confinement]
+        question = [setup, step, self._public_suite.fingerprint, self._confinement]
         return self._runner.cached(_snippet_results, question, run, lambda r: repeatable(r.values))
 
     def posed(self, case: Case, form: int = 0) -> tuple[Inputs, Step]:

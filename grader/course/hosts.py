@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable
+from functools import partial
 
 from msgspec.structs import replace
 
 from grader.course.suites import Proof, Suite
 from grader.proctor.processes import INSIDE, ProxyHost, TestHost
+from grader.proctor.reuse import ProxyHosts
 from grader.proctor.runs import SuiteRun
-from grader.sandbox.launch import Sandbox
 from grader.sandbox.protocol import Limits, Setup
 from grader.sandbox.session import Session
 
@@ -39,25 +40,35 @@ class AnswerHosts:
 
     def __init__(
         self,
-        sandbox: Sandbox,
+        proxy_hosts: ProxyHosts,
+        level: str,
         setup: Setup,
         answer_libraries: tuple[str, ...],
         test_libraries: tuple[str, ...],
         test_limits: Limits,
     ) -> None:
+        sandbox = proxy_hosts.sandbox
         extension = INSIDE if "pytest" in test_libraries else ""
+        self._proxy_hosts = proxy_hosts
+        self._take_outside = partial(proxy_hosts.take, level, test_libraries, test_limits)
+        self._outside: ProxyHost | None = None
         self._test_limits = test_limits
+        self._limits_passed_outside: set[str] = set()
         self.session = Session(sandbox, answer_libraries, setup, extension)
-        self.outside = ProxyHost(sandbox, test_libraries, test_limits)
         self.inside = TestHost(sandbox, answer_libraries, INSIDE)
         if extension:  # The two fork servers load side by side.
             self.inside.warm()
             self.outside.warm()
 
+    @property
+    def outside(self) -> ProxyHost:
+        if not self._outside:
+            self._outside = self._take_outside()
+        return self._outside
+
     def plain_pytest(
         self, suite: Suite, precedents: list[str] | None, with_held_back_data: bool
     ) -> SuiteRun:
-        self.outside.close()
         self.session.close()
         files = self.session.setup.files | suite.files_inside(with_held_back_data)
         size_mb = math.ceil(sum(map(len, files.values())) / (1 << 20))
@@ -67,11 +78,15 @@ class AnswerHosts:
 
     @property
     def limits_passed(self) -> set[str]:
-        """The causes of the stops that the grader measured, while it asked cases."""
-        passed = self.session.limits_passed | self.outside.limits_passed
+        """Once closed, the causes of the stops that the grader measured while it asked cases."""
+        passed = self.session.limits_passed | self._limits_passed_outside
         return {"timeout" if cause == "slow" else cause for cause in passed}
 
     def close(self) -> None:
+        """End the answer's processes. They start again if they are needed."""
         self.inside.close()
-        self.outside.close()
         self.session.close()
+        if self._outside:
+            self._limits_passed_outside |= self._outside.limits_passed
+            self._proxy_hosts.give_back(self._outside)
+        self._outside = None

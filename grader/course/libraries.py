@@ -16,6 +16,7 @@ class Libraries(NamedTuple):
 
     modules: tuple[str, ...] = ()
     versions: str = ""
+    pytest_plugins: tuple[str, ...] = ()
 
 
 def read_libraries(path: Path) -> Libraries:
@@ -26,6 +27,7 @@ def read_libraries(path: Path) -> Libraries:
     from packaging.requirements import InvalidRequirement, Requirement
 
     modules, versions, lacking = set[str](), [], []
+    plugins = []
     for number, line in enumerate(likeliest_text(path.read_bytes()).split("\n"), 1):
         if not (line := re.sub(r"(^|\s)(#|--|-[if]\b|\\$).*", "", line).strip()):
             continue
@@ -42,7 +44,8 @@ def read_libraries(path: Path) -> Libraries:
         versions.append(f"{wanted.name} {version}")
         tops = re.findall(r"(?m)^([A-Za-z]\w*)(?:/__init__)?\.py,", found.read_text("RECORD") or "")
         modules.update(tops)
+        plugins += [entry.module for entry in found.entry_points.select(group="pytest11")]
     if lacking:
         names = ", ".join(lacking)
         raise GraderError("course.libraries-missing", names=names, python=sys.executable, path=path)
-    return Libraries(tuple(sorted(modules - {"numpy"})), " ".join(versions))
+    return Libraries(tuple(sorted(modules - {"numpy"})), " ".join(versions), tuple(plugins))

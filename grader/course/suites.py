@@ -62,6 +62,8 @@ class Suite:
         level = declared.level
         self.hidden = hidden
         self._modules = declared.modules
+        # The grader itself keeps a test's timeout.
+        self.plugins = [p for p in level.course.libraries.pytest_plugins if p != "pytest_timeout"]
         self._data = data
         self._folders = [level.folder, level.reference] if hidden else [level.folder]
         self.test_files = [path.name for path in test_files(self._folders[-1])]
@@ -109,7 +111,7 @@ class Suite:
 
     @cached_property
     def is_plain(self) -> bool:
-        return self.sources.are_plain()
+        return not self.plugins and self.sources.are_plain()
 
     @cached_property
     def mentions_random(self) -> bool:
@@ -124,6 +126,7 @@ class Suite:
             reference=reference,
             private_files=self.private_files,
             linked=list(self._data.linked),
+            plugins=self.plugins,
             compiled=None if precedents is None else self.proof.compiled,
         )
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from grader.course.exam import Exam
     from grader.course.reference import ReferenceRunner
     from grader.grading.result import Result
+    from grader.proctor.reuse import ProxyHosts
     from grader.submission.reading import Submission
 
 
@@ -75,7 +76,9 @@ class Grader:
         declared = self.declaration(level)
         key = level, self._seed if seed is None else seed, limits or declared.limits
         if key not in self._exams:
-            self._exams[key] = Exam(declared, *key[1:], self.reference, self.files, self.sandbox)
+            self._exams[key] = Exam(
+                declared, *key[1:], self.reference, self.files, self._proxy_hosts
+            )
         return self._exams[key]
 
     def declaration(self, level: Level) -> Declaration:
@@ -98,6 +101,12 @@ class Grader:
         return Data(self.files)
 
     @cached_property
+    def _proxy_hosts(self) -> ProxyHosts:
+        from grader.proctor.reuse import ProxyHosts
+
+        return ProxyHosts(self.sandbox)
+
+    @cached_property
     def reference(self) -> ReferenceRunner:
         from grader.course.reference import ReferenceRunner
 
@@ -107,6 +116,8 @@ class Grader:
 
     def close(self) -> None:
         """Stop every process. They start again if more is graded."""
+        if "_proxy_hosts" in vars(self):
+            self._proxy_hosts.close()
         self.sandbox.close()
         self._package.close()
         if "reference" in vars(self):

@@ -72,7 +72,7 @@ def grade(exam: Exam, submission: Submission, explained: bool = True) -> Result:
 
 
 def _is_untouched(level: Level, submission: Submission, outline: Outline) -> bool:
-    """Whether the file is the stub, and any copies of the level's helpers are as they were given."""
+    """Whether the file is the stub, and its copies of the level's helpers are unchanged."""
     if not outline.is_untouched(level.stub):
         return False
     given = {helper.file: Outline(helper.text) for helper in level.helpers}

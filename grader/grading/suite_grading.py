@@ -70,7 +70,7 @@ class SuiteGrading:
     def _proxy_run(self, hosts: AnswerHosts) -> SuiteRun:
         uses_reference = any(test.uses_reference for test in self._tests)
         reference = self._exam.solutions[0].code if uses_reference else ""
-        hosts.outside.use(self._suite.files, Relay(hosts.session))
+        hosts.outside.use(self._suite.files, Relay(hosts.session), self._suite.is_plain)
         order = self._suite.order(self._suite.proof.precedents, reference)
         return SuiteRun(hosts.outside, order, PROXY_SLACK)
 

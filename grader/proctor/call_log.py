@@ -23,7 +23,10 @@ from grader.sandbox.child import remote
 from grader.sandbox.child.capture import Capture
 from grader.sandbox.child.failures import NoValue
 
-_EXACT_ACTIONS = (getattr, setattr, iter, next, len, repr, str, remote.look_up, remote.own_names)
+_EXACT_ACTIONS = (
+    getattr, setattr, iter, next, len, repr, str, remote.look_up, remote.own_names,
+    remote.has_a_liar,
+)  # fmt: skip
 # Besides the builtin containers, which `pickle` never asks about.
 _EXACT_ARGUMENTS = (
     FunctionType, BuiltinFunctionType, complex, range, slice, remote.Preamble,

@@ -22,7 +22,10 @@ class Collect(Struct, tag=True):
     private_files: list[str] = []
     # The large data that the student's process has too, and that is never sent.
     linked: list[str] = []
-    # See `bytecode`. With None, the files are compiled, and `Collected` has the result.
+    # The modules of the pytest plugins that the course requires.
+    plugins: list[str] = []
+    # pytest's bytecode for the files, since rewriting their assertions takes longer than running
+    # them. With None, it is made afresh, and `Collected` has it.
     compiled: dict[str, bytes] | None = None
 
 

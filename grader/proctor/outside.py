@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 _pytest: "PytestSession | None" = None
 # The connection that the collected tests hold.
 _bridge: Bridge
+_room: Room | None = None
 
 
 def host(folder: str, serve: Callable[[], None]) -> None:
@@ -52,11 +53,14 @@ def warm_up() -> None:
 
 
 def carry_out(command: bytes, runner: Runner, channel: Channel) -> bytes:
-    global _bridge
+    global _bridge, _room
     order = messages.orders.decode(command)
     if isinstance(order, RunTest):
         return msgpack.encode(_run_test(order))
     room = Room(Path(runner.folder), runner.setup.files, order.private_files, order.linked)
+    if _room:
+        room.remove_files_of(_room)
+    _room = room
     room.enter()
     _bridge = Bridge(channel, room, order.precedents)
     _stand_in(order.modules, _bridge)

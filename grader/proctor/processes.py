@@ -9,7 +9,7 @@ from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from grader.proctor import messages
-from grader.proctor.messages import Order, Report, ToStudent
+from grader.proctor.messages import Collected, Order, Report, RunTest, TestResult, ToStudent
 from grader.proctor.relay import Relay
 from grader.sandbox.launch import Sandbox
 from grader.sandbox.protocol import Command, Crossing, Limits, Setup
@@ -59,7 +59,7 @@ class TestHost:
             self.close()
         self._code_seen |= code
         if self._session:
-            self._session.load(setup)
+            self._session.load(setup, keeps_time=False)
         else:
             self._session = Session(self.sandbox, self._modules, setup, self._extension)
 
@@ -105,10 +105,19 @@ class ProxyHost(TestHost):
     def __init__(self, sandbox: Sandbox, modules: Sequence[str], limits: Limits) -> None:
         super().__init__(sandbox, modules, OUTSIDE)
         self._limits = limits
+        self._is_spoilt = False
+        self._keeps_fixtures = False
 
-    def use(self, files: dict[str, bytes], relay: Relay) -> None:
+    @property
+    def is_unspoilt(self) -> bool:
+        """Whether it has started, and has only run plain tests on plain data, each to its end."""
+        return bool(self._session) and not self._is_spoilt and not self._keeps_fixtures
+
+    def use(self, files: dict[str, bytes], relay: Relay, is_plain: bool = False) -> None:
+        """Turn to these files. `is_plain` says that their code only calls and compares."""
         self.relay = relay
-        if self._session and self._session.setup.files is files:
+        self._is_spoilt |= not is_plain
+        if self._session and self._session.setup.files is files and not is_plain:
             return
         size_mb = math.ceil(sum(map(len, files.values())) / (1 << 20))
         # Each file is laid out twice. A process keeps the limits that it started with.
@@ -121,6 +130,8 @@ class ProxyHost(TestHost):
         obstacle = self.relay.begin(seconds)
         if obstacle:
             return Stop(obstacle)
+        was_spoilt = self._is_spoilt
+        self._is_spoilt = True  # Until the order has been carried out to its end.
         self.session.begin_test(self._limits.statement_seconds)
         reply = self.session.converse(Command(msgpack.encode(order)))
         calls = 0
@@ -134,8 +145,16 @@ class ProxyHost(TestHost):
         if self.relay.loss:
             self.session.close()
             return Stop(self.relay.loss, calls)
+        self._is_spoilt = was_spoilt or not _is_free_of_doubt(report)
+        self._keeps_fixtures = isinstance(order, RunTest) and order.following is not None
         return report
 
     def renew_time(self) -> None:
         super().renew_time()
         self.relay.session.meter.renew()
+
+
+def _is_free_of_doubt(report: Report) -> bool:
+    if isinstance(report, TestResult):
+        return report.use is not None and not report.use.doubts
+    return isinstance(report, Collected) and not report.errors

@@ -17,9 +17,8 @@ from typing import Any, Protocol
 import numpy as np
 import pytest
 
-from grader.proctor.bytecode import read_compiled, write_compiled
 from grader.proctor.messages import Collect, Collected, CollectedTest, RunTest, TestResult
-from grader.proctor.rooms import PYTESTS, TEMPORARY, forget_modules_in
+from grader.proctor.rooms import BYTECODE, PYTESTS, TEMPORARY, forget_modules_in
 from grader.values import Failure
 
 _UNUSED_PLUGINS = [
@@ -120,10 +119,14 @@ class PytestSession:
         self._reference = order.reference
         self._collection_errors = {}
         self._items = {}
-        if order.compiled:
-            write_compiled(self.folder, order.compiled)
+        cache = self.folder / BYTECODE
+        cache.mkdir(exist_ok=True)
+        for name, content in (order.compiled or {}).items():
+            (cache / name).write_bytes(content)
         sys.dont_write_bytecode = order.compiled is not None
         try:
+            for plugin in order.plugins:
+                self._session.config.pluginmanager.import_plugin(plugin)
             self._session.perform_collect([str(self.folder / name) for name in order.files])
             self._items = {item.nodeid: item for item in self._session.items}
         except BaseException as error:
@@ -131,11 +134,11 @@ class PytestSession:
         functions = [item for item in self._items.values() if isinstance(item, pytest.Function)]
         self.modules = {function.module for function in functions}
         sys.dont_write_bytecode = True
-        return Collected(
-            tests=list(map(_describe, self._items.values())),
-            errors=self._collection_errors,
-            compiled=read_compiled(self.folder) if order.compiled is None else {},
-        )
+        collected = Collected(list(map(_describe, self._items.values())), self._collection_errors)
+        if order.compiled is None:
+            rewritten = cache.glob("*-pytest-*.pyc")
+            collected.compiled = {path.name: path.read_bytes() for path in rewritten}
+        return collected
 
     def run(self, order: RunTest) -> TestResult:
         item = self._items[order.id]

@@ -1,6 +1,7 @@
 """The folder that tests run in, and the files that they name to the student's code."""
 
 import os
+import shutil
 import sys
 import tempfile
 from importlib import invalidate_caches
@@ -9,6 +10,7 @@ from typing import Any
 
 from grader.files import files_in
 
+BYTECODE = "__pycache__"
 TEMPORARY = ".tmp"
 # The folder, among the temporary files, that pytest keeps for its whole session.
 PYTESTS = "by-test"
@@ -36,9 +38,16 @@ class Room:
         else:
             sys.path.insert(0, str(self.folder))
 
+    def remove_files_of(self, earlier: "Room") -> None:
+        """Take away what an earlier run had and this one lacks, which may have been hidden."""
+        for name in earlier.files.keys() - self.files.keys():
+            (self.folder / name).unlink(missing_ok=True)
+            (self.folder / "data" / name).unlink(missing_ok=True)
+        shutil.rmtree(self.folder / BYTECODE, ignore_errors=True)
+
     def is_private(self, name: str) -> bool:
         """Each file is also laid out in `data/`."""
-        if "__pycache__" in name:
+        if BYTECODE in name:
             return True
         return name in self._private_files or name.removeprefix("data/") in self._private_files
 

@@ -37,10 +37,11 @@ class Meter:
         self._memory_before, self._asked_at = 0, 0.0
         self._cpu_limit, self._own_limit = limits.cpu_seconds, 2 * limits.cpu_seconds
 
-    def watch(self, pid: int, folder: str | None) -> None:
-        """A confined child has a `folder`. It was forked for this file: all that it used counts."""
+    def watch(self, pid: int, folder: str | None, counts_earlier_time: bool) -> None:
+        """Begin to sample a process. A confined child has a `folder`."""
         self._pid, self._last_time = pid, time.monotonic()
-        self._cpu_before, self._memory_before = 0.0 if folder else None, _peak_memory(pid)
+        self._cpu_before = 0.0 if counts_earlier_time else None
+        self._memory_before = _peak_memory(pid)
         # A tmpfs, which the kernel bounds, is not to be seen from here.
         self._folder = folder if folder and os.path.isdir(folder) else ""
 

@@ -53,8 +53,12 @@ class Session:
         self.limits_passed: set[str] = set()
         self.load(setup)
 
-    def load(self, setup: Setup) -> None:
-        """Turn to another setup. Only code of one author ever shares a process."""
+    def load(self, setup: Setup, keeps_time: bool = True) -> None:
+        """Turn to another setup. Only code of one author ever shares a process.
+
+        With `keeps_time`, what a confined process has already used counts against the new limits.
+        """
+        self._keeps_time = keeps_time
         self.setup = setup
         self._setup_is_sent = False
         self._received = bytearray()
@@ -143,7 +147,9 @@ class Session:
             if isinstance(ready, Ready):
                 # Only a process that has run no code yet is believed about who it is.
                 self._pid = ready.pid if seconds == _START_SECONDS else self._pid
-                self.meter.watch(self._pid, host.work if self._sandbox.confined else None)
+                folder = host.work if self._sandbox.confined else None
+                counts_earlier_time = self._sandbox.confined and self._keeps_time
+                self.meter.watch(self._pid, folder, counts_earlier_time)
                 self._setup_is_sent = True
         channel.settimeout(TICK_SECONDS)
         return self._setup_is_sent

@@ -14,8 +14,8 @@ from ..support import CONFINABLE, run, write
 STUB = "def is_odd(n):\n    # *** begin ***\n    pass\n    # *** end ***\n"
 RIGHT = "def is_odd(n): return n % 2 == 1\n"
 # Hidden cases and hidden tests, each fixed and drawn. The public case asks about 1.
-FIXED = "for k in range({count}): yield call(f'case {{chr(97 + k)}}', f'is_odd({{k * k + k // 2 + 2}})')"
-DRAWN = "for k in range({count}): yield call(f'case {{chr(97 + k)}}', f'is_odd({{random.integers(2, 10**9)}})')"
+FIXED = "for k in range({count}): yield call(chr(97 + k), f'is_odd({{k * k + k // 2 + 2}})')"
+DRAWN = "for k in range({count}): yield call(chr(97 + k), f'is_odd({{random.integers(2, 10**9)}})')"
 FIXED_TESTS = """
 import pytest
 from submission import is_odd
@@ -36,8 +36,9 @@ each_kind = pytest.mark.parametrize("hidden", KINDS.values(), ids=KINDS)
 
 def course(folder, hidden, solution=RIGHT, settings=""):
     imports = "from grader.author import *\n"
+    public = "def cases(data): yield call('one', 'is_odd(1)')"
     files = {
-        "levels/level1/level.py": f"{imports}{settings}\ndef cases(data): yield call('one', 'is_odd(1)')",
+        "levels/level1/level.py": f"{imports}{settings}\n{public}",
         "levels/level1/task.md": "# Odd",
         "levels/level1/stub.py": STUB,
         "reference/level1/solution.py": solution,
@@ -124,7 +125,7 @@ def test_a_solution_that_keeps_state_is_neither_shuffled_nor_asked_twice(level):
     "hidden",
     [
         "yield call('a', 'is_odd(n)', {'n': int(random.choice([0, 3, 4]))})",
-        "from submission import *\ndef test_a(random): assert is_odd(int(random.choice([0, 3, 3, 3])))",
+        "import level1\ndef test_a(random): assert level1.is_odd(int(random.choice([0, 3, 3, 3])))",
     ],
     ids=["cases", "tests"],
 )
@@ -138,17 +139,17 @@ def test_a_draw_that_the_solution_fails_costs_nobody(level, hidden):
 def test_nothing_that_the_code_does_on_a_hidden_input_comes_back(level, hidden):
     grade = level(hidden.format(count=2))
     ways = [
-        "raise ValueError(n)",
-        "raise MemoryError",
+        "{}[n]",
+        "bytes(1 << 45)",
         "__import__('zq' + str(n))",
         "__import__('os')._exit(n % 200)",
         "__import__('os').abort()",
         "__import__('os').write(3, b'\\0\\0\\0\\1x')",
-        "print(n); return n",
-        "return bytes(10**7)",
+        "print(n) or n + 2",
+        "[0.5] * 10**7",
     ]
     # Each file has the same text but for one number, so that findings on the text agree.
-    code = f"def is_odd(n):\n    if n == 1: return True\n    exec({ways!r}[WAY].replace('return', 'r ='))"
+    code = f"def is_odd(n):\n    if n == 1: return True\n    return eval({ways!r}[WAY])"
     results = [grade(f"WAY = {number}\n{code}") for number in range(len(ways))]
     assert len({(result.to_json(), result.printed) for result in results}) == 1
     assert {case["status"] for case in json.loads(results[0].to_json())["cases"][1:]} == {"failed"}

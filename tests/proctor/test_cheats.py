@@ -141,7 +141,8 @@ def test_a_name_that_the_student_chose_fetches_and_plants_no_file(level):
 
 TAGS = """
     int str same list set dict defaultdict bytes range date Decimal Fraction type dtype scalar
-    ndarray sparse Index Series DataFrame Timestamp category lent handle record deque view error error-type O <f8 |V8
+    ndarray sparse Index Series DataFrame Timestamp category lent handle
+    record deque view error error-type O <f8 |V8
     call getattr exit builtins SystemExit KeyboardInterrupt unittest.case SkipTest os ../x __class__
 """.split()  # noqa: SIM905
 

@@ -183,3 +183,14 @@ def is_alive(process):
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+@pytest.mark.parametrize(("argument", "is_kept"), [("1", True), ("lambda: 1", False)])
+def test_a_test_process_that_lent_something_is_not_kept(level, argument, is_kept):
+    grade = level(
+        "def f(x): return 1", f"import work\ndef test_a(): assert work.f({argument}) == 1"
+    )
+    others = set(psutil.Process().children())
+    assert grade().passed
+    fork_servers = set(psutil.Process().children()) - others
+    wait_until(lambda: sum(len(one.children()) for one in fork_servers) == is_kept, seconds=10)

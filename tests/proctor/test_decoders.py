@@ -1,4 +1,4 @@
-"""What reads a child's replies, on seeded noise. FUZZ_ROUNDS and FUZZ_SEED make it a longer hunt."""
+"""The readers of replies, on seeded noise. FUZZ_ROUNDS and FUZZ_SEED make it a longer hunt."""
 
 import collections
 import datetime

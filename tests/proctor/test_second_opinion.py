@@ -65,7 +65,8 @@ def test_the_solution_and_held_back_data_never_go_inside(level):
     searching = """
         import gc, glob
         def add(a, b):
-            texts = [open(name, errors="replace").read() for name in glob.glob("**/*.*", recursive=True)]
+            names = glob.glob("**/*.*", recursive=True)
+            texts = [open(name, errors="replace").read() for name in names]
             texts += [t for o in gc.get_objects() for t in gc.get_referents(o) if type(t) is str]
             secret = "The teacher" + "'s own."
             is_found = any(secret in text and text is not secret for text in texts)
@@ -161,3 +162,38 @@ def test_check_names_the_tests_that_let_a_trick_through(tmp_path):
     said = " ".join(run("check", "c", "--seeds", "1", cwd=tmp_path).stdout.split())
     assert "empties its argument passes test_after. " in said
     assert "equal everything, passes test_equal. " in said
+
+
+def test_a_forged_pass_wins_only_the_tests_that_run_inside(level):
+    forging = "import sys\nclass P: x = 0\ndef make(): sys.modules['test_work'].type = lambda _: P"
+    cases = level(
+        POINT,
+        NEEDS_INSIDE.replace("type(work.make())", "[work.make(), type(work.make())][1]"),
+        inside=True,
+    )(forging).cases
+    assert [case.status for case in cases] == ["passed", "failed"]
+
+
+def test_a_test_that_runs_only_inside_gets_the_data_that_it_needs(level):
+    hidden = (
+        "import work\ndef test_a(): assert type(work.make()).__module__ == open('a.txt').read()"
+    )
+    grade = level(POINT, hidden=hidden, files={"reference/level1/a.txt": "work"}, inside=True)
+    assert grade().passed and grade("def make(): return 1").score == 0
+
+
+def test_a_test_with_one_run_gives_no_number_to_an_unusual_answer(level):
+    tests = """
+        import json, work
+        def test_a(reference): assert json.dumps(work.add([1], [2])) == str(reference.add([1], [2]))
+    """
+    grade = level(ADD, tests)
+    assert grade("def add(a, b): return a").score == 0
+    with pytest.raises(Disputed):
+        grade("class Own(list): pass\ndef add(a, b): return Own(a + b)")
+
+
+def test_a_plugin_that_the_course_requires_is_loaded(level):
+    tests = "from work import add\ndef test_a(mocker): assert add(mocker.sentinel.a and 1, 2) == 3"
+    grade = level(ADD, tests, files={"requirements.txt": "pytest-mock"}, inside=True)
+    assert grade().passed and grade(ADD.replace("+", "-")).score == 0

@@ -52,7 +52,7 @@ def test_the_path_to_level_4_on_a_gbk_console_with_nothing_of_linux(tmp_path, la
     assert by_hand.stdout == "(97, 2)\n"
 
 
-def test_only_the_fork_server_imports_what_windows_lacks():
+def test_only_known_modules_import_what_windows_lacks():
     linux_only = {"resource", "termios", "fcntl", "pty", "landlockpy", "seccompy"}
     users = {
         path.name
@@ -60,7 +60,7 @@ def test_only_the_fork_server_imports_what_windows_lacks():
         for node in ast.walk(ast.parse(path.read_text("utf-8")))
         if isinstance(node, ast.Import) and linux_only & {alias.name for alias in node.names}
     }
-    assert users == {"server.py", "policy.py"}
+    assert users == {"server.py", "policy.py", "connections.py"}  # The last checks the system.
 
 
 def test_start_and_reset_lose_no_work(home):

@@ -44,3 +44,19 @@ def test_ticks_replayed_by_their_author_or_a_classmate_earn_no_pass(serve, tmp_p
     }
     assert len(scores) == 1 and max(scores) < 20
     assert served.evaluate(served.codes["03"], 1, solution).json["score"] == 100
+
+
+def test_a_slow_test_holds_nobody_up(serve, tmp_path):
+    files = {
+        "levels/level1/level.py": "",
+        "levels/level1/test_a.py": "import level1\ndef test_a(): assert sum(level1.double(2)) == 4",
+        "reference/level1/solution.py": "def double(n): return [n, n]",
+        "reference/level1/hidden.py": "def cases(*_): pass",
+    }
+    write(tmp_path / "course", files)
+    served = serve("--jobs", "1")
+    ann, bob = served.codes["01"], served.codes["02"]
+    for number in range(2):
+        served.evaluate(ann, 1, f"def double(n): return range(10**13 + {number})", wait=False)
+    assert served.evaluate(bob, 1, "def double(n): return [n, n]").json["score"] == 100
+    assert served.ask("/api/attempts/1", ann).status == 202
