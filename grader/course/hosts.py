@@ -73,8 +73,14 @@ class AnswerHosts:
         files = self.session.setup.files | suite.files_inside(with_held_back_data)
         size_mb = math.ceil(sum(map(len, files.values())) / (1 << 20))
         limits = replace(self._test_limits, disk_mb=self._test_limits.disk_mb + 2 * size_mb)
-        self.inside.load(replace(self.session.setup, files=files, limits=limits))
-        return SuiteRun(self.inside, suite.order(precedents))
+        setup = replace(self.session.setup, files=files, limits=limits)
+        main, *others = setup.sources
+        # A test may look for the module's own file name in a frame.
+        usual_name = f"{setup.name.replace('.', '/')}.py"
+        if all(other.file != usual_name for other in others):
+            setup.sources = [replace(main, file=usual_name), *others]
+        self.inside.load(setup)
+        return SuiteRun(self.inside, replace(suite.order(precedents), answer_file=main.file))
 
     @property
     def limits_passed(self) -> set[str]:

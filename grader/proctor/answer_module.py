@@ -14,24 +14,29 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
 
+from msgspec.structs import replace
+
 from grader.proctor.assertions import as_failure
 from grader.proctor.handles import absent, is_absent
+from grader.proctor.messages import Collect
 from grader.sandbox.child.failures import NoValue
 from grader.sandbox.child.runner import Runner
 from grader.values import Failure
 
 
 class AnswerModule(SourceFileLoader):
-    """The finder and loader of the module, which the tests import by one of `names`.
+    """The finder and loader of the module, which the tests import by one of the order's names.
 
-    `precedents` has the solution's names that the tests mention: `own NAME` or `imported NAME`.
+    The order's `precedents` has the solution's names that the tests mention: `own NAME` or `imported NAME`.
     """
 
-    def __init__(self, runner: Runner, names: list[str], precedents: list[str] | None) -> None:
+    def __init__(self, runner: Runner, order: Collect) -> None:
+        names = order.modules
+        self._answer_file = order.answer_file
         self._setup = runner.setup
         self._modules = runner.modules
         self._folder = Path(runner.folder)
-        self._precedents = precedents
+        self._precedents = order.precedents
         self._names = names
         self._module: ModuleType | None = None
         self._imported_as: set[str] = set()
@@ -156,6 +161,14 @@ class AnswerModule(SourceFileLoader):
         return is_absent(thing) or getattr(thing, "__module__", None) in self._names
 
     def explain(self, error: BaseException) -> Failure:
+        failure = self._cause_of(error)
+        frames = [
+            replace(frame, file=self._answer_file) if frame.file == self._modules.main else frame
+            for frame in failure.frames
+        ]
+        return replace(failure, frames=frames)
+
+    def _cause_of(self, error: BaseException) -> Failure:
         for missing, failure in reversed(self._missing):
             if error is missing or isinstance(error, ImportError):
                 return failure

@@ -50,7 +50,7 @@ def _collect(order: Collect, runner: Runner) -> Collected:
     Room(Path(runner.folder), runner.setup.files, order.private_files, order.linked).enter()
     _set_up_streams()
     vars(subprocess)["Popen"] = InProcessPython
-    answer = AnswerModule(runner, order.modules, order.precedents)
+    answer = AnswerModule(runner, order)
     answer.install()
     collected = _pytest.collect(order, answer)
     answer.is_collecting = False

@@ -22,6 +22,8 @@ class Collect(Struct, tag=True):
     private_files: list[str] = []
     # The large data that the student's process has too, and that is never sent.
     linked: list[str] = []
+    # For plain pytest: what to call the student's file when reporting an error in it.
+    answer_file: str = ""
     # The modules of the pytest plugins that the course requires.
     plugins: list[str] = []
     # pytest's bytecode for the files, since rewriting their assertions takes longer than running

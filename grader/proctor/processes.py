@@ -154,7 +154,7 @@ class ProxyHost(TestHost):
         self.relay.session.meter.renew()
 
 
-def _is_free_of_doubt(report: Report) -> bool:
+def _is_free_of_doubt(report: Report | Stop) -> bool:
     if isinstance(report, TestResult):
         return report.use is not None and not report.use.doubts
     return isinstance(report, Collected) and not report.errors

@@ -197,3 +197,11 @@ def test_a_plugin_that_the_course_requires_is_loaded(level):
     tests = "from work import add\ndef test_a(mocker): assert add(mocker.sentinel.a and 1, 2) == 3"
     grade = level(ADD, tests, files={"requirements.txt": "pytest-mock"}, inside=True)
     assert grade().passed and grade(ADD.replace("+", "-")).score == 0
+
+
+def test_under_plain_pytest_the_file_has_its_usual_name_and_an_error_its_line(level):
+    tests = "import work\ndef test_a(): assert work.add.__code__.co_filename.endswith('work.py')"
+    grade = level(ADD, f"{tests} and work.add(1, 2) == 3", inside=True)
+    assert grade().passed
+    result = grade("def add(a, b):\n    return a / 0")
+    assert (result.lead.id, result.lead.line) == ("exception", 2)
