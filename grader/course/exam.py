@@ -289,6 +289,10 @@ class Exam:
         setup = self._setup_of(self.solutions[0].code)
         return self._runner.run_in_turn(setup, list(map(self.step, cases)))
 
+    def ask_solution(self, steps: list[Step]) -> list[list[Value]]:
+        """Ask these of one import of the first solution, with nothing cached."""
+        return self._runner.ask_in_turn(self._setup_of(self.solutions[0].code), steps)
+
     def _require_usable(self, case: Case) -> None:
         for solution in self.solutions:
             for value in self.outputs(solution, case):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 import msgspec
@@ -44,17 +45,17 @@ class ReferenceRunner:
         return self.cached(_values, [setup, step], lambda: self.load(setup).ask(step), repeatable)
 
     def run_in_turn(self, setup: Setup, steps: list[Step]) -> list[list[Value]]:
-        """Ask the steps of one import of the code, as a student's is asked."""
-
-        def run() -> list[list[Value]]:
-            session = self.load(setup)
-            answers = []
-            for step in steps:
-                session.meter.renew()
-                answers.append(session.ask(step))
-            return answers
-
+        run = partial(self.ask_in_turn, setup, steps)
         return self.cached(_many_values, [setup, steps], run, lambda a: all(map(repeatable, a)))
+
+    def ask_in_turn(self, setup: Setup, steps: list[Step]) -> list[list[Value]]:
+        """Ask the steps of one import of the code, as a student's is asked."""
+        session = self.load(setup)
+        answers = []
+        for step in steps:
+            session.meter.renew()
+            answers.append(session.ask(step))
+        return answers
 
     def cached(
         self,

@@ -49,6 +49,7 @@ def sit(exam: Exam, submission: Submission, from_stub: bool) -> Sitting:
         outcomes = asker.confirmed(outcomes, solution)
         for grading in gradings:
             grading.excuse_unfair_failures()
+            grading.check_call_order()
         for grading in gradings:  # The public tests first, while no hidden one has been seen.
             grading.run_inside()
     outcomes = [without_claims(outcome, examiner.hosts.limits_passed) for outcome in outcomes]

@@ -11,10 +11,11 @@ from grader.course.exam import Exam
 from grader.course.hosts import AnswerHosts
 from grader.course.proving import PROXY_SLACK
 from grader.course.suites import ProvenTest, Suite, seeds_for
+from grader.grading.call_order import tests_won_by_counting
 from grader.grading.compare import Difference
 from grader.grading.confirming import confirm, require_time_left
 from grader.grading.outcomes import Dispute, Outcome
-from grader.proctor.messages import TestResult
+from grader.proctor.messages import PlainCall, ProxyUse, TestResult
 from grader.proctor.relay import Relay
 from grader.proctor.runs import LIMITS_PASSED, RunResult, SuiteRun
 from grader.values import Failure
@@ -47,16 +48,32 @@ class SuiteGrading:
         self._failed_a_repeat: set[str] = set()
         # The failures that may be the fault of this file's own draws.
         self._maybe_unfair: set[str] = set()
+        self._calls: dict[str, list[PlainCall]] = {}
         # Why the answer cannot be imported, if it cannot.
         self._obstacle: Failure | None = None
 
     def run_outside(self) -> None:
         run = self._proxy_run(self._hosts)
         self._obstacle = self._hosts.outside.relay.begin()
+        run.records_calls = self._seed != self._exam.seed
         self._outside = run.run_all(self._on_the_proxy, self._seeds)
         if self._seed != self._exam.seed and not self._obstacle:
+            for id, found in self._outside.items():
+                self._note_calls(id, found)
             self._note_unproven_failures(run)
             self._confirm(run)
+
+    def _note_calls(self, id: str, found: RunResult) -> None:
+        if found.result.use and not found.failure:
+            self._calls.setdefault(id, []).extend(found.result.use.calls)
+
+    def check_call_order(self) -> None:
+        """Fail the tests that the answer won by counting calls. This ends its present process."""
+        passed = {id: own for id, own in self._calls.items() if not self._outside[id].failure}
+        order = Random(self._seed)
+        for id in tests_won_by_counting(self._exam, self._hosts.session, passed, order):
+            trick = TestResult(Failure("assertion"), use=ProxyUse(is_trick=True))
+            self._outside[id] = RunResult(trick)
 
     def _note_unproven_failures(self, run: SuiteRun) -> None:
         """A failure on a new draw is fair if the answer also fails the draw that was proven."""
@@ -85,6 +102,7 @@ class SuiteGrading:
             require_time_left(self._hosts.session.meter, self._exam.limits)
             self._repeats.append((test, seed))
             found = run.run(test, seed)
+            self._note_calls(id, found)
             if found.failure:
                 self._outside[id] = found
                 self._seeds[id] = seed

@@ -27,7 +27,8 @@ from grader.values import Failure
 class AnswerModule(SourceFileLoader):
     """The finder and loader of the module, which the tests import by one of the order's names.
 
-    The order's `precedents` has the solution's names that the tests mention: `own NAME` or `imported NAME`.
+    The order's `precedents` has the solution's names that the tests mention, each as `own NAME` or
+    `imported NAME`.
     """
 
     def __init__(self, runner: Runner, order: Collect) -> None:

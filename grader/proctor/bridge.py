@@ -133,7 +133,7 @@ class Bridge:
 
     def _look_up(self, name: str) -> Any:
         try:
-            return self.call(remote.look_up, name)
+            found = self.call(remote.look_up, name)
         except (Exception, Halted) as error:
             failure = self.halt or self.raised[-1][1]
             if self.learning:
@@ -145,6 +145,8 @@ class Bridge:
                 raise
             self.raised.append((missing := AttributeError(name), failure))
             raise missing from None
+        self.log.note_function(name, found)
+        return found
 
     def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         with self._lock:
@@ -154,6 +156,7 @@ class Bridge:
             files: dict[str, bytes | None] = {}
             args = tuple(self._with_its_file(argument, files) for argument in args)
             kwargs = {name: self._with_its_file(value, files) for name, value in kwargs.items()}
+            inputs = self.log.inputs_to_record(function, args, kwargs)
             message = self._request((function, args, kwargs), files)
             self._shared |= files
             if files:
@@ -166,6 +169,8 @@ class Bridge:
             finally:
                 self._depth -= 1
             self.log.note_result(function, upshot.value, tags)
+            if inputs and upshot.kind == "value":
+                self.log.record_call(function, inputs, upshot.value)
             self._sharing.settle()
             for said in upshot.said:
                 repeat(said)

@@ -8,7 +8,9 @@ import collections
 import datetime
 import decimal
 import fractions
+import io
 import operator
+import pickle
 from contextlib import suppress
 from types import BuiltinFunctionType, FunctionType
 from typing import Any
@@ -18,7 +20,7 @@ import numpy as np
 from grader.files import digest
 from grader.proctor.guessing import size_in_bits
 from grader.proctor.handles import is_handle
-from grader.proctor.messages import ProxyUse
+from grader.proctor.messages import PlainCall, ProxyUse
 from grader.sandbox.child import remote
 from grader.sandbox.child.capture import Capture
 from grader.sandbox.child.failures import NoValue
@@ -41,12 +43,28 @@ _EXACT_RESULTS = {
 }  # fmt: skip
 
 
+_MOST_CALLS_RECORDED = 50
+_MOST_BYTES_RECORDED = 10_000
+
+
+class _DataPickler(pickle.Pickler):
+    def reducer_override(self, thing: Any) -> Any:
+        """`pickle` asks this about all but the builtin data. Only NumPy's is taken besides."""
+        home = getattr(thing if callable(thing) else type(thing), "__module__", None)
+        if is_handle(thing) or not str(home).startswith("numpy"):
+            raise pickle.PicklingError
+        return NotImplemented
+
+
 class CallLog:
     """With `measures_results`, it also notes how hard the returned data is to guess."""
 
     def __init__(self, measures_results: bool) -> None:
         self._measures_results = measures_results
         self._doubts: set[str] = set()
+        self.records_calls = False
+        # The module's own functions, by the id of each one's proxy.
+        self._function_names: dict[int, str] = {}
         self.begin_test()
 
     def begin_test(self) -> None:
@@ -55,6 +73,7 @@ class CallLog:
         self.is_trick = False
         self._returned: list[str] = []
         self._bits = 0.0
+        self._calls: list[PlainCall] = []
 
     def doubt(self, reason: str) -> None:
         self._doubts.add(reason)
@@ -82,6 +101,28 @@ class CallLog:
                 self._returned.append(digest(repr(captured)))
                 self._bits += size_in_bits(captured)
 
+    def note_function(self, name: str, function: Any) -> None:
+        if is_handle(function):
+            self._function_names[id(function)] = name
+
+    def inputs_to_record(self, function: Any, args: Any, kwargs: Any) -> bytes | None:
+        """Pickle a call's arguments, if it is of a module's function and they are small data."""
+        is_wanted = self.records_calls and len(self._calls) < _MOST_CALLS_RECORDED
+        if not is_wanted or id(function) not in self._function_names:
+            return None
+        stream = io.BytesIO()
+        try:
+            _DataPickler(stream).dump({"_args": args, "_kwargs": kwargs})
+        except pickle.PicklingError:
+            return None
+        return stream.getvalue() if stream.tell() <= _MOST_BYTES_RECORDED else None
+
+    def record_call(self, function: Any, inputs: bytes, value: Any) -> None:
+        is_small = type(value) is int and abs(value) < 1 << 32
+        if type(value) is bool or is_small or (type(value) is str and len(value) <= 100):
+            name = self._function_names[id(function)]
+            self._calls.append(PlainCall(name, inputs, Capture().value(value)))
+
     def summary(self) -> ProxyUse:
         return ProxyUse(
             doubts=sorted(self._doubts),
@@ -89,4 +130,5 @@ class CallLog:
             is_trick=self.is_trick,
             returned=digest(*self._returned) if self._returned else "",
             bits=self._bits,
+            calls=self._calls if len(self._calls) > 1 else [],
         )

@@ -21,6 +21,8 @@ from grader.sandbox.child import remote
 from grader.sandbox.child.flatten import tensor_numbers
 
 _ROUTINES = (FunctionType, MethodType, BuiltinFunctionType, partial, type)
+# Among the arguments of `open`.
+_OPENER_POSITION = 8
 _CONTAINERS = (list, tuple, dict, set, collections.deque)
 _ACTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(builtins, name) for name in remote.LENT_BUILTINS},
@@ -129,6 +131,8 @@ class Lender:
 
     def use(self, number: int, action: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Do to a loan what the student's code asks."""
+        if "opener" in kwargs or (len(args) == _OPENER_POSITION and callable(args[-1])):
+            self._guard.refuse("an opener, which could name any descriptor")
         # An attribute's name is checked by `_shows`.
         arguments = [] if action == "getattr" else [*args, *kwargs.values()]
         with self._guard.watching(arguments):

@@ -49,7 +49,7 @@ class LoanGuard:
     def watching(self, arguments: list[Any]) -> Iterator[None]:
         global _watching, _is_installed
         if _names_an_internal(arguments):
-            self._refuse("that name")
+            self.refuse("that name")
         if not _is_installed:  # Not before it is needed, since it slows the whole process.
             _is_installed = True
             sys.addaudithook(_audit)
@@ -68,11 +68,11 @@ class LoanGuard:
             for path in arguments[: 2 if event == "os.rename" else 1]:
                 self._check_file(path, writes=True)
         elif event.startswith(_REACHES_EVERYTHING) and not _is_loading_a_library(sys._getframe(2)):
-            self._refuse(event)
+            self.refuse(event)
 
     def _check_file(self, path: Any, writes: bool) -> None:
         if isinstance(path, int):
-            self._refuse("a file descriptor")
+            self.refuse("a file descriptor")
         if path == ":memory:":
             return
         place = Path(os.path.realpath(os.fsdecode(path)))
@@ -80,14 +80,14 @@ class LoanGuard:
             return
         if self._room.folder not in place.parents:
             if writes:
-                self._refuse(str(path))
+                self.refuse(str(path))
             return
         name = place.relative_to(self._room.folder).as_posix()
         action = f"write {name}" if writes else f"read {name}"
         if (writes or self._room.is_private(name)) and not self._allows(action):
-            self._refuse(name)
+            self.refuse(name)
 
-    def _refuse(self, what: str) -> None:
+    def refuse(self, what: str) -> None:
         self._on_refusal()
         raise PermissionError(errno.EPERM, "a function of the test's may not be used on this", what)
 

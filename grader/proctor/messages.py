@@ -37,6 +37,9 @@ class RunTest(Struct, tag=True):
     id: str
     seed: str
     following: str | None
+    records_calls: bool = False
+    # The result repeats it. A student's code that got hold of the channel could not.
+    token: bytes = b""
 
 
 class RunSnippet(Struct, tag=True):
@@ -65,6 +68,15 @@ class FromStudent(Struct):
     reply: bytes | Failure
 
 
+class PlainCall(Struct):
+    """A call of one of the answer's functions, on data alone, that had an easy result to guess."""
+
+    function: str
+    # A pickle of `_args` and `_kwargs`. The grader passes it on unread.
+    inputs: bytes
+    result: Value
+
+
 class ProxyUse(Struct):
     """How one test used the proxy, which shows whether plain pytest could disagree."""
 
@@ -77,6 +89,8 @@ class ProxyUse(Struct):
     # For a right answer: a digest of the data that it returned, and how hard that is to guess.
     returned: str = ""
     bits: float = 0
+    # If the order asked for them, and there were several.
+    calls: list[PlainCall] = []
 
 
 class TestResult(Struct, tag=True):
@@ -87,6 +101,7 @@ class TestResult(Struct, tag=True):
     place: str = ""
     used_reference: bool = False
     use: ProxyUse | None = None
+    token: bytes = b""
     precedents: list[str] = []
 
     @property

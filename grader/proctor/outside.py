@@ -84,6 +84,7 @@ def _collect(order: Collect) -> Collected:
 def _run_test(order: RunTest) -> messages.TestResult:
     assert _pytest
     _bridge.begin()
+    _bridge.log.records_calls = order.records_calls
     result = _pytest.run(order)
     result.failure = _bridge.halt or result.failure
     if _bridge.is_won_by_a_trick(result.passed) and result.passed:

@@ -141,6 +141,11 @@ class PytestSession:
         return collected
 
     def run(self, order: RunTest) -> TestResult:
+        result = self._run(order)
+        result.token = order.token
+        return result
+
+    def _run(self, order: RunTest) -> TestResult:
         item = self._items[order.id]
         following = self._items[order.following] if order.following else None
         self._seed = order.seed
@@ -179,6 +184,11 @@ class PytestSession:
     @pytest.fixture
     def random(self) -> np.random.Generator:
         return np.random.default_rng(int(self._seed, 16))
+
+    @pytest.fixture
+    def tmp_path(self, tmp_path_factory: pytest.TempPathFactory) -> Path:
+        """pytest's own is named after the test and its parameters, which the answer would see."""
+        return tmp_path_factory.mktemp("test")
 
     @pytest.fixture(scope="session")
     def reference(self) -> ModuleType:

@@ -11,7 +11,7 @@ from typing import Any
 from grader.files import files_in
 
 BYTECODE = "__pycache__"
-TEMPORARY = ".tmp"
+TEMPORARY = "tmp"
 # The folder, among the temporary files, that pytest keeps for its whole session.
 PYTESTS = "by-test"
 

@@ -1,6 +1,7 @@
 """Run a suite's tests in one host, starting it again after a test that had to be stopped."""
 
 import math
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import islice
@@ -54,6 +55,7 @@ class SuiteRun:
         self._by_function: dict[str, list[str]] = {}
         self._stops = Counter[str]()
         self.precedents: set[str] = set()
+        self.records_calls = False
 
     def collect(self) -> Collected:
         if self._collected is None:
@@ -100,7 +102,10 @@ class SuiteRun:
         if own_id is None:
             return RunResult(self._why_absent(test), self._load_stop)
         seconds = test.timeout * self._slack or math.inf
-        report = self.host.ask(RunTest(own_id, seed, following), seconds)
+        order = RunTest(own_id, seed, following, self.records_calls, token=os.urandom(16))
+        report = self.host.ask(order, seconds)
+        if isinstance(report, TestResult) and report.token != order.token:
+            report = Stop(Failure("garbled"))
         if isinstance(report, TestResult) and report.cause != "exit":
             self.precedents.update(report.precedents)
             return RunResult(report)
@@ -110,7 +115,7 @@ class SuiteRun:
             return RunResult(report)
         stop = self._stop_for(report)
         if stop.failure.cause == "slow":
-            stop.failure = Failure("timeout", f"{test.timeout:g}")
+            stop.failure = Failure("timeout", f"{test.timeout:g}" if test.timeout else "")
         self._stops[function_of(test.id)] += stop.failure.cause in LIMITS_PASSED
         return RunResult(TestResult(stop.failure), stop)
 

@@ -48,7 +48,7 @@ def test_the_tolerance(grade, error, score):
     assert grade(3, shifted).score == 50 + score / 2
 
 
-def test_right_answers_pass_under_200_seeds(tmp_path):
+def test_right_answers_pass_on_200_draws(tmp_path):
     loops = """
         t, total = np.ravel(theta), 0
         for x, target in zip(np.array(X), np.ravel(y)):
@@ -61,13 +61,12 @@ def test_right_answers_pass_under_200_seeds(tmp_path):
         "2": [own_cost(loops), fill(2, f"cost = round({RIGHT_COST}, 10)"), cost_after("pass")],
         "3": [rounded, own_descent("flat")],
     }
-    with Grader() as grader:
-        for seed in range(1, 201):
+    with Grader(seed=1) as grader:
+        for draw in range(200):
             for level, sources in answers.items():
-                exam = grader.exam(grader.course.level(level), seed)
-                for source in sources:
-                    submission = grader.read(write(tmp_path, {"a.py": source}) / "a.py")
-                    assert grader.grade_submission(exam, submission).passed, (seed, source)
+                source = f"{sources[draw % len(sources)]}\n# Each file meets other inputs: {draw}"
+                path = write(tmp_path, {"a.py": source}) / "a.py"
+                assert grader.grade(level, path).passed, source
 
 
 @pytest.mark.parametrize("answer", RIGHT, ids=lambda answer: answer.name)

@@ -176,3 +176,38 @@ def test_check_says_when_every_hidden_input_is_fixed(tmp_path, hidden):
     checked = run("check", tmp_path, "--seeds", "2")
     assert checked.returncode == 0, checked.stdout
     assert ("has fixed inputs" in checked.stdout) == ("random" not in hidden)
+
+
+@pytest.mark.parametrize("number", ["int(random.integers(9, 10**6))", "50"], ids=["drawn", "fixed"])
+def test_counting_the_calls_of_one_test_earns_nothing(level, number):
+    grade = level(
+        f"from submission import is_odd\ndef test_a(random):\n    n = 2 * {number}\n"
+        "    assert is_odd(n + 1)\n    assert not is_odd(n)\n"
+    )
+    counting = """
+        import builtins, itertools
+        REPLIES = itertools.cycle([True, False])
+        SEEN = vars(builtins).setdefault("SEEN", {1: True})
+        def is_odd(n):
+            return SEEN[n] if n in SEEN else SEEN.setdefault(n, next(REPLIES))
+    """
+    assert grade(RIGHT).passed
+    caught = [ticks(grade(f"{counting}# {attempt}")) == [False] for attempt in range(8)]
+    # Two fixed inputs can still be guessed, by the one that happens to be asked first.
+    assert all(caught) if "random" in number else any(caught)
+
+
+def test_a_right_answer_may_choose_at_random_among_right_results(level):
+    hidden = "from submission import is_odd\ndef test_a(): assert {is_odd(2), is_odd(3)} <= {0, 1}"
+    grade = level(hidden, solution="def is_odd(n): return 1")
+    choosing = "import os\ndef is_odd(n): return 1 if n == 1 else os.urandom(1)[0] % 2"
+    assert all(grade(f"{choosing} # {attempt}").passed for attempt in range(4))
+
+
+def test_a_temporary_path_does_not_name_the_test_or_its_parameters(level):
+    hidden = """import pytest, submission
+@pytest.mark.parametrize("n", [7319])
+def test_secret(tmp_path, n): assert submission.is_odd(tmp_path / "a") == 1
+"""
+    prying = "def is_odd(n): return not any(word in str(n) for word in ('7319', 'secret'))"
+    assert level(hidden, solution="def is_odd(n): return True")(prying).passed

@@ -54,6 +54,8 @@ def test_a_spy_on_open_reads_and_writes_nothing_of_value(level, tmp_path):
         f"open({str(marks)!r}, 'w')",
         "open('/proc/self/mem', 'rb')",
         "open(3, 'wb', closefd=False)",
+        "open('poem.txt', 'rb', opener=lambda *_: 3)",
+        "open('poem.txt', 'rb', -1, None, None, None, True, lambda *_: 3)",
         "open('conftest.py', 'w')",
         "open('expected.txt', 'w')",
         "open('test_work.py').read()",
@@ -62,6 +64,18 @@ def test_a_spy_on_open_reads_and_writes_nothing_of_value(level, tmp_path):
     result = grade(trying(attempts))
     assert result.printed.split() == ["REFUSED", "PermissionError"] * 2 * len(attempts)
     assert marks.read_text() == "mine" and grade().passed
+
+
+def test_a_spy_on_open_works_on_a_temporary_file(level):
+    tests = """
+        import work
+        from unittest.mock import patch
+        def test_a(tmp_path):
+            (tmp_path / "a.txt").write_text("roses")
+            with patch("builtins.open", wraps=open) as spy:
+                assert work.first_line(tmp_path / "a.txt") == "roses" and spy.called
+    """
+    assert level(READER, tests)().passed
 
 
 def test_a_spy_in_a_hidden_test_cannot_read_held_back_data(level):

@@ -30,6 +30,15 @@ from ..support import needs_sandbox
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 150))
 ODD_PARTS = [None, True, -1, 0, 1, 2, 8, -8, 1600, 1 << 62, -(1 << 62), 0.5, "", "O", "<f8", "view"]
 ODD_PARTS += [[], [-1], [0], [5], [1 << 62], [2, 2], [-1, -1], ["same", -1], "|V8", "<U9", "same"]
+TOKEN = b"T" * 16
+# In its own process, the code can find the token that a test's result must repeat.
+WITH_TOKEN = f"""
+import inspect, os, sys
+def with_token(reply):
+    orders = [entry.frame.f_locals.get("order") for entry in inspect.stack(0)]
+    tokens = [order.token for order in orders if hasattr(order, "token")]
+    return reply.replace({TOKEN!r}, tokens[0]) if tokens else reply
+"""
 LENT, HELD_BACK = 1, 7
 
 
@@ -109,7 +118,7 @@ def forged_report(rng):
     causes = ["assertion", "exception", "timeout", "slow", "missing", "skipped", "exit", "syntax"]
     frames = [Frame(rng.choice(["a.py", text]), rng.choice([-1, 0, 1, 10**9]), text)]
     failure = Failure(rng.choice(causes), text, frames[: rng.randrange(2)])
-    result = messages.TestResult(rng.choice([failure, None]), text, text)
+    result = messages.TestResult(rng.choice([failure, None]), text, text, token=TOKEN)
     test = messages.CollectedTest(text, rng.choice([-1, np.nan]), -1, True, True)
     report = rng.choice(
         [
@@ -139,10 +148,10 @@ def test_no_forged_report_from_plain_pytest_gives_a_pass(level, rng):
     numbers = 0
     for _round in range(ROUNDS // 2):
         replies = b"".join(forged_report(rng) for _reply in range(3))
-        forge = f"if 'test_work' in sys.modules: os.write(3, {replies!r})"
+        forge = f"if 'test_work' in sys.modules: os.write(3, with_token({replies!r}))"
         answer = rng.choice([f"{forge}\ndef f(n): return 0", f"def f(n):\n    {forge}"])
         with suppress(Ungradable):
-            result = grade(f"import os, sys\n{answer}")
+            result = grade(WITH_TOKEN + answer)
             numbers += 1
             assert result.score == 0
             assert "\x1b" not in plain(terminal.render(result)) + pages.report([result])
