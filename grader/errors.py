@@ -23,6 +23,10 @@ class Unconfinable(GraderError):
     """This machine offers no way to confine students' code."""
 
 
+class NeedsInside(GraderError):
+    """A level has tests that only plain pytest can run, and its author has not allowed that."""
+
+
 class Unreadable(Explained):
     """A file or an archive that was handed in cannot, or must not, be read."""
 

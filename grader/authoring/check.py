@@ -98,7 +98,7 @@ class LevelCheck:
             yield Remark(id, phrase("check.test-skipped"), broken=False)
         yield from self._tests_with_one_run()
         for case in exam.cases:
-            if case.has_code_to_hide and exam.precedents(case) is None:
+            if case.has_code_to_hide and exam.snippet_proof(case) is None:
                 problem = phrase("check.runs-inside", name=repr(case.name))
                 yield Remark(self._level.folder / "level.py", problem, broken=False)
         for path, solution in zip(self._level.solution_files, exam.solutions, strict=True):
@@ -146,10 +146,6 @@ class LevelCheck:
         are_drawn += [test.uses_random and test.passes_outside for test in tests]
         if are_drawn and not any(are_drawn):
             yield Remark(self._level.reference, phrase("check.only-fixed"), broken=False)
-        ordered = sorted({case.subject for case in cases} - exam.hidden.repeatable)
-        if ordered:
-            problem = phrase("check.keeps-state", names=", ".join(ordered))
-            yield Remark(self._solution, problem, broken=False)
 
     def _outcomes(self, code: str) -> list[Outcome]:
         """Not through grade(), which gives an untouched stub nothing whatever it returns."""

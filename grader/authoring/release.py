@@ -68,7 +68,7 @@ def _frozen(recipe: Recipe, name: str) -> bytes:
         solution: {str(case.name): exam.outputs(solution, case) for case in exam.declaration.public}
         for solution in exam.solutions + exam.wrong_solutions
     }
-    return freeze(outputs, _public_tests(exam), grader.data.fingerprint)
+    return freeze(outputs, _public_tests(exam), grader.data.fingerprint, exam.keeps_state)
 
 
 def _public_tests(exam: Exam) -> Proof:

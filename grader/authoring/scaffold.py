@@ -2,14 +2,17 @@
 
 import ast
 import re
+import shutil
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from grader.authoring.belongings import data_of, helpers_of
 from grader.authoring.markers import in_our_markers, with_bodies_marked
-from grader.errors import GraderError
+from grader.course.folders import test_files
+from grader.errors import GraderError, NeedsInside
 from grader.files import files_in, likeliest_text, readings, write_whole
+from grader.grading.api import Grader
 from grader.i18n import _, phrase
 from grader.submission.cells import notebook_of
 from grader.submission.notebooks import from_notebook
@@ -54,6 +57,21 @@ def add_level(root: Path, makings: Makings, name: str | None) -> list[Path]:
     for path, content in files.items():
         write_whole(path, content)
     return draft.to_fill
+
+
+def refuse_if_it_needs_inside(root: Path, name: str) -> None:
+    """Take a new level away again if it needs `--inside`. Its other faults are left to `check`."""
+    try:
+        with Grader(root) as grader:
+            level = grader.course.level(name)
+            if test_files(level.folder) or test_files(level.reference):
+                _ = grader.exam(level).suites
+    except NeedsInside as error:
+        shutil.rmtree(root / "levels" / name)
+        shutil.rmtree(root / "reference" / name)
+        raise NeedsInside("course.new-needs-inside", names=error.reason.fields["names"]) from None
+    except GraderError:
+        return
 
 
 class _Draft:

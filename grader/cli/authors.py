@@ -28,7 +28,12 @@ def _levels(grader: Grader, names: list[str]) -> list[Level]:
 
 
 def new(options: Namespace) -> int:
-    from grader.authoring.scaffold import Makings, add_level, start_course
+    from grader.authoring.scaffold import (
+        Makings,
+        add_level,
+        refuse_if_it_needs_inside,
+        start_course,
+    )
 
     given = options.tests, options.runner, options.inputs, options.hidden, options.writes
     if (any(given) or options.inside) and not options.solution:
@@ -38,7 +43,10 @@ def new(options: Namespace) -> int:
         say(_("Add a level with `grader new {path} --from solution.py`.", path=options.folder))
         return 0
     makings = Makings(options.solution, *given, inside=options.inside)
+    before = set(options.folder.glob("levels/*"))
     to_fill = add_level(options.folder, makings, options.name)
+    for folder in set(options.folder.glob("levels/*")) - before:
+        refuse_if_it_needs_inside(options.folder, folder.name)
     if not to_fill:
         say(_("The level is ready. Run `grader check {path}`.", path=options.folder))
         return 0

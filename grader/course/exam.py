@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property, partial
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import msgspec
@@ -19,10 +20,10 @@ from grader.course.proving import PROOF_LIMITS, prove
 from grader.course.reference import ReferenceRunner, repeatable
 from grader.course.solutions import FROZEN_FILE, Solution, Thawed, require_usable, thaw, variants
 from grader.course.suites import Proof, Suite
-from grader.errors import GraderError
+from grader.errors import GraderError, NeedsInside
 from grader.files import digest, files_in, fingerprint_of
 from grader.i18n import phrase_of
-from grader.proctor.messages import SnippetResult
+from grader.proctor.messages import ProxyUse, SnippetResult
 from grader.proctor.processes import ProxyHost, Stop
 from grader.proctor.relay import Relay
 from grader.proctor.reuse import ProxyHosts
@@ -34,6 +35,13 @@ from grader.values import Failure, Value
 
 _proofs = msgspec.msgpack.Decoder(Proof)
 _snippet_results = msgspec.msgpack.Decoder(SnippetResult)
+
+
+class Reply(NamedTuple):
+    """An answer's values on a case. Unless `is_exact`, the proxy may have changed them."""
+
+    values: list[Value]
+    is_exact: bool
 
 
 class Exam:
@@ -60,11 +68,11 @@ class Exam:
         # The hidden ones are those of the seed itself. Under a secret seed, a file gets its own.
         self.cases = declaration.public + draws.first
         self._own_cases = set(self.cases)
-        reference = Reference(self._first_outputs, self._outputs_in_turn, self._require_usable)
+        reference = Reference(self._first_outputs, self._require_usable)
         self.hidden = HiddenCases(draws, seed, reference)
         # What is known of a case that was drawn for one file goes when that case does.
         self._posed = WeakKeyDictionary[Case, dict[int, tuple[Inputs, Step]]]()
-        self._precedents = WeakKeyDictionary[Case, list[str] | None]()
+        self._snippet_proofs = WeakKeyDictionary[Case, SnippetResult | None]()
         self._outputs_of_draws = WeakKeyDictionary[Case, dict[Solution, list[Value]]]()
         self._drawn: dict[tuple[Chart, Solution], list[Drawing]] = {}
         self._setups: dict[str, Setup] = {}
@@ -76,7 +84,11 @@ class Exam:
         self._hidden_suite = Suite(declaration, hidden=True, data=data)
 
     def setup(self, sources: list[Source], limits: Limits) -> Setup:
-        """For a file and its own modules, beside which the level's helpers are put."""
+        """For a student's file and its own modules."""
+        return msgspec.structs.replace(self._setup(sources, limits), is_fresh=self.keeps_state)
+
+    def _setup(self, sources: list[Source], limits: Limits) -> Setup:
+        """The level's helpers are put beside the sources."""
         declared, own = self.declaration, {source.file for source in sources}
         sources = [*sources, *(helper for helper in self.level.helpers if helper.file not in own)]
         module = declared.modules[0] if any(case.runner for case in self.cases) else ""
@@ -92,7 +104,7 @@ class Exam:
 
     def _setup_of(self, code: str) -> Setup:
         if code not in self._setups:
-            setup = self.setup([Source("solution.py", code)], self.declaration.limits)
+            setup = self._setup([Source("solution.py", code)], self.declaration.limits)
             self._setups[code] = msgspec.structs.replace(setup, forbidden=[])
         return self._setups[code]
 
@@ -144,7 +156,7 @@ class Exam:
         inside_only = [test.title for test in tests if not test.passes_outside]
         if inside_only and not self.declaration.allows_inside:
             path = self.level.folder / "level.py"
-            raise GraderError("course.only-inside", path=path, names=", ".join(inside_only))
+            raise NeedsInside("course.only-inside", path=path, names=", ".join(inside_only))
         if not tests and not self.cases:
             raise GraderError("course.no-tests", path=self.level.folder)
         return [suite for suite in both if suite.proof.tests]
@@ -166,12 +178,15 @@ class Exam:
         tests = [case for suite in self.suites for case in suite.cases.values()]
         return sorted([*self.cases, *tests], key=lambda case: case.hidden)
 
-    def put(self, case: Case, step: Step, hosts: AnswerHosts) -> list[Value]:
-        """Have a submission answer a case, whose own code runs outside if it can."""
-        precedents = self.precedents(case)
-        if precedents is None:
-            return hosts.session.ask(step)
-        return self._run_snippet(step, precedents, hosts.outside, hosts.session).values
+    def put(self, case: Case, step: Step, hosts: AnswerHosts) -> Reply:
+        """Have a submission answer a case, whose own code runs on the proxy if it can."""
+        usual = self.snippet_proof(case)
+        if usual is None:
+            return Reply(hosts.session.ask(step), is_exact=True)
+        result = self._run_snippet(step, usual.precedents, hosts.outside, hosts.session)
+        use = result.use
+        is_unusual = use.objects > usual.use.objects or use.new_doubts(usual.use.doubts)
+        return Reply(result.values, is_exact=use.is_trick or not is_unusual)
 
     def _run_snippet(
         self, step: Step, precedents: list[str] | None, host: ProxyHost, session: Session
@@ -185,21 +200,25 @@ class Exam:
         failure = report.failure if isinstance(report, Stop) else Failure("garbled")
         if failure.cause == "slow":
             failure = Failure("timeout")
-        return SnippetResult([failure] * step.outputs, [])
+        return SnippetResult([failure] * step.outputs, [], ProxyUse())
 
-    def precedents(self, case: Case) -> list[str] | None:
-        """What a case's own code does to a right answer; None if that code cannot run outside."""
+    def snippet_proof(self, case: Case) -> SnippetResult | None:
+        """What a case's own code does to the right answers; None if it cannot use the proxy."""
         if not case.has_code_to_hide or not self.solutions[0].code:
             return None
-        if case not in self._precedents:
+        if case not in self._snippet_proofs:
             runs = [self._learn_snippet(solution, case) for solution in self.solutions]
             inside = [self.outputs(solution, case) for solution in self.solutions]
             # Encoded, so that NaN equals itself.
             encode = msgspec.msgpack.encode
             agree = encode([run.values for run in runs]) == encode(inside)
-            learned = [action for run in runs for action in run.precedents]
-            self._precedents[case] = learned if agree else None
-        return self._precedents[case]
+            use = ProxyUse(
+                doubts=[doubt for run in runs for doubt in run.use.doubts],
+                objects=max(run.use.objects for run in runs),
+            )
+            precedents = [action for run in runs for action in run.precedents]
+            self._snippet_proofs[case] = SnippetResult([], precedents, use) if agree else None
+        return self._snippet_proofs[case]
 
     def _learn_snippet(self, solution: Solution, case: Case) -> SnippetResult:
         setup = self._setup_of(solution.code)
@@ -261,7 +280,7 @@ class Exam:
         """For grades that count: raises if the reference is broken, or left out of a release."""
         if not self.solutions[0].code:
             raise GraderError("course.only-a-release", path=self.level.course.root)
-        _ = self.suites
+        _ = self.suites, self.keeps_state
 
     def outputs(self, solution: Solution, case: Case) -> list[Value]:
         if case.hidden and case not in self._own_cases:
@@ -277,7 +296,7 @@ class Exam:
         """These are for one file alone, so they are not cached on disk."""
         known = self._outputs_of_draws.setdefault(case, {})
         if solution not in known:
-            is_stateless = solution is self.solutions[0] and self.hidden.are_all_repeatable
+            is_stateless = solution is self.solutions[0] and not self.keeps_state
             session = self._runner.load(self._setup_of(solution.code), keeps_state=is_stateless)
             known[solution] = session.ask(self.step(case))
         return known[solution]
@@ -285,9 +304,22 @@ class Exam:
     def _first_outputs(self, case: Case) -> list[Value]:
         return self.outputs(self.solutions[0], case)
 
-    def _outputs_in_turn(self, cases: list[Case]) -> list[list[Value]]:
-        setup = self._setup_of(self.solutions[0].code)
-        return self._runner.run_in_turn(setup, list(map(self.step, cases)))
+    @cached_property
+    def keeps_state(self) -> bool:
+        """Whether one case changes what the solution gives on another.
+
+        Expected values come from a new import for each case. So then a student's values must too.
+        """
+        solution = self.solutions[0]
+        if not solution.code:
+            return self._thawed.keeps_state
+        cases = [case for case in self.cases if case.code]
+        turns = [*cases, *reversed(cases)]
+        if not turns:
+            return False
+        in_turn = self._runner.run_in_turn(self._setup_of(solution.code), [*map(self.step, turns)])
+        alone = [self.outputs(solution, case) for case in turns]
+        return msgspec.msgpack.encode(in_turn) != msgspec.msgpack.encode(alone)
 
     def ask_solution(self, steps: list[Step]) -> list[list[Value]]:
         """Ask these of one import of the first solution, with nothing cached."""

@@ -1,6 +1,5 @@
 """Give each file hidden cases of its own, and know how hard their outputs are to guess."""
 
-import random
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
@@ -21,10 +20,9 @@ _LOOSE_TOLERANCE = 1e-6
 
 
 class Reference(NamedTuple):
-    """What the first solution returns: on a case alone, and on cases asked one after another."""
+    """What the first solution returns on a case."""
 
     outputs: Callable[[Case], list[Value]]
-    outputs_in_turn: Callable[[list[Case]], list[list[Value]]]
     # Raises unless every solution gives something to compare with.
     require_usable: Callable[[Case], None]
 
@@ -48,23 +46,6 @@ class HiddenCases:
         return [case for case in self._draws.first if subject in (None, case.subject)]
 
     @cached_property
-    def repeatable(self) -> set[str]:
-        """The subjects whose cases give the same outputs when asked twice over, in any order."""
-        first = self._draws.first
-        turns = [*first, *reversed(first), *random.Random(0).sample(first, len(first))]
-        answers = self._reference.outputs_in_turn(turns)
-        changing = {
-            case.subject
-            for case, outputs in zip(turns, answers, strict=True)
-            if msgpack.encode(outputs) != msgpack.encode(self._reference.outputs(case))
-        }
-        return {case.subject for case in first} - changing
-
-    @property
-    def are_all_repeatable(self) -> bool:
-        return all(case.subject in self.repeatable for case in self._draws.first)
-
-    @cached_property
     def fixed(self) -> list[Case]:
         """The cases that are the same in every draw."""
         others = [self._sample(number, subject=None) for number in range(3)]
@@ -84,7 +65,7 @@ class HiddenCases:
             return case.subject == subject and output in case.outputs
 
         cases = list(filter(has_it, self._draws.first))
-        if not cases or subject not in self.repeatable:
+        if not cases:
             return guessing.ENOUGH_BITS
         draws = (self._sample(number, subject) for number in count())
         for size in (guessing.FIRST_SAMPLE, guessing.FULL_SAMPLE):

@@ -80,15 +80,20 @@ class _Frozen(Struct):
     data: str
     solutions: list[_FrozenSolution]
     tests: Proof = msgspec.field(default_factory=Proof)
+    keeps_state: bool = False
 
 
 class Thawed(NamedTuple):
     solutions: list[Solution]
     tests: Proof
+    keeps_state: bool
 
 
 def freeze(
-    solutions: dict[Solution, dict[str, list[Value]]], tests: Proof, data_fingerprint: str
+    solutions: dict[Solution, dict[str, list[Value]]],
+    tests: Proof,
+    data_fingerprint: str,
+    keeps_state: bool,
 ) -> bytes:
     """Each solution's outputs, by the case's name, with nothing that would tell of its code."""
     frozen = []
@@ -101,7 +106,7 @@ def freeze(
             kept.explanation = str(mistake.explanation)
             kept.translations = getattr(mistake.explanation, "translations", {})
         frozen.append(kept)
-    return msgpack.encode(_Frozen(_FROZEN_FORMAT, data_fingerprint, frozen, tests))
+    return msgpack.encode(_Frozen(_FROZEN_FORMAT, data_fingerprint, frozen, tests, keeps_state))
 
 
 def thaw(path: Path, data_fingerprint: str) -> Thawed:
@@ -111,7 +116,7 @@ def thaw(path: Path, data_fingerprint: str) -> Thawed:
         raise GraderError("course.stale-release", path=path.parent) from None
     if frozen.format != _FROZEN_FORMAT or frozen.data != data_fingerprint:
         raise GraderError("course.stale-release", path=path.parent)
-    thawed = Thawed([], frozen.tests)
+    thawed = Thawed([], frozen.tests, frozen.keeps_state)
     for kept in frozen.solutions:
         mistake = Mistake(kept.id, Text(kept.explanation, **kept.translations), near=kept.near)
         solution = Solution("", mistake if kept.id else None, kept.function, kept.outputs)

@@ -54,7 +54,8 @@ def sit(exam: Exam, submission: Submission, from_stub: bool) -> Sitting:
             grading.run_inside()
     outcomes = [without_claims(outcome, examiner.hosts.limits_passed) for outcome in outcomes]
     is_trusted = not any(grading.shows_a_trick for grading in gradings)
-    disputes = []
+    missed = {outcome.case for outcome in outcomes if not outcome.right}
+    disputes = [dispute for case, dispute in examiner.disputes.items() if case in missed]
     for grading in gradings:
         test_outcomes, test_disputes = grading.outcomes(is_trusted)
         outcomes += test_outcomes

@@ -7,7 +7,9 @@ from msgspec.structs import replace
 from grader.author import Case, Limits
 from grader.course.exam import Exam
 from grader.grading.compare import Tolerance, difference
-from grader.grading.outcomes import Outcome
+from grader.grading.outcomes import Dispute, Outcome
+from grader.proctor.messages import TestResult
+from grader.sandbox.protocol import Step
 from grader.submission.outline import Outline
 from grader.submission.source import Source
 from grader.values import Array, Failure, Value, first_of
@@ -28,6 +30,7 @@ class Examiner:
         self.hosts = exam.hosts(self._setup)
         self.session = self.hosts.session
         self._judged: dict[tuple[Case, bytes, str], Judged] = {}
+        self.disputes: dict[Case, Dispute] = {}
         self._given_up: set[tuple[str, bool]] = set()
 
     def ask(self, case: Case, form: int = 0, **changes: Any) -> Judged:
@@ -39,14 +42,27 @@ class Examiner:
             was_overtime = self.session.meter.overtime
             if changes:
                 values = self.session.ask(replace(step, **changes))
+                self._judged[key] = judge(self.exam, case, values)
             else:
-                values = self.exam.put(case, step, self.hosts)
-            self._judged[key] = judge(self.exam, case, values)
+                self._judged[key] = self._ask_both_ways(case, step)
             # Each further try would cost as much again, to learn nothing new.
             first = self._judged[key][0][0]
             if (was_overtime and first.timed_out) or first.cause == "memory":
                 self._given_up.add(group)
         return self._judged[key]
+
+    def _ask_both_ways(self, case: Case, step: Step) -> Judged:
+        """Where the proxy may have changed the values, also run the case beside the answer."""
+        reply = self.exam.put(case, step, self.hosts)
+        judged = judge(self.exam, case, reply.values)
+        if reply.is_exact:
+            return judged
+        inside = judge(self.exam, case, self.session.ask(step))
+        if max(map(count_right, inside)) <= max(map(count_right, judged)):
+            return inside
+        failure = Failure("assertion", str(reply.values))
+        self.disputes[case] = Dispute(case, TestResult(failure), ran_inside=True)
+        return judged
 
     def ask_again(self, case: Case, form: int = 0, **changes: Any) -> Judged:
         """Ask a case whether or not it has been asked, with the whole time again."""

@@ -44,9 +44,9 @@ class HiddenAsker:
         return self._examiner.ask(case, form, **at(self._moments, case))
 
     def _shuffled(self, cases: list[Case]) -> list[Case]:
-        """Let each subject's cases change places, unless the solution depends on their order."""
+        """Let each subject's cases change places."""
         shuffled = list(cases)
-        for subject in sorted(self._exam.hidden.repeatable):
+        for subject in sorted({case.subject for case in cases}):
             places = [place for place, case in enumerate(cases) if case.subject == subject]
             for old, new in zip(places, self._order.sample(places, len(places)), strict=True):
                 shuffled[new] = cases[old]

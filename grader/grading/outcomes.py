@@ -28,6 +28,9 @@ class Outcome(Struct, frozen=True, eq=False):
     @property
     def label(self) -> str:
         """What to call this output in a message."""
+        case = self.case
+        if case.code and case.has_code_to_hide and not case.hidden and not self.output:
+            return f"`{case.code.splitlines()[-1]}`"
         return f"`{self.output or self.case.function or 'print'}`"
 
     @property

@@ -4,6 +4,7 @@ The proxy cannot be fooled, but is not quite the real thing. Plain pytest is exa
 the student's code, which can forge its verdict. `_verdict` and `_is_disputed` put the two together.
 """
 
+import re
 from contextlib import closing
 from random import Random
 
@@ -53,6 +54,8 @@ class SuiteGrading:
         self._obstacle: Failure | None = None
 
     def run_outside(self) -> None:
+        if not self._hosts.session.meter.overtime:  # The answer is about to be imported again.
+            self._hosts.session.meter.renew()
         run = self._proxy_run(self._hosts)
         self._obstacle = self._hosts.outside.relay.begin()
         run.records_calls = self._seed != self._exam.seed
@@ -216,7 +219,7 @@ class SuiteGrading:
         if not outside.failure or _is_trick(outside) or self._is_final(test):
             return False
         if not test.passes_inside:
-            return _is_unusual(outside, test)
+            return _is_unusual(outside, test, self._suite.is_plain)
         return test.id in self._inside and not self._inside[test.id].failure
 
 
@@ -231,9 +234,12 @@ def _is_trick(found: RunResult | None) -> bool:
     return bool(found and found.failure and found.result.use and found.result.use.is_trick)
 
 
-def _is_unusual(found: RunResult, test: ProvenTest) -> bool:
+def _is_unusual(found: RunResult, test: ProvenTest, is_plain: bool) -> bool:
     """Whether the answer asked more of the proxy than the solution, which shows it adequate."""
     use = found.result.use
     if use is None or test.objects is None:
         return False
-    return use.objects > test.objects or bool(set(use.doubts) - {*test.doubts, "refusal"})
+    # A plain test that got as far as a false assertion had no trouble with further objects.
+    is_an_error = bool(found.failure and re.match(r"\w+Error\b", found.failure.detail))
+    has_more_objects = use.objects > test.objects and (is_an_error or not is_plain)
+    return has_more_objects or bool(use.new_doubts(test.doubts))

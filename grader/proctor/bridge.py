@@ -28,7 +28,7 @@ from grader.proctor.loan_guard import LoanGuard
 from grader.proctor.messages import FromStudent, ToStudent
 from grader.proctor.rebuild import Rebuilder
 from grader.proctor.rooms import Room, is_among
-from grader.proctor.sharing import Sharing
+from grader.proctor.sharing import Sharing, parts_of
 from grader.proctor.surroundings import Surroundings, repeat
 from grader.sandbox.child import remote
 from grader.sandbox.child.flatten import Flat
@@ -191,7 +191,8 @@ class Bridge:
             environment=around.environment(),
             shared=list(sharing.things),
         )
-        found = sharing.find([*call[1], *call[2].values()], {})
+        added = [part for _number, contents in updates for part in parts_of(contents)]
+        found = sharing.find([*call[1], *call[2].values(), *added], {})
         request = *call, around.patches(), updates
         return self._lender.pickled(preamble, request, sharing=sharing, found=found)
 
@@ -250,9 +251,9 @@ class Bridge:
             reader = Rebuilder(self._sharing.things, upshot.first, bulk, self._referent)
             upshot.value = reader.value(upshot.value)
             tags = reader.tags.copy()
-            self._sharing.add(reader.made)
             for number, flat in upshot.changed:
                 self._sharing.change(number, reader.value(flat))
+            self._sharing.add(reader.made)
             for name, flat in upshot.files:
                 self._write(name, reader.value(flat))
             upshot.said = list(map(reader.value, upshot.said))

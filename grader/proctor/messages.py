@@ -92,6 +92,10 @@ class ProxyUse(Struct):
     # If the order asked for them, and there were several.
     calls: list[PlainCall] = []
 
+    def new_doubts(self, usual: list[str]) -> set[str]:
+        """Those that a right answer did not raise. What the proxy refused is no such doubt."""
+        return set(self.doubts) - {*usual, "refusal"}
+
 
 class TestResult(Struct, tag=True):
     """How one test went. `line` is the text of the test's own line that failed, at `place`."""
@@ -135,6 +139,7 @@ class Collected(Struct, tag=True):
 class SnippetResult(Struct, tag=True):
     values: list[Value]
     precedents: list[str]
+    use: ProxyUse
 
 
 Order = Collect | RunTest | RunSnippet

@@ -66,7 +66,8 @@ def carry_out(command: bytes, runner: Runner, channel: Channel) -> bytes:
     _stand_in(order.modules, _bridge)
     if isinstance(order, RunSnippet):
         values = run_snippet(order.step, room, _bridge)
-        return msgpack.encode(SnippetResult(values, _bridge.learned()))
+        _bridge.is_won_by_a_trick(has_passed=False)
+        return msgpack.encode(SnippetResult(values, _bridge.learned(), _bridge.log.summary()))
     return msgpack.encode(_collect(order))
 
 

@@ -9,7 +9,8 @@ from grader.sandbox.protocol import Crossing, Step
 from grader.sandbox.session import Session
 from grader.values import Failure
 
-IMPORT_THE_ANSWER = Step("test", "", [], [], 1, b"", {}, "")
+# Each suite is a pytest run of its own, which finds nothing that another has left.
+IMPORT_THE_ANSWER = Step("runner", "", [], [], 1, b"", {}, "")
 
 
 class Relay:

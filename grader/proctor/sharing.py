@@ -27,9 +27,21 @@ class Sharing:
         self._states = {n: was for n, was in self._states.items() if n in things}
 
     def prune(self, changed: list[int]) -> None:
-        """Drop what no test can see any more, and then the oldest; but nothing just `changed`."""
+        """Drop what no test can see any more, and then the oldest; but nothing just `changed`.
+
+        A container goes with its parts. Otherwise a change to such a part would never be seen.
+        """
         held = [n for n in self._states if sys.getrefcount(self.things[n]) > 2]
-        self._keep({number: self.things[number] for number in [*held[-_MOST:], *changed]})
+        kept = {number: self.things[number] for number in [*held[-_MOST:], *changed]}
+        parts = {n: _changeable_parts(thing) for n, thing in kept.items() if n not in changed}
+        while True:
+            ids = set(map(id, kept.values()))
+            broken = [n for n in kept if n in parts and not parts[n] <= ids]
+            if not broken:
+                break
+            for number in broken:
+                del kept[number]
+        self._keep(kept)
 
     def updates(self) -> list[tuple[int, Any]]:
         """What the test has changed."""
@@ -43,9 +55,8 @@ class Sharing:
                 continue
             if is_changeable(thing):
                 found[id(thing)] = thing
-            if (type(thing) is tuple or id(thing) in found) and depth < 50:
-                parts = thing if isinstance(thing, (*CONTAINERS, tuple)) else ()
-                self.find(parts.values() if isinstance(parts, dict) else parts, found, depth + 1)
+            if (isinstance(thing, tuple) or id(thing) in found) and depth < 50:
+                self.find(parts_of(thing), found, depth + 1)
         return found
 
     def numbered(self, found: dict[int, Any]) -> dict[int, Any]:
@@ -66,6 +77,25 @@ class Sharing:
         self._states = {
             n: state(thing) for n, thing in small if n in self._states or not is_a_flood
         }
+
+
+def parts_of(thing: Any) -> Any:
+    if isinstance(thing, dict):
+        return thing.values()
+    return thing if isinstance(thing, (*CONTAINERS, tuple)) else ()
+
+
+def _changeable_parts(thing: Any) -> set[int]:
+    """The ids of those that it holds directly, or in tuples."""
+    found = set()
+    unseen = list(parts_of(thing))
+    while unseen:
+        part = unseen.pop()
+        if isinstance(part, tuple):
+            unseen += part
+        elif type(part) not in (float, int, str) and is_changeable(part):
+            found.add(id(part))
+    return found
 
 
 def _is_small(thing: Any) -> bool:

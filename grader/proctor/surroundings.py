@@ -4,6 +4,7 @@ import builtins
 import logging
 import os
 import sys
+import time
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -20,6 +21,7 @@ class Surroundings:
         self._folder = folder
         self._stdin = sys.stdin
         self._environment = dict(os.environ)
+        self._sleep = time.sleep
         self._usual = {name: getattr(builtins, name) for name in _PATCHABLE}
 
     def environment(self) -> dict[str, str]:
@@ -50,6 +52,8 @@ class Surroundings:
         patched = {name: now[name] for name in _PATCHABLE if now[name] is not self._usual[name]}
         if sys.stdin is not self._stdin:
             patched = {"stdin": sys.stdin, "input": now["input"], **patched}
+        if time.sleep is not self._sleep:
+            patched["time.sleep"] = time.sleep
         lent = {name: _by_proxy(one) for name, one in patched.items() if name != "stdin"}
         return patched | lent
 

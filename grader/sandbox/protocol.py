@@ -13,7 +13,7 @@ MAX_BULK_BYTES = 128 << 20
 MAX_THREADS = 64
 MAX_FILES = 10_000
 # Confirming a pass on more inputs may take this many times a level's limit.
-CONFIRMATION_TIME_FACTOR = 10
+CONFIRMATION_TIME_FACTOR = 30
 AT_THE_END = 0
 # The last two only import the file, if need be or afresh, for the crossings that follow.
 Kind = Literal["call", "plot", "script", "program", "test", "runner"]
@@ -46,6 +46,8 @@ class Setup(Struct, tag=True):
     module: str = ""
     # Its `__name__` when it is imported for a case or a test.
     name: str = "submission"
+    # Whether it is imported anew for each case.
+    is_fresh: bool = False
 
 
 class Step(Struct, tag=True):

@@ -116,9 +116,10 @@ def test_an_honest_part_keeps_its_marks(level):
     assert ticks(level(hidden)("def is_odd(n): return n % 2 == 1 and n > 0")) == [True, False]
 
 
-def test_a_solution_that_keeps_state_is_neither_shuffled_nor_asked_twice(level):
-    once = "SEEN = set()\ndef is_odd(n):\n    new = n not in SEEN\n    SEEN.add(n)\n    return new"
-    assert level(FIXED.format(count=3), solution=once)(once).passed
+def test_where_the_solution_keeps_state_each_case_gets_a_new_import(level):
+    counter = "count = 0\ndef is_odd(n):\n    global count\n    count += 1\n    return n + count"
+    grade = level(DRAWN.format(count=2), solution=counter)
+    assert grade(counter).passed and grade(counter.replace("= 0", "= 1")).score == 0
 
 
 @pytest.mark.parametrize(
@@ -165,9 +166,10 @@ def test_a_name_made_from_an_input_is_numbered(level):
 
 
 def test_an_answer_too_slow_to_confirm_gets_no_number(level):
-    grade = level(DRAWN.format(count=1), settings="LIMITS = Limits(cpu_seconds=0.25)")
+    rarely = RIGHT.replace("% 2", "% 5")
+    grade = level(DRAWN.format(count=1), rarely, settings="LIMITS = Limits(cpu_seconds=0.2)")
     with pytest.raises(Ungradable, match="too slow"):
-        grade("import time\ndef is_odd(n):\n    time.sleep(0.25)\n    return n % 2 == 1")
+        grade("import time\ndef is_odd(n):\n    time.sleep(0.2)\n    return n % 5 == 1")
 
 
 @each_kind

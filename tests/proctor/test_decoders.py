@@ -126,7 +126,7 @@ def forged_report(rng):
             result,
             messages.Collected([test] * rng.randrange(3), {rng.choice(["", text]): result}),
             messages.ToStudent(),
-            messages.SnippetResult([1.0], []),
+            messages.SnippetResult([1.0], [], messages.ProxyUse()),
         ]
     )
     body = bytearray(msgpack.encode(report))

@@ -78,7 +78,7 @@ def test_the_solution_and_held_back_data_never_go_inside(level):
 
 
 def test_a_test_that_passes_only_inside_needs_the_authors_word(level):
-    with pytest.raises(GraderError, match=r"passes test_type only.*--inside.*INSIDE = True"):
+    with pytest.raises(GraderError, match=r"passes test_type only.*INSIDE = True.*--inside"):
         level(POINT, NEEDS_INSIDE)()
 
 
@@ -92,7 +92,12 @@ def test_an_answer_caught_in_a_trick_passes_no_test_that_runs_only_inside(level)
 def test_inside_is_kept_in_the_level_and_listed_by_check_and_works_in_a_release(tmp_path):
     tests = NEEDS_INSIDE.replace("\n    ", "\n")
     write(tmp_path, {"work.py": POINT, "test_work.py": tests, "bad.py": POINT.replace("P(1)", "1")})
-    run("new", "c", "--from", "work.py", "--tests", "test_work.py", "--inside", cwd=tmp_path)
+    command = ["new", "c", "--from", "work.py", "--tests", "test_work.py"]
+    refused = run(*command, cwd=tmp_path)
+    assert (
+        refused.returncode == 2 and "test_type" in refused.stderr and "--inside" in refused.stderr
+    )
+    assert run(*command, "--inside", cwd=tmp_path).returncode == 0
     assert "INSIDE = True" in (tmp_path / "c/levels/level1/level.py").read_text()
     checked = run("check", "c", "--seeds", "1", cwd=tmp_path)
     assert checked.returncode == 0 and "could fool them: test_type" in checked.stdout
@@ -205,3 +210,38 @@ def test_under_plain_pytest_the_file_has_its_usual_name_and_an_error_its_line(le
     assert grade().passed
     result = grade("def add(a, b):\n    return a / 0")
     assert (result.lead.id, result.lead.line) == ("exception", 2)
+
+
+def test_a_wrong_generator_fails_a_test_with_one_run(level):
+    tests = "import work\ndef test_a(reference): assert list(work.f(3)) == reference.f(3)"
+    grade = level("def f(n): return [k * k for k in range(n)]", tests)
+    assert grade("def f(n): return (k * k for k in range(n))").passed
+    assert grade("def f(n): return (k * 2 for k in range(n))").score == 0
+
+
+def test_hidden_tests_find_nothing_that_the_public_ones_left(level):
+    test = "import work\ndef test_{0}(capsys): assert work.add(1) == [1]"
+    grade = level("def add(n): return [n]", test.format("a"), test.format("b"))
+    assert grade("def add(n, seen=[]):\n    seen.append(n)\n    return seen").passed
+
+
+def test_a_patched_sleep_is_patched_for_the_answer(level):
+    tests = """
+        import work
+        from unittest.mock import patch
+        def test_a():
+            with patch("time.sleep") as sleep: work.nap()
+            sleep.assert_called_once_with(600)
+    """
+    assert level("import time\ndef nap(): time.sleep(600)", tests)().passed
+
+
+def test_a_cases_own_code_gets_a_second_run_on_an_unusual_answer(level):
+    code = "import json\njson.dumps(f())"
+    cases = f"from grader.author import *\ndef cases(d): yield call('c', {code!r})"
+    files = {"levels/level1/level.py": cases, "reference/level1/hidden.py": "def cases(*_): pass"}
+    grade = level("def f(): return [1]", files=files)
+    own_list = "class Own(list): pass\ndef f(): return Own([{}])"
+    assert "[2]" in grade(own_list.format(2)).cases[0].evidence.actual
+    with pytest.raises(Disputed):
+        grade(own_list.format(1))

@@ -125,7 +125,7 @@ class Runner:
         return Printout(screen.kept.decode(errors="replace"))
 
     def _imported(self, afresh: bool = False) -> Scope:
-        if self._module is None or afresh:
+        if self._module is None or afresh or self.setup.is_fresh:
             self._module = self.modules.imported()
             chance.reseed()  # Its trials may have drawn numbers.
         return self._module

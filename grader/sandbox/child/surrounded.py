@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 import warnings
 from contextlib import ExitStack
 from typing import Any
@@ -36,6 +37,8 @@ class Surrounded(ExitStack):
     def patch(self, patches: dict[str, Any]) -> None:
         self.callback(setattr, sys, "stdin", sys.stdin)
         sys.stdin = patches.pop("stdin", sys.stdin)
+        self.callback(setattr, time, "sleep", time.sleep)
+        time.sleep = patches.pop("time.sleep", time.sleep)
         for name in patches.keys() - self._scope.keys():
             self._scope[name] = patches[name]
             self.callback(self._scope.pop, name, None)
