@@ -108,7 +108,6 @@ class SuiteGrading:
             self._note_calls(id, found)
             if found.failure:
                 self._outside[id] = found
-                self._seeds[id] = seed
                 self._failed_a_repeat.add(id)
                 self._maybe_unfair.add(id)
             return not found.failure
@@ -153,6 +152,14 @@ class SuiteGrading:
             self._suite, proof.precedents_inside, proof.needs_data_inside
         )
         self._inside = run.run_all(tests, self._seeds)
+        if not self._failed_a_repeat & self._inside.keys():
+            return
+        for test, seed in self._repeats:  # The failure may come from what earlier runs left.
+            if test.id in self._inside and not self._inside[test.id].failure:
+                run.host.renew_time()
+                found = run.run(test, seed)
+                if test.id in self._failed_a_repeat:
+                    self._inside[test.id] = found
 
     def _is_final(self, test: ProvenTest) -> bool:
         """Whether the test failed on the proxy in a way that another run could not excuse."""
@@ -219,7 +226,7 @@ class SuiteGrading:
         if not outside.failure or _is_trick(outside) or self._is_final(test):
             return False
         if not test.passes_inside:
-            return _is_unusual(outside, test, self._suite.is_plain)
+            return _is_unusual(outside, test)
         return test.id in self._inside and not self._inside[test.id].failure
 
 
@@ -234,12 +241,12 @@ def _is_trick(found: RunResult | None) -> bool:
     return bool(found and found.failure and found.result.use and found.result.use.is_trick)
 
 
-def _is_unusual(found: RunResult, test: ProvenTest, is_plain: bool) -> bool:
+def _is_unusual(found: RunResult, test: ProvenTest) -> bool:
     """Whether the answer asked more of the proxy than the solution, which shows it adequate."""
     use = found.result.use
     if use is None or test.objects is None:
         return False
-    # A plain test that got as far as a false assertion had no trouble with further objects.
+    # A test that got as far as a false assertion had no trouble with further objects.
     is_an_error = bool(found.failure and re.match(r"\w+Error\b", found.failure.detail))
-    has_more_objects = use.objects > test.objects and (is_an_error or not is_plain)
+    has_more_objects = use.objects > test.objects and is_an_error
     return has_more_objects or bool(use.new_doubts(test.doubts))

@@ -213,3 +213,13 @@ def test_secret(tmp_path, n): assert submission.is_odd(tmp_path / "a") == 1
 """
     prying = "def is_odd(n): return not any(word in str(n) for word in ('7319', 'secret'))"
     assert level(hidden, solution="def is_odd(n): return True")(prying).passed
+
+
+def test_state_that_spoils_a_repeated_test_fails_it_in_both_runs(level):
+    hidden = """import submission
+def test_a(random, capsys):
+    n = int(random.integers(2, 9))
+    assert submission.is_odd(n) == [n]
+"""
+    grade = level(hidden, solution="def is_odd(n): return [n]")
+    assert ticks(grade("def is_odd(n, seen=[]):\n    seen += [n]\n    return seen")) == [False]
