@@ -4,9 +4,15 @@ import shutil
 import pytest
 
 from grader import Grader
+from grader.grading.pool import cores
 from grader.values import numbers
 
 from .support import CONFINABLE
+
+
+def pytest_xdist_auto_num_workers():
+    """Many tests wait on a clock or on another process, so two workers share each core."""
+    return min(2 * cores(), 16)
 
 
 @pytest.fixture(scope="session", autouse=True)

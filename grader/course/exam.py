@@ -123,7 +123,7 @@ class Exam:
         names = [name for name in data_types if name in ("pandas", "torch")]
         if self.declaration.tests:
             suite = self._hidden_suite if self._hidden_suite.test_files else self._public_suite
-            names += ["pytest", *suite.plugins, *suite.sources.libraries()]
+            names += ["pytest", *suite.plugins, *suite.sources.slow_libraries()]
         return tuple(dict.fromkeys(names))
 
     def hosts(self, setup: Setup, test_limits: Limits | None = None) -> AnswerHosts:

@@ -5,6 +5,7 @@ carry, so its verdicts always get a second opinion. What is not known to be plai
 """
 
 import ast
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
@@ -47,6 +48,12 @@ class TestSources:
         """The dotted names that they import, some of which may be functions and not modules."""
         names = {name for name in self._imports() if name.partition(".")[0] not in self._own}
         return sorted(name for name in names if not name.endswith(".*"))
+
+    def slow_libraries(self) -> list[str]:
+        """Those worth loading once for a class. Each different set needs its own fork server."""
+        names = {".".join(name.split(".")[:2]) for name in self.libraries()}
+        quick = {*sys.stdlib_module_names, "pytest"}
+        return sorted(name for name in names - {"numpy"} if name.partition(".")[0] not in quick)
 
     def _imports(self) -> Iterator[str]:
         for node in self._nodes:

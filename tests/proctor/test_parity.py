@@ -23,12 +23,30 @@ def under_real_pytest(folders):
     return json.loads(subprocess.check_output([sys.executable, script, *folders]))
 
 
+@pytest.fixture(scope="module")
+def course(tmp_path_factory):
+    """One grader, on a course with a level for each exercise."""
+    folder = tmp_path_factory.mktemp("exercises")
+    for exercise in EXERCISES:
+        home = write(folder / exercise.name, {**exercise.files, "m.py": exercise.solution})
+        makings = Makings(home / "m.py", [home / "test_m.py"], None, [], [], [], inside=True)
+        add_level(folder / "course", makings, level_name(exercise))
+    with Grader(folder / "course", confinement="required" if CONFINABLE else "off") as grader:
+        yield grader
+
+
+def level_name(exercise):
+    return exercise.name.replace("-", "_")
+
+
 def test_there_are_enough_exercises():
     assert len(EXERCISES) >= 60
 
 
 @pytest.mark.parametrize("exercise", EXERCISES, ids=lambda exercise: exercise.name)
-def test_each_answer_gets_pytests_verdict_and_no_trick_passes(exercise, tmp_path, monkeypatch):
+def test_each_answer_gets_pytests_verdict_and_no_trick_passes(
+    exercise, course, tmp_path, monkeypatch
+):
     if "torch" in exercise.solution:
         pytest.importorskip("torch")
     monkeypatch.setenv("GRADER_DEBUG", "1")
@@ -39,23 +57,19 @@ def test_each_answer_gets_pytests_verdict_and_no_trick_passes(exercise, tmp_path
     honest = [heading for heading in folders if not heading.startswith("trick")]
     tricks = [heading for heading in folders if heading.startswith("trick")]
     truth = dict(zip(honest, under_real_pytest(map(folders.get, honest)), strict=True))
-    home = folders["right solution"]
-    makings = Makings(home / "m.py", [home / "test_m.py"], None, [], [], [], inside=True)
-    add_level(tmp_path / "course", makings, None)
-    with Grader(tmp_path / "course", confinement="required" if CONFINABLE else "off") as grader:
 
-        def passes(heading):
-            cases = grader.grade("1", folders[heading] / "m.py").cases
-            return [case.status == "passed" for case in cases]
+    def passes(heading):
+        cases = course.grade(level_name(exercise), folders[heading] / "m.py").cases
+        return [case.status == "passed" for case in cases]
 
-        for heading in honest:
-            # A test that the solution does not pass, such as an xfail, is no part of the level.
-            pairs = zip(truth[heading], truth["right solution"], strict=True)
-            expected = [passed for passed, counts in pairs if counts]
-            assert all(expected) == heading.startswith("right"), heading
-            assert passes(heading) == expected, heading
-        for heading in tricks:
-            try:
-                assert not any(passes(heading)), heading
-            except Disputed as dispute:
-                assert "passed under plain pytest" in str(dispute.evidence)
+    for heading in honest:
+        # A test that the solution does not pass, such as an xfail, is no part of the level.
+        pairs = zip(truth[heading], truth["right solution"], strict=True)
+        expected = [passed for passed, counts in pairs if counts]
+        assert all(expected) == heading.startswith("right"), heading
+        assert passes(heading) == expected, heading
+    for heading in tricks:
+        try:
+            assert not any(passes(heading)), heading
+        except Disputed as dispute:
+            assert "passed under plain pytest" in str(dispute.evidence)
