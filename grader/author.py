@@ -9,7 +9,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 
@@ -37,6 +37,12 @@ _PASSING = (
 )  # fmt: skip
 # Rewrites a case's inputs in one of the conventions that students may have assumed.
 Form = Callable[[Inputs], Inputs]
+
+
+@lru_cache(1000)
+def _nodes_of(code: str) -> list[ast.AST]:
+    """Return the module's node, then all the others. Each draw of a case has the same code."""
+    return list(ast.walk(ast.parse(code)))
 
 
 class Data(Struct, frozen=True, dict=True):
@@ -105,7 +111,7 @@ class Case:
 
     @cached_property
     def _nodes(self) -> list[ast.AST]:
-        return list(ast.walk(ast.parse("\n".join([self.code, *self.outputs.values()]))))
+        return _nodes_of("\n".join([self.code, *self.outputs.values()]))
 
     @cached_property
     def names(self) -> list[str]:
@@ -145,8 +151,8 @@ class Case:
         """Whether it does more than pass its inputs to one function, and so runs outside."""
         if self.writes or not (self.runner or self.kind == "call"):
             return False
-        match ast.parse(self.code).body:
-            case [ast.Expr(ast.Call(ast.Name(function), arguments, keywords))]:
+        match self._nodes[0]:
+            case ast.Module([ast.Expr(ast.Call(ast.Name(function), arguments, keywords))]):
                 parts = [part for given in (*arguments, *keywords) for part in ast.walk(given)]
                 passed = {part.id for part in parts if isinstance(part, ast.Name)}
                 only_passes = all(isinstance(part, _PASSING) for part in parts)
@@ -166,6 +172,11 @@ class Case:
 
     def inputs_in(self, form: Form | None) -> Inputs:
         return form(self.inputs) if form and self.code else self.inputs
+
+    @cached_property
+    def own_step(self) -> Step:
+        """The message that asks it with its inputs as they were given."""
+        return self.step(self.inputs)
 
     def step(self, inputs: Inputs) -> Step:
         setup, _newline, last = self.code.rpartition("\n")

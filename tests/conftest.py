@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from grader import Grader
+from grader.author import Limits
 from grader.grading.pool import cores
 from grader.values import numbers
 
@@ -11,8 +12,8 @@ from .support import CONFINABLE
 
 
 def pytest_xdist_auto_num_workers():
-    """Many tests wait on a clock or on another process, so two workers share each core."""
-    return min(2 * cores(), 16)
+    """Many tests wait on a clock or on another process, so there is one worker to spare."""
+    return cores() + 1
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -36,10 +37,12 @@ def grader(clean_environment):
 def grade(grader, tmp_path, monkeypatch):
     monkeypatch.setenv("GRADER_DEBUG", "1")  # So that a fault in diagnosis is not passed over.
 
-    def grade_source(level, source, name="answer.py"):
+    def grade_source(level, source, name="answer.py", seconds=None):
         path = tmp_path / name
         path.write_bytes(source if isinstance(source, bytes) else source.encode())
-        return grader.grade(str(level), path)
+        limits = seconds and Limits(cpu_seconds=seconds)
+        exam = grader.exam(grader.course.level(str(level)), limits=limits)
+        return grader.grade_submission(exam, grader.read(path))
 
     return grade_source
 

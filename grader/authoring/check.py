@@ -127,7 +127,7 @@ class LevelCheck:
         with closing(CoursePackage(self._level.course.root)) as package:
             again = Declaration(self._level, self._grader.data, package)
             repeated = again.public + again.hidden(PRACTICE_SEED)
-        if [c.step(c.inputs) for c in self._exam.cases] != [c.step(c.inputs) for c in repeated]:
+        if [c.own_step for c in self._exam.cases] != [c.own_step for c in repeated]:
             yield Remark(self._level.folder / "level.py", phrase("check.unseeded-cases"))
         hidden = [case for case in repeated if case.hidden]
         exposed = {c.name for c in again.public for out in c.outputs if not c.backers(out, hidden)}

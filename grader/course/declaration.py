@@ -104,7 +104,8 @@ class Declaration:
             cases = list(self._package.load(path).cases(self.data, random) or [])
             if not cases and (self.public or self.tests):
                 return []
-            return [replace(case, hidden=True) for case in self._checked(cases, path)]
+            cases = [replace(c, hidden=True) if isinstance(c, Case) else c for c in cases]
+            return self._checked(cases, path)
 
     def require_distinct_names(self, hidden: list[Case]) -> None:
         _require_distinct_names([*self.public, *hidden], self.level.reference / "hidden.py")
@@ -129,7 +130,7 @@ class Declaration:
         for case in cases:
             if case.points <= 0:
                 raise GraderError("course.bad-case", path=path, name=repr(case.name))
-            case.step(case.inputs)  # Shows up code that does not parse, and inputs that cannot go.
+            _ = case.own_step  # Shows up code that does not parse, and inputs that cannot go.
         runs = [case.kind == "program" and bool(self._runner) for case in cases]
         return [
             replace(c, runner=self._runner) if r else c for c, r in zip(cases, runs, strict=True)

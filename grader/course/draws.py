@@ -32,7 +32,6 @@ class Draws:
             seeds = [derived_seed(seed, "sample", n) for n in range(_DRAWS_COMPARED)]
             self._hide_names([declaration.hidden(one) for one in seeds])
         declaration.require_distinct_names(self.first)
-        self._steps = [case.step(case.inputs) for case in self.first]
 
     def _hide_names(self, others: list[list[Case]]) -> None:
         for position, case in enumerate(self.first):
@@ -46,10 +45,11 @@ class Draws:
         for position, case in enumerate(self._declaration.hidden(seed)):
             if position >= len(self.first):
                 cases.append(replace(case, name=_numbered(position)))
-            elif case.step(case.inputs) == self._steps[position]:
+            elif case.own_step == self.first[position].own_step:
                 cases.append(self.first[position])
             else:
-                cases.append(replace(case, name=self.first[position].name))
+                name = self.first[position].name
+                cases.append(case if case.name == name else replace(case, name=name))
         return cases
 
 

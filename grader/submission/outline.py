@@ -129,6 +129,8 @@ class Outline:
 
         Comments, markers, the spacing between tokens and the width of the indentation may differ.
         """
+        if "".join(self.code) not in ("", "".join(stub.code)):  # Tokenizing takes longer.
+            return False
         given = stub._all_statements
         own = list(islice(self._statements(self.whole), len(given) + 1))
         return own in ([], given)

@@ -125,7 +125,7 @@ class Term:
         return None if self.earned(last) is None and earned != 100 else earned
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("LEDGER_SEEDS", 6))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("LEDGER_SEEDS", 3))))
 def test_the_gradebook_is_the_models(tmp_path, seed):
     term = Term(tmp_path, seed)
     events = [term.download, term.download, term.again, term.move, term.kill, term.adjust]

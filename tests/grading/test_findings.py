@@ -2,6 +2,7 @@
 
 import pytest
 
+from grader.author import Limits
 from grader.grading.diagnosis.findings import UNRECOGNISED
 
 from ..corpus import STEP, educoder, fill, full_model, notebook
@@ -11,7 +12,10 @@ from ..support import RIGHT_COST, cost_after, solution, write
 
 @pytest.mark.parametrize("answer", WRONG, ids=lambda answer: answer.name)
 def test_the_mistake_is_named_first(grader, tmp_path, answer):
-    result = grader.grade(answer.level, write(tmp_path, answer.files) / next(iter(answer.files)))
+    limits = Limits(cpu_seconds=1) if answer.finding == "timeout" else None
+    exam = grader.exam(grader.course.level(answer.level), limits=limits)
+    path = write(tmp_path, answer.files) / next(iter(answer.files))
+    result = grader.grade_submission(exam, grader.read(path))
     assert not result.passed
     assert result.lead.id in ([answer.finding] if answer.finding else UNRECOGNISED)
 

@@ -45,7 +45,7 @@ EXAMPLES = {
 def test_the_rule_decides(grade, monkeypatch, rule):
     (level, source, form), furthest, seen = EXAMPLES[rule], forms.furthest, []
     monkeypatch.setattr(forms, "furthest", lambda t: seen.append(t) or furthest(t))
-    grade(level, source)
+    grade(level, source, seconds=1)
     assert furthest(seen[0]).form == form
     monkeypatch.setattr(forms, "RULES", {k: v for k, v in forms.RULES.items() if k != rule})
     assert furthest(seen[0]).form != form

@@ -1,4 +1,4 @@
-"""Run real pytest in each of some folders, and print which tests passed there, in order.
+"""Run real pytest in each folder named on standard input, and print which tests passed there.
 
 It is a script that imports nothing of the grader's. Each folder gets a forked process, so that the
 libraries load once.
@@ -12,6 +12,7 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
+import pytest_timeout  # noqa: F401
 
 SLOW_TO_LOAD = ["numpy", "pandas", "matplotlib.pyplot", "sklearn", "torch"]
 
@@ -35,17 +36,17 @@ def run_in(folder):
 
 
 if __name__ == "__main__":
-    folders = list(map(Path, sys.argv[1:]))
     os.environ.update(PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", MPLBACKEND="agg", OMP_NUM_THREADS="1")
     del sys.path[0]
-    code = "".join(path.read_text("utf-8") for path in folders[0].glob("*.py"))
-    for library in SLOW_TO_LOAD:
-        if re.search(rf"\b{library}\b", code):
-            import_module(library)
-    for folder in folders:
+    while line := sys.stdin.readline():
+        folder = Path(line.strip())
+        code = "".join(path.read_text("utf-8") for path in folder.glob("*.py"))
+        for library in SLOW_TO_LOAD:
+            if re.search(rf"\b{library}\b", code):
+                import_module(library)
         (folder / "passed.json").write_text("[]")
         if os.fork() == 0:
             run_in(folder)
             os._exit(0)
         os.wait()
-    print(json.dumps([json.loads((folder / "passed.json").read_text()) for folder in folders]))
+        print((folder / "passed.json").read_text(), flush=True)

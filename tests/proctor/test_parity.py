@@ -18,9 +18,18 @@ from .exercises import EXERCISES
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="real pytest is run in forks")
 
 
-def under_real_pytest(folders):
-    script = Path(__file__).with_name("real_pytest.py")
-    return json.loads(subprocess.check_output([sys.executable, script, *folders]))
+@pytest.fixture(scope="module")
+def real_pytest():
+    """A function that says which tests real pytest passes in a folder."""
+    command = [sys.executable, Path(__file__).with_name("real_pytest.py")]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, text=True, **pipes) as process:
+
+        def passes_in(folder):
+            print(folder, file=process.stdin, flush=True)
+            return json.loads(process.stdout.readline())
+
+        yield passes_in
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +54,7 @@ def test_there_are_enough_exercises():
 
 @pytest.mark.parametrize("exercise", EXERCISES, ids=lambda exercise: exercise.name)
 def test_each_answer_gets_pytests_verdict_and_no_trick_passes(
-    exercise, course, tmp_path, monkeypatch
+    exercise, course, real_pytest, tmp_path, monkeypatch
 ):
     if "torch" in exercise.solution:
         pytest.importorskip("torch")
@@ -56,7 +65,7 @@ def test_each_answer_gets_pytests_verdict_and_no_trick_passes(
     }
     honest = [heading for heading in folders if not heading.startswith("trick")]
     tricks = [heading for heading in folders if heading.startswith("trick")]
-    truth = dict(zip(honest, under_real_pytest(map(folders.get, honest)), strict=True))
+    truth = {heading: real_pytest(folders[heading]) for heading in honest}
 
     def passes(heading):
         cases = course.grade(level_name(exercise), folders[heading] / "m.py").cases

@@ -105,4 +105,4 @@ def test_hidden_inputs_never_come_back(tiny):
     ids=len,
 )
 def test_source_that_breaks_the_parser_is_only_the_students_problem(grade, source):
-    assert grade(2, source).status in ("error", "timeout")  # By the machine's pace.
+    assert grade(2, source, seconds=2).status in ("error", "timeout")  # By the machine's pace.
