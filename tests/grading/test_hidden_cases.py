@@ -8,6 +8,7 @@ import pytest
 
 from grader import Grader
 from grader.errors import Ungradable
+from grader.grading import confirming
 
 from ..support import CONFINABLE, run, write
 
@@ -165,11 +166,18 @@ def test_a_name_made_from_an_input_is_numbered(level):
     assert names == ["one", "hidden case 1", "hidden case 2", "a large number"]
 
 
-def test_an_answer_too_slow_to_confirm_gets_no_number(level):
-    rarely = RIGHT.replace("% 2", "% 5")
-    grade = level(DRAWN.format(count=1), rarely, settings="LIMITS = Limits(cpu_seconds=0.2)")
+def test_an_answer_too_slow_to_confirm_gets_no_number(level, monkeypatch):
+    monkeypatch.setattr(confirming, "CONFIRMATION_TIME_FACTOR", 1)
+    grade = level(DRAWN.format(count=1), settings="LIMITS = Limits(cpu_seconds=1)")
+    slow = """
+        import time
+        def is_odd(n):
+            end = time.process_time() + 0.2
+            while time.process_time() < end: pass
+            return n % 2 == 1
+    """
     with pytest.raises(Ungradable, match="too slow"):
-        grade("import time\ndef is_odd(n):\n    time.sleep(0.2)\n    return n % 5 == 1")
+        grade(slow)
 
 
 @each_kind
