@@ -143,7 +143,8 @@ class LevelCheck:
         cases = [case for case in exam.cases if case.hidden]
         tests = [test for suite in exam.suites if suite.hidden for test in suite.proof.tests]
         are_drawn = [case not in exam.hidden.fixed for case in cases]
-        are_drawn += [test.uses_random and test.passes_outside for test in tests]
+        # Drawing cannot help a test that runs only inside, which has a remark of its own.
+        are_drawn += [test.uses_random for test in tests if test.passes_outside]
         if are_drawn and not any(are_drawn):
             yield Remark(self._level.reference, phrase("check.only-fixed"), broken=False)
 

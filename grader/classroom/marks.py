@@ -156,13 +156,24 @@ class Mark:
         return summary.evidence if summary else ""
 
     @property
-    def evidence(self) -> Words:
-        """Both runs of the latest attempt on which a test's two runs disagree."""
-        return next(filter(None, map(self._evidence_of, reversed(self.attempts))), "")
+    def disputed_attempt(self) -> Attempt | None:
+        """The latest attempt on which a test's two runs disagree, while there is no score."""
+        if not self.reason:
+            return None
+        return next(filter(self._evidence_of, reversed(self.attempts)), None)
+
+    def _is_disputed_anew(self, seen: list[Attempt]) -> bool:
+        """Whether an attempt that might count is disputed, and is like none of those `seen`."""
+        disputed = filter(self._evidence_of, self._eligible(self.attempts)) if self.doubt else []
+        seen = list(filter(self._evidence_of, seen))
+        return any(not any(map(attempt.resembles, seen)) for attempt in disputed)
 
     def changed_since(self, adjustment: Adjustment) -> bool:
-        """Whether another attempt counts now than when the teacher made the adjustment."""
-        then = self._counted([a for a in self.attempts if a.number <= adjustment.anchor])
+        """Whether another attempt counts now, or may, than when the teacher made the adjustment."""
+        seen = [attempt for attempt in self.attempts if attempt.number <= adjustment.anchor]
+        if self._is_disputed_anew(seen):
+            return True
+        then = self._counted(seen)
         now = self.attempt
         if now is None or now is then:
             return False
@@ -248,8 +259,6 @@ class Row:
         for level, mark in self.marks.items():
             if mark.reason:
                 by_reason.setdefault(str(mark.reason), []).append(level)
-            if mark.reason and mark.evidence:
-                notes.append(joined([f"{level}:", mark.evidence]))
             if mark.summary and "wrong-level" in mark.summary.faults:
                 notes.append(joined([f"{level}:", mark.summary.faults["wrong-level"]]))
             if mark.adjustments and (mark.score or 0) > MAX_SCORE:
@@ -258,6 +267,13 @@ class Row:
                 notes.append(phrase("concern.extension-assumed", level=level))
         told = [f"{', '.join(levels)}: {reason}" for reason, levels in by_reason.items()]
         return told + [note for note in map(str, notes) if note not in by_reason]
+
+    @property
+    def disputed_attempts(self) -> list[Attempt]:
+        return list(filter(None, (mark.disputed_attempt for mark in self.marks.values())))
+
+    def summary_of(self, attempt: Attempt) -> Summary:
+        return self.marks[attempt.level].summaries[attempt.code]
 
     @property
     def has_served_work(self) -> bool:

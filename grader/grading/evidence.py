@@ -186,7 +186,7 @@ def _container(value: Items, focus: int) -> str:
 
 
 def _block(block: Floats, start: int, boolean: bool) -> str:
-    flat = block.ravel().astype(bool) if boolean else block.ravel()
+    flat = block.ravel() != 0 if boolean else block.ravel()
     start = 0 if flat.size <= _SHOWN_NUMBERS else start
     end = flat.size if flat.size <= _SHOWN_NUMBERS else start + 3
     text = ", ".join(repr(number).removesuffix(".0") for number in flat[start:end].tolist())

@@ -8,6 +8,8 @@ from flask import Blueprint, Response, abort, send_file
 from grader.classroom import sheets
 from grader.classroom.marks import Row
 from grader.classroom.overview import Overview
+from grader.classroom.records import Attempt, Summary
+from grader.grading.result import Result
 from grader.i18n import language
 from grader.live.hall import key_of, result_of
 from grader.web.common import attempt_of, csrf_token, page, site
@@ -62,15 +64,36 @@ def _row(stem: str) -> Row:
 @routes.get("/reports/<stem>.html")
 def student(stem: str) -> str:
     row = _row(stem)
-    return page("web/student.html", row=row, results=site().hall.results(row), stem=stem)
+    unscored = [(attempt, row.summary_of(attempt)) for attempt in row.disputed_attempts]
+    return _student_page(row, stem, site().hall.results(row), unscored)
 
 
 @routes.get("/reports/<stem>/<int:number>")
 def attempt(stem: str, number: int) -> str:
     row = _row(stem)
-    ticket = site().hall.ticket(key_of(row.person), attempt_of(row, number))
-    results = list(filter(None, [result_of(ticket.result())]))
-    return page("web/student.html", row=row, results=results, stem=stem, shown=number)
+    shown = attempt_of(row, number)
+    verdict = site().hall.ticket(key_of(row.person), shown).result()
+    if result := result_of(verdict):
+        return _student_page(row, stem, [result], [], number)
+    return _student_page(row, stem, [], [(shown, verdict[0])], number)
+
+
+def _student_page(
+    row: Row,
+    stem: str,
+    results: list[Result],
+    unscored: list[tuple[Attempt, Summary]],
+    shown: int = 0,
+) -> str:
+    return page(
+        "web/student.html",
+        row=row,
+        stem=stem,
+        results=results,
+        unscored=unscored,
+        shown=shown,
+        text_of=site().hall.text,
+    )
 
 
 @routes.post("/reports/<stem>/code")

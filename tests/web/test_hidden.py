@@ -1,5 +1,8 @@
 """What a served student sees of hidden cases and of disputes, and what the teacher sees."""
 
+import csv
+import re
+
 from ..classroom.downloads import table
 from ..support import needs_sandbox, run, wait_until, write
 
@@ -22,8 +25,37 @@ def test_the_teacher_sees_both_runs_and_the_student_neither(serve, tmp_path):
     served.kill()
     run("batch", "--out", "out", "--course", "course", cwd=tmp_path)
     row = table(tmp_path / "out/grades.csv")[0]
-    assert row["total"] == "" and "passed under plain pytest" in row["notes"]
-    assert not any("8642" in path.read_text("utf-8") for path in tmp_path.glob("out/reports/*"))
+    assert row["total"] == "" and "A teacher must look" in row["notes"]
+    assert "0 == 8642" in (tmp_path / "out/index.html").read_text("utf-8")
+    handed_on = [tmp_path / "out/grades.csv", *tmp_path.glob("out/reports/*")]
+    assert not any("8642" in path.read_text("utf-8") for path in handed_on)
+
+
+def test_the_teacher_reads_a_disputed_attempt_and_settles_only_that_one(serve, tmp_path):
+    write(tmp_path, {"course/reference/level1/test_big.py": HIDDEN_TEST})
+    served = serve()
+    ann, teacher = served.codes["01"], served.codes["teacher"]
+
+    def total():
+        sheet = served.ask("/teacher/grades.csv", teacher).text
+        return next(csv.DictReader(sheet.splitlines()))["total"]
+
+    served.evaluate(ann, 1, "def double(n): return 2")
+    served.evaluate(ann, 1, DISPUTED + "  # <b>first</b>")
+    class_page = served.ask("/teacher/", teacher).text
+    her_page = "/teacher/" + re.search(r'href="(reports/01[^"#]*)', class_page)[1]
+    shown = served.ask(her_page, teacher).text
+    attempt_page = re.findall(r'href="(/teacher/reports/[^"#]*/\d+)', shown)[-1]
+    for page in (shown, served.ask(attempt_page, teacher).text):
+        assert "&lt;b&gt;first" in page and "0 == 8642" in page and "adjustments.csv" in page
+
+    write(tmp_path, {"out/adjustments.csv": "student_id,level,score\n01,level1,95\n"})
+    wait_until(lambda: total() == "95")
+    assert "0 == 8642" in served.ask(attempt_page, teacher).text
+    served.evaluate(ann, 1, DISPUTED + "  # <b>first</b>")
+    assert total() == "95"
+    served.evaluate(ann, 1, DISPUTED.replace("2 * n", "(n + n)"))
+    assert total() == ""
 
 
 def test_ticks_replayed_by_their_author_or_a_classmate_earn_no_pass(serve, tmp_path):
