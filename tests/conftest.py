@@ -21,6 +21,8 @@ def clean_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+        # Without cached bytecode, each command that a test starts would compile the grader anew.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         for name in ("LC_ALL", "LC_MESSAGES", "NO_COLOR", "GRADER_DEBUG", "DISPLAY"):
             patch.delenv(name, raising=False)
         patch.setenv("LANG", "C.UTF-8")
