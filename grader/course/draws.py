@@ -27,7 +27,6 @@ class Draws:
     def __init__(self, declaration: Declaration, seed: int, is_secret: bool) -> None:
         self._declaration = declaration
         self.first = declaration.hidden(seed)
-        self._is_drawn = [False] * len(self.first)
         if is_secret and self.first:
             seeds = [derived_seed(seed, "sample", n) for n in range(_DRAWS_COMPARED)]
             self._hide_names([declaration.hidden(one) for one in seeds])

@@ -44,6 +44,11 @@ class Reply(NamedTuple):
     is_exact: bool
 
 
+def _are_identical(first: list[list[Value]], second: list[list[Value]]) -> bool:
+    """Compare two runs' values exactly. They are encoded first, so that NaN equals itself."""
+    return msgspec.msgpack.encode(first) == msgspec.msgpack.encode(second)
+
+
 class Exam:
     """`limits` are a submission's. The reference always runs under the level's own."""
 
@@ -209,9 +214,7 @@ class Exam:
         if case not in self._snippet_proofs:
             runs = [self._learn_snippet(solution, case) for solution in self.solutions]
             inside = [self.outputs(solution, case) for solution in self.solutions]
-            # Encoded, so that NaN equals itself.
-            encode = msgspec.msgpack.encode
-            agree = encode([run.values for run in runs]) == encode(inside)
+            agree = _are_identical([run.values for run in runs], inside)
             use = ProxyUse(
                 doubts=[doubt for run in runs for doubt in run.use.doubts],
                 objects=max(run.use.objects for run in runs),
@@ -319,7 +322,7 @@ class Exam:
             return False
         in_turn = self._runner.run_in_turn(self._setup_of(solution.code), [*map(self.step, turns)])
         alone = [self.outputs(solution, case) for case in turns]
-        return msgspec.msgpack.encode(in_turn) != msgspec.msgpack.encode(alone)
+        return not _are_identical(in_turn, alone)
 
     def ask_solution(self, steps: list[Step]) -> list[list[Value]]:
         """Ask these of one import of the first solution, with nothing cached."""

@@ -1,13 +1,12 @@
 """Start the processes in which a level's tests run, each with the libraries and limits it needs."""
 
-import math
 from collections.abc import Iterable
 from functools import partial
 
 from msgspec.structs import replace
 
 from grader.course.suites import Proof, Suite
-from grader.proctor.processes import INSIDE, ProxyHost, TestHost
+from grader.proctor.processes import INSIDE, ProxyHost, TestHost, with_room_for_files
 from grader.proctor.reuse import ProxyHosts
 from grader.proctor.runs import SuiteRun
 from grader.sandbox.protocol import Limits, Setup
@@ -71,8 +70,7 @@ class AnswerHosts:
     ) -> SuiteRun:
         self.session.close()
         files = self.session.setup.files | suite.files_inside(with_held_back_data)
-        size_mb = math.ceil(sum(map(len, files.values())) / (1 << 20))
-        limits = replace(self._test_limits, disk_mb=self._test_limits.disk_mb + 2 * size_mb)
+        limits = with_room_for_files(self._test_limits, files)
         setup = replace(self.session.setup, files=files, limits=limits)
         main, *others = setup.sources
         # A test may look for the module's own file name in a frame.

@@ -39,9 +39,10 @@ class SuiteGrading:
         self._seed = seed
         self._tests = suite.proof.tests
         self._on_the_proxy = [test for test in self._tests if test.runs_outside]
+        self._proven_seeds = seeds_for(self._tests, exam.seed)
         # A test that only runs inside shows its inputs, and keeps the seed that it was proven on.
         fresh = [test for test in self._tests if test.passes_outside]
-        self._seeds = seeds_for(self._tests, exam.seed) | seeds_for(fresh, seed)
+        self._seeds = self._proven_seeds | seeds_for(fresh, seed)
         self._outside: dict[str, RunResult] = {}
         self._inside: dict[str, RunResult] = {}
         # Each test that was run again, with its seed; and those that then failed.
@@ -80,11 +81,10 @@ class SuiteGrading:
 
     def _note_unproven_failures(self, run: SuiteRun) -> None:
         """A failure on a new draw is fair if the answer also fails the draw that was proven."""
-        proven_seeds = seeds_for(self._tests, self._exam.seed)
         for test in self._tests:
             if test.passes_outside and test.uses_random and self._outside[test.id].failure:
                 was_stopped = self._outside[test.id].stop
-                if was_stopped or not run.run(test, proven_seeds[test.id]).failure:
+                if was_stopped or not run.run(test, self._proven_seeds[test.id]).failure:
                     self._maybe_unfair.add(test.id)
 
     def _proxy_run(self, hosts: AnswerHosts) -> SuiteRun:
@@ -122,12 +122,11 @@ class SuiteGrading:
         unfair = self._maybe_unfair & self._failed_by_the_solution()
         if not unfair:
             return
-        proven_seeds = seeds_for(self._tests, self._exam.seed)
         self._hosts.session.meter.renew()
-        again = self._proxy_run(self._hosts).run_all(self._on_the_proxy, proven_seeds)
+        again = self._proxy_run(self._hosts).run_all(self._on_the_proxy, self._proven_seeds)
         for id in unfair:
             self._outside[id] = again[id]
-            self._seeds[id] = proven_seeds[id]
+            self._seeds[id] = self._proven_seeds[id]
             self._failed_a_repeat.discard(id)
 
     def _failed_by_the_solution(self) -> set[str]:

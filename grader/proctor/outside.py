@@ -1,7 +1,7 @@
 """The test process: it runs an author's tests, and cases' own code, on a proxy for the answer.
 
-This is an extension of the sandbox's child. It is confined and limited as the student's process is,
-and serves one submission. The student's code never runs in it.
+This is an extension of the sandbox's child. It is confined and limited as the student's process is.
+The student's code never runs in it. `reuse` says when it may go on to another submission.
 """
 
 import sys

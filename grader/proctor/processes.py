@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
+from grader.files import MB
 from grader.proctor import messages
 from grader.proctor.messages import Collected, Order, Report, RunTest, TestResult, ToStudent
 from grader.proctor.relay import Relay
@@ -20,6 +21,12 @@ from grader.values import Failure
 OUTSIDE, INSIDE = "grader.proctor.outside", "grader.proctor.inside"
 # A fixture that extends another of its own name would find an earlier run's.
 _EXTENDS_A_FIXTURE = re.compile(rb"def (\w+)\([^)]*\b\1\b")
+
+
+def with_room_for_files(limits: Limits, files: dict[str, bytes]) -> Limits:
+    """Add the disk space that a test process needs for its files. It writes each one twice."""
+    size_mb = math.ceil(sum(map(len, files.values())) / MB)
+    return replace(limits, disk_mb=limits.disk_mb + 2 * size_mb)
 
 
 class Stop(Struct):
@@ -119,9 +126,8 @@ class ProxyHost(TestHost):
         self._is_spoilt |= not is_plain
         if self._session and self._session.setup.files is files and not is_plain:
             return
-        size_mb = math.ceil(sum(map(len, files.values())) / (1 << 20))
-        # Each file is laid out twice. A process keeps the limits that it started with.
-        limits = replace(self._limits, disk_mb=self._limits.disk_mb + 2 * size_mb)
+        limits = with_room_for_files(self._limits, files)
+        # A process keeps the limits that it started with.
         if self._session and limits.disk_mb > self._session.setup.limits.disk_mb:
             self.close()
         self.load(Setup([Source("tests.py", "")], files, limits))

@@ -83,14 +83,12 @@ class SuiteRun:
         return same_function[test.position] if 0 <= test.position < len(same_function) else None
 
     def run_all(
-        self, tests: Sequence[WantedTest], seeds: Mapping[str, str], renews_time: bool = False
+        self, tests: Sequence[WantedTest], seeds: Mapping[str, str]
     ) -> dict[str, RunResult]:
         """Run the tests in order, as one pytest run would. `seeds` and the results are by id."""
         results = {}
         for number, test in enumerate(tests):
             later = (one for one in islice(tests, number + 1, None) if not self._is_given_up(one))
-            if renews_time:
-                self.host.renew_time()
             following = next(filter(None, map(self.locate, later)), None)
             results[test.id] = self.run(test, seeds[test.id], following)
         return results
