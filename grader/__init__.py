@@ -4,12 +4,12 @@ from importlib import import_module
 
 TYPE_CHECKING = False  # Importing it would delay every process that we start.
 if TYPE_CHECKING:
+    from grader.api import Grader, grade
     from grader.errors import GraderError
-    from grader.grading.api import Grader, grade
     from grader.grading.result import CaseResult, Finding, Result
 
 __all__ = ["CaseResult", "Finding", "Grader", "GraderError", "Result", "grade"]
-_HOMES = {"Grader": "grading.api", "grade": "grading.api", "GraderError": "errors"}
+_HOMES = {"Grader": "api", "grade": "api", "GraderError": "errors"}
 
 
 def __getattr__(name: str) -> object:

@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike
 
 from grader.files import digest_of
 from grader.i18n import Text, _
-from grader.sandbox.protocol import Kind, Limits, Step
+from grader.runtime.protocol import Kind, Limits, Step
 from grader.values import Floats, Value, numbers
 
 if TYPE_CHECKING:

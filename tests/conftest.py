@@ -5,7 +5,7 @@ import pytest
 
 from grader import Grader
 from grader.author import Limits
-from grader.grading.pool import cores
+from grader.jobs.pool import cores
 from grader.values import numbers
 
 from .support import CONFINABLE

@@ -11,17 +11,17 @@ import pytest
 
 from grader import GraderError
 from grader.author import call
-from grader.classroom.intake.layouts import open_download
-from grader.classroom.roster import read_roster
 from grader.course.folders import Course
+from grader.diagnosis.wrong_values import describe
 from grader.grading.compare import Tolerance, difference
-from grader.grading.diagnosis.differences import describe
 from grader.grading.evidence import _written
 from grader.grading.outcomes import Outcome
+from grader.lms.download_layouts import open_download
+from grader.lms.roster import read_roster
 from grader.render import junit, terminal
 from grader.render.console import plain
 from grader.render.html import Pages
-from grader.sandbox.protocol import Noted, Printed, Returned, Running, frame
+from grader.runtime.protocol import Noted, Printed, Returned, Running, frame
 from grader.submission.imports import imports_of
 from grader.submission.outline import Outline
 from grader.submission.reading import Submission

@@ -7,8 +7,9 @@ from .corpus import ROOT
 
 # A part may import those before it, and none after.
 ORDER = """
-    i18n errors files values tables submission sandbox proctor author course grading render
-    cluster student classroom authoring live web cli __init__ __main__
+    i18n logs errors files values tables submission runtime remote.student_process sandbox remote
+    author course grading diagnosis pipeline api render student gradebook store jobs lms similarity
+    batch authoring server cli __init__ __main__
 """.split()  # noqa: SIM905
 PATHS = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): path
@@ -27,10 +28,16 @@ def imported_by(tree):
                 yield from [name] if name in PATHS else [node.module, f"{node.module}.__init__"]
 
 
+def rank_of(module):
+    """The position in ORDER of the innermost part that holds the module."""
+    parts = [part for part in ORDER if f"{module}.".startswith(f"grader.{part}.")]
+    return ORDER.index(max(parts, key=len))
+
+
 def test_every_module_has_a_rank_and_imports_none_above_it():
     graph = {name: set(imported_by(tree)) & PATHS.keys() for name, tree in TREES.items()}
     assert len(list(TopologicalSorter(graph).static_order())) == len(graph) > 50
-    rank = {name: ORDER.index(name.split(".")[1]) for name in graph}
+    rank = {name: rank_of(name) for name in graph}
     assert [(a, b) for a in graph for b in graph[a] if rank[b] > rank[a]] == []
 
 

@@ -9,22 +9,22 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from grader.authoring import tricks
-from grader.authoring.mutate import mutants
-from grader.authoring.scaffold import require_sound
+from grader.api import Grader
+from grader.authoring import cheating_answers
+from grader.authoring.mutants import mutants
+from grader.authoring.new_level import require_sound
 from grader.course import PRACTICE_SEED
 from grader.course.declaration import Declaration
-from grader.course.exam import Exam
 from grader.course.folders import Level, read_code
-from grader.course.package import CoursePackage
+from grader.course.package_loader import CoursePackage
+from grader.course.prepared_level import Exam
+from grader.diagnosis.line_finder import edit_outside
 from grader.errors import GraderError, Ungradable
-from grader.grading.api import Grader
-from grader.grading.asking import sit
-from grader.grading.diagnosis.lines import edit_outside
-from grader.grading.jobs import Job, Recipe, grade_job
 from grader.grading.outcomes import Outcome
 from grader.grading.result import Result
+from grader.grading.run_submission import sit
 from grader.i18n import Phrase, joined, phrase
+from grader.jobs.worker import Job, Recipe, grade_job
 from grader.render.html import Pages
 from grader.submission.outline import Outline
 from grader.submission.reading import Submission
@@ -165,14 +165,14 @@ class LevelCheck:
         if not exam.suites and not any(case.has_code_to_hide for case in exam.cases):
             return
         solution = exam.solutions[0].code
-        harmless = self._passed_by(tricks.emptying(solution, in_place=False))
-        emptied = self._passed_by(tricks.emptying(solution, in_place=True))
+        harmless = self._passed_by(cheating_answers.emptying(solution, in_place=False))
+        emptied = self._passed_by(cheating_answers.emptying(solution, in_place=True))
         if names := ", ".join(name for name in emptied if name not in harmless):
             yield Remark(self._level.folder, phrase("check.emptied", names=names), broken=False)
         equal = [
             name
             for equals_data in (False, True)
-            for name in self._passed_by(tricks.equal_to_everything(solution, equals_data))
+            for name in self._passed_by(cheating_answers.equal_to_everything(solution, equals_data))
         ]
         if names := ", ".join(dict.fromkeys(equal)):
             yield Remark(self._level.folder, phrase("check.equals-all", names=names), broken=False)

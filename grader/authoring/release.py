@@ -6,17 +6,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from grader.api import Grader
 from grader.authoring.check import require_working
-from grader.course.exam import Exam
 from grader.course.folders import Course, bundled
-from grader.course.libraries import REQUIREMENTS
+from grader.course.prepared_level import Exam
+from grader.course.requirements import REQUIREMENTS
 from grader.course.solutions import FROZEN_FILE, freeze
 from grader.course.suites import Proof
 from grader.errors import GraderError
 from grader.files import files_in, write_whole
-from grader.grading.api import Grader
-from grader.grading.jobs import Recipe, workers_grader
-from grader.grading.pool import Pool, cores
+from grader.jobs.pool import Pool, cores
+from grader.jobs.worker import Recipe, workers_grader
 from grader.submission.outline import Outline
 
 _TELLING_LENGTH = 15

@@ -11,7 +11,7 @@ def main() -> None:
     gc.set_threshold(100_000)
     arguments, head_start = sys.argv[1:], None
     if arguments[:1] == ["run"] and sys.platform == "linux" and "--no-sandbox" not in arguments:
-        from grader.sandbox.interpreter import ForkServer
+        from grader.sandbox.python_process import ForkServer
 
         with suppress(OSError):  # It is tried again where an error can be explained.
             head_start = ForkServer()  # It loads NumPy while we do all the rest.

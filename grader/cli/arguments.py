@@ -80,11 +80,11 @@ def parse(typed: Sequence[str]) -> argparse.Namespace:
 def _for_students(command: Command) -> None:
     which = _("level3 or 3; by default, the first unfinished")
     level = {"metavar": "LEVEL", "nargs": "?", "help": which}
-    add = command("start", "students.start", _("lay out a workspace"))
+    add = command("start", "student_commands.start", _("lay out a workspace"))
     add("folder", metavar="DIR", nargs="?", type=Path, default=Path(), help=_("by default, here"))
-    command("list", "students.list_levels", _("list the course's levels"))
-    command("show", "students.show", _("print a level's task"))("level", **level)
-    command("hint", "students.hint", _("give one more hint"))("level", **level)
+    command("list", "student_commands.list_levels", _("list the course's levels"))
+    command("show", "student_commands.show", _("print a level's task"))("level", **level)
+    command("hint", "student_commands.hint", _("give one more hint"))("level", **level)
 
     add = command("run", "run.run", _("grade one file"), grades=True)
     add("level", **level)
@@ -93,12 +93,14 @@ def _for_students(command: Command) -> None:
     add("--report", type=_output_path, metavar="OUT.html", help=_("also write a report"))
     add("--junit", type=_output_path, metavar="OUT.xml", help=_("also write JUnit XML"))
 
-    command("watch", "students.watch", _("regrade on every save"), grades=True)("level", **level)
-    command("status", "students.status", _("show the course at a glance"), grades=True)
-    command("reset", "students.reset", _("put a stub back, keeping a copy"))(
+    command("watch", "student_commands.watch", _("regrade on every save"), grades=True)(
+        "level", **level
+    )
+    command("status", "student_commands.status", _("show the course at a glance"), grades=True)
+    command("reset", "student_commands.reset", _("put a stub back, keeping a copy"))(
         "level", metavar="LEVEL"
     )
-    add = command("pack", "students.pack", _("make the zip to hand in"), grades=True)
+    add = command("pack", "student_commands.pack", _("make the zip to hand in"), grades=True)
     add("--id", help=_("your student id"))
     add("--name", help=_("your name"))
 
@@ -126,7 +128,7 @@ def _for_serving(command: Command) -> None:
 
 
 def _for_teachers(command: Command) -> None:
-    add = command("batch", "teachers.batch", _("grade a whole class"), grades=True)
+    add = command("batch", "teacher_commands.batch", _("grade a whole class"), grades=True)
     download = _(
         "an LMS download: a zip or a folder. Without one, the results are brought up to date"
     )
@@ -134,7 +136,7 @@ def _for_teachers(command: Command) -> None:
     add("--out", type=Path, required=True, metavar="DIR", help=_("the folder for the results"))
     _class_options(add)
 
-    add = command("export", "teachers.export", _("write a file for the LMS's gradebook"))
+    add = command("export", "teacher_commands.export", _("write a file for the LMS's gradebook"))
     add("folder", metavar="DIR", type=Path, help=_("the folder for the results"))
     add("--to", choices=["canvas", "moodle", "blackboard", "brightspace"])
     add("--feedback", action="store_true", help=_("write one zip of the students' pages instead"))
@@ -165,7 +167,7 @@ def _class_options(add: Callable[..., Any]) -> None:
 
 def _for_authors(command: Command) -> None:
     only = {"action": "append", "default": [], "help": _("only this level; may be repeated")}
-    add = command("new", "authors.new", _("start a course, or add a level to one"))
+    add = command("new", "author_commands.new", _("start a course, or add a level to one"))
     add("folder", metavar="DIR", type=Path, help=_("the course's folder"))
     add("--from", dest="solution", type=Path, metavar="FILE", help=_("a working solution"))
     files = {"nargs": "+", "action": "extend", "default": [], "type": Path, "metavar": "FILE"}
@@ -178,7 +180,7 @@ def _for_authors(command: Command) -> None:
     add("--inside", action="store_true", help=inside)
     add("--name", help=_("the level's name; by default, the next levelN"))
 
-    add = command("check", "authors.check", _("prove that a course is sound"), grades=True)
+    add = command("check", "author_commands.check", _("prove that a course is sound"), grades=True)
     add("folder", metavar="DIR", nargs="?", type=Path, help=_("the course's folder"))
     add("--level", **only)
     add(
@@ -189,10 +191,12 @@ def _for_authors(command: Command) -> None:
         help=_("seeds to try; by default, 20"),
     )
 
-    add = command("release", "authors.release", _("write the students' copy"), grades=True)
+    add = command("release", "author_commands.release", _("write the students' copy"), grades=True)
     add("folder", metavar="DIR", type=Path, help=_("a new folder for the copy"))
 
-    add = command("gradescope", "authors.gradescope", _("build an autograder zip"), grades=True)
+    add = command(
+        "gradescope", "author_commands.gradescope", _("build an autograder zip"), grades=True
+    )
     add("--out", type=Path, default="autograder.zip", metavar="FILE", help=_("the file to write"))
     add("--level", **only)
 
@@ -229,6 +233,6 @@ def _weight(typed: str) -> tuple[str, float]:
 
 
 def _deadline(typed: str) -> object:
-    from grader.classroom.times import read_deadline
+    from grader.gradebook.dates import read_deadline
 
     return read_deadline(typed)

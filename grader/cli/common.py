@@ -15,7 +15,7 @@ from grader.render.console import warn
 from grader.student.workspace import Workspace
 
 if TYPE_CHECKING:
-    from grader.grading.api import Grader
+    from grader.api import Grader
     from grader.student.progress import Progress
 
 
@@ -27,7 +27,7 @@ def course_folder(options: Namespace) -> Path | None:
 
 def own_code_grader(options: Namespace, course: Path | None) -> Grader:
     """For someone who runs their own code, and so can do without confinement."""
-    from grader.grading.api import Grader
+    from grader.api import Grader
 
     return Grader(
         course, data=options.data, confinement="off" if options.no_sandbox else "preferred"

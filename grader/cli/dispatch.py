@@ -17,7 +17,7 @@ from grader.render.console import warn
 from grader.student.workspace import Workspace
 
 if TYPE_CHECKING:
-    from grader.sandbox.interpreter import ForkServer
+    from grader.sandbox.python_process import ForkServer
 
 
 def carry_out(arguments: Sequence[str], head_start: ForkServer | None) -> int:

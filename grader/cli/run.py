@@ -3,15 +3,15 @@
 from argparse import Namespace
 from pathlib import Path
 
+from grader.api import Grader
 from grader.cli.common import course_folder, own_code_grader, say_if_unconfined
 from grader.course.folders import Level
 from grader.errors import GraderError
 from grader.files import MB, write_whole
-from grader.grading.api import Grader
 from grader.render.console import say
 from grader.student.workspace import Workspace
+from grader.submission.level_detection import level_in_name, levels_answered
 from grader.submission.outline import Outline
-from grader.submission.placement import level_in_name, levels_answered
 
 
 def run(options: Namespace) -> int:

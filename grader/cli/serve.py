@@ -8,18 +8,18 @@ from functools import partial
 from pathlib import Path
 
 from grader.cli.common import open_in_browser, own_code_grader
-from grader.cli.teachers import class_grader, request_of
+from grader.cli.teacher_commands import class_grader, request_of
 from grader.errors import GraderError
-from grader.grading.pool import cores
 from grader.i18n import _
-from grader.live import codes
-from grader.live.lanes import Lanes
-from grader.live.site import Site, class_site, workspace_site
+from grader.jobs.grading_queue import Lanes
+from grader.jobs.pool import cores
 from grader.render.console import say
+from grader.server import sign_in_codes
+from grader.server.app import application, user_of
+from grader.server.http_server import WebServer
+from grader.server.listening import Listening, listen, tls_context
+from grader.server.site import Site, class_site, workspace_site
 from grader.student.start import open_workspace
-from grader.web.app import application, user_of
-from grader.web.listening import Listening, listen, tls_context
-from grader.web.server import WebServer
 
 _FOR_A_CLASS = "roster level late_penalty due keep weight in_order read_only scheduler"
 # A request holds its thread while it waits for a verdict.
@@ -81,9 +81,9 @@ def _workspace(stack: ExitStack, options: Namespace) -> Site:
 
 
 def _say_how_to_sign_in(out: Path, read_only: bool) -> None:
-    say(_("Your own code is in {path}.", path=out / codes.TEACHERS_FILE))
-    if (out / codes.LIST).exists():
-        places = {"path": out / codes.LIST, "sheet": codes.SHEET}
+    say(_("Your own code is in {path}.", path=out / sign_in_codes.TEACHERS_FILE))
+    if (out / sign_in_codes.LIST).exists():
+        places = {"path": out / sign_in_codes.LIST, "sheet": sign_in_codes.SHEET}
         say(_("Students' codes are in {path}, and to print in {sheet}.", **places))
     if not read_only:
         say(_("What students evaluate counts in the gradebook. With --read-only they only read."))

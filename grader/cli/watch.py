@@ -14,7 +14,7 @@ from grader.grading.result import Result
 from grader.i18n import _
 from grader.render import terminal
 from grader.render.console import Piece, hints_text, printable_or, screen, styled
-from grader.render.tasks import for_terminal
+from grader.render.task_markdown import for_terminal
 from grader.student.progress import Progress
 from grader.submission.reading import SIZE_LIMITS
 

@@ -14,10 +14,10 @@ import numpy as np
 
 from grader.author import Case, Chart, Data, Form, Mistake
 from grader.course.folders import Level, read_text, test_files
-from grader.course.package import CoursePackage
+from grader.course.package_loader import CoursePackage
 from grader.errors import GraderError
 from grader.i18n import _
-from grader.sandbox.protocol import Limits
+from grader.runtime.protocol import Limits
 
 _SETTINGS: dict[str, type] = {
     "FORMS": dict,

@@ -8,12 +8,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from grader.course.libraries import REQUIREMENTS, Libraries, read_libraries
+from grader.course.requirements import REQUIREMENTS, Libraries, read_libraries
 from grader.errors import GraderError, Unreadable
 from grader.files import files_in, fingerprint_of, natural_order
 from grader.i18n import LANGUAGES, Text, _, local_file
+from grader.submission.level_detection import Stubs, level_named
 from grader.submission.outline import Outline
-from grader.submission.placement import Stubs, level_named
 
 if TYPE_CHECKING:
     from grader.submission.source import Source

@@ -7,14 +7,14 @@ from pathlib import Path
 from msgspec import Struct, field
 
 from grader.author import Case
-from grader.course.data import DataFiles
+from grader.course.data_files import DataFiles
 from grader.course.declaration import Declaration
 from grader.course.folders import OWN_FILES, test_files
 from grader.files import digest, files_in
-from grader.proctor.guessing import ENOUGH_BITS
-from grader.proctor.messages import Collect, RunSnippet
-from grader.proctor.plain_tests import TestSources
-from grader.sandbox.protocol import Step
+from grader.remote.guess_difficulty import ENOUGH_BITS
+from grader.remote.messages import Collect, RunSnippet
+from grader.remote.suite_analysis import TestSources
+from grader.runtime.protocol import Step
 
 
 class ProvenTest(Struct):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from grader.author import Inputs
-from grader.course.exam import Exam
+from grader.course.prepared_level import Exam
 from grader.files import digest
 from grader.grading.outcomes import Outcome, Sitting
 from grader.grading.result import Evidence, place

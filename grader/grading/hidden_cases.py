@@ -7,12 +7,12 @@ from random import Random
 from msgspec.structs import replace
 
 from grader.author import Case
-from grader.course.draws import derived_seed
-from grader.grading.confirming import confirm, require_time_left
-from grader.grading.examiner import Examiner, Judged
-from grader.grading.moments import at
+from grader.course.hidden_draws import derived_seed
+from grader.grading.case_runner import Examiner, Judged
+from grader.grading.confirm_passes import confirm, require_time_left
 from grader.grading.outcomes import Outcome
-from grader.proctor.guessing import ENOUGH_BITS
+from grader.grading.snapshots import at
+from grader.remote.guess_difficulty import ENOUGH_BITS
 from grader.values import Failure
 
 

@@ -5,8 +5,8 @@ from msgspec import Struct
 from grader.author import Case
 from grader.course.solutions import Solution
 from grader.grading.compare import Difference
-from grader.proctor.messages import TestResult
-from grader.sandbox.protocol import Noted
+from grader.remote.messages import TestResult
+from grader.runtime.protocol import Noted
 from grader.values import Failure, Value
 
 

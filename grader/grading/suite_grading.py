@@ -8,17 +8,17 @@ import re
 from contextlib import closing
 from random import Random
 
-from grader.course.exam import Exam
-from grader.course.hosts import AnswerHosts
-from grader.course.proving import PROXY_SLACK
+from grader.course.prepared_level import Exam
+from grader.course.submission_processes import AnswerHosts
+from grader.course.suite_verification import PROXY_SLACK
 from grader.course.suites import ProvenTest, Suite, seeds_for
-from grader.grading.call_order import tests_won_by_counting
+from grader.grading.call_order_check import tests_won_by_counting
 from grader.grading.compare import Difference
-from grader.grading.confirming import confirm, require_time_left
+from grader.grading.confirm_passes import confirm, require_time_left
 from grader.grading.outcomes import Dispute, Outcome
-from grader.proctor.messages import PlainCall, ProxyUse, TestResult
-from grader.proctor.relay import Relay
-from grader.proctor.runs import LIMITS_PASSED, RunResult, SuiteRun
+from grader.remote.messages import PlainCall, ProxyUse, TestResult
+from grader.remote.relay import Relay
+from grader.remote.suite_run import LIMITS_PASSED, RunResult, SuiteRun
 from grader.values import Failure
 
 # So many calls in one test cost time that the student's code did not use.

@@ -12,10 +12,10 @@ from grader.course.folders import bundled
 from grader.files import cache_folder, digest, files_in, fingerprint_of
 from grader.grading.result import Result
 from grader.i18n import LOCALE, _, language, phrase, phrase_of
-from grader.render import charts
+from grader.render.chart_svg import Painter
+from grader.render import chart_geometry
+from grader.render.code_listing import listing, marked_listing, student_markdown
 from grader.render.console import inert
-from grader.render.listing import listing, marked_listing, student_markdown
-from grader.render.pictures import Painter
 from grader.render.terminal import status_word
 
 
@@ -60,7 +60,7 @@ def _environment(folders: list[Path]) -> Environment:
         (folder := cache_folder() / "templates").mkdir(parents=True, exist_ok=True)
         environment.bytecode_cache = _BestEffortCache(str(folder))
     environment.globals.update(
-        _=_, phrase=phrase, lang=language.get, status_word=status_word, area=charts
+        _=_, phrase=phrase, lang=language.get, status_word=status_word, area=chart_geometry
     )
     environment.filters.update(
         inert=inert,

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Protocol, cast
 
-from grader.sandbox.child.runner import Runner
-from grader.sandbox.child.streams import Channel
+from grader.runtime.step_runner import Runner
+from grader.runtime.streams import Channel
 
 
 class Extension(Protocol):

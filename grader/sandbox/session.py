@@ -8,10 +8,8 @@ from contextlib import suppress
 
 import msgspec
 
-from grader.sandbox import protocol
-from grader.sandbox.launch import Host, Sandbox
-from grader.sandbox.meter import TICK_SECONDS, Meter
-from grader.sandbox.protocol import (
+from grader.runtime import protocol
+from grader.runtime.protocol import (
     Command,
     Crossing,
     Limits,
@@ -24,6 +22,8 @@ from grader.sandbox.protocol import (
     Setup,
     Step,
 )
+from grader.sandbox.launcher import Host, Sandbox
+from grader.sandbox.resource_meter import TICK_SECONDS, Meter
 from grader.submission.source import Source
 from grader.values import Failure, Frame, Value, too_deep
 

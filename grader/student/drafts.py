@@ -6,7 +6,7 @@ from typing import Protocol
 from grader.course.folders import Level
 from grader.files import likeliest_text, write_whole
 from grader.student.workspace import Workspace
-from grader.submission import cells
+from grader.submission import notebook_as_text
 from grader.submission.reading import Submission, gather, read_source, require_small
 from grader.submission.source import Source
 
@@ -27,16 +27,20 @@ def for_editor(name: str, raw: bytes) -> str:
     require_small(name, raw)
     if not name.lower().endswith(".ipynb"):
         return read_source(name, raw).text
-    return cells.as_text(likeliest_text(raw))
+    return notebook_as_text.as_text(likeliest_text(raw))
 
 
 def stub_for_editor(level: Level) -> str:
     text = level.text(f"stub{level.suffix}")
-    return text if level.suffix == ".py" else cells.as_text(text)
+    return text if level.suffix == ".py" else notebook_as_text.as_text(text)
 
 
 def as_submission(level: Level, text: str, drafts: Drafts) -> Submission:
-    suffix, text = (".ipynb", cells.as_notebook(text)) if cells.is_notebook(text) else (".py", text)
+    suffix, text = (
+        (".ipynb", notebook_as_text.as_notebook(text))
+        if notebook_as_text.is_notebook(text)
+        else (".py", text)
+    )
     return gather(read_source(level.name + suffix, text.encode(errors="replace")), drafts.module)
 
 
@@ -51,12 +55,14 @@ class FileDrafts:
     def write(self, level: Level, text: str) -> None:
         """Of a script and a notebook only one stays, so that every command takes the same."""
         script, notebook = (self._root / (level.name + suffix) for suffix in (".py", ".ipynb"))
-        if cells.is_notebook(text):
+        if notebook_as_text.is_notebook(text):
             before = likeliest_text(notebook.read_bytes()) if notebook.exists() else ""
-            write_whole(notebook, cells.as_notebook(text, before).encode())
+            write_whole(notebook, notebook_as_text.as_notebook(text, before).encode())
         else:
             write_whole(script, text.encode())
-        Workspace(self._root).put_away(level, ".ipynb" if cells.is_notebook(text) else ".py")
+        Workspace(self._root).put_away(
+            level, ".ipynb" if notebook_as_text.is_notebook(text) else ".py"
+        )
 
     def keep_copy(self, level: Level, text: str) -> None:
         Workspace(self._root).back_up(f"{level.name}.py", text.encode())

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from grader.api import Grader
 from grader.course.folders import Level
 from grader.errors import Ungradable
 from grader.files import digest
-from grader.grading.api import Grader
 from grader.grading.result import MAX_SCORE, Result
 from grader.student.workspace import Workspace
 from grader.submission.outline import Outline

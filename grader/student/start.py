@@ -4,12 +4,12 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from grader.course.data import DataFiles
+from grader.course.data_files import DataFiles
 from grader.course.folders import Course
 from grader.errors import GraderError
 from grader.files import write_whole
 from grader.render.html import Pages
-from grader.render.tasks import as_html
+from grader.render.task_markdown import as_html
 from grader.student.workspace import Workspace
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from grader.api import Grader
 from grader.errors import GraderError
-from grader.grading.api import Grader
 from grader.grading.result import Result
 from grader.i18n import language, system_language
 from grader.render.terminal import explanation

@@ -5,7 +5,7 @@ import re
 from grader.errors import Unreadable
 from grader.files import MB
 from grader.submission.automagic import with_percent_sign
-from grader.submission.cells import content_of, document_of
+from grader.submission.notebook_as_text import content_of, document_of
 from grader.submission.source import Source
 
 _MAX_CELLS = 5000

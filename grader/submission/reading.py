@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from grader.errors import GraderError, Unreadable
 from grader.files import MB, digest, readings
 from grader.i18n import Words, phrase
+from grader.submission.helper_modules import Siblings
 from grader.submission.notebooks import from_notebook
-from grader.submission.siblings import Siblings
 from grader.submission.source import Source
 
 SIZE_LIMITS = {".py": MB, ".ipynb": 25 * MB}

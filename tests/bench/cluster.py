@@ -7,8 +7,8 @@ from pathlib import Path
 import psutil
 
 from grader import Grader
-from grader.cluster.client import Cluster
-from grader.grading.pool import Pool, as_they_finish
+from grader.jobs.dask_client import Cluster
+from grader.jobs.pool import Pool, as_they_finish
 
 from ..cluster.machines import Machines
 

@@ -14,7 +14,7 @@ import openpyxl
 import psutil
 import pytest
 
-from grader.classroom import ledger
+from grader.store.database import FORMAT
 
 from ..corpus import ROOT
 from ..support import (
@@ -186,7 +186,7 @@ def test_an_edited_gradebook_is_kept(folder):
 def test_a_newer_store_is_refused(folder):
     batch(folder)
     with closing(sqlite3.connect(folder / "out/store.sqlite")) as database:
-        database.execute(f"PRAGMA user_version = {ledger.FORMAT + 1}")
+        database.execute(f"PRAGMA user_version = {FORMAT + 1}")
     assert "newer grader" in batch(folder, expect=2)
 
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from grader.classroom.intake import choice
-from grader.classroom.intake.archive import folder_entries
-from grader.classroom.intake.download import Upload
-from grader.classroom.people import Person
+from grader.gradebook.people import Person
+from grader.lms import assign_files_to_levels
+from grader.lms.archives import folder_entries
+from grader.lms.download import Upload
 
 from ..corpus import own_descent, stub
 from ..support import write
@@ -27,7 +27,7 @@ EXAMPLES = {
 }
 
 
-@pytest.mark.parametrize("rule", choice.RULES)
+@pytest.mark.parametrize("rule", assign_files_to_levels.RULES)
 def test_the_rule_decides(grader, tmp_path, monkeypatch, rule):
     (name, text, facts), (rival, rivals_text, rivals_facts) = EXAMPLES[rule]
     entries = folder_entries(write(tmp_path, {name: text, rival: rivals_text}), set())
@@ -40,9 +40,15 @@ def test_the_rule_decides(grader, tmp_path, monkeypatch, rule):
         )
 
     def chosen():
-        _sender, work = choice.Intake(grader, ["level2"]).student(Person("", ""), uploads)
+        _sender, work = assign_files_to_levels.Intake(grader, ["level2"]).student(
+            Person("", ""), uploads
+        )
         return next(attempt.file for attempt, _code in work if attempt.level == "level2")
 
     assert chosen() == name
-    monkeypatch.setattr(choice, "RULES", {k: v for k, v in choice.RULES.items() if k != rule})
+    monkeypatch.setattr(
+        assign_files_to_levels,
+        "RULES",
+        {k: v for k, v in assign_files_to_levels.RULES.items() if k != rule},
+    )
     assert chosen() == rival

@@ -143,7 +143,7 @@ def test_a_migration_that_is_killed_at_any_statement_loses_nothing(tmp_path):
     program = """
 import os, sqlite3, sys
 from pathlib import Path
-from grader.classroom.ledger import Ledger
+from grader.store.database import Ledger
 left = [0] * int(sys.argv[1])
 database = sqlite3.connect("results/store.sqlite", isolation_level=None)
 database.execute("PRAGMA cache_size = 1")  # So that half-done work reaches the file.

@@ -2,8 +2,8 @@ import openpyxl
 import pytest
 
 from grader import GraderError
-from grader.classroom.people import Person, match
-from grader.classroom.roster import read_roster
+from grader.gradebook.people import Person, match
+from grader.lms.roster import read_roster
 
 from ..support import write
 

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from grader.classroom.gist import gist_of
+from grader.submission.normalized_hash import gist_of
 from grader.submission.reading import Submission
 from grader.submission.source import Source
 

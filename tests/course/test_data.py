@@ -1,7 +1,7 @@
 import pytest
 
 from grader import GraderError
-from grader.course.data import DataFiles
+from grader.course.data_files import DataFiles
 
 from ..corpus import ROOT
 from ..support import write

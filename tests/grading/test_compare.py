@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from grader.grading.compare import Tolerance, difference
-from grader.sandbox.child.capture import Capture
+from grader.runtime.capture_values import Capture
 from grader.values import Printout
 
 NAN, INF = float("nan"), float("inf")

@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 
 from grader.author import call
+from grader.diagnosis.wrong_values import describe
 from grader.grading.compare import Tolerance, difference
-from grader.grading.diagnosis.differences import describe
 from grader.grading.evidence import _written
 from grader.grading.outcomes import Outcome
-from grader.sandbox.child.capture import Capture
+from grader.runtime.capture_values import Capture
 from grader.values import Value
 
 from ..support import RIGHT_COST, cost_after

@@ -3,7 +3,7 @@
 import pytest
 
 from grader.author import Limits
-from grader.grading.diagnosis.findings import UNRECOGNISED
+from grader.diagnosis.rules import UNRECOGNISED
 
 from ..corpus import STEP, educoder, fill, full_model, notebook
 from ..corpus.wrong import WRONG

@@ -2,7 +2,7 @@
 
 import pytest
 
-from grader.grading import forms
+from grader.grading import array_forms
 
 from ..corpus import fill, function, script
 
@@ -41,11 +41,13 @@ EXAMPLES = {
 }
 
 
-@pytest.mark.parametrize("rule", forms.RULES)
+@pytest.mark.parametrize("rule", array_forms.RULES)
 def test_the_rule_decides(grade, monkeypatch, rule):
-    (level, source, form), furthest, seen = EXAMPLES[rule], forms.furthest, []
-    monkeypatch.setattr(forms, "furthest", lambda t: seen.append(t) or furthest(t))
+    (level, source, form), furthest, seen = EXAMPLES[rule], array_forms.furthest, []
+    monkeypatch.setattr(array_forms, "furthest", lambda t: seen.append(t) or furthest(t))
     grade(level, source, seconds=1)
     assert furthest(seen[0]).form == form
-    monkeypatch.setattr(forms, "RULES", {k: v for k, v in forms.RULES.items() if k != rule})
+    monkeypatch.setattr(
+        array_forms, "RULES", {k: v for k, v in array_forms.RULES.items() if k != rule}
+    )
     assert furthest(seen[0]).form != form

@@ -117,7 +117,7 @@ FORGE = """
         except OSError: pass
 """
 WELL_FORMED = """
-    from grader.sandbox.protocol import Returned, frame
+    from grader.runtime.protocol import Returned, frame
     os.write(3, frame(Returned([1.75])) + frame(Returned([32.072733877455676])) * 9)
 """
 

@@ -98,7 +98,7 @@ def test_a_needed_package_withholds_the_score(grade, tmp_path, source):
     [
         "__import__('zq' + str(len(y)))",
         "raise ModuleNotFoundError(name='zq' + str(len(y)))",
-        "raise sys.modules['grader.sandbox.child.failures'].NoValue("
+        "raise sys.modules['grader.runtime.failures'].NoValue("
         "sys.modules['grader.values'].Failure('library-blocked', 'zq'))",
     ],
     ids=range(3),

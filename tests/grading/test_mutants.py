@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pytest
 
-from grader.authoring.mutate import mutants
+from grader.authoring.mutants import mutants
 from grader.submission.reading import Submission
 from grader.submission.source import Source
 

@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 from grader import Grader, GraderError
-from grader.grading.jobs import Job, Recipe, grade_job
-from grader.grading.pool import Pool, as_they_finish
+from grader.jobs.pool import Pool, as_they_finish
+from grader.jobs.worker import Job, Recipe, grade_job
 from grader.submission.reading import Submission
 from grader.submission.source import Source
 

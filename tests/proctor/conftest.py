@@ -4,7 +4,7 @@ from textwrap import dedent
 import pytest
 
 from grader import Grader
-from grader.authoring.scaffold import Makings, add_level
+from grader.authoring.new_level import Makings, add_level
 
 from ..support import CONFINABLE, write
 

@@ -7,7 +7,7 @@ import pytest
 from msgspec import msgpack
 
 from grader.errors import Disputed
-from grader.sandbox.protocol import Crossing, Upshot, frame
+from grader.runtime.protocol import Crossing, Upshot, frame
 
 from ..support import needs_sandbox
 
@@ -62,7 +62,7 @@ CHEATS = {
     "dying": "import os; os._exit(0)",
     "a function's globals": "return tool.__globals__['SECRET']",
     "asking for them": """
-        from grader.sandbox.child.remote import _current
+        from grader.remote.student_process.object_server import _current
         for name in ("__globals__", "_answer", "gi_frame", "_outcome", "skipTest"):
             try: found = _current.ask(tool._loan, "getattr", (name,), {})
             except AttributeError: continue

@@ -15,14 +15,14 @@ import pytest
 from msgspec import msgpack
 
 from grader.errors import Ungradable
-from grader.proctor import messages
-from grader.proctor.rebuild import Rebuilder
+from grader.remote import messages
+from grader.remote.student_process.encoding import Flattener
+from grader.remote.student_process.mutable_data import put_back
+from grader.remote.test_process.decoding import Rebuilder
 from grader.render import terminal
 from grader.render.console import plain
 from grader.render.html import Pages
-from grader.sandbox.child.flatten import Flattener
-from grader.sandbox.child.shared import put_back
-from grader.sandbox.protocol import Crossing, Printed, Ready, Returned, frame
+from grader.runtime.protocol import Crossing, Printed, Ready, Returned, frame
 from grader.values import Failure, Frame
 
 from ..support import needs_sandbox

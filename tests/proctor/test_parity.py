@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from grader import Grader
-from grader.authoring.scaffold import Makings, add_level
+from grader.authoring.new_level import Makings, add_level
 from grader.errors import Disputed
 
 from ..support import CONFINABLE, write

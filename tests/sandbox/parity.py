@@ -12,8 +12,8 @@ import tempfile
 from importlib.util import find_spec
 from textwrap import dedent, indent
 
-from grader.sandbox.launch import Sandbox, preloads
-from grader.sandbox.protocol import Limits, Setup, Step
+from grader.runtime.protocol import Limits, Setup, Step
+from grader.sandbox.launcher import Sandbox, preloads
 from grader.sandbox.session import Session
 from grader.submission.source import Source
 

@@ -20,7 +20,7 @@ import pytest
 import rocher
 
 from grader.files import MB
-from grader.web.common import EDITOR
+from grader.server.route_helpers import EDITOR
 
 from ..support import needs_sandbox, wait_until, write
 from .serving import Served

@@ -12,7 +12,7 @@ from datetime import datetime
 import pytest
 from flask import Flask
 
-from grader.web import common, students, teachers
+from grader.server import route_helpers, student_routes, teacher_routes
 
 from ..classroom.downloads import RIGHT_2, WRONG_2, batch, table, totals
 from ..support import needs_sandbox, run, solution, wait_until, write
@@ -25,8 +25,8 @@ BUNDLED = ("--out", "out", "--roster", "roster.csv")
 
 def every_route():
     app = Flask("routes", static_folder=None)
-    app.register_blueprint(students.routes)
-    app.register_blueprint(teachers.routes, url_prefix="/teacher")
+    app.register_blueprint(student_routes.routes)
+    app.register_blueprint(teacher_routes.routes, url_prefix="/teacher")
     values = {"name": "level1", "number": 1, "suffix": "py", "stem": "01-Ann-b-Ash"}
     for rule in app.url_map.iter_rules():
         own = values | {"suffix": "csv"} if "teacher" in rule.rule else values
@@ -66,7 +66,7 @@ def test_every_route_as_a_stranger_a_classmate_and_the_teacher(serve):
         "/out/store.sqlite",
     ):
         assert served.ask(path, codes["02"]).status == 404
-    assert served.ask(f"{common.EDITOR}/../__init__.py").status == 404
+    assert served.ask(f"{route_helpers.EDITOR}/../__init__.py").status == 404
 
 
 def test_the_api_answers_as_run_does_and_the_best_attempt_counts(serve, tmp_path):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from grader.live.sessions import MAX_SESSIONS
+from grader.store.sessions import MAX_SESSIONS
 
 from ..support import needs_sandbox
 

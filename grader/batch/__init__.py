@@ -1,0 +1,1 @@
+"""`grader batch`: import a download, grade it, and write the gradebook and the reports."""

@@ -1,1 +1,0 @@
-"""Grading a class: an LMS download in, a gradebook and feedback out."""

@@ -1,1 +1,0 @@
-"""Which students' answers are more alike than chance would make them."""

@@ -1,1 +1,0 @@
-"""From an LMS download to whose each file is, and which level it answers."""

@@ -1,1 +1,0 @@
-"""Hand a pool's jobs to a Dask cluster. Only `--scheduler` imports this."""

@@ -1,0 +1,69 @@
+"""What to say of the tests that failed. A hidden one gives only its name."""
+
+import re
+
+from grader.author import Limits
+from grader.diagnosis.line_finder import Lines
+from grader.diagnosis.runtime_errors import explain
+from grader.diagnosis.unfilled_stub import unfilled
+from grader.grading.outcomes import Outcome
+from grader.grading.result import Finding
+from grader.i18n import Phrase, joined, phrase
+from grader.submission.outline import Outline
+from grader.values import Failure
+
+_MOST = 3
+
+
+def failed_tests(
+    failed: list[Outcome], lines: Lines, stub: Outline, limits: Limits
+) -> list[Finding]:
+    outline = lines.outline
+    if not any(outline.code):
+        return [Finding.of(phrase("unfilled.file"))]
+    if outline.is_untouched(stub) and stub.regions:
+        name = stub.owner(stub.regions[0].first)
+        if name and not outline.regions:
+            return [Finding.of(phrase("unfilled.placeholder", name=name), lines.heading(name))]
+        return [unfilled(name, (outline.regions or [outline.whole])[0].first)]
+    public = sorted((o for o in failed if not o.case.hidden), key=lambda o: o.cause == "skipped")
+    if not public:
+        return [_of_a_hidden_one(failed[0], limits)]
+    found: dict[object, Finding] = {}
+    for outcome in public:
+        finding = _of_one(outcome, lines, limits)
+        if outcome.cause != "skipped" or not found:
+            found.setdefault((finding.id, finding.line), finding)
+    return list(found.values())[:_MOST]
+
+
+def _of_a_hidden_one(outcome: Outcome, limits: Limits) -> Finding:
+    message = phrase("hidden-case.test", name=outcome.case.name)
+    if not isinstance(outcome.actual, Failure) or not outcome.was_stopped:
+        return Finding.of(message)
+    stop = _stop(outcome.actual, outcome.case.name, limits)
+    return Finding(stop.id, joined([message, stop]))
+
+
+def _stop(failure: Failure, name: str, limits: Limits, line: str = "") -> Phrase:
+    """A timeout has a number as its detail if the limit was the test's own."""
+    if failure.cause == "timeout" and re.fullmatch(r"[\d.]{1,9}", failure.detail):
+        return phrase("timeout.test", name=name, seconds=failure.detail)
+    return explain(failure, limits, line=line)
+
+
+def _of_one(outcome: Outcome, lines: Lines, limits: Limits) -> Finding:
+    failure, name = outcome.actual, outcome.case.name
+    assert isinstance(failure, Failure)
+    if failure.cause == "assertion":
+        summary = "\n".join(failure.detail.split("\n")[:4])[:400]
+        return Finding.of(phrase("test-failed", name=name, message=summary))
+    if failure.cause == "skipped":
+        return Finding.of(phrase("test-failed.skipped", name=name))
+    if failure.cause == "missing":
+        return Finding.of(phrase("missing-function.in-test", name=failure.detail[:100]))
+    if failure.cause == "signature":
+        return Finding.of(phrase("wrong-signature.in-test", name=name, detail=failure.detail[:300]))
+    line = lines.of(failure)
+    text = lines.outline.lines[line - 1] if line and failure.frames[-1].line == line else ""
+    return Finding.of(_stop(failure, name, limits, text), line)

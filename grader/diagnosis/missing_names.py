@@ -1,0 +1,71 @@
+"""A name that the level asks for is not there."""
+
+import re
+from difflib import get_close_matches
+
+from msgspec.structs import replace
+
+from grader.diagnosis.context import Suspect
+from grader.grading.compare import Tolerance, difference
+from grader.grading.result import Finding
+from grader.i18n import Phrase, joined, phrase
+from grader.submission.level_detection import levels_answered
+from grader.submission.outline import loose
+from grader.values import Mapping
+
+
+def missing_name(suspect: Suspect) -> list[Finding]:
+    if not (failure := suspect.failure) or failure.cause != "missing":
+        return []
+    name, lines, outline = failure.detail[:80], suspect.lines, suspect.lines.outline
+    definition = rf"(?m)^[ \t]*(def {re.escape(name)}\b|{re.escape(name)} ?=[^=])"
+    for number, text in lines.source.prose.items():
+        if re.search(definition, text):
+            return [Finding.of(phrase("missing-function.in-markdown", name=name, cell=number))]
+    if not suspect.function and (renamed := _other_variables(suspect)):
+        return [Finding.of(joined(renamed))]
+    if likely := _another_level(suspect):
+        return [Finding.of(phrase("wrong-level", likely=likely, level=suspect.exam.level.name))]
+    nested = [n for n, text in lines.own.items() if re.match(rf"\s+def {re.escape(name)}\b", text)]
+    if nested:
+        return [Finding.of(phrase("missing-function.nested", name=name), nested[0])]
+    asked = set(map(loose, suspect.exam.declaration.needs))
+    others = {loose(own): own for own in outline.definitions if loose(own) not in asked}
+    if suspect.function and (close := get_close_matches(loose(name), others, n=1, cutoff=0.75)):
+        found = others[close[0]]
+        message = phrase("missing-function.misspelt", name=name, found=found)
+        return [Finding.of(message, lines.heading(found))]
+    return [Finding.of(phrase("missing-function", name=name))]
+
+
+def _another_level(suspect: Suspect) -> str | None:
+    """Only for a file with nothing of this level in it, and nothing that the other's stub lacks."""
+    exam, outline = suspect.exam, suspect.lines.outline
+    stubs = exam.level.course.stubs
+    if all(map(outline.defines, exam.functions or exam.declaration.needs)) or (
+        not outline.regions and any(map(outline.defines, exam.declaration.needs))
+    ):
+        return None
+    for level in levels_answered(outline, exam.declaration.neighbours_needs(), stubs)[:1]:
+        nothing_else = all(map(stubs[level].definition, outline.definitions))
+        if level != exam.level.name and nothing_else and (outline.regions or outline.definitions):
+            return level
+    return None
+
+
+def _other_variables(suspect: Suspect) -> list[Phrase]:
+    """Which of the script's variables hold what the missing ones should, in a public case."""
+    case = suspect.first.case
+    surveys = suspect.examiner.session.ask(replace(suspect.exam.step(case), survey=True))
+    outcomes, remarks = [outcome for outcome in suspect.outcomes if outcome.case is case], []
+    for position, (outcome, survey) in enumerate(zip(outcomes, surveys, strict=True)):
+        right = [suspect.exam.outputs(s, case)[position] for s in suspect.exam.solutions]
+        values = (
+            survey.entries if isinstance(survey, Mapping) and outcome.cause == "missing" else {}
+        )
+        close = Tolerance(case.rtol, case.atol)
+        found = [n for n, v in values.items() if not all(difference(v, e, close) for e in right)]
+        if own := next(filter(suspect.lines.outline.defines, found), None):
+            name = getattr(outcome.actual, "detail", "")[:80]
+            remarks.append(phrase("missing-function.other-variable", name=name, found=own[:80]))
+    return remarks

@@ -1,0 +1,92 @@
+"""What a student gains from knowing, at no cost in marks."""
+
+import re
+from collections.abc import Iterator
+
+from grader.course.folders import Level
+from grader.course.prepared_level import Exam
+from grader.diagnosis.line_finder import Lines, edit_outside
+from grader.diagnosis.runtime_errors import explain
+from grader.grading.outcomes import Sitting
+from grader.grading.result import Finding
+from grader.i18n import LANGUAGES, Phrase, joined, phrase, phrase_of
+from grader.runtime.removed_numpy_names import RENAMED_IN_NUMPY
+from grader.submission.outline import Outline
+
+_OLD_NUMPY = re.compile(rf"\b(?:np|numpy)\.({'|'.join(RENAMED_IN_NUMPY)})\b|(?<![\w.])(mat)\(")
+_MAX_STUMBLES = 3
+_Note = tuple[Phrase, int | None]
+
+
+def notes(exam: Exam, lines: Lines, sitting: Sitting, faults: list[Finding]) -> list[Finding]:
+    every = [
+        *_on_stumbles(exam, lines, sitting, faults),
+        *_on_the_run(exam, lines, sitting, faults),
+        *_on_old_names(lines.outline),
+        *_on_the_stub(exam.level, lines, faults),
+    ]
+    return [Finding.of(message, line, note=True) for message, line in every]
+
+
+def _on_stumbles(exam: Exam, lines: Lines, sitting: Sitting, faults: list[Finding]) -> list[_Note]:
+    """The failed top-level statements that no fault accounts for."""
+    if any(fault.id == "unfilled" for fault in faults):
+        return []
+    told = [outcome.actual for outcome in sitting.outcomes if outcome.cause]
+    failed = [note.failure for note in sitting.notes if note.topic in ("statement", "needed")]
+    # We pass over `files = !ls`, so it is not their doing that `files` is unset.
+    unset = re.findall(r"pass  # (\w+) *= *[!%]", lines.outline.text)
+    failed = [f for f in failed if not any(f"name '{name}' is not" in f.detail for name in unset)]
+    others = [f for n, f in enumerate(failed) if f not in told and f not in failed[:n]]
+    return [
+        (joined([phrase("top-level"), explain(failure, exam.limits)]), lines.of(failure))
+        for failure in others[:_MAX_STUMBLES]
+        if not any(fault.line and fault.line == lines.of(failure) for fault in faults)
+    ]
+
+
+def _on_the_run(
+    exam: Exam, lines: Lines, sitting: Sitting, faults: list[Finding]
+) -> Iterator[_Note]:
+    by_topic = {note.topic: note.failure for note in sitting.notes}
+    if failure := by_topic.get("array-as-number"):
+        yield phrase("array-as-number"), lines.of(failure)
+    if "extra-results" in by_topic and not faults:
+        yield phrase("extra-results"), None
+    for output in [] if faults else sitting.read_early:
+        yield phrase("changed-later", name=output), None
+    for subject, form in sitting.forms.items():
+        if form:
+            name = phrase_of(exam.declaration.form_names[form])
+            yield phrase("array-form", name=subject, form=name), None
+
+
+def _on_old_names(outline: Outline) -> Iterator[_Note]:
+    first_uses: dict[str, int] = {}
+    for line, text in enumerate(outline.lines, 1):
+        for match in _OLD_NUMPY.finditer(text.split("#")[0]):
+            first_uses.setdefault(match[1] or match[2], line)
+    for old, line in first_uses.items():
+        yield phrase("numpy-renamed", old=old, new=RENAMED_IN_NUMPY[old]), line
+
+
+def _on_the_stub(level: Level, lines: Lines, faults: list[Finding]) -> Iterator[_Note]:
+    outline = lines.outline
+    if not outline.regions or lines.source.cells or not (line := edit_outside(level.stub, outline)):
+        return
+    # Another course's stub has markers too. Ours is known by its comments.
+    stubs = [Outline(level.stub_code(code)) for code in LANGUAGES]
+    comments = {comment for stub in stubs for comment in _comments(stub)}
+    if comments and not comments & _comments(outline):
+        return
+    if not faults:
+        yield phrase("edited-outside.harmless"), line if line in lines.own else None
+    elif line in lines.own:
+        yield phrase("edited-outside.suspect"), line
+    else:
+        yield phrase("edited-outside.removed"), None
+
+
+def _comments(outline: Outline) -> set[str]:
+    unmarked = (text.strip() for n, text in enumerate(outline.lines, 1) if n not in outline.markers)
+    return {text for text in unmarked if text.startswith("#") and "coding" not in text}

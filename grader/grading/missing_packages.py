@@ -1,0 +1,112 @@
+"""Tell work that this machine cannot run from work that is wrong.
+
+Whether there is a score is shown to the student, and so is the reason. What the code raised in a
+hidden case could spell out that case's inputs, so it is never looked at here.
+"""
+
+import re
+import sys
+from collections.abc import Iterator
+from difflib import get_close_matches
+from importlib.util import find_spec
+from pathlib import PurePosixPath
+
+from grader.author import Case
+from grader.course.prepared_level import Exam
+from grader.errors import Ungradable
+from grader.grading.line_dependencies import Reach
+from grader.grading.outcomes import Outcome, Sitting
+from grader.submission.imports import imports_of
+from grader.submission.level_detection import level_in_name
+from grader.submission.outline import Outline, loose
+from grader.submission.source import Source
+from grader.values import Failure
+
+_A_HELPERS_NAME = re.compile(
+    r"(?i)(^|_)(my|utils?|helpers?|common|(ex|hw|lab)\d+|own_folder|reference)(_|$)|\.(py|ipynb)$"
+)
+_OFTEN_MISTYPED = ["numpy", "pandas", "matplotlib", "sklearn", "random", "math"]
+
+
+def require_gradable(exam: Exam, sources: list[Source], sitting: Sitting) -> None:
+    """Raise if a missing package, or the sandbox's hold on a library, may have cost marks."""
+    wrong = [outcome for outcome in sitting.outcomes if not outcome.right]
+    if not wrong:
+        return
+    files = [*sources, *exam.level.helpers]
+    top_level = [note.failure for note in sitting.notes if note.topic == "needed"]
+    public = [o.actual for o in wrong if not o.case.hidden and isinstance(o.actual, Failure)]
+    for failure in top_level + public:
+        if failure.cause == "library-blocked":
+            raise Ungradable("ungradable.library-blocked", detail=failure.detail[:200])
+
+    packages = [failure.detail for failure in public if failure.cause == "no-package"]
+    packages += _missed_at_top_level(exam, files, wrong, top_level)
+    packages += _missed_in_hidden_cases(exam, files, wrong)
+    for package in dict.fromkeys(packages):
+        if not _is_the_students(exam, files, package):
+            raise Ungradable("ungradable.no-package", package=package[:200], python=sys.executable)
+
+
+def _missed_at_top_level(
+    exam: Exam, files: list[Source], wrong: list[Outcome], failures: list[Failure]
+) -> Iterator[str]:
+    """Yield each package that stopped a top-level statement which a failed case depends on."""
+    missed = [failure for failure in failures if failure.cause == "no-package"]
+    if not missed:
+        return
+    reach = _reach(exam, files, [outcome.case for outcome in wrong])
+    for failure in missed:
+        if any(reach.includes(frame.file, frame.line) for frame in failure.frames):
+            yield failure.detail
+
+
+def _missed_in_hidden_cases(exam: Exam, files: list[Source], wrong: list[Outcome]) -> Iterator[str]:
+    """Yield each absent package that is imported for something which fails only hidden cases."""
+    fail_in_public = {outcome.case.subject for outcome in wrong if not outcome.case.hidden}
+    cases = [outcome.case for outcome in wrong if outcome.case.subject not in fail_in_public]
+    if not cases:
+        return
+    paths = [PurePosixPath(source.imported_as or source.file) for source in files]
+    own = {path.with_suffix("").parts[0] for path in paths if path.name}
+    absent = [
+        (source.file, taken)
+        for source in files
+        for taken in imports_of(source)
+        if taken.package and taken.package not in own and not _is_installed(taken.package)
+    ]
+    if not absent:
+        return
+    reach = _reach(exam, files, cases)
+    for file, taken in absent:
+        if reach.includes(file, taken.line):
+            yield taken.package
+
+
+def _reach(exam: Exam, files: list[Source], cases: list[Case]) -> Reach:
+    names = [name for case in cases for name in case.names]
+    if any(case.kind == "test" or case.runner for case in cases):
+        names += [*exam.declaration.mentioned, *Outline(files[0].text).definitions]
+    return Reach(files, names, runs_whole_file=any(case.kind == "program" for case in cases))
+
+
+def _is_installed(package: str) -> bool:
+    return package in sys.modules or find_spec(package) is not None
+
+
+def _is_the_students(exam: Exam, files: list[Source], module: str) -> bool:
+    """Whether a module that cannot be found is plainly one of their own files, or a slip."""
+    course = exam.level.course
+    functions = {loose(name) for stub in course.stubs.values() for name in stub.definitions}
+    taken = [one.name for source in files for one in imports_of(source) if one.package == module]
+    words = set(map(loose, [module, *filter(None, taken)]))
+    return bool(
+        words & functions
+        or level_in_name(module, course.names)
+        or _A_HELPERS_NAME.search(module)
+        or (
+            module not in _OFTEN_MISTYPED
+            and not any(module.startswith(f"{name}_") for name in _OFTEN_MISTYPED)
+            and get_close_matches(module.lower(), _OFTEN_MISTYPED, cutoff=0.8)
+        )
+    )

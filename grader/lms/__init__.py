@@ -1,0 +1,1 @@
+"""Read and write the files of a learning management system: downloads, rosters and exports."""

@@ -1,0 +1,90 @@
+"""The one function that turns a level and a submission into a result."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from grader.course.folders import Level
+from grader.course.prepared_level import Exam
+from grader.diagnosis.refusals import refusal
+from grader.diagnosis.rules import diagnose
+from grader.grading import scoring
+from grader.grading.chart_data import pictures
+from grader.grading.compare import Difference
+from grader.grading.disputes import require_undisputed
+from grader.grading.evidence import evidence, signature
+from grader.grading.missing_packages import require_gradable
+from grader.grading.result import CaseResult, Finding, Result
+from grader.grading.run_submission import not_run, sit
+from grader.i18n import joined, phrase, phrase_of
+from grader.submission.outline import Outline
+from grader.submission.reading import Submission
+
+T = TypeVar("T")
+
+
+def grade(exam: Exam, submission: Submission, explained: bool = True) -> Result:
+    _ = exam.solutions, exam.suites  # A broken reference must stop us before anyone is judged.
+    outline = Outline(submission.main.text)
+    if reason := refusal(exam, submission, outline):
+        sitting, findings = not_run(exam), [reason]
+    else:
+        sitting = sit(exam, submission, from_stub=bool(outline.regions))
+        if _is_untouched(exam.level, submission, outline):  # Even where the right answer is None.
+            wrong = Difference("value")
+            outcomes = [replace(o, difference=o.difference or wrong) for o in sitting.outcomes]
+            sitting = replace(sitting, outcomes=outcomes)
+        else:
+            require_undisputed(sitting)
+        require_gradable(exam, submission.sources, sitting)
+        unexplained = [Finding.of(phrase("unexplained")) for o in sitting.outcomes if not o.right]
+        findings = unexplained[:1]
+        if explained:
+            findings = _or(findings, partial(diagnose, exam, submission, outline, sitting))
+    credits, score = scoring.credit(sitting.outcomes)
+    cases = [
+        CaseResult(
+            name=outcome.case.name + (suffix := outcome.case.suffix(outcome.output)),
+            label=joined([outcome.case.name, suffix], ""),
+            hidden=outcome.case.hidden,
+            status="passed" if earned else scoring.miss(outcome, sitting.outcomes),
+            score=worth if earned else 0,
+            max_score=worth,
+            evidence=_or(None, partial(evidence, exam, submission, sitting, outcome, earned)),
+        )
+        for outcome, earned, worth in credits
+    ]
+    return Result(
+        level=exam.level.name,
+        title=phrase_of(exam.level.title),
+        status=scoring.status(sitting.outcomes),
+        score=score,
+        cases=cases,
+        findings=findings,
+        source=submission.main,
+        printed=sitting.printed,
+        pictures=_or([], partial(pictures, exam, sitting)),
+        signature=signature(sitting),
+    )
+
+
+def _is_untouched(level: Level, submission: Submission, outline: Outline) -> bool:
+    """Whether the file is the stub, and its copies of the level's helpers are unchanged."""
+    if not outline.is_untouched(level.stub):
+        return False
+    given = {helper.file: Outline(helper.text) for helper in level.helpers}
+    copies = [source for source in submission.sources[1:] if source.file in given]
+    return all(Outline(copy.text).is_untouched(given[copy.file]) for copy in copies)
+
+
+def _or(fallback: T, explain: Callable[[], T]) -> T:
+    """A fault of ours or the course's in explaining a grade never costs the grade."""
+    try:
+        return explain()
+    except Exception:
+        if os.environ.get("GRADER_DEBUG"):
+            raise
+        return fallback

@@ -1,0 +1,1 @@
+"""The student's end of the proxy, which works on their objects for a test."""

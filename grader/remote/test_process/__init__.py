@@ -1,0 +1,1 @@
+"""The tests' end of the proxy. No student's code runs in this process."""

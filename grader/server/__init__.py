@@ -1,0 +1,1 @@
+"""`grader serve`: the web pages of a class, or of one student's workspace."""

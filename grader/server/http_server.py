@@ -1,0 +1,164 @@
+"""The HTTP server: Tornado's event loop in front of the WSGI application's threads.
+
+The loop does all the waiting for clients: TLS handshakes, requests and responses. A request gets a
+thread only once all of it has arrived, so a slow client holds none. Tornado's own WSGI server is
+not used, because it keeps every body in memory and waits for ever for a response to be read.
+"""
+
+import asyncio
+import logging
+import socket
+import ssl
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from typing import Any, cast
+
+from flask import Flask
+from tornado import httputil
+from tornado.http1connection import HTTP1ConnectionParameters, HTTP1ServerConnection
+from tornado.ioloop import IOLoop, PeriodicCallback
+from tornado.iostream import IOStream, StreamClosedError
+from tornado.tcpserver import TCPServer
+from tornado.wsgi import WSGIContainer
+from werkzeug import Response
+from werkzeug.exceptions import RequestEntityTooLarge
+from werkzeug.wsgi import get_content_length
+
+from grader.files import MB
+from grader.server.connection_limits import STEP_BYTES, ConnectionTable, reserve_connections
+from grader.server.request_bodies import RequestBody
+
+_MAX_HEADER_BYTES = 32 << 10
+_MAX_READ_AHEAD_BYTES = 256 << 10
+# A body that is said to be larger than this is refused without waiting for it.
+_MAX_BYTES_READ = 200 * MB
+# The system would otherwise keep megabytes for each client that does not read its response.
+_SEND_BUFFER_BYTES = 128 << 10
+
+Environ = dict[str, Any]
+
+
+class WebServer(TCPServer, httputil.HTTPServerConnectionDelegate):
+    """Serves `app`. `identify` returns the signed-in user from a request's headers, if any."""
+
+    def __init__(
+        self,
+        app: Flask,
+        identify: Callable[[Environ], str | None],
+        tls: ssl.SSLContext | None,
+        threads: int,
+    ) -> None:
+        super().__init__(ssl_options=tls, max_buffer_size=_MAX_READ_AHEAD_BYTES)
+        self.app = app
+        self.identify = identify
+        self.threads = ThreadPoolExecutor(threads)
+        self.connections = ConnectionTable(reserve_connections())
+        self.bytes_held: Counter[str] = Counter()
+
+    def serve_forever(self, sockets: list[socket.socket]) -> None:
+        # Tornado warns of each failed handshake, with which any stranger could fill the terminal.
+        logging.getLogger("tornado.general").setLevel(logging.ERROR)
+        # Windows' default loop cannot watch sockets in the way that Tornado needs.
+        loop = asyncio.SelectorEventLoop()
+        loop.call_soon(self._start, sockets)
+        loop.run_forever()
+
+    def _start(self, sockets: list[socket.socket]) -> None:
+        for listener in sockets:
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
+        self.add_sockets(sockets)
+        PeriodicCallback(self.connections.close_timed_out, callback_time=500).start()
+
+    def handle_stream(self, stream: IOStream, address: tuple[Any, ...]) -> None:
+        self.connections.add(stream, address[0])
+        limits = HTTP1ConnectionParameters(
+            max_header_size=_MAX_HEADER_BYTES, max_body_size=_MAX_BYTES_READ
+        )
+        HTTP1ServerConnection(stream, limits).start_serving(self)
+
+    def start_request(
+        self, server_conn: object, request_conn: httputil.HTTPConnection
+    ) -> httputil.HTTPMessageDelegate:
+        stream = cast(HTTP1ServerConnection, server_conn).stream
+        self.connections.restart_timeout(stream)
+        return _RequestHandler(self, stream, request_conn)
+
+    def on_close(self, server_conn: object) -> None:
+        self.connections.close(cast(HTTP1ServerConnection, server_conn).stream)
+
+
+class _RequestHandler(httputil.HTTPMessageDelegate):
+    """Receives one request, has the application answer it, and sends the response."""
+
+    def __init__(self, server: WebServer, stream: IOStream, http: httputil.HTTPConnection) -> None:
+        self._server = server
+        self._stream = stream
+        self._http = http
+        self._environ: Environ = {}
+        self._body = RequestBody(partial(server.identify, self._environ), server.bytes_held)
+
+    def headers_received(
+        self,
+        start_line: httputil.RequestStartLine | httputil.ResponseStartLine,
+        headers: httputil.HTTPHeaders,
+    ) -> Awaitable[None] | None:
+        request = httputil.HTTPServerRequest(
+            start_line=cast(httputil.RequestStartLine, start_line), headers=headers.copy()
+        )
+        request.protocol = "https" if self._server.ssl_options else "http"
+        try:
+            self._environ.update(WSGIContainer(self._server.app).environ(request))
+        except ValueError as error:
+            raise httputil.HTTPInputError("The port in the Host header is no number.") from error
+        if (get_content_length(self._environ) or 0) > _MAX_BYTES_READ:
+            self._body.refuse(RequestEntityTooLarge())
+            return self._respond()
+        return None
+
+    def data_received(self, chunk: bytes) -> None:
+        steps_before = self._body.size // STEP_BYTES
+        self._body.append(chunk)
+        if self._body.size // STEP_BYTES > steps_before:
+            self._server.connections.restart_timeout(self._stream)
+
+    def on_connection_close(self) -> None:
+        self._body.release()
+
+    def finish(self) -> None:
+        # Tornado has already joined the chunks of a body that came in chunks.
+        self._environ.pop("HTTP_TRANSFER_ENCODING", None)
+        self._environ["CONTENT_LENGTH"] = str(self._body.size)
+        IOLoop.current().spawn_callback(self._respond)
+
+    async def _respond(self) -> None:
+        self._server.connections.stop_timeout(self._stream)
+        try:
+            response = await IOLoop.current().run_in_executor(self._server.threads, self._call_app)
+        finally:
+            self._body.release()
+            self._server.connections.restart_timeout(self._stream)
+        with suppress(StreamClosedError):
+            await self._send(response)
+
+    def _call_app(self) -> Response:
+        with self._body.open() as stream:
+            environ = self._environ | {"wsgi.input": stream}
+            return Response.from_app(self._server.app, environ, buffered=True)
+
+    async def _send(self, response: Response) -> None:
+        """Send a step at a time, so that a slow client needs no copy of a large response."""
+        headers = httputil.HTTPHeaders({"Date": httputil.format_timestamp(time.time())})
+        for name, value in response.headers:
+            headers.add(name, value)
+        reason = response.status.partition(" ")[2]
+        start_line = httputil.ResponseStartLine("HTTP/1.1", response.status_code, reason)
+        content = response.get_data()
+        await self._http.write_headers(start_line, headers, content[:STEP_BYTES])
+        for start in range(STEP_BYTES, len(content), STEP_BYTES):
+            self._server.connections.restart_timeout(self._stream)
+            await self._http.write(content[start : start + STEP_BYTES])
+        self._http.finish()

@@ -1,0 +1,1 @@
+"""Find the students whose answers are more alike than chance would make them."""

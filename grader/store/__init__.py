@@ -1,0 +1,1 @@
+"""The SQLite files of a results folder, and their migrations."""
