@@ -16,10 +16,10 @@ from grader.sandbox.launcher import Confinement, Sandbox, preloads
 if TYPE_CHECKING:
     from grader.author import Data, Limits
     from grader.course.declaration import Declaration
-    from grader.course.prepared_level import Exam
+    from grader.course.prepared_level import PreparedLevel
     from grader.course.reference_runner import ReferenceRunner
     from grader.grading.result import Result
-    from grader.remote.host_reuse import ProxyHosts
+    from grader.remote.host_reuse import ProxyHostCache
     from grader.submission.reading import Submission
 
 
@@ -47,7 +47,7 @@ class Grader:
         self._seed = seed
         self._package = CoursePackage(self.course.root)
         self._declarations: dict[Level, Declaration] = {}
-        self._exams: dict[tuple[Level, int, Limits], Exam] = {}
+        self._exams: dict[tuple[Level, int, Limits], PreparedLevel] = {}
 
     def grade(self, level: str, file: Path | str) -> Result:
         """Raises GraderError if the file could not be graded. A bad answer is just a Result."""
@@ -59,7 +59,7 @@ class Grader:
         return read_submission(Path(file), leave_out=self.course.reference)
 
     def grade_submission(
-        self, exam: Exam, submission: Submission, explained: bool = True
+        self, exam: PreparedLevel, submission: Submission, explained: bool = True
     ) -> Result:
         from grader.pipeline import grade
 
@@ -69,14 +69,16 @@ class Grader:
         """Have the sandbox start loading what this code seems to need."""
         self.sandbox.warm(preloads(code, self.course.libraries.modules))
 
-    def exam(self, level: Level, seed: int | None = None, limits: Limits | None = None) -> Exam:
+    def exam(
+        self, level: Level, seed: int | None = None, limits: Limits | None = None
+    ) -> PreparedLevel:
         """By default, under this grader's seed and the level's own limits."""
-        from grader.course.prepared_level import Exam
+        from grader.course.prepared_level import PreparedLevel
 
         declared = self.declaration(level)
         key = level, self._seed if seed is None else seed, limits or declared.limits
         if key not in self._exams:
-            self._exams[key] = Exam(
+            self._exams[key] = PreparedLevel(
                 declared, *key[1:], self.reference, self.files, self._proxy_hosts
             )
         return self._exams[key]
@@ -101,10 +103,10 @@ class Grader:
         return Data(self.files)
 
     @cached_property
-    def _proxy_hosts(self) -> ProxyHosts:
-        from grader.remote.host_reuse import ProxyHosts
+    def _proxy_hosts(self) -> ProxyHostCache:
+        from grader.remote.host_reuse import ProxyHostCache
 
-        return ProxyHosts(self.sandbox)
+        return ProxyHostCache(self.sandbox)
 
     @cached_property
     def reference(self) -> ReferenceRunner:

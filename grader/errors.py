@@ -3,7 +3,7 @@
 from grader.i18n import Phrase, phrase
 
 
-class Explained(Exception):
+class UserFacingError(Exception):
     """`key` is one of phrases.json's, or a message that is already worded."""
 
     def __init__(self, key: str, /, **fields: object) -> None:
@@ -15,11 +15,11 @@ class Explained(Exception):
         return str(self.reason)
 
 
-class GraderError(Explained):
+class GraderError(UserFacingError):
     """Grading could not be done: a usage error or a fault of ours, never a student's zero."""
 
 
-class Unconfinable(GraderError):
+class SandboxUnavailable(GraderError):
     """This machine offers no way to confine students' code."""
 
 
@@ -27,7 +27,7 @@ class NeedsInside(GraderError):
     """A level has tests that only plain pytest can run, and its author has not allowed that."""
 
 
-class Unreadable(Explained):
+class UnreadableFile(UserFacingError):
     """A file or an archive that was handed in cannot, or must not, be read."""
 
 
@@ -35,11 +35,11 @@ class Ungradable(GraderError):
     """One submission needs what this machine cannot give it. Others can still be graded."""
 
 
-class Disputed(Ungradable):
+class DisputedTests(Ungradable):
     """Two runs of a test disagree. `evidence` shows both, and is for the teacher alone."""
 
     evidence: Phrase
 
 
-class TooMuch(GraderError):
+class LimitExceeded(GraderError):
     """A student has passed one of the server's limits."""

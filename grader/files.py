@@ -11,7 +11,7 @@ from pathlib import Path
 MB = 1 << 20
 
 
-def readings(raw: bytes) -> list[str]:
+def possible_decodings(raw: bytes) -> list[str]:
     """What the bytes may say, likeliest first. Empty if they are not text."""
     from charset_normalizer import from_bytes
 
@@ -24,8 +24,8 @@ def readings(raw: bytes) -> list[str]:
     return [re.sub("\r\n?", "\n", text.strip("\ufeff\x1a")) for text in texts if "\0" not in text]
 
 
-def likeliest_text(raw: bytes) -> str:
-    return next(iter(readings(raw)), "")
+def decode_text(raw: bytes) -> str:
+    return next(iter(possible_decodings(raw)), "")
 
 
 def reads_as_chinese(text: str) -> bool:
@@ -74,7 +74,7 @@ def user_folder() -> Path:
     return user_data_path("level-grader", appauthor=False)
 
 
-def write_whole(path: Path, content: bytes, private: bool = False) -> None:
+def write_atomic(path: Path, content: bytes, private: bool = False) -> None:
     """Replace `path` in one step. A `private` file is for its owner alone."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{os.urandom(8).hex()}.grader-partial")

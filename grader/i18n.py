@@ -65,15 +65,15 @@ class Phrase(NamedTuple):
 
 
 # A plain string reads the same in every language: code, a number, a student's own words.
-Words = Phrase | str
+Wording = Phrase | str
 
 
-def phrase(key: str, /, **fields: Words | float) -> Phrase:
+def phrase(key: str, /, **fields: Wording | float) -> Phrase:
     return Phrase(key, fields)
 
 
-def joined(parts: Iterable[Words], gap: str = " ") -> Phrase:
-    first, *rest = [part if isinstance(part, Phrase) else phrase_of(part) for part in parts]
+def joined(parts: Iterable[Wording], gap: str = " ") -> Phrase:
+    first, *rest = [part if isinstance(part, Phrase) else course_phrase(part) for part in parts]
     return phrase("joined", first=first, gap=gap, then=joined(rest, gap)) if rest else first
 
 
@@ -88,12 +88,12 @@ class Text(str):
         return text
 
 
-def phrase_of(text: str) -> Phrase:
+def course_phrase(text: str) -> Phrase:
     """A course's text, with whatever translations it has."""
     return Phrase(str(text), {}, getattr(text, "translations", {}))
 
 
-def local_file(path: Path, code: str | None = None) -> Path:
+def translated_file(path: Path, code: str | None = None) -> Path:
     """`task.zh.md` for `task.md`, where the language, by default the current one, has one."""
     translated = path.with_suffix(f".{code or language.get()}{path.suffix}")
     return translated if translated.exists() else path

@@ -8,7 +8,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from grader.course.folders import Level
-from grader.course.prepared_level import Exam
+from grader.course.prepared_level import PreparedLevel
 from grader.diagnosis.refusals import refusal
 from grader.diagnosis.rules import diagnose
 from grader.grading import scoring
@@ -18,21 +18,21 @@ from grader.grading.disputes import require_undisputed
 from grader.grading.evidence import evidence, signature
 from grader.grading.missing_packages import require_gradable
 from grader.grading.result import CaseResult, Finding, Result
-from grader.grading.run_submission import not_run, sit
-from grader.i18n import joined, phrase, phrase_of
+from grader.grading.run_submission import not_run, run_submission
+from grader.i18n import course_phrase, joined, phrase
 from grader.submission.outline import Outline
 from grader.submission.reading import Submission
 
 T = TypeVar("T")
 
 
-def grade(exam: Exam, submission: Submission, explained: bool = True) -> Result:
+def grade(exam: PreparedLevel, submission: Submission, explained: bool = True) -> Result:
     _ = exam.solutions, exam.suites  # A broken reference must stop us before anyone is judged.
     outline = Outline(submission.main.text)
     if reason := refusal(exam, submission, outline):
         sitting, findings = not_run(exam), [reason]
     else:
-        sitting = sit(exam, submission, from_stub=bool(outline.regions))
+        sitting = run_submission(exam, submission, from_stub=bool(outline.regions))
         if _is_untouched(exam.level, submission, outline):  # Even where the right answer is None.
             wrong = Difference("value")
             outcomes = [replace(o, difference=o.difference or wrong) for o in sitting.outcomes]
@@ -59,7 +59,7 @@ def grade(exam: Exam, submission: Submission, explained: bool = True) -> Result:
     ]
     return Result(
         level=exam.level.name,
-        title=phrase_of(exam.level.title),
+        title=course_phrase(exam.level.title),
         status=scoring.status(sitting.outcomes),
         score=score,
         cases=cases,

@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 from grader.errors import GraderError
-from grader.files import MB, readings
+from grader.files import MB, possible_decodings
 
 Rows = list[list[str]]
 _MAX_BYTES = 64 * MB
@@ -25,7 +25,7 @@ def read_sheets(path: Path) -> list[Rows]:
     raw = path.read_bytes()
     if raw.startswith(b"PK\3\4"):
         return _workbook(path, raw)
-    texts = readings(raw)
+    texts = possible_decodings(raw)
     if not texts:
         raise GraderError("table.unreadable", path=path)
     try:

@@ -21,7 +21,7 @@ from grader.lms.roster import read_roster
 from grader.render import junit, terminal
 from grader.render.console import plain
 from grader.render.html import Pages
-from grader.runtime.protocol import Noted, Printed, Returned, Running, frame
+from grader.runtime.protocol import Note, Printed, Returned, StatementRunning, frame
 from grader.submission.imports import imports_of
 from grader.submission.outline import Outline
 from grader.submission.reading import Submission
@@ -117,7 +117,7 @@ def any_value(rng, depth=0):
 
 def forged_reply(rng, outputs):
     failure = Failure("exception", mangled(rng, ""), [Frame("a.py", rng.randrange(-2, 99), "")])
-    asides = [Printed(mangled(rng, "")), Running(("a.py", -5)), Noted("statement", failure)]
+    asides = [Printed(mangled(rng, "")), StatementRunning(("a.py", -5)), Note("statement", failure)]
     values = [any_value(rng) for _output in range(outputs)]
     answer = bytearray(frame(Returned(values)))
     if rng.random() < 0.1:  # Not in its length, which would only leave the grader waiting.

@@ -17,14 +17,14 @@ from grader.course import PRACTICE_SEED
 from grader.course.declaration import Declaration
 from grader.course.folders import Level, read_code
 from grader.course.package_loader import CoursePackage
-from grader.course.prepared_level import Exam
+from grader.course.prepared_level import PreparedLevel
 from grader.diagnosis.line_finder import edit_outside
 from grader.errors import GraderError, Ungradable
 from grader.grading.outcomes import Outcome
 from grader.grading.result import Result
-from grader.grading.run_submission import sit
+from grader.grading.run_submission import run_submission
 from grader.i18n import Phrase, joined, phrase
-from grader.jobs.worker import Job, Recipe, grade_job
+from grader.jobs.worker import GraderConfig, Job, grade_job
 from grader.render.html import Pages
 from grader.submission.outline import Outline
 from grader.submission.reading import Submission
@@ -66,12 +66,12 @@ class LevelCheck:
             yield Remark("", error.reason)
 
     @property
-    def _exam(self) -> Exam:
+    def _exam(self) -> PreparedLevel:
         return self._grader.exam(self._level)
 
     def _job(self, code: str, seed: int = PRACTICE_SEED) -> Job:
         submission = Submission([Source("answer.py", code)])
-        return Job(Recipe.of(self._grader), self._level.name, submission, seed)
+        return Job(GraderConfig.of(self._grader), self._level.name, submission, seed)
 
     def _graded(self, jobs: Iterable[Job]) -> Iterator[Result]:
         return self._pool.map(grade_job, jobs)
@@ -150,7 +150,9 @@ class LevelCheck:
 
     def _outcomes(self, code: str) -> list[Outcome]:
         """Not through grade(), which gives an untouched stub nothing whatever it returns."""
-        return sit(self._exam, Submission([Source("answer.py", code)]), from_stub=True).outcomes
+        return run_submission(
+            self._exam, Submission([Source("answer.py", code)]), from_stub=True
+        ).outcomes
 
     def _passed_by(self, code: str) -> list[str]:
         """The tests that an answer passes, and the cases whose own code judges its values."""

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from grader.api import Grader
-from grader.errors import Disputed, GraderError
+from grader.errors import DisputedTests, GraderError
 from grader.gradebook.people import Person
 from grader.grading.result import MAX_SCORE, Result, tidy_score
 from grader.i18n import _, language, phrase
 from grader.lms.archives import folder_entries
 from grader.lms.assign_files_to_levels import Intake
 from grader.lms.download import Upload
-from grader.render.console import inert
+from grader.render.console import escape_controls
 from grader.render.terminal import explanation
 
 Test = dict[str, str | float]
@@ -37,15 +37,17 @@ def main(root: Path) -> None:
                 for attempt, submission in work
                 if submission and attempt.level in exams
             }
-    except Disputed as error:  # Only staff see this.
-        sys.exit(inert(f"grader: {error}\n{error.evidence}"))
+    except DisputedTests as error:  # Only staff see this.
+        sys.exit(escape_controls(f"grader: {error}\n{error.evidence}"))
     except GraderError as error:
         # With no results Gradescope reports a failed autograder, rather than a zero.
         sys.exit(f"grader: {error}")
     left_out = student.left_out.items()
     results = {
         "score": tidy_score(sum(result.score for result in graded.values())),
-        "output": inert("\n".join(str(phrase("left-out", file=f, reason=r)) for f, r in left_out)),
+        "output": escape_controls(
+            "\n".join(str(phrase("left-out", file=f, reason=r)) for f, r in left_out)
+        ),
         "output_format": "text",
         "test_output_format": "text",
         "test_name_format": "text",

@@ -12,7 +12,7 @@ from grader.authoring.solution_markers import in_our_markers, with_bodies_marked
 from grader.authoring.support_files import data_of, helpers_of
 from grader.course.folders import test_files
 from grader.errors import GraderError, NeedsInside
-from grader.files import files_in, likeliest_text, readings, write_whole
+from grader.files import decode_text, files_in, possible_decodings, write_atomic
 from grader.i18n import _, phrase
 from grader.submission.notebook_as_text import notebook_of
 from grader.submission.notebooks import from_notebook
@@ -26,7 +26,7 @@ def start_course(root: Path) -> None:
         (root / name).mkdir(parents=True, exist_ok=True)
 
 
-class Makings(NamedTuple):
+class LevelSources(NamedTuple):
     """What an author brings. `hidden` has test files and inputs alike."""
 
     solution: Path
@@ -39,7 +39,7 @@ class Makings(NamedTuple):
     inside: bool = False
 
 
-def add_level(root: Path, makings: Makings, name: str | None) -> list[Path]:
+def add_level(root: Path, makings: LevelSources, name: str | None) -> list[Path]:
     """Returns the files that are left for the author to fill in."""
     free = (f"level{n}" for n in count(1) if not (root / "levels" / f"level{n}").exists())
     name = name or next(free)
@@ -55,7 +55,7 @@ def add_level(root: Path, makings: Makings, name: str | None) -> list[Path]:
             raise GraderError("file.would-be-overwritten", path=path)
     start_course(root)
     for path, content in files.items():
-        write_whole(path, content)
+        write_atomic(path, content)
     return draft.to_fill
 
 
@@ -77,7 +77,7 @@ def refuse_if_it_needs_inside(root: Path, name: str) -> None:
 class _Draft:
     """A level's files, before any is written."""
 
-    def __init__(self, makings: Makings, public: Path, private: Path, data: Path) -> None:
+    def __init__(self, makings: LevelSources, public: Path, private: Path, data: Path) -> None:
         self._makings, self._public, self._private = makings, public, private
         self._solution = makings.solution.resolve()
         self._module = re.sub(r"\W", "_", self._solution.stem)
@@ -114,7 +114,7 @@ class _Draft:
         from grader.authoring.notebook_import import read_lesson, tests_and_cases
 
         try:
-            lesson = read_lesson(likeliest_text(path.read_bytes()))
+            lesson = read_lesson(decode_text(path.read_bytes()))
             solution = self.texts[self._private / "solution.ipynb"] = notebook_of(lesson.solution)
             require_sound(outline := Outline(from_notebook(path.name, solution).text), path)
             for folder, hidden in ((self._public, False), (self._private, True)):
@@ -193,7 +193,7 @@ def _read(path: Path) -> Source:
 
 
 def _typed(path: Path) -> str:
-    if not (texts := readings(path.read_bytes())):
+    if not (texts := possible_decodings(path.read_bytes())):
         raise GraderError("file.unusable", path=path, reason=phrase("unreadable.not-text"))
     return texts[0]
 

@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from grader.api import Grader
 from grader.authoring.check import require_working
 from grader.course.folders import Course, bundled
-from grader.course.prepared_level import Exam
+from grader.course.prepared_level import PreparedLevel
 from grader.course.requirements import REQUIREMENTS
 from grader.course.solutions import FROZEN_FILE, freeze
-from grader.course.suites import Proof
+from grader.course.suites import ReferenceRun
 from grader.errors import GraderError
-from grader.files import files_in, write_whole
+from grader.files import files_in, write_atomic
 from grader.jobs.pool import Pool, cores
-from grader.jobs.worker import Recipe, workers_grader
+from grader.jobs.worker import GraderConfig, workers_grader
 from grader.submission.outline import Outline
 
 _TELLING_LENGTH = 15
@@ -52,16 +52,16 @@ def release(grader: Grader, target: Path) -> None:
             raise GraderError("release.private-file", path=course.root / stray)
         for level in course.levels:
             _require_no_trace(grader.exam(level), files, course)
-        frozen = pool.map(partial(_frozen, Recipe.of(grader)), course.names)
+        frozen = pool.map(partial(_frozen, GraderConfig.of(grader)), course.names)
         files |= zip((f"levels/{name}/{FROZEN_FILE}" for name in course.names), frozen, strict=True)
     for name, content in files.items():
-        write_whole(target / name, content)
+        write_atomic(target / name, content)
     with Grader(target) as copy:  # Shows up a level.py that leans on reference/.
         for level in copy.course.levels:
             copy.declaration(level)
 
 
-def _frozen(recipe: Recipe, name: str) -> bytes:
+def _frozen(recipe: GraderConfig, name: str) -> bytes:
     grader = workers_grader(recipe)
     exam = grader.exam(grader.course.level(name))
     outputs = {
@@ -71,16 +71,16 @@ def _frozen(recipe: Recipe, name: str) -> bytes:
     return freeze(outputs, _public_tests(exam), grader.data.fingerprint, exam.keeps_state)
 
 
-def _public_tests(exam: Exam) -> Proof:
+def _public_tests(exam: PreparedLevel) -> ReferenceRun:
     """Less those that need the reference, which a release lacks."""
-    proof = next((suite.proof for suite in exam.suites if not suite.hidden), Proof())
+    proof = next((suite.proof for suite in exam.suites if not suite.hidden), ReferenceRun())
     tests = [test for test in proof.tests if not test.uses_reference]
     if not tests and not exam.declaration.public:
         raise GraderError("release.nothing-public", path=exam.level.folder)
     return replace(proof, tests=tests, skipped=[], compiled={})
 
 
-def _require_no_trace(exam: Exam, files: dict[str, bytes], course: Course) -> None:
+def _require_no_trace(exam: PreparedLevel, files: dict[str, bytes], course: Course) -> None:
     """Refuse a stray copy of a region's answer, unless a stub supplies that code anyway."""
     solution = Outline(exam.solutions[0].code)
     supplied = {code for level in course.levels for _line, code in level.stub.outside_regions()}

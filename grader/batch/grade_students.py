@@ -6,10 +6,10 @@ from typing import NamedTuple
 from msgspec import json, msgpack
 
 from grader.gradebook.records import Summary
-from grader.gradebook.student_grades import Row
+from grader.gradebook.student_grades import StudentGrades
 from grader.grading.result import Result
 from grader.jobs.verdicts import fault_in, graded
-from grader.jobs.worker import Job, Recipe, workers_grader
+from grader.jobs.worker import GraderConfig, Job, workers_grader
 from grader.render.html import Pages
 from grader.submission.reading import Submission
 
@@ -20,10 +20,10 @@ Piecework = tuple[str, str]
 class Bundle(NamedTuple):
     """A student, with their stored results and the submissions that have none, both encoded."""
 
-    recipe: Recipe
+    recipe: GraderConfig
     seed: int
     place: int
-    row: Row
+    row: StudentGrades
     results: dict[Piecework, bytes]
     submissions: dict[Piecework, bytes]
 
@@ -37,7 +37,7 @@ class Marked(NamedTuple):
     fault: str
 
 
-def get_ready(recipe: Recipe) -> None:
+def get_ready(recipe: GraderConfig) -> None:
     workers_grader(recipe).sandbox.warm(())
     _pages(recipe)
 
@@ -69,5 +69,5 @@ def _mark(bundle: Bundle) -> Marked:
 
 
 @cache
-def _pages(recipe: Recipe) -> Pages:
+def _pages(recipe: GraderConfig) -> Pages:
     return Pages(workers_grader(recipe).course.root)

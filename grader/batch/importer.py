@@ -10,23 +10,23 @@ from grader.batch.record_attempts import Recording
 from grader.course.folders import Course
 from grader.errors import GraderError
 from grader.gradebook.people import Person
-from grader.gradebook.records import Attempt, Sender, Settings
-from grader.i18n import Words, joined, phrase
+from grader.gradebook.records import Attempt, Settings, Submitter
+from grader.i18n import Wording, joined, phrase
 from grader.lms.assign_files_to_levels import Intake, Work
 from grader.lms.download import Download
-from grader.store.database import Ledger
+from grader.store.database import Store
 
 # In a class of this many, a level that one student alone has answered is taken as not set.
 _MANY = 6
 
 
-def take_in(grader: Grader, ledger: Ledger, path: Path, download: Download) -> list[Words]:
+def take_in(grader: Grader, ledger: Store, path: Path, download: Download) -> list[Wording]:
     """Returns what the teacher should know of it. To be used within one transaction."""
     settings, recording = ledger.settings(), Recording(ledger, str(path))
     asked = [name for name in grader.course.names if name in settings.asked]
-    unplaced: dict[Person, tuple[Sender, Work]] = {}
+    unplaced: dict[Person, tuple[Submitter, Work]] = {}
 
-    def placed() -> Iterator[tuple[Sender, Work]]:
+    def placed() -> Iterator[tuple[Submitter, Work]]:
         for sender, work in Intake(grader, asked).students(download):
             if asked or any(attempt.level for attempt, _submission in work):
                 yield sender, work
@@ -65,7 +65,7 @@ def usual_levels(course: Course, settings: Settings) -> list[str]:
     return [name for name in course.names if name in wanted or not wanted]
 
 
-def set_levels(grader: Grader, ledger: Ledger, levels: list[str]) -> None:
+def set_levels(grader: Grader, ledger: Store, levels: list[str]) -> None:
     settings = ledger.settings()
     exams = [grader.exam(grader.course.level(name), settings.seed) for name in levels]
     for exam in exams:

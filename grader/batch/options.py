@@ -12,7 +12,7 @@ from grader.gradebook.people import Person
 from grader.gradebook.records import Settings
 
 
-class Request(NamedTuple):
+class ClassOptions(NamedTuple):
     levels: list[str]
     roster: Path | None
     # Each is a share in per cent, and whether it is for each day.
@@ -23,14 +23,14 @@ class Request(NamedTuple):
     # Which of --course and --data were given.
     graded_with: list[str]
 
-    def for_course(self, course: Course) -> Request:
+    def for_course(self, course: Course) -> ClassOptions:
         """With each level under its own name. Raises for one that the course lacks."""
         weights = [(course.level(typed).name, weight) for typed, weight in self.weights]
         return self._replace(levels=[course.level(n).name for n in self.levels], weights=weights)
 
 
 def amend(
-    settings: Settings, request: Request, roster: list[Person] | None, is_new_work: bool
+    settings: Settings, request: ClassOptions, roster: list[Person] | None, is_new_work: bool
 ) -> Settings:
     if not is_new_work and (forgotten := set(settings.graded_with) - set(request.graded_with)):
         raise GraderError("store.graded-with", option=min(forgotten))

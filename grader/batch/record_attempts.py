@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from operator import attrgetter
 
 from grader.gradebook.attempt_policy import latest
-from grader.gradebook.records import Attempt, Sender
+from grader.gradebook.records import Attempt, Submitter
 from grader.lms.assign_files_to_levels import Work
-from grader.store.database import Ledger
+from grader.store.database import Store
 
 _Slot = tuple[str, str]
 
@@ -38,7 +38,7 @@ def _wall(attempt: Attempt) -> object:
 class Recording:
     """One download, at `origin`. To be used within one transaction."""
 
-    def __init__(self, ledger: Ledger, origin: str) -> None:
+    def __init__(self, ledger: Store, origin: str) -> None:
         self._ledger, self._origin = ledger, origin
         self._senders = {sender.key: sender for sender in ledger.senders()}
         self._known: dict[_Slot, list[Attempt]] = defaultdict(list)
@@ -53,7 +53,7 @@ class Recording:
         # Work that the ledger has from elsewhere. Whether it is new depends on the whole download.
         self._familiar: list[tuple[Attempt, list[Attempt]]] = []
 
-    def add(self, students: Iterable[tuple[Sender, Work]]) -> None:
+    def add(self, students: Iterable[tuple[Submitter, Work]]) -> None:
         before = self._holdings[self._origin]
         for sender, work in students:
             self._save(sender)
@@ -68,7 +68,7 @@ class Recording:
                 else:
                     self._held.add(self._ledger.append(attempt, submission))
 
-    def _save(self, sender: Sender) -> None:
+    def _save(self, sender: Submitter) -> None:
         self._present.add(sender.key)
         if (known := self._senders.get(sender.key)) and known.serial > sender.serial:
             sender.address, sender.serial = known.address, known.serial

@@ -13,25 +13,25 @@ from msgspec import msgpack
 from grader.api import Grader
 from grader.batch.grade_students import Bundle, Marked, get_ready, mark_students
 from grader.batch.importer import set_levels, take_in, usual_levels
-from grader.batch.options import Request, amend
+from grader.batch.options import ClassOptions, amend
 from grader.files import digest, remove_partial_files
 from grader.gradebook import adjustments, spreadsheets
 from grader.gradebook.class_statistics import Overview
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.records import result_key
-from grader.gradebook.student_grades import Mark, Row
-from grader.i18n import Words, _, phrase
+from grader.gradebook.student_grades import LevelGrade, StudentGrades
+from grader.i18n import Wording, _, phrase
 from grader.jobs.pool import as_they_finish
-from grader.jobs.worker import Recipe
+from grader.jobs.worker import GraderConfig
 from grader.lms.download import Download
 from grader.lms.download_layouts import open_download
 from grader.lms.roster import read_roster
 from grader.render.html import Pages
 from grader.similarity.class_search import review, text_reader
 from grader.similarity.report import Similarity
-from grader.store.database import FILE, Ledger, open_ledger, require_ledger, sole_use
+from grader.store.database import FILE, Store, exclusive_lock, open_store, require_store
 from grader.store.load_gradebook import anchored_book
-from grader.store.output_files import OwnFiles
+from grader.store.output_files import OutputFiles
 
 OUTPUTS = ("grades.csv", "grades.xlsx", "index.html")
 _MOST_IN_A_JOB = 8
@@ -48,7 +48,7 @@ def open_batch(
     grader: Grader,
     path: Path | None,
     out: Path,
-    request: Request,
+    request: ClassOptions,
     workers: Workers,
     require_sandbox: Callable[[], None],
 ) -> Iterator["Batch"]:
@@ -61,13 +61,13 @@ def open_batch(
     ours = {out, (request.roster or out).resolve()}
     download = open_download(path, grader.course, ours) if path else None
     if not download:
-        require_ledger(out)
+        require_store(out)
     elif not (out / FILE).exists():  # All is yet to grade: load while we read.
         grader.reference.warm()
         for _worker in range(min(workers.size, len(download.uploads))):
-            workers.pool.submit(get_ready, Recipe.of(grader))
+            workers.pool.submit(get_ready, GraderConfig.of(grader))
     require_sandbox()
-    with sole_use(out, "batch"), open_ledger(out, create=bool(path)) as ledger:
+    with exclusive_lock(out, "batch"), open_store(out, create=bool(path)) as ledger:
         batch = Batch(grader, ledger, workers)
         with ledger.transaction():
             due = ledger.settings().policy.due
@@ -82,8 +82,8 @@ def open_batch(
 class Batch:
     book: Gradebook
 
-    def __init__(self, grader: Grader, ledger: Ledger, workers: Workers) -> None:
-        self._grader, self._ledger, self._outputs = grader, ledger, OwnFiles(ledger)
+    def __init__(self, grader: Grader, ledger: Store, workers: Workers) -> None:
+        self._grader, self._ledger, self._outputs = grader, ledger, OutputFiles(ledger)
         self._pool, self._jobs = workers
         self._pages = Pages(grader.course.root)
         self.unchanged = self.faults = 0
@@ -97,7 +97,7 @@ class Batch:
         )
 
     def take_in(self, path: Path | None, download: Download | None) -> None:
-        ledger, seen, concerns = self._ledger, self._ledger.last_number(), list[Words]()
+        ledger, seen, concerns = self._ledger, self._ledger.last_number(), list[Wording]()
         if path and download:
             concerns, self.layout = take_in(self._grader, ledger, path, download), download.layout
         else:
@@ -107,7 +107,7 @@ class Batch:
 
     def grade(self, progress: Progressing) -> None:
         """Grade each student whose page is out of date, and write that page."""
-        book, recipe, outputs = self.book, Recipe.of(self._grader), self._outputs
+        book, recipe, outputs = self.book, GraderConfig.of(self._grader), self._outputs
         self._style, written = self._pages.fingerprint(), outputs.written()
         self.unchanged = sum(bool(m.summary) for row in book.rows for m in row.marks.values())
         stale = [
@@ -124,14 +124,14 @@ class Batch:
         marked = as_they_finish(self._pool, mark_students, bundles, 2 * self._jobs)
         deque(progress(chain.from_iterable(map(self._keep, marked)), len(stale)), maxlen=0)
 
-    def _made_from(self, row: Row) -> str:
+    def _made_from(self, row: StudentGrades) -> str:
         marks = [
             (m.policy, m.attempts, m.adjustments, m.maybe, m.dispute) for m in row.marks.values()
         ]
         shown = [row.person, self.book.settings.levels, marks, row.adjustments, row.left_out]
         return digest(self._style, msgpack.encode(shown))
 
-    def _bundle(self, recipe: Recipe, place: int) -> Bundle:
+    def _bundle(self, recipe: GraderConfig, place: int) -> Bundle:
         book, ledger, row = self.book, self._ledger, self.book.rows[place]
         results, submissions = {}, {}
         for level, mark, attempt in book.contenders([row]):
@@ -152,7 +152,7 @@ class Batch:
         self._outputs.write_all([(row.page, page, self._made_from(row)) for row, page in rows])
         return marked
 
-    def _enter(self, row: Row, done: Marked) -> None:
+    def _enter(self, row: StudentGrades, done: Marked) -> None:
         for (level, code), (summary, result) in done.results.items():
             key = result_key(self.book.settings.levels[level], code)
             row.marks[level].summaries[code] = self._ledger.save_result(key, summary, result)
@@ -168,7 +168,7 @@ class Batch:
         outputs, read = self._outputs, text_reader(self._ledger)
         try:
             self.similarity = review(
-                self.book, self._ledger, self._pool, Recipe.of(self._grader), 2 * self._jobs
+                self.book, self._ledger, self._pool, GraderConfig.of(self._grader), 2 * self._jobs
             )
             for one in (one for one in self.similarity.clusters if outputs.is_ours(one.page)):
                 page = self._pages.render("similar.html", cluster=one, text_of=read)
@@ -200,6 +200,6 @@ class Batch:
         return overview
 
 
-def _has_result(mark: Mark, code: str) -> bool:
+def _has_result(mark: LevelGrade, code: str) -> bool:
     """Work that could not be graded is tried again: a package may have been installed since."""
     return code in mark.summaries and not mark.summaries[code].problem

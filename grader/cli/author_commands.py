@@ -8,7 +8,7 @@ from grader.api import Grader
 from grader.cli.common import own_code_grader
 from grader.course.folders import Level
 from grader.errors import GraderError
-from grader.files import write_whole
+from grader.files import write_atomic
 from grader.i18n import _
 from grader.jobs.pool import Pool, cores
 from grader.render.console import say, tick
@@ -29,7 +29,7 @@ def _levels(grader: Grader, names: list[str]) -> list[Level]:
 
 def new(options: Namespace) -> int:
     from grader.authoring.new_level import (
-        Makings,
+        LevelSources,
         add_level,
         refuse_if_it_needs_inside,
         start_course,
@@ -42,7 +42,7 @@ def new(options: Namespace) -> int:
         start_course(options.folder)
         say(_("Add a level with `grader new {path} --from solution.py`.", path=options.folder))
         return 0
-    makings = Makings(options.solution, *given, inside=options.inside)
+    makings = LevelSources(options.solution, *given, inside=options.inside)
     before = set(options.folder.glob("levels/*"))
     to_fill = add_level(options.folder, makings, options.name)
     for folder in set(options.folder.glob("levels/*")) - before:
@@ -94,7 +94,7 @@ def gradescope(options: Namespace) -> int:
         raise GraderError("file.would-be-overwritten", path=options.out)
     with _grader(options) as grader:
         levels = _levels(grader, options.level)
-        write_whole(options.out, build(grader, levels), private=True)
+        write_atomic(options.out, build(grader, levels), private=True)
     say(_("Wrote {path}", path=options.out))
     points = MAX_SCORE * len(levels)
     say(_("It holds the solutions: keep it private. Set the points to {n}.", n=points))

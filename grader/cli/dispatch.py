@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grader.cli.arguments import chosen_language, parse
-from grader.errors import Disputed, GraderError
+from grader.errors import DisputedTests, GraderError
 from grader.i18n import LANGUAGES, _, language, phrase, system_language
 from grader.render.console import warn
 from grader.student.workspace import Workspace
@@ -35,7 +35,7 @@ def carry_out(arguments: Sequence[str], head_start: ForkServer | None) -> int:
         return status
     except KeyboardInterrupt:
         warn(_("Interrupted. Run the same command to carry on."))
-    except Disputed as error:
+    except DisputedTests as error:
         warn(f"grader: {error}\n{error.evidence}")
     except GraderError as error:
         warn(f"grader: {error}")

@@ -7,7 +7,7 @@ from grader.api import Grader
 from grader.cli.common import course_folder, own_code_grader, say_if_unconfined
 from grader.course.folders import Level
 from grader.errors import GraderError
-from grader.files import MB, write_whole
+from grader.files import MB, write_atomic
 from grader.render.console import say
 from grader.student.workspace import Workspace
 from grader.submission.level_detection import level_in_name, levels_answered
@@ -26,11 +26,11 @@ def run(options: Namespace) -> int:
         if options.report:
             from grader.render.html import Pages
 
-            write_whole(options.report, Pages(grader.course.root).report([result]).encode())
+            write_atomic(options.report, Pages(grader.course.root).report([result]).encode())
         if options.junit:
             from grader.render import junit
 
-            write_whole(options.junit, junit.render(result))
+            write_atomic(options.junit, junit.render(result))
         if options.json:
             say(result.to_json())
         else:

@@ -11,7 +11,7 @@ from grader.cli.common import open_in_browser, own_code_grader
 from grader.cli.teacher_commands import class_grader, request_of
 from grader.errors import GraderError
 from grader.i18n import _
-from grader.jobs.grading_queue import Lanes
+from grader.jobs.grading_queue import GradingQueue
 from grader.jobs.pool import cores
 from grader.render.console import say
 from grader.server import sign_in_codes
@@ -64,7 +64,7 @@ def _class(stack: ExitStack, options: Namespace, address: str) -> Site:
     out = options.out.resolve()
     grader, cluster = class_grader(stack, options, private=[out])
     jobs = options.jobs or (cluster.size if cluster else cores())
-    lanes = stack.enter_context(closing(Lanes(jobs, cluster)))
+    lanes = stack.enter_context(closing(GradingQueue(jobs, cluster)))
     site = stack.enter_context(
         class_site(grader, out, request_of(options), lanes, address, options.in_order)
     )
@@ -76,7 +76,7 @@ def _workspace(stack: ExitStack, options: Namespace) -> Site:
     workspace = open_workspace(options.folder or Path(), options.course, options.lang)
     options.lang = options.lang or workspace.state.get("lang")
     grader = stack.enter_context(own_code_grader(options, workspace.course))
-    lanes = stack.enter_context(closing(Lanes(options.jobs or 1)))
+    lanes = stack.enter_context(closing(GradingQueue(options.jobs or 1)))
     return stack.enter_context(workspace_site(grader, workspace, lanes))
 
 

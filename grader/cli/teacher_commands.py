@@ -16,7 +16,7 @@ from grader.render.console import say, warn
 
 if TYPE_CHECKING:
     from grader.api import Grader
-    from grader.batch.options import Request
+    from grader.batch.options import ClassOptions
     from grader.gradebook.class_statistics import Overview
     from grader.gradebook.gradebook import Gradebook
     from grader.jobs.dask_client import Cluster
@@ -28,7 +28,7 @@ _LINES = 10
 
 def batch(options: Namespace) -> int:
     from grader.jobs.pool import Pool, cores
-    from grader.jobs.worker import Recipe, prove_sandbox
+    from grader.jobs.worker import GraderConfig, prove_sandbox
 
     path, out = options.path and options.path.resolve(), options.out.resolve()
     if out == path:
@@ -37,7 +37,7 @@ def batch(options: Namespace) -> int:
         grader, cluster = class_grader(stack, options, private=[path or out, out])
         jobs = options.jobs or (cluster.size if cluster else cores())
         pool = cluster or stack.enter_context(Pool(jobs))
-        proof = pool.submit(prove_sandbox, Recipe.of(grader))
+        proof = pool.submit(prove_sandbox, GraderConfig.of(grader))
         from grader.batch.run import Workers, open_batch  # While the worker starts.
 
         request = request_of(options)
@@ -73,12 +73,12 @@ def class_grader(
     return grader, stack.enter_context(Cluster(options.scheduler, grader, confinement, warn))
 
 
-def request_of(options: Namespace) -> Request:
-    from grader.batch.options import Request
+def request_of(options: Namespace) -> ClassOptions:
+    from grader.batch.options import ClassOptions
 
     policy = options.late_penalty, options.due, options.keep, options.weight
     own = [f"--{name}" for name in ("course", "data") if getattr(options, name)]
-    return Request(options.level, options.roster, *policy, own)
+    return ClassOptions(options.level, options.roster, *policy, own)
 
 
 def _progress(steps: Iterable[T], total: int) -> Iterable[T]:

@@ -9,7 +9,7 @@ from rich.text import Text
 from grader.cli.common import open_in_browser
 from grader.course.folders import Level
 from grader.errors import GraderError
-from grader.files import write_whole
+from grader.files import write_atomic
 from grader.grading.result import Result
 from grader.i18n import _
 from grader.render import terminal
@@ -140,7 +140,7 @@ class Watch:
 
         if self._result:
             path = self._workspace.root / "reports" / f"{self._level.name}.html"
-            write_whole(path, Pages(self._grader.course.root).report([self._result]).encode())
+            write_atomic(path, Pages(self._grader.course.root).report([self._result]).encode())
             open_in_browser(path.as_uri())
             self._aside = _("Wrote {path}", path=path)
             self._draw()

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grader.course.requirements import REQUIREMENTS, Libraries, read_libraries
-from grader.errors import GraderError, Unreadable
+from grader.errors import GraderError, UnreadableFile
 from grader.files import files_in, fingerprint_of, natural_order
-from grader.i18n import LANGUAGES, Text, _, local_file
+from grader.i18n import LANGUAGES, Text, _, translated_file
 from grader.submission.level_detection import Stubs, level_named
 from grader.submission.outline import Outline
 
@@ -42,7 +42,7 @@ def read_code(path: Path) -> str:
 
     try:
         return from_notebook(path.name, read_text(path)).text
-    except Unreadable as problem:
+    except UnreadableFile as problem:
         raise GraderError("file.unusable", path=path, reason=problem.reason) from None
 
 
@@ -70,7 +70,7 @@ class Level:
 
     def text(self, file_name: str, language: str | None = None) -> str:
         """One of the level's files, in the current language unless given another."""
-        return read_text(local_file(self.folder / file_name, language))
+        return read_text(translated_file(self.folder / file_name, language))
 
     @cached_property
     def title(self) -> Text:
@@ -105,7 +105,7 @@ class Level:
         return gather(Source("", f"{self.stub.text}\n{self.runner}"), helper).sources[1:]
 
     def stub_code(self, language: str) -> str:
-        return read_code(local_file(self.folder / f"stub{self.suffix}", language))
+        return read_code(translated_file(self.folder / f"stub{self.suffix}", language))
 
 
 class Course:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec import msgpack
 
 from grader.author import Case
-from grader.course.hidden_draws import Draws, derived_seed
+from grader.course.hidden_draws import HiddenDraws, derived_seed
 from grader.errors import GraderError
 from grader.remote import guess_difficulty
 from grader.values import Value
@@ -28,7 +28,7 @@ class Reference(NamedTuple):
 
 
 class HiddenCases:
-    def __init__(self, draws: Draws, seed: int, reference: Reference) -> None:
+    def __init__(self, draws: HiddenDraws, seed: int, reference: Reference) -> None:
         self._draws = draws
         self._seed = seed
         self._reference = reference

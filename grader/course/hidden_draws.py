@@ -21,7 +21,7 @@ def derived_seed(seed: int, *labels: object) -> int:
     return int(digest(str(seed), *map(str, labels))[:32], 16)
 
 
-class Draws:
+class HiddenDraws:
     """`first` are the hidden cases under the seed itself."""
 
     def __init__(self, declaration: Declaration, seed: int, is_secret: bool) -> None:

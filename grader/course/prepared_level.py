@@ -14,18 +14,18 @@ from grader.course.declaration import Declaration
 from grader.course.engine_fingerprint import engine_fingerprint
 from grader.course.folders import read_code, read_text
 from grader.course.hidden_cases import HiddenCases, Reference
-from grader.course.hidden_draws import Draws
+from grader.course.hidden_draws import HiddenDraws
 from grader.course.reference_runner import ReferenceRunner, repeatable
 from grader.course.solutions import FROZEN_FILE, Solution, Thawed, require_usable, thaw, variants
-from grader.course.submission_processes import AnswerHosts, with_room_for_tests
-from grader.course.suite_verification import PROOF_LIMITS, prove
-from grader.course.suites import Proof, Suite
+from grader.course.submission_processes import SubmissionProcesses, with_room_for_tests
+from grader.course.suite_verification import VERIFICATION_LIMITS, verify_suite
+from grader.course.suites import ReferenceRun, Suite
 from grader.errors import GraderError, NeedsInside
 from grader.files import digest, files_in, fingerprint_of
-from grader.i18n import phrase_of
-from grader.remote.host_reuse import ProxyHosts
+from grader.i18n import course_phrase
+from grader.remote.host_reuse import ProxyHostCache
 from grader.remote.hosts import ProxyHost, Stop
-from grader.remote.messages import ProxyUse, SnippetResult
+from grader.remote.messages import CaseCodeResult, ProxyUse
 from grader.remote.relay import Relay
 from grader.runtime.protocol import Setup, Step
 from grader.sandbox.launcher import preloads
@@ -33,8 +33,8 @@ from grader.sandbox.session import Session
 from grader.submission.source import Source
 from grader.values import Failure, Value
 
-_proofs = msgspec.msgpack.Decoder(Proof)
-_snippet_results = msgspec.msgpack.Decoder(SnippetResult)
+_proofs = msgspec.msgpack.Decoder(ReferenceRun)
+_snippet_results = msgspec.msgpack.Decoder(CaseCodeResult)
 
 
 class Reply(NamedTuple):
@@ -49,7 +49,7 @@ def _are_identical(first: list[list[Value]], second: list[list[Value]]) -> bool:
     return msgspec.msgpack.encode(first) == msgspec.msgpack.encode(second)
 
 
-class Exam:
+class PreparedLevel:
     """`limits` are a submission's. The reference always runs under the level's own."""
 
     def __init__(
@@ -59,7 +59,7 @@ class Exam:
         limits: Limits,
         runner: ReferenceRunner,
         data: DataFiles,
-        proxy_hosts: ProxyHosts,
+        proxy_hosts: ProxyHostCache,
     ) -> None:
         self.declaration = declaration
         self.level = declaration.level
@@ -69,7 +69,7 @@ class Exam:
         self._runner = runner
         self._proxy_hosts = proxy_hosts
         self._confinement = proxy_hosts.sandbox.confinement
-        draws = Draws(declaration, seed, self.is_secret)
+        draws = HiddenDraws(declaration, seed, self.is_secret)
         # The hidden ones are those of the seed itself. Under a secret seed, a file gets its own.
         self.cases = declaration.public + draws.first
         self._own_cases = set(self.cases)
@@ -77,7 +77,7 @@ class Exam:
         self.hidden = HiddenCases(draws, seed, reference)
         # What is known of a case that was drawn for one file goes when that case does.
         self._posed = WeakKeyDictionary[Case, dict[int, tuple[Inputs, Step]]]()
-        self._snippet_proofs = WeakKeyDictionary[Case, SnippetResult | None]()
+        self._snippet_proofs = WeakKeyDictionary[Case, CaseCodeResult | None]()
         self._outputs_of_draws = WeakKeyDictionary[Case, dict[Solution, list[Value]]]()
         self._drawn: dict[tuple[Chart, Solution], list[Drawing]] = {}
         self._setups: dict[str, Setup] = {}
@@ -131,7 +131,7 @@ class Exam:
             names += ["pytest", *suite.plugins, *suite.sources.slow_libraries()]
         return tuple(dict.fromkeys(names))
 
-    def hosts(self, setup: Setup, test_limits: Limits | None = None) -> AnswerHosts:
+    def hosts(self, setup: Setup, test_limits: Limits | None = None) -> SubmissionProcesses:
         """Make ready the processes for one answer."""
         code = "".join(source.text for source in setup.sources) + self._passed_libraries
         libraries = preloads(code, self.level.course.libraries.modules)
@@ -139,11 +139,11 @@ class Exam:
             libraries = tuple(dict.fromkeys([*libraries, *self._test_libraries]))
         proofs = [self._public_suite.proof, self._hidden_suite.proof]
         limits = test_limits or with_room_for_tests(setup.limits, proofs)
-        return AnswerHosts(
+        return SubmissionProcesses(
             self._proxy_hosts, self.level.name, setup, libraries, self._test_libraries, limits
         )
 
-    def solution_hosts(self, code: str, test_limits: Limits | None = None) -> AnswerHosts:
+    def solution_hosts(self, code: str, test_limits: Limits | None = None) -> SubmissionProcesses:
         return self.hosts(self._setup_of(code), test_limits)
 
     @cached_property
@@ -166,15 +166,15 @@ class Exam:
             raise GraderError("course.no-tests", path=self.level.folder)
         return [suite for suite in both if suite.proof.tests]
 
-    def _prove(self, suite: Suite) -> Proof:
+    def _prove(self, suite: Suite) -> ReferenceRun:
         solutions = {path: read_code(path) for path in self.level.solution_files}
-        hosts_for = partial(self.solution_hosts, test_limits=PROOF_LIMITS)
+        hosts_for = partial(self.solution_hosts, test_limits=VERIFICATION_LIMITS)
         question = [
             list(map(self._setup_of, solutions.values())),
             [suite.fingerprint, suite.order(None), self._confinement],
             str(self.seed) if suite.mentions_random else "",
         ]
-        run = partial(prove, suite, solutions, self.seed, hosts_for)
+        run = partial(verify_suite, suite, solutions, self.seed, hosts_for)
         return self._runner.cached(_proofs, question, run, lambda _proof: True)
 
     @property
@@ -183,7 +183,7 @@ class Exam:
         tests = [case for suite in self.suites for case in suite.cases.values()]
         return sorted([*self.cases, *tests], key=lambda case: case.hidden)
 
-    def put(self, case: Case, step: Step, hosts: AnswerHosts) -> Reply:
+    def put(self, case: Case, step: Step, hosts: SubmissionProcesses) -> Reply:
         """Have a submission answer a case, whose own code runs on the proxy if it can."""
         usual = self.snippet_proof(case)
         if usual is None:
@@ -195,19 +195,19 @@ class Exam:
 
     def _run_snippet(
         self, step: Step, precedents: list[str] | None, host: ProxyHost, session: Session
-    ) -> SnippetResult:
+    ) -> CaseCodeResult:
         kind = "runner" if step.kind == "program" else "test"
         opening = Step(kind, "", [], [], 1, b"", step.files, step.stdin)  # type: ignore[arg-type]
         host.use(self._public_suite.files, Relay(session, opening))
         report = host.ask(self._public_suite.snippet_order(step, precedents))
-        if isinstance(report, SnippetResult) and len(report.values) == step.outputs:
+        if isinstance(report, CaseCodeResult) and len(report.values) == step.outputs:
             return report
         failure = report.failure if isinstance(report, Stop) else Failure("garbled")
         if failure.cause == "slow":
             failure = Failure("timeout")
-        return SnippetResult([failure] * step.outputs, [], ProxyUse())
+        return CaseCodeResult([failure] * step.outputs, [], ProxyUse())
 
-    def snippet_proof(self, case: Case) -> SnippetResult | None:
+    def snippet_proof(self, case: Case) -> CaseCodeResult | None:
         """What a case's own code does to the right answers; None if it cannot use the proxy."""
         if not case.has_code_to_hide or not self.solutions[0].code:
             return None
@@ -220,16 +220,16 @@ class Exam:
                 objects=max(run.use.objects for run in runs),
             )
             precedents = [action for run in runs for action in run.precedents]
-            self._snippet_proofs[case] = SnippetResult([], precedents, use) if agree else None
+            self._snippet_proofs[case] = CaseCodeResult([], precedents, use) if agree else None
         return self._snippet_proofs[case]
 
-    def _learn_snippet(self, solution: Solution, case: Case) -> SnippetResult:
+    def _learn_snippet(self, solution: Solution, case: Case) -> CaseCodeResult:
         setup = self._setup_of(solution.code)
         step = self.step(case)
 
-        def run() -> SnippetResult:
+        def run() -> CaseCodeResult:
             libraries = tuple(name for name in self._test_libraries if name != "pytest")
-            host = self._runner.proxy_host(libraries, PROOF_LIMITS)
+            host = self._runner.proxy_host(libraries, VERIFICATION_LIMITS)
             host.warm()
             return self._run_snippet(step, None, host, self._runner.load(setup))
 
@@ -348,8 +348,12 @@ class Exam:
         """Changes whenever a result on this level might."""
         declared, level = self.declaration, self.level
         steps = [self.step(c, form) for c in self.cases for form in range(len(declared.forms))]
-        cases = [(phrase_of(c.name), list(c.outputs), c.points, c.rtol, c.atol) for c in self.cases]
-        mistakes = [(m.id, phrase_of(m.explanation), m.variants, m.near) for m in declared.mistakes]
+        cases = [
+            (course_phrase(c.name), list(c.outputs), c.points, c.rtol, c.atol) for c in self.cases
+        ]
+        mistakes = [
+            (m.id, course_phrase(m.explanation), m.variants, m.near) for m in declared.mistakes
+        ]
         own = [path for path in files_in(level.folder) if path.suffix != ".md"]
         shared = [*level.folder.parent.glob("*.py"), *level.folder.parent.glob("*/stub.*")]
         generators = [*level.reference.glob("hidden.py"), *level.reference.parent.glob("*.py")]
@@ -360,6 +364,6 @@ class Exam:
             str(self.seed),
             self._hidden_suite.fingerprint if declared.tests else "",
             msgspec.msgpack.encode(steps),
-            repr([level.name, phrase_of(level.title), cases, self.limits, mistakes]),
+            repr([level.name, course_phrase(level.title), cases, self.limits, mistakes]),
             fingerprint_of([*own, *shared, *generators, *level.solution_files]),
         )

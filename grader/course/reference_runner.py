@@ -8,7 +8,7 @@ from typing import TypeVar
 import msgspec
 
 from grader.course.engine_fingerprint import engine_fingerprint
-from grader.files import cache_folder, digest, write_whole
+from grader.files import cache_folder, digest, write_atomic
 from grader.remote.hosts import ProxyHost
 from grader.runtime.protocol import Limits, Setup, Step
 from grader.sandbox.launcher import Sandbox, preloads
@@ -73,7 +73,7 @@ class ReferenceRunner:
         if is_worth_keeping(answer := run()):
             with suppress(OSError):  # Without a cache we are slower, and still right.
                 kept = msgspec.msgpack.encode(answer)
-                write_whole(path, digest(kept).encode() + b"\n" + kept, private=True)
+                write_atomic(path, digest(kept).encode() + b"\n" + kept, private=True)
         return answer
 
     def load(self, setup: Setup, keeps_state: bool = False) -> Session:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.errors import GraderError
-from grader.files import likeliest_text
+from grader.files import decode_text
 
 REQUIREMENTS = "requirements.txt"
 
@@ -28,7 +28,7 @@ def read_libraries(path: Path) -> Libraries:
 
     modules, versions, lacking = set[str](), [], []
     plugins = []
-    for number, line in enumerate(likeliest_text(path.read_bytes()).split("\n"), 1):
+    for number, line in enumerate(decode_text(path.read_bytes()).split("\n"), 1):
         if not (line := re.sub(r"(^|\s)(#|--|-[if]\b|\\$).*", "", line).strip()):
             continue
         try:

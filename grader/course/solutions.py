@@ -8,7 +8,7 @@ import msgspec
 from msgspec import DecodeError, Struct, msgpack
 
 from grader.author import Case, Mistake
-from grader.course.suites import Proof
+from grader.course.suites import ReferenceRun
 from grader.errors import GraderError
 from grader.i18n import Text, _
 from grader.submission.outline import Outline
@@ -79,19 +79,19 @@ class _Frozen(Struct):
     format: int
     data: str
     solutions: list[_FrozenSolution]
-    tests: Proof = msgspec.field(default_factory=Proof)
+    tests: ReferenceRun = msgspec.field(default_factory=ReferenceRun)
     keeps_state: bool = False
 
 
 class Thawed(NamedTuple):
     solutions: list[Solution]
-    tests: Proof
+    tests: ReferenceRun
     keeps_state: bool
 
 
 def freeze(
     solutions: dict[Solution, dict[str, list[Value]]],
-    tests: Proof,
+    tests: ReferenceRun,
     data_fingerprint: str,
     keeps_state: bool,
 ) -> bytes:

@@ -5,8 +5,8 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from grader.course.suites import Proof, Suite
-from grader.remote.host_reuse import ProxyHosts
+from grader.course.suites import ReferenceRun, Suite
+from grader.remote.host_reuse import ProxyHostCache
 from grader.remote.hosts import INSIDE, ProxyHost, TestHost, with_room_for_files
 from grader.remote.suite_run import SuiteRun
 from grader.runtime.protocol import Limits, Setup
@@ -16,7 +16,7 @@ from grader.sandbox.session import Session
 _EXTRA_DISK_MB = 256
 
 
-def with_room_for_tests(limits: Limits, proofs: Iterable[Proof]) -> Limits:
+def with_room_for_tests(limits: Limits, proofs: Iterable[ReferenceRun]) -> Limits:
     """Add to a level's limits what its tests' own code needs."""
     proofs = list(proofs)
     seconds = limits.cpu_seconds + max((proof.extra_seconds for proof in proofs), default=0)
@@ -30,7 +30,7 @@ def with_room_for_tests(limits: Limits, proofs: Iterable[Proof]) -> Limits:
     )
 
 
-class AnswerHosts:
+class SubmissionProcesses:
     """The processes for one answer, none of which starts before it is needed.
 
     `session` has the answer. `outside` runs tests on its proxy. `inside` runs plain pytest in a new
@@ -39,7 +39,7 @@ class AnswerHosts:
 
     def __init__(
         self,
-        proxy_hosts: ProxyHosts,
+        proxy_hosts: ProxyHostCache,
         level: str,
         setup: Setup,
         answer_libraries: tuple[str, ...],

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from grader.course.submission_processes import AnswerHosts
-from grader.course.suites import Proof, ProvenTest, Suite, seeds_for
+from grader.course.submission_processes import SubmissionProcesses
+from grader.course.suites import ReferenceRun, Suite, VerifiedTest, seeds_for
 from grader.errors import GraderError
 from grader.files import MB
 from grader.remote import guess_difficulty
@@ -18,11 +18,13 @@ from grader.remote.messages import Collected, CollectedTest, TestResult
 from grader.remote.relay import Relay
 from grader.remote.suite_run import RunResult, SuiteRun, function_of
 from grader.runtime.protocol import Limits
-from grader.sandbox.resource_meter import Meter
+from grader.sandbox.resource_meter import ResourceMeter
 
 TEST_SECONDS = 120
 # For the tests' own code, before we know what it needs. One test may take `statement_seconds`.
-PROOF_LIMITS = Limits(cpu_seconds=600, memory_mb=8192, disk_mb=320, statement_seconds=TEST_SECONDS)
+VERIFICATION_LIMITS = Limits(
+    cpu_seconds=600, memory_mb=8192, disk_mb=320, statement_seconds=TEST_SECONDS
+)
 # A machine may be this much slower when it grades than when it proved.
 _TIME_MARGIN, _MEMORY_MARGIN = 3, 2
 # A test that passes only inside is not tried on the proxy if that takes longer.
@@ -33,12 +35,15 @@ PROXY_SLACK = 2
 Results = dict[str, RunResult]
 
 
-def prove(
-    suite: Suite, solutions: dict[Path, str], seed: int, hosts_for: Callable[[str], AnswerHosts]
-) -> Proof:
+def verify_suite(
+    suite: Suite,
+    solutions: dict[Path, str],
+    seed: int,
+    hosts_for: Callable[[str], SubmissionProcesses],
+) -> ReferenceRun:
     """Raise unless each solution passes every test that the first does not skip."""
     reference = next(iter(solutions.values()))
-    proof: Proof | None = None
+    proof: ReferenceRun | None = None
     for path, code in solutions.items():
         with closing(hosts_for(code)) as hosts:
             own = _Prover(suite, path, reference, seed, hosts).prove(proof)
@@ -49,16 +54,16 @@ def prove(
 
 class _Prover:
     def __init__(
-        self, suite: Suite, solution: Path, reference: str, seed: int, hosts: AnswerHosts
+        self, suite: Suite, solution: Path, reference: str, seed: int, hosts: SubmissionProcesses
     ) -> None:
         self._suite = suite
         self._solution = solution
         self._reference = reference
         self._seed = seed
         self._hosts = hosts
-        self._proof = Proof()
+        self._proof = ReferenceRun()
 
-    def prove(self, earlier: Proof | None) -> Proof:
+    def prove(self, earlier: ReferenceRun | None) -> ReferenceRun:
         """`earlier` is what the solutions before this one have shown, and has the tests to run."""
         proof = self._proof
         has_data = bool(self._suite.held_back_data)
@@ -86,7 +91,7 @@ class _Prover:
             proof.tests.append(test)
         return proof
 
-    def _run_inside(self, run: SuiteRun, tests: list[ProvenTest]) -> Results:
+    def _run_inside(self, run: SuiteRun, tests: list[VerifiedTest]) -> Results:
         bounded = [replace(test, timeout=test.timeout or TEST_SECONDS) for test in tests]
         results = run.run_all(bounded, seeds_for(tests, self._seed))
         for test in tests:
@@ -96,7 +101,7 @@ class _Prover:
         run.host.close()
         return results
 
-    def _run_outside(self, tests: list[ProvenTest]) -> Results:
+    def _run_outside(self, tests: list[VerifiedTest]) -> Results:
         """Leave out the tests that fail slowly or look like tricks, and run the rest as one."""
         seeds = seeds_for(tests, self._seed)
         run = self._proxy_run()
@@ -131,7 +136,7 @@ class _Prover:
         hosts.outside.use(self._suite.files, Relay(hosts.session))
         return SuiteRun(hosts.outside, self._suite.order(None, self._reference), PROXY_SLACK)
 
-    def _measure_guessing(self, run: SuiteRun, tests: list[ProvenTest], results: Results) -> None:
+    def _measure_guessing(self, run: SuiteRun, tests: list[VerifiedTest], results: Results) -> None:
         """Set the `bits` of the tests that are easy to guess, and that can be run again."""
         samples: dict[str, list[RunResult]] = {}
         for test in tests:
@@ -160,7 +165,7 @@ class _Prover:
             elif 2 * len(passed) > len(samples[test.id]):
                 test.bits = guess_difficulty.bits_of_each([use.returned for use in passed], size)
 
-    def _make_room(self, meter: Meter) -> None:
+    def _make_room(self, meter: ResourceMeter) -> None:
         proof = self._proof
         seconds = math.floor(_TIME_MARGIN * (meter.earlier + meter.own))
         megabytes = _MEMORY_MARGIN * meter.peak_bytes // MB
@@ -174,7 +179,7 @@ class _Prover:
                 raise GraderError("course.tests-broken", path=place, problem=_problem(error))
         return collected
 
-    def _require_passes(self, tests: list[ProvenTest], results: Results) -> None:
+    def _require_passes(self, tests: list[VerifiedTest], results: Results) -> None:
         failed = [test for test in tests if results[test.id].result.cause not in (None, "skipped")]
         for test in failed[:1]:
             result = results[test.id].result
@@ -207,7 +212,7 @@ def _problem(result: TestResult) -> str:
     return f"{failure.cause} {failure.detail}".strip()
 
 
-def _described(collected: Collected) -> list[ProvenTest]:
+def _described(collected: Collected) -> list[VerifiedTest]:
     """Give each test the shortest title that is its own."""
     names = Counter(map(_name, collected.tests))
     positions = Counter[str]()
@@ -218,7 +223,7 @@ def _described(collected: Collected) -> list[ProvenTest]:
         title = test.id if title in titles else title
         titles.add(title)
         tests.append(
-            ProvenTest(
+            VerifiedTest(
                 id=test.id,
                 title=title,
                 points=test.points,
@@ -237,7 +242,7 @@ def _name(test: CollectedTest) -> str:
     return function.rpartition("::")[2] + bracket + parameters
 
 
-def _merged(first: Proof, other: Proof) -> Proof:
+def _merged(first: ReferenceRun, other: ReferenceRun) -> ReferenceRun:
     """What holds for both solutions. A test that only the other skips is judged as by the first."""
     others = {test.id: test for test in other.tests}
     for test in first.tests:

@@ -12,12 +12,12 @@ from grader.course.declaration import Declaration
 from grader.course.folders import OWN_FILES, test_files
 from grader.files import digest, files_in
 from grader.remote.guess_difficulty import ENOUGH_BITS
-from grader.remote.messages import Collect, RunSnippet
+from grader.remote.messages import Collect, RunCaseCode
 from grader.remote.suite_analysis import TestSources
 from grader.runtime.protocol import Step
 
 
-class ProvenTest(Struct):
+class VerifiedTest(Struct):
     """A test that the solutions pass. The defaults suit a release that stored less."""
 
     id: str
@@ -39,10 +39,10 @@ class ProvenTest(Struct):
     bits: float = ENOUGH_BITS
 
 
-class Proof(Struct):
+class ReferenceRun(Struct):
     """The tests that the solutions pass, with their precedents; and those that they skip."""
 
-    tests: list[ProvenTest] = field(default_factory=list, name="trials")
+    tests: list[VerifiedTest] = field(default_factory=list, name="trials")
     precedents: list[str] = []
     skipped: list[str] = []
     precedents_inside: list[str] = []
@@ -67,7 +67,7 @@ class Suite:
         self._data = data
         self._folders = [level.folder, level.reference] if hidden else [level.folder]
         self.test_files = [path.name for path in test_files(self._folders[-1])]
-        self.proof = Proof()
+        self.proof = ReferenceRun()
 
     @cached_property
     def _paths(self) -> dict[str, Path]:
@@ -130,10 +130,10 @@ class Suite:
             compiled=None if precedents is None else self.proof.compiled,
         )
 
-    def snippet_order(self, step: Step, precedents: list[str] | None) -> RunSnippet:
+    def snippet_order(self, step: Step, precedents: list[str] | None) -> RunCaseCode:
         """Make the order that runs a case's own code beside this suite's files."""
         linked = list(self._data.linked)
-        return RunSnippet(step, self._modules, precedents, self.private_files, linked)
+        return RunCaseCode(step, self._modules, precedents, self.private_files, linked)
 
     @cached_property
     def cases(self) -> dict[str, Case]:
@@ -147,6 +147,6 @@ class Suite:
         return cases
 
 
-def seeds_for(tests: list[ProvenTest], seed: int | str) -> dict[str, str]:
+def seeds_for(tests: list[VerifiedTest], seed: int | str) -> dict[str, str]:
     """Make each test's seed. It is a digest, since a generator shows its seed to whoever has it."""
     return {test.id: digest(str(seed), test.id) for test in tests}

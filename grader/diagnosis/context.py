@@ -5,21 +5,21 @@ from functools import cached_property
 from msgspec import Struct
 
 from grader.author import Case
-from grader.course.prepared_level import Exam
-from grader.diagnosis.line_finder import Lines
-from grader.grading.case_runner import Examiner
-from grader.grading.outcomes import Outcome, Sitting
+from grader.course.prepared_level import PreparedLevel
+from grader.diagnosis.line_finder import LineFinder
+from grader.grading.case_runner import CaseRunner
+from grader.grading.outcomes import Outcome, SubmissionRun
 from grader.values import Failure
 
 
-class Suspect(Struct, dict=True):
+class DiagnosisContext(Struct, dict=True):
     """`examiner` has a process of its own, for experiments that cannot touch the grade."""
 
-    exam: Exam
-    lines: Lines
-    sitting: Sitting
+    exam: PreparedLevel
+    lines: LineFinder
+    sitting: SubmissionRun
     outcomes: list[Outcome]
-    examiner: Examiner
+    examiner: CaseRunner
 
     @cached_property
     def first(self) -> Outcome:

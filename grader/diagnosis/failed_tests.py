@@ -3,7 +3,7 @@
 import re
 
 from grader.author import Limits
-from grader.diagnosis.line_finder import Lines
+from grader.diagnosis.line_finder import LineFinder
 from grader.diagnosis.runtime_errors import explain
 from grader.diagnosis.unfilled_stub import unfilled
 from grader.grading.outcomes import Outcome
@@ -16,7 +16,7 @@ _MOST = 3
 
 
 def failed_tests(
-    failed: list[Outcome], lines: Lines, stub: Outline, limits: Limits
+    failed: list[Outcome], lines: LineFinder, stub: Outline, limits: Limits
 ) -> list[Finding]:
     outline = lines.outline
     if not any(outline.code):
@@ -52,7 +52,7 @@ def _stop(failure: Failure, name: str, limits: Limits, line: str = "") -> Phrase
     return explain(failure, limits, line=line)
 
 
-def _of_one(outcome: Outcome, lines: Lines, limits: Limits) -> Finding:
+def _of_one(outcome: Outcome, lines: LineFinder, limits: Limits) -> Finding:
     failure, name = outcome.actual, outcome.case.name
     assert isinstance(failure, Failure)
     if failure.cause == "assertion":

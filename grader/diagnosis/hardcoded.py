@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from grader.diagnosis.context import Suspect
+from grader.diagnosis.context import DiagnosisContext
 from grader.grading.compare import Tolerance, difference
 from grader.grading.outcomes import Outcome
 from grader.grading.result import Finding
@@ -14,7 +14,7 @@ from grader.values import numbers
 _LONG_NUMBER = re.compile(r"(?<![\w.])\d{1,20}\.\d{4,20}")
 
 
-def typed_in(suspect: Suspect) -> list[Finding]:
+def typed_in(suspect: DiagnosisContext) -> list[Finding]:
     track = suspect.track(suspect.first.output)
     public = [outcome for outcome in track if not outcome.case.hidden]
     hidden = [outcome for outcome in track if outcome.case.hidden]
@@ -41,7 +41,7 @@ def _sizes(outcome: Outcome) -> list[int]:
     return [length for array in arrays for length in getattr(array, "shape", ())]
 
 
-def _line_with_an_answer(suspect: Suspect, public: list[Outcome]) -> int | None:
+def _line_with_an_answer(suspect: DiagnosisContext, public: list[Outcome]) -> int | None:
     blocks = [numbers(outcome.expected) for outcome in public]
     ends = [np.abs(block).ravel()[[0, -1]] for block in blocks if block is not None and block.size]
     answers = np.hstack([[], *ends])

@@ -10,7 +10,7 @@ from grader.submission.tokens import logical_lines, with_depths
 from grader.values import Failure
 
 
-class Lines:
+class LineFinder:
     def __init__(self, level: Level, source: Source, outline: Outline) -> None:
         self.source, self.outline = source, outline
         self._stub = level.stub

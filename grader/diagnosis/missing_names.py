@@ -5,16 +5,16 @@ from difflib import get_close_matches
 
 from msgspec.structs import replace
 
-from grader.diagnosis.context import Suspect
+from grader.diagnosis.context import DiagnosisContext
 from grader.grading.compare import Tolerance, difference
 from grader.grading.result import Finding
 from grader.i18n import Phrase, joined, phrase
 from grader.submission.level_detection import levels_answered
-from grader.submission.outline import loose
+from grader.submission.outline import normalize_name
 from grader.values import Mapping
 
 
-def missing_name(suspect: Suspect) -> list[Finding]:
+def missing_name(suspect: DiagnosisContext) -> list[Finding]:
     if not (failure := suspect.failure) or failure.cause != "missing":
         return []
     name, lines, outline = failure.detail[:80], suspect.lines, suspect.lines.outline
@@ -29,16 +29,20 @@ def missing_name(suspect: Suspect) -> list[Finding]:
     nested = [n for n, text in lines.own.items() if re.match(rf"\s+def {re.escape(name)}\b", text)]
     if nested:
         return [Finding.of(phrase("missing-function.nested", name=name), nested[0])]
-    asked = set(map(loose, suspect.exam.declaration.needs))
-    others = {loose(own): own for own in outline.definitions if loose(own) not in asked}
-    if suspect.function and (close := get_close_matches(loose(name), others, n=1, cutoff=0.75)):
+    asked = set(map(normalize_name, suspect.exam.declaration.needs))
+    others = {
+        normalize_name(own): own for own in outline.definitions if normalize_name(own) not in asked
+    }
+    if suspect.function and (
+        close := get_close_matches(normalize_name(name), others, n=1, cutoff=0.75)
+    ):
         found = others[close[0]]
         message = phrase("missing-function.misspelt", name=name, found=found)
         return [Finding.of(message, lines.heading(found))]
     return [Finding.of(phrase("missing-function", name=name))]
 
 
-def _another_level(suspect: Suspect) -> str | None:
+def _another_level(suspect: DiagnosisContext) -> str | None:
     """Only for a file with nothing of this level in it, and nothing that the other's stub lacks."""
     exam, outline = suspect.exam, suspect.lines.outline
     stubs = exam.level.course.stubs
@@ -53,7 +57,7 @@ def _another_level(suspect: Suspect) -> str | None:
     return None
 
 
-def _other_variables(suspect: Suspect) -> list[Phrase]:
+def _other_variables(suspect: DiagnosisContext) -> list[Phrase]:
     """Which of the script's variables hold what the missing ones should, in a public case."""
     case = suspect.first.case
     surveys = suspect.examiner.session.ask(replace(suspect.exam.step(case), survey=True))

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 
 from grader.course.folders import Level
-from grader.course.prepared_level import Exam
-from grader.diagnosis.line_finder import Lines, edit_outside
+from grader.course.prepared_level import PreparedLevel
+from grader.diagnosis.line_finder import LineFinder, edit_outside
 from grader.diagnosis.runtime_errors import explain
-from grader.grading.outcomes import Sitting
+from grader.grading.outcomes import SubmissionRun
 from grader.grading.result import Finding
-from grader.i18n import LANGUAGES, Phrase, joined, phrase, phrase_of
+from grader.i18n import LANGUAGES, Phrase, course_phrase, joined, phrase
 from grader.runtime.removed_numpy_names import RENAMED_IN_NUMPY
 from grader.submission.outline import Outline
 
@@ -18,7 +18,9 @@ _MAX_STUMBLES = 3
 _Note = tuple[Phrase, int | None]
 
 
-def notes(exam: Exam, lines: Lines, sitting: Sitting, faults: list[Finding]) -> list[Finding]:
+def notes(
+    exam: PreparedLevel, lines: LineFinder, sitting: SubmissionRun, faults: list[Finding]
+) -> list[Finding]:
     every = [
         *_on_stumbles(exam, lines, sitting, faults),
         *_on_the_run(exam, lines, sitting, faults),
@@ -28,7 +30,9 @@ def notes(exam: Exam, lines: Lines, sitting: Sitting, faults: list[Finding]) -> 
     return [Finding.of(message, line, note=True) for message, line in every]
 
 
-def _on_stumbles(exam: Exam, lines: Lines, sitting: Sitting, faults: list[Finding]) -> list[_Note]:
+def _on_stumbles(
+    exam: PreparedLevel, lines: LineFinder, sitting: SubmissionRun, faults: list[Finding]
+) -> list[_Note]:
     """The failed top-level statements that no fault accounts for."""
     if any(fault.id == "unfilled" for fault in faults):
         return []
@@ -46,7 +50,7 @@ def _on_stumbles(exam: Exam, lines: Lines, sitting: Sitting, faults: list[Findin
 
 
 def _on_the_run(
-    exam: Exam, lines: Lines, sitting: Sitting, faults: list[Finding]
+    exam: PreparedLevel, lines: LineFinder, sitting: SubmissionRun, faults: list[Finding]
 ) -> Iterator[_Note]:
     by_topic = {note.topic: note.failure for note in sitting.notes}
     if failure := by_topic.get("array-as-number"):
@@ -57,7 +61,7 @@ def _on_the_run(
         yield phrase("changed-later", name=output), None
     for subject, form in sitting.forms.items():
         if form:
-            name = phrase_of(exam.declaration.form_names[form])
+            name = course_phrase(exam.declaration.form_names[form])
             yield phrase("array-form", name=subject, form=name), None
 
 
@@ -70,7 +74,7 @@ def _on_old_names(outline: Outline) -> Iterator[_Note]:
         yield phrase("numpy-renamed", old=old, new=RENAMED_IN_NUMPY[old]), line
 
 
-def _on_the_stub(level: Level, lines: Lines, faults: list[Finding]) -> Iterator[_Note]:
+def _on_the_stub(level: Level, lines: LineFinder, faults: list[Finding]) -> Iterator[_Note]:
     outline = lines.outline
     if not outline.regions or lines.source.cells or not (line := edit_outside(level.stub, outline)):
         return

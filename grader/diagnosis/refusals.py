@@ -1,6 +1,6 @@
 """Why a file is not to be run at all."""
 
-from grader.course.prepared_level import Exam
+from grader.course.prepared_level import PreparedLevel
 from grader.diagnosis.line_finder import edit_outside, respaced_outside
 from grader.grading.result import Finding
 from grader.i18n import joined, phrase
@@ -9,7 +9,7 @@ from grader.submission.outline import Outline
 from grader.submission.reading import Submission
 
 
-def refusal(exam: Exam, submission: Submission, outline: Outline) -> Finding | None:
+def refusal(exam: PreparedLevel, submission: Submission, outline: Outline) -> Finding | None:
     if submission.unreadable:
         return Finding.of(joined([phrase("unreadable"), submission.unreadable]))
     needs = exam.declaration.needs

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import chain, islice, pairwise
 
-from grader.diagnosis.context import Suspect
+from grader.diagnosis.context import DiagnosisContext
 from grader.grading.case_runner import count_right
 from grader.grading.result import Finding
 from grader.i18n import Phrase, joined, phrase
@@ -55,7 +55,7 @@ _REPAIRS = [
 ]
 
 
-def by_repair(suspect: Suspect) -> list[Finding]:
+def by_repair(suspect: DiagnosisContext) -> list[Finding]:
     examiner, forms = suspect.examiner, [suspect.form]
     if suspect.function and not suspect.lines.outline.regions:  # Its own form is only a guess.
         forms += [n for n in range(len(suspect.exam.declaration.forms)) if n != suspect.form]
@@ -73,12 +73,12 @@ def by_repair(suspect: Suspect) -> list[Finding]:
     return []
 
 
-def _passes(suspect: Suspect, form: int) -> bool:
+def _passes(suspect: DiagnosisContext, form: int) -> bool:
     judged = (suspect.examiner.best(case, form) for case in suspect.cases)
     return all(count_right(outcomes) == len(outcomes) for outcomes in judged)
 
 
-def _mended(suspect: Suspect) -> Iterator[tuple[Phrase, int, str]]:
+def _mended(suspect: DiagnosisContext) -> Iterator[tuple[Phrase, int, str]]:
     """Each slip mended in one place, and then in all its places at once."""
     lines = suspect.lines
     own = _own(suspect)
@@ -97,7 +97,7 @@ def _mended(suspect: Suspect) -> Iterator[tuple[Phrase, int, str]]:
             yield message, chosen[0][0], "\n".join(text)
 
 
-def _misspellings(suspect: Suspect) -> Iterator[tuple[Phrase, str, str]]:
+def _misspellings(suspect: DiagnosisContext) -> Iterator[tuple[Phrase, str, str]]:
     """A name that stands only once may be meant for one like it, or for the one returned."""
     span = suspect.lines.outline.definition(suspect.function or "")
     lines = suspect.lines.outline.lines[span.first - 1 : span.last] if span else []
@@ -111,7 +111,7 @@ def _misspellings(suspect: Suspect) -> Iterator[tuple[Phrase, str, str]]:
             yield phrase("wrong-name", name=name, meant=other), rf"(?<![\w.]){name}\b", other
 
 
-def _outsiders(suspect: Suspect) -> Iterator[tuple[Phrase, str, str]]:
+def _outsiders(suspect: DiagnosisContext) -> Iterator[tuple[Phrase, str, str]]:
     """A top-level variable, read where one of the function's parameters is meant."""
     outline, function = suspect.lines.outline, suspect.function or ""
     parameters, used = outline.parameters(function), re.findall(r"(?<![\w.])\w+", suspect.code)
@@ -122,7 +122,7 @@ def _outsiders(suspect: Suspect) -> Iterator[tuple[Phrase, str, str]]:
             yield message, rf"(?<![\w.]){name}\b", meant
 
 
-def _sizes(suspect: Suspect) -> Iterator[tuple[Phrase, str, str]]:
+def _sizes(suspect: DiagnosisContext) -> Iterator[tuple[Phrase, str, str]]:
     """A number that is typed in, where the length of the first argument is meant."""
     sizes = list(dict.fromkeys(re.findall(r"(?<![\w.])[1-9]\d+(?![\w.])", suspect.code)))
     for first in suspect.lines.outline.parameters(suspect.function or "")[:1]:
@@ -130,7 +130,7 @@ def _sizes(suspect: Suspect) -> Iterator[tuple[Phrase, str, str]]:
             yield phrase("hard-coded.size", size=size), rf"(?<![\w.]){size}\b", f"len({first})"
 
 
-def _rearranged(suspect: Suspect) -> Iterator[tuple[Phrase, int, str]]:
+def _rearranged(suspect: DiagnosisContext) -> Iterator[tuple[Phrase, int, str]]:
     """One line taken out, indented otherwise, or run before the one above it."""
     lines, own = suspect.lines.outline.lines, _own(suspect)
 
@@ -159,7 +159,7 @@ def _rearranged(suspect: Suspect) -> Iterator[tuple[Phrase, int, str]]:
             yield phrase("wrong-order"), n, with_lines({above: second, n: first})
 
 
-def _own(suspect: Suspect) -> list[int]:
+def _own(suspect: DiagnosisContext) -> list[int]:
     """The student's lines in the function and in those that it calls; or at the top level."""
     lines, calls = suspect.lines, re.findall(r"(\w+)\(", suspect.text)
     helpers = [name for name in calls if name in lines.outline.definitions]

@@ -5,36 +5,36 @@ from contextlib import closing
 
 from msgspec.structs import replace
 
-from grader.course.prepared_level import Exam
+from grader.course.prepared_level import PreparedLevel
 from grader.diagnosis import notes
-from grader.diagnosis.context import Suspect
+from grader.diagnosis.context import DiagnosisContext
 from grader.diagnosis.failed_tests import failed_tests
 from grader.diagnosis.hardcoded import typed_in
-from grader.diagnosis.line_finder import Lines
+from grader.diagnosis.line_finder import LineFinder
 from grader.diagnosis.missing_names import missing_name
 from grader.diagnosis.repairs import by_repair
 from grader.diagnosis.runtime_errors import explain, no_value
 from grader.diagnosis.unfilled_stub import unwritten
 from grader.diagnosis.wrong_signatures import by_another_interface, by_parameter_names
 from grader.diagnosis.wrong_values import wrong_value
-from grader.grading.case_runner import Examiner
+from grader.grading.case_runner import CaseRunner
 from grader.grading.known_mistakes import recognise
-from grader.grading.outcomes import Outcome, Sitting
+from grader.grading.outcomes import Outcome, SubmissionRun
 from grader.grading.result import Finding
-from grader.i18n import joined, phrase, phrase_of
-from grader.submission.outline import Outline, loose
+from grader.i18n import course_phrase, joined, phrase
+from grader.submission.outline import Outline, normalize_name
 from grader.submission.reading import Submission
 from grader.values import Failure
 
 # Findings that describe a value without naming a cause.
 UNRECOGNISED = ("wrong-value", "wrong-output", "test-failed", "hidden-case", "unexplained")
-Rule = Callable[[Suspect], list[Finding]]
+Rule = Callable[[DiagnosisContext], list[Finding]]
 
 
 def diagnose(
-    exam: Exam, submission: Submission, outline: Outline, sitting: Sitting
+    exam: PreparedLevel, submission: Submission, outline: Outline, sitting: SubmissionRun
 ) -> list[Finding]:
-    lines, subjects = Lines(exam.level, submission.main, outline), dict[str, list[Outcome]]()
+    lines, subjects = LineFinder(exam.level, submission.main, outline), dict[str, list[Outcome]]()
     for outcome in sitting.outcomes:
         if outcome.case.kind != "test":
             subjects.setdefault(outcome.case.subject, []).append(outcome)
@@ -47,10 +47,12 @@ def diagnose(
         # A script's later variables are usually wrong only because a function is.
         if not outcomes[0].case.function and outcomes[0].right and len(failing) > 1:
             continue
-        with closing(Examiner(exam, submission.sources, brief, trials=False)) as examiner:
-            suspect = Suspect(exam, lines, sitting, outcomes, examiner)
+        with closing(CaseRunner(exam, submission.sources, brief, trials=False)) as examiner:
+            suspect = DiagnosisContext(exam, lines, sitting, outcomes, examiner)
             # So is a function that calls a faulty one, and saying so adds nothing.
-            follows = any(f"{loose(name)}(" in loose(suspect.text) for name in faulty)
+            follows = any(
+                f"{normalize_name(name)}(" in normalize_name(suspect.text) for name in faulty
+            )
             rules = RULES[:3] if follows else RULES
             for fault in next(filter(None, (rule(suspect) for rule in rules)), []):
                 faults.setdefault((fault.id, fault.line, fault.phrase.key), fault)
@@ -61,7 +63,7 @@ def diagnose(
     return [*found, *notes.notes(exam, lines, sitting, found)]
 
 
-def known_mistake(suspect: Suspect) -> list[Finding]:
+def known_mistake(suspect: DiagnosisContext) -> list[Finding]:
     first, lines = suspect.first, suspect.lines
     evidence = suspect.outcomes if suspect.function else suspect.track(first.output)
     findings = []
@@ -74,12 +76,14 @@ def known_mistake(suspect: Suspect) -> list[Finding]:
             lines.matching(mistake.near, wrong.function, suspect.function) if mistake.near else None
         )
         findings.append(
-            Finding(mistake.id, phrase_of(mistake.explanation), line or lines.only(wrong.function))
+            Finding(
+                mistake.id, course_phrase(mistake.explanation), line or lines.only(wrong.function)
+            )
         )
     return findings
 
 
-def by_experiment(suspect: Suspect) -> list[Finding]:
+def by_experiment(suspect: DiagnosisContext) -> list[Finding]:
     """Not for code that had to be stopped, or that could not start."""
     cause = suspect.first.cause
     if any(o.was_stopped for o in suspect.outcomes) or cause in ("syntax", "forbidden", "exit"):
@@ -87,12 +91,12 @@ def by_experiment(suspect: Suspect) -> list[Finding]:
     return by_another_interface(suspect) or ([] if cause == "missing" else by_repair(suspect))
 
 
-def hidden_case(suspect: Suspect) -> list[Finding]:
+def hidden_case(suspect: DiagnosisContext) -> list[Finding]:
     """Names the case and a limit. Nothing that the student's code said is passed on."""
     first = suspect.first
     if not first.case.hidden:
         return []
-    message = phrase("hidden-case", name=phrase_of(first.case.name))
+    message = phrase("hidden-case", name=course_phrase(first.case.name))
     if isinstance(first.actual, Failure) and first.was_stopped:
         stop = explain(first.actual, suspect.exam.limits)
         return [Finding(stop.id, joined([message, stop]))]

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from grader.diagnosis.context import Suspect
+from grader.diagnosis.context import DiagnosisContext
 from grader.grading.result import Finding
 from grader.i18n import Phrase, joined, phrase
 from grader.runtime.protocol import MAX_REPLY_BYTES, Limits
@@ -23,7 +23,7 @@ _ADVICE = [
 ]
 
 
-def no_value(suspect: Suspect) -> list[Finding]:
+def no_value(suspect: DiagnosisContext) -> list[Finding]:
     if not (failure := suspect.failure):
         return []
     lines, case, limits = suspect.lines, suspect.first.case, suspect.exam.limits

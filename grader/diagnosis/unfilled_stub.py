@@ -4,7 +4,7 @@ import ast
 import re
 from textwrap import dedent
 
-from grader.diagnosis.context import Suspect
+from grader.diagnosis.context import DiagnosisContext
 from grader.grading.result import Finding
 from grader.i18n import phrase
 from grader.submission.outline import Outline
@@ -17,7 +17,7 @@ _IDLE |= {"NotImplementedError", "figure", "show", "size", "shape"}
 _COMPUTING = (ast.BinOp, ast.AugAssign, ast.UnaryOp, ast.Compare, ast.If, ast.comprehension)
 
 
-def unwritten(suspect: Suspect) -> list[Finding]:
+def unwritten(suspect: DiagnosisContext) -> list[Finding]:
     outline, function, failure = suspect.lines.outline, suspect.function, suspect.failure
     if not any(outline.code) and not suspect.lines.source.prose:
         return [Finding.of(phrase("unfilled.file"))]
@@ -56,7 +56,7 @@ def _bodiless(outline: Outline) -> list[Finding]:
     return []
 
 
-def _gives_nothing(suspect: Suspect) -> bool:
+def _gives_nothing(suspect: DiagnosisContext) -> bool:
     if failure := suspect.failure:
         return failure.cause == "missing" or bool(
             re.match("Name|Unbound|.*NoneType", failure.detail)

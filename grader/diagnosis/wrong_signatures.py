@@ -8,11 +8,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from grader.author import Case
-from grader.diagnosis.context import Suspect
+from grader.diagnosis.context import DiagnosisContext
 from grader.grading.case_runner import judge
 from grader.grading.result import Finding
-from grader.i18n import Phrase, joined, phrase, phrase_of
-from grader.submission.outline import Outline, loose
+from grader.i18n import Phrase, course_phrase, joined, phrase
+from grader.submission.outline import Outline, normalize_name
 from grader.values import Failure, Items, Value
 
 _MAX_FUNCTIONS = 12
@@ -33,22 +33,22 @@ class Fit(NamedTuple):
     returned: int
 
 
-def by_parameter_names(suspect: Suspect) -> list[Finding]:
+def by_parameter_names(suspect: DiagnosisContext) -> list[Finding]:
     """Where the heading itself lists the arguments in another order."""
-    listed = list(map(loose, suspect.lines.outline.parameters(suspect.function or "")))
-    given = list(map(loose, _arguments(suspect.first.case)))
+    listed = list(map(normalize_name, suspect.lines.outline.parameters(suspect.function or "")))
+    given = list(map(normalize_name, _arguments(suspect.first.case)))
     reordered = listed != given and sorted(listed) == sorted(given)
     return by_another_interface(suspect) if reordered and suspect.first.has_value else []
 
 
-def by_another_interface(suspect: Suspect) -> list[Finding]:
+def by_another_interface(suspect: DiagnosisContext) -> list[Finding]:
     name, failure, outline = suspect.function, suspect.failure, suspect.lines.outline
     if not name or suspect.first.case.hidden:
         return []
     candidates = [name]
     if failure and failure.cause == "missing" and failure.detail == name:
-        asked = set(map(loose, suspect.exam.functions))
-        candidates = [own for own in outline.definitions if loose(own) not in asked]
+        asked = set(map(normalize_name, suspect.exam.functions))
+        candidates = [own for own in outline.definitions if normalize_name(own) not in asked]
     fits = [fit for own in candidates[:_MAX_FUNCTIONS] for fit in islice(_fits(suspect, own), 1)]
     fit = max(fits, key=lambda fit: len(fit.places), default=None)
     if not fit or not (remarks := list(_remarks(suspect, name, fit))):
@@ -64,7 +64,7 @@ def by_another_interface(suspect: Suspect) -> list[Finding]:
     return [Finding.of(joined(remarks + whole), line)]
 
 
-def _remarks(suspect: Suspect, name: str, fit: Fit) -> Iterator[Phrase]:
+def _remarks(suspect: DiagnosisContext, name: str, fit: Fit) -> Iterator[Phrase]:
     case, own = suspect.first.case, fit.function
     due, found = ", ".join(case.outputs), sorted(fit.places, key=fit.places.__getitem__)
     if own != name:
@@ -82,11 +82,11 @@ def _remarks(suspect: Suspect, name: str, fit: Fit) -> Iterator[Phrase]:
         order = ", ".join(by_place.get(place, "…") for place in range(min(fit.returned, 9)))
         yield phrase("results-swapped", name=own, order=order, expected=due)
     elif own == name and not fit.order and fit.form != suspect.form:
-        forms = [phrase_of(suspect.exam.declaration.form_names[n]) for n in (fit.form, 0)]
+        forms = [course_phrase(suspect.exam.declaration.form_names[n]) for n in (fit.form, 0)]
         yield phrase("broadcast", name=own, other=forms[0], form=forms[1])
 
 
-def _fits(suspect: Suspect, function: str) -> Iterator[Fit]:
+def _fits(suspect: DiagnosisContext, function: str) -> Iterator[Fit]:
     exam, case = suspect.exam, suspect.first.case
     for order in _orders(suspect.lines.outline, function, _arguments(case)):
         for form in range(len(exam.declaration.forms)):
@@ -96,7 +96,7 @@ def _fits(suspect: Suspect, function: str) -> Iterator[Fit]:
                 yield fit
 
 
-def _try(suspect: Suspect, function: str, order: tuple[int, ...], form: int) -> Fit | None:
+def _try(suspect: DiagnosisContext, function: str, order: tuple[int, ...], form: int) -> Fit | None:
     exam, outputs = suspect.exam, list(suspect.first.case.outputs)
     possible: set[tuple[int, str, int]] | None = None
     returned = 0
@@ -145,10 +145,10 @@ def _arguments(case: Case) -> list[str]:
 def _orders(outline: Outline, function: str, arguments: list[str]) -> Iterator[tuple[int, ...]]:
     """Empty for the case's own. In the others, a parameter named like an argument gets that one."""
     yield ()
-    parameters = list(map(loose, outline.parameters(function)))
+    parameters = list(map(normalize_name, outline.parameters(function)))
     if not 2 <= len(arguments) <= min(6, len(parameters)):
         return
-    given = list(map(loose, arguments))
+    given = list(map(normalize_name, arguments))
     orders = (
         order
         for order in islice(permutations(range(len(given))), 1, None)

@@ -5,12 +5,12 @@ import re
 
 import numpy as np
 
-from grader.diagnosis.context import Suspect
+from grader.diagnosis.context import DiagnosisContext
 from grader.grading.compare import Difference, Tolerance, difference
 from grader.grading.container_types import WrongContainer, wrong_container
 from grader.grading.outcomes import Outcome
 from grader.grading.result import Finding
-from grader.i18n import Phrase, Words, joined, phrase
+from grader.i18n import Phrase, Wording, joined, phrase
 from grader.values import (
     Array,
     Floats,
@@ -48,7 +48,7 @@ _CONTAINERS = {
 }
 
 
-def wrong_value(suspect: Suspect) -> list[Finding]:
+def wrong_value(suspect: DiagnosisContext) -> list[Finding]:
     first, function, lines = suspect.first, suspect.function, suspect.lines
     outputs = [o.output for o in suspect.outcomes if o.case is first.case and not o.right]
     rounds = bool(re.search(_ROUNDING, suspect.code))
@@ -112,7 +112,7 @@ def _container(name: str, wrong: WrongContainer) -> Phrase:
     return phrase("wrong-shape", name=name, actual=actual, expected=expected)
 
 
-def _kind(value: Value) -> Words:
+def _kind(value: Value) -> Wording:
     if isinstance(value, Items):
         return phrase(_CONTAINERS.get(value.kind, "kind.list") if value.ordered else "kind.set")
     if isinstance(value, Table) and value.is_series:

@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from grader.errors import GraderError
-from grader.files import digest, write_whole
+from grader.files import digest, write_atomic
 from grader.gradebook.columns import cell_at, columns
 from grader.gradebook.dates import read_deadline
 from grader.gradebook.people import Person
@@ -61,7 +61,7 @@ class Adjustment:
 def current(folder: Path, levels: list[str]) -> tuple[list[Adjustment], str]:
     """Those in a results folder, with their file's digest. A blank one is made if there is none."""
     if not (path := folder / FILE).exists():
-        write_whole(path, BLANK)
+        write_atomic(path, BLANK)
     mark = digest(path.read_bytes())
     return read_adjustments(path, levels), mark
 

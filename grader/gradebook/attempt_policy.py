@@ -7,7 +7,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from grader.gradebook.records import Attempt, Policy
-from grader.i18n import Words, phrase
+from grader.i18n import Wording, phrase
 
 
 class Lateness(NamedTuple):
@@ -16,7 +16,7 @@ class Lateness(NamedTuple):
     late: bool = False
     days: int = 0
     penalty: float = 0
-    doubt: Words = ""
+    doubt: Wording = ""
 
 
 def latest(attempts: Sequence[Attempt]) -> Attempt | None:

@@ -7,19 +7,19 @@ from typing import NamedTuple
 
 from grader.diagnosis.rules import UNRECOGNISED
 from grader.gradebook.gradebook import Gradebook
-from grader.gradebook.student_grades import Row
+from grader.gradebook.student_grades import StudentGrades
 from grader.grading.result import MAX_SCORE
-from grader.i18n import Words
+from grader.i18n import Wording
 
 _BINS = 10
 _STUCK_AFTER = 3
 
 
 class Stuck(NamedTuple):
-    row: Row
+    row: StudentGrades
     level: str
     tries: int
-    told: Words
+    told: Wording
 
 
 @dataclass
@@ -28,9 +28,9 @@ class Group:
 
     level: str
     id: str
-    told: dict[str, list[Row]] = field(default_factory=dict)
+    told: dict[str, list[StudentGrades]] = field(default_factory=dict)
     # The course's own words for it, which hold nothing of any student's.
-    explanation: Words = ""
+    explanation: Wording = ""
 
     @property
     def size(self) -> int:
@@ -69,7 +69,7 @@ class Overview:
         self.mistakes = [group for group in groups if group.id not in UNRECOGNISED]
         self.unrecognised = [group for group in groups if group.id in UNRECOGNISED]
 
-    def _count(self, row: Row) -> None:
+    def _count(self, row: StudentGrades) -> None:
         for level, mark in row.marks.items():
             if not (summary := mark.summary) or not mark.attempt:
                 continue

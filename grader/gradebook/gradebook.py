@@ -10,18 +10,18 @@ from typing import Protocol
 from grader.files import natural_order
 from grader.gradebook.adjustments import Adjustment
 from grader.gradebook.people import Match, Person, match, spellings, squashed
-from grader.gradebook.records import Anchor, Attempt, Sender, Settings, Summary, result_key
-from grader.gradebook.student_grades import Mark, Row
+from grader.gradebook.records import Anchor, Attempt, Settings, Submitter, Summary, result_key
+from grader.gradebook.student_grades import LevelGrade, StudentGrades
 from grader.gradebook.warnings import advice, concerns_about, doubt_absences
 from grader.grading.result import MAX_SCORE, tidy_score
-from grader.i18n import Words, phrase
+from grader.i18n import Wording, phrase
 
 
 class ClassRecords(Protocol):
     """The stored facts that a gradebook is worked out from."""
 
     def settings(self) -> Settings: ...
-    def senders(self) -> list[Sender]: ...
+    def senders(self) -> list[Submitter]: ...
     def attempts(self) -> list[Attempt]: ...
     def anchors(self) -> dict[str, Anchor]: ...
     def summaries(self, wanted: Collection[str]) -> dict[str, Summary]: ...
@@ -34,7 +34,7 @@ class Gradebook:
         weights = [settings.policy.weights.get(level, 1) for level in self.levels]
         self.out_of = tidy_score(MAX_SCORE * sum(weights))
         # What needs the teacher's attention and belongs to no one student.
-        self.concerns: list[Words] = []
+        self.concerns: list[Wording] = []
         self.senders = ledger.senders()
         self._attempts: dict[str, list[Attempt]] = defaultdict(list)
         for attempt in ledger.attempts():
@@ -59,17 +59,19 @@ class Gradebook:
         return result_key(self.settings.levels[level], attempt.code)
 
     @staticmethod
-    def contenders(rows: list[Row]) -> list[tuple[str, Mark, Attempt]]:
+    def contenders(rows: list[StudentGrades]) -> list[tuple[str, LevelGrade, Attempt]]:
         return [(lv, m, a) for row in rows for lv, m in row.marks.items() for a in m.contenders()]
 
-    def _row(self, person: Person) -> Row:
-        return Row(person, {level: Mark(self.settings.policy) for level in self.levels})
+    def _row(self, person: Person) -> StudentGrades:
+        return StudentGrades(
+            person, {level: LevelGrade(self.settings.policy) for level in self.levels}
+        )
 
-    def _rows(self) -> list[Row]:
+    def _rows(self) -> list[StudentGrades]:
         roster = self.settings.roster
         rows = [self._row(person) for person in roster]
         matches = match([sender.person for sender in self.senders], roster)
-        unlisted: dict[object, Row] = {}
+        unlisted: dict[object, StudentGrades] = {}
         # Those with a name come first, so that the same id without one can join them.
         pairs = sorted(zip(self.senders, matches, strict=True), key=lambda p: not p[0].person.name)
         for sender, found in pairs:
@@ -91,7 +93,7 @@ class Gradebook:
         doubt_absences(rows, len(roster))
         return rows
 
-    def _suspect(self, sender: Sender, found: Match, rows: list[Row]) -> None:
+    def _suspect(self, sender: Submitter, found: Match, rows: list[StudentGrades]) -> None:
         """Work that may be theirs keeps a student from a zero, and replaces none of their own."""
         levels = {attempt.level for attempt in self._attempts[sender.key]}
         reason = phrase("concern.maybe-theirs")
@@ -102,7 +104,7 @@ class Gradebook:
             for level, mark in row.marks.items():
                 mark.maybe = reason if levels & {level, ""} else mark.maybe
 
-    def _hidden_owners(self, matches: list[Match]) -> Words:
+    def _hidden_owners(self, matches: list[Match]) -> Wording:
         """Why a student who has no work under their name may have handed some in."""
         if any(sender.person.is_anonymous for sender in self.senders):
             return phrase("doubt.anonymous")
@@ -115,7 +117,7 @@ class Gradebook:
                 other_names.append(not own or not found.owners)
         return phrase("doubt.groups") if 2 * sum(other_names) > len(other_names) else ""
 
-    def _fill(self, row: Row) -> None:
+    def _fill(self, row: StudentGrades) -> None:
         attempts = [attempt for sender in row.senders for attempt in self._attempts[sender.key]]
         attempts.sort(key=attrgetter("number"))
         for level, mark in row.marks.items():
@@ -128,7 +130,7 @@ class Gradebook:
     def everyone(self) -> list[Person]:
         """Each row's person, under every id by which they, and no group, are known."""
 
-        def known(row: Row) -> Person:
+        def known(row: StudentGrades) -> Person:
             person = row.person
             own = [
                 s.person for s in row.senders if squashed(s.person.name) != squashed(person.group)

@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from grader.files import digest
 from grader.gradebook.people import Person, squashed
 from grader.grading.result import Result, Score, Status
-from grader.i18n import Words
+from grader.i18n import Wording
 
 # Why a file is taken for a level's answer: it is named for it; it is chiefly about it; it answers
 # it beside another; only one level was set; or it is no code, but may hold the answer.
@@ -45,12 +45,12 @@ class Settings(Struct):
     in_order: bool = False
 
 
-class Sender(Struct):
+class Submitter(Struct):
     """A student, or a group, as a download knows them."""
 
     person: Person
     # Each file in their last download that answers no level, with the reason.
-    left_out: dict[str, Words] = {}
+    left_out: dict[str, Wording] = {}
     # What a file's name must begin with for their LMS to hand it back to them.
     address: str = ""
     serial: int = 0
@@ -70,7 +70,7 @@ class Attempt(Struct, omit_defaults=True):
     # The digests of its files, and of their code without comment lines and blank lines.
     code: str = ""
     gist: str = ""
-    problem: Words = ""
+    problem: Wording = ""
     untouched: bool = False
     # When it was handed in, as far as the LMS says. A time with no zone is in the deadline's.
     time: datetime | None = None
@@ -128,17 +128,17 @@ class Summary(Struct):
 
     status: Status = "error"
     score: Score = 0
-    cases: list[tuple[Words, bool]] = []
-    faults: dict[str, Words] = {}
+    cases: list[tuple[Wording, bool]] = []
+    faults: dict[str, Wording] = {}
     signature: str = ""
-    problem: Words = ""
+    problem: Wording = ""
     # Where two runs of a test disagree, both. Only the teacher may see it.
-    evidence: Words = ""
+    evidence: Wording = ""
 
     @classmethod
     def of(cls, result: Result) -> Summary:
-        faults: dict[str, Words] = {}
+        faults: dict[str, Wording] = {}
         for finding in (finding for finding in result.findings if not finding.note):
             faults.setdefault(finding.id, finding.phrase)
-        cases: list[tuple[Words, bool]] = [(c.label, c.status == "passed") for c in result.cases]
+        cases: list[tuple[Wording, bool]] = [(c.label, c.status == "passed") for c in result.cases]
         return cls(result.status, result.score, cases, faults, result.signature)

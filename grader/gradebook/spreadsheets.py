@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from grader.gradebook.gradebook import Gradebook
-from grader.render.console import inert
+from grader.render.console import escape_controls
 
 Cell = str | float | None
 Sheet = list[list[Cell]]
@@ -34,7 +34,7 @@ def as_csv(table: Iterable[Sequence[Cell]], quote_all: bool = False, defuse: boo
 
 def _defused(text: str) -> str:
     is_formula = _FORMULA.match(text) and not _HARMLESS.fullmatch(text)
-    return inert(f"'{text}" if is_formula else text)
+    return escape_controls(f"'{text}" if is_formula else text)
 
 
 def as_xlsx(table: Sheet) -> bytes:
@@ -50,7 +50,7 @@ def as_xlsx(table: Sheet) -> bytes:
     sheet.freeze_panes, sheet.auto_filter.ref = "C2", f"A1:{last}{len(table)}"
 
     def as_text(text: str, heading: bool) -> object:
-        cell = WriteOnlyCell(sheet, inert(text))
+        cell = WriteOnlyCell(sheet, escape_controls(text))
         cell.data_type, cell.number_format = "s", "@"
         if heading:
             cell.font = Font(bold=True)

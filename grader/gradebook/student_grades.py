@@ -7,13 +7,13 @@ from datetime import datetime
 from grader.gradebook.adjustments import Adjustment
 from grader.gradebook.attempt_policy import Lateness, lateness, later_asides, latest, rivals_of
 from grader.gradebook.people import Person
-from grader.gradebook.records import Attempt, Policy, Sender, Summary
+from grader.gradebook.records import Attempt, Policy, Submitter, Summary
 from grader.grading.result import MAX_SCORE, tidy_score
-from grader.i18n import Phrase, Words, joined, phrase
+from grader.i18n import Phrase, Wording, joined, phrase
 
 
 @dataclass(slots=True)
-class Mark:
+class LevelGrade:
     """`settle` works out `attempt`, `lateness` and `doubt` from the other fields."""
 
     policy: Policy
@@ -25,12 +25,12 @@ class Mark:
     is_adjusted: bool = False
     extension: datetime | None = None
     # Why having no attempt may not mean that nothing was handed in.
-    maybe: Words = ""
+    maybe: Wording = ""
     # A doubt that no adjustment settles.
-    dispute: Words = ""
+    dispute: Wording = ""
     attempt: Attempt | None = None
     lateness: Lateness = Lateness()
-    doubt: Words = ""
+    doubt: Wording = ""
     # A served attempt's lateness is kept once it is known, because there may be hundreds.
     _lateness: dict[int, Lateness] = field(default_factory=dict)
 
@@ -126,14 +126,14 @@ class Mark:
         penalty = self.lateness_of(attempt).penalty
         return tidy_score(self.summaries[attempt.code].score * (1 - penalty / 100))
 
-    def _doubt_of(self, attempt: Attempt) -> Words:
+    def _doubt_of(self, attempt: Attempt) -> Wording:
         if attempt.problem:
             return phrase("left-out", file=attempt.file, reason=attempt.problem)
         if not (summary := self.summaries.get(attempt.code)):
             return phrase("doubt.not-graded")
         return summary.problem or (self.lateness_of(attempt).doubt if summary.score else "")
 
-    def _rival(self, attempt: Attempt) -> Words:
+    def _rival(self, attempt: Attempt) -> Wording:
         """Another attempt that might count instead, and earn something else."""
         for aside in later_asides(attempt, self.attempts):
             if self.summaries[attempt.code].score < MAX_SCORE:
@@ -151,7 +151,7 @@ class Mark:
         doubts = map(self._doubt_of, unknown if self.earned(attempt) != MAX_SCORE else [])
         return next(filter(None, doubts), "")
 
-    def _evidence_of(self, attempt: Attempt) -> Words:
+    def _evidence_of(self, attempt: Attempt) -> Wording:
         summary = self.summaries.get(attempt.code)
         return summary.evidence if summary else ""
 
@@ -197,7 +197,7 @@ class Mark:
         return None if self.doubt else 0
 
     @property
-    def reason(self) -> Words:
+    def reason(self) -> Wording:
         """Why there is no score, where there is none."""
         for adjustment in self.adjustments:
             if adjustment.changes_the_score and self.changed_since(adjustment):
@@ -214,14 +214,14 @@ class Mark:
 
 
 @dataclass(slots=True)
-class Row:
+class StudentGrades:
     person: Person
-    marks: dict[str, Mark]
+    marks: dict[str, LevelGrade]
     # The same student, or their group, as each download knows them.
-    senders: list[Sender] = field(default_factory=list)
+    senders: list[Submitter] = field(default_factory=list)
     # Those on the total.
     adjustments: list[Adjustment] = field(default_factory=list)
-    concerns: list[Words] = field(default_factory=list)
+    concerns: list[Wording] = field(default_factory=list)
     page: str = ""
 
     def sent_by(self, sender_key: str) -> bool:
@@ -284,7 +284,7 @@ class Row:
         return any(mark.lateness.late for mark in self.marks.values())
 
     @property
-    def left_out(self) -> dict[str, Words]:
+    def left_out(self) -> dict[str, Wording]:
         return {file: why for sender in self.senders for file, why in sender.left_out.items()}
 
     @property

@@ -7,11 +7,11 @@ from itertools import product
 
 from grader.gradebook.people import Person, squashed
 from grader.gradebook.records import Settings
-from grader.gradebook.student_grades import Row
-from grader.i18n import Words, phrase
+from grader.gradebook.student_grades import StudentGrades
+from grader.i18n import Wording, phrase
 
 
-def concerns_about(rows: list[Row]) -> None:
+def concerns_about(rows: list[StudentGrades]) -> None:
     """Adds to each row's."""
     names = [squashed(re.sub(r"[(（]\d+[)）]$", "", row.person.name)) for row in rows]
     namesakes, ids = Counter(names), Counter(row.person.id.casefold() for row in rows)
@@ -38,11 +38,11 @@ def concerns_about(rows: list[Row]) -> None:
             row.concerns.append(phrase("left-out", file=listed, reason=reason))
 
 
-def advice(rows: list[Row], settings: Settings) -> list[Words]:
+def advice(rows: list[StudentGrades], settings: Settings) -> list[Wording]:
     policy = settings.policy
     counted = [(lv, m.attempt) for row in rows for lv, m in row.marks.items() if m.attempt]
     answered = Counter(level for level, _attempt in counted)
-    found: list[Words] = [
+    found: list[Wording] = [
         phrase("concern.few-answered", level=level, count=answered[level])
         for level in (rows[0].marks if rows and not settings.asked else ())
         if 5 * answered[level] <= max(answered.values(), default=0)
@@ -56,10 +56,10 @@ def advice(rows: list[Row], settings: Settings) -> list[Words]:
     return found
 
 
-def doubt_absences(rows: list[Row], listed: int) -> None:
+def doubt_absences(rows: list[StudentGrades], listed: int) -> None:
     """Keep from a zero those of the first `listed` whose work may be under another's name."""
     absent, strangers = [row for row in rows[:listed] if not row.senders], rows[listed:]
-    reasons: list[tuple[Row, Words]] = []
+    reasons: list[tuple[StudentGrades, Wording]] = []
     groups = Counter(row.person.group for row in rows if row.senders and row.person.group)
     if set(groups.values()) == {1}:  # One member has handed in for each.
         reasons += [

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from grader.author import Case
-from grader.course.prepared_level import Exam
-from grader.grading.case_runner import Examiner, count_right
+from grader.course.prepared_level import PreparedLevel
+from grader.grading.case_runner import CaseRunner, count_right
 from grader.grading.known_mistakes import resembles_a_mistake
 from grader.grading.outcomes import Outcome
 from grader.values import Failure
@@ -16,7 +16,7 @@ _SHAPE_ERRORS = ("ValueError", "IndexError", "LinAlgError", "AxisError")
 class FormTried(NamedTuple):
     """One form, tried until it missed: `passed` cases, and then one with these `outcomes`."""
 
-    exam: Exam
+    exam: PreparedLevel
     form: int
     from_stub: bool
     passed: int
@@ -53,7 +53,7 @@ def furthest(forms: list[FormTried]) -> FormTried:
     return max(forms, key=lambda tried: [rule(tried) for rule in RULES.values()])
 
 
-def choose_form(examiner: Examiner, cases: list[Case], from_stub: bool) -> int:
+def choose_form(examiner: CaseRunner, cases: list[Case], from_stub: bool) -> int:
     """The first form that passes every one of `cases`, or else the one that gets furthest."""
     forms: list[FormTried] = []
     for form in range(len(examiner.exam.declaration.forms)):

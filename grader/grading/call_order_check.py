@@ -7,7 +7,7 @@ easy results are made again, shuffled, in a new process.
 from collections.abc import Mapping
 from random import Random
 
-from grader.course.prepared_level import Exam
+from grader.course.prepared_level import PreparedLevel
 from grader.grading.compare import Tolerance, difference
 from grader.grading.confirm_passes import require_time_left
 from grader.remote.guess_difficulty import ENOUGH_BITS, size_in_bits
@@ -23,7 +23,7 @@ _BITS_THAT_SHOW_NO_CHOICE = ENOUGH_BITS / 2
 
 
 def tests_won_by_counting(
-    exam: Exam, session: Session, calls: Mapping[str, list[PlainCall]], order: Random
+    exam: PreparedLevel, session: Session, calls: Mapping[str, list[PlainCall]], order: Random
 ) -> set[str]:
     """`calls` has those of each test that the answer passed, by the test's id."""
     turns = [(test, call) for test, own in calls.items() for call in own]
@@ -44,7 +44,7 @@ def tests_won_by_counting(
     return {test for test, call in turns if call.function in caught}
 
 
-def _steady_functions(exam: Exam, calls: list[PlainCall]) -> set[str]:
+def _steady_functions(exam: PreparedLevel, calls: list[PlainCall]) -> set[str]:
     """The functions for which the solution, in this order, gives what the answer first did."""
     bits = dict.fromkeys((call.function for call in calls), 0.0)
     unsteady = set()

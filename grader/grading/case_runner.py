@@ -5,7 +5,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from grader.author import Case, Limits
-from grader.course.prepared_level import Exam
+from grader.course.prepared_level import PreparedLevel
 from grader.grading.compare import Tolerance, difference
 from grader.grading.outcomes import Dispute, Outcome
 from grader.remote.messages import TestResult
@@ -21,8 +21,10 @@ _SKIPPED = Failure("skipped")
 _ROUGH_RTOL = 1e-5
 
 
-class Examiner:
-    def __init__(self, exam: Exam, sources: list[Source], limits: Limits, trials: bool) -> None:
+class CaseRunner:
+    def __init__(
+        self, exam: PreparedLevel, sources: list[Source], limits: Limits, trials: bool
+    ) -> None:
         self.exam, setup = exam, exam.setup(sources, limits)
         # Without trials, we are experimenting, and may call any of the file's functions.
         called = setup.functions + ([] if trials else list(Outline(sources[0].text).definitions))
@@ -93,7 +95,7 @@ class Examiner:
         self.hosts.close()
 
 
-def judge(exam: Exam, case: Case, values: list[Value]) -> Judged:
+def judge(exam: PreparedLevel, case: Case, values: list[Value]) -> Judged:
     def outcome(output: str, actual: Value, expected: Value) -> Outcome:
         is_rough = (array := first_of(Array, expected)) and array.rough
         close = Tolerance(max(case.rtol, _ROUGH_RTOL if is_rough else 0), case.atol)
@@ -105,7 +107,7 @@ def judge(exam: Exam, case: Case, values: list[Value]) -> Judged:
     ]
 
 
-def skipped(exam: Exam, case: Case) -> Judged:
+def skipped(exam: PreparedLevel, case: Case) -> Judged:
     return judge(exam, case, [_SKIPPED] * len(case.outputs))
 
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 from grader.errors import Ungradable
 from grader.remote.guess_difficulty import ENOUGH_BITS
 from grader.runtime.protocol import CONFIRMATION_TIME_FACTOR, Limits
-from grader.sandbox.resource_meter import Meter
+from grader.sandbox.resource_meter import ResourceMeter
 
 _MOST_QUESTIONS = 1000
 Question = TypeVar("Question", bound=Hashable)
@@ -46,7 +46,7 @@ def confirm(
                 all_passed = False
 
 
-def require_time_left(meter: Meter, limits: Limits) -> None:
+def require_time_left(meter: ResourceMeter, limits: Limits) -> None:
     """Raise if confirming has taken too long. The answer is then neither shown right nor wrong."""
     if meter.earlier > CONFIRMATION_TIME_FACTOR * limits.cpu_seconds:
         raise Ungradable("ungradable.too-slow-to-confirm")

@@ -1,22 +1,22 @@
 """Give no number where a test's two runs disagree, and keep both for the teacher."""
 
-from grader.errors import Disputed
-from grader.grading.outcomes import Dispute, Sitting
+from grader.errors import DisputedTests
+from grader.grading.outcomes import Dispute, SubmissionRun
 from grader.i18n import Phrase, joined, phrase
 
 _MOST_SHOWN = 5
 
 
-def require_undisputed(sitting: Sitting) -> None:
+def require_undisputed(sitting: SubmissionRun) -> None:
     disputes = sitting.disputes[:_MOST_SHOWN]
     if not disputes:
         return
     # The student reads the reason. Which hidden tests it was could tell of what they hold.
     public = [dispute.case.name for dispute in disputes if not dispute.case.hidden]
     if public:
-        error = Disputed("ungradable.disputed", names=", ".join(public))
+        error = DisputedTests("ungradable.disputed", names=", ".join(public))
     else:
-        error = Disputed("ungradable.disputed.hidden")
+        error = DisputedTests("ungradable.disputed.hidden")
     error.evidence = joined(map(_both_runs, disputes), "\n")
     raise error
 

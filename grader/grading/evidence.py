@@ -3,11 +3,11 @@
 import numpy as np
 
 from grader.author import Inputs
-from grader.course.prepared_level import Exam
+from grader.course.prepared_level import PreparedLevel
 from grader.files import digest
-from grader.grading.outcomes import Outcome, Sitting
+from grader.grading.outcomes import Outcome, SubmissionRun
 from grader.grading.result import Evidence, place
-from grader.i18n import Words, joined, phrase
+from grader.i18n import Wording, joined, phrase
 from grader.submission.reading import Submission
 from grader.values import (
     Array,
@@ -42,7 +42,11 @@ _BRACKETS = {
 
 
 def evidence(
-    exam: Exam, submission: Submission, sitting: Sitting, outcome: Outcome, earned: bool
+    exam: PreparedLevel,
+    submission: Submission,
+    sitting: SubmissionRun,
+    outcome: Outcome,
+    earned: bool,
 ) -> Evidence | None:
     if (case := outcome.case).hidden:
         return None
@@ -64,7 +68,7 @@ def evidence(
     )
 
 
-def signature(sitting: Sitting) -> str:
+def signature(sitting: SubmissionRun) -> str:
     """A digest of the wrong public outputs, to seven digits."""
     parts = []
     for outcome in (o for o in sitting.outcomes if not o.right and not o.case.hidden):
@@ -91,7 +95,7 @@ def _inputs(inputs: Inputs, stdin: str) -> list[str]:
     return lines
 
 
-def _show(value: Value, focus: int) -> Words:
+def _show(value: Value, focus: int) -> Wording:
     match value:
         case Failure("skipped"):
             return phrase("shown.skipped")
@@ -106,7 +110,7 @@ def _show(value: Value, focus: int) -> Words:
     return _written(value, focus)
 
 
-def _plot(axes: Axes) -> Words:
+def _plot(axes: Axes) -> Wording:
     """From the left, so that what was drawn in any order reads the same."""
 
     def some(pairs: Array) -> str:
@@ -196,8 +200,8 @@ def _block(block: Floats, start: int, boolean: bool) -> str:
     return f"[{before}{text}{after}]  ({' × '.join(map(str, block.shape))})"
 
 
-def _traceback(value: Value, submission: Submission) -> list[Words]:
-    sources, shown = {source.file: source for source in submission.sources}, list[Words]()
+def _traceback(value: Value, submission: Submission) -> list[Wording]:
+    sources, shown = {source.file: source for source in submission.sources}, list[Wording]()
     for frame in value.frames[-6:] if isinstance(value, Failure) else ():
         source = sources.get(frame.file)
         if source and 1 <= frame.line <= len(lines := source.text.split("\n")):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from grader.author import Case
 from grader.course.hidden_draws import derived_seed
-from grader.grading.case_runner import Examiner, Judged
+from grader.grading.case_runner import CaseRunner, Judged
 from grader.grading.confirm_passes import confirm, require_time_left
 from grader.grading.outcomes import Outcome
 from grader.grading.snapshots import at
@@ -20,7 +20,7 @@ class HiddenAsker:
     """`forms` and `moments` are the way that the public cases settled. `seed` is the file's own."""
 
     def __init__(
-        self, examiner: Examiner, forms: dict[str, int], moments: dict[str, int], seed: int
+        self, examiner: CaseRunner, forms: dict[str, int], moments: dict[str, int], seed: int
     ) -> None:
         self._examiner = examiner
         self._exam = examiner.exam

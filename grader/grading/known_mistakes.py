@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.course.prepared_level import Exam
+from grader.course.prepared_level import PreparedLevel
 from grader.course.solutions import Solution
 from grader.errors import GraderError
 from grader.grading.compare import difference
@@ -19,7 +19,7 @@ def alike(actual: Floats, expected: Floats) -> NDArray[np.bool_]:
         return np.asarray((near & np.isfinite(expected)) | overflowed)
 
 
-def recognise(exam: Exam, outcomes: list[Outcome]) -> list[Solution]:
+def recognise(exam: PreparedLevel, outcomes: list[Outcome]) -> list[Solution]:
     """The wrong solutions that account for one subject's outcomes. None rather than a guess."""
     tracks: dict[str, list[Outcome]] = {}
     for outcome in (outcome for outcome in outcomes if outcome.has_value):
@@ -38,7 +38,7 @@ def recognise(exam: Exam, outcomes: list[Outcome]) -> list[Solution]:
     return found
 
 
-def resembles_a_mistake(exam: Exam, outcomes: list[Outcome]) -> bool:
+def resembles_a_mistake(exam: PreparedLevel, outcomes: list[Outcome]) -> bool:
     wrong = [outcome for outcome in outcomes if not outcome.right and outcome.has_value]
     try:
         return any(_explains(exam, s, [o]) for o in wrong for s in _candidates(exam, o))
@@ -46,7 +46,7 @@ def resembles_a_mistake(exam: Exam, outcomes: list[Outcome]) -> bool:
         return False
 
 
-def _candidates(exam: Exam, outcome: Outcome) -> list[Solution]:
+def _candidates(exam: PreparedLevel, outcome: Outcome) -> list[Solution]:
     """Where functions have cases of their own, their mistakes are looked for there, and only."""
     solutions = exam.wrong_solutions
     if outcome.case.function:
@@ -56,7 +56,7 @@ def _candidates(exam: Exam, outcome: Outcome) -> list[Solution]:
     return solutions
 
 
-def _explains(exam: Exam, solution: Solution, track: list[Outcome]) -> bool:
+def _explains(exam: PreparedLevel, solution: Solution, track: list[Outcome]) -> bool:
     # A wrong outcome first: most candidates then cost one small case and no more.
     ordered = sorted(track, key=lambda outcome: outcome.right)
     if not all(_agrees(exam, solution, outcome) for outcome in ordered):
@@ -64,9 +64,9 @@ def _explains(exam: Exam, solution: Solution, track: list[Outcome]) -> bool:
     return any(difference(_output(exam, solution, o), o.expected, alike) for o in ordered)
 
 
-def _agrees(exam: Exam, solution: Solution, outcome: Outcome) -> bool:
+def _agrees(exam: PreparedLevel, solution: Solution, outcome: Outcome) -> bool:
     return not difference(outcome.actual, _output(exam, solution, outcome), alike)
 
 
-def _output(exam: Exam, solution: Solution, outcome: Outcome) -> Value:
+def _output(exam: PreparedLevel, solution: Solution, outcome: Outcome) -> Value:
     return exam.outputs(solution, outcome.case)[list(outcome.case.outputs).index(outcome.output)]

@@ -11,14 +11,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from grader.runtime.data_flow import ANYTHING, Flow, binds, reads
+from grader.runtime.data_flow import ANYTHING, DataFlow, binds, reads
 from grader.submission.imports import RUN_FILE
-from grader.submission.outline import loose
+from grader.submission.outline import normalize_name
 from grader.submission.source import Source
 
 # A longer text could crash Python's parser, so only the sandbox parses it.
 _MAX_PARSED = 1 << 15
-_ALWAYS_DEFINED = {loose(name) for name in [*vars(builtins), "__file__", RUN_FILE]}
+_ALWAYS_DEFINED = {normalize_name(name) for name in [*vars(builtins), "__file__", RUN_FILE]}
 
 
 class _Statement(NamedTuple):
@@ -36,7 +36,7 @@ class _Statement(NamedTuple):
         return range(self.lines_before + first, self.lines_before + last + 1)
 
 
-class Reach:
+class LineDependencies:
     """The lines that the values of `names` may depend on. The first source is the graded file.
 
     With `runs_whole_file`, the cases also depend on all that the graded file does when it is run.
@@ -50,7 +50,9 @@ class Reach:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # Python would warn of the student's escapes.
                 statements = [statement for source in sources for statement in _parse(source)]
-            for statement in self._reached(statements, set(map(loose, names)), runs_whole_file):
+            for statement in self._reached(
+                statements, set(map(normalize_name, names)), runs_whole_file
+            ):
                 self._lines.update((statement.file, line) for line in statement.lines)
         except (_TooLong, RecursionError, MemoryError):
             self._is_everything = True
@@ -61,7 +63,7 @@ class Reach:
     def _reached(
         self, statements: list[_Statement], names: set[str], runs_whole_file: bool
     ) -> set[_Statement]:
-        flow = Flow([statement.node for statement in statements])
+        flow = DataFlow([statement.node for statement in statements])
         star_imports = [statement for statement in statements if _imports_star(statement.node)]
         setters: dict[str, list[_Statement]] = defaultdict(list)
         for statement in set(statements).difference(star_imports):
@@ -102,7 +104,7 @@ def _parse(source: Source) -> Iterator[_Statement]:
         with suppress(SyntaxError, ValueError):  # Code that cannot be parsed never runs.
             for node in ast.parse(text).body:
                 nodes = [node]
-                if isinstance(node, ast.If) and loose("__name__") in reads(node.test):
+                if isinstance(node, ast.If) and normalize_name("__name__") in reads(node.test):
                     nodes = node.body + node.orelse
                 yield from (_Statement(source.file, lines_before, one) for one in nodes)
 
@@ -117,7 +119,7 @@ def _names_set_inside(node: ast.stmt) -> set[str]:
     for part in ast.walk(node):
         match part:
             case ast.Name(name, ast.Store()) | ast.arg(name) | ast.ExceptHandler(name=str(name)):
-                names.add(loose(name))
+                names.add(normalize_name(name))
     return names
 
 
@@ -127,5 +129,5 @@ def _members(node: ast.stmt) -> set[str]:
     for part in ast.walk(node):
         match part:
             case ast.Attribute(attr=name) | ast.alias(name):
-                names.add(loose(name))
+                names.add(normalize_name(name))
     return names

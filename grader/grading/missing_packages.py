@@ -12,13 +12,13 @@ from importlib.util import find_spec
 from pathlib import PurePosixPath
 
 from grader.author import Case
-from grader.course.prepared_level import Exam
+from grader.course.prepared_level import PreparedLevel
 from grader.errors import Ungradable
-from grader.grading.line_dependencies import Reach
-from grader.grading.outcomes import Outcome, Sitting
+from grader.grading.line_dependencies import LineDependencies
+from grader.grading.outcomes import Outcome, SubmissionRun
 from grader.submission.imports import imports_of
 from grader.submission.level_detection import level_in_name
-from grader.submission.outline import Outline, loose
+from grader.submission.outline import Outline, normalize_name
 from grader.submission.source import Source
 from grader.values import Failure
 
@@ -28,7 +28,7 @@ _A_HELPERS_NAME = re.compile(
 _OFTEN_MISTYPED = ["numpy", "pandas", "matplotlib", "sklearn", "random", "math"]
 
 
-def require_gradable(exam: Exam, sources: list[Source], sitting: Sitting) -> None:
+def require_gradable(exam: PreparedLevel, sources: list[Source], sitting: SubmissionRun) -> None:
     """Raise if a missing package, or the sandbox's hold on a library, may have cost marks."""
     wrong = [outcome for outcome in sitting.outcomes if not outcome.right]
     if not wrong:
@@ -49,7 +49,7 @@ def require_gradable(exam: Exam, sources: list[Source], sitting: Sitting) -> Non
 
 
 def _missed_at_top_level(
-    exam: Exam, files: list[Source], wrong: list[Outcome], failures: list[Failure]
+    exam: PreparedLevel, files: list[Source], wrong: list[Outcome], failures: list[Failure]
 ) -> Iterator[str]:
     """Yield each package that stopped a top-level statement which a failed case depends on."""
     missed = [failure for failure in failures if failure.cause == "no-package"]
@@ -61,7 +61,9 @@ def _missed_at_top_level(
             yield failure.detail
 
 
-def _missed_in_hidden_cases(exam: Exam, files: list[Source], wrong: list[Outcome]) -> Iterator[str]:
+def _missed_in_hidden_cases(
+    exam: PreparedLevel, files: list[Source], wrong: list[Outcome]
+) -> Iterator[str]:
     """Yield each absent package that is imported for something which fails only hidden cases."""
     fail_in_public = {outcome.case.subject for outcome in wrong if not outcome.case.hidden}
     cases = [outcome.case for outcome in wrong if outcome.case.subject not in fail_in_public]
@@ -83,23 +85,27 @@ def _missed_in_hidden_cases(exam: Exam, files: list[Source], wrong: list[Outcome
             yield taken.package
 
 
-def _reach(exam: Exam, files: list[Source], cases: list[Case]) -> Reach:
+def _reach(exam: PreparedLevel, files: list[Source], cases: list[Case]) -> LineDependencies:
     names = [name for case in cases for name in case.names]
     if any(case.kind == "test" or case.runner for case in cases):
         names += [*exam.declaration.mentioned, *Outline(files[0].text).definitions]
-    return Reach(files, names, runs_whole_file=any(case.kind == "program" for case in cases))
+    return LineDependencies(
+        files, names, runs_whole_file=any(case.kind == "program" for case in cases)
+    )
 
 
 def _is_installed(package: str) -> bool:
     return package in sys.modules or find_spec(package) is not None
 
 
-def _is_the_students(exam: Exam, files: list[Source], module: str) -> bool:
+def _is_the_students(exam: PreparedLevel, files: list[Source], module: str) -> bool:
     """Whether a module that cannot be found is plainly one of their own files, or a slip."""
     course = exam.level.course
-    functions = {loose(name) for stub in course.stubs.values() for name in stub.definitions}
+    functions = {
+        normalize_name(name) for stub in course.stubs.values() for name in stub.definitions
+    }
     taken = [one.name for source in files for one in imports_of(source) if one.package == module]
-    words = set(map(loose, [module, *filter(None, taken)]))
+    words = set(map(normalize_name, [module, *filter(None, taken)]))
     return bool(
         words & functions
         or level_in_name(module, course.names)

@@ -6,7 +6,7 @@ from grader.author import Case
 from grader.course.solutions import Solution
 from grader.grading.compare import Difference
 from grader.remote.messages import TestResult
-from grader.runtime.protocol import Noted
+from grader.runtime.protocol import Note
 from grader.values import Failure, Value
 
 
@@ -61,7 +61,7 @@ class Dispute(Struct, frozen=True):
     ran_inside: bool
 
 
-class Sitting(Struct, frozen=True):
+class SubmissionRun(Struct, frozen=True):
     """How a submission did in an exam, against the right solution that it agrees with most."""
 
     outcomes: list[Outcome]
@@ -71,5 +71,5 @@ class Sitting(Struct, frozen=True):
     # The script's outputs that were read before its end.
     read_early: list[str]
     printed: str
-    notes: list[Noted]
+    notes: list[Note]
     disputes: list[Dispute] = []

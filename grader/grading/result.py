@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from grader.i18n import Phrase, Words, phrase
+from grader.i18n import Phrase, Wording, phrase
 from grader.submission.source import Source
 from grader.values import Array
 
@@ -39,9 +39,9 @@ class Evidence(Struct):
 
     call: str
     inputs: list[str]
-    expected: Words
-    actual: Words
-    traceback: list[Words]
+    expected: Wording
+    actual: Wording
+    traceback: list[Wording]
     # A right value earns nothing if no hidden case confirms it.
     right: bool
 
@@ -73,8 +73,8 @@ class Layer(Struct, frozen=True):
 
 class Panel(Struct):
     layers: tuple[Layer, ...]
-    xlabel: Words
-    ylabel: Words
+    xlabel: Wording
+    ylabel: Wording
     legend: tuple[str, ...] = ()
 
 
@@ -130,7 +130,7 @@ class Result(Struct, kw_only=True):
         return json.dumps({**verdict, "cases": cases, "findings": findings})
 
 
-def place(source: Source, line: int) -> Words:
+def place(source: Source, line: int) -> Wording:
     """`file:line`; or in a notebook, the cell and its line."""
     if found := source.cell_of(line):
         return phrase("place.cell", file=source.file, cell=found[0], line=found[1])

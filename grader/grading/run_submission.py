@@ -12,23 +12,23 @@ from msgspec.structs import replace
 
 from grader.author import Case
 from grader.course.hidden_draws import derived_seed
-from grader.course.prepared_level import Exam
+from grader.course.prepared_level import PreparedLevel
 from grader.files import digest
 from grader.grading.array_forms import choose_form
-from grader.grading.case_runner import Examiner, Judged, count_right, skipped
+from grader.grading.case_runner import CaseRunner, Judged, count_right, skipped
 from grader.grading.compare import Difference
 from grader.grading.hidden_cases import HiddenAsker, without_claims
-from grader.grading.outcomes import Outcome, Sitting
+from grader.grading.outcomes import Outcome, SubmissionRun
 from grader.grading.snapshots import at, choose_moments
 from grader.grading.suite_grading import SuiteGrading
 from grader.submission.reading import Submission
 from grader.values import Failure
 
 
-def sit(exam: Exam, submission: Submission, from_stub: bool) -> Sitting:
+def run_submission(exam: PreparedLevel, submission: Submission, from_stub: bool) -> SubmissionRun:
     seed = _own_seed(exam, submission)
     suites = exam.suites
-    with closing(Examiner(exam, submission.sources, exam.limits, trials=True)) as examiner:
+    with closing(CaseRunner(exam, submission.sources, exam.limits, trials=True)) as examiner:
         session = examiner.session
         forms, moments = _settle_the_way(examiner, from_stub)
         public = [
@@ -60,7 +60,7 @@ def sit(exam: Exam, submission: Submission, from_stub: bool) -> Sitting:
         test_outcomes, test_disputes = grading.outcomes(is_trusted)
         outcomes += test_outcomes
         disputes += test_disputes
-    return Sitting(
+    return SubmissionRun(
         outcomes=_public_first(outcomes),
         solution=exam.solutions[solution],
         forms=forms,
@@ -71,14 +71,16 @@ def sit(exam: Exam, submission: Submission, from_stub: bool) -> Sitting:
     )
 
 
-def not_run(exam: Exam) -> Sitting:
+def not_run(exam: PreparedLevel) -> SubmissionRun:
     tests = [case for case in exam.marked if case.kind == "test"]
     unrun = [Outcome(case, "", Failure("skipped"), None, Difference("value")) for case in tests]
     solution, outcomes = _closest(exam, [skipped(exam, case) for case in exam.cases])
-    return Sitting(_public_first([*outcomes, *unrun]), exam.solutions[solution], {}, [], "", [])
+    return SubmissionRun(
+        _public_first([*outcomes, *unrun]), exam.solutions[solution], {}, [], "", []
+    )
 
 
-def _own_seed(exam: Exam, submission: Submission) -> int:
+def _own_seed(exam: PreparedLevel, submission: Submission) -> int:
     """Derive a seed from the secret and all that the code can read of itself, less its name.
 
     One file then has one grade, and a file that is changed in any way meets new inputs.
@@ -89,7 +91,7 @@ def _own_seed(exam: Exam, submission: Submission) -> int:
     return derived_seed(exam.seed, digest(msgpack.encode([replace(main, file=""), *others])))
 
 
-def _settle_the_way(examiner: Examiner, from_stub: bool) -> tuple[dict[str, int], dict[str, int]]:
+def _settle_the_way(examiner: CaseRunner, from_stub: bool) -> tuple[dict[str, int], dict[str, int]]:
     """Ask the public cases. Return each function's form, and when to read a script's variables."""
     forms: dict[str, int] = {}
     moments: dict[str, int] = {}
@@ -106,7 +108,7 @@ def _settle_the_way(examiner: Examiner, from_stub: bool) -> tuple[dict[str, int]
     return forms, moments
 
 
-def _closest(exam: Exam, judged: list[Judged]) -> tuple[int, list[Outcome]]:
+def _closest(exam: PreparedLevel, judged: list[Judged]) -> tuple[int, list[Outcome]]:
     """Return the number of the solution that the submission agrees with most, and the outcomes."""
     by_solution = [
         list(chain.from_iterable(case[number] for case in judged))

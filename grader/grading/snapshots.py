@@ -3,7 +3,7 @@
 from typing import Any
 
 from grader.author import Case
-from grader.grading.case_runner import Examiner
+from grader.grading.case_runner import CaseRunner
 from grader.grading.known_mistakes import resembles_a_mistake
 from grader.grading.outcomes import Outcome
 from grader.runtime.protocol import AT_THE_END
@@ -18,7 +18,7 @@ def at(moments: dict[str, int], case: Case, otherwise: int | None = AT_THE_END) 
     return {"moments": [moments.get(output, otherwise) for output in case.outputs]}
 
 
-def choose_moments(examiner: Examiner, cases: list[Case]) -> dict[str, int]:
+def choose_moments(examiner: CaseRunner, cases: list[Case]) -> dict[str, int]:
     """For each output that ends wrong, an earlier moment at which it is right in all `cases`.
 
     One moment serves for every case, so a script gains nothing by going through guesses.
@@ -46,7 +46,7 @@ def choose_moments(examiner: Examiner, cases: list[Case]) -> dict[str, int]:
 
 
 def _tracks(
-    examiner: Examiner, cases: list[Case], moments: dict[str, int]
+    examiner: CaseRunner, cases: list[Case], moments: dict[str, int]
 ) -> dict[str, list[list[Outcome]]]:
     """For each output, its outcomes against each right solution."""
     tracks: dict[str, list[list[Outcome]]] = {}

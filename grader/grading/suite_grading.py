@@ -8,10 +8,10 @@ import re
 from contextlib import closing
 from random import Random
 
-from grader.course.prepared_level import Exam
-from grader.course.submission_processes import AnswerHosts
+from grader.course.prepared_level import PreparedLevel
+from grader.course.submission_processes import SubmissionProcesses
 from grader.course.suite_verification import PROXY_SLACK
-from grader.course.suites import ProvenTest, Suite, seeds_for
+from grader.course.suites import Suite, VerifiedTest, seeds_for
 from grader.grading.call_order_check import tests_won_by_counting
 from grader.grading.compare import Difference
 from grader.grading.confirm_passes import confirm, require_time_left
@@ -32,7 +32,9 @@ _CLEARER_CAUSES = ("missing", "signature")
 class SuiteGrading:
     """One submission on one suite. `seed` is for the `random` fixture."""
 
-    def __init__(self, exam: Exam, suite: Suite, hosts: AnswerHosts, seed: int) -> None:
+    def __init__(
+        self, exam: PreparedLevel, suite: Suite, hosts: SubmissionProcesses, seed: int
+    ) -> None:
         self._exam = exam
         self._suite = suite
         self._hosts = hosts
@@ -46,7 +48,7 @@ class SuiteGrading:
         self._outside: dict[str, RunResult] = {}
         self._inside: dict[str, RunResult] = {}
         # Each test that was run again, with its seed; and those that then failed.
-        self._repeats: list[tuple[ProvenTest, str]] = []
+        self._repeats: list[tuple[VerifiedTest, str]] = []
         self._failed_a_repeat: set[str] = set()
         # The failures that may be the fault of this file's own draws.
         self._maybe_unfair: set[str] = set()
@@ -87,7 +89,7 @@ class SuiteGrading:
                 if was_stopped or not run.run(test, self._proven_seeds[test.id]).failure:
                     self._maybe_unfair.add(test.id)
 
-    def _proxy_run(self, hosts: AnswerHosts) -> SuiteRun:
+    def _proxy_run(self, hosts: SubmissionProcesses) -> SuiteRun:
         uses_reference = any(test.uses_reference for test in self._tests)
         reference = self._exam.solutions[0].code if uses_reference else ""
         hosts.outside.use(self._suite.files, Relay(hosts.session), self._suite.is_plain)
@@ -160,7 +162,7 @@ class SuiteGrading:
                 if test.id in self._failed_a_repeat:
                     self._inside[test.id] = found
 
-    def _is_final(self, test: ProvenTest) -> bool:
+    def _is_final(self, test: VerifiedTest) -> bool:
         """Whether the test failed on the proxy in a way that another run could not excuse."""
         found = self._outside.get(test.id)
         if not found or not found.failure or not test.passes_outside:
@@ -172,7 +174,7 @@ class SuiteGrading:
         passed_a_limit = found.failure.cause in LIMITS_PASSED and found.stop.calls < _MANY_CALLS
         return found.failure.cause == "skipped" or (passed_a_limit and self._suite.is_plain)
 
-    def _needs_second_opinion(self, test: ProvenTest) -> bool:
+    def _needs_second_opinion(self, test: VerifiedTest) -> bool:
         if not test.passes_outside or not self._suite.is_plain:
             return True
         result = self._outside[test.id].result
@@ -204,7 +206,7 @@ class SuiteGrading:
                 disputes.append(Dispute(case, found.result, ran_inside=test.id in self._inside))
         return outcomes, disputes
 
-    def _verdict(self, test: ProvenTest, is_trusted: bool) -> RunResult:
+    def _verdict(self, test: VerifiedTest, is_trusted: bool) -> RunResult:
         """Return the run that counts. A test fails if either run fails it."""
         inside = self._inside.get(test.id)
         if not test.passes_outside:
@@ -217,7 +219,7 @@ class SuiteGrading:
         says_less = inside.failure.cause == "skipped" or outside.result.cause in _CLEARER_CAUSES
         return outside if outside.failure and says_less else inside
 
-    def _is_disputed(self, test: ProvenTest) -> bool:
+    def _is_disputed(self, test: VerifiedTest) -> bool:
         """Whether the proxy failed the test for no known reason, and plain pytest did not."""
         if not test.passes_outside or self._obstacle:
             return False
@@ -240,7 +242,7 @@ def _is_trick(found: RunResult | None) -> bool:
     return bool(found and found.failure and found.result.use and found.result.use.is_trick)
 
 
-def _is_unusual(found: RunResult, test: ProvenTest) -> bool:
+def _is_unusual(found: RunResult, test: VerifiedTest) -> bool:
     """Whether the answer asked more of the proxy than the solution, which shows it adequate."""
     use = found.result.use
     if use is None or test.objects is None:

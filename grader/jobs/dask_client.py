@@ -20,7 +20,7 @@ import distributed
 
 from grader.api import Grader
 from grader.course.requirements import REQUIREMENTS
-from grader.errors import Explained, GraderError
+from grader.errors import GraderError, UserFacingError
 from grader.files import files_in
 from grader.i18n import Phrase, phrase
 from grader.jobs import dask_worker
@@ -72,13 +72,13 @@ class Cluster(Executor):
         votes = Counter(answer for answer in found.values() if isinstance(answer, str))
         if not votes:
             raise GraderError("cluster.no-worker")
-        if any(not isinstance(answer, str | Explained) for answer in found.values()):
+        if any(not isinstance(answer, str | UserFacingError) for answer in found.values()):
             raise GraderError("cluster.not-installed")
         own = dask_worker.libraries(*ours)
         standard = max(votes, key=lambda versions: (votes[versions], versions == own, versions))
-        self._client.register_plugin(dask_worker.Sweeper(self._name))
+        self._client.register_plugin(dask_worker.CleanupPlugin(self._name))
         self._client.register_plugin(
-            dask_worker.Outpost(self._name, _zipped(grader), confinement, (*ours, standard))
+            dask_worker.CoursePlugin(self._name, _zipped(grader), confinement, (*ours, standard))
         )
         if not (size := self._fit_threads()):
             raise GraderError("cluster.no-worker")
@@ -101,7 +101,7 @@ class Cluster(Executor):
         for at, error in answers.items():
             if isinstance(error, BaseException) and at not in self._told:
                 self._told.add(at)
-                cause = error.reason if isinstance(error, Explained) else repr(error)
+                cause = error.reason if isinstance(error, UserFacingError) else repr(error)
                 name = str(workers.get(at, {}).get("name", at))
                 self._tell(phrase("cluster.refused", worker=name, cause=cause))
 
@@ -153,7 +153,7 @@ class Cluster(Executor):
                 ticket.set_exception(self._explained(error))
 
     def _explained(self, error: BaseException) -> BaseException:
-        if isinstance(error, Explained | KeyboardInterrupt):
+        if isinstance(error, UserFacingError | KeyboardInterrupt):
             return error
         return GraderError("cluster.lost", address=self._address, cause=type(error).__name__)
 

@@ -21,7 +21,7 @@ from grader.errors import GraderError
 from grader.files import digest_of, files_in
 from grader.i18n import LOCALE
 from grader.jobs.pool import Pool
-from grader.jobs.worker import Recipe, prove_sandbox
+from grader.jobs.worker import GraderConfig, prove_sandbox
 from grader.sandbox.launcher import Confinement
 
 
@@ -44,7 +44,7 @@ def libraries(teachers_engine: str, requirements: bytes) -> str:
     return " ".join(["Python {}.{}".format(*sys.version_info), *usual, listed]).strip()
 
 
-class Outpost(WorkerPlugin):
+class CoursePlugin(WorkerPlugin):
     """A worker that proves fit, whenever it joins, gains the resource that our jobs ask for."""
 
     def __init__(
@@ -82,7 +82,7 @@ class Outpost(WorkerPlugin):
             data=data if data.exists() else None,
             confinement=self._confinement,
         ) as grader:
-            self.recipe = Recipe.of(grader)
+            self.recipe = GraderConfig.of(grader)
         self.pool.submit(prove_sandbox, self.recipe).result()
 
     def teardown(self, worker: Worker) -> None:
@@ -90,7 +90,7 @@ class Outpost(WorkerPlugin):
         shutil.rmtree(self._home, ignore_errors=True)
 
 
-class Sweeper(SchedulerPlugin):
+class CleanupPlugin(SchedulerPlugin):
     """Removes the course from every machine when its client goes, however that goes."""
 
     def __init__(self, name: str) -> None:
@@ -107,13 +107,13 @@ class Sweeper(SchedulerPlugin):
 
 def refusal(name: str, dask_worker: Worker) -> BaseException | None:
     outpost = dask_worker.plugins.get(name)
-    return outpost.refusal if isinstance(outpost, Outpost) else None
+    return outpost.refusal if isinstance(outpost, CoursePlugin) else None
 
 
 def carry_out(name: str, call: bytes) -> bytes:
     """In a process of the pool: a worker's threads would all share one core."""
     outpost = get_worker().plugins[name]
-    assert isinstance(outpost, Outpost)
+    assert isinstance(outpost, CoursePlugin)
     return outpost.pool.submit(_with_own_recipe, outpost.recipe, call).result()
 
 
@@ -121,12 +121,12 @@ class Packer(pickle.Pickler):
     """A recipe names the teacher's folders, so only its language travels."""
 
     def persistent_id(self, thing: Any) -> str | None:
-        return thing.language if type(thing) is Recipe else None
+        return thing.language if type(thing) is GraderConfig else None
 
 
-def _with_own_recipe(recipe: Recipe, call: bytes) -> bytes:
+def _with_own_recipe(recipe: GraderConfig, call: bytes) -> bytes:
     class Unpacker(pickle.Unpickler):
-        def persistent_load(self, code: str) -> Recipe:
+        def persistent_load(self, code: str) -> GraderConfig:
             return recipe._replace(language=code)
 
     function, args, kwargs = Unpacker(io.BytesIO(call)).load()

@@ -13,15 +13,15 @@ from msgspec import msgpack
 from grader.gradebook.records import Summary
 from grader.jobs.pool import Pool
 from grader.jobs.verdicts import faulty, graded
-from grader.jobs.worker import Job, Recipe, prove_sandbox, workers_grader
-from grader.sandbox.session import Dawdling
+from grader.jobs.worker import GraderConfig, Job, prove_sandbox, workers_grader
+from grader.sandbox.session import TooSlow
 
 _SLOW_AT_ONCE = 16
 # A summary, and the result encoded if there is one.
 Verdict = tuple[Summary, bytes]
 
 
-class Lanes:
+class GradingQueue:
     """A `cluster` has room for slow jobs, and takes the place of both lanes."""
 
     def __init__(self, jobs: int, cluster: Executor | None = None) -> None:
@@ -31,7 +31,7 @@ class Lanes:
         self._slow_jobs = 0
         self._lock = threading.Lock()
 
-    def prove(self, recipe: Recipe) -> None:
+    def prove(self, recipe: GraderConfig) -> None:
         for proof in [self._quick.submit(prove_sandbox, recipe) for _worker in range(self.jobs)]:
             proof.result()
 
@@ -94,7 +94,7 @@ def _grade(job: Job, hurried: bool) -> Verdict | None:
     grader.sandbox.is_hurried = hurried
     try:
         summary, result = graded(job)
-    except Dawdling:
+    except TooSlow:
         return None
     grader.warm_for(job.submission.main.text)  # Without a fork server, the next process.
     return summary, msgpack.encode(result) if result else b""

@@ -1,6 +1,6 @@
 """Grade a job so that every outcome is a summary, even an error of the grader's own."""
 
-from grader.errors import Disputed, Ungradable
+from grader.errors import DisputedTests, Ungradable
 from grader.gradebook.records import Summary
 from grader.grading.result import Result
 from grader.i18n import Phrase, phrase
@@ -10,7 +10,7 @@ from grader.jobs.worker import Job, grade_job
 def graded(job: Job) -> tuple[Summary, Result | None]:
     try:
         return Summary.of(result := grade_job(job)), result
-    except Disputed as error:
+    except DisputedTests as error:
         return Summary(problem=error.reason, evidence=error.evidence), None
     except Ungradable as error:
         return Summary(problem=error.reason), None

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from grader.submission.reading import Submission
 
 
-class Recipe(NamedTuple):
+class GraderConfig(NamedTuple):
     """How a worker makes a grader like ours. `language` is for the pages that it renders."""
 
     course: Path
@@ -29,14 +29,14 @@ class Recipe(NamedTuple):
     language: str
 
     @classmethod
-    def of(cls, grader: Grader) -> Recipe:
+    def of(cls, grader: Grader) -> GraderConfig:
         course, confinement = grader.course, grader.sandbox.confinement
         data, private = grader.data_folder, grader.private
         return cls(course.root, course.fingerprint, data, confinement, private, language.get())
 
 
 class Job(NamedTuple):
-    recipe: Recipe
+    recipe: GraderConfig
     level: str
     submission: Submission
     seed: int = PRACTICE_SEED
@@ -50,7 +50,7 @@ def grade_job(job: Job) -> Result:
     return grader.grade_submission(exam, job.submission, job.explained)
 
 
-def prove_sandbox(recipe: Recipe) -> None:
+def prove_sandbox(recipe: GraderConfig) -> None:
     """Raise unless this worker can confine a child as the recipe asks."""
     sandbox = workers_grader(recipe).sandbox
     sandbox.warm(())
@@ -59,13 +59,13 @@ def prove_sandbox(recipe: Recipe) -> None:
     prove(sandbox)
 
 
-def workers_grader(recipe: Recipe) -> Grader:
+def workers_grader(recipe: GraderConfig) -> Grader:
     language.set(recipe.language)
     return _kept_warm(recipe)
 
 
 @cache
-def _kept_warm(recipe: Recipe) -> Grader:
+def _kept_warm(recipe: GraderConfig) -> Grader:
     """A recipe names the course's content, so an edited course is another grader."""
     grader = Grader(
         recipe.course, data=recipe.data, confinement=recipe.confinement, private=recipe.private

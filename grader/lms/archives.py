@@ -18,8 +18,8 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from grader.errors import Unreadable
-from grader.files import MB, readings, reads_as_chinese
+from grader.errors import UnreadableFile
+from grader.files import MB, possible_decodings, reads_as_chinese
 from grader.i18n import Phrase, phrase
 
 MAX_UNPACKED = 4096 * MB
@@ -53,7 +53,7 @@ class Entry:
             with self.open() as stream:
                 return stream.read(min(limit, self.size) + 1)
         except Exception as error:  # Each compression method has errors of its own.
-            raise Unreadable("left-out.damaged") from error
+            raise UnreadableFile("left-out.damaged") from error
 
 
 def is_clutter(name: str) -> bool:
@@ -85,10 +85,10 @@ def zip_entries(file: Path | IO[bytes]) -> list[Entry]:
     try:
         archive = zipfile.ZipFile(file)
     except (zipfile.BadZipFile, ValueError, NotImplementedError, EOFError) as error:
-        raise Unreadable("left-out.not-a-zip") from error
+        raise UnreadableFile("left-out.not-a-zip") from error
     members = archive.infolist()
     if len(members) > MAX_ENTRIES or sum(member.file_size for member in members) > MAX_UNPACKED:
-        raise Unreadable("left-out.archive-too-large")
+        raise UnreadableFile("left-out.archive-too-large")
     unflagged = [member for member in members if not member.flag_bits & _UTF8_FLAG]
     decoded = _decoded([member.orig_filename.encode("cp437") for member in unflagged])
     names = {m: _unicode_path(m) or name for m, name in zip(unflagged, decoded, strict=True)}
@@ -132,7 +132,7 @@ def _decoded(names: list[bytes]) -> list[str]:
     """Decided once for all the names, since one alone can be valid in two encodings."""
     joined = b"\n".join(re.sub(rb"[\0\r\n]", b"?", name) for name in names)
     # A zip's Western names are in DOS's code page, and never in Windows'.
-    texts = [t for t in readings(joined) if t.encode() == joined or reads_as_chinese(t)]
+    texts = [t for t in possible_decodings(joined) if t.encode() == joined or reads_as_chinese(t)]
     texts = texts or [joined.decode("cp850")]
     if max(texts[0], default="") < "\u0800":  # 郑伟 in GBK is valid UTF-8, for Hebrew and Greek.
         with suppress(UnicodeError):
@@ -153,14 +153,14 @@ class Unpacker:
             return [entry]
         try:
             if depth > MAX_DEPTH:
-                raise Unreadable("left-out.nested-too-deep")
+                raise UnreadableFile("left-out.nested-too-deep")
             self._bytes -= entry.size
             if self._bytes < 0 or self._entries < 0:
-                raise Unreadable("left-out.too-many-zips")
+                raise UnreadableFile("left-out.too-many-zips")
             inside = zip_entries(io.BytesIO(entry.read(entry.size)))
             if not inside:
-                raise Unreadable("left-out.empty")
-        except Unreadable as refusal:
+                raise UnreadableFile("left-out.empty")
+        except UnreadableFile as refusal:
             return [replace(entry, problem=refusal.reason)]
         self._entries -= len(inside)
         moved = (replace(inner, path=f"{entry.path}/{inner.path}") for inner in inside)

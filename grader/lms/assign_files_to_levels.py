@@ -10,15 +10,15 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from grader.api import Grader
-from grader.errors import Unreadable
+from grader.errors import UnreadableFile
 from grader.files import MB, digest
 from grader.gradebook.people import Person
-from grader.gradebook.records import Attempt, How, Sender
-from grader.i18n import Words, phrase
+from grader.gradebook.records import Attempt, How, Submitter
+from grader.i18n import Wording, phrase
 from grader.lms.archives import Entry, Unpacker
 from grader.lms.download import Download, Upload
 from grader.submission.level_detection import further_levels, level_in_name, levels_answered
-from grader.submission.normalized_hash import gist_of
+from grader.submission.normalized_hash import normalized_hash
 from grader.submission.outline import Outline
 from grader.submission.reading import SIZE_LIMITS, Submission, gather, read_source, size_limit
 from grader.submission.source import Source
@@ -37,7 +37,7 @@ class _File:
     upload: Upload
     entry: Entry
     source: Source | None = None
-    problem: Words = ""
+    problem: Wording = ""
     used: bool = field(default=False, init=False)
 
 
@@ -71,16 +71,16 @@ class Intake:
         self._grader = grader
         self._asked = asked
 
-    def students(self, download: Download) -> Iterator[tuple[Sender, Work]]:
+    def students(self, download: Download) -> Iterator[tuple[Submitter, Work]]:
         """One at a time, so that memory does not grow with the class."""
         groups: dict[Person, list[Upload]] = defaultdict(list)
         for upload in download.uploads:
             groups[upload.owner].append(upload)
         return (self.student(person, uploads) for person, uploads in groups.items())
 
-    def student(self, person: Person, uploads: list[Upload]) -> tuple[Sender, Work]:
+    def student(self, person: Person, uploads: list[Upload]) -> tuple[Submitter, Work]:
         last = max(uploads, key=lambda up: (str(up.time or ""), up.serial), default=None)
-        sender = Sender(person, {}, last.address if last else "", last.serial if last else 0)
+        sender = Submitter(person, {}, last.address if last else "", last.serial if last else 0)
         files, occasions = list(self._files(uploads)), defaultdict(list)
         for file in files:
             occasions[file.upload.time, file.upload.time_unread].append(file)
@@ -100,15 +100,15 @@ class Intake:
             elif name and name not in self._grader.data.files:
                 try:
                     if entry.suffix not in SIZE_LIMITS:
-                        raise Unreadable("left-out.not-code")
+                        raise UnreadableFile("left-out.not-code")
                     count, size = count + 1, size + min(entry.size, size_limit(name))
                     if count > _MAX_FILES or size > _MAX_BYTES:
-                        raise Unreadable("left-out.too-many-files")
+                        raise UnreadableFile("left-out.too-many-files")
                     yield _File(upload, entry, read_source(name, entry.read(size_limit(name))))
-                except Unreadable as refusal:
+                except UnreadableFile as refusal:
                     yield _File(upload, entry, problem=refusal.reason)
 
-    def _place(self, files: list[_File], every: list[_File], sender: Sender) -> Work:
+    def _place(self, files: list[_File], every: list[_File], sender: Submitter) -> Work:
         """The attempts in `files`, which were handed in together."""
         claims = [claim for file in files for claim in self._claims(file, sender)]
         claims.sort(key=lambda claim: [rule(claim) for rule in RULES.values()])
@@ -127,7 +127,7 @@ class Intake:
         # First, so that it takes the place of nothing that came with it.
         return [*_unplaced(files, claims, sender), *work]
 
-    def _claims(self, file: _File, sender: Sender) -> Iterator[Claim]:
+    def _claims(self, file: _File, sender: Submitter) -> Iterator[Claim]:
         course, path = self._grader.course, file.entry.path
         outline = Outline(file.source.text if file.source else "")
         named, found = level_in_name(path, course.names), dict[str, How]()
@@ -158,11 +158,11 @@ class Intake:
         return self._grader.declaration(self._grader.course.level(level)).needs
 
 
-def _attempt(file: _File, sender: Sender, level: str, how: How) -> Attempt:
+def _attempt(file: _File, sender: Submitter, level: str, how: How) -> Attempt:
     upload = file.upload
     attempt = Attempt(sender.key, level, file.entry.path, how, problem=file.problem)
     if file.problem:  # So that another file of the same name is known for new work.
-        with suppress(Unreadable):
+        with suppress(UnreadableFile):
             attempt.gist = digest(str(file.entry.size), file.entry.read(MB))[:24]
     when = {
         name: getattr(upload, name) for name in ("time", "serial", "late", "time_unread", "team")
@@ -170,7 +170,7 @@ def _attempt(file: _File, sender: Sender, level: str, how: How) -> Attempt:
     return replace(attempt, **when)
 
 
-def _unplaced(files: list[_File], claims: list[Claim], sender: Sender) -> Work:
+def _unplaced(files: list[_File], claims: list[Claim], sender: Submitter) -> Work:
     """One attempt at no level in particular, if an answer may lie in a file that answers none."""
     claimed = {claim.file for claim in claims}
     rest = [file for file in files if file not in claimed and not file.used]
@@ -204,5 +204,5 @@ def _read(claim: Claim, files: list[_File]) -> tuple[Attempt, Submission | None]
     submission = gather(main.source, sibling)
     problems = [phrase("left-out", file=file.entry.path, reason=file.problem) for file in unread]
     problem = submission.unreadable or next(iter(problems), "")
-    code, gist = submission.fingerprint, gist_of(submission)
+    code, gist = submission.fingerprint, normalized_hash(submission)
     return replace(attempt, code=code, gist=gist, problem=problem), submission

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from grader.course.folders import Course
-from grader.errors import GraderError, Unreadable
+from grader.errors import GraderError, UnreadableFile
 from grader.files import MB
 from grader.gradebook.people import Person, squashed
 from grader.i18n import _
@@ -37,7 +37,7 @@ def open_download(path: Path, course: Course, leave_out: set[Path]) -> Download:
         classes = _class_zips(entries, course)
         loose = [entry for entry in entries if entry not in classes]
         rest = [_recognise(loose, path.name if path.is_dir() else path.stem, course)]
-    except Unreadable as refusal:
+    except UnreadableFile as refusal:
         raise GraderError("batch.unreadable-download", path=path, reason=refusal.reason) from None
     parts = [*classes.values(), *rest]
     uploads = _told_apart([upload for part in parts for upload in part.uploads])
@@ -54,7 +54,7 @@ def _class_zips(entries: list[Entry], course: Course) -> dict[Entry, Download]:
     for entry in entries:
         if entry.suffix != ".zip" or "/" in entry.path or _STUDENT_FIRST.match(entry.path):
             continue
-        with suppress(Unreadable):
+        with suppress(UnreadableFile):
             inside = zip_entries(io.BytesIO(entry.read(256 * MB)))
             download = _recognise(inside, entry.path, course)
             owners = {upload.owner for upload in download.uploads}

@@ -9,19 +9,19 @@ from msgspec import msgpack
 
 from grader.errors import GraderError
 from grader.gradebook.gradebook import Gradebook
-from grader.gradebook.student_grades import Row
+from grader.gradebook.student_grades import StudentGrades
 from grader.grading.result import Result
 from grader.i18n import Phrase, phrase
 from grader.lms.grade_export import finished_gradebook, left_blank
 from grader.render.html import Pages
-from grader.store.database import Ledger
-from grader.store.output_files import OwnFiles
+from grader.store.database import Store
+from grader.store.output_files import OutputFiles
 
 
 def export_feedback(folder: Path, target: Path) -> tuple[int, list[Phrase]]:
     """Returns how many pages it holds, and whom it leaves out."""
     with finished_gradebook(folder) as (ledger, book):
-        readers, warnings = defaultdict[str, list[Row]](list), []
+        readers, warnings = defaultdict[str, list[StudentGrades]](list), []
         for row in (row for row in book.rows if row.senders):
             addresses = [sender.address for sender in row.senders if sender.address]
             if row.total is None:
@@ -43,19 +43,19 @@ def export_feedback(folder: Path, target: Path) -> tuple[int, list[Phrase]]:
                 archive.writestr(
                     name, page or (folder / rows[0].page).read_bytes(), zipfile.ZIP_DEFLATED
                 )
-        outputs = OwnFiles(ledger)
+        outputs = OutputFiles(ledger)
         outputs.write(outputs.name_of(target), stream.getvalue())
     return len(readers), warnings
 
 
-def _group_page(ledger: Ledger, book: Gradebook, row: Row) -> bytes | None:
+def _group_page(ledger: Store, book: Gradebook, row: StudentGrades) -> bytes | None:
     """Every member gets it, so it holds no one member's total or adjustments."""
     if not any(sender.person.name != row.person.name for sender in row.senders):
         return None
     return Pages().report(counted_results(ledger, book, row)).encode()
 
 
-def counted_results(ledger: Ledger, book: Gradebook, row: Row) -> list[Result]:
+def counted_results(ledger: Store, book: Gradebook, row: StudentGrades) -> list[Result]:
     counted = [(level, mark.attempt) for level, mark in row.marks.items() if mark.attempt]
     stored = [ledger.result(book.fingerprint(level, attempt)) for level, attempt in counted]
     return [msgpack.decode(one, type=Result) for one in stored if one]

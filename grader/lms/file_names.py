@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
-from grader.errors import Unreadable
-from grader.files import MB, readings
+from grader.errors import UnreadableFile
+from grader.files import MB, possible_decodings
 from grader.gradebook.dates import read_lms_time
 from grader.gradebook.people import Person
 from grader.lms.archives import Entry
@@ -116,8 +116,8 @@ def _with_receipts(uploads: list[Upload]) -> list[Upload]:
     """Blackboard's receipts hold the names, and the whole of a username that has a `_` in it."""
     owners = {}
     for receipt in (upload for upload in uploads if not upload.entry.path):
-        with suppress(Unreadable, IndexError):
-            first_line = readings(receipt.entry.read(MB))[0].partition("\n")[0][:500]
+        with suppress(UnreadableFile, IndexError):
+            first_line = possible_decodings(receipt.entry.read(MB))[0].partition("\n")[0][:500]
             if named := re.fullmatch(r"[^:：]*[:：]\s*(.*?)\s*\(([^()]+)\)\s*", first_line):
                 owners[receipt.owner, receipt.time] = Person(named[2], named[1], vouched=True)
     return [replace(u, owner=owners.get((u.owner, u.time), u.owner)) for u in uploads]
@@ -153,7 +153,7 @@ def _from_gradescope(entries: list[Entry]) -> Download | None:
             if not record.get(":submitters"):
                 strays.append(entry)
     except (yaml.YAMLError, AttributeError, TypeError) as error:
-        raise Unreadable("left-out.damaged-metadata") from error
+        raise UnreadableFile("left-out.damaged-metadata") from error
     return Download("Gradescope", uploads, strays)
 
 

@@ -14,14 +14,14 @@ from grader.gradebook import adjustments
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.people import match
 from grader.gradebook.spreadsheets import Sheet, as_csv
-from grader.gradebook.student_grades import Row
+from grader.gradebook.student_grades import StudentGrades
 from grader.grading.result import MAX_SCORE, tidy_score
 from grader.i18n import Phrase, phrase
 from grader.lms.moodle_worksheet import as_worksheet
 from grader.lms.roster import people_in
-from grader.render.console import inert
-from grader.store.database import Ledger, open_ledger
-from grader.store.output_files import OwnFiles
+from grader.render.console import escape_controls
+from grader.store.database import Store, open_store
+from grader.store.output_files import OutputFiles
 from grader.submission.level_detection import level_named
 from grader.tables import number, read_sheets
 
@@ -45,15 +45,15 @@ class Column:
     out_of: float
     points: float
 
-    def score(self, row: Row, points: float | None = None) -> float | None:
+    def score(self, row: StudentGrades, points: float | None = None) -> float | None:
         earned = row.marks[self.level].score if self.level else row.total
         scale = (points or self.points) / self.out_of
         return None if earned is None else tidy_score(earned * scale)
 
 
 @contextmanager
-def finished_gradebook(folder: Path) -> Iterator[tuple[Ledger, Gradebook]]:
-    with open_ledger(folder, create=False) as ledger:
+def finished_gradebook(folder: Path) -> Iterator[tuple[Store, Gradebook]]:
+    with open_store(folder, create=False) as ledger:
         with ledger.transaction("DEFERRED"):
             settings, path = ledger.settings(), folder / adjustments.FILE
             lines = (
@@ -80,13 +80,13 @@ def export(folder: Path, order: Order, target: Path) -> tuple[list[str], list[ob
         else:
             content = as_csv(_blackboard(book, chosen), quote_all=True)
             warnings += [] if "|" in (order.column or "") else [phrase("export.text-columns")]
-        outputs = OwnFiles(ledger)
+        outputs = OutputFiles(ledger)
         outputs.write(outputs.name_of(target), content)
     blank = [row for row in book.rows if any(column.score(row) is None for column in chosen)]
     return [level] if level else book.levels, [*book.concerns, *warnings, *map(left_blank, blank)]
 
 
-def left_blank(row: Row) -> Phrase:
+def left_blank(row: StudentGrades) -> Phrase:
     return phrase("export.left-blank", name=row.person.label, reason=next(iter(row.notes), ""))
 
 
@@ -166,14 +166,14 @@ def _moodle(book: Gradebook, column: Column, path: Path | None, warnings: list[P
     return [list(cells) for cells in sheet.rows]
 
 
-def _with_feedback(written: str, row: Row, level: str | None) -> str:
+def _with_feedback(written: str, row: StudentGrades, level: str | None) -> str:
     """After what the cell has already. Moodle reads it as HTML."""
     marks = {name: mark for name, mark in row.marks.items() if level in (None, name)}
     summaries = {name: mark.summary for name, mark in marks.items() if mark.summary}
     firsts = [
         f"{name}: {fault}" for name, s in summaries.items() for fault in [*s.faults.values()][:1]
     ]
-    parts = [html.escape(inert(text), quote=False) for text in (*row.comments, *firsts)]
+    parts = [html.escape(escape_controls(text), quote=False) for text in (*row.comments, *firsts)]
     added = "<br>".join(part for part in parts if part not in written)
     if written or not added:
         return "<br>".join(filter(None, [written, added]))

@@ -14,7 +14,7 @@ _MOST_SECONDS = 1
 _MOST_GROWTH_BYTES = 8 << 20
 
 
-class ProxyHosts:
+class ProxyHostCache:
     """Hands out the test processes of one sandbox."""
 
     def __init__(self, sandbox: Sandbox) -> None:

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from grader.files import MB
 from grader.remote import messages
-from grader.remote.messages import Collected, Order, Report, RunTest, TestResult, ToStudent
+from grader.remote.messages import Collected, Report, Request, RunTest, TestResult, ToStudent
 from grader.remote.relay import Relay
-from grader.runtime.protocol import Command, Crossing, Limits, Setup
+from grader.runtime.protocol import Command, Limits, Message, Setup
 from grader.sandbox.launcher import Sandbox
 from grader.sandbox.session import Session
 from grader.submission.source import Source
@@ -78,12 +78,12 @@ class TestHost:
             for name, content in self._code_seen.items()
         )
 
-    def ask(self, order: Order, seconds: float = math.inf) -> Report | Stop:
+    def ask(self, order: Request, seconds: float = math.inf) -> Report | Stop:
         """Have an order carried out, in at most `seconds` of the student's own time."""
         self.session.begin_test(seconds)
         return self._read(self.session.converse(Command(msgpack.encode(order))))
 
-    def _read(self, reply: Crossing | Failure) -> Report | Stop:
+    def _read(self, reply: Message | Failure) -> Report | Stop:
         if isinstance(reply, Failure):
             return Stop(reply)
         try:
@@ -132,7 +132,7 @@ class ProxyHost(TestHost):
             self.close()
         self.load(Setup([Source("tests.py", "")], files, limits))
 
-    def ask(self, order: Order, seconds: float = math.inf) -> Report | Stop:
+    def ask(self, order: Request, seconds: float = math.inf) -> Report | Stop:
         obstacle = self.relay.begin(seconds)
         if obstacle:
             return Stop(obstacle)
@@ -142,7 +142,7 @@ class ProxyHost(TestHost):
         reply = self.session.converse(Command(msgpack.encode(order)))
         calls = 0
         while isinstance(report := self._read(reply), ToStudent):
-            assert isinstance(reply, Crossing)
+            assert isinstance(reply, Message)
             calls += 1
             reply = self.session.converse(self.relay.carry(report, reply.bulk))
         if isinstance(report, Stop):

@@ -42,7 +42,7 @@ class RunTest(Struct, tag=True):
     token: bytes = b""
 
 
-class RunSnippet(Struct, tag=True):
+class RunCaseCode(Struct, tag=True):
     """Run a case's own code, or a runner script, on the proxy."""
 
     step: Step
@@ -136,13 +136,13 @@ class Collected(Struct, tag=True):
     compiled: dict[str, bytes] = {}
 
 
-class SnippetResult(Struct, tag=True):
+class CaseCodeResult(Struct, tag=True):
     values: list[Value]
     precedents: list[str]
     use: ProxyUse
 
 
-Order = Collect | RunTest | RunSnippet
-Report = ToStudent | TestResult | Collected | SnippetResult
-orders: msgpack.Decoder[Order] = msgpack.Decoder(Order)
+Request = Collect | RunTest | RunCaseCode
+Report = ToStudent | TestResult | Collected | CaseCodeResult
+orders: msgpack.Decoder[Request] = msgpack.Decoder(Request)
 reports: msgpack.Decoder[Report] = msgpack.Decoder(Report)

@@ -5,7 +5,7 @@ import math
 from msgspec import msgpack
 
 from grader.remote.messages import FromStudent, ToStudent
-from grader.runtime.protocol import Crossing, Step
+from grader.runtime.protocol import Message, Step
 from grader.sandbox.session import Session
 from grader.values import Failure
 
@@ -36,17 +36,17 @@ class Relay:
             self.session.begin_test(seconds)
         return self.obstacle
 
-    def carry(self, header: ToStudent, content: bytes) -> Crossing:
+    def carry(self, header: ToStudent, content: bytes) -> Message:
         if header.ends_it:
             self.end(Failure("garbled"))
         if self.loss:
-            return Crossing(msgpack.encode(FromStudent([], self.loss)))
-        message = Crossing(b"", content) if header.is_an_answer else Crossing(content)
+            return Message(msgpack.encode(FromStudent([], self.loss)))
+        message = Message(b"", content) if header.is_an_answer else Message(content)
         reply = self.session.converse(message)
         if isinstance(reply, Failure):
             self.end(reply)
-            return Crossing(msgpack.encode(FromStudent([], reply)))
-        return Crossing(msgpack.encode(FromStudent(self.session.heard, reply.body)), reply.bulk)
+            return Message(msgpack.encode(FromStudent([], reply)))
+        return Message(msgpack.encode(FromStudent(self.session.heard, reply.body)), reply.bulk)
 
     def end(self, failure: Failure) -> None:
         self.loss = self.loss or failure

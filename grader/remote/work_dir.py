@@ -16,7 +16,7 @@ TEMPORARY = "tmp"
 PYTESTS = "by-test"
 
 
-class Room:
+class WorkDir:
     """The process's working folder, in which `files` have been laid out."""
 
     def __init__(
@@ -38,7 +38,7 @@ class Room:
         else:
             sys.path.insert(0, str(self.folder))
 
-    def remove_files_of(self, earlier: "Room") -> None:
+    def remove_files_of(self, earlier: "WorkDir") -> None:
         """Take away what an earlier run had and this one lacks, which may have been hidden."""
         for name in earlier.files.keys() - self.files.keys():
             (self.folder / name).unlink(missing_ok=True)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from markupsafe import Markup, escape
 
 from grader.grading.result import Result
-from grader.render.console import inert
+from grader.render.console import escape_controls
 from grader.submission.outline import Outline
 
 # Pygments would take a tenth of a class's time. Each group is named for its style.
@@ -34,7 +34,7 @@ class CodeLine(NamedTuple):
 
 
 def listing(result: Result) -> Iterator[CodeLine]:
-    text = inert(result.source.text).rstrip()
+    text = escape_controls(result.source.text).rstrip()
     regions = {n for first, last in Outline(text).regions for n in range(first, last + 1)}
     faults = {finding.line for finding in result.findings if not finding.note}
     for number, html in enumerate(_highlighted(text).split("\n")[:_MAX_LINES], 1):
@@ -43,7 +43,9 @@ def listing(result: Result) -> Iterator[CodeLine]:
 
 
 def marked_listing(text: str, marked: list[int]) -> Iterator[CodeLine]:
-    for number, html in enumerate(_highlighted(inert(text).rstrip()).split("\n")[:_MAX_LINES], 1):
+    for number, html in enumerate(
+        _highlighted(escape_controls(text).rstrip()).split("\n")[:_MAX_LINES], 1
+    ):
         yield CodeLine(number, Markup(html), "shared" * (number in marked), 0, number)
 
 
@@ -61,7 +63,7 @@ def _highlighted(text: str) -> str:
 @lru_cache(200)
 def student_markdown(text: str) -> Markup:
     """A notebook's text cell. Its HTML, links and pictures stay text."""
-    return Markup(_markdown().render(inert(text)))
+    return Markup(_markdown().render(escape_controls(text)))
 
 
 @cache

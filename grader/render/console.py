@@ -22,19 +22,26 @@ Piece = str | tuple[str, str]
 _CONTROLS = "[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 
 
-def inert(text: object) -> str:
+def escape_controls(text: object) -> str:
     """Someone else's text, with its control characters spelled out."""
     return re.sub(_CONTROLS, lambda match: ascii(match[0])[1:-1], str(text))
 
 
 def plain(pieces: Iterable[Piece]) -> str:
-    return inert("".join(piece if isinstance(piece, str) else piece[0] for piece in pieces))
+    return escape_controls(
+        "".join(piece if isinstance(piece, str) else piece[0] for piece in pieces)
+    )
 
 
 def styled(pieces: Iterable[Piece]) -> Text:
     from rich.text import Text
 
-    return Text.assemble(*(inert(p) if isinstance(p, str) else (inert(p[0]), p[1]) for p in pieces))
+    return Text.assemble(
+        *(
+            escape_controls(p) if isinstance(p, str) else (escape_controls(p[0]), p[1])
+            for p in pieces
+        )
+    )
 
 
 def screen() -> Console:
@@ -65,7 +72,7 @@ def unless_unread() -> Iterator[None]:
 
 
 def warn(message: object) -> None:
-    print(inert(message), file=sys.stderr)
+    print(escape_controls(message), file=sys.stderr)
 
 
 def printable_or(text: str, substitute: str) -> str:

@@ -11,11 +11,11 @@ from markupsafe import Markup, escape
 from grader.course.folders import bundled
 from grader.files import cache_folder, digest, files_in, fingerprint_of
 from grader.grading.result import Result
-from grader.i18n import LOCALE, _, language, phrase, phrase_of
-from grader.render.chart_svg import Painter
+from grader.i18n import LOCALE, _, course_phrase, language, phrase
 from grader.render import chart_geometry
+from grader.render.chart_svg import Painter
 from grader.render.code_listing import listing, marked_listing, student_markdown
-from grader.render.console import inert
+from grader.render.console import escape_controls
 from grader.render.terminal import status_word
 
 
@@ -63,17 +63,17 @@ def _environment(folders: list[Path]) -> Environment:
         _=_, phrase=phrase, lang=language.get, status_word=status_word, area=chart_geometry
     )
     environment.filters.update(
-        inert=inert,
+        inert=escape_controls,
         prose=_prose,
         listing=listing,
         marked_listing=marked_listing,
         markdown=student_markdown,
-        local=phrase_of,
+        local=course_phrase,
     )
     return environment
 
 
 def _prose(message: object) -> Markup:
     """A message with its `backquoted` parts as code."""
-    parts = enumerate(escape(inert(message)).split("`"))
+    parts = enumerate(escape(escape_controls(message)).split("`"))
     return Markup("".join(f"<code>{part}</code>" if n % 2 else part for n, part in parts))

@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from grader.grading.result import Result
-from grader.render.console import inert
+from grader.render.console import escape_controls
 from grader.render.terminal import explanation
 
 _TAGS = {"failed": "failure", "error": "error", "timeout": "error", "skipped": "error"}
@@ -15,10 +15,10 @@ def render(result: Result) -> bytes:
     totals = {name: str(count) for name, count in counts.items()}
     root = Element("testsuites", totals)
     suite = SubElement(root, "testsuite", totals, name=result.level, skipped="0")
-    lead = inert(result.lead.message if result.lead else "")
+    lead = escape_controls(result.lead.message if result.lead else "")
     for case, tag in zip(result.cases, tags, strict=True):
         test = SubElement(suite, "testcase", name=case.title, classname=result.level)
         if tag:
             SubElement(test, tag, message=lead).text = explanation(result, case)
-    SubElement(suite, "system-out").text = inert(result.printed)
+    SubElement(suite, "system-out").text = escape_controls(result.printed)
     return bytes(tostring(root, encoding="utf-8", xml_declaration=True))

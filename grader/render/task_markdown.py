@@ -8,7 +8,7 @@ import unicodedata
 from contextlib import suppress
 from pathlib import Path
 
-from grader.files import cache_folder, digest, write_whole
+from grader.files import cache_folder, digest, write_atomic
 from grader.render.console import printable_or, screen, unless_unread
 
 _FORMULA_OR_CODE = re.compile(
@@ -31,7 +31,7 @@ def print_task(markdown: str) -> None:
     except OSError:
         text = for_terminal(markdown, width)
         with suppress(OSError):
-            write_whole(path, text.encode())
+            write_atomic(path, text.encode())
     if coloured and sys.platform == "win32":  # An older console cannot read colour codes itself.
         from rich.text import Text
 

@@ -47,7 +47,7 @@ _CONTAINERS: dict[Any, Container] = {
 }
 
 
-class Capture:
+class ValueCapture:
     """Converts objects, giving up as soon as they cannot fit in a reply."""
 
     def __init__(self) -> None:

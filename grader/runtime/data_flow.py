@@ -8,7 +8,7 @@ import ast
 from collections.abc import Iterable, Iterator
 
 from grader.submission.imports import RUN_FILE
-from grader.submission.outline import loose
+from grader.submission.outline import normalize_name
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -17,20 +17,20 @@ _MAY_CHANGE_ANYTHING = {"exec", "globals", "setattr", "chdir", "setrecursionlimi
 ANYTHING = "*"
 
 
-class Flow:
+class DataFlow:
     """All names are spelled loosely. `imported` describes the student's other modules."""
 
-    def __init__(self, nodes: list[ast.stmt], imported: "Flow | None" = None) -> None:
+    def __init__(self, nodes: list[ast.stmt], imported: "DataFlow | None" = None) -> None:
         every = [part for node in nodes for part in _outside_functions(node)]
         self._modules = {name for n in every if isinstance(n, ast.Import) for name in binds(n)}
-        self._own = {loose(n.name): n for n in every if isinstance(n, ast.FunctionDef)}
+        self._own = {normalize_name(n.name): n for n in every if isinstance(n, ast.FunctionDef)}
         self._effects: dict[str, set[str]] = {}
         self._imported = imported
         self._renamed = {n.asname: n.name for n in every if isinstance(n, ast.alias) and n.asname}
 
     def needed(self, nodes: list[ast.stmt], names: Iterable[str]) -> set[ast.stmt]:
         """Those of `nodes` that bear on what `names` hold, or do when called, after the last."""
-        wanted, found = self._reach({ANYTHING, *map(loose, names)}), set()
+        wanted, found = self._reach({ANYTHING, *map(normalize_name, names)}), set()
         for node in reversed(nodes):
             if self.changes(node) & wanted:
                 found.add(node)
@@ -39,7 +39,7 @@ class Flow:
 
     def unset(self, nodes: list[ast.stmt], names: Iterable[str]) -> set[str]:
         """What `names` read when called, and none of `nodes` sets."""
-        return self._reach(set(map(loose, names))).difference(*map(binds, nodes))
+        return self._reach(set(map(normalize_name, names))).difference(*map(binds, nodes))
 
     def _reach(self, names: set[str]) -> set[str]:
         """With all that the functions among them read, wherever those are defined."""
@@ -69,7 +69,7 @@ class Flow:
             return {ANYTHING}
         if name in _CHANGE_THEIR_ARGUMENT and call.args:
             return _root(call.args[0])
-        if function := self._own.get(loose(name)):
+        if function := self._own.get(normalize_name(name)):
             changed_globals = self._changed_by(function) - _locals(function)
             return changed_globals | self._changed_arguments(name, call)
         if self._imported:
@@ -78,14 +78,16 @@ class Flow:
 
     def _changed_arguments(self, name: str, call: ast.Call) -> set[str]:
         """Return the caller's variables that a call to the function `name` changes in place."""
-        function = self._own.get(loose(name))
+        function = self._own.get(normalize_name(name))
         if not function:
             return set()
         parameters = [parameter.arg for parameter in function.args.posonlyargs + function.args.args]
         passed = dict(zip(parameters, call.args, strict=False))
         passed |= {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
         changed = self._changed_by(function)
-        return set().union(*(_root(value) for p, value in passed.items() if loose(p) in changed))
+        return set().union(
+            *(_root(value) for p, value in passed.items() if normalize_name(p) in changed)
+        )
 
     def _changed_by(self, function: ast.FunctionDef) -> set[str]:
         """Return the globals and parameters that a function's body changes."""
@@ -109,7 +111,7 @@ def binds(node: ast.AST) -> set[str]:
                 names.add(name.partition(".")[0])
             case ast.Call(ast.Name(name)) if name == RUN_FILE:
                 names.add(ANYTHING)
-    return set(map(loose, names))
+    return set(map(normalize_name, names))
 
 
 def _outside_functions(node: ast.AST) -> Iterator[ast.AST]:
@@ -127,13 +129,15 @@ def _locals(function: ast.FunctionDef) -> set[str]:
     parts = list(ast.walk(function))
     own = {part.arg for part in parts if isinstance(part, ast.arg)}
     shared = {name for part in parts if isinstance(part, ast.Global) for name in part.names}
-    return set(map(loose, own)).union(*map(binds, function.body)) - set(map(loose, shared))
+    return set(map(normalize_name, own)).union(*map(binds, function.body)) - set(
+        map(normalize_name, shared)
+    )
 
 
 def reads(node: ast.AST) -> set[str]:
     """Return the names that `node` reads, less its functions' own variables."""
     if isinstance(node, ast.Name):
-        return set() if isinstance(node.ctx, ast.Store) else {loose(node.id)}
+        return set() if isinstance(node.ctx, ast.Store) else {normalize_name(node.id)}
     names = set().union(*map(reads, ast.iter_child_nodes(node)))
     if isinstance(node, _COMPREHENSIONS):
         return names.difference(*(binds(loop.target) for loop in node.generators))
@@ -146,4 +150,4 @@ def _root(node: ast.AST) -> set[str]:
     """`data`, for `data.loc[0].x`."""
     while isinstance(node, ast.Attribute | ast.Subscript):
         node = node.value
-    return {loose(node.id)} if isinstance(node, ast.Name) else set()
+    return {normalize_name(node.id)} if isinstance(node, ast.Name) else set()

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 from grader.runtime.data_flow import ANYTHING, binds
 from grader.runtime.statements import Statement
-from grader.submission.outline import Outline, loose
+from grader.submission.outline import Outline, normalize_name
 from grader.values import Cause, Failure, Frame
 
 _DENIED = (errno.EPERM, errno.EACCES, errno.EROFS)
@@ -37,12 +37,12 @@ def own_frames(stack: Iterable[tuple[FrameType, int]], files: Container[str]) ->
     return [frame for frame in frames if frame.file in files][-6:]
 
 
-class Causes:
+class FailureClassifier:
     """`files` are the student's, the graded one first. The cases call `functions`."""
 
     def __init__(self, files: Collection[str], functions: Iterable[str] = ()) -> None:
         self.files = files
-        self._functions = set(map(loose, functions))
+        self._functions = set(map(normalize_name, functions))
         self._statements: dict[str, list[Statement]] = {}
         # By file and name, each import in a `try`: its module and its place.
         self._tried: dict[tuple[str, str], tuple[str, Frame]] = {}
@@ -62,7 +62,9 @@ class Causes:
         if isinstance(error, NameError) and not isinstance(error, UnboundLocalError):
             file = frames[-1].file if frames else next(iter(self.files))
             name = error.name or ""
-            if earlier := self._why_unset(file, name, is_asked_for=loose(name) in self._functions):
+            if earlier := self._why_unset(
+                file, name, is_asked_for=normalize_name(name) in self._functions
+            ):
                 return earlier
         for link in _chain(error):
             module = link.name if isinstance(link, ModuleNotFoundError) else None
@@ -77,7 +79,7 @@ class Causes:
         used = [node.id for node in ast.walk(statement.node) if isinstance(node, ast.Name)]
         file = statement.place[0]
         unset = [name for name in used if scope.get(name, 0) is None]
-        earlier = (self._lost.get((file, loose(name))) for name in unset)
+        earlier = (self._lost.get((file, normalize_name(name))) for name in unset)
         failure = next(filter(None, earlier), None) or self.of(error)
         self._lost |= {(file, name): failure for name in binds(statement.node)}
         return failure
@@ -96,7 +98,7 @@ class Causes:
 
     def raise_for_attribute(self, file: str, name: str) -> NoReturn:
         """Serve as a module's `__getattr__`, so that its importer learns of a missing package."""
-        failure = None if name.startswith("__") else self._lost.get((file, loose(name)))
+        failure = None if name.startswith("__") else self._lost.get((file, normalize_name(name)))
         if failure and failure.cause == "no-package":
             raise NoValue(failure)
         raise AttributeError(f"module {file.removesuffix('.py')!r} has no attribute {name!r}")
@@ -119,7 +121,7 @@ class Causes:
         for outline, failure in self._broken_cells:
             if outline.defines(name):
                 return failure
-        if by_name := self._failure_to_set(file, loose(name)):
+        if by_name := self._failure_to_set(file, normalize_name(name)):
             return by_name
         star_import = self._failure_to_set(file, ANYTHING)
         # No package has the names that a task asks for. So if the student is writing the answer
@@ -146,7 +148,7 @@ class Causes:
     def _has_work_like(self, name: str) -> bool:
         """Whether the files define any function or, if `name` is a variable, set any name."""
         nodes = [one.node for statements in self._statements.values() for one in statements]
-        if loose(name) in self._functions:
+        if normalize_name(name) in self._functions:
             return any(isinstance(node, ast.FunctionDef | ast.ClassDef) for node in nodes)
         return any(binds(node) - {ANYTHING} for node in nodes if not isinstance(node, _IMPORTS))
 

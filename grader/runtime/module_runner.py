@@ -14,28 +14,28 @@ from types import ModuleType
 from typing import Any
 
 from grader.runtime import forbidden_names
-from grader.runtime.data_flow import Flow, binds, reads
-from grader.runtime.failures import Causes, NoValue
+from grader.runtime.data_flow import DataFlow, binds, reads
+from grader.runtime.failures import FailureClassifier, NoValue
 from grader.runtime.import_hook import OWN_FOLDER, SiblingFinder
-from grader.runtime.protocol import Noted, Reply, Running, Setup
+from grader.runtime.protocol import ChildMessage, Note, Setup, StatementRunning
 from grader.runtime.statements import Statement, split
 from grader.submission.imports import RUN_FILE, local_paths
-from grader.submission.outline import loose
+from grader.submission.outline import normalize_name
 from grader.submission.source import Source
 from grader.values import Failure
 
 Scope = dict[str, Any]
 
 
-class Modules:
-    def __init__(self, setup: Setup, send: Callable[[Reply], None]) -> None:
+class ModuleRunner:
+    def __init__(self, setup: Setup, send: Callable[[ChildMessage], None]) -> None:
         self._setup = setup
         self._send = send
         self._sources = {source.file: source for source in setup.sources}
         self._statements: dict[str, list[Statement]] = {}
         self._running: tuple[str, int] | None = None
         self.main = setup.sources[0].file
-        self.causes = Causes(self._sources, setup.functions)
+        self.causes = FailureClassifier(self._sources, setup.functions)
         # The variables that the current case reads from a script.
         self.variables: list[str] = []
         self._files_being_run = [self.main]
@@ -63,7 +63,7 @@ class Modules:
             self._statements[file], broken = split(self._sources[file])
             self.causes.add_file(file, self._statements[file])
             for cell, error in broken.items():
-                self._send(Noted("statement", self.causes.broken_cell(cell, error)))
+                self._send(Note("statement", self.causes.broken_cell(cell, error)))
         return self._statements[file]
 
     def fresh(self, name: str) -> Scope:
@@ -93,18 +93,18 @@ class Modules:
 
         return [name for name, thing in scope.items() if is_own(name, thing)]
 
-    def flow(self, nodes: list[ast.stmt]) -> Flow:
+    def flow(self, nodes: list[ast.stmt]) -> DataFlow:
         """Return the flow of these statements, which may call functions in the other modules."""
-        return Flow(nodes, self._flow_of_siblings)
+        return DataFlow(nodes, self._flow_of_siblings)
 
     @cached_property
-    def _flow_of_siblings(self) -> Flow:
+    def _flow_of_siblings(self) -> DataFlow:
         nodes: list[ast.stmt] = []
         for source in self._importable:
             # The error is reported when the module is imported.
             with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
                 nodes += ast.parse(source.text, source.file).body
-        return Flow(nodes)
+        return DataFlow(nodes)
 
     def _run_sibling(self, file: str, module: ModuleType) -> None:
         self._import(file, vars(module), self._wanted_from(file))
@@ -168,7 +168,7 @@ class Modules:
                 matters = statement.node in needed
                 if failure.cause == "no-package" and statement.defines:
                     matters = _may_fail_unseen(statement, statements, scope)
-                self._send(Noted("needed" if matters else "statement", failure))
+                self._send(Note("needed" if matters else "statement", failure))
             callables |= {
                 name: scope[name] for name in statement.names if callable(scope.get(name))
             }
@@ -182,16 +182,20 @@ class Modules:
         if hidden := {name for name in known if not callable(scope[name]) and name[0] != "_"}:
             parts = (part for statement in statements for part in ast.walk(statement.node))
             called = [getattr(p.func, "id", "") for p in parts if isinstance(p, ast.Call)]
-            wanted = set(map(loose, [*called, *self._setup.functions]))
-            scope |= {n: (vars(builtins) | once)[n] for n in hidden if loose(n) in wanted}
+            wanted = set(map(normalize_name, [*called, *self._setup.functions]))
+            scope |= {n: (vars(builtins) | once)[n] for n in hidden if normalize_name(n) in wanted}
 
     def _announce(self, place: tuple[str, int] | None) -> None:
         if place != self._running:
             self._running = place
-            self._send(Running(place))
+            self._send(StatementRunning(place))
 
     def look_up(self, scope: Scope, name: str) -> Any:
-        alike = [name] if name in scope else [key for key in scope if loose(key) == loose(name)]
+        alike = (
+            [name]
+            if name in scope
+            else [key for key in scope if normalize_name(key) == normalize_name(name)]
+        )
         if not alike or scope[alike[-1]] is None:
             self.causes.raise_if_lost(self.main, name)
         if not alike:
@@ -207,7 +211,7 @@ def _may_fail_unseen(failed: Statement, statements: list[Statement], scope: Scop
     """
     if isinstance(failed.node, ast.Assign):
         return True
-    masked = set(map(loose, [*scope, *vars(builtins)]))
+    masked = set(map(normalize_name, [*scope, *vars(builtins)]))
     for statement in statements:
         for node in ast.walk(statement.node):
             if isinstance(node, ast.Try):
@@ -220,7 +224,7 @@ def _as_imported(statements: list[Statement], names: list[str]) -> list[Statemen
     guarded = [statement.node for statement in statements if statement.guarded]
     if not guarded:
         return statements
-    flow = Flow([statement.node for statement in statements])
+    flow = DataFlow([statement.node for statement in statements])
     unset = flow.unset([statement.node for statement in statements if not statement.guarded], names)
     wanted = unset & set().union(*map(binds, guarded))
     kept = flow.needed(guarded, wanted) if wanted else set()

@@ -82,7 +82,7 @@ class Ready(Struct, tag=True):
 
 
 class Command(Struct, tag=True):
-    """A request for the child's extension, which answers with a `Crossing`."""
+    """A request for the child's extension, which answers with a `Message`."""
 
     body: bytes
 
@@ -92,13 +92,13 @@ class Printed(Struct, tag=True):
     to_stderr: bool = False
 
 
-class Running(Struct, tag=True):
+class StatementRunning(Struct, tag=True):
     """A top-level trial has begun; or, if None, has ended."""
 
     statement: tuple[str, int] | None
 
 
-class Noted(Struct, tag=True):
+class Note(Struct, tag=True):
     """A top-level statement failed, `needed` or not; or the code did something that we forgave."""
 
     topic: Literal["statement", "needed", "array-as-number", "extra-results"]
@@ -109,8 +109,8 @@ class Returned(Struct, tag=True):
     values: list[Value]
 
 
-class Crossing(Struct, tag=True):
-    """Between the proctor and the child: a pickle going in, and an `Upshot` coming out.
+class Message(Struct, tag=True):
+    """Between the proctor and the child: a pickle going in, and an `CallReply` coming out.
 
     `bulk` holds the contents of an upshot's arrays and files, end to end.
     """
@@ -119,7 +119,7 @@ class Crossing(Struct, tag=True):
     bulk: bytes = b""
 
 
-class Upshot(Struct, array_like=True):
+class CallReply(Struct, array_like=True):
     """What came of a request; or, if it `asks`, what the code wants of something lent to it.
 
     Values are as `flatten` writes them. `changed` pairs shared data's number with its contents.
@@ -138,11 +138,11 @@ class Upshot(Struct, array_like=True):
     keeps_data: bool = False
 
 
-Reply = Ready | Printed | Running | Noted | Returned | Crossing
-Instruction = Setup | Step | Crossing | Command
-requests: msgpack.Decoder[Instruction] = msgpack.Decoder(Instruction)
-replies: msgpack.Decoder[Reply] = msgpack.Decoder(Reply)
-crossings = msgpack.Decoder(Crossing)
+ChildMessage = Ready | Printed | StatementRunning | Note | Returned | Message
+GraderMessage = Setup | Step | Message | Command
+requests: msgpack.Decoder[GraderMessage] = msgpack.Decoder(GraderMessage)
+replies: msgpack.Decoder[ChildMessage] = msgpack.Decoder(ChildMessage)
+crossings = msgpack.Decoder(Message)
 
 
 def frame(message: Struct) -> bytes:

@@ -8,11 +8,11 @@ from itertools import pairwise
 from types import ModuleType
 from typing import NamedTuple
 
-from grader.runtime.capture_values import Capture
-from grader.runtime.module_runner import Modules, Scope
+from grader.runtime.capture_values import ValueCapture
+from grader.runtime.module_runner import ModuleRunner, Scope
 from grader.runtime.protocol import AT_THE_END, Setup, Step
 from grader.runtime.statements import Statement, unfolded
-from grader.submission.outline import Outline, loose
+from grader.submission.outline import Outline, normalize_name
 from grader.values import Failure, Mapping, Value
 
 _MAX_SURVEYED = 60
@@ -26,8 +26,8 @@ class _Moment(NamedTuple):
     line: int
 
 
-class Script:
-    def __init__(self, modules: Modules, setup: Setup, step: Step) -> None:
+class ScriptRunner:
+    def __init__(self, modules: ModuleRunner, setup: Setup, step: Step) -> None:
         self._modules, self._setup, self._step = modules, setup, step
         self._statements = unfolded(modules.parsed(modules.main), step.names)
         self._nodes = [statement.node for statement in self._statements]
@@ -47,7 +47,7 @@ class Script:
             needed |= self._flow.needed(self._nodes[: end.position], self._used[output])
         needed |= set(self._nodes) if self._step.survey else set()
         self._modules.variables = self._step.names
-        module, capture, inner = self._modules.fresh("__main__"), Capture(), Scope()
+        module, capture, inner = self._modules.fresh("__main__"), ValueCapture(), Scope()
 
         def read(position: int, line: int = 0, scope: Scope | None = None) -> None:
             due = [n for n, e in ends.items() if e.position <= position and line in (0, e.line)]
@@ -68,7 +68,7 @@ class Script:
         """None if the output has no such moment."""
         if moment is None or moment == AT_THE_END:
             return None if moment is None else _Moment(len(self._statements), -1)
-        names, regions = set(map(loose, self._used[output])), self._regions()
+        names, regions = set(map(normalize_name, self._used[output])), self._regions()
         steps = {
             step: _Moment(position, step.lineno)
             for position, statement in enumerate(self._statements, 1)
@@ -92,7 +92,7 @@ class Script:
     def _regions(self) -> list[Callable[[int], bool]]:
         return [region.holds for region in Outline(self._setup.sources[0].text).regions]
 
-    def _value(self, output: int, scope: Scope, capture: Capture) -> Value:
+    def _value(self, output: int, scope: Scope, capture: ValueCapture) -> Value:
         try:
             if self._step.survey:
                 return self._survey(output, scope)
@@ -104,7 +104,7 @@ class Script:
     def _survey(self, output: int, scope: Scope) -> Value:
         """What the output would be if each of the script's variables had the name asked for."""
         own = [n for n, v in scope.items() if not (callable(v) or isinstance(v, ModuleType))]
-        found, capture = {}, Capture()
+        found, capture = {}, ValueCapture()
         for name in [name for name in own if not name.startswith("_")][:_MAX_SURVEYED]:
             try:
                 names = dict.fromkeys(self._used[output], scope[name])

@@ -9,7 +9,7 @@ from types import CodeType
 from typing import Any
 
 from grader.runtime.data_flow import binds
-from grader.submission.outline import loose
+from grader.submission.outline import normalize_name
 from grader.submission.source import Source
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
@@ -118,7 +118,7 @@ def _is_main_guard(node: ast.If) -> bool:
 
 def unfolded(statements: list[Statement], variables: list[str]) -> list[Statement]:
     """With `main()` replaced by its body, where only that sets one of the `variables`."""
-    absent = set(map(loose, variables)).difference(*(binds(s.node) for s in statements))
+    absent = set(map(normalize_name, variables)).difference(*(binds(s.node) for s in statements))
     functions = {s.node.name: s.node for s in statements if isinstance(s.node, ast.FunctionDef)}
     for position, caller in enumerate(statements if absent else ()):
         for call in ast.walk(caller.node) if _only_calls(caller.node) else ():

@@ -7,16 +7,16 @@ from types import FrameType
 from typing import Any
 
 from grader.runtime import library_patches, seeding
-from grader.runtime.capture_values import Capture, file_value
+from grader.runtime.capture_values import ValueCapture, file_value
 from grader.runtime.failures import own_frames
-from grader.runtime.module_runner import Modules, Scope
-from grader.runtime.protocol import Noted, Setup, Step
-from grader.runtime.script_runner import Script
-from grader.runtime.streams import Channel, ErrorScreen, Screen, type_in
+from grader.runtime.module_runner import ModuleRunner, Scope
+from grader.runtime.protocol import Note, Setup, Step
+from grader.runtime.script_runner import ScriptRunner
+from grader.runtime.streams import Channel, ErrorOutputBuffer, OutputBuffer, set_stdin
 from grader.values import Failure, Printout, Value
 
 
-def lay_out(folder: str, files: dict[str, bytes]) -> None:
+def write_data_files(folder: str, files: dict[str, bytes]) -> None:
     """Put each file in the working folder and in `data/`: tutorials look in both."""
     os.chdir(folder)
     for name, content in files.items():
@@ -29,22 +29,22 @@ def lay_out(folder: str, files: dict[str, bytes]) -> None:
                 file.write(content)
 
 
-class Runner:
+class StepRunner:
     def __init__(self, setup: Setup, channel: Channel, folder: str) -> None:
         self.setup = setup
         self._channel = channel
         self.folder = folder
         self._laid_out = os.listdir(folder)
-        self.screen = Screen(setup.limits.output_kb * 1024, channel.send)
+        self.screen = OutputBuffer(setup.limits.output_kb * 1024, channel.send)
         self._module: Scope | None = None
         self._files_are_fresh = True
         self._files_were_replaced = False
-        self.modules = Modules(setup, channel.send)
+        self.modules = ModuleRunner(setup, channel.send)
         # The module's variables, as the last step that imported it for a test left them.
         self.test_scope: Scope = {}
         self._obstacle = self.modules.vet()
         sys.stdout = sys.__stdout__ = self.screen.stream()  # type: ignore[misc]
-        sys.stderr = ErrorScreen(self.screen).stream()
+        sys.stderr = ErrorOutputBuffer(self.screen).stream()
         # Before the path finder, so that a student's own `utils.py` wins, as it does at home.
         sys.meta_path.insert(2, self.modules.finder)
         library_patches.on_array_as_number = self._note_array_as_number
@@ -55,7 +55,7 @@ class Runner:
         try:
             self._prepare(step)
             if step.kind == "script":
-                values, module = Script(self.modules, self.setup, step).run()
+                values, module = ScriptRunner(self.modules, self.setup, step).run()
                 self._module = self._module or module
                 return values
             if step.kind in ("test", "runner"):
@@ -70,12 +70,12 @@ class Runner:
             self.screen.deliver()
 
     def _prepare(self, step: Step) -> None:
-        type_in(step.stdin)
+        set_stdin(step.stdin)
         seeding.reseed()
         runs_whole_file = step.kind in ("script", "program")
         stale = self._files_were_replaced or (runs_whole_file and not self._files_are_fresh)
         if step.files or stale:
-            lay_out(self.folder, self.setup.files | step.files)
+            write_data_files(self.folder, self.setup.files | step.files)
         for name in filter(os.path.lexists, step.writes):
             os.unlink(name)
         if runs_whole_file:
@@ -85,7 +85,7 @@ class Runner:
 
     def _program(self, runner: str) -> Value:
         """Stops at the first error, as Python would. A `runner` script runs in the file's place."""
-        usual, screen = sys.stdout, Screen(self.setup.limits.output_kb * 1024)
+        usual, screen = sys.stdout, OutputBuffer(self.setup.limits.output_kb * 1024)
         sys.stdout, scope = screen.stream(), self.modules.fresh("__main__")
         try:
             exec(runner, scope)
@@ -120,8 +120,8 @@ class Runner:
         if step.kind == "plot" or step.writes:
             return [] if step.writes else [capture_figures.collect()]
         if isinstance(result, tuple) and len(result) > step.outputs > 1:
-            self._channel.send(Noted("extra-results", Failure("count", str(len(result)))))
-        return Capture().parts(result, step.outputs)
+            self._channel.send(Note("extra-results", Failure("count", str(len(result)))))
+        return ValueCapture().parts(result, step.outputs)
 
     def _function(self, module: Scope, name: str, step: Step) -> Any:
         if not step.stand_in or name != step.names[0]:
@@ -133,4 +133,4 @@ class Runner:
         caller: FrameType = sys._getframe(2)
         if frames := own_frames([(caller, caller.f_lineno)], self.modules.causes.files):
             library_patches.on_array_as_number = None
-            self._channel.send(Noted("array-as-number", Failure("exception", "", frames)))
+            self._channel.send(Note("array-as-number", Failure("exception", "", frames)))

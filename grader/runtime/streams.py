@@ -7,7 +7,14 @@ import sys
 from collections.abc import Callable
 
 from grader.runtime.failures import printable
-from grader.runtime.protocol import HEADER_BYTES, Instruction, Printed, Reply, frame, requests
+from grader.runtime.protocol import (
+    HEADER_BYTES,
+    ChildMessage,
+    GraderMessage,
+    Printed,
+    frame,
+    requests,
+)
 
 # The first lines go out at once, so that they outlive a hang. The rest wait for the next reply.
 _EAGER_LINES = 50
@@ -18,24 +25,24 @@ class Channel:
         self._incoming = open(incoming, "rb", closefd=False)  # noqa: SIM115
         self._outgoing = outgoing
 
-    def receive(self) -> Instruction | None:
+    def receive(self) -> GraderMessage | None:
         header = self._incoming.read(HEADER_BYTES)
         if not header:
             return None
         return requests.decode(self._incoming.read(int.from_bytes(header, "big")))
 
-    def send(self, reply: Reply) -> None:
+    def send(self, reply: ChildMessage) -> None:
         unsent = memoryview(frame(reply))
         while unsent:
             unsent = unsent[os.write(self._outgoing, unsent) :]
 
 
-class Screen(io.RawIOBase):
+class OutputBuffer(io.RawIOBase):
     """Keeps the first `room` bytes that are printed, and drops the rest."""
 
     name = "<stdout>"
 
-    def __init__(self, room: int, send: Callable[[Reply], None] | None = None) -> None:
+    def __init__(self, room: int, send: Callable[[ChildMessage], None] | None = None) -> None:
         self.kept = bytearray()
         self._room = room
         self._send = send
@@ -72,12 +79,12 @@ class Screen(io.RawIOBase):
         return io.TextIOWrapper(self, "utf-8", "replace", "\n", write_through=True)
 
 
-class ErrorScreen(Screen):
+class ErrorOutputBuffer(OutputBuffer):
     """Standard error. It shares the room of standard output, and the order of the two is kept."""
 
     name = "<stderr>"
 
-    def __init__(self, stdout: Screen) -> None:
+    def __init__(self, stdout: OutputBuffer) -> None:
         super().__init__(room=0)
         self._stdout = stdout
 
@@ -85,7 +92,7 @@ class ErrorScreen(Screen):
         return self._stdout.write(data, to_stderr)
 
 
-def type_in(text: str) -> None:
+def set_stdin(text: str) -> None:
     """Give the student's code `text` to read. Past its end, `input()` is an empty line.
 
     Where there is text, it ends as a file does, so that reading until EOFError works.

@@ -4,16 +4,16 @@ import os
 import sys
 from collections.abc import Callable
 
-from grader.remote.student_process.object_server import Remote
-from grader.runtime.protocol import Crossing, Ready, Returned, Setup, Step
-from grader.runtime.step_runner import Runner, lay_out
+from grader.remote.student_process.object_server import ObjectServer
+from grader.runtime.protocol import Message, Ready, Returned, Setup, Step
+from grader.runtime.step_runner import StepRunner, write_data_files
 from grader.runtime.streams import Channel
 
 
 def serve(
     channel: Channel,
     on_ready: Callable[[], object],
-    on_command: Callable[[bytes, Runner, Channel], bytes] | None = None,
+    on_command: Callable[[bytes, StepRunner, Channel], bytes] | None = None,
 ) -> None:
     """Answer requests until the grader closes the channel."""
     folder = os.getcwd()
@@ -22,19 +22,19 @@ def serve(
         if isinstance(request, Setup):
             if runner:
                 sys.meta_path.remove(runner.modules.finder)
-            lay_out(folder, request.files)
+            write_data_files(folder, request.files)
             on_ready()
             channel.send(Ready(os.getpid()))
-            runner = Runner(request, channel, folder)
-            objects = Remote(runner.modules, channel, runner.screen, scope={})
+            runner = StepRunner(request, channel, folder)
+            objects = ObjectServer(runner.modules, channel, runner.screen, scope={})
         elif runner is None:
             continue
-        elif isinstance(request, Crossing):
+        elif isinstance(request, Message):
             channel.send(objects.answer(request))
         elif isinstance(request, Step):
             values = runner.answer(request)
             if request.kind in ("test", "runner"):
-                objects = Remote(runner.modules, channel, runner.screen, runner.test_scope)
+                objects = ObjectServer(runner.modules, channel, runner.screen, runner.test_scope)
             channel.send(Returned(values))
         elif on_command:
-            channel.send(Crossing(on_command(request.body, runner, channel)))
+            channel.send(Message(on_command(request.body, runner, channel)))

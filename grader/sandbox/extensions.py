@@ -4,7 +4,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Protocol, cast
 
-from grader.runtime.step_runner import Runner
+from grader.runtime.step_runner import StepRunner
 from grader.runtime.streams import Channel
 
 
@@ -20,7 +20,7 @@ class Extension(Protocol):
     def warm_up(self) -> None:
         """Do once, in the working folder, what each child would do for the first time."""
 
-    def carry_out(self, command: bytes, runner: Runner, channel: Channel) -> bytes:
+    def carry_out(self, command: bytes, runner: StepRunner, channel: Channel) -> bytes:
         """Do what a `Command` says, and return the body of the reply."""
 
 

@@ -22,8 +22,8 @@ from grader.runtime.streams import Channel
 from grader.sandbox import UNCONFINABLE, large_data_files, linux_syscalls, security_policy
 from grader.sandbox.child_loop import serve
 from grader.sandbox.extensions import Extension, load_extension
-from grader.sandbox.scratch_dir import Scratch, mend_opening
-from grader.sandbox.warmup import rehearse
+from grader.sandbox.scratch_dir import ScratchDir, mend_opening
+from grader.sandbox.warmup import warm_up
 
 # Address space that libraries reserve and never use. OpenBLAS spins for ever if it is refused.
 _RESERVED_MB = 512
@@ -43,7 +43,7 @@ def main(
     if not landlocked and not (fallback_user and os.geteuid() == 0):
         sys.exit(UNCONFINABLE)
     # Before pandas loads: only a process with one thread can enter a namespace.
-    scratch = Scratch(os.getcwd(), private_mounts=landlocked)
+    scratch = ScratchDir(os.getcwd(), private_mounts=landlocked)
     try:
         preload(modules)
         if not landlocked:  # The child will be a user who cannot reach the course.
@@ -69,7 +69,7 @@ def main(
 class Server:
     def __init__(
         self,
-        scratch: Scratch,
+        scratch: ScratchDir,
         linked: dict[str, str],
         libraries: list[str],
         hidden: list[str],
@@ -96,7 +96,7 @@ class Server:
         gc.freeze()
         for served in count():
             if served == 2:  # One file is not worth it.
-                rehearse(modules)
+                warm_up(modules)
                 self._warm_up_extension()
                 self._size = _address_space()
                 gc.freeze()

@@ -13,9 +13,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from grader.errors import Unconfinable
+from grader.errors import SandboxUnavailable
 from grader.files import cache_folder
-from grader.sandbox.python_process import ForkServer, Interpreter, libraries
+from grader.sandbox.python_process import ForkServer, PythonProcess, libraries
 
 # preferred: a plain process where confinement is not to be had.
 # required: refuse instead. or-nobody: an unprivileged user will do, as in a throwaway container.
@@ -48,7 +48,7 @@ def preloads(code: str, listed: Iterable[str] = ()) -> tuple[str, ...]:
     return tuple(module for module, sign in signs.items() if sign.search(code))
 
 
-class PlainProcess(Interpreter):
+class UnconfinedProcess(PythonProcess):
     """One unconfined child. Threads join its pipes to a socket: Windows cannot wait on a pipe."""
 
     def __init__(self) -> None:
@@ -102,7 +102,7 @@ class PlainProcess(Interpreter):
         self._clear_up()
 
 
-Host = ForkServer | PlainProcess
+Host = ForkServer | UnconfinedProcess
 
 
 class Sandbox:
@@ -119,7 +119,7 @@ class Sandbox:
         # A server that was started ahead, and has not begun.
         self.spare: ForkServer | None = None
         if self.confined and sys.platform != "linux":
-            self.fall_back(Unconfinable("sandbox.unconfinable"))
+            self.fall_back(SandboxUnavailable("sandbox.unconfinable"))
 
     def warm(self, modules: tuple[str, ...], extension: str = "") -> Host:
         """Start loading `modules` now, for a child that is wanted later.
@@ -137,13 +137,13 @@ class Sandbox:
             user = _NOBODY - list(self._hosts).index(key) if self.confinement == "or-nobody" else 0
             host.begin(modules, extension, self.linked, libraries(), self._hidden, user)
         else:
-            host = self._hosts[key] = PlainProcess()
+            host = self._hosts[key] = UnconfinedProcess()
             host.begin(modules, extension, self.linked)
         return host
 
     def fall_back(self, error: Exception) -> None:
         """Go on unconfined if `error` and our confinement allow it. Otherwise raise it."""
-        if not isinstance(error, Unconfinable) or self.confinement != "preferred":
+        if not isinstance(error, SandboxUnavailable) or self.confinement != "preferred":
             raise error
         self.close()
         self.confined = False

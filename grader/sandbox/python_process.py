@@ -60,7 +60,7 @@ def _environment(work: str) -> dict[str, str]:
     }
 
 
-class Interpreter:
+class PythonProcess:
     def __init__(self, module: str, stdin: int = subprocess.PIPE, work: str = "") -> None:
         """`work` names its working folder within the scratch folder, if it has one apart."""
         self.scratch = os.path.realpath(tempfile.mkdtemp(prefix="level-grader-"))
@@ -95,12 +95,12 @@ class Interpreter:
 
     def fault(self) -> Exception:
         """Why it ended before it could run anything."""
-        from grader.errors import GraderError, Unconfinable
+        from grader.errors import GraderError, SandboxUnavailable
 
         assert self.process.stderr
         last_words = self.process.stderr.read().decode(errors="replace").strip().split("\n")[-1]
         if self.process.wait() == UNCONFINABLE:
-            return Unconfinable("sandbox.unconfinable")
+            return SandboxUnavailable("sandbox.unconfinable")
         if "libraries are unreadable" in last_words:
             return GraderError("sandbox.libraries-unreadable", path=sys.prefix)
         cause = last_words or f"exit status {self.process.returncode}"
@@ -116,7 +116,7 @@ class Interpreter:
         shutil.rmtree(self.scratch, ignore_errors=True)
 
 
-class ForkServer(Interpreter):
+class ForkServer(PythonProcess):
     def __init__(self) -> None:
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:

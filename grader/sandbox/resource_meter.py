@@ -18,7 +18,7 @@ _TOO_BRIEF_SECONDS = 0.005
 _SLOW_AT_ONCE, _SLOW_IN_ALL = 0.25, 1.0
 
 
-class Meter:
+class ResourceMeter:
     """`cpu` is CPU time. `own` adds time asleep, but not time spent waiting for a busy core.
 
     Top-level trials count towards neither. Their own time is kept apart, as `trials`.

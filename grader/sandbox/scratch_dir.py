@@ -10,7 +10,7 @@ from typing import Any
 from grader.sandbox import linux_syscalls
 
 
-class Scratch:
+class ScratchDir:
     """A fresh tmpfs for each child, where user namespaces work.
 
     Elsewhere it is a folder on disk, whose size the grader samples.

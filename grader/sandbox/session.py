@@ -10,20 +10,20 @@ import msgspec
 
 from grader.runtime import protocol
 from grader.runtime.protocol import (
+    ChildMessage,
     Command,
-    Crossing,
     Limits,
-    Noted,
+    Message,
+    Note,
     Printed,
     Ready,
-    Reply,
     Returned,
-    Running,
     Setup,
+    StatementRunning,
     Step,
 )
 from grader.sandbox.launcher import Host, Sandbox
-from grader.sandbox.resource_meter import TICK_SECONDS, Meter
+from grader.sandbox.resource_meter import TICK_SECONDS, ResourceMeter
 from grader.submission.source import Source
 from grader.values import Failure, Frame, Value, too_deep
 
@@ -36,7 +36,7 @@ class Stopped(Exception):
         self.failure = failure
 
 
-class Dawdling(BaseException):
+class TooSlow(BaseException):
     """The code is too slow for a sandbox that is hurried. It says nothing of the grade."""
 
 
@@ -65,11 +65,11 @@ class Session:
         self._allowance = 0
         self._trial: tuple[str, int] | None = None
         self._muted = False
-        self.meter = Meter(setup.limits)
+        self.meter = ResourceMeter(setup.limits)
         self.printed = ""
         # What was printed in the last exchange, muted or not.
         self.heard: list[Printed] = []
-        self.notes: list[Noted] = []
+        self.notes: list[Note] = []
 
     def mute(self) -> None:
         """Hidden inputs come next: keep nothing that the code prints or raises from now on."""
@@ -94,11 +94,11 @@ class Session:
         self.meter.begin_case(seconds)
         self._allowance = 4 * protocol.MAX_BULK_BYTES
 
-    def converse(self, message: Crossing | Command) -> Crossing | Failure:
+    def converse(self, message: Message | Command) -> Message | Failure:
         """Send a message to a child that has started. After a failure, that child is gone."""
         try:
             reply = self._exchange(message)
-            if not isinstance(reply, Crossing) or len(reply.body) > protocol.MAX_REPLY_BYTES:
+            if not isinstance(reply, Message) or len(reply.body) > protocol.MAX_REPLY_BYTES:
                 raise Stopped(Failure("garbled"))
         except Stopped as stop:
             self.close()
@@ -161,7 +161,7 @@ class Session:
             raise Stopped(Failure("garbled"))
         return values
 
-    def _exchange(self, message: Step | Crossing | Command) -> Returned | Crossing:
+    def _exchange(self, message: Step | Message | Command) -> Returned | Message:
         unsent = memoryview(protocol.frame(message))
         crosses = not isinstance(message, Step)
         self.heard.clear()
@@ -170,7 +170,7 @@ class Session:
             reply = None if unsent else self._take(protocol.MAX_BULK_BYTES * crosses)
             if reply is None:
                 unsent = self._transfer(unsent)
-            elif not isinstance(reply, Returned | Crossing):
+            elif not isinstance(reply, Returned | Message):
                 self._record(reply)
             elif failure := self.meter.overflow():
                 raise Stopped(failure)
@@ -199,10 +199,10 @@ class Session:
         if failure := self.meter.sample(in_a_trial=bool(self._trial)):
             raise Stopped(failure)
         if self._sandbox.is_hurried and self.meter.is_slow:
-            raise Dawdling
+            raise TooSlow
         return unsent
 
-    def _take(self, bulk: int = 0) -> Reply | None:
+    def _take(self, bulk: int = 0) -> ChildMessage | None:
         """The next whole reply that has arrived. Only a crossing may be larger, by `bulk`."""
         if len(self._received) < protocol.HEADER_BYTES:
             return None
@@ -220,10 +220,10 @@ class Session:
         except (msgspec.DecodeError, RecursionError, ValueError):
             raise Stopped(Failure("garbled")) from None
 
-    def _record(self, reply: Reply) -> None:
+    def _record(self, reply: ChildMessage) -> None:
         if isinstance(reply, Printed):
             self.heard.append(reply)
-        if isinstance(reply, Running):
+        if isinstance(reply, StatementRunning):
             if self._trial and not reply.statement and (failure := self.meter.overflow()):
                 raise Stopped(failure)  # While it is still the trial's doing.
             self._trial = reply.statement if self.setup.trials else None
@@ -232,7 +232,7 @@ class Session:
         elif isinstance(reply, Printed):
             room = self.setup.limits.output_kb * 1024 - len(self.printed)
             self.printed += reply.text[:room]
-        elif isinstance(reply, Noted) and len(self.notes) < _MAX_NOTES and reply not in self.notes:
+        elif isinstance(reply, Note) and len(self.notes) < _MAX_NOTES and reply not in self.notes:
             self.notes.append(reply)
 
     def _give_up_trials(self, failure: Failure) -> bool:
@@ -240,7 +240,7 @@ class Session:
         if not self._trial:
             return False
         frames = [Frame(*self._trial, "<module>")]
-        self._record(Noted("statement", Failure(failure.cause, failure.detail, frames)))
+        self._record(Note("statement", Failure(failure.cause, failure.detail, frames)))
         self.setup = msgspec.structs.replace(self.setup, trials=False)
         return True
 

@@ -45,7 +45,7 @@ optimizer.step()
 _ROUNDS = 10
 
 
-def rehearse(modules: tuple[str, ...]) -> None:
+def warm_up(modules: tuple[str, ...]) -> None:
     for module in filter(sys.modules.__contains__, modules):
         with suppress(Exception):  # The student's own import will show it, if it is needed.
             _load_all_of(module)

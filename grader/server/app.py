@@ -17,7 +17,7 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.security import safe_join
 
 from grader.course.folders import bundled
-from grader.errors import TooMuch, Unreadable
+from grader.errors import LimitExceeded, UnreadableFile
 from grader.files import MB, digest
 from grader.i18n import LANGUAGES, _, language, phrase
 from grader.render.console import warn
@@ -69,7 +69,7 @@ def application(served: Site, terms: Listening, chosen_language: str | None) -> 
         left, then = allowances.get(g.who, (_BURST, 0))
         left = min(_BURST, left + (time.monotonic() - then) * _A_SECOND) - 1
         if left < 0:
-            raise TooMuch("serve.too-fast")
+            raise LimitExceeded("serve.too-fast")
         allowances[g.who] = left - (request.content_length or 0) / MB * _A_SECOND, time.monotonic()
         return None
 
@@ -244,8 +244,8 @@ def _refuse(error: Exception) -> ResponseReturnValue:
             if is_ours and status in (403, 422, 503)
             else usual.get(status, error.name)
         )
-    elif isinstance(error, TooMuch | Unreadable):
-        status, message = 429 if isinstance(error, TooMuch) else 422, str(error)
+    elif isinstance(error, LimitExceeded | UnreadableFile):
+        status, message = 429 if isinstance(error, LimitExceeded) else 422, str(error)
     else:
         warn("".join(traceback.format_exception(error)))
         status, message = 500, str(phrase("serve.fault"))

@@ -10,23 +10,23 @@ from functools import partial
 from msgspec import json, msgpack
 
 from grader.api import Grader
-from grader.errors import GraderError, TooMuch
+from grader.errors import GraderError, LimitExceeded
 from grader.gradebook import adjustments
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.people import Person
-from grader.gradebook.records import SERVER, Attempt, Sender, Summary, result_key
-from grader.gradebook.student_grades import Row
+from grader.gradebook.records import SERVER, Attempt, Submitter, Summary, result_key
+from grader.gradebook.student_grades import StudentGrades
 from grader.grading.result import Result
-from grader.i18n import Words
-from grader.jobs.grading_queue import Lanes, Verdict
+from grader.i18n import Wording
+from grader.jobs.grading_queue import GradingQueue, Verdict
 from grader.jobs.verdicts import fault_in
-from grader.jobs.worker import Job, Recipe
+from grader.jobs.worker import GraderConfig, Job
 from grader.lms.feedback_export import counted_results
 from grader.similarity.class_search import review, text_reader
 from grader.similarity.report import Similarity
-from grader.store.database import Ledger
+from grader.store.database import Store
 from grader.store.load_gradebook import anchored_book
-from grader.submission.normalized_hash import gist_of
+from grader.submission.normalized_hash import normalized_hash
 from grader.submission.outline import Outline
 from grader.submission.reading import Submission
 
@@ -42,14 +42,14 @@ def key_of(person: Person) -> str:
     return f"{person.lms}:{person.id.casefold()}"
 
 
-class Hall:
+class AttemptService:
     """`ledger` and `reader` are two connections, so that a batch's writing holds up no page."""
 
     book: Gradebook
 
-    def __init__(self, grader: Grader, ledger: Ledger, reader: Ledger, lanes: Lanes) -> None:
+    def __init__(self, grader: Grader, ledger: Store, reader: Store, lanes: GradingQueue) -> None:
         self.course, self.folder, self.lanes = grader.course, ledger.folder, lanes
-        self._ledger, self._reader, self._recipe = ledger, reader, Recipe.of(grader)
+        self._ledger, self._reader, self._recipe = ledger, reader, GraderConfig.of(grader)
         self._writing, self._reading = threading.RLock(), threading.Lock()
         settings = ledger.settings()
         # As they were at the start, which is what our workers grade by.
@@ -59,7 +59,7 @@ class Hall:
         self._recent: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=MAX_A_MINUTE))
         self._seen: object = None
         self._adjustments: list[adjustments.Adjustment] | None = None
-        self.rows: dict[str, Row] = {}
+        self.rows: dict[str, StudentGrades] = {}
         # Counts the changes, for whoever keeps a page.
         self.version = 0
         self.similarity, self._compared = Similarity({}), (-1, 0.0)
@@ -85,7 +85,7 @@ class Hall:
             self.rows = {key_of(r.person): r for r in rows if listed or uses[key_of(r.person)] == 1}
             self.book, self._seen, self.version = book, seen, self.version + 1
 
-    def _read_adjustments(self) -> list[Words]:
+    def _read_adjustments(self) -> list[Wording]:
         is_first, settings = self._adjustments is None, self._ledger.settings()
         try:
             self._adjustments, mark = adjustments.current(self.folder, self.course.names)
@@ -104,12 +104,12 @@ class Hall:
         """Once this returns, the attempt is stored."""
         now = datetime.now().astimezone()
         untouched = Outline(submission.main.text).is_untouched(self.course.stubs[level])
-        facts = submission.fingerprint, gist_of(submission), "", untouched, now
+        facts = submission.fingerprint, normalized_hash(submission), "", untouched, now
         with self._writing:
             row, ledger = self.rows[key], self._ledger
             self._require_room(key, len(row.marks[level].attempts))
             person = row.person
-            sender = Sender(Person(person.id, person.name, person.lms, vouched=True))
+            sender = Submitter(Person(person.id, person.name, person.lms, vouched=True))
             attempt = Attempt(sender.key, level, submission.main.file, "name", *facts)
             attempt.origin, attempt.at_once = SERVER, at_once
             with ledger.transaction():
@@ -131,11 +131,11 @@ class Hall:
         waiting = self._own_tickets[key] = [t for t in self._own_tickets[key] if not t.done()]
         recent = self._recent[key]
         if len(waiting) >= MAX_WAITING:
-            raise TooMuch("serve.still-waiting", count=MAX_WAITING)
+            raise LimitExceeded("serve.still-waiting", count=MAX_WAITING)
         if len(recent) == MAX_A_MINUTE and time.monotonic() - recent[0] < 60:
-            raise TooMuch("serve.too-often", count=MAX_A_MINUTE)
+            raise LimitExceeded("serve.too-often", count=MAX_A_MINUTE)
         if attempts >= MAX_ON_A_LEVEL and self.book.settings.roster != [ALONE]:
-            raise TooMuch("serve.too-many", count=MAX_ON_A_LEVEL)
+            raise LimitExceeded("serve.too-many", count=MAX_ON_A_LEVEL)
 
     def ticket(self, key: str, attempt: Attempt, again: bool = False) -> Future[Verdict]:
         """For its verdict. `again` retries work that could not be graded before."""
@@ -201,7 +201,7 @@ class Hall:
         with self._reading:
             return json.decode(self._reader.submission(attempt.code), type=Submission)
 
-    def results(self, row: Row) -> list[Result]:
+    def results(self, row: StudentGrades) -> list[Result]:
         with self._reading:
             return counted_results(self._reader, self.book, row)
 

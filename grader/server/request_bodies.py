@@ -7,7 +7,7 @@ from io import BytesIO, RawIOBase
 
 from werkzeug.exceptions import RequestEntityTooLarge
 
-from grader.errors import TooMuch
+from grader.errors import LimitExceeded
 from grader.files import MB
 
 # This is enough for the sign-in form.
@@ -51,7 +51,7 @@ class RequestBody:
         self._held[self._user] += self.size - self._counted
         self._counted = self.size
         if self._held[self._user] > _MAX_BYTES_HELD_FOR_A_USER:
-            self.refuse(TooMuch("serve.too-fast"))
+            self.refuse(LimitExceeded("serve.too-fast"))
 
     def refuse(self, error: Exception) -> None:
         """Drop the body. The application gets `error` if it tries to read it."""

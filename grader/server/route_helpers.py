@@ -6,7 +6,7 @@ from flask import abort, current_app, g, session
 from rocher.version import __version__
 
 from grader.gradebook.records import Attempt
-from grader.gradebook.student_grades import Row
+from grader.gradebook.student_grades import StudentGrades
 from grader.server.site import Site
 
 # With its version in it, browsers can keep the editor for good.
@@ -29,7 +29,7 @@ def page(template: str, **context: object) -> str:
     return site().pages.render(template, **known | context)
 
 
-def attempt_of(row: Row, number: int) -> Attempt:
+def attempt_of(row: StudentGrades, number: int) -> Attempt:
     """One of this student's, and nobody else's."""
     own = (attempt for level in site().hall.levels for attempt in row.marks[level].attempts)
     return next((a for a in own if a.number == number and a.code), None) or abort(404)

@@ -7,12 +7,12 @@ import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
-from grader.files import digest, write_whole
+from grader.files import digest, write_atomic
 from grader.gradebook.people import Person
 from grader.gradebook.spreadsheets import as_csv
 from grader.render.html import Pages
 from grader.store.private_files import make_private
-from grader.store.server_database import Lockers
+from grader.store.server_database import ServerDatabase
 from grader.store.sessions import SessionStore
 from grader.tables import read_sheets
 
@@ -32,10 +32,10 @@ def hashed(typed: str) -> str:
     return digest(plain.translate(str.maketrans("OIL", "011")))
 
 
-class Codes:
+class SignInCodes:
     """`address` is the one to print on the sheet."""
 
-    def __init__(self, lockers: Lockers, folder: Path, pages: Pages, address: str) -> None:
+    def __init__(self, lockers: ServerDatabase, folder: Path, pages: Pages, address: str) -> None:
         self._lockers, self._folder, self._pages, self._address = lockers, folder, pages, address
         self._hashes: dict[str, str] = dict(lockers.sql("SELECT * FROM codes"))
         self._owners = {hash: who for who, hash in self._hashes.items()}
@@ -44,7 +44,7 @@ class Codes:
         for name in (LIST, SHEET, TEACHERS_FILE):
             make_private(folder / name)  # A folder that was copied may have lost its modes.
         if TEACHER not in self._hashes or not (folder / TEACHERS_FILE).exists():
-            write_whole(folder / TEACHERS_FILE, f"{(code := new_code())}\n".encode(), private=True)
+            write_atomic(folder / TEACHERS_FILE, f"{(code := new_code())}\n".encode(), private=True)
             self._store({TEACHER: code})
 
     def owner(self, code: str) -> str | None:
@@ -62,9 +62,9 @@ class Codes:
             listed = [row[:3] for row in read_sheets(path)[0] if row[2:]] if path.exists() else []
             rows = [row for row in listed if hashed(row[2]) in valid]
             rows += [[person.id, person.name, codes[who]] for who, person in people.items()]
-            write_whole(path, as_csv([["student_id", "name", "code"], *rows]), private=True)
+            write_atomic(path, as_csv([["student_id", "name", "code"], *rows]), private=True)
             sheet = self._pages.render("web/slips.html", rows=rows, address=self._address)
-            write_whole(self._folder / SHEET, sheet.encode(), private=True)
+            write_atomic(self._folder / SHEET, sheet.encode(), private=True)
             self._store(codes)
         return codes
 

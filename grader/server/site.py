@@ -10,20 +10,20 @@ from secrets import token_urlsafe
 
 from grader.api import Grader
 from grader.batch.importer import set_levels, usual_levels
-from grader.batch.options import Request, amend
+from grader.batch.options import ClassOptions, amend
 from grader.course import PRACTICE_SEED
 from grader.course.folders import Level
-from grader.errors import GraderError, Unreadable
-from grader.files import digest, user_folder, write_whole
+from grader.errors import GraderError, UnreadableFile
+from grader.files import digest, user_folder, write_atomic
 from grader.grading.result import MAX_SCORE, tidy_score
-from grader.jobs.grading_queue import Lanes
-from grader.jobs.worker import Recipe
+from grader.jobs.grading_queue import GradingQueue
+from grader.jobs.worker import GraderConfig
 from grader.lms.roster import read_roster
 from grader.render.html import Pages
-from grader.server.attempt_service import ALONE, Hall, key_of
-from grader.server.sign_in_codes import Codes
-from grader.store.database import Ledger, open_ledger, sole_use
-from grader.store.server_database import Lockers, StoredDrafts, open_lockers
+from grader.server.attempt_service import ALONE, AttemptService, key_of
+from grader.server.sign_in_codes import SignInCodes
+from grader.store.database import Store, exclusive_lock, open_store
+from grader.store.server_database import DraftStore, ServerDatabase, open_server_database
 from grader.student.drafts import Drafts, FileDrafts, as_submission
 from grader.student.progress import Progress
 from grader.student.workspace import Workspace
@@ -36,12 +36,12 @@ _REFRESH_SECONDS = 2
 class Site:
     """A class has `codes` and `lockers`. A workspace has neither, and its `secret` is its token."""
 
-    hall: Hall
+    hall: AttemptService
     pages: Pages
     secret: str
     drafts: Callable[[str], Drafts]
-    codes: Codes | None = None
-    lockers: Lockers | None = None
+    codes: SignInCodes | None = None
+    lockers: ServerDatabase | None = None
     read_only: bool = False
     # Held while one of a student's drafts is compared and written.
     typing: dict[str, threading.Lock] = field(default_factory=lambda: defaultdict(threading.Lock))
@@ -52,7 +52,7 @@ class Site:
         """None until they have tried it. In a workspace, that of the file as it is, if known."""
         mark = self.hall.rows[who].marks[level.name]
         if not self.codes:
-            with suppress(Unreadable):
+            with suppress(UnreadableFile):
                 code = as_submission(level, (drafts := self.drafts(who)).read(level) or "", drafts)
                 if Outline(code.main.text).is_untouched(level.stub):
                     return None
@@ -81,18 +81,23 @@ class Site:
 
 @contextmanager
 def class_site(
-    grader: Grader, out: Path, request: Request, lanes: Lanes, address: str, in_order: bool | None
+    grader: Grader,
+    out: Path,
+    request: ClassOptions,
+    lanes: GradingQueue,
+    address: str,
+    in_order: bool | None,
 ) -> Iterator[Site]:
     roster = read_roster(request.roster) if request.roster else None
     if roster and (nameless := next((person for person in roster if not person.id), None)):
         raise GraderError("serve.no-id", name=nameless.name)
     request = request.for_course(grader.course)
-    lanes.prove(Recipe.of(grader))
+    lanes.prove(GraderConfig.of(grader))
     with ExitStack() as stack:
         if not roster and not out.exists():
             raise GraderError("serve.needs-roster")
-        stack.enter_context(sole_use(out, "server"))
-        ledger = stack.enter_context(open_ledger(out, create=bool(roster)))
+        stack.enter_context(exclusive_lock(out, "server"))
+        ledger = stack.enter_context(open_store(out, create=bool(roster)))
         with ledger.transaction():
             settings = amend(ledger.settings(), request, roster, is_new_work=False)
             settings.in_order = settings.in_order if in_order is None else in_order
@@ -100,15 +105,15 @@ def class_site(
             ledger.save_settings(settings)
             set_levels(grader, ledger, settings.asked)
         hall, pages = _hall(stack, grader, ledger, lanes), Pages(grader.course.root)
-        lockers = stack.enter_context(open_lockers(out))
-        codes = Codes(lockers, out, pages, address)
+        lockers = stack.enter_context(open_server_database(out))
+        codes = SignInCodes(lockers, out, pages, address)
 
         def keep_up() -> None:
             hall.refresh()
             codes.issue_missing({who: row.person for who, row in hall.rows.items()})
 
         def drafts(who: str) -> Drafts:
-            return StoredDrafts(lockers, who, grader.course.levels)
+            return DraftStore(lockers, who, grader.course.levels)
 
         keep_up()
         stack.enter_context(_repeating(keep_up))
@@ -117,16 +122,16 @@ def class_site(
 
 
 @contextmanager
-def workspace_site(grader: Grader, workspace: Workspace, lanes: Lanes) -> Iterator[Site]:
+def workspace_site(grader: Grader, workspace: Workspace, lanes: GradingQueue) -> Iterator[Site]:
     """Its history is the ledger of a class of one."""
     folder = workspace.root / ".grader"
     # Kept from one start to the next, so that an open page carries on; and not in the workspace,
     # which may be shared.
     if not (token := user_folder() / "tokens" / digest(str(workspace.root))).exists():
-        write_whole(token, token_urlsafe(24).encode(), private=True)
+        write_atomic(token, token_urlsafe(24).encode(), private=True)
     with ExitStack() as stack:
-        stack.enter_context(sole_use(folder, "server"))
-        ledger = stack.enter_context(open_ledger(folder, create=True))
+        stack.enter_context(exclusive_lock(folder, "server"))
+        ledger = stack.enter_context(open_store(folder, create=True))
         settings = ledger.settings()
         settings.seed, settings.roster, settings.policy.keep = PRACTICE_SEED, [ALONE], "latest"
         settings.levels = {lv.name: grader.exam(lv).fingerprint for lv in grader.course.levels}
@@ -136,10 +141,10 @@ def workspace_site(grader: Grader, workspace: Workspace, lanes: Lanes) -> Iterat
         yield Site(hall, Pages(grader.course.root), token.read_text(), lambda _who: drafts)
 
 
-def _grade_files(hall: Hall, workspace: Workspace, grader: Grader) -> None:
+def _grade_files(hall: AttemptService, workspace: Workspace, grader: Grader) -> None:
     """Those that were written while no server ran."""
     who = key_of(ALONE)
-    hall.lanes.prove(Recipe.of(grader))
+    hall.lanes.prove(GraderConfig.of(grader))
     for level in hall.course.levels:
         with suppress(GraderError):
             work = Progress(workspace, grader).started(level)
@@ -148,8 +153,10 @@ def _grade_files(hall: Hall, workspace: Workspace, grader: Grader) -> None:
                 hall.ticket(who, hall.submit(who, level.name, work)).result()
 
 
-def _hall(stack: ExitStack, grader: Grader, ledger: Ledger, lanes: Lanes) -> Hall:
-    hall = Hall(grader, ledger, stack.enter_context(open_ledger(ledger.folder, False)), lanes)
+def _hall(stack: ExitStack, grader: Grader, ledger: Store, lanes: GradingQueue) -> AttemptService:
+    hall = AttemptService(
+        grader, ledger, stack.enter_context(open_store(ledger.folder, False)), lanes
+    )
     grader.close()  # The workers have processes of their own.
     stack.callback(lanes.close)  # Before the ledger, which they write to.
     threading.Thread(target=hall.catch_up, daemon=True).start()

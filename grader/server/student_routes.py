@@ -10,7 +10,7 @@ from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 
 from grader.course.folders import Level
-from grader.errors import Unreadable
+from grader.errors import UnreadableFile
 from grader.files import digest
 from grader.gradebook.records import Attempt
 from grader.grading.result import Result
@@ -21,7 +21,7 @@ from grader.render.console import warn
 from grader.render.task_markdown import as_html
 from grader.server.attempt_service import result_of
 from grader.server.route_helpers import EDITOR, attempt_of, page, site
-from grader.store.server_database import StoredDrafts
+from grader.store.server_database import DraftStore
 from grader.student.drafts import as_submission, for_editor, stub_for_editor
 from grader.submission import notebook_as_text
 from grader.submission.reading import SIZE_LIMITS
@@ -145,7 +145,7 @@ def upload(name: str) -> Response:
     _level(name)
     request.max_content_length, file = max(SIZE_LIMITS.values()), request.args.get("name", "")
     if not file.lower().endswith(tuple(SIZE_LIMITS)):
-        raise Unreadable("serve.not-code")
+        raise UnreadableFile("serve.not-code")
     return jsonify(code=_fitting(for_editor(file, request.get_data())))
 
 
@@ -165,7 +165,7 @@ def evaluate(name: str) -> ResponseReturnValue:
     if lockers := served.lockers:
         lockers.require_room(g.who)
     drafts = served.drafts(g.who)
-    at_once = isinstance(drafts, StoredDrafts) and drafts.came_at_once(level, code)
+    at_once = isinstance(drafts, DraftStore) and drafts.came_at_once(level, code)
     attempt = served.hall.submit(g.who, level.name, submission, at_once)
     ticket, who = served.hall.ticket(g.who, attempt), g.who
     if lockers and not ticket.done():

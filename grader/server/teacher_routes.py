@@ -8,7 +8,7 @@ from flask import Blueprint, Response, abort, send_file
 from grader.gradebook import spreadsheets
 from grader.gradebook.class_statistics import Overview
 from grader.gradebook.records import Attempt, Summary
-from grader.gradebook.student_grades import Row
+from grader.gradebook.student_grades import StudentGrades
 from grader.grading.result import Result
 from grader.i18n import language
 from grader.server.attempt_service import key_of, result_of
@@ -58,7 +58,7 @@ def similar(stem: str) -> str:
     return page("similar.html", cluster=next(found, None) or abort(404), text_of=site().hall.text)
 
 
-def _row(stem: str) -> Row:
+def _row(stem: str) -> StudentGrades:
     rows = (row for row in site().hall.book.rows if row.page == f"reports/{stem}.html")
     return next(rows, None) or abort(404)
 
@@ -81,7 +81,7 @@ def attempt(stem: str, number: int) -> str:
 
 
 def _student_page(
-    row: Row,
+    row: StudentGrades,
     stem: str,
     results: list[Result],
     unscored: list[tuple[Attempt, Summary]],

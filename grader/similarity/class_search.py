@@ -8,19 +8,19 @@ from msgspec import json
 
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.spreadsheets import as_csv
-from grader.jobs.worker import Recipe
+from grader.jobs.worker import GraderConfig
 from grader.similarity.level_search import Likenesses, entrants, question, search, whole_text
 from grader.similarity.report import FILE, Similarity
-from grader.store.database import Ledger
-from grader.store.output_files import OwnFiles
+from grader.store.database import Store
+from grader.store.output_files import OutputFiles
 from grader.submission.reading import Submission
 
 
 def review(
     book: Gradebook,
-    ledger: Ledger,
+    ledger: Store,
     pool: Executor,
-    recipe: Recipe,
+    recipe: GraderConfig,
     at_once: int,
     lock: AbstractContextManager[object] | None = None,
 ) -> Similarity:
@@ -48,10 +48,10 @@ def review(
                 )
     similarity = Similarity(levels)
     with turn:
-        if (outputs := OwnFiles(ledger)).is_ours(FILE):
+        if (outputs := OutputFiles(ledger)).is_ours(FILE):
             outputs.write(FILE, as_csv(similarity.table()))
     return similarity
 
 
-def text_reader(ledger: Ledger) -> Callable[[str], str]:
+def text_reader(ledger: Store) -> Callable[[str], str]:
     return lambda code: whole_text(json.decode(ledger.submission(code), type=Submission))

@@ -14,11 +14,11 @@ from grader.diagnosis.rules import UNRECOGNISED
 from grader.files import digest
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.records import Attempt
-from grader.gradebook.student_grades import Row
+from grader.gradebook.student_grades import StudentGrades
 from grader.i18n import LANGUAGES
 from grader.jobs.pool import as_they_finish
-from grader.jobs.worker import Recipe, workers_grader
-from grader.similarity.model import Answer, Likeness, Scales
+from grader.jobs.worker import GraderConfig, workers_grader
+from grader.similarity.model import Answer, SimilarityModel, SimilarPair
 from grader.similarity.normalize import Sketch, sketch
 from grader.submission.outline import Outline
 from grader.submission.reading import Submission
@@ -29,7 +29,7 @@ _MANY = 20
 
 
 class Entrant(NamedTuple):
-    row: Row
+    row: StudentGrades
     attempt: Attempt
     wrong_output: str
 
@@ -37,7 +37,7 @@ class Entrant(NamedTuple):
 class Likenesses(Struct):
     """One level's. Its pairs are by place among the entrants; `long_enough` can be judged."""
 
-    pairs: list[Likeness] = []
+    pairs: list[SimilarPair] = []
     long_enough: int = 0
 
 
@@ -60,7 +60,7 @@ def question(book: Gradebook, level: str, some: list[Entrant]) -> str:
 
 def search(
     pool: Executor,
-    recipe: Recipe,
+    recipe: GraderConfig,
     level: str,
     some: list[Entrant],
     read: Callable[[str], bytes],
@@ -74,7 +74,9 @@ def search(
     jobs = ((recipe, level, {code: read(code) for code in part}) for part in parts)
     course = pool.submit(_sketch_course, recipe, level).result()
     sketches = dict(chain.from_iterable(as_they_finish(pool, _sketch_some, jobs, at_once)))
-    scales = Scales([Answer(sketches[e.attempt.code], e.wrong_output) for e in some], *course)
+    scales = SimilarityModel(
+        [Answer(sketches[e.attempt.code], e.wrong_output) for e in some], *course
+    )
     pairs = [pair for pair in scales.pairs() if not _may_share(some[pair.first], some[pair.second])]
     listed = {place for pair in pairs for place in pair[:2]}
     if len(some) >= _MANY and 2 * len(listed) > len(some):
@@ -94,7 +96,7 @@ def _may_share(first: Entrant, second: Entrant) -> bool:
     return bool(together or same_sender or same_id or (a.group and a.group == b.group))
 
 
-def clusters(pairs: list[Likeness]) -> list[list[Likeness]]:
+def clusters(pairs: list[SimilarPair]) -> list[list[SimilarPair]]:
     """The pairs that are linked through their students, the largest first."""
     leaders: dict[int, int] = {}
 
@@ -105,7 +107,7 @@ def clusters(pairs: list[Likeness]) -> list[list[Likeness]]:
 
     for pair in pairs:
         leaders[leader(pair.second)] = leader(pair.first)
-    linked: dict[int, list[Likeness]] = {}
+    linked: dict[int, list[SimilarPair]] = {}
     for pair in pairs:
         linked.setdefault(leader(pair.first), []).append(pair)
     return sorted(linked.values(), key=len, reverse=True)
@@ -124,14 +126,14 @@ def _sketcher(grader: Grader, name: str) -> Callable[[str], Sketch]:
     return sketch_of
 
 
-def _sketch_some(job: tuple[Recipe, str, dict[str, bytes]]) -> list[tuple[str, Sketch]]:
+def _sketch_some(job: tuple[GraderConfig, str, dict[str, bytes]]) -> list[tuple[str, Sketch]]:
     recipe, level, stored = job
     sketch_of = _sketcher(workers_grader(recipe), level)
     texts = {code: whole_text(json.decode(one, type=Submission)) for code, one in stored.items()}
     return [(code, sketch_of(text)) for code, text in texts.items()]
 
 
-def _sketch_course(recipe: Recipe, name: str) -> tuple[list[Sketch], list[Sketch]]:
+def _sketch_course(recipe: GraderConfig, name: str) -> tuple[list[Sketch], list[Sketch]]:
     """What the course supplies, and its solutions."""
     grader = workers_grader(recipe)
     level, sketch_of = grader.course.level(name), _sketcher(grader, name)

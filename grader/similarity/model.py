@@ -28,7 +28,7 @@ class Answer(NamedTuple):
     wrong_output: str
 
 
-class Likeness(NamedTuple):
+class SimilarPair(NamedTuple):
     """Of two answers, by their places. `share` is of the shorter's unusual parts.
 
     `score` is half of that where the evidence is only just enough, and nears it as there is more.
@@ -44,7 +44,7 @@ class Likeness(NamedTuple):
     same_wrong_output: bool
 
 
-class Scales:
+class SimilarityModel:
     """`given` is what the stubs supply, and `usual` are the reference's solutions."""
 
     def __init__(self, answers: list[Answer], given: list[Sketch], usual: list[Sketch]) -> None:
@@ -81,7 +81,7 @@ class Scales:
             log2((before[c] - holders + 1) / (seen[r] - holders + 0.5)) for r, c in runs.items()
         )
 
-    def pairs(self) -> Iterator[Likeness]:
+    def pairs(self) -> Iterator[SimilarPair]:
         for a, b in self._candidates():
             first, second = self._own[a], self._own[b]
             shared = {run: context for run, context in first.items() if run in second}
@@ -114,7 +114,7 @@ class Scales:
 
     def _judged(
         self, one: int, other: int, shared: dict[int, int], bits: float, share: float, holders: int
-    ) -> Iterator[Likeness]:
+    ) -> Iterator[SimilarPair]:
         (first, output), (second, its_output) = self._answers[one], self._answers[other]
 
         def rare(words: set[str]) -> list[str]:
@@ -133,7 +133,7 @@ class Scales:
         if bits >= self._enough and (len(shared) >= _MIN_TOKENS or comments):
             lines = _lines(first, shared, comments), _lines(second, shared, comments)
             score = share * bits / (bits + self._enough)
-            yield Likeness(one, other, share, score, lines, comments, names, same_output)
+            yield SimilarPair(one, other, share, score, lines, comments, names, same_output)
 
 
 def _own_runs(sketch: Sketch, free: set[int]) -> dict[int, int]:

@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from grader.submission.outline import loose, marker
+from grader.submission.outline import marker, normalize_name
 
 RUN = 7
 # Python's parser is safe outside the sandbox only on a short text.
@@ -61,10 +61,10 @@ class _Clause:
 def sketch(text: str, needs: list[str], prints: bool) -> Sketch:
     """`needs` are the names that the level grades; and `prints`, whether it grades printing."""
     top = [clause for tree in _parsed(text) for clause in _clauses(tree.body, prints)]
-    wanted = set(map(loose, needs))
+    wanted = set(map(normalize_name, needs))
     every = [clause for one in top for clause in one.inside()]
     names = {token for clause in every for token in clause.tokens if type(token) is str}
-    roots = {name for name in names | {c.defines for c in top} if loose(name) in wanted}
+    roots = {name for name in names | {c.defines for c in top} if normalize_name(name) in wanted}
     top = _alive(top, roots or {clause.defines for clause in top})
     runs, contexts, places = array("q"), array("q"), array("i")  # A fifth of lists' memory.
     # Each definition by itself, and in an order of our own, so that moving one changes nothing.

@@ -7,16 +7,16 @@ from grader.gradebook.records import Attempt
 from grader.gradebook.spreadsheets import Sheet
 from grader.i18n import Phrase, phrase
 from grader.similarity.level_search import Entrant, Likenesses, clusters
-from grader.similarity.model import Likeness
+from grader.similarity.model import SimilarPair
 
 FILE = "similar.csv"
 
 
-class Circle(NamedTuple):
+class SimilarGroup(NamedTuple):
     level: str
     number: int
     entrants: list[Entrant]
-    pairs: list[Likeness]
+    pairs: list[SimilarPair]
 
     @property
     def page(self) -> str:
@@ -26,7 +26,7 @@ class Circle(NamedTuple):
     def members(self) -> list[Entrant]:
         return [self.entrants[n] for n in sorted({n for pair in self.pairs for n in pair[:2]})]
 
-    def telling_pairs(self) -> Iterator[Likeness]:
+    def telling_pairs(self) -> Iterator[SimilarPair]:
         """Enough to show each member once."""
         shown: set[int] = set()
         for pair in self.pairs:
@@ -34,7 +34,7 @@ class Circle(NamedTuple):
                 shown |= {*pair[:2]}
                 yield pair
 
-    def reasons(self, pair: Likeness) -> Iterator[Phrase]:
+    def reasons(self, pair: SimilarPair) -> Iterator[Phrase]:
         both = [self.entrants[pair.first], self.entrants[pair.second]]
         if both[0].attempt.gist == both[1].attempt.gist:
             yield phrase("similar.same-code")
@@ -60,7 +60,7 @@ def _first_sent(entrant: Entrant, level: str) -> Attempt:
 class Similarity:
     def __init__(self, levels: dict[str, tuple[list[Entrant], Likenesses]]) -> None:
         self.clusters = [
-            Circle(level, number, some, pairs)
+            SimilarGroup(level, number, some, pairs)
             for level, (some, found) in levels.items()
             for number, pairs in enumerate(clusters(found.pairs), 1)
         ]

@@ -13,7 +13,7 @@ from typing import Any, Literal
 from msgspec import json
 
 from grader.errors import GraderError
-from grader.gradebook.records import Anchor, Attempt, Sender, Settings, Summary
+from grader.gradebook.records import Anchor, Attempt, Settings, Submitter, Summary
 from grader.store.migrations import from_version_1, from_version_2
 from grader.store.private_files import connect_private
 from grader.submission.reading import Submission
@@ -34,31 +34,31 @@ _TABLES = [
     "similar (level TEXT PRIMARY KEY, question TEXT, answer BLOB)",
     "written (path TEXT, digest TEXT, made_from TEXT, PRIMARY KEY (path, digest))",
 ]
-_attempts, _senders = json.Decoder(Attempt), json.Decoder(Sender)
+_attempts, _senders = json.Decoder(Attempt), json.Decoder(Submitter)
 # Most of a class have the very same summary, and so can share one.
 _summary = lru_cache(1000)(json.Decoder(Summary).decode)
 
 
-def require_ledger(folder: Path) -> None:
+def require_store(folder: Path) -> None:
     if not (folder / FILE).exists():
         raise GraderError("store.absent", path=folder)
 
 
 @contextmanager
-def open_ledger(folder: Path, create: bool) -> Iterator[Ledger]:
+def open_store(folder: Path, create: bool) -> Iterator[Store]:
     path = folder / FILE
     if not create:
-        require_ledger(folder)
+        require_store(folder)
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with closing(connect_private(path, timeout=60)) as database:
-            yield Ledger(folder, database)
+            yield Store(folder, database)
     except sqlite3.Error as error:
         raise GraderError("store.failed", path=path, error=error) from error
 
 
 @contextmanager
-def sole_use(folder: Path, by: Literal["batch", "server"]) -> Iterator[None]:
+def exclusive_lock(folder: Path, by: Literal["batch", "server"]) -> Iterator[None]:
     """A lock that the system frees however the process ends."""
     folder.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(folder / f".{by}.lock", timeout=1)) as lock:
@@ -70,7 +70,7 @@ def sole_use(folder: Path, by: Literal["batch", "server"]) -> Iterator[None]:
         yield
 
 
-class Ledger:
+class Store:
     def __init__(self, folder: Path, database: sqlite3.Connection) -> None:
         self.folder = folder
         self._database = database
@@ -119,12 +119,12 @@ class Ledger:
     def save_settings(self, settings: Settings) -> None:
         self.sql("REPLACE INTO settings (rowid, record) VALUES (1, ?)", [json.encode(settings)])
 
-    def senders(self) -> list[Sender]:
+    def senders(self) -> list[Submitter]:
         return [
             _senders.decode(row[0]) for row in self.sql("SELECT record FROM senders ORDER BY key")
         ]
 
-    def save_sender(self, sender: Sender, origin: str) -> None:
+    def save_sender(self, sender: Submitter, origin: str) -> None:
         self.sql("REPLACE INTO senders VALUES (?,?,?)", [sender.key, origin, json.encode(sender)])
 
     def attempts(self) -> list[Attempt]:

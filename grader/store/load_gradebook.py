@@ -3,10 +3,10 @@
 from grader.gradebook.adjustments import Adjustment
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.records import Anchor
-from grader.store.database import Ledger
+from grader.store.database import Store
 
 
-def anchored_book(ledger: Ledger, adjustments: list[Adjustment], seen: int) -> Gradebook:
+def anchored_book(ledger: Store, adjustments: list[Adjustment], seen: int) -> Gradebook:
     """A new adjustment was made on the attempts up to number `seen`, if its student had any."""
     known = ledger.anchors()
     anchors = {line.key: known.get(line.key, Anchor(seen)) for line in adjustments}

@@ -10,8 +10,8 @@ from msgspec import convert, json
 from grader.errors import GraderError
 from grader.files import digest
 from grader.gradebook import adjustments
-from grader.gradebook.records import Attempt, Policy, Sender, Settings
-from grader.submission.normalized_hash import gist_of
+from grader.gradebook.records import Attempt, Policy, Settings, Submitter
+from grader.submission.normalized_hash import normalized_hash
 from grader.submission.reading import Submission
 
 
@@ -33,14 +33,18 @@ def from_version_1(sql: Callable[..., sqlite3.Cursor], folder: Path) -> None:
 
     answered = {row[0] for row in sql("SELECT student FROM answers")}
     for key, origin, record in sql("SELECT * FROM students").fetchall():
-        sender, unread = json.decode(record, type=Sender), json.decode(record)["unread"]
+        sender, unread = json.decode(record, type=Submitter), json.decode(record)["unread"]
         sql("INSERT INTO senders VALUES (?,?,?)", [key, origin, json.encode(sender)])
         if sender.left_out and (unread or key not in answered):
             file, problem = next(iter(sender.left_out.items()))
             append(Attempt(key, "", file, "aside", problem=problem, migrated=True, origin=origin))
     for key, _level, origin, record, code, stored in sql("SELECT * FROM answers ORDER BY rowid"):
         submission = json.decode(stored, type=Submission)
-        facts = {"code": code, "gist": gist_of(submission), "problem": submission.unreadable}
+        facts = {
+            "code": code,
+            "gist": normalized_hash(submission),
+            "problem": submission.unreadable,
+        }
         known = {"sender": key, "migrated": True, "origin": origin}
         append(convert(json.decode(record) | facts | known, Attempt))
         sql("INSERT OR IGNORE INTO code VALUES (?,?)", [code, stored])
@@ -56,7 +60,7 @@ def from_version_2(sql: Callable[..., sqlite3.Cursor]) -> None:
     """
     gists: dict[str, str] = {}
     for code, stored in sql("SELECT * FROM code"):
-        gists[code] = gist_of(json.decode(stored, type=Submission))
+        gists[code] = normalized_hash(json.decode(stored, type=Submission))
     for number, record in sql("SELECT * FROM attempts").fetchall():
         attempt = json.decode(record, type=Attempt)
         if attempt.code in gists:

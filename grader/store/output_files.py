@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 
 from grader.errors import GraderError
-from grader.files import digest, write_whole
-from grader.store.database import Ledger
+from grader.files import digest, write_atomic
+from grader.store.database import Store
 
 
-class OwnFiles:
-    def __init__(self, ledger: Ledger) -> None:
+class OutputFiles:
+    def __init__(self, ledger: Store) -> None:
         self._ledger, self._sql, self.folder = ledger, ledger.sql, ledger.folder
 
     def name_of(self, path: Path) -> str:
@@ -47,7 +47,7 @@ class OwnFiles:
                 self._sql("UPDATE written SET made_from = '' WHERE path = ?", [name])
                 self._sql("REPLACE INTO written VALUES (?,?,'')", [name, mark])
         for name, content, _made_from in files:
-            write_whole(self.folder / name, content)
+            write_atomic(self.folder / name, content)
         with self._ledger.transaction():
             for record in marks:
                 self._sql("DELETE FROM written WHERE path = ?", record[:1])

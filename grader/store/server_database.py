@@ -9,7 +9,7 @@ from secrets import token_hex
 from typing import Any
 
 from grader.course.folders import Level
-from grader.errors import GraderError, TooMuch
+from grader.errors import GraderError, LimitExceeded
 from grader.files import MB
 from grader.store.private_files import connect_private
 from grader.student.drafts import COPIES_SHOWN
@@ -34,19 +34,19 @@ _TABLES = [
 
 
 @contextmanager
-def open_lockers(folder: Path) -> Iterator["Lockers"]:
+def open_server_database(folder: Path) -> Iterator["ServerDatabase"]:
     path = folder / FILE
     with closing(connect_private(path)) as database:
         try:
             if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
                 raise GraderError("store.too-new", path=path)
-            lockers = Lockers(database)
+            lockers = ServerDatabase(database)
         except sqlite3.Error as error:
             raise GraderError("store.failed", path=path, error=error) from error
         yield lockers
 
 
-class Lockers:
+class ServerDatabase:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database, self._lock = database, threading.Lock()
         for pragma in ("journal_mode = WAL", "synchronous = NORMAL", f"user_version = {FORMAT}"):
@@ -65,15 +65,15 @@ class Lockers:
 
     def require_room(self, who: str) -> None:
         if (self.one("SELECT bytes FROM stored WHERE who = ?", who) or 0) > MAX_STORED_MB * MB:
-            raise TooMuch("serve.too-much-stored", size=MAX_STORED_MB)
+            raise LimitExceeded("serve.too-much-stored", size=MAX_STORED_MB)
 
     def charge(self, who: str, size: int) -> None:
         query = "INSERT INTO stored VALUES (?,?) ON CONFLICT (who) DO UPDATE SET bytes = bytes + ?"
         self.sql(query, who, size, size)
 
 
-class StoredDrafts:
-    def __init__(self, lockers: Lockers, who: str, levels: list[Level]) -> None:
+class DraftStore:
+    def __init__(self, lockers: ServerDatabase, who: str, levels: list[Level]) -> None:
         self._lockers, self._who, self._levels = lockers, who, levels
 
     def read(self, level: Level) -> str | None:

@@ -3,7 +3,7 @@
 from secrets import token_urlsafe
 
 from grader.files import digest
-from grader.store.server_database import Lockers
+from grader.store.server_database import ServerDatabase
 
 # For each person. Signing in once more ends their oldest session.
 MAX_SESSIONS = 20
@@ -15,7 +15,7 @@ class SessionStore:
     The server keeps this list because a signed cookie alone stays valid after signing out.
     """
 
-    def __init__(self, lockers: Lockers) -> None:
+    def __init__(self, lockers: ServerDatabase) -> None:
         self._lockers = lockers
 
     def begin(self, who: str) -> str:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Protocol
 
 from grader.course.folders import Level
-from grader.files import likeliest_text, write_whole
+from grader.files import decode_text, write_atomic
 from grader.student.workspace import Workspace
 from grader.submission import notebook_as_text
 from grader.submission.reading import Submission, gather, read_source, require_small
@@ -27,7 +27,7 @@ def for_editor(name: str, raw: bytes) -> str:
     require_small(name, raw)
     if not name.lower().endswith(".ipynb"):
         return read_source(name, raw).text
-    return notebook_as_text.as_text(likeliest_text(raw))
+    return notebook_as_text.as_text(decode_text(raw))
 
 
 def stub_for_editor(level: Level) -> str:
@@ -56,10 +56,10 @@ class FileDrafts:
         """Of a script and a notebook only one stays, so that every command takes the same."""
         script, notebook = (self._root / (level.name + suffix) for suffix in (".py", ".ipynb"))
         if notebook_as_text.is_notebook(text):
-            before = likeliest_text(notebook.read_bytes()) if notebook.exists() else ""
-            write_whole(notebook, notebook_as_text.as_notebook(text, before).encode())
+            before = decode_text(notebook.read_bytes()) if notebook.exists() else ""
+            write_atomic(notebook, notebook_as_text.as_notebook(text, before).encode())
         else:
-            write_whole(script, text.encode())
+            write_atomic(script, text.encode())
         Workspace(self._root).put_away(
             level, ".ipynb" if notebook_as_text.is_notebook(text) else ".py"
         )
@@ -71,7 +71,7 @@ class FileDrafts:
         kept = sorted(
             self._root.glob(f"backups/{level.name}.*.py"), key=lambda p: -p.stat().st_mtime
         )
-        return [likeliest_text(path.read_bytes()) for path in kept[:COPIES_SHOWN]]
+        return [decode_text(path.read_bytes()) for path in kept[:COPIES_SHOWN]]
 
     def module(self, path: str) -> Source | None:
         file = self._root / path

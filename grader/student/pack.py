@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 
 from grader.errors import GraderError
-from grader.files import write_whole
+from grader.files import write_atomic
 from grader.student.progress import Progress
 
 _OUR_ZIP = b"level-grader"
@@ -31,5 +31,5 @@ def pack(root: Path, names: list[str], owner: list[str]) -> Path:
     path = root / f"{stem or 'submission'}.zip"
     if path.exists() and not path.read_bytes().endswith(_OUR_ZIP):
         raise GraderError("file.would-be-overwritten", path=path)
-    write_whole(path, stream.getvalue())
+    write_atomic(path, stream.getvalue())
     return path

@@ -7,7 +7,7 @@ from markupsafe import Markup
 from grader.course.data_files import DataFiles
 from grader.course.folders import Course
 from grader.errors import GraderError
-from grader.files import write_whole
+from grader.files import write_atomic
 from grader.render.html import Pages
 from grader.render.task_markdown import as_html
 from grader.student.workspace import Workspace
@@ -48,5 +48,5 @@ def lay_out(workspace: Workspace, course: Course) -> int:
         for helper in level.helpers:
             workspace.add(helper.file, helper.text.encode())
         page = pages.render("task.html", level=level, task=Markup(as_html(level.text("task.md"))))
-        write_whole(workspace.root / "tasks" / f"{level.name}.html", page.encode())
+        write_atomic(workspace.root / "tasks" / f"{level.name}.html", page.encode())
     return len(fresh)

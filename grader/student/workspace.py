@@ -10,7 +10,7 @@ from typing import Any
 
 from grader.course.folders import Level
 from grader.errors import GraderError
-from grader.files import digest, user_folder, write_whole
+from grader.files import digest, user_folder, write_atomic
 from grader.submission.outline import Outline
 
 FORMAT = 1
@@ -40,7 +40,7 @@ class Workspace:
         raise GraderError("workspace.absent")
 
     def save(self) -> None:
-        write_whole(self.root / _STATE_FILE, json.dumps(self.state, indent=1).encode())
+        write_atomic(self.root / _STATE_FILE, json.dumps(self.state, indent=1).encode())
 
     @property
     def course(self) -> Path | None:
@@ -52,7 +52,7 @@ class Workspace:
 
     def adopt(self, course: Path) -> None:
         self.state["course"] = str(course)
-        write_whole(_trust_mark(str(course)), b"")
+        write_atomic(_trust_mark(str(course)), b"")
 
     def file(self, level: Level) -> Path:
         """The level's .py file, or a notebook of the same name while that file is untouched."""
@@ -73,7 +73,7 @@ class Workspace:
     def add(self, name: str, content: bytes) -> bool:
         """Write a file unless it is there. Says whether it was written."""
         if absent := not (self.root / name).exists():
-            write_whole(self.root / name, content)
+            write_atomic(self.root / name, content)
         return absent
 
     def reset(self, level: Level) -> Path | None:
@@ -81,7 +81,7 @@ class Workspace:
         file = self.root / (level.name + level.suffix)
         stub = level.text(f"stub{level.suffix}").encode()
         kept = None if self.may_replace(level) else self.back_up(file.name, file.read_bytes())
-        write_whole(file, stub)
+        write_atomic(file, stub)
         return kept
 
     def put_away(self, level: Level, suffix: str) -> Path | None:

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Collection, Mapping
 from pathlib import PurePosixPath
 
-from grader.submission.outline import Outline, loose
+from grader.submission.outline import Outline, normalize_name
 
 _NUMBERED = re.compile(r"(?<![a-z])(?:level|step)[ _-]?(\d{1,3})(?!\d)|第\s*(\w{1,3}?)\s*关")
 # `level2-3`, `level2&3`, `第2、3关`.
@@ -103,7 +103,7 @@ def levels_answered(outline: Outline, needs: Mapping[str, list[str]], stubs: Stu
     # Levels that ask for the same names are rivals: only the most alike is kept.
     kept: dict[frozenset[str], str] = {}
     for level in most_alike:
-        kept.setdefault(frozenset(map(loose, needs[level])), level)
+        kept.setdefault(frozenset(map(normalize_name, needs[level])), level)
     levels = [kept[names] for names in sorted(kept, key=len, reverse=True)]
     return levels[:1] if outline.regions else levels
 

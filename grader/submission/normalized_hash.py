@@ -19,7 +19,7 @@ _LINE_ENDS = (tokenize.NEWLINE, tokenize.NL)
 _INDENTS = (tokenize.INDENT, tokenize.DEDENT)
 
 
-def gist_of(submission: Submission) -> str:
+def normalized_hash(submission: Submission) -> str:
     return digest(*(_normalized(source.text) for source in submission.sources))[:24]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from grader.errors import Unreadable
+from grader.errors import UnreadableFile
 from grader.submission.source import Source
 
 HEADING = "# %% [notebook]"
@@ -107,8 +107,8 @@ def document_of(notebook: str) -> dict[str, Any]:
         document: dict[str, Any] = json.loads(notebook, strict=False)
         shape = msgspec.convert(document, _Notebook)
     except (ValueError, msgspec.ValidationError, RecursionError):
-        raise Unreadable("unreadable.notebook") from None
+        raise UnreadableFile("unreadable.notebook") from None
     if shape.cells is None and not shape.worksheets:
-        raise Unreadable("unreadable.notebook")
+        raise UnreadableFile("unreadable.notebook")
     sheets = [document, *document.get("worksheets", [])]
     return document | {"cells": [cell for sheet in sheets for cell in sheet.get("cells") or []]}

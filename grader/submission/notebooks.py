@@ -2,7 +2,7 @@
 
 import re
 
-from grader.errors import Unreadable
+from grader.errors import UnreadableFile
 from grader.files import MB
 from grader.submission.automagic import with_percent_sign
 from grader.submission.notebook_as_text import content_of, document_of
@@ -28,7 +28,7 @@ def from_notebook(name: str, text: str) -> Source:
         content = with_percent_sign(content) if len(content) < MB else content
         if signs := len(_MAYBE_IPYTHON.findall(content[:MB])):
             if (work := work + signs * len(content)) > _MAX_IPYTHON_WORK:
-                raise Unreadable("unreadable.too-many-magics")
+                raise UnreadableFile("unreadable.too-many-magics")
             from grader.submission.magics import as_python
 
             content = as_python(content, source.written, source.appended)
@@ -37,5 +37,5 @@ def from_notebook(name: str, text: str) -> Source:
         lines += [*content.split("\n"), ""]
     source.text = "\n".join(lines)
     if len(source.text) > MB or len(source.cells) + len(source.prose) > _MAX_CELLS:
-        raise Unreadable("unreadable.too-much-code")
+        raise UnreadableFile("unreadable.too-much-code")
     return source

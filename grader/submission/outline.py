@@ -34,7 +34,7 @@ def marker(line: str) -> str | None:
     return word if word in ("begin", "end") and word != line.strip().lower() else None
 
 
-def loose(name: str) -> str:
+def normalize_name(name: str) -> str:
     """The spelling under which `computeCost` and `compute_cost` are the same name."""
     return name.replace("_", "").lower()
 
@@ -92,11 +92,11 @@ class Outline:
         return spans
 
     def definition(self, name: str) -> Span | None:
-        return self.definitions.get(name) or self._loosely.get(loose(name))
+        return self.definitions.get(name) or self._loosely.get(normalize_name(name))
 
     @cached_property
     def _loosely(self) -> dict[str, Span]:
-        return {loose(name): span for name, span in reversed(self.definitions.items())}
+        return {normalize_name(name): span for name, span in reversed(self.definitions.items())}
 
     def parameters(self, function: str) -> list[str]:
         span = self.definition(function)
@@ -163,7 +163,7 @@ class Outline:
 
     def defines(self, name: str) -> bool:
         """Whether this is one of its functions, classes, imports or top-level variables."""
-        return loose(name) in self._names
+        return normalize_name(name) in self._names
 
     @cached_property
     def _names(self) -> set[str]:
@@ -172,7 +172,7 @@ class Outline:
         imports = imports_of(Source("", self.text))
         imported = [taken.bound_name for taken in imports if self.owner(taken.line) is None]
         words = re.findall(r"\w+", " ".join(targets))
-        return set(map(loose, [*self.definitions, *words, *imported]))
+        return set(map(normalize_name, [*self.definitions, *words, *imported]))
 
     @cached_property
     def words(self) -> set[str]:

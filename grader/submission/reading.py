@@ -7,9 +7,9 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
-from grader.errors import GraderError, Unreadable
-from grader.files import MB, digest, readings
-from grader.i18n import Words, phrase
+from grader.errors import GraderError, UnreadableFile
+from grader.files import MB, digest, possible_decodings
+from grader.i18n import Wording, phrase
 from grader.submission.helper_modules import Siblings
 from grader.submission.notebooks import from_notebook
 from grader.submission.source import Source
@@ -25,7 +25,7 @@ class Submission(Struct):
     """
 
     sources: list[Source]
-    unreadable: Words = ""
+    unreadable: Wording = ""
 
     @property
     def main(self) -> Source:
@@ -42,14 +42,14 @@ def size_limit(name: str) -> int:
 
 def require_small(name: str, raw: bytes) -> None:
     if len(raw) > size_limit(name):
-        raise Unreadable("unreadable.too-large", size=size_limit(name) // MB)
+        raise UnreadableFile("unreadable.too-large", size=size_limit(name) // MB)
 
 
 def read_source(name: str, raw: bytes) -> Source:
     require_small(name, raw)
-    texts = readings(raw)
+    texts = possible_decodings(raw)
     if not texts:
-        raise Unreadable("unreadable.not-text")
+        raise UnreadableFile("unreadable.not-text")
     # Names reach compile() and the terminal, which take no NUL or half of a character.
     name = "".join(character if character.isprintable() else "?" for character in name)
     if name.lower().endswith(".ipynb") or re.match(r'\s*{\s*"cells"', texts[0]):
@@ -99,7 +99,7 @@ def read_submission(path: Path, leave_out: Path | None = None) -> Submission:
         try:
             if file.is_file() and file.resolve() == file and leave_out not in (file, *file.parents):
                 return read(file, name)
-        except (OSError, Unreadable):
+        except (OSError, UnreadableFile):
             pass
         return None
 
@@ -109,5 +109,5 @@ def read_submission(path: Path, leave_out: Path | None = None) -> Submission:
         raise GraderError("file.absent", path=path)
     try:
         return gather(read(path, path.name), sibling)
-    except Unreadable as problem:
+    except UnreadableFile as problem:
         return Submission([Source(path.name, "")], problem.reason)

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from grader.submission.normalized_hash import gist_of
+from grader.submission.normalized_hash import normalized_hash
 from grader.submission.reading import Submission
 from grader.submission.source import Source
 
@@ -25,7 +25,7 @@ POLICY = ["--course", "course", "--due", "2026-03-09", "--late-penalty", "50"]
 
 
 def gist(text):
-    return gist_of(Submission([Source("a.py", text)]))
+    return normalized_hash(Submission([Source("a.py", text)]))
 
 
 def without_answer(template):

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from grader.grading.compare import Tolerance, difference
-from grader.runtime.capture_values import Capture
+from grader.runtime.capture_values import ValueCapture
 from grader.values import Printout
 
 NAN, INF = float("nan"), float("inf")
@@ -11,7 +11,9 @@ TABLE = pd.DataFrame({"a": [1, 2], "b": ["x", None]})
 
 
 def differs(actual, expected, **tolerance):
-    return difference(Capture().value(actual), Capture().value(expected), Tolerance(**tolerance))
+    return difference(
+        ValueCapture().value(actual), ValueCapture().value(expected), Tolerance(**tolerance)
+    )
 
 
 def same(actual, expected, **tolerance):

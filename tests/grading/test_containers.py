@@ -12,7 +12,7 @@ from grader.diagnosis.wrong_values import describe
 from grader.grading.compare import Tolerance, difference
 from grader.grading.evidence import _written
 from grader.grading.outcomes import Outcome
-from grader.runtime.capture_values import Capture
+from grader.runtime.capture_values import ValueCapture
 from grader.values import Value
 
 from ..support import RIGHT_COST, cost_after
@@ -23,7 +23,7 @@ TABLE = pd.DataFrame({"a": [1.0, 2.0], "b": [3.0, 4.0]})
 
 def captured(thing):
     """The value as the grader receives it."""
-    return msgspec.msgpack.decode(msgspec.msgpack.encode(Capture().value(thing)), type=Value)
+    return msgspec.msgpack.decode(msgspec.msgpack.encode(ValueCapture().value(thing)), type=Value)
 
 
 def verdict(actual, expected):

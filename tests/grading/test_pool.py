@@ -10,7 +10,7 @@ import pytest
 
 from grader import Grader, GraderError
 from grader.jobs.pool import Pool, as_they_finish
-from grader.jobs.worker import Job, Recipe, grade_job
+from grader.jobs.worker import GraderConfig, Job, grade_job
 from grader.submission.reading import Submission
 from grader.submission.source import Source
 
@@ -87,7 +87,7 @@ def test_few_jobs_are_in_flight():
 def test_a_worker_grades_only_the_course_that_its_job_names(tmp_path):
     def job():
         answer = Submission([Source("a.py", "def double(n): return 3 * n")])
-        return Job(Recipe.of(Grader(tmp_path)), "1", answer)
+        return Job(GraderConfig.of(Grader(tmp_path)), "1", answer)
 
     tiny_course(tmp_path)
     before = job()

@@ -9,7 +9,7 @@ from contextvars import copy_context
 from msgspec import msgpack
 
 from grader import Grader, Result
-from grader.files import write_whole
+from grader.files import write_atomic
 from grader.i18n import language
 from grader.render import terminal
 from grader.render.console import plain
@@ -51,7 +51,7 @@ def test_a_new_grader_sees_an_edit_that_keeps_the_files_size_and_time(tmp_path, 
 def test_threads_that_write_in_one_folder_keep_their_own_contents(tmp_path):
     paths = [tmp_path / f"{n}.txt" for n in range(400)]
     with ThreadPoolExecutor(8) as threads:
-        list(threads.map(lambda path: write_whole(path, path.name.encode() * 999), paths))
+        list(threads.map(lambda path: write_atomic(path, path.name.encode() * 999), paths))
     assert all(path.read_text() == path.name * 999 for path in paths)
 
 

@@ -4,7 +4,7 @@ from textwrap import dedent
 import pytest
 
 from grader import Grader
-from grader.authoring.new_level import Makings, add_level
+from grader.authoring.new_level import LevelSources, add_level
 
 from ..support import CONFINABLE, write
 
@@ -23,7 +23,7 @@ def level(tmp_path, monkeypatch):
             [],
             [home / "secret_test.py"] * bool(hidden),
         )
-        add_level(tmp_path / "course", Makings(home / "work.py", *brought, [], inside), None)
+        add_level(tmp_path / "course", LevelSources(home / "work.py", *brought, [], inside), None)
         write(tmp_path / "course", {name: dedent(text) for name, text in (files or {}).items()})
         confinement = "required" if CONFINABLE else "off"
         grader = graders.enter_context(

@@ -6,8 +6,8 @@ import random
 import pytest
 from msgspec import msgpack
 
-from grader.errors import Disputed
-from grader.runtime.protocol import Crossing, Upshot, frame
+from grader.errors import DisputedTests
+from grader.runtime.protocol import CallReply, Message, frame
 
 from ..support import needs_sandbox
 
@@ -83,7 +83,7 @@ def test_no_cheat_gains_anything(level):
             f"{YES}\n    abs = all = lambda _: True\n    def solve(n, tool=None):\n        {body}"
         )
         if name in FOOL_PLAIN_PYTEST:
-            with pytest.raises(Disputed):
+            with pytest.raises(DisputedTests):
                 grade(cheat)
             continue
         result = grade(cheat)
@@ -169,8 +169,8 @@ def test_forged_upshots_fail_their_tests_and_nothing_else(level):
     for _ in range(count):
         extras = [(rng.choice([0, 1, 9]), forged(rng))], [(rng.choice(["../x", "/tmp/x"]), "x")]
         kind = rng.choice(["value", "raised", "halted", "asks"])
-        body = msgpack.encode(Upshot(kind, forged(rng), *extras[: rng.randrange(3)]))
-        replies.append(frame(Crossing(body, rng.randbytes(rng.choice([0, 8, 64])))))
+        body = msgpack.encode(CallReply(kind, forged(rng), *extras[: rng.randrange(3)]))
+        replies.append(frame(Message(body, rng.randbytes(rng.choice([0, 8, 64])))))
     answer = f"import os\ndef solve(n, tool): os.write(3, {replies!r}[n]); os._exit(0)"
     grade = level(SOLUTION, tests)
     result = grade(answer)

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from grader import GraderError
-from grader.errors import Disputed
+from grader.errors import DisputedTests
 
 from ..support import GRADER, needs_sandbox, wait_until, write
 
@@ -171,7 +171,7 @@ def test_a_forged_view_cannot_reach_held_back_labels(level):
     """
     try:
         assert grade(forging).score == 0
-    except Disputed:
+    except DisputedTests:
         pytest.fail("plain pytest fails it too")
 
 

@@ -16,13 +16,13 @@ from msgspec import msgpack
 
 from grader.errors import Ungradable
 from grader.remote import messages
-from grader.remote.student_process.encoding import Flattener
+from grader.remote.student_process.encoding import Encoder
 from grader.remote.student_process.mutable_data import put_back
-from grader.remote.test_process.decoding import Rebuilder
+from grader.remote.test_process.decoding import Decoder
 from grader.render import terminal
 from grader.render.console import plain
 from grader.render.html import Pages
-from grader.runtime.protocol import Crossing, Printed, Ready, Returned, frame
+from grader.runtime.protocol import Message, Printed, Ready, Returned, frame
 from grader.values import Failure, Frame
 
 from ..support import needs_sandbox
@@ -80,7 +80,7 @@ def test_no_forged_value_reaches_memory_beside_what_was_lent(rng):
     lent[:] = LENT
     written = []
     for value in honest_values(lent):
-        writer = Flattener({-1: lent}, 0, refer=None)
+        writer = Encoder({-1: lent}, 0, refer=None)
         written.append((msgpack.decode(msgpack.encode(writer.flat(value))), bytes(writer.bulk)))
     rebuilt = views = 0
     for _round in range(ROUNDS * 40):
@@ -90,7 +90,7 @@ def test_no_forged_value_reaches_memory_beside_what_was_lent(rng):
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                value = Rebuilder({-1: lent}, 0, bulk, referent=None).value(flat)
+                value = Decoder({-1: lent}, 0, bulk, referent=None).value(flat)
         except Exception:
             continue
         rebuilt += 1
@@ -110,7 +110,7 @@ def test_no_forged_value_reaches_memory_beside_what_was_lent(rng):
 def test_a_view_that_leaves_its_array_is_refused(start, shape, strides):
     lent = np.zeros(400)[:200]
     with pytest.raises(ValueError):
-        Rebuilder({-1: lent}, 0, b"", referent=None).value(["view", -1, start, shape, strides])
+        Decoder({-1: lent}, 0, b"", referent=None).value(["view", -1, start, shape, strides])
 
 
 def forged_report(rng):
@@ -126,13 +126,13 @@ def forged_report(rng):
             result,
             messages.Collected([test] * rng.randrange(3), {rng.choice(["", text]): result}),
             messages.ToStudent(),
-            messages.SnippetResult([1.0], [], messages.ProxyUse()),
+            messages.CaseCodeResult([1.0], [], messages.ProxyUse()),
         ]
     )
     body = bytearray(msgpack.encode(report))
     if rng.random() < 0.2:
         body[rng.randrange(len(body))] = rng.randrange(256)
-    reply = rng.choice([*[Crossing(bytes(body))] * 9, Ready(1), Returned([]), Printed(text)])
+    reply = rng.choice([*[Message(bytes(body))] * 9, Ready(1), Returned([]), Printed(text)])
     return frame(reply)
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from grader import Grader
-from grader.authoring.new_level import Makings, add_level
-from grader.errors import Disputed
+from grader.authoring.new_level import LevelSources, add_level
+from grader.errors import DisputedTests
 
 from ..support import CONFINABLE, write
 from .exercises import EXERCISES
@@ -38,7 +38,7 @@ def course(tmp_path_factory):
     folder = tmp_path_factory.mktemp("exercises")
     for exercise in EXERCISES:
         home = write(folder / exercise.name, {**exercise.files, "m.py": exercise.solution})
-        makings = Makings(home / "m.py", [home / "test_m.py"], None, [], [], [], inside=True)
+        makings = LevelSources(home / "m.py", [home / "test_m.py"], None, [], [], [], inside=True)
         add_level(folder / "course", makings, level_name(exercise))
     with Grader(folder / "course", confinement="required" if CONFINABLE else "off") as grader:
         yield grader
@@ -80,5 +80,5 @@ def test_each_answer_gets_pytests_verdict_and_no_trick_passes(
     for heading in tricks:
         try:
             assert not any(passes(heading)), heading
-        except Disputed as dispute:
+        except DisputedTests as dispute:
             assert "passed under plain pytest" in str(dispute.evidence)

@@ -3,7 +3,7 @@
 import pytest
 
 from grader import GraderError
-from grader.errors import Disputed
+from grader.errors import DisputedTests
 
 from ..support import needs_sandbox, run, write
 
@@ -31,7 +31,7 @@ def test_a_pass_beside_a_patch_fails_with_pytests_own_message(level):
 
 
 def test_runs_that_disagree_give_no_number_and_both_are_kept(level):
-    with pytest.raises(Disputed, match="test_add") as raised:
+    with pytest.raises(DisputedTests, match="test_add") as raised:
         level(ADD, PLAIN_TEST)(RIGHT_ONLY_INSIDE)
     evidence = str(raised.value.evidence)
     assert "passed under plain pytest" in evidence and "assert 1 == 3" in evidence
@@ -39,7 +39,7 @@ def test_runs_that_disagree_give_no_number_and_both_are_kept(level):
 
 def test_a_dispute_tells_the_student_nothing_of_a_hidden_test(level):
     hidden = "from work import add\ndef test_secret(capsys): assert add(4000, 321) == 4321"
-    with pytest.raises(Disputed) as raised:
+    with pytest.raises(DisputedTests) as raised:
         level(ADD, PLAIN_TEST, hidden)(
             "import sys\ndef add(a, b): return a + b * (a == 1 or 'test_secret' in sys.modules)"
         )
@@ -198,7 +198,7 @@ def test_a_test_with_one_run_gives_no_number_to_an_unusual_answer(level):
     """
     grade = level(ADD, tests)
     assert grade("def add(a, b): return a").score == 0
-    with pytest.raises(Disputed):
+    with pytest.raises(DisputedTests):
         grade("class Own(list): pass\ndef add(a, b): return Own(a + b)")
 
 
@@ -247,5 +247,5 @@ def test_a_cases_own_code_gets_a_second_run_on_an_unusual_answer(level):
     grade = level("def f(): return [1]", files=files)
     own_list = "class Own(list): pass\ndef f(): return Own([{}])"
     assert "[2]" in grade(own_list.format(2)).cases[0].evidence.actual
-    with pytest.raises(Disputed):
+    with pytest.raises(DisputedTests):
         grade(own_list.format(1))

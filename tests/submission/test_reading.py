@@ -1,6 +1,6 @@
 import pytest
 
-from grader.errors import Unreadable
+from grader.errors import UnreadableFile
 from grader.submission.outline import Outline
 from grader.submission.reading import read_source
 
@@ -41,5 +41,5 @@ def test_marker_spellings(form):
     ],
 )
 def test_a_misshapen_notebook_is_unreadable_and_not_an_empty_answer(document):
-    with pytest.raises(Unreadable, match="not a whole notebook"):
+    with pytest.raises(UnreadableFile, match="not a whole notebook"):
         read_source("level2.ipynb", document.encode())

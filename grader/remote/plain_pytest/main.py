@@ -17,12 +17,12 @@ from msgspec import msgpack
 from grader.remote import messages
 from grader.remote.messages import Collect, Collected, RunTest
 from grader.remote.plain_pytest.fake_subprocess import InProcessPython
-from grader.remote.plain_pytest.submission_importer import AnswerModule
+from grader.remote.plain_pytest.submission_importer import SubmissionImporter
 from grader.remote.pytest_session import PytestSession
 from grader.remote.student_process import object_server
-from grader.remote.work_dir import Room
+from grader.remote.work_dir import WorkDir
 from grader.runtime import seeding
-from grader.runtime.step_runner import Runner
+from grader.runtime.step_runner import StepRunner
 from grader.runtime.streams import Channel
 
 _pytest = PytestSession()
@@ -38,7 +38,7 @@ def warm_up() -> None:
     _pytest.warm_up()
 
 
-def carry_out(command: bytes, runner: Runner, channel: Channel) -> bytes:
+def carry_out(command: bytes, runner: StepRunner, channel: Channel) -> bytes:
     order = messages.orders.decode(command)
     seeding.reseed()
     if isinstance(order, RunTest):
@@ -47,11 +47,11 @@ def carry_out(command: bytes, runner: Runner, channel: Channel) -> bytes:
     return msgpack.encode(_collect(order, runner))
 
 
-def _collect(order: Collect, runner: Runner) -> Collected:
-    Room(Path(runner.folder), runner.setup.files, order.private_files, order.linked).enter()
+def _collect(order: Collect, runner: StepRunner) -> Collected:
+    WorkDir(Path(runner.folder), runner.setup.files, order.private_files, order.linked).enter()
     _set_up_streams()
     vars(subprocess)["Popen"] = InProcessPython
-    answer = AnswerModule(runner, order)
+    answer = SubmissionImporter(runner, order)
     answer.install()
     collected = _pytest.collect(order, answer)
     answer.is_collecting = False

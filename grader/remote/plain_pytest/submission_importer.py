@@ -20,18 +20,18 @@ from grader.remote.assertion_messages import as_failure
 from grader.remote.messages import Collect
 from grader.remote.test_process.proxies import absent, is_absent
 from grader.runtime.failures import NoValue
-from grader.runtime.step_runner import Runner
+from grader.runtime.step_runner import StepRunner
 from grader.values import Failure
 
 
-class AnswerModule(SourceFileLoader):
+class SubmissionImporter(SourceFileLoader):
     """The finder and loader of the module, which the tests import by one of the order's names.
 
     The order's `precedents` has the solution's names that the tests mention, each as `own NAME` or
     `imported NAME`.
     """
 
-    def __init__(self, runner: Runner, order: Collect) -> None:
+    def __init__(self, runner: StepRunner, order: Collect) -> None:
         names = order.modules
         self._answer_file = order.answer_file
         self._setup = runner.setup
@@ -49,7 +49,7 @@ class AnswerModule(SourceFileLoader):
         super().__init__(names[0], str(file))
 
     def install(self) -> None:
-        sys.meta_path[:] = [one for one in sys.meta_path if not isinstance(one, AnswerModule)]
+        sys.meta_path[:] = [one for one in sys.meta_path if not isinstance(one, SubmissionImporter)]
         first, *others = self._names
         self._names = [first, *(name for name in others if not find_spec(name))]
         for name in self._names:

@@ -14,7 +14,7 @@ from grader.runtime.protocol import MAX_BULK_BYTES, MAX_REPLY_BYTES
 from grader.runtime.tensors import tensor_numbers
 from grader.values import Failure
 
-Flat = Any
+Encoded = Any
 _MAX_DEPTH = 60
 _SHORT = 200
 _SEQUENCES = {"list", "tuple", "set", "frozenset", "dict_keys", "dict_items", "Size"}
@@ -23,18 +23,18 @@ _HOMES = {"builtins", "collections", "datetime", "decimal", "fractions", "pathli
 _HOMES |= {"numpy", "pandas", "scipy", "torch"}
 
 
-class Tangled(Exception):
+class CyclicValue(Exception):
     """It holds itself, or is nested too deep to copy."""
 
 
-class Flattener:
+class Encoder:
     """`known` is the data that the proctor has too, by number. `refer` writes a handle.
 
     Whatever is written gets the next number from `first`, so that it can be referred to again.
     """
 
     def __init__(
-        self, known: dict[int, Any], first: int, refer: Callable[[Any, "Flattener"], Flat]
+        self, known: dict[int, Any], first: int, refer: Callable[[Any, "Encoder"], Encoded]
     ) -> None:
         self.bulk = bytearray()
         self.written: dict[int, Any] = {}
@@ -42,7 +42,7 @@ class Flattener:
         self._numbers = {id(thing): number for number, thing in known.items()}
         self._refer, self._depth, self._room = refer, 0, MAX_REPLY_BYTES
 
-    def flat(self, thing: Any) -> Flat:
+    def flat(self, thing: Any) -> Encoded:
         kind = type(thing)
         self._room -= 3
         if self._room < 0 or len(self.bulk) > MAX_BULK_BYTES:
@@ -59,12 +59,12 @@ class Flattener:
             return ["same", self._numbers[id(thing)]]
         return self._numbered(thing, self._contents(thing))
 
-    def _numbered(self, thing: Any, flat: Flat) -> Flat:
+    def _numbered(self, thing: Any, flat: Encoded) -> Encoded:
         self._numbers[id(thing)] = number = self._first + len(self.written)
         self.written[number] = thing
         return flat
 
-    def _view(self, array: Any) -> Flat:
+    def _view(self, array: Any) -> Encoded:
         """So that a test can tell a view of its argument from a copy."""
         for number, whole in self._known.items() if array.base is not None else ():
             if (
@@ -78,9 +78,9 @@ class Flattener:
                 return ["view", number, start, array.shape, array.strides] if fits else None
         return None
 
-    def _contents(self, thing: Any) -> Flat:
+    def _contents(self, thing: Any) -> Encoded:
         if (depth := self._depth) > _MAX_DEPTH:
-            raise Tangled
+            raise CyclicValue
         self._depth += 1
         home, name = str(type(thing).__module__).partition(".")[0], type(thing).__name__
         copy = home in _HOMES and (self._standard(thing, name) or self._numeric(thing, home))
@@ -95,10 +95,10 @@ class Flattener:
         self.bulk += content
         return len(content)
 
-    def _each(self, things: Any) -> list[Flat]:
+    def _each(self, things: Any) -> list[Encoded]:
         return [self.flat(thing) for thing in things]
 
-    def _standard(self, thing: Any, name: str) -> Flat:
+    def _standard(self, thing: Any, name: str) -> Encoded:
         if name in _SEQUENCES:
             return [name, self._each(thing)]
         if name in _MAPPINGS:
@@ -125,7 +125,7 @@ class Flattener:
                 return [name]
         return None
 
-    def _numeric(self, thing: Any, home: str) -> Flat:
+    def _numeric(self, thing: Any, home: str) -> Encoded:
         if isinstance(thing, np.dtype):
             return ["dtype", thing.str]
         if isinstance(thing, np.generic) or type(thing) in (np.ndarray, np.matrix):
@@ -143,19 +143,19 @@ class Flattener:
             return ["sparse", type(thing).__name__, list(map(int, thing.shape)), *blocks]
         return None
 
-    def _block(self, array: Any) -> Flat:
+    def _block(self, array: Any) -> Encoded:
         if array.dtype.kind == "O":
             return ["O", array.shape, self._each(array.ravel().tolist())]
         return [array.dtype.str, array.shape, self._size(array.tobytes())]
 
-    def _column(self, column: Any) -> Flat:
+    def _column(self, column: Any) -> Encoded:
         if str(column.dtype) == "category":
             codes, names = np.asarray(column.array.codes), column.array.categories
             return ["category", self._block(codes), self._column(names), column.array.ordered]
         own = isinstance(column.dtype, np.dtype)
         return [str(column.dtype), self._block(column.to_numpy(None if own else object))]
 
-    def _pandas(self, thing: Any, pandas: Any) -> Flat:
+    def _pandas(self, thing: Any, pandas: Any) -> Encoded:
         if isinstance(thing, pandas.Index):
             levels = [self._column(thing.get_level_values(n)) for n in range(thing.nlevels)]
             return ["Index", levels, self._each(thing.names), getattr(thing, "freqstr", None)]
@@ -170,7 +170,7 @@ class Flattener:
             return ["Interval", *self._each([thing.left, thing.right]), thing.closed]
         return ["Period", str(thing), thing.freqstr] if isinstance(thing, pandas.Period) else None
 
-    def _torch(self, thing: Any, torch: Any) -> Flat:
+    def _torch(self, thing: Any, torch: Any) -> Encoded:
         if isinstance(thing, torch.dtype | torch.device):
             return [f"torch.{type(thing).__name__}", str(thing).removeprefix("torch.")]
         if not isinstance(thing, torch.Tensor):

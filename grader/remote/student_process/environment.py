@@ -10,7 +10,7 @@ from typing import Any
 _MOST_SAID = 100
 
 
-class Surrounded(ExitStack):
+class CallEnvironment(ExitStack):
     def __init__(self, scope: dict[str, Any], environment: dict[str, str]) -> None:
         super().__init__()
         self.said: list[Any] = []

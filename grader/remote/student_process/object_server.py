@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec import msgpack
 
-from grader.remote.student_process.encoding import Flat, Flattener, Tangled
-from grader.remote.student_process.environment import Surrounded
+from grader.remote.student_process.encoding import CyclicValue, Encoded, Encoder
+from grader.remote.student_process.environment import CallEnvironment
 from grader.remote.student_process.mutable_data import (
     contents_of,
     is_any_held,
@@ -28,9 +28,9 @@ from grader.remote.student_process.mutable_data import (
 from grader.remote.student_process.rigged_comparisons import equals_everything, is_liar
 from grader.runtime import seeding
 from grader.runtime.failures import NoValue, printable
-from grader.runtime.module_runner import Modules, Scope
-from grader.runtime.protocol import MAX_REPLY_BYTES, Crossing, Upshot
-from grader.runtime.streams import Channel, Screen
+from grader.runtime.module_runner import ModuleRunner, Scope
+from grader.runtime.protocol import MAX_REPLY_BYTES, CallReply, Message
+from grader.runtime.streams import Channel, OutputBuffer
 from grader.values import Failure
 
 SPECIAL_METHODS = """
@@ -42,7 +42,7 @@ PLAIN_TYPES = (bool, int, float, complex, str, bytes, list, tuple, dict, set, fr
 _HALTS = ("forbidden", "library-blocked", "memory", "no-package", "syntax", "too-large")
 _OUTPUT_BYTES = 1 << 20
 # The one whose message is being unpickled.
-_current: "Remote"
+_current: "ObjectServer"
 
 
 class Preamble(NamedTuple):
@@ -57,12 +57,14 @@ class Preamble(NamedTuple):
     shared: list[int]
 
 
-class Remote:
-    def __init__(self, modules: Modules, channel: Channel, screen: Screen, scope: Scope) -> None:
+class ObjectServer:
+    def __init__(
+        self, modules: ModuleRunner, channel: Channel, screen: OutputBuffer, scope: Scope
+    ) -> None:
         self.modules, self._channel, self._screen = modules, channel, screen
         self.scope = scope
         self.objects: dict[int, Any] = {}
-        self.loans: dict[int, Borrowed] = {}
+        self.loans: dict[int, CallbackProxy] = {}
         self._numbers: dict[int, int] = {}
         self._next = self._written = 0
         self.shared: dict[int, Any] = {}
@@ -71,12 +73,12 @@ class Remote:
         self.handed_over = collections.deque[Any](maxlen=50)
         self._lock = RLock()
 
-    def answer(self, request: Crossing) -> Crossing:
+    def answer(self, request: Message) -> Message:
         global _current
         _current, messages = self, _ArgumentReader(io.BytesIO(request.body))
         preamble: Preamble = messages.load()
         before: dict[int, tuple[object, object]] = {}
-        with Surrounded(self.scope, preamble.environment) as around:
+        with CallEnvironment(self.scope, preamble.environment) as around:
             try:
                 self._prepare(preamble)
                 (function, args, kwargs, patches, updates), fresh = messages.load(), messages.load()
@@ -85,11 +87,11 @@ class Remote:
                 self.shared |= fresh
                 before = {number: state(thing) for number, thing in self.shared.items()}
                 around.patch(patches)
-                upshot = Upshot("value", function(*args, **kwargs))
+                upshot = CallReply("value", function(*args, **kwargs))
             except BaseException as error:
                 failure = self.modules.causes.of(error)
                 halts = failure.cause in _HALTS
-                upshot = Upshot("halted" if halts else "raised", None if halts else error)
+                upshot = CallReply("halted" if halts else "raised", None if halts else error)
                 upshot.failure = failure
                 _forget_frames(error)
         upshot.said, now = around.said, [(n, self.shared[n]) for n in before if n in self.shared]
@@ -118,8 +120,8 @@ class Remote:
     def ask(self, *question: Any) -> Any:
         """Put a question to something that the test has lent, and serve it meanwhile."""
         with self._lock:
-            self._channel.send(self._written_out(Upshot("asks", list(question))))
-            while isinstance(message := self._channel.receive(), Crossing):
+            self._channel.send(self._written_out(CallReply("asks", list(question))))
+            while isinstance(message := self._channel.receive(), Message):
                 if not message.bulk:
                     self._channel.send(self.answer(message))
                     continue
@@ -129,25 +131,25 @@ class Remote:
                 return value
         os._exit(0)
 
-    def _written_out(self, upshot: Upshot) -> Crossing:
+    def _written_out(self, upshot: CallReply) -> Message:
         self._screen.deliver()
         try:
             try:
                 return self._flattened(upshot, copy=True)
-            except Tangled:
+            except CyclicValue:
                 return self._flattened(upshot, copy=False)
         except Exception as error:
             failure = self.modules.causes.of(error)
-            return Crossing(msgpack.encode(Upshot("halted", failure=failure)))
+            return Message(msgpack.encode(CallReply("halted", failure=failure)))
 
-    def _flattened(self, upshot: Upshot, copy: bool) -> Crossing:
-        writer = Flattener(self.shared, first := self._written, self._refer)
+    def _flattened(self, upshot: CallReply, copy: bool) -> Message:
+        writer = Encoder(self.shared, first := self._written, self._refer)
         value = writer.flat(upshot.value) if copy else self._refer(upshot.value, writer)
         changed = [(number, writer.flat(thing)) for number, thing in upshot.changed]
         files = [(name, writer.flat(content)) for name, content in upshot.files]
         said = list(map(writer.flat, upshot.said))
         body = msgpack.encode(
-            Upshot(
+            CallReply(
                 upshot.kind, value, changed, files, upshot.failure, first, said, self._keeps_data
             )
         )
@@ -155,11 +157,11 @@ class Remote:
         self.shared |= {n: thing for n, thing in writer.written.items() if is_changeable(thing)}
         if len(body) > MAX_REPLY_BYTES:
             raise NoValue(Failure("too-large"))
-        return Crossing(body, bytes(writer.bulk))
+        return Message(body, bytes(writer.bulk))
 
-    def _refer(self, thing: Any, writer: Flattener) -> Flat:
+    def _refer(self, thing: Any, writer: Encoder) -> Encoded:
         kind = type(thing)
-        if kind is Borrowed:
+        if kind is CallbackProxy:
             return ["lent", thing._loan]
         if issubclass(kind, BaseException) and "_loan" in vars(thing):
             return ["lent", vars(thing)["_loan"]]
@@ -207,7 +209,7 @@ def _written(named: dict[str, bytes | None]) -> dict[str, bytes | None]:
     return {name: now.get(name) for name in {*now, *named} if now.get(name) != named.get(name)}
 
 
-class Borrowed:
+class CallbackProxy:
     """Something of the test's. All that is done to it is a question for the proctor."""
 
     _loan: int
@@ -241,7 +243,7 @@ LENT_OPERATORS = [
 ]  # fmt: skip
 LENT_DATACLASS_FUNCTIONS = ["replace", "asdict", "astuple"]
 for _action in ["call", "enter", "copy", *LENT_BUILTINS, *LENT_OPERATORS]:
-    setattr(Borrowed, f"__{_action}__", _asking(_action))
+    setattr(CallbackProxy, f"__{_action}__", _asking(_action))
 
 
 def extend_dataclasses() -> None:
@@ -249,7 +251,7 @@ def extend_dataclasses() -> None:
 
     def extended(name: str, usual: Callable[..., Any]) -> Callable[..., Any]:
         def function(thing: Any, /, **options: Any) -> Any:
-            chosen = _asking(name) if type(thing) is Borrowed else usual
+            chosen = _asking(name) if type(thing) is CallbackProxy else usual
             return chosen(thing, **options)
 
         return function
@@ -265,9 +267,9 @@ def own(number: int) -> Any:
     return _current.objects[number]
 
 
-def borrowed(number: int) -> Borrowed:
+def borrowed(number: int) -> CallbackProxy:
     if number not in _current.loans:
-        vars(_current.loans.setdefault(number, Borrowed()))["_loan"] = number
+        vars(_current.loans.setdefault(number, CallbackProxy()))["_loan"] = number
     return _current.loans[number]
 
 

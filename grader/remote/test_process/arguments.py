@@ -16,8 +16,8 @@ from unittest.mock import NonCallableMock
 
 from grader.remote.student_process import object_server
 from grader.remote.test_process.call_log import CallLog
-from grader.remote.test_process.callback_guard import LoanGuard
-from grader.remote.test_process.mutations import Sharing
+from grader.remote.test_process.callback_guard import CallbackGuard
+from grader.remote.test_process.mutations import MutationTracker
 from grader.runtime.tensors import tensor_numbers
 
 _ROUTINES = (FunctionType, MethodType, BuiltinFunctionType, partial, type)
@@ -53,14 +53,14 @@ def _has_private_fields(thing: Any) -> bool:
     return any(field.name.startswith("_") for field in dataclasses.fields(thing))
 
 
-class Lender:
+class ArgumentSender:
     """`is_ours` says whether a module, by its name, is one of the tests' own."""
 
     def __init__(
         self,
         is_ours: Callable[[str], bool],
         number_of: Callable[[Any], int | None],
-        guard: LoanGuard,
+        guard: CallbackGuard,
         log: CallLog,
     ) -> None:
         self._is_ours = is_ours
@@ -71,7 +71,7 @@ class Lender:
         self._numbers: dict[int, int] = {}
 
     def pickled(
-        self, *messages: Any, sharing: Sharing, found: dict[int, Any] | None = None
+        self, *messages: Any, sharing: MutationTracker, found: dict[int, Any] | None = None
     ) -> bytes:
         """With `found`, the data that is now shared goes last, with the tensors met on the way."""
         stream, lender = io.BytesIO(), self

@@ -21,8 +21,8 @@ from grader.files import digest
 from grader.remote.guess_difficulty import size_in_bits
 from grader.remote.messages import PlainCall, ProxyUse
 from grader.remote.student_process import object_server
-from grader.remote.test_process.proxies import is_handle
-from grader.runtime.capture_values import Capture
+from grader.remote.test_process.proxies import is_proxy
+from grader.runtime.capture_values import ValueCapture
 from grader.runtime.failures import NoValue
 
 _EXACT_ACTIONS = (
@@ -51,7 +51,7 @@ class _DataPickler(pickle.Pickler):
     def reducer_override(self, thing: Any) -> Any:
         """`pickle` asks this about all but the builtin data. Only NumPy's is taken besides."""
         home = getattr(thing if callable(thing) else type(thing), "__module__", None)
-        if is_handle(thing) or not str(home).startswith("numpy"):
+        if is_proxy(thing) or not str(home).startswith("numpy"):
             raise pickle.PicklingError
         return NotImplemented
 
@@ -80,7 +80,7 @@ class CallLog:
 
     def note_action(self, function: Any) -> None:
         self.compared_objects |= function is operator.eq
-        if not is_handle(function) and function not in _EXACT_ACTIONS:
+        if not is_proxy(function) and function not in _EXACT_ACTIONS:
             self.doubt("operator")
 
     def note_argument(self, thing: Any) -> None:
@@ -97,12 +97,12 @@ class CallLog:
         self.objects += tags["handle"]
         if self._measures_results and not tags["handle"] and len(self._returned) < 100:
             with suppress(NoValue):
-                captured = Capture().value(value)
+                captured = ValueCapture().value(value)
                 self._returned.append(digest(repr(captured)))
                 self._bits += size_in_bits(captured)
 
     def note_function(self, name: str, function: Any) -> None:
-        if is_handle(function):
+        if is_proxy(function):
             self._function_names[id(function)] = name
 
     def inputs_to_record(self, function: Any, args: Any, kwargs: Any) -> bytes | None:
@@ -121,7 +121,7 @@ class CallLog:
         is_small = type(value) is int and abs(value) < 1 << 32
         if type(value) is bool or is_small or (type(value) is str and len(value) <= 100):
             name = self._function_names[id(function)]
-            self._calls.append(PlainCall(name, inputs, Capture().value(value)))
+            self._calls.append(PlainCall(name, inputs, ValueCapture().value(value)))
 
     def summary(self) -> ProxyUse:
         return ProxyUse(

@@ -15,7 +15,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from grader.remote.work_dir import Room
+from grader.remote.work_dir import WorkDir
 
 # Names by which `getattr` or `str.format` gets from any object to a module's variables.
 _INTERNAL_NAME = re.compile(
@@ -31,15 +31,15 @@ _CHANGES_A_FILE = ("os.remove", "os.rename", "os.rmdir", "os.truncate", "sqlite3
 _BUILDS_CLASSES = ("collections", "dataclasses")
 _WRITES = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 
-_watching: "LoanGuard | None" = None
+_watching: "CallbackGuard | None" = None
 _is_installed = False
 
 
-class LoanGuard:
+class CallbackGuard:
     """`allows` says whether the same was done for a right answer. `on_refusal` hears if not."""
 
     def __init__(
-        self, room: Room, allows: Callable[[str], bool], on_refusal: Callable[[], None]
+        self, room: WorkDir, allows: Callable[[str], bool], on_refusal: Callable[[], None]
     ) -> None:
         self._room = room
         self._allows = allows

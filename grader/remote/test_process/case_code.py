@@ -7,37 +7,35 @@ from pkgutil import resolve_name
 from typing import Any
 
 from grader.remote.student_process import object_server
-from grader.remote.test_process.connection import Bridge
-from grader.remote.test_process.proxies import is_handle, is_instance, is_subclass
-from grader.remote.work_dir import Room
-from grader.runtime.capture_values import Capture
+from grader.remote.test_process.connection import Connection
+from grader.remote.test_process.proxies import is_instance, is_proxy, is_subclass
+from grader.remote.work_dir import WorkDir
+from grader.runtime.capture_values import ValueCapture
 from grader.runtime.failures import NoValue
 from grader.runtime.protocol import MAX_REPLY_BYTES, Step
-from grader.runtime.step_runner import lay_out
-from grader.runtime.streams import Screen, type_in
+from grader.runtime.step_runner import write_data_files
+from grader.runtime.streams import OutputBuffer, set_stdin
 from grader.values import Failure, Printout, Value
 
 
-class _ThroughHandles(Capture):
+class _ThroughHandles(ValueCapture):
     def value(self, thing: Any, depth: int = 1) -> Value:
-        return super().value(
-            next(iter(thing._plain()), thing) if is_handle(thing) else thing, depth
-        )
+        return super().value(next(iter(thing._plain()), thing) if is_proxy(thing) else thing, depth)
 
     def parts(self, result: Any, due: int) -> list[Value]:
         return super().parts(
-            next(iter(result._plain()), result) if is_handle(result) else result, due
+            next(iter(result._plain()), result) if is_proxy(result) else result, due
         )
 
 
-def run_snippet(step: Step, room: Room, bridge: Bridge) -> list[Value]:
-    usual, screen = (sys.stdin, sys.stdout, builtins.input), Screen(MAX_REPLY_BYTES)
+def run_case_code(step: Step, room: WorkDir, bridge: Connection) -> list[Value]:
+    usual, screen = (sys.stdin, sys.stdout, builtins.input), OutputBuffer(MAX_REPLY_BYTES)
     scope = {"__name__": "__main__", "isinstance": is_instance, "issubclass": is_subclass}
     file = str(room.folder / "case.py")
-    lay_out(str(room.folder), step.files)
+    write_data_files(str(room.folder), step.files)
     sys.stdout = screen.stream()
     if step.stdin or step.kind == "program":
-        type_in(step.stdin)
+        set_stdin(step.stdin)
     try:
         scope |= {name: _meaning(name, bridge) for name in step.names}
         scope |= pickle.loads(step.inputs)
@@ -59,11 +57,13 @@ def run_snippet(step: Step, room: Room, bridge: Bridge) -> list[Value]:
     finally:
         sys.stdin, sys.stdout, builtins.input = usual
         if step.files:
-            lay_out(str(room.folder), {name: room.files.get(name, b"") for name in step.files})
+            write_data_files(
+                str(room.folder), {name: room.files.get(name, b"") for name in step.files}
+            )
     return [bridge.halt] * step.outputs if bridge.halt else values
 
 
-def _meaning(name: str, bridge: Bridge) -> Any:
+def _meaning(name: str, bridge: Connection) -> Any:
     """What a right answer only imports, such as `np`, is the real thing, and not the student's."""
     if bridge.learning and (origin := bridge.call(object_server.origin, name)):
         bridge.allows(f"{name} is {origin}")

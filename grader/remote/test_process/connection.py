@@ -15,29 +15,29 @@ from msgspec import msgpack
 from grader.remote.assertion_messages import as_failure
 from grader.remote.messages import FromStudent, ToStudent
 from grader.remote.student_process import object_server
-from grader.remote.student_process.encoding import Flat
-from grader.remote.test_process.arguments import Lender
+from grader.remote.student_process.encoding import Encoded
+from grader.remote.test_process.arguments import ArgumentSender
 from grader.remote.test_process.call_log import CallLog
-from grader.remote.test_process.callback_guard import LoanGuard
-from grader.remote.test_process.decoding import Rebuilder
-from grader.remote.test_process.environment import Surroundings, repeat
-from grader.remote.test_process.mutations import Sharing, parts_of
+from grader.remote.test_process.callback_guard import CallbackGuard
+from grader.remote.test_process.decoding import Decoder
+from grader.remote.test_process.environment import EnvironmentChanges, repeat
+from grader.remote.test_process.mutations import MutationTracker, parts_of
 from grader.remote.test_process.proxies import (
-    Handle,
+    Proxy,
     absent,
     error_type,
-    handle_type,
     is_absent,
-    is_handle,
+    is_proxy,
+    proxy_type,
     record_of,
 )
-from grader.remote.work_dir import Room, is_among
-from grader.runtime.protocol import Crossing, Upshot
+from grader.remote.work_dir import WorkDir, is_among
+from grader.runtime.protocol import CallReply, Message
 from grader.runtime.streams import Channel
 from grader.values import Failure
 
 _MAX_NESTING = 40
-_upshots = msgpack.Decoder(Upshot)
+_upshots = msgpack.Decoder(CallReply)
 _from_student = msgpack.Decoder(FromStudent)
 
 
@@ -45,20 +45,20 @@ class Halted(BaseException):
     """The student's code cannot go on. No `except Exception` in a test makes that a pass."""
 
 
-class Bridge:
+class Connection:
     """The tests' connection to one submission. For `precedents`, see `Collect`."""
 
-    def __init__(self, channel: Channel, room: Room, precedents: list[str] | None) -> None:
+    def __init__(self, channel: Channel, room: WorkDir, precedents: list[str] | None) -> None:
         self._channel = channel
         self._room = room
         self.learning = precedents is None
         self.precedents = set(precedents or ())
-        self.surroundings = Surroundings(str(room.folder))
+        self.surroundings = EnvironmentChanges(str(room.folder))
         self.log = CallLog(measures_results=self.learning)
         # While test files load, a name that is missing costs only the tests that use it.
         self.loading = False
-        guard = LoanGuard(room, self.allows, on_refusal=partial(self.log.doubt, "refusal"))
-        self._lender = Lender(room.is_ours, self._number_of, guard, self.log)
+        guard = CallbackGuard(room, self.allows, on_refusal=partial(self.log.doubt, "refusal"))
+        self._lender = ArgumentSender(room.is_ours, self._number_of, guard, self.log)
         self._things: dict[int, Any] = {}
         self._numbers: dict[int, int] = {}
         # Kept, so that the ids in `_numbers` stay theirs.
@@ -67,7 +67,7 @@ class Bridge:
         # Why the student's process is gone, once it is.
         self._loss: Failure | None = None
         self._lock = threading.RLock()
-        self._sharing = Sharing()
+        self._sharing = MutationTracker()
         self.begin()
 
     def begin(self) -> None:
@@ -84,7 +84,7 @@ class Bridge:
         return sorted(self.precedents) if self.learning else []
 
     def owns(self, thing: object) -> bool:
-        return is_handle(thing) or is_absent(thing)
+        return is_proxy(thing) or is_absent(thing)
 
     def is_won_by_a_trick(self, has_passed: bool) -> bool:
         """After a test, ask whether one of its objects answers comparisons without looking.
@@ -118,7 +118,7 @@ class Bridge:
             self.log.doubt("refusal")
         return action in self.precedents
 
-    def attribute(self, owner: Handle | None, name: str) -> Any:
+    def attribute(self, owner: Proxy | None, name: str) -> Any:
         """With no `owner`, of the module."""
         action = f".{name}" if owner is not None else f"import {name}"
         is_by_a_test = sys._getframe(2).f_code.co_filename.startswith(str(self._room.folder))
@@ -200,7 +200,7 @@ class Bridge:
         request = *call, around.patches(), updates
         return self._lender.pickled(preamble, request, sharing=sharing, found=found)
 
-    def _outcome(self, upshot: Upshot, function: Callable[..., Any]) -> Any:
+    def _outcome(self, upshot: CallReply, function: Callable[..., Any]) -> Any:
         if upshot.kind == "value":
             return upshot.value
         error, failure = upshot.value, upshot.failure or Failure("garbled")
@@ -233,15 +233,17 @@ class Bridge:
 
     def _carry(self, header: ToStudent, content: bytes) -> tuple[bytes | Failure, bytes]:
         """Have the grader pass a message on. Return the reply's body and its bulk."""
-        self._channel.send(Crossing(msgpack.encode(header), content))
+        self._channel.send(Message(msgpack.encode(header), content))
         envelope = self._channel.receive()
-        assert isinstance(envelope, Crossing)
+        assert isinstance(envelope, Message)
         message = _from_student.decode(envelope.body)
         for printed in message.printed:
             (sys.stderr if printed.to_stderr else sys.stdout).write(printed.text)
         return message.reply, envelope.bulk
 
-    def _exchange(self, content: bytes, is_an_answer: bool = False) -> tuple[Upshot, Counter[str]]:
+    def _exchange(
+        self, content: bytes, is_an_answer: bool = False
+    ) -> tuple[CallReply, Counter[str]]:
         """Send a pickle, rebuild the value that comes back, and put back what it changed.
 
         Also return the tags that the value was written with.
@@ -252,7 +254,7 @@ class Bridge:
             self._lose(body)
         try:
             upshot = _upshots.decode(body)
-            reader = Rebuilder(self._sharing.things, upshot.first, bulk, self._referent)
+            reader = Decoder(self._sharing.things, upshot.first, bulk, self._referent)
             upshot.value = reader.value(upshot.value)
             tags = reader.tags.copy()
             for number, flat in upshot.changed:
@@ -305,14 +307,14 @@ class Bridge:
             thing()
         return self._numbers.get(id(thing))
 
-    def _referent(self, flat: Flat, reader: Rebuilder) -> Any:
+    def _referent(self, flat: Encoded, reader: Decoder) -> Any:
         match flat:
             case ["lent", int(number)]:
                 return self._lender.loans[number]
             case ["handle", int(number), str(name), list(methods), str(path)]:
                 if path and is_among(path, self._shared):
                     return self._room.outside(path)
-                thing: Any = object.__new__(handle_type(name, tuple(methods)))
+                thing: Any = object.__new__(proxy_type(name, tuple(methods)))
                 object.__setattr__(thing, "_bridge", self)
                 object.__setattr__(thing, "_number", number)
             case ["error-type", int(number), str(module), str(name), bases]:
@@ -338,7 +340,7 @@ class Bridge:
 
 def _error(kind: Any, args: tuple[Any, ...], text: str, fields: dict[str, Any]) -> BaseException:
     """No constructor but Python's own is run."""
-    if is_handle(kind) or not issubclass(kind, BaseException):
+    if is_proxy(kind) or not issubclass(kind, BaseException):
         raise ValueError("no such error")
     error: BaseException = kind.__new__(kind)
     with suppress(Exception):

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.remote.student_process.encoding import Flat
+from grader.remote.student_process.encoding import Encoded
 from grader.remote.student_process.object_server import PLAIN_TYPES
 
 _MAX_PARTS = 5_000_000
@@ -32,7 +32,7 @@ _SEQUENCES: dict[str, Callable[[Any], Any]] = {
 }
 
 
-class Rebuilder:
+class Decoder:
     """As `Flattener`. `referent` makes what stands for an object that stayed inside."""
 
     def __init__(
@@ -45,7 +45,7 @@ class Rebuilder:
         self._known, self._first = {number: (thing, 1) for number, thing in known.items()}, first
         self._bulk, self._referent, self._parts = io.BytesIO(bulk), referent, 0
 
-    def value(self, flat: Flat) -> Any:
+    def value(self, flat: Encoded) -> Any:
         before, self._parts = self._parts, self._parts + 1
         match flat:
             case None | int() | float() | str():
@@ -68,14 +68,14 @@ class Rebuilder:
         self.in_a_graph += [number] if flat[0] == "Tensor" and not flat[-1] else []
         return thing
 
-    def _each(self, flats: list[Flat]) -> list[Any]:
+    def _each(self, flats: list[Encoded]) -> list[Any]:
         return [self.value(flat) for flat in flats]
 
     def _read(self, size: int) -> bytes:
         self._parts += size >> 6
         return self._bulk.read(max(0, size))
 
-    def _contents(self, flat: Flat) -> Any:
+    def _contents(self, flat: Encoded) -> Any:
         match flat:
             case [str(name), list(items)] if name in _SEQUENCES:
                 return _SEQUENCES[name](self._each(items))
@@ -121,7 +121,7 @@ class Rebuilder:
                 return self._referent(flat, self)
         return self._pandas(flat)
 
-    def _block(self, flat: Flat) -> Any:
+    def _block(self, flat: Encoded) -> Any:
         kind, shape, contents = flat
         if not _DTYPE.fullmatch(kind) or not all(0 <= side < _MAX_SIDE for side in shape):
             raise ValueError("no such array")
@@ -129,7 +129,7 @@ class Rebuilder:
             return np.fromiter(self._each(contents), object, len(contents)).reshape(shape)
         return np.frombuffer(self._read(contents), kind).reshape(shape).copy()
 
-    def _torch(self, flat: Flat) -> Any:
+    def _torch(self, flat: Encoded) -> Any:
         import torch
 
         kinds = {name: kind for name, kind in vars(torch).items() if type(kind) is torch.dtype}
@@ -145,7 +145,7 @@ class Rebuilder:
         tensor.requires_grad_(bool(needs_grad)).grad = grad
         return tensor
 
-    def _column(self, flat: Flat) -> Any:
+    def _column(self, flat: Encoded) -> Any:
         import pandas as pd
 
         if flat[0] == "category":
@@ -155,7 +155,7 @@ class Rebuilder:
             raise ValueError("no such column")
         return pd.Series(self._block(flat[1]), dtype=flat[0])
 
-    def _pandas(self, flat: Flat) -> Any:
+    def _pandas(self, flat: Encoded) -> Any:
         import pandas as pd
 
         match flat:

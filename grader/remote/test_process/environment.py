@@ -16,7 +16,7 @@ _PATCHABLE = ("input", "print", "open")
 _seeds: list[tuple[str, str, Any]] = []
 
 
-class Surroundings:
+class EnvironmentChanges:
     def __init__(self, folder: str) -> None:
         self._folder = folder
         self._stdin = sys.stdin

@@ -15,13 +15,18 @@ import numpy.random  # noqa: F401 (so that a test's seed is seen from the start)
 from msgspec import msgpack
 
 from grader.remote import messages
-from grader.remote.messages import Collect, Collected, RunSnippet, RunTest, SnippetResult
+from grader.remote.messages import CaseCodeResult, Collect, Collected, RunCaseCode, RunTest
 from grader.remote.student_process import object_server
-from grader.remote.test_process.case_code import run_snippet
-from grader.remote.test_process.connection import Bridge
-from grader.remote.test_process.proxies import StandIn, extend_libraries, is_instance, is_subclass
-from grader.remote.work_dir import Room
-from grader.runtime.step_runner import Runner
+from grader.remote.test_process.case_code import run_case_code
+from grader.remote.test_process.connection import Connection
+from grader.remote.test_process.proxies import (
+    ModuleProxy,
+    extend_libraries,
+    is_instance,
+    is_subclass,
+)
+from grader.remote.work_dir import WorkDir
+from grader.runtime.step_runner import StepRunner
 from grader.runtime.streams import Channel
 from grader.values import Failure
 
@@ -31,8 +36,8 @@ if TYPE_CHECKING:
 # There is a session only if the level has tests, since pytest is slow to load.
 _pytest: "PytestSession | None" = None
 # The connection that the collected tests hold.
-_bridge: Bridge
-_room: Room | None = None
+_bridge: Connection
+_room: WorkDir | None = None
 
 
 def host(folder: str, serve: Callable[[], None]) -> None:
@@ -52,22 +57,22 @@ def warm_up() -> None:
         _pytest.warm_up()
 
 
-def carry_out(command: bytes, runner: Runner, channel: Channel) -> bytes:
+def carry_out(command: bytes, runner: StepRunner, channel: Channel) -> bytes:
     global _bridge, _room
     order = messages.orders.decode(command)
     if isinstance(order, RunTest):
         return msgpack.encode(_run_test(order))
-    room = Room(Path(runner.folder), runner.setup.files, order.private_files, order.linked)
+    room = WorkDir(Path(runner.folder), runner.setup.files, order.private_files, order.linked)
     if _room:
         room.remove_files_of(_room)
     _room = room
     room.enter()
-    _bridge = Bridge(channel, room, order.precedents)
+    _bridge = Connection(channel, room, order.precedents)
     _stand_in(order.modules, _bridge)
-    if isinstance(order, RunSnippet):
-        values = run_snippet(order.step, room, _bridge)
+    if isinstance(order, RunCaseCode):
+        values = run_case_code(order.step, room, _bridge)
         _bridge.is_won_by_a_trick(has_passed=False)
-        return msgpack.encode(SnippetResult(values, _bridge.learned(), _bridge.log.summary()))
+        return msgpack.encode(CaseCodeResult(values, _bridge.learned(), _bridge.log.summary()))
     return msgpack.encode(_collect(order))
 
 
@@ -95,7 +100,7 @@ def _run_test(order: RunTest) -> messages.TestResult:
     return result
 
 
-def _stand_in(names: list[str], bridge: Bridge) -> None:
+def _stand_in(names: list[str], bridge: Connection) -> None:
     """Put the proxy in `sys.modules`: under the first name, and each other that no module has."""
 
     def everything() -> list[str]:
@@ -105,12 +110,12 @@ def _stand_in(names: list[str], bridge: Bridge) -> None:
         return [action[2:] for action in sorted(bridge.precedents) if action.startswith("* ")]
 
     for name, module in list(sys.modules.items()):
-        if type(module) is StandIn:
+        if type(module) is ModuleProxy:
             del sys.modules[name]
     free_names = [name for name in names[1:] if not find_spec(name)]
     added: dict[str, ModuleType] = {}
     for name in [names[0], *free_names]:
-        module = added[name] = StandIn(name, bridge, everything)
+        module = added[name] = ModuleProxy(name, bridge, everything)
         while "." in name:
             name, _dot, last = name.rpartition(".")
             package = added.setdefault(name, ModuleType(name))

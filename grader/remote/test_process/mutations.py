@@ -16,7 +16,7 @@ from grader.remote.student_process.mutable_data import (
 _MOST, _MOST_ITEMS, _MOST_NUMBERS = 200, 2000, 4_000_000
 
 
-class Sharing:
+class MutationTracker:
     """The child numbers what it sends from 0 upwards, and we from -1 downwards."""
 
     def __init__(self) -> None:

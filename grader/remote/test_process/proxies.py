@@ -41,11 +41,11 @@ _ERRORS_OF = (
 class Crossings(Protocol):
     def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any: ...
     def allows(self, action: str, here: bool = False) -> bool: ...
-    def attribute(self, owner: Handle | None, name: str) -> Any: ...
+    def attribute(self, owner: Proxy | None, name: str) -> Any: ...
 
 
-class Handle:
-    """It has only the special methods that its object has: see `handle_type`."""
+class Proxy:
+    """It has only the special methods that its object has: see `proxy_type`."""
 
     __slots__ = ("_bridge", "_number")
     _bridge: Crossings
@@ -53,7 +53,7 @@ class Handle:
 
     def _plain(self) -> list[Any]:
         found = self._bridge.call(object_server.plain, self)
-        return found[:1] if type(found) is list and not any(map(is_handle, found)) else []
+        return found[:1] if type(found) is list and not any(map(is_proxy, found)) else []
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") and not name.startswith(_READABLE):
@@ -67,12 +67,12 @@ class Handle:
         self._bridge.call(delattr, self, name)
 
     def __eq__(self, other: object) -> Any:
-        if is_handle(other):
+        if is_proxy(other):
             return self._bridge.call(operator.eq, self, other)
         return next((data == other for data in self._plain()), NotImplemented)
 
     def __ne__(self, other: object) -> Any:
-        if is_handle(other):
+        if is_proxy(other):
             return self._bridge.call(operator.ne, self, other)
         return next((data != other for data in self._plain()), NotImplemented)
 
@@ -83,14 +83,14 @@ class Handle:
         return self._bridge.call(copy.deepcopy, self)
 
 
-def is_handle(thing: object) -> bool:
-    return issubclass(type(thing), Handle)
+def is_proxy(thing: object) -> bool:
+    return issubclass(type(thing), Proxy)
 
 
 class Record(tuple[Any, ...]):
     """A copy of a student's named tuple. It is a real tuple, so that libraries take it for one."""
 
-    _handle: Handle
+    _handle: Proxy
     _fields: tuple[str, ...]
 
     def __getattr__(self, name: str) -> Any:
@@ -114,7 +114,7 @@ class Record(tuple[Any, ...]):
 
 
 def record_of(handle: Any, fields: Sequence[str], items: Sequence[Any]) -> Record:
-    if not is_handle(handle) or len(fields) != len(items):
+    if not is_proxy(handle) or len(fields) != len(items):
         raise ValueError("no such record")
     record = _record_type(type(handle).__name__)(items)
     vars(record).update(_handle=handle, _fields=tuple(map(str, fields)))
@@ -155,9 +155,9 @@ def _forwarded(function: Callable[..., Any]) -> Callable[..., Any]:
 def _operator(name: str, reflected: bool = False) -> Callable[..., Any]:
     function = divmod if name == "divmod" else getattr(operator, f"__{name}__")
 
-    def apply(self: Handle, other: Any) -> Any:
+    def apply(self: Proxy, other: Any) -> Any:
         order = slice(None, None, -1 if reflected else 1)
-        if is_handle(other) or self._bridge.allows(name, here=True):
+        if is_proxy(other) or self._bridge.allows(name, here=True):
             return self._bridge.call(function, *(self, other)[order])
         return next((function(*(data, other)[order]) for data in self._plain()), NotImplemented)
 
@@ -165,31 +165,31 @@ def _operator(name: str, reflected: bool = False) -> Callable[..., Any]:
 
 
 def _contains(self: Any, item: Any) -> bool:
-    if is_handle(item) or self._bridge.allows("contains", here=True):
+    if is_proxy(item) or self._bridge.allows("contains", here=True):
         return bool(self._bridge.call(operator.contains, self, item))
     return item in next(iter(self._plain()), (part for part in self))
 
 
-def _getitem(self: Handle, key: Any) -> Any:
+def _getitem(self: Proxy, key: Any) -> Any:
     if type(key) in (int, slice, str) or self._bridge.allows("getitem", here=True):
         return self._bridge.call(operator.getitem, self, key)
     return next(iter(self._plain()), {})[key]
 
 
-def _exit(self: Handle, _kind: Any, error: BaseException | None, _traceback: Any) -> bool:
+def _exit(self: Proxy, _kind: Any, error: BaseException | None, _traceback: Any) -> bool:
     """A test's own verdict is neither shown to the student's object, nor swallowed by it."""
     shown = isinstance(error, Exception) and not isinstance(error, AssertionError)
     return bool(self._bridge.call(object_server.leave, self, error if shown else None)) and shown
 
 
-def _hash(self: Handle) -> int:
+def _hash(self: Proxy) -> int:
     return hash(data[0]) if (data := self._plain()) else int(self._bridge.call(hash, self))
 
 
 _SPECIAL: dict[str, Callable[..., Any]] = {
     **{name: _forwarded(function) for name, function in _FUNCTIONS.items()},
     "call": lambda self, /, *args, **kwargs: self._bridge.call(self, *args, **kwargs),
-    "instancecheck": lambda self, thing: is_handle(_as_handle(thing)) and is_instance(thing, self),
+    "instancecheck": lambda self, thing: is_proxy(_as_handle(thing)) and is_instance(thing, self),
     "subclasscheck": lambda self, kind: self._bridge.call(issubclass, kind, self),
     "contains": _contains,
     "getitem": _getitem,
@@ -197,31 +197,31 @@ _SPECIAL: dict[str, Callable[..., Any]] = {
     "hash": _hash,
 }
 for _name in ("bool", "str", "repr", "format"):
-    setattr(Handle, f"__{_name}__", _SPECIAL[_name])
+    setattr(Proxy, f"__{_name}__", _SPECIAL[_name])
 for _name in (*_OPERATORS, "divmod", "lt", "le", "gt", "ge", *(f"i{name}" for name in _OPERATORS)):
-    setattr(Handle, f"__{_name}__", _operator(_name))
+    setattr(Proxy, f"__{_name}__", _operator(_name))
 for _name in (*_OPERATORS, "divmod"):
-    setattr(Handle, f"__r{_name}__", _operator(_name, reflected=True))
+    setattr(Proxy, f"__r{_name}__", _operator(_name, reflected=True))
 
 
 @lru_cache(1000)
-def handle_type(name: str, methods: tuple[int, ...]) -> type[Handle]:
+def proxy_type(name: str, methods: tuple[int, ...]) -> type[Proxy]:
     names = [object_server.SPECIAL_METHODS[number] for number in methods]
     members = {f"__{method}__": _SPECIAL[method] for method in names}
     doc = property(lambda self: self._bridge.call(getattr, self, "__doc__"))
-    return type(name[:100], (Handle,), {"__slots__": (), "__doc__": doc, **members})
+    return type(name[:100], (Proxy,), {"__slots__": (), "__doc__": doc, **members})
 
 
 def is_instance(thing: Any, kinds: Any) -> bool:
     """The tests' `isinstance`, by which a student's model is a `torch.nn.Module`."""
     thing = _as_handle(thing)
-    if is_handle(thing):
+    if is_proxy(thing):
         return bool(thing._bridge.call(isinstance, thing, kinds))
     return isinstance(thing, kinds)
 
 
 def is_subclass(kind: Any, kinds: Any) -> bool:
-    if is_handle(kind):
+    if is_proxy(kind):
         return bool(kind._bridge.call(issubclass, kind, kinds))
     return issubclass(kind, kinds)
 
@@ -231,7 +231,7 @@ def extend_libraries() -> None:
 
     def extended(module: ModuleType, name: str, usual: Callable[..., Any]) -> Callable[..., Any]:
         def function(thing: Any, /, *args: Any, **kwargs: Any) -> Any:
-            if not is_handle(thing):
+            if not is_proxy(thing):
                 return usual(thing, *args, **kwargs)
             return thing._bridge.call(
                 object_server.by_name, module.__name__, name, thing, *args, **kwargs
@@ -262,7 +262,7 @@ def _text_of(error: BaseException) -> str:
     return str(vars(error).get("_text", BaseException.__str__(error)))
 
 
-class StandIn(ModuleType):
+class ModuleProxy(ModuleType):
     def __init__(self, name: str, bridge: Crossings, everything: Callable[[], list[str]]) -> None:
         super().__init__(name)
         vars(self).update(_bridge=bridge, _everything=everything)
