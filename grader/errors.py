@@ -1,15 +1,14 @@
-"""The errors that are reported in a line or two, with no traceback, in the reader's language."""
+"""The errors that are reported in a line or two, in the reader's language, with no traceback."""
 
-from grader.i18n import Phrase, phrase
+from grader.i18n import Phrase
 
 
 class UserFacingError(Exception):
-    """`key` is one of phrases.json's, or a message that is already worded."""
+    """An error whose `reason` is written for the user."""
 
-    def __init__(self, key: str, /, **fields: object) -> None:
-        super().__init__(key)
-        plain = {name: v if isinstance(v, Phrase) else str(v) for name, v in fields.items()}
-        self.reason = phrase(key, **plain)
+    def __init__(self, reason: Phrase) -> None:
+        super().__init__(reason)
+        self.reason = reason
 
     def __str__(self) -> str:
         return str(self.reason)
@@ -25,6 +24,10 @@ class SandboxUnavailable(GraderError):
 
 class NeedsInside(GraderError):
     """A level has tests that only plain pytest can run, and its author has not allowed that."""
+
+    def __init__(self, reason: Phrase, test_names: str = "") -> None:
+        super().__init__(reason)
+        self.test_names = test_names
 
 
 class UnreadableFile(UserFacingError):

@@ -1,9 +1,12 @@
-"""The language of everything that a person reads."""
+"""Translate what people read, with gettext. The English is written where it is used.
+
+`_` translates at once. `phrase` waits until its text is shown, which suits whatever is stored or
+sent to another process first, such as a finding or an error.
+"""
 
 from __future__ import annotations
 
 import gettext
-import json
 import locale
 import os
 from collections.abc import Iterable
@@ -18,67 +21,59 @@ language: ContextVar[str] = ContextVar("language", default="en")
 
 
 def system_language() -> str:
-    """The language that the user's locale asks for."""
-    settings = (os.environ.get(name) for name in ("LC_ALL", "LC_MESSAGES", "LANG"))
-    name = next(filter(None, settings), None) or locale.getlocale()[0] or ""
+    """Return the language that the user's locale asks for."""
+    for variable in ("LC_ALL", "LC_MESSAGES", "LANG"):
+        name = os.environ.get(variable)
+        if name:
+            break
+    else:
+        name = locale.getlocale()[0] or ""
     # Windows spells it "Chinese (Simplified)_China".
     return "zh" if name.lower().startswith(("zh", "chinese")) else "en"
 
 
 @cache
-def _catalog(code: str) -> gettext.NullTranslations:
-    return gettext.translation("grader", LOCALE, [code], fallback=True)
+def _catalog(language_code: str) -> gettext.NullTranslations:
+    return gettext.translation("grader", LOCALE, [language_code], fallback=True)
 
 
-def _(message: str, /, **fields: object) -> str:
-    """Translate one of the engine's messages and fill in its `{fields}`."""
-    translated = _catalog(language.get()).gettext(message)
+def _(english: str, /, **fields: object) -> str:
+    """Translate a message into the current language, and fill in its `{fields}`."""
+    translated = _catalog(language.get()).gettext(english)
     return translated.format(**fields) if fields else translated
 
 
-@cache
-def phrase_book() -> dict[str, dict[str, str]]:
-    """Each key's wording, by language. A finding's id is its key, up to the dot."""
-    return dict(json.loads((LOCALE / "phrases.json").read_bytes()))
-
-
 class Phrase(NamedTuple):
-    """Something to say, kept without a language. `str` words it in the reader's.
+    """A message that is not translated yet. `str` gives it in the current language.
 
-    `key` is one of phrases.json's or, where there are `translations`, a course's own English text.
+    A text that is not the grader's own has `translations`, and is never looked up in the catalog.
     """
 
-    key: str
+    english: str
     fields: dict[str, str | int | float | Phrase]
     translations: dict[str, str] | None = None
 
     def __str__(self) -> str:
         if self.translations is not None:
-            return self.translations.get(language.get(), self.key)
-        wording = phrase_book().get(self.key)
-        return wording[language.get()].format(**self.fields) if wording else self.key
-
-    @property
-    def id(self) -> str:
-        first = self.fields.get("first")
-        return first.id if isinstance(first, Phrase) else self.key.partition(".")[0]
+            return self.translations.get(language.get(), self.english)
+        return _(self.english, **self.fields)
 
 
 # A plain string reads the same in every language: code, a number, a student's own words.
 Wording = Phrase | str
 
 
-def phrase(key: str, /, **fields: Wording | float) -> Phrase:
-    return Phrase(key, fields)
+def phrase(english: str, /, **fields: object) -> Phrase:
+    """Make a message to translate later. Fields such as paths become text, so it can be stored."""
+    return Phrase(english, {name: _storable(value) for name, value in fields.items()})
 
 
-def joined(parts: Iterable[Wording], gap: str = " ") -> Phrase:
-    first, *rest = [part if isinstance(part, Phrase) else course_phrase(part) for part in parts]
-    return phrase("joined", first=first, gap=gap, then=joined(rest, gap)) if rest else first
+def _storable(value: object) -> str | int | float | Phrase:
+    return value if isinstance(value, Phrase | int | float) else str(value)
 
 
 class Text(str):
-    """A course's own English text, carrying its translations: `Text("cost", zh="代价")`."""
+    """A course's own English text, with its translations: `Text("cost", zh="代价")`."""
 
     translations: dict[str, str]
 
@@ -88,12 +83,20 @@ class Text(str):
         return text
 
 
-def course_phrase(text: str) -> Phrase:
-    """A course's text, with whatever translations it has."""
+def verbatim(text: str) -> Phrase:
+    """Make a phrase of a text that is not in the catalog. A `Text` keeps its translations."""
     return Phrase(str(text), {}, getattr(text, "translations", {}))
 
 
-def translated_file(path: Path, code: str | None = None) -> Path:
-    """`task.zh.md` for `task.md`, where the language, by default the current one, has one."""
-    translated = path.with_suffix(f".{code or language.get()}{path.suffix}")
+def joined(parts: Iterable[Wording], gap: str = " ") -> Phrase:
+    """Join one or more parts into a phrase, as `gap.join` would join strings."""
+    first, *rest = [part if isinstance(part, Phrase) else verbatim(part) for part in parts]
+    if not rest:
+        return first
+    return Phrase("{first}{gap}{then}", {"first": first, "gap": gap, "then": joined(rest, gap)})
+
+
+def translated_file(path: Path, language_code: str | None = None) -> Path:
+    """Return `task.zh.md` for `task.md`, if it exists. The default is the current language."""
+    translated = path.with_suffix(f".{language_code or language.get()}{path.suffix}")
     return translated if translated.exists() else path

@@ -19,7 +19,7 @@ from grader.grading.evidence import evidence, signature
 from grader.grading.missing_packages import require_gradable
 from grader.grading.result import CaseResult, Finding, Result
 from grader.grading.run_submission import not_run, run_submission
-from grader.i18n import course_phrase, joined, phrase
+from grader.i18n import joined, phrase, verbatim
 from grader.submission.outline import Outline
 from grader.submission.reading import Submission
 
@@ -40,7 +40,17 @@ def grade(exam: PreparedLevel, submission: Submission, explained: bool = True) -
         else:
             require_undisputed(sitting)
         require_gradable(exam, submission.sources, sitting)
-        unexplained = [Finding.of(phrase("unexplained")) for o in sitting.outcomes if not o.right]
+        unexplained = [
+            Finding(
+                "unexplained",
+                phrase(
+                    "A value is wrong, and the grader could not work out why. Compare "
+                    "the cases below."
+                ),
+            )
+            for o in sitting.outcomes
+            if not o.right
+        ]
         findings = unexplained[:1]
         if explained:
             findings = _or(findings, partial(diagnose, exam, submission, outline, sitting))
@@ -59,7 +69,7 @@ def grade(exam: PreparedLevel, submission: Submission, explained: bool = True) -
     ]
     return Result(
         level=exam.level.name,
-        title=course_phrase(exam.level.title),
+        title=verbatim(exam.level.title),
         status=scoring.status(sitting.outcomes),
         score=score,
         cases=cases,

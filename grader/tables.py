@@ -10,6 +10,7 @@ from pathlib import Path
 
 from grader.errors import GraderError
 from grader.files import MB, possible_decodings
+from grader.i18n import phrase
 
 Rows = list[list[str]]
 _MAX_BYTES = 64 * MB
@@ -21,17 +22,21 @@ _DECIMAL_COMMA = re.compile(r"-?\d+,(\d{1,2}|\d{4,})")
 def read_sheets(path: Path) -> list[Rows]:
     """Every row of every sheet, empty rows too, so that a row's index gives its line."""
     if path.stat().st_size > _MAX_BYTES:
-        raise GraderError("table.too-large", path=path)
+        raise GraderError(phrase("{path} is over the limit of 64 MB for a table.", path=path))
     raw = path.read_bytes()
     if raw.startswith(b"PK\3\4"):
         return _workbook(path, raw)
     texts = possible_decodings(raw)
     if not texts:
-        raise GraderError("table.unreadable", path=path)
+        raise GraderError(
+            phrase("{path} cannot be read as a table. Save it as CSV or .xlsx.", path=path)
+        )
     try:
         return [_split(texts[0])]
     except csv.Error:
-        raise GraderError("table.unreadable", path=path) from None
+        raise GraderError(
+            phrase("{path} cannot be read as a table. Save it as CSV or .xlsx.", path=path)
+        ) from None
 
 
 def _split(text: str) -> Rows:
@@ -64,7 +69,9 @@ def _workbook(path: Path, raw: bytes) -> list[Rows]:
             for sheet in sheets
         ]
     except Exception:  # openpyxl has no one error for a damaged file.
-        raise GraderError("table.unreadable", path=path) from None
+        raise GraderError(
+            phrase("{path} cannot be read as a table. Save it as CSV or .xlsx.", path=path)
+        ) from None
 
 
 def _shown(value: object, number_format: str | None) -> str:
@@ -102,18 +109,28 @@ def read_numbers(path: Path, width: int) -> list[list[float]]:
         values = [value for value in map(number, cells) if value is not None]
         unclear = next(filter(_MAYBE_THOUSANDS.fullmatch, cells), None)
         if unclear and not decimal_commas:
-            raise GraderError("table.decimal-or-thousand", path=path, line=line, cell=unclear)
+            raise GraderError(
+                phrase(
+                    "{path}, line {line}: {cell} may be a decimal or a thousand. Save "
+                    "the numbers without separators.",
+                    path=path,
+                    line=line,
+                    cell=unclear,
+                )
+            )
         is_heading = not table and len(values) < len(cells) / 2
         if len(values) == len(cells) == width:
             table.append(values)
         elif cells and not is_heading:
             raise GraderError(
-                "table.wrong-width",
-                path=path,
-                line=line,
-                width=width,
-                row=repr(" ".join(cells)[:80]),
+                phrase(
+                    "{path}, line {line}: expected {width} numbers, found {row}. Mend that line.",
+                    path=path,
+                    line=line,
+                    width=width,
+                    row=repr(" ".join(cells)[:80]),
+                )
             )
     if len(table) < 2:
-        raise GraderError("table.no-numbers", path=path)
+        raise GraderError(phrase("{path} holds no table of numbers. Check the file.", path=path))
     return table

@@ -2,13 +2,14 @@
 
 import ast
 import gettext
+import json
 import re
 
 import pytest
 
 from grader import Grader
 from grader.course.folders import Course
-from grader.i18n import LANGUAGES, Text, phrase_book
+from grader.i18n import Text
 
 from . import messages
 from .corpus import ROOT
@@ -23,30 +24,34 @@ def test_every_message_is_translated_and_compiled():
     with messages.PO.with_suffix(".mo").open("rb") as file:
         compiled = gettext.GNUTranslations(file)
     written = {message.id: message.string for message in messages.catalog() if message.id}
-    assert sorted(written) == messages.in_source(), "run: python -m tests.messages"
+    assert sorted(written) == sorted(messages.wanted_messages()), "run: python -m tests.messages"
     for english, chinese in written.items():
-        assert re.search("[\u4e00-\u9fff]", chinese), english
+        has_words = re.search("[a-z]", re.sub(r"\{\w+\}", "", english))
+        assert re.search("[\u4e00-\u9fff]", chinese) or not has_words, english
         assert (compiled.gettext(english), fields(chinese)) == (chinese, fields(english))
 
 
-def test_every_phrase_is_worded_in_each_language_with_the_fields_that_it_is_given():
-    book, seen = phrase_book(), set()
-    for wording in book.values():
-        assert tuple(wording) == LANGUAGES and fields(wording["zh"]) == fields(wording["en"])
-    for path in ROOT.glob("grader/**/*.py"):
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            match node:
-                case ast.Call(
-                    ast.Name("phrase" | "GraderError" | "Unreadable" | "Unconfinable"),
-                    [ast.Constant(key)],
-                    given,
-                ):
-                    assert set(fields(book[key]["en"])) == {f"{{{k.arg}}}" for k in given}, key
-                case ast.JoinedStr([ast.Constant(start), _]) if start.endswith("."):
-                    seen |= {key for key in book if key.startswith(start)}
-                case ast.Constant(str(key)):
-                    seen.add(key)
-    assert book.keys() - seen == set()
+def test_every_message_is_given_the_fields_that_it_names():
+    calls = [call for _part, call in messages.translation_calls() if call.keywords]
+    assert len(calls) > 200
+    for call in calls:
+        english = ast.literal_eval(call.args[0])
+        given = {keyword.arg for keyword in call.keywords}
+        if None not in given:  # Otherwise they are passed as `**fields`.
+            assert set(re.findall(r"\{(\w+)\}", english)) == given, english
+
+
+def test_no_phrase_lacks_all_of_its_fields():
+    for _part, call in messages.translation_calls():
+        if call.func.id == "phrase" and not call.keywords:
+            assert fields(ast.literal_eval(call.args[0])) == []
+
+
+def test_each_phrase_of_an_older_store_keeps_its_translation():
+    keys = json.loads((ROOT / "grader/store/phrase_keys.json").read_bytes())
+    del keys["joined"]  # It has no words.
+    stored = {entry.id for entry in messages.catalog() if messages.STORED in entry.auto_comments}
+    assert set(keys.values()) - stored == set()
 
 
 @pytest.mark.parametrize("level", [level.name for level in Course().levels])

@@ -23,7 +23,7 @@ from grader.errors import GraderError, Ungradable
 from grader.grading.outcomes import Outcome
 from grader.grading.result import Result
 from grader.grading.run_submission import run_submission
-from grader.i18n import Phrase, joined, phrase
+from grader.i18n import Phrase, joined, phrase, verbatim
 from grader.jobs.worker import GraderConfig, Job, grade_job
 from grader.render.html import Pages
 from grader.submission.outline import Outline
@@ -86,27 +86,52 @@ class LevelCheck:
             stub = Outline(read_code(path))
             require_sound(stub, path)
             if line := edit_outside(solution, stub):
-                yield Remark(f"{path}:{line}", phrase("check.stub-differs"))
+                yield Remark(
+                    f"{path}:{line}",
+                    phrase("outside the markers, this differs from solution.py. Make them agree."),
+                )
         if not level.title:
-            yield Remark(f"{level.folder / 'task.md'}:1", phrase("check.no-title"))
+            yield Remark(f"{level.folder / 'task.md'}:1", phrase("begin it with `# A title`."))
         if not level.hints:
-            yield Remark(level.folder / "hints.md", phrase("check.no-hints"), broken=False)
+            yield Remark(
+                level.folder / "hints.md",
+                phrase("there are no hints. Write a paragraph for each, gentlest first."),
+                broken=False,
+            )
 
     def _solutions(self) -> Iterator[Remark]:
         exam = self._exam
         for id in (id for suite in exam.suites for id in suite.proof.skipped):
-            yield Remark(id, phrase("check.test-skipped"), broken=False)
+            yield Remark(
+                id,
+                phrase("the solution skips this test, so it is no part of the level"),
+                broken=False,
+            )
         yield from self._tests_with_one_run()
         for case in exam.cases:
             if case.has_code_to_hide and exam.snippet_proof(case) is None:
-                problem = phrase("check.runs-inside", name=repr(case.name))
+                problem = phrase(
+                    "the code of {name} gives another value on a stand-in, so it runs "
+                    "beside the student's, which can read it. Compare nothing in it, or "
+                    "write it as a test.",
+                    name=repr(case.name),
+                )
                 yield Remark(self._level.folder / "level.py", problem, broken=False)
         for path, solution in zip(self._level.solution_files, exam.solutions, strict=True):
             seeds = range(PRACTICE_SEED, PRACTICE_SEED + self._seeds)
             results = self._graded(self._job(solution.code, seed) for seed in seeds)
             for seed, result in zip(seeds, results, strict=True):
                 if lead := result.lead:
-                    problem = joined([phrase("check.solution-fails", seed=seed), lead.phrase])
+                    problem = joined(
+                        [
+                            phrase(
+                                "graded as a submission under seed {seed}, it fails. It must keep "
+                                "the level's rules and give the same values on every run.",
+                                seed=seed,
+                            ),
+                            lead.phrase,
+                        ]
+                    )
                     yield Remark(f"{path}:{lead.line}" if lead.line else path, problem)
                     return
             for chart in exam.declaration.charts:
@@ -119,22 +144,44 @@ class LevelCheck:
         outside = ", ".join(test.title for test in tests if not test.passes_inside)
         place = self._level.folder
         if inside:
-            yield Remark(place, phrase("check.only-inside", names=inside), broken=False)
+            yield Remark(
+                place,
+                phrase(
+                    "these tests run only beside the student's code, which could fool "
+                    "them: {names}",
+                    names=inside,
+                ),
+                broken=False,
+            )
         if outside:
-            yield Remark(place, phrase("check.only-outside", names=outside), broken=False)
+            yield Remark(
+                place,
+                phrase(
+                    "these tests use the solution or held-back data, so plain pytest "
+                    "gives no second opinion on them: {names}",
+                    names=outside,
+                ),
+                broken=False,
+            )
 
     def _cases(self) -> Iterator[Remark]:
         with closing(CoursePackage(self._level.course.root)) as package:
             again = Declaration(self._level, self._grader.data, package)
             repeated = again.public + again.hidden(PRACTICE_SEED)
         if [c.own_step for c in self._exam.cases] != [c.own_step for c in repeated]:
-            yield Remark(self._level.folder / "level.py", phrase("check.unseeded-cases"))
+            yield Remark(
+                self._level.folder / "level.py",
+                phrase("the cases change from run to run. Draw only from hidden.py's `random`."),
+            )
         hidden = [case for case in repeated if case.hidden]
         exposed = {c.name for c in again.public for out in c.outputs if not c.backers(out, hidden)}
         if exposed:
             yield Remark(
                 self._level.reference / "hidden.py",
-                phrase("check.unbacked", names=str(sorted(exposed))),
+                phrase(
+                    "no hidden case backs up {names}, so typed-in answers would pass.",
+                    names=str(sorted(exposed)),
+                ),
                 broken=False,
             )
 
@@ -146,7 +193,14 @@ class LevelCheck:
         # Drawing cannot help a test that runs only inside, which has a remark of its own.
         are_drawn += [test.uses_random for test in tests if test.passes_outside]
         if are_drawn and not any(are_drawn):
-            yield Remark(self._level.reference, phrase("check.only-fixed"), broken=False)
+            yield Remark(
+                self._level.reference,
+                phrase(
+                    "every hidden case and test has fixed inputs, which a student can "
+                    "learn by evaluating many times. Draw some from `random`."
+                ),
+                broken=False,
+            )
 
     def _outcomes(self, code: str) -> list[Outcome]:
         """Not through grade(), which gives an untouched stub nothing whatever it returns."""
@@ -170,19 +224,38 @@ class LevelCheck:
         harmless = self._passed_by(cheating_answers.emptying(solution, in_place=False))
         emptied = self._passed_by(cheating_answers.emptying(solution, in_place=True))
         if names := ", ".join(name for name in emptied if name not in harmless):
-            yield Remark(self._level.folder, phrase("check.emptied", names=names), broken=False)
+            yield Remark(
+                self._level.folder,
+                phrase(
+                    "an answer that empties its argument passes {names}. Work out the "
+                    "expected value before the call, or pass a copy.",
+                    names=names,
+                ),
+                broken=False,
+            )
         equal = [
             name
             for equals_data in (False, True)
             for name in self._passed_by(cheating_answers.equal_to_everything(solution, equals_data))
         ]
         if names := ", ".join(dict.fromkeys(equal)):
-            yield Remark(self._level.folder, phrase("check.equals-all", names=names), broken=False)
+            yield Remark(
+                self._level.folder,
+                phrase(
+                    "an answer that does nothing, and whose objects equal everything, "
+                    "passes {names}. Check the type of what it returns, and compare its "
+                    "attributes with plain values.",
+                    names=names,
+                ),
+                broken=False,
+            )
 
     def _stub(self) -> Iterator[Remark]:
         outcomes = self._outcomes(self._level.stub.text)
         if right := [outcome.case.name for outcome in outcomes if outcome.right]:
-            problem = phrase("check.stub-passes", names=str(right))
+            problem = phrase(
+                "untouched, it passes {names}. Change those cases or the stub.", names=str(right)
+            )
             yield Remark(
                 self._level.folder / f"stub{self._level.suffix}",
                 problem,
@@ -196,9 +269,14 @@ class LevelCheck:
             assert wrong.mistake
             id = wrong.mistake.id
             if result.lead is None:
-                problem = phrase("check.mistake-passes", id=id)
+                problem = phrase("{id} passes every case. Add a case that it gets wrong.", id=id)
             elif result.lead.id != id:
-                problem = phrase("check.mistake-confused", id=id, other=result.lead.id)
+                problem = phrase(
+                    "{id} is reported as {other}. Mend its edit, or add a public case "
+                    "that tells them apart.",
+                    id=id,
+                    other=result.lead.id,
+                )
             else:
                 continue
             yield Remark(wrong.mistake.place, problem)
@@ -210,7 +288,11 @@ class LevelCheck:
         for mutant in compress(changed, self._pool.map(_passes, jobs)):
             yield Remark(
                 f"{self._solution}:{mutant.line}",
-                phrase("check.mutant-passes", new=mutant.new, old=mutant.old),
+                phrase(
+                    "with `{new}` for `{old}` it still passes. If that is wrong, add a case.",
+                    new=mutant.new,
+                    old=mutant.old,
+                ),
                 broken=False,
             )
 
@@ -228,4 +310,4 @@ def require_working(grader: Grader, levels: list[Level], pool: Executor) -> None
         grader.exam(level).require_reference()
         for remark in LevelCheck(grader, pool, level, seeds=1).remarks(thorough=False):
             if remark.broken:
-                raise GraderError(remark.text)
+                raise GraderError(verbatim(remark.text))

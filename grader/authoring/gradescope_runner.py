@@ -46,7 +46,10 @@ def main(root: Path) -> None:
     results = {
         "score": tidy_score(sum(result.score for result in graded.values())),
         "output": escape_controls(
-            "\n".join(str(phrase("left-out", file=f, reason=r)) for f, r in left_out)
+            "\n".join(
+                str(phrase("{file} was not graded: {reason}", file=f, reason=r))
+                for f, r in left_out
+            )
         ),
         "output_format": "text",
         "test_output_format": "text",

@@ -13,7 +13,7 @@ from grader.authoring.support_files import data_of, helpers_of
 from grader.course.folders import test_files
 from grader.errors import GraderError, NeedsInside
 from grader.files import decode_text, files_in, possible_decodings, write_atomic
-from grader.i18n import _, phrase
+from grader.i18n import _, phrase, verbatim
 from grader.submission.notebook_as_text import notebook_of
 from grader.submission.notebooks import from_notebook
 from grader.submission.outline import Outline
@@ -44,15 +44,19 @@ def add_level(root: Path, makings: LevelSources, name: str | None) -> list[Path]
     free = (f"level{n}" for n in count(1) if not (root / "levels" / f"level{n}").exists())
     name = name or next(free)
     if not name.isidentifier() or name.startswith("_"):
-        raise GraderError("course.bad-level-name")
+        raise GraderError(
+            phrase("A level's name is a letter, then letters, digits or underscores.")
+        )
     public, private = root / "levels" / name, root / "reference" / name
     if public.exists() or private.exists():
-        raise GraderError("file.would-be-overwritten", path=public)
+        raise GraderError(phrase("{path} would be overwritten. Choose another name.", path=public))
     draft = _Draft(makings, public, private, root / "data")
     files = {path: text.encode() for path, text in draft.texts.items()} | draft.copies
     for path, content in files.items():
         if path.exists() and path.read_bytes() != content:
-            raise GraderError("file.would-be-overwritten", path=path)
+            raise GraderError(
+                phrase("{path} would be overwritten. Choose another name.", path=path)
+            )
     start_course(root)
     for path, content in files.items():
         write_atomic(path, content)
@@ -69,7 +73,15 @@ def refuse_if_it_needs_inside(root: Path, name: str) -> None:
     except NeedsInside as error:
         shutil.rmtree(root / "levels" / name)
         shutil.rmtree(root / "reference" / name)
-        raise NeedsInside("course.new-needs-inside", names=error.reason.fields["names"]) from None
+        raise GraderError(
+            phrase(
+                "The level was not made. The solution passes {names} only when "
+                "pytest runs beside its code, where a student's code could fool the "
+                "test. To allow that, run this command again with `--inside`. The "
+                "author's guide says what needs it, under Tests.",
+                names=error.test_names,
+            )
+        ) from None
     except GraderError:
         return
 
@@ -122,7 +134,9 @@ class _Draft:
                 tests, self._cases[folder] = tests_and_cases(questions, outline.text)
                 self.texts |= {folder / "test_notebook.py": tests} if tests else {}
         except SyntaxError as error:
-            raise GraderError(f"{path}: SyntaxError: {error.msg}: {error.text}".strip()) from None
+            raise GraderError(
+                verbatim(f"{path}: SyntaxError: {error.msg}: {error.text}".strip())
+            ) from None
         self.texts[self._public / "stub.ipynb"] = notebook_of(lesson.stub)
         if task := "\n\n".join(lesson.prose).strip():
             titled = task if task.startswith("#") else f"# {path.stem}\n\n{task}"
@@ -144,7 +158,13 @@ class _Draft:
         found = re.search(rf"(?m)(?:from ([\w.]+) )?import[^\n]*?([\w.]*\b{stem})\b", text)
         direct = re.search(rf"from ([\w.]*\b{stem}) import", text)
         if not direct and not found:
-            raise GraderError("course.runner-imports-nothing", path=path, name=self._solution.stem)
+            raise GraderError(
+                phrase(
+                    "{path} does not import {name}. Without a runner, give only --inputs.",
+                    path=path,
+                    name=self._solution.stem,
+                )
+            )
         self._module = (
             direct[1] if direct else ".".join(filter(None, found.groups() if found else ()))
         )
@@ -188,13 +208,19 @@ class _Draft:
 
 def _read(path: Path) -> Source:
     if (submission := read_submission(path)).unreadable:
-        raise GraderError("file.unusable", path=path, reason=submission.unreadable)
+        raise GraderError(phrase("{path}: {reason}", path=path, reason=submission.unreadable))
     return submission.main
 
 
 def _typed(path: Path) -> str:
     if not (texts := possible_decodings(path.read_bytes())):
-        raise GraderError("file.unusable", path=path, reason=phrase("unreadable.not-text"))
+        raise GraderError(
+            phrase(
+                "{path}: {reason}",
+                path=path,
+                reason=phrase("It is not a text file. Hand in the .py or .ipynb file itself."),
+            )
+        )
     return texts[0]
 
 
@@ -202,17 +228,29 @@ def _require_python(text: str, path: Path) -> None:
     try:
         ast.parse(text)
     except SyntaxError as error:
-        raise GraderError(f"{path}:{error.lineno}: SyntaxError: {error.msg}") from None
+        raise GraderError(verbatim(f"{path}:{error.lineno}: SyntaxError: {error.msg}")) from None
 
 
 def require_sound(outline: Outline, path: Path) -> None:
     """An author's file, unlike a student's, must parse and have its markers in pairs."""
     _require_python(outline.text, path)
     if not outline.markers:
-        raise GraderError("course.no-markers", path=path)
+        raise GraderError(
+            phrase(
+                "{path} has no markers. Put `# *** begin ***` and `# *** end ***` "
+                "round what students are to write.",
+                path=path,
+            )
+        )
     paired = {line for region in outline.regions for line in region}
     if lone := next((line for line in outline.markers if line not in paired), None):
-        raise GraderError("course.lone-marker", path=path, line=lone)
+        raise GraderError(
+            phrase(
+                "{path}:{line}: this marker has no partner. Regions cannot nest.",
+                path=path,
+                line=lone,
+            )
+        )
 
 
 def _examples(outline: Outline, title: str) -> list[str]:

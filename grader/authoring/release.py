@@ -15,6 +15,7 @@ from grader.course.solutions import FROZEN_FILE, freeze
 from grader.course.suites import ReferenceRun
 from grader.errors import GraderError
 from grader.files import files_in, write_atomic
+from grader.i18n import phrase
 from grader.jobs.pool import Pool, cores
 from grader.jobs.worker import GraderConfig, workers_grader
 from grader.submission.outline import Outline
@@ -43,13 +44,18 @@ def public_files(grader: Grader) -> dict[str, bytes]:
 
 def release(grader: Grader, target: Path) -> None:
     if target.exists() and any(target.iterdir()):
-        raise GraderError("release.folder-not-empty", path=target)
+        raise GraderError(phrase("{path} is not empty. Release into a new folder.", path=target))
     course = grader.course
     with Pool(cores()) as pool:
         require_working(grader, course.levels, pool)
         files = public_files(grader)
         if stray := next(filter(_PRIVATE.search, files), None):
-            raise GraderError("release.private-file", path=course.root / stray)
+            raise GraderError(
+                phrase(
+                    "{path} may give answers away. Take it out, or move it to reference/.",
+                    path=course.root / stray,
+                )
+            )
         for level in course.levels:
             _require_no_trace(grader.exam(level), files, course)
         frozen = pool.map(partial(_frozen, GraderConfig.of(grader)), course.names)
@@ -76,7 +82,13 @@ def _public_tests(exam: PreparedLevel) -> ReferenceRun:
     proof = next((suite.proof for suite in exam.suites if not suite.hidden), ReferenceRun())
     tests = [test for test in proof.tests if not test.uses_reference]
     if not tests and not exam.declaration.public:
-        raise GraderError("release.nothing-public", path=exam.level.folder)
+        raise GraderError(
+            phrase(
+                "{path}: students would have nothing to run. Add a public case, or a "
+                "public test that does without `reference`.",
+                path=exam.level.folder,
+            )
+        )
     return replace(proof, tests=tests, skipped=[], compiled={})
 
 
@@ -92,5 +104,10 @@ def _require_no_trace(exam: PreparedLevel, files: dict[str, bytes], course: Cour
         for name, content in squeezed.items():
             if all(code.encode() in content for code in secret):
                 raise GraderError(
-                    "release.answer-in-file", path=course.root / name, level=exam.level.name
+                    phrase(
+                        "{path} holds the answer to {level}. Take it out, or move it to "
+                        "reference/.",
+                        path=course.root / name,
+                        level=exam.level.name,
+                    )
                 )

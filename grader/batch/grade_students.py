@@ -8,7 +8,7 @@ from msgspec import json, msgpack
 from grader.gradebook.records import Summary
 from grader.gradebook.student_grades import StudentGrades
 from grader.grading.result import Result
-from grader.jobs.verdicts import fault_in, graded
+from grader.jobs.verdicts import graded
 from grader.jobs.worker import GraderConfig, Job, workers_grader
 from grader.render.html import Pages
 from grader.submission.reading import Submission
@@ -54,7 +54,7 @@ def _mark(bundle: Bundle) -> Marked:
         summary, result = graded(job)
         fresh[level, code] = summary, msgpack.encode(result) if result else b""
         results |= {(level, code): result} if result else {}
-        fault = fault or fault_in(summary)
+        fault = fault or summary.grader_fault
         row.marks[level].summaries[code] = fresh[level, code][0]
     for mark in row.marks.values():
         mark.settle()

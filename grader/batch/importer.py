@@ -45,17 +45,40 @@ def take_in(grader: Grader, ledger: Store, path: Path, download: Download) -> li
     levels, lone = (asked, []) if asked else _levels_set(grader, ledger.attempts())
     if not levels:
         reasons = [why for sender, _work in unplaced.values() for why in sender.left_out.items()]
-        first = [phrase("left-out", file=file, reason=why) for file, why in reasons[:1]]
+        first = [
+            phrase("{file} was not graded: {reason}", file=file, reason=why)
+            for file, why in reasons[:1]
+        ]
         raise GraderError(
-            "as-worded", text=joined([phrase("batch.no-level-answered", path=str(path)), *first])
+            joined(
+                [
+                    phrase(
+                        "No file in {path} answers a level of this course. Try --level or "
+                        "--course.",
+                        path=path,
+                    ),
+                    *first,
+                ]
+            )
         )
     set_levels(grader, ledger, levels)
     strays = [
-        (stray.path, stray.problem or phrase("left-out.nobodys")) for stray in download.strays
+        (stray.path, stray.problem or phrase("its name does not say whose it is"))
+        for stray in download.strays
     ]
     return [
-        *(phrase("left-out", file=file, reason=reason) for file, reason in strays),
-        *(phrase("concern.lone-level", level=level) for level in lone),
+        *(
+            phrase("{file} was not graded: {reason}", file=file, reason=reason)
+            for file, reason in strays
+        ),
+        *(
+            phrase(
+                "Only one student answered {level}, so it is not counted. If it was set, "
+                "name the levels with --level.",
+                level=level,
+            )
+            for level in lone
+        ),
     ]
 
 

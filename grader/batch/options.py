@@ -10,6 +10,7 @@ from grader.course.folders import Course
 from grader.errors import GraderError
 from grader.gradebook.people import Person
 from grader.gradebook.records import Settings
+from grader.i18n import phrase
 
 
 class ClassOptions(NamedTuple):
@@ -33,7 +34,9 @@ def amend(
     settings: Settings, request: ClassOptions, roster: list[Person] | None, is_new_work: bool
 ) -> Settings:
     if not is_new_work and (forgotten := set(settings.graded_with) - set(request.graded_with)):
-        raise GraderError("store.graded-with", option=min(forgotten))
+        raise GraderError(
+            phrase("These results were graded with {option}. Give it again.", option=min(forgotten))
+        )
     settings.graded_with = request.graded_with
     policy = settings.policy
     settings.asked, settings.roster = request.levels or settings.asked, roster or settings.roster

@@ -74,7 +74,13 @@ def open_batch(
             ledger.save_settings(amend(ledger.settings(), request, roster, is_new_work=bool(path)))
             batch.take_in(path, download)
         if due not in (None, batch.book.settings.policy.due):
-            batch.book.advice.append(phrase("concern.deadline-moved", old=f"{due:%Y-%m-%d %H:%M}"))
+            batch.book.advice.append(
+                phrase(
+                    "The deadline has moved from {old}, for every level here. Give each "
+                    "assignment an --out of its own.",
+                    old=f"{due:%Y-%m-%d %H:%M}",
+                )
+            )
         grader.close()  # The workers have processes of their own.
         yield batch
 
@@ -160,7 +166,9 @@ class Batch:
             mark.settle()
         if done.fault:
             self.faults += 1
-            row.concerns.append(phrase("concern.grader-fault", cause=done.fault))
+            row.concerns.append(
+                phrase("the grader failed ({cause}); run it again", cause=done.fault)
+            )
             self._outputs.remove(row.page)
 
     def compare(self) -> None:
@@ -174,7 +182,9 @@ class Batch:
                 page = self._pages.render("similar.html", cluster=one, text_of=read)
                 outputs.write(one.page, page.encode())
         except Exception as error:
-            self.book.advice.append(phrase("similar.failed", cause=str(error)))
+            self.book.advice.append(
+                phrase("Answers could not be compared for likeness: {cause}", cause=str(error))
+            )
 
     def finish(self) -> Overview:
         ledger, outputs, book = self._ledger, self._outputs, self.book

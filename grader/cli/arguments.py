@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from grader.errors import GraderError
-from grader.i18n import LANGUAGES, _
+from grader.i18n import LANGUAGES, _, joined, phrase
 
 # Makes a command from its name, its handler in this package and its summary; and returns the
 # function that adds an argument to it.
@@ -22,7 +22,9 @@ class _Parser(argparse.ArgumentParser):
 
             for close in get_close_matches(slip[1], re.findall("[a-z]+", slip[2]), n=1):
                 message = _("Did you mean {name}?", name=f"`grader {close}`")
-        raise GraderError(f"{message}\n" + _("See `{command} --help`.", command=self.prog))
+        raise GraderError(
+            joined([message, phrase("See `{command} --help`.", command=self.prog)], "\n")
+        )
 
 
 class _Version(argparse.Action):
@@ -206,7 +208,7 @@ def _output_path(typed: str) -> Path:
     path = Path(typed)
     taken = path.exists() or path.suffix.lower() in (".py", ".ipynb")
     if path.is_dir() or (taken and path.suffix.lower() not in (".html", ".htm", ".xml")):
-        raise GraderError("file.would-be-overwritten", path=path)
+        raise GraderError(phrase("{path} would be overwritten. Choose another name.", path=path))
     return path
 
 

@@ -9,7 +9,7 @@ from grader.cli.common import own_code_grader
 from grader.course.folders import Level
 from grader.errors import GraderError
 from grader.files import write_atomic
-from grader.i18n import _
+from grader.i18n import _, phrase
 from grader.jobs.pool import Pool, cores
 from grader.render.console import say, tick
 
@@ -19,7 +19,9 @@ def _grader(options: Namespace) -> Grader:
     here = Path() if Path("levels").is_dir() else None
     grader = own_code_grader(options, options.course or here)
     if not grader.course.levels:
-        raise GraderError("course.no-levels")
+        raise GraderError(
+            phrase("This course has no levels. Add one with `grader new DIR --from FILE`.")
+        )
     return grader
 
 
@@ -37,7 +39,7 @@ def new(options: Namespace) -> int:
 
     given = options.tests, options.runner, options.inputs, options.hidden, options.writes
     if (any(given) or options.inside) and not options.solution:
-        raise GraderError("course.from-what")
+        raise GraderError(phrase("Give the solution too, with --from."))
     if not options.solution:
         start_course(options.folder)
         say(_("Add a level with `grader new {path} --from solution.py`.", path=options.folder))
@@ -59,7 +61,13 @@ def check(options: Namespace) -> int:
     from grader.authoring.check import LevelCheck
 
     if options.folder and options.course:
-        raise GraderError("course.named-twice", first=options.folder, second=options.course)
+        raise GraderError(
+            phrase(
+                "Two courses are named, {first} and {second}. For one level, write --level.",
+                first=options.folder,
+                second=options.course,
+            )
+        )
     options.course = options.folder or options.course
     broken = 0
     with _grader(options) as grader, Pool(cores()) as pool:
@@ -91,7 +99,9 @@ def gradescope(options: Namespace) -> int:
     from grader.grading.result import MAX_SCORE
 
     if options.out.exists():
-        raise GraderError("file.would-be-overwritten", path=options.out)
+        raise GraderError(
+            phrase("{path} would be overwritten. Choose another name.", path=options.out)
+        )
     with _grader(options) as grader:
         levels = _levels(grader, options.level)
         write_atomic(options.out, build(grader, levels), private=True)

@@ -55,7 +55,12 @@ def _explain(error: OSError) -> None:
         and error.errno == errno.EACCES
         and os.path.isfile(error.filename or "")
     ):
-        warn(f"grader: {phrase('file.in-use', path=error.filename)}")
+        problem = phrase(
+            "{path} is open in another program, such as Excel, or is read-only. "
+            "Close it, then run the command again.",
+            path=error.filename,
+        )
+        warn(f"grader: {problem}")
     else:
         place = f"{error.filename}: " if error.filename else ""
         advice = _("Mend that, then run the command again.")

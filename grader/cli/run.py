@@ -8,6 +8,7 @@ from grader.cli.common import course_folder, own_code_grader, say_if_unconfined
 from grader.course.folders import Level
 from grader.errors import GraderError
 from grader.files import MB, write_atomic
+from grader.i18n import phrase
 from grader.render.console import say
 from grader.student.workspace import Workspace
 from grader.submission.level_detection import level_in_name, levels_answered
@@ -52,13 +53,17 @@ def _level_and_file(
     level = course.level(first) if first else None
     workspace = Workspace.around(Path.cwd())
     if not workspace:
-        raise GraderError("run.which-file")
+        raise GraderError(
+            phrase("Say which file to grade, or make a workspace with `grader start`.")
+        )
     if not level:
         from grader.student.progress import Progress
 
         level = Progress(workspace, grader).current()
     if not (file := workspace.file(level)).exists():
-        raise GraderError("workspace.file-missing", path=file)
+        raise GraderError(
+            phrase("{path} is missing. `grader start` puts its stub back.", path=file)
+        )
     return level, file
 
 
@@ -67,7 +72,9 @@ def _level_of(grader: Grader, file: Path, text: str) -> Level:
         return named
     if answered := levels_answered(Outline(text), grader.needs, grader.course.stubs):
         return grader.course.level(answered[0])
-    raise GraderError("run.which-level", file=file)
+    raise GraderError(
+        phrase("Which level does {file} answer? Run `grader run LEVEL {file}`.", file=file)
+    )
 
 
 def _warm_for(grader: Grader, file: Path) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from grader.cli.common import open_in_browser, own_code_grader
 from grader.cli.teacher_commands import class_grader, request_of
 from grader.errors import GraderError
-from grader.i18n import _
+from grader.i18n import _, phrase
 from grader.jobs.grading_queue import GradingQueue
 from grader.jobs.pool import cores
 from grader.render.console import say
@@ -30,7 +30,12 @@ _THREADS_FOR_ONE = 16
 def serve(options: Namespace) -> int:
     given = [name for name in _FOR_A_CLASS.split() if getattr(options, name)]
     if (options.out and options.folder) or (given and not options.out):
-        raise GraderError("serve.which-kind")
+        raise GraderError(
+            phrase(
+                "Serve either a workspace, as `grader serve DIR`, or a class, as "
+                "`grader serve --out DIR --roster FILE`."
+            )
+        )
     terms = Listening(*(getattr(options, name) for name in Listening._fields))
     tls = tls_context(terms.certificate, terms.key) if terms.certificate else None
     with ExitStack() as stack:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from grader.cli.common import course_folder, open_progress, say_if_unconfined
 from grader.course.folders import Course, Level
 from grader.files import user_folder
-from grader.i18n import _, course_phrase
+from grader.i18n import _, verbatim
 from grader.render.console import hints_text, say, tick
 from grader.student.workspace import Workspace
 
@@ -23,7 +23,7 @@ def list_levels(options: Namespace) -> int:
     course = Course(course_folder(options))
     width = max(map(len, course.names), default=0)
     for level in course.levels:
-        say(f"{level.name:<{width}}  {course_phrase(level.title)}")
+        say(f"{level.name:<{width}}  {verbatim(level.title)}")
     return 0
 
 
@@ -73,7 +73,7 @@ def start(options: Namespace) -> int:
 
 def _say_standing(standing: Standing) -> None:
     width = max(8, *map(len, standing.level.course.names))
-    level = f"{standing.level.name:<{width}} {course_phrase(standing.level.title)}"
+    level = f"{standing.level.name:<{width}} {verbatim(standing.level.title)}"
     if standing.problem:
         say((f"  {'?':9}  {level}: {standing.problem}", "yellow"))
     elif standing.score is None:

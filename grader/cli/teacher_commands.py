@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from grader.errors import GraderError
-from grader.i18n import _
+from grader.i18n import _, phrase
 from grader.render.console import say, warn
 
 if TYPE_CHECKING:
@@ -32,7 +32,9 @@ def batch(options: Namespace) -> int:
 
     path, out = options.path and options.path.resolve(), options.out.resolve()
     if out == path:
-        raise GraderError("batch.out-is-the-download")
+        raise GraderError(
+            phrase("--out is the folder being graded. Choose a folder for the results.")
+        )
     with ExitStack() as stack:
         grader, cluster = class_grader(stack, options, private=[path or out, out])
         jobs = options.jobs or (cluster.size if cluster else cores())
@@ -50,7 +52,9 @@ def batch(options: Namespace) -> int:
                 say(_("Groups of similar answers: {count}. See similar.csv.", count=count))
             _summarise(run.book, run.finish(), run.unchanged, options.out)
     if run.faults:
-        raise GraderError("batch.grader-faults", count=run.faults)
+        raise GraderError(
+            phrase("{count} students could not be graded. Run it again.", count=run.faults)
+        )
     return 1 if run.book.concerns or any(row.total is None for row in run.book.rows) else 0
 
 
@@ -67,7 +71,13 @@ def class_grader(
     if not options.scheduler:
         return grader, None
     if not find_spec("distributed"):
-        raise GraderError("cluster.extra-missing", python=sys.executable)
+        raise GraderError(
+            phrase(
+                "--scheduler needs Dask. Install it with: {python} -m pip install "
+                '"level-grader[cluster]"',
+                python=sys.executable,
+            )
+        )
     from grader.jobs.dask_client import Cluster
 
     return grader, stack.enter_context(Cluster(options.scheduler, grader, confinement, warn))
@@ -126,7 +136,13 @@ def export(options: Namespace) -> int:
     if options.feedback:
         return _export_feedback(options)
     if options.to in (None, "brightspace"):
-        raise GraderError("export.to-what")
+        raise GraderError(
+            phrase(
+                "Give --to canvas, moodle or blackboard for the grades, or "
+                "--feedback for the students' pages. Brightspace takes only the "
+                "pages."
+            )
+        )
     target = options.out or options.folder / f"{options.to}.csv"
     order = Order(options.to, options.column, options.level, options.points, options.worksheet)
     levels, warnings = export(options.folder, order, target)

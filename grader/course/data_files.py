@@ -8,6 +8,7 @@ from pathlib import Path
 
 from grader.errors import GraderError
 from grader.files import MB, files_in
+from grader.i18n import phrase
 
 MAX_MB = 500
 _MAX_SENT_BYTES = MB
@@ -27,9 +28,22 @@ class DataFiles(Mapping[str, bytes]):
         for name, path in (self._paths | self.replaced).items():
             sizes[name.partition("/")[0]] += max(_LEAST_BYTES, path.stat().st_size)
         if (left := sizes.total()) > MAX_MB * MB:
-            raise GraderError("data.too-large", path=replacements or folder, size=MAX_MB)
+            raise GraderError(
+                phrase(
+                    "{path}: a course's data may be {size} MB in all.",
+                    path=replacements or folder,
+                    size=MAX_MB,
+                )
+            )
         if len(sizes) > _MAX_LOOSE:
-            raise GraderError("data.too-many", path=folder, count=_MAX_LOOSE)
+            raise GraderError(
+                phrase(
+                    "{path} may hold {count} files and folders at its top level. Move "
+                    "the others into a folder there.",
+                    path=folder,
+                    count=_MAX_LOOSE,
+                )
+            )
         self.linked: dict[str, str] = {}
         for top, size in sizes.most_common():
             is_mixed = any(name.startswith(f"{top}/") for name in self.replaced)
@@ -68,9 +82,15 @@ class DataFiles(Mapping[str, bytes]):
 
 def _replacing(names: list[str], folder: Path) -> dict[str, Path]:
     if not folder.is_dir():
-        raise GraderError("data.not-a-folder", path=folder)
+        raise GraderError(phrase("{path} is not a folder. Give --data a folder.", path=folder))
     offered = {path.name.lower(): path for path in folder.iterdir()}
     paths = {name: offered.get(name.lower(), folder / name) for name in names}
     if replaced := {name: path for name, path in paths.items() if path.is_file()}:
         return replaced
-    raise GraderError("data.no-file-matches", path=folder, names=", ".join(names[:20]) or "–")
+    raise GraderError(
+        phrase(
+            "{path} holds none of the data files that the course has: {names}.",
+            path=folder,
+            names=", ".join(names[:20]) or "–",
+        )
+    )

@@ -16,7 +16,7 @@ from grader.author import Case, Chart, Data, Form, Mistake
 from grader.course.folders import Level, read_text, test_files
 from grader.course.package_loader import CoursePackage
 from grader.errors import GraderError
-from grader.i18n import _
+from grader.i18n import _, phrase
 from grader.runtime.protocol import Limits
 
 _SETTINGS: dict[str, type] = {
@@ -44,7 +44,13 @@ def _check_settings(module: ModuleType) -> None:
 def _require_distinct_names(cases: list[Case], path: Path) -> None:
     for name, count in Counter(case.name for case in cases).items():
         if count > 1:
-            raise GraderError("course.bad-case", path=path, name=repr(name))
+            raise GraderError(
+                phrase(
+                    "{path}: the case {name} needs a name of its own and points above 0.",
+                    path=path,
+                    name=repr(name),
+                )
+            )
 
 
 class Declaration:
@@ -120,16 +126,30 @@ class Declaration:
         if case := next((case for case in self.public if case.name == chart.case), None):
             return case
         raise GraderError(
-            "course.chart-of-no-case", path=self.level.folder / "level.py", name=repr(chart.case)
+            phrase(
+                "{path}: a chart names the case {name}, which is not a public case.",
+                path=self.level.folder / "level.py",
+                name=repr(chart.case),
+            )
         )
 
     def _checked(self, declared: Iterable[Case] | None, path: Path) -> list[Case]:
         cases = list(declared or [])
         if not cases or not all(isinstance(case, Case) for case in cases):
-            raise GraderError("course.no-cases", path=path)
+            raise GraderError(
+                phrase(
+                    "{path}: cases() must yield cases, such as call(...) or script(...).", path=path
+                )
+            )
         for case in cases:
             if case.points <= 0:
-                raise GraderError("course.bad-case", path=path, name=repr(case.name))
+                raise GraderError(
+                    phrase(
+                        "{path}: the case {name} needs a name of its own and points above 0.",
+                        path=path,
+                        name=repr(case.name),
+                    )
+                )
             _ = case.own_step  # Shows up code that does not parse, and inputs that cannot go.
         runs = [case.kind == "program" and bool(self._runner) for case in cases]
         return [
@@ -150,7 +170,9 @@ class Declaration:
             folders = (str(self.level.folder.parent), str(self.level.reference.parent))
             places = [f"{file}:{line}" for file, line in stack if file.startswith(folders)]
             raise GraderError(
-                "course.raises",
-                place=places[-1] if places else path,
-                error=f"{type(error).__name__}: {error}",
+                phrase(
+                    "{place}: {error}. Mend the course, then run `grader check`.",
+                    place=places[-1] if places else path,
+                    error=f"{type(error).__name__}: {error}",
+                )
             ) from error

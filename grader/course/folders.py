@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from grader.course.requirements import REQUIREMENTS, Libraries, read_libraries
 from grader.errors import GraderError, UnreadableFile
 from grader.files import files_in, fingerprint_of, natural_order
-from grader.i18n import LANGUAGES, Text, _, translated_file
+from grader.i18n import LANGUAGES, Text, joined, phrase, translated_file
 from grader.submission.level_detection import Stubs, level_named
 from grader.submission.outline import Outline
 
@@ -29,9 +29,9 @@ def read_text(path: Path) -> str:
     try:
         return path.read_text("utf-8-sig")
     except FileNotFoundError:
-        raise GraderError("course.file-missing", path=path) from None
+        raise GraderError(phrase("{path} is missing. Every level needs one.", path=path)) from None
     except UnicodeError:
-        raise GraderError("course.not-utf8", path=path) from None
+        raise GraderError(phrase("{path} is not UTF-8. Save it as UTF-8.", path=path)) from None
 
 
 def read_code(path: Path) -> str:
@@ -43,7 +43,7 @@ def read_code(path: Path) -> str:
     try:
         return from_notebook(path.name, read_text(path)).text
     except UnreadableFile as problem:
-        raise GraderError("file.unusable", path=path, reason=problem.reason) from None
+        raise GraderError(phrase("{path}: {reason}", path=path, reason=problem.reason)) from None
 
 
 def test_files(folder: Path) -> list[Path]:
@@ -115,7 +115,9 @@ class Course:
         self.root = Path(root).resolve() if root else bundled("levels").parent
         self.reference = self.root / "reference"
         if not (self.root / "levels").is_dir():
-            raise GraderError("course.no-levels-folder", path=root)
+            raise GraderError(
+                phrase("{path} has no levels/ folder. Give --course a course's folder.", path=root)
+            )
         folders = [path.name for path in (self.root / "levels").iterdir() if path.is_dir()]
         names = [name for name in folders if not name.startswith(("_", "."))]
         self.names = sorted(names, key=natural_order)
@@ -144,15 +146,16 @@ class Course:
             return level
         from difflib import get_close_matches
 
-        close = get_close_matches(typed.lower(), self.names, n=1)
-        advice = _("Did you mean {name}?", name=close[0]) + " " if close else ""
-        problem = _("There is no level {name}.", name=repr(typed))
-        raise GraderError(f"{problem} {advice}" + _("`grader list` shows the levels."))
+        sentences = [phrase("There is no level {name}.", name=repr(typed))]
+        for name in get_close_matches(typed.lower(), self.names, n=1):
+            sentences.append(phrase("Did you mean {name}?", name=name))
+        sentences.append(phrase("`grader list` shows the levels."))
+        raise GraderError(joined(sentences))
 
 
 def bundled(folder: str) -> Path:
     """One of the folders that are installed inside the package, or beside it in a checkout."""
     spec = find_spec(f"grader.{folder}")
     if spec is None or spec.origin is None:
-        raise GraderError("course.not-installed")
+        raise GraderError(phrase("The bundled course is not installed. Give --course a folder."))
     return Path(spec.origin).resolve().parent

@@ -10,6 +10,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 
 from grader.errors import GraderError
+from grader.i18n import phrase
 
 _PREFIX = "grader_course_"
 
@@ -42,7 +43,7 @@ class CoursePackage:
 
     def load(self, path: Path) -> ModuleType:
         if not path.exists():
-            raise GraderError("course.file-missing", path=path)
+            raise GraderError(phrase("{path} is missing. Every level needs one.", path=path))
         if self._name not in sys.modules:
             spec = ModuleSpec(self._name, None, is_package=True)
             spec.submodule_search_locations = [str(self._root)]

@@ -22,7 +22,7 @@ from grader.course.suite_verification import VERIFICATION_LIMITS, verify_suite
 from grader.course.suites import ReferenceRun, Suite
 from grader.errors import GraderError, NeedsInside
 from grader.files import digest, files_in, fingerprint_of
-from grader.i18n import course_phrase
+from grader.i18n import phrase, verbatim
 from grader.remote.host_reuse import ProxyHostCache
 from grader.remote.hosts import ProxyHost, Stop
 from grader.remote.messages import CaseCodeResult, ProxyUse
@@ -161,9 +161,25 @@ class PreparedLevel:
         inside_only = [test.title for test in tests if not test.passes_outside]
         if inside_only and not self.declaration.allows_inside:
             path = self.level.folder / "level.py"
-            raise NeedsInside("course.only-inside", path=path, names=", ".join(inside_only))
+            names = ", ".join(inside_only)
+            raise NeedsInside(
+                phrase(
+                    "{path}: the solution passes {names} only when pytest runs beside "
+                    "its code, where a student's code could fool the test. To allow "
+                    "that, add `INSIDE = True` to this file, as `grader new --inside` "
+                    "does. The author's guide says what needs it, under Tests.",
+                    path=path,
+                    names=names,
+                ),
+                names,
+            )
         if not tests and not self.cases:
-            raise GraderError("course.no-tests", path=self.level.folder)
+            raise GraderError(
+                phrase(
+                    "{path}: the level has no case, and no test that its solution passes.",
+                    path=self.level.folder,
+                )
+            )
         return [suite for suite in both if suite.proof.tests]
 
     def _prove(self, suite: Suite) -> ReferenceRun:
@@ -276,13 +292,24 @@ class PreparedLevel:
     @cached_property
     def _thawed(self) -> Thawed:
         if not (path := self.level.folder / FROZEN_FILE).exists():
-            raise GraderError("course.file-missing", path=self.level.reference / "solution.py")
+            raise GraderError(
+                phrase(
+                    "{path} is missing. Every level needs one.",
+                    path=self.level.reference / "solution.py",
+                )
+            )
         return thaw(path, self.declaration.data.fingerprint)
 
     def require_reference(self) -> None:
         """For grades that count: raises if the reference is broken, or left out of a release."""
         if not self.solutions[0].code:
-            raise GraderError("course.only-a-release", path=self.level.course.root)
+            raise GraderError(
+                phrase(
+                    "{path} is a release: it has no hidden cases, so typed-in answers "
+                    "would pass. Give --course the full course.",
+                    path=self.level.course.root,
+                )
+            )
         _ = self.suites, self.keeps_state
 
     def outputs(self, solution: Solution, case: Case) -> list[Value]:
@@ -290,7 +317,13 @@ class PreparedLevel:
             return self._outputs_of_a_draw(solution, case)
         if case.name not in solution.outputs:
             if not solution.code:
-                raise GraderError("course.stale-release", path=self.level.folder)
+                raise GraderError(
+                    phrase(
+                        "{path} was released with other data, other cases or a newer grader. "
+                        "Get a fresh copy of the course, and leave out --data.",
+                        path=self.level.folder,
+                    )
+                )
             setup = self._setup_of(solution.code)
             solution.outputs[case.name] = self._runner.run(setup, self.step(case))
         return solution.outputs[case.name]
@@ -348,12 +381,8 @@ class PreparedLevel:
         """Changes whenever a result on this level might."""
         declared, level = self.declaration, self.level
         steps = [self.step(c, form) for c in self.cases for form in range(len(declared.forms))]
-        cases = [
-            (course_phrase(c.name), list(c.outputs), c.points, c.rtol, c.atol) for c in self.cases
-        ]
-        mistakes = [
-            (m.id, course_phrase(m.explanation), m.variants, m.near) for m in declared.mistakes
-        ]
+        cases = [(verbatim(c.name), list(c.outputs), c.points, c.rtol, c.atol) for c in self.cases]
+        mistakes = [(m.id, verbatim(m.explanation), m.variants, m.near) for m in declared.mistakes]
         own = [path for path in files_in(level.folder) if path.suffix != ".md"]
         shared = [*level.folder.parent.glob("*.py"), *level.folder.parent.glob("*/stub.*")]
         generators = [*level.reference.glob("hidden.py"), *level.reference.parent.glob("*.py")]
@@ -364,6 +393,6 @@ class PreparedLevel:
             str(self.seed),
             self._hidden_suite.fingerprint if declared.tests else "",
             msgspec.msgpack.encode(steps),
-            repr([level.name, course_phrase(level.title), cases, self.limits, mistakes]),
+            repr([level.name, verbatim(level.title), cases, self.limits, mistakes]),
             fingerprint_of([*own, *shared, *generators, *level.solution_files]),
         )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from grader.errors import GraderError
 from grader.files import decode_text
+from grader.i18n import phrase
 
 REQUIREMENTS = "requirements.txt"
 
@@ -34,7 +35,13 @@ def read_libraries(path: Path) -> Libraries:
         try:
             wanted = Requirement(line)
         except InvalidRequirement:
-            raise GraderError("course.bad-requirement", path=path, line=number) from None
+            raise GraderError(
+                phrase(
+                    "{path}, line {line}: write one package on each line, as scikit-learn>=1.4.",
+                    path=path,
+                    line=number,
+                )
+            ) from None
         if wanted.marker and not wanted.marker.evaluate():
             continue
         found = next(iter(metadata.distributions(name=wanted.name)), None)
@@ -47,5 +54,13 @@ def read_libraries(path: Path) -> Libraries:
         plugins += [entry.module for entry in found.entry_points.select(group="pytest11")]
     if lacking:
         names = ", ".join(lacking)
-        raise GraderError("course.libraries-missing", names=names, python=sys.executable, path=path)
+        raise GraderError(
+            phrase(
+                "The course needs {names}, which this Python lacks. Install with:\n  "
+                '"{python}" -m pip install -r "{path}"',
+                names=names,
+                python=sys.executable,
+                path=path,
+            )
+        )
     return Libraries(tuple(sorted(modules - {"numpy"})), " ".join(versions), tuple(plugins))

@@ -10,7 +10,7 @@ from msgspec import DecodeError, Struct, msgpack
 from grader.author import Case, Mistake
 from grader.course.suites import ReferenceRun
 from grader.errors import GraderError
-from grader.i18n import Text, _
+from grader.i18n import Text, _, phrase
 from grader.submission.outline import Outline
 from grader.values import Failure, Figure, Opaque, Value, first_of
 
@@ -36,11 +36,14 @@ def variants(mistake: Mistake, right: str, must_fit: bool) -> Iterator[Solution]
         for old, new in edits.items():
             if code.count(old) != 1 and must_fit:
                 raise GraderError(
-                    "course.edit-does-not-fit",
-                    path=mistake.place,
-                    id=mistake.id,
-                    old=repr(old),
-                    count=code.count(old),
+                    phrase(
+                        "{path}: the mistake {id} edits {old}, which is in solution.py "
+                        "{count} times. Quote text that is there once.",
+                        path=mistake.place,
+                        id=mistake.id,
+                        old=repr(old),
+                        count=code.count(old),
+                    )
                 )
             code = code.replace(old, new)
         if all(right.count(old) == 1 for old in edits):
@@ -63,7 +66,14 @@ def require_usable(value: Value, path: str, case: Case) -> None:
         problem = _("it draws no points, lines or bars, and nothing else can be compared")
     else:
         return
-    raise GraderError("course.reference-fails", path=path, name=repr(case.name), problem=problem)
+    raise GraderError(
+        phrase(
+            "{path}: the reference fails on the case {name} ({problem}). Mend it or the case.",
+            path=path,
+            name=repr(case.name),
+            problem=problem,
+        )
+    )
 
 
 class _FrozenSolution(Struct, omit_defaults=True):
@@ -113,9 +123,21 @@ def thaw(path: Path, data_fingerprint: str) -> Thawed:
     try:
         frozen = msgpack.decode(path.read_bytes(), type=_Frozen)
     except DecodeError:
-        raise GraderError("course.stale-release", path=path.parent) from None
+        raise GraderError(
+            phrase(
+                "{path} was released with other data, other cases or a newer grader. "
+                "Get a fresh copy of the course, and leave out --data.",
+                path=path.parent,
+            )
+        ) from None
     if frozen.format != _FROZEN_FORMAT or frozen.data != data_fingerprint:
-        raise GraderError("course.stale-release", path=path.parent)
+        raise GraderError(
+            phrase(
+                "{path} was released with other data, other cases or a newer grader. "
+                "Get a fresh copy of the course, and leave out --data.",
+                path=path.parent,
+            )
+        )
     thawed = Thawed([], frozen.tests, frozen.keeps_state)
     for kept in frozen.solutions:
         mistake = Mistake(kept.id, Text(kept.explanation, **kept.translations), near=kept.near)

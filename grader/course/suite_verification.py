@@ -13,6 +13,7 @@ from grader.course.submission_processes import SubmissionProcesses
 from grader.course.suites import ReferenceRun, Suite, VerifiedTest, seeds_for
 from grader.errors import GraderError
 from grader.files import MB
+from grader.i18n import phrase
 from grader.remote import guess_difficulty
 from grader.remote.messages import Collected, CollectedTest, TestResult
 from grader.remote.relay import Relay
@@ -176,7 +177,14 @@ class _Prover:
         for file, error in collected.errors.items():
             if error.cause != "skipped":
                 place = self._place(error.place or file)
-                raise GraderError("course.tests-broken", path=place, problem=_problem(error))
+                raise GraderError(
+                    phrase(
+                        "{path}: the tests cannot be loaded, which is the course's fault: "
+                        "{problem}",
+                        path=place,
+                        problem=_problem(error),
+                    )
+                )
         return collected
 
     def _require_passes(self, tests: list[VerifiedTest], results: Results) -> None:
@@ -184,16 +192,25 @@ class _Prover:
         for test in failed[:1]:
             result = results[test.id].result
             raise GraderError(
-                "course.test-fails",
-                path=self._place(result.place or test.id),
-                name=", ".join(one.title for one in failed[:8]),
-                solution=self._solution.name,
-                problem=_problem(result),
+                phrase(
+                    "{path}: {solution} does not pass {name}, which is the course's "
+                    "fault: {problem}\nIf it passes under pytest, it may need what the "
+                    "sandbox stops, such as the network; or, if it is hidden, what a "
+                    "public test leaves behind.",
+                    path=self._place(result.place or test.id),
+                    name=", ".join(one.title for one in failed[:8]),
+                    solution=self._solution.name,
+                    problem=_problem(result),
+                )
             )
         for test in tests:
             if not test.points > 0:
                 raise GraderError(
-                    "course.bad-case", path=self._place(test.id), name=repr(test.title)
+                    phrase(
+                        "{path}: the case {name} needs a name of its own and points above 0.",
+                        path=self._place(test.id),
+                        name=repr(test.title),
+                    )
                 )
 
     def _place(self, place: str) -> str:

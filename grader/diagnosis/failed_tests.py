@@ -8,7 +8,7 @@ from grader.diagnosis.runtime_errors import explain
 from grader.diagnosis.unfilled_stub import unfilled
 from grader.grading.outcomes import Outcome
 from grader.grading.result import Finding
-from grader.i18n import Phrase, joined, phrase
+from grader.i18n import joined, phrase
 from grader.submission.outline import Outline
 from grader.values import Failure
 
@@ -20,11 +20,21 @@ def failed_tests(
 ) -> list[Finding]:
     outline = lines.outline
     if not any(outline.code):
-        return [Finding.of(phrase("unfilled.file"))]
+        return [
+            Finding(
+                "unfilled", phrase("This file has no code in it. Save your work and try again.")
+            )
+        ]
     if outline.is_untouched(stub) and stub.regions:
         name = stub.owner(stub.regions[0].first)
         if name and not outline.regions:
-            return [Finding.of(phrase("unfilled.placeholder", name=name), lines.heading(name))]
+            return [
+                Finding(
+                    "unfilled",
+                    phrase("`{name}` is not written yet: so far it computes nothing.", name=name),
+                    lines.heading(name),
+                )
+            ]
         return [unfilled(name, (outline.regions or [outline.whole])[0].first)]
     public = sorted((o for o in failed if not o.case.hidden), key=lambda o: o.cause == "skipped")
     if not public:
@@ -38,17 +48,27 @@ def failed_tests(
 
 
 def _of_a_hidden_one(outcome: Outcome, limits: Limits) -> Finding:
-    message = phrase("hidden-case.test", name=outcome.case.name)
+    message = Finding(
+        "hidden-case",
+        phrase("The public tests pass; the hidden test `{name}` does not.", name=outcome.case.name),
+    )
     if not isinstance(outcome.actual, Failure) or not outcome.was_stopped:
-        return Finding.of(message)
+        return message
     stop = _stop(outcome.actual, outcome.case.name, limits)
-    return Finding(stop.id, joined([message, stop]))
+    return Finding(stop.id, joined([message.phrase, stop.phrase]))
 
 
-def _stop(failure: Failure, name: str, limits: Limits, line: str = "") -> Phrase:
+def _stop(failure: Failure, name: str, limits: Limits, line: str = "") -> Finding:
     """A timeout has a number as its detail if the limit was the test's own."""
     if failure.cause == "timeout" and re.fullmatch(r"[\d.]{1,9}", failure.detail):
-        return phrase("timeout.test", name=name, seconds=failure.detail)
+        return Finding(
+            "timeout",
+            phrase(
+                "`{name}` allows {seconds} s, and the code took longer.",
+                name=name,
+                seconds=failure.detail,
+            ),
+        )
     return explain(failure, limits, line=line)
 
 
@@ -57,13 +77,31 @@ def _of_one(outcome: Outcome, lines: LineFinder, limits: Limits) -> Finding:
     assert isinstance(failure, Failure)
     if failure.cause == "assertion":
         summary = "\n".join(failure.detail.split("\n")[:4])[:400]
-        return Finding.of(phrase("test-failed", name=name, message=summary))
+        return Finding(
+            "test-failed", phrase("`{name}` failed: {message}", name=name, message=summary)
+        )
     if failure.cause == "skipped":
-        return Finding.of(phrase("test-failed.skipped", name=name))
+        return Finding(
+            "test-failed",
+            phrase("`{name}` was skipped or could not run, which is no pass.", name=name),
+        )
     if failure.cause == "missing":
-        return Finding.of(phrase("missing-function.in-test", name=failure.detail[:100]))
+        return Finding(
+            "missing-function",
+            phrase(
+                "The tests use `{name}`, which your file does not define.",
+                name=failure.detail[:100],
+            ),
+        )
     if failure.cause == "signature":
-        return Finding.of(phrase("wrong-signature.in-test", name=name, detail=failure.detail[:300]))
+        return Finding(
+            "wrong-signature",
+            phrase(
+                "The call in `{name}` does not fit your parameters ({detail}).",
+                name=name,
+                detail=failure.detail[:300],
+            ),
+        )
     line = lines.of(failure)
     text = lines.outline.lines[line - 1] if line and failure.frames[-1].line == line else ""
-    return Finding.of(_stop(failure, name, limits, text), line)
+    return _stop(failure, name, limits, text).at(line)

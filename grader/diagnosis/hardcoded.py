@@ -28,7 +28,17 @@ def typed_in(suspect: DiagnosisContext) -> list[Finding]:
     size = sizes and passes and suspect.lines.matching(rf"\b({sizes})\b", suspect.function)
     if quoted or size or (repeats and (passes or all(_same(o, hidden[0]) for o in public))):
         line = quoted or size or suspect.lines.only(suspect.function)
-        return [Finding.of(phrase("hard-coded", name=suspect.first.label), line)]
+        return [
+            Finding(
+                "hard-coded",
+                phrase(
+                    "{name} is right on none of the hidden data, so it earns nothing. "
+                    "Compute it from the inputs, with no typed-in numbers or sizes.",
+                    name=suspect.first.label,
+                ),
+                line,
+            )
+        ]
     return []
 
 

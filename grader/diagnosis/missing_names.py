@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from grader.diagnosis.context import DiagnosisContext
 from grader.grading.compare import Tolerance, difference
 from grader.grading.result import Finding
-from grader.i18n import Phrase, joined, phrase
+from grader.i18n import phrase
 from grader.submission.level_detection import levels_answered
 from grader.submission.outline import normalize_name
 from grader.values import Mapping
@@ -21,14 +21,44 @@ def missing_name(suspect: DiagnosisContext) -> list[Finding]:
     definition = rf"(?m)^[ \t]*(def {re.escape(name)}\b|{re.escape(name)} ?=[^=])"
     for number, text in lines.source.prose.items():
         if re.search(definition, text):
-            return [Finding.of(phrase("missing-function.in-markdown", name=name, cell=number))]
+            return [
+                Finding(
+                    "missing-function",
+                    phrase(
+                        "`{name}` is in cell {cell}, which is a text cell and is never run. "
+                        "Make it a code cell.",
+                        name=name,
+                        cell=number,
+                    ),
+                )
+            ]
     if not suspect.function and (renamed := _other_variables(suspect)):
-        return [Finding.of(joined(renamed))]
+        return [renamed[0].followed_by(*(more.phrase for more in renamed[1:]))]
     if likely := _another_level(suspect):
-        return [Finding.of(phrase("wrong-level", likely=likely, level=suspect.exam.level.name))]
+        return [
+            Finding(
+                "wrong-level",
+                phrase(
+                    "This looks like a file for {likely}, not for {level}. Check which "
+                    "file you handed in.",
+                    likely=likely,
+                    level=suspect.exam.level.name,
+                ),
+            )
+        ]
     nested = [n for n, text in lines.own.items() if re.match(rf"\s+def {re.escape(name)}\b", text)]
     if nested:
-        return [Finding.of(phrase("missing-function.nested", name=name), nested[0])]
+        return [
+            Finding(
+                "missing-function",
+                phrase(
+                    "`{name}` is defined inside something else, so it cannot be called "
+                    "from outside. Unindent it.",
+                    name=name,
+                ),
+                nested[0],
+            )
+        ]
     asked = set(map(normalize_name, suspect.exam.declaration.needs))
     others = {
         normalize_name(own): own for own in outline.definitions if normalize_name(own) not in asked
@@ -37,9 +67,23 @@ def missing_name(suspect: DiagnosisContext) -> list[Finding]:
         close := get_close_matches(normalize_name(name), others, n=1, cutoff=0.75)
     ):
         found = others[close[0]]
-        message = phrase("missing-function.misspelt", name=name, found=found)
-        return [Finding.of(message, lines.heading(found))]
-    return [Finding.of(phrase("missing-function", name=name))]
+        message = Finding(
+            "missing-function",
+            phrase(
+                "There is no `{name}`, but there is `{found}`. If that is the one, rename it.",
+                name=name,
+                found=found,
+            ),
+        )
+        return [message.at(lines.heading(found))]
+    return [
+        Finding(
+            "missing-function",
+            phrase(
+                "The file does not define `{name}`. Keep the names that the task gives.", name=name
+            ),
+        )
+    ]
 
 
 def _another_level(suspect: DiagnosisContext) -> str | None:
@@ -57,7 +101,7 @@ def _another_level(suspect: DiagnosisContext) -> str | None:
     return None
 
 
-def _other_variables(suspect: DiagnosisContext) -> list[Phrase]:
+def _other_variables(suspect: DiagnosisContext) -> list[Finding]:
     """Which of the script's variables hold what the missing ones should, in a public case."""
     case = suspect.first.case
     surveys = suspect.examiner.session.ask(replace(suspect.exam.step(case), survey=True))
@@ -71,5 +115,14 @@ def _other_variables(suspect: DiagnosisContext) -> list[Phrase]:
         found = [n for n, v in values.items() if not all(difference(v, e, close) for e in right)]
         if own := next(filter(suspect.lines.outline.defines, found), None):
             name = getattr(outcome.actual, "detail", "")[:80]
-            remarks.append(phrase("missing-function.other-variable", name=name, found=own[:80]))
+            remarks.append(
+                Finding(
+                    "missing-function",
+                    phrase(
+                        "There is no `{name}`, but your `{found}` holds its value. Rename it.",
+                        name=name,
+                        found=own[:80],
+                    ),
+                )
+            )
     return remarks

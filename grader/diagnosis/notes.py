@@ -9,13 +9,13 @@ from grader.diagnosis.line_finder import LineFinder, edit_outside
 from grader.diagnosis.runtime_errors import explain
 from grader.grading.outcomes import SubmissionRun
 from grader.grading.result import Finding
-from grader.i18n import LANGUAGES, Phrase, course_phrase, joined, phrase
+from grader.i18n import LANGUAGES, phrase, verbatim
 from grader.runtime.removed_numpy_names import RENAMED_IN_NUMPY
 from grader.submission.outline import Outline
 
 _OLD_NUMPY = re.compile(rf"\b(?:np|numpy)\.({'|'.join(RENAMED_IN_NUMPY)})\b|(?<![\w.])(mat)\(")
 _MAX_STUMBLES = 3
-_Note = tuple[Phrase, int | None]
+_Note = tuple[Finding, int | None]
 
 
 def notes(
@@ -27,7 +27,7 @@ def notes(
         *_on_old_names(lines.outline),
         *_on_the_stub(exam.level, lines, faults),
     ]
-    return [Finding.of(message, line, note=True) for message, line in every]
+    return [Finding(message.id, message.phrase, line, note=True) for message, line in every]
 
 
 def _on_stumbles(
@@ -43,7 +43,13 @@ def _on_stumbles(
     failed = [f for f in failed if not any(f"name '{name}' is not" in f.detail for name in unset)]
     others = [f for n, f in enumerate(failed) if f not in told and f not in failed[:n]]
     return [
-        (joined([phrase("top-level"), explain(failure, exam.limits)]), lines.of(failure))
+        (
+            Finding(
+                "top-level",
+                phrase("A top-level statement was skipped, and the rest was graded."),
+            ).followed_by(explain(failure, exam.limits).phrase),
+            lines.of(failure),
+        )
         for failure in others[:_MAX_STUMBLES]
         if not any(fault.line and fault.line == lines.of(failure) for fault in faults)
     ]
@@ -54,15 +60,48 @@ def _on_the_run(
 ) -> Iterator[_Note]:
     by_topic = {note.topic: note.failure for note in sitting.notes}
     if failure := by_topic.get("array-as-number"):
-        yield phrase("array-as-number"), lines.of(failure)
+        yield (
+            Finding(
+                "array-as-number",
+                phrase(
+                    "A one-element array is used as a number. The grader accepts that, "
+                    "but under NumPy 2.4 or later it fails when you run it. Take the "
+                    "number out with `.item()`."
+                ),
+            ),
+            lines.of(failure),
+        )
     if "extra-results" in by_topic and not faults:
-        yield phrase("extra-results"), None
+        yield (
+            Finding(
+                "extra-results",
+                phrase(
+                    "More values are returned than the task asks for. The first ones were graded."
+                ),
+            ),
+            None,
+        )
     for output in [] if faults else sitting.read_early:
-        yield phrase("changed-later", name=output), None
+        yield (
+            Finding(
+                "changed-later",
+                phrase(
+                    "`{name}` was graded as it was made. The script changes it afterwards.",
+                    name=output,
+                ),
+            ),
+            None,
+        )
     for subject, form in sitting.forms.items():
         if form:
-            name = course_phrase(exam.declaration.form_names[form])
-            yield phrase("array-form", name=subject, form=name), None
+            name = verbatim(exam.declaration.form_names[form])
+            yield (
+                Finding(
+                    "array-form",
+                    phrase("`{name}` was called with {form}, to suit it.", name=subject, form=name),
+                ),
+                None,
+            )
 
 
 def _on_old_names(outline: Outline) -> Iterator[_Note]:
@@ -71,7 +110,17 @@ def _on_old_names(outline: Outline) -> Iterator[_Note]:
         for match in _OLD_NUMPY.finditer(text.split("#")[0]):
             first_uses.setdefault(match[1] or match[2], line)
     for old, line in first_uses.items():
-        yield phrase("numpy-renamed", old=old, new=RENAMED_IN_NUMPY[old]), line
+        yield (
+            Finding(
+                "numpy-renamed",
+                phrase(
+                    "Newer NumPy has dropped `np.{old}`. It works here; elsewhere write `{new}`.",
+                    old=old,
+                    new=RENAMED_IN_NUMPY[old],
+                ),
+            ),
+            line,
+        )
 
 
 def _on_the_stub(level: Level, lines: LineFinder, faults: list[Finding]) -> Iterator[_Note]:
@@ -84,11 +133,29 @@ def _on_the_stub(level: Level, lines: LineFinder, faults: list[Finding]) -> Iter
     if comments and not comments & _comments(outline):
         return
     if not faults:
-        yield phrase("edited-outside.harmless"), line if line in lines.own else None
+        yield (
+            Finding(
+                "edited-outside",
+                phrase("The code outside the markers differs from the stub's. That costs nothing."),
+            ),
+            line if line in lines.own else None,
+        )
     elif line in lines.own:
-        yield phrase("edited-outside.suspect"), line
+        yield (
+            Finding(
+                "edited-outside",
+                phrase("The code outside the markers differs from the stub's here. Is that meant?"),
+            ),
+            line,
+        )
     else:
-        yield phrase("edited-outside.removed"), None
+        yield (
+            Finding(
+                "edited-outside",
+                phrase("A line that the stub had outside the markers is missing. Is that meant?"),
+            ),
+            None,
+        )
 
 
 def _comments(outline: Outline) -> set[str]:

@@ -21,7 +21,7 @@ from grader.grading.case_runner import CaseRunner
 from grader.grading.known_mistakes import recognise
 from grader.grading.outcomes import Outcome, SubmissionRun
 from grader.grading.result import Finding
-from grader.i18n import course_phrase, joined, phrase
+from grader.i18n import joined, phrase, verbatim
 from grader.submission.outline import Outline, normalize_name
 from grader.submission.reading import Submission
 from grader.values import Failure
@@ -55,10 +55,10 @@ def diagnose(
             )
             rules = RULES[:3] if follows else RULES
             for fault in next(filter(None, (rule(suspect) for rule in rules)), []):
-                faults.setdefault((fault.id, fault.line, fault.phrase.key), fault)
+                faults.setdefault((fault.id, fault.line, fault.phrase.english), fault)
         faulty += filter(None, [suspect.function])
     for fault in failed_tests(tests, lines, exam.level.stub, exam.limits) if tests else ():
-        faults.setdefault((fault.id, fault.line, fault.phrase.key), fault)
+        faults.setdefault((fault.id, fault.line, fault.phrase.english), fault)
     found = sorted(faults.values(), key=lambda fault: fault.id in UNRECOGNISED)
     return [*found, *notes.notes(exam, lines, sitting, found)]
 
@@ -76,9 +76,7 @@ def known_mistake(suspect: DiagnosisContext) -> list[Finding]:
             lines.matching(mistake.near, wrong.function, suspect.function) if mistake.near else None
         )
         findings.append(
-            Finding(
-                mistake.id, course_phrase(mistake.explanation), line or lines.only(wrong.function)
-            )
+            Finding(mistake.id, verbatim(mistake.explanation), line or lines.only(wrong.function))
         )
     return findings
 
@@ -96,11 +94,18 @@ def hidden_case(suspect: DiagnosisContext) -> list[Finding]:
     first = suspect.first
     if not first.case.hidden:
         return []
-    message = phrase("hidden-case", name=course_phrase(first.case.name))
+    message = Finding(
+        "hidden-case",
+        phrase("The hidden case “{name}” does not pass.", name=verbatim(first.case.name)),
+    )
     if isinstance(first.actual, Failure) and first.was_stopped:
         stop = explain(first.actual, suspect.exam.limits)
-        return [Finding(stop.id, joined([message, stop]))]
-    return [Finding.of(joined([message, phrase("hidden-case.advice")]))]
+        return [Finding(stop.id, joined([message.phrase, stop.phrase]))]
+    return [
+        message.followed_by(
+            phrase("Check that your code assumes nothing about the size or values of its inputs.")
+        )
+    ]
 
 
 # The first to find anything is the one that is told.

@@ -20,13 +20,26 @@ _COMPUTING = (ast.BinOp, ast.AugAssign, ast.UnaryOp, ast.Compare, ast.If, ast.co
 def unwritten(suspect: DiagnosisContext) -> list[Finding]:
     outline, function, failure = suspect.lines.outline, suspect.function, suspect.failure
     if not any(outline.code) and not suspect.lines.source.prose:
-        return [Finding.of(phrase("unfilled.file"))]
+        return [
+            Finding(
+                "unfilled", phrase("This file has no code in it. Save your work and try again.")
+            )
+        ]
     if suspect.first.case.hidden or (function and not outline.definition(function)):
         return []
     if failure and failure.cause == "syntax":
         return _bodiless(outline) if "expected an indented" in failure.detail else []
     if function and failure and failure.detail.startswith("NotImplementedError"):
-        return [Finding.of(phrase("unfilled.raises", name=function), suspect.lines.of(failure))]
+        return [
+            Finding(
+                "unfilled",
+                phrase(
+                    "`{name}` is not written yet: it still raises NotImplementedError.",
+                    name=function,
+                ),
+                suspect.lines.of(failure),
+            )
+        ]
     stub = suspect.exam.level.stub
     if not stub.regions_of(function):
         return []
@@ -35,16 +48,28 @@ def unwritten(suspect: DiagnosisContext) -> list[Finding]:
         return [unfilled(function, empty[0].first)]
     if function and (outline.has_same_definition(stub, function) or _idles(outline, function)):
         return [
-            Finding.of(
-                phrase("unfilled.placeholder", name=function), suspect.lines.heading(function)
+            Finding(
+                "unfilled",
+                phrase("`{name}` is not written yet: so far it computes nothing.", name=function),
+                suspect.lines.heading(function),
             )
         ]
     return []
 
 
 def unfilled(function: str | None, line: int) -> Finding:
-    message = phrase("unfilled.function", name=function) if function else phrase("unfilled.region")
-    return Finding.of(message, line)
+    message = (
+        Finding(
+            "unfilled",
+            phrase("`{name}` is not filled in yet. Write it between the markers.", name=function),
+        )
+        if function
+        else Finding(
+            "unfilled",
+            phrase("A region is not filled in yet. Write your code between its markers."),
+        )
+    )
+    return message.at(line)
 
 
 def _bodiless(outline: Outline) -> list[Finding]:

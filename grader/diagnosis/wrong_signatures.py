@@ -11,7 +11,7 @@ from grader.author import Case
 from grader.diagnosis.context import DiagnosisContext
 from grader.grading.case_runner import judge
 from grader.grading.result import Finding
-from grader.i18n import Phrase, course_phrase, joined, phrase
+from grader.i18n import phrase, verbatim
 from grader.submission.outline import Outline, normalize_name
 from grader.values import Failure, Items, Value
 
@@ -54,36 +54,91 @@ def by_another_interface(suspect: DiagnosisContext) -> list[Finding]:
     if not fit or not (remarks := list(_remarks(suspect, name, fit))):
         return []
     if remarks[0].id == "broadcast":
-        return [Finding.of(remarks[0], suspect.lines.only(name))]
+        return [remarks[0].at(suspect.lines.only(name))]
     whole = (
-        [phrase("otherwise-right")] if len(fit.places) == len(suspect.first.case.outputs) else []
+        [phrase("It is otherwise right.")]
+        if len(fit.places) == len(suspect.first.case.outputs)
+        else []
     )
     about_results = remarks[0].id in ("results-swapped", "wrong-shape")
     returns = suspect.lines.matching(r"\breturn\b", fit.function)
     line = returns if about_results else suspect.lines.heading(fit.function)
-    return [Finding.of(joined(remarks + whole), line)]
+    return [remarks[0].followed_by(*(more.phrase for more in remarks[1:]), *whole).at(line)]
 
 
-def _remarks(suspect: DiagnosisContext, name: str, fit: Fit) -> Iterator[Phrase]:
+def _remarks(suspect: DiagnosisContext, name: str, fit: Fit) -> Iterator[Finding]:
     case, own = suspect.first.case, fit.function
     due, found = ", ".join(case.outputs), sorted(fit.places, key=fit.places.__getitem__)
     if own != name:
-        yield phrase("missing-function.other-name", name=name, found=own)
+        yield Finding(
+            "missing-function",
+            phrase(
+                "There is no `{name}`, but your `{found}` does that job. Rename it.",
+                name=name,
+                found=own,
+            ),
+        )
     if fit.order:
         given = [_arguments(case)[position] for position in fit.order]
-        yield phrase("wrong-signature.order", name=own, call=case.code, order=", ".join(given))
+        yield Finding(
+            "wrong-signature",
+            phrase(
+                "`{name}` takes its arguments in another order, ({order}), but it is "
+                "called as `{call}`.",
+                name=own,
+                call=case.code,
+                order=", ".join(given),
+            ),
+        )
     if len(found) < len(case.outputs):
-        yield phrase("wrong-shape.too-few", name=own, found=", ".join(found), expected=due)
+        yield Finding(
+            "wrong-shape",
+            phrase(
+                "`{name}` returns only {found}, which is right. It must return "
+                "({expected}), together.",
+                name=own,
+                found=", ".join(found),
+                expected=due,
+            ),
+        )
     elif len(case.outputs) == 1 and fit.places[found[0]] != _WHOLE:
         place = fit.places[found[0]] + 1
-        yield phrase("wrong-shape.too-many", name=own, count=fit.returned, place=place)
+        yield Finding(
+            "wrong-shape",
+            phrase(
+                "`{name}` returns {count} values, where the task asks for one: only "
+                "number {place}.",
+                name=own,
+                count=fit.returned,
+                place=place,
+            ),
+        )
     elif len(found) > 1 and list(fit.places.values()) != list(range(len(found))):
         by_place = {place: output for output, place in fit.places.items()}
         order = ", ".join(by_place.get(place, "…") for place in range(min(fit.returned, 9)))
-        yield phrase("results-swapped", name=own, order=order, expected=due)
+        yield Finding(
+            "results-swapped",
+            phrase(
+                "`{name}` returns the right values as ({order}). The task asks for ({expected}).",
+                name=own,
+                order=order,
+                expected=due,
+            ),
+        )
     elif own == name and not fit.order and fit.form != suspect.form:
-        forms = [course_phrase(suspect.exam.declaration.form_names[n]) for n in (fit.form, 0)]
-        yield phrase("broadcast", name=own, other=forms[0], form=forms[1])
+        forms = [verbatim(suspect.exam.declaration.form_names[n]) for n in (fit.form, 0)]
+        yield Finding(
+            "broadcast",
+            phrase(
+                "`{name}` is right for {other}, but the stub calls it with {form}, "
+                "and there it silently computes something else. Most often a row "
+                "meets a column and NumPy broadcasts them into a table. Print the "
+                "`.shape` of each part.",
+                name=own,
+                other=forms[0],
+                form=forms[1],
+            ),
+        )
 
 
 def _fits(suspect: DiagnosisContext, function: str) -> Iterator[Fit]:

@@ -10,6 +10,7 @@ from grader.files import digest, write_atomic
 from grader.gradebook.columns import cell_at, columns
 from grader.gradebook.dates import read_deadline
 from grader.gradebook.people import Person
+from grader.i18n import phrase
 from grader.submission.level_detection import level_named
 from grader.tables import number, read_sheets
 
@@ -74,13 +75,21 @@ def read_adjustments(path: Path, levels: list[str]) -> list[Adjustment]:
     known = list(chain(*_HEADERS))
     # A column that we would pass over may hold the very change that the teacher means.
     if top is None or not all(columns([cell], known) for cell in rows[top][1] if cell.strip()):
-        raise GraderError("table.wrong-header", path=path, header=BLANK.decode("utf-8-sig").strip())
+        raise GraderError(
+            phrase(
+                "{path} needs the header {header}.",
+                path=path,
+                header=BLANK.decode("utf-8-sig").strip(),
+            )
+        )
     adjustments = []
     for line, row in rows[top + 1 :]:
         try:
             adjustments.append(_adjustment(line, row, rows[top][1], levels))
         except GraderError as error:
-            raise GraderError("table.at-line", path=path, line=line, error=error.reason) from None
+            raise GraderError(
+                phrase("{path}, line {line}: {error}", path=path, line=line, error=error.reason)
+            ) from None
     return adjustments
 
 
@@ -88,7 +97,7 @@ def _adjustment(line: int, row: list[str], header: list[str], levels: list[str])
     cells = [cell_at(row, columns(header, names)) for names in _HEADERS]
     id, name, level, change, score, comment, due = cells
     if not id:
-        raise GraderError("table.no-student")
+        raise GraderError(phrase("The student's id is missing."))
     # An unquoted comma cuts a comment in pieces, of which the first may fall under `due`.
     rest = [cell.strip() for cell in row[len(header) :]]
     if comment and due and not any(map(str.isdecimal, due)):
@@ -106,5 +115,5 @@ def _adjustment(line: int, row: list[str], header: list[str], levels: list[str])
 
 def _points(cell: str) -> float | None:
     if cell and number(cell) is None:
-        raise GraderError("table.not-a-number", cell=repr(cell))
+        raise GraderError(phrase("{cell} is not a number.", cell=repr(cell)))
     return number(cell)

@@ -82,8 +82,17 @@ def _lateness(attempt: Attempt, policy: Policy, extension: datetime | None) -> L
         penalty = min(100, policy.late_penalty + days * policy.daily_penalty)
         return Lateness(True, days, penalty) if days else Lateness()
     if due and attempt.time_unread and (policy.late_penalty or policy.daily_penalty):
-        return Lateness(doubt=phrase("doubt.time-unread", time=attempt.time_unread))
+        return Lateness(
+            doubt=phrase(
+                "its time, {time}, cannot be read, so neither can its lateness",
+                time=attempt.time_unread,
+            )
+        )
     if not attempt.late or extension:
         return Lateness()
-    doubt = phrase("doubt.days-late") if policy.daily_penalty else ""
+    doubt = (
+        phrase("it is late, but the download does not say by how many days")
+        if policy.daily_penalty
+        else ""
+    )
     return Lateness(True, 0, policy.late_penalty, doubt)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 
 from grader.errors import GraderError
+from grader.i18n import phrase
 
 _TYPED = re.compile(
     r"(\d{4})\D(\d\d?)\D(\d\d?)日?(?:[ T]*(\d\d?):(\d\d)(?::(\d\d))?)?"
@@ -33,7 +34,13 @@ def read_deadline(typed: str) -> datetime:
             offset = timedelta(hours=int(found["hours"] or 0), minutes=int(found["minutes"] or 0))
             zone = timezone(-offset if found["sign"] == "-" else offset) if found["zone"] else None
             return datetime(*parts).replace(tzinfo=zone)  # type: ignore[arg-type]
-    raise GraderError("time.year-first", time=repr(typed))
+    raise GraderError(
+        phrase(
+            "{time} is not a time that we can be sure of. Write the year first, as "
+            "2026-03-09 23:59.",
+            time=repr(typed),
+        )
+    )
 
 
 def read_lms_time(text: str) -> datetime | None:

@@ -82,7 +82,7 @@ class Gradebook:
                 known_by_id = person.vouched or not person.name
                 if not (known_by_id and person.id in unlisted):
                     rows.append(self._row(person))
-                    rows[-1].concerns += [phrase("concern.not-on-roster")] if roster else []
+                    rows[-1].concerns += [phrase("not found on the roster")] if roster else []
                     unlisted[person.id] = rows[-1]
                 homes = [unlisted[person.id]]
             for home in homes:
@@ -96,9 +96,12 @@ class Gradebook:
     def _suspect(self, sender: Submitter, found: Match, rows: list[StudentGrades]) -> None:
         """Work that may be theirs keeps a student from a zero, and replaces none of their own."""
         levels = {attempt.level for attempt in self._attempts[sender.key]}
-        reason = phrase("concern.maybe-theirs")
+        reason = phrase("may have handed in the work that is listed under this name")
         if found.disputed:
-            reason = phrase("doubt.id-and-name", label=sender.person.label)
+            reason = phrase(
+                "work was handed in as “{label}”, whose id and name are two different students'",
+                label=sender.person.label,
+            )
         for row in (rows[place] for place in found.suspects):
             row.concerns += [reason] if found.disputed else []
             for level, mark in row.marks.items():
@@ -107,7 +110,7 @@ class Gradebook:
     def _hidden_owners(self, matches: list[Match]) -> Wording:
         """Why a student who has no work under their name may have handed some in."""
         if any(sender.person.is_anonymous for sender in self.senders):
-            return phrase("doubt.anonymous")
+            return phrase("the download is anonymous, so some of it may be theirs")
         # Canvas names a group's work after the group, with the number of just one member.
         roster, other_names = self.settings.roster, []
         for sender, found in zip(self.senders, matches, strict=True):
@@ -115,7 +118,14 @@ class Gradebook:
                 names = [roster[place].name for place in found.owners]
                 own = all(squashed(sender.person.name) in spellings(name) for name in names if name)
                 other_names.append(not own or not found.owners)
-        return phrase("doubt.groups") if 2 * sum(other_names) > len(other_names) else ""
+        return (
+            phrase(
+                "the download's names are not the roster's, so they may be in a "
+                "group that handed in. A Group column in the roster settles it"
+            )
+            if 2 * sum(other_names) > len(other_names)
+            else ""
+        )
 
     def _fill(self, row: StudentGrades) -> None:
         attempts = [attempt for sender in row.senders for attempt in self._attempts[sender.key]]
@@ -123,9 +133,11 @@ class Gradebook:
         for level, mark in row.marks.items():
             mark.attempts = [attempt for attempt in attempts if attempt.level in (level, "")]
         if attempts and not any(mark.attempts for mark in row.marks.values()):
-            unset = phrase("left-out.level-not-set", level=attempts[-1].level)
+            unset = phrase("it answers {level}, which was not asked for", level=attempts[-1].level)
             for mark in row.marks.values():
-                mark.maybe = phrase("left-out", file=attempts[-1].file, reason=unset)
+                mark.maybe = phrase(
+                    "{file} was not graded: {reason}", file=attempts[-1].file, reason=unset
+                )
 
     def everyone(self) -> list[Person]:
         """Each row's person, under every id by which they, and no group, are known."""
@@ -153,15 +165,31 @@ class Gradebook:
                 earlier = [row for row in self.rows if row.sent_by(anchor.sender)]
                 suspects += [*owners, *earlier] if earlier else []
             for mark in (mark for row in suspects for mark in row.marks.values()):
-                mark.dispute = phrase("doubt.adjustment-for-whom", line=line.line)
+                mark.dispute = phrase(
+                    "line {line} of adjustments.csv may mean this student or another. "
+                    "Check its id and name, and edit its comment to confirm it",
+                    line=line.line,
+                )
             if not owners:
                 who = line.student.label
-                self.concerns.append(phrase("concern.adjusts-nobody", line=line.line, who=who))
+                self.concerns.append(
+                    phrase(
+                        "adjustments.csv, line {line}, was not applied: {who} is not the id "
+                        "of exactly one student.",
+                        line=line.line,
+                        who=who,
+                    )
+                )
                 continue
             if line.level not in ("", *self.levels):
                 level = line.level
                 self.concerns.append(
-                    phrase("concern.adjusts-no-level", line=line.line, level=level)
+                    phrase(
+                        "adjustments.csv, line {line}, was not applied: {level} is not a "
+                        "level of this gradebook.",
+                        line=line.line,
+                        level=level,
+                    )
                 )
                 continue
             # With one level, the total is that level.

@@ -134,6 +134,8 @@ class Summary(Struct):
     problem: Wording = ""
     # Where two runs of a test disagree, both. Only the teacher may see it.
     evidence: Wording = ""
+    # What went wrong, if the `problem` is the grader's own fault and not the submission's.
+    grader_fault: str = ""
 
     @classmethod
     def of(cls, result: Result) -> Summary:

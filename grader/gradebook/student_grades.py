@@ -110,7 +110,7 @@ class LevelGrade:
                 same.append(other)
         found = lateness(same, self.policy, self.extension)
         if ungraded and found != lateness(same + ungraded, self.policy, self.extension):
-            return found._replace(doubt=phrase("doubt.not-graded"))
+            return found._replace(doubt=phrase("it has not been graded yet"))
         summary = self.summaries.get(attempt.code)
         if attempt.is_served and summary and not summary.problem:
             self._lateness[attempt.number] = found
@@ -128,9 +128,11 @@ class LevelGrade:
 
     def _doubt_of(self, attempt: Attempt) -> Wording:
         if attempt.problem:
-            return phrase("left-out", file=attempt.file, reason=attempt.problem)
+            return phrase(
+                "{file} was not graded: {reason}", file=attempt.file, reason=attempt.problem
+            )
         if not (summary := self.summaries.get(attempt.code)):
-            return phrase("doubt.not-graded")
+            return phrase("it has not been graded yet")
         return summary.problem or (self.lateness_of(attempt).doubt if summary.score else "")
 
     def _rival(self, attempt: Attempt) -> Wording:
@@ -141,7 +143,15 @@ class LevelGrade:
         if not self.keeps_best:
             rivals = rivals_of(attempt, self.attempts)
             differs = any(self.earned(rival) != self.earned(attempt) for rival in rivals)
-            return phrase("doubt.order", file=attempt.file) if differs else ""
+            return (
+                phrase(
+                    "we cannot tell whether {file} or another attempt came last, and "
+                    "they earn different scores",
+                    file=attempt.file,
+                )
+                if differs
+                else ""
+            )
         last, eligible = latest(self.attempts), self._eligible(self.attempts)
         # On the server, a student is told at once of what cannot be graded, and tries again.
         # But work whose runs disagree may be right, and there is nothing for them to fix.
@@ -201,7 +211,11 @@ class LevelGrade:
         """Why there is no score, where there is none."""
         for adjustment in self.adjustments:
             if adjustment.changes_the_score and self.changed_since(adjustment):
-                return phrase("doubt.adjusted-before", line=adjustment.line)
+                return phrase(
+                    "line {line} of adjustments.csv was made on an earlier attempt. "
+                    "Delete it, or edit its comment to confirm it",
+                    line=adjustment.line,
+                )
         is_set = any(adjustment.score is not None for adjustment in self.adjustments)
         return self.dispute or ("" if is_set else self.doubt)
 
@@ -245,7 +259,11 @@ class StudentGrades:
     def _outdated(self) -> list[Phrase]:
         """A change to the total outlives a new level's first attempt, but no replaced one."""
         return [
-            phrase("doubt.adjusted-before", line=adjustment.line)
+            phrase(
+                "line {line} of adjustments.csv was made on an earlier attempt. "
+                "Delete it, or edit its comment to confirm it",
+                line=adjustment.line,
+            )
             for adjustment in self.adjustments
             for mark in self.marks.values()
             if adjustment.changes_the_score and mark.changed_since(adjustment)
@@ -262,9 +280,15 @@ class StudentGrades:
             if mark.summary and "wrong-level" in mark.summary.faults:
                 notes.append(joined([f"{level}:", mark.summary.faults["wrong-level"]]))
             if mark.adjustments and (mark.score or 0) > MAX_SCORE:
-                notes.append(phrase("concern.over-full-marks", level=level))
+                notes.append(phrase("{level} is adjusted to more than full marks", level=level))
             if mark.extension and mark.attempt and mark.attempt.late and not mark.attempt.time:
-                notes.append(phrase("concern.extension-assumed", level=level))
+                notes.append(
+                    phrase(
+                        "{level} is marked late with no time, and is taken to be within the "
+                        "extension",
+                        level=level,
+                    )
+                )
         told = [f"{', '.join(levels)}: {reason}" for reason, levels in by_reason.items()]
         return told + [note for note in map(str, notes) if note not in by_reason]
 

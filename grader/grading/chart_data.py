@@ -9,7 +9,7 @@ from grader.course.prepared_level import PreparedLevel
 from grader.errors import GraderError
 from grader.grading.outcomes import SubmissionRun
 from grader.grading.result import Layer, Panel, Picture
-from grader.i18n import course_phrase
+from grader.i18n import verbatim
 from grader.values import Array, Figure, Table, Value, numbers
 
 _MAX_LINE_POINTS = 120
@@ -24,14 +24,14 @@ def pictures(exam: PreparedLevel, sitting: SubmissionRun) -> list[Picture]:
             found.append(_chart(exam, chart, sitting))
     for outcome in sitting.outcomes:
         if not outcome.case.hidden and (expected := _figure(outcome.expected)):
-            title, yours = course_phrase(outcome.case.name), _figure(outcome.actual)
+            title, yours = verbatim(outcome.case.name), _figure(outcome.actual)
             found.append(Picture("figure", title, expected, yours, outcome.right))
     return sorted(found, key=lambda picture: picture.right)
 
 
 def _chart(exam: PreparedLevel, chart: Chart, sitting: SubmissionRun) -> Picture:
     def panel(drawing: Drawing) -> Panel:
-        return Panel((_layer(drawing),), course_phrase(chart.xlabel), course_phrase(chart.ylabel))
+        return Panel((_layer(drawing),), verbatim(chart.xlabel), verbatim(chart.ylabel))
 
     *backdrop, expected = exam.drawings(chart, sitting.solution)
     case, yours = exam.declaration.case_of(chart), None
@@ -41,7 +41,7 @@ def _chart(exam: PreparedLevel, chart: Chart, sitting: SubmissionRun) -> Picture
     with suppress(Exception), np.errstate(all="ignore"):
         yours = panel(chart.draw(case.inputs, outputs))
     right, scenery = all(outcome.right for outcome in outcomes), tuple(map(_layer, backdrop))
-    return Picture("chart", course_phrase(chart.title), panel(expected), yours, right, scenery)
+    return Picture("chart", verbatim(chart.title), panel(expected), yours, right, scenery)
 
 
 def _as_drawable(actual: Value, expected: Value) -> Value:

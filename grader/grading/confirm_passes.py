@@ -6,6 +6,7 @@ from random import Random
 from typing import TypeVar
 
 from grader.errors import Ungradable
+from grader.i18n import phrase
 from grader.remote.guess_difficulty import ENOUGH_BITS
 from grader.runtime.protocol import CONFIRMATION_TIME_FACTOR, Limits
 from grader.sandbox.resource_meter import ResourceMeter
@@ -49,4 +50,9 @@ def confirm(
 def require_time_left(meter: ResourceMeter, limits: Limits) -> None:
     """Raise if confirming has taken too long. The answer is then neither shown right nor wrong."""
     if meter.earlier > CONFIRMATION_TIME_FACTOR * limits.cpu_seconds:
-        raise Ungradable("ungradable.too-slow-to-confirm")
+        raise Ungradable(
+            phrase(
+                "This work could not be graded: it is too slow for its answers to be "
+                "confirmed on more inputs."
+            )
+        )

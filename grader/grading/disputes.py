@@ -14,9 +14,20 @@ def require_undisputed(sitting: SubmissionRun) -> None:
     # The student reads the reason. Which hidden tests it was could tell of what they hold.
     public = [dispute.case.name for dispute in disputes if not dispute.case.hidden]
     if public:
-        error = DisputedTests("ungradable.disputed", names=", ".join(public))
+        error = DisputedTests(
+            phrase(
+                "This work could not be graded: the grader cannot tell whether it "
+                "passes {names}. A teacher must look at it.",
+                names=", ".join(public),
+            )
+        )
     else:
-        error = DisputedTests("ungradable.disputed.hidden")
+        error = DisputedTests(
+            phrase(
+                "This work could not be graded: the grader cannot tell whether it "
+                "passes a hidden case or test. A teacher must look at it."
+            )
+        )
     error.evidence = joined(map(_both_runs, disputes), "\n")
     raise error
 
@@ -27,5 +38,17 @@ def _both_runs(dispute: Dispute) -> Phrase:
     message = result.failure.detail[:500] or result.failure.cause
     if result.line:
         message = f"{result.place}: {result.line[:200]}: {message}"
-    key = "dispute.passed-inside" if dispute.ran_inside else "dispute.not-run-inside"
-    return phrase(key, name=dispute.case.name, message=message)
+    if dispute.ran_inside:
+        return phrase(
+            "{name}: passed under plain pytest, which the code could have "
+            "fooled. Failed with the code kept apart: {message}",
+            name=dispute.case.name,
+            message=message,
+        )
+    return phrase(
+        "{name}: not run under plain pytest, since it uses the solution or held-back "
+        "data. Failed with the code kept apart, perhaps only because the answer is "
+        "of another type than the solution's: {message}",
+        name=dispute.case.name,
+        message=message,
+    )

@@ -56,7 +56,7 @@ def evidence(
     focus = outcome.difference.at if outcome.difference else 0
     actual = _show(outcome.actual, focus)
     if outcome.right and not earned:
-        actual = joined([actual, phrase("shown.unconfirmed")], "  ")
+        actual = joined([actual, phrase("(right here, but in no hidden case)")], "  ")
     inputs, _step = exam.posed(case, sitting.forms.get(case.subject, 0))
     return Evidence(
         call=case.code or f"python {'runner.py' if case.runner else submission.main.file}",
@@ -98,15 +98,15 @@ def _inputs(inputs: Inputs, stdin: str) -> list[str]:
 def _show(value: Value, focus: int) -> Wording:
     match value:
         case Failure("skipped"):
-            return phrase("shown.skipped")
+            return phrase("(not run)")
         case Failure("assertion" | "exception" | "syntax" | "signature" | "blocked", detail):
             return detail[:_SHOWN_CHARACTERS]
         case Failure():
-            return phrase("shown.no-value")
+            return phrase("(no value)")
         case Printout(text):
-            return text[:_SHOWN_CHARACTERS].rstrip() or phrase("shown.no-output")
+            return text[:_SHOWN_CHARACTERS].rstrip() or phrase("(nothing printed)")
         case Figure(axes):
-            return joined(map(_plot, axes[:4]), "\n") if axes else phrase("shown.no-figure")
+            return joined(map(_plot, axes[:4]), "\n") if axes else phrase("(nothing drawn)")
     return _written(value, focus)
 
 
@@ -118,12 +118,15 @@ def _plot(axes: Axes) -> Wording:
         listed = ", ".join(f"({x:.6g}, {y:.6g})" for x, y in rows[:3].tolist())
         return listed + (f", … ({len(rows)})" if len(rows) > 3 else "")
 
-    parts = [phrase("shown.points", rows=some(axes.points))] if axes.points.data else []
-    parts += [phrase("shown.line", rows=some(line)) for line in axes.lines[:4]]
-    parts += [phrase("shown.bars", rows=some(axes.bars))] if axes.bars.data else []
+    parts = [phrase("points: {rows}", rows=some(axes.points))] if axes.points.data else []
+    parts += [phrase("line: {rows}", rows=some(line)) for line in axes.lines[:4]]
+    parts += [phrase("bars: {rows}", rows=some(axes.bars))] if axes.bars.data else []
     legend = ", ".join(axes.legend)[:80] or "–"
     words = phrase(
-        "shown.labels", x=axes.xlabel[:80] or "–", y=axes.ylabel[:80] or "–", legend=legend
+        "in any words: x “{x}”, y “{y}”, legend “{legend}”",
+        x=axes.xlabel[:80] or "–",
+        y=axes.ylabel[:80] or "–",
+        legend=legend,
     )
     return joined([*parts, words], "\n")
 

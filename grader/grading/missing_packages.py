@@ -16,6 +16,7 @@ from grader.course.prepared_level import PreparedLevel
 from grader.errors import Ungradable
 from grader.grading.line_dependencies import LineDependencies
 from grader.grading.outcomes import Outcome, SubmissionRun
+from grader.i18n import phrase
 from grader.submission.imports import imports_of
 from grader.submission.level_detection import level_in_name
 from grader.submission.outline import Outline, normalize_name
@@ -38,14 +39,29 @@ def require_gradable(exam: PreparedLevel, sources: list[Source], sitting: Submis
     public = [o.actual for o in wrong if not o.case.hidden and isinstance(o.actual, Failure)]
     for failure in top_level + public:
         if failure.cause == "library-blocked":
-            raise Ungradable("ungradable.library-blocked", detail=failure.detail[:200])
+            raise Ungradable(
+                phrase(
+                    "This work could not be graded: a library that it uses was stopped "
+                    "by the sandbox ({detail}). Read the code and, if you trust it, "
+                    "grade it with --no-sandbox.",
+                    detail=failure.detail[:200],
+                )
+            )
 
     packages = [failure.detail for failure in public if failure.cause == "no-package"]
     packages += _missed_at_top_level(exam, files, wrong, top_level)
     packages += _missed_in_hidden_cases(exam, files, wrong)
     for package in dict.fromkeys(packages):
         if not _is_the_students(exam, files, package):
-            raise Ungradable("ungradable.no-package", package=package[:200], python=sys.executable)
+            raise Ungradable(
+                phrase(
+                    "This work could not be graded: it needs `{package}`, which is "
+                    "neither installed nor among its files. If that is a package, "
+                    "install it for {python} and grade again.",
+                    package=package[:200],
+                    python=sys.executable,
+                )
+            )
 
 
 def _missed_at_top_level(

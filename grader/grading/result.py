@@ -6,8 +6,9 @@ It is whole, so that showing it needs no course; and it has no language until it
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from grader.i18n import Phrase, Wording, phrase
+from grader.i18n import Phrase, Wording, joined, phrase
 from grader.submission.source import Source
 from grader.values import Array
 
@@ -25,9 +26,13 @@ class Finding(Struct):
     line: int | None = None
     note: bool = False
 
-    @classmethod
-    def of(cls, phrase: Phrase, line: int | None = None, note: bool = False) -> "Finding":
-        return cls(phrase.id, phrase, line, note)
+    def at(self, line: int | None) -> "Finding":
+        """Return the same finding, pointing at this line."""
+        return replace(self, line=line)
+
+    def followed_by(self, *more: Wording, gap: str = " ") -> "Finding":
+        """Return the same finding, with more sentences after its own."""
+        return replace(self, phrase=joined([self.phrase, *more], gap))
 
     @property
     def message(self) -> str:
@@ -133,7 +138,9 @@ class Result(Struct, kw_only=True):
 def place(source: Source, line: int) -> Wording:
     """`file:line`; or in a notebook, the cell and its line."""
     if found := source.cell_of(line):
-        return phrase("place.cell", file=source.file, cell=found[0], line=found[1])
+        return phrase(
+            "{file}, cell {cell}, line {line}", file=source.file, cell=found[0], line=found[1]
+        )
     return f"{source.file}:{line}"
 
 

@@ -51,7 +51,14 @@ class Cluster(Executor):
             )
         except Exception as error:
             cause = str(error.__cause__ or "") or str(error)
-            raise GraderError("cluster.unreachable", address=address, cause=cause) from None
+            raise GraderError(
+                phrase(
+                    "No Dask scheduler answers at {address}. Give its address as "
+                    "tcp://HOST:8786 or tls://HOST:8786. ({cause})",
+                    address=address,
+                    cause=cause,
+                )
+            ) from None
         try:
             self.size = self._send_course(grader, confinement)
         except BaseException as error:
@@ -64,16 +71,31 @@ class Cluster(Executor):
         try:
             self._client.wait_for_workers(1, _NO_WORKER_SECONDS)
         except TimeoutError:
-            raise GraderError("cluster.no-worker") from None
+            raise GraderError(
+                phrase(
+                    "The cluster has no worker that can grade. Start one, then run the "
+                    "same command."
+                )
+            ) from None
         listed = grader.course.root / REQUIREMENTS
         ours = dask_worker.engine(), listed.read_bytes() if listed.exists() else b""
         found = self._client.run(dask_worker.libraries, *ours, on_error="return")
         self._refuse(found)
         votes = Counter(answer for answer in found.values() if isinstance(answer, str))
         if not votes:
-            raise GraderError("cluster.no-worker")
+            raise GraderError(
+                phrase(
+                    "The cluster has no worker that can grade. Start one, then run the "
+                    "same command."
+                )
+            )
         if any(not isinstance(answer, str | UserFacingError) for answer in found.values()):
-            raise GraderError("cluster.not-installed")
+            raise GraderError(
+                phrase(
+                    "Every worker needs this version of level-grader. Install it on "
+                    "those named above, or stop them."
+                )
+            )
         own = dask_worker.libraries(*ours)
         standard = max(votes, key=lambda versions: (votes[versions], versions == own, versions))
         self._client.register_plugin(dask_worker.CleanupPlugin(self._name))
@@ -81,7 +103,12 @@ class Cluster(Executor):
             dask_worker.CoursePlugin(self._name, _zipped(grader), confinement, (*ours, standard))
         )
         if not (size := self._fit_threads()):
-            raise GraderError("cluster.no-worker")
+            raise GraderError(
+                phrase(
+                    "The cluster has no worker that can grade. Start one, then run the "
+                    "same command."
+                )
+            )
         return size
 
     def _workers(self) -> dict[str, Any]:
@@ -103,7 +130,7 @@ class Cluster(Executor):
                 self._told.add(at)
                 cause = error.reason if isinstance(error, UserFacingError) else repr(error)
                 name = str(workers.get(at, {}).get("name", at))
-                self._tell(phrase("cluster.refused", worker=name, cause=cause))
+                self._tell(phrase("Worker {worker} is refused: {cause}", worker=name, cause=cause))
 
     def _watch(self) -> None:
         """Dask would wait for ever for a worker to come back."""
@@ -114,7 +141,15 @@ class Cluster(Executor):
                     last_seen = time.monotonic()
             if time.monotonic() - last_seen > _NO_WORKER_SECONDS:
                 for ticket in list(self._running):
-                    self._fail(ticket, GraderError("cluster.no-worker"))
+                    self._fail(
+                        ticket,
+                        GraderError(
+                            phrase(
+                                "The cluster has no worker that can grade. Start one, then run the "
+                                "same command."
+                            )
+                        ),
+                    )
 
     def submit(
         self, fn: Callable[..., _Answered], /, *args: Any, **kwargs: Any
@@ -155,7 +190,14 @@ class Cluster(Executor):
     def _explained(self, error: BaseException) -> BaseException:
         if isinstance(error, UserFacingError | KeyboardInterrupt):
             return error
-        return GraderError("cluster.lost", address=self._address, cause=type(error).__name__)
+        return GraderError(
+            phrase(
+                "The cluster at {address} stopped working ({cause}). What was graded "
+                "is kept: run the same command to carry on.",
+                address=self._address,
+                cause=type(error).__name__,
+            )
+        )
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         """Calls that are under way are always cut short."""

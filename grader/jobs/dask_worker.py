@@ -19,7 +19,7 @@ from grader.course.folders import bundled
 from grader.course.requirements import REQUIREMENTS, read_libraries
 from grader.errors import GraderError
 from grader.files import digest_of, files_in
-from grader.i18n import LOCALE
+from grader.i18n import LOCALE, phrase
 from grader.jobs.pool import Pool
 from grader.jobs.worker import GraderConfig, prove_sandbox
 from grader.sandbox.launcher import Confinement
@@ -28,7 +28,7 @@ from grader.sandbox.launcher import Confinement
 def engine() -> str:
     """The same on any system, and for a checkout as for an installed copy."""
     wording = [
-        path.read_bytes() for path in [*files_in(bundled("templates")), LOCALE / "phrases.json"]
+        path.read_bytes() for path in [*files_in(bundled("templates")), *LOCALE.rglob("*.po")]
     ]
     return digest_of(sorted(text.replace(b"\r\n", b"\n") for text in engine_code() + wording))
 
@@ -36,7 +36,7 @@ def engine() -> str:
 def libraries(teachers_engine: str, requirements: bytes) -> str:
     """The versions on which this machine's grades depend. Raises if it cannot grade at all."""
     if engine() != teachers_engine:
-        raise GraderError("cluster.other-engine")
+        raise GraderError(phrase("its level-grader is not the same as this one."))
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, REQUIREMENTS)).write_bytes(requirements)
         listed = read_libraries(path).versions
@@ -73,7 +73,9 @@ class CoursePlugin(WorkerPlugin):
     def _move_in(self) -> None:
         teachers_engine, requirements, wanted = self._standard
         if (found := libraries(teachers_engine, requirements)) != wanted:
-            raise GraderError("cluster.other-libraries", found=found, wanted=wanted)
+            raise GraderError(
+                phrase("it has {found}, and the others have {wanted}.", found=found, wanted=wanted)
+            )
         self._home.mkdir(0o700)
         zipfile.ZipFile(io.BytesIO(self._course)).extractall(self._home)
         self._course, data = b"", self._home / "replacements"

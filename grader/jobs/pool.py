@@ -18,6 +18,7 @@ from queue import LifoQueue, SimpleQueue
 from typing import Any, TypeVar
 
 from grader.errors import GraderError
+from grader.i18n import phrase
 from grader.sandbox.priority import pass_on_priority
 
 _TRIES = 3
@@ -49,7 +50,10 @@ class Pool(Executor):
             answer = next(filter(None, map(worker.call, [call] * _TRIES)), None)
         finally:
             self._idle.put(worker)
-        value, error = answer or (None, GraderError("pool.worker-killed"))
+        value, error = answer or (
+            None,
+            GraderError(phrase("A worker was killed. Run the same command to carry on.")),
+        )
         if error:
             raise error
         return value

@@ -3,8 +3,11 @@
 from grader.errors import DisputedTests, Ungradable
 from grader.gradebook.records import Summary
 from grader.grading.result import Result
-from grader.i18n import Phrase, phrase
+from grader.i18n import phrase
 from grader.jobs.worker import Job, grade_job
+from grader.logs import get_logger
+
+logger = get_logger(__name__)
 
 
 def graded(job: Job) -> tuple[Summary, Result | None]:
@@ -19,11 +22,8 @@ def graded(job: Job) -> tuple[Summary, Result | None]:
 
 
 def faulty(error: BaseException) -> Summary:
-    return Summary(problem=phrase("concern.grader-fault", cause=str(error) or repr(error)))
-
-
-def fault_in(summary: Summary) -> str:
-    """What went wrong, if that was our doing."""
-    return (
-        str(summary.problem.fields.get("cause", "")) if isinstance(summary.problem, Phrase) else ""
-    )
+    """Log an error of the grader's own, and return a summary that has no number."""
+    logger.error("A submission could not be graded", exc_info=error)
+    cause = str(error) or repr(error)
+    problem = phrase("the grader failed ({cause}); run it again", cause=cause)
+    return Summary(problem=problem, grader_fault=cause)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from grader.api import Grader
 from grader.course import PRACTICE_SEED
 from grader.errors import GraderError
-from grader.i18n import language
+from grader.i18n import language, phrase
 from grader.sandbox.launcher import Confinement
 
 if TYPE_CHECKING:
@@ -71,5 +71,5 @@ def _kept_warm(recipe: GraderConfig) -> Grader:
         recipe.course, data=recipe.data, confinement=recipe.confinement, private=recipe.private
     )
     if grader.course.fingerprint != recipe.fingerprint:
-        raise GraderError("course.edited-meanwhile")
+        raise GraderError(phrase("The course was edited during grading. Run the command again."))
     return grader

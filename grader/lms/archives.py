@@ -53,7 +53,7 @@ class Entry:
             with self.open() as stream:
                 return stream.read(min(limit, self.size) + 1)
         except Exception as error:  # Each compression method has errors of its own.
-            raise UnreadableFile("left-out.damaged") from error
+            raise UnreadableFile(phrase("it is damaged, locked or unreadable")) from error
 
 
 def is_clutter(name: str) -> bool:
@@ -72,23 +72,23 @@ def folder_entries(folder: Path, leave_out: set[Path], prefix: str = "") -> Iter
             try:
                 inside = list(folder_entries(Path(item.path), leave_out, f"{path}/"))
             except (OSError, RecursionError):
-                inside = [Entry(f"{path}/", problem=phrase("left-out.damaged"))]
-            yield from inside or [Entry(f"{path}/", problem=phrase("left-out.empty"))]
+                inside = [Entry(f"{path}/", problem=phrase("it is damaged, locked or unreadable"))]
+            yield from inside or [Entry(f"{path}/", problem=phrase("it is empty"))]
         elif item.is_file(follow_symlinks=False):
             facts = item.stat()
             yield Entry(path, facts.st_size, facts.st_mtime, partial(io.FileIO, item.path))
         else:
-            yield Entry(path, problem=phrase("left-out.link"))
+            yield Entry(path, problem=phrase("it is a link, which is not followed"))
 
 
 def zip_entries(file: Path | IO[bytes]) -> list[Entry]:
     try:
         archive = zipfile.ZipFile(file)
     except (zipfile.BadZipFile, ValueError, NotImplementedError, EOFError) as error:
-        raise UnreadableFile("left-out.not-a-zip") from error
+        raise UnreadableFile(phrase("it is not a zip file, or not a whole one")) from error
     members = archive.infolist()
     if len(members) > MAX_ENTRIES or sum(member.file_size for member in members) > MAX_UNPACKED:
-        raise UnreadableFile("left-out.archive-too-large")
+        raise UnreadableFile(phrase("it is over the limit of 4 GB unpacked or 200,000 entries"))
     unflagged = [member for member in members if not member.flag_bits & _UTF8_FLAG]
     decoded = _decoded([member.orig_filename.encode("cp437") for member in unflagged])
     names = {m: _unicode_path(m) or name for m, name in zip(unflagged, decoded, strict=True)}
@@ -102,11 +102,17 @@ def zip_entries(file: Path | IO[bytes]) -> list[Entry]:
             "/".join(parts), member.file_size, _time(member), partial(archive.open, member)
         )
         if ".." in parts or re.match("/|[A-Za-z]:", name):
-            entry = Entry(name, problem=phrase("left-out.path-leads-out"))
+            entry = Entry(name, problem=phrase("its path leads out of the archive"))
         elif stat.S_ISLNK(member.external_attr >> 16):
-            entry = Entry(entry.path, problem=phrase("left-out.link"))
+            entry = Entry(entry.path, problem=phrase("it is a link, which is not followed"))
         elif member.compress_type not in _METHODS:
-            entry = Entry(entry.path, problem=phrase("left-out.compression"))
+            entry = Entry(
+                entry.path,
+                problem=phrase(
+                    "it is compressed by a method that we cannot read, such as the "
+                    "Deflate64 of Windows Explorer. Unzip it, and grade the folder"
+                ),
+            )
         entries.append(entry)
     return entries
 
@@ -153,13 +159,15 @@ class Unpacker:
             return [entry]
         try:
             if depth > MAX_DEPTH:
-                raise UnreadableFile("left-out.nested-too-deep")
+                raise UnreadableFile(phrase("it is nested more than 3 zips deep"))
             self._bytes -= entry.size
             if self._bytes < 0 or self._entries < 0:
-                raise UnreadableFile("left-out.too-many-zips")
+                raise UnreadableFile(
+                    phrase("it is over the limit of 256 MB of zips for one student")
+                )
             inside = zip_entries(io.BytesIO(entry.read(entry.size)))
             if not inside:
-                raise UnreadableFile("left-out.empty")
+                raise UnreadableFile(phrase("it is empty"))
         except UnreadableFile as refusal:
             return [replace(entry, problem=refusal.reason)]
         self._entries -= len(inside)

@@ -100,10 +100,14 @@ class Intake:
             elif name and name not in self._grader.data.files:
                 try:
                     if entry.suffix not in SIZE_LIMITS:
-                        raise UnreadableFile("left-out.not-code")
+                        raise UnreadableFile(
+                            phrase("only .py and .ipynb files, or zips of them, are graded")
+                        )
                     count, size = count + 1, size + min(entry.size, size_limit(name))
                     if count > _MAX_FILES or size > _MAX_BYTES:
-                        raise UnreadableFile("left-out.too-many-files")
+                        raise UnreadableFile(
+                            phrase("it is past the limit of 200 files or 128 MB for a student")
+                        )
                     yield _File(upload, entry, read_source(name, entry.read(size_limit(name))))
                 except UnreadableFile as refusal:
                     yield _File(upload, entry, problem=refusal.reason)
@@ -117,9 +121,13 @@ class Intake:
         for claim in claims:
             level, path, problem = claim.attempt.level, claim.attempt.file, claim.file.problem
             if problem or (self._asked and level not in self._asked):
-                sender.left_out[path] = problem or phrase("left-out.level-not-set", level=level)
+                sender.left_out[path] = problem or phrase(
+                    "it answers {level}, which was not asked for", level=level
+                )
             elif (winner := best[level].attempt.file) != path or claim is not best[level]:
-                sender.left_out[path] = phrase("left-out.another-file", file=winner, level=level)
+                sender.left_out[path] = phrase(
+                    "{file} answers {level} instead", file=winner, level=level
+                )
         for claim in best.values():
             claim.file.used = not claim.file.problem and claim.attempt.level in (
                 self._asked or best
@@ -132,7 +140,7 @@ class Intake:
         outline = Outline(file.source.text if file.source else "")
         named, found = level_in_name(path, course.names), dict[str, How]()
         if named and named not in course.names:
-            sender.left_out[path] = phrase("left-out.no-such-level", level=named)
+            sender.left_out[path] = phrase("this course has no {level}", level=named)
             return
         if named:
             found[named] = "name" if _MAY_HOLD_CODE.search(path.rpartition("/")[2]) else "aside"
@@ -146,7 +154,9 @@ class Intake:
             if len(self._asked) == 1:
                 found.setdefault(self._asked[0], "default")
         if not found:
-            sender.left_out[path] = file.problem or phrase("left-out.no-level")
+            sender.left_out[path] = file.problem or phrase(
+                "neither its name nor what it defines says which level it answers"
+            )
         for level, how in found.items():
             attempt = _attempt(file, sender, level, how)
             attempt.untouched = bool(file.source) and outline.is_untouched(course.stubs[level])
@@ -202,7 +212,10 @@ def _read(claim: Claim, files: list[_File]) -> tuple[Attempt, Submission | None]
         return file.source if file else None
 
     submission = gather(main.source, sibling)
-    problems = [phrase("left-out", file=file.entry.path, reason=file.problem) for file in unread]
+    problems = [
+        phrase("{file} was not graded: {reason}", file=file.entry.path, reason=file.problem)
+        for file in unread
+    ]
     problem = submission.unreadable or next(iter(problems), "")
     code, gist = submission.fingerprint, normalized_hash(submission)
     return replace(attempt, code=code, gist=gist, problem=problem), submission

@@ -12,7 +12,7 @@ from grader.course.folders import Course
 from grader.errors import GraderError, UnreadableFile
 from grader.files import MB
 from grader.gradebook.people import Person, squashed
-from grader.i18n import _
+from grader.i18n import _, phrase
 from grader.lms.archives import Entry, folder_entries, zip_entries
 from grader.lms.download import Download, Upload
 from grader.lms.file_names import from_an_lms
@@ -38,11 +38,17 @@ def open_download(path: Path, course: Course, leave_out: set[Path]) -> Download:
         loose = [entry for entry in entries if entry not in classes]
         rest = [_recognise(loose, path.name if path.is_dir() else path.stem, course)]
     except UnreadableFile as refusal:
-        raise GraderError("batch.unreadable-download", path=path, reason=refusal.reason) from None
+        raise GraderError(
+            phrase(
+                "{path} cannot be graded: {reason}. Give a folder or a zip.",
+                path=path,
+                reason=refusal.reason,
+            )
+        ) from None
     parts = [*classes.values(), *rest]
     uploads = _told_apart([upload for part in parts for upload in part.uploads])
     if not uploads:
-        raise GraderError("batch.empty-download", path=path)
+        raise GraderError(phrase("{path} holds no submissions. Check the download.", path=path))
     return Download(parts[0].layout, uploads, [stray for part in parts for stray in part.strays])
 
 

@@ -27,11 +27,23 @@ def export_feedback(folder: Path, target: Path) -> tuple[int, list[Phrase]]:
             if row.total is None:
                 warnings.append(left_blank(row))
             elif not addresses:
-                warnings.append(phrase("export.no-address", name=row.person.label))
+                warnings.append(
+                    phrase(
+                        "{name} was in no download from Moodle, Canvas or Brightspace, and "
+                        "was left out.",
+                        name=row.person.label,
+                    )
+                )
             for address in addresses if row.total is not None else ():
                 readers[address].append(row)
         if not any(sender.address for sender in book.senders):
-            raise GraderError("export.no-addresses", path=folder / "reports")
+            raise GraderError(
+                phrase(
+                    "Only a download from Moodle, Canvas or Brightspace says how to hand "
+                    "pages back. Grade one, or hand out the pages in {path}.",
+                    path=folder / "reports",
+                )
+            )
         stream = io.BytesIO()
         with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
             for address, rows in readers.items():

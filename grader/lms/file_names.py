@@ -9,6 +9,7 @@ from grader.errors import UnreadableFile
 from grader.files import MB, possible_decodings
 from grader.gradebook.dates import read_lms_time
 from grader.gradebook.people import Person
+from grader.i18n import phrase
 from grader.lms.archives import Entry
 from grader.lms.download import Download, Upload
 
@@ -153,7 +154,7 @@ def _from_gradescope(entries: list[Entry]) -> Download | None:
             if not record.get(":submitters"):
                 strays.append(entry)
     except (yaml.YAMLError, AttributeError, TypeError) as error:
-        raise UnreadableFile("left-out.damaged-metadata") from error
+        raise UnreadableFile(phrase("its submission_metadata.yml is damaged")) from error
     return Download("Gradescope", uploads, strays)
 
 

@@ -60,10 +60,21 @@ def finished_gradebook(folder: Path) -> Iterator[tuple[Store, Gradebook]]:
                 adjustments.read_adjustments(path, list(settings.levels)) if path.exists() else []
             )
             if not path.exists() or settings.finished_with != digest(path.read_bytes()):
-                raise GraderError("export.batch-unfinished")
+                raise GraderError(
+                    phrase(
+                        "The batch is unfinished, or adjustments.csv has changed. Run "
+                        "`grader batch` again."
+                    )
+                )
             book = Gradebook(ledger, lines)
         if any(sender.person.is_anonymous for sender in book.senders):
-            raise GraderError("export.anonymous")
+            raise GraderError(
+                phrase(
+                    "This download is anonymous, and Canvas would take its ids for other "
+                    "students'. Post the grades so that names show, download again, and "
+                    "grade that into a new folder."
+                )
+            )
         yield ledger, book
 
 
@@ -79,7 +90,16 @@ def export(folder: Path, order: Order, target: Path) -> tuple[list[str], list[ob
             content = as_csv(_canvas(book, chosen))
         else:
             content = as_csv(_blackboard(book, chosen), quote_all=True)
-            warnings += [] if "|" in (order.column or "") else [phrase("export.text-columns")]
+            warnings += (
+                []
+                if "|" in (order.column or "")
+                else [
+                    phrase(
+                        "Blackboard will add text columns. To fill a column of yours, give "
+                        "--column its header."
+                    )
+                ]
+            )
         outputs = OutputFiles(ledger)
         outputs.write(outputs.name_of(target), content)
     blank = [row for row in book.rows if any(column.score(row) is None for column in chosen)]
@@ -87,7 +107,11 @@ def export(folder: Path, order: Order, target: Path) -> tuple[list[str], list[ob
 
 
 def left_blank(row: StudentGrades) -> Phrase:
-    return phrase("export.left-blank", name=row.person.label, reason=next(iter(row.notes), ""))
+    return phrase(
+        "{name} has no score yet, and was left out: {reason}",
+        name=row.person.label,
+        reason=next(iter(row.notes), ""),
+    )
 
 
 def choose_columns(
@@ -95,10 +119,15 @@ def choose_columns(
 ) -> list[Column]:
     """A column for each level, unless one column is asked for."""
     if level and level not in book.levels:
-        raise GraderError("export.no-such-level", level=level)
+        raise GraderError(phrase("{level} is not in this gradebook.", level=level))
     if title is None and level is None:
         if any(line.changes_the_score for row in book.rows for line in row.adjustments):
-            raise GraderError("export.needs-column")
+            raise GraderError(
+                phrase(
+                    "adjustments.csv changes a total, which a column for each level "
+                    "would lose. Give --column."
+                )
+            )
         weights = book.settings.policy.weights
         worth = {
             name: points or tidy_score(MAX_SCORE * weights.get(name, 1)) for name in book.levels
@@ -135,7 +164,12 @@ def _blackboard(book: Gradebook, chosen: list[Column]) -> Sheet:
         senders = [] if row.person.group else [sender.person for sender in row.senders]
         known = [person.id for person in (*senders, row.person) if not person.lms]
         if not (username := row.person.alias("username", "用户名") or next(iter(known), "")):
-            raise GraderError("export.no-username", name=row.person.label)
+            raise GraderError(
+                phrase(
+                    "{name} has no username. Grade with a --roster that gives it.",
+                    name=row.person.label,
+                )
+            )
         table.append([username, *(column.score(row) for column in chosen)])
     return table
 
@@ -143,14 +177,25 @@ def _blackboard(book: Gradebook, chosen: list[Column]) -> Sheet:
 def _moodle(book: Gradebook, column: Column, path: Path | None, warnings: list[Phrase]) -> Sheet:
     """The teacher's own worksheet, with its grades and comments filled in."""
     if not path:
-        raise GraderError("export.needs-worksheet")
+        raise GraderError(phrase("Moodle needs --worksheet: its grading worksheet, as downloaded."))
     if not (sheet := as_worksheet(read_sheets(path)[0])):
-        raise GraderError("export.no-maximum", path=path)
+        raise GraderError(
+            phrase(
+                "{path} is not a grading worksheet with a maximum grade in every "
+                "row, so scores cannot be scaled. Download it again, from an "
+                "assignment that is graded in points.",
+                path=path,
+            )
+        )
     indexes, listed = list(sheet.people), list(people_in(sheet.rows, path).values())
     matches = match(book.everyone(), listed if len(listed) == len(indexes) else [])
     for row, found in zip(book.rows, matches, strict=True):
         name = row.person.label
-        warnings += [] if found.owners else [phrase("export.not-on-worksheet", name=name)]
+        warnings += (
+            []
+            if found.owners
+            else [phrase("{name} is not on the worksheet, and was left out.", name=name)]
+        )
         for index in (indexes[place] for place in found.owners):
             cells, maximum = sheet.rows[index], sheet.maximum(index)
             points = number(maximum) or 0
@@ -159,7 +204,9 @@ def _moodle(book: Gradebook, column: Column, path: Path | None, warnings: list[P
             # Moodle skips a grade above the maximum, and reads numbers as the teacher writes them.
             text = f"{min(score, points):.2f}".replace(".", "," if "," in maximum else ".")
             if number(old := cells[sheet.grade]) not in (None, number(text)):
-                warnings.append(phrase("export.replaced", name=name, old=old, new=text))
+                warnings.append(
+                    phrase("{name}: {old} is replaced by {new}.", name=name, old=old, new=text)
+                )
             cells[sheet.grade] = text
             if sheet.comments is not None:
                 cells[sheet.comments] = _with_feedback(cells[sheet.comments], row, column.level)

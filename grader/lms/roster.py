@@ -7,6 +7,7 @@ from pathlib import Path
 from grader.errors import GraderError
 from grader.gradebook.columns import cell_at, columns
 from grader.gradebook.people import STUDENT_NUMBER_HEADERS, Person, squashed
+from grader.i18n import phrase
 from grader.lms.moodle_worksheet import as_worksheet
 from grader.tables import Rows, read_sheets
 
@@ -32,10 +33,21 @@ def read_roster(path: Path) -> list[Person]:
             earlier = listed.setdefault(person.id or f"{index} {person.name}", person)
             if squashed(earlier.name) != squashed(person.name):
                 raise GraderError(
-                    "roster.shared-id", path=path, line=index + 1, id=person.id, name=earlier.name
+                    phrase(
+                        "{path}, line {line}: the id {id} is also {name}'s. Mend one of them.",
+                        path=path,
+                        line=index + 1,
+                        id=person.id,
+                        name=earlier.name,
+                    )
                 )
     if not listed:
-        raise GraderError("roster.no-students", path=path)
+        raise GraderError(
+            phrase(
+                "{path} lists no students under a header such as student_id, name or 学号, 姓名.",
+                path=path,
+            )
+        )
     return list(listed.values())
 
 
@@ -80,7 +92,15 @@ def people_in(rows: Rows, path: Path) -> dict[int, Person]:
 
 def _id(cell: str, path: Path, line: int) -> str:
     if re.fullmatch(r"\d[.,]\d+[eE]\+?\d+", cell):
-        raise GraderError("roster.rounded-id", path=path, line=line, cell=cell)
+        raise GraderError(
+            phrase(
+                "{path}, line {line}: a spreadsheet has rounded the id to {cell}. "
+                "Format that column as text, and enter the ids again.",
+                path=path,
+                line=line,
+                cell=cell,
+            )
+        )
     cell = unicodedata.normalize("NFKC", cell).removeprefix("#")
     # 2024010101.0 and 2,024,010,101 come from spreadsheets, and "Participant 70412" from Moodle.
     number = re.fullmatch(

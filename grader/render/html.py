@@ -11,7 +11,7 @@ from markupsafe import Markup, escape
 from grader.course.folders import bundled
 from grader.files import cache_folder, digest, files_in, fingerprint_of
 from grader.grading.result import Result
-from grader.i18n import LOCALE, _, course_phrase, language, phrase
+from grader.i18n import LOCALE, _, language, verbatim
 from grader.render import chart_geometry
 from grader.render.chart_svg import Painter
 from grader.render.code_listing import listing, marked_listing, student_markdown
@@ -59,16 +59,14 @@ def _environment(folders: list[Path]) -> Environment:
     with suppress(OSError):  # Compiling the templates takes longer than grading a file.
         (folder := cache_folder() / "templates").mkdir(parents=True, exist_ok=True)
         environment.bytecode_cache = _BestEffortCache(str(folder))
-    environment.globals.update(
-        _=_, phrase=phrase, lang=language.get, status_word=status_word, area=chart_geometry
-    )
+    environment.globals.update(_=_, lang=language.get, status_word=status_word, area=chart_geometry)
     environment.filters.update(
         inert=escape_controls,
         prose=_prose,
         listing=listing,
         marked_listing=marked_listing,
         markdown=student_markdown,
-        local=course_phrase,
+        local=verbatim,
     )
     return environment
 

@@ -15,6 +15,7 @@ from typing import Literal
 
 from grader.errors import SandboxUnavailable
 from grader.files import cache_folder
+from grader.i18n import phrase
 from grader.sandbox.python_process import ForkServer, PythonProcess, libraries
 
 # preferred: a plain process where confinement is not to be had.
@@ -119,7 +120,14 @@ class Sandbox:
         # A server that was started ahead, and has not begun.
         self.spare: ForkServer | None = None
         if self.confined and sys.platform != "linux":
-            self.fall_back(SandboxUnavailable("sandbox.unconfinable"))
+            self.fall_back(
+                SandboxUnavailable(
+                    phrase(
+                        "This machine cannot confine students' code. Grade on Linux 5.13 or "
+                        "later or in WSL2, or pass --no-sandbox if you trust every file."
+                    )
+                )
+            )
 
     def warm(self, modules: tuple[str, ...], extension: str = "") -> Host:
         """Start loading `modules` now, for a child that is wanted later.

@@ -12,6 +12,7 @@ import tempfile
 from contextlib import suppress
 from importlib.machinery import PathFinder
 
+from grader.i18n import phrase
 from grader.sandbox import UNCONFINABLE
 from grader.sandbox.priority import pass_on_priority
 
@@ -100,11 +101,23 @@ class PythonProcess:
         assert self.process.stderr
         last_words = self.process.stderr.read().decode(errors="replace").strip().split("\n")[-1]
         if self.process.wait() == UNCONFINABLE:
-            return SandboxUnavailable("sandbox.unconfinable")
+            return SandboxUnavailable(
+                phrase(
+                    "This machine cannot confine students' code. Grade on Linux 5.13 or "
+                    "later or in WSL2, or pass --no-sandbox if you trust every file."
+                )
+            )
         if "libraries are unreadable" in last_words:
-            return GraderError("sandbox.libraries-unreadable", path=sys.prefix)
+            return GraderError(
+                phrase(
+                    "The sandbox cannot read Python's libraries in {path}: its rules do "
+                    "not hold on that file system. In WSL2 that happens under /mnt/c. "
+                    "Make the environment again in your Linux home folder.",
+                    path=sys.prefix,
+                )
+            )
         cause = last_words or f"exit status {self.process.returncode}"
-        return GraderError("sandbox.stopped", cause=cause)
+        return GraderError(phrase("The sandbox stopped working ({cause}). Try again.", cause=cause))
 
     def close(self) -> None:
         self.process.kill()

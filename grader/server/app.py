@@ -69,7 +69,7 @@ def application(served: Site, terms: Listening, chosen_language: str | None) -> 
         left, then = allowances.get(g.who, (_BURST, 0))
         left = min(_BURST, left + (time.monotonic() - then) * _A_SECOND) - 1
         if left < 0:
-            raise LimitExceeded("serve.too-fast")
+            raise LimitExceeded(phrase("Too many requests. Wait a moment."))
         allowances[g.who] = left - (request.content_length or 0) / MB * _A_SECOND, time.monotonic()
         return None
 
@@ -235,7 +235,12 @@ def _refuse(error: Exception) -> ResponseReturnValue:
         401: _("That code is not known. Sign in again."),
         403: _("This is not open to you."),
         404: _("There is no such page."),
-        413: str(phrase("serve.too-large", size=student_routes.MAX_CODE_KB)),
+        413: str(
+            phrase(
+                "That is too large: code may be {size} KB, and a notebook with its outputs 25 MB.",
+                size=student_routes.MAX_CODE_KB,
+            )
+        ),
     }
     if isinstance(error, HTTPException):
         status, is_ours = error.code or 500, error.description != type(error).description
@@ -248,7 +253,15 @@ def _refuse(error: Exception) -> ResponseReturnValue:
         status, message = 429 if isinstance(error, LimitExceeded) else 422, str(error)
     else:
         warn("".join(traceback.format_exception(error)))
-        status, message = 500, str(phrase("serve.fault"))
+        status, message = (
+            500,
+            str(
+                phrase(
+                    "The grader failed. That is no fault of yours, and costs you "
+                    "nothing. Try again, and tell your teacher if it goes on."
+                )
+            ),
+        )
     if request.path.startswith("/api/"):
         return jsonify(error=message), status
     return page("web/refused.html", message=message), status

@@ -17,9 +17,8 @@ from grader.gradebook.people import Person
 from grader.gradebook.records import SERVER, Attempt, Submitter, Summary, result_key
 from grader.gradebook.student_grades import StudentGrades
 from grader.grading.result import Result
-from grader.i18n import Wording
+from grader.i18n import Wording, phrase
 from grader.jobs.grading_queue import GradingQueue, Verdict
-from grader.jobs.verdicts import fault_in
 from grader.jobs.worker import GraderConfig, Job
 from grader.lms.feedback_export import counted_results
 from grader.similarity.class_search import review, text_reader
@@ -131,11 +130,26 @@ class AttemptService:
         waiting = self._own_tickets[key] = [t for t in self._own_tickets[key] if not t.done()]
         recent = self._recent[key]
         if len(waiting) >= MAX_WAITING:
-            raise LimitExceeded("serve.still-waiting", count=MAX_WAITING)
+            raise LimitExceeded(
+                phrase(
+                    "You have {count} attempts waiting already. Try again when one has "
+                    "its verdict.",
+                    count=MAX_WAITING,
+                )
+            )
         if len(recent) == MAX_A_MINUTE and time.monotonic() - recent[0] < 60:
-            raise LimitExceeded("serve.too-often", count=MAX_A_MINUTE)
+            raise LimitExceeded(
+                phrase(
+                    "You may evaluate {count} times a minute. Wait a moment.", count=MAX_A_MINUTE
+                )
+            )
         if attempts >= MAX_ON_A_LEVEL and self.book.settings.roster != [ALONE]:
-            raise LimitExceeded("serve.too-many", count=MAX_ON_A_LEVEL)
+            raise LimitExceeded(
+                phrase(
+                    "You have made all {count} attempts at this level. Ask your teacher.",
+                    count=MAX_ON_A_LEVEL,
+                )
+            )
 
     def ticket(self, key: str, attempt: Attempt, again: bool = False) -> Future[Verdict]:
         """For its verdict. `again` retries work that could not be graded before."""
@@ -156,13 +170,13 @@ class AttemptService:
 
     def _keep(self, fingerprint: str, verdict: Verdict) -> None:
         with self._writing:
-            if not fault_in(verdict[0]):
+            if not verdict[0].grader_fault:
                 self._ledger.save_result(fingerprint, *verdict)
 
     def _settle(self, key: str, attempt: Attempt, ticket: Future[Verdict]) -> None:
         with self._writing:
             if (row := self.rows.get(key)) and (mark := row.marks.get(attempt.level)):
-                if ticket.done() and not fault_in(summary := ticket.result()[0]):
+                if ticket.done() and not (summary := ticket.result()[0]).grader_fault:
                     mark.summaries[attempt.code] = summary
                 mark.settle()
                 self.version += 1

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from tornado.netutil import bind_sockets
 
 from grader.errors import GraderError
+from grader.i18n import phrase
 
 _USUAL_PORTS = range(8000, 8010)
 
@@ -45,15 +46,34 @@ def listen(terms: Listening) -> tuple[list[socket.socket], str]:
     if terms.proxy and not (
         urlsplit(terms.proxy).scheme == "https" and not urlsplit(terms.proxy).path.strip("/")
     ):
-        raise GraderError("serve.proxy-address")
+        raise GraderError(
+            phrase(
+                "Give --proxy the address that students open, with no path, as "
+                "https://grader.example.edu."
+            )
+        )
     if not (terms.is_loopback or terms.is_secure or terms.plain_http):
-        raise GraderError("serve.needs-https", host=terms.host)
+        raise GraderError(
+            phrase(
+                "On {host}, codes would cross the network unencrypted. Give "
+                "--certificate and --key, or --proxy; or --plain-http, if this is a "
+                "lab's own network.",
+                host=terms.host,
+            )
+        )
     port = _free_port() if terms.port is None else terms.port
     try:
         # With no host, Tornado listens on IPv4 as well as IPv6.
         sockets = bind_sockets(port, None if terms.host == "::" else terms.host, backlog=1024)
     except OSError as error:
-        raise GraderError("serve.cannot-listen", host=terms.host, port=port, error=error) from None
+        raise GraderError(
+            phrase(
+                "Cannot listen on {host}, port {port}. Choose another --port or --host. ({error})",
+                host=terms.host,
+                port=port,
+                error=error,
+            )
+        ) from None
     host = _own_address() if terms.host in ("0.0.0.0", "::") else terms.host
     scheme, host = "https" if terms.certificate else "http", f"[{host}]" if ":" in host else host
     return sockets, f"{scheme}://{host}:{sockets[0].getsockname()[1]}"
@@ -72,7 +92,13 @@ def tls_context(certificate: Path, key: Path | None) -> ssl.SSLContext:
     try:
         context.load_cert_chain(certificate, key)
     except OSError as error:
-        raise GraderError("serve.bad-certificate", path=certificate, error=error) from None
+        raise GraderError(
+            phrase(
+                "{path} and its key cannot be read as a PEM certificate: {error}",
+                path=certificate,
+                error=error,
+            )
+        ) from None
     return context
 
 

@@ -9,6 +9,7 @@ from werkzeug.exceptions import RequestEntityTooLarge
 
 from grader.errors import LimitExceeded
 from grader.files import MB
+from grader.i18n import phrase
 
 # This is enough for the sign-in form.
 _MAX_BYTES_SIGNED_OUT = 16 << 10
@@ -51,7 +52,7 @@ class RequestBody:
         self._held[self._user] += self.size - self._counted
         self._counted = self.size
         if self._held[self._user] > _MAX_BYTES_HELD_FOR_A_USER:
-            self.refuse(LimitExceeded("serve.too-fast"))
+            self.refuse(LimitExceeded(phrase("Too many requests. Wait a moment.")))
 
     def refuse(self, error: Exception) -> None:
         """Drop the body. The application gets `error` if it tries to read it."""

@@ -16,6 +16,7 @@ from grader.course.folders import Level
 from grader.errors import GraderError, UnreadableFile
 from grader.files import digest, user_folder, write_atomic
 from grader.grading.result import MAX_SCORE, tidy_score
+from grader.i18n import phrase
 from grader.jobs.grading_queue import GradingQueue
 from grader.jobs.worker import GraderConfig
 from grader.lms.roster import read_roster
@@ -90,12 +91,17 @@ def class_site(
 ) -> Iterator[Site]:
     roster = read_roster(request.roster) if request.roster else None
     if roster and (nameless := next((person for person in roster if not person.id), None)):
-        raise GraderError("serve.no-id", name=nameless.name)
+        raise GraderError(
+            phrase(
+                "{name} has no id on the roster. To sign in, each student needs one.",
+                name=nameless.name,
+            )
+        )
     request = request.for_course(grader.course)
     lanes.prove(GraderConfig.of(grader))
     with ExitStack() as stack:
         if not roster and not out.exists():
-            raise GraderError("serve.needs-roster")
+            raise GraderError(phrase("A new class needs --roster."))
         stack.enter_context(exclusive_lock(out, "server"))
         ledger = stack.enter_context(open_store(out, create=bool(roster)))
         with ledger.transaction():

@@ -16,7 +16,6 @@ from grader.gradebook.records import Attempt
 from grader.grading.result import Result
 from grader.i18n import _, phrase
 from grader.jobs.grading_queue import Verdict
-from grader.jobs.verdicts import fault_in
 from grader.render.console import warn
 from grader.render.task_markdown import as_html
 from grader.server.attempt_service import result_of
@@ -145,7 +144,7 @@ def upload(name: str) -> Response:
     _level(name)
     request.max_content_length, file = max(SIZE_LIMITS.values()), request.args.get("name", "")
     if not file.lower().endswith(tuple(SIZE_LIMITS)):
-        raise UnreadableFile("serve.not-code")
+        raise UnreadableFile(phrase("Only a .py or .ipynb file can be uploaded."))
     return jsonify(code=_fitting(for_editor(file, request.get_data())))
 
 
@@ -185,11 +184,19 @@ def verdict(number: int) -> ResponseReturnValue:
 
 def _result(ticket: Future[Verdict]) -> Result:
     summary, _stored = ticket.result()
-    if fault := fault_in(summary):
+    if fault := summary.grader_fault:
         warn(fault)  # It may name what is the teacher's alone.
-        abort(503, str(phrase("serve.fault")))
+        abort(
+            503,
+            str(
+                phrase(
+                    "The grader failed. That is no fault of yours, and costs you "
+                    "nothing. Try again, and tell your teacher if it goes on."
+                )
+            ),
+        )
     return result_of(ticket.result()) or abort(
-        422, str(phrase("serve.ungradable", reason=summary.problem))
+        422, str(phrase("This attempt has no score. {reason}", reason=summary.problem))
     )
 
 

@@ -37,20 +37,37 @@ class SimilarGroup(NamedTuple):
     def reasons(self, pair: SimilarPair) -> Iterator[Phrase]:
         both = [self.entrants[pair.first], self.entrants[pair.second]]
         if both[0].attempt.gist == both[1].attempt.gist:
-            yield phrase("similar.same-code")
+            yield phrase("The code is the same, and few others' is like it.")
         else:
-            yield phrase("similar.shared-code", share=round(100 * pair.share))
-        yield from (phrase("similar.comment", text=text[:120]) for text in pair.comments[:2])
+            yield phrase(
+                "Of the shorter answer's unusual code, {share}% is in the other answer too.",
+                share=round(100 * pair.share),
+            )
+        yield from (
+            phrase("Both have the comment “{text}”.", text=text[:120]) for text in pair.comments[:2]
+        )
         if pair.names:
-            yield phrase("similar.names", names=", ".join(name[:30] for name in pair.names[:6]))
+            yield phrase(
+                "Both use these rare names: {names}.",
+                names=", ".join(name[:30] for name in pair.names[:6]),
+            )
         if pair.same_wrong_output:
-            yield phrase("similar.wrong-output")
+            yield phrase("Both give the same rare wrong output.")
         firsts = [(_first_sent(one, self.level), one.row.person.label) for one in both]
         if all(attempt.is_served for attempt, _name in firsts):
             (early, name), (late, _other) = sorted(firsts, key=lambda first: first[0].number)
             sooner, later = (f"{attempt.time:%m-%d %H:%M}" for attempt in (early, late))
-            yield phrase("similar.first", name=name, early=sooner, late=later)
-        yield from (phrase("similar.at-once", name=name) for one, name in firsts if one.at_once)
+            yield phrase(
+                "{name} evaluated it first, at {early}; the other at {late}.",
+                name=name,
+                early=sooner,
+                late=later,
+            )
+        yield from (
+            phrase("{name}'s arrived in one piece: pasted, uploaded or typed offline.", name=name)
+            for one, name in firsts
+            if one.at_once
+        )
 
 
 def _first_sent(entrant: Entrant, level: str) -> Attempt:

@@ -14,11 +14,12 @@ from msgspec import json
 
 from grader.errors import GraderError
 from grader.gradebook.records import Anchor, Attempt, Settings, Submitter, Summary
-from grader.store.migrations import from_version_1, from_version_2
+from grader.i18n import phrase
+from grader.store.migrations import from_version_1, from_version_2, from_version_3
 from grader.store.private_files import connect_private
 from grader.submission.reading import Submission
 
-FORMAT = 3
+FORMAT = 4
 FILE = "store.sqlite"
 _APPLICATION_ID = int.from_bytes(b"LvGr", "big")
 _TABLES = [
@@ -41,7 +42,13 @@ _summary = lru_cache(1000)(json.Decoder(Summary).decode)
 
 def require_store(folder: Path) -> None:
     if not (folder / FILE).exists():
-        raise GraderError("store.absent", path=folder)
+        raise GraderError(
+            phrase(
+                "{path} holds no results. Grade a download into it first: `grader "
+                "batch DOWNLOAD --out DIR`.",
+                path=folder,
+            )
+        )
 
 
 @contextmanager
@@ -54,7 +61,11 @@ def open_store(folder: Path, create: bool) -> Iterator[Store]:
         with closing(connect_private(path, timeout=60)) as database:
             yield Store(folder, database)
     except sqlite3.Error as error:
-        raise GraderError("store.failed", path=path, error=error) from error
+        raise GraderError(
+            phrase(
+                "{path}: {error}. Mend that, then run the command again.", path=path, error=error
+            )
+        ) from error
 
 
 @contextmanager
@@ -66,7 +77,16 @@ def exclusive_lock(folder: Path, by: Literal["batch", "server"]) -> Iterator[Non
             lock.execute("PRAGMA journal_mode = OFF")
             lock.execute("BEGIN EXCLUSIVE")
         except sqlite3.OperationalError:
-            raise GraderError(f"store.busy.{by}", path=folder) from None
+            if by == "batch":
+                raise GraderError(
+                    phrase("Another batch is using {path}. Wait for it to end.", path=folder)
+                ) from None
+            raise GraderError(
+                phrase(
+                    "Another server is using {path}. Open its address, or stop it first.",
+                    path=folder,
+                )
+            ) from None
         yield
 
 
@@ -87,7 +107,13 @@ class Store:
             return 0
         version: int = self.one("PRAGMA user_version")
         if self.one("PRAGMA application_id") != _APPLICATION_ID or not 1 <= version <= FORMAT:
-            raise GraderError("store.too-new", path=self.folder / FILE)
+            raise GraderError(
+                phrase(
+                    "{path} was written by a newer grader or another program. Upgrade, "
+                    "or choose another --out.",
+                    path=self.folder / FILE,
+                )
+            )
         return version
 
     def _upgrade(self, version: int) -> None:
@@ -99,6 +125,8 @@ class Store:
             from_version_1(self.sql, self.folder)
         elif version == 2:
             from_version_2(self.sql)
+        if 0 < version <= 3:
+            from_version_3(self.sql)
         self.sql(f"PRAGMA application_id = {_APPLICATION_ID}")
         self.sql(f"PRAGMA user_version = {FORMAT}")
 

@@ -4,8 +4,9 @@ import sqlite3
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
-from msgspec import convert, json
+from msgspec import convert, json, msgpack
 
 from grader.errors import GraderError
 from grader.files import digest
@@ -66,6 +67,56 @@ def from_version_2(sql: Callable[..., sqlite3.Cursor]) -> None:
         if attempt.code in gists:
             attempt.gist = gists[attempt.code]
             sql("UPDATE attempts SET record = ? WHERE number = ?", [json.encode(attempt), number])
+
+
+def from_version_3(sql: Callable[..., sqlite3.Cursor]) -> None:
+    """Put the English text in each stored phrase, where versions 1 to 3 had a short key."""
+    english = json.decode(Path(__file__).with_name("phrase_keys.json").read_bytes())
+
+    def reworded(stored: bytes) -> bytes:
+        return json.encode(_with_english(json.decode(stored), english))
+
+    for key, record in sql("SELECT key, record FROM senders").fetchall():
+        sql("UPDATE senders SET record = ? WHERE key = ?", [reworded(record), key])
+
+    for (key,) in sql("SELECT fingerprint FROM results").fetchall():
+        query = "SELECT summary, result FROM results WHERE fingerprint = ?"
+        stored_summary, result = sql(query, [key]).fetchone()
+        summary = json.decode(stored_summary)
+        match summary.get("problem"):
+            case ["concern.grader-fault", {"cause": cause}, *_]:
+                summary["grader_fault"] = cause
+        stored_summary = json.encode(_with_english(summary, english))
+        if result:
+            result = msgpack.encode(_with_english(msgpack.decode(result), english))
+        query = "UPDATE results SET summary = ?, result = ? WHERE fingerprint = ?"
+        sql(query, [stored_summary, result, key])
+
+    # The digest of an unreadable submission covers the reason, and so changes with it.
+    new_digests = {}
+    for digest_before, stored in sql("SELECT * FROM code").fetchall():
+        submission = json.decode(reworded(stored), type=Submission)
+        if submission.unreadable:
+            new_digests[digest_before] = submission.fingerprint
+            sql("DELETE FROM code WHERE digest = ?", [digest_before])
+            sql("REPLACE INTO code VALUES (?,?)", [submission.fingerprint, json.encode(submission)])
+
+    for number, record in sql("SELECT * FROM attempts").fetchall():
+        attempt = json.decode(reworded(record), type=Attempt)
+        attempt.code = new_digests.get(attempt.code, attempt.code)
+        sql("UPDATE attempts SET record = ? WHERE number = ?", [json.encode(attempt), number])
+
+
+def _with_english(record: Any, english: dict[str, str]) -> Any:
+    """Copy a decoded record, with the key of each phrase in it replaced."""
+    match record:
+        case [str(key), dict(fields), None]:
+            return [english.get(key, key), _with_english(fields, english), None]
+        case list():
+            return [_with_english(item, english) for item in record]
+        case dict():
+            return {name: _with_english(value, english) for name, value in record.items()}
+    return record
 
 
 def _anchor_adjustments(sql: Callable[..., sqlite3.Cursor], path: Path, settings: Settings) -> None:

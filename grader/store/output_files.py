@@ -5,6 +5,7 @@ from pathlib import Path
 
 from grader.errors import GraderError
 from grader.files import digest, write_atomic
+from grader.i18n import phrase
 from grader.store.database import Store
 
 
@@ -33,7 +34,13 @@ class OutputFiles:
 
     def require_ours(self, name: str) -> None:
         if not self.is_ours(name):
-            raise GraderError("store.file-not-ours", path=os.path.normpath(self.folder / name))
+            raise GraderError(
+                phrase(
+                    "{path} is not as the grader wrote it, and will not be overwritten. "
+                    "Move or rename it. Changes to scores belong in adjustments.csv.",
+                    path=os.path.normpath(self.folder / name),
+                )
+            )
 
     def write(self, name: str, content: bytes, made_from: str = "") -> None:
         self.write_all([(name, content, made_from)])

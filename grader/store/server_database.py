@@ -11,6 +11,7 @@ from typing import Any
 from grader.course.folders import Level
 from grader.errors import GraderError, LimitExceeded
 from grader.files import MB
+from grader.i18n import phrase
 from grader.store.private_files import connect_private
 from grader.student.drafts import COPIES_SHOWN
 from grader.submission.source import Source
@@ -39,10 +40,22 @@ def open_server_database(folder: Path) -> Iterator["ServerDatabase"]:
     with closing(connect_private(path)) as database:
         try:
             if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
-                raise GraderError("store.too-new", path=path)
+                raise GraderError(
+                    phrase(
+                        "{path} was written by a newer grader or another program. Upgrade, "
+                        "or choose another --out.",
+                        path=path,
+                    )
+                )
             lockers = ServerDatabase(database)
         except sqlite3.Error as error:
-            raise GraderError("store.failed", path=path, error=error) from error
+            raise GraderError(
+                phrase(
+                    "{path}: {error}. Mend that, then run the command again.",
+                    path=path,
+                    error=error,
+                )
+            ) from error
         yield lockers
 
 
@@ -65,7 +78,12 @@ class ServerDatabase:
 
     def require_room(self, who: str) -> None:
         if (self.one("SELECT bytes FROM stored WHERE who = ?", who) or 0) > MAX_STORED_MB * MB:
-            raise LimitExceeded("serve.too-much-stored", size=MAX_STORED_MB)
+            raise LimitExceeded(
+                phrase(
+                    "Your attempts have filled your {size} MB on this server. Ask your teacher.",
+                    size=MAX_STORED_MB,
+                )
+            )
 
     def charge(self, who: str, size: int) -> None:
         query = "INSERT INTO stored VALUES (?,?) ON CONFLICT (who) DO UPDATE SET bytes = bytes + ?"

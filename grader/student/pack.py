@@ -7,6 +7,7 @@ from pathlib import Path
 
 from grader.errors import GraderError
 from grader.files import write_atomic
+from grader.i18n import phrase
 from grader.student.progress import Progress
 
 _OUR_ZIP = b"level-grader"
@@ -17,7 +18,9 @@ def files_to_pack(progress: Progress) -> list[str]:
     files = {s.file for one in started for s in one.sources if s.file not in one.main.written}
     if names := sorted(files):
         return names
-    raise GraderError("workspace.nothing-to-pack")
+    raise GraderError(
+        phrase("There is nothing to hand in yet. `grader show` gives the first task.")
+    )
 
 
 def pack(root: Path, names: list[str], owner: list[str]) -> Path:
@@ -30,6 +33,6 @@ def pack(root: Path, names: list[str], owner: list[str]) -> Path:
     stem = re.sub(r'[\\/:*?"<>|\0-\x1f]', " ", "-".join(filter(None, owner))).strip(" .")[:60]
     path = root / f"{stem or 'submission'}.zip"
     if path.exists() and not path.read_bytes().endswith(_OUR_ZIP):
-        raise GraderError("file.would-be-overwritten", path=path)
+        raise GraderError(phrase("{path} would be overwritten. Choose another name.", path=path))
     write_atomic(path, stream.getvalue())
     return path

@@ -8,6 +8,7 @@ from grader.course.data_files import DataFiles
 from grader.course.folders import Course
 from grader.errors import GraderError
 from grader.files import write_atomic
+from grader.i18n import phrase
 from grader.render.html import Pages
 from grader.render.task_markdown import as_html
 from grader.student.workspace import Workspace
@@ -17,7 +18,7 @@ def choose(folder: Path, course: Path | None, language: str | None) -> tuple[Wor
     """The workspace to lay out there, which remembers what it is given."""
     workspace = Workspace(folder.resolve())
     if (outer := Workspace.around(workspace.root)) and outer.root != workspace.root:
-        raise GraderError("workspace.nested", path=outer.root)
+        raise GraderError(phrase("You are already in the workspace {path}.", path=outer.root))
     chosen = Course(course or workspace.course)
     if course:
         workspace.adopt(chosen.root)

@@ -11,6 +11,7 @@ from typing import Any
 from grader.course.folders import Level
 from grader.errors import GraderError
 from grader.files import digest, user_folder, write_atomic
+from grader.i18n import phrase
 from grader.submission.outline import Outline
 
 FORMAT = 1
@@ -26,7 +27,9 @@ class Workspace:
         with suppress(FileNotFoundError, ValueError, TypeError):  # Losing it loses no work.
             self.state |= json.loads((root / _STATE_FILE).read_bytes())
         if self.state["format"] != FORMAT:
-            raise GraderError("workspace.too-new", path=root)
+            raise GraderError(
+                phrase("{path} was made by a newer grader. Upgrade this one.", path=root)
+            )
 
     @classmethod
     def around(cls, folder: Path) -> Workspace | None:
@@ -37,7 +40,9 @@ class Workspace:
     def here(cls) -> Workspace:
         if workspace := cls.around(Path.cwd()):
             return workspace
-        raise GraderError("workspace.absent")
+        raise GraderError(
+            phrase("This is not a workspace. Go to yours, or make one with `grader start`.")
+        )
 
     def save(self) -> None:
         write_atomic(self.root / _STATE_FILE, json.dumps(self.state, indent=1).encode())
@@ -47,7 +52,13 @@ class Workspace:
         """A course is code that runs unconfined, so someone else's workspace may not choose it."""
         path = self.state.get("course")
         if path and not (_trust_mark(str(path)).exists() and Path(path).is_dir()):
-            raise GraderError("workspace.course-elsewhere", path=path)
+            raise GraderError(
+                phrase(
+                    "This workspace's course was at {path}. Say where it is on this "
+                    "machine: `grader start --course DIR`.",
+                    path=path,
+                )
+            )
         return Path(path) if path else None
 
     def adopt(self, course: Path) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from grader.errors import UnreadableFile
+from grader.i18n import phrase
 from grader.submission.source import Source
 
 HEADING = "# %% [notebook]"
@@ -107,8 +108,10 @@ def document_of(notebook: str) -> dict[str, Any]:
         document: dict[str, Any] = json.loads(notebook, strict=False)
         shape = msgspec.convert(document, _Notebook)
     except (ValueError, msgspec.ValidationError, RecursionError):
-        raise UnreadableFile("unreadable.notebook") from None
+        raise UnreadableFile(
+            phrase("It is not a whole notebook. Save it again from Jupyter.")
+        ) from None
     if shape.cells is None and not shape.worksheets:
-        raise UnreadableFile("unreadable.notebook")
+        raise UnreadableFile(phrase("It is not a whole notebook. Save it again from Jupyter."))
     sheets = [document, *document.get("worksheets", [])]
     return document | {"cells": [cell for sheet in sheets for cell in sheet.get("cells") or []]}

@@ -4,6 +4,7 @@ import re
 
 from grader.errors import UnreadableFile
 from grader.files import MB
+from grader.i18n import phrase
 from grader.submission.automagic import with_percent_sign
 from grader.submission.notebook_as_text import content_of, document_of
 from grader.submission.source import Source
@@ -28,7 +29,9 @@ def from_notebook(name: str, text: str) -> Source:
         content = with_percent_sign(content) if len(content) < MB else content
         if signs := len(_MAYBE_IPYTHON.findall(content[:MB])):
             if (work := work + signs * len(content)) > _MAX_IPYTHON_WORK:
-                raise UnreadableFile("unreadable.too-many-magics")
+                raise UnreadableFile(
+                    phrase("It has a very long cell with many magics. Split that cell.")
+                )
             from grader.submission.magics import as_python
 
             content = as_python(content, source.written, source.appended)
@@ -37,5 +40,5 @@ def from_notebook(name: str, text: str) -> Source:
         lines += [*content.split("\n"), ""]
     source.text = "\n".join(lines)
     if len(source.text) > MB or len(source.cells) + len(source.prose) > _MAX_CELLS:
-        raise UnreadableFile("unreadable.too-much-code")
+        raise UnreadableFile(phrase("Its code is over the limit of 1 MB or 5,000 cells."))
     return source

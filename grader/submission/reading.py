@@ -42,14 +42,18 @@ def size_limit(name: str) -> int:
 
 def require_small(name: str, raw: bytes) -> None:
     if len(raw) > size_limit(name):
-        raise UnreadableFile("unreadable.too-large", size=size_limit(name) // MB)
+        raise UnreadableFile(
+            phrase("It is over the limit of {size} MB.", size=str(size_limit(name) // MB))
+        )
 
 
 def read_source(name: str, raw: bytes) -> Source:
     require_small(name, raw)
     texts = possible_decodings(raw)
     if not texts:
-        raise UnreadableFile("unreadable.not-text")
+        raise UnreadableFile(
+            phrase("It is not a text file. Hand in the .py or .ipynb file itself.")
+        )
     # Names reach compile() and the terminal, which take no NUL or half of a character.
     name = "".join(character if character.isprintable() else "?" for character in name)
     if name.lower().endswith(".ipynb") or re.match(r'\s*{\s*"cells"', texts[0]):
@@ -81,7 +85,13 @@ def gather(main: Source, sibling: Callable[[str], Source | None]) -> Submission:
     for source in sources:
         sources += siblings.used_by(source)
         if len(sources) > 1 + _MAX_SIBLINGS:
-            return Submission([main], phrase("unreadable.too-many-modules", count=_MAX_SIBLINGS))
+            return Submission(
+                [main],
+                phrase(
+                    "It imports more than the limit of {count} modules of its own.",
+                    count=_MAX_SIBLINGS,
+                ),
+            )
     sources[0] = replace(main, written=siblings.written)
     return Submission(sources)
 
@@ -104,9 +114,9 @@ def read_submission(path: Path, leave_out: Path | None = None) -> Submission:
         return None
 
     if path.is_dir():
-        raise GraderError("file.is-a-folder", path=path)
+        raise GraderError(phrase("{path} is a folder. Give the file in it.", path=path))
     if not path.is_file():
-        raise GraderError("file.absent", path=path)
+        raise GraderError(phrase("There is no file {path}. Check its name and folder.", path=path))
     try:
         return gather(read(path, path.name), sibling)
     except UnreadableFile as problem:
