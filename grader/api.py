@@ -59,11 +59,16 @@ class Grader:
         return read_submission(Path(file), leave_out=self.course.reference)
 
     def grade_submission(
-        self, exam: PreparedLevel, submission: Submission, explained: bool = True
+        self,
+        exam: PreparedLevel,
+        submission: Submission,
+        *,
+        explained: bool = True,
+        abort_if_slow: bool = False,
     ) -> Result:
         from grader.pipeline import grade
 
-        return grade(exam, submission, explained)
+        return grade(exam, submission, explained=explained, abort_if_slow=abort_if_slow)
 
     def warm_for(self, code: str) -> None:
         """Have the sandbox start loading what this code seems to need."""

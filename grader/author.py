@@ -161,7 +161,6 @@ class Case:
 
     def backers(self, output: str, hidden: list[Case]) -> list[Case]:
         """Those of the `hidden` cases that test the same output, and so vouch for this one's."""
-        hidden = [] if self.kind == "test" else hidden
         same = [case for case in hidden if case.subject == self.subject and output in case.outputs]
         alike = [case for case in same if case._question[0] == self._question[0]]
         return [case for case in alike if case._question == self._question] or alike

@@ -60,7 +60,9 @@ def reference(request):
         def outputs(level, case):
             exam = grader.exam(grader.course.level(str(level)))
             case = exam.cases[case] if isinstance(case, int) else case(grader.data)
-            return [numbers(value) for value in exam.outputs(exam.solutions[0], case)]
+            return [
+                numbers(value) for value in exam.expected.outputs(exam.expected.solutions[0], case)
+            ]
 
         yield outputs
 

@@ -20,7 +20,7 @@ from grader.course.package_loader import CoursePackage
 from grader.course.prepared_level import PreparedLevel
 from grader.diagnosis.line_finder import edit_outside
 from grader.errors import GraderError, Ungradable
-from grader.grading.outcomes import Outcome
+from grader.grading.outcomes import AnyOutcome, TestOutcome
 from grader.grading.result import Result
 from grader.grading.run_submission import run_submission
 from grader.i18n import Phrase, joined, phrase, verbatim
@@ -109,7 +109,7 @@ class LevelCheck:
             )
         yield from self._tests_with_one_run()
         for case in exam.cases:
-            if case.has_code_to_hide and exam.snippet_proof(case) is None:
+            if case.has_code_to_hide and exam.case_code.reference_use(case) is None:
                 problem = phrase(
                     "the code of {name} gives another value on a stand-in, so it runs "
                     "beside the student's, which can read it. Compare nothing in it, or "
@@ -117,7 +117,7 @@ class LevelCheck:
                     name=repr(case.name),
                 )
                 yield Remark(self._level.folder / "level.py", problem, broken=False)
-        for path, solution in zip(self._level.solution_files, exam.solutions, strict=True):
+        for path, solution in zip(self._level.solution_files, exam.expected.solutions, strict=True):
             seeds = range(PRACTICE_SEED, PRACTICE_SEED + self._seeds)
             results = self._graded(self._job(solution.code, seed) for seed in seeds)
             for seed, result in zip(seeds, results, strict=True):
@@ -135,7 +135,7 @@ class LevelCheck:
                     yield Remark(f"{path}:{lead.line}" if lead.line else path, problem)
                     return
             for chart in exam.declaration.charts:
-                exam.drawings(chart, solution)
+                exam.expected.drawings(chart, solution)
         Pages(self._level.course.root).report([result])
 
     def _tests_with_one_run(self) -> Iterator[Remark]:
@@ -202,25 +202,25 @@ class LevelCheck:
                 broken=False,
             )
 
-    def _outcomes(self, code: str) -> list[Outcome]:
+    def _outcomes(self, code: str) -> list[AnyOutcome]:
         """Not through grade(), which gives an untouched stub nothing whatever it returns."""
         return run_submission(
             self._exam, Submission([Source("answer.py", code)]), from_stub=True
-        ).outcomes
+        ).all_outcomes
 
     def _passed_by(self, code: str) -> list[str]:
         """The tests that an answer passes, and the cases whose own code judges its values."""
         return [
-            outcome.case.name
+            outcome.name
             for outcome in self._outcomes(code)
-            if outcome.right and (outcome.case.kind == "test" or outcome.case.has_code_to_hide)
+            if outcome.right and (isinstance(outcome, TestOutcome) or outcome.case.has_code_to_hide)
         ]
 
     def _tricks(self) -> Iterator[Remark]:
         exam = self._exam
         if not exam.suites and not any(case.has_code_to_hide for case in exam.cases):
             return
-        solution = exam.solutions[0].code
+        solution = exam.expected.solutions[0].code
         harmless = self._passed_by(cheating_answers.emptying(solution, in_place=False))
         emptied = self._passed_by(cheating_answers.emptying(solution, in_place=True))
         if names := ", ".join(name for name in emptied if name not in harmless):
@@ -252,7 +252,7 @@ class LevelCheck:
 
     def _stub(self) -> Iterator[Remark]:
         outcomes = self._outcomes(self._level.stub.text)
-        if right := [outcome.case.name for outcome in outcomes if outcome.right]:
+        if right := [outcome.name for outcome in outcomes if outcome.right]:
             problem = phrase(
                 "untouched, it passes {names}. Change those cases or the stub.", names=str(right)
             )
@@ -263,7 +263,7 @@ class LevelCheck:
             )
 
     def _mistakes(self) -> Iterator[Remark]:
-        wrongs = self._exam.wrong_solutions
+        wrongs = self._exam.expected.wrong_solutions
         results = self._graded(self._job(wrong.code) for wrong in wrongs)
         for wrong, result in zip(wrongs, results, strict=True):
             assert wrong.mistake
@@ -282,7 +282,7 @@ class LevelCheck:
             yield Remark(wrong.mistake.place, problem)
 
     def _strength(self) -> Iterator[Remark]:
-        usual, changed = self._exam.limits, list(mutants(self._exam.solutions[0].code))
+        usual, changed = self._exam.limits, list(mutants(self._exam.expected.solutions[0].code))
         brief = replace(usual, cpu_seconds=usual.cpu_seconds / 5)  # Many mutants never end.
         jobs = [self._job(one.code)._replace(limits=brief, explained=False) for one in changed]
         for mutant in compress(changed, self._pool.map(_passes, jobs)):

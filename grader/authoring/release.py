@@ -71,10 +71,13 @@ def _frozen(recipe: GraderConfig, name: str) -> bytes:
     grader = workers_grader(recipe)
     exam = grader.exam(grader.course.level(name))
     outputs = {
-        solution: {str(case.name): exam.outputs(solution, case) for case in exam.declaration.public}
-        for solution in exam.solutions + exam.wrong_solutions
+        solution: {
+            str(case.name): exam.expected.outputs(solution, case)
+            for case in exam.declaration.public
+        }
+        for solution in exam.expected.solutions + exam.expected.wrong_solutions
     }
-    return freeze(outputs, _public_tests(exam), grader.data.fingerprint, exam.keeps_state)
+    return freeze(outputs, _public_tests(exam), grader.data.fingerprint, exam.expected.keeps_state)
 
 
 def _public_tests(exam: PreparedLevel) -> ReferenceRun:
@@ -94,7 +97,7 @@ def _public_tests(exam: PreparedLevel) -> ReferenceRun:
 
 def _require_no_trace(exam: PreparedLevel, files: dict[str, bytes], course: Course) -> None:
     """Refuse a stray copy of a region's answer, unless a stub supplies that code anyway."""
-    solution = Outline(exam.solutions[0].code)
+    solution = Outline(exam.expected.solutions[0].code)
     supplied = {code for level in course.levels for _line, code in level.stub.outside_regions()}
     squeezed = {name: b"".join(content.split()) for name, content in files.items()}
     for region in solution.regions:

@@ -1,14 +1,13 @@
 """Give each file hidden cases of its own, and know how hard their outputs are to guess."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from itertools import count, islice
-from typing import NamedTuple
 
 from msgspec import msgpack
 
 from grader.author import Case
+from grader.course.expected_outputs import ExpectedOutputs
 from grader.course.hidden_draws import HiddenDraws, derived_seed
 from grader.errors import GraderError
 from grader.remote import guess_difficulty
@@ -19,19 +18,11 @@ _TRIES = 10
 _LOOSE_TOLERANCE = 1e-6
 
 
-class Reference(NamedTuple):
-    """What the first solution returns on a case."""
-
-    outputs: Callable[[Case], list[Value]]
-    # Raises unless every solution gives something to compare with.
-    require_usable: Callable[[Case], None]
-
-
 class HiddenCases:
-    def __init__(self, draws: HiddenDraws, seed: int, reference: Reference) -> None:
+    def __init__(self, draws: HiddenDraws, seed: int, expected: ExpectedOutputs) -> None:
         self._draws = draws
         self._seed = seed
-        self._reference = reference
+        self._expected = expected
         self._bits: dict[tuple[str, str], float] = {}
 
     def draw(self, seed: int, subject: str | None = None) -> list[Case]:
@@ -41,7 +32,7 @@ class HiddenCases:
                 cases = self._draws.draw(derived_seed(seed, attempt))
                 cases = [case for case in cases if subject in (None, case.subject)]
                 for case in cases:
-                    self._reference.require_usable(case)
+                    self._expected.require_usable(case)
                 return cases
         return [case for case in self._draws.first if subject in (None, case.subject)]
 
@@ -81,7 +72,7 @@ class HiddenCases:
         return guess_difficulty.bits_of_each(keys, min(sizes))
 
     def _output(self, case: Case, output: str) -> Value:
-        return self._reference.outputs(case)[list(case.outputs).index(output)]
+        return self._expected.first_outputs(case)[list(case.outputs).index(output)]
 
 
 def _is_loose(case: Case) -> bool:

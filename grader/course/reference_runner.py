@@ -53,7 +53,7 @@ class ReferenceRunner:
         session = self.load(setup)
         answers = []
         for step in steps:
-            session.meter.renew()
+            session.renew_time()
             answers.append(session.ask(step))
         return answers
 
@@ -79,7 +79,7 @@ class ReferenceRunner:
     def load(self, setup: Setup, keeps_state: bool = False) -> Session:
         """Return a session on this code. With `keeps_state`, it may have been imported already."""
         if keeps_state and self._session and self._session.setup is setup:
-            self._session.meter.renew()
+            self._session.renew_time()
             return self._session
         modules = preloads(setup.sources[0].text)
         if self._session and set(modules) <= set(self._modules):

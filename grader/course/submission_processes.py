@@ -45,16 +45,23 @@ class SubmissionProcesses:
         answer_libraries: tuple[str, ...],
         test_libraries: tuple[str, ...],
         test_limits: Limits,
+        *,
+        abort_if_slow: bool,
     ) -> None:
+        self.abort_if_slow = abort_if_slow
         sandbox = proxy_hosts.sandbox
         extension = INSIDE if "pytest" in test_libraries else ""
         self._proxy_hosts = proxy_hosts
-        self._take_outside = partial(proxy_hosts.take, level, test_libraries, test_limits)
+        self._take_outside = partial(
+            proxy_hosts.take, level, test_libraries, test_limits, abort_if_slow=abort_if_slow
+        )
         self._outside: ProxyHost | None = None
         self._test_limits = test_limits
         self._limits_passed_outside: set[str] = set()
-        self.session = Session(sandbox, answer_libraries, setup, extension)
-        self.inside = TestHost(sandbox, answer_libraries, INSIDE)
+        self.session = Session(
+            sandbox, answer_libraries, setup, extension, abort_if_slow=abort_if_slow
+        )
+        self.inside = TestHost(sandbox, answer_libraries, INSIDE, abort_if_slow=abort_if_slow)
         if extension:  # The two fork servers load side by side.
             self.inside.warm()
             self.outside.warm()

@@ -19,7 +19,7 @@ from grader.remote.messages import Collected, CollectedTest, TestResult
 from grader.remote.relay import Relay
 from grader.remote.suite_run import RunResult, SuiteRun, function_of
 from grader.runtime.protocol import Limits
-from grader.sandbox.resource_meter import ResourceMeter
+from grader.sandbox.session import Session
 
 TEST_SECONDS = 120
 # For the tests' own code, before we know what it needs. One test may take `statement_seconds`.
@@ -98,7 +98,7 @@ class _Prover:
         for test in tests:
             test.uses_reference |= results[test.id].result.used_reference
         self._proof.precedents_inside = sorted({*self._proof.precedents_inside, *run.precedents})
-        self._make_room(run.host.session.meter)
+        self._make_room(run.host.session)
         run.host.close()
         return results
 
@@ -106,25 +106,28 @@ class _Prover:
         """Leave out the tests that fail slowly or look like tricks, and run the rest as one."""
         seeds = seeds_for(tests, self._seed)
         run = self._proxy_run()
-        meter = self._hosts.session.meter
+        session = self._hosts.session
         results = {}
         for number, test in enumerate(tests):
-            before = meter.earlier + meter.own
+            before = session.seconds_used
             following = next(filter(None, map(run.locate, tests[number + 1 :])), None)
             run.host.renew_time()
             found = results[test.id] = run.run(test, seeds[test.id], following)
-            is_slow = found.stop or meter.earlier + meter.own - before > _QUICK_SECONDS
+            is_slow = found.stop or session.seconds_used - before > _QUICK_SECONDS
             is_suspect = found.result.use is None or found.result.use.is_trick
             test.runs_outside = not (found.failure and (is_slow or is_suspect))
         kept = [test for test in tests if test.runs_outside]
-        if len(kept) < len(tests) or meter.earlier > self._hosts.session.setup.limits.cpu_seconds:
+        if (
+            len(kept) < len(tests)
+            or session.seconds_before_renewal > self._hosts.session.setup.limits.cpu_seconds
+        ):
             run = self._proxy_run()
             results |= run.run_all(kept, seeds)
         for test in kept:
             use = results[test.id].result.use
             test.doubts = use.doubts if use else []
             test.objects = use.objects if use else None
-        self._make_room(run.host.session.meter)
+        self._make_room(run.host.session)
         if self._suite.hidden:
             self._measure_guessing(run, kept, results)
         self._proof.precedents = sorted(run.precedents)
@@ -133,7 +136,7 @@ class _Prover:
     def _proxy_run(self) -> SuiteRun:
         hosts = self._hosts
         hosts.close()
-        hosts.session.meter.renew()
+        hosts.session.renew_time()
         hosts.outside.use(self._suite.files, Relay(hosts.session))
         return SuiteRun(hosts.outside, self._suite.order(None, self._reference), PROXY_SLACK)
 
@@ -166,10 +169,10 @@ class _Prover:
             elif 2 * len(passed) > len(samples[test.id]):
                 test.bits = guess_difficulty.bits_of_each([use.returned for use in passed], size)
 
-    def _make_room(self, meter: ResourceMeter) -> None:
+    def _make_room(self, session: Session) -> None:
         proof = self._proof
-        seconds = math.floor(_TIME_MARGIN * (meter.earlier + meter.own))
-        megabytes = _MEMORY_MARGIN * meter.peak_bytes // MB
+        seconds = math.floor(_TIME_MARGIN * session.seconds_used)
+        megabytes = _MEMORY_MARGIN * session.peak_bytes // MB
         proof.extra_seconds = max(proof.extra_seconds, seconds)
         proof.extra_megabytes = max(proof.extra_megabytes, megabytes)
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
-from grader.author import Case
 from grader.course.data_files import DataFiles
 from grader.course.declaration import Declaration
 from grader.course.folders import OWN_FILES, test_files
@@ -53,6 +52,14 @@ class ReferenceRun(Struct):
     extra_megabytes: int = 0
     # The test files' bytecode, for this Python alone.
     compiled: dict[str, bytes] = {}
+
+
+class GradedTest(Struct, frozen=True):
+    """A test as a result lists it. Unlike a case, it has no expected value: it passes or fails."""
+
+    name: str
+    points: float
+    hidden: bool
 
 
 class Suite:
@@ -136,14 +143,14 @@ class Suite:
         return RunCaseCode(step, self._modules, precedents, self.private_files, linked)
 
     @cached_property
-    def cases(self) -> dict[str, Case]:
+    def graded_tests(self) -> dict[str, GradedTest]:
         """By pytest's id. A hidden test's parameters are numbered, since they are its inputs."""
         cases, names = {}, list[str]()
         for test in self.proof.tests:
             name, bracket, _parameters = test.title.partition("[")
             names.append(name)
             title = f"{name}[{names.count(name)}]" if bracket and self.hidden else test.title
-            cases[test.id] = Case(title, "test", points=test.points, hidden=self.hidden)
+            cases[test.id] = GradedTest(title, points=test.points, hidden=self.hidden)
         return cases
 
 

@@ -6,7 +6,7 @@ from grader.author import Limits
 from grader.diagnosis.line_finder import LineFinder
 from grader.diagnosis.runtime_errors import explain
 from grader.diagnosis.unfilled_stub import unfilled
-from grader.grading.outcomes import Outcome
+from grader.grading.outcomes import TestOutcome
 from grader.grading.result import Finding
 from grader.i18n import joined, phrase
 from grader.submission.outline import Outline
@@ -16,7 +16,7 @@ _MOST = 3
 
 
 def failed_tests(
-    failed: list[Outcome], lines: LineFinder, stub: Outline, limits: Limits
+    failed: list[TestOutcome], lines: LineFinder, stub: Outline, limits: Limits
 ) -> list[Finding]:
     outline = lines.outline
     if not any(outline.code):
@@ -36,7 +36,7 @@ def failed_tests(
                 )
             ]
         return [unfilled(name, (outline.regions or [outline.whole])[0].first)]
-    public = sorted((o for o in failed if not o.case.hidden), key=lambda o: o.cause == "skipped")
+    public = sorted((o for o in failed if not o.hidden), key=lambda o: o.cause == "skipped")
     if not public:
         return [_of_a_hidden_one(failed[0], limits)]
     found: dict[object, Finding] = {}
@@ -47,14 +47,14 @@ def failed_tests(
     return list(found.values())[:_MOST]
 
 
-def _of_a_hidden_one(outcome: Outcome, limits: Limits) -> Finding:
+def _of_a_hidden_one(outcome: TestOutcome, limits: Limits) -> Finding:
     message = Finding(
         "hidden-case",
-        phrase("The public tests pass; the hidden test `{name}` does not.", name=outcome.case.name),
+        phrase("The public tests pass; the hidden test `{name}` does not.", name=outcome.name),
     )
-    if not isinstance(outcome.actual, Failure) or not outcome.was_stopped:
+    if not isinstance(outcome.failure, Failure) or not outcome.was_stopped:
         return message
-    stop = _stop(outcome.actual, outcome.case.name, limits)
+    stop = _stop(outcome.failure, outcome.name, limits)
     return Finding(stop.id, joined([message.phrase, stop.phrase]))
 
 
@@ -72,8 +72,8 @@ def _stop(failure: Failure, name: str, limits: Limits, line: str = "") -> Findin
     return explain(failure, limits, line=line)
 
 
-def _of_one(outcome: Outcome, lines: LineFinder, limits: Limits) -> Finding:
-    failure, name = outcome.actual, outcome.case.name
+def _of_one(outcome: TestOutcome, lines: LineFinder, limits: Limits) -> Finding:
+    failure, name = outcome.failure, outcome.name
     assert isinstance(failure, Failure)
     if failure.cause == "assertion":
         summary = "\n".join(failure.detail.split("\n")[:4])[:400]

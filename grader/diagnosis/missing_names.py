@@ -90,7 +90,7 @@ def _another_level(suspect: DiagnosisContext) -> str | None:
     """Only for a file with nothing of this level in it, and nothing that the other's stub lacks."""
     exam, outline = suspect.exam, suspect.lines.outline
     stubs = exam.level.course.stubs
-    if all(map(outline.defines, exam.functions or exam.declaration.needs)) or (
+    if all(map(outline.defines, exam.factory.functions or exam.declaration.needs)) or (
         not outline.regions and any(map(outline.defines, exam.declaration.needs))
     ):
         return None
@@ -104,10 +104,13 @@ def _another_level(suspect: DiagnosisContext) -> str | None:
 def _other_variables(suspect: DiagnosisContext) -> list[Finding]:
     """Which of the script's variables hold what the missing ones should, in a public case."""
     case = suspect.first.case
-    surveys = suspect.examiner.session.ask(replace(suspect.exam.step(case), survey=True))
+    surveys = suspect.examiner.session.ask(replace(suspect.exam.steps.step(case), survey=True))
     outcomes, remarks = [outcome for outcome in suspect.outcomes if outcome.case is case], []
     for position, (outcome, survey) in enumerate(zip(outcomes, surveys, strict=True)):
-        right = [suspect.exam.outputs(s, case)[position] for s in suspect.exam.solutions]
+        right = [
+            suspect.exam.expected.outputs(s, case)[position]
+            for s in suspect.exam.expected.solutions
+        ]
         values = (
             survey.entries if isinstance(survey, Mapping) and outcome.cause == "missing" else {}
         )

@@ -36,7 +36,7 @@ def _on_stumbles(
     """The failed top-level statements that no fault accounts for."""
     if any(fault.id == "unfilled" for fault in faults):
         return []
-    told = [outcome.actual for outcome in sitting.outcomes if outcome.cause]
+    told = [outcome.failure for outcome in sitting.all_outcomes if outcome.cause]
     failed = [note.failure for note in sitting.notes if note.topic in ("statement", "needed")]
     # We pass over `files = !ls`, so it is not their doing that `files` is unset.
     unset = re.findall(r"pass  # (\w+) *= *[!%]", lines.outline.text)

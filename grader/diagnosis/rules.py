@@ -32,13 +32,17 @@ Rule = Callable[[DiagnosisContext], list[Finding]]
 
 
 def diagnose(
-    exam: PreparedLevel, submission: Submission, outline: Outline, sitting: SubmissionRun
+    exam: PreparedLevel,
+    submission: Submission,
+    outline: Outline,
+    sitting: SubmissionRun,
+    *,
+    abort_if_slow: bool,
 ) -> list[Finding]:
     lines, subjects = LineFinder(exam.level, submission.main, outline), dict[str, list[Outcome]]()
     for outcome in sitting.outcomes:
-        if outcome.case.kind != "test":
-            subjects.setdefault(outcome.case.subject, []).append(outcome)
-    tests = [o for o in sitting.outcomes if o.case.kind == "test" and o.cause]
+        subjects.setdefault(outcome.case.subject, []).append(outcome)
+    tests = [outcome for outcome in sitting.test_outcomes if outcome.failure]
     failing = [outcomes for outcomes in subjects.values() if not all(o.right for o in outcomes)]
     brief = replace(exam.limits, cpu_seconds=exam.limits.cpu_seconds / 5)
     faults: dict[tuple[str, int | None, str], Finding] = {}
@@ -47,7 +51,9 @@ def diagnose(
         # A script's later variables are usually wrong only because a function is.
         if not outcomes[0].case.function and outcomes[0].right and len(failing) > 1:
             continue
-        with closing(CaseRunner(exam, submission.sources, brief, trials=False)) as examiner:
+        with closing(
+            CaseRunner(exam, submission.sources, brief, trials=False, abort_if_slow=abort_if_slow)
+        ) as examiner:
             suspect = DiagnosisContext(exam, lines, sitting, outcomes, examiner)
             # So is a function that calls a faulty one, and saying so adds nothing.
             follows = any(

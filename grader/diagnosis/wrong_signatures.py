@@ -47,7 +47,7 @@ def by_another_interface(suspect: DiagnosisContext) -> list[Finding]:
         return []
     candidates = [name]
     if failure and failure.cause == "missing" and failure.detail == name:
-        asked = set(map(normalize_name, suspect.exam.functions))
+        asked = set(map(normalize_name, suspect.exam.factory.functions))
         candidates = [own for own in outline.definitions if normalize_name(own) not in asked]
     fits = [fit for own in candidates[:_MAX_FUNCTIONS] for fit in islice(_fits(suspect, own), 1)]
     fit = max(fits, key=lambda fit: len(fit.places), default=None)
@@ -158,7 +158,7 @@ def _try(suspect: DiagnosisContext, function: str, order: tuple[int, ...], form:
     for case in (case for case in suspect.cases if list(case.outputs) == outputs):
         if order and len(_arguments(case)) != len(order):
             return None
-        step = replace(exam.step(case, form), stand_in=function, order=list(order), outputs=1)
+        step = replace(exam.steps.step(case, form), stand_in=function, order=list(order), outputs=1)
         (whole,) = suspect.examiner.session.ask(step)
         parts = whole.items if isinstance(whole, Items) and whole.ordered else []
         if len(parts) == 1:  # One value in a container is not one of several results.

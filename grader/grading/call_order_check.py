@@ -34,8 +34,8 @@ def tests_won_by_counting(
     changed = set[str]()
     for _test, call in turns:
         if call.function not in changed:
-            session.meter.renew()
-            require_time_left(session.meter, exam.limits)
+            session.renew_time()
+            require_time_left(session, exam.limits)
             if _differs(session.ask(_step(call))[0], call):
                 changed.add(call.function)
     if not changed:
@@ -48,7 +48,9 @@ def _steady_functions(exam: PreparedLevel, calls: list[PlainCall]) -> set[str]:
     """The functions for which the solution, in this order, gives what the answer first did."""
     bits = dict.fromkeys((call.function for call in calls), 0.0)
     unsteady = set()
-    for call, (value,) in zip(calls, exam.ask_solution(list(map(_step, calls))), strict=True):
+    for call, (value,) in zip(
+        calls, exam.expected.ask_solution(list(map(_step, calls))), strict=True
+    ):
         bits[call.function] += size_in_bits(value)
         if _differs(value, call):
             unsteady.add(call.function)

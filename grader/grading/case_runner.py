@@ -23,13 +23,22 @@ _ROUGH_RTOL = 1e-5
 
 class CaseRunner:
     def __init__(
-        self, exam: PreparedLevel, sources: list[Source], limits: Limits, trials: bool
+        self,
+        exam: PreparedLevel,
+        sources: list[Source],
+        limits: Limits,
+        *,
+        trials: bool,
+        abort_if_slow: bool,
     ) -> None:
-        self.exam, setup = exam, exam.setup(sources, limits)
+        self.exam = exam
+        setup = exam.factory.setup(sources, limits)
         # Without trials, we are experimenting, and may call any of the file's functions.
         called = setup.functions + ([] if trials else list(Outline(sources[0].text).definitions))
-        self._setup = replace(setup, functions=called, trials=trials)
-        self.hosts = exam.hosts(self._setup)
+        self._setup = replace(
+            setup, functions=called, trials=trials, is_fresh=exam.expected.keeps_state
+        )
+        self.hosts = exam.factory.processes(self._setup, abort_if_slow=abort_if_slow)
         self.session = self.hosts.session
         self._judged: dict[tuple[Case, bytes, str], Judged] = {}
         self.disputes: dict[Case, Dispute] = {}
@@ -37,11 +46,11 @@ class CaseRunner:
 
     def ask(self, case: Case, form: int = 0, **changes: Any) -> Judged:
         """`changes` are to the case's step. No question is put twice."""
-        step, group = self.exam.step(case, form), (case.subject, case.hidden)
+        step, group = self.exam.steps.step(case, form), (case.subject, case.hidden)
         if (key := (case, step.inputs, repr(changes))) not in self._judged:
             if group in self._given_up:
                 return skipped(self.exam, case)
-            was_overtime = self.session.meter.overtime
+            was_overtime = self.session.is_out_of_time
             if changes:
                 values = self.session.ask(replace(step, **changes))
                 self._judged[key] = judge(self.exam, case, values)
@@ -55,7 +64,7 @@ class CaseRunner:
 
     def _ask_both_ways(self, case: Case, step: Step) -> Judged:
         """Where the proxy may have changed the values, also run the case beside the answer."""
-        reply = self.exam.put(case, step, self.hosts)
+        reply = self.exam.case_code.run_case(case, step, self.hosts)
         judged = judge(self.exam, case, reply.values)
         if reply.is_exact:
             return judged
@@ -63,26 +72,26 @@ class CaseRunner:
         if max(map(count_right, inside)) <= max(map(count_right, judged)):
             return inside
         failure = Failure("assertion", str(reply.values))
-        self.disputes[case] = Dispute(case, TestResult(failure), ran_inside=True)
+        self.disputes[case] = Dispute(case.name, case.hidden, TestResult(failure), ran_inside=True)
         return judged
 
     def ask_again(self, case: Case, form: int = 0, **changes: Any) -> Judged:
         """Ask a case whether or not it has been asked, with the whole time again."""
         self._judged.clear()
         self._given_up.clear()
-        self.session.meter.renew()
+        self.session.renew_time()
         return self.ask(case, form, **changes)
 
     def best(self, case: Case, form: int = 0, **changes: Any) -> list[Outcome]:
         return max(self.ask(case, form, **changes), key=count_right)
 
     def exhausted(self, case: Case) -> bool:
-        return self.session.meter.overtime or (case.subject, False) in self._given_up
+        return self.session.is_out_of_time or (case.subject, False) in self._given_up
 
     def start_afresh(self) -> None:
         """In a new process, with the whole time again."""
         self.session.close()
-        self.session.meter.renew()
+        self.session.renew_time()
         self._given_up.clear()
 
     def turn_to(self, text: str) -> None:
@@ -102,8 +111,8 @@ def judge(exam: PreparedLevel, case: Case, values: list[Value]) -> Judged:
         return Outcome(case, output, actual, expected, difference(actual, expected, close))
 
     return [
-        list(map(outcome, case.outputs, values, exam.outputs(solution, case)))
-        for solution in exam.solutions
+        list(map(outcome, case.outputs, values, exam.expected.outputs(solution, case)))
+        for solution in exam.expected.solutions
     ]
 
 

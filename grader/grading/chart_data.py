@@ -33,7 +33,7 @@ def _chart(exam: PreparedLevel, chart: Chart, sitting: SubmissionRun) -> Picture
     def panel(drawing: Drawing) -> Panel:
         return Panel((_layer(drawing),), verbatim(chart.xlabel), verbatim(chart.ylabel))
 
-    *backdrop, expected = exam.drawings(chart, sitting.solution)
+    *backdrop, expected = exam.expected.drawings(chart, sitting.solution)
     case, yours = exam.declaration.case_of(chart), None
     outcomes = [outcome for outcome in sitting.outcomes if outcome.case is case]
     outputs = chart_outputs((o.output, _as_drawable(o.actual, o.expected)) for o in outcomes)

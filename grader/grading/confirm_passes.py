@@ -9,7 +9,7 @@ from grader.errors import Ungradable
 from grader.i18n import phrase
 from grader.remote.guess_difficulty import ENOUGH_BITS
 from grader.runtime.protocol import CONFIRMATION_TIME_FACTOR, Limits
-from grader.sandbox.resource_meter import ResourceMeter
+from grader.sandbox.session import Session
 
 _MOST_QUESTIONS = 1000
 Question = TypeVar("Question", bound=Hashable)
@@ -47,9 +47,9 @@ def confirm(
                 all_passed = False
 
 
-def require_time_left(meter: ResourceMeter, limits: Limits) -> None:
+def require_time_left(session: Session, limits: Limits) -> None:
     """Raise if confirming has taken too long. The answer is then neither shown right nor wrong."""
-    if meter.earlier > CONFIRMATION_TIME_FACTOR * limits.cpu_seconds:
+    if session.seconds_before_renewal > CONFIRMATION_TIME_FACTOR * limits.cpu_seconds:
         raise Ungradable(
             phrase(
                 "This work could not be graded: it is too slow for its answers to be "

@@ -12,7 +12,7 @@ def require_undisputed(sitting: SubmissionRun) -> None:
     if not disputes:
         return
     # The student reads the reason. Which hidden tests it was could tell of what they hold.
-    public = [dispute.case.name for dispute in disputes if not dispute.case.hidden]
+    public = [dispute.name for dispute in disputes if not dispute.hidden]
     if public:
         error = DisputedTests(
             phrase(
@@ -42,13 +42,13 @@ def _both_runs(dispute: Dispute) -> Phrase:
         return phrase(
             "{name}: passed under plain pytest, which the code could have "
             "fooled. Failed with the code kept apart: {message}",
-            name=dispute.case.name,
+            name=dispute.name,
             message=message,
         )
     return phrase(
         "{name}: not run under plain pytest, since it uses the solution or held-back "
         "data. Failed with the code kept apart, perhaps only because the answer is "
         "of another type than the solution's: {message}",
-        name=dispute.case.name,
+        name=dispute.name,
         message=message,
     )

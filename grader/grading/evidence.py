@@ -5,7 +5,7 @@ import numpy as np
 from grader.author import Inputs
 from grader.course.prepared_level import PreparedLevel
 from grader.files import digest
-from grader.grading.outcomes import Outcome, SubmissionRun
+from grader.grading.outcomes import AnyOutcome, SubmissionRun, TestOutcome
 from grader.grading.result import Evidence, place
 from grader.i18n import Wording, joined, phrase
 from grader.submission.reading import Submission
@@ -45,19 +45,28 @@ def evidence(
     exam: PreparedLevel,
     submission: Submission,
     sitting: SubmissionRun,
-    outcome: Outcome,
+    outcome: AnyOutcome,
     earned: bool,
 ) -> Evidence | None:
-    if (case := outcome.case).hidden:
+    if outcome.hidden:
         return None
-    if case.kind == "test":
-        said, lines = _show(outcome.actual, 0), _traceback(outcome.actual, submission)
-        return Evidence(outcome.asked, [], "", said, lines, False) if outcome.cause else None
+    if isinstance(outcome, TestOutcome):
+        if not outcome.failure:
+            return None
+        return Evidence(
+            call=outcome.result.line,
+            inputs=[],
+            expected="",
+            actual=_show(outcome.failure, focus=0),
+            traceback=_traceback(outcome.failure, submission),
+            right=False,
+        )
+    case = outcome.case
     focus = outcome.difference.at if outcome.difference else 0
     actual = _show(outcome.actual, focus)
     if outcome.right and not earned:
         actual = joined([actual, phrase("(right here, but in no hidden case)")], "  ")
-    inputs, _step = exam.posed(case, sitting.forms.get(case.subject, 0))
+    inputs = exam.steps.inputs(case, sitting.forms.get(case.subject, 0))
     return Evidence(
         call=case.code or f"python {'runner.py' if case.runner else submission.main.file}",
         inputs=_inputs(inputs, case.stdin),
@@ -71,16 +80,24 @@ def evidence(
 def signature(sitting: SubmissionRun) -> str:
     """A digest of the wrong public outputs, to seven digits."""
     parts = []
-    for outcome in (o for o in sitting.outcomes if not o.right and not o.case.hidden):
-        if isinstance(outcome.actual, Failure):
-            seen = outcome.actual.cause + outcome.actual.detail
-        elif (block := numbers(outcome.actual)) is None:
-            seen = repr(outcome.actual)
+    for outcome in sitting.all_outcomes:
+        if outcome.right or outcome.hidden:
+            continue
+        if isinstance(outcome, TestOutcome):
+            parts.append(f"{outcome.name}  {_summary(outcome.failure)}")
         else:
-            sample = block.ravel()[:: max(1, block.size // 50)].tolist()
-            seen = str(block.shape) + " ".join(f"{number:.7g}" for number in sample)
-        parts.append(f"{outcome.case.name} {outcome.output} {seen}")
+            parts.append(f"{outcome.name} {outcome.output} {_summary(outcome.actual)}")
     return digest(*parts)[:12]
+
+
+def _summary(value: Value) -> str:
+    if isinstance(value, Failure):
+        return value.cause + value.detail
+    block = numbers(value)
+    if block is None:
+        return repr(value)
+    sample = block.ravel()[:: max(1, block.size // 50)].tolist()
+    return str(block.shape) + " ".join(f"{number:.7g}" for number in sample)
 
 
 def _inputs(inputs: Inputs, stdin: str) -> list[str]:

@@ -79,7 +79,7 @@ class HiddenAsker:
         def ask_again(place: int, number: int) -> bool:
             first = outcomes[place].case
             case = draw(number).get(first.name, first)
-            require_time_left(self._examiner.session.meter, exam.limits)
+            require_time_left(self._examiner.session, exam.limits)
             form = self._forms.get(subject, 0)
             judged = self._examiner.ask_again(case, form, **at(self._moments, case))
             outcome = judged[solution][list(case.outputs).index(output)]

@@ -48,7 +48,7 @@ def resembles_a_mistake(exam: PreparedLevel, outcomes: list[Outcome]) -> bool:
 
 def _candidates(exam: PreparedLevel, outcome: Outcome) -> list[Solution]:
     """Where functions have cases of their own, their mistakes are looked for there, and only."""
-    solutions = exam.wrong_solutions
+    solutions = exam.expected.wrong_solutions
     if outcome.case.function:
         return [solution for solution in solutions if solution.function]
     if any(case.function for case in exam.cases):
@@ -69,4 +69,6 @@ def _agrees(exam: PreparedLevel, solution: Solution, outcome: Outcome) -> bool:
 
 
 def _output(exam: PreparedLevel, solution: Solution, outcome: Outcome) -> Value:
-    return exam.outputs(solution, outcome.case)[list(outcome.case.outputs).index(outcome.output)]
+    return exam.expected.outputs(solution, outcome.case)[
+        list(outcome.case.outputs).index(outcome.output)
+    ]

@@ -11,11 +11,10 @@ from difflib import get_close_matches
 from importlib.util import find_spec
 from pathlib import PurePosixPath
 
-from grader.author import Case
 from grader.course.prepared_level import PreparedLevel
 from grader.errors import Ungradable
 from grader.grading.line_dependencies import LineDependencies
-from grader.grading.outcomes import Outcome, SubmissionRun
+from grader.grading.outcomes import AnyOutcome, Outcome, SubmissionRun
 from grader.i18n import phrase
 from grader.submission.imports import imports_of
 from grader.submission.level_detection import level_in_name
@@ -31,12 +30,12 @@ _OFTEN_MISTYPED = ["numpy", "pandas", "matplotlib", "sklearn", "random", "math"]
 
 def require_gradable(exam: PreparedLevel, sources: list[Source], sitting: SubmissionRun) -> None:
     """Raise if a missing package, or the sandbox's hold on a library, may have cost marks."""
-    wrong = [outcome for outcome in sitting.outcomes if not outcome.right]
+    wrong = [outcome for outcome in sitting.all_outcomes if not outcome.right]
     if not wrong:
         return
     files = [*sources, *exam.level.helpers]
     top_level = [note.failure for note in sitting.notes if note.topic == "needed"]
-    public = [o.actual for o in wrong if not o.case.hidden and isinstance(o.actual, Failure)]
+    public = [outcome.failure for outcome in wrong if outcome.failure and not outcome.hidden]
     for failure in top_level + public:
         if failure.cause == "library-blocked":
             raise Ungradable(
@@ -65,25 +64,25 @@ def require_gradable(exam: PreparedLevel, sources: list[Source], sitting: Submis
 
 
 def _missed_at_top_level(
-    exam: PreparedLevel, files: list[Source], wrong: list[Outcome], failures: list[Failure]
+    exam: PreparedLevel, files: list[Source], wrong: list[AnyOutcome], failures: list[Failure]
 ) -> Iterator[str]:
     """Yield each package that stopped a top-level statement which a failed case depends on."""
     missed = [failure for failure in failures if failure.cause == "no-package"]
     if not missed:
         return
-    reach = _reach(exam, files, [outcome.case for outcome in wrong])
+    reach = _reach(exam, files, wrong)
     for failure in missed:
         if any(reach.includes(frame.file, frame.line) for frame in failure.frames):
             yield failure.detail
 
 
 def _missed_in_hidden_cases(
-    exam: PreparedLevel, files: list[Source], wrong: list[Outcome]
+    exam: PreparedLevel, files: list[Source], wrong: list[AnyOutcome]
 ) -> Iterator[str]:
     """Yield each absent package that is imported for something which fails only hidden cases."""
-    fail_in_public = {outcome.case.subject for outcome in wrong if not outcome.case.hidden}
-    cases = [outcome.case for outcome in wrong if outcome.case.subject not in fail_in_public]
-    if not cases:
+    fail_in_public = {_subject(outcome) for outcome in wrong if not outcome.hidden}
+    only_hidden = [outcome for outcome in wrong if _subject(outcome) not in fail_in_public]
+    if not only_hidden:
         return
     paths = [PurePosixPath(source.imported_as or source.file) for source in files]
     own = {path.with_suffix("").parts[0] for path in paths if path.name}
@@ -95,15 +94,24 @@ def _missed_in_hidden_cases(
     ]
     if not absent:
         return
-    reach = _reach(exam, files, cases)
+    reach = _reach(exam, files, only_hidden)
     for file, taken in absent:
         if reach.includes(file, taken.line):
             yield taken.package
 
 
-def _reach(exam: PreparedLevel, files: list[Source], cases: list[Case]) -> LineDependencies:
+def _subject(outcome: AnyOutcome) -> str | None:
+    """Return what a case tries. Tests may try anything, so they count as one subject: None."""
+    return outcome.case.subject if isinstance(outcome, Outcome) else None
+
+
+def _reach(
+    exam: PreparedLevel, files: list[Source], outcomes: list[AnyOutcome]
+) -> LineDependencies:
+    cases = [outcome.case for outcome in outcomes if isinstance(outcome, Outcome)]
+    has_tests = len(cases) < len(outcomes)
     names = [name for case in cases for name in case.names]
-    if any(case.kind == "test" or case.runner for case in cases):
+    if has_tests or any(case.runner for case in cases):
         names += [*exam.declaration.mentioned, *Outline(files[0].text).definitions]
     return LineDependencies(
         files, names, runs_whole_file=any(case.kind == "program" for case in cases)

@@ -16,19 +16,23 @@ from grader.course.prepared_level import PreparedLevel
 from grader.files import digest
 from grader.grading.array_forms import choose_form
 from grader.grading.case_runner import CaseRunner, Judged, count_right, skipped
-from grader.grading.compare import Difference
 from grader.grading.hidden_cases import HiddenAsker, without_claims
-from grader.grading.outcomes import Outcome, SubmissionRun
+from grader.grading.outcomes import Outcome, SubmissionRun, TestOutcome
 from grader.grading.snapshots import at, choose_moments
 from grader.grading.suite_grading import SuiteGrading
+from grader.remote.messages import TestResult
 from grader.submission.reading import Submission
 from grader.values import Failure
 
 
-def run_submission(exam: PreparedLevel, submission: Submission, from_stub: bool) -> SubmissionRun:
+def run_submission(
+    exam: PreparedLevel, submission: Submission, *, from_stub: bool, abort_if_slow: bool = False
+) -> SubmissionRun:
     seed = _own_seed(exam, submission)
     suites = exam.suites
-    with closing(CaseRunner(exam, submission.sources, exam.limits, trials=True)) as examiner:
+    with closing(
+        CaseRunner(exam, submission.sources, exam.limits, trials=True, abort_if_slow=abort_if_slow)
+    ) as examiner:
         session = examiner.session
         forms, moments = _settle_the_way(examiner, from_stub)
         public = [
@@ -56,13 +60,15 @@ def run_submission(exam: PreparedLevel, submission: Submission, from_stub: bool)
     is_trusted = not any(grading.shows_a_trick for grading in gradings)
     missed = {outcome.case for outcome in outcomes if not outcome.right}
     disputes = [dispute for case, dispute in examiner.disputes.items() if case in missed]
+    test_outcomes = []
     for grading in gradings:
-        test_outcomes, test_disputes = grading.outcomes(is_trusted)
-        outcomes += test_outcomes
+        suite_outcomes, test_disputes = grading.outcomes(is_trusted)
+        test_outcomes += suite_outcomes
         disputes += test_disputes
     return SubmissionRun(
-        outcomes=_public_first(outcomes),
-        solution=exam.solutions[solution],
+        outcomes=outcomes,
+        test_outcomes=test_outcomes,
+        solution=exam.expected.solutions[solution],
         forms=forms,
         read_early=list(moments),
         printed=session.printed,
@@ -72,11 +78,17 @@ def run_submission(exam: PreparedLevel, submission: Submission, from_stub: bool)
 
 
 def not_run(exam: PreparedLevel) -> SubmissionRun:
-    tests = [case for case in exam.marked if case.kind == "test"]
-    unrun = [Outcome(case, "", Failure("skipped"), None, Difference("value")) for case in tests]
+    """Return the run of a submission that was refused: every case and test is skipped."""
     solution, outcomes = _closest(exam, [skipped(exam, case) for case in exam.cases])
+    not_reached = TestResult(Failure("skipped"))
     return SubmissionRun(
-        _public_first([*outcomes, *unrun]), exam.solutions[solution], {}, [], "", []
+        outcomes=outcomes,
+        test_outcomes=[TestOutcome.of(test, not_reached) for test in exam.tests],
+        solution=exam.expected.solutions[solution],
+        forms={},
+        read_early=[],
+        printed="",
+        notes=[],
     )
 
 
@@ -112,10 +124,6 @@ def _closest(exam: PreparedLevel, judged: list[Judged]) -> tuple[int, list[Outco
     """Return the number of the solution that the submission agrees with most, and the outcomes."""
     by_solution = [
         list(chain.from_iterable(case[number] for case in judged))
-        for number in range(len(exam.solutions))
+        for number in range(len(exam.expected.solutions))
     ]
     return max(enumerate(by_solution), key=lambda pair: count_right(pair[1]))
-
-
-def _public_first(outcomes: list[Outcome]) -> list[Outcome]:
-    return sorted(outcomes, key=lambda outcome: outcome.case.hidden)

@@ -23,14 +23,15 @@ def choose_moments(examiner: CaseRunner, cases: list[Case]) -> dict[str, int]:
 
     One moment serves for every case, so a script gains nothing by going through guesses.
     """
-    exam, meter = examiner.exam, examiner.session.meter
+    exam = examiner.exam
+    session = examiner.session
     last = _tracks(examiner, cases, {})
     wrong = {output for output, tracks in last.items() if not _is_right(tracks)}
-    if ran_out := meter.overtime:  # Perhaps in what the script went on to do afterwards.
+    if ran_out := session.is_out_of_time:  # Perhaps in what the script went on to do afterwards.
         examiner.start_afresh()
     right, telling = {}, dict[str, int]()
     for moment in range(1, _MAX_MOMENTS + 1):
-        if not wrong or meter.overtime:
+        if not wrong or session.is_out_of_time:
             break
         earlier = _tracks(examiner, cases, dict.fromkeys(wrong, moment))
         for output in sorted(wrong):
@@ -41,7 +42,8 @@ def choose_moments(examiner: CaseRunner, cases: list[Case]) -> dict[str, int]:
                 telling.setdefault(output, moment)
             if output in right or outcomes[0].cause == "skipped":
                 wrong.remove(output)
-    meter.overtime |= ran_out and not right
+    if ran_out and not right:
+        session.expire_time()
     return right if ran_out else telling | right
 
 

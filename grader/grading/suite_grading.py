@@ -13,9 +13,8 @@ from grader.course.submission_processes import SubmissionProcesses
 from grader.course.suite_verification import PROXY_SLACK
 from grader.course.suites import Suite, VerifiedTest, seeds_for
 from grader.grading.call_order_check import tests_won_by_counting
-from grader.grading.compare import Difference
 from grader.grading.confirm_passes import confirm, require_time_left
-from grader.grading.outcomes import Dispute, Outcome
+from grader.grading.outcomes import Dispute, TestOutcome
 from grader.remote.messages import PlainCall, ProxyUse, TestResult
 from grader.remote.relay import Relay
 from grader.remote.suite_run import LIMITS_PASSED, RunResult, SuiteRun
@@ -57,8 +56,8 @@ class SuiteGrading:
         self._obstacle: Failure | None = None
 
     def run_outside(self) -> None:
-        if not self._hosts.session.meter.overtime:  # The answer is about to be imported again.
-            self._hosts.session.meter.renew()
+        if not self._hosts.session.is_out_of_time:  # The answer is about to be imported again.
+            self._hosts.session.renew_time()
         run = self._proxy_run(self._hosts)
         self._obstacle = self._hosts.outside.relay.begin()
         run.records_calls = self._seed != self._exam.seed
@@ -91,7 +90,7 @@ class SuiteGrading:
 
     def _proxy_run(self, hosts: SubmissionProcesses) -> SuiteRun:
         uses_reference = any(test.uses_reference for test in self._tests)
-        reference = self._exam.solutions[0].code if uses_reference else ""
+        reference = self._exam.expected.solutions[0].code if uses_reference else ""
         hosts.outside.use(self._suite.files, Relay(hosts.session), self._suite.is_plain)
         order = self._suite.order(self._suite.proof.precedents, reference)
         return SuiteRun(hosts.outside, order, PROXY_SLACK)
@@ -104,7 +103,7 @@ class SuiteGrading:
             test = judged[id]
             seed = seeds_for([test], f"{self._seed} {number}")[id]
             run.host.renew_time()
-            require_time_left(self._hosts.session.meter, self._exam.limits)
+            require_time_left(self._hosts.session, self._exam.limits)
             self._repeats.append((test, seed))
             found = run.run(test, seed)
             self._note_calls(id, found)
@@ -124,7 +123,7 @@ class SuiteGrading:
         unfair = self._maybe_unfair & self._failed_by_the_solution()
         if not unfair:
             return
-        self._hosts.session.meter.renew()
+        self._hosts.session.renew_time()
         again = self._proxy_run(self._hosts).run_all(self._on_the_proxy, self._proven_seeds)
         for id in unfair:
             self._outside[id] = again[id]
@@ -132,7 +131,9 @@ class SuiteGrading:
             self._failed_a_repeat.discard(id)
 
     def _failed_by_the_solution(self) -> set[str]:
-        with closing(self._exam.solution_hosts(self._exam.solutions[0].code)) as hosts:
+        factory = self._exam.factory
+        setup = factory.solution_setup(self._exam.expected.solutions[0].code)
+        with closing(factory.processes(setup, abort_if_slow=self._hosts.abort_if_slow)) as hosts:
             run = self._proxy_run(hosts)
             first_seeds = seeds_for(self._on_the_proxy, self._seed)
             results = run.run_all(self._on_the_proxy, first_seeds)
@@ -192,18 +193,21 @@ class SuiteGrading:
             for id, found in self._inside.items()
         )
 
-    def outcomes(self, is_trusted: bool) -> tuple[list[Outcome], list[Dispute]]:
+    def outcomes(self, is_trusted: bool) -> tuple[list[TestOutcome], list[Dispute]]:
         """Judge each test. An answer that is not `is_trusted` passes none that only runs inside."""
         outcomes = []
         disputes = []
         for test in self._tests:
-            case = self._suite.cases[test.id]
+            graded = self._suite.graded_tests[test.id]
             found = self._verdict(test, is_trusted)
-            result = _without_claims(found) if case.hidden else found.result
-            wrong = None if result.passed else Difference("value")
-            outcomes.append(Outcome(case, "", result.failure, None, wrong, result.line))
+            result = _without_claims(found) if graded.hidden else found.result
+            outcomes.append(TestOutcome.of(graded, result))
             if self._is_disputed(test):
-                disputes.append(Dispute(case, found.result, ran_inside=test.id in self._inside))
+                disputes.append(
+                    Dispute(
+                        graded.name, graded.hidden, found.result, ran_inside=test.id in self._inside
+                    )
+                )
         return outcomes, disputes
 
     def _verdict(self, test: VerifiedTest, is_trusted: bool) -> RunResult:

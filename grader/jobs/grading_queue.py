@@ -91,9 +91,8 @@ def _then(call: Future[Verdict | None], action: Callable[[Verdict | None], None]
 
 def _grade(job: Job, hurried: bool) -> Verdict | None:
     grader = workers_grader(job.recipe)
-    grader.sandbox.is_hurried = hurried
     try:
-        summary, result = graded(job)
+        summary, result = graded(job._replace(abort_if_slow=hurried))
     except TooSlow:
         return None
     grader.warm_for(job.submission.main.text)  # Without a fork server, the next process.

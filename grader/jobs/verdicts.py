@@ -6,6 +6,7 @@ from grader.grading.result import Result
 from grader.i18n import phrase
 from grader.jobs.worker import Job, grade_job
 from grader.logs import get_logger
+from grader.sandbox.session import TooSlow
 
 logger = get_logger(__name__)
 
@@ -13,6 +14,8 @@ logger = get_logger(__name__)
 def graded(job: Job) -> tuple[Summary, Result | None]:
     try:
         return Summary.of(result := grade_job(job)), result
+    except TooSlow:
+        raise
     except DisputedTests as error:
         return Summary(problem=error.reason, evidence=error.evidence), None
     except Ungradable as error:

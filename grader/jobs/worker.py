@@ -42,12 +42,16 @@ class Job(NamedTuple):
     seed: int = PRACTICE_SEED
     limits: Limits | None = None
     explained: bool = True
+    # Whether to raise TooSlow, so that slow code can be graded elsewhere.
+    abort_if_slow: bool = False
 
 
 def grade_job(job: Job) -> Result:
     grader = workers_grader(job.recipe)
     exam = grader.exam(grader.course.level(job.level), job.seed, job.limits)
-    return grader.grade_submission(exam, job.submission, job.explained)
+    return grader.grade_submission(
+        exam, job.submission, explained=job.explained, abort_if_slow=job.abort_if_slow
+    )
 
 
 def prove_sandbox(recipe: GraderConfig) -> None:

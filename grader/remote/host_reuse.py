@@ -23,8 +23,10 @@ class ProxyHostCache:
         self._idle_key: object = None
         self._uses = 0
 
-    def take(self, level: str, modules: tuple[str, ...], limits: Limits) -> ProxyHost:
-        key = (level, modules, limits)
+    def take(
+        self, level: str, modules: tuple[str, ...], limits: Limits, *, abort_if_slow: bool
+    ) -> ProxyHost:
+        key = (level, modules, limits, abort_if_slow)
         if self._idle and key == self._idle_key:
             host = self._idle
             self._idle = None
@@ -32,7 +34,7 @@ class ProxyHostCache:
         self.close()
         self._idle_key = key
         self._uses = 0
-        return ProxyHost(self.sandbox, modules, limits)
+        return ProxyHost(self.sandbox, modules, limits, abort_if_slow=abort_if_slow)
 
     def give_back(self, host: ProxyHost) -> None:
         """Keep the host that was last taken, or end it."""
@@ -49,5 +51,5 @@ class ProxyHostCache:
 
 
 def _has_done_little(host: ProxyHost) -> bool:
-    meter = host.session.meter
-    return meter.earlier + meter.own < _MOST_SECONDS and meter.peak_bytes < _MOST_GROWTH_BYTES
+    session = host.session
+    return session.seconds_used < _MOST_SECONDS and session.peak_bytes < _MOST_GROWTH_BYTES

@@ -39,7 +39,10 @@ class Stop(Struct):
 class TestHost:
     """A confined process that runs tests, started when it is first asked to."""
 
-    def __init__(self, sandbox: Sandbox, modules: Sequence[str], extension: str) -> None:
+    def __init__(
+        self, sandbox: Sandbox, modules: Sequence[str], extension: str, *, abort_if_slow: bool
+    ) -> None:
+        self._abort_if_slow = abort_if_slow
         self.sandbox = sandbox
         self._modules = tuple(modules)
         self._extension = extension
@@ -68,7 +71,13 @@ class TestHost:
         if self._session:
             self._session.load(setup, keeps_time=False)
         else:
-            self._session = Session(self.sandbox, self._modules, setup, self._extension)
+            self._session = Session(
+                self.sandbox,
+                self._modules,
+                setup,
+                self._extension,
+                abort_if_slow=self._abort_if_slow,
+            )
 
     def _would_remember(self, code: dict[str, bytes]) -> bool:
         if any(name.endswith("conftest.py") for name in code | self._code_seen):
@@ -92,7 +101,7 @@ class TestHost:
             return Stop(Failure("garbled"))
 
     def renew_time(self) -> None:
-        self.session.meter.renew()
+        self.session.renew_time()
 
     def close(self) -> None:
         """End the process. The next order starts another, with the time that is left."""
@@ -109,8 +118,15 @@ class ProxyHost(TestHost):
 
     relay: Relay
 
-    def __init__(self, sandbox: Sandbox, modules: Sequence[str], limits: Limits) -> None:
-        super().__init__(sandbox, modules, OUTSIDE)
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        modules: Sequence[str],
+        limits: Limits,
+        *,
+        abort_if_slow: bool = False,
+    ) -> None:
+        super().__init__(sandbox, modules, OUTSIDE, abort_if_slow=abort_if_slow)
         self._limits = limits
         self._is_spoilt = False
         self._keeps_fixtures = False
@@ -157,7 +173,7 @@ class ProxyHost(TestHost):
 
     def renew_time(self) -> None:
         super().renew_time()
-        self.relay.session.meter.renew()
+        self.relay.session.renew_time()
 
 
 def _is_free_of_doubt(report: Report | Stop) -> bool:

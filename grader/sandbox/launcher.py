@@ -113,8 +113,6 @@ class Sandbox:
         self.linked = linked
         self.confinement = confinement
         self.confined = confinement != "off"
-        # Whether to give up, with no verdict, on code that is slow.
-        self.is_hurried = False
         self._hidden = [os.path.realpath(path) for path in (*hidden, cache_folder())]
         self._hosts: dict[tuple[tuple[str, ...], str], Host] = {}
         # A server that was started ahead, and has not begun.

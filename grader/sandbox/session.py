@@ -36,14 +36,26 @@ class Stopped(Exception):
         self.failure = failure
 
 
-class TooSlow(BaseException):
-    """The code is too slow for a sandbox that is hurried. It says nothing of the grade."""
+class TooSlow(Exception):
+    """The code is slow, and the caller passed `abort_if_slow`. This says nothing of the grade."""
 
 
 class Session:
+    """The grader's connection to the process that runs one setup.
+
+    With `abort_if_slow`, code that takes more than a moment raises TooSlow, well within its limits.
+    """
+
     def __init__(
-        self, sandbox: Sandbox, modules: tuple[str, ...], setup: Setup, extension: str = ""
+        self,
+        sandbox: Sandbox,
+        modules: tuple[str, ...],
+        setup: Setup,
+        extension: str = "",
+        *,
+        abort_if_slow: bool = False,
     ) -> None:
+        self._abort_if_slow = abort_if_slow
         self._sandbox = sandbox
         self._extension = extension
         self._modules = modules
@@ -65,11 +77,39 @@ class Session:
         self._allowance = 0
         self._trial: tuple[str, int] | None = None
         self._muted = False
-        self.meter = ResourceMeter(setup.limits)
+        self._meter = ResourceMeter(setup.limits)
         self.printed = ""
         # What was printed in the last exchange, muted or not.
         self.heard: list[Printed] = []
         self.notes: list[Note] = []
+
+    @property
+    def is_out_of_time(self) -> bool:
+        """Whether the time limit has passed. Each further case then gets only a short time."""
+        return self._meter.overtime
+
+    @property
+    def seconds_used(self) -> float:
+        """The code's own time since the setup was loaded, through every renewal."""
+        return self._meter.earlier + self._meter.own
+
+    @property
+    def seconds_before_renewal(self) -> float:
+        """The part of `seconds_used` that came before the last `renew_time`."""
+        return self._meter.earlier
+
+    @property
+    def peak_bytes(self) -> int:
+        """The most memory that the code has held."""
+        return self._meter.peak_bytes
+
+    def renew_time(self) -> None:
+        """Give the code its whole time limit again."""
+        self._meter.renew()
+
+    def expire_time(self) -> None:
+        """Take back the time that `renew_time` gave, as if the limit had passed."""
+        self._meter.overtime = True
 
     def mute(self) -> None:
         """Hidden inputs come next: keep nothing that the code prints or raises from now on."""
@@ -79,7 +119,7 @@ class Session:
         while True:
             if not self._setup_is_sent:
                 self.start()
-            self.meter.begin_case()
+            self._meter.begin_case()
             try:
                 return self._values(step)
             except Stopped as stop:
@@ -91,7 +131,7 @@ class Session:
     def begin_test(self, seconds: float = math.inf) -> None:
         """Start the child if need be, and give it the allowances for one test."""
         self.start()
-        self.meter.begin_case(seconds)
+        self._meter.begin_case(seconds)
         self._allowance = 4 * protocol.MAX_BULK_BYTES
 
     def converse(self, message: Message | Command) -> Message | Failure:
@@ -120,22 +160,23 @@ class Session:
 
     def start(self) -> None:
         while not self._setup_is_sent:
-            if self._child and not self._greet(_REUSE_SECONDS):
+            if self._child and not self._greet(is_new_process=False):
                 self.close()  # The code that it last ran has left it unfit.
             elif not self._child:
                 host = self._sandbox.warm(self._modules, self._extension)
                 self._child = host, host.connect(msgspec.msgpack.encode(self.setup.limits))
-                if not self._greet(_START_SECONDS):
+                if not self._greet(is_new_process=True):
                     self._child[1].close()
                     self._child = None
                     self._sandbox.fall_back(host.fault())
 
-    def _greet(self, seconds: float) -> bool:
+    def _greet(self, *, is_new_process: bool) -> bool:
         """Send the setup, and say whether the child took it."""
         assert self._child
         host, channel = self._child
         self._received.clear()
         self._allowance, self._trial = 4 * protocol.MAX_REPLY_BYTES, None
+        seconds = _START_SECONDS if is_new_process else _REUSE_SECONDS
         channel.settimeout(seconds)
         deadline = time.monotonic() + seconds
         with suppress(OSError, Stopped):
@@ -146,10 +187,11 @@ class Session:
                     return False
             if isinstance(ready, Ready):
                 # Only a process that has run no code yet is believed about who it is.
-                self._pid = ready.pid if seconds == _START_SECONDS else self._pid
+                if is_new_process:
+                    self._pid = ready.pid
                 folder = host.work if self._sandbox.confined else None
                 counts_earlier_time = self._sandbox.confined and self._keeps_time
-                self.meter.watch(self._pid, folder, counts_earlier_time)
+                self._meter.watch(self._pid, folder, counts_earlier_time)
                 self._setup_is_sent = True
         channel.settimeout(TICK_SECONDS)
         return self._setup_is_sent
@@ -165,14 +207,14 @@ class Session:
         unsent = memoryview(protocol.frame(message))
         crosses = not isinstance(message, Step)
         self.heard.clear()
-        self.meter.begin_exchange()
+        self._meter.begin_exchange()
         while True:
             reply = None if unsent else self._take(protocol.MAX_BULK_BYTES * crosses)
             if reply is None:
                 unsent = self._transfer(unsent)
             elif not isinstance(reply, Returned | Message):
                 self._record(reply)
-            elif failure := self.meter.overflow():
+            elif failure := self._meter.overflow():
                 raise Stopped(failure)
             else:
                 self._trial = None
@@ -196,9 +238,9 @@ class Session:
             self._child = None
             channel.close()
             raise Stopped(_death(host.child_status())) from None
-        if failure := self.meter.sample(in_a_trial=bool(self._trial)):
+        if failure := self._meter.sample(in_a_trial=bool(self._trial)):
             raise Stopped(failure)
-        if self._sandbox.is_hurried and self.meter.is_slow:
+        if self._abort_if_slow and self._meter.is_slow:
             raise TooSlow
         return unsent
 
@@ -224,7 +266,7 @@ class Session:
         if isinstance(reply, Printed):
             self.heard.append(reply)
         if isinstance(reply, StatementRunning):
-            if self._trial and not reply.statement and (failure := self.meter.overflow()):
+            if self._trial and not reply.statement and (failure := self._meter.overflow()):
                 raise Stopped(failure)  # While it is still the trial's doing.
             self._trial = reply.statement if self.setup.trials else None
         elif self._muted:

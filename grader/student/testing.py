@@ -25,11 +25,7 @@ class Cases:
         self.every = [
             pytest.param(level.name, index, id=f"{level.name}-{name}")
             for level in self._grader.course.levels
-            for index, name in enumerate(
-                case.name + case.suffix(output)
-                for case in self._grader.exam(level).marked
-                for output in case.outputs
-            )
+            for index, name in enumerate(self._grader.exam(level).output_names())
         ]
 
     def check(self, name: str, index: int) -> None:

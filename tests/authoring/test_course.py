@@ -219,7 +219,7 @@ def test_a_release_holds_no_trace_of_a_solution_or_a_hidden_case(released, grade
     secrets = []
     for level in levels:
         exam = grader.exam(level)
-        for answer in exam.solutions + exam.wrong_solutions:
+        for answer in exam.expected.solutions + exam.expected.wrong_solutions:
             outline = Outline(answer.code)
             written = [
                 code for region in outline.regions for _line, code in outline.code_in(region)

@@ -122,7 +122,7 @@ def write_tests(folder, level):
         for case in exam.cases:
             inputs = case.inputs_in(exam.declaration.forms[0]).items()
             plain = {name: v.tolist() if getattr(v, "ndim", 0) else v for name, v in inputs}
-            values = exam.outputs(exam.solutions[0], case)
+            values = exam.expected.outputs(exam.expected.solutions[0], case)
             cases.append((case.code, plain, [numbers(v).ravel().tolist() for v in values]))
     work = [len(inputs["X"]) * inputs.get("iters", 1) for _code, inputs, _expected in cases]
     longest = work.index(max(work))

@@ -1,0 +1,33 @@
+"""Build the message that asks a case, once for each array form."""
+
+from weakref import WeakKeyDictionary
+
+from grader.author import Case, Form, Inputs
+from grader.runtime.protocol import Step
+
+
+class CaseSteps:
+    """A cache of each case's inputs and step. A `form` is a position in the level's FORMS."""
+
+    def __init__(self, forms: list[Form | None]) -> None:
+        self._forms = forms
+        # The keys are weak, so that a case drawn for one submission is forgotten with it.
+        self._built = WeakKeyDictionary[Case, dict[int, tuple[Inputs, Step]]]()
+
+    def inputs(self, case: Case, form: int = 0) -> Inputs:
+        """Return the case's inputs, rewritten in this form."""
+        inputs, _step = self._build(case, form)
+        return inputs
+
+    def step(self, case: Case, form: int = 0) -> Step:
+        """Return the message that asks the case in this form."""
+        _inputs, step = self._build(case, form)
+        return step
+
+    def _build(self, case: Case, form: int) -> tuple[Inputs, Step]:
+        by_form = self._built.setdefault(case, {})
+        if form not in by_form:
+            inputs = case.inputs_in(self._forms[form])
+            step = case.own_step if inputs is case.inputs else case.step(inputs)
+            by_form[form] = inputs, step
+        return by_form[form]

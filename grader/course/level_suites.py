@@ -1,0 +1,85 @@
+"""Find a level's test suites, each with the tests that its solutions pass."""
+
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from grader.course.declaration import Declaration
+from grader.course.expected_outputs import ExpectedOutputs
+from grader.course.folders import read_code
+from grader.course.process_factory import ProcessFactory
+from grader.course.reference_runner import ReferenceRunner
+from grader.course.submission_processes import SubmissionProcesses
+from grader.course.suite_verification import VERIFICATION_LIMITS, verify_suite
+from grader.course.suites import ReferenceRun, Suite
+from grader.errors import GraderError, NeedsInside
+from grader.i18n import phrase
+
+_decoder = msgspec.msgpack.Decoder(ReferenceRun)
+
+
+def verified_suites(
+    declaration: Declaration,
+    seed: int,
+    factory: ProcessFactory,
+    expected: ExpectedOutputs,
+    runner: ReferenceRunner,
+    *,
+    has_cases: bool,
+) -> list[Suite]:
+    """Return the public suite and then the hidden one, leaving out one that has no tests."""
+    if not declaration.tests:
+        return []
+    level = declaration.level
+    both = [factory.public_suite, factory.hidden_suite]
+    if level.solution_files:
+        solutions = {path: read_code(path) for path in level.solution_files}
+        for suite in both:
+            if suite.test_files:
+                suite.proof = _cached_reference_run(suite, solutions, seed, factory, runner)
+    else:
+        factory.public_suite.proof = expected.frozen.tests
+    tests = [test for suite in both for test in suite.proof.tests]
+    inside_only = [test.title for test in tests if not test.passes_outside]
+    if inside_only and not declaration.allows_inside:
+        path = level.folder / "level.py"
+        names = ", ".join(inside_only)
+        raise NeedsInside(
+            phrase(
+                "{path}: the solution passes {names} only when pytest runs beside "
+                "its code, where a student's code could fool the test. To allow "
+                "that, add `INSIDE = True` to this file, as `grader new --inside` "
+                "does. The author's guide says what needs it, under Tests.",
+                path=path,
+                names=names,
+            ),
+            names,
+        )
+    if not tests and not has_cases:
+        raise GraderError(
+            phrase(
+                "{path}: the level has no case, and no test that its solution passes.",
+                path=level.folder,
+            )
+        )
+    return [suite for suite in both if suite.proof.tests]
+
+
+def _cached_reference_run(
+    suite: Suite,
+    solutions: dict[Path, str],
+    seed: int,
+    factory: ProcessFactory,
+    runner: ReferenceRunner,
+) -> ReferenceRun:
+    def processes_for(code: str) -> SubmissionProcesses:
+        return factory.processes(factory.solution_setup(code), test_limits=VERIFICATION_LIMITS)
+
+    question = [
+        [factory.solution_setup(code) for code in solutions.values()],
+        [suite.fingerprint, suite.order(None), factory.confinement],
+        str(seed) if suite.mentions_random else "",
+    ]
+    run = partial(verify_suite, suite, solutions, seed, processes_for)
+    return runner.cached(_decoder, question, run, is_worth_keeping=lambda _run: True)

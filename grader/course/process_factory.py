@@ -1,0 +1,110 @@
+"""Decide what a level's processes load: which files, libraries and limits."""
+
+import re
+from functools import cached_property
+
+import msgspec
+
+from grader.author import Case, Limits
+from grader.course.data_files import DataFiles
+from grader.course.declaration import Declaration
+from grader.course.folders import read_text
+from grader.course.submission_processes import SubmissionProcesses, with_room_for_tests
+from grader.course.suites import Suite
+from grader.remote.host_reuse import ProxyHostCache
+from grader.runtime.protocol import Setup
+from grader.sandbox.launcher import preloads
+from grader.submission.source import Source
+
+
+class ProcessFactory:
+    """Makes the setup and the processes for a submission, or for a solution, of one level."""
+
+    def __init__(
+        self,
+        declaration: Declaration,
+        cases: list[Case],
+        data: DataFiles,
+        proxy_hosts: ProxyHostCache,
+    ) -> None:
+        self._declaration = declaration
+        self._level = declaration.level
+        self._cases = cases
+        self._proxy_hosts = proxy_hosts
+        self._solution_setups: dict[str, Setup] = {}
+        self.confinement = proxy_hosts.sandbox.confinement
+        self.public_suite = Suite(declaration, hidden=False, data=data)
+        self.hidden_suite = Suite(declaration, hidden=True, data=data)
+        # A case's own files are emptied after it, so that no other case can read them.
+        placeholders = {name: b"" for case in cases for name in case.files}
+        self._files = placeholders | data.sent
+        # The names of the student's functions that the cases call.
+        self.functions = sorted({name for case in cases if case.code for name in case.names})
+
+    def setup(self, sources: list[Source], limits: Limits) -> Setup:
+        """Return the setup for these sources, with the level's helper modules beside them."""
+        declaration = self._declaration
+        own_files = {source.file for source in sources}
+        helpers = [helper for helper in self._level.helpers if helper.file not in own_files]
+        has_runner = any(case.runner for case in self._cases)
+        functions = list(self.functions)
+        if declaration.tests or has_runner:
+            functions += declaration.mentioned
+        return Setup(
+            sources=sources + helpers,
+            files=self._files,
+            limits=limits,
+            forbidden=declaration.forbidden,
+            functions=functions,
+            module=declaration.modules[0] if has_runner else "",
+            name=declaration.modules[0] if declaration.tests else "submission",
+        )
+
+    def solution_setup(self, code: str) -> Setup:
+        """Return the setup for a solution, with the level's own limits and no forbidden names."""
+        if code not in self._solution_setups:
+            setup = self.setup([Source("solution.py", code)], self._declaration.limits)
+            self._solution_setups[code] = msgspec.structs.replace(setup, forbidden=[])
+        return self._solution_setups[code]
+
+    def processes(
+        self, setup: Setup, *, test_limits: Limits | None = None, abort_if_slow: bool = False
+    ) -> SubmissionProcesses:
+        """Return the processes for one setup. None starts before it is needed."""
+        code = "".join(source.text for source in setup.sources) + self._input_libraries
+        libraries = preloads(code, self._level.course.libraries.modules)
+        if self._declaration.tests:
+            libraries = tuple(dict.fromkeys([*libraries, *self.test_libraries]))
+        if test_limits is None:
+            reference_runs = [self.public_suite.proof, self.hidden_suite.proof]
+            test_limits = with_room_for_tests(setup.limits, reference_runs)
+        return SubmissionProcesses(
+            self._proxy_hosts,
+            self._level.name,
+            setup,
+            answer_libraries=libraries,
+            test_libraries=self.test_libraries,
+            test_limits=test_limits,
+            abort_if_slow=abort_if_slow,
+        )
+
+    @cached_property
+    def test_libraries(self) -> tuple[str, ...]:
+        """The libraries that the test process loads once, for all submissions."""
+        mentioned = preloads(self._level.stub.text + self._input_libraries)
+        names = [name for name in mentioned if name in ("pandas", "torch")]
+        if self._declaration.tests:
+            suite = self.hidden_suite if self.hidden_suite.test_files else self.public_suite
+            names += ["pytest", *suite.plugins, *suite.sources.slow_libraries()]
+        return tuple(dict.fromkeys(names))
+
+    @cached_property
+    def _input_libraries(self) -> str:
+        """A text that names the libraries whose objects the cases and tests may pass in."""
+        names = [""]
+        for case in self._cases:
+            names += [type(value).__module__ for value in case.inputs.values()]
+            if case.kind == "plot":
+                names.append("matplotlib")
+        tests = "".join(map(read_text, self._declaration.tests))
+        return " ".join(names + re.findall("pandas|torch", tests))
