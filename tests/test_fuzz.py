@@ -43,9 +43,9 @@ from grader.values import (
     first_of,
 )
 
-from .classroom.downloads import zipped
-from .classroom.test_intake import DOWNLOADS
 from .corpus import notebook
+from .lms.downloads import zipped
+from .lms.test_downloads import DOWNLOADS
 from .support import needs_sandbox, solution, write
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 150))
@@ -137,7 +137,7 @@ def test_comparing_and_diagnosing_any_two_values_agree(rng):
         comparable = not any(first_of(kind, expected) for kind in (Opaque, Failure))
         assert actual is not expected or not comparable or found is None
         assert _written(actual, found.at if found else 0)
-        differing += bool(said and str(said))
+        differing += bool(said and said.message)
     assert ROUNDS * 20 < differing < ROUNDS * 38
 
 

@@ -1,13 +1,14 @@
 """The engine is laid out as docs/architecture.md says."""
 
 import ast
+import re
 from graphlib import TopologicalSorter
 
 from .corpus import ROOT
 
 # A part may import those before it, and none after.
 ORDER = """
-    i18n logs errors files values tables submission runtime remote.student_process sandbox remote
+    i18n errors files logs values tables submission runtime remote.student_process sandbox remote
     author course grading diagnosis pipeline api render student gradebook store jobs lms similarity
     batch authoring server cli __init__ __main__
 """.split()  # noqa: SIM905
@@ -44,3 +45,19 @@ def test_every_module_has_a_rank_and_imports_none_above_it():
 def test_the_engine_knows_nothing_of_regression():
     text = "".join(path.read_text("utf-8") for path in PATHS.values())
     assert "gradientDescent" not in text and "theta" not in text
+
+
+def test_only_known_modules_import_what_windows_lacks():
+    linux_only = {"resource", "termios", "fcntl", "pty", "landlockpy", "seccompy"}
+    users = {name for name, tree in TREES.items() if linux_only.intersection(imported_by(tree))}
+    assert users == {
+        "grader.sandbox.fork_server",
+        "grader.sandbox.security_policy",
+        "grader.server.connection_limits",  # It checks the system first.
+    }
+
+
+def test_only_the_store_has_sql():
+    statement = re.compile(r"""["'](SELECT|INSERT|REPLACE|UPDATE|DELETE|CREATE|PRAGMA) """)
+    users = {name for name, path in PATHS.items() if statement.search(path.read_text("utf-8"))}
+    assert {name.split(".")[1] for name in users} == {"store"}

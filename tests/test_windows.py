@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from .classroom.downloads import RIGHT_2, WRONG_2, table
+from .lms.downloads import RIGHT_2, WRONG_2, table
+from .server.serving import Served
 from .support import solution, write
-from .web.serving import Served
 
 HOME = Path(os.environ.get("WINDOWS_PYTHON", ""))
 PYTHON = [HOME / "run", HOME / "python/python.exe"]

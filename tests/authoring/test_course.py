@@ -10,9 +10,9 @@ from grader import Grader
 from grader.course.folders import Course
 from grader.submission.outline import Outline
 
-from ..classroom.downloads import batch
 from ..corpus import ROOT
 from ..corpus.wrong import WRONG
+from ..lms.downloads import batch
 from ..support import needs_sandbox, run, solution, tiny_course, write
 
 EXAMPLE = ROOT / "docs/examples/course"

@@ -13,7 +13,15 @@ from pathlib import Path
 import pytest
 
 from ..corpus import ROOT
-from ..support import HALVED, cost_after, needs_sandbox, run, solution, without_system_call, write
+from ..support import (
+    HALVED,
+    cost_after,
+    needs_sandbox,
+    run,
+    solution,
+    without_system_call,
+    write,
+)
 
 # A Python 3.10 that every user can read, as on Gradescope's image.
 PYTHON_310 = os.environ.get("PYTHON_310")

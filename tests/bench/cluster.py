@@ -10,7 +10,7 @@ from grader import Grader
 from grader.jobs.dask_client import Cluster
 from grader.jobs.pool import Pool, as_they_finish
 
-from ..cluster.machines import Machines
+from ..jobs.dask_machines import Machines
 
 JOBS = 1000
 

@@ -14,9 +14,9 @@ from statistics import median, quantiles
 
 import psutil
 
-from ..classroom.downloads import RIGHT_3
+from ..lms.downloads import RIGHT_3
+from ..server.serving import Served
 from ..support import wait_until, write
-from ..web.serving import Served
 from .classes import make_class
 
 SIZE, SECONDS = 1000, 15

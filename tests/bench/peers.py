@@ -16,10 +16,10 @@ from statistics import median
 
 import numpy
 
-from ..classroom.downloads import table
 from ..corpus import ROOT
+from ..lms.downloads import table
 from .classes import make_class, seconds
-from .rivals import PEERS, write_tests
+from .peer_graders import PEERS, write_tests
 
 # A peer starts a process for each file, so a sample of the class gives its pace.
 CLASS_SIZE, SAMPLE_SIZE, HEAVY_SIZE, WORKERS = 400, 60, 4, 2

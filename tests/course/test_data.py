@@ -1,3 +1,5 @@
+"""The bundled data sets, and an instructor's own copies of them."""
+
 import pytest
 
 from grader import GraderError

@@ -1,3 +1,5 @@
+"""Which values count as equal."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -47,7 +49,7 @@ def first_different_line(actual, expected):
     ],
     ids=str,
 )
-def test_alike(actual, expected):
+def test_values_that_mean_the_same_are_equal(actual, expected):
     assert same(actual, expected)
 
 
@@ -82,7 +84,7 @@ def test_alike(actual, expected):
     ],
     ids=str,
 )
-def test_not_alike(actual, expected):
+def test_values_that_differ_are_not_equal(actual, expected):
     assert not same(actual, expected)
 
 

@@ -32,7 +32,7 @@ def verdict(actual, expected):
     expected = captured(expected)
     found = difference(actual, expected, Tolerance())
     said = describe([Outcome(call("a", "f()"), "", actual, expected, found)])
-    return said and str(said)
+    return said and said.message
 
 
 @pytest.mark.parametrize(

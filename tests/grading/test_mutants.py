@@ -34,7 +34,9 @@ def values(code):
 def test_no_mutant_with_other_values_passes(grader, level):
     def passes(code):
         exam = grader.exam(grader.course.level(str(level)))
-        return grader.grade_submission(exam, Submission([Source("a.py", code)]), False).passed
+        return grader.grade_submission(
+            exam, Submission([Source("a.py", code)]), explained=False
+        ).passed
 
     rng, right = random.Random(level), values(solution(level))
     single = [mutant.code for mutant in mutants(solution(level))]

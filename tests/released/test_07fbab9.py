@@ -14,9 +14,9 @@ from pathlib import Path
 
 import pytest
 
-from ..classroom.downloads import table
+from ..lms.downloads import table
+from ..server.serving import Served
 from ..support import needs_sandbox, run, wait_until
-from ..web.serving import Served
 
 STORED = Path(__file__).with_name("07fbab9")
 # Level 1, level 2 and the total, as that release showed them.

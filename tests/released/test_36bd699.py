@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from ..classroom.downloads import table
+from ..lms.downloads import table
 from ..support import needs_sandbox, run
 
 STORED = Path(__file__).with_name("36bd699")

@@ -1,10 +1,12 @@
+"""`grader watch`, in a real terminal."""
+
 import os
 import shutil
 import subprocess
 
 import pytest
 
-from ..classroom.downloads import RIGHT_3
+from ..lms.downloads import RIGHT_3
 from ..support import GRADER, HALVED, run, wait_until, write
 
 

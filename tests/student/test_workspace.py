@@ -1,6 +1,5 @@
 """From `grader start` to the zip that is handed in."""
 
-import ast
 import os
 import subprocess
 import sys
@@ -8,8 +7,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from ..classroom.downloads import RIGHT_2, RIGHT_3, batch
-from ..corpus import LOAD, ROOT, fill, full_model, notebook
+from ..corpus import LOAD, fill, full_model, notebook
+from ..lms.downloads import RIGHT_2, RIGHT_3, batch
 from ..support import HALVED, needs_sandbox, run, tiny_course, write
 
 ANSWERS = {
@@ -50,17 +49,6 @@ def test_the_path_to_level_4_on_a_gbk_console_with_nothing_of_linux(tmp_path, la
         [sys.executable, "level1.py"], cwd=home, capture_output=True, text=True
     )
     assert by_hand.stdout == "(97, 2)\n"
-
-
-def test_only_known_modules_import_what_windows_lacks():
-    linux_only = {"resource", "termios", "fcntl", "pty", "landlockpy", "seccompy"}
-    users = {
-        path.name
-        for path in ROOT.glob("grader/**/*.py")
-        for node in ast.walk(ast.parse(path.read_text("utf-8")))
-        if isinstance(node, ast.Import) and linux_only & {alias.name for alias in node.names}
-    }
-    assert users == {"server.py", "policy.py", "connections.py"}  # The last checks the system.
 
 
 def test_start_and_reset_lose_no_work(home):

@@ -1,3 +1,5 @@
+"""A student's file is read however it was saved."""
+
 import pytest
 
 from grader.errors import UnreadableFile

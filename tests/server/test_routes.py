@@ -1,0 +1,209 @@
+"""Every address, as a stranger, a classmate and the teacher; and what the server promises."""
+
+import json
+import shutil
+import ssl
+import stat
+import subprocess
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+
+import pytest
+from flask import Flask
+
+from grader.server import route_helpers, student_routes, teacher_routes
+
+from ..lms.downloads import RIGHT_2, WRONG_2, batch, table, totals
+from ..support import needs_sandbox, run, solution, wait_until, write
+
+pytestmark = needs_sandbox
+RIGHT, WRONG = "def double(n): return n + n  # Ann's secret", "def double(n): return n"
+ENDLESS = "def double(n):\n    while True: pass"
+BUNDLED = ("--out", "out", "--roster", "roster.csv")
+
+
+def every_route():
+    app = Flask("routes", static_folder=None)
+    app.register_blueprint(student_routes.routes)
+    app.register_blueprint(teacher_routes.routes, url_prefix="/teacher")
+    values = {"name": "level1", "number": 1, "suffix": "py", "stem": "01-Ann-b-Ash"}
+    for rule in app.url_map.iter_rules():
+        own = values | {"suffix": "csv"} if "teacher" in rule.rule else values
+        (method,) = rule.methods - {"HEAD", "OPTIONS"}
+        yield method, rule.build({name: own[name] for name in rule.arguments})[1]
+
+
+def test_every_route_as_a_stranger_a_classmate_and_the_teacher(serve):
+    served = serve()
+    codes = served.codes
+    served.evaluate(codes["01"], 1, RIGHT)
+    served.ask("/api/levels/1/draft", codes["01"], {"code": RIGHT}, "PUT")
+    assert len(routes := list(every_route())) > 15
+    for method, path in sorted(routes, key=lambda route: "/code" in route[1]):
+        is_teachers, body = (
+            path.startswith("/teacher"),
+            None if method == "GET" else {"code": WRONG},
+        )
+        query = "?name=a.py" * path.endswith("upload")
+        stranger, guesser, classmate, teacher = (
+            served.ask(path + query, code, body, method)
+            for code in (None, "0" * 16, codes["02"], codes["teacher"])
+        )
+        assert stranger.status == guesser.status == (401 if path.startswith("/api") else 302), path
+        assert teacher.status == (404 if "similar" in path else 200 if is_teachers else 403), path
+        assert classmate.status == (
+            403 if is_teachers else 404 if "/attempts/1" in path else 200
+        ), path
+        assert "Ann" not in classmate.text + stranger.text and "Ann <b>" not in teacher.text * (
+            ".csv" not in path
+        )
+        assert "script-src 'self';" in classmate.headers["Content-Security-Policy"]
+    for path in (
+        "/static/../base.html",
+        "/static/..%2f..%2fx.js",
+        "/editor/0/vs/x",
+        "/out/store.sqlite",
+    ):
+        assert served.ask(path, codes["02"]).status == 404
+    assert served.ask(f"{route_helpers.EDITOR}/../__init__.py").status == 404
+
+
+def test_the_api_answers_as_run_does_and_the_best_attempt_counts(serve, tmp_path):
+    served = serve("--level", "2", base=BUNDLED)
+    code = served.codes["01"]
+    write(tmp_path, {"a.py": WRONG_2})
+    assert served.evaluate(code.lower().replace("-", " "), "level2", RIGHT_2).json["score"] == 100
+    by_hand = json.loads(run("run", "2", "a.py", "--json", cwd=tmp_path).stdout)
+    assert served.evaluate(code, "level2", WRONG_2).json == by_hand
+    assert served.evaluate(code, "level3", RIGHT_2).status == 404
+    run("export", "out", "--to", "blackboard", cwd=tmp_path)
+    assert [row["level2"] for row in table(tmp_path / "out/blackboard.csv")] == ["100", "0", "0"]
+    write(tmp_path / "class", {"02/level2.py": RIGHT_2, "01/level2.py": WRONG_2})
+    assert totals(batch(tmp_path)) == {"01": "100", "02": "100", "03": "0"}
+    write(tmp_path, {"out/adjustments.csv": "id,change,comment\n02,-5,Untidy"})
+    wait_until(lambda: "Untidy" in served.ask("/feedback", served.codes["02"]).text)
+    assert "02,Bob Birch,95,95" in served.ask("/teacher/grades.csv", served.codes["teacher"]).text
+
+
+def test_a_kill_loses_nothing_and_waiting_work_keeps_its_time(serve, tmp_path):
+    served = serve("--jobs", "1")
+    codes, slow = served.codes, "import time\ndef double(n): time.sleep(0.3); return 2 * n"
+    assert served.ask("/api/levels/1/draft", codes["02"], {"code": "typed"}, "PUT").status == 200
+    assert served.evaluate(codes["01"], 1, slow, wait=False).status == 202
+    served.kill()
+    assert "01 Ann" in run("export", "out", "--to", "canvas", cwd=tmp_path).stderr
+    assert "Give it again" in run("serve", "--out", "out", "--no-browser", cwd=tmp_path).stderr
+    (tmp_path / "out/sign-in.csv").unlink()
+    with (tmp_path / "roster.csv").open("a") as roster:
+        roster.write("04,Dee\n")
+    served.flags += ["--due", f"{datetime.now():%Y-%m-%d %H:%M:%S}", "--late-penalty", "50"]
+    served.start()
+    assert list(served.codes) == ["04", "teacher"]
+    assert stat.S_IMODE((tmp_path / "out/sign-in.csv").stat().st_mode) == 0o600
+    assert served.ask("/api/levels/1/draft", codes["02"]).json["code"] == "typed"
+    wait_until(lambda: ",100,100," in served.ask("/teacher/grades.csv", codes["teacher"]).text)
+    assert not any(
+        codes["01"].encode() in path.read_bytes() for path in tmp_path.glob("out/*.sqlite*")
+    )
+    served.kill()
+    assert run("batch", "--out", "out", "--course", "course", cwd=tmp_path).returncode == 0
+    assert table(tmp_path / "out/grades.csv")[0]["total"] == "100"
+
+
+def test_a_slow_answer_keeps_its_grade_and_holds_nobody_up(serve, tmp_path):
+    cases = "from grader.author import *\ndef cases(d): yield call('c', 'double(1)')"
+    write(tmp_path, {"course/levels/level1/level.py": cases})
+    served = serve("--jobs", "1")
+    ann, bob = served.codes["01"], served.codes["02"]
+    loops = [served.evaluate(ann, 1, f"{ENDLESS} # {n}", wait=False) for n in range(3)]
+    assert [reply.status for reply in loops] == [202, 202, 429]
+    assert "waiting" in loops[2].json["error"]
+    assert served.evaluate(bob, 1, "import time\ntime.sleep(0.6)\n" + RIGHT).json["score"] == 100
+    assert served.ask("/api/attempts/1", ann).status == 202
+
+
+def test_limits_are_stated(serve):
+    served = serve()
+    code = served.codes["01"]
+    for size in (300 << 10, 2 << 20):
+        refused = served.evaluate(code, 1, "#" * size)
+        assert refused.status == 413 and "256 KB" in refused.json["error"]
+    for body in ("{", '{"code": 1}', b'{"code": "\xff"}', '{"code": "\\ud800"}'):
+        assert served.ask("/api/levels/1/attempts", code, body).status == 400
+    assert served.evaluate(code, 1, "\0").status == 422
+    statuses = [served.evaluate(code, 1, RIGHT).status for _ in range(121)]
+    assert statuses == [200] * 120 + [429]
+    with ThreadPoolExecutor(4) as pool:
+        assert 429 in set(
+            pool.map(lambda _n: served.ask("/api/levels/1/draft", code).status, range(500))
+        )
+    assert served.evaluate(served.codes["02"], 1, RIGHT).status == 200
+
+
+def test_a_fault_of_ours_is_shown_as_that_and_is_made_good(serve, tmp_path):
+    served = serve("--jobs", "1")
+    solution_file, code = tmp_path / "course/reference/level1/solution.py", served.codes["01"]
+    kept = solution_file.read_text()
+    solution_file.unlink()
+    failed = served.evaluate(code, 1, RIGHT)
+    assert failed.status == 503 and "no fault of yours" in failed.json["error"]
+    assert "01,Ann <b>Ash,,," in served.ask("/teacher/grades.csv", served.codes["teacher"]).text
+    solution_file.write_text(kept)
+    served.kill()
+    served.start()
+    wait_until(
+        lambda: ",100,100," in served.ask("/teacher/grades.csv", served.codes["teacher"]).text
+    )
+
+
+def test_levels_open_in_order(serve):
+    served = serve("--in-order", "--level", "2", "--level", "3", base=BUNDLED)
+    code = served.codes["01"]
+    assert served.ask("/levels/level3", code).status == served.evaluate(code, 3, "").status == 403
+    served.evaluate(code, 2, RIGHT_2)
+    assert served.evaluate(code, 3, solution(3)).json["score"] == 100
+
+
+def test_a_batchs_results_can_be_served_only_to_read(serve, tmp_path):
+    write(tmp_path / "class", {"1001-Ann/level2.py": WRONG_2, "1002-Bob/level2.py": RIGHT_2})
+    batch(tmp_path)
+    served = serve("--read-only", base=("--out", "out"))
+    page = served.ask("/feedback", code := served.codes["1001"]).text
+    assert "missing-half" in page and "Bob" not in page
+    assert served.evaluate(code, 2, RIGHT_2).status == 403
+
+
+def test_a_workspace_needs_its_token_and_its_own_host(serve):
+    served = serve(base=("work",))
+    token = served.address.partition("token=")[2]
+    assert served.evaluate(None, 2, RIGHT_2).status == served.evaluate("x", 2, "").status == 401
+    assert served.evaluate(token, 2, RIGHT_2).json["score"] == 100
+    for header in ({"Host": "example.org"}, {"Origin": "http://example.org"}, {"Origin": "null"}):
+        assert served.ask("/levels/level1", token, headers=header).status == 403
+    cookie = served.ask(f"/?token={token}").headers["Set-Cookie"]
+    assert "HttpOnly" in cookie and "SameSite" in cookie
+    signed_in = {"Cookie": cookie.partition(";")[0]}
+    assert served.ask("/levels/level1", headers=signed_in).status == 200
+    assert served.ask("/api/levels/1/draft", None, {"code": ""}, "PUT", signed_in).status == 403
+
+
+def test_beyond_loopback_it_needs_encryption_or_leave(serve, tmp_path):
+    refused = run("serve", "work", "--host", "0.0.0.0", cwd=tmp_path)
+    assert refused.returncode == 2 and "--plain-http" in refused.stderr
+    proxied = serve("--proxy", "https://grader.example.edu")
+    reply = proxied.ask("/sign-in", headers={"Host": "grader.example.edu"})
+    assert reply.status == 200 and "Secure" in reply.headers["Set-Cookie"]
+    assert "Another server" in run("serve", *proxied.flags, "--port", "0", cwd=tmp_path).stderr
+    proxied.kill()
+    if not shutil.which("openssl"):
+        pytest.skip("needs openssl, to make a certificate")
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -keyout k -out c -subj /CN=x"
+    make += " -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(make.split(), cwd=tmp_path, check=True, capture_output=True)
+    address = serve("--certificate", "c", "--key", "k").address
+    trusting = urllib.request.HTTPSHandler(
+        context=ssl.create_default_context(cafile=tmp_path / "c")
+    )
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), trusting)
+    assert address.startswith("https") and opener.open(f"{address}sign-in").status == 200
