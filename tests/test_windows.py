@@ -48,7 +48,7 @@ def run(folder, *arguments, expect=0, program=GRADER):
     return said
 
 
-def test_the_students_loop(tmp_path):
+def test_a_student_can_start_run_and_pack(tmp_path):
     run(tmp_path, "start", "作业")
     work = tmp_path / "作业"
     (work / "level2.py").write_bytes(f"# 代价\n{WRONG_2}".replace("\n", "\r\n").encode("gbk"))
@@ -61,7 +61,7 @@ def test_the_students_loop(tmp_path):
     assert run(work, "-c", CLOSE_THE_PIPE, program=PYTHON) == ""
 
 
-def test_a_class(tmp_path):
+def test_a_class_is_graded(tmp_path):
     write(tmp_path / "class", {"001_张三/level2.py": RIGHT_2, "002_李四/level2.py": WRONG_2})
     batch = "batch", "class", "--out", "out", "--no-sandbox"
     assert "--no-sandbox" in run(tmp_path, *batch[:-1], expect=2)
@@ -76,7 +76,7 @@ def test_a_class(tmp_path):
     assert "grades.xlsx" in said and "Excel" in said
 
 
-def test_serving_alone(tmp_path):
+def test_a_workspace_is_served(tmp_path):
     with Served(tmp_path, "work", program=GRADER, **PIPES) as served:
         token = served.address.partition("token=")[2]
         assert served.evaluate(token, 2, RIGHT_2).json["score"] == 100

@@ -33,7 +33,7 @@ def levels_of_cases(folder):
     return folder
 
 
-def test_the_guides_examples(tmp_path):
+def test_the_guides_examples_work_as_written(tmp_path):
     guide = (ROOT / "docs/authors.md").read_text("utf-8").partition("## Recipes")[0]
     for title, block in re.findall(r'```(?:sh|python title="(.*?)")\n(.*?)```', guide, re.DOTALL):
         if title:
@@ -115,7 +115,7 @@ def test_what_levels_can_grade_and_forbid(tmp_path, level, old, new, finding):
         ("return np.polyfit([0], [2 * n], 0)", True),
     ],
 )
-def test_a_forbidden_call(tmp_path, body, allowed):
+def test_a_forbidden_call_is_refused(tmp_path, body, allowed):
     write(
         tiny_course(tmp_path, "FORBID = ['np.linalg.lstsq()']"),
         {"a.py": "import numpy as np\n" + MARKED.format(body)},

@@ -55,7 +55,7 @@ def autograder():
 @pytest.mark.parametrize(
     "prefix", [[], without_system_call(444, errno.ENOSYS)], ids=["Landlock", "none"]
 )
-def test_end_to_end(autograder, prefix):
+def test_the_zip_grades_a_submission_as_gradescope_runs_it(autograder, prefix):
     def results(files):
         shutil.rmtree(autograder / "submission", ignore_errors=True)
         write(autograder / "submission", files)

@@ -63,7 +63,7 @@ def last_line(folder, *flags):
     return run("batch", "class", "--out", "out", *flags, cwd=folder).stdout.splitlines()[-1]
 
 
-def test_the_example_class(tmp_path):
+def test_the_example_class_is_graded(tmp_path):
     examples = ROOT / "docs/examples"
     rows = batch(
         tmp_path, "--roster", examples / "roster.csv", download=examples / "class", expect=1

@@ -52,7 +52,7 @@ def test_a_reader_that_leaves_early_changes_no_exit_status(flags):
     assert (done.returncode, done.stderr) == (0, b"")
 
 
-def test_the_version():
+def test_the_version_is_the_packages():
     assert run("--version").stdout == f"level-grader {metadata.version('level-grader')}\n"
 
 

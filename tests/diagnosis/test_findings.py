@@ -44,7 +44,7 @@ def test_the_mistake_is_named_first(grader, tmp_path, answer):
     ],
     ids=lambda value: str(value)[-30:],
 )
-def test_what_is_said(grade, level, source, words):
+def test_each_wrong_answer_is_told_what_is_wrong(grade, level, source, words):
     assert words in grade(level, source).lead.message
 
 

@@ -42,7 +42,7 @@ def test_solutions_pass_and_stubs_score_nothing(grade, level):
 
 
 @pytest.mark.parametrize(("error", "score"), [(5e-11, 100), (-5e-11, 100), (3e-10, 0), (-3e-10, 0)])
-def test_the_tolerance(grade, error, score):
+def test_the_tolerance_separates_right_from_wrong(grade, error, score):
     assert grade(2, fill(2, f"cost = {RIGHT_COST} + {error}")).score == score
     shifted = solution(3).replace("return theta, cost", f"return theta + {error}, cost")
     assert grade(3, shifted).score == 50 + score / 2

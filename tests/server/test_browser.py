@@ -90,7 +90,7 @@ def test_alone_by_keyboard_from_a_mistake_to_the_next_level(serve, visit, tmp_pa
     expect(ready(page).locator("#levels .passed")).to_have_count(2)
 
 
-def test_files_history_and_reset(serve, visit, tmp_path):
+def test_upload_history_and_reset_lose_no_work(serve, visit, tmp_path):
     page = visit(serve(base=("work",)), path="levels/level2")
     upload(page, "mine.ipynb", notebook("%matplotlib inline", WRONG_2).encode())
     page.click("#evaluate")
@@ -168,7 +168,7 @@ def test_in_chinese_in_the_dark_with_an_input_method(serve, visit):
 
 
 @needs_sandbox
-def test_on_a_phone(serve, visit):
+def test_the_page_works_on_a_phone(serve, visit):
     served = serve("--level", "3", base=BUNDLED)
     phone = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}
     page = visit(served, served.codes["02"], **phone)

@@ -16,7 +16,7 @@ def test_text_reads_the_same_however_it_was_saved(text, encoding, newline):
     assert read_source("a.py", text.replace("\n", newline).encode(encoding)).text == text
 
 
-def test_western_windows_text():
+def test_western_windows_text_is_read():
     text = "# Jürgen Müller, café\n"
     assert read_source("a.py", text.encode("cp1252")).text == text
 
@@ -25,7 +25,7 @@ def test_western_windows_text():
     "form",
     ["#********* {} *********#", "# ***** {} ****** #", "#### {}", "#--{}--", "'''* {} *'''"],
 )
-def test_marker_spellings(form):
+def test_each_spelling_of_a_marker_is_recognised(form):
     text = "\n".join(
         [form.format("END"), form.format("Begin"), "end = 1", "end", form.format("End")]
     )
