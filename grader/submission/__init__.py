@@ -1,1 +1,1 @@
-"""A student's file as code: reading it, its regions, and which level it answers."""
+"""Read a student's file as code: its text, its imports, its regions, and which level it answers."""

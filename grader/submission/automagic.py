@@ -18,24 +18,30 @@ _LINE_MAGICS = """
     rmdir run save sc set_env sx system tb time timeit unalias unload_ext uv who who_ls whos xdel
     xmode
 """.split()  # noqa: SIM905
-_CALLS_OR_ASSIGNS = {"(", "=", ":=", "+=", "-=", "*=", "/=", "//=", "%=", "**=", "@=", "&=", "|="}
-_CALLS_OR_ASSIGNS |= {"^=", "<<=", ">>="}
+_CALL_OR_ASSIGNMENT_TOKENS = {
+    "(", "=", ":=", "+=", "-=", "*=", "/=", "//=", "%=", "**=", "@=", "&=", "|=", "^=", "<<=",
+    ">>=",
+}  # fmt: skip
 
 
 def with_percent_sign(cell: str) -> str:
-    """Return the cell with `%` in front, if it is such a magic, and otherwise unchanged."""
+    """Return the cell with `%` in front if it is a magic without one, and otherwise unchanged."""
     line = cell.strip()
-    words = line.split(maxsplit=1)
-    if "\n" in line or not words or words[0] not in _LINE_MAGICS or _may_be_python(line):
+    if not line or "\n" in line:
+        return cell
+    first_word = line.split(maxsplit=1)[0]
+    if first_word not in _LINE_MAGICS or _may_be_python(line):
         return cell
     return cell.replace(line, f"%{line}")
 
 
 def _may_be_python(line: str) -> bool:
-    """Whether the line could do something as Python, with a variable that has a magic's name.
+    """Return whether the line could do something as Python, with a variable named like a magic.
 
     In IPython such a variable wins. A line like `ls -l` does nothing as Python, so it is a magic.
     """
     tokens = next(logical_lines(line)).tokens
     has_argument = len(tokens) > 1 and tokens[1].isidentifier() and not keyword.iskeyword(tokens[1])
-    return not has_argument and not _CALLS_OR_ASSIGNS.isdisjoint(tokens)
+    if has_argument:
+        return False
+    return any(token in _CALL_OR_ASSIGNMENT_TOKENS for token in tokens)

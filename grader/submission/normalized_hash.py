@@ -1,7 +1,9 @@
-"""The gist of a submission: a digest of its code without comment lines and blank lines.
+"""Compute a submission's normalized hash: a digest of its code without comment and blank lines.
 
-Equal gists do not prove equal grades, because code can read its own comments. Whoever relies on a
-gist for a grade must compare the scores too.
+Equal hashes do not mean equal grades, because code can read its own comments. Whoever relies on a
+hash for a grade must compare the scores too.
+
+The hashes are stored, so the result for a given submission must never change.
 """
 
 import tokenize
@@ -12,6 +14,7 @@ from io import StringIO
 from grader.files import digest
 from grader.submission.reading import Submission
 
+_HASH_LENGTH = 24
 # Text beyond these sizes is taken as it is. The tokenizer's time grows with the square of a line.
 _MAX_CHARACTERS = 256 << 10
 _MAX_LINE_CHARACTERS = 2000
@@ -20,11 +23,13 @@ _INDENTS = (tokenize.INDENT, tokenize.DEDENT)
 
 
 def normalized_hash(submission: Submission) -> str:
-    return digest(*(_normalized(source.text) for source in submission.sources))[:24]
+    """Return a digest of all the submission's sources, without their comment and blank lines."""
+    texts = [_normalize(source.text) for source in submission.sources]
+    return digest(*texts)[:_HASH_LENGTH]
 
 
-def _normalized(text: str) -> str:
-    """Return the text without its idle lines, or all of it if it cannot be read as Python."""
+def _normalize(text: str) -> str:
+    """Return the text's lines of code, or all of the text if it cannot be read as Python."""
     # Python takes a lone carriage return for the end of a line.
     lines = StringIO(text + "\n", newline=None).readlines()
     if len(text) > _MAX_CHARACTERS or max(map(len, lines)) > _MAX_LINE_CHARACTERS:
@@ -35,28 +40,29 @@ def _normalized(text: str) -> str:
             warnings.simplefilter("ignore", SyntaxWarning)
             return "\0".join(_code_lines(lines))
     except (tokenize.TokenError, SyntaxError, ValueError):
-        return text
+        return text  # A student's syntax error is ordinary, and grading reports it.
 
 
 def _code_lines(lines: list[str]) -> Iterator[str]:
     """Yield each line that holds code. Lines that a string or a backslash joins count as one."""
     start = 0
-    tokens: list[tokenize.TokenInfo] = []
-    for token in tokenize.generate_tokens(iter(lines).__next__):
+    line_tokens: list[tokenize.TokenInfo] = []
+    readline = iter(lines).__next__
+    for token in tokenize.generate_tokens(readline):
         if token.type == tokenize.ERRORTOKEN:
             raise tokenize.TokenError(token.string)
         if token.type in _LINE_ENDS:
             end = token.start[0]
-            if not _is_idle(tokens):
+            if not _has_no_code(line_tokens):
                 yield "".join(lines[start:end]).rstrip()
             start = end
-            tokens = []
+            line_tokens = []
         elif token.type not in _INDENTS:
-            tokens.append(token)
+            line_tokens.append(token)
 
 
-def _is_idle(tokens: list[tokenize.TokenInfo]) -> bool:
-    """Say whether a line is blank, a comment, or what is left of a notebook's magic command."""
+def _has_no_code(tokens: list[tokenize.TokenInfo]) -> bool:
+    """Return whether a line is blank, a comment, or the `pass` that replaced a notebook's magic."""
     if len(tokens) == 2 and tokens[0].string == "pass":
         return tokens[1].string.startswith(("# %", "# !"))
     return all(token.type == tokenize.COMMENT for token in tokens)

@@ -1,117 +1,102 @@
-"""A notebook as one text that an editor can hold, with a line to begin each cell."""
+"""Convert a notebook to and from its text form, which an ordinary editor can hold.
 
-import json
+The text form starts with `_HEADING`. Each cell starts with a `# %%` line, and the lines of a cell
+that is not code are written as comments.
+"""
+
 import re
-from typing import Any
+from typing import NamedTuple
 
-import msgspec
-
-from grader.errors import UnreadableFile
-from grader.i18n import phrase
+from grader.submission.notebook_json import content_of as content_of
+from grader.submission.notebook_json import document_of as document_of
+from grader.submission.notebook_json import notebook_of as notebook_of
 from grader.submission.source import Source
 
-HEADING = "# %% [notebook]"
-_BORDER = re.compile(r"(?m)^# %%(?: \[(markdown|raw)\])?[ \t]*(?:\n|\Z)")
-_KERNEL = {"kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"}}
+_HEADING = "# %% [notebook]"
+# Its group is the cell's kind, or None for a code cell.
+_CELL_START = re.compile(r"(?m)^# %%(?: \[(markdown|raw)\])?[ \t]*(?:\n|\Z)")
 
 
-class _NotebookCell(msgspec.Struct):
-    cell_type: str
-    source: str | list[str] = ""
-    input: str | list[str] = ""  # In version 3.
+class _Cell(NamedTuple):
+    """A cell of the text form. `lines_before` counts the lines above its first line of content."""
 
-
-class _Notebook(msgspec.Struct):
-    cells: list[_NotebookCell] | None = None
-    worksheets: "list[_Notebook]" = []  # In version 3.
+    kind: str
+    text: str
+    lines_before: int
 
 
 def is_notebook(text: str) -> bool:
-    return text.startswith(HEADING)
+    """Return whether a text is the text form of a notebook."""
+    return text.startswith(_HEADING)
 
 
 def as_text(notebook: str) -> str:
-    return _joined(list(map(content_of, document_of(notebook)["cells"])))
+    """Return the text form of a notebook's JSON."""
+    return _join_cells([content_of(cell) for cell in document_of(notebook)["cells"]])
 
 
-def _joined(cells: list[tuple[str, str]]) -> str:
-    parts = [HEADING]
-    for kind, source in cells:
-        prose = "\n".join(f"# {line}".rstrip() for line in source.split("\n"))
-        parts.append(f"# %%\n{source}\n" if kind == "code" else f"# %% [{kind}]\n{prose}\n")
-    return "\n".join(parts)
-
-
-def as_notebook(text: str, before: str = "") -> str:
-    return notebook_of([(kind, source) for kind, source, _line in _cells(text)], before)
-
-
-def notebook_of(contents: list[tuple[str, str]], before: str = "") -> str:
-    """From each cell's kind and source. One that is as it was `before` keeps its outputs."""
-    blank: dict[str, Any] = {"cells": [], "metadata": _KERNEL, "nbformat": 4, "nbformat_minor": 4}
-    document = document_of(before) if before else blank
-    old: dict[tuple[str, str], list[Any]] = {}
-    for cell in document["cells"]:
-        old.setdefault(content_of(cell), []).append(cell)
-    cells = []
-    for kind, source in contents:
-        extra: dict[str, Any] = {"execution_count": None, "outputs": []} if kind == "code" else {}
-        new = {"cell_type": kind, "metadata": {}, "source": source.splitlines(True), **extra}
-        cells.append((old.get((kind, source)) or [new]).pop(0))
-    kept = document if document.get("nbformat") == 4 else blank
-    return json.dumps({**kept, "cells": cells}, indent=1, ensure_ascii=False) + "\n"
+def as_notebook(text: str, previous: str = "") -> str:
+    """Return the notebook's JSON for a text form. Cells unchanged since `previous` keep outputs."""
+    return notebook_of([(cell.kind, cell.text) for cell in _split_cells(text)], previous)
 
 
 def of_source(source: Source) -> str:
-    """A graded file's text. In a notebook, its magics are as they were run."""
+    """Return a graded file as an editor shows it. A notebook's magics appear as they were run."""
     if not source.cells:
         return source.text
-    lines = source.text.split("\n")
-    numbers = source.numbers or range(1, len(source.cells) + 1)
-    spans = zip(numbers, source.cells, [*source.cells[1:], len(lines) + 1], strict=True)
-    code = {n: ("code", "\n".join(lines[first - 1 : end - 1]).rstrip()) for n, first, end in spans}
-    every = code | {number: ("markdown", text) for number, text in source.prose.items()}
-    return _joined([every.get(number, ("code", "")) for number in range(1, max(every) + 1)])
+
+    contents_by_number = {}
+    code_cell_numbers = source.numbers or range(1, len(source.cells) + 1)
+    for number, (_lines_before, code) in zip(code_cell_numbers, source.cell_texts(), strict=True):
+        contents_by_number[number] = ("code", code.rstrip())
+    for number, text in source.prose.items():
+        contents_by_number[number] = ("markdown", text)
+
+    # A source does not keep empty cells. They are put back, so that each cell keeps its number.
+    empty_cell = ("code", "")
+    numbers = range(1, max(contents_by_number) + 1)
+    return _join_cells([contents_by_number.get(number, empty_cell) for number in numbers])
 
 
 def line_in_text(source: Source, line: int) -> int:
-    """Where one of its lines is in `of_source`'s text."""
-    if not (found := source.cell_of(line)):
+    """Return the number that one of a source's lines has in the text from `of_source`."""
+    location = source.cell_of(line)
+    if not location:
         return line
-    return next(
-        (start + found[1] for *_cell, start in _cells(of_source(source))[found[0] - 1 :]), line
-    )
+
+    cell_number, line_in_cell = location
+    cells = _split_cells(of_source(source))
+    if cell_number > len(cells):
+        return line
+    return cells[cell_number - 1].lines_before + line_in_cell
 
 
-def _cells(text: str) -> list[tuple[str, str, int]]:
-    """Each one's kind and source, and how many lines come before it."""
-    first, *rest = _BORDER.split(text.removeprefix(HEADING).removeprefix("\n"))
-    line = int(is_notebook(text))
-    cells = [("code", first.rstrip(), line)] if first.strip() else []
-    line += first.count("\n")
-    for kind, source in zip(rest[::2], rest[1::2], strict=True):
-        typed = re.sub("(?m)^# ?", "", source) if kind else source
-        cells.append((kind or "code", typed.rstrip(), line + 1))
-        line += 1 + source.count("\n")
+def _join_cells(contents: list[tuple[str, str]]) -> str:
+    """Return the text form of a notebook, from each cell's kind and text."""
+    parts = [_HEADING]
+    for kind, text in contents:
+        if kind == "code":
+            parts.append(f"# %%\n{text}\n")
+        else:
+            comments = "\n".join(f"# {line}".rstrip() for line in text.split("\n"))
+            parts.append(f"# %% [{kind}]\n{comments}\n")
+    return "\n".join(parts)
+
+
+def _split_cells(text: str) -> list[_Cell]:
+    """Return the cells of a text form. Any text above the first `# %%` is a code cell too."""
+    body = text.removeprefix(_HEADING).removeprefix("\n")
+    preamble, *kinds_and_texts = _CELL_START.split(body)
+    lines_before = 1 if is_notebook(text) else 0
+
+    cells = []
+    if preamble.strip():
+        cells.append(_Cell(kind="code", text=preamble.rstrip(), lines_before=lines_before))
+    lines_before += preamble.count("\n")
+
+    for kind, cell_text in zip(kinds_and_texts[::2], kinds_and_texts[1::2], strict=True):
+        lines_before += 1  # This is the `# %%` line.
+        content = re.sub("(?m)^# ?", "", cell_text) if kind else cell_text
+        cells.append(_Cell(kind=kind or "code", text=content.rstrip(), lines_before=lines_before))
+        lines_before += cell_text.count("\n")
     return cells
-
-
-def content_of(cell: dict[str, Any]) -> tuple[str, str]:
-    """Its kind and its source."""
-    kind = cell["cell_type"] if cell["cell_type"] in ("code", "raw") else "markdown"
-    source = re.sub("\r\n?", "\n", "".join(cell.get("source") or cell.get("input") or ""))
-    return kind, source.encode(errors="replace").decode().rstrip()
-
-
-def document_of(notebook: str) -> dict[str, Any]:
-    try:  # Python's own reader, since Jupyter writes NaN in outputs.
-        document: dict[str, Any] = json.loads(notebook, strict=False)
-        shape = msgspec.convert(document, _Notebook)
-    except (ValueError, msgspec.ValidationError, RecursionError):
-        raise UnreadableFile(
-            phrase("It is not a whole notebook. Save it again from Jupyter.")
-        ) from None
-    if shape.cells is None and not shape.worksheets:
-        raise UnreadableFile(phrase("It is not a whole notebook. Save it again from Jupyter."))
-    sheets = [document, *document.get("worksheets", [])]
-    return document | {"cells": [cell for sheet in sheets for cell in sheet.get("cells") or []]}

@@ -1,4 +1,4 @@
-"""A student's file, as they saved it, turned into source text."""
+"""Turn a student's file, as they saved it, into a `Submission` of source texts."""
 
 import re
 from collections.abc import Callable
@@ -10,107 +10,128 @@ from msgspec.structs import replace
 from grader.errors import GraderError, UnreadableFile
 from grader.files import MB, digest, possible_decodings
 from grader.i18n import Wording, phrase
-from grader.submission.helper_modules import Siblings
+from grader.logs import get_logger
+from grader.submission.helper_modules import SiblingSearch
 from grader.submission.notebooks import from_notebook
 from grader.submission.source import Source
 
+logger = get_logger(__name__)
+
+# The most bytes that a file may have, by its suffix.
 SIZE_LIMITS = {".py": MB, ".ipynb": 25 * MB}
 _MAX_SIBLINGS = 50
+# Only short files are decoded wrongly, and parsing a long one is work for the sandbox.
+_MAX_PARSED_CHARACTERS = 1 << 15
 
 
 class Submission(Struct):
-    """The file to grade, then the student's own modules that it imports.
+    """The code that a student handed in for one level.
 
-    `unreadable` says why there is no code, where there is none.
+    `fingerprint` covers the fields' encoded names and their order, so those must not change.
     """
 
+    # The file to grade, and then the student's own modules that it imports.
     sources: list[Source]
+    # Why the submission cannot be graded, if it could not be read.
     unreadable: Wording = ""
 
     @property
     def main(self) -> Source:
+        """The file to grade."""
         return self.sources[0]
 
     @property
     def fingerprint(self) -> str:
+        """A digest of the whole submission. It is stored, to recognise the same files again."""
         return digest(msgpack.encode(self))
 
 
 def size_limit(name: str) -> int:
+    """Return the most bytes that a file with this name may have."""
     return SIZE_LIMITS.get(PurePosixPath(name).suffix.lower(), MB)
 
 
-def require_small(name: str, raw: bytes) -> None:
-    if len(raw) > size_limit(name):
-        raise UnreadableFile(
-            phrase("It is over the limit of {size} MB.", size=str(size_limit(name) // MB))
-        )
+def require_small(name: str, content: bytes) -> None:
+    """Raise `UnreadableFile` if a file is over its size limit."""
+    limit = size_limit(name)
+    if len(content) > limit:
+        raise UnreadableFile(phrase("It is over the limit of {size} MB.", size=str(limit // MB)))
 
 
-def read_source(name: str, raw: bytes) -> Source:
-    require_small(name, raw)
-    texts = possible_decodings(raw)
+def read_source(name: str, content: bytes) -> Source:
+    """Return the source in the bytes of a Python file or a notebook, or raise `UnreadableFile`."""
+    require_small(name, content)
+    texts = possible_decodings(content)
     if not texts:
         raise UnreadableFile(
             phrase("It is not a text file. Hand in the .py or .ipynb file itself.")
         )
+
     # Names reach compile() and the terminal, which take no NUL or half of a character.
     name = "".join(character if character.isprintable() else "?" for character in name)
     if name.lower().endswith(".ipynb") or re.match(r'\s*{\s*"cells"', texts[0]):
         return from_notebook(name, texts[0])
-    return Source(name, next(filter(_parses, texts), texts[0]) if texts[1:] else texts[0])
+    return Source(name, _best_decoding(texts))
 
 
-def _parses(text: str) -> bool:
+def _best_decoding(texts: list[str]) -> str:
+    """Return the first of a file's possible texts that is valid Python, or else the first."""
+    if len(texts) > 1:
+        for text in texts:
+            if _is_short_valid_python(text):
+                return text
+    return texts[0]
+
+
+def _is_short_valid_python(text: str) -> bool:
     from symtable import symtable
 
-    # Only short files are misread, and parsing a long one is work for the sandbox.
-    if len(text) > 1 << 15:
+    if len(text) > _MAX_PARSED_CHARACTERS:
         return False
+    # Python would warn of unknown escapes, so their backslashes are removed.
+    without_escapes = re.sub(r"\\+(?=[^\\\n'\"])", "", text)
     try:
-        # Without its unknown escapes, of which Python would warn.
-        symtable(re.sub(r"\\+(?=[^\\\n'\"])", "", text), "<submission>", "exec")
+        symtable(without_escapes, "<submission>", "exec")
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
+        return False  # These are the ways in which Python's parser refuses a text.
     return True
 
 
-def gather(main: Source, sibling: Callable[[str], Source | None]) -> Submission:
-    """Return `main` with the student's own files that it imports or runs.
+def gather(main: Source, read_sibling: Callable[[str], Source | None]) -> Submission:
+    """Return a submission of `main` and the student's own files that it imports or runs.
 
-    `sibling` finds a file by its path from `main`'s folder.
+    `read_sibling` finds a file by its path from `main`'s folder.
     """
-    siblings = Siblings(main, sibling)
+    search = SiblingSearch(main, read_sibling)
     sources = [main]
+    # The list grows during the loop, so that each file that is found is searched in turn.
     for source in sources:
-        sources += siblings.used_by(source)
+        sources += search.files_used_by(source)
         if len(sources) > 1 + _MAX_SIBLINGS:
-            return Submission(
-                [main],
-                phrase(
-                    "It imports more than the limit of {count} modules of its own.",
-                    count=_MAX_SIBLINGS,
-                ),
+            reason = phrase(
+                "It imports more than the limit of {count} modules of its own.", count=_MAX_SIBLINGS
             )
-    sources[0] = replace(main, written=siblings.written)
+            return Submission([main], unreadable=reason)
+
+    sources[0] = replace(main, written=search.written_modules)
     return Submission(sources)
 
 
 def read_submission(path: Path, leave_out: Path | None = None) -> Submission:
-    """Read a file with its siblings, none of which may be or lie in `leave_out`, or be a link."""
+    """Read a file from disk, with the student's own files that it imports or runs.
+
+    None of those other files may be `leave_out`, lie inside it, or be reached through a link.
+    """
     folder = path.absolute().parent.resolve()
 
-    def read(file: Path, name: str) -> Source:
-        with file.open("rb") as stream:
-            return read_source(name, stream.read(size_limit(name) + 1))
-
-    def sibling(name: str) -> Source | None:
+    def read_sibling(name: str) -> Source | None:
         file = folder / name
         try:
-            if file.is_file() and file.resolve() == file and leave_out not in (file, *file.parents):
-                return read(file, name)
-        except (OSError, UnreadableFile):
-            pass
+            is_a_real_file = file.is_file() and file.resolve() == file
+            if is_a_real_file and leave_out not in (file, *file.parents):
+                return _read_file(file, name)
+        except (OSError, UnreadableFile) as error:
+            logger.warning("%s cannot be read, and is left out of the submission: %r", file, error)
         return None
 
     if path.is_dir():
@@ -118,6 +139,12 @@ def read_submission(path: Path, leave_out: Path | None = None) -> Submission:
     if not path.is_file():
         raise GraderError(phrase("There is no file {path}. Check its name and folder.", path=path))
     try:
-        return gather(read(path, path.name), sibling)
-    except UnreadableFile as problem:
-        return Submission([Source(path.name, "")], problem.reason)
+        return gather(_read_file(path, path.name), read_sibling)
+    except UnreadableFile as error:
+        return Submission([Source(path.name, "")], unreadable=error.reason)
+
+
+def _read_file(file: Path, name: str) -> Source:
+    with file.open("rb") as stream:
+        # One byte over the limit is enough to show that the file is too large.
+        return read_source(name, stream.read(size_limit(name) + 1))

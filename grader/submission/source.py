@@ -1,4 +1,4 @@
-"""Source text, in the one form that the reader and the sandbox share."""
+"""Define the form of source code that the grader and the sandbox share."""
 
 from bisect import bisect
 from collections.abc import Iterator
@@ -7,32 +7,43 @@ from msgspec import Struct
 
 
 class Source(Struct, omit_defaults=True):
-    """A module's text. All but the first two fields are for special cases."""
+    """The name and the text of one module. A notebook's text is its code cells, joined.
+
+    Stored digests cover the fields' encoded names and their order, so those must not change.
+    """
 
     file: str
     text: str
-    # The line that each of a notebook's code cells starts at, and its number among all the cells.
+    # The line at which each of a notebook's code cells starts. It is empty for any other file.
     cells: list[int] = []
+    # The number of each of those code cells among all of the notebook's cells, from 1.
     numbers: list[int] = []
-    # Its other cells, by number; and the modules that it writes with %%writefile.
+    # The text of each of a notebook's other cells, by its number.
     prose: dict[int, str] = {}
+    # The text of each module that a notebook writes with `%%writefile`, by its path.
     written: dict[str, str] = {}
-    # The path that another module imports this one by, where that is not `file`.
+    # The path by which another module imports this one, where that is not `file`.
     imported_as: str = ""
-    # Those of `written` whose text is added to the end of the file, if that exists.
+    # The paths in `written` whose text is added to the end of the file, if that exists.
     appended: list[str] = []
 
     def cell_texts(self) -> Iterator[tuple[int, str]]:
-        """Yield each code cell after the number of lines above it. A script is one cell."""
+        """Yield, for each code cell, how many lines are above it, and its text.
+
+        A file that is not a notebook is one cell.
+        """
         if not self.cells:
             yield 0, self.text
             return
         lines = self.text.split("\n")
-        for start, end in zip(self.cells, [*self.cells[1:], len(lines) + 1], strict=True):
-            yield start - 1, "\n".join(lines[start - 1 : end - 1])
+        next_starts = [*self.cells[1:], len(lines) + 1]
+        for start, next_start in zip(self.cells, next_starts, strict=True):
+            yield start - 1, "\n".join(lines[start - 1 : next_start - 1])
 
     def cell_of(self, line: int) -> tuple[int, int] | None:
-        """In a notebook, the cell that a line is in, and its line there."""
-        if not (count := bisect(self.cells, line)):
+        """Return the number of the cell that holds a line, and the line in that cell, or None."""
+        index = bisect(self.cells, line) - 1
+        if index < 0:
             return None
-        return self.numbers[count - 1] if self.numbers else count, line - self.cells[count - 1] + 1
+        cell_number = self.numbers[index] if self.numbers else index + 1
+        return cell_number, line - self.cells[index] + 1

@@ -13,18 +13,18 @@ _NOT_CODE = {tokenize.COMMENT, tokenize.INDENT, tokenize.DEDENT, tokenize.ENDMAR
 _MAX_STRAY_CHARACTERS = 20
 # The depth of a line whose indentation matches no block that is open.
 _MISALIGNED = -1
+_STRING_PREFIX_LETTERS = "bBfFrRuU"
 
 
 class LogicalLine(NamedTuple):
-    """A line of code with its continuation lines, less comments and the spacing between tokens.
+    """A line of code with its continuation lines, without comments or spacing between tokens."""
 
-    `number` counts from 1. If the line cannot be tokenized to its end, `unread` has its whole text.
-    """
-
+    # The number of its first line, from 1.
     number: int
     indentation: str
     tokens: tuple[str, ...]
-    unread: str = ""
+    # The line's whole text, if it could not be tokenized to its end.
+    untokenized_text: str = ""
 
 
 def logical_lines(text: str) -> Iterator[LogicalLine]:
@@ -32,59 +32,70 @@ def logical_lines(text: str) -> Iterator[LogicalLine]:
     lines = text.split("\n")
     start = 0
     while start < len(lines):
-        start = yield from _until_error(lines, start)
+        start = yield from _lines_until_error(lines, start)
 
 
-def _until_error(lines: list[str], start: int) -> Generator[LogicalLine, None, int]:
+def _lines_until_error(lines: list[str], start: int) -> Generator[LogicalLine, None, int]:
     """Yield logical lines from the index `start` on, and return the index to go on from."""
-    read_up_to = start
+    next_unread = start
 
     def readline() -> str:
-        nonlocal read_up_to
-        if read_up_to == len(lines):
+        nonlocal next_unread
+        if next_unread == len(lines):
             return ""
-        read_up_to += 1
-        return lines[read_up_to - 1] + "\n"
+        next_unread += 1
+        return lines[next_unread - 1] + "\n"
 
+    # The index at which the current logical line starts, and its tokens so far.
     first = start
     tokens: list[str] = []
+
+    def current_line(untokenized_text: str = "") -> LogicalLine:
+        return LogicalLine(
+            number=first + 1,
+            indentation=_indentation(lines[first]),
+            tokens=tuple(tokens),
+            untokenized_text=untokenized_text,
+        )
+
     try:
         for token in _whole_tokens(tokenize.generate_tokens(readline), lines, start):
             if token.type not in (tokenize.NEWLINE, tokenize.NL):
                 tokens.append(token.string)
+            # An NL after some tokens is a line break inside brackets, which ends nothing.
             elif token.type == tokenize.NEWLINE or not tokens:
                 if tokens:
-                    yield LogicalLine(first + 1, _indentation(lines[first]), tuple(tokens))
+                    yield current_line()
                 first = start + token.start[0]
                 tokens = []
     except (tokenize.TokenError, SyntaxError, ValueError) as error:
+        # A student's syntax error is ordinary here, and grading reports it.
         if isinstance(error, IndentationError) and first > start:
-            return first
-        unread = "\n".join(lines[first:read_up_to]).rstrip()
-        if unread:
-            yield LogicalLine(first + 1, _indentation(lines[first]), tuple(tokens), unread)
-    return max(read_up_to, start + 1)
+            return first  # A new tokenizer accepts any indentation on its first line.
+        untokenized_text = "\n".join(lines[first:next_unread]).rstrip()
+        if untokenized_text:
+            yield current_line(untokenized_text)
+    return max(next_unread, start + 1)
 
 
 def _whole_tokens(
     tokens: Iterable[tokenize.TokenInfo], lines: list[str], start: int
 ) -> Iterator[tokenize.TokenInfo]:
-    """Yield the tokens of code and the line ends, alike in every version of Python.
+    """Yield the tokens of code and the line ends, the same in every version of Python.
 
-    From 3.12 an f-string comes in parts, and an unclosed quote raises an error.
+    From 3.12 an f-string comes in parts, which are joined here. Before 3.12 an unclosed quote
+    raises no error, so one is raised here. The tokenizer began at `lines[start]`.
     """
     open_strings: list[tokenize.TokenInfo] = []
     stray_characters = 0
     for token in tokens:
-        name = tokenize.tok_name[token.type]
-        if name.endswith("STRING_START"):
+        type_name = tokenize.tok_name[token.type]
+        if type_name.endswith("STRING_START"):
             open_strings.append(token)
-        elif name.endswith("STRING_END"):
+        elif type_name.endswith("STRING_END"):
             opening = open_strings.pop()
             if not open_strings:
-                spanned = lines[start + opening.start[0] - 1 : start + token.end[0]]
-                spanned[-1] = spanned[-1][: token.end[1]]
-                yield token._replace(string="\n".join(spanned)[opening.start[1] :])
+                yield token._replace(string=_text_between(opening, token, lines, start))
         elif token.type == tokenize.ERRORTOKEN:
             stray_characters += 1
             if token.string in ("'", '"') or stray_characters > _MAX_STRAY_CHARACTERS:
@@ -97,26 +108,40 @@ def _whole_tokens(
             yield token
 
 
+def _text_between(
+    opening: tokenize.TokenInfo, closing: tokenize.TokenInfo, lines: list[str], start: int
+) -> str:
+    """Return the text from one token to another, with both. The tokenizer began at `start`."""
+    first_row, first_column = opening.start
+    last_row, end_column = closing.end
+    spanned = lines[start + first_row - 1 : start + last_row]
+    spanned[-1] = spanned[-1][:end_column]
+    return "\n".join(spanned)[first_column:]
+
+
 def _indentation(line: str) -> str:
     return line.removesuffix(line.lstrip())
 
 
 def with_depths(lines: Iterable[LogicalLine]) -> Iterator[tuple[int, LogicalLine]]:
     """Pair each line with the number of blocks that it is in, however wide the indentation is."""
-    blocks = [""]
+    # The indentation of each block that is open, the outermost first.
+    open_blocks = [""]
     for line in lines:
-        if line.indentation in blocks:
-            del blocks[blocks.index(line.indentation) + 1 :]
-            yield len(blocks) - 1, line
-        elif line.indentation.startswith(blocks[-1]):
-            blocks.append(line.indentation)
-            yield len(blocks) - 1, line
+        if line.indentation in open_blocks:
+            depth = open_blocks.index(line.indentation)
+            del open_blocks[depth + 1 :]
+        elif line.indentation.startswith(open_blocks[-1]):
+            depth = len(open_blocks)
+            open_blocks.append(line.indentation)
         else:
-            yield _MISALIGNED, line
+            depth = _MISALIGNED
+        yield depth, line
 
 
 def string_content(token: str) -> str | None:
     """Return what stands between a string token's quotes, or None for any other token."""
     if not token.endswith(("'", '"')):
         return None
-    return token.lstrip("bBfFrRuU").strip(token[-1])
+    quote = token[-1]
+    return token.lstrip(_STRING_PREFIX_LETTERS).strip(quote)
