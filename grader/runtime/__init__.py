@@ -1,1 +1,1 @@
-"""The code that runs in the student's process. It returns values, never verdicts."""
+"""The code that runs in the student's process. It returns values, and never judges them."""

@@ -1,4 +1,4 @@
-"""Say what an exception means: whose doing it is, and which earlier failure it follows from."""
+"""Turn an exception into a `Failure`: what caused it, or which earlier failure it follows from."""
 
 import ast
 import errno
@@ -14,189 +14,280 @@ from grader.runtime.statements import Statement
 from grader.submission.outline import Outline, normalize_name
 from grader.values import Cause, Failure, Frame
 
-_DENIED = (errno.EPERM, errno.EACCES, errno.EROFS)
-_OVER_QUOTA = (errno.ENOSPC, errno.EFBIG)
-# How compiled libraries report a refusal.
-_DENIED_IN_WORDS = "Operation not permitted|Permission denied|failed to map segment"
-_LIBRARY = r"[/\\](site-packages|dist-packages|multiprocessing|concurrent)[/\\](?!grader[/\\])"
+_MAX_FRAMES = 6
+_MAX_DETAIL_CHARACTERS = 500
+_MAX_CHAINED_EXCEPTIONS = 8
+_DENIED_ERRNOS = (errno.EPERM, errno.EACCES, errno.EROFS)
+_OVER_QUOTA_ERRNOS = (errno.ENOSPC, errno.EFBIG)
+# Compiled libraries report a refusal only in their message.
+_DENIED_MESSAGE = "Operation not permitted|Permission denied|failed to map segment"
+_LIBRARY_PATH = r"[/\\](site-packages|dist-packages|multiprocessing|concurrent)[/\\](?!grader[/\\])"
 # The packages that let a notebook be imported.
 _NOTEBOOK_IMPORTERS = ("import_ipynb", "importnb", "ipynb", "nbimporter")
 _IMPORTS = (ast.Import, ast.ImportFrom)
 
 
 class NoValue(Exception):
-    """Raised by us, with the failure as its argument."""
+    """An exception that the grader's own code raises. Its argument is the `Failure` to report."""
 
 
 def printable(text: str) -> str:
+    """Return the text as a plain `str`, with `?` for each character that UTF-8 cannot encode."""
     return str.encode(text, errors="replace").decode()
 
 
-def own_frames(stack: Iterable[tuple[FrameType, int]], files: Container[str]) -> list[Frame]:
-    frames = [Frame(f.f_code.co_filename, line or 0, f.f_code.co_name) for f, line in stack]
-    return [frame for frame in frames if frame.file in files][-6:]
+def student_frames(stack: Iterable[tuple[FrameType, int]], files: Container[str]) -> list[Frame]:
+    """Return the last few frames that are in the student's `files`, from frames and their lines."""
+    frames = []
+    for frame, line in stack:
+        code = frame.f_code
+        if code.co_filename in files:
+            frames.append(Frame(file=code.co_filename, line=line or 0, function=code.co_name))
+    return frames[-_MAX_FRAMES:]
 
 
 class FailureClassifier:
-    """`files` are the student's, the graded one first. The cases call `functions`."""
+    """Turns the exceptions of one submission into failures.
+
+    It remembers the top-level statements that failed. A name that such a statement would have set
+    is called lost, and a later use of that name is reported as the statement's failure.
+
+    `files` are the student's, the graded one first. The cases call `functions`.
+    """
 
     def __init__(self, files: Collection[str], functions: Iterable[str] = ()) -> None:
         self.files = files
         self._functions = set(map(normalize_name, functions))
-        self._statements: dict[str, list[Statement]] = {}
-        # By file and name, each import in a `try`: its module and its place.
-        self._tried: dict[tuple[str, str], tuple[str, Frame]] = {}
-        # By file and name, the failure of each statement that was to set a name.
-        self._lost: dict[tuple[str, str], Failure] = {}
+        self._statements_by_file: dict[str, list[Statement]] = {}
+        # The module and the place of each import inside a `try`, by its file and the name it binds.
+        self._imports_in_try: dict[tuple[str, str], tuple[str, Frame]] = {}
+        # The failure that each lost name follows from, by file and name.
+        self._lost_names: dict[tuple[str, str], Failure] = {}
         self._broken_cells: list[tuple[Outline, Failure]] = []
 
     def of(self, error: BaseException) -> Failure:
-        stack = list(_stack(error))
-        frames = own_frames(stack, self.files)
+        """Return the failure that an exception stands for."""
+        stack = list(_walk_traceback(error))
+        frames = student_frames(stack, self.files)
+
         if isinstance(error, NoValue):
             failure: Failure = error.args[0]
-            return Failure(failure.cause, printable(failure.detail), failure.frames or frames)
+            detail = printable(failure.detail)
+            return Failure(cause=failure.cause, detail=detail, frames=failure.frames or frames)
+
         if isinstance(error, SyntaxError) and error.filename and error.filename in self.files:
             detail = printable(f"{type(error).__name__}: {error.msg}")
-            return Failure("syntax", detail, [Frame(error.filename, error.lineno or 1, "")])
-        if isinstance(error, NameError) and not isinstance(error, UnboundLocalError):
-            file = frames[-1].file if frames else next(iter(self.files))
-            name = error.name or ""
-            if earlier := self._why_unset(
-                file, name, is_asked_for=normalize_name(name) in self._functions
-            ):
-                return earlier
-        for link in _chain(error):
-            module = link.name if isinstance(link, ModuleNotFoundError) else None
-            if absent := self._absent(module, frames):
-                return absent
-        in_a_library = any(re.search(_LIBRARY, f.f_code.co_filename) for f, _line in stack)
-        detail = printable(f"{type(error).__name__}: {error}".removesuffix(": ")[:500])
-        return Failure(_cause(error, bool(frames), in_a_library), detail, frames)
+            frame = Frame(file=error.filename, line=error.lineno or 1, function="")
+            return Failure(cause="syntax", detail=detail, frames=[frame])
 
-    def stumble(self, statement: Statement, error: BaseException, scope: dict[str, Any]) -> Failure:
-        """A top-level statement's failure, which is remembered for the names that it loses."""
-        used = [node.id for node in ast.walk(statement.node) if isinstance(node, ast.Name)]
-        file = statement.place[0]
-        unset = [name for name in used if scope.get(name, 0) is None]
-        earlier = (self._lost.get((file, normalize_name(name))) for name in unset)
-        failure = next(filter(None, earlier), None) or self.of(error)
-        self._lost |= {(file, name): failure for name in binds(statement.node)}
+        explanation = self._explain_name_error(error, frames)
+        if not explanation:
+            explanation = self._explain_import_error(error, frames)
+        if explanation:
+            return explanation
+
+        paths = (frame.f_code.co_filename for frame, _line in stack)
+        in_library = any(re.search(_LIBRARY_PATH, path) for path in paths)
+        message = f"{type(error).__name__}: {error}".removesuffix(": ")
+        cause = _cause_of(error, in_student_code=bool(frames), in_library=in_library)
+        detail = printable(message[:_MAX_DETAIL_CHARACTERS])
+        return Failure(cause=cause, detail=detail, frames=frames)
+
+    def add_file(self, file: str, statements: list[Statement]) -> None:
+        """Remember a parsed file's statements, and the imports that it has inside a `try`.
+
+        Such an import may fail silently, and show only as a name that is not defined.
+        """
+        self._statements_by_file[file] = statements
+        for node in _imports_inside_try(statements):
+            frame = Frame(file=file, line=node.lineno, function="<module>")
+            for alias in node.names:
+                module = getattr(node, "module", None) or alias.name
+                for name in binds(alias):
+                    self._imports_in_try[file, name] = (module, frame)
+
+    def record_failed_statement(
+        self, statement: Statement, error: BaseException, scope: dict[str, Any]
+    ) -> Failure:
+        """Return a top-level statement's failure, and remember the names that it did not set."""
+        failure = self._failure_of_placeholder(statement, scope) or self.of(error)
+        for name in binds(statement.node):
+            self._lost_names[statement.file, name] = failure
         return failure
 
-    def broken_cell(self, cell: str, error: SyntaxError) -> Failure:
-        self._broken_cells.append((Outline(cell.lstrip("\n")), failure := self.of(error)))
+    def record_broken_cell(self, cell: str, error: SyntaxError) -> Failure:
+        """Return the failure of a notebook cell that cannot be parsed, and remember the cell."""
+        failure = self.of(error)
+        self._broken_cells.append((Outline(cell.lstrip("\n")), failure))
         return failure
+
+    def has_lost_names(self, file: str) -> bool:
+        """Return whether a failed statement in this file would have set a name."""
+        return any(lost_in == file for lost_in, _name in self._lost_names)
 
     def raise_if_lost(self, file: str, name: str) -> None:
         """Raise the earlier failure, if any, that explains why a case does not find a name."""
-        if failure := self._why_unset(file, name, is_asked_for=True):
+        failure = self._explain_unset_name(file, name, is_asked_for=True)
+        if failure:
             raise NoValue(failure)
-
-    def has_lost_names(self, file: str) -> bool:
-        return any(lost_in == file for lost_in, _name in self._lost)
 
     def raise_for_attribute(self, file: str, name: str) -> NoReturn:
         """Serve as a module's `__getattr__`, so that its importer learns of a missing package."""
-        failure = None if name.startswith("__") else self._lost.get((file, normalize_name(name)))
-        if failure and failure.cause == "no-package":
-            raise NoValue(failure)
+        if not name.startswith("__"):
+            failure = self._lost_names.get((file, normalize_name(name)))
+            if failure and failure.cause == "no-package":
+                raise NoValue(failure)
         raise AttributeError(f"module {file.removesuffix('.py')!r} has no attribute {name!r}")
 
-    def add_file(self, file: str, statements: list[Statement]) -> None:
-        """Take note of a parsed file.
+    @property
+    def _main_file(self) -> str:
+        return next(iter(self.files))
 
-        An import in a `try` may fail without a word, and show only as a name that is not there.
-        """
-        self._statements[file] = statements
-        for statement in (s for s in statements if isinstance(s.node, ast.Try)):
-            for node in ast.walk(statement.node):
-                if isinstance(node, _IMPORTS):
-                    for alias in node.names:
-                        place = Frame(file, node.lineno, "<module>")
-                        module = getattr(node, "module", None) or alias.name
-                        self._tried |= {(file, name): (module, place) for name in binds(alias)}
-
-    def _why_unset(self, file: str, name: str, is_asked_for: bool) -> Failure | None:
-        for outline, failure in self._broken_cells:
-            if outline.defines(name):
-                return failure
-        if by_name := self._failure_to_set(file, normalize_name(name)):
-            return by_name
-        star_import = self._failure_to_set(file, ANYTHING)
-        # No package has the names that a task asks for. So if the student is writing the answer
-        # here, such a name is simply not written yet.
-        is_a_package = star_import and star_import.cause == "no-package"
-        if is_a_package and is_asked_for and self._has_work_like(name):
-            return None
-        return star_import
-
-    def _failure_to_set(self, file: str, name: str) -> Failure | None:
-        """Look in `file`, and in the student's other files if it may have their names."""
-        statements = self._statements.get(file, [])
-        is_run = file.endswith(".ipynb") and file != next(iter(self.files))
-        has_other_names = is_run or any(ANYTHING in binds(one.node) for one in statements)
-        for origin in [file, *self.files] if has_other_names else [file]:
-            if lost := self._lost.get((origin, name)):
-                return lost
-            if tried := self._tried.get((origin, name)):
-                module, place = tried
-                if absent := self._absent(module, [place]):
-                    return absent
+    def _failure_of_placeholder(
+        self, statement: Statement, scope: dict[str, Any]
+    ) -> Failure | None:
+        """Return the failure behind a lost name that the statement uses, and that holds None."""
+        for node in ast.walk(statement.node):
+            if isinstance(node, ast.Name) and node.id in scope and scope[node.id] is None:
+                failure = self._lost_names.get((statement.file, normalize_name(node.id)))
+                if failure:
+                    return failure
         return None
 
-    def _has_work_like(self, name: str) -> bool:
-        """Whether the files define any function or, if `name` is a variable, set any name."""
-        nodes = [one.node for statements in self._statements.values() for one in statements]
+    def _explain_name_error(self, error: BaseException, frames: list[Frame]) -> Failure | None:
+        """If `error` is about a global name, return the earlier failure that left it unset."""
+        if not isinstance(error, NameError) or isinstance(error, UnboundLocalError):
+            return None
+        file = frames[-1].file if frames else self._main_file
+        name = error.name or ""
+        is_asked_for = normalize_name(name) in self._functions
+        return self._explain_unset_name(file, name, is_asked_for=is_asked_for)
+
+    def _explain_import_error(self, error: BaseException, frames: list[Frame]) -> Failure | None:
+        """If `error` follows from a module that was not found, return the failure for that."""
+        for chained in _exception_chain(error):
+            if isinstance(chained, ModuleNotFoundError):
+                failure = self._explain_missing_module(chained.name, frames)
+                if failure:
+                    return failure
+        return None
+
+    def _explain_unset_name(self, file: str, name: str, *, is_asked_for: bool) -> Failure | None:
+        """Return the earlier failure, if any, because of which `file` does not have `name`.
+
+        `is_asked_for` says that the task asks the student to define this name.
+        """
+        for outline, cell_failure in self._broken_cells:
+            if outline.defines(name):
+                return cell_failure
+
+        failure = self._failure_to_set(file, normalize_name(name))
+        if failure:
+            return failure
+
+        star_import_failure = self._failure_to_set(file, ANYTHING)
+        # No package has the names that a task asks for. So if the student is writing the answer
+        # here, such a name is simply not written yet.
+        lacks_a_package = star_import_failure and star_import_failure.cause == "no-package"
+        if lacks_a_package and is_asked_for and self._defines_anything_like(name):
+            return None
+        return star_import_failure
+
+    def _failure_to_set(self, file: str, name: str) -> Failure | None:
+        """Return the failure of the statement or import that would have given `file` this name."""
+        origins = [file]
+        if self._may_have_names_of_other_files(file):
+            origins += self.files
+
+        for origin in origins:
+            if (origin, name) in self._lost_names:
+                return self._lost_names[origin, name]
+            if (origin, name) in self._imports_in_try:
+                module, frame = self._imports_in_try[origin, name]
+                failure = self._explain_missing_module(module, [frame])
+                if failure:
+                    return failure
+        return None
+
+    def _may_have_names_of_other_files(self, file: str) -> bool:
+        """Return whether `file` is a notebook that another runs, or uses `import *` or `%run`."""
+        if file.endswith(".ipynb") and file != self._main_file:
+            return True
+        statements = self._statements_by_file.get(file, [])
+        return any(ANYTHING in binds(statement.node) for statement in statements)
+
+    def _defines_anything_like(self, name: str) -> bool:
+        """Return whether the files define any function or, if `name` is a variable, any name."""
+        nodes = []
+        for statements in self._statements_by_file.values():
+            nodes += [statement.node for statement in statements]
+
         if normalize_name(name) in self._functions:
             return any(isinstance(node, ast.FunctionDef | ast.ClassDef) for node in nodes)
         return any(binds(node) - {ANYTHING} for node in nodes if not isinstance(node, _IMPORTS))
 
-    def _absent(self, module: str | None, frames: list[Frame]) -> Failure | None:
-        """Explain a module that was not found, unless only a part of its package is missing."""
+    def _explain_missing_module(self, module: str | None, frames: list[Frame]) -> Failure | None:
+        """Return the failure for a module that was not found, or None if its package exists."""
         if not module:
             return None
-        notebooks = [file for file in list(self.files)[1:] if file.endswith(".ipynb")]
+        package = module.partition(".")[0]
+
+        other_files = list(self.files)[1:]
+        notebooks = [file for file in other_files if file.endswith(".ipynb")]
         for notebook in notebooks:
-            is_named = notebook.removesuffix(".ipynb").replace("/", ".") == module
-            if is_named or module.partition(".")[0] in _NOTEBOOK_IMPORTERS:
-                return Failure("notebook-import", notebook, frames)
-        package = _if_absent(module)
-        return Failure("no-package", package, frames) if package else None
+            is_the_module = notebook.removesuffix(".ipynb").replace("/", ".") == module
+            if is_the_module or package in _NOTEBOOK_IMPORTERS:
+                return Failure(cause="notebook-import", detail=notebook, frames=frames)
+
+        if package and package not in sys.modules and not find_spec(package):
+            return Failure(cause="no-package", detail=package, frames=frames)
+        return None
 
 
-def _if_absent(module: str | None) -> str | None:
-    """The module's package, if no part of that can be imported."""
-    package = (module or "").partition(".")[0]
-    return package if package and package not in sys.modules and not find_spec(package) else None
+def _imports_inside_try(statements: list[Statement]) -> Iterator[ast.Import | ast.ImportFrom]:
+    for statement in statements:
+        if isinstance(statement.node, ast.Try):
+            yield from (node for node in ast.walk(statement.node) if isinstance(node, _IMPORTS))
 
 
-def _stack(error: BaseException) -> Iterator[tuple[FrameType, int]]:
+def _walk_traceback(error: BaseException) -> Iterator[tuple[FrameType, int]]:
+    """Yield each frame of an exception's traceback with its line, the outermost first."""
     traceback = error.__traceback__
     while traceback:
         yield traceback.tb_frame, traceback.tb_lineno
         traceback = traceback.tb_next
 
 
-def _chain(error: BaseException) -> list[BaseException]:
+def _exception_chain(error: BaseException) -> list[BaseException]:
+    """Return an exception, and then the earlier exceptions that led to it."""
     chain = [error]
-    while len(chain) < 8 and (earlier := chain[-1].__cause__ or chain[-1].__context__):
+    while len(chain) < _MAX_CHAINED_EXCEPTIONS:
+        earlier = chain[-1].__cause__ or chain[-1].__context__
+        if not earlier:
+            break
         chain.append(earlier)
     return chain
 
 
-def _cause(error: BaseException, in_own_code: bool, in_a_library: bool) -> Cause:
-    if isinstance(error, MemoryError | SystemExit):
-        return "memory" if isinstance(error, MemoryError) else "exit"
-    if isinstance(error, TypeError) and not in_own_code and "argument" in str(error):
+def _cause_of(error: BaseException, *, in_student_code: bool, in_library: bool) -> Cause:
+    """Return an exception's cause. The flags say whose code its traceback passes through."""
+    if isinstance(error, MemoryError):
+        return "memory"
+    if isinstance(error, SystemExit):
+        return "exit"
+    if isinstance(error, TypeError) and not in_student_code and "argument" in str(error):
         return "signature"
-    for link in _chain(error):
-        number = link.errno if isinstance(link, OSError) else None
-        if number == errno.ENOMEM:
+
+    for chained in _exception_chain(error):
+        error_number = chained.errno if isinstance(chained, OSError) else None
+        if error_number == errno.ENOMEM:
             return "memory"
-        if number in _OVER_QUOTA:
+        if error_number in _OVER_QUOTA_ERRNOS:
             return "blocked"
-        if number in _DENIED or type(link).__name__ == "gaierror":
-            return "library-blocked" if in_a_library else "blocked"
-    denied = in_a_library and re.search(_DENIED_IN_WORDS, str(error))
-    return "library-blocked" if denied else "exception"
+        # `socket.gaierror` means that a host's name could not be looked up.
+        if error_number in _DENIED_ERRNOS or type(chained).__name__ == "gaierror":
+            return "library-blocked" if in_library else "blocked"
+
+    if in_library and re.search(_DENIED_MESSAGE, str(error)):
+        return "library-blocked"
+    return "exception"

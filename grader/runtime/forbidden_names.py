@@ -1,4 +1,4 @@
-"""Keep a submission from the imports and calls that its level rules out."""
+"""Stop a submission from using the imports and functions that its level forbids."""
 
 import ast
 import builtins
@@ -12,35 +12,62 @@ from grader.values import Failure, Frame
 
 
 def first_use(statements: Iterable[Statement], forbidden: list[str]) -> Failure | None:
-    """Where the code spells out a forbidden name that it did not define itself."""
-    nodes = [(s.place[0], node) for s in statements for node in ast.walk(s.node)]
-    own = {n.name for _file, n in nodes if isinstance(n, ast.FunctionDef | ast.ClassDef)}
-    own |= {n.arg for _file, n in nodes if isinstance(n, ast.arg)}
-    own |= {n.id for _file, n in nodes if isinstance(n, ast.Name) and type(n.ctx) is ast.Store}
-    for file, node in nodes:
+    """Return a failure for the first forbidden name that the code uses and did not define."""
+    files_and_nodes = []
+    for statement in statements:
+        files_and_nodes += [(statement.file, node) for node in ast.walk(statement.node)]
+    own_names = _defined_names(node for _file, node in files_and_nodes)
+
+    for file, node in files_and_nodes:
         match node:
             case ast.alias(name=str(used)) | ast.ImportFrom(module=str(used)):
                 pass
-            case ast.Attribute(attr=used) if type(node.ctx) is ast.Load:
+            case ast.Attribute(attr=used, ctx=ast.Load()):
                 pass
-            case ast.Name(id=used) if used not in own:
+            case ast.Name(id=used) if used not in own_names:
                 pass
             case _:
                 continue
-        if name := next((part for part in used.split(".") if part in forbidden), None):
-            return Failure("forbidden", name, [Frame(file, node.lineno, "")])
+        for name in used.split("."):
+            if name in forbidden:
+                frame = Frame(file=file, line=node.lineno, function="")
+                return Failure(cause="forbidden", detail=name, frames=[frame])
     return None
 
 
-class _Guarded:
-    """A function that the student's `files` may not call. To libraries it is as it was."""
+def _defined_names(nodes: Iterable[ast.AST]) -> set[str]:
+    """Return the names of the functions, classes, parameters and variables that `nodes` define."""
+    names = set()
+    for node in nodes:
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            names.add(node.name)
+        elif isinstance(node, ast.arg):
+            names.add(node.arg)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            names.add(node.id)
+    return names
 
-    def __init__(self, original: Any, refused: Callable[..., str], files: Container[str]) -> None:
-        self.__wrapped__, self._refused, self._files = original, refused, files
+
+class _Guarded:
+    """A wrapper that refuses calls from the student's files. To libraries it is the original.
+
+    `forbidden_name` is given a call's positional arguments. It returns the forbidden name that the
+    call uses, or "" if the call is allowed.
+    """
+
+    def __init__(
+        self, original: Any, forbidden_name: Callable[..., str], student_files: Container[str]
+    ) -> None:
+        self.__wrapped__ = original
+        self._forbidden_name = forbidden_name
+        self._student_files = student_files
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if sys._getframe(1).f_code.co_filename in self._files and (name := self._refused(*args)):
-            raise NoValue(Failure("forbidden", name))
+        calling_file = sys._getframe(1).f_code.co_filename
+        if calling_file in self._student_files:
+            name = self._forbidden_name(*args)
+            if name:
+                raise NoValue(Failure("forbidden", name))
         return self.__wrapped__(*args, **kwargs)
 
     def __getattr__(self, name: str) -> Any:
@@ -53,17 +80,24 @@ class _Guarded:
         return hash(self.__wrapped__)
 
 
-def guard(forbidden: list[str], files: Container[str]) -> None:
-    """Also stop a name that is put together at run time."""
+def guard(forbidden: list[str], student_files: Container[str]) -> None:
+    """Wrap each forbidden function, and the import functions, to refuse the student's calls.
+
+    This stops a name that is put together at run time, which `first_use` cannot see.
+    """
 
     def package(module: str, *_rest: Any) -> str:
-        return name if (name := module.partition(".")[0]) in forbidden else ""
+        """Return the package of a module that is being imported if it is forbidden, or else ""."""
+        name = module.partition(".")[0]
+        return name if name in forbidden else ""
 
     for module in list(sys.modules.values()):
         members = getattr(module, "__dict__", {})
         for name in forbidden:
-            if callable(members.get(name)) and not isinstance(members[name], type):
-                members[name] = _Guarded(members[name], lambda *_args, name=name: name, files)
-    builtins.__import__ = _Guarded(builtins.__import__, package, files)
+            member = members.get(name)
+            if callable(member) and not isinstance(member, type):
+                members[name] = _Guarded(member, lambda *_args, name=name: name, student_files)
+
+    builtins.__import__ = _Guarded(builtins.__import__, package, student_files)
     importlib = vars(sys.modules["importlib"])
-    importlib["import_module"] = _Guarded(importlib["import_module"], package, files)
+    importlib["import_module"] = _Guarded(importlib["import_module"], package, student_files)

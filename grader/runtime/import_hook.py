@@ -13,34 +13,43 @@ OWN_FOLDER = "own_folder"
 
 
 class SiblingFinder:
-    """An import hook. `run` fills a module from one of the `siblings`' files."""
+    """An import hook, both finder and loader, for the student's modules beside the graded file.
 
-    def __init__(self, siblings: list[Source], run: Callable[[str, ModuleType], None]) -> None:
-        self._run = run
-        self._files: dict[str, str] = {}
+    `run_file` is given a sibling's file name and an empty module, and runs the file in the module.
+    """
+
+    def __init__(self, siblings: list[Source], run_file: Callable[[str, ModuleType], None]) -> None:
+        self._run_file = run_file
+        self._files_by_module: dict[str, str] = {}
         for source in siblings:
             path = (source.imported_as or source.file).removesuffix(".py")
             name = path.removesuffix("/__init__").replace("/", ".")
-            self._files |= {name: source.file, f"{OWN_FOLDER}.{name}": source.file}
+            self._files_by_module[name] = source.file
+            self._files_by_module[f"{OWN_FOLDER}.{name}"] = source.file
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        package = any(other.startswith(f"{name}.") for other in self._files)
-        if package or name in self._files:
-            return ModuleSpec(name, self, is_package=package)  # type: ignore[arg-type]
+        """Return the spec of a sibling or of a package that holds one, or else None."""
+        is_package = any(other.startswith(f"{name}.") for other in self._files_by_module)
+        if is_package or name in self._files_by_module:
+            return ModuleSpec(name, self, is_package=is_package)  # type: ignore[arg-type]
         return None
 
     def create_module(self, spec: ModuleSpec) -> None:
-        """Asks for an ordinary module."""
+        """Return None, which makes Python create an ordinary module."""
 
     def exec_module(self, module: ModuleType) -> None:
-        if file := self._files.get(module.__name__):
+        """Run the module's file. A package without an `__init__.py` stays empty."""
+        file = self._files_by_module.get(module.__name__)
+        if file:
             module.__file__ = os.path.abspath(file)
-            self._run(file, module)
+            self._run_file(file, module)
 
-    def forget(self) -> None:
-        """So that the next run imports them afresh."""
-        for name, module in list(sys.modules.items()) if self._files else ():
+    def unload_modules(self) -> None:
+        """Remove the siblings from `sys.modules`, so that the next run imports them afresh."""
+        if not self._files_by_module:
+            return
+        for name, module in list(sys.modules.items()):
             if getattr(module, "__dict__", {}).get("__loader__") is self:
                 del sys.modules[name]

@@ -1,231 +1,335 @@
-"""Run the student's modules, statement by statement, carrying on past those that fail.
+"""Run the student's modules statement by statement, and carry on past statements that fail.
 
-A top-level statement that no case depends on is a trial. It runs, but on time of its own.
+A top-level statement that no case depends on is called unused. It runs too, but its time is counted
+separately.
 """
 
 import ast
 import builtins
 import os
 import sys
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
 from types import ModuleType
 from typing import Any
 
 from grader.runtime import forbidden_names
-from grader.runtime.data_flow import DataFlow, binds, reads
+from grader.runtime.data_flow import DataFlow, binds, names_bound_by_any, reads
 from grader.runtime.failures import FailureClassifier, NoValue
 from grader.runtime.import_hook import OWN_FOLDER, SiblingFinder
 from grader.runtime.protocol import ChildMessage, Note, Setup, StatementRunning
-from grader.runtime.statements import Statement, split
+from grader.runtime.statements import Statement, split_into_statements
 from grader.submission.imports import RUN_FILE, local_paths
 from grader.submission.outline import normalize_name
 from grader.submission.source import Source
 from grader.values import Failure
 
+# A module's global variables.
 Scope = dict[str, Any]
+
+_PARSE_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
+_MISSING = object()
 
 
 class ModuleRunner:
+    """Parses and runs the files of one submission. `send` sends a message to the grader."""
+
     def __init__(self, setup: Setup, send: Callable[[ChildMessage], None]) -> None:
         self._setup = setup
         self._send = send
         self._sources = {source.file: source for source in setup.sources}
-        self._statements: dict[str, list[Statement]] = {}
-        self._running: tuple[str, int] | None = None
+        self._statements_by_file: dict[str, list[Statement]] = {}
+        # The file and line of the unused statement that is running, as last sent to the grader.
+        self._running_unused: tuple[str, int] | None = None
+        # The name of the graded file.
         self.main = setup.sources[0].file
         self.causes = FailureClassifier(self._sources, setup.functions)
         # The variables that the current case reads from a script.
-        self.variables: list[str] = []
+        self.script_variables: list[str] = []
         self._files_being_run = [self.main]
-        self._importable = [one for one in setup.sources[1:] if not one.file.endswith(".ipynb")]
-        path = setup.module.replace(".", "/") + ".py"
-        itself = [Source(self.main, "", imported_as=path)] if setup.module else []
-        self.finder = SiblingFinder([*self._importable, *itself], self._run_sibling)
+
+        siblings = setup.sources[1:]
+        self._sibling_modules = [one for one in siblings if not one.file.endswith(".ipynb")]
+        importable = list(self._sibling_modules)
+        if setup.module:
+            path = setup.module.replace(".", "/") + ".py"
+            importable.append(Source(file=self.main, text="", imported_as=path))
+        self.finder = SiblingFinder(importable, self._import_sibling)
         vars(builtins)[RUN_FILE] = self._run_file
 
-    def vet(self) -> Failure | None:
-        """What stops the submission from running at all."""
+    def check_before_run(self) -> Failure | None:
+        """Return the failure that stops the submission from running at all, if there is one.
+
+        If there is none, the forbidden names are guarded from here on.
+        """
         try:
             self.parsed(self.main)
-            if self._setup.forbidden:
-                every = [statement for file in self._sources for statement in self.parsed(file)]
-                if use := forbidden_names.first_use(every, self._setup.forbidden):
-                    return use
-                forbidden_names.guard(self._setup.forbidden, self._sources)
-        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            if not self._setup.forbidden:
+                return None
+
+            statements = []
+            for file in self._sources:
+                statements += self.parsed(file)
+            forbidden_use = forbidden_names.first_use(statements, self._setup.forbidden)
+            if forbidden_use:
+                return forbidden_use
+            forbidden_names.guard(self._setup.forbidden, self._sources)
+        except _PARSE_ERRORS as error:
             return self.causes.of(error)
         return None
 
     def parsed(self, file: str) -> list[Statement]:
-        if file not in self._statements:
-            self._statements[file], broken = split(self._sources[file])
-            self.causes.add_file(file, self._statements[file])
-            for cell, error in broken.items():
-                self._send(Note("statement", self.causes.broken_cell(cell, error)))
-        return self._statements[file]
+        """Return a file's top-level statements. The first call reports its broken cells."""
+        if file not in self._statements_by_file:
+            statements, broken_cells = split_into_statements(self._sources[file])
+            self._statements_by_file[file] = statements
+            self.causes.add_file(file, statements)
+            for cell, error in broken_cells.items():
+                self._send(Note("statement", self.causes.record_broken_cell(cell, error)))
+        return self._statements_by_file[file]
 
-    def fresh(self, name: str) -> Scope:
-        self.finder.forget()
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__, module.__package__ = os.path.abspath(self.main), OWN_FOLDER
+    def new_module(self, name: str) -> Scope:
+        """Create an empty module for the graded file, unload its siblings, and return its scope."""
+        self.finder.unload_modules()
+        module = ModuleType(name)
+        sys.modules[name] = module
+        module.__file__ = os.path.abspath(self.main)
+        module.__package__ = OWN_FOLDER
         sys.argv = [self.main]
         return vars(module)
 
     def imported(self) -> Scope:
-        scope = self.fresh(self._setup.name)
+        """Import the graded file afresh, and return its scope."""
+        scope = self.new_module(self._setup.name)
         self.import_into(scope)
         return scope
 
     def import_into(self, scope: Scope) -> None:
-        self._import(self.main, scope, self._setup.functions)
+        """Run the graded file in the scope of an existing module."""
+        self._run_module(self.main, scope, self._setup.functions)
+
+    def look_up(self, scope: Scope, name: str) -> Any:
+        """Return the value of `name` in the graded file's scope, or raise `NoValue`.
+
+        If no name is spelled exactly so, the last one with the same normalized spelling is used.
+        """
+        if name in scope:
+            spellings = [name]
+        else:
+            spellings = [key for key in scope if normalize_name(key) == normalize_name(name)]
+
+        # None may be a placeholder that a failed statement would have replaced.
+        if not spellings or scope[spellings[-1]] is None:
+            self.causes.raise_if_lost(self.main, name)
+        if not spellings:
+            raise NoValue(Failure("missing", name))
+        return scope[spellings[-1]]
 
     def own_names(self, scope: Scope) -> list[str]:
-        """The names in the module's `scope`, less those that it has only imported."""
-        nodes = [node for statement in self.parsed(self.main) for node in ast.walk(statement.node)]
-        homes = [sys.modules.get(n.module or "") for n in nodes if isinstance(n, ast.ImportFrom)]
+        """Return the names in the graded file's scope, without those that it has only imported."""
+        imported_from = []
+        for node in _all_nodes(self.parsed(self.main)):
+            if isinstance(node, ast.ImportFrom):
+                imported_from.append(sys.modules.get(node.module or ""))
 
-        def is_own(name: str, thing: Any) -> bool:
-            if isinstance(thing, ModuleType):
-                return False
-            return not any(getattr(home, name, self) is thing for home in homes)
+        def is_imported(name: str, value: Any) -> bool:
+            if isinstance(value, ModuleType):
+                return True
+            return any(getattr(module, name, _MISSING) is value for module in imported_from)
 
-        return [name for name, thing in scope.items() if is_own(name, thing)]
+        return [name for name, value in scope.items() if not is_imported(name, value)]
 
-    def flow(self, nodes: list[ast.stmt]) -> DataFlow:
-        """Return the flow of these statements, which may call functions in the other modules."""
-        return DataFlow(nodes, self._flow_of_siblings)
+    def data_flow(self, nodes: list[ast.stmt]) -> DataFlow:
+        """Return the data flow of these statements, which may call the other modules' functions."""
+        return DataFlow(nodes, self._siblings_data_flow)
+
+    def run_statements(
+        self, statements: list[Statement], scope: Scope, needed: Container[ast.stmt]
+    ) -> Iterator[tuple[Statement, Scope]]:
+        """Run the statements, and yield each one after it has run, with the scope that it ran in.
+
+        `needed` are those that the cases depend on. A statement's failure is sent as a `Note`.
+        """
+        # This file may be imported by an unused statement of another file.
+        outer_unused = self._running_unused
+        # The statements of an inlined function get a copy of the module's scope.
+        scopes_by_function = {"": scope}
+        defined_callables: Scope = {}
+
+        for statement in statements:
+            is_unused = statement.node not in needed and not statement.is_definition
+            if is_unused and not self._setup.trials:
+                continue
+            if statement.inlined_from not in scopes_by_function:
+                scopes_by_function[statement.inlined_from] = dict(scope)
+            statement_scope = scopes_by_function[statement.inlined_from]
+
+            self._report_running(statement.location if is_unused else outer_unused)
+            try:
+                statement.run(statement_scope)
+            except BaseException as error:  # noqa: BLE001 - It is reported to the grader.
+                failure = self.causes.record_failed_statement(statement, error, statement_scope)
+                matters = statement.node in needed
+                if failure.cause == "no-package" and statement.is_definition:
+                    matters = _may_fail_silently(statement, statements, scope)
+                self._send(Note("needed" if matters else "statement", failure))
+
+            for name in statement.defined_names:
+                if callable(scope.get(name)):
+                    defined_callables[name] = scope[name]
+            yield statement, statement_scope
+
+        self._report_running(outer_unused)
+        self._restore_functions(statements, scope, defined_callables)
 
     @cached_property
-    def _flow_of_siblings(self) -> DataFlow:
+    def _siblings_data_flow(self) -> DataFlow:
         nodes: list[ast.stmt] = []
-        for source in self._importable:
+        for source in self._sibling_modules:
             # The error is reported when the module is imported.
-            with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+            with suppress(*_PARSE_ERRORS):
                 nodes += ast.parse(source.text, source.file).body
         return DataFlow(nodes)
 
-    def _run_sibling(self, file: str, module: ModuleType) -> None:
-        self._import(file, vars(module), self._wanted_from(file))
+    def _import_sibling(self, file: str, module: ModuleType) -> None:
+        """Run one of the student's other files in its module, for the import hook."""
+        self._run_module(file, vars(module), self._names_needed_from(file))
         if self.causes.has_lost_names(file):
             vars(module).setdefault("__getattr__", partial(self.causes.raise_for_attribute, file))
 
-    def _run_file(self, typed: str, shares_names: bool) -> None:
+    def _run_file(self, typed_path: str, shares_names: bool) -> None:
         """Do the work of a notebook's `%run`, which leaves the file's names with its caller.
 
-        With `shares_names`, the file also sees the caller's names.
+        With `shares_names`, the file also sees the caller's names. The student's code calls this
+        method directly, under the name `RUN_FILE`.
         """
-        file = next((path for path in local_paths(typed) if path in self._sources), None)
-        if not file:
-            raise NoValue(Failure("no-package", typed))
+        candidates = [path for path in local_paths(typed_path) if path in self._sources]
+        if not candidates:
+            raise NoValue(Failure("no-package", typed_path))
+        file = candidates[0]
         if file in self._files_being_run:
             return
-        caller = sys._getframe(1).f_globals
-        own = {"__name__": caller["__name__"], "__file__": os.path.abspath(file)}
-        scope = caller if shares_names else dict(own)
+
+        caller_scope = sys._getframe(1).f_globals
+        module_attributes = {
+            "__name__": caller_scope["__name__"],
+            "__file__": os.path.abspath(file),
+        }
+        scope = caller_scope if shares_names else dict(module_attributes)
         self._files_being_run.append(file)
         try:
-            self._import(file, scope, self._wanted_from(file))
+            self._run_module(file, scope, self._names_needed_from(file))
         finally:
             self._files_being_run.pop()
-        caller |= {name: value for name, value in scope.items() if name not in own}
 
-    def _wanted_from(self, file: str) -> list[str]:
+        new_names = {name: value for name, value in scope.items() if name not in module_attributes}
+        caller_scope.update(new_names)
+
+    def _names_needed_from(self, file: str) -> list[str]:
         """Return the names that the cases or the student's other files may take from a file."""
-        others = (s.node for f, parsed in self._statements.items() if f != file for s in parsed)
-        parts = [part for node in others for part in ast.walk(node)]
-        used = [getattr(part, field, None) for part in parts for field in ("id", "attr", "name")]
-        return [*self._setup.functions, *self.variables, *filter(None, used)]
+        names = [*self._setup.functions, *self.script_variables]
+        for other_file, statements in self._statements_by_file.items():
+            if other_file != file:
+                names += _mentioned_names(statements)
+        return names
 
-    def _import(self, file: str, scope: Scope, names: list[str]) -> None:
+    def _run_module(self, file: str, scope: Scope, needed_names: list[str]) -> None:
+        """Run a file in `scope`. What `needed_names` do not depend on is run as unused."""
         statements = self.parsed(file)
         if scope["__name__"] != "__main__":
-            statements = _as_imported(statements, names)
-        nodes = [statement.node for statement in statements]
-        only_defines = all(statement.defines for statement in statements)
-        needed = set() if only_defines else self.flow(nodes).needed(nodes, names)
-        for _step in self.run(statements, scope, needed):
+            statements = _statements_run_on_import(statements, needed_names)
+
+        needed: set[ast.stmt] = set()
+        if not all(statement.is_definition for statement in statements):
+            nodes = [statement.node for statement in statements]
+            needed = self.data_flow(nodes).needed_statements(nodes, needed_names)
+
+        for _finished in self.run_statements(statements, scope, needed):
             pass
 
-    def run(
-        self, statements: list[Statement], scope: Scope, needed: Container[ast.stmt]
-    ) -> Iterator[tuple[Statement, Scope]]:
-        """Yields each statement once it has run, with the variables that it could see."""
-        outer, scopes = self._running, {"": scope}
-        callables: Scope = {}
-        for statement in statements:
-            is_trial = statement.node not in needed and not statement.defines
-            if is_trial and not self._setup.trials:
-                continue
-            if statement.within not in scopes:
-                scopes[statement.within] = dict(scope)
-            self._announce(statement.place if is_trial else outer)
-            try:
-                statement.run(scopes[statement.within])
-            except BaseException as error:
-                failure = self.causes.stumble(statement, error, scopes[statement.within])
-                matters = statement.node in needed
-                if failure.cause == "no-package" and statement.defines:
-                    matters = _may_fail_unseen(statement, statements, scope)
-                self._send(Note("needed" if matters else "statement", failure))
-            callables |= {
-                name: scope[name] for name in statement.names if callable(scope.get(name))
-            }
-            yield statement, scopes[statement.within]
-        self._announce(outer)
-        self._restore_functions(statements, scope, callables)
+    def _restore_functions(
+        self, statements: list[Statement], scope: Scope, defined_callables: Scope
+    ) -> None:
+        """Put back each function that is called, but whose name was later given to a value.
 
-    def _restore_functions(self, statements: list[Statement], scope: Scope, once: Scope) -> None:
-        """A function outranks a later value of its name: `cost = cost(X)`, or `sum = 0`."""
-        known = [name for name in scope if name in once or name in vars(builtins)]
-        if hidden := {name for name in known if not callable(scope[name]) and name[0] != "_"}:
-            parts = (part for statement in statements for part in ast.walk(statement.node))
-            called = [getattr(p.func, "id", "") for p in parts if isinstance(p, ast.Call)]
-            wanted = set(map(normalize_name, [*called, *self._setup.functions]))
-            scope |= {n: (vars(builtins) | once)[n] for n in hidden if normalize_name(n) in wanted}
+        Students write `cost = cost(X)`, or `sum = 0`, after which no case could call the function.
+        """
+        shadowed = []
+        for name, value in scope.items():
+            was_a_function = name in defined_callables or name in vars(builtins)
+            if was_a_function and not callable(value) and name[0] != "_":
+                shadowed.append(name)
+        if not shadowed:
+            return
 
-    def _announce(self, place: tuple[str, int] | None) -> None:
-        if place != self._running:
-            self._running = place
-            self._send(StatementRunning(place))
+        called = set(map(normalize_name, self._setup.functions))
+        for node in _all_nodes(statements):
+            if isinstance(node, ast.Call):
+                called.add(normalize_name(getattr(node.func, "id", "")))
 
-    def look_up(self, scope: Scope, name: str) -> Any:
-        alike = (
-            [name]
-            if name in scope
-            else [key for key in scope if normalize_name(key) == normalize_name(name)]
-        )
-        if not alike or scope[alike[-1]] is None:
-            self.causes.raise_if_lost(self.main, name)
-        if not alike:
-            raise NoValue(Failure("missing", name))
-        return scope[alike[-1]]
+        originals = vars(builtins) | defined_callables
+        for name in shadowed:
+            if normalize_name(name) in called:
+                scope[name] = originals[name]
+
+    def _report_running(self, unused_location: tuple[str, int] | None) -> None:
+        """Tell the grader which unused statement is running, or that none is, if that changed."""
+        if unused_location != self._running_unused:
+            self._running_unused = unused_location
+            self._send(StatementRunning(unused_location))
 
 
-def _may_fail_unseen(failed: Statement, statements: list[Statement], scope: Scope) -> bool:
-    """Whether a case could go wrong for a failed definition or import, with no error to say so.
+def _all_nodes(statements: Iterable[Statement]) -> Iterator[ast.AST]:
+    """Yield every syntax node of the statements, at any depth."""
+    for statement in statements:
+        yield from ast.walk(statement.node)
+
+
+def _mentioned_names(statements: list[Statement]) -> list[str]:
+    """Return the names of all variables, attributes, definitions and imports in the statements."""
+    names = []
+    for node in _all_nodes(statements):
+        for field in ("id", "attr", "name"):
+            name = getattr(node, field, None)
+            if name:
+                names.append(name)
+    return names
+
+
+def _may_fail_silently(failed: Statement, statements: list[Statement], scope: Scope) -> bool:
+    """Return whether a failed definition or import could spoil a case with no error to say so.
 
     Usually the name is simply absent, and a case that needs it raises an error. But the name may
     have another value, or the code may catch the error.
     """
     if isinstance(failed.node, ast.Assign):
         return True
-    masked = set(map(normalize_name, [*scope, *vars(builtins)]))
-    for statement in statements:
-        for node in ast.walk(statement.node):
-            if isinstance(node, ast.Try):
-                masked |= reads(node)
-    return bool(binds(failed.node) & masked)
+
+    names_that_raise_nothing = set(map(normalize_name, [*scope, *vars(builtins)]))
+    for node in _all_nodes(statements):
+        if isinstance(node, ast.Try):
+            names_that_raise_nothing |= reads(node)
+    return bool(binds(failed.node) & names_that_raise_nothing)
 
 
-def _as_imported(statements: list[Statement], names: list[str]) -> list[Statement]:
-    """Less those under `if __name__`, unless only they set what a function reads."""
+def _statements_run_on_import(
+    statements: list[Statement], needed_names: list[str]
+) -> list[Statement]:
+    """Return the statements without those under `if __name__ == "__main__"`.
+
+    Such a statement is kept if it helps to set something that `needed_names` read, and that no
+    statement outside the guard sets.
+    """
     guarded = [statement.node for statement in statements if statement.guarded]
     if not guarded:
         return statements
+
+    unguarded = [statement.node for statement in statements if not statement.guarded]
     flow = DataFlow([statement.node for statement in statements])
-    unset = flow.unset([statement.node for statement in statements if not statement.guarded], names)
-    wanted = unset & set().union(*map(binds, guarded))
-    kept = flow.needed(guarded, wanted) if wanted else set()
-    return [s for s in statements if not s.guarded or s.node in kept]
+    set_only_under_guard = flow.unset_names(unguarded, needed_names) & names_bound_by_any(guarded)
+
+    kept: set[ast.stmt] = set()
+    if set_only_under_guard:
+        kept = flow.needed_statements(guarded, set_only_under_guard)
+    return [one for one in statements if not one.guarded or one.node in kept]

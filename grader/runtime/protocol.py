@@ -1,4 +1,7 @@
-"""The messages between the grader and a student's process: length-prefixed MessagePack."""
+"""Define the messages between the grader and a child process, which runs a student's code.
+
+Each message is sent as its length, followed by its MessagePack encoding.
+"""
 
 from typing import Any, Literal
 
@@ -7,76 +10,102 @@ from msgspec import Struct, msgpack
 from grader.submission.source import Source
 from grader.values import Failure, Value
 
+# The size of the length in front of each message.
 HEADER_BYTES = 4
 MAX_REPLY_BYTES = 4 << 20
+# The limit for a `Message`'s `bulk`.
 MAX_BULK_BYTES = 128 << 20
 MAX_THREADS = 64
 MAX_FILES = 10_000
 # Confirming a pass on more inputs may take this many times a level's limit.
 CONFIRMATION_TIME_FACTOR = 30
+# The number of the snapshot that is taken when a script has ended.
 AT_THE_END = 0
-# The last two only import the file, if need be or afresh, for the crossings that follow.
+
+# What a `Step` makes the child do:
+#   "call"     Evaluate the case's code, which calls the student's functions, and return the result.
+#   "plot"     Do the same, but return the figure that was drawn.
+#   "script"   Run the file as a script, and return the values of its variables.
+#   "program"  Run the file, or a runner script in its place, and return what was printed.
+#   "test"     Import the module if needed, for the proxy messages that follow.
+#   "runner"   Import the module afresh, for the proxy messages that follow.
+# In spite of their names, "test" and "runner" only import. They run no test and no runner script:
+# those run in the test process, which then reaches the module through `Message`s.
 Kind = Literal["call", "plot", "script", "program", "test", "runner"]
 
 
 class Limits(Struct, frozen=True):
-    """What one submission may use on one level."""
+    """The resources that one submission may use on one level."""
 
     cpu_seconds: float = 10
     memory_mb: int = 512
     disk_mb: int = 64
     output_kb: int = 64
+    # The time for the unused statements: those at the top level that no case depends on.
     statement_seconds: float = 2
 
 
 class Setup(Struct, tag=True):
-    """The first source is the submission; the others are the modules that it may import.
+    """A request to load a submission. The steps that follow are run on it."""
 
-    `functions` are the names that the cases call. `trials`: whether to run the top-level statements
-    that no case depends on.
-    """
-
+    # The graded file, and then the modules that it may import.
     sources: list[Source]
+    # The data files to put in the working folder, by name.
     files: dict[str, bytes]
     limits: Limits
+    # The modules and functions that the submission may not use.
     forbidden: list[str] = []
+    # The names that the cases call.
     functions: list[str] = []
+    # Whether to run the unused statements: those at the top level that no case depends on.
     trials: bool = True
-    # What a runner script imports the submission as.
+    # The name under which a runner script imports the graded file.
     module: str = ""
-    # Its `__name__` when it is imported for a case or a test.
+    # The graded file's `__name__` when it is imported for a case or a test.
     name: str = "submission"
-    # Whether it is imported anew for each case.
+    # Whether the graded file is imported afresh for each case.
     is_fresh: bool = False
 
 
 class Step(Struct, tag=True):
-    """One case: run `setup`, then evaluate `expressions`, with the pickled `inputs` in scope.
+    """A request to run one case, or only to import the module. The reply is a `Returned`.
 
-    `names` are what those take from the student's code. `outputs` is how many values are due.
+    For a call, the child runs `setup` and then evaluates `expressions`, with `inputs` in scope.
     """
 
     kind: Kind
+    # The case's code before its last line. For a program, it is the runner script, if any.
     setup: str
     expressions: list[str]
+    # The names that `setup` and `expressions` take from the student's code.
     names: list[str]
+    # How many values are expected.
     outputs: int
+    # A pickled dictionary of variables.
     inputs: bytes
+    # The case's own data files, by name.
     files: dict[str, bytes]
     stdin: str
-    # Files that the code is to write. If there are any, they are the outputs.
+    # The files that the code must write. If there are any, they are the outputs.
     writes: list[str] = []
-    # When to read each of a script's outputs: at the end, after its nth change, or (None) never.
+    # The snapshot from which to read each of a script's outputs: `AT_THE_END`, n for after the
+    # output's nth change, or None to skip the output.
     moments: list[int | None] = []
-    # The rest is for diagnosis. Call this function in place of the first of `names`, with its
-    # arguments in this order; or give, for each output, what every variable would make of it.
+
+    # The other fields are for diagnosis.
+    # A function of the student's to call in place of the first of `names`.
     stand_in: str = ""
+    # The order in which that function gets the arguments, as their positions in the case's call.
     order: list[int] = []
+    # Whether to return, for each of a script's outputs, what each variable would give for it.
     survey: bool = False
 
 
 class Ready(Struct, tag=True):
-    """The setup is in place. What fails before this is the grader's fault, not the student's."""
+    """The reply that a `Setup` is in place.
+
+    A failure before this reply is the grader's fault, and not the student's mistake.
+    """
 
     pid: int
 
@@ -88,31 +117,43 @@ class Command(Struct, tag=True):
 
 
 class Printed(Struct, tag=True):
+    """Text that the student's code printed."""
+
     text: str
     to_stderr: bool = False
 
 
 class StatementRunning(Struct, tag=True):
-    """A top-level trial has begun; or, if None, has ended."""
+    """A report that an unused statement has begun, with its file and line. None: it has ended."""
 
     statement: tuple[str, int] | None
 
 
 class Note(Struct, tag=True):
-    """A top-level statement failed, `needed` or not; or the code did something that we forgave."""
+    """A report of a problem that did not stop the student's code.
+
+    The topics are:
+      "statement"        A top-level statement failed, or a notebook's cell cannot be parsed.
+      "needed"           A top-level statement failed, and a case may depend on it.
+      "array-as-number"  A one-element array was used as a number, which is forgiven.
+      "extra-results"    A function returned more values than expected, which is forgiven.
+    """
 
     topic: Literal["statement", "needed", "array-as-number", "extra-results"]
     failure: Failure
 
 
 class Returned(Struct, tag=True):
+    """The reply to a `Step`, with one value for each of its outputs."""
+
     values: list[Value]
 
 
 class Message(Struct, tag=True):
-    """Between the proctor and the child: a pickle going in, and an `CallReply` coming out.
+    """A message between the test process and the student's process.
 
-    `bulk` holds the contents of an upshot's arrays and files, end to end.
+    On the way to the student's process, `body` is a pickle. On the way back it is a `CallReply`,
+    and `bulk` holds the contents of that reply's arrays and files, one after another.
     """
 
     body: bytes
@@ -120,31 +161,36 @@ class Message(Struct, tag=True):
 
 
 class CallReply(Struct, array_like=True):
-    """What came of a request; or, if it `asks`, what the code wants of something lent to it.
+    """The student's process's reply to a request from the test process.
 
-    Values are as `flatten` writes them. `changed` pairs shared data's number with its contents.
+    With the kind "asks", the request is not finished: the student's code is using a callback, and
+    `value` says what it wants from it. All values are as the `Encoder` writes them.
     """
 
     kind: Literal["value", "raised", "halted", "asks"]
     value: Any = None
+    # The number and the new contents of each shared object that the call changed.
     changed: list[tuple[int, Any]] = []
+    # The name and the contents of each file that the call changed.
     files: list[tuple[str, Any]] = []
     failure: Failure | None = None
-    # The number of the first thing that it writes.
+    # The number of the first object that is encoded in this reply.
     first: int = 0
     # Warnings, as a class and a text; and log records, as a name, a level and a text.
     said: list[Any] = []
-    # Whether the code still holds data of which the test's copy is no longer kept alike.
+    # Whether the student's code still holds data that is no longer kept equal to the test's copy.
     keeps_data: bool = False
 
 
 ChildMessage = Ready | Printed | StatementRunning | Note | Returned | Message
 GraderMessage = Setup | Step | Message | Command
-requests: msgpack.Decoder[GraderMessage] = msgpack.Decoder(GraderMessage)
+request_decoder: msgpack.Decoder[GraderMessage] = msgpack.Decoder(GraderMessage)
 replies: msgpack.Decoder[ChildMessage] = msgpack.Decoder(ChildMessage)
+# Only a `Message` may be larger than `MAX_REPLY_BYTES`, so this decoder accepts nothing else.
 crossings = msgpack.Decoder(Message)
 
 
 def frame(message: Struct) -> bytes:
+    """Return a message as it is sent: its length, and then its encoding."""
     body = msgpack.encode(message)
     return len(body).to_bytes(HEADER_BYTES, "big") + body

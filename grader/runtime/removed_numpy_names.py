@@ -1,5 +1,6 @@
-"""Names that NumPy removed and popular tutorials still use, each with today's spelling."""
+"""List the names that NumPy has removed, and that popular tutorials still use."""
 
+# The code that replaces each name. Where that is a call, `a` stands for the function's argument.
 RENAMED_IN_NUMPY = {
     "mat": "np.asmatrix",
     "float": "float",

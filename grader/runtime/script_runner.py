@@ -1,149 +1,146 @@
-"""Run a file as a script, and read its variables at the moments that a step asks for."""
+"""Run a file as a script, and read its variables at the snapshots that a step asks for."""
 
 import ast
 import builtins
 import sys
-from collections.abc import Callable
-from itertools import pairwise
 from types import ModuleType
-from typing import NamedTuple
 
 from grader.runtime.capture_values import ValueCapture
+from grader.runtime.inline_main import inline_main_call
 from grader.runtime.module_runner import ModuleRunner, Scope
 from grader.runtime.protocol import AT_THE_END, Setup, Step
-from grader.runtime.statements import Statement, unfolded
-from grader.submission.outline import Outline, normalize_name
+from grader.runtime.snapshot_points import SnapshotPoint, points_after_changes
+from grader.runtime.statements import Statement
+from grader.submission.outline import Outline
 from grader.values import Failure, Mapping, Value
 
-_MAX_SURVEYED = 60
-_READ = "__read_outputs__"
-
-
-class _Moment(NamedTuple):
-    """After this many statements or, if sooner, after the step on this line inside the last."""
-
-    position: int
-    line: int
+_MAX_SURVEYED_VARIABLES = 60
+# The built-in function that the script is made to call at a snapshot inside a block.
+_READ_OUTPUTS = "__read_outputs__"
+# The line of the snapshot at the script's end, which follows no particular line.
+_NO_LINE = -1
 
 
 class ScriptRunner:
+    """Runs the graded file as `__main__`, for one step of the kind "script".
+
+    In this class, an `output` is an index into the step's outputs.
+    """
+
     def __init__(self, modules: ModuleRunner, setup: Setup, step: Step) -> None:
-        self._modules, self._setup, self._step = modules, setup, step
-        self._statements = unfolded(modules.parsed(modules.main), step.names)
+        self._modules = modules
+        self._setup = setup
+        self._step = step
+        self._statements = inline_main_call(modules.parsed(modules.main), step.names)
         self._nodes = [statement.node for statement in self._statements]
-        self._flow = modules.flow(self._nodes)
-        self._codes = [compile(expression, "<case>", "eval") for expression in step.expressions]
-        self._used = [[n for n in step.names if n in code.co_names] for code in self._codes]
+        self._flow = modules.data_flow(self._nodes)
+
+        # For each output, its compiled expression, and the script's variables that this uses.
+        self._expressions = [compile(text, "<case>", "eval") for text in step.expressions]
+        self._variables = []
+        for expression in self._expressions:
+            self._variables.append([name for name in step.names if name in expression.co_names])
 
     def run(self) -> tuple[list[Value], Scope | None]:
-        """The outputs' values, and the module, if there was cause to run it."""
+        """Return the outputs' values, and the module's scope, or None if it did not have to run."""
         values: list[Value] = [Failure("skipped")] * self._step.outputs
-        moments = self._step.moments or [AT_THE_END] * self._step.outputs
-        ends = {n: end for n, moment in enumerate(moments) if (end := self._end(n, moment))}
-        if not ends:
+        unread = self._snapshot_points()
+        if not unread:
             return values, None
-        needed = self._flow.needed(self._nodes, self._setup.functions)
-        for output, end in ends.items():
-            needed |= self._flow.needed(self._nodes[: end.position], self._used[output])
-        needed |= set(self._nodes) if self._step.survey else set()
-        self._modules.variables = self._step.names
-        module, capture, inner = self._modules.fresh("__main__"), ValueCapture(), Scope()
 
-        def read(position: int, line: int = 0, scope: Scope | None = None) -> None:
-            due = [n for n, e in ends.items() if e.position <= position and line in (0, e.line)]
-            for output in due:
-                values[output] = self._value(output, module | inner | (scope or {}), capture)
-                del ends[output]
+        needed = self._needed_statements(unread)
+        self._modules.script_variables = self._step.names
+        module_scope = self._modules.new_module("__main__")
+        inlined_scope: Scope = {}
+        capture = ValueCapture()
 
+        def read(outputs: list[int], block_scope: Scope) -> None:
+            for output in outputs:
+                variables = module_scope | inlined_scope | block_scope
+                values[output] = self._output_value(output, variables, capture)
+                del unread[output]
+
+        def read_after_line(line: int) -> None:
+            outputs = [output for output, point in unread.items() if point.line == line]
+            read(outputs, block_scope=sys._getframe(1).f_globals)
+
+        vars(builtins)[_READ_OUTPUTS] = read_after_line
+        lines = {point.line for point in unread.values()}
+        statements = [_with_reads_after(statement, lines) for statement in self._statements]
         positions = {node: position for position, node in enumerate(self._nodes, 1)}
-        vars(builtins)[_READ] = lambda line: read(len(positions), line, sys._getframe(1).f_globals)
-        statements = [_watched(s, {end.line for end in ends.values()}) for s in self._statements]
-        for statement, scope in self._modules.run(statements, module, needed):
-            inner = scope if statement.within else inner
-            read(positions[statement.node])
-        read(len(positions) + 1)  # The file's last statement was a trial, and was left out.
-        return values, module
 
-    def _end(self, output: int, moment: int | None) -> _Moment | None:
-        """None if the output has no such moment."""
-        if moment is None or moment == AT_THE_END:
-            return None if moment is None else _Moment(len(self._statements), -1)
-        names, regions = set(map(normalize_name, self._used[output])), self._regions()
-        steps = {
-            step: _Moment(position, step.lineno)
-            for position, statement in enumerate(self._statements, 1)
-            for step in statement.steps()
-        }
-        changes = [
-            at
-            for step, at in steps.items()
-            if self._flow.changes(step) & names and not _sets_none(step)
-        ]
-        # What a student writes in one region is one step, and is read when that has ended.
-        earlier = [
-            change
-            for change, following in pairwise(changes)
-            if not any(holds(change.line) and holds(following.line) for holds in regions)
-        ]
-        if changes:
-            earlier += _before_unseen_changes(changes[-1], steps, regions)
-        return earlier[moment - 1] if moment <= len(earlier) else None
+        for statement, scope in self._modules.run_statements(statements, module_scope, needed):
+            if statement.inlined_from:
+                inlined_scope = scope
+            position = positions[statement.node]
+            reached = [output for output, point in unread.items() if point.position <= position]
+            read(reached, block_scope={})
 
-    def _regions(self) -> list[Callable[[int], bool]]:
-        return [region.holds for region in Outline(self._setup.sources[0].text).regions]
+        # Outputs are left if the file's last statement was unused, and was not run.
+        read(list(unread), block_scope={})
+        return values, module_scope
 
-    def _value(self, output: int, scope: Scope, capture: ValueCapture) -> Value:
+    def _snapshot_points(self) -> dict[int, SnapshotPoint]:
+        """Return when to read each output. One that does not have its snapshot is left out."""
+        snapshots = self._step.moments or [AT_THE_END] * self._step.outputs
+        points = {}
+        for output, snapshot in enumerate(snapshots):
+            if snapshot == AT_THE_END:
+                points[output] = SnapshotPoint(len(self._statements), _NO_LINE)
+            elif snapshot is not None:
+                regions = Outline(self._setup.sources[0].text).regions
+                variables = self._variables[output]
+                candidates = points_after_changes(self._statements, self._flow, variables, regions)
+                if snapshot <= len(candidates):
+                    points[output] = candidates[snapshot - 1]
+        return points
+
+    def _needed_statements(self, points: dict[int, SnapshotPoint]) -> set[ast.stmt]:
+        """Return the statements that the cases' functions, or the outputs at `points`, need."""
+        needed = self._flow.needed_statements(self._nodes, self._setup.functions)
+        for output, point in points.items():
+            earlier_nodes = self._nodes[: point.position]
+            needed |= self._flow.needed_statements(earlier_nodes, self._variables[output])
+        if self._step.survey:
+            needed.update(self._nodes)
+        return needed
+
+    def _output_value(self, output: int, scope: Scope, capture: ValueCapture) -> Value:
+        """Return an output's value with the variables in `scope`, or the failure to get it."""
         try:
             if self._step.survey:
-                return self._survey(output, scope)
-            names = {name: self._modules.look_up(scope, name) for name in self._used[output]}
-            return capture.value(eval(self._codes[output], names))
-        except Exception as error:
+                return self._try_each_variable(output, scope)
+            names = {name: self._modules.look_up(scope, name) for name in self._variables[output]}
+            return capture.value(eval(self._expressions[output], names))
+        except Exception as error:  # noqa: BLE001 - It is reported as the output's value.
             return self._modules.causes.of(error)
 
-    def _survey(self, output: int, scope: Scope) -> Value:
-        """What the output would be if each of the script's variables had the name asked for."""
-        own = [n for n, v in scope.items() if not (callable(v) or isinstance(v, ModuleType))]
-        found, capture = {}, ValueCapture()
-        for name in [name for name in own if not name.startswith("_")][:_MAX_SURVEYED]:
+    def _try_each_variable(self, output: int, scope: Scope) -> Value:
+        """Return, for each of the script's variables, the output if it had the name asked for."""
+        candidates = []
+        for name, value in scope.items():
+            is_data = not callable(value) and not isinstance(value, ModuleType)
+            if is_data and not name.startswith("_"):
+                candidates.append(name)
+
+        values_by_name = {}
+        capture = ValueCapture()
+        for name in candidates[:_MAX_SURVEYED_VARIABLES]:
             try:
-                names = dict.fromkeys(self._used[output], scope[name])
-                found[name] = capture.value(eval(self._codes[output], names))
-            except Exception:
+                names = dict.fromkeys(self._variables[output], scope[name])
+                values_by_name[name] = capture.value(eval(self._expressions[output], names))
+            except Exception:  # noqa: BLE001
+                # Most variables do not fit the expression. That is expected, and needs no record.
                 continue
-        return Mapping(found)
+        return Mapping(values_by_name)
 
 
-def _before_unseen_changes(
-    last_change: _Moment, steps: dict[ast.stmt, _Moment], regions: list[Callable[[int], bool]]
-) -> list[_Moment]:
-    """Return the moment after the last change that the text shows, if the script goes on.
-
-    A later step may change the variable unseen: through another name, a method or a library.
-    """
-    end = last_change
-    for holds in regions:
-        if holds(last_change.line):
-            end = max(at for at in steps.values() if holds(at.line))
-    goes_on = any(at > end and not _prints(step) for step, at in steps.items())
-    return [end] if goes_on else []
-
-
-def _prints(step: ast.stmt) -> bool:
-    match step:
-        case ast.Expr(ast.Call(ast.Name("print"))):
-            return True
-    return False
-
-
-def _watched(statement: Statement, lines: set[int]) -> Statement:
-    inside = [step for step in statement.steps() if step is not statement.node]
-    after = {step: step.lineno for step in inside if step.lineno in lines}
-    return statement.calling(_READ, after) if after else statement
-
-
-def _sets_none(step: ast.stmt) -> bool:
-    match step:
-        case ast.Assign(value=ast.Constant(None)):
-            return True
-    return False
+def _with_reads_after(statement: Statement, lines: set[int]) -> Statement:
+    """Return the statement, made to read outputs after each of `lines` that is in its blocks."""
+    lines_by_node = {}
+    for node in statement.leaf_nodes():
+        if node is not statement.node and node.lineno in lines:
+            lines_by_node[node] = node.lineno
+    if not lines_by_node:
+        return statement
+    return statement.with_calls_after(_READ_OUTPUTS, lines_by_node)

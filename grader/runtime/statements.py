@@ -1,4 +1,4 @@
-"""Cut a student's source into top-level statements, to run one by one as a notebook does."""
+"""Split a student's source into top-level statements, to run one by one as a notebook does."""
 
 import __future__
 
@@ -8,146 +8,160 @@ from copy import copy
 from types import CodeType
 from typing import Any
 
-from grader.runtime.data_flow import binds
-from grader.submission.outline import normalize_name
 from grader.submission.source import Source
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 
 
 class Statement:
-    """`guarded`: it runs only in `__main__`. `within`: the function that it was lifted out of."""
+    """A compiled top-level statement of a student's file.
+
+    `guarded` says that it is under `if __name__ == "__main__"`, and so is meant only for a script.
+    `inlined_from` names the function from whose body it was taken, if any.
+    """
 
     def __init__(
-        self, node: ast.stmt, file: str, flags: int, guarded: bool = False, within: str = ""
+        self,
+        node: ast.stmt,
+        file: str,
+        compiler_flags: int,
+        *,
+        guarded: bool = False,
+        inlined_from: str = "",
     ) -> None:
-        self.node, self.flags, self.guarded, self.within = node, flags, guarded, within
-        self.place = (file, node.lineno)
-        self._code: CodeType = compile(ast.Module([node], []), file, "exec", flags, True)
+        self.node = node
+        self.file = file
+        self.location = (file, node.lineno)
+        self.compiler_flags = compiler_flags
+        self.guarded = guarded
+        self.inlined_from = inlined_from
+        self._compiled = self._compile()
 
     @property
-    def defines(self) -> bool:
-        """Whether this is a definition, an import, or an assignment that calls nothing."""
+    def is_definition(self) -> bool:
+        """Whether this is a function, a class, an import, or an assignment that calls nothing."""
         if isinstance(self.node, ast.Assign):
             return not any(isinstance(node, ast.Call) for node in ast.walk(self.node))
         return isinstance(self.node, _DEFINITIONS)
 
     @property
-    def names(self) -> list[str]:
-        """Those that it gives to functions and classes, or imports."""
+    def defined_names(self) -> list[str]:
+        """The name of the function or class that this defines, or those that its `from` imports."""
         if isinstance(self.node, ast.ImportFrom):
             return [alias.asname or alias.name for alias in self.node.names]
-        return [self.node.name] if isinstance(self.node, ast.FunctionDef | ast.ClassDef) else []
+        if isinstance(self.node, ast.FunctionDef | ast.ClassDef):
+            return [self.node.name]
+        return []
 
-    def steps(self) -> list[ast.stmt]:
-        """Itself or, if it is a `with`, `try` or `if`, the statements in it."""
-        return [step for _block, step in _steps([self.node])]
+    def leaf_nodes(self) -> list[ast.stmt]:
+        """Return this statement's node or, if it is a `with`, `try` or `if`, the nodes in it."""
+        return [node for _block, node in _leaves_with_blocks([self.node])]
 
-    def calling(self, function: str, after: dict[ast.stmt, int]) -> "Statement":
-        """A twin, which calls `function` with a number after each of these steps."""
-        twin, pairs = copy(self), [(b, step) for b, step in _steps([self.node]) if step in after]
-        calls = [ast.parse(f"{function}({after[step]})").body[0] for _block, step in pairs]
-        for (block, step), call in zip(pairs, calls, strict=True):
-            block.insert(block.index(step) + 1, call)
-        twin._code = compile(ast.Module([self.node], []), self.place[0], "exec", self.flags, True)
-        for (block, _step), call in zip(pairs, calls, strict=True):
+    def with_calls_after(self, function: str, arguments: dict[ast.stmt, int]) -> "Statement":
+        """Return a copy that calls `function` after each leaf in `arguments`, with its number."""
+        inserted = []
+        for block, node in list(_leaves_with_blocks([self.node])):
+            if node in arguments:
+                call = ast.parse(f"{function}({arguments[node]})").body[0]
+                block.insert(block.index(node) + 1, call)
+                inserted.append((block, call))
+
+        with_calls = copy(self)
+        with_calls._compiled = self._compile()
+
+        # Both statements share one syntax tree, which must stay as the student wrote it.
+        for block, call in inserted:
             block.remove(call)
-        return twin
+        return with_calls
 
     def run(self, scope: dict[str, Any]) -> None:
-        if awaiting := eval(self._code, scope):
+        """Run the statement with `scope` as its global variables."""
+        # A statement with a top-level `await` gives a coroutine. Any other gives None.
+        coroutine = eval(self._compiled, scope)
+        if coroutine:
             import asyncio
 
-            asyncio.run(awaiting)
+            asyncio.run(coroutine)
+
+    def _compile(self) -> CodeType:
+        module = ast.Module(body=[self.node], type_ignores=[])
+        compiled: CodeType = compile(
+            module, self.file, "exec", self.compiler_flags, dont_inherit=True
+        )
+        return compiled
 
 
-def _steps(block: list[ast.stmt]) -> Iterator[tuple[list[ast.stmt], ast.stmt]]:
-    for node in block:
-        if not isinstance(node, ast.With | ast.Try | ast.If):
-            yield block, node
-            continue
-        for part in ("body", "orelse", "finalbody"):
-            yield from _steps(getattr(node, part, []))
+def split_into_statements(source: Source) -> tuple[list[Statement], dict[str, SyntaxError]]:
+    """Return a source's statements, and the error of each notebook cell that is left out.
 
-
-def split(source: Source) -> tuple[list[Statement], dict[str, SyntaxError]]:
-    """The statements; and the notebook cells that were left out, each with its error."""
+    The errors are keyed by the cell's text. In a file that is not a notebook, an error is raised.
+    """
     if not source.cells:
-        return list(_statements(source.text, source.file, 0)), {}
+        return _parse_statements(source.text, source.file, compiler_flags=0), {}
+
     statements: list[Statement] = []
-    broken = {}
+    broken_cells = {}
     for lines_before, text in source.cell_texts():
+        # The blank lines give each statement its line number in the whole source.
         cell = "\n" * lines_before + text
         try:
-            statements += list(_statements(cell, source.file, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT))
+            statements += _parse_statements(cell, source.file, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
         except SyntaxError as error:
-            broken[cell] = error
-    return statements, broken
+            broken_cells[cell] = error
+    return statements, broken_cells
 
 
-def _statements(text: str, file: str, flags: int) -> Iterator[Statement]:
-    for node in ast.parse(text, file).body:
-        if isinstance(node, ast.ImportFrom) and node.module == "__future__":
-            flags |= __future__.annotations.compiler_flag
-        if isinstance(node, ast.If) and _is_main_guard(node):
-            nodes, guarded = node.body, True
-        else:
-            nodes, guarded = [node], False
-        for one in (part for whole in nodes for part in _single_imports(whole)):
-            yield Statement(one, file, flags, guarded and not isinstance(one, _DEFINITIONS))
+def _parse_statements(text: str, file: str, compiler_flags: int) -> list[Statement]:
+    """Return a text's top-level statements. Those under a main guard count as top-level too."""
+    statements = []
+    for top_node in ast.parse(text, file).body:
+        if isinstance(top_node, ast.ImportFrom) and top_node.module == "__future__":
+            compiler_flags |= __future__.annotations.compiler_flag
 
-
-def _single_imports(node: ast.stmt) -> list[ast.stmt]:
-    """`import sklearn, numpy` as two statements, so that one can fail alone. So too for `from`."""
-    if isinstance(node, ast.ImportFrom):
-        parts = (ast.ImportFrom(node.module, [name], node.level) for name in node.names)
-        return [ast.copy_location(part, node) for part in parts]
-    if isinstance(node, ast.Import):
-        return [ast.copy_location(ast.Import([name]), node) for name in node.names]
-    return [node]
-
-
-def _is_main_guard(node: ast.If) -> bool:
-    match node:
-        case ast.If(
-            ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]), orelse=[]
-        ):
-            return True
-    return False
-
-
-def unfolded(statements: list[Statement], variables: list[str]) -> list[Statement]:
-    """With `main()` replaced by its body, where only that sets one of the `variables`."""
-    absent = set(map(normalize_name, variables)).difference(*(binds(s.node) for s in statements))
-    functions = {s.node.name: s.node for s in statements if isinstance(s.node, ast.FunctionDef)}
-    for position, caller in enumerate(statements if absent else ()):
-        for call in ast.walk(caller.node) if _only_calls(caller.node) else ():
-            match call:
-                case ast.Call(ast.Name(name)) if name in functions:
-                    body = _lifted(functions[name], call, caller)
-                    if any(binds(statement.node) & absent for statement in body):
-                        return [*statements[:position], *body, *statements[position + 1 :]]
+        guarded_body = _main_guard_body(top_node)
+        for node in _with_single_imports(guarded_body or [top_node]):
+            guarded = bool(guarded_body) and not isinstance(node, _DEFINITIONS)
+            statements.append(Statement(node, file, compiler_flags, guarded=guarded))
     return statements
 
 
-def _only_calls(node: ast.stmt) -> bool:
-    if isinstance(node, ast.Try):
-        return len(node.body) == 1 and _only_calls(node.body[0])
-    return isinstance(node, ast.Expr)
+def _main_guard_body(node: ast.stmt) -> list[ast.stmt] | None:
+    """Return the body of an `if __name__ == "__main__"` that has no `else`, or else None."""
+    match node:
+        case ast.If(
+            test=ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]),
+            body=body,
+            orelse=[],
+        ):
+            return body
+    return None
 
 
-def _lifted(function: ast.FunctionDef, call: ast.Call, caller: Statement) -> list[Statement]:
-    """Empty if the body cannot stand outside a function."""
-    if any(isinstance(node, ast.Global) for node in ast.walk(function)):
-        return []
-    given = ", ".join(map(ast.unparse, [*call.args, *call.keywords]))
-    entry = f"def entry({ast.unparse(function.args)}): return locals()"
-    start = ast.parse(f"if True:\n {entry}\n globals().update(entry({given}))").body[0]
-    for node in ast.walk(start):
-        ast.copy_location(node, call)
-    body = function.body[:-1] if isinstance(function.body[-1], ast.Return) else function.body
-    try:
-        file, flags = caller.place[0], caller.flags
-        return [Statement(node, file, flags, within=function.name) for node in (start, *body)]
-    except SyntaxError:
-        return []
+def _with_single_imports(nodes: list[ast.stmt]) -> Iterator[ast.stmt]:
+    """Yield the nodes, with each import split into one statement for each name.
+
+    So in `import sklearn, numpy`, one of the two can fail alone.
+    """
+    for node in nodes:
+        if isinstance(node, ast.ImportFrom):
+            for alias in node.names:
+                single = ast.ImportFrom(module=node.module, names=[alias], level=node.level)
+                yield ast.copy_location(single, node)
+        elif isinstance(node, ast.Import):
+            for alias in node.names:
+                yield ast.copy_location(ast.Import(names=[alias]), node)
+        else:
+            yield node
+
+
+def _leaves_with_blocks(block: list[ast.stmt]) -> Iterator[tuple[list[ast.stmt], ast.stmt]]:
+    """Yield each leaf as a pair: the block that holds it, and the leaf.
+
+    A leaf is any statement but a `with`, `try` or `if`. The blocks of those are searched instead.
+    """
+    for node in block:
+        if isinstance(node, ast.With | ast.Try | ast.If):
+            for field in ("body", "orelse", "finalbody"):
+                yield from _leaves_with_blocks(getattr(node, field, []))
+        else:
+            yield block, node

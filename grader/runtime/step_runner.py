@@ -3,25 +3,29 @@
 import os
 import pickle
 import sys
-from types import FrameType
 from typing import Any
 
-from grader.runtime import library_patches, seeding
+from grader.runtime import library_patches, numpy_patches, seeding
 from grader.runtime.capture_values import ValueCapture, file_value
-from grader.runtime.failures import own_frames
+from grader.runtime.channel import Channel
+from grader.runtime.failures import student_frames
 from grader.runtime.module_runner import ModuleRunner, Scope
 from grader.runtime.protocol import Note, Setup, Step
 from grader.runtime.script_runner import ScriptRunner
-from grader.runtime.streams import Channel, ErrorOutputBuffer, OutputBuffer, set_stdin
+from grader.runtime.streams import ErrorOutputBuffer, OutputBuffer, set_stdin
 from grader.values import Failure, Printout, Value
 
 
 def write_data_files(folder: str, files: dict[str, bytes]) -> None:
-    """Put each file in the working folder and in `data/`: tutorials look in both."""
+    """Make `folder` the working folder, and write each file both there and in its `data/`.
+
+    Tutorials look for their data in both places.
+    """
     os.chdir(folder)
     for name, content in files.items():
         for path in (name, f"data/{name}"):
-            if (parent := os.path.dirname(path)) and not os.path.isdir(parent):
+            parent = os.path.dirname(path)
+            if parent and not os.path.isdir(parent):
                 os.makedirs(parent)
             if os.path.islink(path):
                 os.unlink(path)
@@ -30,107 +34,159 @@ def write_data_files(folder: str, files: dict[str, bytes]) -> None:
 
 
 class StepRunner:
+    """Runs the grader's steps on the submission of one `Setup`, in the working folder `folder`.
+
+    Creating it takes over this process's standard output, standard error and imports.
+    """
+
     def __init__(self, setup: Setup, channel: Channel, folder: str) -> None:
         self.setup = setup
-        self._channel = channel
         self.folder = folder
-        self._laid_out = os.listdir(folder)
-        self.screen = OutputBuffer(setup.limits.output_kb * 1024, channel.send)
-        self._module: Scope | None = None
-        self._files_are_fresh = True
-        self._files_were_replaced = False
+        self._channel = channel
+
+        self._initial_files = os.listdir(folder)
+        self._has_run_a_step = False
+        self._last_step_had_own_files = False
+
+        self._max_output_bytes = setup.limits.output_kb * 1024
+        self.screen = OutputBuffer(self._max_output_bytes, channel.send)
+
         self.modules = ModuleRunner(setup, channel.send)
-        # The module's variables, as the last step that imported it for a test left them.
+        # The graded module's scope, once it has run.
+        self._module_scope: Scope | None = None
+        # The scope that proxy messages use. The last step of the kind "test" or "runner" set it.
         self.test_scope: Scope = {}
-        self._obstacle = self.modules.vet()
+        self._startup_failure = self.modules.check_before_run()
+
         sys.stdout = sys.__stdout__ = self.screen.stream()  # type: ignore[misc]
         sys.stderr = ErrorOutputBuffer(self.screen).stream()
-        # Before the path finder, so that a student's own `utils.py` wins, as it does at home.
-        sys.meta_path.insert(2, self.modules.finder)
-        library_patches.on_array_as_number = self._note_array_as_number
+        # The student's own `utils.py` must win over an installed one, as on their own machine.
+        sys.meta_path.insert(library_patches.BEFORE_PATH_FINDER, self.modules.finder)
+        numpy_patches.on_array_as_number = self._report_array_as_number
 
     def answer(self, step: Step) -> list[Value]:
-        if self._obstacle:
-            return [self._obstacle] * step.outputs
+        """Run a step, and return one value for each of its outputs. A value may be a failure."""
+        if self._startup_failure:
+            return [self._startup_failure] * step.outputs
         try:
             self._prepare(step)
+
             if step.kind == "script":
-                values, module = ScriptRunner(self.modules, self.setup, step).run()
-                self._module = self._module or module
+                values, scope = ScriptRunner(self.modules, self.setup, step).run()
+                self._module_scope = self._module_scope or scope
                 return values
+
             if step.kind in ("test", "runner"):
-                self.test_scope = {}  # In case the import fails.
-                self.test_scope = self._imported(afresh=step.kind == "runner")
+                # These only import the module, for the proxy messages that follow.
+                self.test_scope = {}  # It stays empty if the import fails.
+                self.test_scope = self._imported_scope(afresh=step.kind == "runner")
                 return [None] * step.outputs
-            values = [self._program(step.setup)] if step.kind == "program" else self._call(step)
-            return list(map(file_value, step.writes)) or values
-        except BaseException as error:
+
+            if step.kind == "program":
+                values = [self._run_program(runner_script=step.setup)]
+            else:
+                values = self._run_call(step)
+            if step.writes:
+                return [file_value(name) for name in step.writes]
+            return values
+        except BaseException as error:  # noqa: BLE001 - It is reported as each output's value.
             return [self.modules.causes.of(error)] * step.outputs
         finally:
             self.screen.deliver()
 
     def _prepare(self, step: Step) -> None:
+        """Set up the input, the random numbers and the data files for a step."""
         set_stdin(step.stdin)
         seeding.reseed()
-        runs_whole_file = step.kind in ("script", "program")
-        stale = self._files_were_replaced or (runs_whole_file and not self._files_are_fresh)
-        if step.files or stale:
-            write_data_files(self.folder, self.setup.files | step.files)
-        for name in filter(os.path.lexists, step.writes):
-            os.unlink(name)
-        if runs_whole_file:
-            library_patches.redirect_reading(self.folder, [*self.setup.files, *self._laid_out])
-        self._files_are_fresh = False
-        self._files_were_replaced = bool(step.files)
 
-    def _program(self, runner: str) -> Value:
-        """Stops at the first error, as Python would. A `runner` script runs in the file's place."""
-        usual, screen = sys.stdout, OutputBuffer(self.setup.limits.output_kb * 1024)
-        sys.stdout, scope = screen.stream(), self.modules.fresh("__main__")
+        runs_whole_file = step.kind in ("script", "program")
+        # A whole file starts from the original data, which an earlier step may have changed.
+        needs_original_files = runs_whole_file and self._has_run_a_step
+        if step.files or self._last_step_had_own_files or needs_original_files:
+            write_data_files(self.folder, self.setup.files | step.files)
+        for name in step.writes:
+            if os.path.lexists(name):
+                os.unlink(name)
+        if runs_whole_file:
+            library_patches.redirect_reading(self.folder, [*self.setup.files, *self._initial_files])
+
+        self._has_run_a_step = True
+        self._last_step_had_own_files = bool(step.files)
+
+    def _run_program(self, runner_script: str) -> Value:
+        """Run the graded file, or else a runner script in its place, and return what it printed.
+
+        The program stops at its first error, as it would in Python.
+        """
+        usual_stdout = sys.stdout
+        output_buffer = OutputBuffer(self._max_output_bytes)
+        scope = self.modules.new_module("__main__")
+        sys.stdout = output_buffer.stream()
         try:
-            exec(runner, scope)
-            for statement in () if runner else self.modules.parsed(self.modules.main):
-                statement.run(scope)
+            if runner_script:
+                exec(runner_script, scope)
+            else:
+                for statement in self.modules.parsed(self.modules.main):
+                    statement.run(scope)
         except SystemExit:
-            pass
+            pass  # `exit()` is a normal way for a program to end.
         finally:
             if not sys.stdout.closed:
                 sys.stdout.flush()
-            sys.stdout = usual
-        return Printout(screen.kept.decode(errors="replace"))
+            sys.stdout = usual_stdout
+        return Printout(output_buffer.kept.decode(errors="replace"))
 
-    def _imported(self, afresh: bool = False) -> Scope:
-        if self._module is None or afresh or self.setup.is_fresh:
-            self._module = self.modules.imported()
-            seeding.reseed()  # Its trials may have drawn numbers.
-        return self._module
+    def _imported_scope(self, *, afresh: bool = False) -> Scope:
+        """Return the graded module's scope. The module is imported if needed, or with `afresh`."""
+        if self._module_scope is None or afresh or self.setup.is_fresh:
+            self._module_scope = self.modules.imported()
+            seeding.reseed()  # The module's unused statements may have drawn random numbers.
+        return self._module_scope
 
-    def _call(self, step: Step) -> list[Value]:
-        module = self._imported()
-        scope = {name: self._function(module, name, step) for name in step.names}
+    def _run_call(self, step: Step) -> list[Value]:
+        """Run a "call" or "plot" step, and return its values, unless its outputs are files."""
+        module_scope = self._imported_scope()
+        scope = {name: self._look_up_for_step(module_scope, name, step) for name in step.names}
         # The pickle comes from the grader. Nothing that a student wrote is ever unpickled.
         scope |= pickle.loads(step.inputs)
+
         if step.kind == "plot":
             from grader.runtime import capture_figures
 
-            capture_figures.begin()
+            capture_figures.start_capture()
         if step.setup:
             exec(step.setup, scope)
         result = eval(step.expressions[0], scope)
-        if step.kind == "plot" or step.writes:
-            return [] if step.writes else [capture_figures.collect()]
+
+        if step.writes:
+            return []
+        if step.kind == "plot":
+            return [capture_figures.captured_figure()]
         if isinstance(result, tuple) and len(result) > step.outputs > 1:
             self._channel.send(Note("extra-results", Failure("count", str(len(result)))))
         return ValueCapture().parts(result, step.outputs)
 
-    def _function(self, module: Scope, name: str, step: Step) -> Any:
+    def _look_up_for_step(self, module_scope: Scope, name: str, step: Step) -> Any:
+        """Return the student's object for `name`, or the function that the step substitutes."""
         if not step.stand_in or name != step.names[0]:
-            return self.modules.look_up(module, name)
-        function, order = self.modules.look_up(module, step.stand_in), step.order
-        return (lambda *given: function(*(given[n] for n in order))) if order else function
+            return self.modules.look_up(module_scope, name)
 
-    def _note_array_as_number(self) -> None:
-        caller: FrameType = sys._getframe(2)
-        if frames := own_frames([(caller, caller.f_lineno)], self.modules.causes.files):
-            library_patches.on_array_as_number = None
-            self._channel.send(Note("array-as-number", Failure("exception", "", frames)))
+        substitute = self.modules.look_up(module_scope, step.stand_in)
+        if not step.order:
+            return substitute
+
+        def call_in_other_order(*arguments: Any) -> Any:
+            reordered = [arguments[position] for position in step.order]
+            return substitute(*reordered)
+
+        return call_in_other_order
+
+    def _report_array_as_number(self) -> None:
+        """Send a note, the first time that the student's own code uses an array as a number."""
+        # Frame 1 is the array's patched `__float__` or `__int__`, and frame 2 is its caller.
+        caller = sys._getframe(2)
+        frames = student_frames([(caller, caller.f_lineno)], self.modules.causes.files)
+        if frames:
+            numpy_patches.on_array_as_number = None
+            failure = Failure(cause="exception", detail="", frames=frames)
+            self._channel.send(Note("array-as-number", failure))

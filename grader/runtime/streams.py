@@ -1,101 +1,99 @@
-"""The child's line to the grader, and the student's standard input and output."""
+"""Provide the standard input, output and error of the student's code."""
 
 import builtins
 import io
-import os
 import sys
 from collections.abc import Callable
 
+from grader.runtime.channel import Channel as Channel
 from grader.runtime.failures import printable
-from grader.runtime.protocol import (
-    HEADER_BYTES,
-    ChildMessage,
-    GraderMessage,
-    Printed,
-    frame,
-    requests,
-)
+from grader.runtime.protocol import ChildMessage, Printed
 
-# The first lines go out at once, so that they outlive a hang. The rest wait for the next reply.
-_EAGER_LINES = 50
-
-
-class Channel:
-    def __init__(self, incoming: int, outgoing: int) -> None:
-        self._incoming = open(incoming, "rb", closefd=False)  # noqa: SIM115
-        self._outgoing = outgoing
-
-    def receive(self) -> GraderMessage | None:
-        header = self._incoming.read(HEADER_BYTES)
-        if not header:
-            return None
-        return requests.decode(self._incoming.read(int.from_bytes(header, "big")))
-
-    def send(self, reply: ChildMessage) -> None:
-        unsent = memoryview(frame(reply))
-        while unsent:
-            unsent = unsent[os.write(self._outgoing, unsent) :]
+# The first lines are sent at once, so that the grader has them even if the code then hangs. The
+# rest wait for the next reply.
+_LINES_SENT_AT_ONCE = 50
 
 
 class OutputBuffer(io.RawIOBase):
-    """Keeps the first `room` bytes that are printed, and drops the rest."""
+    """A standard output that keeps the first `max_bytes` that are printed, and drops the rest.
+
+    With `send`, the output is passed on to the grader. Without it, the output stays in `kept`.
+    """
 
     name = "<stdout>"
 
-    def __init__(self, room: int, send: Callable[[ChildMessage], None] | None = None) -> None:
+    def __init__(self, max_bytes: int, send: Callable[[ChildMessage], None] | None = None) -> None:
+        # The output that has not been sent.
         self.kept = bytearray()
-        self._room = room
+        self._bytes_left = max_bytes
         self._send = send
-        self._eager_lines = _EAGER_LINES
+        self._immediate_lines_left = _LINES_SENT_AT_ONCE
         self._holds_stderr = False
 
     def writable(self) -> bool:
+        """Return True: this is an output stream."""
         return True
 
-    def write(self, data: bytes, to_stderr: bool = False) -> int:  # type: ignore[override]
-        if self._room > 0:
-            if to_stderr != self._holds_stderr:
-                self.deliver()
-                self._holds_stderr = to_stderr
-            self.kept += data[: self._room]
-            self._room -= len(data)
-            if self._room <= 0 or (self._eager_lines > 0 and self.kept.endswith(b"\n")):
-                self._eager_lines -= 1
-                self.deliver()
+    def write(self, data: bytes, *, to_stderr: bool = False) -> int:  # type: ignore[override]
+        """Keep as much of `data` as fits, and report all of it as written."""
+        if self._bytes_left <= 0:
+            return len(data)
+
+        # One message holds the text of only one of the two streams.
+        if to_stderr != self._holds_stderr:
+            self.deliver()
+            self._holds_stderr = to_stderr
+        self.kept += data[: self._bytes_left]
+        self._bytes_left -= len(data)
+
+        ends_an_early_line = self._immediate_lines_left > 0 and self.kept.endswith(b"\n")
+        if self._bytes_left <= 0 or ends_an_early_line:
+            self._immediate_lines_left -= 1
+            self.deliver()
         return len(data)
 
     def close(self) -> None:
-        """Stays open: a student's own wrapper round `sys.stdout.buffer` would close it."""
+        """Stay open. A student's own wrapper around `sys.stdout.buffer` would close the buffer."""
 
-    def renew(self, room: int) -> None:
-        self._room = room
+    def renew(self, max_bytes: int) -> None:
+        """Allow `max_bytes` of output from here on, however much was printed before."""
+        self._bytes_left = max_bytes
 
     def deliver(self) -> None:
+        """Send the output that is waiting to the grader, if this buffer has a `send`."""
         if self.kept and self._send:
-            self._send(Printed(self.kept.decode(errors="replace"), self._holds_stderr))
+            self._send(Printed(self.kept.decode(errors="replace"), to_stderr=self._holds_stderr))
             self.kept.clear()
 
     def stream(self) -> io.TextIOWrapper:
-        return io.TextIOWrapper(self, "utf-8", "replace", "\n", write_through=True)
+        """Return a text stream that writes straight to this buffer."""
+        return io.TextIOWrapper(
+            self, encoding="utf-8", errors="replace", newline="\n", write_through=True
+        )
 
 
 class ErrorOutputBuffer(OutputBuffer):
-    """Standard error. It shares the room of standard output, and the order of the two is kept."""
+    """A standard error that writes to the buffer of standard output.
+
+    So the two share one size limit, and their order is kept.
+    """
 
     name = "<stderr>"
 
     def __init__(self, stdout: OutputBuffer) -> None:
-        super().__init__(room=0)
+        super().__init__(max_bytes=0)
         self._stdout = stdout
 
-    def write(self, data: bytes, to_stderr: bool = True) -> int:  # type: ignore[override]
-        return self._stdout.write(data, to_stderr)
+    def write(self, data: bytes, *, to_stderr: bool = True) -> int:  # type: ignore[override]
+        """Pass `data` to the buffer of standard output, labelled as error output."""
+        return self._stdout.write(data, to_stderr=to_stderr)
 
 
 def set_stdin(text: str) -> None:
-    """Give the student's code `text` to read. Past its end, `input()` is an empty line.
+    """Give the student's code `text` as its standard input.
 
-    Where there is text, it ends as a file does, so that reading until EOFError works.
+    If there is no text, `input()` always returns an empty line. If there is, the input ends as a
+    file does, so that reading until EOFError works.
     """
 
     def read_line(prompt: object = "") -> str:

@@ -4,5 +4,8 @@ from typing import Any
 
 
 def tensor_numbers(tensor: Any) -> Any:
+    """Return a tensor's numbers as a dense NumPy array."""
     dense = tensor.detach().to_dense()
-    return (dense.float() if "bfloat" in str(dense.dtype) else dense).numpy(force=True)
+    if "bfloat" in str(dense.dtype):  # NumPy has no such type.
+        dense = dense.float()
+    return dense.numpy(force=True)
