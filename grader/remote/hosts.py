@@ -18,8 +18,12 @@ from grader.sandbox.session import Session
 from grader.submission.source import Source
 from grader.values import Failure
 
-OUTSIDE, INSIDE = "grader.remote.test_process.main", "grader.remote.plain_pytest.main"
-# A fixture that extends another of its own name would find an earlier run's.
+# The sandbox extension that runs tests under plain pytest, in the student's own process.
+INSIDE = "grader.remote.plain_pytest.main"
+# The sandbox extension that runs tests on the proxy, in the test process.
+_TEST_PROCESS_EXTENSION = "grader.remote.test_process.main"
+# Matches a function with a parameter of its own name, as when a fixture extends another. In a
+# process that is used again, such a fixture would find the one from an earlier run.
 _EXTENDS_A_FIXTURE = re.compile(rb"def (\w+)\([^)]*\b\1\b")
 
 
@@ -30,14 +34,14 @@ def with_room_for_files(limits: Limits, files: dict[str, bytes]) -> Limits:
 
 
 class Stop(Struct):
-    """A process was ended. `calls` is how often the test had called the student's code."""
+    """Why a process was ended. `calls` is how often the test had called the student's code."""
 
     failure: Failure
     calls: int = 0
 
 
 class TestHost:
-    """A confined process that runs tests, started when it is first asked to."""
+    """A confined process that runs tests. It starts when it is first given a request."""
 
     def __init__(
         self, sandbox: Sandbox, modules: Sequence[str], extension: str, *, abort_if_slow: bool
@@ -47,29 +51,33 @@ class TestHost:
         self._modules = tuple(modules)
         self._extension = extension
         self._session: Session | None = None
-        # The Python files that the present process has had.
+        # The Python files that the present process has been given.
         self._code_seen: dict[str, bytes] = {}
 
     @property
     def session(self) -> Session:
+        """The connection to the process. It exists once `load` has been called."""
         assert self._session
         return self._session
 
     @property
     def limits_passed(self) -> set[str]:
+        """The causes of the stops that the grader has measured in this host."""
         return self._session.limits_passed if self._session else set()
 
     def warm(self) -> None:
+        """Start loading the libraries that the process will need."""
         self.sandbox.warm(self._modules, self._extension)
 
     def load(self, setup: Setup) -> None:
-        """Turn to other files: in the same process, unless pytest would remember the last ones."""
+        """Use another setup: in the same process, unless pytest would remember earlier files."""
         code = {name: content for name, content in setup.files.items() if name.endswith(".py")}
-        if self._would_remember(code):
+        if self._needs_new_process(code):
             self.close()
-        self._code_seen |= code
+        self._code_seen.update(code)
+
         if self._session:
-            self._session.load(setup, keeps_time=False)
+            self._session.load(setup, counts_earlier_time=False)
         else:
             self._session = Session(
                 self.sandbox,
@@ -79,32 +87,28 @@ class TestHost:
                 abort_if_slow=self._abort_if_slow,
             )
 
-    def _would_remember(self, code: dict[str, bytes]) -> bool:
-        if any(name.endswith("conftest.py") for name in code | self._code_seen):
+    def _needs_new_process(self, code: dict[str, bytes]) -> bool:
+        """Return whether what pytest remembers from one run could change another run."""
+        if any(name.endswith("conftest.py") for name in [*code, *self._code_seen]):
             return True
-        return any(
-            code.get(name, content) != content or _EXTENDS_A_FIXTURE.search(content)
-            for name, content in self._code_seen.items()
-        )
+        for name, old_content in self._code_seen.items():
+            has_changed = name in code and code[name] != old_content
+            if has_changed or _EXTENDS_A_FIXTURE.search(old_content):
+                return True
+        return False
 
     def ask(self, order: Request, seconds: float = math.inf) -> Report | Stop:
-        """Have an order carried out, in at most `seconds` of the student's own time."""
+        """Send a request, and return its report. The student's code has `seconds` of own time."""
         self.session.begin_test(seconds)
-        return self._read(self.session.converse(Command(msgpack.encode(order))))
-
-    def _read(self, reply: Message | Failure) -> Report | Stop:
-        if isinstance(reply, Failure):
-            return Stop(reply)
-        try:
-            return messages.reports.decode(reply.body)
-        except (msgspec.DecodeError, RecursionError, ValueError):
-            return Stop(Failure("garbled"))
+        reply = self.session.send(Command(msgpack.encode(order)))
+        return _decode_report(reply)
 
     def renew_time(self) -> None:
+        """Give the process its whole time limit again."""
         self.session.renew_time()
 
     def close(self) -> None:
-        """End the process. The next order starts another, with the time that is left."""
+        """End the process. The next request starts another, with the time that is left."""
         self._code_seen = {}
         if self._session:
             self._session.close()
@@ -113,7 +117,7 @@ class TestHost:
 class ProxyHost(TestHost):
     """The test process, whose calls to the answer go through a `relay` to the student's process.
 
-    One test's own code may take the `statement_seconds` of its limits.
+    One test's own code may take the `statement_seconds` of the limits.
     """
 
     relay: Relay
@@ -126,57 +130,89 @@ class ProxyHost(TestHost):
         *,
         abort_if_slow: bool = False,
     ) -> None:
-        super().__init__(sandbox, modules, OUTSIDE, abort_if_slow=abort_if_slow)
+        super().__init__(sandbox, modules, _TEST_PROCESS_EXTENSION, abort_if_slow=abort_if_slow)
         self._limits = limits
-        self._is_spoilt = False
-        self._keeps_fixtures = False
+        # Whether a test or a student's code may have changed something in the process.
+        self._is_tainted = False
+        # Whether pytest still holds fixtures for a test that was to follow.
+        self._holds_fixtures = False
 
     @property
-    def is_unspoilt(self) -> bool:
-        """Whether it has started, and has only run plain tests on plain data, each to its end."""
-        return bool(self._session) and not self._is_spoilt and not self._keeps_fixtures
+    def is_reusable(self) -> bool:
+        """Whether the host has been used, and only for plain tests on plain data, to their end."""
+        return self._session is not None and not self._is_tainted and not self._holds_fixtures
 
     def use(self, files: dict[str, bytes], relay: Relay, is_plain: bool = False) -> None:
-        """Turn to these files. `is_plain` says that their code only calls and compares."""
+        """Use these files and this relay from now on.
+
+        `is_plain` says that the code in the files only calls and compares.
+        """
         self.relay = relay
-        self._is_spoilt |= not is_plain
-        if self._session and self._session.setup.files is files and not is_plain:
-            return
+        if not is_plain:
+            self._is_tainted = True
+            if self._session and self._session.setup.files is files:
+                return
+
         limits = with_room_for_files(self._limits, files)
         # A process keeps the limits that it started with.
         if self._session and limits.disk_mb > self._session.setup.limits.disk_mb:
             self.close()
-        self.load(Setup([Source("tests.py", "")], files, limits))
+        self.load(Setup(sources=[Source("tests.py", "")], files=files, limits=limits))
 
     def ask(self, order: Request, seconds: float = math.inf) -> Report | Stop:
-        obstacle = self.relay.begin(seconds)
-        if obstacle:
-            return Stop(obstacle)
-        was_spoilt = self._is_spoilt
-        self._is_spoilt = True  # Until the order has been carried out to its end.
+        """Send a request, relay the test's calls to the student's process, and return the report.
+
+        The student's code has `seconds` of own time.
+        """
+        import_failure = self.relay.begin(seconds)
+        if import_failure:
+            return Stop(import_failure)
+
+        was_tainted = self._is_tainted
+        self._is_tainted = True  # This stays if the request does not run to its end.
         self.session.begin_test(self._limits.statement_seconds)
-        reply = self.session.converse(Command(msgpack.encode(order)))
-        calls = 0
-        while isinstance(report := self._read(reply), ToStudent):
-            assert isinstance(reply, Message)
-            calls += 1
-            reply = self.session.converse(self.relay.carry(report, reply.bulk))
+        report, calls = self._send_and_relay(order)
+
         if isinstance(report, Stop):
-            # The student's code may be waiting for an answer that will never come.
+            # The student's code may be waiting for the result of a callback, which will never come.
             self.relay.end(report.failure)
-        if self.relay.loss:
+        if self.relay.stop_reason:
             self.session.close()
-            return Stop(self.relay.loss, calls)
-        self._is_spoilt = was_spoilt or not _is_free_of_doubt(report)
-        self._keeps_fixtures = isinstance(order, RunTest) and order.following is not None
+            return Stop(self.relay.stop_reason, calls)
+
+        self._is_tainted = was_tainted or not _is_free_of_doubt(report)
+        self._holds_fixtures = isinstance(order, RunTest) and order.following is not None
         return report
 
+    def _send_and_relay(self, request: Request) -> tuple[Report | Stop, int]:
+        """Return the final report, and how many messages went to the student's process first."""
+        reply = self.session.send(Command(msgpack.encode(request)))
+        calls = 0
+        while True:
+            report = _decode_report(reply)
+            if not isinstance(report, ToStudent):
+                return report, calls
+            assert isinstance(reply, Message)
+            calls += 1
+            reply = self.session.send(self.relay.forward(report, reply.bulk))
+
     def renew_time(self) -> None:
+        """Give the test process and the student's process their whole time limits again."""
         super().renew_time()
         self.relay.session.renew_time()
 
 
+def _decode_report(reply: Message | Failure) -> Report | Stop:
+    if isinstance(reply, Failure):
+        return Stop(reply)
+    try:
+        return messages.report_decoder.decode(reply.body)
+    except (msgspec.DecodeError, RecursionError, ValueError):
+        return Stop(Failure("garbled"))
+
+
 def _is_free_of_doubt(report: Report | Stop) -> bool:
+    """Return whether the tests loaded without errors, or a test used the proxy only on data."""
     if isinstance(report, TestResult):
         return report.use is not None and not report.use.doubts
     return isinstance(report, Collected) and not report.errors

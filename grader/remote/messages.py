@@ -1,4 +1,4 @@
-"""What the grader and a process that runs tests say to each other."""
+"""The messages between the grader and a process that runs tests."""
 
 from msgspec import Struct, msgpack
 
@@ -7,18 +7,17 @@ from grader.values import Failure, Value
 
 
 class Collect(Struct, tag=True):
-    """Load these test files. `modules` are the names under which they import the answer.
-
-    `precedents` is what the tests did with the right answers, which is all that they may do with a
-    student's. With None, the answer is a right one, and they are being learned.
-    """
+    """A request to load test files. It is answered with `Collected`."""
 
     files: list[str]
+    # The names under which the tests import the answer.
     modules: list[str]
+    # The operations that the tests used on the right answers, which are the only ones allowed on a
+    # student's answer. With None, this answer is a right one, and the operations are being learned.
     precedents: list[str] | None
     # The solution's code, if a test asks for it. It never goes to a student's process.
     reference: str = ""
-    # The files that a function lent by a test may not be made to read.
+    # The files that the student's code may not make a test's callback read.
     private_files: list[str] = []
     # The large data that the student's process has too, and that is never sent.
     linked: list[str] = []
@@ -27,23 +26,28 @@ class Collect(Struct, tag=True):
     # The modules of the pytest plugins that the course requires.
     plugins: list[str] = []
     # pytest's bytecode for the files, since rewriting their assertions takes longer than running
-    # them. With None, it is made afresh, and `Collected` has it.
+    # them. With None, the bytecode is made again, and is returned in `Collected`.
     compiled: dict[str, bytes] | None = None
 
 
 class RunTest(Struct, tag=True):
-    """Run one collected test. pytest keeps the fixtures that the `following` test shares."""
+    """A request to run one collected test. It is answered with a `TestResult`."""
 
     id: str
     seed: str
+    # The test that runs next, if any. pytest keeps the fixtures that the two tests share.
     following: str | None
+    # Whether to fill in `ProxyUse.calls`.
     records_calls: bool = False
-    # The result repeats it. A student's code that got hold of the channel could not.
+    # The result must repeat this. A student's code that only writes to the channel cannot do so.
     token: bytes = b""
 
 
 class RunCaseCode(Struct, tag=True):
-    """Run a case's own code, or a runner script, on the proxy."""
+    """A request to run a case's own code, or a runner script, on the proxy.
+
+    It is answered with a `CaseCodeResult`. The fields after `step` are as in `Collect`.
+    """
 
     step: Step
     modules: list[str]
@@ -53,11 +57,11 @@ class RunCaseCode(Struct, tag=True):
 
 
 class ToStudent(Struct, tag=True):
-    """The test process asks for the bulk of this message to be passed to the student's process."""
+    """The test process's request to pass the `bulk` of this message to the student's process."""
 
-    # It answers what the student's code asked of something lent to it.
+    # The bulk is the result of a callback that the student's code has called.
     is_an_answer: bool = False
-    # The last reply made no sense, so the student's process is to be ended instead.
+    # The last reply was invalid, so the student's process is to be ended instead.
     ends_it: bool = False
 
 
@@ -69,7 +73,7 @@ class FromStudent(Struct):
 
 
 class PlainCall(Struct):
-    """A call of one of the answer's functions, on data alone, that had an easy result to guess."""
+    """A call of one of the answer's functions, on data alone, whose result is easy to guess."""
 
     function: str
     # A pickle of `_args` and `_kwargs`. The grader passes it on unread.
@@ -80,40 +84,50 @@ class PlainCall(Struct):
 class ProxyUse(Struct):
     """How one test used the proxy, which shows whether plain pytest could disagree."""
 
-    # The ways in which the proxy may have differed from the real thing.
+    # The ways in which the proxy may have behaved differently from the student's real objects.
     doubts: list[str] = []
     # How many of the student's objects the test was given.
     objects: int = 0
-    # The answer did something whose only use is to win a test.
+    # Whether the answer did something whose only use is to pass a test.
     is_trick: bool = False
     # For a right answer: a digest of the data that it returned, and how hard that is to guess.
     returned: str = ""
     bits: float = 0
-    # If the order asked for them, and there were several.
+    # The test's calls, if the request asked for them and there were several.
     calls: list[PlainCall] = []
 
     def new_doubts(self, usual: list[str]) -> set[str]:
-        """Those that a right answer did not raise. What the proxy refused is no such doubt."""
+        """Return the doubts that are not among a right answer's `usual` ones.
+
+        An operation that the proxy refused does not count as a new doubt.
+        """
         return set(self.doubts) - {*usual, "refusal"}
 
 
 class TestResult(Struct, tag=True):
-    """How one test went. `line` is the text of the test's own line that failed, at `place`."""
+    """The result of one test, or the error that kept a test file from loading."""
 
     failure: Failure | None = None
+    # The text of the test's own line that failed, and where it is, as `file:number`.
     line: str = ""
     place: str = ""
+    # Whether the test asked for the `reference` fixture.
     used_reference: bool = False
+    # This is None under plain pytest, which has no proxy.
     use: ProxyUse | None = None
+    # A copy of the request's token.
     token: bytes = b""
+    # For a right answer: the allowed operations that have been learned so far.
     precedents: list[str] = []
 
     @property
     def passed(self) -> bool:
+        """Whether the test passed."""
         return self.failure is None
 
     @property
     def cause(self) -> str | None:
+        """The cause of the failure, or None if the test passed."""
         return self.failure.cause if self.failure else None
 
 
@@ -128,21 +142,28 @@ class CollectedTest(Struct):
 
 
 class Collected(Struct, tag=True):
-    """`errors` says, by its name, why a file could not be loaded. An empty name means all."""
+    """The result of loading the test files."""
 
     tests: list[CollectedTest]
+    # Why a file could not be loaded, by the file's name. An empty name means all the files.
     errors: dict[str, TestResult]
+    # For a right answer: the allowed operations that were learned while the files loaded.
     precedents: list[str] = []
+    # pytest's bytecode for the files, if the request had none.
     compiled: dict[str, bytes] = {}
 
 
 class CaseCodeResult(Struct, tag=True):
+    """The outputs of a case's own code, and how that code used the proxy."""
+
     values: list[Value]
+    # For a right answer: the allowed operations that were learned.
     precedents: list[str]
     use: ProxyUse
 
 
+# What the grader sends, and what a process that runs tests sends back.
 Request = Collect | RunTest | RunCaseCode
 Report = ToStudent | TestResult | Collected | CaseCodeResult
 orders: msgpack.Decoder[Request] = msgpack.Decoder(Request)
-reports: msgpack.Decoder[Report] = msgpack.Decoder(Report)
+report_decoder: msgpack.Decoder[Report] = msgpack.Decoder(Report)

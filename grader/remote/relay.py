@@ -9,46 +9,69 @@ from grader.runtime.protocol import Message, Step
 from grader.sandbox.session import Session
 from grader.values import Failure
 
-# Each suite is a pytest run of its own, which finds nothing that another has left.
-IMPORT_THE_ANSWER = Step("runner", "", [], [], 1, b"", {}, "")
+# This step imports the answer afresh. So each suite is a pytest run of its own, and finds nothing
+# that another suite has left.
+_IMPORT_THE_ANSWER = Step(
+    kind="runner", setup="", expressions=[], names=[], outputs=1, inputs=b"", files={}, stdin=""
+)
 
 
 class Relay:
-    """`opening` is the step that has the student's process import the answer."""
+    """Passes a test's messages to the student's process, which `session` leads to.
 
-    def __init__(self, session: Session, opening: Step = IMPORT_THE_ANSWER) -> None:
+    `opening` is the step that has the student's process import the answer.
+    """
+
+    def __init__(self, session: Session, opening: Step = _IMPORT_THE_ANSWER) -> None:
         self.session = session
-        self._opening = opening
-        self._is_open = False
+        self._import_step = opening
+        self._is_imported = False
         # Why the answer cannot be imported at all.
-        self.obstacle: Failure | None = None
+        self._import_failure: Failure | None = None
         # Why the student's process ended during this test.
-        self.loss: Failure | None = None
+        self.stop_reason: Failure | None = None
 
     def begin(self, seconds: float = math.inf) -> Failure | None:
-        """Get ready for a test that may take `seconds`. Return the obstacle, if there is one."""
-        self.loss = None
-        if not self._is_open and not self.obstacle:
-            value = self.session.ask(self._opening)[0]
-            self.obstacle = value if isinstance(value, Failure) else None
-        self._is_open = not self.obstacle
-        if self._is_open:
-            self.session.begin_test(seconds)
-        return self.obstacle
+        """Get ready for a test that may take `seconds`. If the import fails, return why."""
+        self.stop_reason = None
+        if self._import_failure:
+            return self._import_failure
 
-    def carry(self, header: ToStudent, content: bytes) -> Message:
+        if not self._is_imported:
+            value = self.session.ask(self._import_step)[0]
+            if isinstance(value, Failure):
+                self._import_failure = value
+                return value
+            self._is_imported = True
+
+        self.session.begin_test(seconds)
+        return None
+
+    def forward(self, header: ToStudent, content: bytes) -> Message:
+        """Send `content` to the student's process, and return the reply for the test process."""
         if header.ends_it:
             self.end(Failure("garbled"))
-        if self.loss:
-            return Message(msgpack.encode(FromStudent([], self.loss)))
-        message = Message(b"", content) if header.is_an_answer else Message(content)
-        reply = self.session.converse(message)
+        if self.stop_reason:
+            return _failure_message(self.stop_reason)
+
+        # A call goes in a message's body. The result of a callback goes in its bulk.
+        message = Message(b"", bulk=content) if header.is_an_answer else Message(content)
+        reply = self.session.send(message)
         if isinstance(reply, Failure):
             self.end(reply)
-            return Message(msgpack.encode(FromStudent([], reply)))
-        return Message(msgpack.encode(FromStudent(self.session.heard, reply.body)), reply.bulk)
+            return _failure_message(reply)
+
+        from_student = FromStudent(self.session.printed_in_last_exchange, reply.body)
+        return Message(msgpack.encode(from_student), reply.bulk)
 
     def end(self, failure: Failure) -> None:
-        self.loss = self.loss or failure
-        self._is_open = False
+        """End the student's process. Only the first failure in a test is kept as the reason."""
+        if not self.stop_reason:
+            self.stop_reason = failure
+        self._is_imported = False
         self.session.close()
+
+
+def _failure_message(failure: Failure) -> Message:
+    """Return the message which tells the test process that the student's process is gone."""
+    return Message(msgpack.encode(FromStudent(printed=[], reply=failure)))

@@ -15,10 +15,18 @@ def serve(
     on_ready: Callable[[], object],
     on_command: Callable[[bytes, StepRunner, Channel], bytes] | None = None,
 ) -> None:
-    """Answer requests until the grader closes the channel."""
+    """Answer requests until the grader closes the channel.
+
+    `on_ready` is called for each setup, just before the grader is told that the setup is in place.
+    `on_command` answers the requests that are meant for the child's extension.
+    """
     folder = os.getcwd()
     runner = None
-    while request := channel.receive():
+    while True:
+        request = channel.receive()
+        if request is None:
+            return
+
         if isinstance(request, Setup):
             if runner:
                 sys.meta_path.remove(runner.modules.finder)
@@ -26,15 +34,19 @@ def serve(
             on_ready()
             channel.send(Ready(os.getpid()))
             runner = StepRunner(request, channel, folder)
-            objects = ObjectServer(runner.modules, channel, runner.screen, scope={})
+            object_server = ObjectServer(runner.modules, channel, runner.screen, scope={})
         elif runner is None:
-            continue
+            continue  # Nothing can be answered before the first setup.
         elif isinstance(request, Message):
-            channel.send(objects.answer(request))
+            channel.send(object_server.answer(request))
         elif isinstance(request, Step):
             values = runner.answer(request)
             if request.kind in ("test", "runner"):
-                objects = ObjectServer(runner.modules, channel, runner.screen, runner.test_scope)
+                # The step has imported the answer for the messages that follow.
+                object_server = ObjectServer(
+                    runner.modules, channel, runner.screen, runner.test_scope
+                )
             channel.send(Returned(values))
         elif on_command:
-            channel.send(Message(on_command(request.body, runner, channel)))
+            reply_body = on_command(request.body, runner, channel)
+            channel.send(Message(reply_body))

@@ -1,4 +1,4 @@
-"""Modules that give a child more to do than answer cases, such as running pytest."""
+"""Load an extension: a module that lets a child do more than answer cases, such as run pytest."""
 
 from collections.abc import Callable
 from importlib import import_module
@@ -9,13 +9,14 @@ from grader.runtime.streams import Channel
 
 
 class Extension(Protocol):
-    """The functions that such a module has.
+    """The functions that an extension module defines.
 
-    It is imported before any child is confined, since a child cannot read the grader's files.
+    The module is imported before any child is confined, since a child cannot read the grader's
+    files.
     """
 
     def host(self, folder: str, serve: Callable[[], None]) -> None:
-        """Prepare what all children share, then call `serve`. They will work in `folder`."""
+        """Prepare what all children share, then call `serve`. The children work in `folder`."""
 
     def warm_up(self) -> None:
         """Do once, in the working folder, what each child would do for the first time."""
@@ -24,5 +25,8 @@ class Extension(Protocol):
         """Do what a `Command` says, and return the body of the reply."""
 
 
-def load_extension(name: str) -> Extension | None:
-    return cast(Extension, import_module(name)) if name else None
+def load_extension(module_name: str) -> Extension | None:
+    """Import an extension module. Return None if the name is empty."""
+    if not module_name:
+        return None
+    return cast(Extension, import_module(module_name))

@@ -1,23 +1,29 @@
-"""Put a course's large data in a working folder, and in its `data/`."""
+"""Put a course's large data files in a working folder, and again in its `data/` subfolder.
+
+`linked` maps the name of each large file or folder to its path in the course.
+"""
 
 import os
 import shutil
 
 
 def link(folder: str, linked: dict[str, str]) -> None:
-    """For a process that cannot write through a link."""
-    for name, path in linked.items():
+    """Make symbolic links to the data, for a process that cannot write through a link."""
+    for name, source in linked.items():
         os.makedirs(f"{folder}/data", exist_ok=True)
-        os.symlink(path, f"{folder}/{name}")
-        os.symlink(path, f"{folder}/data/{name}")
+        os.symlink(source, f"{folder}/{name}")
+        os.symlink(source, f"{folder}/data/{name}")
 
 
 def copy(folder: str, linked: dict[str, str]) -> None:
-    """For one that could, and so spoil the course's own."""
-    for name, path in linked.items():
+    """Copy the data, for a process that could change the course's own files through a link."""
+    for name, source in linked.items():
         os.makedirs(f"{folder}/data", exist_ok=True)
-        first, second = f"{folder}/{name}", f"{folder}/data/{name}"
-        if os.path.isdir(path):
-            shutil.copytree(shutil.copytree(path, first), second, copy_function=os.link)
+        at_top = f"{folder}/{name}"
+        in_data = f"{folder}/data/{name}"
+        if os.path.isdir(source):
+            shutil.copytree(source, at_top)
+            shutil.copytree(at_top, in_data, copy_function=os.link)
         else:
-            os.link(shutil.copyfile(path, first), second)
+            shutil.copyfile(source, at_top)
+            os.link(at_top, in_data)

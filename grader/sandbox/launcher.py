@@ -1,159 +1,98 @@
-"""Keep the processes that run code warm. Light to import: a server loads NumPy while we do."""
+"""Keep ready the host processes whose children run code.
+
+This module is quick to import, so that a fork server can load NumPy while the grader does.
+"""
 
 from __future__ import annotations
 
 import os
-import re
-import socket
-import subprocess
 import sys
-import threading
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 from grader.errors import SandboxUnavailable
 from grader.files import cache_folder
-from grader.i18n import phrase
-from grader.sandbox.python_process import ForkServer, PythonProcess, libraries
+from grader.sandbox.preloading import preloads as preloads
+from grader.sandbox.python_process import ForkServer, cannot_confine_error, library_folders
+from grader.sandbox.unconfined_process import UnconfinedProcess
 
-# preferred: a plain process where confinement is not to be had.
-# required: refuse instead. or-nobody: an unprivileged user will do, as in a throwaway container.
+# "off" never confines. The others differ in what they do on a machine that cannot confine code:
+# - "preferred" uses a plain process.
+# - "required" refuses to run the code.
+# - "or-nobody" accepts an unprivileged user, which is enough in a throwaway container.
 Confinement = Literal["off", "preferred", "required", "or-nobody"]
-# The large files and folders of a course's data, which are not sent: each one's name and path.
-Linked = dict[str, str]
-_NOBODY = 65534
-# A process that waits for its input to end, and then kills another and removes its folder. A
-# thread could not do that while the code is in one long call that keeps Python's global lock.
-_WATCHDOG = """
-import os, sys
-os.read(0, 1)
-import shutil, time
-try:
-    os.kill(int(sys.argv[1]), 9)
-finally:
-    time.sleep(0.2)
-    shutil.rmtree(sys.argv[2], ignore_errors=True)
-"""
-_PRELOADS = {
-    "pandas": re.compile(r"pandas|seaborn"),
-    "matplotlib.pyplot": re.compile(r"matplotlib|pylab|seaborn|\.(?:plot|hist)\b"),
-    **{name: re.compile(rf"\b{name}\b") for name in ("seaborn", "sklearn", "torch")},
-}
-
-
-def preloads(code: str, listed: Iterable[str] = ()) -> tuple[str, ...]:
-    """The heavy libraries, and those of the `listed` modules, that some code seems to import."""
-    signs = {name: re.compile(rf"\b{re.escape(name)}\b") for name in listed} | _PRELOADS
-    return tuple(module for module, sign in signs.items() if sign.search(code))
-
-
-class UnconfinedProcess(PythonProcess):
-    """One unconfined child. Threads join its pipes to a socket: Windows cannot wait on a pipe."""
-
-    def __init__(self) -> None:
-        super().__init__("sandbox.unconfined_child")
-        self._threads: list[threading.Thread] = []
-        self._watchdog = subprocess.Popen(
-            [sys.executable, "-I", "-S", "-c", _WATCHDOG, str(self.process.pid), self.scratch],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-
-    def connect(self, limits: bytes) -> socket.socket:
-        ours, bridge = socket.socketpair()
-        pipe_in, pipe_out = self.process.stdin, self.process.stdout
-        assert pipe_in and pipe_out
-
-        def inward() -> None:
-            with suppress(OSError, ValueError):
-                while chunk := bridge.recv(1 << 16):
-                    pipe_in.write(chunk)
-                    pipe_in.flush()
-
-        def outward() -> None:
-            with bridge, suppress(OSError, ValueError):
-                while chunk := os.read(pipe_out.fileno(), 1 << 16):
-                    bridge.sendall(chunk)
-                bridge.shutdown(socket.SHUT_RDWR)
-
-        self._threads = [threading.Thread(target=f, daemon=True) for f in (inward, outward)]
-        for thread in self._threads:
-            thread.start()
-        return ours
-
-    def end_child(self) -> None:
-        self.close()
-
-    def child_status(self) -> int:
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(1)
-        self.close()
-        return self.process.returncode
-
-    def close(self) -> None:
-        self.process.kill()
-        with self._watchdog:
-            self._watchdog.kill()
-        for thread in self._threads:
-            thread.join(1)
-        self._clear_up()
-
-
+# A process that has loaded some libraries, and that provides one child at a time.
 Host = ForkServer | UnconfinedProcess
+# A host's preloaded modules, and the name of its extension.
+_HostKey = tuple[tuple[str, ...], str]
+_NOBODY_UID = 65534
 
 
 class Sandbox:
-    """Keeps a warm host for each set of libraries that submissions use."""
+    """Keeps a host ready for each set of libraries that submissions use.
 
-    def __init__(self, confinement: Confinement, hidden: Iterable[Path], linked: Linked) -> None:
+    A confined child cannot read the `hidden` paths, nor the grader's cache. `linked` gives the name
+    and path of each large file or folder of the course's data. Those are not sent to a child.
+    """
+
+    def __init__(
+        self, confinement: Confinement, hidden: Iterable[Path], linked: dict[str, str]
+    ) -> None:
         self.linked = linked
         self.confinement = confinement
         self.confined = confinement != "off"
         self._hidden = [os.path.realpath(path) for path in (*hidden, cache_folder())]
-        self._hosts: dict[tuple[tuple[str, ...], str], Host] = {}
-        # A server that was started ahead, and has not begun.
+        self._hosts: dict[_HostKey, Host] = {}
+        # A fork server that was started ahead, and has not yet been told what to load.
         self.spare: ForkServer | None = None
         if self.confined and sys.platform != "linux":
-            self.fall_back(
-                SandboxUnavailable(
-                    phrase(
-                        "This machine cannot confine students' code. Grade on Linux 5.13 or "
-                        "later or in WSL2, or pass --no-sandbox if you trust every file."
-                    )
-                )
-            )
+            self.fall_back(cannot_confine_error())
 
     def warm(self, modules: tuple[str, ...], extension: str = "") -> Host:
-        """Start loading `modules` now, for a child that is wanted later.
+        """Return a host that loads `modules`. Start it if need be, and do not wait for it.
 
-        A host has one child at a time. `extension` names a module: see `extensions`.
+        A host has one child at a time. `extension` names a module: see extensions.py.
         """
         key = (modules, extension)
         host = self._hosts.get(key)
         if host is not None and host.process.returncode is None:
             return host
+
         if self.confined:
-            host = self._hosts[key] = self.spare or ForkServer()
+            host = self.spare or ForkServer()
+            self._hosts[key] = host
             self.spare = None
-            # Children that run at the same time must not be able to read each other's files.
-            user = _NOBODY - list(self._hosts).index(key) if self.confinement == "or-nobody" else 0
-            host.begin(modules, extension, self.linked, libraries(), self._hidden, user)
+            user = self._fallback_user(key)
+            host.call_main(modules, extension, self.linked, library_folders(), self._hidden, user)
         else:
-            host = self._hosts[key] = UnconfinedProcess()
-            host.begin(modules, extension, self.linked)
+            host = UnconfinedProcess()
+            self._hosts[key] = host
+            host.call_main(modules, extension, self.linked)
         return host
 
+    def _fallback_user(self, key: _HostKey) -> int:
+        """Return the user that a host's children run as without Landlock, or 0 if there is none.
+
+        Each host has another user, so that children that run at the same time cannot read each
+        other's files.
+        """
+        if self.confinement != "or-nobody":
+            return 0
+        return _NOBODY_UID - list(self._hosts).index(key)
+
     def fall_back(self, error: Exception) -> None:
-        """Go on unconfined if `error` and our confinement allow it. Otherwise raise it."""
+        """Go on unconfined, if confinement is unavailable and only preferred. Otherwise raise.
+
+        The commands read `confined`, and tell the user.
+        """
         if not isinstance(error, SandboxUnavailable) or self.confinement != "preferred":
             raise error
         self.close()
         self.confined = False
 
     def close(self) -> None:
+        """Stop every host."""
         while self._hosts:
-            self._hosts.popitem()[1].close()
+            _key, host = self._hosts.popitem()
+            host.close()

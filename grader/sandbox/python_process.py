@@ -1,6 +1,7 @@
-"""A new Python, with a clean environment and a scratch folder.
+"""Start a new Python process, with a clean environment and a scratch folder.
 
-`grader run` starts one before it has read its arguments, so this imports as little as it can.
+`grader run` starts one before it has read its arguments, so this module imports as little as it
+can.
 """
 
 import os
@@ -13,43 +14,72 @@ from contextlib import suppress
 from importlib.machinery import PathFinder
 
 from grader.i18n import phrase
-from grader.sandbox import UNCONFINABLE
+from grader.sandbox import (
+    CANNOT_CONFINE_STATUS,
+    END_REQUEST,
+    STATUS_REQUEST,
+    UNREADABLE_LIBRARIES,
+    WORK_DIR_NAME,
+)
 from grader.sandbox.priority import pass_on_priority
 
-# It imports its module at once, and calls that when it has been told what for.
+_ARGUMENTS_FILE = "arguments"
+# The new process's program. It imports its module at once, and waits for a byte on its standard
+# input. Then it reads the arguments file, and calls the module's `main`.
 _BOOTSTRAP = """
 import gc, os, sys
 gc.set_threshold(100_000)
-sys.path[:] = [{home!r}, *{libraries!r}]
+sys.path[:] = [{package_parent!r}, *{libraries!r}]
 import grader
 del sys.path[0]
 from grader.{module} import main
 if not os.read(0, 1):
     sys.exit(os.rmdir(os.getcwd()))
-with open("orders", "rb") as orders:
-    os.environ["MPLCONFIGDIR"], arguments = eval(orders.read())
-os.unlink("orders")
+with open({arguments_file!r}, "rb") as arguments_file:
+    os.environ["MPLCONFIGDIR"], arguments = eval(arguments_file.read())
+os.unlink({arguments_file!r})
 main(*arguments)
 """
+_START_BYTE = b"!"
+_LIBRARY_FOLDER_NAMES = ("site-packages", "dist-packages", "lib-dynload", "DLLs")
+_MAX_STATUS_BYTES = 16
+_SERVER_EXIT_SECONDS = 30
 
 
-def libraries() -> list[str]:
-    """Where Python and its packages live: our import path, without the user's own folders."""
-    homes = [os.path.dirname(os.__file__)]
-    if (numpy := PathFinder.find_spec("numpy")) and numpy.origin:
-        homes.append(os.path.dirname(os.path.dirname(numpy.origin)))
-    names = ("site-packages", "dist-packages", "lib-dynload", "DLLs")
-    return [path for path in sys.path if path in homes or os.path.basename(path) in names]
+def library_folders() -> list[str]:
+    """Return where Python and its packages live: `sys.path`, without the user's own folders."""
+    known = [os.path.dirname(os.__file__)]
+    numpy = PathFinder.find_spec("numpy")
+    if numpy and numpy.origin:
+        known.append(os.path.dirname(os.path.dirname(numpy.origin)))
+    return [
+        path
+        for path in sys.path
+        if path in known or os.path.basename(path) in _LIBRARY_FOLDER_NAMES
+    ]
 
 
-def _environment(work: str) -> dict[str, str]:
-    needed = ["LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"]
+def cannot_confine_error() -> Exception:
+    """Return the error which says that this machine has no way to confine code."""
+    from grader.errors import SandboxUnavailable
+
+    return SandboxUnavailable(
+        phrase(
+            "This machine cannot confine students' code. Grade on Linux 5.13 or "
+            "later or in WSL2, or pass --no-sandbox if you trust every file."
+        )
+    )
+
+
+def _clean_environment(work_dir: str) -> dict[str, str]:
+    """Return a new process's environment, with only the variables of ours that it needs."""
+    inherited = ["LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"]
     if sys.platform == "win32":
-        needed += ["SYSTEMROOT", "WINDIR", "PATH"]
+        inherited += ["SYSTEMROOT", "WINDIR", "PATH"]
     return {
-        **{name: os.environ[name] for name in needed if name in os.environ},
+        **{name: os.environ[name] for name in inherited if name in os.environ},
         **dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"], "1"),
-        **dict.fromkeys(["HOME", "USERPROFILE", "TMPDIR", "TEMP"], work),
+        **dict.fromkeys(["HOME", "USERPROFILE", "TMPDIR", "TEMP"], work_dir),
         "USER": "student",
         "PYTHONHASHSEED": "0",
         "JOBLIB_MULTIPROCESSING": "0",
@@ -62,52 +92,61 @@ def _environment(work: str) -> dict[str, str]:
 
 
 class PythonProcess:
-    def __init__(self, module: str, stdin: int = subprocess.PIPE, work: str = "") -> None:
-        """`work` names its working folder within the scratch folder, if it has one apart."""
-        self.scratch = os.path.realpath(tempfile.mkdtemp(prefix="level-grader-"))
-        self.work = os.path.join(self.scratch, work) if work else self.scratch
-        home = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
-        code = _BOOTSTRAP.format(home=home, libraries=libraries(), module=module)
+    """A new Python that imports one of the grader's modules, and then waits for `call_main`.
+
+    Its `work_dir` is the subfolder `work_dir_name` of its scratch folder, or by default the scratch
+    folder itself.
+    """
+
+    def __init__(self, module: str, stdin: int = subprocess.PIPE, work_dir_name: str = "") -> None:
+        self.scratch_dir = os.path.realpath(tempfile.mkdtemp(prefix="level-grader-"))
+        self.work_dir = self.scratch_dir
+        if work_dir_name:
+            self.work_dir = os.path.join(self.scratch_dir, work_dir_name)
+
+        code = _BOOTSTRAP.format(
+            package_parent=os.path.dirname(os.path.dirname(os.path.dirname(__file__))),
+            libraries=library_folders(),
+            module=module,
+            arguments_file=_ARGUMENTS_FILE,
+        )
         self.process = subprocess.Popen(
             [sys.executable, "-s", "-S", "-X", "utf8", "-c", code],
             stdin=stdin,
             stdout=subprocess.PIPE if stdin == subprocess.PIPE else subprocess.DEVNULL,
             stderr=subprocess.PIPE,
-            cwd=self.scratch,
-            env=_environment(self.work),
+            cwd=self.scratch_dir,
+            env=_clean_environment(self.work_dir),
             start_new_session=True,
         )
-        self._has_begun = False
+        self._main_was_called = False
         pass_on_priority(self.process.pid)
 
-    def begin(self, *arguments: object) -> None:
-        """Have it call its module's `main`."""
+    def call_main(self, *arguments: object) -> None:
+        """Have the process call its module's `main`. Each argument must be a Python literal."""
         from grader.files import cache_folder
 
-        with open(os.path.join(self.scratch, "orders"), "wb") as orders:
-            orders.write(ascii((str(cache_folder() / "matplotlib"), arguments)).encode())
-        self._has_begun = True
-        with suppress(OSError):  # One that has died shows as a closed channel.
-            self._wake()
+        with open(os.path.join(self.scratch_dir, _ARGUMENTS_FILE), "wb") as file:
+            matplotlib_cache = str(cache_folder() / "matplotlib")
+            file.write(ascii((matplotlib_cache, arguments)).encode())
+        self._main_was_called = True
+        with suppress(OSError):  # If it has died, its channel is closed, and `fault` says why.
+            self._send_start_byte()
 
-    def _wake(self) -> None:
+    def _send_start_byte(self) -> None:
         assert self.process.stdin
-        os.write(self.process.stdin.fileno(), b"!")
+        os.write(self.process.stdin.fileno(), _START_BYTE)
 
     def fault(self) -> Exception:
-        """Why it ended before it could run anything."""
-        from grader.errors import GraderError, SandboxUnavailable
+        """Return an error that says why the process ended before it could run any code."""
+        from grader.errors import GraderError
 
         assert self.process.stderr
-        last_words = self.process.stderr.read().decode(errors="replace").strip().split("\n")[-1]
-        if self.process.wait() == UNCONFINABLE:
-            return SandboxUnavailable(
-                phrase(
-                    "This machine cannot confine students' code. Grade on Linux 5.13 or "
-                    "later or in WSL2, or pass --no-sandbox if you trust every file."
-                )
-            )
-        if "libraries are unreadable" in last_words:
+        error_output = self.process.stderr.read().decode(errors="replace")
+        last_line = error_output.strip().split("\n")[-1]
+        if self.process.wait() == CANNOT_CONFINE_STATUS:
+            return cannot_confine_error()
+        if UNREADABLE_LIBRARIES in last_line:
             return GraderError(
                 phrase(
                     "The sandbox cannot read Python's libraries in {path}: its rules do "
@@ -116,55 +155,70 @@ class PythonProcess:
                     path=sys.prefix,
                 )
             )
-        cause = last_words or f"exit status {self.process.returncode}"
+        cause = last_line or f"exit status {self.process.returncode}"
         return GraderError(phrase("The sandbox stopped working ({cause}). Try again.", cause=cause))
 
     def close(self) -> None:
+        """Kill the process, and remove its scratch folder."""
         self.process.kill()
-        self._clear_up()
+        self._clean_up()
 
-    def _clear_up(self) -> None:
+    def _clean_up(self) -> None:
+        """Close the process's pipes, wait for it to end, and remove its scratch folder."""
+        # Leaving the block closes and waits. A pipe to a process that has ended may be broken.
         with suppress(OSError), self.process:
             pass
-        shutil.rmtree(self.scratch, ignore_errors=True)
+        # The process has usually removed the folder itself.
+        shutil.rmtree(self.scratch_dir, ignore_errors=True)
 
 
 class ForkServer(PythonProcess):
-    def __init__(self) -> None:
-        self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        with theirs:
-            super().__init__("sandbox.fork_server", theirs.fileno(), "work")
+    """The grader's side of a fork server, which has one confined child at a time."""
 
-    def _wake(self) -> None:
-        self._control.send(b"!")
+    def __init__(self) -> None:
+        self._control, server_end = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with server_end:
+            super().__init__("sandbox.fork_server", server_end.fileno(), WORK_DIR_NAME)
+
+    def _send_start_byte(self) -> None:
+        self._control.send(_START_BYTE)
 
     def connect(self, limits: bytes) -> socket.socket:
-        ours, theirs = socket.socketpair()
-        with theirs, suppress(ConnectionError):  # A dead server shows as a closed channel.
-            socket.send_fds(self._control, [limits], [theirs.fileno()])
-        return ours
+        """Have the server fork a child with these encoded limits. Return the channel to it."""
+        our_end, child_end = socket.socketpair()
+        # If the server has died, the channel is closed, and `fault` says why.
+        with child_end, suppress(ConnectionError):
+            socket.send_fds(self._control, [limits], [child_end.fileno()])
+        return our_end
 
     def end_child(self) -> None:
-        with suppress(ConnectionError):
-            self._control.send(b"end")
+        """Have the server kill its child."""
+        with suppress(ConnectionError):  # If the server has died, its child has died with it.
+            self._control.send(END_REQUEST)
 
     def child_status(self) -> int:
-        with suppress(ConnectionError, ValueError):
-            self._control.send(b"status")
-            return int(self._control.recv(16))
+        """Kill the child, and return its exit status. Raise if the server itself has died."""
+        with suppress(ConnectionError, ValueError):  # Either one leads to the error below.
+            self._control.send(STATUS_REQUEST)
+            return int(self._control.recv(_MAX_STATUS_BYTES))
         raise self.fault()
 
     def fault(self) -> Exception:
+        """Stop the server, and return an error that says why it or its new child failed."""
         self._control.close()
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(30)
+        with suppress(subprocess.TimeoutExpired):  # Reading its error output waits further.
+            self.process.wait(_SERVER_EXIT_SECONDS)
         error = super().fault()
         self.close()
         return error
 
     def close(self) -> None:
-        """One that has begun ends its own child, and unmounts its folder."""
+        """Stop the server.
+
+        Once its `main` runs, the server is not killed: it ends its child and unmounts its folder
+        when the control socket closes.
+        """
         self._control.close()
-        if not self._has_begun:
+        if not self._main_was_called:
             self.process.kill()
-        self._clear_up()
+        self._clean_up()

@@ -1,13 +1,14 @@
-"""One submission's conversation with its process, which is replaced if it dies or hangs."""
+"""Send requests to the process that runs one submission, and replace it if it dies or hangs."""
 
 import math
 import signal
 import socket
 import time
-from contextlib import suppress
+from typing import NamedTuple
 
 import msgspec
 
+from grader.logs import get_logger
 from grader.runtime import protocol
 from grader.runtime.protocol import (
     ChildMessage,
@@ -27,23 +28,44 @@ from grader.sandbox.resource_meter import TICK_SECONDS, ResourceMeter
 from grader.submission.source import Source
 from grader.values import Failure, Frame, Value, too_deep
 
+logger = get_logger(__name__)
+
 _MAX_NOTES = 20
-_START_SECONDS, _REUSE_SECONDS = 300, 1
-
-
-class Stopped(Exception):
-    def __init__(self, failure: Failure) -> None:
-        self.failure = failure
+# How long a child may take to accept a setup. A new one may have to wait for libraries to load.
+_NEW_CHILD_SECONDS = 300
+_REUSED_CHILD_SECONDS = 1
+# How much a child may send in all: after a setup, and during one test.
+_MAX_BYTES_PER_SETUP = 4 * protocol.MAX_REPLY_BYTES
+_MAX_BYTES_PER_TEST = 4 * protocol.MAX_BULK_BYTES
+_CHUNK_BYTES = 1 << 16
+_LIMIT_CAUSES = ("timeout", "asleep", "slow", "memory")
+# Windows reports a crash as a larger exit status.
+_MAX_EXIT_STATUS = 255
 
 
 class TooSlow(Exception):
     """The code is slow, and the caller passed `abort_if_slow`. This says nothing of the grade."""
 
 
+class _ChildFailed(Exception):
+    """The child has died, passed a limit or sent an invalid reply, and cannot be used again."""
+
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
+
+
+class _Child(NamedTuple):
+    """A running child: the host that provides it, and the socket that leads to it."""
+
+    host: Host
+    channel: socket.socket
+
+
 class Session:
     """The grader's connection to the process that runs one setup.
 
-    With `abort_if_slow`, code that takes more than a moment raises TooSlow, well within its limits.
+    The process has `modules` preloaded, and starts when it is first needed. With `abort_if_slow`,
+    code that takes a noticeable time raises TooSlow, well within its limits.
     """
 
     def __init__(
@@ -59,44 +81,47 @@ class Session:
         self._sandbox = sandbox
         self._extension = extension
         self._modules = modules
-        self._child: tuple[Host, socket.socket] | None = None
+        self._child: _Child | None = None
         self._pid = 0
         # The causes of the stops that were measured here, and not only claimed by the code.
         self.limits_passed: set[str] = set()
         self.load(setup)
 
-    def load(self, setup: Setup, keeps_time: bool = True) -> None:
-        """Turn to another setup. Only code of one author ever shares a process.
+    def load(self, setup: Setup, *, counts_earlier_time: bool = True) -> None:
+        """Use another setup from now on. Only code of one author may ever share a process.
 
-        With `keeps_time`, what a confined process has already used counts against the new limits.
+        With `counts_earlier_time`, the time that a confined process has already used counts against
+        the new limits.
         """
-        self._keeps_time = keeps_time
+        self._counts_earlier_time = counts_earlier_time
         self.setup = setup
         self._setup_is_sent = False
-        self._received = bytearray()
-        self._allowance = 0
-        self._trial: tuple[str, int] | None = None
-        self._muted = False
         self._meter = ResourceMeter(setup.limits)
+        # The bytes that have arrived and are not decoded yet, and how many more may arrive.
+        self._received = bytearray()
+        self._bytes_left = 0
+        # The file and line of the unused top-level statement that is running, if one is.
+        self._unused_statement: tuple[str, int] | None = None
+        self._is_muted = False
         self.printed = ""
-        # What was printed in the last exchange, muted or not.
-        self.heard: list[Printed] = []
+        # This is kept even when the session is muted.
+        self.printed_in_last_exchange: list[Printed] = []
         self.notes: list[Note] = []
 
     @property
     def is_out_of_time(self) -> bool:
         """Whether the time limit has passed. Each further case then gets only a short time."""
-        return self._meter.overtime
+        return self._meter.is_out_of_time
 
     @property
     def seconds_used(self) -> float:
         """The code's own time since the setup was loaded, through every renewal."""
-        return self._meter.earlier + self._meter.own
+        return self._meter.own_seconds_before_renewal + self._meter.own_seconds
 
     @property
     def seconds_before_renewal(self) -> float:
         """The part of `seconds_used` that came before the last `renew_time`."""
-        return self._meter.earlier
+        return self._meter.own_seconds_before_renewal
 
     @property
     def peak_bytes(self) -> int:
@@ -109,48 +134,55 @@ class Session:
 
     def expire_time(self) -> None:
         """Take back the time that `renew_time` gave, as if the limit had passed."""
-        self._meter.overtime = True
+        self._meter.is_out_of_time = True
 
     def mute(self) -> None:
-        """Hidden inputs come next: keep nothing that the code prints or raises from now on."""
-        self._muted = True
+        """Keep nothing that the code prints or raises from now on, as hidden inputs come next."""
+        self._is_muted = True
 
     def ask(self, step: Step) -> list[Value]:
+        """Run a step, and return its outputs. If the child fails, each output is that failure."""
         while True:
-            if not self._setup_is_sent:
-                self.start()
+            self.start()
             self._meter.begin_case()
             try:
-                return self._values(step)
-            except Stopped as stop:
+                return self._run_step(step)
+            except _ChildFailed as error:
                 self.close()
-                if not self._give_up_trials(stop.failure):
-                    self._note_limit(stop.failure)
-                    return [stop.failure] * step.outputs
+                if not self._unused_statement:
+                    self._record_limit(error.failure)
+                    return [error.failure] * step.outputs
+                # The step itself is not to blame, so it is tried again in a new child.
+                self._skip_unused_statements(self._unused_statement, error.failure)
 
     def begin_test(self, seconds: float = math.inf) -> None:
-        """Start the child if need be, and give it the allowances for one test."""
+        """Start the child if need be, and give it the time and the reply size for one test."""
         self.start()
         self._meter.begin_case(seconds)
-        self._allowance = 4 * protocol.MAX_BULK_BYTES
+        self._bytes_left = _MAX_BYTES_PER_TEST
 
-    def converse(self, message: Message | Command) -> Message | Failure:
-        """Send a message to a child that has started. After a failure, that child is gone."""
+    def send(self, message: Message | Command) -> Message | Failure:
+        """Send a message to a started child, and return its reply. A failure ends the child."""
         try:
             reply = self._exchange(message)
             if not isinstance(reply, Message) or len(reply.body) > protocol.MAX_REPLY_BYTES:
-                raise Stopped(Failure("garbled"))
-        except Stopped as stop:
+                raise _ChildFailed(Failure("garbled"))
+        except _ChildFailed as error:
             self.close()
-            self._note_limit(stop.failure)
-            return stop.failure
+            self._record_limit(error.failure)
+            return error.failure
         return reply
 
-    def _note_limit(self, failure: Failure) -> None:
-        if failure.cause in ("timeout", "asleep", "slow", "memory"):
-            self.limits_passed.add(failure.cause)
+    def start(self) -> None:
+        """Make sure that a child is running and has the setup."""
+        while not self._setup_is_sent:
+            if not self._child:
+                self._start_new_child()
+            elif not self._send_setup(is_new_child=False):
+                self.close()  # The code that the child last ran has left it unusable.
 
     def close(self) -> None:
+        """End the child. Another starts if one is needed."""
         self._setup_is_sent = False
         if self._child:
             host, channel = self._child
@@ -158,144 +190,203 @@ class Session:
             channel.close()
             host.end_child()
 
-    def start(self) -> None:
-        while not self._setup_is_sent:
-            if self._child and not self._greet(is_new_process=False):
-                self.close()  # The code that it last ran has left it unfit.
-            elif not self._child:
-                host = self._sandbox.warm(self._modules, self._extension)
-                self._child = host, host.connect(msgspec.msgpack.encode(self.setup.limits))
-                if not self._greet(is_new_process=True):
-                    self._child[1].close()
-                    self._child = None
-                    self._sandbox.fall_back(host.fault())
+    def _start_new_child(self) -> None:
+        """Start a child and send the setup. If that fails, raise or fall back to no confinement."""
+        host = self._sandbox.warm(self._modules, self._extension)
+        channel = host.connect(msgspec.msgpack.encode(self.setup.limits))
+        self._child = _Child(host, channel)
+        if not self._send_setup(is_new_child=True):
+            channel.close()
+            self._child = None
+            self._sandbox.fall_back(host.fault())
 
-    def _greet(self, *, is_new_process: bool) -> bool:
-        """Send the setup, and say whether the child took it."""
+    def _send_setup(self, *, is_new_child: bool) -> bool:
+        """Send the setup, and return whether the child accepted it in time."""
         assert self._child
         host, channel = self._child
         self._received.clear()
-        self._allowance, self._trial = 4 * protocol.MAX_REPLY_BYTES, None
-        seconds = _START_SECONDS if is_new_process else _REUSE_SECONDS
+        self._bytes_left = _MAX_BYTES_PER_SETUP
+        self._unused_statement = None
+
+        seconds = _NEW_CHILD_SECONDS if is_new_child else _REUSED_CHILD_SECONDS
         channel.settimeout(seconds)
         deadline = time.monotonic() + seconds
-        with suppress(OSError, Stopped):
+        try:
             channel.sendall(protocol.frame(self.setup))
-            while (ready := self._take()) is None and (chunk := channel.recv(1 << 16)):
-                self._received += chunk
-                if time.monotonic() > deadline:
-                    return False
-            if isinstance(ready, Ready):
-                # Only a process that has run no code yet is believed about who it is.
-                if is_new_process:
-                    self._pid = ready.pid
-                folder = host.work if self._sandbox.confined else None
-                counts_earlier_time = self._sandbox.confined and self._keeps_time
-                self._meter.watch(self._pid, folder, counts_earlier_time)
+            reply = self._wait_for_reply(channel, deadline)
+            if isinstance(reply, Ready):
+                # Only a process that has run no code yet is trusted to give its own id.
+                if is_new_child:
+                    self._pid = reply.pid
+                self._start_meter(host)
                 self._setup_is_sent = True
+        except (OSError, _ChildFailed) as error:
+            logger.debug("A child did not accept its setup: %r", error)
+
         channel.settimeout(TICK_SECONDS)
         return self._setup_is_sent
 
-    def _values(self, step: Step) -> list[Value]:
+    def _wait_for_reply(self, channel: socket.socket, deadline: float) -> ChildMessage | None:
+        """Return the child's next message, or None if the channel closes or the deadline passes."""
+        while True:
+            reply = self._pop_reply()
+            if reply is not None:
+                return reply
+            chunk = channel.recv(_CHUNK_BYTES)
+            if not chunk:
+                return None
+            self._received += chunk
+            if time.monotonic() > deadline:
+                return None
+
+    def _start_meter(self, host: Host) -> None:
+        if self._sandbox.confined:
+            self._meter.watch(
+                self._pid, host.work_dir, counts_earlier_time=self._counts_earlier_time
+            )
+        else:
+            self._meter.watch(self._pid, work_dir=None, counts_earlier_time=False)
+
+    def _run_step(self, step: Step) -> list[Value]:
+        """Send a step, and check that the reply has the right number of valid values."""
         reply = self._exchange(step)
         values = reply.values if isinstance(reply, Returned) else []
         if len(values) != step.outputs or any(map(too_deep, values)):
-            raise Stopped(Failure("garbled"))
+            raise _ChildFailed(Failure("garbled"))
         return values
 
-    def _exchange(self, message: Step | Message | Command) -> Returned | Message:
-        unsent = memoryview(protocol.frame(message))
-        crosses = not isinstance(message, Step)
-        self.heard.clear()
+    def _exchange(self, request: Step | Message | Command) -> Returned | Message:
+        """Send a request, and return its reply. Record what the child reports on the way."""
+        unsent = memoryview(protocol.frame(request))
+        bulk_bytes = 0 if isinstance(request, Step) else protocol.MAX_BULK_BYTES
+        self.printed_in_last_exchange.clear()
         self._meter.begin_exchange()
+
+        while unsent:
+            unsent = self._transfer(unsent)
         while True:
-            reply = None if unsent else self._take(protocol.MAX_BULK_BYTES * crosses)
+            reply = self._pop_reply(bulk_bytes)
             if reply is None:
-                unsent = self._transfer(unsent)
-            elif not isinstance(reply, Returned | Message):
-                self._record(reply)
-            elif failure := self._meter.overflow():
-                raise Stopped(failure)
-            else:
-                self._trial = None
+                self._transfer(unsent)
+            elif isinstance(reply, Returned | Message):
+                self._check_space()
+                self._unused_statement = None
                 return reply
+            else:
+                self._record(reply)
 
     def _transfer(self, unsent: memoryview) -> memoryview:
-        """Send or receive for at most a tick, then check the limits."""
+        """Send a part of `unsent`, or receive if it is empty. Return what is still to be sent.
+
+        This waits for at most a tick, and then checks the limits.
+        """
         assert self._child
         host, channel = self._child
         try:
             if unsent:
-                unsent = unsent[channel.send(unsent) :]
-            elif chunk := channel.recv(1 << 16):
-                self._received += chunk
-                self._allowance -= len(chunk)
+                bytes_sent = channel.send(unsent)
+                unsent = unsent[bytes_sent:]
             else:
-                raise ConnectionResetError
+                chunk = channel.recv(_CHUNK_BYTES)
+                if not chunk:
+                    raise ConnectionResetError
+                self._received += chunk
+                self._bytes_left -= len(chunk)
         except TimeoutError:
-            pass
+            pass  # A tick has passed, and the child is still at work.
         except ConnectionError:
             self._child = None
             channel.close()
-            raise Stopped(_death(host.child_status())) from None
-        if failure := self._meter.sample(in_a_trial=bool(self._trial)):
-            raise Stopped(failure)
+            raise _ChildFailed(_failure_for_exit_status(host.child_status())) from None
+
+        failure = self._meter.sample(in_unused_statement=self._unused_statement is not None)
+        if failure:
+            raise _ChildFailed(failure)
         if self._abort_if_slow and self._meter.is_slow:
             raise TooSlow
         return unsent
 
-    def _take(self, bulk: int = 0) -> ChildMessage | None:
-        """The next whole reply that has arrived. Only a crossing may be larger, by `bulk`."""
+    def _pop_reply(self, bulk_bytes: int = 0) -> ChildMessage | None:
+        """Remove and return the next message from what has arrived, or None if it is not whole.
+
+        Only a `Message` may be larger than `MAX_REPLY_BYTES`, and by at most `bulk_bytes`.
+        """
         if len(self._received) < protocol.HEADER_BYTES:
             return None
         size = int.from_bytes(self._received[: protocol.HEADER_BYTES], "big")
-        if size > protocol.MAX_REPLY_BYTES + bulk or self._allowance < 0:
-            raise Stopped(Failure("too-large"))
+        if size > protocol.MAX_REPLY_BYTES + bulk_bytes or self._bytes_left < 0:
+            raise _ChildFailed(Failure("too-large"))
+
         end = protocol.HEADER_BYTES + size
         if len(self._received) < end:
             return None
         body = self._received[protocol.HEADER_BYTES : end]
         del self._received[:end]
+
         try:
-            is_small = size <= protocol.MAX_REPLY_BYTES
-            return protocol.replies.decode(body) if is_small else protocol.crossings.decode(body)
+            if size <= protocol.MAX_REPLY_BYTES:
+                return protocol.replies.decode(body)
+            return protocol.crossings.decode(body)
         except (msgspec.DecodeError, RecursionError, ValueError):
-            raise Stopped(Failure("garbled")) from None
+            raise _ChildFailed(Failure("garbled")) from None
 
-    def _record(self, reply: ChildMessage) -> None:
-        if isinstance(reply, Printed):
-            self.heard.append(reply)
-        if isinstance(reply, StatementRunning):
-            if self._trial and not reply.statement and (failure := self._meter.overflow()):
-                raise Stopped(failure)  # While it is still the trial's doing.
-            self._trial = reply.statement if self.setup.trials else None
-        elif self._muted:
-            return
-        elif isinstance(reply, Printed):
-            room = self.setup.limits.output_kb * 1024 - len(self.printed)
-            self.printed += reply.text[:room]
-        elif isinstance(reply, Note) and len(self.notes) < _MAX_NOTES and reply not in self.notes:
-            self.notes.append(reply)
+    def _check_space(self) -> None:
+        """Raise if the child has used too much memory or disk space."""
+        failure = self._meter.check_space()
+        if failure:
+            raise _ChildFailed(failure)
 
-    def _give_up_trials(self, failure: Failure) -> bool:
-        """If the process was lost in a trial, the next one will run none."""
-        if not self._trial:
-            return False
-        frames = [Frame(*self._trial, "<module>")]
-        self._record(Note("statement", Failure(failure.cause, failure.detail, frames)))
+    def _record(self, message: ChildMessage) -> None:
+        """Take note of a message that the child sends before its reply."""
+        if isinstance(message, Printed):
+            self._record_printed(message)
+        elif isinstance(message, StatementRunning):
+            if self._unused_statement and not message.statement:
+                self._check_space()  # Check now, while the unused statement still gets the blame.
+            self._unused_statement = message.statement if self.setup.trials else None
+        elif isinstance(message, Note):
+            self._record_note(message)
+
+    def _record_printed(self, printed: Printed) -> None:
+        self.printed_in_last_exchange.append(printed)
+        if not self._is_muted:
+            space_left = self.setup.limits.output_kb * 1024 - len(self.printed)
+            self.printed += printed.text[:space_left]
+
+    def _record_note(self, note: Note) -> None:
+        if not self._is_muted and len(self.notes) < _MAX_NOTES and note not in self.notes:
+            self.notes.append(note)
+
+    def _record_limit(self, failure: Failure) -> None:
+        if failure.cause in _LIMIT_CAUSES:
+            self.limits_passed.add(failure.cause)
+
+    def _skip_unused_statements(self, statement: tuple[str, int], failure: Failure) -> None:
+        """Note that the child failed in this unused statement, and have the next child run none."""
+        file, line = statement
+        frame = Frame(file=file, line=line, function="<module>")
+        located = Failure(cause=failure.cause, detail=failure.detail, frames=[frame])
+        self._record_note(Note("statement", located))
         self.setup = msgspec.structs.replace(self.setup, trials=False)
-        return True
 
 
 def prove(sandbox: Sandbox) -> None:
     """Raise unless the sandbox can start a child, which checks its own confinement."""
-    session = Session(sandbox, (), Setup([Source("canary.py", "")], {}, Limits()))
+    setup = Setup(sources=[Source("canary.py", "")], files={}, limits=Limits())
+    session = Session(sandbox, modules=(), setup=setup)
     session.start()
     session.close()
 
 
-def _death(status: int) -> Failure:
+def _failure_for_exit_status(status: int) -> Failure:
+    """Return why a child ended. A negative status is the number of the signal that killed it."""
+    if status > _MAX_EXIT_STATUS:
+        return Failure("crash", str(status))
     if status >= 0:
-        return Failure("exit" if status < 256 else "crash", str(status))
-    name = next((s.name for s in signal.Signals if s == -status), str(-status))
-    return Failure("timeout" if name == "SIGXCPU" else "crash", name)
+        return Failure("exit", str(status))
+
+    try:
+        signal_name = signal.Signals(-status).name
+    except ValueError:  # Not every signal has a name.
+        signal_name = str(-status)
+    return Failure("timeout" if signal_name == "SIGXCPU" else "crash", signal_name)

@@ -16,7 +16,7 @@ from grader.runtime.streams import Channel
 from grader.sandbox.child_loop import serve
 from grader.submission.source import Source
 
-_ANSWER = """
+_SAMPLE_ANSWER = """
 import numpy as np
 
 def answer(a, n):
@@ -26,12 +26,13 @@ def answer(a, n):
     c = np.power(a * a.T - b, 2) + np.square(a @ a.dot(a)).mean()
     return c, float(c.sum())
 """
+# For a library, code that makes it load the parts that it leaves until their first use.
 _FIRST_USES = {
     "sklearn": """
 from sklearn.linear_model import LogisticRegression
 LogisticRegression().fit([[0.0], [1.0]], [0, 1]).predict([[0.0]])
 """,
-    # Not backward(), which starts threads, and after which a fork may not use autograd.
+    # This does not call backward(): that starts threads, and a later fork may not use autograd.
     "torch": """
 import torch
 model = torch.nn.Linear(2, 2)
@@ -46,25 +47,63 @@ _ROUNDS = 10
 
 
 def warm_up(modules: tuple[str, ...]) -> None:
-    for module in filter(sys.modules.__contains__, modules):
-        with suppress(Exception):  # The student's own import will show it, if it is needed.
-            _load_all_of(module)
-    setup = frame(Setup([Source("answer.py", _ANSWER)], {}, Limits(), [], ["answer"]))
-    inputs = [pickle.dumps({"a": kind(np.eye(2)), "n": 2}) for kind in (np.array, np.matrix)]
-    steps = [frame(Step("call", "", ["answer(a, n)"], ["answer"], 2, i, {}, "")) for i in inputs]
-    usual = sys.stdout, sys.stderr, sys.meta_path[:], builtins.input
-    incoming, script = os.pipe()
-    os.write(script, b"".join([setup, *steps]) * _ROUNDS)
-    os.close(script)
-    with open(os.devnull, "wb") as nowhere:
-        serve(Channel(incoming, nowhere.fileno()), on_ready=lambda: None)
-    os.close(incoming)
-    sys.stdout, sys.stderr, sys.meta_path[:], builtins.input = usual
-    del sys.modules["submission"]
+    """Finish loading those of `modules` that are imported, then run a sample answer."""
+    for module in modules:
+        if module in sys.modules:
+            # No record is needed: if a student uses the broken part, it fails again in the child.
+            with suppress(Exception):
+                _load_lazy_parts(module)
+    _run_sample_answer()
 
 
-def _load_all_of(package: str) -> None:
-    """The parts that a library leaves until they are first used."""
+def _load_lazy_parts(package: str) -> None:
+    """Load the parts that a library leaves until they are first used."""
     for name in getattr(sys.modules[package], "__all__", ()):
         getattr(sys.modules[package], name, None)
     exec(_FIRST_USES.get(package, ""), {})
+
+
+def _run_sample_answer() -> None:
+    """Run a child's main loop on sample requests, then undo its changes to this process."""
+    requests = _sample_requests()
+    stdout = sys.stdout
+    stderr = sys.stderr
+    meta_path = sys.meta_path[:]
+    real_input = builtins.input
+
+    read_end, write_end = os.pipe()
+    os.write(write_end, requests * _ROUNDS)
+    os.close(write_end)
+    with open(os.devnull, "wb") as null_device:
+        serve(Channel(read_end, null_device.fileno()), on_ready=lambda: None)
+    os.close(read_end)
+
+    sys.stdout = stdout
+    sys.stderr = stderr
+    sys.meta_path[:] = meta_path
+    builtins.input = real_input
+    del sys.modules["submission"]
+
+
+def _sample_requests() -> bytes:
+    """Return a setup and two cases, encoded as the grader would send them."""
+    setup = Setup(
+        sources=[Source("answer.py", _SAMPLE_ANSWER)],
+        files={},
+        limits=Limits(),
+        functions=["answer"],
+    )
+    requests = frame(setup)
+    for make_array in (np.array, np.matrix):
+        step = Step(
+            kind="call",
+            setup="",
+            expressions=["answer(a, n)"],
+            names=["answer"],
+            outputs=2,
+            inputs=pickle.dumps({"a": make_array(np.eye(2)), "n": 2}),
+            files={},
+            stdin="",
+        )
+        requests += frame(step)
+    return requests
