@@ -1,4 +1,4 @@
-"""Word an error that a test raised itself, and not the student's code."""
+"""Describe an error that a test raised itself, and that did not come from the student's code."""
 
 import re
 from contextlib import suppress
@@ -6,15 +6,22 @@ from contextlib import suppress
 from grader.runtime.failures import printable
 from grader.values import Failure
 
-_MAX_MESSAGE = 2000
+_MAX_MESSAGE_LENGTH = 2000
+# The message of one of these is clear without the name of its type. pytest raises `Failed`.
+_ASSERTION_TYPES = ("AssertionError", "Failed")
 
 
 def as_failure(error: BaseException) -> Failure:
+    """Return the failure for a test's own error, with no memory addresses in its text."""
     if isinstance(error, MemoryError):
         return Failure("memory")
+
     text = ""
-    with suppress(BaseException):  # Its text may need the student's code, which may be gone.
-        text = re.sub(" at 0x[0-9a-f]+", "", str(error)[:_MAX_MESSAGE]).strip()
-    if not text or type(error).__name__ not in ("AssertionError", "Failed"):
-        text = f"{type(error).__name__}: {text}".removesuffix(": ")
+    # Making the text may call the student's code, which may be gone. The type is still reported.
+    with suppress(BaseException):
+        text = re.sub(" at 0x[0-9a-f]+", "", str(error)[:_MAX_MESSAGE_LENGTH]).strip()
+
+    type_name = type(error).__name__
+    if not text or type_name not in _ASSERTION_TYPES:
+        text = f"{type_name}: {text}".removesuffix(": ")
     return Failure("assertion", printable(text))

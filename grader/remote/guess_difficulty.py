@@ -8,53 +8,66 @@ from grader.values import Figure, Items, Mapping, Printout, Table, Value, Whole,
 
 # One in a million is 20 bits. The rest is a margin, since these are estimates.
 ENOUGH_BITS = 24
-# How many values to draw first; and how many if some of those are the same.
-FIRST_SAMPLE, FULL_SAMPLE = 8, 64
-_MOST_IN_A_TEXT = 8
-_MOST_IN_A_ROUND_NUMBER = 2
-# A few values that all differ show no more than this.
-_MOST_SHOWN_BY_DIFFERING = 4
-_PARTS_COUNTED = 100
+# How many outputs to draw first.
+FIRST_SAMPLE = 8
+# How many outputs to draw if some of the first ones are the same.
+FULL_SAMPLE = 64
+_MAX_BITS_IN_A_TEXT = 8
+_BITS_IN_A_ROUND_NUMBER = 2
+# A few outputs that all differ are evidence of no more than this.
+_MAX_BITS_SHOWN_BY_DIFFERING = 4
+# Only this many of a container's items are counted.
+_MAX_PARTS = 100
 
 
 def size_in_bits(value: Value, is_loose: bool = False) -> float:
-    """Judge by the value alone. `is_loose`: only a number's first digits are compared."""
-    block = numbers(value)
+    """Estimate the bits from one value alone. The result is at least 1.
+
+    `is_loose` says that only the first digits of a number are compared.
+    """
+    array = numbers(value)
     if isinstance(value, Whole | Figure):
         return ENOUGH_BITS
     if isinstance(value, str | Printout):
         text = value.text if isinstance(value, Printout) else value
-        return max(1, min(len(text), _MOST_IN_A_TEXT))
-    if block is not None:
-        first = block.ravel()[:_PARTS_COUNTED].tolist()
-        return max(1, sum(_number_bits(number, is_loose) for number in first))
+        return max(1, min(len(text), _MAX_BITS_IN_A_TEXT))
+    if array is not None:
+        first_numbers = array.ravel()[:_MAX_PARTS].tolist()
+        return max(1, sum(_number_bits(number, is_loose=is_loose) for number in first_numbers))
+
     if isinstance(value, Mapping):
         parts = list(value.entries.values())
-    elif isinstance(value, Items | Table):
-        parts = value.items if isinstance(value, Items) else value.columns
+    elif isinstance(value, Items):
+        parts = value.items
+    elif isinstance(value, Table):
+        parts = value.columns
     else:
         return 1
-    return max(1, sum(size_in_bits(part, is_loose) for part in parts[:_PARTS_COUNTED]))
+    return max(1, sum(size_in_bits(part, is_loose=is_loose) for part in parts[:_MAX_PARTS]))
 
 
-def _number_bits(number: float, is_loose: bool) -> float:
+def _number_bits(number: float, *, is_loose: bool) -> float:
     if not math.isfinite(number):
         return 1
     if number.is_integer():
         return max(1, math.log2(1 + abs(number)) / 2)
     is_round = is_loose or float(f"{number:.8g}") == number
-    return _MOST_IN_A_ROUND_NUMBER if is_round else ENOUGH_BITS
+    return _BITS_IN_A_ROUND_NUMBER if is_round else ENOUGH_BITS
 
 
 def bits_of_each(sample: Sequence[Hashable], least_size: float) -> float:
-    """Judge by a sample of right outputs, of which the smallest has `least_size` bits."""
-    commonest = max(Counter(sample).values())
-    if commonest == 1:
-        return (
-            least_size if least_size >= ENOUGH_BITS else min(least_size, _MOST_SHOWN_BY_DIFFERING)
-        )
-    if commonest == len(sample):  # Asking again can only catch an answer that tosses a coin.
-        return 1
-    # The commonest output may be a little more common than the sample shows.
-    share = (commonest + 1) / (len(sample) + 1)
+    """Estimate the bits in one output from a sample of right outputs.
+
+    `least_size` is the smallest `size_in_bits` of any output in the sample.
+    """
+    highest_count = max(Counter(sample).values())
+    if highest_count == 1:
+        if least_size >= ENOUGH_BITS:
+            return least_size
+        return min(least_size, _MAX_BITS_SHOWN_BY_DIFFERING)
+    if highest_count == len(sample):
+        return 1  # Asking again can only catch an answer that chooses at random.
+
+    # The most common output may be a little more common than the sample shows.
+    share = (highest_count + 1) / (len(sample) + 1)
     return min(least_size, -math.log2(share))

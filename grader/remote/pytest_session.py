@@ -1,4 +1,4 @@
-"""One pytest session, whose tests are collected and run as the grader orders.
+"""Keep one pytest session open, and collect and run its tests at the grader's request.
 
 Starting a session takes longer than most levels' tests do. So the fork server starts one before it
 has seen any test, and each child goes on with its own copy.
@@ -18,13 +18,15 @@ import numpy as np
 import pytest
 
 from grader.remote.messages import Collect, Collected, CollectedTest, RunTest, TestResult
-from grader.remote.work_dir import BYTECODE, PYTESTS, TEMPORARY, forget_modules_in
+from grader.remote.work_dir import BYTECODE_DIR, PYTEST_TEMP_DIR, TEMP_DIR, forget_modules_in
 from grader.values import Failure
 
 _UNUSED_PLUGINS = [
     "cacheprovider", "doctest", "faulthandler", "junitxml", "pastebin", "setuponly", "setupplan",
     "stepwise", "threadexception", "unraisableexception",
 ]  # fmt: skip
+_WARM_UP_ROUNDS = 3
+_WARM_UP_FILE = "test_warm_up.py"
 _WARM_UP_TESTS = """
 import pytest, unittest
 
@@ -48,18 +50,20 @@ class Old(unittest.TestCase):
 """
 
 
-class Answer(Protocol):
-    """The student's code, as the tests of one process reach it."""
+class StudentCode(Protocol):
+    """What a session needs to know about the student's code, however its tests reach that code."""
 
-    def owns(self, thing: object) -> bool:
-        """Whether this is the student's, and so no test, whatever it is called."""
+    def owns(self, obj: object, /) -> bool:
+        """Return whether an object is the student's. If so it is no test, whatever its name."""
 
     def explain(self, error: BaseException) -> Failure:
-        """Say what an error that ended a test means for the student."""
+        """Return what an error that ended a test means for the student."""
 
 
-class _NoAnswer:
-    def owns(self, thing: object) -> bool:
+class _NoStudentCode:
+    """Takes the place of `StudentCode` before there is any, and during the warm-up."""
+
+    def owns(self, obj: object, /) -> bool:
         return False
 
     def explain(self, error: BaseException) -> Failure:
@@ -67,200 +71,255 @@ class _NoAnswer:
 
 
 class PytestSession:
-    """The plugin that drives the session. The tests lie in `folder`."""
+    """A pytest plugin that takes control of the session, and provides the grader's fixtures."""
 
     def __init__(self) -> None:
+        # The folder that holds the test files.
         self.folder = Path()
+        # The modules of the tests that were last collected.
         self.modules: set[ModuleType] = set()
-        self._answer: Answer = _NoAnswer()
-        self._items: dict[str, pytest.Item] = {}
-        self._reference = ""
+        self._student_code: StudentCode = _NoStudentCode()
+        self._solution_code = ""
+        self._items_by_id: dict[str, pytest.Item] = {}
+        self._collection_errors: dict[str, TestResult] = {}
+
+        # These are about the test that is running.
         self._seed = "0"
         self._used_reference = False
-        self._collection_errors: dict[str, TestResult] = {}
-        self._errors: list[BaseException] = []
+        self._test_errors: list[BaseException] = []
         self._has_passed = False
 
     def host(self, folder: str, serve: Callable[[], None]) -> None:
-        """Start the session, and call `serve` inside it."""
+        """Start the session, and call `serve` inside it. Raise any error that `serve` raises."""
         self.folder = Path(folder)
         self._serve = serve
-        self._crash: BaseException | None = RuntimeError("pytest did not start")
+        self._serve_error: BaseException | None = RuntimeError("pytest did not start")
         os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-        options = ["-s", "--tb=native", "-c", os.devnull]
-        options += ["--rootdir", folder, "--confcutdir", folder]
-        options += ["--basetemp", str(self.folder / TEMPORARY / PYTESTS)]
-        options += ["-o", "tmp_path_retention_policy=all", "-o", "markers=points\ntimeout"]
-        options += ["-o", "norecursedirs="]
-        options += [f"-pno:{name}" for name in _UNUSED_PLUGINS]
-        pytest.main(options, [self])
-        if self._crash:
-            raise self._crash
+        pytest.main(_pytest_options(folder), plugins=[self])
+        if self._serve_error:
+            raise self._serve_error
 
     def warm_up(self) -> None:
         """Run some tests in another session, since this one would remember their folder."""
-        other = PytestSession()
-        order = Collect(["test_warm_up.py"], modules=[], precedents=None)
-        path = sys.path[:]
+        other_session = PytestSession()
+        request = Collect(files=[_WARM_UP_FILE], modules=[], precedents=None)
+        import_path = sys.path[:]
 
         def run_tests() -> None:
-            for _round in range(3):
-                for test in other.collect(order, _NoAnswer()).tests:
-                    other.run(RunTest(test.id, seed="0", following=None))
+            for _round in range(_WARM_UP_ROUNDS):
+                collected = other_session.collect(request, _NoStudentCode())
+                for test in collected.tests:
+                    other_session.run(RunTest(id=test.id, seed="0", following=None))
                 forget_modules_in(self.folder)
 
-        (self.folder / "test_warm_up.py").write_text(_WARM_UP_TESTS)
-        other.host(str(self.folder), run_tests)
-        sys.path[:] = path
+        (self.folder / _WARM_UP_FILE).write_text(_WARM_UP_TESTS)
+        other_session.host(str(self.folder), run_tests)
+        sys.path[:] = import_path
         sys.path_importer_cache.pop(str(self.folder), None)
 
-    def collect(self, order: Collect, answer: Answer) -> Collected:
-        self._answer = answer
-        self._reference = order.reference
+    def collect(self, request: Collect, student_code: StudentCode) -> Collected:
+        """Load the request's test files, in place of any that were loaded before."""
+        self._student_code = student_code
+        self._solution_code = request.reference
         self._collection_errors = {}
-        self._items = {}
-        cache = self.folder / BYTECODE
-        cache.mkdir(exist_ok=True)
-        for name, content in (order.compiled or {}).items():
-            (cache / name).write_bytes(content)
-        sys.dont_write_bytecode = order.compiled is not None
+        self._items_by_id = {}
+
+        bytecode_dir = self.folder / BYTECODE_DIR
+        bytecode_dir.mkdir(exist_ok=True)
+        if request.compiled:
+            for name, bytecode in request.compiled.items():
+                (bytecode_dir / name).write_bytes(bytecode)
+        sys.dont_write_bytecode = request.compiled is not None
+
         try:
-            for plugin in order.plugins:
+            for plugin in request.plugins:
                 self._session.config.pluginmanager.import_plugin(plugin)
-            self._session.perform_collect([str(self.folder / name) for name in order.files])
-            self._items = {item.nodeid: item for item in self._session.items}
-        except BaseException as error:
-            self._collection_errors.setdefault("", self._failed(error.__cause__ or error))
-        functions = [item for item in self._items.values() if isinstance(item, pytest.Function)]
-        self.modules = {function.module for function in functions}
+            self._session.perform_collect([str(self.folder / name) for name in request.files])
+            self._items_by_id = {item.nodeid: item for item in self._session.items}
+        except BaseException as error:  # noqa: BLE001 (it is reported in `Collected.errors`)
+            self._record_collection_error("", error)
+        items = self._items_by_id.values()
+        self.modules = {item.module for item in items if isinstance(item, pytest.Function)}
         sys.dont_write_bytecode = True
-        collected = Collected(list(map(_describe, self._items.values())), self._collection_errors)
-        if order.compiled is None:
-            rewritten = cache.glob("*-pytest-*.pyc")
+
+        tests = [_describe_test(item) for item in items]
+        collected = Collected(tests=tests, errors=self._collection_errors)
+        if request.compiled is None:
+            rewritten = bytecode_dir.glob("*-pytest-*.pyc")
             collected.compiled = {path.name: path.read_bytes() for path in rewritten}
         return collected
 
     def run(self, order: RunTest) -> TestResult:
-        result = self._run(order)
+        """Run a collected test, and return its result with the request's token."""
+        result = self._run_test(order)
         result.token = order.token
         return result
 
-    def _run(self, order: RunTest) -> TestResult:
-        item = self._items[order.id]
-        following = self._items[order.following] if order.following else None
-        self._seed = order.seed
-        self._errors = []
+    def _run_test(self, request: RunTest) -> TestResult:
+        item = self._items_by_id[request.id]
+        next_item = self._items_by_id[request.following] if request.following else None
+        self._seed = request.seed
+        self._test_errors = []
         self._has_passed = False
         self._used_reference = False
+
         try:
             with warnings.catch_warnings():
                 warnings.resetwarnings()
-                item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
-        except BaseException as error:  # pytest lets an exit or an interrupt end the whole run.
-            return TestResult(Failure("exit", type(error).__name__))
-        if self._errors:
-            result = self._failed(self._errors[0])
+                item.config.hook.pytest_runtest_protocol(item=item, nextitem=next_item)
+        except BaseException as error:  # noqa: BLE001
+            # pytest does not catch an exit or an interrupt: it lets one end the whole run.
+            return TestResult(failure=Failure("exit", type(error).__name__))
+
+        if self._test_errors:
+            result = self._result_for_error(self._test_errors[0])
+        elif self._has_passed:
+            result = TestResult(failure=None)
         else:
-            result = TestResult(None if self._has_passed else Failure("skipped"))
+            result = TestResult(failure=Failure("skipped"))
         result.used_reference = self._used_reference
         return result
 
-    def _failed(self, error: BaseException) -> TestResult:
+    def _record_collection_error(self, file: str, error: BaseException) -> None:
+        """Keep the first error of each file. pytest wraps the real error in one of its own."""
+        result = self._result_for_error(error.__cause__ or error)
+        self._collection_errors.setdefault(file, result)
+
+    def _result_for_error(self, error: BaseException) -> TestResult:
+        """Return a failed result, with the last line in this folder that the error came through."""
         prefix = f"{self.folder}{os.sep}"
         frames = traceback.extract_tb(error.__traceback__)
-        own_frames = [frame for frame in frames if frame.filename.startswith(prefix)]
+        local_frames = [frame for frame in frames if frame.filename.startswith(prefix)]
+
         if isinstance(error, pytest.skip.Exception):
             failure = Failure("skipped")
         else:
-            failure = self._answer.explain(error)
-        result = TestResult(
-            Failure(failure.cause, failure.detail.replace(prefix, ""), failure.frames)
-        )
-        if own_frames:
-            result.line = own_frames[-1].line or ""
-            result.place = f"{own_frames[-1].filename.removeprefix(prefix)}:{own_frames[-1].lineno}"
+            failure = self._student_code.explain(error)
+        detail = failure.detail.replace(prefix, "")
+        failure = Failure(cause=failure.cause, detail=detail, frames=failure.frames)
+
+        result = TestResult(failure=failure)
+        if local_frames:
+            last_frame = local_frames[-1]
+            result.line = last_frame.line or ""
+            result.place = f"{last_frame.filename.removeprefix(prefix)}:{last_frame.lineno}"
         return result
+
+    # The fixtures that tests may use.
 
     @pytest.fixture
     def random(self) -> np.random.Generator:
+        """Return a random generator with this test's seed."""
         return np.random.default_rng(int(self._seed, 16))
 
     @pytest.fixture
     def tmp_path(self, tmp_path_factory: pytest.TempPathFactory) -> Path:
-        """pytest's own is named after the test and its parameters, which the answer would see."""
+        """Return a new folder.
+
+        pytest's own fixture puts the test's name and parameters in the path, where the student's
+        code would see them.
+        """
         return tmp_path_factory.mktemp("test")
 
     @pytest.fixture(scope="session")
     def reference(self) -> ModuleType:
+        """Return the solution as a module, or skip the test if this process may not have it."""
         self._used_reference = True
-        if not self._reference:
+        if not self._solution_code:
             pytest.skip("the solution is not in this process")
-        module = sys.modules["reference"] = ModuleType("reference")
+        module = ModuleType("reference")
+        sys.modules["reference"] = module
         module.__file__ = str(self.folder / "reference.py")
-        exec(compile(self._reference, "solution.py", "exec"), vars(module))
+        exec(compile(self._solution_code, "solution.py", "exec"), vars(module))
         return module
+
+    # The hooks that pytest calls.
 
     @pytest.hookimpl(trylast=True)
     def pytest_configure(self, config: pytest.Config) -> None:
+        """Keep pytest from printing a report."""
         config.pluginmanager.unregister(name="terminalreporter")
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self) -> bool:
+        """Skip the collection at the start of the session. `collect` does it later."""
         return True
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        """Call `serve` in place of pytest's own loop over the tests."""
         self._session = session
         logging.root.handlers.clear()  # They write to a file that a child will have closed.
-        usual_depth = sys.getrecursionlimit()
-        sys.setrecursionlimit(usual_depth + len(list(traceback.walk_stack(sys._getframe()))))
+
+        # The frames that pytest has used so far must not count against the student's recursion.
+        usual_limit = sys.getrecursionlimit()
+        frames_in_use = len(list(traceback.walk_stack(sys._getframe())))
+        sys.setrecursionlimit(usual_limit + frames_in_use)
         try:
             self._serve()
-            self._crash = None
-        except BaseException as error:
-            self._crash = error
-        sys.setrecursionlimit(usual_depth)
+            self._serve_error = None
+        except BaseException as error:  # noqa: BLE001 (`host` raises it, once pytest has ended)
+            self._serve_error = error
+        sys.setrecursionlimit(usual_limit)
         return True
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, obj: object) -> list[pytest.Item] | None:
-        return [] if self._answer.owns(obj) else None
+        """Make no test from a student's object. For any other, None leaves the choice to pytest."""
+        if self._student_code.owns(obj):
+            return []
+        return None
 
     def pytest_exception_interact(self, node: Any, call: pytest.CallInfo[Any]) -> None:
+        """Record an error that kept a test file from loading."""
         if isinstance(node, pytest.Collector) and call.excinfo:
-            error = call.excinfo.value
+            # The whole session has the id ".", which becomes the empty name.
             file = node.nodeid.partition("::")[0].strip(".")
-            self._collection_errors.setdefault(file, self._failed(error.__cause__ or error))
+            self._record_collection_error(file, call.excinfo.value)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
+        """Record the outcome of one phase of a test: its setup, its call or its teardown."""
         report = yield
         if report.failed:
             error = call.excinfo.value if call.excinfo else AssertionError(report.longrepr)
-            self._errors.append(error)
+            self._test_errors.append(error)
         elif not report.passed or hasattr(report, "wasxfail"):
             # A test that is expected to fail is never a pass, and nor is one that skips a part.
-            self._errors.append(pytest.skip.Exception())
+            self._test_errors.append(pytest.skip.Exception())
         elif call.when == "call":
             self._has_passed = True
         return report
 
 
-def _describe(item: pytest.Item) -> CollectedTest:
+def _pytest_options(folder: str) -> list[str]:
+    """Return the command line of a session that reads no configuration from outside `folder`."""
+    options = ["-s", "--tb=native", "-c", os.devnull]
+    options += ["--rootdir", folder, "--confcutdir", folder]
+    options += ["--basetemp", str(Path(folder, TEMP_DIR, PYTEST_TEMP_DIR))]
+    options += ["-o", "tmp_path_retention_policy=all", "-o", "markers=points\ntimeout"]
+    options += ["-o", "norecursedirs="]
+    options += [f"-pno:{name}" for name in _UNUSED_PLUGINS]
+    return options
+
+
+def _describe_test(item: pytest.Item) -> CollectedTest:
     fixtures = getattr(item, "fixturenames", ())
     return CollectedTest(
         id=item.nodeid,
-        points=_number_in_mark(item, "points", default=1),
-        timeout=_number_in_mark(item, "timeout", default=0),
+        points=_number_in_marker(item, "points", default=1),
+        timeout=_number_in_marker(item, "timeout", default=0),
         uses_reference="reference" in fixtures,
         uses_random="random" in fixtures,
     )
 
 
-def _number_in_mark(item: pytest.Item, name: str, default: float) -> float:
-    """Return the mark's first number; 0 if it has none; or `default` if the test has no mark."""
-    mark = item.get_closest_marker(name)
-    if mark is None:
+def _number_in_marker(item: pytest.Item, name: str, default: float) -> float:
+    """Return a marker's first number; 0 if it has none; or `default` if the test has no marker."""
+    marker = item.get_closest_marker(name)
+    if marker is None:
         return default
-    arguments = [*mark.args, *mark.kwargs.values()]
-    return next((float(one) for one in arguments if type(one) in (int, float)), 0)
+    for argument in [*marker.args, *marker.kwargs.values()]:
+        if type(argument) in (int, float):
+            return float(argument)
+    return 0

@@ -1,132 +1,182 @@
-"""Run a suite's tests in one host, starting it again after a test that had to be stopped."""
+"""Run a suite's tests in one host, starting the host again after a test that had to be stopped."""
 
 import math
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Protocol
 
 from msgspec import Struct
 
 from grader.remote.hosts import Stop, TestHost
-from grader.remote.messages import Collect, Collected, RunTest, TestResult
+from grader.remote.messages import Collect, Collected, Report, RunTest, TestResult
 from grader.values import Failure
 
-# After so many tests have passed a limit, more of them would cost as much to show nothing new.
-_MOST_STOPS_IN_A_FUNCTION, _MOST_STOPS = 4, 16
+# The causes of a failure which mean that a limit was passed.
 LIMITS_PASSED = ("timeout", "asleep", "memory")
+# After this many tests have passed a limit, more of them would cost as much and show nothing new.
+_MAX_STOPS_PER_FUNCTION = 4
+_MAX_STOPS = 16
+_TOKEN_BYTES = 16
 
 
-class WantedTest(Protocol):
-    """A test to run. `position` counts among its function's parameters; -1 if it is not known."""
+class TestToRun(Protocol):
+    """What a run needs to know about a test."""
 
     id: str
+    # The test's index among the parametrized tests of its function, or -1 if that is not known.
     position: int
+    # In seconds, or 0 if the test has no timeout.
     timeout: float
 
 
 class RunResult(Struct):
-    """How a test went. If it ended in a `stop`, no process is left to say more."""
+    """A test's result. If the test ended in a `stop`, no process was left to give details."""
 
     result: TestResult
     stop: Stop | None = None
 
     @property
     def failure(self) -> Failure | None:
+        """Why the test failed, or None if it passed."""
         return self.result.failure
 
 
 def function_of(test_id: str) -> str:
-    """The test's id without its parameters."""
+    """Return a test's id without its parameters."""
     return test_id.partition("[")[0]
 
 
 class SuiteRun:
-    """A test's own timeout is multiplied by `slack`."""
+    """One run of a suite's tests on one answer.
+
+    `order` is the request that loads the test files. A test's own timeout is multiplied by `slack`.
+    """
 
     def __init__(self, host: TestHost, order: Collect, slack: float = 1) -> None:
         self.host = host
-        self._order = order
-        self._slack = slack
+        self._collect_request = order
+        self._timeout_factor = slack
+        # This is None until the host's present process has loaded the test files.
         self._collected: Collected | None = None
-        self._load_stop: Stop | None = None
+        self._stop_while_collecting: Stop | None = None
         self._ids: set[str] = set()
-        self._by_function: dict[str, list[str]] = {}
-        self._stops = Counter[str]()
+        self._ids_by_function: dict[str, list[str]] = {}
+        # How many tests of each function have passed a limit.
+        self._stops_by_function = Counter[str]()
+        # For a right answer: the allowed operations that have been learned.
         self.precedents: set[str] = set()
+        # Whether each result is to list the test's calls: see `ProxyUse.calls`.
         self.records_calls = False
 
     def collect(self) -> Collected:
+        """Load the test files, unless they are loaded already, and return what pytest found."""
         if self._collected is None:
-            self._collected = self._load()
+            self._collected = self._load_test_files()
             self.precedents.update(self._collected.precedents)
             self._ids = {test.id for test in self._collected.tests}
-            self._by_function = {}
+            self._ids_by_function = {}
             for test in self._collected.tests:
-                self._by_function.setdefault(function_of(test.id), []).append(test.id)
+                self._ids_by_function.setdefault(function_of(test.id), []).append(test.id)
         return self._collected
 
-    def _load(self) -> Collected:
-        report = self.host.ask(self._order)
+    def _load_test_files(self) -> Collected:
+        report = self.host.ask(self._collect_request)
         if isinstance(report, Collected):
             return report
-        self._load_stop = self._stop_for(report)
-        return Collected([], {"": TestResult(self._load_stop.failure)})
+        stop = self._stop_host(report)
+        self._stop_while_collecting = stop
+        return Collected(tests=[], errors={"": TestResult(failure=stop.failure)})
 
-    def locate(self, test: WantedTest) -> str | None:
-        """Find the test's id in this run, where its parameters may have other names."""
+    def locate(self, test: TestToRun) -> str | None:
+        """Return the test's id in this run, or None if it was not collected.
+
+        The id may differ from `test.id`, because parameters may have other names in this run.
+        """
         self.collect()
         if test.id in self._ids:
             return test.id
-        same_function = self._by_function.get(function_of(test.id), [])
-        return same_function[test.position] if 0 <= test.position < len(same_function) else None
+        ids = self._ids_by_function.get(function_of(test.id), [])
+        if 0 <= test.position < len(ids):
+            return ids[test.position]
+        return None
 
-    def run_all(
-        self, tests: Sequence[WantedTest], seeds: Mapping[str, str]
-    ) -> dict[str, RunResult]:
+    def run_all(self, tests: Sequence[TestToRun], seeds: Mapping[str, str]) -> dict[str, RunResult]:
         """Run the tests in order, as one pytest run would. `seeds` and the results are by id."""
         results = {}
-        for number, test in enumerate(tests):
-            later = (one for one in islice(tests, number + 1, None) if not self._is_given_up(one))
-            following = next(filter(None, map(self.locate, later)), None)
-            results[test.id] = self.run(test, seeds[test.id], following)
+        for index, test in enumerate(tests):
+            next_id = self._first_runnable_id(islice(tests, index + 1, None))
+            results[test.id] = self.run(test, seeds[test.id], next_id)
         return results
 
-    def run(self, test: WantedTest, seed: str, following: str | None = None) -> RunResult:
+    def _first_runnable_id(self, tests: Iterable[TestToRun]) -> str | None:
+        for test in tests:
+            if self._is_given_up(test):
+                continue
+            test_id = self.locate(test)
+            if test_id:
+                return test_id
+        return None
+
+    def run(self, test: TestToRun, seed: str, following: str | None = None) -> RunResult:
+        """Run one test. `following` is the id, in this run, of the test that will run next."""
         if self._is_given_up(test):
-            return RunResult(TestResult(Failure("skipped")), Stop(Failure("skipped")))
-        own_id = self.locate(test)
-        if own_id is None:
-            return RunResult(self._why_absent(test), self._load_stop)
-        seconds = test.timeout * self._slack or math.inf
-        order = RunTest(own_id, seed, following, self.records_calls, token=os.urandom(16))
-        report = self.host.ask(order, seconds)
-        if isinstance(report, TestResult) and report.token != order.token:
-            report = Stop(Failure("garbled"))
-        if isinstance(report, TestResult) and report.cause != "exit":
-            self.precedents.update(report.precedents)
-            return RunResult(report)
-        self._collected = None
-        if isinstance(report, TestResult):  # pytest may have been left in the middle of its work.
+            return RunResult(TestResult(failure=Failure("skipped")), Stop(Failure("skipped")))
+        test_id = self.locate(test)
+        if test_id is None:
+            return RunResult(self._result_if_not_collected(test), self._stop_while_collecting)
+
+        request = RunTest(
+            id=test_id,
+            seed=seed,
+            following=following,
+            records_calls=self.records_calls,
+            token=os.urandom(_TOKEN_BYTES),
+        )
+        seconds = test.timeout * self._timeout_factor
+        report = self.host.ask(request, seconds or math.inf)
+        if not isinstance(report, TestResult):
+            return self._stop_test(test, report)
+        if report.token != request.token:
+            return self._stop_test(test, Stop(Failure("garbled")))
+
+        if report.cause == "exit":  # pytest may have been left in the middle of its work.
+            self._collected = None
             self.host.close()
-            return RunResult(report)
-        stop = self._stop_for(report)
+        else:
+            self.precedents.update(report.precedents)
+        return RunResult(report)
+
+    def _stop_test(self, test: TestToRun, report: Report | Stop) -> RunResult:
+        """End the host's process after a test that gave no valid result, and fail that test."""
+        self._collected = None
+        stop = self._stop_host(report)
         if stop.failure.cause == "slow":
-            stop.failure = Failure("timeout", f"{test.timeout:g}" if test.timeout else "")
-        self._stops[function_of(test.id)] += stop.failure.cause in LIMITS_PASSED
-        return RunResult(TestResult(stop.failure), stop)
+            detail = f"{test.timeout:g}" if test.timeout else ""
+            stop.failure = Failure("timeout", detail)
+        if stop.failure.cause in LIMITS_PASSED:
+            self._stops_by_function[function_of(test.id)] += 1
+        return RunResult(TestResult(failure=stop.failure), stop)
 
-    def _stop_for(self, report: object) -> Stop:
+    def _stop_host(self, report: Report | Stop) -> Stop:
+        """End the host's process after a report of the wrong kind, and return the reason."""
         self.host.close()
-        return report if isinstance(report, Stop) else Stop(Failure("garbled"))
+        if isinstance(report, Stop):
+            return report
+        return Stop(Failure("garbled"))
 
-    def _is_given_up(self, test: WantedTest) -> bool:
-        in_its_function = self._stops[function_of(test.id)]
-        return in_its_function >= _MOST_STOPS_IN_A_FUNCTION or self._stops.total() >= _MOST_STOPS
+    def _is_given_up(self, test: TestToRun) -> bool:
+        """Return whether too many tests have passed a limit for this one to be run."""
+        if self._stops_by_function[function_of(test.id)] >= _MAX_STOPS_PER_FUNCTION:
+            return True
+        return self._stops_by_function.total() >= _MAX_STOPS
 
-    def _why_absent(self, test: WantedTest) -> TestResult:
-        """A test that was never reached fails for whatever kept its file from loading."""
+    def _result_if_not_collected(self, test: TestToRun) -> TestResult:
+        """Return the error that kept the test's file from loading, or else a skip."""
         errors = self.collect().errors
-        error = errors.get(test.id.partition("::")[0]) or errors.get("")
-        return error if error and error.failure else TestResult(Failure("skipped"))
+        file = test.id.partition("::")[0]
+        error = errors.get(file) or errors.get("")
+        if error and error.failure:
+            return error
+        return TestResult(failure=Failure("skipped"))

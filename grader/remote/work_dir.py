@@ -1,4 +1,8 @@
-"""The folder that tests run in, and the files that they name to the student's code."""
+"""The folder that tests run in, and the files in it that tests pass to the student's code.
+
+The test process and the student's process have different folders. So a file has a "shared name",
+which is its path from the working folder, with forward slashes.
+"""
 
 import os
 import shutil
@@ -10,26 +14,32 @@ from typing import Any
 
 from grader.files import files_in
 
-BYTECODE = "__pycache__"
-TEMPORARY = "tmp"
-# The folder, among the temporary files, that pytest keeps for its whole session.
-PYTESTS = "by-test"
+BYTECODE_DIR = "__pycache__"
+TEMP_DIR = "tmp"
+# The subfolder of `TEMP_DIR` that pytest keeps for its whole session.
+PYTEST_TEMP_DIR = "by-test"
+# A longer string is not taken for a path.
+_MAX_PATH_LENGTH = 300
 
 
 class WorkDir:
-    """The process's working folder, in which `files` have been laid out."""
+    """A process's working folder, in which `files` have been written.
+
+    For `private_files` and `linked`, see `Collect`.
+    """
 
     def __init__(
         self, folder: Path, files: dict[str, bytes], private_files: list[str], linked: list[str]
     ) -> None:
-        self._linked = {"data", *linked}
         self.folder = folder
-        self.temporary = folder / TEMPORARY
+        self.temporary = folder / TEMP_DIR
         self.files = files
         self._private_files = set(private_files)
+        # The student's process has these already.
+        self._never_sent = {"data", *linked}
 
     def enter(self) -> None:
-        """Make its modules the ones that are imported, and forget those of an earlier run."""
+        """Work in this folder, import modules from it, and forget those of an earlier run."""
         os.chdir(self.folder)
         self.temporary.mkdir(exist_ok=True)
         tempfile.tempdir = str(self.temporary)
@@ -39,64 +49,92 @@ class WorkDir:
             sys.path.insert(0, str(self.folder))
 
     def remove_files_of(self, earlier: "WorkDir") -> None:
-        """Take away what an earlier run had and this one lacks, which may have been hidden."""
+        """Remove the files that only an earlier run had, since they may have been hidden."""
         for name in earlier.files.keys() - self.files.keys():
             (self.folder / name).unlink(missing_ok=True)
             (self.folder / "data" / name).unlink(missing_ok=True)
-        shutil.rmtree(self.folder / BYTECODE, ignore_errors=True)
+        # There is no bytecode if the earlier run loaded no test files.
+        shutil.rmtree(self.folder / BYTECODE_DIR, ignore_errors=True)
 
     def is_private(self, name: str) -> bool:
-        """Each file is also laid out in `data/`."""
-        if BYTECODE in name:
+        """Return whether this is a private file, the copy of one in `data/`, or bytecode."""
+        if BYTECODE_DIR in name:
             return True
         return name in self._private_files or name.removeprefix("data/") in self._private_files
 
     def is_ours(self, module_name: str) -> bool:
-        return _is_in(module_name, self.folder)
+        """Return whether a module was imported from this folder."""
+        return _is_module_in(module_name, self.folder)
 
     def name_inside(self, argument: Any) -> str:
-        """What the student's code is to call it, if it may be a path in here."""
+        """Return an argument's shared name if it may be a path in this folder, or else ""."""
         if type(argument) is str:
-            if len(argument) > 300 or not argument.isprintable() or not {".", os.sep} & {*argument}:
+            if not _looks_like_path(argument):
                 return ""
-        elif not issubclass(type(argument), PurePath):
+        elif not issubclass(type(argument), PurePath):  # `isinstance` could ask a proxy.
             return ""
+
         path = Path(os.path.abspath(argument))
-        for folder, start in ((self.temporary, "tmp/"), (self.folder, "")):
-            if folder in path.parents:
-                return start + path.relative_to(folder).as_posix()
+        if self.temporary in path.parents:
+            return f"{TEMP_DIR}/{path.relative_to(self.temporary).as_posix()}"
+        if self.folder in path.parents:
+            return path.relative_to(self.folder).as_posix()
         return ""
 
     def outside(self, name: str) -> Path:
-        head, _slash, rest = name.partition("/")
-        return self.temporary / rest if head == "tmp" else self.folder / name
+        """Return the path that a shared name has in this process."""
+        first_part, _slash, rest = name.partition("/")
+        if first_part == TEMP_DIR:
+            return self.temporary / rest
+        return self.folder / name
 
     def contents(self, name: str) -> dict[str, bytes | None]:
-        """A folder's name ends with a slash."""
-        if name.removeprefix("data/").partition("/")[0] in self._linked:  # It is inside already.
+        """Return the files to send to the student's process for a shared name.
+
+        A file that does not exist has None. So does a folder, whose name ends with a slash.
+        """
+        first_part = name.removeprefix("data/").partition("/")[0]
+        if first_part in self._never_sent:
             return {}
-        if not os.path.isdir(path := self.outside(name)):
-            return {name: path.read_bytes() if os.path.isfile(path) else None}
-        inside = {f"{name}/{p.relative_to(path).as_posix()}": p for p in files_in(path)}
-        return {f"{name}/": None, **{inner: file.read_bytes() for inner, file in inside.items()}}
+
+        path = self.outside(name)
+        if not os.path.isdir(path):
+            content = path.read_bytes() if os.path.isfile(path) else None
+            return {name: content}
+
+        contents: dict[str, bytes | None] = {f"{name}/": None}
+        for file in files_in(path):
+            contents[f"{name}/{file.relative_to(path).as_posix()}"] = file.read_bytes()
+        return contents
 
 
 def is_among(name: str, shared: dict[str, bytes | None]) -> bool:
-    """Whether a name that the student's code gave is one that was shared, or is beneath one."""
+    """Return whether a name from the student's code was shared, or lies in a shared folder."""
     path = PurePosixPath(name)
     if ".." in path.parts or "\\" in name or ":" in name:
         return False
-    return name in shared or any(f"{parent}/" in shared for parent in (path, *path.parents))
+    return name in shared or any(f"{folder}/" in shared for folder in (path, *path.parents))
 
 
 def forget_modules_in(folder: Path) -> None:
+    """Make the next import of each module in this folder load its file again."""
     for name in list(sys.modules):
-        if _is_in(name, folder):
+        if _is_module_in(name, folder):
             del sys.modules[name]
     invalidate_caches()
 
 
-def _is_in(module_name: str, folder: Path) -> bool:
-    module = getattr(sys.modules.get(module_name), "__dict__", {})
-    place = module.get("__file__") or next(iter(module.get("__path__", ())), "")
-    return str(place).startswith(str(folder))
+def _looks_like_path(text: str) -> bool:
+    if len(text) > _MAX_PATH_LENGTH or not text.isprintable():
+        return False
+    return "." in text or os.sep in text
+
+
+def _is_module_in(module_name: str, folder: Path) -> bool:
+    """Return whether a module was imported from `folder`, without calling its `__getattr__`."""
+    attributes = getattr(sys.modules.get(module_name), "__dict__", {})
+    location = attributes.get("__file__")
+    if not location:  # A namespace package has only folders.
+        package_folders = attributes.get("__path__", ())
+        location = next(iter(package_folders), "")
+    return str(location).startswith(str(folder))

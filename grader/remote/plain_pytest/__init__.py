@@ -1,1 +1,1 @@
-"""Plain pytest in the student's own process: the second opinion on a test."""
+"""Run tests under plain pytest in the student's own process, as a second opinion."""

@@ -1,7 +1,8 @@
-"""Plain pytest, in the student's own process: the second opinion on a level's tests.
+"""Run a level's tests under plain pytest, in the student's own process, as a second opinion.
 
-This is an extension of the sandbox's child. What it reports is exact for an honest answer, and can
-be forged by any other. So it never decides a pass alone, unless the level's author allows that.
+This is an extension of the sandbox's child. Its reports are exact for an honest answer, but a
+dishonest answer can forge them. So it never decides a pass alone, unless the level's author allows
+that.
 """
 
 import builtins
@@ -25,46 +26,58 @@ from grader.runtime import seeding
 from grader.runtime.step_runner import StepRunner
 from grader.runtime.streams import Channel
 
-_pytest = PytestSession()
+_session = PytestSession()
 _real_input = builtins.input
 
 
 def host(folder: str, serve: Callable[[], None]) -> None:
+    """Start the pytest session that all children share, and call `serve` inside it."""
     object_server.extend_dataclasses()
-    _pytest.host(folder, serve)
+    _session.host(folder, serve)
 
 
 def warm_up() -> None:
-    _pytest.warm_up()
+    """Run some sample tests, so that each child finds pytest's code warm."""
+    _session.warm_up()
 
 
 def carry_out(command: bytes, runner: StepRunner, channel: Channel) -> bytes:
-    order = messages.orders.decode(command)
+    """Load test files or run one test, as the command says, and return the encoded report."""
+    request = messages.orders.decode(command)
     seeding.reseed()
-    if isinstance(order, RunTest):
-        return msgpack.encode(_pytest.run(order))
-    assert isinstance(order, Collect)
-    return msgpack.encode(_collect(order, runner))
+    if isinstance(request, RunTest):
+        return msgpack.encode(_session.run(request))
+    assert isinstance(request, Collect)
+    return msgpack.encode(_collect(request, runner))
 
 
-def _collect(order: Collect, runner: StepRunner) -> Collected:
-    WorkDir(Path(runner.folder), runner.setup.files, order.private_files, order.linked).enter()
+def _collect(request: Collect, runner: StepRunner) -> Collected:
+    """Make this process look like an ordinary pytest run, then load the test files."""
+    folder = Path(runner.folder)
+    WorkDir(folder, runner.setup.files, request.private_files, request.linked).enter()
     _set_up_streams()
     vars(subprocess)["Popen"] = InProcessPython
-    answer = SubmissionImporter(runner, order)
-    answer.install()
-    collected = _pytest.collect(order, answer)
-    answer.is_collecting = False
-    collected.precedents = answer.learned()
+    importer = SubmissionImporter(runner, request)
+    importer.install()
+
+    collected = _session.collect(request, importer)
+    importer.is_collecting = False
+    collected.precedents = importer.learn_allowed_names()
     return collected
 
 
 def _set_up_streams() -> None:
-    """Send output to the real descriptors, where `capfd` looks, and let nobody type."""
-    nothing_typed = sys.stdin = io.StringIO()
+    """Send output to the real descriptors, where `capfd` looks, and provide no input.
+
+    `input` returns an empty line, unless a test has replaced `sys.stdin`.
+    """
+    empty_stdin = io.StringIO()
+    sys.stdin = empty_stdin
 
     def read_line(prompt: object = "") -> str:
-        return "" if sys.stdin is nothing_typed else _real_input(prompt)
+        if sys.stdin is empty_stdin:
+            return ""
+        return _real_input(prompt)
 
     builtins.input = read_line
     sys.stdout = os.fdopen(1, "w", buffering=1, encoding="utf-8", closefd=False)

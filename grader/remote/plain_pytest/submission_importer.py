@@ -1,6 +1,6 @@
-"""The student's file as a module that plain pytest imports.
+"""Let the tests under plain pytest import the student's file as a module.
 
-It is forgiven what the proxy forgives: a top-level statement that fails, another spelling of a
+The import forgives what the proxy forgives: a top-level statement that fails, another spelling of a
 name, and a missing name, which costs only the tests that use it.
 """
 
@@ -21,45 +21,57 @@ from grader.remote.messages import Collect
 from grader.remote.test_process.proxies import absent, is_absent
 from grader.runtime.failures import NoValue
 from grader.runtime.step_runner import StepRunner
+from grader.submission.source import Source
 from grader.values import Failure
 
 
 class SubmissionImporter(SourceFileLoader):
-    """The finder and loader of the module, which the tests import by one of the order's names.
+    """The finder and loader of the student's module, under each of the request's module names.
 
-    The order's `precedents` has the solution's names that the tests mention, each as `own NAME` or
-    `imported NAME`.
+    Here, the request's `precedents` lists the solution's names that the tests mention. Each entry
+    is `own NAME` if the solution defines the name, or `imported NAME` if it only imports it.
     """
 
-    def __init__(self, runner: StepRunner, order: Collect) -> None:
-        names = order.modules
-        self._answer_file = order.answer_file
+    def __init__(self, runner: StepRunner, request: Collect) -> None:
+        self._answer_file = request.answer_file
         self._setup = runner.setup
-        self._modules = runner.modules
+        self._module_runner = runner.modules
         self._folder = Path(runner.folder)
-        self._precedents = order.precedents
-        self._names = names
+        self._allowed_names = request.precedents
+        self._module_names = request.modules
+        # The module as it was first imported, and the names that it has been imported under.
         self._module: ModuleType | None = None
         self._imported_as: set[str] = set()
-        self._is_an_alias = False
-        self._helpers: set[str] = set()
-        self._missing: list[tuple[BaseException, Failure]] = []
+        # Whether the import in progress only gives that module a further name.
+        self._is_importing_alias = False
+        # The tests' helper modules that have the same name as one of the student's.
+        self._clashing_helpers: set[str] = set()
+        # Each error that was raised for a missing name, with the failure to report for it.
+        self._missing_name_errors: list[tuple[BaseException, Failure]] = []
+        # While the test files load, a missing name is no error until it is used.
         self.is_collecting = True
-        file = self._folder / f"{names[0].replace('.', '/')}.py"
-        super().__init__(names[0], str(file))
+
+        main_name = request.modules[0]
+        file = self._folder / f"{main_name.replace('.', '/')}.py"
+        super().__init__(main_name, str(file))
 
     def install(self) -> None:
-        sys.meta_path[:] = [one for one in sys.meta_path if not isinstance(one, SubmissionImporter)]
-        first, *others = self._names
-        self._names = [first, *(name for name in others if not find_spec(name))]
-        for name in self._names:
+        """Take over the import of the student's module, in place of any earlier importer."""
+        sys.meta_path[:] = [
+            finder for finder in sys.meta_path if not isinstance(finder, SubmissionImporter)
+        ]
+        main_name, *aliases = self._module_names
+        free_aliases = [name for name in aliases if not find_spec(name)]
+        self._module_names = [main_name, *free_aliases]
+        for name in self._module_names:
             sys.modules.pop(name, None)
+
         self._write_files()
         sys.meta_path.insert(0, self)
         self._keep_helpers_apart()
 
     def _write_files(self) -> None:
-        """Put the code on disk, for tests that read it or run it as a script."""
+        """Put the student's code on disk, for tests that read it or run it as a script."""
         main, *siblings = self._setup.sources
         texts = {self._folder / source.file: source.text for source in siblings}
         texts[Path(self.path)] = main.text
@@ -68,69 +80,83 @@ class SubmissionImporter(SourceFileLoader):
             if not is_taken and path.name != "conftest.py":
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_text(text, "utf-8")
+
+        # `inspect` and tracebacks read source lines from this cache.
         for source in self._setup.sources:
             lines = f"{source.text}\n".splitlines(keepends=True)
             linecache.cache[source.file] = (len(source.text), None, lines, source.file)
 
     def _keep_helpers_apart(self) -> None:
         """Where the student and the tests each have a `utils.py`, let each import their own."""
-        clashes = {
-            source.file.removesuffix(".py").replace("/", ".")
-            for source in self._setup.sources[1:]
-            if source.file in self._setup.files
-            and self._setup.files[source.file].decode("utf-8-sig", "replace").splitlines()
-            != source.text.splitlines()
-        }
-        if clashes:
-            __import__(self.name)
-            self._helpers = clashes
-            for name in clashes:
-                sys.modules.pop(name, None)
+        clashes = set()
+        for source in self._setup.sources[1:]:
+            if self._clashes_with_a_helper(source):
+                clashes.add(source.file.removesuffix(".py").replace("/", "."))
+        if not clashes:
+            return
+
+        # The student's module is imported first, with its own helpers. Then the tests get theirs.
+        __import__(self.name)
+        self._clashing_helpers = clashes
+        for name in clashes:
+            sys.modules.pop(name, None)
+
+    def _clashes_with_a_helper(self, source: Source) -> bool:
+        """Return whether the tests have a file of the same name, with another text."""
+        if source.file not in self._setup.files:
+            return False
+        helper_text = self._setup.files[source.file].decode("utf-8-sig", "replace")
+        return helper_text.splitlines() != source.text.splitlines()
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name in self._names:
+        """Find the student's module, a package that holds it, or a clashing helper of the tests."""
+        if name in self._module_names:
             return spec_from_file_location(name, self.path, loader=self)
-        if any(other.startswith(f"{name}.") for other in self._names):
+        if any(module_name.startswith(f"{name}.") for module_name in self._module_names):
             package = ModuleSpec(name, None, is_package=True)
             package.submodule_search_locations = [str(self._folder / name.replace(".", "/"))]
             return package
-        return PathFinder.find_spec(name, path) if name in self._helpers else None
+        if name in self._clashing_helpers:
+            return PathFinder.find_spec(name, path)
+        return None
 
     def create_module(self, spec: ModuleSpec) -> ModuleType | None:
-        """Give the one module under each of its names."""
-        self._is_an_alias = bool(self._module) and spec.name not in self._imported_as
+        """Return the existing module for a further name of it, or None to have a new one made."""
+        self._is_importing_alias = bool(self._module) and spec.name not in self._imported_as
         self._imported_as.add(spec.name)
-        return self._module if self._is_an_alias else None
+        return self._module if self._is_importing_alias else None
 
     def exec_module(self, module: ModuleType) -> None:
-        if self._is_an_alias:
-            self._is_an_alias = False
+        """Run the student's code in the module, unless the module only gets a further name."""
+        if self._is_importing_alias:
+            self._is_importing_alias = False
             return
+
         scope = vars(module)
         scope.pop("__getattr__", None)
         if self._module is None:
             self._module = module
-            self._modules.import_into(scope)
-        else:  # A test that imports it again wants to see what its top level does.
-            for statement in self._modules.parsed(self._modules.main):
+            self._module_runner.import_into(scope)
+        else:  # A test that imports the module again wants to see what its top level does.
+            for statement in self._module_runner.parsed(self._module_runner.main):
                 if not statement.guarded:
                     statement.run(scope)
-        if self._precedents is not None:
+
+        if self._allowed_names is not None:
             scope.pop("__all__", None)
             scope.setdefault("__getattr__", lambda name: self._look_up(scope, name))
 
     def _look_up(self, scope: dict[str, Any], name: str) -> Any:
         """Find a name that the module does not have in just that spelling."""
-        origins = {known: origin for origin, known in map(str.split, self._precedents or ())}
+        origins = self._origins_by_name()
         if name == "__all__":
-            wanted = [one for one, origin in origins.items() if origin == "own" or one in scope]
-            return [one for one in wanted if not one.startswith("_")]
+            return _names_for_star_import(origins, scope)
         if name not in origins:
             raise AttributeError(f"module {self.name!r} has no attribute {name!r}")
         try:
-            return self._modules.look_up(scope, name)
+            return self._module_runner.look_up(scope, name)
         except NoValue as error:
             failure: Failure = error.args[0]
 
@@ -139,46 +165,73 @@ class SubmissionImporter(SourceFileLoader):
 
         if self.is_collecting:
             return absent(fail)
-        missing = AttributeError(name)
-        self._missing.append((missing, failure))
-        raise missing
+        missing_name_error = AttributeError(name)
+        self._missing_name_errors.append((missing_name_error, failure))
+        raise missing_name_error
 
-    def learned(self) -> list[str]:
-        """For a right answer, the precedents. A test may import it late, so it is imported now."""
-        if self._precedents is not None:
+    def _origins_by_name(self) -> dict[str, str]:
+        """Return "own" or "imported" for each of the allowed names."""
+        origins = {}
+        for entry in self._allowed_names or []:
+            origin, name = entry.split()
+            origins[name] = origin
+        return origins
+
+    def learn_allowed_names(self) -> list[str]:
+        """Return the names of a right answer that the tests mention. For any other, return none."""
+        if self._allowed_names is not None:
             return []
         if self._module:
             scope = vars(self._module)
-        else:
-            scope = self._modules.imported()
+        else:  # The tests may import the module only when they run, so it is imported here.
+            scope = self._module_runner.imported()
             del sys.modules[self._setup.name]
-        own = self._modules.own_names(scope)
-        texts = [text for name, text in self._setup.files.items() if name.endswith(".py")]
-        words = set(re.findall(r"\w+", b" ".join(texts).decode(errors="replace")))
-        mentioned = [name for name in scope if name in words and not name.startswith("__")]
-        return [f"own {name}" if name in own else f"imported {name}" for name in mentioned]
 
-    def owns(self, thing: object) -> bool:
-        return is_absent(thing) or getattr(thing, "__module__", None) in self._names
+        own_names = self._module_runner.own_names(scope)
+        test_code = [text for name, text in self._setup.files.items() if name.endswith(".py")]
+        words = set(re.findall(r"\w+", b" ".join(test_code).decode(errors="replace")))
+        entries = []
+        for name in scope:
+            if name in words and not name.startswith("__"):
+                origin = "own" if name in own_names else "imported"
+                entries.append(f"{origin} {name}")
+        return entries
+
+    def owns(self, obj: object, /) -> bool:
+        """Return whether an object is from the student's module, or stands for a missing name."""
+        return is_absent(obj) or getattr(obj, "__module__", None) in self._module_names
 
     def explain(self, error: BaseException) -> Failure:
-        failure = self._cause_of(error)
-        frames = [
-            replace(frame, file=self._answer_file) if frame.file == self._modules.main else frame
-            for frame in failure.frames
-        ]
+        """Return the failure for an error that ended a test, with the student's own file name."""
+        failure = self._failure_for(error)
+        frames = []
+        for frame in failure.frames:
+            if frame.file == self._module_runner.main:
+                frame = replace(frame, file=self._answer_file)
+            frames.append(frame)
         return replace(failure, frames=frames)
 
-    def _cause_of(self, error: BaseException) -> Failure:
-        for missing, failure in reversed(self._missing):
-            if error is missing or isinstance(error, ImportError):
+    def _failure_for(self, error: BaseException) -> Failure:
+        """Return the failure for a missing name, the student's own error, or the test's verdict."""
+        for missing_name_error, failure in reversed(self._missing_name_errors):
+            # `from module import name` turns the AttributeError into an ImportError.
+            if error is missing_name_error or isinstance(error, ImportError):
                 return failure
-        causes = self._modules.causes
-        entry = error.__traceback__
-        while entry and entry.tb_frame.f_code.co_filename not in causes.files:
-            entry = entry.tb_next
-        is_a_verdict = isinstance(error, AssertionError) or type(error).__name__ == "Failed"
-        if isinstance(error, NoValue) or (entry and not is_a_verdict):
-            # Without pytest's own frames, which would pass for a library of the student's.
-            return causes.of(error.with_traceback(entry))
+
+        # Skip pytest's own frames, which would be taken for a library that the student uses.
+        classifier = self._module_runner.causes
+        traceback = error.__traceback__
+        while traceback and traceback.tb_frame.f_code.co_filename not in classifier.files:
+            traceback = traceback.tb_next
+        came_through_student_code = traceback is not None
+
+        is_assertion = isinstance(error, AssertionError) or type(error).__name__ == "Failed"
+        if isinstance(error, NoValue) or (came_through_student_code and not is_assertion):
+            return classifier.of(error.with_traceback(traceback))
         return as_failure(error)
+
+
+def _names_for_star_import(origins: dict[str, str], scope: dict[str, Any]) -> list[str]:
+    """Return the public names that the solution defines, and its imports that `scope` has too."""
+    names = [name for name, origin in origins.items() if origin == "own" or name in scope]
+    return [name for name in names if not name.startswith("_")]
