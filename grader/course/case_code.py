@@ -9,8 +9,8 @@ from grader.author import Case
 from grader.course.case_steps import CaseSteps
 from grader.course.expected_outputs import ExpectedOutputs, are_identical
 from grader.course.process_factory import ProcessFactory
-from grader.course.reference_runner import ReferenceRunner, repeatable
-from grader.course.solutions import Solution
+from grader.course.reference_runner import ReferenceRunner, are_repeatable
+from grader.course.solution import Solution
 from grader.course.submission_processes import SubmissionProcesses
 from grader.course.suite_verification import VERIFICATION_LIMITS
 from grader.remote.hosts import ProxyHost, Stop
@@ -31,7 +31,7 @@ class CaseReply(NamedTuple):
 
 
 class CaseCodeRunner:
-    """Runs cases, on the proxy where they have code of their own and the solutions allow it."""
+    """Runs cases. A case's own code runs on the proxy, if that suits the level's solutions."""
 
     def __init__(
         self,
@@ -46,49 +46,46 @@ class CaseCodeRunner:
         self._runner = runner
         self._reference_uses = WeakKeyDictionary[Case, CaseCodeResult | None]()
 
-    def run_case(self, case: Case, step: Step, hosts: SubmissionProcesses) -> CaseReply:
-        """Have a submission answer a case, whose own code runs on the proxy if it can."""
-        usual = self.reference_use(case)
-        if usual is None:
-            return CaseReply(hosts.session.ask(step), is_exact=True)
-        result = self._run_on_proxy(step, usual.precedents, hosts.outside, hosts.session)
+    def run_case(self, case: Case, step: Step, processes: SubmissionProcesses) -> CaseReply:
+        """Run a case on a submission. The case's own code runs on the proxy if it can."""
+        reference = self.reference_use(case)
+        if reference is None:
+            return CaseReply(processes.session.ask(step), is_exact=True)
+
+        result = self._run_on_proxy(
+            step, reference.precedents, processes.outside, processes.session
+        )
         use = result.use
-        is_unusual = use.objects > usual.use.objects or use.new_doubts(usual.use.doubts)
+        is_unusual = use.objects > reference.use.objects or use.new_doubts(reference.use.doubts)
         return CaseReply(result.values, is_exact=use.is_trick or not is_unusual)
 
-    def _run_on_proxy(
-        self, step: Step, precedents: list[str] | None, host: ProxyHost, session: Session
-    ) -> CaseCodeResult:
-        kind = "runner" if step.kind == "program" else "test"
-        opening = Step(kind, "", [], [], 1, b"", step.files, step.stdin)  # type: ignore[arg-type]
-        host.use(self._factory.public_suite.files, Relay(session, opening))
-        report = host.ask(self._factory.public_suite.snippet_order(step, precedents))
-        if isinstance(report, CaseCodeResult) and len(report.values) == step.outputs:
-            return report
-        failure = report.failure if isinstance(report, Stop) else Failure("garbled")
-        if failure.cause == "slow":
-            failure = Failure("timeout")
-        return CaseCodeResult([failure] * step.outputs, [], ProxyUse())
-
     def reference_use(self, case: Case) -> CaseCodeResult | None:
-        """What a case's own code does to the right answers; None if it cannot use the proxy."""
+        """Return how the case's code uses the solutions, or None if it is not run on the proxy."""
         if not case.has_code_to_hide or not self._expected.solutions[0].code:
             return None
         if case not in self._reference_uses:
-            runs = [self._run_solution(solution, case) for solution in self._expected.solutions]
-            inside = [
-                self._expected.outputs(solution, case) for solution in self._expected.solutions
-            ]
-            agree = are_identical([run.values for run in runs], inside)
-            use = ProxyUse(
-                doubts=[doubt for run in runs for doubt in run.use.doubts],
-                objects=max(run.use.objects for run in runs),
-            )
-            precedents = [action for run in runs for action in run.precedents]
-            self._reference_uses[case] = CaseCodeResult([], precedents, use) if agree else None
+            self._reference_uses[case] = self._measure_reference_use(case)
         return self._reference_uses[case]
 
+    def _measure_reference_use(self, case: Case) -> CaseCodeResult | None:
+        """Combine the solutions' uses of the proxy. Return None if the proxy changes a value."""
+        solutions = self._expected.solutions
+        results = [self._run_solution(solution, case) for solution in solutions]
+        values_on_proxy = [result.values for result in results]
+        values_inside = [self._expected.outputs(solution, case) for solution in solutions]
+        if not are_identical(values_on_proxy, values_inside):
+            return None
+
+        doubts = []
+        allowed_operations = []
+        for result in results:
+            doubts += result.use.doubts
+            allowed_operations += result.precedents
+        use = ProxyUse(doubts=doubts, objects=max(result.use.objects for result in results))
+        return CaseCodeResult(values=[], precedents=allowed_operations, use=use)
+
     def _run_solution(self, solution: Solution, case: Case) -> CaseCodeResult:
+        """Run the case's code on a proxy of the solution, unless the result is cached."""
         setup = self._factory.solution_setup(solution.code)
         step = self._steps.step(case)
 
@@ -100,5 +97,36 @@ class CaseCodeRunner:
 
         if self._expected.is_drawn_for_one_submission(case):
             return run()
-        question = [setup, step, self._factory.public_suite.fingerprint, self._factory.confinement]
-        return self._runner.cached(_decoder, question, run, lambda r: repeatable(r.values))
+        key_parts = [setup, step, self._factory.public_suite.fingerprint, self._factory.confinement]
+        return self._runner.cached(
+            _decoder, key_parts, run, is_worth_keeping=lambda result: are_repeatable(result.values)
+        )
+
+    def _run_on_proxy(
+        self, step: Step, allowed_operations: list[str] | None, host: ProxyHost, session: Session
+    ) -> CaseCodeResult:
+        """Run a step in the test process `host`, on a proxy of the code that `session` holds."""
+        suite = self._factory.public_suite
+        host.use(suite.files, Relay(session, _import_step(step)))
+        reply = host.ask(suite.case_code_request(step, allowed_operations))
+        if isinstance(reply, CaseCodeResult) and len(reply.values) == step.outputs:
+            return reply
+
+        failure = reply.failure if isinstance(reply, Stop) else Failure(cause="garbled")
+        if failure.cause == "slow":
+            failure = Failure(cause="timeout")
+        return CaseCodeResult(values=[failure] * step.outputs, precedents=[], use=ProxyUse())
+
+
+def _import_step(step: Step) -> Step:
+    """Return the step that only imports the answer, with the case's files and none of its code."""
+    return Step(
+        kind="runner" if step.kind == "program" else "test",
+        setup="",
+        expressions=[],
+        names=[],
+        outputs=1,
+        inputs=b"",
+        files=step.files,
+        stdin=step.stdin,
+    )

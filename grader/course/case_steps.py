@@ -1,4 +1,4 @@
-"""Build the message that asks a case, once for each array form."""
+"""Build the request that runs a case, once for each of the level's forms."""
 
 from weakref import WeakKeyDictionary
 
@@ -20,7 +20,7 @@ class CaseSteps:
         return inputs
 
     def step(self, case: Case, form: int = 0) -> Step:
-        """Return the message that asks the case in this form."""
+        """Return the request that runs the case in this form."""
         _inputs, step = self._build(case, form)
         return step
 

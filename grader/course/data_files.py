@@ -1,4 +1,4 @@
-"""A course's data sets, or an instructor's own copies of them. Light to import."""
+"""Read a course's data files, or a teacher's replacements. This module is quick to import."""
 
 import re
 from collections import Counter
@@ -10,62 +10,76 @@ from grader.errors import GraderError
 from grader.files import MB, files_in
 from grader.i18n import phrase
 
-MAX_MB = 500
+_MAX_TOTAL_MB = 500
 _MAX_SENT_BYTES = MB
-# A child's folder has room for only so many files, and each is there twice.
-_LEAST_BYTES, _MAX_LOOSE = 1024, 4000
-_BARE_NUMBERS = re.compile(rb"[-+.,eE\d\r\n]+")
+# A sandbox's folder can hold only so many files, and each data file is there twice. So a tiny file
+# counts as this many bytes, which limits how many files are sent.
+_MIN_COUNTED_BYTES = 1024
+_MAX_TOP_LEVEL_NAMES = 4000
+_MAX_NAMES_SHOWN = 20
+_NUMBERS_ONLY = re.compile(rb"[-+.,eE\d\r\n]+")
 
 
 class DataFiles(Mapping[str, bytes]):
-    """A megabyte of the smallest are `sent` to each submission. The others are `linked`."""
+    """The contents of a course's data files, by their names relative to `data/`.
+
+    The smallest files, up to a megabyte in all, are `sent` to each submission's process. The others
+    are `linked`, which gives the real path of each top-level file or folder. `replaced` gives the
+    path of each file that the teacher has replaced.
+    """
 
     def __init__(self, folder: Path, replacements: Path | None = None) -> None:
-        names = [path.relative_to(folder).as_posix() for path in files_in(folder)]
-        self._paths = {n: folder / n for n in names if not n.startswith(("__", "README"))}
-        self.replaced = _replacing(list(self._paths), replacements) if replacements else {}
+        self._folder = folder
+        self._paths: dict[str, Path] = {}
+        for path in files_in(folder):
+            name = path.relative_to(folder).as_posix()
+            if not name.startswith(("__", "README")):
+                self._paths[name] = path
+
+        self.replaced: dict[str, Path] = {}
+        if replacements:
+            self.replaced = _find_replacements(list(self._paths), replacements)
+
         sizes = Counter[str]()
         for name, path in (self._paths | self.replaced).items():
-            sizes[name.partition("/")[0]] += max(_LEAST_BYTES, path.stat().st_size)
-        if (left := sizes.total()) > MAX_MB * MB:
-            raise GraderError(
-                phrase(
-                    "{path}: a course's data may be {size} MB in all.",
-                    path=replacements or folder,
-                    size=MAX_MB,
-                )
-            )
-        if len(sizes) > _MAX_LOOSE:
-            raise GraderError(
-                phrase(
-                    "{path} may hold {count} files and folders at its top level. Move "
-                    "the others into a folder there.",
-                    path=folder,
-                    count=_MAX_LOOSE,
-                )
-            )
-        self.linked: dict[str, str] = {}
-        for top, size in sizes.most_common():
-            is_mixed = any(name.startswith(f"{top}/") for name in self.replaced)
-            if left > _MAX_SENT_BYTES and top != "data" and not is_mixed:
-                self.linked[top] = str(self.replaced.get(top, folder / top).resolve())
-                left -= size
+            sizes[_top_level_name(name)] += max(_MIN_COUNTED_BYTES, path.stat().st_size)
+        _require_within_limits(sizes, folder, replacements)
+        self.linked = self._choose_linked(sizes)
+
+    def _choose_linked(self, sizes: Counter[str]) -> dict[str, str]:
+        """Link the largest top-level files and folders, until the rest are small enough to send."""
+        linked = {}
+        bytes_to_send = sizes.total()
+        for top_name, size in sizes.most_common():
+            holds_replacement = any(name.startswith(f"{top_name}/") for name in self.replaced)
+            can_be_linked = top_name != "data" and not holds_replacement
+            if bytes_to_send > _MAX_SENT_BYTES and can_be_linked:
+                path = self.replaced.get(top_name, self._folder / top_name)
+                linked[top_name] = str(path.resolve())
+                bytes_to_send -= size
+        return linked
 
     @cached_property
     def sent(self) -> dict[str, bytes]:
-        return {n: self._read(n) for n in self._paths if n.partition("/")[0] not in self.linked}
+        """The contents of the files that are not linked."""
+        names = [name for name in self._paths if _top_level_name(name) not in self.linked]
+        return {name: self._read(name) for name in names}
 
     def _read(self, name: str) -> bytes:
-        """A teacher's own table of numbers is put into the original's form."""
+        """Read a file or its replacement. A replaced table of numbers gets the original's form."""
         original = self._paths[name].read_bytes()
-        if not (path := self.replaced.get(name)):
+        replacement = self.replaced.get(name)
+        if replacement is None:
             return original
-        if name in self.linked or not _BARE_NUMBERS.fullmatch(original):
-            return path.read_bytes()
+        if name in self.linked or not _NUMBERS_ONLY.fullmatch(original):
+            return replacement.read_bytes()
+
         from grader.author import Data
         from grader.tables import read_numbers
 
-        return Data.text(read_numbers(path, original.partition(b"\n")[0].count(b",") + 1)).encode()
+        first_line = original.partition(b"\n")[0]
+        table = read_numbers(replacement, width=first_line.count(b",") + 1)
+        return Data.text(table).encode()
 
     def __getitem__(self, name: str) -> bytes:
         return self.sent[name] if name in self.sent else self._read(name)
@@ -80,17 +94,49 @@ class DataFiles(Mapping[str, bytes]):
         return len(self._paths)
 
 
-def _replacing(names: list[str], folder: Path) -> dict[str, Path]:
+def _top_level_name(name: str) -> str:
+    return name.partition("/")[0]
+
+
+def _require_within_limits(sizes: Counter[str], folder: Path, replacements: Path | None) -> None:
+    """Raise if the data is too large or has too many top-level names, which `sizes` is keyed by."""
+    if sizes.total() > _MAX_TOTAL_MB * MB:
+        raise GraderError(
+            phrase(
+                "{path}: a course's data may be {size} MB in all.",
+                path=replacements or folder,
+                size=_MAX_TOTAL_MB,
+            )
+        )
+    if len(sizes) > _MAX_TOP_LEVEL_NAMES:
+        raise GraderError(
+            phrase(
+                "{path} may hold {count} files and folders at its top level. Move "
+                "the others into a folder there.",
+                path=folder,
+                count=_MAX_TOP_LEVEL_NAMES,
+            )
+        )
+
+
+def _find_replacements(names: list[str], folder: Path) -> dict[str, Path]:
+    """Return the folder's files that have these names. At its top level, letter case is ignored."""
     if not folder.is_dir():
         raise GraderError(phrase("{path} is not a folder. Give --data a folder.", path=folder))
-    offered = {path.name.lower(): path for path in folder.iterdir()}
-    paths = {name: offered.get(name.lower(), folder / name) for name in names}
-    if replaced := {name: path for name, path in paths.items() if path.is_file()}:
-        return replaced
-    raise GraderError(
-        phrase(
-            "{path} holds none of the data files that the course has: {names}.",
-            path=folder,
-            names=", ".join(names[:20]) or "–",
+
+    by_lowercase_name = {path.name.lower(): path for path in folder.iterdir()}
+    replacements = {}
+    for name in names:
+        path = by_lowercase_name.get(name.lower(), folder / name)
+        if path.is_file():
+            replacements[name] = path
+
+    if not replacements:
+        raise GraderError(
+            phrase(
+                "{path} holds none of the data files that the course has: {names}.",
+                path=folder,
+                names=", ".join(names[:_MAX_NAMES_SHOWN]) or "–",
+            )
         )
-    )
+    return replacements

@@ -3,8 +3,8 @@
 import re
 import traceback
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -17,9 +17,13 @@ from grader.course.folders import Level, read_text, test_files
 from grader.course.package_loader import CoursePackage
 from grader.errors import GraderError
 from grader.i18n import _, phrase
+from grader.logs import get_logger
 from grader.runtime.protocol import Limits
 
-_SETTINGS: dict[str, type] = {
+logger = get_logger(__name__)
+
+# The variables that `level.py` may set.
+_SETTING_TYPES: dict[str, type] = {
     "FORMS": dict,
     "CHARTS": list,
     "LIMITS": Limits,
@@ -30,101 +34,108 @@ _SETTINGS: dict[str, type] = {
 }
 
 
-def _check_settings(module: ModuleType) -> None:
-    """A misspelt or misshapen setting would otherwise silently do nothing."""
-    for name, value in vars(module).items():
-        meant = next((s for s in _SETTINGS if name in (s, s[:-1], f"{s}DEN")), None)
-        if meant and (name != meant or not isinstance(value, _SETTINGS[meant])):
-            kind = _SETTINGS[meant].__name__
-            raise TypeError(
-                _("{name} should be {meant}, a {kind}", name=name, meant=meant, kind=kind)
-            )
-
-
-def _require_distinct_names(cases: list[Case], path: Path) -> None:
-    for name, count in Counter(case.name for case in cases).items():
-        if count > 1:
-            raise GraderError(
-                phrase(
-                    "{path}: the case {name} needs a name of its own and points above 0.",
-                    path=path,
-                    name=repr(name),
-                )
-            )
-
-
 class Declaration:
+    """What a level's author has declared: its cases, test files, mistakes and settings."""
+
     def __init__(self, level: Level, data: Data, package: CoursePackage) -> None:
         self._package = package
         self.level = level
         self.data = data
         self.tests = [*test_files(level.folder), *test_files(level.reference)]
-        path, self._runner = level.folder / "level.py", level.runner
-        with self.blaming(path):
+        self._runner_code = level.runner
+
+        # A level that has tests needs no `level.py`, and no cases in that file.
+        path = level.folder / "level.py"
+        self.public: list[Case] = []
+        with self.reporting_errors(path):
             module = package.load(path) if path.exists() or not self.tests else ModuleType("level")
             _check_settings(module)
-            has_cases = hasattr(module, "cases") or not self.tests
-            self.public = self._checked(module.cases(data), path) if has_cases else []
+            if hasattr(module, "cases") or not self.tests:
+                self.public = self._check_cases(module.cases(data), path)
         _require_distinct_names(self.public, path)
-        stems = [re.sub("^test_|_test$", "", path.stem) for path in self.tests]
-        # The names by which tests and a runner import the student's file.
-        self.modules: list[str] = [getattr(module, "MODULE", "submission"), "submission"]
-        self.modules += [] if hasattr(module, "MODULE") else [level.name, *stems]
+
+        self.modules = self._import_names(module)
         forms: dict[str, Form | None] = getattr(module, "FORMS", {"": None})
-        self.form_names, self.forms = list(forms), list(forms.values())
+        self.form_names = list(forms)
+        self.forms = list(forms.values())
         self.charts: list[Chart] = getattr(module, "CHARTS", [])
         self.limits: Limits = getattr(module, "LIMITS", Limits())
-        self.forbidden: list[str] = [
-            n.strip("()").rpartition(".")[2] for n in getattr(module, "FORBID", [])
-        ]
+        self.forbidden = [_bare_name(name) for name in getattr(module, "FORBID", [])]
         self.enforce_markers: bool = getattr(module, "ENFORCE_MARKERS", False)
         # Whether a test may be judged by plain pytest alone, where the proxy cannot run it.
         self.allows_inside: bool = getattr(module, "INSIDE", False)
 
+    def _import_names(self, module: ModuleType) -> list[str]:
+        """Return the names that the student's file is imported by. The first is its `__name__`."""
+        if hasattr(module, "MODULE"):
+            return [module.MODULE, "submission"]
+        tested_names = [re.sub("^test_|_test$", "", path.stem) for path in self.tests]
+        # "submission" is both the default for MODULE and the name that always works.
+        return ["submission", "submission", self.level.name, *tested_names]
+
     @cached_property
     def needs(self) -> list[str]:
-        """The names that an answer to this level defines."""
-        used = [name for name in self.mentioned if name in self.level.stub.definitions]
-        return list(dict.fromkeys([*(name for case in self.public for name in case.names), *used]))
+        """The names that an answer to this level must define."""
+        names = []
+        for case in self.public:
+            names += case.names
+        names += [name for name in self.mentioned if name in self.level.stub.definitions]
+        return list(dict.fromkeys(names))
 
     @cached_property
     def mentioned(self) -> list[str]:
-        """The stub's names that its runner or its tests may use."""
-        words = set(re.findall(r"\w+", " ".join([self._runner, *map(read_text, self.tests)])))
-        return sorted(words & self.level.stub.words) if words else []
+        """The names in the stub that the level's runner or tests may use."""
+        code = " ".join([self._runner_code, *map(read_text, self.tests)])
+        words = set(re.findall(r"\w+", code))
+        if not words:
+            return []
+        return sorted(words & self.level.stub.words)
 
     def neighbours_needs(self) -> dict[str, list[str]]:
-        """Each level's. Another level's fault is no reason to stop grading this one."""
+        """Return the `needs` of each level of the course, by the level's name.
+
+        A broken level is left out, because it is no reason to stop grading this one.
+        """
         needs = {}
         for level in self.level.course.levels:
-            with suppress(GraderError):
+            try:
                 needs[level.name] = Declaration(level, self.data, self._package).needs
+            except GraderError as error:
+                logger.warning("Level %s could not be loaded: %s", level.name, error)
         return needs
 
     def hidden(self, seed: int) -> list[Case]:
+        """Run `hidden.py` under this seed, and return its cases."""
         path = self.level.reference / "hidden.py"
         if not path.exists():
             return []
-        with self.blaming(path):
+
+        with self.reporting_errors(path):
             random = np.random.default_rng([seed, *self.level.name.encode()])
-            cases = list(self._package.load(path).cases(self.data, random) or [])
-            if not cases and (self.public or self.tests):
+            declared = list(self._package.load(path).cases(self.data, random) or [])
+            if not declared and (self.public or self.tests):
                 return []
-            cases = [replace(c, hidden=True) if isinstance(c, Case) else c for c in cases]
-            return self._checked(cases, path)
+            _require_cases(declared, path)
+            return self._check_cases([replace(case, hidden=True) for case in declared], path)
 
     def require_distinct_names(self, hidden: list[Case]) -> None:
+        """Raise if a hidden case has the name of any other case, public or hidden."""
         _require_distinct_names([*self.public, *hidden], self.level.reference / "hidden.py")
 
     @cached_property
     def mistakes(self) -> list[Mistake]:
+        """The known mistakes that `mistakes.py` lists, if the level has that file."""
         path = self.level.reference / "mistakes.py"
-        with self.blaming(path):
-            return list(self._package.load(path).MISTAKES) if path.exists() else []
+        with self.reporting_errors(path):
+            if not path.exists():
+                return []
+            return list(self._package.load(path).MISTAKES)
 
     def case_of(self, chart: Chart) -> Case:
-        if case := next((case for case in self.public if case.name == chart.case), None):
-            return case
+        """Return the public case that a chart shows."""
+        for case in self.public:
+            if case.name == chart.case:
+                return case
         raise GraderError(
             phrase(
                 "{path}: a chart names the case {name}, which is not a public case.",
@@ -133,46 +144,101 @@ class Declaration:
             )
         )
 
-    def _checked(self, declared: Iterable[Case] | None, path: Path) -> list[Case]:
+    def _check_cases(self, declared: Iterable[Case] | None, path: Path) -> list[Case]:
+        """Raise if a case cannot be run. Return the cases, with the level's runner in programs."""
         cases = list(declared or [])
-        if not cases or not all(isinstance(case, Case) for case in cases):
-            raise GraderError(
-                phrase(
-                    "{path}: cases() must yield cases, such as call(...) or script(...).", path=path
-                )
-            )
+        _require_cases(cases, path)
         for case in cases:
             if case.points <= 0:
-                raise GraderError(
-                    phrase(
-                        "{path}: the case {name} needs a name of its own and points above 0.",
-                        path=path,
-                        name=repr(case.name),
-                    )
-                )
-            _ = case.own_step  # Shows up code that does not parse, and inputs that cannot go.
-        runs = [case.kind == "program" and bool(self._runner) for case in cases]
-        return [
-            replace(c, runner=self._runner) if r else c for c, r in zip(cases, runs, strict=True)
-        ]
+                raise name_or_points_error(path, case.name)
+            _step = case.own_step  # Raises if the code has bad syntax, or an input cannot be sent.
+        return [self._with_runner(case) for case in cases]
+
+    def _with_runner(self, case: Case) -> Case:
+        if case.kind == "program" and self._runner_code:
+            return replace(case, runner=self._runner_code)
+        return case
 
     @contextmanager
-    def blaming(self, path: Path) -> Iterator[None]:
-        """Report an author's error by its file and line."""
+    def reporting_errors(self, path: Path) -> Iterator[None]:
+        """Turn an error in the author's code into a GraderError that gives its file and line.
+
+        `path` is given instead if the traceback has no line of the course.
+        """
         try:
             yield
         except GraderError:
             raise
         except Exception as error:
-            stack = [(f.filename, f.lineno) for f in traceback.extract_tb(error.__traceback__)]
-            if isinstance(error, SyntaxError):
-                stack.append((error.filename or "", error.lineno))
-            folders = (str(self.level.folder.parent), str(self.level.reference.parent))
-            places = [f"{file}:{line}" for file, line in stack if file.startswith(folders)]
             raise GraderError(
                 phrase(
                     "{place}: {error}. Mend the course, then run `grader check`.",
-                    place=places[-1] if places else path,
+                    place=self._last_line_in_course(error) or path,
                     error=f"{type(error).__name__}: {error}",
                 )
             ) from error
+
+    def _last_line_in_course(self, error: Exception) -> str | None:
+        """Return the traceback's innermost line that is in the course, as `file:line`."""
+        frames = traceback.extract_tb(error.__traceback__)
+        locations = [(frame.filename, frame.lineno) for frame in frames]
+        if isinstance(error, SyntaxError):
+            locations.append((error.filename or "", error.lineno))
+
+        course_folders = (str(self.level.folder.parent), str(self.level.reference.parent))
+        for file, line in reversed(locations):
+            if file.startswith(course_folders):
+                return f"{file}:{line}"
+        return None
+
+
+def name_or_points_error(path: Path | str, name: str) -> GraderError:
+    """Return the error for a case or a test that shares its name, or is worth no points."""
+    return GraderError(
+        phrase(
+            "{path}: the case {name} needs a name of its own and points above 0.",
+            path=path,
+            name=repr(name),
+        )
+    )
+
+
+def _check_settings(module: ModuleType) -> None:
+    """Raise if a setting is misspelt or has the wrong type, since it would silently do nothing."""
+    for name, value in vars(module).items():
+        setting = _intended_setting(name)
+        if setting is None:
+            continue
+        expected_type = _SETTING_TYPES[setting]
+        if name != setting or not isinstance(value, expected_type):
+            kind = expected_type.__name__
+            raise TypeError(
+                _("{name} should be {meant}, a {kind}", name=name, meant=setting, kind=kind)
+            )
+
+
+def _intended_setting(name: str) -> str | None:
+    """Return the setting that a variable's name is, or is close to, as CHART and FORBIDDEN are."""
+    for setting in _SETTING_TYPES:
+        if name in (setting, setting[:-1], f"{setting}DEN"):
+            return setting
+    return None
+
+
+def _bare_name(name: str) -> str:
+    """Return `lstsq` for `np.linalg.lstsq()`."""
+    return name.strip("()").rpartition(".")[2]
+
+
+def _require_cases(declared: Sequence[object], path: Path) -> None:
+    """Raise unless `cases()` has yielded at least one case, and nothing else."""
+    if not declared or not all(isinstance(case, Case) for case in declared):
+        raise GraderError(
+            phrase("{path}: cases() must yield cases, such as call(...) or script(...).", path=path)
+        )
+
+
+def _require_distinct_names(cases: list[Case], path: Path) -> None:
+    for name, count in Counter(case.name for case in cases).items():
+        if count > 1:
+            raise name_or_points_error(path, name)

@@ -1,4 +1,4 @@
-"""What identifies the grader itself, so that nothing kept from another version is trusted."""
+"""Identify this version of the grader, so that nothing cached by another version is trusted."""
 
 import os
 import sys
@@ -13,19 +13,27 @@ _NOT_THE_ENGINE = ("__pycache__", "levels", "reference", "data", "templates")
 
 
 def engine_code() -> list[bytes]:
-    """Read on every run, so without pathlib, which would take three times as long."""
-    home, code = os.path.dirname(os.path.dirname(__file__)), []
-    for parent, folders, names in os.walk(home):
+    """Return the contents of the grader's own Python files, sorted.
+
+    They are read on every run. So this avoids pathlib, which would take three times as long.
+    """
+    package_folder = os.path.dirname(os.path.dirname(__file__))
+    contents = []
+    for parent, folders, names in os.walk(package_folder):
         folders[:] = [name for name in folders if name not in _NOT_THE_ENGINE]
-        for name in (name for name in names if name.endswith(".py")):
-            with open(os.path.join(parent, name), "rb", 0) as file:
-                code.append(file.read())
-    return sorted(code)
+        for name in names:
+            if name.endswith(".py"):
+                with open(os.path.join(parent, name), "rb", buffering=0) as file:
+                    contents.append(file.read())
+    return sorted(contents)
 
 
 @cache
 def engine_fingerprint() -> str:
-    """Changes with the grader's code, Python, and the libraries that compute."""
-    specs = filter(None, map(find_spec, ("numpy", "pandas", "matplotlib")))
-    installed = [str(Path(spec.origin or "").stat().st_mtime_ns) for spec in specs]
-    return digest(sys.version, *installed, *engine_code())
+    """Return a digest that changes with the grader's code, Python, or a library that computes."""
+    install_times = []
+    for library in ("numpy", "pandas", "matplotlib"):
+        spec = find_spec(library)
+        if spec:
+            install_times.append(str(Path(spec.origin or "").stat().st_mtime_ns))
+    return digest(sys.version, *install_times, *engine_code())

@@ -1,4 +1,4 @@
-"""What a level's right solutions, and its known mistakes, return on each case."""
+"""Find what a level's right solutions, and its known mistakes, return on each case."""
 
 from functools import cached_property
 from weakref import WeakKeyDictionary
@@ -8,12 +8,11 @@ import msgspec
 from grader.author import Case, Chart, Drawing, chart_outputs
 from grader.course.case_steps import CaseSteps
 from grader.course.declaration import Declaration
-from grader.course.folders import read_code
+from grader.course.folders import missing_file_error, read_code
 from grader.course.process_factory import ProcessFactory
 from grader.course.reference_runner import ReferenceRunner
-from grader.course.solutions import FROZEN_FILE, Solution, Thawed, require_usable, thaw, variants
-from grader.errors import GraderError
-from grader.i18n import phrase
+from grader.course.solution import Solution, apply_mistake, require_comparable
+from grader.course.solutions import FROZEN_FILE, FrozenLevel, mismatched_release_error, read_frozen
 from grader.runtime.protocol import Step
 from grader.values import Value
 
@@ -26,7 +25,7 @@ def are_identical(first: list[list[Value]], second: list[list[Value]]) -> bool:
 class ExpectedOutputs:
     """Runs a level's solutions when an output is first wanted, or reads a release's frozen ones.
 
-    `cases` are the public ones and the hidden ones of the level's own seed.
+    `cases` are the public cases, and the hidden cases under the level's own seed.
     """
 
     def __init__(
@@ -45,8 +44,8 @@ class ExpectedOutputs:
         self._factory = factory
         self._runner = runner
         # The keys are weak, so that a case drawn for one submission is forgotten with it.
-        self._outputs_of_draws = WeakKeyDictionary[Case, dict[Solution, list[Value]]]()
-        self._drawn: dict[tuple[Chart, Solution], list[Drawing]] = {}
+        self._drawn_case_outputs = WeakKeyDictionary[Case, dict[Solution, list[Value]]]()
+        self._drawings: dict[tuple[Chart, Solution], list[Drawing]] = {}
 
     def is_drawn_for_one_submission(self, case: Case) -> bool:
         """Say whether a case will not come again, so that nothing about it is worth storing."""
@@ -58,99 +57,102 @@ class ExpectedOutputs:
         paths = self._level.solution_files
         if not paths:
             return [solution for solution in self.frozen.solutions if not solution.mistake]
-        solutions = [Solution(read_code(path)) for path in paths]
+
+        solutions = [Solution(code=read_code(path)) for path in paths]
         for path, solution in zip(paths, solutions, strict=True):
             for case in self._cases:
                 for value in self.outputs(solution, case):
-                    require_usable(value, str(path), case)
+                    require_comparable(value, str(path), case)
         return solutions
 
     @cached_property
     def wrong_solutions(self) -> list[Solution]:
-        if not self.solutions[0].code:
+        """Each right solution with each known mistake made in it."""
+        first = self.solutions[0]
+        if not first.code:
             return [solution for solution in self.frozen.solutions if solution.mistake]
-        return [
-            wrong
-            for solution in self.solutions
-            for mistake in self._declaration.mistakes
-            for wrong in variants(mistake, solution.code, solution is self.solutions[0])
-        ]
+
+        wrong: list[Solution] = []
+        for solution in self.solutions:
+            for mistake in self._declaration.mistakes:
+                wrong += apply_mistake(mistake, solution.code, must_fit=solution is first)
+        return wrong
 
     @cached_property
-    def frozen(self) -> Thawed:
-        if not (path := self._level.folder / FROZEN_FILE).exists():
-            raise GraderError(
-                phrase(
-                    "{path} is missing. Every level needs one.",
-                    path=self._level.reference / "solution.py",
-                )
-            )
-        return thaw(path, self._declaration.data.fingerprint)
+    def frozen(self) -> FrozenLevel:
+        """What a release has in place of the solutions' code."""
+        path = self._level.folder / FROZEN_FILE
+        if not path.exists():  # Then this is no release, and the author has left out the solution.
+            raise missing_file_error(self._level.reference / "solution.py")
+        return read_frozen(path, self._declaration.data.fingerprint)
 
     def outputs(self, solution: Solution, case: Case) -> list[Value]:
+        """Return a solution's value for each of the case's outputs."""
         if self.is_drawn_for_one_submission(case):
-            return self._outputs_of_a_draw(solution, case)
+            return self._outputs_of_drawn_case(solution, case)
+
         if case.name not in solution.outputs:
             if not solution.code:
-                raise GraderError(
-                    phrase(
-                        "{path} was released with other data, other cases or a newer grader. "
-                        "Get a fresh copy of the course, and leave out --data.",
-                        path=self._level.folder,
-                    )
-                )
+                raise mismatched_release_error(self._level.folder)
             setup = self._factory.solution_setup(solution.code)
             solution.outputs[case.name] = self._runner.run(setup, self._steps.step(case))
         return solution.outputs[case.name]
 
-    def _outputs_of_a_draw(self, solution: Solution, case: Case) -> list[Value]:
-        """These are for one file alone, so they are not cached on disk."""
-        known = self._outputs_of_draws.setdefault(case, {})
+    def _outputs_of_drawn_case(self, solution: Solution, case: Case) -> list[Value]:
+        """Return the outputs on a case drawn for one submission. They are not cached on disk."""
+        known = self._drawn_case_outputs.setdefault(case, {})
         if solution not in known:
+            # Only the first solution has been tested for state.
             is_stateless = solution is self.solutions[0] and not self.keeps_state
-            session = self._runner.load(
-                self._factory.solution_setup(solution.code), keeps_state=is_stateless
-            )
+            setup = self._factory.solution_setup(solution.code)
+            session = self._runner.load(setup, may_reuse_import=is_stateless)
             known[solution] = session.ask(self._steps.step(case))
         return known[solution]
 
     def first_outputs(self, case: Case) -> list[Value]:
+        """Return the first solution's outputs on the case."""
         return self.outputs(self.solutions[0], case)
 
     @cached_property
     def keeps_state(self) -> bool:
-        """Whether one case changes what the solution gives on another.
+        """Whether running one case changes what the first solution returns on another.
 
-        Expected values come from a new import for each case. So then a student's values must too.
+        Expected values come from a new import for each case. If the solution keeps state, a
+        student's values must come from a new import too.
         """
         solution = self.solutions[0]
         if not solution.code:
             return self.frozen.keeps_state
         cases = [case for case in self._cases if case.code]
-        turns = [*cases, *reversed(cases)]
-        if not turns:
+        if not cases:
             return False
-        in_turn = self._runner.run_in_turn(
-            self._factory.solution_setup(solution.code), [*map(self._steps.step, turns)]
-        )
-        alone = [self.outputs(solution, case) for case in turns]
-        return not are_identical(in_turn, alone)
+
+        forward_and_back = [*cases, *reversed(cases)]
+        setup = self._factory.solution_setup(solution.code)
+        steps = [self._steps.step(case) for case in forward_and_back]
+        with_one_import = self._runner.run_in_order(setup, steps)
+        with_new_imports = [self.outputs(solution, case) for case in forward_and_back]
+        return not are_identical(with_one_import, with_new_imports)
 
     def ask_solution(self, steps: list[Step]) -> list[list[Value]]:
-        """Ask these of one import of the first solution, with nothing cached."""
-        return self._runner.ask_in_turn(self._factory.solution_setup(self.solutions[0].code), steps)
+        """Run the steps in order on one import of the first solution, with nothing cached."""
+        setup = self._factory.solution_setup(self.solutions[0].code)
+        return self._runner.run_in_order_uncached(setup, steps)
 
-    def require_usable(self, case: Case) -> None:
+    def require_comparable_outputs(self, case: Case) -> None:
+        """Raise unless every right solution gives outputs on the case that can be compared."""
         for solution in self.solutions:
             for value in self.outputs(solution, case):
-                require_usable(value, str(self._level.reference), case)
+                require_comparable(value, str(self._level.reference), case)
 
     def drawings(self, chart: Chart, solution: Solution) -> list[Drawing]:
-        """A solution's side of a chart: its backdrop, if it has one, and then its drawing."""
-        if (chart, solution) not in self._drawn:
-            with self._declaration.blaming(self._level.folder / "level.py"):
-                case = self._declaration.case_of(chart)
-                values = zip(case.outputs, self.outputs(solution, case), strict=True)
-                outputs, draws = chart_outputs(values), filter(None, [chart.backdrop, chart.draw])
-                self._drawn[chart, solution] = [draw(case.inputs, outputs) for draw in draws]
-        return self._drawn[chart, solution]
+        """Return a solution's part of a chart: the backdrop, if there is one, then the drawing."""
+        if (chart, solution) not in self._drawings:
+            with self._declaration.reporting_errors(self._level.folder / "level.py"):
+                self._drawings[chart, solution] = self._draw(chart, solution)
+        return self._drawings[chart, solution]
+
+    def _draw(self, chart: Chart, solution: Solution) -> list[Drawing]:
+        case = self._declaration.case_of(chart)
+        outputs = chart_outputs(zip(case.outputs, self.outputs(solution, case), strict=True))
+        return [draw(case.inputs, outputs) for draw in (chart.backdrop, chart.draw) if draw]

@@ -1,4 +1,4 @@
-"""A course's folders and texts. Nothing here runs a level's code or imports NumPy."""
+"""Read a course's folders and texts. Nothing here runs a level's code or imports NumPy."""
 
 from __future__ import annotations
 
@@ -18,39 +18,49 @@ from grader.submission.outline import Outline
 if TYPE_CHECKING:
     from grader.submission.source import Source
 
-# In a level's folders, those that are the grader's business, and no helper or data of its tests.
-OWN_FILES = re.compile(
+# The files in a level's folders that have a meaning to the grader. Any other file is a helper or
+# data for the level's tests.
+RESERVED_FILES = re.compile(
     r"(level|hidden|mistakes|runner|__init__)\.py|(stub|solution)([._].*)?\.(py|ipynb)"
     r"|(task|hints)(\.\w+)?\.md|frozen\.msgpack"
 )
 
 
+def missing_file_error(path: Path) -> GraderError:
+    """Return the error for a file that every level must have."""
+    return GraderError(phrase("{path} is missing. Every level needs one.", path=path))
+
+
 def read_text(path: Path) -> str:
+    """Read one of a course's text files, which must be UTF-8."""
     try:
         return path.read_text("utf-8-sig")
     except FileNotFoundError:
-        raise GraderError(phrase("{path} is missing. Every level needs one.", path=path)) from None
+        raise missing_file_error(path) from None
     except UnicodeError:
         raise GraderError(phrase("{path} is not UTF-8. Save it as UTF-8.", path=path)) from None
 
 
 def read_code(path: Path) -> str:
-    """A script's text, or a notebook's code."""
+    """Return a script's text, or a notebook's code."""
     if path.suffix != ".ipynb":
         return read_text(path)
     from grader.submission.notebooks import from_notebook
 
     try:
         return from_notebook(path.name, read_text(path)).text
-    except UnreadableFile as problem:
-        raise GraderError(phrase("{path}: {reason}", path=path, reason=problem.reason)) from None
+    except UnreadableFile as error:
+        raise GraderError(phrase("{path}: {reason}", path=path, reason=error.reason)) from None
 
 
 def test_files(folder: Path) -> list[Path]:
+    """Return the test files that are directly in the folder, sorted."""
     return sorted({*folder.glob("test_*.py"), *folder.glob("*_test.py")})
 
 
 class Level:
+    """One level's files. `folder` has what students may see, and `reference` has the rest."""
+
     def __init__(self, course: Course, name: str) -> None:
         self.course = course
         self.name = name
@@ -59,57 +69,72 @@ class Level:
 
     @cached_property
     def suffix(self) -> str:
-        """That of its stub, and of the file that a student works in."""
+        """The file extension of the stub, and so of the file that a student works in."""
         return ".ipynb" if (self.folder / "stub.ipynb").exists() else ".py"
 
     @property
     def solution_files(self) -> list[Path]:
+        """The paths of the right solutions, sorted. A release has none."""
         return sorted(
             [*self.reference.glob("solution*.py"), *self.reference.glob("solution*.ipynb")]
         )
 
     def text(self, file_name: str, language: str | None = None) -> str:
-        """One of the level's files, in the current language unless given another."""
+        """Read one of the level's files, in the current language unless another is given."""
         return read_text(translated_file(self.folder / file_name, language))
 
     @cached_property
     def title(self) -> Text:
-        tasks = {code: self.text("task.md", code).lstrip() for code in LANGUAGES}
-        titles = {code: task.partition("\n")[0].strip("# ") for code, task in tasks.items()}
-        return Text(titles.pop("en"), **titles)
+        """The first line of task.md, in each language."""
+        titles = {}
+        for language in LANGUAGES:
+            first_line = self.text("task.md", language).lstrip().partition("\n")[0]
+            titles[language] = first_line.strip("# ")
+        english = titles.pop("en")
+        return Text(english, **titles)
 
     @property
     def hints(self) -> list[str]:
         """The paragraphs of hints.md, gentlest first."""
-        text = self.text("hints.md") if (self.folder / "hints.md").exists() else ""
-        return [hint.strip() for hint in re.split(r"\n\s*\n", text) if hint.strip()]
+        if not (self.folder / "hints.md").exists():
+            return []
+        paragraphs = re.split(r"\n\s*\n", self.text("hints.md"))
+        return [paragraph.strip() for paragraph in paragraphs if paragraph.strip()]
 
     @cached_property
     def stub(self) -> Outline:
+        """The outline of the English stub."""
         return Outline(self.stub_code("en"))
 
     @cached_property
     def runner(self) -> str:
-        return read_text(path) if (path := self.folder / "runner.py").exists() else ""
+        """The code of `runner.py`, which imports the student's file. Empty if there is none."""
+        path = self.folder / "runner.py"
+        return read_text(path) if path.exists() else ""
 
     @cached_property
     def helpers(self) -> list[Source]:
-        """The modules in its folder that its stub or its runner imports."""
+        """The modules in the level's folder that its stub or its runner imports."""
         from grader.submission.reading import gather
         from grader.submission.source import Source
 
-        def helper(name: str) -> Source | None:
-            is_one = (self.folder / name).is_file() and not OWN_FILES.fullmatch(name)
-            return Source(name, read_text(self.folder / name)) if is_one else None
+        def find_helper(name: str) -> Source | None:
+            path = self.folder / name
+            if not path.is_file() or RESERVED_FILES.fullmatch(name):
+                return None
+            return Source(name, read_text(path))
 
-        return gather(Source("", f"{self.stub.text}\n{self.runner}"), helper).sources[1:]
+        importer = Source("", f"{self.stub.text}\n{self.runner}")
+        _importer, *helpers = gather(importer, find_helper).sources
+        return helpers
 
     def stub_code(self, language: str) -> str:
+        """Return the code of the stub in this language."""
         return read_code(translated_file(self.folder / f"stub{self.suffix}", language))
 
 
 class Course:
-    """A folder with `levels/`, `reference/` and `data/`. The bundled one, unless given another."""
+    """A folder with `levels/`, `reference/` and `data/`. The default is the bundled course."""
 
     def __init__(self, root: Path | str | None = None) -> None:
         self.root = Path(root).resolve() if root else bundled("levels").parent
@@ -118,6 +143,7 @@ class Course:
             raise GraderError(
                 phrase("{path} has no levels/ folder. Give --course a course's folder.", path=root)
             )
+
         folders = [path.name for path in (self.root / "levels").iterdir() if path.is_dir()]
         names = [name for name in folders if not name.startswith(("_", "."))]
         self.names = sorted(names, key=natural_order)
@@ -125,36 +151,44 @@ class Course:
 
     @cached_property
     def stubs(self) -> Stubs:
+        """The outline of each level's stub, by the level's name."""
         return {level.name: level.stub for level in self.levels}
 
     @cached_property
     def fingerprint(self) -> str:
+        """A digest of the levels, the reference and the requirements, but not of the data."""
         files = [*files_in(self.root / "levels"), *files_in(self.reference)]
         return fingerprint_of([*files, *self.root.glob(REQUIREMENTS)])
 
     @cached_property
     def libraries(self) -> Libraries:
-        """Raises if this machine lacks one."""
+        """The packages that the course requires. Raises if this machine lacks one."""
         return read_libraries(self.root / REQUIREMENTS)
 
-    def find(self, typed: str) -> Level | None:
-        name = typed if typed in self.names else level_named(typed, self.names)
-        return self.levels[self.names.index(name)] if name else None
+    def find(self, typed_name: str) -> Level | None:
+        """Return the level that a user means by this name or number, or None."""
+        name = typed_name if typed_name in self.names else level_named(typed_name, self.names)
+        if not name:
+            return None
+        return self.levels[self.names.index(name)]
 
-    def level(self, typed: str) -> Level:
-        if level := self.find(typed):
+    def level(self, typed_name: str) -> Level:
+        """Return the level that a user means, or raise an error that suggests a close name."""
+        level = self.find(typed_name)
+        if level:
             return level
+
         from difflib import get_close_matches
 
-        sentences = [phrase("There is no level {name}.", name=repr(typed))]
-        for name in get_close_matches(typed.lower(), self.names, n=1):
+        sentences = [phrase("There is no level {name}.", name=repr(typed_name))]
+        for name in get_close_matches(typed_name.lower(), self.names, n=1):
             sentences.append(phrase("Did you mean {name}?", name=name))
         sentences.append(phrase("`grader list` shows the levels."))
         raise GraderError(joined(sentences))
 
 
 def bundled(folder: str) -> Path:
-    """One of the folders that are installed inside the package, or beside it in a checkout."""
+    """Return a folder that is installed inside the package, or is beside it in a checkout."""
     spec = find_spec(f"grader.{folder}")
     if spec is None or spec.origin is None:
         raise GraderError(phrase("The bundled course is not installed. Give --course a folder."))

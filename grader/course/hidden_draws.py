@@ -1,6 +1,6 @@
-"""A level's hidden cases, drawn again and again under a secret seed.
+"""Draw a level's hidden cases again and again, under a secret seed.
 
-A draw keeps the names of the first, since a name made from its inputs would give them away.
+Every draw keeps the names of the first draw, since a name made from a case's inputs reveals them.
 """
 
 import ast
@@ -14,53 +14,67 @@ from grader.i18n import Text
 
 # How many draws are looked at, to see which names change.
 _DRAWS_COMPARED = 3
+_SEED_HEX_DIGITS = 32
 
 
 def derived_seed(seed: int, *labels: object) -> int:
-    """Make a seed that shows nothing of the one that it comes from."""
-    return int(digest(str(seed), *map(str, labels))[:32], 16)
+    """Make a new seed for each list of labels. It reveals nothing of the original seed."""
+    hex_digits = digest(str(seed), *map(str, labels))
+    return int(hex_digits[:_SEED_HEX_DIGITS], 16)
 
 
 class HiddenDraws:
-    """`first` are the hidden cases under the seed itself."""
+    """Draws a level's hidden cases. `first` holds the cases under the level's own seed."""
 
-    def __init__(self, declaration: Declaration, seed: int, is_secret: bool) -> None:
+    def __init__(self, declaration: Declaration, seed: int, *, is_secret: bool) -> None:
         self._declaration = declaration
         self.first = declaration.hidden(seed)
         if is_secret and self.first:
-            seeds = [derived_seed(seed, "sample", n) for n in range(_DRAWS_COMPARED)]
-            self._hide_names([declaration.hidden(one) for one in seeds])
+            self._replace_revealing_names(seed)
         declaration.require_distinct_names(self.first)
 
-    def _hide_names(self, others: list[list[Case]]) -> None:
+    def _replace_revealing_names(self, seed: int) -> None:
+        """Number each case whose name shows its inputs, or changes from one draw to the next."""
+        other_draws = [
+            self._declaration.hidden(derived_seed(seed, "sample", number))
+            for number in range(_DRAWS_COMPARED)
+        ]
         for position, case in enumerate(self.first):
-            twins = [other[position] for other in others if position < len(other)]
-            if _tells_an_input(case) or any(twin.name != case.name for twin in twins):
-                self.first[position] = replace(case, name=_numbered(position))
+            other_names = [draw[position].name for draw in other_draws if position < len(draw)]
+            if _name_shows_inputs(case) or any(name != case.name for name in other_names):
+                self.first[position] = replace(case, name=_numbered_name(position))
 
     def draw(self, seed: int) -> list[Case]:
-        """Return the cases under another seed. A fixed one is the very object of the first draw."""
-        cases = []
-        for position, case in enumerate(self._declaration.hidden(seed)):
-            if position >= len(self.first):
-                cases.append(replace(case, name=_numbered(position)))
-            elif case.own_step == self.first[position].own_step:
-                cases.append(self.first[position])
-            else:
-                name = self.first[position].name
-                cases.append(case if case.name == name else replace(case, name=name))
-        return cases
+        """Return the cases under another seed. An unchanged case is the first draw's own object."""
+        cases = self._declaration.hidden(seed)
+        return [self._match_first_draw(case, position) for position, case in enumerate(cases)]
+
+    def _match_first_draw(self, case: Case, position: int) -> Case:
+        """Return the case under the name that its position has in the first draw."""
+        if position >= len(self.first):
+            return replace(case, name=_numbered_name(position))
+        original = self.first[position]
+        if case.own_step == original.own_step:
+            return original
+        if case.name == original.name:
+            return case
+        return replace(case, name=original.name)
 
 
-def _numbered(position: int) -> Text:
+def _numbered_name(position: int) -> Text:
     return Text(f"hidden case {position + 1}", zh=f"隐藏用例 {position + 1}")
 
 
-def _tells_an_input(case: Case) -> bool:
-    """Whether the name spells out all of the case's inputs, as `is_prime(97)` does."""
-    literals = [node for node in ast.walk(ast.parse(case.code)) if isinstance(node, ast.Constant)]
-    values = [*(literal.value for literal in literals), *case.inputs.values()]
-    if any(getattr(value, "shape", None) for value in values):
+def _name_shows_inputs(case: Case) -> bool:
+    """Say whether the name spells out all of the case's inputs, as `is_prime(97)` does."""
+    nodes = ast.walk(ast.parse(case.code))
+    literals = [node.value for node in nodes if isinstance(node, ast.Constant)]
+    values = [*literals, *case.inputs.values()]
+    has_array = any(getattr(value, "shape", None) for value in values)
+    if has_array:
         return False
-    words = set(re.findall(r"\w+", " ".join([case.stdin, *map(str, values)])))
-    return bool(words) and words <= set(re.findall(r"\w+", case.name))
+
+    input_words = set(re.findall(r"\w+", " ".join([case.stdin, *map(str, values)])))
+    if not input_words:
+        return False
+    return input_words <= set(re.findall(r"\w+", case.name))

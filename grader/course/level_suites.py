@@ -31,31 +31,21 @@ def verified_suites(
     """Return the public suite and then the hidden one, leaving out one that has no tests."""
     if not declaration.tests:
         return []
+
     level = declaration.level
-    both = [factory.public_suite, factory.hidden_suite]
+    suites = [factory.public_suite, factory.hidden_suite]
     if level.solution_files:
         solutions = {path: read_code(path) for path in level.solution_files}
-        for suite in both:
+        for suite in suites:
             if suite.test_files:
                 suite.proof = _cached_reference_run(suite, solutions, seed, factory, runner)
     else:
-        factory.public_suite.proof = expected.frozen.tests
-    tests = [test for suite in both for test in suite.proof.tests]
+        factory.public_suite.proof = expected.frozen.reference_run
+
+    tests = [*factory.public_suite.proof.tests, *factory.hidden_suite.proof.tests]
     inside_only = [test.title for test in tests if not test.passes_outside]
     if inside_only and not declaration.allows_inside:
-        path = level.folder / "level.py"
-        names = ", ".join(inside_only)
-        raise NeedsInside(
-            phrase(
-                "{path}: the solution passes {names} only when pytest runs beside "
-                "its code, where a student's code could fool the test. To allow "
-                "that, add `INSIDE = True` to this file, as `grader new --inside` "
-                "does. The author's guide says what needs it, under Tests.",
-                path=path,
-                names=names,
-            ),
-            names,
-        )
+        raise _needs_inside_error(level.folder / "level.py", inside_only)
     if not tests and not has_cases:
         raise GraderError(
             phrase(
@@ -63,7 +53,20 @@ def verified_suites(
                 path=level.folder,
             )
         )
-    return [suite for suite in both if suite.proof.tests]
+    return [suite for suite in suites if suite.proof.tests]
+
+
+def _needs_inside_error(path: Path, test_titles: list[str]) -> NeedsInside:
+    names = ", ".join(test_titles)
+    reason = phrase(
+        "{path}: the solution passes {names} only when pytest runs beside "
+        "its code, where a student's code could fool the test. To allow "
+        "that, add `INSIDE = True` to this file, as `grader new --inside` "
+        "does. The author's guide says what needs it, under Tests.",
+        path=path,
+        names=names,
+    )
+    return NeedsInside(reason, names)
 
 
 def _cached_reference_run(
@@ -73,13 +76,15 @@ def _cached_reference_run(
     factory: ProcessFactory,
     runner: ReferenceRunner,
 ) -> ReferenceRun:
+    """Verify the suite on the solutions, unless the result is in the cache on disk."""
+
     def processes_for(code: str) -> SubmissionProcesses:
         return factory.processes(factory.solution_setup(code), test_limits=VERIFICATION_LIMITS)
 
-    question = [
+    key_parts = [
         [factory.solution_setup(code) for code in solutions.values()],
         [suite.fingerprint, suite.order(None), factory.confinement],
         str(seed) if suite.mentions_random else "",
     ]
     run = partial(verify_suite, suite, solutions, seed, processes_for)
-    return runner.cached(_decoder, question, run, is_worth_keeping=lambda _run: True)
+    return runner.cached(_decoder, key_parts, run, is_worth_keeping=lambda _run: True)

@@ -1,6 +1,7 @@
-"""A level made ready for grading under one seed."""
+"""Make a level ready for grading under one seed."""
 
 from functools import cached_property
+from pathlib import Path
 
 import msgspec
 
@@ -27,7 +28,7 @@ from grader.remote.host_reuse import ProxyHostCache
 class PreparedLevel:
     """A level's cases under one seed, with the parts that run them and know their outputs.
 
-    `limits` are a submission's. The reference always runs under the level's own.
+    `limits` apply to a submission. The reference always runs under the level's own limits.
     """
 
     def __init__(
@@ -46,8 +47,8 @@ class PreparedLevel:
         self.is_secret = seed != PRACTICE_SEED
         self._runner = runner
 
-        draws = HiddenDraws(declaration, seed, self.is_secret)
-        # The hidden ones are those of the seed itself. Under a secret seed, a file gets its own.
+        draws = HiddenDraws(declaration, seed, is_secret=self.is_secret)
+        # These hidden cases come from the seed itself. If it is secret, a submission gets others.
         self.cases = declaration.public + draws.first
         self.steps = CaseSteps(declaration.forms)
         self.factory = ProcessFactory(declaration, self.cases, data, proxy_hosts)
@@ -57,7 +58,7 @@ class PreparedLevel:
 
     @cached_property
     def suites(self) -> list[Suite]:
-        """The public tests and then the hidden, where there are any."""
+        """The public suite and then the hidden suite, without one that has no tests."""
         return verified_suites(
             self.declaration,
             self.seed,
@@ -70,20 +71,27 @@ class PreparedLevel:
     @property
     def tests(self) -> list[GradedTest]:
         """The tests that carry points, the public ones first."""
-        return [test for suite in self.suites for test in suite.graded_tests.values()]
+        tests: list[GradedTest] = []
+        for suite in self.suites:
+            tests += suite.graded_tests.values()
+        return tests
 
     def output_names(self) -> list[str]:
         """Return the name of each output and each test, in the order that a result has them."""
-        named = [
-            (case.hidden, case.name + case.suffix(output))
-            for case in self.cases
-            for output in case.outputs
-        ]
-        named += [(test.hidden, test.name) for test in self.tests]
-        return [name for _hidden, name in sorted(named, key=lambda pair: pair[0])]
+        entries = []
+        for case in self.cases:
+            entries += [(case.hidden, case.name + case.suffix(output)) for output in case.outputs]
+        entries += [(test.hidden, test.name) for test in self.tests]
+
+        public = [name for is_hidden, name in entries if not is_hidden]
+        hidden = [name for is_hidden, name in entries if is_hidden]
+        return public + hidden
 
     def require_reference(self) -> None:
-        """For grades that count: raises if the reference is broken, or left out of a release."""
+        """Raise if the reference is broken, or the course is a release.
+
+        Call this before giving grades that count.
+        """
         if not self.expected.solutions[0].code:
             raise GraderError(
                 phrase(
@@ -92,27 +100,45 @@ class PreparedLevel:
                     path=self.level.course.root,
                 )
             )
-        _ = self.suites, self.expected.keeps_state
+        # Working these out runs the reference, and raises if it is broken.
+        _ = self.suites
+        _ = self.expected.keeps_state
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes whenever a result on this level might."""
-        declared, level = self.declaration, self.level
-        steps = [
-            self.steps.step(c, form) for c in self.cases for form in range(len(declared.forms))
+        """A digest that changes whenever a result on this level might."""
+        declaration = self.declaration
+        steps = []
+        for case in self.cases:
+            steps += [self.steps.step(case, form) for form in range(len(declaration.forms))]
+        settings = self._settings_text()
+
+        return digest(
+            engine_fingerprint(),
+            declaration.data.fingerprint,
+            self.level.course.libraries.versions,
+            str(self.seed),
+            self.factory.hidden_suite.fingerprint if declaration.tests else "",
+            msgspec.msgpack.encode(steps),
+            settings,
+            fingerprint_of(self._files_that_affect_results()),
+        )
+
+    def _settings_text(self) -> str:
+        """Return a text of all that is declared and is not in the steps, for the fingerprint."""
+        cases = [
+            (verbatim(case.name), list(case.outputs), case.points, case.rtol, case.atol)
+            for case in self.cases
         ]
-        cases = [(verbatim(c.name), list(c.outputs), c.points, c.rtol, c.atol) for c in self.cases]
-        mistakes = [(m.id, verbatim(m.explanation), m.variants, m.near) for m in declared.mistakes]
+        mistakes = [
+            (mistake.id, verbatim(mistake.explanation), mistake.variants, mistake.near)
+            for mistake in self.declaration.mistakes
+        ]
+        return repr([self.level.name, verbatim(self.level.title), cases, self.limits, mistakes])
+
+    def _files_that_affect_results(self) -> list[Path]:
+        level = self.level
         own = [path for path in files_in(level.folder) if path.suffix != ".md"]
         shared = [*level.folder.parent.glob("*.py"), *level.folder.parent.glob("*/stub.*")]
         generators = [*level.reference.glob("hidden.py"), *level.reference.parent.glob("*.py")]
-        return digest(
-            engine_fingerprint(),
-            declared.data.fingerprint,
-            level.course.libraries.versions,
-            str(self.seed),
-            self.factory.hidden_suite.fingerprint if declared.tests else "",
-            msgspec.msgpack.encode(steps),
-            repr([level.name, verbatim(level.title), cases, self.limits, mistakes]),
-            fingerprint_of([*own, *shared, *generators, *level.solution_files]),
-        )
+        return [*own, *shared, *generators, *level.solution_files]

@@ -9,7 +9,7 @@ from grader.author import Case, Limits
 from grader.course.data_files import DataFiles
 from grader.course.declaration import Declaration
 from grader.course.folders import read_text
-from grader.course.submission_processes import SubmissionProcesses, with_room_for_tests
+from grader.course.submission_processes import SubmissionProcesses, limits_for_tests
 from grader.course.suites import Suite
 from grader.remote.host_reuse import ProxyHostCache
 from grader.runtime.protocol import Setup
@@ -35,11 +35,19 @@ class ProcessFactory:
         self.confinement = proxy_hosts.sandbox.confinement
         self.public_suite = Suite(declaration, hidden=False, data=data)
         self.hidden_suite = Suite(declaration, hidden=True, data=data)
+
         # A case's own files are emptied after it, so that no other case can read them.
-        placeholders = {name: b"" for case in cases for name in case.files}
+        placeholders: dict[str, bytes] = {}
+        for case in cases:
+            placeholders.update(dict.fromkeys(case.files, b""))
         self._files = placeholders | data.sent
+
+        functions: set[str] = set()
+        for case in cases:
+            if case.code:
+                functions.update(case.names)
         # The names of the student's functions that the cases call.
-        self.functions = sorted({name for case in cases if case.code for name in case.names})
+        self.functions = sorted(functions)
 
     def setup(self, sources: list[Source], limits: Limits) -> Setup:
         """Return the setup for these sources, with the level's helper modules beside them."""
@@ -77,7 +85,7 @@ class ProcessFactory:
             libraries = tuple(dict.fromkeys([*libraries, *self.test_libraries]))
         if test_limits is None:
             reference_runs = [self.public_suite.proof, self.hidden_suite.proof]
-            test_limits = with_room_for_tests(setup.limits, reference_runs)
+            test_limits = limits_for_tests(setup.limits, reference_runs)
         return SubmissionProcesses(
             self._proxy_hosts,
             self._level.name,

@@ -1,146 +1,119 @@
-"""A level's right and wrong solutions: from the reference's code, or frozen in a release."""
+"""Write and read `frozen.msgpack`, which holds a released level's outputs in place of its code."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-from msgspec import DecodeError, Struct, msgpack
+from msgspec import DecodeError, Struct, field, msgpack
 
-from grader.author import Case, Mistake
+from grader.author import Mistake
+from grader.course.solution import Solution as Solution
 from grader.course.suites import ReferenceRun
 from grader.errors import GraderError
-from grader.i18n import Text, _, phrase
-from grader.submission.outline import Outline
-from grader.values import Failure, Figure, Opaque, Value, first_of
+from grader.i18n import Text, phrase
+from grader.values import Failure, Value
 
 FROZEN_FILE = "frozen.msgpack"
 _FROZEN_FORMAT = 1
 
 
-class Solution(Struct, eq=False):
-    """In a released course it has outputs and no code."""
+class FrozenLevel(NamedTuple):
+    """What a release knows of a level's solutions, right and wrong."""
 
-    code: str = ""
-    mistake: Mistake | None = None
-    # The function that a mistake is made in; None for the top level.
-    function: str | None = None
-    outputs: dict[str, list[Value]] = {}
+    solutions: list[Solution]
+    reference_run: ReferenceRun
+    keeps_state: bool
 
 
-def variants(mistake: Mistake, right: str, must_fit: bool) -> Iterator[Solution]:
-    """The mistake made in one right solution. Its edits need not fit any but the first."""
-    outline = Outline(right)
-    for edits in mistake.variants:
-        code = right
-        for old, new in edits.items():
-            if code.count(old) != 1 and must_fit:
-                raise GraderError(
-                    phrase(
-                        "{path}: the mistake {id} edits {old}, which is in solution.py "
-                        "{count} times. Quote text that is there once.",
-                        path=mistake.place,
-                        id=mistake.id,
-                        old=repr(old),
-                        count=code.count(old),
-                    )
-                )
-            code = code.replace(old, new)
-        if all(right.count(old) == 1 for old in edits):
-            line = right[: right.index(next(iter(edits), ""))].count("\n") + 1
-            yield Solution(code, mistake, outline.owner(line))
+class _StoredSolution(Struct, omit_defaults=True):
+    """A solution in the file. The fields after `outputs` describe its mistake, if it has one."""
 
-
-def require_usable(value: Value, path: str, case: Case) -> None:
-    """Raise unless a right solution's output is something to compare with."""
-    if isinstance(value, Failure):
-        path += f":{value.frames[-1].line}" if value.frames else ""
-        problem = f"{value.cause}: {value.detail}".removesuffix(": ")
-        if value.cause == "count":
-            problem = _("it returns {count} values, not those in `returns`", count=value.detail)
-        elif value.cause == "missing":
-            problem = _("`{name}` is neither in it nor among the case's inputs", name=value.detail)
-    elif opaque := first_of(Opaque, value):
-        problem = _("a {name} cannot be compared", name=opaque.type_name)
-    elif value == Figure([]):
-        problem = _("it draws no points, lines or bars, and nothing else can be compared")
-    else:
-        return
-    raise GraderError(
-        phrase(
-            "{path}: the reference fails on the case {name} ({problem}). Mend it or the case.",
-            path=path,
-            name=repr(case.name),
-            problem=problem,
-        )
-    )
-
-
-class _FrozenSolution(Struct, omit_defaults=True):
     outputs: dict[str, list[Value]]
-    id: str = ""
+    mistake_id: str = field(default="", name="id")
     explanation: str = ""
     translations: dict[str, str] = {}
     near: str = ""
     function: str | None = None
 
 
-class _Frozen(Struct):
+class _StoredLevel(Struct):
+    """The whole of the file."""
+
     format: int
-    data: str
-    solutions: list[_FrozenSolution]
-    tests: ReferenceRun = msgspec.field(default_factory=ReferenceRun)
+    data_fingerprint: str = field(name="data")
+    solutions: list[_StoredSolution]
+    reference_run: ReferenceRun = field(default_factory=ReferenceRun, name="tests")
     keeps_state: bool = False
 
 
-class Thawed(NamedTuple):
-    solutions: list[Solution]
-    tests: ReferenceRun
-    keeps_state: bool
-
-
 def freeze(
-    solutions: dict[Solution, dict[str, list[Value]]],
-    tests: ReferenceRun,
+    outputs_by_solution: dict[Solution, dict[str, list[Value]]],
+    reference_run: ReferenceRun,
     data_fingerprint: str,
     keeps_state: bool,
 ) -> bytes:
-    """Each solution's outputs, by the case's name, with nothing that would tell of its code."""
-    frozen = []
-    for solution, outputs in solutions.items():
-        kept = _FrozenSolution({}, function=solution.function)
-        for name, values in outputs.items():
-            kept.outputs[name] = [Failure(v.cause) if isinstance(v, Failure) else v for v in values]
-        if mistake := solution.mistake:
-            kept.id, kept.near = mistake.id, mistake.near
-            kept.explanation = str(mistake.explanation)
-            kept.translations = getattr(mistake.explanation, "translations", {})
-        frozen.append(kept)
-    return msgpack.encode(_Frozen(_FROZEN_FORMAT, data_fingerprint, frozen, tests, keeps_state))
+    """Encode each solution's outputs, by the case's name, with nothing that reveals its code."""
+    solutions = [_to_stored(solution, outputs) for solution, outputs in outputs_by_solution.items()]
+    stored = _StoredLevel(
+        format=_FROZEN_FORMAT,
+        data_fingerprint=data_fingerprint,
+        solutions=solutions,
+        reference_run=reference_run,
+        keeps_state=keeps_state,
+    )
+    return msgpack.encode(stored)
 
 
-def thaw(path: Path, data_fingerprint: str) -> Thawed:
+def _to_stored(solution: Solution, outputs: dict[str, list[Value]]) -> _StoredSolution:
+    stored = _StoredSolution(outputs={}, function=solution.function)
+    for case_name, values in outputs.items():
+        stored.outputs[case_name] = [_without_details(value) for value in values]
+
+    mistake = solution.mistake
+    if mistake:
+        stored.mistake_id = mistake.id
+        stored.near = mistake.near
+        stored.explanation = str(mistake.explanation)
+        stored.translations = getattr(mistake.explanation, "translations", {})
+    return stored
+
+
+def _without_details(value: Value) -> Value:
+    """Remove a failure's message and traceback, which could reveal the solution's code."""
+    if isinstance(value, Failure):
+        return Failure(cause=value.cause)
+    return value
+
+
+def read_frozen(path: Path, data_fingerprint: str) -> FrozenLevel:
+    """Read what `freeze` wrote. Raise if it has another format, or was made with other data."""
     try:
-        frozen = msgpack.decode(path.read_bytes(), type=_Frozen)
+        stored = msgpack.decode(path.read_bytes(), type=_StoredLevel)
     except DecodeError:
-        raise GraderError(
-            phrase(
-                "{path} was released with other data, other cases or a newer grader. "
-                "Get a fresh copy of the course, and leave out --data.",
-                path=path.parent,
-            )
-        ) from None
-    if frozen.format != _FROZEN_FORMAT or frozen.data != data_fingerprint:
-        raise GraderError(
-            phrase(
-                "{path} was released with other data, other cases or a newer grader. "
-                "Get a fresh copy of the course, and leave out --data.",
-                path=path.parent,
-            )
+        raise mismatched_release_error(path.parent) from None
+    if stored.format != _FROZEN_FORMAT or stored.data_fingerprint != data_fingerprint:
+        raise mismatched_release_error(path.parent)
+
+    return FrozenLevel(
+        solutions=[_from_stored(solution) for solution in stored.solutions],
+        reference_run=stored.reference_run,
+        keeps_state=stored.keeps_state,
+    )
+
+
+def _from_stored(stored: _StoredSolution) -> Solution:
+    mistake = None
+    if stored.mistake_id:
+        explanation = Text(stored.explanation, **stored.translations)
+        mistake = Mistake(stored.mistake_id, explanation, near=stored.near)
+    return Solution(code="", mistake=mistake, function=stored.function, outputs=stored.outputs)
+
+
+def mismatched_release_error(level_folder: Path) -> GraderError:
+    """Return the error for frozen outputs that do not fit the level, its data or this grader."""
+    return GraderError(
+        phrase(
+            "{path} was released with other data, other cases or a newer grader. "
+            "Get a fresh copy of the course, and leave out --data.",
+            path=level_folder,
         )
-    thawed = Thawed([], frozen.tests, frozen.keeps_state)
-    for kept in frozen.solutions:
-        mistake = Mistake(kept.id, Text(kept.explanation, **kept.translations), near=kept.near)
-        solution = Solution("", mistake if kept.id else None, kept.function, kept.outputs)
-        thawed.solutions.append(solution)
-    return thawed
+    )

@@ -1,6 +1,5 @@
 """Start the processes in which a level's tests run, each with the libraries and limits it needs."""
 
-from collections.abc import Iterable
 from functools import partial
 
 from msgspec.structs import replace
@@ -12,15 +11,14 @@ from grader.remote.suite_run import SuiteRun
 from grader.runtime.protocol import Limits, Setup
 from grader.sandbox.session import Session
 
-# The tests' own temporary files.
+# Disk space for the tests' own temporary files.
 _EXTRA_DISK_MB = 256
 
 
-def with_room_for_tests(limits: Limits, proofs: Iterable[ReferenceRun]) -> Limits:
-    """Add to a level's limits what its tests' own code needs."""
-    proofs = list(proofs)
-    seconds = limits.cpu_seconds + max((proof.extra_seconds for proof in proofs), default=0)
-    megabytes = limits.memory_mb + max((proof.extra_megabytes for proof in proofs), default=0)
+def limits_for_tests(limits: Limits, reference_runs: list[ReferenceRun]) -> Limits:
+    """Return a level's limits, raised by what its tests' own code needs."""
+    seconds = limits.cpu_seconds + max((run.extra_seconds for run in reference_runs), default=0)
+    megabytes = limits.memory_mb + max((run.extra_megabytes for run in reference_runs), default=0)
     return replace(
         limits,
         cpu_seconds=seconds,
@@ -33,14 +31,14 @@ def with_room_for_tests(limits: Limits, proofs: Iterable[ReferenceRun]) -> Limit
 class SubmissionProcesses:
     """The processes for one answer, none of which starts before it is needed.
 
-    `session` has the answer. `outside` runs tests on its proxy. `inside` runs plain pytest in a new
-    process, on the same fork server as `session`: so `session` must be closed first.
+    `session` holds the answer. `outside` runs tests on a proxy of it. `inside` runs plain pytest
+    in a new process on the same fork server as `session`, so `session` must be closed first.
     """
 
     def __init__(
         self,
         proxy_hosts: ProxyHostCache,
-        level: str,
+        level_name: str,
         setup: Setup,
         answer_libraries: tuple[str, ...],
         test_libraries: tuple[str, ...],
@@ -52,52 +50,62 @@ class SubmissionProcesses:
         sandbox = proxy_hosts.sandbox
         extension = INSIDE if "pytest" in test_libraries else ""
         self._proxy_hosts = proxy_hosts
-        self._take_outside = partial(
-            proxy_hosts.take, level, test_libraries, test_limits, abort_if_slow=abort_if_slow
+        self._take_proxy_host = partial(
+            proxy_hosts.take, level_name, test_libraries, test_limits, abort_if_slow=abort_if_slow
         )
-        self._outside: ProxyHost | None = None
+        self._proxy_host: ProxyHost | None = None
         self._test_limits = test_limits
-        self._limits_passed_outside: set[str] = set()
+        self._limits_exceeded_on_proxy: set[str] = set()
         self.session = Session(
             sandbox, answer_libraries, setup, extension, abort_if_slow=abort_if_slow
         )
         self.inside = TestHost(sandbox, answer_libraries, INSIDE, abort_if_slow=abort_if_slow)
-        if extension:  # The two fork servers load side by side.
+        if extension:  # Start both fork servers now, so that they load at the same time.
             self.inside.warm()
             self.outside.warm()
 
     @property
     def outside(self) -> ProxyHost:
-        if not self._outside:
-            self._outside = self._take_outside()
-        return self._outside
+        """The test process, which runs tests on a proxy of the answer."""
+        if not self._proxy_host:
+            self._proxy_host = self._take_proxy_host()
+        return self._proxy_host
 
     def plain_pytest(
-        self, suite: Suite, precedents: list[str] | None, with_held_back_data: bool
+        self, suite: Suite, allowed_operations: list[str] | None, with_held_back_data: bool
     ) -> SuiteRun:
+        """Close `session`, and return a run of the suite in one process with the answer."""
         self.session.close()
-        files = self.session.setup.files | suite.files_inside(with_held_back_data)
+        files = self.session.setup.files | suite.files_inside(
+            with_held_back_data=with_held_back_data
+        )
         limits = with_room_for_files(self._test_limits, files)
         setup = replace(self.session.setup, files=files, limits=limits)
-        main, *others = setup.sources
+
         # A test may look for the module's own file name in a frame.
+        main, *others = setup.sources
         usual_name = f"{setup.name.replace('.', '/')}.py"
         if all(other.file != usual_name for other in others):
             setup.sources = [replace(main, file=usual_name), *others]
+
         self.inside.load(setup)
-        return SuiteRun(self.inside, replace(suite.order(precedents), answer_file=main.file))
+        request = replace(suite.order(allowed_operations), answer_file=main.file)
+        return SuiteRun(self.inside, request)
 
     @property
     def limits_passed(self) -> set[str]:
-        """Once closed, the causes of the stops that the grader measured while it asked cases."""
-        passed = self.session.limits_passed | self._limits_passed_outside
-        return {"timeout" if cause == "slow" else cause for cause in passed}
+        """The limits that the grader saw the cases exceed, as causes. Read this after `close`."""
+        causes = self.session.limits_passed | self._limits_exceeded_on_proxy
+        if "slow" in causes:
+            causes.remove("slow")
+            causes.add("timeout")
+        return causes
 
     def close(self) -> None:
         """End the answer's processes. They start again if they are needed."""
         self.inside.close()
         self.session.close()
-        if self._outside:
-            self._limits_passed_outside |= self._outside.limits_passed
-            self._proxy_hosts.give_back(self._outside)
-        self._outside = None
+        if self._proxy_host:
+            self._limits_exceeded_on_proxy.update(self._proxy_host.limits_passed)
+            self._proxy_hosts.give_back(self._proxy_host)
+        self._proxy_host = None

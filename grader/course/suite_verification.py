@@ -1,7 +1,6 @@
-"""Run a suite on a level's solutions, both ways, to learn how each test can be judged."""
+"""Run a suite on the solutions, inside and on the proxy, to learn how each test can be judged."""
 
 import math
-import random
 from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
@@ -9,220 +8,248 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from grader.course.declaration import name_or_points_error
+from grader.course.guessable_tests import measure_guessable_tests
 from grader.course.submission_processes import SubmissionProcesses
 from grader.course.suites import ReferenceRun, Suite, VerifiedTest, seeds_for
 from grader.errors import GraderError
 from grader.files import MB
 from grader.i18n import phrase
-from grader.remote import guess_difficulty
 from grader.remote.messages import Collected, CollectedTest, TestResult
 from grader.remote.relay import Relay
 from grader.remote.suite_run import RunResult, SuiteRun, function_of
 from grader.runtime.protocol import Limits
 from grader.sandbox.session import Session
 
-TEST_SECONDS = 120
-# For the tests' own code, before we know what it needs. One test may take `statement_seconds`.
+_MAX_TEST_SECONDS = 120
+# The limits for the tests' own code, before we know what it needs. One test may take
+# `statement_seconds`.
 VERIFICATION_LIMITS = Limits(
-    cpu_seconds=600, memory_mb=8192, disk_mb=320, statement_seconds=TEST_SECONDS
+    cpu_seconds=600, memory_mb=8192, disk_mb=320, statement_seconds=_MAX_TEST_SECONDS
 )
-# A machine may be this much slower when it grades than when it proved.
-_TIME_MARGIN, _MEMORY_MARGIN = 3, 2
-# A test that passes only inside is not tried on the proxy if that takes longer.
+# The tests may need this many times more when they grade than when they were verified.
+_TIME_MARGIN = 3
+_MEMORY_MARGIN = 2
+# A test that passes only inside is not run on the proxy if it takes longer than this to fail there.
 _QUICK_SECONDS = 0.25
-# The proxy's own work must not make a test's timeout pass.
+# On the proxy a test's timeout is this many times longer, to allow for the proxy's own work.
 PROXY_SLACK = 2
+_MAX_NAMES_SHOWN = 8
 
-Results = dict[str, RunResult]
+_ResultsById = dict[str, RunResult]
 
 
 def verify_suite(
     suite: Suite,
     solutions: dict[Path, str],
     seed: int,
-    hosts_for: Callable[[str], SubmissionProcesses],
+    processes_for: Callable[[str], SubmissionProcesses],
 ) -> ReferenceRun:
-    """Raise unless each solution passes every test that the first does not skip."""
-    reference = next(iter(solutions.values()))
-    proof: ReferenceRun | None = None
+    """Run the suite on each solution's code, and return what holds for all of them.
+
+    Raise unless each solution passes every test that the first solution does not skip.
+    """
+    reference_code = next(iter(solutions.values()))
+    combined: ReferenceRun | None = None
     for path, code in solutions.items():
-        with closing(hosts_for(code)) as hosts:
-            own = _Prover(suite, path, reference, seed, hosts).prove(proof)
-        proof = _merged(proof, own) if proof else own
-    assert proof
-    return proof
+        with closing(processes_for(code)) as processes:
+            verifier = _SolutionVerifier(suite, path, reference_code, seed, processes)
+            reference_run = verifier.verify(combined)
+        combined = _merge(combined, reference_run) if combined else reference_run
+    assert combined
+    return combined
 
 
-class _Prover:
+class _SolutionVerifier:
+    """Runs a suite on one solution. `reference_code` is what the `reference` fixture holds."""
+
     def __init__(
-        self, suite: Suite, solution: Path, reference: str, seed: int, hosts: SubmissionProcesses
+        self,
+        suite: Suite,
+        solution_path: Path,
+        reference_code: str,
+        seed: int,
+        processes: SubmissionProcesses,
     ) -> None:
         self._suite = suite
-        self._solution = solution
-        self._reference = reference
+        self._solution_path = solution_path
+        self._reference_code = reference_code
         self._seed = seed
-        self._hosts = hosts
-        self._proof = ReferenceRun()
+        self._processes = processes
+        self._reference_run = ReferenceRun()
 
-    def prove(self, earlier: ReferenceRun | None) -> ReferenceRun:
-        """`earlier` is what the solutions before this one have shown, and has the tests to run."""
-        proof = self._proof
+    def verify(self, earlier: ReferenceRun | None) -> ReferenceRun:
+        """Run the tests under plain pytest and then on the proxy, and return what that shows.
+
+        `earlier` is what the solutions before this one have shown. It lists the tests to run.
+        """
         has_data = bool(self._suite.held_back_data)
-        run = self._hosts.plain_pytest(self._suite, None, with_held_back_data=has_data)
-        collected = self._require_loaded(run.collect())
-        proof.compiled = collected.compiled
-        tests = [replace(test) for test in earlier.tests] if earlier else _described(collected)
+        run = self._processes.plain_pytest(self._suite, None, with_held_back_data=has_data)
+        collected = run.collect()
+        self._require_loaded(collected)
+        self._reference_run.compiled = collected.compiled
+        tests = [replace(test) for test in earlier.tests] if earlier else _new_tests(collected)
+
         with_data = self._run_inside(run, tests)
         without_data = with_data
         if has_data:
-            run = self._hosts.plain_pytest(self._suite, None, with_held_back_data=False)
+            run = self._processes.plain_pytest(self._suite, None, with_held_back_data=False)
             without_data = self._run_inside(run, tests)
         self._require_passes([test for test in tests if not test.uses_reference], with_data)
-        outside = self._run_outside(tests)
-        self._require_passes([test for test in tests if test.uses_reference], outside)
-        for test in tests:
-            deciding = outside if test.uses_reference else with_data
-            if deciding[test.id].failure:
-                proof.skipped.append(test.id)
-                continue
-            test.passes_outside = test.id in outside and not outside[test.id].failure
-            test.passes_inside = not test.uses_reference and not without_data[test.id].failure
-            if not test.passes_outside and not test.passes_inside:
-                test.passes_inside = proof.needs_data_inside = True
-            proof.tests.append(test)
-        return proof
 
-    def _run_inside(self, run: SuiteRun, tests: list[VerifiedTest]) -> Results:
-        bounded = [replace(test, timeout=test.timeout or TEST_SECONDS) for test in tests]
-        results = run.run_all(bounded, seeds_for(tests, self._seed))
+        # Only the test process has the reference, so the proxy decides the tests that use it.
+        on_proxy = self._run_on_proxy(tests)
+        self._require_passes([test for test in tests if test.uses_reference], on_proxy)
+
         for test in tests:
-            test.uses_reference |= results[test.id].result.used_reference
-        self._proof.precedents_inside = sorted({*self._proof.precedents_inside, *run.precedents})
-        self._make_room(run.host.session)
+            deciding = on_proxy if test.uses_reference else with_data
+            if deciding[test.id].failure:  # Any failure but a skip has raised already.
+                self._reference_run.skipped.append(test.id)
+            else:
+                self._record_pass(test, on_proxy[test.id], without_data[test.id])
+        return self._reference_run
+
+    def _record_pass(self, test: VerifiedTest, on_proxy: RunResult, inside: RunResult) -> None:
+        """Record where a test passes. `inside` is its result without the held-back data."""
+        test.passes_outside = not on_proxy.failure
+        test.passes_inside = not test.uses_reference and not inside.failure
+        if not test.passes_outside and not test.passes_inside:
+            # The test has passed only inside, with the held-back data.
+            test.passes_inside = True
+            self._reference_run.needs_data_inside = True
+        self._reference_run.tests.append(test)
+
+    def _run_inside(self, run: SuiteRun, tests: list[VerifiedTest]) -> _ResultsById:
+        """Run the tests under plain pytest, and record what they use."""
+        with_timeouts = [replace(test, timeout=test.timeout or _MAX_TEST_SECONDS) for test in tests]
+        results = run.run_all(with_timeouts, seeds_for(tests, self._seed))
+        for test in tests:
+            if results[test.id].result.used_reference:
+                test.uses_reference = True
+
+        operations = {*self._reference_run.precedents_inside, *run.precedents}
+        self._reference_run.precedents_inside = sorted(operations)
+        self._record_resources(run.host.session)
         run.host.close()
         return results
 
-    def _run_outside(self, tests: list[VerifiedTest]) -> Results:
-        """Leave out the tests that fail slowly or look like tricks, and run the rest as one."""
+    def _run_on_proxy(self, tests: list[VerifiedTest]) -> _ResultsById:
+        """Run the tests on the proxy, and record what they use."""
         seeds = seeds_for(tests, self._seed)
-        run = self._proxy_run()
-        session = self._hosts.session
-        results = {}
-        for number, test in enumerate(tests):
-            before = session.seconds_used
-            following = next(filter(None, map(run.locate, tests[number + 1 :])), None)
-            run.host.renew_time()
-            found = results[test.id] = run.run(test, seeds[test.id], following)
-            is_slow = found.stop or session.seconds_used - before > _QUICK_SECONDS
-            is_suspect = found.result.use is None or found.result.use.is_trick
-            test.runs_outside = not (found.failure and (is_slow or is_suspect))
+        run = self._start_proxy_run()
+        results = self._try_each_on_proxy(run, tests, seeds)
+
+        # A submission runs only the kept tests, and all within one time limit. If the first run
+        # differed from that, run the tests again as a submission will.
         kept = [test for test in tests if test.runs_outside]
-        if (
-            len(kept) < len(tests)
-            or session.seconds_before_renewal > self._hosts.session.setup.limits.cpu_seconds
-        ):
-            run = self._proxy_run()
-            results |= run.run_all(kept, seeds)
+        session = self._processes.session
+        took_too_long = session.seconds_before_renewal > session.setup.limits.cpu_seconds
+        if len(kept) < len(tests) or took_too_long:
+            run = self._start_proxy_run()
+            results.update(run.run_all(kept, seeds))
+
         for test in kept:
             use = results[test.id].result.use
             test.doubts = use.doubts if use else []
             test.objects = use.objects if use else None
-        self._make_room(run.host.session)
+        self._record_resources(run.host.session)
         if self._suite.hidden:
-            self._measure_guessing(run, kept, results)
-        self._proof.precedents = sorted(run.precedents)
+            measure_guessable_tests(run, kept, results, self._seed)
+        self._reference_run.precedents = sorted(run.precedents)
         return results
 
-    def _proxy_run(self) -> SuiteRun:
-        hosts = self._hosts
-        hosts.close()
-        hosts.session.renew_time()
-        hosts.outside.use(self._suite.files, Relay(hosts.session))
-        return SuiteRun(hosts.outside, self._suite.order(None, self._reference), PROXY_SLACK)
-
-    def _measure_guessing(self, run: SuiteRun, tests: list[VerifiedTest], results: Results) -> None:
-        """Set the `bits` of the tests that are easy to guess, and that can be run again."""
-        samples: dict[str, list[RunResult]] = {}
-        for test in tests:
-            use = results[test.id].result.use
-            is_easy = use and use.returned and use.bits < guess_difficulty.ENOUGH_BITS
-            if is_easy and not results[test.id].failure:
-                samples[test.id] = [results[test.id]]
-        easy = [test for test in tests if test.id in samples]
-        turns = [
-            (test, f"{self._seed} {turn}")
-            for test in easy
-            for turn in range(guess_difficulty.FULL_SAMPLE // 2 if test.uses_random else 2)
-        ]
-        random.Random(0).shuffle(turns)
-        for test, seed in turns:
+    def _try_each_on_proxy(
+        self, run: SuiteRun, tests: list[VerifiedTest], seeds: dict[str, str]
+    ) -> _ResultsById:
+        """Run each test, and clear its `runs_outside` if it fails slowly or looks like a trick."""
+        session = self._processes.session
+        results = {}
+        for position, test in enumerate(tests):
+            seconds_before = session.seconds_used
+            following_id = _first_collected_id(run, tests[position + 1 :])
             run.host.renew_time()
-            samples[test.id].append(run.run(test, seeds_for([test], seed)[test.id]))
-        for test in easy:
-            uses = [found.result.use for found in samples[test.id] if not found.failure]
-            passed = [use for use in uses if use]
-            size = min(use.bits for use in passed)
-            if not test.uses_random:
-                test.bits = (
-                    size if len(passed) == len(samples[test.id]) else guess_difficulty.ENOUGH_BITS
-                )
-            elif 2 * len(passed) > len(samples[test.id]):
-                test.bits = guess_difficulty.bits_of_each([use.returned for use in passed], size)
+            run_result = run.run(test, seeds[test.id], following_id)
+            results[test.id] = run_result
 
-    def _make_room(self, session: Session) -> None:
-        proof = self._proof
+            is_slow = run_result.stop or session.seconds_used - seconds_before > _QUICK_SECONDS
+            use = run_result.result.use
+            looks_like_trick = use is None or use.is_trick
+            is_left_out = run_result.failure and (is_slow or looks_like_trick)
+            test.runs_outside = not is_left_out
+        return results
+
+    def _start_proxy_run(self) -> SuiteRun:
+        """Restart the solution's processes, and return a new run of the suite on the proxy."""
+        processes = self._processes
+        processes.close()
+        processes.session.renew_time()
+        processes.outside.use(self._suite.files, Relay(processes.session))
+        request = self._suite.order(None, self._reference_code)
+        return SuiteRun(processes.outside, request, PROXY_SLACK)
+
+    def _record_resources(self, session: Session) -> None:
+        """Allow the tests at least the time and memory that this session used, with a margin."""
         seconds = math.floor(_TIME_MARGIN * session.seconds_used)
         megabytes = _MEMORY_MARGIN * session.peak_bytes // MB
-        proof.extra_seconds = max(proof.extra_seconds, seconds)
-        proof.extra_megabytes = max(proof.extra_megabytes, megabytes)
+        reference_run = self._reference_run
+        reference_run.extra_seconds = max(reference_run.extra_seconds, seconds)
+        reference_run.extra_megabytes = max(reference_run.extra_megabytes, megabytes)
 
-    def _require_loaded(self, collected: Collected) -> Collected:
+    def _require_loaded(self, collected: Collected) -> None:
+        """Raise if a test file could not be loaded, unless the file asked to be skipped."""
         for file, error in collected.errors.items():
             if error.cause != "skipped":
-                place = self._place(error.place or file)
                 raise GraderError(
                     phrase(
                         "{path}: the tests cannot be loaded, which is the course's fault: "
                         "{problem}",
-                        path=place,
-                        problem=_problem(error),
+                        path=self._location_in_course(error.place or file),
+                        problem=_describe_failure(error),
                     )
                 )
-        return collected
 
-    def _require_passes(self, tests: list[VerifiedTest], results: Results) -> None:
+    def _require_passes(self, tests: list[VerifiedTest], results: _ResultsById) -> None:
+        """Raise unless each test has passed or was skipped, and is worth some points."""
         failed = [test for test in tests if results[test.id].result.cause not in (None, "skipped")]
-        for test in failed[:1]:
-            result = results[test.id].result
-            raise GraderError(
-                phrase(
-                    "{path}: {solution} does not pass {name}, which is the course's "
-                    "fault: {problem}\nIf it passes under pytest, it may need what the "
-                    "sandbox stops, such as the network; or, if it is hidden, what a "
-                    "public test leaves behind.",
-                    path=self._place(result.place or test.id),
-                    name=", ".join(one.title for one in failed[:8]),
-                    solution=self._solution.name,
-                    problem=_problem(result),
-                )
-            )
+        if failed:
+            raise self._failed_tests_error(failed, results[failed[0].id].result)
         for test in tests:
-            if not test.points > 0:
-                raise GraderError(
-                    phrase(
-                        "{path}: the case {name} needs a name of its own and points above 0.",
-                        path=self._place(test.id),
-                        name=repr(test.title),
-                    )
-                )
+            if not test.points > 0:  # Unlike `<= 0`, this refuses NaN too.
+                raise name_or_points_error(self._location_in_course(test.id), test.title)
 
-    def _place(self, place: str) -> str:
-        file, _colon, line = place.partition(":")
+    def _failed_tests_error(
+        self, failed: list[VerifiedTest], first_result: TestResult
+    ) -> GraderError:
+        return GraderError(
+            phrase(
+                "{path}: {solution} does not pass {name}, which is the course's "
+                "fault: {problem}\nIf it passes under pytest, it may need what the "
+                "sandbox stops, such as the network; or, if it is hidden, what a "
+                "public test leaves behind.",
+                path=self._location_in_course(first_result.place or failed[0].id),
+                name=", ".join(test.title for test in failed[:_MAX_NAMES_SHOWN]),
+                solution=self._solution_path.name,
+                problem=_describe_failure(first_result),
+            )
+        )
+
+    def _location_in_course(self, location: str) -> str:
+        """Turn `file:line`, or a test's id, into the file's full path with the line if known."""
+        file, _colon, line = location.partition(":")
         path = self._suite.path_of(file)
         return f"{path}:{line}" if line.isdecimal() else str(path)
 
 
-def _problem(result: TestResult) -> str:
+def _first_collected_id(run: SuiteRun, tests: list[VerifiedTest]) -> str | None:
+    """Return the id in this run of the first of the tests that the run has collected."""
+    for test in tests:
+        test_id = run.locate(test)
+        if test_id:
+            return test_id
+    return None
+
+
+def _describe_failure(result: TestResult) -> str:
     failure = result.failure
     assert failure
     if failure.cause in ("assertion", "exception") and failure.detail:
@@ -232,16 +259,21 @@ def _problem(result: TestResult) -> str:
     return f"{failure.cause} {failure.detail}".strip()
 
 
-def _described(collected: Collected) -> list[VerifiedTest]:
-    """Give each test the shortest title that is its own."""
-    names = Counter(map(_name, collected.tests))
+def _new_tests(collected: Collected) -> list[VerifiedTest]:
+    """Make a record of each collected test, with the shortest title that no other test has."""
+    name_counts = Counter(map(_short_name, collected.tests))
     positions = Counter[str]()
-    titles = set[str]()
+    titles_taken = set[str]()
     tests = []
     for test in collected.tests:
-        title = _name(test) if names[_name(test)] == 1 else test.id.partition("::")[2]
-        title = test.id if title in titles else title
-        titles.add(title)
+        title = _short_name(test)
+        if name_counts[title] > 1:
+            title = test.id.partition("::")[2]  # This adds the test's class.
+        if title in titles_taken:
+            title = test.id  # This adds the test's file too.
+        titles_taken.add(title)
+
+        function = function_of(test.id)
         tests.append(
             VerifiedTest(
                 id=test.id,
@@ -249,30 +281,36 @@ def _described(collected: Collected) -> list[VerifiedTest]:
                 points=test.points,
                 uses_reference=test.uses_reference,
                 uses_random=test.uses_random,
-                position=positions[function_of(test.id)],
+                position=positions[function],
                 timeout=test.timeout,
             )
         )
-        positions[function_of(test.id)] += 1
+        positions[function] += 1
     return tests
 
 
-def _name(test: CollectedTest) -> str:
+def _short_name(test: CollectedTest) -> str:
+    """Return the test's function and parameters, without its file or class."""
     function, bracket, parameters = test.id.partition("[")
     return function.rpartition("::")[2] + bracket + parameters
 
 
-def _merged(first: ReferenceRun, other: ReferenceRun) -> ReferenceRun:
-    """What holds for both solutions. A test that only the other skips is judged as by the first."""
-    others = {test.id: test for test in other.tests}
+def _merge(first: ReferenceRun, other: ReferenceRun) -> ReferenceRun:
+    """Return what holds for both solutions, changing the tests of `first` in place.
+
+    A test that only the other solution skips is judged as it is for the first.
+    """
+    other_tests = {test.id: test for test in other.tests}
     for test in first.tests:
-        twin = others.get(test.id, test)
-        test.passes_outside &= twin.passes_outside
-        test.passes_inside = (test.passes_inside and twin.passes_inside) or not test.passes_outside
-        test.runs_outside &= twin.runs_outside
-        test.doubts = sorted({*test.doubts, *twin.doubts})
-        test.objects = max(test.objects or 0, twin.objects or 0)
-        test.bits = max(test.bits, twin.bits)
+        other_test = other_tests.get(test.id, test)
+        both_pass_inside = test.passes_inside and other_test.passes_inside
+        test.passes_outside = test.passes_outside and other_test.passes_outside
+        test.passes_inside = both_pass_inside or not test.passes_outside
+        test.runs_outside = test.runs_outside and other_test.runs_outside
+        test.doubts = sorted({*test.doubts, *other_test.doubts})
+        test.objects = max(test.objects or 0, other_test.objects or 0)
+        test.bits = max(test.bits, other_test.bits)
+
     return replace(
         first,
         precedents=sorted({*first.precedents, *other.precedents}),

@@ -1,6 +1,7 @@
 """A level's public or hidden test files, and what running them on its solutions has shown."""
 
 import re
+from collections import Counter
 from functools import cached_property
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from msgspec import Struct, field
 
 from grader.course.data_files import DataFiles
 from grader.course.declaration import Declaration
-from grader.course.folders import OWN_FILES, test_files
+from grader.course.folders import RESERVED_FILES, test_files
 from grader.files import digest, files_in
 from grader.remote.guess_difficulty import ENOUGH_BITS
 from grader.remote.messages import Collect, RunCaseCode
@@ -17,40 +18,45 @@ from grader.runtime.protocol import Step
 
 
 class VerifiedTest(Struct):
-    """A test that the solutions pass. The defaults suit a release that stored less."""
+    """A test that the solutions pass. The defaults suit an older release, which stored less."""
 
     id: str
     title: str = ""
     points: float = 1
     uses_reference: bool = False
     uses_random: bool = False
+    # The test's position among its function's parameters, or -1 if that is not known.
     position: int = -1
+    # The test's own timeout in seconds, or 0 if it has none.
     timeout: float = 0
-    # Whether they pass it through the proxy, and under plain pytest in the student's process.
+    # Whether the solutions pass it on the proxy, and under plain pytest in their own process.
     passes_outside: bool = True
     passes_inside: bool = False
-    # A test that passes only inside may still be run on the proxy, which can show up a trick.
+    # A test that passes only inside may still be run on the proxy, which can reveal a trick.
     runs_outside: bool = True
-    # How they used the proxy: see `ProxyUse`.
+    # How the solutions used the proxy: see `ProxyUse`.
     doubts: list[str] = []
     objects: int | None = None
-    # How hard it is to pass by guessing.
+    # How hard the test is to pass by guessing.
     bits: float = ENOUGH_BITS
 
 
 class ReferenceRun(Struct):
-    """The tests that the solutions pass, with their precedents; and those that they skip."""
+    """What running a suite on a level's solutions has shown, such as the tests that they pass."""
 
     tests: list[VerifiedTest] = field(default_factory=list, name="trials")
+    # What the tests did with the solutions on the proxy. They may do no more with an answer.
     precedents: list[str] = []
+    # The ids of the tests that the solutions skip.
     skipped: list[str] = []
+    # What the tests did with the solutions under plain pytest.
     precedents_inside: list[str] = []
-    # A test that passes only inside needs the data that is otherwise held back.
+    # Whether a test that passes only inside needs the data that is otherwise held back.
     needs_data_inside: bool = False
     # What the tests' own code may use, over the level's limits.
     extra_seconds: int = 0
     extra_megabytes: int = 0
-    # The test files' bytecode, for this Python alone.
+    # The test files' bytecode, which only this version of Python can use.
     compiled: dict[str, bytes] = {}
 
 
@@ -63,97 +69,138 @@ class GradedTest(Struct, frozen=True):
 
 
 class Suite:
-    """`data` are the course's files, which lie beside every test."""
+    """A level's public or hidden tests, with the files that they need.
 
-    def __init__(self, declared: Declaration, hidden: bool, data: DataFiles) -> None:
-        level = declared.level
+    `data` holds the course's data files, which are put beside every test.
+    """
+
+    def __init__(self, declaration: Declaration, *, hidden: bool, data: DataFiles) -> None:
+        level = declaration.level
         self.hidden = hidden
-        self._modules = declared.modules
-        # The grader itself keeps a test's timeout.
-        self.plugins = [p for p in level.course.libraries.pytest_plugins if p != "pytest_timeout"]
+        self._import_names = declaration.modules
+        # The grader itself enforces a test's timeout.
+        required_plugins = level.course.libraries.pytest_plugins
+        self.plugins = [plugin for plugin in required_plugins if plugin != "pytest_timeout"]
         self._data = data
-        self._folders = [level.folder, level.reference] if hidden else [level.folder]
-        self.test_files = [path.name for path in test_files(self._folders[-1])]
+        self._public_folder = level.folder
+        self._folder = level.reference if hidden else level.folder
+        self.test_files = [path.name for path in test_files(self._folder)]
+        # This stays empty until `verified_suites` sets it.
         self.proof = ReferenceRun()
 
     @cached_property
     def _paths(self) -> dict[str, Path]:
-        """Hidden tests have the public helpers and data too."""
-        paths = {p.relative_to(f).as_posix(): p for f in self._folders for p in files_in(f)}
-        return {name: path for name, path in paths.items() if not OWN_FILES.fullmatch(name)}
+        """The tests, helpers and data by relative name. A hidden suite has the public ones too."""
+        folders = [self._public_folder]
+        if self.hidden:
+            folders.append(self._folder)
+
+        paths = {}
+        for folder in folders:
+            for path in files_in(folder):
+                name = path.relative_to(folder).as_posix()
+                if not RESERVED_FILES.fullmatch(name):
+                    paths[name] = path
+        return paths
+
+    @property
+    def _python_files(self) -> list[str]:
+        return [name for name in self._paths if name.endswith(".py")]
 
     def path_of(self, name: str) -> Path:
-        return self._paths.get(name, self._folders[-1] / name)
+        """Return where one of the suite's files is in the course."""
+        return self._paths.get(name, self._folder / name)
 
     @cached_property
     def files(self) -> dict[str, bytes]:
+        """The contents of all that is sent to the test process, by name."""
         return self._data.sent | {name: path.read_bytes() for name, path in self._paths.items()}
 
     @cached_property
     def held_back_data(self) -> list[str]:
-        """The hidden files that are not code, such as labels."""
-        private = self._folders[1:]
-        return [
-            name
-            for name, path in self._paths.items()
-            if any(folder in path.parents for folder in private) and not name.endswith(".py")
-        ]
+        """The names of the hidden files that are not code, such as labels."""
+        if not self.hidden:
+            return []
+        hidden_files = [name for name, path in self._paths.items() if self._folder in path.parents]
+        return [name for name in hidden_files if not name.endswith(".py")]
 
     @cached_property
     def private_files(self) -> list[str]:
-        return [*self.held_back_data, *(name for name in self._paths if name.endswith(".py"))]
+        """The names of the files that a student's code may not make a callback read."""
+        return [*self.held_back_data, *self._python_files]
 
-    def files_inside(self, with_held_back_data: bool) -> dict[str, bytes]:
-        """The files for plain pytest, all of which the student's code can read."""
+    def files_inside(self, *, with_held_back_data: bool) -> dict[str, bytes]:
+        """Return the files for plain pytest, all of which the student's code can read."""
         withheld = () if with_held_back_data else self.held_back_data
         return {name: content for name, content in self.files.items() if name not in withheld}
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest(*self._modules, *self.files, *self.files.values())
+        """A digest of the suite's files, and of the names by which it imports the answer."""
+        return digest(*self._import_names, *self.files, *self.files.values())
 
     @cached_property
     def sources(self) -> TestSources:
-        return TestSources({name: self.files[name] for name in self._paths}, self._modules)
+        """An analysis of the suite's code."""
+        return TestSources({name: self.files[name] for name in self._paths}, self._import_names)
 
     @cached_property
     def is_plain(self) -> bool:
+        """Whether the tests only call and compare, and use no pytest plugin."""
         return not self.plugins and self.sources.are_plain()
 
     @cached_property
     def mentions_random(self) -> bool:
-        code = (self.files[name] for name in self._paths if name.endswith(".py"))
-        return any(re.search(rb"\brandom\b", text) for text in code)
+        """Whether the suite's code has the word `random`, and so may depend on the seed."""
+        return any(re.search(rb"\brandom\b", self.files[name]) for name in self._python_files)
 
-    def order(self, precedents: list[str] | None, reference: str = "") -> Collect:
+    def order(self, allowed_operations: list[str] | None, reference_code: str = "") -> Collect:
+        """Build the request that collects the suite's tests.
+
+        `allowed_operations` is None when the answer is a solution, from which they are learned.
+        """
         return Collect(
             files=self.test_files,
-            modules=self._modules,
-            precedents=precedents,
-            reference=reference,
+            modules=self._import_names,
+            precedents=allowed_operations,
+            reference=reference_code,
             private_files=self.private_files,
             linked=list(self._data.linked),
             plugins=self.plugins,
-            compiled=None if precedents is None else self.proof.compiled,
+            compiled=None if allowed_operations is None else self.proof.compiled,
         )
 
-    def snippet_order(self, step: Step, precedents: list[str] | None) -> RunCaseCode:
-        """Make the order that runs a case's own code beside this suite's files."""
-        linked = list(self._data.linked)
-        return RunCaseCode(step, self._modules, precedents, self.private_files, linked)
+    def case_code_request(self, step: Step, allowed_operations: list[str] | None) -> RunCaseCode:
+        """Build the request that runs a case's own code beside this suite's files."""
+        return RunCaseCode(
+            step=step,
+            modules=self._import_names,
+            precedents=allowed_operations,
+            private_files=self.private_files,
+            linked=list(self._data.linked),
+        )
 
     @cached_property
     def graded_tests(self) -> dict[str, GradedTest]:
-        """By pytest's id. A hidden test's parameters are numbered, since they are its inputs."""
-        cases, names = {}, list[str]()
+        """The tests that carry points, by pytest's id.
+
+        A hidden test's name has a number in place of its parameters, since those are its inputs.
+        """
+        graded = {}
+        times_seen = Counter[str]()
         for test in self.proof.tests:
-            name, bracket, _parameters = test.title.partition("[")
-            names.append(name)
-            title = f"{name}[{names.count(name)}]" if bracket and self.hidden else test.title
-            cases[test.id] = GradedTest(title, points=test.points, hidden=self.hidden)
-        return cases
+            function = test.title.partition("[")[0]
+            times_seen[function] += 1
+            name = test.title
+            if self.hidden and "[" in test.title:
+                name = f"{function}[{times_seen[function]}]"
+            graded[test.id] = GradedTest(name=name, points=test.points, hidden=self.hidden)
+        return graded
 
 
 def seeds_for(tests: list[VerifiedTest], seed: int | str) -> dict[str, str]:
-    """Make each test's seed. It is a digest, since a generator shows its seed to whoever has it."""
+    """Make each test's seed, by its id.
+
+    Each is a digest of `seed`, since whoever has a random generator can read its seed.
+    """
     return {test.id: digest(str(seed), test.id) for test in tests}
