@@ -2,18 +2,25 @@
 
 from importlib import import_module
 
-TYPE_CHECKING = False  # Importing it would delay every process that we start.
+TYPE_CHECKING = False  # Importing `typing` would delay every process that we start.
 if TYPE_CHECKING:
     from grader.api import Grader, grade
     from grader.errors import GraderError
     from grader.grading.result import CaseResult, Finding, Result
 
 __all__ = ["CaseResult", "Finding", "Grader", "GraderError", "Result", "grade"]
-_HOMES = {"Grader": "api", "grade": "api", "GraderError": "errors"}
+_DEFINING_MODULES = {
+    "CaseResult": "grader.grading.result",
+    "Finding": "grader.grading.result",
+    "Grader": "grader.api",
+    "GraderError": "grader.errors",
+    "Result": "grader.grading.result",
+    "grade": "grader.api",
+}
 
 
 def __getattr__(name: str) -> object:
-    # Lazy, so that `grader --help` and the sandbox's server import only what they use.
-    if name not in __all__:
+    """Import a public name on first use, so that `--help` and the fork server load no extras."""
+    if name not in _DEFINING_MODULES:
         raise AttributeError(f"module 'grader' has no attribute {name!r}")
-    return getattr(import_module(f"grader.{_HOMES.get(name, 'grading.result')}"), name)
+    return getattr(import_module(_DEFINING_MODULES[name]), name)

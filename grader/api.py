@@ -1,4 +1,4 @@
-"""The Python API."""
+"""The Python API: `grade` for one file, and `Grader` for many."""
 
 from __future__ import annotations
 
@@ -24,9 +24,13 @@ if TYPE_CHECKING:
 
 
 class Grader:
-    """Grades files on one course, keeping its sandbox warm between them. One for each thread.
+    """Grades files on one course, and keeps its sandbox ready between them.
 
-    NumPy is imported on first use, so that a sandbox warmed before then loads alongside it.
+    Each thread needs a grader of its own. Students' code cannot read the `private` paths, nor the
+    course's `reference/`.
+
+    Most imports are inside the methods. So NumPy is imported on first use, and a sandbox that was
+    started before then loads at the same time.
     """
 
     def __init__(
@@ -42,93 +46,119 @@ class Grader:
         self.private = tuple(private)
         self.data_folder = Path(data) if data else None
         self.files = DataFiles(self.course.root / "data", self.data_folder)
-        self._hidden = [self.course.reference, *self.private]
-        self.sandbox = Sandbox(confinement, self._hidden, self.files.linked)
+        self._unreadable_paths = [self.course.reference, *self.private]
+        self.sandbox = Sandbox(confinement, self._unreadable_paths, self.files.linked)
         self._seed = seed
         self._package = CoursePackage(self.course.root)
         self._declarations: dict[Level, Declaration] = {}
-        self._exams: dict[tuple[Level, int, Limits], PreparedLevel] = {}
+        self._prepared_levels: dict[tuple[Level, int, Limits], PreparedLevel] = {}
+        # These two are made on first use.
+        self._proxy_hosts: ProxyHostCache | None = None
+        self._reference_runner: ReferenceRunner | None = None
 
     def grade(self, level: str, file: Path | str) -> Result:
-        """Raises GraderError if the file could not be graded. A bad answer is just a Result."""
-        return self.grade_submission(self.exam(self.course.level(level)), self.read(file))
+        """Grade a file on the level with this name.
+
+        Raise GraderError if the file could not be graded. A wrong answer is an ordinary Result.
+        """
+        prepared = self.exam(self.course.level(level))
+        return self.grade_submission(prepared, self.read(file))
 
     def read(self, file: Path | str) -> Submission:
+        """Read a submission from a file, with the modules beside it that it imports."""
         from grader.submission.reading import read_submission
 
         return read_submission(Path(file), leave_out=self.course.reference)
 
     def grade_submission(
         self,
-        exam: PreparedLevel,
+        prepared: PreparedLevel,
         submission: Submission,
         *,
         explained: bool = True,
         abort_if_slow: bool = False,
     ) -> Result:
+        """Grade a submission that has been read already.
+
+        Unless `explained`, there is no diagnosis. With `abort_if_slow`, slow code raises TooSlow.
+        """
         from grader.pipeline import grade
 
-        return grade(exam, submission, explained=explained, abort_if_slow=abort_if_slow)
+        return grade(prepared, submission, explained=explained, abort_if_slow=abort_if_slow)
 
     def warm_for(self, code: str) -> None:
-        """Have the sandbox start loading what this code seems to need."""
+        """Have the sandbox start loading the libraries that this code seems to need."""
         self.sandbox.warm(preloads(code, self.course.libraries.modules))
 
     def exam(
         self, level: Level, seed: int | None = None, limits: Limits | None = None
     ) -> PreparedLevel:
-        """By default, under this grader's seed and the level's own limits."""
+        """Return the level ready to grade, by default under our seed and its own limits."""
         from grader.course.prepared_level import PreparedLevel
 
-        declared = self.declaration(level)
-        key = level, self._seed if seed is None else seed, limits or declared.limits
-        if key not in self._exams:
-            self._exams[key] = PreparedLevel(
-                declared, *key[1:], self.reference, self.files, self._proxy_hosts
+        declaration = self.declaration(level)
+        if seed is None:
+            seed = self._seed
+        limits = limits or declaration.limits
+
+        key = (level, seed, limits)
+        if key not in self._prepared_levels:
+            self._prepared_levels[key] = PreparedLevel(
+                declaration, seed, limits, self.reference, self.files, self._get_proxy_hosts()
             )
-        return self._exams[key]
+        return self._prepared_levels[key]
 
     def declaration(self, level: Level) -> Declaration:
+        """Return what the level's `level.py` declares. The file is run only once."""
         from grader.course.declaration import Declaration
 
         if level not in self._declarations:
-            _ = self.course.libraries  # Before a level's own import can fail for want of one.
+            # Report a missing library before the level's own code fails to import it.
+            _ = self.course.libraries
             self._declarations[level] = Declaration(level, self.data, self._package)
         return self._declarations[level]
 
     @cached_property
     def needs(self) -> dict[str, list[str]]:
-        """The names that each level asks for."""
+        """The names that an answer must define, by the name of each level."""
         return {level.name: self.declaration(level).needs for level in self.course.levels}
 
     @cached_property
     def data(self) -> Data:
+        """The course's data files, in the form that a level's `cases` function is given."""
         from grader.author import Data
 
         return Data(self.files)
 
-    @cached_property
-    def _proxy_hosts(self) -> ProxyHostCache:
-        from grader.remote.host_reuse import ProxyHostCache
+    def _get_proxy_hosts(self) -> ProxyHostCache:
+        """Return the cache of test processes, which all levels share."""
+        if self._proxy_hosts is None:
+            from grader.remote.host_reuse import ProxyHostCache
 
-        return ProxyHostCache(self.sandbox)
+            self._proxy_hosts = ProxyHostCache(self.sandbox)
+        return self._proxy_hosts
 
-    @cached_property
+    @property
     def reference(self) -> ReferenceRunner:
-        from grader.course.reference_runner import ReferenceRunner
+        """The runner of the course's solutions, which all levels share."""
+        if self._reference_runner is None:
+            from grader.course.reference_runner import ReferenceRunner
 
-        # A sandbox of its own, since a fork server has only one child at a time.
-        test_sandbox = Sandbox(self.sandbox.confinement, self._hidden, self.files.linked)
-        return ReferenceRunner(test_sandbox, self.course.libraries.versions + self.data.fingerprint)
+            # The tests need their own sandbox, since a fork server has only one child at a time.
+            confinement = self.sandbox.confinement
+            test_sandbox = Sandbox(confinement, self._unreadable_paths, self.files.linked)
+            cache_salt = self.course.libraries.versions + self.data.fingerprint
+            self._reference_runner = ReferenceRunner(test_sandbox, cache_salt)
+        return self._reference_runner
 
     def close(self) -> None:
         """Stop every process. They start again if more is graded."""
-        if "_proxy_hosts" in vars(self):
+        if self._proxy_hosts:
             self._proxy_hosts.close()
         self.sandbox.close()
         self._package.close()
-        if "reference" in vars(self):
-            self.reference.close()
+        if self._reference_runner:
+            self._reference_runner.close()
 
     def __enter__(self) -> Grader:
         return self
@@ -145,6 +175,6 @@ def grade(
     data: Path | str | None = None,
     confinement: Confinement = "preferred",
 ) -> Result:
-    """Grade one file. For several, a `Grader` is quicker."""
+    """Grade one file. To grade several files, a `Grader` is quicker."""
     with Grader(course, data=data, confinement=confinement) as grader:
         return grader.grade(level, file)

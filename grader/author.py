@@ -1,4 +1,4 @@
-"""What a level's declaration is written with: cases, mistakes and charts."""
+"""The API with which an author declares a level's cases, mistakes and charts."""
 
 from __future__ import annotations
 
@@ -30,19 +30,16 @@ __all__ = [
     "Outputs", "Points", "Random", "Surface", "Text", "call", "plot", "program", "script",
 ]  # fmt: skip
 
+# The values that a case's code can use, by name.
 Inputs = Mapping[str, Any]
-_PASSING = (
+# A function that rewrites a case's inputs in one of the conventions that students may have assumed.
+Form = Callable[[Inputs], Inputs]
+
+# The syntax of arguments that only pass values on, and compute nothing.
+_PLAIN_ARGUMENT_NODES = (
     ast.Name, ast.Constant, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.Starred, ast.keyword,
     ast.UnaryOp, ast.USub, ast.Load,
 )  # fmt: skip
-# Rewrites a case's inputs in one of the conventions that students may have assumed.
-Form = Callable[[Inputs], Inputs]
-
-
-@lru_cache(1000)
-def _nodes_of(code: str) -> list[ast.AST]:
-    """Return the module's node, then all the others. Each draw of a case has the same code."""
-    return list(ast.walk(ast.parse(code)))
 
 
 class Data(Struct, frozen=True, dict=True):
@@ -51,23 +48,30 @@ class Data(Struct, frozen=True, dict=True):
     files: Mapping[str, bytes]
 
     def table(self, name: str) -> Floats:
-        """A file of comma-separated numbers with no header, as a 2-D array."""
+        """Return a file of comma-separated numbers with no header as a 2-D array."""
         return np.loadtxt(self.files[name].decode().splitlines(), delimiter=",", ndmin=2)
 
     @staticmethod
     def text(table: ArrayLike) -> str:
-        """The reverse of `table`, for a case that brings a file of its own."""
+        """Return a table as the text that `table` reads, for a case that has a file of its own."""
         rows = np.asarray(table, dtype=float).tolist()
-        return "".join(",".join(repr(n).removesuffix(".0") for n in row) + "\n" for row in rows)
+        lines = []
+        for row in rows:
+            cells = [repr(number).removesuffix(".0") for number in row]
+            lines.append(",".join(cells) + "\n")
+        return "".join(lines)
 
     @cached_property
     def fingerprint(self) -> str:
+        """A digest of the files' names and contents. Releases store it, so it must not change."""
         # Git may have changed the line ends on the way to a student's machine.
         contents = (content.replace(b"\r\n", b"\n") for content in self.files.values())
         return digest_of(chain(self.files, contents))
 
 
-class Options(TypedDict, total=False):
+class CaseOptions(TypedDict, total=False):
+    """The optional arguments of `call`, `script`, `program` and `plot`. See `Case`."""
+
     points: float
     rtol: float
     atol: float
@@ -78,7 +82,11 @@ class Options(TypedDict, total=False):
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """Make one with `call`, `script`, `program` or `plot`."""
+    """One run of a student's code, whose outputs are compared with the solution's.
+
+    Make one with `call`, `script`, `program` or `plot`. `points` is its weight, and `rtol` and
+    `atol` loosen the comparison. `files` are put in the working folder for this case only.
+    """
 
     name: str
     kind: Kind
@@ -94,14 +102,17 @@ class Case:
     # Files that the code is to write, which are graded in place of its value.
     writes: Sequence[str] = ()
     hidden: bool = False
-    # A script that runs in the file's place, and imports it.
+    # The code of a script that runs in place of the student's file, and imports that file.
     runner: str = ""
 
     def __post_init__(self) -> None:
-        if written := [self.writes] if isinstance(self.writes, str) else list(self.writes):
+        written_files = [self.writes] if isinstance(self.writes, str) else list(self.writes)
+        if written_files:
             if self.kind not in ("call", "program"):
                 raise TypeError(_("only `call` and `program` take `writes`"))
-            vars(self).update(writes=written, outputs=dict.fromkeys(written, ""))
+            # The dataclass is frozen, so its fields cannot be assigned in the usual way.
+            vars(self).update(writes=written_files, outputs=dict.fromkeys(written_files, ""))
+
         if not isinstance(self.inputs, Mapping):
             raise TypeError(_("inputs are a dictionary, from each name in the call to its value"))
         if any(value is ... for value in (self.stdin, *self.outputs, *self.inputs.values())):
@@ -111,85 +122,143 @@ class Case:
 
     @cached_property
     def _nodes(self) -> list[ast.AST]:
-        return _nodes_of("\n".join([self.code, *self.outputs.values()]))
+        """The syntax nodes of the case code and of the outputs' expressions, the root first."""
+        return _parse_nodes("\n".join([self.code, *self.outputs.values()]))
 
     @cached_property
     def names(self) -> list[str]:
-        """What the student's code must define."""
-        used = [node for node in self._nodes if isinstance(node, ast.Name)]
-        given = {node.id for node in used if isinstance(node.ctx, ast.Store)} | set(self.inputs)
-        given |= {n.asname or n.name for n in self._nodes if isinstance(n, ast.alias)}
-        given |= {node.arg for node in self._nodes if isinstance(node, ast.arg)}
-        given |= {
-            n.name or "" for n in self._nodes if isinstance(n, ast.ExceptHandler | ast.FunctionDef)
-        }
-        free = [node.id for node in used if node.id not in given]
-        own = [name for name in free if not hasattr(builtins, name)]
+        """The names that the student's code must define."""
+        provided = _bound_names(self._nodes) | set(self.inputs)
+        used = [node.id for node in self._nodes if isinstance(node, ast.Name)]
+        free = [name for name in used if name not in provided]
+        not_builtin = [name for name in free if not hasattr(builtins, name)]
         # A level may ask for a function that is named like a builtin: `max(1, 2)`.
-        return list(dict.fromkeys(own or free))
+        return list(dict.fromkeys(not_builtin or free))
 
     @cached_property
     def function(self) -> str | None:
-        """The student's function or class that this case tries; None for the whole file."""
-        return self.names[0] if self.code and self.names else None
+        """The student's function or class that this case tests, or None for the whole file."""
+        if self.code and self.names:
+            return self.names[0]
+        return None
 
     @cached_property
     def subject(self) -> str:
-        """What is being tried. A subject's cases share one form, and vouch for each other."""
+        """A name for what the case tests: a function and its methods, or else the case's kind.
+
+        Cases with the same subject share one form, and the hidden ones back the public ones.
+        """
+        if not self.function:
+            return self.kind
         methods = {node.attr for node in self._nodes if isinstance(node, ast.Attribute)}
-        return ".".join([self.function, *sorted(methods)]) if self.function else self.kind
+        return ".".join([self.function, *sorted(methods)])
 
     @cached_property
-    def _question(self) -> tuple[bool, str]:
-        """Whether the case expects an error, and its last line less the function's arguments."""
-        catches = any(isinstance(node, ast.Try | ast.With) for node in self._nodes)
-        last = self.code.rpartition("\n")[2]
-        return catches, last.partition(f"{self.function}(")[0] + last.rpartition(")")[2]
+    def _expects_error(self) -> bool:
+        return any(isinstance(node, ast.Try | ast.With) for node in self._nodes)
+
+    @cached_property
+    def _text_around_call(self) -> str:
+        """The last line without the function's call. It shows which part of the result is used."""
+        last_line = self.code.rpartition("\n")[2]
+        before_call = last_line.partition(f"{self.function}(")[0]
+        after_call = last_line.rpartition(")")[2]
+        return before_call + after_call
 
     @cached_property
     def has_code_to_hide(self) -> bool:
-        """Whether it does more than pass its inputs to one function, and so runs outside."""
-        if self.writes or not (self.runner or self.kind == "call"):
+        """Whether the case does more than pass its inputs to one function.
+
+        The code of such a case runs in the test process, where the student's code cannot read it.
+        """
+        if self.writes:
             return False
+        if not self.runner and self.kind != "call":
+            return False
+        return not self._is_plain_call()
+
+    def _is_plain_call(self) -> bool:
+        """Say whether the code is one call of the student's function, on inputs and literals."""
         match self._nodes[0]:
             case ast.Module([ast.Expr(ast.Call(ast.Name(function), arguments, keywords))]):
-                parts = [part for given in (*arguments, *keywords) for part in ast.walk(given)]
-                passed = {part.id for part in parts if isinstance(part, ast.Name)}
-                only_passes = all(isinstance(part, _PASSING) for part in parts)
-                return not (only_passes and [function] == self.names and passed == {*self.inputs})
-        return True
+                nodes: list[ast.AST] = []
+                for argument in (*arguments, *keywords):
+                    nodes += ast.walk(argument)
+                passed_names = {node.id for node in nodes if isinstance(node, ast.Name)}
+                return (
+                    all(isinstance(node, _PLAIN_ARGUMENT_NODES) for node in nodes)
+                    and self.names == [function]
+                    and passed_names == set(self.inputs)
+                )
+        return False
 
     def backers(self, output: str, hidden: list[Case]) -> list[Case]:
-        """Those of the `hidden` cases that test the same output, and so vouch for this one's."""
-        same = [case for case in hidden if case.subject == self.subject and output in case.outputs]
-        alike = [case for case in same if case._question[0] == self._question[0]]
-        return [case for case in alike if case._question == self._question] or alike
+        """Return the `hidden` cases that test the same output as this case, and so can confirm it.
+
+        If some of them also use the same part of the function's result, only those count.
+        """
+        similar = []
+        for case in hidden:
+            has_same_output = case.subject == self.subject and output in case.outputs
+            if has_same_output and case._expects_error == self._expects_error:
+                similar.append(case)
+        closest = [case for case in similar if case._text_around_call == self._text_around_call]
+        return closest or similar
 
     def suffix(self, output: str) -> str:
-        """What follows the case's name, to name one of its outputs."""
+        """Return what follows the case's name to name an output: nothing, if there is only one."""
         return f": {output}" if len(self.outputs) > 1 else ""
 
     def inputs_in(self, form: Form | None) -> Inputs:
-        return form(self.inputs) if form and self.code else self.inputs
+        """Return the inputs, rewritten in this form. A case with no code keeps its own."""
+        if form and self.code:
+            return form(self.inputs)
+        return self.inputs
 
     @cached_property
     def own_step(self) -> Step:
-        """The message that asks it with its inputs as they were given."""
+        """The request that runs the case on its inputs as the author gave them."""
         return self.step(self.inputs)
 
     def step(self, inputs: Inputs) -> Step:
-        setup, _newline, last = self.code.rpartition("\n")
+        """Build the request that runs the case on these inputs."""
+        setup, _newline, last_line = self.code.rpartition("\n")
         return Step(
             kind=self.kind,
             setup=self.runner or setup,
-            expressions=[last] if self.code else list(self.outputs.values()),
+            expressions=[last_line] if self.code else list(self.outputs.values()),
             names=self.names,
             outputs=len(self.outputs),
             inputs=pickle.dumps(dict(inputs)),
-            files={n: c.encode() if isinstance(c, str) else c for n, c in self.files.items()},
+            files={name: _as_bytes(content) for name, content in self.files.items()},
             stdin=self.stdin,
             writes=list(self.writes),
         )
+
+
+@lru_cache(maxsize=1000)
+def _parse_nodes(code: str) -> list[ast.AST]:
+    """Return the code's syntax nodes, the root first. Each draw of a case has the same code."""
+    return list(ast.walk(ast.parse(code)))
+
+
+def _bound_names(nodes: list[ast.AST]) -> set[str]:
+    """Return the names that these nodes assign, import, define or take as parameters."""
+    names = set()
+    for node in nodes:
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            names.add(node.id)
+        elif isinstance(node, ast.alias):
+            names.add(node.asname or node.name)
+        elif isinstance(node, ast.arg):
+            names.add(node.arg)
+        elif isinstance(node, ast.ExceptHandler | ast.FunctionDef) and node.name:
+            names.add(node.name)
+    return names
+
+
+def _as_bytes(content: str | bytes) -> bytes:
+    return content.encode() if isinstance(content, str) else content
 
 
 Cases = Iterator[Case]
@@ -201,29 +270,40 @@ def call(
     code: str,
     inputs: Inputs | None = None,
     returns: Sequence[str] = ("",),
-    **options: Unpack[Options],
+    **options: Unpack[CaseOptions],
 ) -> Case:
     """Grade the value of `code`'s last line. `returns` names the parts of a returned tuple."""
-    return Case(name, "call", code.strip(), inputs or {}, dict.fromkeys(returns, ""), **options)
+    return Case(
+        name=name,
+        kind="call",
+        code=code.strip(),
+        inputs=inputs or {},
+        outputs=dict.fromkeys(returns, ""),
+        **options,
+    )
 
 
-def plot(name: str, code: str, inputs: Inputs | None = None, **options: Unpack[Options]) -> Case:
+def plot(
+    name: str, code: str, inputs: Inputs | None = None, **options: Unpack[CaseOptions]
+) -> Case:
     """Grade the figure that `code` draws."""
-    return Case(name, "plot", code.strip(), inputs or {}, **options)
+    return Case(name=name, kind="plot", code=code.strip(), inputs=inputs or {}, **options)
 
 
 def script(
-    name: str, variables: Sequence[str] | Mapping[str, str], **options: Unpack[Options]
+    name: str, variables: Sequence[str] | Mapping[str, str], **options: Unpack[CaseOptions]
 ) -> Case:
     """Run the file and grade its variables, or named expressions over them."""
-    listed = [variables] if isinstance(variables, str) else variables
-    outputs = listed if isinstance(listed, Mapping) else {variable: variable for variable in listed}
-    return Case(name, "script", outputs=outputs, **options)
+    if isinstance(variables, str):
+        variables = [variables]
+    if not isinstance(variables, Mapping):
+        variables = {variable: variable for variable in variables}
+    return Case(name=name, kind="script", outputs=variables, **options)
 
 
-def program(name: str, **options: Unpack[Options]) -> Case:
+def program(name: str, **options: Unpack[CaseOptions]) -> Case:
     """Run the file and grade what it prints."""
-    return Case(name, "program", **options)
+    return Case(name=name, kind="program", **options)
 
 
 class Mistake:
@@ -237,23 +317,29 @@ class Mistake:
         self.id = id
         self.explanation = explanation
         self.variants = variants
-        self.near = re.compile(near).pattern
+        self.near = re.compile(near).pattern  # Compiling reports a bad pattern at once.
+
+        # The author's line that declares the mistake, for error messages.
         caller = sys._getframe(1)
         self.place = f"{caller.f_code.co_filename}:{caller.f_lineno}"
 
 
 class Points(Struct, frozen=True):
+    """Separate points in a chart."""
+
     x: ArrayLike
     y: ArrayLike
 
 
 class Line(Struct, frozen=True):
+    """A line in a chart, through these points in order."""
+
     x: ArrayLike
     y: ArrayLike
 
 
 class Contours(Struct, frozen=True):
-    """`z[i, j]` is the height at `(x[i], y[j])`."""
+    """A contour plot in a chart. `z[i, j]` is the height at `(x[i], y[j])`."""
 
     x: ArrayLike
     y: ArrayLike
@@ -261,24 +347,25 @@ class Contours(Struct, frozen=True):
 
 
 class Surface(Contours, frozen=True):
-    """The same heights, in 3-D."""
+    """A 3-D surface in a chart, with the same fields as `Contours`."""
 
 
 Drawing = Points | Line | Contours
+# A case's numeric outputs, by name.
 Outputs = Mapping[str, Floats]
 
 
 def chart_outputs(values: Iterable[tuple[str, Value]]) -> Outputs:
-    """Those of a case's named outputs that are numbers. A call's only one is known as `value`."""
-    blocks = {name or "value": numbers(value) for name, value in values}
-    return {name: block for name, block in blocks.items() if block is not None and block.size}
+    """Return the outputs that are numbers, by name. A call's only output is named `value`."""
+    arrays = {name or "value": numbers(value) for name, value in values}
+    return {name: array for name, array in arrays.items() if array is not None and array.size}
 
 
 class Chart(Struct, frozen=True):
     """A picture of one public case, drawn for the student and for the reference.
 
-    `draw` gets the case's inputs and either's outputs. `backdrop` gets the reference's, and is
-    drawn once for all reports.
+    `draw` gets the case's inputs, and the outputs of the student or of the reference. `backdrop`
+    gets the reference's outputs, and is drawn once for all reports.
     """
 
     title: str

@@ -1,6 +1,6 @@
-"""Reading text as people save it, and writing files without leaving half of one.
+"""Helpers for files: decode their text, hash them, list them and write them safely.
 
-Every command loads this, so the libraries are imported where they are used.
+Every command loads this module, so libraries are imported only where they are used.
 """
 
 import os
@@ -9,43 +9,58 @@ from collections.abc import Iterable
 from pathlib import Path
 
 MB = 1 << 20
+_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+# A byte order mark, and the end-of-file character of DOS.
+_END_MARKS = "\ufeff\x1a"
 
 
 def possible_decodings(raw: bytes) -> list[str]:
-    """What the bytes may say, likeliest first. Empty if they are not text."""
+    """Return the texts that the bytes may encode, likeliest first: none if they are not text."""
     from charset_normalizer import from_bytes
 
-    encodings = ["utf_8", "utf_16", "gb18030", "cp1252"]
-    matches = from_bytes(raw, cp_isolation=encodings, threshold=2, preemptive_behaviour=False)
-    # The library's ranking misreads a short Chinese file, which is what our users have.
-    texts = [str(m) for m in matches if "utf_8" in m.could_be_from_charset] or sorted(
-        map(str, matches), key=lambda text: not reads_as_chinese(text)
-    )
-    return [re.sub("\r\n?", "\n", text.strip("\ufeff\x1a")) for text in texts if "\0" not in text]
+    matches = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=2, preemptive_behaviour=False)
+    texts = [str(match) for match in matches if "utf_8" in match.could_be_from_charset]
+    if not texts:
+        # The library's ranking misreads short Chinese files, and our users have many of those.
+        texts = sorted(map(str, matches), key=lambda text: not reads_as_chinese(text))
+    return [re.sub("\r\n?", "\n", text.strip(_END_MARKS)) for text in texts if "\0" not in text]
 
 
 def decode_text(raw: bytes) -> str:
-    return next(iter(possible_decodings(raw)), "")
+    """Return the likeliest text of the bytes, or an empty string if they are not text."""
+    texts = possible_decodings(raw)
+    return texts[0] if texts else ""
 
 
 def reads_as_chinese(text: str) -> bool:
-    """Western bytes that are misread give Chinese characters only in the midst of a word."""
+    """Say whether the text has a Chinese character with no Latin letter beside it.
+
+    Western text in the wrong encoding also gives Chinese characters, but only inside its words.
+    """
     return bool(re.search(r"(?<![A-Za-z])[\u4e00-\u9fff](?![A-Za-z])", text))
 
 
 def digest(*parts: bytes | str) -> str:
+    """Return a hash of the parts, in hexadecimal. See `digest_of`."""
     return digest_of(parts)
 
 
 def digest_of(parts: Iterable[bytes | str]) -> str:
+    """Return the SHA-256 of the parts' own SHA-256 hashes, in hexadecimal.
+
+    Digests are stored in results and in releases, so this calculation must never change.
+    """
     from hashlib import sha256
 
-    encoded = (p if isinstance(p, bytes) else p.encode(errors="replace") for p in parts)
-    return sha256(b"".join(sha256(part).digest() for part in encoded)).hexdigest()
+    combined = sha256()
+    for part in parts:
+        content = part if isinstance(part, bytes) else part.encode(errors="replace")
+        combined.update(sha256(content).digest())
+    return combined.hexdigest()
 
 
 def files_in(folder: Path) -> list[Path]:
-    """At any depth, less hidden files and Python's caches."""
+    """Return the folder's files at any depth, sorted, without hidden files and Python's caches."""
     found = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith((".", "__pycache__"))]
@@ -54,28 +69,35 @@ def files_in(folder: Path) -> list[Path]:
 
 
 def fingerprint_of(paths: Iterable[Path]) -> str:
+    """Return a digest of the files' contents, taken in the order of their paths."""
     return digest_of(path.read_bytes() for path in sorted(paths))
 
 
 def natural_order(name: str) -> list[tuple[int, str]]:
-    """A sort key that puts level2 before level10."""
-    return [(len(p), p) if p.isdecimal() else (0, p) for p in re.split(r"(\d+)", name)]
+    """Return a sort key that puts level2 before level10."""
+    key = []
+    for part in re.split(r"(\d+)", name):
+        digit_count = len(part) if part.isdecimal() else 0
+        key.append((digit_count, part))
+    return key
 
 
 def cache_folder() -> Path:
+    """Return the user's folder for files that the grader can make again."""
     from platformdirs import user_cache_path
 
     return user_cache_path("level-grader", appauthor=False)
 
 
 def user_folder() -> Path:
+    """Return the user's folder for files that the grader must keep."""
     from platformdirs import user_data_path
 
     return user_data_path("level-grader", appauthor=False)
 
 
 def write_atomic(path: Path, content: bytes, private: bool = False) -> None:
-    """Replace `path` in one step. A `private` file is for its owner alone."""
+    """Replace `path` in one step. Only its owner can read a `private` file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{os.urandom(8).hex()}.grader-partial")
     try:
@@ -89,6 +111,6 @@ def write_atomic(path: Path, content: bytes, private: bool = False) -> None:
 
 
 def remove_partial_files(folder: Path) -> None:
-    """Those that a killed process left behind."""
+    """Delete the unfinished files that `write_atomic` left when its process was killed."""
     for partial in folder.rglob(".*.grader-partial"):
         partial.unlink()

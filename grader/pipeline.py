@@ -1,4 +1,4 @@
-"""The one function that turns a level and a submission into a result."""
+"""Turn a level and a submission into a result. All grading goes through `grade`."""
 
 import os
 from collections.abc import Callable
@@ -17,7 +17,7 @@ from grader.grading.compare import Difference
 from grader.grading.disputes import require_undisputed
 from grader.grading.evidence import evidence, signature
 from grader.grading.missing_packages import require_gradable
-from grader.grading.outcomes import AnyOutcome, Outcome
+from grader.grading.outcomes import AnyOutcome, Outcome, SubmissionRun
 from grader.grading.result import CaseResult, Finding, Result
 from grader.grading.run_submission import not_run, run_submission
 from grader.i18n import joined, phrase, verbatim
@@ -31,95 +31,120 @@ T = TypeVar("T")
 
 
 def grade(
-    exam: PreparedLevel,
+    prepared: PreparedLevel,
     submission: Submission,
     *,
     explained: bool = True,
     abort_if_slow: bool = False,
 ) -> Result:
-    """Grade one submission. With `abort_if_slow`, slow code raises TooSlow and gets no result."""
-    _ = (
-        exam.expected.solutions,
-        exam.suites,
-    )  # A broken reference must stop us before anyone is judged.
+    """Grade one submission.
+
+    Unless `explained`, the diagnosis is skipped. With `abort_if_slow`, slow code raises TooSlow and
+    gets no result.
+    """
+    # These raise if the reference is broken, which must happen before anyone is graded.
+    _ = prepared.expected.solutions
+    _ = prepared.suites
+
     outline = Outline(submission.main.text)
-    if reason := refusal(exam, submission, outline):
-        sitting, findings = not_run(exam), [reason]
+    reason_to_refuse = refusal(prepared, submission, outline)
+    if reason_to_refuse:
+        return _build_result(prepared, submission, not_run(prepared), [reason_to_refuse])
+
+    run = run_submission(
+        prepared, submission, from_stub=bool(outline.regions), abort_if_slow=abort_if_slow
+    )
+    if _is_untouched(prepared.level, submission, outline):
+        # An untouched stub earns nothing, even where the right answer is None.
+        run = _with_everything_wrong(run)
     else:
-        sitting = run_submission(
-            exam, submission, from_stub=bool(outline.regions), abort_if_slow=abort_if_slow
-        )
-        if _is_untouched(exam.level, submission, outline):  # Even where the right answer is None.
-            wrong = Difference("value")
-            outcomes = [replace(o, difference=o.difference or wrong) for o in sitting.outcomes]
-            sitting = replace(
-                sitting,
-                outcomes=outcomes,
-                test_outcomes=[replace(o, right=False) for o in sitting.test_outcomes],
-            )
-        else:
-            require_undisputed(sitting)
-        require_gradable(exam, submission.sources, sitting)
-        unexplained = [
-            Finding(
-                "unexplained",
-                phrase(
-                    "A value is wrong, and the grader could not work out why. Compare "
-                    "the cases below."
-                ),
-            )
-            for o in sitting.all_outcomes
-            if not o.right
-        ]
-        findings = unexplained[:1]
-        if explained:
-            findings = _or(
-                findings,
-                partial(diagnose, exam, submission, outline, sitting, abort_if_slow=abort_if_slow),
-            )
-    every = sitting.all_outcomes
-    credits, score = scoring.credit(every)
-    cases = [
-        CaseResult(
-            name=outcome.name + _suffix(outcome),
-            label=joined([outcome.name, _suffix(outcome)], ""),
-            hidden=outcome.hidden,
-            status="passed" if earned else scoring.miss(outcome, every),
-            score=worth if earned else 0,
-            max_score=worth,
-            evidence=_or(None, partial(evidence, exam, submission, sitting, outcome, earned)),
-        )
-        for outcome, earned, worth in credits
+        require_undisputed(run)
+    require_gradable(prepared, submission.sources, run)
+
+    findings = _findings_without_diagnosis(run)
+    if explained:
+        explain = partial(diagnose, prepared, submission, outline, run, abort_if_slow=abort_if_slow)
+        findings = _try_to_explain(explain, fallback=findings)
+    return _build_result(prepared, submission, run, findings)
+
+
+def _is_untouched(level: Level, submission: Submission, outline: Outline) -> bool:
+    """Say whether the file is the stub, and its copies of the level's helpers are unchanged."""
+    if not outline.is_untouched(level.stub):
+        return False
+    originals = {helper.file: Outline(helper.text) for helper in level.helpers}
+    copies = [source for source in submission.sources[1:] if source.file in originals]
+    return all(Outline(copy.text).is_untouched(originals[copy.file]) for copy in copies)
+
+
+def _with_everything_wrong(run: SubmissionRun) -> SubmissionRun:
+    """Return a copy of the run in which no output is right and no test passes."""
+    wrong = Difference("value")
+    outcomes = [
+        replace(outcome, difference=outcome.difference or wrong) for outcome in run.outcomes
     ]
+    test_outcomes = [replace(outcome, right=False) for outcome in run.test_outcomes]
+    return replace(run, outcomes=outcomes, test_outcomes=test_outcomes)
+
+
+def _findings_without_diagnosis(run: SubmissionRun) -> list[Finding]:
+    """Return what the student is told if the diagnosis is skipped or fails."""
+    if all(outcome.right for outcome in run.all_outcomes):
+        return []
+    message = phrase(
+        "A value is wrong, and the grader could not work out why. Compare the cases below."
+    )
+    return [Finding(id="unexplained", phrase=message)]
+
+
+def _build_result(
+    prepared: PreparedLevel, submission: Submission, run: SubmissionRun, findings: list[Finding]
+) -> Result:
+    """Score the run, and add the evidence and the charts that explain the score."""
+    outcomes = run.all_outcomes
+    credits, score = scoring.credit(outcomes)
+
+    cases = []
+    for outcome, is_earned, max_score in credits:
+        suffix = _output_suffix(outcome)
+        find_evidence = partial(evidence, prepared, submission, run, outcome, is_earned)
+        case = CaseResult(
+            name=outcome.name + suffix,
+            label=joined([outcome.name, suffix], ""),
+            hidden=outcome.hidden,
+            status="passed" if is_earned else scoring.miss(outcome, outcomes),
+            score=max_score if is_earned else 0,
+            max_score=max_score,
+            evidence=_try_to_explain(find_evidence, fallback=None),
+        )
+        cases.append(case)
+
     return Result(
-        level=exam.level.name,
-        title=verbatim(exam.level.title),
-        status=scoring.status(every),
+        level=prepared.level.name,
+        title=verbatim(prepared.level.title),
+        status=scoring.status(outcomes),
         score=score,
         cases=cases,
         findings=findings,
         source=submission.main,
-        printed=sitting.printed,
-        pictures=_or([], partial(pictures, exam, sitting)),
-        signature=signature(sitting),
+        printed=run.printed,
+        pictures=_try_to_explain(partial(pictures, prepared, run), fallback=[]),
+        signature=signature(run),
     )
 
 
-def _suffix(outcome: AnyOutcome) -> str:
-    return outcome.case.suffix(outcome.output) if isinstance(outcome, Outcome) else ""
+def _output_suffix(outcome: AnyOutcome) -> str:
+    """Return what follows a case's name to say which output this is. A test has no outputs."""
+    if isinstance(outcome, Outcome):
+        return outcome.case.suffix(outcome.output)
+    return ""
 
 
-def _is_untouched(level: Level, submission: Submission, outline: Outline) -> bool:
-    """Whether the file is the stub, and its copies of the level's helpers are unchanged."""
-    if not outline.is_untouched(level.stub):
-        return False
-    given = {helper.file: Outline(helper.text) for helper in level.helpers}
-    copies = [source for source in submission.sources[1:] if source.file in given]
-    return all(Outline(copy.text).is_untouched(given[copy.file]) for copy in copies)
+def _try_to_explain(explain: Callable[[], T], *, fallback: T) -> T:
+    """Return what `explain` returns, or `fallback` if it fails.
 
-
-def _or(fallback: T, explain: Callable[[], T]) -> T:
-    """A fault of ours or the course's in explaining a grade never costs the grade."""
+    An error in explaining a grade, whether ours or the course's, must never cost the grade.
+    """
     try:
         return explain()
     except TooSlow:

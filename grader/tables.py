@@ -1,4 +1,4 @@
-"""Tables as people save them: any common encoding and separator, or a spreadsheet."""
+"""Read tables as people save them: in any common encoding and separator, or as a spreadsheet."""
 
 import csv
 import io
@@ -6,131 +6,182 @@ import math
 import re
 import unicodedata
 from collections import Counter
+from itertools import chain, islice
 from pathlib import Path
 
 from grader.errors import GraderError
 from grader.files import MB, possible_decodings
 from grader.i18n import phrase
+from grader.logs import get_logger
+
+logger = get_logger(__name__)
 
 Rows = list[list[str]]
 _MAX_BYTES = 64 * MB
 _MAX_ROWS = 500_000
+# An .xlsx file is a zip archive.
+_ZIP_SIGNATURE = b"PK\3\4"
+# A tie goes to the earlier one. The commas come last: beside another separator, a comma is a
+# decimal mark or part of a name.
+_SEPARATORS = "\t;|,，"
+# How much of a text is looked at, to choose its separator.
+_SAMPLE_CHARACTERS = 1 << 16
+_MAX_QUOTED_CHARACTERS = 80
+_INVISIBLE_MARKS = "[\u200b-\u200f\ufeff]"
+# 1,234 may be a decimal or a thousand. 1,23 and 1,2345 can only be decimals.
 _MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _DECIMAL_COMMA = re.compile(r"-?\d+,(\d{1,2}|\d{4,})")
 
 
 def read_sheets(path: Path) -> list[Rows]:
-    """Every row of every sheet, empty rows too, so that a row's index gives its line."""
+    """Return the rows of every sheet. Empty rows are kept, so that a row's index gives its line."""
     if path.stat().st_size > _MAX_BYTES:
         raise GraderError(phrase("{path} is over the limit of 64 MB for a table.", path=path))
     raw = path.read_bytes()
-    if raw.startswith(b"PK\3\4"):
-        return _workbook(path, raw)
+    if raw.startswith(_ZIP_SIGNATURE):
+        return _read_workbook(path, raw)
+
     texts = possible_decodings(raw)
     if not texts:
-        raise GraderError(
-            phrase("{path} cannot be read as a table. Save it as CSV or .xlsx.", path=path)
-        )
+        raise _not_a_table_error(path)
     try:
-        return [_split(texts[0])]
+        return [_parse_csv(texts[0])]
     except csv.Error:
-        raise GraderError(
-            phrase("{path} cannot be read as a table. Save it as CSV or .xlsx.", path=path)
-        ) from None
+        raise _not_a_table_error(path) from None
 
 
-def _split(text: str) -> Rows:
-    text = re.sub(r"\Asep=.\n", "\n", text)
-
-    def rows(separator: str, part: str) -> Rows:
-        return list(csv.reader(io.StringIO(part), delimiter=separator, skipinitialspace=True))
-
-    def agreement(separator: str) -> int:
-        """How many rows it cuts into one number of cells. A title or a note is outvoted."""
-        widths = Counter(len(row) for row in rows(separator, text[: 1 << 16]) if len(row) > 1)
-        return max(widths.values(), default=0)
-
-    # A comma comes late: beside another separator, it is a decimal mark or part of a name.
-    separator = max("\t;|,，", key=agreement)
-    return rows(separator if agreement(separator) else ",", text)
+def _not_a_table_error(path: Path) -> GraderError:
+    return GraderError(
+        phrase("{path} cannot be read as a table. Save it as CSV or .xlsx.", path=path)
+    )
 
 
-def _workbook(path: Path, raw: bytes) -> list[Rows]:
-    from itertools import islice
+def _parse_csv(text: str) -> Rows:
+    """Split a text into rows and cells, at the separator that suits the most rows."""
+    text = re.sub(r"\Asep=.\n", "\n", text)  # Excel may name the separator on the first line.
+    sample = text[:_SAMPLE_CHARACTERS]
+    separator = max(_SEPARATORS, key=lambda candidate: _count_even_rows(sample, candidate))
+    if _count_even_rows(sample, separator) == 0:
+        separator = ","
+    return _split_rows(text, separator)
 
+
+def _count_even_rows(text: str, separator: str) -> int:
+    """Count the rows that the separator cuts into the most common number of cells, above one.
+
+    A title or a note has another number of cells, and so does not affect the choice of separator.
+    """
+    widths = Counter(len(row) for row in _split_rows(text, separator) if len(row) > 1)
+    return max(widths.values(), default=0)
+
+
+def _split_rows(text: str, separator: str) -> Rows:
+    return list(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True))
+
+
+def _read_workbook(path: Path, raw: bytes) -> list[Rows]:
+    """Return the rows of every sheet of an .xlsx file."""
     import openpyxl
 
     try:
-        sheets = openpyxl.load_workbook(io.BytesIO(raw), read_only=True, data_only=True).worksheets
-        for sheet in sheets:
-            sheet.reset_dimensions()  # Exports often state it wrongly.
-        return [
-            [[_shown(c.value, c.number_format) for c in row] for row in islice(sheet, _MAX_ROWS)]
-            for sheet in sheets
-        ]
-    except Exception:  # openpyxl has no one error for a damaged file.
-        raise GraderError(
-            phrase("{path} cannot be read as a table. Save it as CSV or .xlsx.", path=path)
-        ) from None
+        workbook = openpyxl.load_workbook(io.BytesIO(raw), read_only=True, data_only=True)
+        sheets = []
+        for worksheet in workbook.worksheets:
+            worksheet.reset_dimensions()  # An exported sheet often states its size wrongly.
+            rows = []
+            for row in islice(worksheet, _MAX_ROWS):
+                rows.append([_displayed_text(cell.value, cell.number_format) for cell in row])
+            sheets.append(rows)
+    except Exception:  # openpyxl has no single type of error for a damaged file.
+        logger.warning("openpyxl could not read %s", path, exc_info=True)
+        raise _not_a_table_error(path) from None
+    return sheets
 
 
-def _shown(value: object, number_format: str | None) -> str:
-    """A cell as its owner sees it: 42 formatted `00000` is 00042."""
-    if isinstance(value, int | float) and float(value).is_integer():
-        zeros = number_format if number_format and set(number_format) == {"0"} else ""
-        return str(int(value)).zfill(len(zeros))
-    return "" if value is None else str(value)
+def _displayed_text(value: object, number_format: str | None) -> str:
+    """Return a cell as a spreadsheet shows it: 42 with the format `00000` is 00042."""
+    if value is None:
+        return ""
+    if not isinstance(value, int | float) or not float(value).is_integer():
+        return str(value)
+    digits = str(int(value))
+    if number_format and set(number_format) == {"0"}:
+        return digits.zfill(len(number_format))
+    return digits
 
 
 def tidy(cell: str) -> str:
-    """A cell without invisible marks, odd spaces, or the wrapping that keeps it text in Excel."""
-    cell = " ".join(re.sub("[\u200b-\u200f\ufeff]", "", unicodedata.normalize("NFC", cell)).split())
-    return re.sub(r'^="(.*)"$', r"\1", cell).removeprefix("'")
+    """Return a cell without invisible marks, extra spaces, or the quoting that Excel may add."""
+    text = unicodedata.normalize("NFC", cell)
+    text = re.sub(_INVISIBLE_MARKS, "", text)
+    text = " ".join(text.split())
+    # In Excel, ="007" and '007 both keep a number as text.
+    return re.sub(r'^="(.*)"$', r"\1", text).removeprefix("'")
 
 
 def number(cell: str) -> float | None:
-    text = unicodedata.normalize("NFKC", tidy(cell)).replace("−", "-")
+    """Return the finite number in a cell, or None. A comma may be its decimal mark."""
+    text = unicodedata.normalize("NFKC", tidy(cell)).replace("\N{MINUS SIGN}", "-")
+    if "." not in text:
+        text = text.replace(",", ".")
     try:
-        value = float(text.replace(",", ".") if "." not in text else text)
-    except ValueError:
+        value = float(text)
+    except ValueError:  # The cell holds words, which is no error.
         return None
     return value if math.isfinite(value) else None
 
 
 def read_numbers(path: Path, width: int) -> list[list[float]]:
-    """A table of `width` columns of numbers, below any title or header."""
-    table: list[list[float]] = []
+    """Read a table with `width` columns of numbers, skipping any title or header above it."""
     rows = read_sheets(path)[0]
-    decimal_commas = any(_DECIMAL_COMMA.fullmatch(cell.strip()) for row in rows for cell in row)
+    has_decimal_commas = _has_decimal_commas(rows)
+
+    table: list[list[float]] = []
     for line, row in enumerate(rows, 1):
         cells = [cell for cell in map(tidy, row) if cell]
-        if len(cells) == 1 and width > 1:
+        if len(cells) == 1 and width > 1:  # The numbers may be separated by spaces.
             cells = cells[0].split()
+        if not has_decimal_commas:
+            _refuse_ambiguous_commas(cells, path, line)
+
         values = [value for value in map(number, cells) if value is not None]
-        unclear = next(filter(_MAYBE_THOUSANDS.fullmatch, cells), None)
-        if unclear and not decimal_commas:
+        is_heading = not table and len(values) < len(cells) / 2
+        if len(values) == len(cells) == width:
+            table.append(values)
+        elif cells and not is_heading:
+            raise _bad_row_error(cells, path, line, width)
+
+    if len(table) < 2:
+        raise GraderError(phrase("{path} holds no table of numbers. Check the file.", path=path))
+    return table
+
+
+def _has_decimal_commas(rows: Rows) -> bool:
+    """Say whether some cell has a comma that can only be a decimal mark."""
+    return any(_DECIMAL_COMMA.fullmatch(cell.strip()) for cell in chain.from_iterable(rows))
+
+
+def _refuse_ambiguous_commas(cells: list[str], path: Path, line: int) -> None:
+    for cell in cells:
+        if _MAYBE_THOUSANDS.fullmatch(cell):
             raise GraderError(
                 phrase(
                     "{path}, line {line}: {cell} may be a decimal or a thousand. Save "
                     "the numbers without separators.",
                     path=path,
                     line=line,
-                    cell=unclear,
+                    cell=cell,
                 )
             )
-        is_heading = not table and len(values) < len(cells) / 2
-        if len(values) == len(cells) == width:
-            table.append(values)
-        elif cells and not is_heading:
-            raise GraderError(
-                phrase(
-                    "{path}, line {line}: expected {width} numbers, found {row}. Mend that line.",
-                    path=path,
-                    line=line,
-                    width=width,
-                    row=repr(" ".join(cells)[:80]),
-                )
-            )
-    if len(table) < 2:
-        raise GraderError(phrase("{path} holds no table of numbers. Check the file.", path=path))
-    return table
+
+
+def _bad_row_error(cells: list[str], path: Path, line: int, width: int) -> GraderError:
+    return GraderError(
+        phrase(
+            "{path}, line {line}: expected {width} numbers, found {row}. Mend that line.",
+            path=path,
+            line=line,
+            width=width,
+            row=repr(" ".join(cells)[:_MAX_QUOTED_CHARACTERS]),
+        )
+    )
