@@ -1,1 +1,1 @@
-"""From a level and a submission to a result: asking, comparing, scoring and saying why."""
+"""Grade a submission on a level: run its cases and tests, compare the outputs, and score them."""

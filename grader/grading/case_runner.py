@@ -1,13 +1,11 @@
-"""One conversation with a submission: ask a case, and set what comes back beside the reference."""
-
-from typing import Any
+"""Run cases on one submission, and compare what it returns with the reference's outputs."""
 
 from msgspec.structs import replace
 
 from grader.author import Case, Limits
 from grader.course.prepared_level import PreparedLevel
 from grader.grading.compare import Tolerance, difference
-from grader.grading.outcomes import Dispute, Outcome
+from grader.grading.outcomes import STUB_FORM, Dispute, Outcome, count_right
 from grader.remote.messages import TestResult
 from grader.runtime.protocol import Step
 from grader.submission.outline import Outline
@@ -15,110 +13,153 @@ from grader.submission.source import Source
 from grader.values import Array, Failure, Value, first_of
 
 # One case's outcomes against each of the level's right solutions.
-Judged = list[list[Outcome]]
+OutcomesBySolution = list[list[Outcome]]
+# When to read each of a script's outputs, as a `Step` has it.
+Snapshots = list[int | None]
+
 _SKIPPED = Failure("skipped")
-# What the order of a sum can change in a tensor of 32 bits.
+# How much the order of a sum can change a tensor of 32 bits.
 _ROUGH_RTOL = 1e-5
 
 
 class CaseRunner:
+    """Runs a level's cases in one submission's processes, and remembers their outcomes.
+
+    Diagnosis turns `runs_unused_statements` off for its experiments, which may then call any of
+    the file's functions.
+    """
+
     def __init__(
         self,
-        exam: PreparedLevel,
+        prepared: PreparedLevel,
         sources: list[Source],
         limits: Limits,
         *,
-        trials: bool,
+        runs_unused_statements: bool,
         abort_if_slow: bool,
     ) -> None:
-        self.exam = exam
-        setup = exam.factory.setup(sources, limits)
-        # Without trials, we are experimenting, and may call any of the file's functions.
-        called = setup.functions + ([] if trials else list(Outline(sources[0].text).definitions))
+        self.prepared = prepared
+        setup = prepared.factory.setup(sources, limits)
+        functions = list(setup.functions)
+        if not runs_unused_statements:
+            functions += Outline(sources[0].text).definitions
         self._setup = replace(
-            setup, functions=called, trials=trials, is_fresh=exam.expected.keeps_state
+            setup,
+            functions=functions,
+            trials=runs_unused_statements,
+            is_fresh=prepared.expected.keeps_state,
         )
-        self.hosts = exam.factory.processes(self._setup, abort_if_slow=abort_if_slow)
-        self.session = self.hosts.session
-        self._judged: dict[tuple[Case, bytes, str], Judged] = {}
+        self.processes = prepared.factory.processes(self._setup, abort_if_slow=abort_if_slow)
+        self.session = self.processes.session
         self.disputes: dict[Case, Dispute] = {}
+        self._cache: dict[tuple[Case, bytes, str], OutcomesBySolution] = {}
+        # The groups of cases that are not run any more: a subject, and whether they are hidden.
         self._given_up: set[tuple[str, bool]] = set()
 
-    def ask(self, case: Case, form: int = 0, **changes: Any) -> Judged:
-        """`changes` are to the case's step. No question is put twice."""
-        step, group = self.exam.steps.step(case, form), (case.subject, case.hidden)
-        if (key := (case, step.inputs, repr(changes))) not in self._judged:
-            if group in self._given_up:
-                return skipped(self.exam, case)
-            was_overtime = self.session.is_out_of_time
-            if changes:
-                values = self.session.ask(replace(step, **changes))
-                self._judged[key] = judge(self.exam, case, values)
-            else:
-                self._judged[key] = self._ask_both_ways(case, step)
-            # Each further try would cost as much again, to learn nothing new.
-            first = self._judged[key][0][0]
-            if (was_overtime and first.timed_out) or first.cause == "memory":
-                self._given_up.add(group)
-        return self._judged[key]
+    def run(
+        self, case: Case, form: int = STUB_FORM, snapshots: Snapshots | None = None
+    ) -> OutcomesBySolution:
+        """Run a case, unless it has already been run with the same inputs and snapshots."""
+        step = self.prepared.steps.step(case, form)
+        key = (case, step.inputs, repr(snapshots))
+        if key in self._cache:
+            return self._cache[key]
+        group = (case.subject, case.hidden)
+        if group in self._given_up:
+            return skipped_outcomes(self.prepared, case)
 
-    def _ask_both_ways(self, case: Case, step: Step) -> Judged:
-        """Where the proxy may have changed the values, also run the case beside the answer."""
-        reply = self.exam.case_code.run_case(case, step, self.hosts)
-        judged = judge(self.exam, case, reply.values)
+        was_out_of_time = self.session.is_out_of_time
+        if snapshots is None:
+            by_solution = self._run_with_second_opinion(case, step)
+        else:
+            values = self.session.ask(replace(step, moments=snapshots))
+            by_solution = compare_with_solutions(self.prepared, case, values)
+        self._cache[key] = by_solution
+
+        # Each further case of the group would cost as much again, and show nothing new.
+        first = by_solution[0][0]
+        if (was_out_of_time and first.timed_out) or first.cause == "memory":
+            self._given_up.add(group)
+        return by_solution
+
+    def _run_with_second_opinion(self, case: Case, step: Step) -> OutcomesBySolution:
+        """Run a case. If the proxy may have changed its values, also run it beside the answer."""
+        reply = self.prepared.case_code.run_case(case, step, self.processes)
+        through_proxy = compare_with_solutions(self.prepared, case, reply.values)
         if reply.is_exact:
-            return judged
-        inside = judge(self.exam, case, self.session.ask(step))
-        if max(map(count_right, inside)) <= max(map(count_right, judged)):
-            return inside
-        failure = Failure("assertion", str(reply.values))
-        self.disputes[case] = Dispute(case.name, case.hidden, TestResult(failure), ran_inside=True)
-        return judged
+            return through_proxy
 
-    def ask_again(self, case: Case, form: int = 0, **changes: Any) -> Judged:
-        """Ask a case whether or not it has been asked, with the whole time again."""
-        self._judged.clear()
+        beside_answer = compare_with_solutions(self.prepared, case, self.session.ask(step))
+        if max(map(count_right, beside_answer)) <= max(map(count_right, through_proxy)):
+            return beside_answer
+
+        self.disputes[case] = Dispute(
+            name=case.name,
+            hidden=case.hidden,
+            proxy_result=TestResult(Failure("assertion", detail=str(reply.values))),
+            ran_plain_pytest=True,
+        )
+        return through_proxy
+
+    def run_again(self, case: Case, form: int, snapshots: Snapshots | None) -> OutcomesBySolution:
+        """Run a case even if it has been run before, with a full time limit."""
+        self._cache.clear()
         self._given_up.clear()
         self.session.renew_time()
-        return self.ask(case, form, **changes)
+        return self.run(case, form, snapshots)
 
-    def best(self, case: Case, form: int = 0, **changes: Any) -> list[Outcome]:
-        return max(self.ask(case, form, **changes), key=count_right)
+    def best_outcomes(self, case: Case, form: int) -> list[Outcome]:
+        """Run a case, and return its outcomes against the solution that it agrees with most."""
+        return max(self.run(case, form), key=count_right)
 
-    def exhausted(self, case: Case) -> bool:
+    def is_exhausted(self, case: Case) -> bool:
+        """Return whether time is up, or the public cases of this case's subject are given up."""
         return self.session.is_out_of_time or (case.subject, False) in self._given_up
 
-    def start_afresh(self) -> None:
-        """In a new process, with the whole time again."""
+    def restart(self) -> None:
+        """Run further cases in a new process, with a full time limit."""
         self.session.close()
         self.session.renew_time()
         self._given_up.clear()
 
-    def turn_to(self, text: str) -> None:
-        """Ask from now on about this other text of the graded file."""
+    def replace_code(self, code: str) -> None:
+        """Run further cases with this code as the text of the graded file."""
         main, *others = self._setup.sources
-        self.session.load(replace(self._setup, sources=[replace(main, text=text), *others]))
-        self._judged.clear()
+        self.session.load(replace(self._setup, sources=[replace(main, text=code), *others]))
+        self._cache.clear()
 
     def close(self) -> None:
-        self.hosts.close()
+        """End the submission's processes."""
+        self.processes.close()
 
 
-def judge(exam: PreparedLevel, case: Case, values: list[Value]) -> Judged:
-    def outcome(output: str, actual: Value, expected: Value) -> Outcome:
-        is_rough = (array := first_of(Array, expected)) and array.rough
-        close = Tolerance(max(case.rtol, _ROUGH_RTOL if is_rough else 0), case.atol)
-        return Outcome(case, output, actual, expected, difference(actual, expected, close))
-
-    return [
-        list(map(outcome, case.outputs, values, exam.expected.outputs(solution, case)))
-        for solution in exam.expected.solutions
-    ]
-
-
-def skipped(exam: PreparedLevel, case: Case) -> Judged:
-    return judge(exam, case, [_SKIPPED] * len(case.outputs))
+def compare_with_solutions(
+    prepared: PreparedLevel, case: Case, values: list[Value]
+) -> OutcomesBySolution:
+    """Compare the values that a case gave with those of each right solution."""
+    by_solution = []
+    for solution in prepared.expected.solutions:
+        expected_values = prepared.expected.outputs(solution, case)
+        outputs = zip(case.outputs, values, expected_values, strict=False)
+        by_solution.append(
+            [_compare_output(case, name, actual, expected) for name, actual, expected in outputs]
+        )
+    return by_solution
 
 
-def count_right(outcomes: list[Outcome]) -> int:
-    return sum(outcome.right for outcome in outcomes)
+def _compare_output(case: Case, output: str, actual: Value, expected: Value) -> Outcome:
+    array = first_of(Array, expected)
+    minimum_rtol = _ROUGH_RTOL if array and array.rough else 0
+    tolerance = Tolerance(max(case.rtol, minimum_rtol), case.atol)
+    return Outcome(
+        case=case,
+        output=output,
+        actual=actual,
+        expected=expected,
+        difference=difference(actual, expected, tolerance),
+    )
+
+
+def skipped_outcomes(prepared: PreparedLevel, case: Case) -> OutcomesBySolution:
+    """Return the outcomes of a case that is not run."""
+    return compare_with_solutions(prepared, case, [_SKIPPED] * len(case.outputs))

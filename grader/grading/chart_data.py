@@ -1,82 +1,140 @@
-"""The numbers behind a result's pictures: a level's charts, and the figures that it grades."""
-
-from contextlib import suppress
+"""Collect the numbers for a result's pictures: a level's charts, and the figures that it grades."""
 
 import numpy as np
 
 from grader.author import Chart, Contours, Drawing, Line, Points, Surface, chart_outputs
 from grader.course.prepared_level import PreparedLevel
 from grader.errors import GraderError
-from grader.grading.outcomes import SubmissionRun
+from grader.grading.outcomes import SubmissionRun, all_right
 from grader.grading.result import Layer, Panel, Picture
 from grader.i18n import verbatim
+from grader.logs import get_logger
 from grader.values import Array, Figure, Table, Value, numbers
+
+logger = get_logger(__name__)
 
 _MAX_LINE_POINTS = 120
 _MAX_LOOSE_POINTS = 2000
+_MAX_LINES = 20
+_MAX_BARS = 200
+_MAX_LEGEND_ENTRIES = 6
+_MAX_LEGEND_CHARACTERS = 40
+_MAX_LABEL_CHARACTERS = 60
 
 
-def pictures(exam: PreparedLevel, sitting: SubmissionRun) -> list[Picture]:
-    """Those of a case that went wrong come first."""
+def pictures(prepared: PreparedLevel, run: SubmissionRun) -> list[Picture]:
+    """Return the pictures of a run. Those of a case that went wrong come first."""
     found = []
-    for chart in exam.declaration.charts:
-        with suppress(GraderError):  # `grader check` reports a broken chart.
-            found.append(_chart(exam, chart, sitting))
-    for outcome in sitting.outcomes:
-        if not outcome.case.hidden and (expected := _figure(outcome.expected)):
-            title, yours = verbatim(outcome.case.name), _figure(outcome.actual)
-            found.append(Picture("figure", title, expected, yours, outcome.right))
+    for chart in prepared.declaration.charts:
+        try:
+            found.append(_chart_picture(prepared, chart, run))
+        except GraderError:  # `grader check` reports a broken chart to its author.
+            logger.warning("A chart of level %s is broken", prepared.level.name, exc_info=True)
+
+    for outcome in run.outcomes:
+        if outcome.case.hidden:
+            continue
+        expected = _figure_panel(outcome.expected)
+        if expected:
+            picture = Picture(
+                kind="figure",
+                title=verbatim(outcome.case.name),
+                expected=expected,
+                yours=_figure_panel(outcome.actual),
+                right=outcome.right,
+            )
+            found.append(picture)
     return sorted(found, key=lambda picture: picture.right)
 
 
-def _chart(exam: PreparedLevel, chart: Chart, sitting: SubmissionRun) -> Picture:
-    def panel(drawing: Drawing) -> Panel:
-        return Panel((_layer(drawing),), verbatim(chart.xlabel), verbatim(chart.ylabel))
+def _chart_picture(prepared: PreparedLevel, chart: Chart, run: SubmissionRun) -> Picture:
+    *backdrop, expected = prepared.expected.drawings(chart, run.solution)
+    case = prepared.declaration.case_of(chart)
+    outcomes = [outcome for outcome in run.outcomes if outcome.case is case]
+    outputs = chart_outputs(
+        (outcome.output, _as_drawable(outcome.actual, outcome.expected)) for outcome in outcomes
+    )
 
-    *backdrop, expected = exam.expected.drawings(chart, sitting.solution)
-    case, yours = exam.declaration.case_of(chart), None
-    outcomes = [outcome for outcome in sitting.outcomes if outcome.case is case]
-    outputs = chart_outputs((o.output, _as_drawable(o.actual, o.expected)) for o in outcomes)
-    # The chart was written for right outputs, and may raise anything on these.
-    with suppress(Exception), np.errstate(all="ignore"):
-        yours = panel(chart.draw(case.inputs, outputs))
-    right, scenery = all(outcome.right for outcome in outcomes), tuple(map(_layer, backdrop))
-    return Picture("chart", verbatim(chart.title), panel(expected), yours, right, scenery)
+    try:
+        with np.errstate(all="ignore"):
+            yours = _chart_panel(chart, chart.draw(case.inputs, outputs))
+    except Exception:  # noqa: BLE001  The chart is for right outputs, and may raise on any others.
+        logger.debug("A chart could not be drawn from a student's outputs", exc_info=True)
+        yours = None
+
+    return Picture(
+        kind="chart",
+        title=verbatim(chart.title),
+        expected=_chart_panel(chart, expected),
+        yours=yours,
+        right=all_right(outcomes),
+        backdrop=tuple(map(_layer, backdrop)),
+    )
+
+
+def _chart_panel(chart: Chart, drawing: Drawing) -> Panel:
+    return Panel(
+        layers=(_layer(drawing),), xlabel=verbatim(chart.xlabel), ylabel=verbatim(chart.ylabel)
+    )
 
 
 def _as_drawable(actual: Value, expected: Value) -> Value:
-    """A chart labels its axes for the expected columns, and may differ only in its rows."""
+    """Return the student's value with the expected columns, or None if it does not have them.
+
+    A chart labels its axes for the expected columns, so only the rows may differ.
+    """
     if isinstance(actual, Table) and isinstance(expected, Table):
         by_name = dict(zip(actual.names, actual.columns, strict=True))
         if by_name.keys() >= set(expected.names):
-            actual = Table(expected.names, [by_name[name] for name in expected.names])
-    given, due = numbers(actual), numbers(expected)
-    if given is None or due is None or (given.ndim, given.shape[1:]) != (due.ndim, due.shape[1:]):
+            columns = [by_name[name] for name in expected.names]
+            actual = Table(names=expected.names, columns=columns)
+
+    actual_numbers = numbers(actual)
+    expected_numbers = numbers(expected)
+    if actual_numbers is None or expected_numbers is None:
+        return None
+    if actual_numbers.ndim != expected_numbers.ndim:
+        return None
+    if actual_numbers.shape[1:] != expected_numbers.shape[1:]:
         return None
     return actual
 
 
-def _figure(value: Value) -> Panel | None:
+def _figure_panel(value: Value) -> Panel | None:
+    """Return the last plot of a figure, or None if the value is no figure or has no plot."""
     if not isinstance(value, Figure) or not value.axes:
         return None
     axes = value.axes[-1]
     drawings: list[Drawing] = [Points(*axes.points.array.T)]
-    drawings += [Line(*line.array.T) for line in axes.lines[:20]]
-    drawings += [Line([x, x], [0, top]) for x, top in axes.bars.array[:200]]
-    legend = tuple(label[:40] for label in axes.legend[:6])
-    return Panel(tuple(map(_layer, drawings)), axes.xlabel[:60], axes.ylabel[:60], legend)
+    drawings += [Line(*line.array.T) for line in axes.lines[:_MAX_LINES]]
+    drawings += [Line([x, x], [0, top]) for x, top in axes.bars.array[:_MAX_BARS]]
+    return Panel(
+        layers=tuple(map(_layer, drawings)),
+        xlabel=axes.xlabel[:_MAX_LABEL_CHARACTERS],
+        ylabel=axes.ylabel[:_MAX_LABEL_CHARACTERS],
+        legend=tuple(label[:_MAX_LEGEND_CHARACTERS] for label in axes.legend[:_MAX_LEGEND_ENTRIES]),
+    )
 
 
 def _layer(drawing: Drawing) -> Layer:
-    x, y = (np.asarray(values, dtype=float).ravel() for values in (drawing.x, drawing.y))
+    """Convert a drawing to a layer that can be stored, with a limited number of points."""
+    x = np.asarray(drawing.x, dtype=float).ravel()
+    y = np.asarray(drawing.y, dtype=float).ravel()
     if isinstance(drawing, Contours):
-        z = Array.of(np.reshape(drawing.z, (len(x), len(y))))
         return Layer(
-            "surface" if isinstance(drawing, Surface) else "contours", Array.of(x), Array.of(y), z
+            kind="surface" if isinstance(drawing, Surface) else "contours",
+            x=Array.of(x),
+            y=Array.of(y),
+            z=Array.of(np.reshape(drawing.z, (len(x), len(y)))),
         )
-    pairs = np.array([x, y])
+
+    coordinates = np.array([x, y])  # This raises if the two lengths differ.
     if isinstance(drawing, Points):
-        return Layer("points", *map(Array.of, pairs[:, :_MAX_LOOSE_POINTS]))
-    if len(x) > _MAX_LINE_POINTS:  # Most are kept from the start, where a curve moves fastest.
-        pairs = pairs[:, (np.linspace(0, 1, _MAX_LINE_POINTS) ** 2 * (len(x) - 1)).astype(int)]
-    return Layer("line", *map(Array.of, pairs))
+        x, y = coordinates[:, :_MAX_LOOSE_POINTS]
+        return Layer(kind="points", x=Array.of(x), y=Array.of(y))
+
+    if len(x) > _MAX_LINE_POINTS:
+        # Most of the points that are kept are near the start, where a curve moves fastest.
+        positions = np.linspace(0, 1, _MAX_LINE_POINTS) ** 2 * (len(x) - 1)
+        x, y = coordinates[:, positions.astype(int)]
+    return Layer(kind="line", x=Array.of(x), y=Array.of(y))

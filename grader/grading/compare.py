@@ -1,7 +1,7 @@
-"""The comparison rule. Scoring, diagnosis and the report all read what it returns."""
+"""Compare a value with the expected one. Scoring, diagnosis and the report all use this rule."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -26,25 +26,35 @@ from grader.values import (
     numbers,
 )
 
+_MIN_ATOL = 1e-10
+_MIN_RTOL = 1e-12
 _NUMBER = re.compile(r"(-?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?)", re.ASCII)
-# Digits that are more than a quantity: 03 in a time, or a long binary number.
-_SPELLED = re.compile(r"-?(0\d+|\d{12,})")
+# Digits that are more than a quantity, and must be printed exactly: 03 in a time, or a long binary
+# number.
+_EXACT_DIGITS = re.compile(r"-?(0\d+|\d{12,})")
 # Says, number by number, whether the first array is near enough to the second.
 Closeness = Callable[[Floats, Floats], NDArray[np.bool_]]
 
 
 class Tolerance(Struct):
-    """`rtol` is a share of the largest expected number. Neither can tighten the rule."""
+    """The `Closeness` that grading uses. Its two fields can loosen the rule, but not tighten it.
+
+    `rtol` is a share of the largest expected number.
+    """
 
     rtol: float = 0
     atol: float = 0
 
     def __call__(self, actual: Floats, expected: Floats) -> NDArray[np.bool_]:
+        """Return, number by number, whether `actual` is near enough to `expected`."""
         finite = np.isfinite(expected)
-        size = np.where(finite, np.abs(expected), 0)
-        floor = max(1e-10, self.atol, self.rtol * size.max(initial=0) if self.rtol else 0)
+        magnitudes = np.where(finite, np.abs(expected), 0)
+        allowed = max(_MIN_ATOL, self.atol)
+        if self.rtol:
+            allowed = max(allowed, self.rtol * magnitudes.max(initial=0))
+
         with np.errstate(all="ignore"):
-            near = np.abs(actual - expected) <= np.maximum(floor, 1e-12 * size)
+            near = np.abs(actual - expected) <= np.maximum(allowed, _MIN_RTOL * magnitudes)
         if finite.all():
             return near
         return np.asarray(near | (actual == expected) | (np.isnan(actual) & np.isnan(expected)))
@@ -65,59 +75,64 @@ class Difference(NamedTuple):
     parts: tuple[str, ...] = ()
 
 
-def difference(actual: Value, expected: Value, close: Closeness) -> Difference | None:
+def difference(actual: Value, expected: Value, is_close: Closeness) -> Difference | None:
     """Return the first thing that is wrong with a whole output, or None if it is right."""
     if wrong_container(actual, expected):
         return Difference("type")
-    return _of_contents(actual, expected, close)
+    return _compare_contents(actual, expected, is_close)
 
 
-def _of_contents(actual: Value, expected: Value, close: Closeness) -> Difference | None:
-    """Compare what two values hold, whichever containers it is in."""
+def _compare_contents(actual: Value, expected: Value, is_close: Closeness) -> Difference | None:
+    """Compare what two values hold, whichever containers they hold it in."""
     match actual, expected:
         case Table(), Table():
-            return _of_tables(actual, expected, close)
+            return _compare_tables(actual, expected, is_close)
         case Table([""], [column]), _:  # A Series, whose labels were not asked for.
-            return _of_contents(column, expected, close)
+            return _compare_contents(column, expected, is_close)
         case Array() | Items(kind="array"), Table(is_series=True):
             return Difference("row-labels")
         case Printout(), Printout():
-            return _of_printouts(actual.text, expected.text, close)
+            return _compare_printouts(actual.text, expected.text, is_close)
         case Figure(), Figure():
-            return _of_figures(actual, expected, close)
-        case Mapping(given), Mapping(due):
-            if given.keys() != due.keys():
-                return Difference("value")
-            return _of_items([given[key] for key in due], list(due.values()), close)
+            return _compare_figures(actual, expected, is_close)
+        case Mapping(), Mapping():
+            return _compare_mappings(actual, expected, is_close)
         case Failure(), Failure():  # Only a known mistake's outputs hold a failure.
-            return _unless(actual.cause == expected.cause == "count")
+            return None if actual.cause == expected.cause == "count" else Difference("value")
         case (Whole(), Whole()) | (str(), str()) | (None, None):
-            return _unless(actual == expected)
-        case float() | PlainFloat() | Array(), Whole(digits) if (
-            near := numbers(actual)
-        ) is not None:
-            if not near.ndim and np.isfinite(near):  # A float has lost digits that count.
-                return None if round(float(near)) == int(digits, 16) else Difference("number")
+            return None if actual == expected else Difference("value")
+
+        # A float may have lost digits of a large integer, so no tolerance applies.
+        case float() | PlainFloat() | Array(), Whole(digits):
+            number = numbers(actual)
+            if number is not None and number.ndim == 0 and np.isfinite(number):
+                return None if round(float(number)) == int(digits, 16) else Difference("number")
+
+        # A container of one item counts as that item, as an axis of length one does in an array.
         case Items([only]), str() | Whole():
-            return _of_contents(only, expected, close)
+            return _compare_contents(only, expected, is_close)
         case _, Items([only], ordered=True) if first_of(Whole, only):
-            return _of_contents(actual, only, close)
+            return _compare_contents(actual, only, is_close)
         case Items([only]), Items([_, _, *_]) if first_of(Whole, expected):
-            return _of_contents(only, expected, close)
-        case _, Items(items, ordered=False):
-            listed = sorted(_listed(actual), key=sort_key)
-            return _of_items(listed, sorted(items, key=sort_key), close)
+            return _compare_contents(only, expected, is_close)
+
+        case _, Items(expected_items, ordered=False):
+            actual_items = sorted(_as_list(actual), key=sort_key)
+            return _compare_items(actual_items, sorted(expected_items, key=sort_key), is_close)
         case (Items([_, _, *_], ordered=False), _) | (_, Table()):
             return Difference("type")
-    if not _needs_each_item_compared(expected) and (wanted := numbers(expected)) is not None:
-        return _of_numbers(numbers(actual), wanted, close)
+
+    if not _needs_each_item_compared(expected):
+        expected_numbers = numbers(expected)
+        if expected_numbers is not None:
+            return _compare_numbers(numbers(actual), expected_numbers, is_close)
     if isinstance(expected, Items):
-        return _of_items(_listed(actual), expected.items, close)
+        return _compare_items(_as_list(actual), expected.items, is_close)
     return Difference("type")
 
 
 def _needs_each_item_compared(value: Value) -> bool:
-    """Whether a container holds what an array of floats would lose: a set, or a large integer."""
+    """Return whether a container holds what an array of floats would lose: a set or a `Whole`."""
     return isinstance(value, Items) and (_holds_a_set(value) or first_of(Whole, value) is not None)
 
 
@@ -125,105 +140,183 @@ def _holds_a_set(value: Value) -> bool:
     return isinstance(value, Items) and (not value.ordered or any(map(_holds_a_set, value.items)))
 
 
-def _unless(same: bool) -> Difference | None:
-    return None if same else Difference("value")
+def _as_list(value: Value) -> list[Value]:
+    """Return an array's rows, a container's items, or any other value alone in a list."""
+    if isinstance(value, Array) and value.shape:
+        return [Array.of(row) if row.ndim else float(row) for row in value.array]
+    if isinstance(value, Items):
+        return value.items
+    return [value]
 
 
-def _of_numbers(actual: Floats | None, expected: Floats, close: Closeness) -> Difference | None:
+def _compare_numbers(
+    actual: Floats | None, expected: Floats, is_close: Closeness
+) -> Difference | None:
     if actual is None:
         return Difference("type")
     if actual.shape != expected.shape:
-        turned = actual.T.shape == expected.shape and close(actual.T, expected).all()
-        return Difference("transposed" if turned else "shape")
-    near = close(actual, expected)
-    return None if near.all() else Difference("number", int(np.argmin(near)))
+        if actual.T.shape == expected.shape and is_close(actual.T, expected).all():
+            return Difference("transposed")
+        return Difference("shape")
 
-
-def _of_items(actual: list[Value], expected: list[Value], close: Closeness) -> Difference | None:
-    pairs = zip(actual, expected, strict=False)
-    return _unless(len(actual) == len(expected) and not any(_of_contents(*p, close) for p in pairs))
-
-
-def _listed(value: Value) -> list[Value]:
-    if isinstance(value, Array) and value.shape:
-        return [Array.of(row) if row.ndim else float(row) for row in value.array]
-    return value.items if isinstance(value, Items) else [value]
-
-
-def _of_tables(actual: Table, expected: Table, close: Closeness) -> Difference | None:
-    if expected.index is not None and _of_contents(actual.index, expected.index, close):
-        return Difference("row-labels")
-    if len(actual.columns) != len(expected.columns):
-        return Difference("table-shape")
-    pairs = zip(expected.names, actual.columns, expected.columns, strict=True)
-    wrong = [(name, found) for name, a, e in pairs if (found := _of_contents(a, e, close))]
-    if not wrong and actual.names == expected.names:
+    near = is_close(actual, expected)
+    if near.all():
         return None
-    if sorted(actual.names) == sorted(expected.names) and all(
-        any(not _of_contents(a, e, close) for a in actual.columns) for e in expected.columns
-    ):
-        return Difference("column-order")
-    if not wrong:
-        return Difference("column-names")
-    if actual.shape != expected.shape:
-        return Difference("table-shape")
-    return Difference("cell", wrong[0][1].at, (wrong[0][0],))
+    return Difference("number", at=int(np.argmin(near)))
 
 
-def _of_printouts(actual: str, expected: str, close: Closeness) -> Difference | None:
-    """Numbers are compared as numbers. Only a line's indentation matters of its spacing."""
-    given, wanted = actual.rstrip().splitlines(), expected.rstrip().splitlines()
-    for index, lines in enumerate(zip(given, wanted, strict=False)):
-        ours, theirs = (_NUMBER.split(line) for line in lines)
-        words = [[text.split() for text in pieces[::2]] for pieces in (ours, theirs)]
-        values = [np.array(list(map(float, pieces[1::2]))) for pieces in (ours, theirs)]
-        indents = {len(line.rstrip()) - len(line.strip()) for line in lines}
-        digits = zip(ours[1::2], theirs[1::2], strict=False)
-        respelled = any(_SPELLED.fullmatch(e) and a != e for a, e in digits)
-        if words[0] != words[1] or len(indents) > 1 or respelled or not close(*values).all():
-            return Difference("line", index)
-    return None if len(given) == len(wanted) else Difference("line", min(len(given), len(wanted)))
-
-
-def _of_figures(actual: Figure, expected: Figure, close: Closeness) -> Difference | None:
-    """Each expected plot is set beside the student's most like it."""
-    for due in expected.axes:
-        flaws = min((_flaws(a, due, close) for a in actual.axes), key=len, default=("empty",))
-        if flaws:
-            return Difference("figure", parts=flaws)
+def _compare_items(
+    actual: list[Value], expected: list[Value], is_close: Closeness
+) -> Difference | None:
+    if len(actual) != len(expected):
+        return Difference("value")
+    for actual_item, expected_item in zip(actual, expected, strict=True):
+        if _compare_contents(actual_item, expected_item, is_close):
+            return Difference("value")
     return None
 
 
-def _flaws(actual: Axes, expected: Axes, close: Closeness) -> tuple[str, ...]:
-    """The parts of a plot that are wrong. Labels may be in any words."""
+def _compare_mappings(actual: Mapping, expected: Mapping, is_close: Closeness) -> Difference | None:
+    if actual.entries.keys() != expected.entries.keys():
+        return Difference("value")
+    actual_values = [actual.entries[key] for key in expected.entries]
+    return _compare_items(actual_values, list(expected.entries.values()), is_close)
 
-    def all_among(lines: Iterable[Array], others: list[Array]) -> bool:
-        return all(any(_same_curve(_rows(a), _rows(b), close) for b in others) for a in lines)
 
-    right = {
-        "points": not _of_numbers(_rows(actual.points), _rows(expected.points), close),
-        "bars": not _of_numbers(_rows(actual.bars), _rows(expected.bars), close),
-        "lines": all_among(actual.lines, expected.lines)
-        and all_among(expected.lines, actual.lines),
+def _compare_tables(actual: Table, expected: Table, is_close: Closeness) -> Difference | None:
+    if expected.index is not None and _compare_contents(actual.index, expected.index, is_close):
+        return Difference("row-labels")
+    if len(actual.columns) != len(expected.columns):
+        return Difference("table-shape")
+
+    wrong_cells = []
+    columns = zip(expected.names, actual.columns, expected.columns, strict=True)
+    for name, actual_column, expected_column in columns:
+        found = _compare_contents(actual_column, expected_column, is_close)
+        if found:
+            wrong_cells.append(Difference("cell", at=found.at, parts=(name,)))
+
+    if not wrong_cells and actual.names == expected.names:
+        return None
+    if _has_columns_in_any_order(actual, expected, is_close):
+        return Difference("column-order")
+    if not wrong_cells:
+        return Difference("column-names")
+    if actual.shape != expected.shape:
+        return Difference("table-shape")
+    return wrong_cells[0]
+
+
+def _has_columns_in_any_order(actual: Table, expected: Table, is_close: Closeness) -> bool:
+    """Return whether a table has every expected name and column, however the two are paired."""
+    if sorted(actual.names) != sorted(expected.names):
+        return False
+    for expected_column in expected.columns:
+        if all(_compare_contents(column, expected_column, is_close) for column in actual.columns):
+            return False
+    return True
+
+
+def _compare_printouts(actual: str, expected: str, is_close: Closeness) -> Difference | None:
+    actual_lines = actual.rstrip().splitlines()
+    expected_lines = expected.rstrip().splitlines()
+    pairs = zip(actual_lines, expected_lines, strict=False)
+    for index, (actual_line, expected_line) in enumerate(pairs):
+        if not _is_same_line(actual_line, expected_line, is_close):
+            return Difference("line", at=index)
+
+    if len(actual_lines) != len(expected_lines):
+        return Difference("line", at=min(len(actual_lines), len(expected_lines)))
+    return None
+
+
+def _is_same_line(actual: str, expected: str, is_close: Closeness) -> bool:
+    """Compare printed lines. Numbers count as numbers, and of the spacing only the indentation."""
+    actual_words, actual_numbers = _words_and_numbers(actual)
+    expected_words, expected_numbers = _words_and_numbers(expected)
+    if actual_words != expected_words or _indentation(actual) != _indentation(expected):
+        return False
+
+    for actual_number, expected_number in zip(actual_numbers, expected_numbers, strict=True):
+        if _EXACT_DIGITS.fullmatch(expected_number) and actual_number != expected_number:
+            return False
+    return bool(is_close(_parse_floats(actual_numbers), _parse_floats(expected_numbers)).all())
+
+
+def _words_and_numbers(line: str) -> tuple[list[list[str]], list[str]]:
+    """Split a line into the groups of words around its numbers, and the numbers as written."""
+    pieces = _NUMBER.split(line)
+    return [text.split() for text in pieces[::2]], pieces[1::2]
+
+
+def _indentation(line: str) -> int:
+    return len(line.rstrip()) - len(line.strip())
+
+
+def _parse_floats(texts: list[str]) -> Floats:
+    return np.array(list(map(float, texts)))
+
+
+def _compare_figures(actual: Figure, expected: Figure, is_close: Closeness) -> Difference | None:
+    """Compare each expected plot with the student's plot that is most like it."""
+    for expected_axes in expected.axes:
+        candidates = [_wrong_parts(axes, expected_axes, is_close) for axes in actual.axes]
+        wrong_parts = min(candidates, key=len, default=("empty",))
+        if wrong_parts:
+            return Difference("figure", parts=wrong_parts)
+    return None
+
+
+def _wrong_parts(actual: Axes, expected: Axes, is_close: Closeness) -> tuple[str, ...]:
+    """Return the names of the parts of a plot that are wrong. Labels may be in any words."""
+    is_right = {
+        "points": _are_same_points(actual.points, expected.points, is_close),
+        "bars": _are_same_points(actual.bars, expected.bars, is_close),
+        "lines": (
+            _are_all_among(actual.lines, expected.lines, is_close)
+            and _are_all_among(expected.lines, actual.lines, is_close)
+        ),
         "xlabel": actual.xlabel or not expected.xlabel,
         "ylabel": actual.ylabel or not expected.ylabel,
         "title": actual.title or not expected.title,
         "legend": actual.legend or not expected.legend,
     }
-    return tuple(part for part, is_right in right.items() if not is_right)
+    return tuple(part for part in is_right if not is_right[part])
 
 
-def _rows(pairs: Array) -> Floats:
-    return np.unique(pairs.array, axis=0)
+def sorted_points(points: Array) -> Floats:
+    """Return the distinct (x, y) rows from left to right, whatever order they were drawn in."""
+    return np.unique(points.array, axis=0)
 
 
-def _same_curve(first: Floats, second: Floats, close: Closeness) -> bool:
-    """Whether two lines trace one curve, through whichever of its points each was drawn."""
-    if not _of_numbers(first, second, close):
+def _are_same_points(actual: Array, expected: Array, is_close: Closeness) -> bool:
+    return not _compare_numbers(sorted_points(actual), sorted_points(expected), is_close)
+
+
+def _are_all_among(lines: list[Array], others: list[Array], is_close: Closeness) -> bool:
+    """Return whether each of `lines` traces the same curve as one of `others`."""
+    for line in lines:
+        has_a_match = any(_is_same_curve(line, other, is_close) for other in others)
+        if not has_a_match:
+            return False
+    return True
+
+
+def _is_same_curve(line: Array, other: Array, is_close: Closeness) -> bool:
+    """Return whether two lines trace one curve, through whichever of its points each was drawn."""
+    first = sorted_points(line)
+    second = sorted_points(other)
+    if not _compare_numbers(first, second, is_close):
         return True
-    if min(len(first), len(second)) < 2 or not close(first[[0, -1]], second[[0, -1]]).all():
+    if min(len(first), len(second)) < 2:
         return False
-    return all(
-        close(np.interp(one[:, 0], other[:, 0], other[:, 1]), one[:, 1]).all()
-        for one, other in ((first, second), (second, first))
-    )
+
+    has_same_ends = is_close(first[[0, -1]], second[[0, -1]]).all()
+    if not has_same_ends:
+        return False
+    return _lie_on(first, second, is_close) and _lie_on(second, first, is_close)
+
+
+def _lie_on(points: Floats, line: Floats, is_close: Closeness) -> bool:
+    heights = np.interp(points[:, 0], line[:, 0], line[:, 1])
+    return bool(is_close(heights, points[:, 1]).all())

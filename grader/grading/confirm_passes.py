@@ -11,39 +11,47 @@ from grader.remote.guess_difficulty import ENOUGH_BITS
 from grader.runtime.protocol import CONFIRMATION_TIME_FACTOR, Limits
 from grader.sandbox.session import Session
 
-_MOST_QUESTIONS = 1000
+_MAX_REPEATS = 1000
+# Whatever identifies a test, or one output of a case.
 Question = TypeVar("Question", bound=Hashable)
 
 
-def confirm(
-    passed: Mapping[Question, float],
-    all_passed: bool,
+def confirm_passes(
+    bits_by_question: Mapping[Question, float],
     ask_again: Callable[[Question, int], bool],
-    order: Random,
+    random: Random,
+    *,
+    all_passed: bool,
 ) -> None:
-    """Call `ask_again` with a question and a round's number, until a guess would have failed.
+    """Repeat the questions that were passed, until an answer that guesses would have failed.
 
-    `passed` has the questions that were answered rightly, each with how many bits that shows. While
-    `all_passed` holds, they vouch for each other. After any miss, each must show enough alone.
+    `bits_by_question` has those questions, each with how many bits one pass shows. `ask_again`
+    takes a question and the number of a round, and returns whether it was passed again. While
+    `all_passed` holds, their bits add up. After any failure, each must show enough bits alone.
     """
-    standing = {question: bits for question, bits in passed.items() if bits < ENOUGH_BITS}
-    rounds_done = dict.fromkeys(standing, 0)
-    questions_left = _MOST_QUESTIONS
-    while standing:
-        together = sum(standing.values())
-        turns = []
-        for question, bits in standing.items():
-            rounds = math.ceil(ENOUGH_BITS / (together if all_passed else bits))
-            rounds = min(rounds, rounds_done[question] + questions_left // len(standing))
-            turns += [(question, number) for number in range(rounds_done[question], rounds)]
-            rounds_done[question] = max(rounds, rounds_done[question])
-        if not turns:
+    unconfirmed = {
+        question: bits for question, bits in bits_by_question.items() if bits < ENOUGH_BITS
+    }
+    rounds_done = dict.fromkeys(unconfirmed, 0)
+    repeats_left = _MAX_REPEATS
+    while unconfirmed:
+        total_bits = sum(unconfirmed.values())
+        repeats_for_each = repeats_left // len(unconfirmed)
+        repeats = []
+        for question, bits in unconfirmed.items():
+            bits_per_round = total_bits if all_passed else bits
+            done = rounds_done[question]
+            rounds = min(math.ceil(ENOUGH_BITS / bits_per_round), done + repeats_for_each)
+            repeats += [(question, round_number) for round_number in range(done, rounds)]
+            rounds_done[question] = max(rounds, done)
+        if not repeats:
             return
-        questions_left -= len(turns)
-        order.shuffle(turns)
-        for question, number in turns:
-            if question in standing and not ask_again(question, number):
-                del standing[question]
+
+        repeats_left -= len(repeats)
+        random.shuffle(repeats)
+        for question, round_number in repeats:
+            if question in unconfirmed and not ask_again(question, round_number):
+                del unconfirmed[question]
                 all_passed = False
 
 

@@ -1,44 +1,47 @@
-"""Give no number where a test's two runs disagree, and keep both for the teacher."""
+"""Give no score where a test's two runs disagree, and keep both runs for the teacher."""
 
 from grader.errors import DisputedTests
 from grader.grading.outcomes import Dispute, SubmissionRun
 from grader.i18n import Phrase, joined, phrase
 
-_MOST_SHOWN = 5
+_MAX_DISPUTES_SHOWN = 5
+_MAX_DETAIL_CHARACTERS = 500
+_MAX_LINE_CHARACTERS = 200
 
 
-def require_undisputed(sitting: SubmissionRun) -> None:
-    disputes = sitting.disputes[:_MOST_SHOWN]
+def require_undisputed(run: SubmissionRun) -> None:
+    """Raise `DisputedTests` if the two runs of any case or test disagree."""
+    disputes = run.disputes[:_MAX_DISPUTES_SHOWN]
     if not disputes:
         return
-    # The student reads the reason. Which hidden tests it was could tell of what they hold.
-    public = [dispute.name for dispute in disputes if not dispute.hidden]
-    if public:
-        error = DisputedTests(
-            phrase(
-                "This work could not be graded: the grader cannot tell whether it "
-                "passes {names}. A teacher must look at it.",
-                names=", ".join(public),
-            )
-        )
-    else:
-        error = DisputedTests(
-            phrase(
-                "This work could not be graded: the grader cannot tell whether it "
-                "passes a hidden case or test. A teacher must look at it."
-            )
-        )
-    error.evidence = joined(map(_both_runs, disputes), "\n")
+    error = DisputedTests(_reason_for_student(disputes))
+    error.evidence = joined(map(_evidence_for_teacher, disputes), "\n")
     raise error
 
 
-def _both_runs(dispute: Dispute) -> Phrase:
-    result = dispute.outside
+def _reason_for_student(disputes: list[Dispute]) -> Phrase:
+    """Name only the public tests. Which hidden ones are disputed could reveal what they hold."""
+    public_names = [dispute.name for dispute in disputes if not dispute.hidden]
+    if public_names:
+        return phrase(
+            "This work could not be graded: the grader cannot tell whether it "
+            "passes {names}. A teacher must look at it.",
+            names=", ".join(public_names),
+        )
+    return phrase(
+        "This work could not be graded: the grader cannot tell whether it "
+        "passes a hidden case or test. A teacher must look at it."
+    )
+
+
+def _evidence_for_teacher(dispute: Dispute) -> Phrase:
+    result = dispute.proxy_result
     assert result.failure
-    message = result.failure.detail[:500] or result.failure.cause
+    message = result.failure.detail[:_MAX_DETAIL_CHARACTERS] or result.failure.cause
     if result.line:
-        message = f"{result.place}: {result.line[:200]}: {message}"
-    if dispute.ran_inside:
+        message = f"{result.place}: {result.line[:_MAX_LINE_CHARACTERS]}: {message}"
+
+    if dispute.ran_plain_pytest:
         return phrase(
             "{name}: passed under plain pytest, which the code could have "
             "fooled. Failed with the code kept apart: {message}",

@@ -1,4 +1,4 @@
-"""Ask the hidden cases so that nothing can be learnt from them, or won by luck."""
+"""Run the hidden cases so that nothing can be learnt from them, and none is passed by luck."""
 
 from collections.abc import Container
 from functools import cache
@@ -8,97 +8,107 @@ from msgspec.structs import replace
 
 from grader.author import Case
 from grader.course.hidden_draws import derived_seed
-from grader.grading.case_runner import CaseRunner, Judged
-from grader.grading.confirm_passes import confirm, require_time_left
+from grader.grading.case_runner import CaseRunner, OutcomesBySolution
+from grader.grading.confirm_passes import confirm_passes, require_time_left
+from grader.grading.conventions import Conventions
 from grader.grading.outcomes import Outcome
-from grader.grading.snapshots import at
 from grader.remote.guess_difficulty import ENOUGH_BITS
 from grader.values import Failure
 
 
-class HiddenAsker:
-    """`forms` and `moments` are the way that the public cases settled. `seed` is the file's own."""
+class HiddenCaseRunner:
+    """Runs one submission's hidden cases, with the conventions that its public cases settled.
 
-    def __init__(
-        self, examiner: CaseRunner, forms: dict[str, int], moments: dict[str, int], seed: int
-    ) -> None:
-        self._examiner = examiner
-        self._exam = examiner.exam
-        self._forms = forms
-        self._moments = moments
+    `seed` is the submission's own.
+    """
+
+    def __init__(self, case_runner: CaseRunner, conventions: Conventions, seed: int) -> None:
+        self._case_runner = case_runner
+        self._prepared = case_runner.prepared
+        self._conventions = conventions
         self._seed = seed
-        self._order = Random(derived_seed(seed, "order"))
+        self._random = Random(derived_seed(seed, "order"))
 
-    def ask_all(self) -> list[Judged]:
-        """Ask them in a secret order, and return them in the author's."""
-        exam = self._exam
-        cases = [case for case in exam.cases if case.hidden]
-        if not exam.is_secret or not cases:
-            return list(map(self._ask, cases))
-        cases = exam.hidden.draw(self._seed)
-        judged = {case: self._ask(case) for case in self._shuffled(cases)}
-        return [judged[case] for case in cases]
+    def run_all(self) -> list[OutcomesBySolution]:
+        """Run the cases in a secret order, and return their outcomes in the author's order."""
+        cases = [case for case in self._prepared.cases if case.hidden]
+        if not self._prepared.is_secret or not cases:
+            return [self._run(case) for case in cases]
 
-    def _ask(self, case: Case) -> Judged:
-        form = self._forms.get(case.subject, 0)
-        return self._examiner.ask(case, form, **at(self._moments, case))
+        cases = self._prepared.hidden.draw(self._seed)
+        outcomes_by_case = {case: self._run(case) for case in self._shuffled(cases)}
+        return [outcomes_by_case[case] for case in cases]
+
+    def _run(self, case: Case) -> OutcomesBySolution:
+        form = self._conventions.form_for(case)
+        return self._case_runner.run(case, form, self._conventions.snapshots_for(case))
 
     def _shuffled(self, cases: list[Case]) -> list[Case]:
-        """Let each subject's cases change places."""
+        """Return the cases with those of each subject shuffled among their own positions."""
         shuffled = list(cases)
         for subject in sorted({case.subject for case in cases}):
-            places = [place for place, case in enumerate(cases) if case.subject == subject]
-            for old, new in zip(places, self._order.sample(places, len(places)), strict=True):
+            indices = [index for index, case in enumerate(cases) if case.subject == subject]
+            new_indices = self._random.sample(indices, len(indices))
+            for old, new in zip(indices, new_indices, strict=True):
                 shuffled[new] = cases[old]
         return shuffled
 
-    def confirmed(self, outcomes: list[Outcome], solution: int) -> list[Outcome]:
-        """Put a miss in the place of each right outcome that further draws do not bear out."""
+    def confirm(self, outcomes: list[Outcome], solution_index: int) -> list[Outcome]:
+        """Return the outcomes, with each pass that fails a further draw replaced by the failure."""
         outcomes = list(outcomes)
-        places: dict[tuple[str, str], list[int]] = {}
-        for place, outcome in enumerate(outcomes):
-            if outcome.case.hidden and self._exam.is_secret:
-                places.setdefault((outcome.case.subject, outcome.output), []).append(place)
-        for (subject, output), own_places in places.items():
-            has_a_pass = any(outcomes[place].right for place in own_places)
-            if has_a_pass and self._exam.hidden.bits(subject, output) < ENOUGH_BITS:
-                self._confirm(outcomes, own_places, solution)
+        if not self._prepared.is_secret:
+            return outcomes
+
+        indices_by_output: dict[tuple[str, str], list[int]] = {}
+        for index, outcome in enumerate(outcomes):
+            if outcome.case.hidden:
+                key = (outcome.case.subject, outcome.output)
+                indices_by_output.setdefault(key, []).append(index)
+
+        for (subject, output), indices in indices_by_output.items():
+            has_a_pass = any(outcomes[index].right for index in indices)
+            if has_a_pass and self._prepared.hidden.bits(subject, output) < ENOUGH_BITS:
+                self._confirm_output(outcomes, indices, solution_index)
         return outcomes
 
-    def _confirm(self, outcomes: list[Outcome], places: list[int], solution: int) -> None:
-        """`places` are those of one output of one subject."""
-        exam = self._exam
-        subject = outcomes[places[0]].case.subject
-        output = outcomes[places[0]].output
+    def _confirm_output(
+        self, outcomes: list[Outcome], indices: list[int], solution_index: int
+    ) -> None:
+        """Confirm the outcomes at `indices`, in place. They are of one output of one subject."""
+        hidden = self._prepared.hidden
+        subject = outcomes[indices[0]].case.subject
+        output = outcomes[indices[0]].output
 
         @cache
-        def draw(number: int) -> dict[str, Case]:
-            cases = exam.hidden.draw(derived_seed(self._seed, "round", number), subject)
+        def cases_by_name(round_number: int) -> dict[str, Case]:
+            cases = hidden.draw(derived_seed(self._seed, "round", round_number), subject)
             return {case.name: case for case in cases if output in case.outputs}
 
-        def ask_again(place: int, number: int) -> bool:
-            first = outcomes[place].case
-            case = draw(number).get(first.name, first)
-            require_time_left(self._examiner.session, exam.limits)
-            form = self._forms.get(subject, 0)
-            judged = self._examiner.ask_again(case, form, **at(self._moments, case))
-            outcome = judged[solution][list(case.outputs).index(output)]
+        def ask_again(index: int, round_number: int) -> bool:
+            original = outcomes[index].case
+            case = cases_by_name(round_number).get(original.name, original)
+            require_time_left(self._case_runner.session, self._prepared.limits)
+            form = self._conventions.form_for(case)
+            snapshots = self._conventions.snapshots_for(case)
+            by_solution = self._case_runner.run_again(case, form, snapshots)
+            outcome = by_solution[solution_index][list(case.outputs).index(output)]
             if not outcome.right:
-                outcomes[place] = outcome
+                outcomes[index] = outcome
             return outcome.right
 
-        bits = exam.hidden.bits(subject, output)
-        passed = {place: bits for place in places if outcomes[place].right}
-        confirm(passed, len(passed) == len(places), ask_again, self._order)
+        bits = hidden.bits(subject, output)
+        passed = {index: bits for index in indices if outcomes[index].right}
+        confirm_passes(passed, ask_again, self._random, all_passed=len(passed) == len(indices))
 
 
-def without_claims(outcome: Outcome, limits_passed: Container[str]) -> Outcome:
-    """Drop all that the code said of why it gave no value on a hidden input.
+def redact_hidden_failure(outcome: Outcome, limits_exceeded: Container[str]) -> Outcome:
+    """Drop all that the code reported about why it gave no value on a hidden input.
 
-    Only a limit that the grader itself saw passed is kept, which the clock would show anyway.
+    A limit that the grader itself saw exceeded is kept, since the clock would show that anyway.
     """
-    failure = outcome.actual
-    if not outcome.case.hidden or not isinstance(failure, Failure):
+    failure = outcome.failure
+    if not outcome.case.hidden or not failure:
         return outcome
-    is_kept = failure.cause in limits_passed or failure.cause == "count"
-    return replace(outcome, actual=Failure(failure.cause if is_kept else "exception"))
+    if failure.cause in limits_exceeded or failure.cause == "count":
+        return replace(outcome, actual=Failure(failure.cause))
+    return replace(outcome, actual=Failure("exception"))

@@ -1,6 +1,7 @@
 """Work out from the source alone which lines some cases may depend on.
 
-It may include a line that they never run. Nothing that the student's process said is used.
+The result may include a line that they never run. Nothing that the student's process reported is
+used.
 """
 
 import ast
@@ -8,32 +9,39 @@ import builtins
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
+from grader.logs import get_logger
 from grader.runtime.data_flow import ANYTHING, DataFlow, binds, reads
 from grader.submission.imports import RUN_FILE
 from grader.submission.outline import normalize_name
 from grader.submission.source import Source
 
+logger = get_logger(__name__)
+
 # A longer text could crash Python's parser, so only the sandbox parses it.
-_MAX_PARSED = 1 << 15
+_MAX_PARSED_CHARACTERS = 1 << 15
 _ALWAYS_DEFINED = {normalize_name(name) for name in [*vars(builtins), "__file__", RUN_FILE]}
+
+
+class _TooLong(Exception):
+    """A file or a cell is too long to parse here."""
 
 
 class _Statement(NamedTuple):
     """A top-level statement. Its `node` counts lines from the start of its cell."""
 
     file: str
-    lines_before: int
+    lines_before_cell: int
     node: ast.stmt
 
     @property
     def lines(self) -> range:
+        """The statement's line numbers in the whole file, with those of its decorators."""
         decorators = getattr(self.node, "decorator_list", [])
         first = min(node.lineno for node in [self.node, *decorators])
         last = self.node.end_lineno or first
-        return range(self.lines_before + first, self.lines_before + last + 1)
+        return range(self.lines_before_cell + first, self.lines_before_cell + last + 1)
 
 
 class LineDependencies:
@@ -42,75 +50,99 @@ class LineDependencies:
     With `runs_whole_file`, the cases also depend on all that the graded file does when it is run.
     """
 
-    def __init__(self, sources: list[Source], names: Iterable[str], runs_whole_file: bool) -> None:
-        self._main = sources[0].file
+    def __init__(
+        self, sources: list[Source], names: Iterable[str], *, runs_whole_file: bool
+    ) -> None:
+        self._main_file = sources[0].file
+        self._runs_whole_file = runs_whole_file
         self._lines: set[tuple[str, int]] = set()
-        self._is_everything = False
+        self._includes_everything = False
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # Python would warn of the student's escapes.
-                statements = [statement for source in sources for statement in _parse(source)]
-            for statement in self._reached(
-                statements, set(map(normalize_name, names)), runs_whole_file
-            ):
+            statements = _parse_sources(sources)
+            for statement in self._needed_statements(statements, set(map(normalize_name, names))):
                 self._lines.update((statement.file, line) for line in statement.lines)
-        except (_TooLong, RecursionError, MemoryError):
-            self._is_everything = True
+        except (_TooLong, RecursionError, MemoryError) as error:
+            logger.debug("Code could not be analysed, so all of its lines count: %r", error)
+            self._includes_everything = True
 
     def includes(self, file: str, line: int) -> bool:
-        return self._is_everything or (file, line) in self._lines
+        """Return whether the cases may depend on this line."""
+        return self._includes_everything or (file, line) in self._lines
 
-    def _reached(
-        self, statements: list[_Statement], names: set[str], runs_whole_file: bool
-    ) -> set[_Statement]:
-        flow = DataFlow([statement.node for statement in statements])
-        star_imports = [statement for statement in statements if _imports_star(statement.node)]
-        setters: dict[str, list[_Statement]] = defaultdict(list)
-        for statement in set(statements).difference(star_imports):
-            for name in flow.changes(statement.node):
-                setters[name].append(statement)
+    def _needed_statements(self, statements: list[_Statement], names: set[str]) -> set[_Statement]:
+        """Return the statements that set `names`, and those that they depend on in turn."""
+        setters = _setters_by_name(statements)
+        pending: list[_Statement] = []
+        for name in {ANYTHING, *names}:
+            pending += setters[name]
+        if self._runs_whole_file:
+            pending += [statement for statement in statements if statement.file == self._main_file]
 
-        pending = [statement for name in {ANYTHING, *names} for statement in setters[name]]
-        if runs_whole_file:
-            pending += [statement for statement in statements if statement.file == self._main]
-        reached: set[_Statement] = set()
-        unexplained: set[str] = set()
+        needed: set[_Statement] = set()
+        free_names: set[str] = set()
         while pending:
             statement = pending.pop()
-            if statement in reached:
+            if statement in needed:
                 continue
-            reached.add(statement)
-            used = reads(statement.node)
-            unexplained |= used - _names_set_inside(statement.node)
-            for name in used:
+            needed.add(statement)
+            names_read = reads(statement.node)
+            free_names |= names_read - _names_set_inside(statement.node)
+            for name in names_read:
                 pending += setters.pop(name, [])
-            for name in _members(statement.node):
-                pending += [one for one in setters.get(name, []) if one.file != self._main]
+            for name in _names_from_other_modules(statement.node):
+                pending += [one for one in setters.get(name, []) if one.file != self._main_file]
 
         # A star import matters if it is the only possible source of a name that is used.
-        defined = _ALWAYS_DEFINED.union(names, *(binds(one.node) for one in statements))
-        return reached.union(star_imports) if unexplained - defined else reached
+        defined = _ALWAYS_DEFINED | names
+        for statement in statements:
+            defined.update(binds(statement.node))
+        if free_names - defined:
+            needed.update(filter(_is_star_import, statements))
+        return needed
 
 
-class _TooLong(Exception):
-    """A file or a cell is too long to parse here."""
+def _setters_by_name(statements: list[_Statement]) -> defaultdict[str, list[_Statement]]:
+    """Return the statements that may change each name. Star imports are left out."""
+    flow = DataFlow([statement.node for statement in statements])
+    setters = defaultdict(list)
+    for statement in statements:
+        if not _is_star_import(statement):
+            for name in flow.changes(statement.node):
+                setters[name].append(statement)
+    return setters
 
 
-def _parse(source: Source) -> Iterator[_Statement]:
+def _parse_sources(sources: list[Source]) -> list[_Statement]:
+    statements = []
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Python would warn of the student's escapes.
+        for source in sources:
+            for lines_before, code in source.cell_texts():
+                statements += [
+                    _Statement(file=source.file, lines_before_cell=lines_before, node=node)
+                    for node in _parse_cell(code)
+                ]
+    return statements
+
+
+def _parse_cell(code: str) -> Iterator[ast.stmt]:
     """Yield the top-level statements, with those under `if __name__` taken one by one."""
-    for lines_before, text in source.cell_texts():
-        if len(text) > _MAX_PARSED:
-            raise _TooLong
-        with suppress(SyntaxError, ValueError):  # Code that cannot be parsed never runs.
-            for node in ast.parse(text).body:
-                nodes = [node]
-                if isinstance(node, ast.If) and normalize_name("__name__") in reads(node.test):
-                    nodes = node.body + node.orelse
-                yield from (_Statement(source.file, lines_before, one) for one in nodes)
+    if len(code) > _MAX_PARSED_CHARACTERS:
+        raise _TooLong
+    try:
+        module = ast.parse(code)
+    except (SyntaxError, ValueError):
+        return  # Code that cannot be parsed never runs, so nothing depends on it.
+
+    for node in module.body:
+        if isinstance(node, ast.If) and normalize_name("__name__") in reads(node.test):
+            yield from node.body + node.orelse
+        else:
+            yield node
 
 
-def _imports_star(node: ast.stmt) -> bool:
-    return isinstance(node, ast.ImportFrom) and node.names[0].name == "*"
+def _is_star_import(statement: _Statement) -> bool:
+    return isinstance(statement.node, ast.ImportFrom) and statement.node.names[0].name == "*"
 
 
 def _names_set_inside(node: ast.stmt) -> set[str]:
@@ -123,7 +155,7 @@ def _names_set_inside(node: ast.stmt) -> set[str]:
     return names
 
 
-def _members(node: ast.stmt) -> set[str]:
+def _names_from_other_modules(node: ast.stmt) -> set[str]:
     """Return the names that a statement may take from another module."""
     names = set()
     for part in ast.walk(node):

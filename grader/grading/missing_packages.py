@@ -1,7 +1,7 @@
 """Tell work that this machine cannot run from work that is wrong.
 
-Whether there is a score is shown to the student, and so is the reason. What the code raised in a
-hidden case could spell out that case's inputs, so it is never looked at here.
+The student sees whether there is a score, and the reason if there is none. What the code raised in
+a hidden case could spell out that case's inputs, so it is never looked at here.
 """
 
 import re
@@ -15,89 +15,90 @@ from grader.course.prepared_level import PreparedLevel
 from grader.errors import Ungradable
 from grader.grading.line_dependencies import LineDependencies
 from grader.grading.outcomes import AnyOutcome, Outcome, SubmissionRun
-from grader.i18n import phrase
+from grader.i18n import Phrase, phrase
 from grader.submission.imports import imports_of
 from grader.submission.level_detection import level_in_name
 from grader.submission.outline import Outline, normalize_name
 from grader.submission.source import Source
 from grader.values import Failure
 
-_A_HELPERS_NAME = re.compile(
+_HELPER_MODULE_NAME = re.compile(
     r"(?i)(^|_)(my|utils?|helpers?|common|(ex|hw|lab)\d+|own_folder|reference)(_|$)|\.(py|ipynb)$"
 )
 _OFTEN_MISTYPED = ["numpy", "pandas", "matplotlib", "sklearn", "random", "math"]
+_MIN_TYPO_SIMILARITY = 0.8
+_MAX_DETAIL_CHARACTERS = 200
 
 
-def require_gradable(exam: PreparedLevel, sources: list[Source], sitting: SubmissionRun) -> None:
-    """Raise if a missing package, or the sandbox's hold on a library, may have cost marks."""
-    wrong = [outcome for outcome in sitting.all_outcomes if not outcome.right]
+def require_gradable(prepared: PreparedLevel, sources: list[Source], run: SubmissionRun) -> None:
+    """Raise if a missing package, or a library that the sandbox blocked, may have cost points."""
+    wrong = [outcome for outcome in run.all_outcomes if not outcome.right]
     if not wrong:
         return
-    files = [*sources, *exam.level.helpers]
-    top_level = [note.failure for note in sitting.notes if note.topic == "needed"]
+
+    top_level = [note.failure for note in run.notes if note.topic == "needed"]
     public = [outcome.failure for outcome in wrong if outcome.failure and not outcome.hidden]
     for failure in top_level + public:
         if failure.cause == "library-blocked":
-            raise Ungradable(
-                phrase(
-                    "This work could not be graded: a library that it uses was stopped "
-                    "by the sandbox ({detail}). Read the code and, if you trust it, "
-                    "grade it with --no-sandbox.",
-                    detail=failure.detail[:200],
-                )
-            )
+            raise Ungradable(_library_blocked_reason(failure))
 
+    files = [*sources, *prepared.level.helpers]
     packages = [failure.detail for failure in public if failure.cause == "no-package"]
-    packages += _missed_at_top_level(exam, files, wrong, top_level)
-    packages += _missed_in_hidden_cases(exam, files, wrong)
+    packages += _missing_at_top_level(prepared, files, wrong, top_level)
+    packages += _missing_in_hidden_cases(prepared, files, wrong)
     for package in dict.fromkeys(packages):
-        if not _is_the_students(exam, files, package):
-            raise Ungradable(
-                phrase(
-                    "This work could not be graded: it needs `{package}`, which is "
-                    "neither installed nor among its files. If that is a package, "
-                    "install it for {python} and grade again.",
-                    package=package[:200],
-                    python=sys.executable,
-                )
-            )
+        if not _is_students_own_module(prepared, files, package) and not _is_typo(package):
+            raise Ungradable(_missing_package_reason(package))
 
 
-def _missed_at_top_level(
-    exam: PreparedLevel, files: list[Source], wrong: list[AnyOutcome], failures: list[Failure]
+def _library_blocked_reason(failure: Failure) -> Phrase:
+    return phrase(
+        "This work could not be graded: a library that it uses was stopped "
+        "by the sandbox ({detail}). Read the code and, if you trust it, "
+        "grade it with --no-sandbox.",
+        detail=failure.detail[:_MAX_DETAIL_CHARACTERS],
+    )
+
+
+def _missing_package_reason(package: str) -> Phrase:
+    return phrase(
+        "This work could not be graded: it needs `{package}`, which is "
+        "neither installed nor among its files. If that is a package, "
+        "install it for {python} and grade again.",
+        package=package[:_MAX_DETAIL_CHARACTERS],
+        python=sys.executable,
+    )
+
+
+def _missing_at_top_level(
+    prepared: PreparedLevel, files: list[Source], wrong: list[AnyOutcome], failures: list[Failure]
 ) -> Iterator[str]:
     """Yield each package that stopped a top-level statement which a failed case depends on."""
-    missed = [failure for failure in failures if failure.cause == "no-package"]
-    if not missed:
+    failed_imports = [failure for failure in failures if failure.cause == "no-package"]
+    if not failed_imports:
         return
-    reach = _reach(exam, files, wrong)
-    for failure in missed:
-        if any(reach.includes(frame.file, frame.line) for frame in failure.frames):
+    dependencies = _dependencies_of(prepared, files, wrong)
+    for failure in failed_imports:
+        if any(dependencies.includes(frame.file, frame.line) for frame in failure.frames):
             yield failure.detail
 
 
-def _missed_in_hidden_cases(
-    exam: PreparedLevel, files: list[Source], wrong: list[AnyOutcome]
+def _missing_in_hidden_cases(
+    prepared: PreparedLevel, files: list[Source], wrong: list[AnyOutcome]
 ) -> Iterator[str]:
-    """Yield each absent package that is imported for something which fails only hidden cases."""
-    fail_in_public = {_subject(outcome) for outcome in wrong if not outcome.hidden}
-    only_hidden = [outcome for outcome in wrong if _subject(outcome) not in fail_in_public]
+    """Yield each absent package that is imported for a subject which fails only hidden cases."""
+    public_subjects = {_subject(outcome) for outcome in wrong if not outcome.hidden}
+    only_hidden = [outcome for outcome in wrong if _subject(outcome) not in public_subjects]
     if not only_hidden:
         return
-    paths = [PurePosixPath(source.imported_as or source.file) for source in files]
-    own = {path.with_suffix("").parts[0] for path in paths if path.name}
-    absent = [
-        (source.file, taken)
-        for source in files
-        for taken in imports_of(source)
-        if taken.package and taken.package not in own and not _is_installed(taken.package)
-    ]
+    absent = list(_imports_of_absent_packages(files))
     if not absent:
         return
-    reach = _reach(exam, files, only_hidden)
-    for file, taken in absent:
-        if reach.includes(file, taken.line):
-            yield taken.package
+
+    dependencies = _dependencies_of(prepared, files, only_hidden)
+    for file, line, package in absent:
+        if dependencies.includes(file, line):
+            yield package
 
 
 def _subject(outcome: AnyOutcome) -> str | None:
@@ -105,38 +106,60 @@ def _subject(outcome: AnyOutcome) -> str | None:
     return outcome.case.subject if isinstance(outcome, Outcome) else None
 
 
-def _reach(
-    exam: PreparedLevel, files: list[Source], outcomes: list[AnyOutcome]
-) -> LineDependencies:
-    cases = [outcome.case for outcome in outcomes if isinstance(outcome, Outcome)]
-    has_tests = len(cases) < len(outcomes)
-    names = [name for case in cases for name in case.names]
-    if has_tests or any(case.runner for case in cases):
-        names += [*exam.declaration.mentioned, *Outline(files[0].text).definitions]
-    return LineDependencies(
-        files, names, runs_whole_file=any(case.kind == "program" for case in cases)
-    )
+def _imports_of_absent_packages(files: list[Source]) -> Iterator[tuple[str, int, str]]:
+    """Yield the file, line and package of each import that is not installed or among `files`."""
+    paths = [PurePosixPath(source.imported_as or source.file) for source in files]
+    own_modules = {path.with_suffix("").parts[0] for path in paths if path.name}
+    for source in files:
+        for imported in imports_of(source):
+            package = imported.package
+            if package and package not in own_modules and not _is_installed(package):
+                yield source.file, imported.line, package
 
 
 def _is_installed(package: str) -> bool:
     return package in sys.modules or find_spec(package) is not None
 
 
-def _is_the_students(exam: PreparedLevel, files: list[Source], module: str) -> bool:
-    """Whether a module that cannot be found is plainly one of their own files, or a slip."""
-    course = exam.level.course
-    functions = {
-        normalize_name(name) for stub in course.stubs.values() for name in stub.definitions
-    }
-    taken = [one.name for source in files for one in imports_of(source) if one.package == module]
-    words = set(map(normalize_name, [module, *filter(None, taken)]))
-    return bool(
-        words & functions
-        or level_in_name(module, course.names)
-        or _A_HELPERS_NAME.search(module)
-        or (
-            module not in _OFTEN_MISTYPED
-            and not any(module.startswith(f"{name}_") for name in _OFTEN_MISTYPED)
-            and get_close_matches(module.lower(), _OFTEN_MISTYPED, cutoff=0.8)
-        )
-    )
+def _dependencies_of(
+    prepared: PreparedLevel, files: list[Source], outcomes: list[AnyOutcome]
+) -> LineDependencies:
+    """Return the lines that the cases and tests of these outcomes may depend on."""
+    cases = [outcome.case for outcome in outcomes if isinstance(outcome, Outcome)]
+    names: list[str] = []
+    for case in cases:
+        names += case.names
+
+    has_tests = len(cases) < len(outcomes)
+    if has_tests or any(case.runner for case in cases):
+        names += prepared.declaration.mentioned
+        names += Outline(files[0].text).definitions
+    runs_whole_file = any(case.kind == "program" for case in cases)
+    return LineDependencies(files, names, runs_whole_file=runs_whole_file)
+
+
+def _is_students_own_module(prepared: PreparedLevel, files: list[Source], module: str) -> bool:
+    """Return whether a module that cannot be found is plainly a file of the student's own."""
+    course = prepared.level.course
+    course_functions: set[str] = set()
+    for stub in course.stubs.values():
+        course_functions.update(map(normalize_name, stub.definitions))
+
+    names = {normalize_name(module)}
+    for source in files:
+        for imported in imports_of(source):
+            if imported.package == module and imported.name:
+                names.add(normalize_name(imported.name))
+
+    if names & course_functions:
+        return True
+    return bool(level_in_name(module, course.names) or _HELPER_MODULE_NAME.search(module))
+
+
+def _is_typo(module: str) -> bool:
+    """Return whether a module's name is a misspelling of a well-known package's."""
+    if module in _OFTEN_MISTYPED:
+        return False
+    if any(module.startswith(f"{name}_") for name in _OFTEN_MISTYPED):
+        return False
+    return bool(get_close_matches(module.lower(), _OFTEN_MISTYPED, cutoff=_MIN_TYPO_SIMILARITY))

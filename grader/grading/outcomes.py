@@ -1,4 +1,7 @@
-"""A submission's values beside the reference's. Hidden ones are here, so this stays in grading."""
+"""The records of how a submission did on each case and test, with the expected values.
+
+They hold the values of hidden cases too, so they must never be stored or shown as they are.
+"""
 
 from msgspec import Struct
 
@@ -9,6 +12,9 @@ from grader.grading.compare import Difference
 from grader.remote.messages import TestResult
 from grader.runtime.protocol import Note
 from grader.values import Failure, Value
+
+# A form is an index into a level's array conventions. The first is the one that its stub uses.
+STUB_FORM = 0
 
 
 class BaseOutcome(Struct, frozen=True, eq=False):
@@ -37,7 +43,7 @@ class BaseOutcome(Struct, frozen=True, eq=False):
 
     @property
     def timed_out(self) -> bool:
-        """Whether the code passed its time limit."""
+        """Whether the code exceeded its time limit."""
         return self.cause in ("timeout", "asleep")
 
 
@@ -113,26 +119,37 @@ class TestOutcome(BaseOutcome, frozen=True, eq=False):
 AnyOutcome = Outcome | TestOutcome
 
 
+def count_right(outcomes: list[Outcome]) -> int:
+    """Return how many of the outcomes are right."""
+    return sum(outcome.right for outcome in outcomes)
+
+
+def all_right(outcomes: list[Outcome]) -> bool:
+    """Return whether every one of the outcomes is right."""
+    return all(outcome.right for outcome in outcomes)
+
+
 class Dispute(Struct, frozen=True):
-    """A test that failed on the proxy, for what may be the proxy's own fault."""
+    """A case or test that failed through the proxy, where the proxy itself may be the cause."""
 
     name: str
     hidden: bool
-    outside: TestResult
-    # If so, plain pytest passed it. Otherwise the test has something that must stay outside.
-    ran_inside: bool
+    proxy_result: TestResult
+    # If so, plain pytest passed it. Otherwise the test uses something that the student's process
+    # must not have.
+    ran_plain_pytest: bool
 
 
 class SubmissionRun(Struct, frozen=True):
-    """How a submission did in an exam, against the right solution that it agrees with most."""
+    """How a submission did on a level, against the right solution that it agrees with most."""
 
     outcomes: list[Outcome]
     test_outcomes: list[TestOutcome]
     solution: Solution
-    # The form that each subject was asked in.
+    # The form that each subject's inputs were passed in.
     forms: dict[str, int]
     # The script's outputs that were read before its end.
-    read_early: list[str]
+    outputs_read_early: list[str]
     printed: str
     notes: list[Note]
     disputes: list[Dispute] = []
@@ -142,3 +159,7 @@ class SubmissionRun(Struct, frozen=True):
         """The outcomes of the cases and of the tests, the public ones first."""
         both: list[AnyOutcome] = [*self.outcomes, *self.test_outcomes]
         return sorted(both, key=lambda outcome: outcome.hidden)
+
+    def form_for(self, case: Case) -> int:
+        """Return the form that a case's inputs were passed in."""
+        return self.forms.get(case.subject, STUB_FORM)

@@ -1,6 +1,7 @@
-"""The one record behind the terminal, HTML, JSON, JUnit and the gradebook.
+"""The result of grading: the one record behind the terminal, HTML, JSON, JUnit and the gradebook.
 
-It is whole, so that showing it needs no course; and it has no language until it is shown.
+A result holds all that is shown, so showing it needs no course. Its messages are translated only
+when they are shown.
 """
 
 from typing import Literal
@@ -14,12 +15,12 @@ from grader.values import Array
 
 Status = Literal["passed", "failed", "error", "timeout"]
 MAX_SCORE = 100
-# Spelled out, so that a whole score is still whole when it has been stored and read back.
+# `int` is named too, so that a whole score is still whole when it has been stored and read back.
 Score = int | float
 
 
 class Finding(Struct):
-    """Something to tell the student. A `note` costs no marks."""
+    """Something to tell the student. A `note` costs no points."""
 
     id: str
     phrase: Phrase
@@ -36,11 +37,12 @@ class Finding(Struct):
 
     @property
     def message(self) -> str:
+        """The finding's text, in the current language."""
         return str(self.phrase)
 
 
 class Evidence(Struct):
-    """What a public case asked and got, cut to what a reader can take in."""
+    """A public case's call, inputs and values, as text that is short enough to read."""
 
     call: str
     inputs: list[str]
@@ -52,7 +54,7 @@ class Evidence(Struct):
 
 
 class CaseResult(Struct):
-    """One output of one case. A hidden one has no evidence."""
+    """The result of one test, or of one output of a case. A hidden one has no evidence."""
 
     name: str
     label: Phrase
@@ -64,19 +66,25 @@ class CaseResult(Struct):
 
     @property
     def title(self) -> str:
+        """The name to show, in the current language."""
         return str(self.label)
 
 
 class Layer(Struct, frozen=True):
-    """In contours and surfaces, `z[i, j]` is the height at `(x[i], y[j])`."""
+    """One thing that is drawn in a panel.
+
+    In contours and surfaces, `z[i, j]` is the height at `(x[i], y[j])`.
+    """
 
     kind: Literal["points", "line", "contours", "surface"]
     x: Array
     y: Array
-    z: Array = Array((0,), b"")
+    z: Array = Array(shape=(0,), data=b"")
 
 
 class Panel(Struct):
+    """One plot: what is drawn in it, and its labels."""
+
     layers: tuple[Layer, ...]
     xlabel: Wording
     ylabel: Wording
@@ -84,7 +92,7 @@ class Panel(Struct):
 
 
 class Picture(Struct):
-    """The student's panel beside the reference's. A chart's two share a backdrop and a scale."""
+    """The student's panel beside the reference's. In a chart, they share a backdrop and a scale."""
 
     kind: Literal["chart", "figure"]
     title: Phrase
@@ -96,6 +104,8 @@ class Picture(Struct):
 
 
 class Result(Struct, kw_only=True):
+    """The score of one submission on one level, with all that explains it."""
+
     format: int = 1
     level: str
     title: Phrase
@@ -112,39 +122,65 @@ class Result(Struct, kw_only=True):
 
     @property
     def passed(self) -> bool:
+        """Whether every case and test passed."""
         return self.status == "passed"
 
     @property
     def lead(self) -> Finding | None:
-        """The finding that helps most."""
+        """The finding that helps most: the first that is not a note."""
         return next((finding for finding in self.findings if not finding.note), None)
 
     def to_json(self) -> str:
-        """The documented result, in the current language."""
+        """Return the result as the JSON that the manual documents, in the current language."""
         import json
 
-        def fields(record: object, names: str) -> dict[str, object]:
-            return {name: getattr(record, name) for name in names.split()}
+        return json.dumps(
+            {
+                "format": self.format,
+                "level": self.level,
+                "status": self.status,
+                "score": self.score,
+                "max_score": self.max_score,
+                "cases": [_case_as_json(case) for case in self.cases],
+                "findings": [_finding_as_json(finding, self.source) for finding in self.findings],
+            }
+        )
 
-        cases = [fields(case, "name hidden status score max_score title") for case in self.cases]
-        findings = [fields(finding, "id message line note") for finding in self.findings]
-        for finding, shown in zip(self.findings, findings, strict=True):
-            if found := self.source.cell_of(finding.line or 0):
-                shown["cell"], shown["cell_line"] = found
-        verdict = fields(self, "format level status score max_score")
-        return json.dumps({**verdict, "cases": cases, "findings": findings})
+
+def _case_as_json(case: CaseResult) -> dict[str, object]:
+    return {
+        "name": case.name,
+        "hidden": case.hidden,
+        "status": case.status,
+        "score": case.score,
+        "max_score": case.max_score,
+        "title": case.title,
+    }
+
+
+def _finding_as_json(finding: Finding, source: Source) -> dict[str, object]:
+    fields: dict[str, object] = {
+        "id": finding.id,
+        "message": finding.message,
+        "line": finding.line,
+        "note": finding.note,
+    }
+    in_notebook = source.cell_of(finding.line or 0)
+    if in_notebook:
+        fields["cell"], fields["cell_line"] = in_notebook
+    return fields
 
 
 def place(source: Source, line: int) -> Wording:
-    """`file:line`; or in a notebook, the cell and its line."""
-    if found := source.cell_of(line):
-        return phrase(
-            "{file}, cell {cell}, line {line}", file=source.file, cell=found[0], line=found[1]
-        )
-    return f"{source.file}:{line}"
+    """Return where a line is: `file:line` or, in a notebook, the cell and the line in it."""
+    in_notebook = source.cell_of(line)
+    if not in_notebook:
+        return f"{source.file}:{line}"
+    cell, cell_line = in_notebook
+    return phrase("{file}, cell {cell}, line {line}", file=source.file, cell=cell, line=cell_line)
 
 
 def tidy_score(score: float) -> float:
-    """To two decimals, and a whole number where it is one."""
+    """Round a score to two decimals, and return an `int` if it is then whole."""
     score = round(score, 2)
     return int(score) if score == int(score) else score

@@ -1,67 +1,91 @@
-"""What each outcome is worth, and whether it is earned."""
+"""Work out what each outcome is worth, whether it is earned, and the status to show."""
 
 from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple
 
+from grader.author import Case
 from grader.grading.outcomes import AnyOutcome, Outcome
 from grader.grading.result import MAX_SCORE, Status, tidy_score
 
-Miss = Literal["failed", "error", "timeout", "skipped"]
+FailureStatus = Literal["failed", "error", "timeout", "skipped"]
 
 
 class Credit(NamedTuple):
+    """An outcome, whether it earns its points, and its share of the maximum score."""
+
     outcome: AnyOutcome
     earned: bool
     worth: float
 
 
 def credit(outcomes: list[AnyOutcome]) -> tuple[list[Credit], float]:
-    """Each outcome's credit, and the score, which is worked out before anything is rounded."""
-    of_cases = [outcome for outcome in outcomes if isinstance(outcome, Outcome)]
-    right = {(outcome.case, outcome.output) for outcome in of_cases if outcome.right}
-    hidden = list(dict.fromkeys(outcome.case for outcome in of_cases if outcome.hidden))
+    """Return each outcome's credit, and the score. The score is summed before it is rounded."""
+    case_outcomes = [outcome for outcome in outcomes if isinstance(outcome, Outcome)]
+    right_outputs = {(outcome.case, outcome.output) for outcome in case_outcomes if outcome.right}
+    hidden_cases = list(dict.fromkeys(outcome.case for outcome in case_outcomes if outcome.hidden))
 
-    def is_earned(outcome: AnyOutcome) -> bool:
-        if outcome.hidden or not isinstance(outcome, Outcome):
-            return outcome.right
-        # Copied numbers earn nothing: an output right in no hidden case loses its public credit.
-        backers = outcome.case.backers(outcome.output, hidden)
-        confirmed = not backers or any((case, outcome.output) in right for case in backers)
-        return outcome.right and confirmed
+    points = [outcome.points for outcome in outcomes]
+    score_per_point = MAX_SCORE / sum(points)
+    # The running totals are rounded, and not the parts, so that the parts add up to the maximum.
+    running_totals = [round(score_per_point * total, 2) for total in (0, *accumulate(points))]
 
-    weights = [outcome.points for outcome in outcomes]
-    earned, unit = list(map(is_earned, outcomes)), MAX_SCORE / sum(weights)
-    # Rounded as running totals, so that the parts add up to full marks.
-    edges = pairwise(round(unit * total, 2) for total in (0, *accumulate(weights)))
-    worths = [tidy_score(after - before) for before, after in edges]
-    score = unit * sum(weight for weight, won in zip(weights, earned, strict=True) if won)
-    return list(map(Credit, outcomes, earned, worths)), tidy_score(score)
+    credits = []
+    for outcome, (before, after) in zip(outcomes, pairwise(running_totals), strict=True):
+        earned = _is_earned(outcome, hidden_cases, right_outputs)
+        credits.append(Credit(outcome=outcome, earned=earned, worth=tidy_score(after - before)))
+
+    points_earned = sum(one.outcome.points for one in credits if one.earned)
+    return credits, tidy_score(score_per_point * points_earned)
 
 
-def miss(outcome: AnyOutcome, every: list[AnyOutcome]) -> Miss:
-    """How an outcome fell short. A hidden one's code could choose that, to tell of its input.
+def _is_earned(
+    outcome: AnyOutcome, hidden_cases: list[Case], right_outputs: set[tuple[Case, str]]
+) -> bool:
+    if not outcome.right:
+        return False
+    if outcome.hidden or not isinstance(outcome, Outcome):
+        return True
+    # Copied numbers earn nothing: an output right in no hidden case loses its public credit.
+    similar_cases = outcome.case.backers(outcome.output, hidden_cases)
+    if not similar_cases:
+        return True
+    return any((case, outcome.output) in right_outputs for case in similar_cases)
 
-    So a hidden one has simply failed, unless all the public ones fell short in one other way.
+
+def miss(outcome: AnyOutcome, all_outcomes: list[AnyOutcome]) -> FailureStatus:
+    """Return the status to show for an outcome that earns nothing.
+
+    Code could choose how it fails a hidden case, to reveal the input. So a hidden outcome has
+    simply "failed", unless all the public ones have one other status.
     """
     if not outcome.hidden:
-        return _own_miss(outcome)
-    public = {_own_miss(other) for other in every if not other.hidden}
-    return public.pop() if len(public) == 1 else "failed"
+        return _true_failure_status(outcome)
+    public_statuses = {_true_failure_status(other) for other in all_outcomes if not other.hidden}
+    if len(public_statuses) == 1:
+        return public_statuses.pop()
+    return "failed"
 
 
-def _own_miss(outcome: AnyOutcome) -> Miss:
+def _true_failure_status(outcome: AnyOutcome) -> FailureStatus:
     if outcome.has_value:
         return "failed"
     if outcome.cause == "skipped":
         return "skipped"
-    return "timeout" if outcome.timed_out else "error"
+    if outcome.timed_out:
+        return "timeout"
+    return "error"
 
 
 def status(outcomes: list[AnyOutcome]) -> Status:
+    """Return the status of a whole submission."""
     if all(outcome.right for outcome in outcomes):
         return "passed"
     if any(outcome.timed_out for outcome in outcomes):
         return "timeout"
+
     public = [outcome for outcome in outcomes if not outcome.hidden]
-    has_run = any(outcome.has_value for outcome in public) or any(o.right for o in outcomes)
-    return "failed" if has_run or not public else "error"
+    has_public_value = any(outcome.has_value for outcome in public)
+    has_right_outcome = any(outcome.right for outcome in outcomes)
+    if public and not has_public_value and not has_right_outcome:
+        return "error"
+    return "failed"
