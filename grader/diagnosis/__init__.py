@@ -1,1 +1,1 @@
-"""Say why an answer is wrong."""
+"""Work out why an answer is wrong, and say so in findings."""

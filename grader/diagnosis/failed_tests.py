@@ -1,107 +1,111 @@
-"""What to say of the tests that failed. A hidden one gives only its name."""
+"""Explain the tests that failed. Of a hidden test, only the name is reported."""
 
 import re
 
 from grader.author import Limits
+from grader.diagnosis.common_findings import (
+    computes_nothing,
+    empty_file,
+    unfilled_region,
+    with_prefix,
+)
 from grader.diagnosis.line_finder import LineFinder
-from grader.diagnosis.runtime_errors import explain
-from grader.diagnosis.unfilled_stub import unfilled
+from grader.diagnosis.runtime_errors import explain_failure
 from grader.grading.outcomes import TestOutcome
 from grader.grading.result import Finding
-from grader.i18n import joined, phrase
+from grader.i18n import phrase
 from grader.submission.outline import Outline
 from grader.values import Failure
 
-_MOST = 3
+_MAX_FINDINGS = 3
+_MAX_ASSERTION_LINES = 4
+_MAX_ASSERTION_CHARACTERS = 400
+_MAX_NAME_CHARACTERS = 100
+_MAX_DETAIL_CHARACTERS = 300
 
 
-def failed_tests(
-    failed: list[TestOutcome], lines: LineFinder, stub: Outline, limits: Limits
+def explain_failed_tests(
+    failed: list[TestOutcome], line_finder: LineFinder, stub: Outline, limits: Limits
 ) -> list[Finding]:
-    outline = lines.outline
+    """Return a few findings for the public tests that failed, or else one for a hidden test."""
+    outline = line_finder.outline
     if not any(outline.code):
-        return [
-            Finding(
-                "unfilled", phrase("This file has no code in it. Save your work and try again.")
-            )
-        ]
+        return [empty_file()]
     if outline.is_untouched(stub) and stub.regions:
-        name = stub.owner(stub.regions[0].first)
-        if name and not outline.regions:
-            return [
-                Finding(
-                    "unfilled",
-                    phrase("`{name}` is not written yet: so far it computes nothing.", name=name),
-                    lines.heading(name),
-                )
-            ]
-        return [unfilled(name, (outline.regions or [outline.whole])[0].first)]
-    public = sorted((o for o in failed if not o.hidden), key=lambda o: o.cause == "skipped")
+        return [_explain_untouched_stub(line_finder, stub)]
+
+    public = [outcome for outcome in failed if not outcome.hidden]
     if not public:
-        return [_of_a_hidden_one(failed[0], limits)]
-    found: dict[object, Finding] = {}
-    for outcome in public:
-        finding = _of_one(outcome, lines, limits)
-        if outcome.cause != "skipped" or not found:
-            found.setdefault((finding.id, finding.line), finding)
-    return list(found.values())[:_MOST]
+        return [_explain_hidden_test(failed[0], limits)]
+
+    # A skipped test is only reported if there is nothing else to report.
+    not_skipped = [outcome for outcome in public if outcome.cause != "skipped"]
+    findings: dict[tuple[str, int | None], Finding] = {}
+    for outcome in not_skipped or public[:1]:
+        finding = _explain_public_test(outcome, line_finder, limits)
+        findings.setdefault((finding.id, finding.line), finding)
+    return list(findings.values())[:_MAX_FINDINGS]
 
 
-def _of_a_hidden_one(outcome: TestOutcome, limits: Limits) -> Finding:
-    message = Finding(
-        "hidden-case",
-        phrase("The public tests pass; the hidden test `{name}` does not.", name=outcome.name),
-    )
-    if not isinstance(outcome.failure, Failure) or not outcome.was_stopped:
-        return message
-    stop = _stop(outcome.failure, outcome.name, limits)
-    return Finding(stop.id, joined([message.phrase, stop.phrase]))
+def _explain_untouched_stub(line_finder: LineFinder, stub: Outline) -> Finding:
+    outline = line_finder.outline
+    function = stub.owner(stub.regions[0].first)
+    if outline.regions:
+        return unfilled_region(function).at(outline.regions[0].first)
+    if function:
+        return computes_nothing(function).at(line_finder.definition_line(function))
+    return unfilled_region(function).at(outline.whole.first)
 
 
-def _stop(failure: Failure, name: str, limits: Limits, line: str = "") -> Finding:
-    """A timeout has a number as its detail if the limit was the test's own."""
-    if failure.cause == "timeout" and re.fullmatch(r"[\d.]{1,9}", failure.detail):
-        return Finding(
-            "timeout",
-            phrase(
-                "`{name}` allows {seconds} s, and the code took longer.",
-                name=name,
-                seconds=failure.detail,
-            ),
-        )
-    return explain(failure, limits, line=line)
+def _explain_hidden_test(outcome: TestOutcome, limits: Limits) -> Finding:
+    message = phrase("The public tests pass; the hidden test `{name}` does not.", name=outcome.name)
+    if outcome.failure and outcome.was_stopped:
+        return with_prefix(message, _explain_error(outcome.failure, outcome.name, limits))
+    return Finding(id="hidden-case", phrase=message)
 
 
-def _of_one(outcome: TestOutcome, lines: LineFinder, limits: Limits) -> Finding:
-    failure, name = outcome.failure, outcome.name
-    assert isinstance(failure, Failure)
-    if failure.cause == "assertion":
-        summary = "\n".join(failure.detail.split("\n")[:4])[:400]
-        return Finding(
-            "test-failed", phrase("`{name}` failed: {message}", name=name, message=summary)
-        )
-    if failure.cause == "skipped":
-        return Finding(
-            "test-failed",
-            phrase("`{name}` was skipped or could not run, which is no pass.", name=name),
-        )
-    if failure.cause == "missing":
-        return Finding(
-            "missing-function",
-            phrase(
+def _explain_public_test(outcome: TestOutcome, line_finder: LineFinder, limits: Limits) -> Finding:
+    failure = outcome.failure
+    assert failure
+    match failure.cause:
+        case "assertion":
+            first_lines = failure.detail.split("\n")[:_MAX_ASSERTION_LINES]
+            summary = "\n".join(first_lines)[:_MAX_ASSERTION_CHARACTERS]
+            message = phrase("`{name}` failed: {message}", name=outcome.name, message=summary)
+            return Finding(id="test-failed", phrase=message)
+        case "skipped":
+            message = phrase(
+                "`{name}` was skipped or could not run, which is no pass.", name=outcome.name
+            )
+            return Finding(id="test-failed", phrase=message)
+        case "missing":
+            message = phrase(
                 "The tests use `{name}`, which your file does not define.",
-                name=failure.detail[:100],
-            ),
-        )
-    if failure.cause == "signature":
-        return Finding(
-            "wrong-signature",
-            phrase(
+                name=failure.detail[:_MAX_NAME_CHARACTERS],
+            )
+            return Finding(id="missing-function", phrase=message)
+        case "signature":
+            message = phrase(
                 "The call in `{name}` does not fit your parameters ({detail}).",
-                name=name,
-                detail=failure.detail[:300],
-            ),
+                name=outcome.name,
+                detail=failure.detail[:_MAX_DETAIL_CHARACTERS],
+            )
+            return Finding(id="wrong-signature", phrase=message)
+
+    finding = _explain_error(failure, outcome.name, limits, line_finder.raising_code(failure))
+    return finding.at(line_finder.failure_line(failure))
+
+
+def _explain_error(
+    failure: Failure, test_name: str, limits: Limits, raising_code: str = ""
+) -> Finding:
+    """Explain an exception, or a limit that was exceeded."""
+    # A timeout has a number as its detail if the limit was the test's own.
+    if failure.cause == "timeout" and re.fullmatch(r"[\d.]{1,9}", failure.detail):
+        message = phrase(
+            "`{name}` allows {seconds} s, and the code took longer.",
+            name=test_name,
+            seconds=failure.detail,
         )
-    line = lines.of(failure)
-    text = lines.outline.lines[line - 1] if line and failure.frames[-1].line == line else ""
-    return _stop(failure, name, limits, text).at(line)
+        return Finding(id="timeout", phrase=message)
+    return explain_failure(failure, limits, raising_code=raising_code)

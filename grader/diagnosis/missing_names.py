@@ -1,131 +1,151 @@
-"""A name that the level asks for is not there."""
+"""Explain why a name that the level asks for is not defined."""
 
 import re
 from difflib import get_close_matches
 
 from msgspec.structs import replace
 
+from grader.diagnosis.common_findings import combine, wrong_level
 from grader.diagnosis.context import DiagnosisContext
 from grader.grading.compare import Tolerance, difference
 from grader.grading.result import Finding
 from grader.i18n import phrase
 from grader.submission.level_detection import levels_answered
 from grader.submission.outline import normalize_name
-from grader.values import Mapping
+from grader.values import Mapping, Value
+
+_MAX_NAME_CHARACTERS = 80
+_MIN_NAME_SIMILARITY = 0.75
 
 
-def missing_name(suspect: DiagnosisContext) -> list[Finding]:
-    if not (failure := suspect.failure) or failure.cause != "missing":
+def find_missing_name(context: DiagnosisContext) -> list[Finding]:
+    """Report a missing function or variable, with the likely reason if there is one."""
+    failure = context.failure
+    if not failure or failure.cause != "missing":
         return []
-    name, lines, outline = failure.detail[:80], suspect.lines, suspect.lines.outline
+    name = failure.detail[:_MAX_NAME_CHARACTERS]
+    finding = (
+        _defined_in_text_cell(context, name)
+        or _variables_with_other_names(context)
+        or _file_for_another_level(context)
+        or _nested_definition(context, name)
+        or _function_with_similar_name(context, name)
+        or _not_defined(name)
+    )
+    return [finding]
+
+
+def _defined_in_text_cell(context: DiagnosisContext, name: str) -> Finding | None:
     definition = rf"(?m)^[ \t]*(def {re.escape(name)}\b|{re.escape(name)} ?=[^=])"
-    for number, text in lines.source.prose.items():
+    for cell, text in context.line_finder.source.prose.items():
         if re.search(definition, text):
-            return [
-                Finding(
-                    "missing-function",
-                    phrase(
-                        "`{name}` is in cell {cell}, which is a text cell and is never run. "
-                        "Make it a code cell.",
-                        name=name,
-                        cell=number,
-                    ),
-                )
-            ]
-    if not suspect.function and (renamed := _other_variables(suspect)):
-        return [renamed[0].followed_by(*(more.phrase for more in renamed[1:]))]
-    if likely := _another_level(suspect):
-        return [
-            Finding(
-                "wrong-level",
-                phrase(
-                    "This looks like a file for {likely}, not for {level}. Check which "
-                    "file you handed in.",
-                    likely=likely,
-                    level=suspect.exam.level.name,
-                ),
-            )
-        ]
-    nested = [n for n, text in lines.own.items() if re.match(rf"\s+def {re.escape(name)}\b", text)]
-    if nested:
-        return [
-            Finding(
-                "missing-function",
-                phrase(
-                    "`{name}` is defined inside something else, so it cannot be called "
-                    "from outside. Unindent it.",
-                    name=name,
-                ),
-                nested[0],
-            )
-        ]
-    asked = set(map(normalize_name, suspect.exam.declaration.needs))
-    others = {
-        normalize_name(own): own for own in outline.definitions if normalize_name(own) not in asked
-    }
-    if suspect.function and (
-        close := get_close_matches(normalize_name(name), others, n=1, cutoff=0.75)
-    ):
-        found = others[close[0]]
-        message = Finding(
-            "missing-function",
-            phrase(
-                "There is no `{name}`, but there is `{found}`. If that is the one, rename it.",
+            message = phrase(
+                "`{name}` is in cell {cell}, which is a text cell and is never run. "
+                "Make it a code cell.",
                 name=name,
-                found=found,
-            ),
-        )
-        return [message.at(lines.heading(found))]
-    return [
-        Finding(
-            "missing-function",
-            phrase(
-                "The file does not define `{name}`. Keep the names that the task gives.", name=name
-            ),
-        )
-    ]
-
-
-def _another_level(suspect: DiagnosisContext) -> str | None:
-    """Only for a file with nothing of this level in it, and nothing that the other's stub lacks."""
-    exam, outline = suspect.exam, suspect.lines.outline
-    stubs = exam.level.course.stubs
-    if all(map(outline.defines, exam.factory.functions or exam.declaration.needs)) or (
-        not outline.regions and any(map(outline.defines, exam.declaration.needs))
-    ):
-        return None
-    for level in levels_answered(outline, exam.declaration.neighbours_needs(), stubs)[:1]:
-        nothing_else = all(map(stubs[level].definition, outline.definitions))
-        if level != exam.level.name and nothing_else and (outline.regions or outline.definitions):
-            return level
+                cell=cell,
+            )
+            return Finding(id="missing-function", phrase=message)
     return None
 
 
-def _other_variables(suspect: DiagnosisContext) -> list[Finding]:
-    """Which of the script's variables hold what the missing ones should, in a public case."""
-    case = suspect.first.case
-    surveys = suspect.examiner.session.ask(replace(suspect.exam.steps.step(case), survey=True))
-    outcomes, remarks = [outcome for outcome in suspect.outcomes if outcome.case is case], []
-    for position, (outcome, survey) in enumerate(zip(outcomes, surveys, strict=True)):
-        right = [
-            suspect.exam.expected.outputs(s, case)[position]
-            for s in suspect.exam.expected.solutions
-        ]
-        values = (
-            survey.entries if isinstance(survey, Mapping) and outcome.cause == "missing" else {}
-        )
-        close = Tolerance(case.rtol, case.atol)
-        found = [n for n, v in values.items() if not all(difference(v, e, close) for e in right)]
-        if own := next(filter(suspect.lines.outline.defines, found), None):
-            name = getattr(outcome.actual, "detail", "")[:80]
-            remarks.append(
-                Finding(
-                    "missing-function",
-                    phrase(
-                        "There is no `{name}`, but your `{found}` holds its value. Rename it.",
-                        name=name,
-                        found=own[:80],
-                    ),
-                )
+def _variables_with_other_names(context: DiagnosisContext) -> Finding | None:
+    """Report the script's variables that hold what the missing ones should, in a public case."""
+    if context.function:
+        return None
+    case = context.case
+    step = replace(context.prepared.steps.step(case), survey=True)
+    surveys = context.case_runner.session.ask(step)
+    outcomes = [outcome for outcome in context.outcomes if outcome.case is case]
+
+    findings = []
+    for output_index, (outcome, survey) in enumerate(zip(outcomes, surveys, strict=True)):
+        failure = outcome.failure
+        if not failure or failure.cause != "missing" or not isinstance(survey, Mapping):
+            continue
+        variable = _variable_with_right_value(context, output_index, survey.entries)
+        if variable:
+            message = phrase(
+                "There is no `{name}`, but your `{found}` holds its value. Rename it.",
+                name=failure.detail[:_MAX_NAME_CHARACTERS],
+                found=variable[:_MAX_NAME_CHARACTERS],
             )
-    return remarks
+            findings.append(Finding(id="missing-function", phrase=message))
+    return combine(findings) if findings else None
+
+
+def _variable_with_right_value(
+    context: DiagnosisContext, output_index: int, variables: dict[str, Value]
+) -> str | None:
+    """Return the first of the file's own variables that holds a right value of one output."""
+    case = context.case
+    expected = context.prepared.expected
+    right_values = [
+        expected.outputs(solution, case)[output_index] for solution in expected.solutions
+    ]
+    tolerance = Tolerance(case.rtol, case.atol)
+    for name, value in variables.items():
+        is_right = any(not difference(value, right, tolerance) for right in right_values)
+        if is_right and context.outline.defines(name):
+            return name
+    return None
+
+
+def _file_for_another_level(context: DiagnosisContext) -> Finding | None:
+    """Report a file that has nothing of this level, and defines only what another's stub does."""
+    prepared = context.prepared
+    outline = context.outline
+    needed_names = prepared.declaration.needs
+    stubs = prepared.level.course.stubs
+    if all(map(outline.defines, prepared.factory.functions or needed_names)):
+        return None
+    if not outline.regions and any(map(outline.defines, needed_names)):
+        return None
+
+    levels = levels_answered(outline, prepared.declaration.neighbours_needs(), stubs)
+    if not levels or levels[0] == prepared.level.name:
+        return None
+    likely_level = levels[0]
+    defines_nothing_else = all(map(stubs[likely_level].definition, outline.definitions))
+    if defines_nothing_else and (outline.regions or outline.definitions):
+        return wrong_level(likely_level, prepared.level.name)
+    return None
+
+
+def _nested_definition(context: DiagnosisContext, name: str) -> Finding | None:
+    for line, code in context.line_finder.own_lines.items():
+        if re.match(rf"\s+def {re.escape(name)}\b", code):
+            message = phrase(
+                "`{name}` is defined inside something else, so it cannot be called "
+                "from outside. Unindent it.",
+                name=name,
+            )
+            return Finding(id="missing-function", phrase=message, line=line)
+    return None
+
+
+def _function_with_similar_name(context: DiagnosisContext, name: str) -> Finding | None:
+    if not context.function:
+        return None
+    needed_names = set(map(normalize_name, context.prepared.declaration.needs))
+    spellings = {normalize_name(own): own for own in context.outline.definitions}
+    candidates = spellings.keys() - needed_names
+    matches = get_close_matches(normalize_name(name), candidates, n=1, cutoff=_MIN_NAME_SIMILARITY)
+    if not matches:
+        return None
+
+    similar = spellings[matches[0]]
+    message = phrase(
+        "There is no `{name}`, but there is `{found}`. If that is the one, rename it.",
+        name=name,
+        found=similar,
+    )
+    line = context.line_finder.definition_line(similar)
+    return Finding(id="missing-function", phrase=message, line=line)
+
+
+def _not_defined(name: str) -> Finding:
+    message = phrase(
+        "The file does not define `{name}`. Keep the names that the task gives.", name=name
+    )
+    return Finding(id="missing-function", phrase=message)

@@ -1,163 +1,166 @@
-"""What a student gains from knowing, at no cost in marks."""
+"""Find the notes on a submission: what is useful for a student to know, but costs no points."""
 
 import re
 from collections.abc import Iterator
 
 from grader.course.folders import Level
 from grader.course.prepared_level import PreparedLevel
-from grader.diagnosis.line_finder import LineFinder, edit_outside
-from grader.diagnosis.runtime_errors import explain
-from grader.grading.outcomes import SubmissionRun
+from grader.diagnosis.line_finder import LineFinder
+from grader.diagnosis.runtime_errors import explain_failure
+from grader.diagnosis.stub_edits import edit_outside
+from grader.grading.outcomes import STUB_FORM, SubmissionRun
 from grader.grading.result import Finding
-from grader.i18n import LANGUAGES, phrase, verbatim
+from grader.i18n import LANGUAGES, Phrase, joined, phrase, verbatim
 from grader.runtime.removed_numpy_names import RENAMED_IN_NUMPY
 from grader.submission.outline import Outline
+from grader.values import Failure
 
 _OLD_NUMPY = re.compile(rf"\b(?:np|numpy)\.({'|'.join(RENAMED_IN_NUMPY)})\b|(?<![\w.])(mat)\(")
-_MAX_STUMBLES = 3
-_Note = tuple[Finding, int | None]
+# What the grader leaves of a notebook's line such as `files = !ls`, which it does not run.
+_DISABLED_ASSIGNMENT = re.compile(r"pass  # (\w+) *= *[!%]")
+_MAX_FAILED_STATEMENTS = 3
 
 
-def notes(
-    exam: PreparedLevel, lines: LineFinder, sitting: SubmissionRun, faults: list[Finding]
+def find_notes(
+    prepared: PreparedLevel, line_finder: LineFinder, run: SubmissionRun, problems: list[Finding]
 ) -> list[Finding]:
-    every = [
-        *_on_stumbles(exam, lines, sitting, faults),
-        *_on_the_run(exam, lines, sitting, faults),
-        *_on_old_names(lines.outline),
-        *_on_the_stub(exam.level, lines, faults),
-    ]
-    return [Finding(message.id, message.phrase, line, note=True) for message, line in every]
+    """Return all the notes. `problems` are the findings that explain the lost points."""
+    notes = list(_failed_statements(prepared, line_finder, run, problems))
+    notes += _array_used_as_number(line_finder, run)
+    if not problems:
+        notes += _forgiven_outputs(run)
+    notes += _other_array_forms(prepared, run)
+    notes += _old_numpy_names(line_finder.outline)
+    notes += _edit_outside_markers(prepared.level, line_finder, problems)
+    return notes
 
 
-def _on_stumbles(
-    exam: PreparedLevel, lines: LineFinder, sitting: SubmissionRun, faults: list[Finding]
-) -> list[_Note]:
-    """The failed top-level statements that no fault accounts for."""
-    if any(fault.id == "unfilled" for fault in faults):
-        return []
-    told = [outcome.failure for outcome in sitting.all_outcomes if outcome.cause]
-    failed = [note.failure for note in sitting.notes if note.topic in ("statement", "needed")]
-    # We pass over `files = !ls`, so it is not their doing that `files` is unset.
-    unset = re.findall(r"pass  # (\w+) *= *[!%]", lines.outline.text)
-    failed = [f for f in failed if not any(f"name '{name}' is not" in f.detail for name in unset)]
-    others = [f for n, f in enumerate(failed) if f not in told and f not in failed[:n]]
-    return [
-        (
-            Finding(
-                "top-level",
-                phrase("A top-level statement was skipped, and the rest was graded."),
-            ).followed_by(explain(failure, exam.limits).phrase),
-            lines.of(failure),
-        )
-        for failure in others[:_MAX_STUMBLES]
-        if not any(fault.line and fault.line == lines.of(failure) for fault in faults)
-    ]
+def _note(finding_id: str, message: Phrase, line: int | None = None) -> Finding:
+    return Finding(id=finding_id, phrase=message, line=line, note=True)
 
 
-def _on_the_run(
-    exam: PreparedLevel, lines: LineFinder, sitting: SubmissionRun, faults: list[Finding]
-) -> Iterator[_Note]:
-    by_topic = {note.topic: note.failure for note in sitting.notes}
-    if failure := by_topic.get("array-as-number"):
-        yield (
-            Finding(
-                "array-as-number",
-                phrase(
-                    "A one-element array is used as a number. The grader accepts that, "
-                    "but under NumPy 2.4 or later it fails when you run it. Take the "
-                    "number out with `.item()`."
-                ),
-            ),
-            lines.of(failure),
+def _failed_statements(
+    prepared: PreparedLevel, line_finder: LineFinder, run: SubmissionRun, problems: list[Finding]
+) -> Iterator[Finding]:
+    """Yield a note on each failed top-level statement that none of `problems` accounts for."""
+    if any(problem.id == "unfilled" for problem in problems):
+        return
+    reported_lines = {problem.line for problem in problems if problem.line}
+    for failure in _unreported_failures(line_finder.outline, run)[:_MAX_FAILED_STATEMENTS]:
+        line = line_finder.failure_line(failure)
+        if line not in reported_lines:
+            skipped = phrase("A top-level statement was skipped, and the rest was graded.")
+            reason = explain_failure(failure, prepared.limits).phrase
+            yield _note("top-level", joined([skipped, reason]), line)
+
+
+def _unreported_failures(outline: Outline, run: SubmissionRun) -> list[Failure]:
+    """Return the distinct failures of top-level statements that no case or test also shows."""
+    reported = [outcome.failure for outcome in run.all_outcomes if outcome.failure]
+    # It is the grader's doing, and not the student's, that these names have no value.
+    unset_names = _DISABLED_ASSIGNMENT.findall(outline.text)
+
+    failures = []
+    for note in run.notes:
+        failure = note.failure
+        if note.topic not in ("statement", "needed"):
+            continue
+        if any(f"name '{name}' is not" in failure.detail for name in unset_names):
+            continue
+        if failure not in reported and failure not in failures:
+            failures.append(failure)
+    return failures
+
+
+def _array_used_as_number(line_finder: LineFinder, run: SubmissionRun) -> Iterator[Finding]:
+    failures = [note.failure for note in run.notes if note.topic == "array-as-number"]
+    if failures:
+        message = phrase(
+            "A one-element array is used as a number. The grader accepts that, "
+            "but under NumPy 2.4 or later it fails when you run it. Take the "
+            "number out with `.item()`."
         )
-    if "extra-results" in by_topic and not faults:
-        yield (
-            Finding(
-                "extra-results",
-                phrase(
-                    "More values are returned than the task asks for. The first ones were graded."
-                ),
-            ),
-            None,
+        yield _note("array-as-number", message, line_finder.failure_line(failures[-1]))
+
+
+def _forgiven_outputs(run: SubmissionRun) -> Iterator[Finding]:
+    """Yield notes on extra results, and on variables that the script changes after making them."""
+    if any(note.topic == "extra-results" for note in run.notes):
+        message = phrase(
+            "More values are returned than the task asks for. The first ones were graded."
         )
-    for output in [] if faults else sitting.read_early:
-        yield (
-            Finding(
-                "changed-later",
-                phrase(
-                    "`{name}` was graded as it was made. The script changes it afterwards.",
-                    name=output,
-                ),
-            ),
-            None,
+        yield _note("extra-results", message)
+
+    for output in run.outputs_read_early:
+        message = phrase(
+            "`{name}` was graded as it was made. The script changes it afterwards.", name=output
         )
-    for subject, form in sitting.forms.items():
-        if form:
-            name = verbatim(exam.declaration.form_names[form])
-            yield (
-                Finding(
-                    "array-form",
-                    phrase("`{name}` was called with {form}, to suit it.", name=subject, form=name),
-                ),
-                None,
+        yield _note("changed-later", message)
+
+
+def _other_array_forms(prepared: PreparedLevel, run: SubmissionRun) -> Iterator[Finding]:
+    for subject, form in run.forms.items():
+        if form != STUB_FORM:
+            message = phrase(
+                "`{name}` was called with {form}, to suit it.",
+                name=subject,
+                form=verbatim(prepared.declaration.form_names[form]),
             )
+            yield _note("array-form", message)
 
 
-def _on_old_names(outline: Outline) -> Iterator[_Note]:
+def _old_numpy_names(outline: Outline) -> Iterator[Finding]:
     first_uses: dict[str, int] = {}
     for line, text in enumerate(outline.lines, 1):
         for match in _OLD_NUMPY.finditer(text.split("#")[0]):
             first_uses.setdefault(match[1] or match[2], line)
-    for old, line in first_uses.items():
-        yield (
-            Finding(
-                "numpy-renamed",
-                phrase(
-                    "Newer NumPy has dropped `np.{old}`. It works here; elsewhere write `{new}`.",
-                    old=old,
-                    new=RENAMED_IN_NUMPY[old],
-                ),
-            ),
-            line,
+
+    for old_name, line in first_uses.items():
+        message = phrase(
+            "Newer NumPy has dropped `np.{old}`. It works here; elsewhere write `{new}`.",
+            old=old_name,
+            new=RENAMED_IN_NUMPY[old_name],
         )
+        yield _note("numpy-renamed", message, line)
 
 
-def _on_the_stub(level: Level, lines: LineFinder, faults: list[Finding]) -> Iterator[_Note]:
-    outline = lines.outline
-    if not outline.regions or lines.source.cells or not (line := edit_outside(level.stub, outline)):
+def _edit_outside_markers(
+    level: Level, line_finder: LineFinder, problems: list[Finding]
+) -> Iterator[Finding]:
+    outline = line_finder.outline
+    if not outline.regions or line_finder.source.cells:
         return
-    # Another course's stub has markers too. Ours is known by its comments.
-    stubs = [Outline(level.stub_code(code)) for code in LANGUAGES]
-    comments = {comment for stub in stubs for comment in _comments(stub)}
-    if comments and not comments & _comments(outline):
+    line = edit_outside(level.stub, outline)
+    if not line or not _is_made_from_stub(level, outline):
         return
-    if not faults:
-        yield (
-            Finding(
-                "edited-outside",
-                phrase("The code outside the markers differs from the stub's. That costs nothing."),
-            ),
-            line if line in lines.own else None,
+
+    own_line = line if line in line_finder.own_lines else None
+    if not problems:
+        message = phrase(
+            "The code outside the markers differs from the stub's. That costs nothing."
         )
-    elif line in lines.own:
-        yield (
-            Finding(
-                "edited-outside",
-                phrase("The code outside the markers differs from the stub's here. Is that meant?"),
-            ),
-            line,
+    elif own_line:
+        message = phrase(
+            "The code outside the markers differs from the stub's here. Is that meant?"
         )
     else:
-        yield (
-            Finding(
-                "edited-outside",
-                phrase("A line that the stub had outside the markers is missing. Is that meant?"),
-            ),
-            None,
-        )
+        message = phrase("A line that the stub had outside the markers is missing. Is that meant?")
+    yield _note("edited-outside", message, own_line)
+
+
+def _is_made_from_stub(level: Level, outline: Outline) -> bool:
+    """Return whether a file has any of the stub's comments, since other stubs have markers too."""
+    stub_comments: set[str] = set()
+    for language in LANGUAGES:
+        stub_comments |= _comments(Outline(level.stub_code(language)))
+    return not stub_comments or bool(stub_comments & _comments(outline))
 
 
 def _comments(outline: Outline) -> set[str]:
-    unmarked = (text.strip() for n, text in enumerate(outline.lines, 1) if n not in outline.markers)
-    return {text for text in unmarked if text.startswith("#") and "coding" not in text}
+    """Return the lines that are only a comment, apart from markers and an encoding declaration."""
+    comments = set()
+    for line, text in enumerate(outline.lines, 1):
+        stripped = text.strip()
+        if line not in outline.markers and stripped.startswith("#") and "coding" not in stripped:
+            comments.add(stripped)
+    return comments

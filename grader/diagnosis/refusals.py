@@ -1,7 +1,8 @@
-"""Why a file is not to be run at all."""
+"""Find a reason not to run a file at all."""
 
 from grader.course.prepared_level import PreparedLevel
-from grader.diagnosis.line_finder import edit_outside, respaced_outside
+from grader.diagnosis.common_findings import wrong_level
+from grader.diagnosis.stub_edits import edit_outside, spacing_edit_outside
 from grader.grading.result import Finding
 from grader.i18n import phrase
 from grader.submission.level_detection import supplied_by
@@ -9,43 +10,47 @@ from grader.submission.outline import Outline
 from grader.submission.reading import Submission
 
 
-def refusal(exam: PreparedLevel, submission: Submission, outline: Outline) -> Finding | None:
+def refusal(prepared: PreparedLevel, submission: Submission, outline: Outline) -> Finding | None:
+    """Return why the submission must not be run, or None if it may be."""
     if submission.unreadable:
-        return Finding("unreadable", phrase("This file could not be read.")).followed_by(
-            submission.unreadable
+        unreadable = Finding(id="unreadable", phrase=phrase("This file could not be read."))
+        return unreadable.followed_by(submission.unreadable)
+    return _copied_from_another_stub(prepared, outline) or _forbidden_edit(prepared, outline)
+
+
+def _copied_from_another_stub(prepared: PreparedLevel, outline: Outline) -> Finding | None:
+    """Report a file whose functions for this level are those that another level's stub supplies."""
+    level = prepared.level
+    needed_names = prepared.declaration.needs
+    suppliers = [supplied_by(outline, name, level.course.stubs) for name in needed_names]
+    other_levels = [supplier for supplier in suppliers if supplier and supplier != level.name]
+    if not other_levels:
+        return None
+
+    is_all_supplied = all(suppliers)
+    if outline.regions and (is_all_supplied or not all(map(outline.defines, needed_names))):
+        return wrong_level(other_levels[0], level.name)
+    if is_all_supplied:
+        message = phrase(
+            "`{name}` is the one that {likely}'s stub supplies, so it earns "
+            "nothing here. Write your own.",
+            name=needed_names[0],
+            likely=other_levels[0],
         )
-    needs = exam.declaration.needs
-    donors = [supplied_by(outline, name, exam.level.course.stubs) for name in needs]
-    donor = next((level for level in donors if level and level != exam.level.name), None)
-    if donor and outline.regions and (all(donors) or not all(map(outline.defines, needs))):
-        return Finding(
-            "wrong-level",
-            phrase(
-                "This looks like a file for {likely}, not for {level}. Check which "
-                "file you handed in.",
-                likely=donor,
-                level=exam.level.name,
-            ),
-        )
-    if donor and all(donors):
-        return Finding(
-            "wrong-level",
-            phrase(
-                "`{name}` is the one that {likely}'s stub supplies, so it earns "
-                "nothing here. Write your own.",
-                name=needs[0],
-                likely=donor,
-            ),
-        )
-    if exam.declaration.enforce_markers:
-        stub = exam.level.stub
-        if line := edit_outside(stub, outline) or respaced_outside(stub, outline):
-            return Finding(
-                "edited-outside",
-                phrase(
-                    "This level allows changes only between the begin and end markers. "
-                    "Put the rest of the file back as it was."
-                ),
-                line,
-            )
+        return Finding(id="wrong-level", phrase=message)
     return None
+
+
+def _forbidden_edit(prepared: PreparedLevel, outline: Outline) -> Finding | None:
+    """Report a change outside the markers, if the level does not allow one."""
+    if not prepared.declaration.enforce_markers:
+        return None
+    stub = prepared.level.stub
+    line = edit_outside(stub, outline) or spacing_edit_outside(stub, outline)
+    if not line:
+        return None
+    message = phrase(
+        "This level allows changes only between the begin and end markers. "
+        "Put the rest of the file back as it was."
+    )
+    return Finding(id="edited-outside", phrase=message, line=line)

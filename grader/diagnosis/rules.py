@@ -1,128 +1,187 @@
-"""Gather the findings on a sitting, the most useful first. A false one is worse than none."""
+"""Gather the findings on a run, the most useful first. A false finding is worse than none."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 
 from msgspec.structs import replace
 
 from grader.course.prepared_level import PreparedLevel
-from grader.diagnosis import notes
+from grader.diagnosis.common_findings import with_prefix
 from grader.diagnosis.context import DiagnosisContext
-from grader.diagnosis.failed_tests import failed_tests
-from grader.diagnosis.hardcoded import typed_in
+from grader.diagnosis.failed_tests import explain_failed_tests
+from grader.diagnosis.hardcoded import find_hardcoded_values
 from grader.diagnosis.line_finder import LineFinder
-from grader.diagnosis.missing_names import missing_name
-from grader.diagnosis.repairs import by_repair
-from grader.diagnosis.runtime_errors import explain, no_value
-from grader.diagnosis.unfilled_stub import unwritten
-from grader.diagnosis.wrong_signatures import by_another_interface, by_parameter_names
-from grader.diagnosis.wrong_values import wrong_value
+from grader.diagnosis.missing_names import find_missing_name
+from grader.diagnosis.notes import find_notes
+from grader.diagnosis.repairs import find_by_repair
+from grader.diagnosis.runtime_errors import explain_failure, find_runtime_error
+from grader.diagnosis.unfilled_stub import find_unwritten_code
+from grader.diagnosis.wrong_signatures import find_reordered_parameters, find_wrong_interface
+from grader.diagnosis.wrong_values import find_wrong_value
 from grader.grading.case_runner import CaseRunner
-from grader.grading.known_mistakes import recognise
-from grader.grading.outcomes import Outcome, SubmissionRun
+from grader.grading.known_mistakes import recognise_mistakes
+from grader.grading.outcomes import Outcome, SubmissionRun, all_right
 from grader.grading.result import Finding
-from grader.i18n import joined, phrase, verbatim
+from grader.i18n import phrase, verbatim
 from grader.submission.outline import Outline, normalize_name
 from grader.submission.reading import Submission
-from grader.values import Failure
 
-# Findings that describe a value without naming a cause.
+# The ids of the findings that describe a value without naming a cause.
 UNRECOGNISED = ("wrong-value", "wrong-output", "test-failed", "hidden-case", "unexplained")
+# The experiments on one subject get the level's CPU time divided by this.
+_EXPERIMENT_TIME_DIVISOR = 5
+
 Rule = Callable[[DiagnosisContext], list[Finding]]
 
 
 def diagnose(
-    exam: PreparedLevel,
+    prepared: PreparedLevel,
     submission: Submission,
     outline: Outline,
-    sitting: SubmissionRun,
+    run: SubmissionRun,
     *,
     abort_if_slow: bool,
 ) -> list[Finding]:
-    lines, subjects = LineFinder(exam.level, submission.main, outline), dict[str, list[Outcome]]()
-    for outcome in sitting.outcomes:
-        subjects.setdefault(outcome.case.subject, []).append(outcome)
-    tests = [outcome for outcome in sitting.test_outcomes if outcome.failure]
-    failing = [outcomes for outcomes in subjects.values() if not all(o.right for o in outcomes)]
-    brief = replace(exam.limits, cpu_seconds=exam.limits.cpu_seconds / 5)
-    faults: dict[tuple[str, int | None, str], Finding] = {}
-    faulty: list[str] = []
-    for outcomes in failing:
+    """Return the findings that name a cause, then those that do not, and then the notes."""
+    line_finder = LineFinder(prepared.level, submission.main, outline)
+    found = list(
+        _diagnose_cases(prepared, submission, line_finder, run, abort_if_slow=abort_if_slow)
+    )
+    failed_tests = [outcome for outcome in run.test_outcomes if outcome.failure]
+    if failed_tests:
+        found += explain_failed_tests(
+            failed_tests, line_finder, prepared.level.stub, prepared.limits
+        )
+
+    distinct: dict[tuple[str, int | None, str], Finding] = {}
+    for finding in found:
+        distinct.setdefault((finding.id, finding.line, finding.phrase.english), finding)
+    problems = sorted(distinct.values(), key=lambda finding: finding.id in UNRECOGNISED)
+    return problems + find_notes(prepared, line_finder, run, problems)
+
+
+def _diagnose_cases(
+    prepared: PreparedLevel,
+    submission: Submission,
+    line_finder: LineFinder,
+    run: SubmissionRun,
+    *,
+    abort_if_slow: bool,
+) -> Iterator[Finding]:
+    """Yield the findings on each subject that has a wrong outcome."""
+    seconds = prepared.limits.cpu_seconds / _EXPERIMENT_TIME_DIVISOR
+    limits = replace(prepared.limits, cpu_seconds=seconds)
+    wrong_subjects = _wrong_subjects(run)
+    wrong_functions: list[str] = []
+    for outcomes in wrong_subjects:
+        function = outcomes[0].case.function
         # A script's later variables are usually wrong only because a function is.
-        if not outcomes[0].case.function and outcomes[0].right and len(failing) > 1:
+        if not function and outcomes[0].right and len(wrong_subjects) > 1:
             continue
-        with closing(
-            CaseRunner(exam, submission.sources, brief, trials=False, abort_if_slow=abort_if_slow)
-        ) as examiner:
-            suspect = DiagnosisContext(exam, lines, sitting, outcomes, examiner)
-            # So is a function that calls a faulty one, and saying so adds nothing.
-            follows = any(
-                f"{normalize_name(name)}(" in normalize_name(suspect.text) for name in faulty
+
+        case_runner = CaseRunner(
+            prepared,
+            submission.sources,
+            limits,
+            runs_unused_statements=False,
+            abort_if_slow=abort_if_slow,
+        )
+        with closing(case_runner):
+            context = DiagnosisContext(
+                prepared=prepared,
+                line_finder=line_finder,
+                run=run,
+                outcomes=outcomes,
+                case_runner=case_runner,
             )
-            rules = RULES[:3] if follows else RULES
-            for fault in next(filter(None, (rule(suspect) for rule in rules)), []):
-                faults.setdefault((fault.id, fault.line, fault.phrase.english), fault)
-        faulty += filter(None, [suspect.function])
-    for fault in failed_tests(tests, lines, exam.level.stub, exam.limits) if tests else ():
-        faults.setdefault((fault.id, fault.line, fault.phrase.english), fault)
-    found = sorted(faults.values(), key=lambda fault: fault.id in UNRECOGNISED)
-    return [*found, *notes.notes(exam, lines, sitting, found)]
+            findings = _apply_rules(context, wrong_functions)
+        yield from findings
+        if context.function:
+            wrong_functions.append(context.function)
 
 
-def known_mistake(suspect: DiagnosisContext) -> list[Finding]:
-    first, lines = suspect.first, suspect.lines
-    evidence = suspect.outcomes if suspect.function else suspect.track(first.output)
+def _wrong_subjects(run: SubmissionRun) -> list[list[Outcome]]:
+    """Return all the outcomes of each subject that has a wrong one."""
+    by_subject: dict[str, list[Outcome]] = {}
+    for outcome in run.outcomes:
+        by_subject.setdefault(outcome.case.subject, []).append(outcome)
+    return [outcomes for outcomes in by_subject.values() if not all_right(outcomes)]
+
+
+def _apply_rules(context: DiagnosisContext, wrong_functions: list[str]) -> list[Finding]:
+    """Return the findings of the first rule that has any."""
+    # A function that calls a wrong one is usually wrong for that reason. Saying so adds nothing.
+    calls_a_wrong_function = any(
+        f"{normalize_name(name)}(" in normalize_name(context.function_body)
+        for name in wrong_functions
+    )
+    rules = _RULES_FOR_OWN_MISTAKES if calls_a_wrong_function else RULES
+    for rule in rules:
+        findings = rule(context)
+        if findings:
+            return findings
+    return []
+
+
+def find_known_mistakes(context: DiagnosisContext) -> list[Finding]:
+    """Report the level's known mistakes that give the same outputs as the student's code."""
+    outcomes = context.outcomes
+    if not context.function:
+        outcomes = context.outcomes_of(context.first_wrong.output)
+    outcomes = [outcome for outcome in outcomes if outcome.hidden == context.case.hidden]
+
+    line_finder = context.line_finder
     findings = []
-    for wrong in recognise(
-        suspect.exam, [o for o in evidence if o.case.hidden == first.case.hidden]
-    ):
-        mistake = wrong.mistake
+    for solution in recognise_mistakes(context.prepared, outcomes):
+        mistake = solution.mistake
         assert mistake
-        line = (
-            lines.matching(mistake.near, wrong.function, suspect.function) if mistake.near else None
-        )
-        findings.append(
-            Finding(mistake.id, verbatim(mistake.explanation), line or lines.only(wrong.function))
-        )
+        line = None
+        if mistake.near:
+            line = line_finder.matching_line(mistake.near, solution.function, context.function)
+        line = line or line_finder.only_line(solution.function)
+        findings.append(Finding(id=mistake.id, phrase=verbatim(mistake.explanation), line=line))
     return findings
 
 
-def by_experiment(suspect: DiagnosisContext) -> list[Finding]:
-    """Not for code that had to be stopped, or that could not start."""
-    cause = suspect.first.cause
-    if any(o.was_stopped for o in suspect.outcomes) or cause in ("syntax", "forbidden", "exit"):
+def find_by_experiment(context: DiagnosisContext) -> list[Finding]:
+    """Call the code in other ways, or repair it, unless it was stopped or could not start."""
+    cause = context.first_wrong.cause
+    if cause in ("syntax", "forbidden", "exit"):
         return []
-    return by_another_interface(suspect) or ([] if cause == "missing" else by_repair(suspect))
-
-
-def hidden_case(suspect: DiagnosisContext) -> list[Finding]:
-    """Names the case and a limit. Nothing that the student's code said is passed on."""
-    first = suspect.first
-    if not first.case.hidden:
+    if any(outcome.was_stopped for outcome in context.outcomes):
         return []
-    message = Finding(
-        "hidden-case",
-        phrase("The hidden case “{name}” does not pass.", name=verbatim(first.case.name)),
-    )
-    if isinstance(first.actual, Failure) and first.was_stopped:
-        stop = explain(first.actual, suspect.exam.limits)
-        return [Finding(stop.id, joined([message.phrase, stop.phrase]))]
-    return [
-        message.followed_by(
-            phrase("Check that your code assumes nothing about the size or values of its inputs.")
-        )
-    ]
+
+    findings = find_wrong_interface(context)
+    if findings or cause == "missing":
+        return findings
+    return find_by_repair(context)
 
 
-# The first to find anything is the one that is told.
+def find_hidden_failure(context: DiagnosisContext) -> list[Finding]:
+    """Name the hidden case that failed, and any limit. Nothing that the code reported is shown."""
+    outcome = context.first_wrong
+    if not outcome.hidden:
+        return []
+    message = phrase("The hidden case “{name}” does not pass.", name=verbatim(outcome.name))
+    if outcome.failure and outcome.was_stopped:
+        return [with_prefix(message, explain_failure(outcome.failure, context.prepared.limits))]
+    advice = phrase("Check that your code assumes nothing about the size or values of its inputs.")
+    return [Finding(id="hidden-case", phrase=message).followed_by(advice)]
+
+
+# Only these rules are applied to a function that calls a wrong one.
+_RULES_FOR_OWN_MISTAKES: list[Rule] = [
+    find_unwritten_code,
+    find_reordered_parameters,
+    find_known_mistakes,
+]
+# The first rule that finds anything is the only one that is reported.
 RULES: list[Rule] = [
-    unwritten,
-    by_parameter_names,
-    known_mistake,
-    by_experiment,
-    missing_name,
-    typed_in,
-    hidden_case,
-    no_value,
-    wrong_value,
+    *_RULES_FOR_OWN_MISTAKES,
+    find_by_experiment,
+    find_missing_name,
+    find_hardcoded_values,
+    find_hidden_failure,
+    find_runtime_error,
+    find_wrong_value,
 ]

@@ -1,117 +1,132 @@
-"""Work that has not been written yet, in our stub or in another course's."""
+"""Find work that has not been written yet, in this course's stub or in another course's."""
 
 import ast
 import re
 from textwrap import dedent
 
+from grader.diagnosis.common_findings import computes_nothing, empty_file, unfilled_region
 from grader.diagnosis.context import DiagnosisContext
 from grader.grading.result import Finding
 from grader.i18n import phrase
 from grader.submission.outline import Outline
-from grader.values import numbers
+from grader.values import Failure, numbers
 
-_INVITATION = re.compile(r"(?i)#.*(your code|code here|todo|在此|补充|填写)")
+_TODO_COMMENT = re.compile(r"(?i)#.*(your code|code here|todo|在此|补充|填写)")
 # What stubs call while they compute nothing.
-_IDLE = {"len", "range", "zeros", "zeros_like", "empty", "copy", "array", "matrix", "print"}
-_IDLE |= {"NotImplementedError", "figure", "show", "size", "shape"}
-_COMPUTING = (ast.BinOp, ast.AugAssign, ast.UnaryOp, ast.Compare, ast.If, ast.comprehension)
+_PLACEHOLDER_CALLS = {
+    "NotImplementedError", "array", "copy", "empty", "figure", "len", "matrix", "print", "range",
+    "shape", "show", "size", "zeros", "zeros_like",
+}  # fmt: skip
+_COMPUTING_NODES = (ast.BinOp, ast.AugAssign, ast.UnaryOp, ast.Compare, ast.If, ast.comprehension)
+# Only a short text is safe to parse outside the sandbox.
+_MAX_PARSED_CHARACTERS = 4000
+# How far to look above a region for the start of its block, and below a function for a comment.
+_LINES_ABOVE_REGION = 20
+_LINES_BELOW_FUNCTION = 3
 
 
-def unwritten(suspect: DiagnosisContext) -> list[Finding]:
-    outline, function, failure = suspect.lines.outline, suspect.function, suspect.failure
-    if not any(outline.code) and not suspect.lines.source.prose:
-        return [
-            Finding(
-                "unfilled", phrase("This file has no code in it. Save your work and try again.")
-            )
-        ]
-    if suspect.first.case.hidden or (function and not outline.definition(function)):
+def find_unwritten_code(context: DiagnosisContext) -> list[Finding]:
+    """Report an empty file, an empty region, or a function that is only a placeholder."""
+    outline = context.outline
+    function = context.function
+    failure = context.failure
+    if not any(outline.code) and not context.line_finder.source.prose:
+        return [empty_file()]
+    if context.case.hidden or (function and not outline.definition(function)):
         return []
     if failure and failure.cause == "syntax":
-        return _bodiless(outline) if "expected an indented" in failure.detail else []
+        return _find_block_without_body(outline, failure)
     if function and failure and failure.detail.startswith("NotImplementedError"):
-        return [
-            Finding(
-                "unfilled",
-                phrase(
-                    "`{name}` is not written yet: it still raises NotImplementedError.",
-                    name=function,
-                ),
-                suspect.lines.of(failure),
-            )
-        ]
-    stub = suspect.exam.level.stub
+        message = phrase(
+            "`{name}` is not written yet: it still raises NotImplementedError.", name=function
+        )
+        line = context.line_finder.failure_line(failure)
+        return [Finding(id="unfilled", phrase=message, line=line)]
+
+    stub = context.prepared.level.stub
     if not stub.regions_of(function):
         return []
     empty = [region for region in outline.regions_of(function) if not outline.code_in(region)]
-    if empty and (not suspect.code.strip() or _gives_nothing(suspect)):
-        return [unfilled(function, empty[0].first)]
-    if function and (outline.has_same_definition(stub, function) or _idles(outline, function)):
-        return [
-            Finding(
-                "unfilled",
-                phrase("`{name}` is not written yet: so far it computes nothing.", name=function),
-                suspect.lines.heading(function),
-            )
-        ]
+    if empty and (not context.own_code.strip() or _gives_nothing(context)):
+        return [unfilled_region(function).at(empty[0].first)]
+    if not function:
+        return []
+    if outline.has_same_definition(stub, function) or _is_placeholder(outline, function):
+        return [computes_nothing(function).at(context.line_finder.definition_line(function))]
     return []
 
 
-def unfilled(function: str | None, line: int) -> Finding:
-    message = (
-        Finding(
-            "unfilled",
-            phrase("`{name}` is not filled in yet. Write it between the markers.", name=function),
-        )
-        if function
-        else Finding(
-            "unfilled",
-            phrase("A region is not filled in yet. Write your code between its markers."),
-        )
-    )
-    return message.at(line)
-
-
-def _bodiless(outline: Outline) -> list[Finding]:
-    """An empty region leaves its `for` or `def` with no body."""
+def _find_block_without_body(outline: Outline, syntax_error: Failure) -> list[Finding]:
+    """Report an empty region that leaves its `for` or `def` with no body."""
+    if "expected an indented" not in syntax_error.detail:
+        return []
     for region in outline.regions:
-        before = "".join(outline.code[max(0, region.first - 20) : region.first])
-        if not outline.code_in(region) and before.endswith(":"):
-            return [unfilled(outline.owner(region.first), region.first)]
+        start = max(0, region.first - _LINES_ABOVE_REGION)
+        code_above = "".join(outline.code[start : region.first])
+        if not outline.code_in(region) and code_above.endswith(":"):
+            return [unfilled_region(outline.owner(region.first)).at(region.first)]
     return []
 
 
-def _gives_nothing(suspect: DiagnosisContext) -> bool:
-    if failure := suspect.failure:
-        return failure.cause == "missing" or bool(
-            re.match("Name|Unbound|.*NoneType", failure.detail)
-        )
-    block = numbers(suspect.first.actual)
-    return suspect.first.actual is None or (block is not None and not block.any())
+def _gives_nothing(context: DiagnosisContext) -> bool:
+    """Return whether the output is None or all zeros, or fails for want of a value."""
+    failure = context.failure
+    if failure:
+        lacks_a_value = re.match("Name|Unbound|.*NoneType", failure.detail)
+        return failure.cause == "missing" or bool(lacks_a_value)
+
+    actual = context.first_wrong.actual
+    if actual is None:
+        return True
+    array = numbers(actual)
+    return array is not None and not array.any()
 
 
-def _idles(outline: Outline, function: str) -> bool:
-    """Whether the function computes nothing: `J = 0; return J`, or `raise NotImplementedError`."""
+def _is_placeholder(outline: Outline, function: str) -> bool:
+    """Return whether a function computes nothing, as `J = 0; return J` does, or only raises."""
     span = outline.definition(function)
-    text = "\n".join(outline.lines[span.first - 1 : span.last + 3]) if span else ""
-    try:  # Only a short text is safe to parse outside the sandbox.
-        lines = text.split("\n")[: span.last - span.first + 1] if span and len(text) < 4000 else []
-        (definition,) = ast.parse(dedent("\n".join(lines)).replace("\\", "")).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    if not span:
         return False
-    harmless = _IDLE | ({"append", *outline.definitions} if _INVITATION.search(text) else set())
-    for node in (node for part in getattr(definition, "body", []) for node in ast.walk(part)):
-        match node:
-            case ast.Call(ast.Name(name) | ast.Attribute(attr=name)) if name not in harmless:
-                return False
-            case ast.Subscript(value, ctx=ast.Load()) if getattr(value, "attr", "") != "shape":
-                return False
-            case ast.Assign(value=ast.Constant(given)) | ast.Return(ast.Constant(given)) if given:
-                return False
-            case ast.Constant(float(given)) if given:
-                return False
-            case ast.Attribute(attr="T" | "I") | ast.Dict([_, *_]) | ast.List([ast.Constant(), *_]):
-                return False
-        if isinstance(node, _COMPUTING):
+    surroundings = "\n".join(outline.lines[span.first - 1 : span.last + _LINES_BELOW_FUNCTION])
+    if len(surroundings) >= _MAX_PARSED_CHARACTERS:
+        return False
+    definition = _parse_function(outline.lines[span.first - 1 : span.last])
+    if not definition:
+        return False
+
+    harmless_calls = set(_PLACEHOLDER_CALLS)
+    if _TODO_COMMENT.search(surroundings):
+        harmless_calls.update(["append", *outline.definitions])
+    for statement in definition.body:
+        if any(_computes(node, harmless_calls) for node in ast.walk(statement)):
             return False
-    return isinstance(definition, ast.FunctionDef)
+    return True
+
+
+def _parse_function(lines: list[str]) -> ast.FunctionDef | None:
+    """Parse lines that hold one function, or return None if they hold anything else."""
+    code = dedent("\n".join(lines)).replace("\\", "")
+    try:
+        statements = ast.parse(code).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None  # A student's code need not parse. It is then not taken for a placeholder.
+    match statements:
+        case [ast.FunctionDef() as definition]:
+            return definition
+    return None
+
+
+def _computes(node: ast.AST, harmless_calls: set[str]) -> bool:
+    """Return whether a node does something that a stub's placeholder would not."""
+    match node:
+        case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
+            return name not in harmless_calls
+        case ast.Subscript(value, ctx=ast.Load()):
+            return getattr(value, "attr", "") != "shape"
+        case ast.Assign(value=ast.Constant(constant)) | ast.Return(ast.Constant(constant)):
+            return bool(constant)
+        case ast.Constant(float(number)):
+            return bool(number)
+        case ast.Attribute(attr="T" | "I") | ast.Dict([_, *_]) | ast.List([ast.Constant(), *_]):
+            return True
+    return isinstance(node, _COMPUTING_NODES)
