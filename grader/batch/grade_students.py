@@ -1,4 +1,4 @@
-"""A worker's part of a batch: grade one student, and render their page."""
+"""A worker's part of a batch: grade each student's submissions, and render their page."""
 
 from functools import cache
 from typing import NamedTuple
@@ -10,64 +10,99 @@ from grader.gradebook.student_grades import StudentGrades
 from grader.grading.result import Result
 from grader.jobs.verdicts import graded
 from grader.jobs.worker import GraderConfig, Job, workers_grader
+from grader.logs import get_logger
 from grader.render.html import Pages
 from grader.submission.reading import Submission
 
-# A level, and the digest of some code for it.
-Piecework = tuple[str, str]
+logger = get_logger(__name__)
+
+# A level's name, and the hash of some files that answer it.
+AnswerKey = tuple[str, str]
 
 
-class Bundle(NamedTuple):
-    """A student, with their stored results and the submissions that have none, both encoded."""
+class StudentJob(NamedTuple):
+    """What a worker needs to grade one student."""
 
-    recipe: GraderConfig
+    config: GraderConfig
     seed: int
-    place: int
-    row: StudentGrades
-    results: dict[Piecework, bytes]
-    submissions: dict[Piecework, bytes]
+    # The student's position in the gradebook.
+    student_index: int
+    student: StudentGrades
+    # The results that are already stored, as MessagePack.
+    stored_results: dict[AnswerKey, bytes]
+    # The submissions that have no result yet, as JSON.
+    submissions: dict[AnswerKey, bytes]
 
 
-class Marked(NamedTuple):
-    """A `fault` is ours, not the student's. Without one there is a `page`."""
+class GradedStudent(NamedTuple):
+    """What a worker sends back for one student."""
 
-    place: int
-    results: dict[Piecework, tuple[Summary, bytes]]
+    student_index: int
+    # Each new summary, with its result as MessagePack. The bytes are empty if there is no result.
+    new_results: dict[AnswerKey, tuple[Summary, bytes]]
+    # The student's report. It is empty if there is a `fault`.
     page: bytes
+    # The text of an error of the grader's own, if there was one.
     fault: str
 
 
-def get_ready(recipe: GraderConfig) -> None:
-    workers_grader(recipe).sandbox.warm(())
-    _pages(recipe)
+def warm_up_worker(config: GraderConfig) -> None:
+    """Start this worker's sandbox and load its templates, before there is any work."""
+    workers_grader(config).sandbox.warm(())
+    _pages(config)
 
 
-def mark_students(bundles: list[Bundle]) -> list[Marked]:
-    return list(map(_mark, bundles))
+def grade_students(jobs: list[StudentJob]) -> list[GradedStudent]:
+    """Grade several students, one after another."""
+    return [_grade_student(job) for job in jobs]
 
 
-def _mark(bundle: Bundle) -> Marked:
-    pages, row, fault = _pages(bundle.recipe), bundle.row, ""
-    results, fresh = dict[Piecework, Result](), {}
-    for (level, code), stored in bundle.submissions.items():
-        job = Job(bundle.recipe, level, json.decode(stored, type=Submission), bundle.seed)
-        summary, result = graded(job)
-        fresh[level, code] = summary, msgpack.encode(result) if result else b""
-        results |= {(level, code): result} if result else {}
+def _grade_student(job: StudentJob) -> GradedStudent:
+    pages = _pages(job.config)
+    student = job.student
+
+    results: dict[AnswerKey, Result] = {}
+    encoded_results: dict[AnswerKey, tuple[Summary, bytes]] = {}
+    fault = ""
+    for (level, files_hash), encoded_submission in job.submissions.items():
+        submission = json.decode(encoded_submission, type=Submission)
+        summary, result = graded(Job(job.config, level, submission, job.seed))
+        encoded_result = b""
+        if result:
+            results[level, files_hash] = result
+            encoded_result = msgpack.encode(result)
+        encoded_results[level, files_hash] = summary, encoded_result
+        student.marks[level].summaries[files_hash] = summary
         fault = fault or summary.grader_fault
-        row.marks[level].summaries[code] = fresh[level, code][0]
-    for mark in row.marks.values():
-        mark.settle()
-    counted = [(lv, m.attempt.code) for lv, m in row.marks.items() if m.attempt and m.summary]
+    student.settle()
+
+    page = b""
     try:
-        shown = [results.get(k) or msgpack.decode(bundle.results[k], type=Result) for k in counted]
-        return Marked(
-            bundle.place, fresh, b"" if fault else pages.report(shown, row).encode(), fault
-        )
-    except Exception as error:
-        return Marked(bundle.place, fresh, b"", str(error) or repr(error))
+        shown = _results_that_count(job, results)
+        if not fault:
+            page = pages.report(shown, student).encode()
+    except Exception as error:  # One student's page must not stop the class.
+        logger.exception("The page %s could not be rendered", student.page)
+        fault = str(error) or repr(error)
+    return GradedStudent(
+        student_index=job.student_index, new_results=encoded_results, page=page, fault=fault
+    )
+
+
+def _results_that_count(job: StudentJob, new_results: dict[AnswerKey, Result]) -> list[Result]:
+    """Return the result, new or stored, of each attempt that counts and has one."""
+    results = []
+    for level, grade in job.student.marks.items():
+        if not grade.attempt or not grade.summary:
+            continue
+        key = level, grade.attempt.code
+        if key in new_results:
+            results.append(new_results[key])
+        else:
+            results.append(msgpack.decode(job.stored_results[key], type=Result))
+    return results
 
 
 @cache
-def _pages(recipe: GraderConfig) -> Pages:
-    return Pages(workers_grader(recipe).course.root)
+def _pages(config: GraderConfig) -> Pages:
+    return Pages(workers_grader(config).course.root)

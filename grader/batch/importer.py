@@ -1,4 +1,4 @@
-"""Take a download into the ledger, and settle which levels the gradebook has."""
+"""Import a download into the store, and decide which levels the gradebook has."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,106 +6,129 @@ from dataclasses import replace
 from pathlib import Path
 
 from grader.api import Grader
-from grader.batch.record_attempts import Recording
+from grader.batch.record_attempts import DownloadRecorder
 from grader.course.folders import Course
 from grader.errors import GraderError
+from grader.gradebook.messages import file_not_graded
 from grader.gradebook.people import Person
 from grader.gradebook.records import Attempt, Settings, Submitter
-from grader.i18n import Wording, joined, phrase
+from grader.i18n import Phrase, Wording, joined, phrase
 from grader.lms.assign_files_to_levels import Intake, Work
 from grader.lms.download import Download
 from grader.store.database import Store
 
-# In a class of this many, a level that one student alone has answered is taken as not set.
-_MANY = 6
+# Once a level has this many students, a level that only one student answered is taken as not set.
+_MANY_STUDENTS = 6
 
 
-def take_in(grader: Grader, ledger: Store, path: Path, download: Download) -> list[Wording]:
-    """Returns what the teacher should know of it. To be used within one transaction."""
-    settings, recording = ledger.settings(), Recording(ledger, str(path))
-    asked = [name for name in grader.course.names if name in settings.asked]
+def import_download(grader: Grader, store: Store, path: Path, download: Download) -> list[Wording]:
+    """Store a download's attempts, set the levels, and return warnings for the teacher.
+
+    Call this within one transaction.
+    """
+    settings = store.settings()
+    asked_levels = [name for name in grader.course.names if name in settings.asked]
+    unplaced = _record_attempts(grader, store, path, download, asked_levels)
+
+    levels = asked_levels
+    ignored_levels: list[str] = []
+    if not asked_levels:
+        levels, ignored_levels = _infer_levels(grader.course, store.attempts())
+    if not levels:
+        raise GraderError(_nothing_answers_a_level(path, unplaced))
+    set_levels(grader, store, levels)
+
+    warnings: list[Wording] = []
+    for stray in download.strays:
+        reason = stray.problem or phrase("its name does not say whose it is")
+        warnings.append(file_not_graded(stray.path, reason))
+    warnings += map(_only_one_student_answered, ignored_levels)
+    return warnings
+
+
+def _record_attempts(
+    grader: Grader, store: Store, path: Path, download: Download, asked_levels: list[str]
+) -> list[Submitter]:
+    """Store the attempts. Return the submitters whose files showed no level, if none was asked."""
+    recorder = DownloadRecorder(store, str(path))
     unplaced: dict[Person, tuple[Submitter, Work]] = {}
 
-    def placed() -> Iterator[tuple[Submitter, Work]]:
-        for sender, work in Intake(grader, asked).students(download):
-            if asked or any(attempt.level for attempt, _submission in work):
-                yield sender, work
+    def placed_work() -> Iterator[tuple[Submitter, Work]]:
+        """Yield the work that has a level, and hold the rest back until the levels are known."""
+        for submitter, work in Intake(grader, asked_levels).students(download):
+            if asked_levels or any(attempt.level for attempt, _submission in work):
+                yield submitter, work
             else:
-                unplaced[sender.person] = sender, work
+                unplaced[submitter.person] = submitter, work
 
-    recording.add(placed())
-    levels = asked or _levels_set(grader, recording.standing(path.is_dir()))[0]
+    recorder.add(placed_work())
+
+    levels = asked_levels
+    if not levels:
+        attempts = recorder.remaining_attempts(is_folder=path.is_dir())
+        levels, _ignored = _infer_levels(grader.course, attempts)
     if len(levels) == 1 and unplaced:
         # With one level set, a file that says nothing of its level must be meant for it.
         uploads = [upload for upload in download.uploads if upload.owner in unplaced]
-        recording.add(Intake(grader, levels).students(replace(download, uploads=uploads)))
+        recorder.add(Intake(grader, levels).students(replace(download, uploads=uploads)))
     else:
-        recording.add(unplaced.values())
-    recording.finish(mirrored=path.is_dir())
-    levels, lone = (asked, []) if asked else _levels_set(grader, ledger.attempts())
-    if not levels:
-        reasons = [why for sender, _work in unplaced.values() for why in sender.left_out.items()]
-        first = [
-            phrase("{file} was not graded: {reason}", file=file, reason=why)
-            for file, why in reasons[:1]
-        ]
-        raise GraderError(
-            joined(
-                [
-                    phrase(
-                        "No file in {path} answers a level of this course. Try --level or "
-                        "--course.",
-                        path=path,
-                    ),
-                    *first,
-                ]
-            )
-        )
-    set_levels(grader, ledger, levels)
-    strays = [
-        (stray.path, stray.problem or phrase("its name does not say whose it is"))
-        for stray in download.strays
-    ]
-    return [
-        *(
-            phrase("{file} was not graded: {reason}", file=file, reason=reason)
-            for file, reason in strays
-        ),
-        *(
-            phrase(
-                "Only one student answered {level}, so it is not counted. If it was set, "
-                "name the levels with --level.",
-                level=level,
-            )
-            for level in lone
-        ),
-    ]
+        recorder.add(unplaced.values())
+
+    recorder.finish(is_folder=path.is_dir())
+    return [submitter for submitter, _work in unplaced.values()]
+
+
+def _infer_levels(course: Course, attempts: list[Attempt]) -> tuple[list[str], list[str]]:
+    """Return the levels that seem to be set, and those ignored because only one student answered.
+
+    A level that appears only beside another, or only as its stub, is no part of the assignment,
+    unless all the attempts are like that.
+    """
+    with_level = [attempt for attempt in attempts if attempt.level]
+    deliberate = [attempt for attempt in with_level if attempt.is_deliberate]
+    submitters_by_level: dict[str, set[str]] = defaultdict(set)
+    for attempt in deliberate or with_level:
+        submitters_by_level[attempt.level].add(attempt.sender)
+
+    answered = [name for name in course.names if name in submitters_by_level]
+    if max(map(len, submitters_by_level.values()), default=0) < _MANY_STUDENTS:
+        return answered, []
+    ignored = [name for name in answered if len(submitters_by_level[name]) == 1]
+    return [name for name in answered if name not in ignored], ignored
 
 
 def usual_levels(course: Course, settings: Settings) -> list[str]:
-    """Those that were asked for; or else the gradebook's; or else all."""
+    """Return the levels that were asked for, or else the gradebook's, or else all the course's."""
     wanted = {course.level(name).name for name in settings.asked or settings.levels}
     return [name for name in course.names if name in wanted or not wanted]
 
 
-def set_levels(grader: Grader, ledger: Store, levels: list[str]) -> None:
-    settings = ledger.settings()
-    exams = [grader.exam(grader.course.level(name), settings.seed) for name in levels]
-    for exam in exams:
-        exam.require_reference()
-    settings.levels = {exam.level.name: exam.fingerprint for exam in exams}
+def set_levels(grader: Grader, store: Store, levels: list[str]) -> None:
+    """Prepare these levels, store them as the gradebook's, and record the batch as unfinished."""
+    settings = store.settings()
+    prepared_levels = [grader.exam(grader.course.level(name), settings.seed) for name in levels]
+    for prepared in prepared_levels:
+        prepared.require_reference()
+    settings.levels = {prepared.level.name: prepared.fingerprint for prepared in prepared_levels}
     settings.finished_with = None
-    ledger.save_settings(settings)
+    store.save_settings(settings)
 
 
-def _levels_set(grader: Grader, attempts: list[Attempt]) -> tuple[list[str], list[str]]:
-    """Those that students have started; and apart, those that only one of many has."""
-    started: dict[str, set[str]] = defaultdict(set)
-    # A level met only in passing, or only as its stub, is no part of the assignment.
-    placed = [attempt for attempt in attempts if attempt.level]
-    for attempt in [attempt for attempt in placed if attempt.is_deliberate] or placed:
-        started[attempt.level].add(attempt.sender)
-    many = max(map(len, started.values()), default=0) >= _MANY
-    levels = [name for name in grader.course.names if name in started]
-    lone = [name for name in levels if many and len(started[name]) == 1]
-    return [name for name in levels if name not in lone], lone
+def _nothing_answers_a_level(path: Path, submitters: list[Submitter]) -> Phrase:
+    """Return the error's message, with the first file that was left out as an example."""
+    message = phrase(
+        "No file in {path} answers a level of this course. Try --level or --course.", path=path
+    )
+    for submitter in submitters:
+        if submitter.left_out:
+            file, reason = next(iter(submitter.left_out.items()))
+            return joined([message, file_not_graded(file, reason)])
+    return message
+
+
+def _only_one_student_answered(level: str) -> Phrase:
+    return phrase(
+        "Only one student answered {level}, so it is not counted. If it was set, "
+        "name the levels with --level.",
+        level=level,
+    )

@@ -1,4 +1,4 @@
-"""What the teacher says on the command line. What they leave unsaid stays as it was."""
+"""Apply the teacher's command-line options to a class's settings. Other settings are kept."""
 
 from __future__ import annotations
 
@@ -9,14 +9,16 @@ from typing import Literal, NamedTuple
 from grader.course.folders import Course
 from grader.errors import GraderError
 from grader.gradebook.people import Person
-from grader.gradebook.records import Settings
+from grader.gradebook.records import Policy, Settings
 from grader.i18n import phrase
 
 
 class ClassOptions(NamedTuple):
+    """The options that `grader batch` and `grader serve` share. An empty one was not given."""
+
     levels: list[str]
     roster: Path | None
-    # Each is a share in per cent, and whether it is for each day.
+    # Each penalty is a share in per cent, and whether it is charged for each day.
     penalties: list[tuple[float, bool]]
     due: datetime | None
     keep: Literal["latest", "best"] | None
@@ -25,26 +27,51 @@ class ClassOptions(NamedTuple):
     graded_with: list[str]
 
     def for_course(self, course: Course) -> ClassOptions:
-        """With each level under its own name. Raises for one that the course lacks."""
+        """Return the options with each level under its exact name. Raise for an unknown level."""
         weights = [(course.level(typed).name, weight) for typed, weight in self.weights]
-        return self._replace(levels=[course.level(n).name for n in self.levels], weights=weights)
+        levels = [course.level(typed).name for typed in self.levels]
+        return self._replace(levels=levels, weights=weights)
 
 
 def amend(
-    settings: Settings, request: ClassOptions, roster: list[Person] | None, is_new_work: bool
+    settings: Settings, options: ClassOptions, roster: list[Person] | None, *, is_new_work: bool
 ) -> Settings:
-    if not is_new_work and (forgotten := set(settings.graded_with) - set(request.graded_with)):
+    """Change the settings in place by the options that were given, and return them.
+
+    Unless there is new work, a --course or --data that was given before must be given again.
+    """
+    forgotten = set(settings.graded_with) - set(options.graded_with)
+    if forgotten and not is_new_work:
         raise GraderError(
             phrase("These results were graded with {option}. Give it again.", option=min(forgotten))
         )
-    settings.graded_with = request.graded_with
-    policy = settings.policy
-    settings.asked, settings.roster = request.levels or settings.asked, roster or settings.roster
-    policy.keep = request.keep or policy.keep
-    policy.weights |= dict(request.weights)
-    if given := {daily: share for share, daily in request.penalties}:
-        policy.late_penalty, policy.daily_penalty = given.get(False, 0), given.get(True, 0)
-    # The same deadline, typed again in another zone, keeps the one that it was first given in.
-    if request.due and not (policy.due and policy.due.replace(tzinfo=None) == request.due):
-        policy.due = request.due if request.due.tzinfo else request.due.astimezone()
+
+    settings.graded_with = options.graded_with
+    if options.levels:
+        settings.asked = options.levels
+    if roster:
+        settings.roster = roster
+    _amend_policy(settings.policy, options)
     return settings
+
+
+def _amend_policy(policy: Policy, options: ClassOptions) -> None:
+    if options.keep:
+        policy.keep = options.keep
+    policy.weights.update(options.weights)
+
+    if options.penalties:
+        # Giving either kind of penalty replaces both.
+        policy.late_penalty = 0
+        policy.daily_penalty = 0
+        for share, is_daily in options.penalties:
+            if is_daily:
+                policy.daily_penalty = share
+            else:
+                policy.late_penalty = share
+
+    if options.due:
+        # The same deadline, typed again in another time zone, keeps its first zone.
+        is_unchanged = policy.due and policy.due.replace(tzinfo=None) == options.due
+        if not is_unchanged:
+            policy.due = options.due if options.due.tzinfo else options.due.astimezone()

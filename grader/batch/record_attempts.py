@@ -1,139 +1,254 @@
-"""Enter a download in the ledger, telling new work from what has been seen before."""
+"""Record a download's attempts in the store, telling new work from work that was seen before.
+
+The store remembers which attempts each download held when it was last graded. These are the
+download's "holdings". The path of a download is its "origin".
+"""
 
 import os
 from collections import defaultdict
 from collections.abc import Iterable
-from operator import attrgetter
+from datetime import datetime
 
 from grader.gradebook.attempt_policy import latest
 from grader.gradebook.records import Attempt, Submitter
 from grader.lms.assign_files_to_levels import Work
 from grader.store.database import Store
 
+# A download may be an earlier one that was moved, if it has this share of that one's attempts.
+_MIN_OVERLAP_IF_MOVED = 0.5
+
+# A submitter's key, and a level.
 _Slot = tuple[str, str]
+
+
+class DownloadRecorder:
+    """Records one download. Call `add`, and then `finish`, within one transaction."""
+
+    def __init__(self, store: Store, origin: str) -> None:
+        self._store = store
+        self._origin = origin
+
+        # What the store had before this download.
+        self._known_submitters = {submitter.key: submitter for submitter in store.senders()}
+        self._known_by_number = {attempt.number: attempt for attempt in store.attempts()}
+        self._known_by_slot: dict[_Slot, list[Attempt]] = defaultdict(list)
+        for attempt in self._known_by_number.values():
+            self._known_by_slot[_slot(attempt)].append(attempt)
+        self._holdings: dict[str, set[int]] = defaultdict(set)
+        for holder, number in store.sql("SELECT * FROM holdings ORDER BY attempt"):
+            self._holdings[holder].add(number)
+        # This also gives a new origin its entry, so the holdings are never empty.
+        self._held_before = self._holdings[origin]
+
+        # What this download has: its attempts' numbers, and its submitters' keys.
+        self._held_now: set[int] = set()
+        self._present_submitters: set[str] = set()
+        # Each attempt that has copies in the store which this origin did not hold, with those
+        # copies. Whether it is new work depends on the whole download, so `finish` decides.
+        self._undecided: list[tuple[Attempt, list[Attempt]]] = []
+
+    def add(self, students: Iterable[tuple[Submitter, Work]]) -> None:
+        """Store these submitters, and each of their attempts that has no copy in the store."""
+        for submitter, work in students:
+            self._save_submitter(submitter)
+            for attempt, submission in work:
+                attempt.origin = self._origin
+                known = self._known_by_slot[_slot(attempt)]
+                copies = [other for other in known if _is_copy(other, attempt)]
+                held_copies = [copy for copy in copies if copy.number in self._held_before]
+                if held_copies:
+                    self._held_now.add(held_copies[-1].number)
+                elif copies:
+                    attempt.code = copies[-1].code
+                    self._undecided.append((attempt, copies))
+                else:
+                    self._held_now.add(self._store.append(attempt, submission))
+
+    def _save_submitter(self, submitter: Submitter) -> None:
+        """Store a submitter. The address for feedback stays that of their latest upload."""
+        self._present_submitters.add(submitter.key)
+        known = self._known_submitters.get(submitter.key)
+        if known and known.serial > submitter.serial:
+            submitter.address = known.address
+            submitter.serial = known.serial
+        self._store.save_sender(submitter, self._origin)
+
+    def remaining_attempts(self, *, is_folder: bool) -> list[Attempt]:
+        """Return the attempts stored so far, except those that seem to have left this folder."""
+        attempts = self._store.attempts()
+        if not is_folder:
+            return attempts
+        removed = self._held_before - self._held_now
+        return [attempt for attempt in attempts if attempt.number not in removed]
+
+    def finish(self, *, is_folder: bool) -> None:
+        """Decide about the attempts that have copies, and store what the download holds.
+
+        If the download is a folder, work that was taken out of it leaves the gradebook.
+        """
+        previous_origin = self._previous_origin(is_folder=is_folder)
+        held_previously = self._holdings[previous_origin]
+        for attempt, copies in self._undecided:
+            self._held_now.add(self._reuse_or_append(attempt, copies, held_previously))
+        if is_folder:
+            self._withdraw_removed_attempts()
+            self._delete_absent_submitters()
+        self._save_holdings(previous_origin)
+
+    def _previous_origin(self, *, is_folder: bool) -> str:
+        """Return where this download was when it was last graded. By default, that is here.
+
+        The only other possibility is the origin that has the largest share of its attempts in
+        this download. A tie goes to the origin with the newest attempt. The download was moved
+        from there if all of these are true:
+
+        - That share is at least a half. If this origin was graded before, it must be the whole.
+        - The download has no work that the other origin lacked, or it is a folder and the other
+          origin is gone, as after renaming.
+        """
+        found_here = set(self._held_now)
+        for _attempt, copies in self._undecided:
+            found_here.update(copy.number for copy in copies)
+
+        def overlap(origin: str) -> float:
+            held = self._holdings[origin]
+            return len(held & found_here) / max(1, len(held))
+
+        def overlap_then_newest(origin: str) -> tuple[float, int]:
+            return overlap(origin), max(self._holdings[origin], default=0)
+
+        likeliest = max(reversed(self._holdings), key=overlap_then_newest)
+        needed_overlap = 1 if self._held_before else _MIN_OVERLAP_IF_MOVED
+        if overlap(likeliest) < needed_overlap:
+            return self._origin
+
+        has_no_new_work = self._held_now <= self._holdings[likeliest]
+        if has_no_new_work or (is_folder and not os.path.exists(likeliest)):
+            return likeliest
+        return self._origin
+
+    def _reuse_or_append(
+        self, attempt: Attempt, copies: list[Attempt], held_previously: set[int]
+    ) -> int:
+        """Return the number of an attempt that has copies in the store. Store it if it is new.
+
+        The first rule that applies decides:
+
+        1. If this download held a copy when it was last graded, the attempt is that copy.
+        2. If the student's latest attempt is a copy, the attempt is not new.
+        3. If this download held another file with the same date, or likewise with none, then the
+           file was changed back to an older version. That is new work.
+        4. If the LMS dates the attempt, it is not new.
+        5. Otherwise nobody can tell. It is stored as an attempt that `repeats` an older one.
+        """
+        held_copies = [copy for copy in copies if copy.number in held_previously]
+        if held_copies:
+            return held_copies[-1].number
+
+        known = self._known_by_slot[_slot(attempt)]
+        if latest(known) in copies:
+            return copies[-1].number
+
+        was_changed_back = any(
+            other.number in held_previously and _lms_date(other) == _lms_date(attempt)
+            for other in known
+        )
+        if attempt.is_dated and not was_changed_back:
+            return copies[-1].number
+
+        attempt.repeats = not was_changed_back
+        return self._store.append(attempt, None)
+
+    def _withdraw_removed_attempts(self) -> None:
+        """Withdraw a student's work on a level, if the folder no longer has any file for it.
+
+        That covers the removed attempt, and the earlier ones that came from this folder.
+        """
+        attempts = self._store.attempts()
+        present_slots = {_slot(attempt) for attempt in attempts if attempt.number in self._held_now}
+        held_elsewhere: set[int] = set()
+        for origin, held in self._holdings.items():
+            if origin != self._origin:
+                held_elsewhere.update(held)
+
+        sql = self._store.sql
+        for number in self._held_before - self._held_now:
+            removed = self._known_by_number.get(number)
+            if removed is None or _slot(removed) in present_slots:
+                continue
+            for attempt in self._known_by_slot[_slot(removed)]:
+                is_from_here = attempt is removed or attempt.origin == self._origin
+                if is_from_here and not self._must_stay(attempt, held_elsewhere):
+                    sql("INSERT OR IGNORE INTO withdrawals VALUES (?)", [attempt.number])
+
+    def _must_stay(self, attempt: Attempt, held_elsewhere: set[int]) -> bool:
+        """Say whether an attempt stays in the gradebook although it has left the folder.
+
+        It stays if another download holds it. One that could not be read also stays, and so
+        remains unsettled, for as long as its submitter is in the folder.
+        """
+        if attempt.number in held_elsewhere:
+            return True
+        return bool(attempt.problem) and attempt.sender in self._present_submitters
+
+    def _delete_absent_submitters(self) -> None:
+        """Delete each submitter who has left this folder and has no attempt in the store."""
+        sql = self._store.sql
+        keys = {key for (key,) in sql("SELECT key FROM senders WHERE origin = ?", [self._origin])}
+        absent = keys - self._present_submitters
+        if not absent:
+            return
+        with_attempts = {attempt.sender for attempt in self._store.attempts()}
+        for key in absent - with_attempts:
+            sql("DELETE FROM senders WHERE key = ?", [key])
+
+    def _save_holdings(self, previous_origin: str) -> None:
+        """Store what the download holds. If it was moved, its old origin gives those up."""
+        sql = self._store.sql
+        if previous_origin != self._origin and not os.path.exists(previous_origin):
+            for number in self._held_now & self._holdings[previous_origin]:
+                sql(
+                    "DELETE FROM holdings WHERE origin = ? AND attempt = ?",
+                    [previous_origin, number],
+                )
+        for number in self._held_before - self._held_now:
+            sql("DELETE FROM holdings WHERE origin = ? AND attempt = ?", [self._origin, number])
+        for number in self._held_now - self._held_before:
+            sql("INSERT INTO holdings VALUES (?,?)", [self._origin, number])
 
 
 def _slot(attempt: Attempt) -> _Slot:
     return attempt.sender, attempt.level
 
 
-def _is_the_same(known: Attempt, seen: Attempt) -> bool:
+def _is_copy(known: Attempt, new: Attempt) -> bool:
+    """Say whether a stored attempt and one in the download are the same upload.
+
+    They must have the same files, date, "late" flag, problem and reason for their level. The first
+    release kept less, so a migrated attempt needs only the same code, local time and flag. There,
+    any two unreadable files count as the same code.
+    """
+    if known.late != new.late:
+        return False
     if known.migrated:
-        alike = known.gist == seen.gist or bool(known.problem and seen.problem)
-        return alike and known.late == seen.late and _wall(known) == _wall(seen)
-    content = attrgetter("content", "problem", "how", "late")
-    return _when(known) == _when(seen) and content(known) == content(seen)
+        both_unreadable = bool(known.problem and new.problem)
+        same_code = known.gist == new.gist or both_unreadable
+        return same_code and _local_time(known) == _local_time(new)
+    return (
+        _lms_date(known) == _lms_date(new)
+        and known.content == new.content
+        and known.problem == new.problem
+        and known.how == new.how
+    )
 
 
-def _when(attempt: Attempt) -> object:
+def _lms_date(attempt: Attempt) -> tuple[datetime | None, int, str]:
+    """Return all that the LMS says about when an attempt was handed in."""
     return attempt.time, attempt.serial, attempt.time_unread
 
 
-def _wall(attempt: Attempt) -> object:
-    """The first release kept local times, without their zone."""
-    time = attempt.time
-    return time.astimezone().replace(tzinfo=None) if time and time.tzinfo else time
-
-
-class Recording:
-    """One download, at `origin`. To be used within one transaction."""
-
-    def __init__(self, ledger: Store, origin: str) -> None:
-        self._ledger, self._origin = ledger, origin
-        self._senders = {sender.key: sender for sender in ledger.senders()}
-        self._known: dict[_Slot, list[Attempt]] = defaultdict(list)
-        self._by_number = {attempt.number: attempt for attempt in ledger.attempts()}
-        for attempt in self._by_number.values():
-            self._known[_slot(attempt)].append(attempt)
-        self._holdings: dict[str, set[int]] = defaultdict(set)
-        for place, number in ledger.sql("SELECT * FROM holdings ORDER BY attempt"):
-            self._holdings[place].add(number)
-        self._held: set[int] = set()
-        self._present: set[str] = set()
-        # Work that the ledger has from elsewhere. Whether it is new depends on the whole download.
-        self._familiar: list[tuple[Attempt, list[Attempt]]] = []
-
-    def add(self, students: Iterable[tuple[Submitter, Work]]) -> None:
-        before = self._holdings[self._origin]
-        for sender, work in students:
-            self._save(sender)
-            for attempt, submission in work:
-                attempt.origin = self._origin
-                twins = [k for k in self._known[_slot(attempt)] if _is_the_same(k, attempt)]
-                if held := [twin.number for twin in twins if twin.number in before]:
-                    self._held.add(held[-1])
-                elif twins:
-                    attempt.code = twins[-1].code
-                    self._familiar.append((attempt, twins))
-                else:
-                    self._held.add(self._ledger.append(attempt, submission))
-
-    def _save(self, sender: Submitter) -> None:
-        self._present.add(sender.key)
-        if (known := self._senders.get(sender.key)) and known.serial > sender.serial:
-            sender.address, sender.serial = known.address, known.serial
-        self._ledger.save_sender(sender, self._origin)
-
-    def standing(self, mirrored: bool) -> list[Attempt]:
-        """The attempts so far, less those that this folder seems no longer to hold."""
-        gone = self._holdings[self._origin] - self._held if mirrored else set()
-        return [attempt for attempt in self._ledger.attempts() if attempt.number not in gone]
-
-    def finish(self, mirrored: bool) -> None:
-        """A `mirrored` download is a folder: what was taken out of it leaves the gradebook."""
-        earlier = self._earlier_place(mirrored)
-        before = self._holdings[earlier]
-        for attempt, twins in self._familiar:
-            rivals = self._known[_slot(attempt)]
-            unchanged = [twin.number for twin in twins if twin.number in before]
-            replaces = any(k.number in before and _when(k) == _when(attempt) for k in rivals)
-            is_ordered = bool(attempt.time or attempt.serial or attempt.time_unread)
-            if unchanged or latest(rivals) in twins or (is_ordered and not replaces):
-                self._held.add((unchanged or [twins[-1].number])[-1])
-            else:  # A file changed back in its own folder is new. Of any other, we cannot tell.
-                attempt.repeats = not replaces
-                self._held.add(self._ledger.append(attempt, None))
-        if mirrored:
-            self._withdraw()
-        sql = self._ledger.sql
-        if earlier != self._origin and not os.path.exists(earlier):
-            for number in self._held & before:
-                sql("DELETE FROM holdings WHERE origin = ? AND attempt = ?", [earlier, number])
-        for number in self._holdings[self._origin] - self._held:
-            sql("DELETE FROM holdings WHERE origin = ? AND attempt = ?", [self._origin, number])
-        for number in self._held - self._holdings[self._origin]:
-            sql("INSERT INTO holdings VALUES (?,?)", [self._origin, number])
-
-    def _earlier_place(self, mirrored: bool) -> str:
-        """Where this download was last graded: its own place, or one that held much the same."""
-        seen = self._held | {twin.number for _attempt, twins in self._familiar for twin in twins}
-
-        def share(place: str) -> tuple[float, int]:
-            held = self._holdings[place]
-            return len(held & seen) / max(1, len(held)), max(held, default=0)
-
-        likeliest = max(reversed(self._holdings), key=share)
-        stays = self._holdings[self._origin] and share(likeliest)[0] < 1
-        # With new work in it, it is another download, unless it is a folder that has been renamed.
-        moved = self._held <= self._holdings[likeliest] or (
-            mirrored and not os.path.exists(likeliest)
-        )
-        return likeliest if moved and not stays and share(likeliest)[0] >= 0.5 else self._origin
-
-    def _withdraw(self) -> None:
-        """What we could not read stays unsettled for as long as its sender is there."""
-        sql, known = self._ledger.sql, self._by_number
-        present = {_slot(a) for a in self._ledger.attempts() if a.number in self._held}
-        others = [held for place, held in self._holdings.items() if place != self._origin]
-        elsewhere = set[int]().union(*others)
-        for gone in filter(None, map(known.get, self._holdings[self._origin] - self._held)):
-            if _slot(gone) not in present:
-                for attempt in self._known[_slot(gone)]:
-                    ours = attempt is gone or attempt.origin == self._origin
-                    stays = attempt.problem and attempt.sender in self._present
-                    if ours and not stays and attempt.number not in elsewhere:
-                        sql("INSERT OR IGNORE INTO withdrawals VALUES (?)", [attempt.number])
-        absent = {key for (key,) in sql("SELECT key FROM senders WHERE origin = ?", [self._origin])}
-        if absent := absent - self._present:
-            for key in absent - {attempt.sender for attempt in self._ledger.attempts()}:
-                sql("DELETE FROM senders WHERE key = ?", [key])
+def _local_time(attempt: Attempt) -> datetime | None:
+    """Return an attempt's time as the first release kept it: local, and without its zone."""
+    if attempt.time and attempt.time.tzinfo:
+        return attempt.time.astimezone().replace(tzinfo=None)
+    return attempt.time

@@ -1,31 +1,31 @@
-"""One run of `grader batch`: take the work in, grade what has changed, write the outputs."""
+"""One run of `grader batch`: import the work, grade what has changed, and write the outputs."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from itertools import chain
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import msgpack
 
 from grader.api import Grader
-from grader.batch.grade_students import Bundle, Marked, get_ready, mark_students
-from grader.batch.importer import set_levels, take_in, usual_levels
+from grader.batch.grade_students import GradedStudent, StudentJob, grade_students, warm_up_worker
+from grader.batch.importer import import_download, set_levels, usual_levels
 from grader.batch.options import ClassOptions, amend
 from grader.files import digest, remove_partial_files
 from grader.gradebook import adjustments, spreadsheets
 from grader.gradebook.class_statistics import Overview
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.records import result_key
-from grader.gradebook.student_grades import LevelGrade, StudentGrades
-from grader.i18n import Wording, _, phrase
+from grader.gradebook.student_grades import StudentGrades
+from grader.i18n import Phrase, Wording, _, phrase
 from grader.jobs.pool import as_they_finish
 from grader.jobs.worker import GraderConfig
 from grader.lms.download import Download
 from grader.lms.download_layouts import open_download
 from grader.lms.roster import read_roster
+from grader.logs import get_logger
 from grader.render.html import Pages
 from grader.similarity.class_search import review, text_reader
 from grader.similarity.report import Similarity
@@ -33,12 +33,21 @@ from grader.store.database import FILE, Store, exclusive_lock, open_store, requi
 from grader.store.load_gradebook import anchored_book
 from grader.store.output_files import OutputFiles
 
-OUTPUTS = ("grades.csv", "grades.xlsx", "index.html")
-_MOST_IN_A_JOB = 8
-Progressing = Callable[[Iterable[Marked], int], Iterable[Marked]]
+logger = get_logger(__name__)
+
+_CLASS_OUTPUTS = ("grades.csv", "grades.xlsx", "index.html")
+# In a large class, one call to a worker grades several students. But there are always enough
+# calls that no worker stands idle.
+_MAX_STUDENTS_PER_CALL = 8
+_MIN_CALLS_PER_WORKER = 16
+_CALLS_IN_FLIGHT_PER_WORKER = 2
+# A function that takes the students as they are graded, and their number, and passes them on.
+ShowProgress = Callable[[Iterable[GradedStudent], int], Iterable[GradedStudent]]
 
 
 class Workers(NamedTuple):
+    """A pool of workers, and how many it has."""
+
     pool: Executor
     size: int
 
@@ -48,168 +57,273 @@ def open_batch(
     grader: Grader,
     path: Path | None,
     out: Path,
-    request: ClassOptions,
+    options: ClassOptions,
     workers: Workers,
     require_sandbox: Callable[[], None],
 ) -> Iterator["Batch"]:
-    """Nothing is written until all that was given has been read, and the sandbox is proven.
+    """Import the download at `path` into the results folder `out`, and yield the batch.
 
-    With no download at `path`, what is in the ledger is brought up to date.
+    Nothing is written until every input has been read and the sandbox is verified. With no `path`,
+    the batch brings what is in the store up to date.
     """
-    roster = read_roster(request.roster) if request.roster else None
-    request = request.for_course(grader.course)
-    ours = {out, (request.roster or out).resolve()}
-    download = open_download(path, grader.course, ours) if path else None
+    roster = read_roster(options.roster) if options.roster else None
+    options = options.for_course(grader.course)
+    not_submissions = {out, (options.roster or out).resolve()}
+    download = open_download(path, grader.course, not_submissions) if path else None
+
     if not download:
         require_store(out)
-    elif not (out / FILE).exists():  # All is yet to grade: load while we read.
+    elif not (out / FILE).exists():
+        # Everything has yet to be graded, so the workers load while the files are imported.
         grader.reference.warm()
         for _worker in range(min(workers.size, len(download.uploads))):
-            workers.pool.submit(get_ready, GraderConfig.of(grader))
+            workers.pool.submit(warm_up_worker, GraderConfig.of(grader))
     require_sandbox()
-    with exclusive_lock(out, "batch"), open_store(out, create=bool(path)) as ledger:
-        batch = Batch(grader, ledger, workers)
-        with ledger.transaction():
-            due = ledger.settings().policy.due
-            ledger.save_settings(amend(ledger.settings(), request, roster, is_new_work=bool(path)))
-            batch.take_in(path, download)
-        if due not in (None, batch.book.settings.policy.due):
-            batch.book.advice.append(
-                phrase(
-                    "The deadline has moved from {old}, for every level here. Give each "
-                    "assignment an --out of its own.",
-                    old=f"{due:%Y-%m-%d %H:%M}",
-                )
-            )
+
+    with exclusive_lock(out, "batch"), open_store(out, create=bool(path)) as store:
+        batch = Batch(grader, store, workers)
+        with store.transaction():
+            settings = store.settings()
+            old_deadline = settings.policy.due
+            store.save_settings(amend(settings, options, roster, is_new_work=bool(path)))
+            batch.load(path, download)
+        if old_deadline and old_deadline != batch.book.settings.policy.due:
+            batch.book.advice.append(_deadline_has_moved(old_deadline))
         grader.close()  # The workers have processes of their own.
         yield batch
 
 
 class Batch:
+    """The steps of a batch, to be called in order: `load`, `grade`, `compare` and `finish`."""
+
+    # `load` sets this.
     book: Gradebook
 
-    def __init__(self, grader: Grader, ledger: Store, workers: Workers) -> None:
-        self._grader, self._ledger, self._outputs = grader, ledger, OutputFiles(ledger)
-        self._pool, self._jobs = workers
+    def __init__(self, grader: Grader, store: Store, workers: Workers) -> None:
+        self._grader = grader
+        self._store = store
+        self._workers = workers
+        self._max_in_flight = _CALLS_IN_FLIGHT_PER_WORKER * workers.size
+        self._outputs = OutputFiles(store)
         self._pages = Pages(grader.course.root)
-        self.unchanged = self.faults = 0
+        # How many grades had a stored result already.
+        self.unchanged = 0
+        # How many students could not be graded, through an error of the grader's own.
+        self.faults = 0
         self.similarity = Similarity({})
         self.layout = _("no new download")
-        for name in OUTPUTS:
+
+        for name in _CLASS_OUTPUTS:
             self._outputs.require_ours(name)
-        remove_partial_files(ledger.folder)
+        remove_partial_files(store.folder)
         self._adjustments, self._adjustments_digest = adjustments.current(
-            ledger.folder, grader.course.names
+            store.folder, grader.course.names
         )
 
-    def take_in(self, path: Path | None, download: Download | None) -> None:
-        ledger, seen, concerns = self._ledger, self._ledger.last_number(), list[Wording]()
+    def load(self, path: Path | None, download: Download | None) -> None:
+        """Import the download, if there is one, and build the gradebook."""
+        store = self._store
+        last_seen_attempt = store.last_number()
+        warnings: list[Wording] = []
         if path and download:
-            concerns, self.layout = take_in(self._grader, ledger, path, download), download.layout
+            warnings = import_download(self._grader, store, path, download)
+            self.layout = download.layout
         else:
-            set_levels(self._grader, ledger, usual_levels(self._grader.course, ledger.settings()))
-        self.book = anchored_book(ledger, self._adjustments, seen)
-        self.book.concerns += concerns
+            set_levels(self._grader, store, usual_levels(self._grader.course, store.settings()))
+        self.book = anchored_book(store, self._adjustments, last_seen_attempt)
+        self.book.concerns += warnings
 
-    def grade(self, progress: Progressing) -> None:
+    def grade(self, show_progress: ShowProgress) -> None:
         """Grade each student whose page is out of date, and write that page."""
-        book, recipe, outputs = self.book, GraderConfig.of(self._grader), self._outputs
-        self._style, written = self._pages.fingerprint(), outputs.written()
-        self.unchanged = sum(bool(m.summary) for row in book.rows for m in row.marks.values())
-        stale = [
-            place
-            for place, row in enumerate(book.rows)
-            if written.get(row.page) != self._made_from(row)
-            or not (outputs.folder / row.page).exists()
-            or any(not _has_result(m, a.code) for _level, m, a in book.contenders([row]))
-        ]
-        # Several to a job where there are many, but never so few jobs that a core stands idle.
-        size = max(1, min(_MOST_IN_A_JOB, len(stale) // (16 * self._jobs)))
-        places = (stale[start : start + size] for start in range(0, len(stale), size))
-        bundles = ([self._bundle(recipe, place) for place in some] for some in places)
-        marked = as_they_finish(self._pool, mark_students, bundles, 2 * self._jobs)
-        deque(progress(chain.from_iterable(map(self._keep, marked)), len(stale)), maxlen=0)
+        config = GraderConfig.of(self._grader)
+        self._templates_fingerprint = self._pages.fingerprint()
+        written = self._outputs.written()
 
-    def _made_from(self, row: StudentGrades) -> str:
-        marks = [
-            (m.policy, m.attempts, m.adjustments, m.maybe, m.dispute) for m in row.marks.values()
-        ]
-        shown = [row.person, self.book.settings.levels, marks, row.adjustments, row.left_out]
-        return digest(self._style, msgpack.encode(shown))
+        outdated = []
+        self.unchanged = 0
+        for index, student in enumerate(self.book.rows):
+            self.unchanged += sum(bool(grade.summary) for grade in student.marks.values())
+            if not self._has_current_page(student, written) or _lacks_a_result(student):
+                outdated.append(index)
 
-    def _bundle(self, recipe: GraderConfig, place: int) -> Bundle:
-        book, ledger, row = self.book, self._ledger, self.book.rows[place]
-        results, submissions = {}, {}
-        for level, mark, attempt in book.contenders([row]):
-            fingerprint, key = book.fingerprint(level, attempt), (level, attempt.code)
-            if not (stored := ledger.result(fingerprint)):
-                submissions[key] = ledger.submission(attempt.code)
-                continue
-            results[key] = stored
-            if summary := ledger.summary(fingerprint):  # A classmate's same file may be just done.
-                mark.summaries[attempt.code] = summary
-        return Bundle(recipe, book.settings.seed, place, row, results, submissions)
+        for _student in show_progress(self._grade_in_workers(config, outdated), len(outdated)):
+            pass  # The iterator does the work.
 
-    def _keep(self, marked: list[Marked]) -> list[Marked]:
-        with self._ledger.transaction():
-            for done in marked:
-                self._enter(self.book.rows[done.place], done)
-        rows = [(self.book.rows[done.place], done.page) for done in marked if not done.fault]
-        self._outputs.write_all([(row.page, page, self._made_from(row)) for row, page in rows])
-        return marked
+    def _has_current_page(self, student: StudentGrades, written: dict[str, str]) -> bool:
+        if written.get(student.page) != self._page_inputs_digest(student):
+            return False
+        return (self._outputs.folder / student.page).exists()
 
-    def _enter(self, row: StudentGrades, done: Marked) -> None:
-        for (level, code), (summary, result) in done.results.items():
-            key = result_key(self.book.settings.levels[level], code)
-            row.marks[level].summaries[code] = self._ledger.save_result(key, summary, result)
-        for mark in row.marks.values():
-            mark.settle()
-        if done.fault:
-            self.faults += 1
-            row.concerns.append(
-                phrase("the grader failed ({cause}); run it again", cause=done.fault)
+    def _page_inputs_digest(self, student: StudentGrades) -> str:
+        """Return a digest of everything that a student's page is made from."""
+        grades = [
+            (
+                grade.policy,
+                grade.attempts,
+                grade.adjustments,
+                grade.absence_doubt,
+                grade.ambiguous_adjustment,
             )
-            self._outputs.remove(row.page)
+            for grade in student.marks.values()
+        ]
+        levels = self.book.settings.levels
+        inputs = [student.person, levels, grades, student.adjustments, student.left_out]
+        return digest(self._templates_fingerprint, msgpack.encode(inputs))
+
+    def _grade_in_workers(
+        self, config: GraderConfig, student_indexes: list[int]
+    ) -> Iterator[GradedStudent]:
+        """Grade these students, and yield each one after their results and page are saved."""
+        calls = self._jobs_by_call(config, student_indexes)
+        pool = self._workers.pool
+        for graded_students in as_they_finish(pool, grade_students, calls, self._max_in_flight):
+            self._save(graded_students)
+            yield from graded_students
+
+    def _jobs_by_call(
+        self, config: GraderConfig, student_indexes: list[int]
+    ) -> Iterator[list[StudentJob]]:
+        """Yield the jobs for each call to a worker. They are read from the store when needed."""
+        per_call = len(student_indexes) // (_MIN_CALLS_PER_WORKER * self._workers.size)
+        per_call = max(1, min(_MAX_STUDENTS_PER_CALL, per_call))
+        for start in range(0, len(student_indexes), per_call):
+            indexes = student_indexes[start : start + per_call]
+            yield [self._job_for(config, index) for index in indexes]
+
+    def _job_for(self, config: GraderConfig, student_index: int) -> StudentJob:
+        student = self.book.rows[student_index]
+        stored_results = {}
+        submissions = {}
+        for level, grade, attempt in self.book.contenders([student]):
+            key = self.book.result_key(level, attempt)
+            stored_result = self._store.result(key)
+            if not stored_result:
+                submissions[level, attempt.code] = self._store.submission(attempt.code)
+                continue
+            stored_results[level, attempt.code] = stored_result
+            # A classmate's identical file may have been graded since the gradebook was built.
+            summary = self._store.summary(key)
+            if summary:
+                grade.summaries[attempt.code] = summary
+
+        return StudentJob(
+            config=config,
+            seed=self.book.settings.seed,
+            student_index=student_index,
+            student=student,
+            stored_results=stored_results,
+            submissions=submissions,
+        )
+
+    def _save(self, graded_students: list[GradedStudent]) -> None:
+        """Store the students' new results, and then write their pages."""
+        with self._store.transaction():
+            for graded in graded_students:
+                self._save_results(graded)
+
+        pages = []
+        for graded in graded_students:
+            if not graded.fault:
+                student = self.book.rows[graded.student_index]
+                pages.append((student.page, graded.page, self._page_inputs_digest(student)))
+        self._outputs.write_all(pages)
+
+    def _save_results(self, graded: GradedStudent) -> None:
+        """Store a student's new results and update their grades. A fault removes their old page."""
+        student = self.book.rows[graded.student_index]
+        for (level, files_hash), (summary, result) in graded.new_results.items():
+            key = result_key(self.book.settings.levels[level], files_hash)
+            shared_summary = self._store.save_result(key, summary, result)
+            student.marks[level].summaries[files_hash] = shared_summary
+        student.settle()
+
+        if graded.fault:
+            self.faults += 1
+            student.concerns.append(
+                phrase("the grader failed ({cause}); run it again", cause=graded.fault)
+            )
+            self._outputs.remove(student.page)
 
     def compare(self) -> None:
-        """Look for similar answers. Nothing that happens here costs a grade or the exit status."""
-        outputs, read = self._outputs, text_reader(self._ledger)
+        """Look for similar answers. A failure here changes no grade, nor the exit status."""
+        read_text = text_reader(self._store)
         try:
+            config = GraderConfig.of(self._grader)
             self.similarity = review(
-                self.book, self._ledger, self._pool, GraderConfig.of(self._grader), 2 * self._jobs
+                self.book, self._store, self._workers.pool, config, self._max_in_flight
             )
-            for one in (one for one in self.similarity.clusters if outputs.is_ours(one.page)):
-                page = self._pages.render("similar.html", cluster=one, text_of=read)
-                outputs.write(one.page, page.encode())
+            for cluster in self.similarity.clusters:
+                if self._outputs.is_ours(cluster.page):
+                    page = self._pages.render("similar.html", cluster=cluster, text_of=read_text)
+                    self._outputs.write(cluster.page, page.encode())
         except Exception as error:
+            logger.exception("The search for similar answers failed")
             self.book.advice.append(
                 phrase("Answers could not be compared for likeness: {cause}", cause=str(error))
             )
 
     def finish(self) -> Overview:
-        ledger, outputs, book = self._ledger, self._outputs, self.book
-        overview, table = Overview(book), spreadsheets.grades(book)
-        outputs.write("grades.csv", text := spreadsheets.as_csv(table))
-        workbook = outputs.folder / "grades.xlsx"
-        if outputs.written().get(workbook.name) != digest(text) or not workbook.exists():
-            outputs.write(workbook.name, spreadsheets.as_xlsx(table), digest(text))
-        context = {"book": book, "overview": overview, "course": self._grader.course}
-        context["similarity"] = self.similarity
-        outputs.write("index.html", self._pages.render("index.html", **context).encode())
-        with ledger.transaction():
-            current = {row.page for row in book.rows} | {c.page for c in self.similarity.clusters}
-            for name in outputs.written().keys() - current:
-                if name.startswith(("reports/", "similar/")):
-                    outputs.remove(name)
-            exams = book.settings.levels
-            live = [attempt for attempt in ledger.attempts() if attempt.level in exams]
-            ledger.keep_results(book.fingerprint(attempt.level, attempt) for attempt in live)
-            settings = ledger.settings()
+        """Write the class's outputs, record the batch as finished, and return its statistics."""
+        overview = Overview(self.book)
+        self._write_spreadsheets()
+        index_page = self._pages.render(
+            "index.html",
+            book=self.book,
+            overview=overview,
+            course=self._grader.course,
+            similarity=self.similarity,
+        )
+        self._outputs.write("index.html", index_page.encode())
+
+        with self._store.transaction():
+            self._remove_unused_pages()
+            self._remove_unused_results()
+            settings = self._store.settings()
             settings.finished_with = self._adjustments_digest
-            ledger.save_settings(settings)
+            self._store.save_settings(settings)
         return overview
 
+    def _write_spreadsheets(self) -> None:
+        """Write grades.csv, and write grades.xlsx unless it already has the same table."""
+        outputs = self._outputs
+        table = spreadsheets.grades(self.book)
+        csv_content = spreadsheets.as_csv(table)
+        outputs.write("grades.csv", csv_content)
 
-def _has_result(mark: LevelGrade, code: str) -> bool:
-    """Work that could not be graded is tried again: a package may have been installed since."""
-    return code in mark.summaries and not mark.summaries[code].problem
+        table_digest = digest(csv_content)
+        workbook = outputs.folder / "grades.xlsx"
+        if outputs.written().get(workbook.name) != table_digest or not workbook.exists():
+            outputs.write(workbook.name, spreadsheets.as_xlsx(table), table_digest)
+
+    def _remove_unused_pages(self) -> None:
+        in_use = {student.page for student in self.book.rows}
+        in_use.update(cluster.page for cluster in self.similarity.clusters)
+        for name in self._outputs.written().keys() - in_use:
+            if name.startswith(("reports/", "similar/")):
+                self._outputs.remove(name)
+
+    def _remove_unused_results(self) -> None:
+        levels = self.book.settings.levels
+        attempts = [attempt for attempt in self._store.attempts() if attempt.level in levels]
+        keys = [self.book.result_key(attempt.level, attempt) for attempt in attempts]
+        self._store.keep_results(keys)
+
+
+def _lacks_a_result(student: StudentGrades) -> bool:
+    """Say whether an attempt that needs a result has none.
+
+    Work that could not be graded is tried again, because a package may have been installed since.
+    """
+    for _level, grade, attempt in Gradebook.contenders([student]):
+        summary = grade.summaries.get(attempt.code)
+        if summary is None or summary.problem:
+            return True
+    return False
+
+
+def _deadline_has_moved(old_deadline: datetime) -> Phrase:
+    return phrase(
+        "The deadline has moved from {old}, for every level here. Give each "
+        "assignment an --out of its own.",
+        old=f"{old_deadline:%Y-%m-%d %H:%M}",
+    )

@@ -1,4 +1,4 @@
-"""The figures on the class's front page."""
+"""Work out the statistics on the class's front page."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -7,91 +7,141 @@ from typing import NamedTuple
 
 from grader.diagnosis.rules import UNRECOGNISED
 from grader.gradebook.gradebook import Gradebook
+from grader.gradebook.records import Summary
 from grader.gradebook.student_grades import StudentGrades
 from grader.grading.result import MAX_SCORE
 from grader.i18n import Wording
 
-_BINS = 10
-_STUCK_AFTER = 3
+_HISTOGRAM_BINS = 10
+_STUCK_AFTER_ATTEMPTS = 3
 
 
-class Stuck(NamedTuple):
+class StuckStudent(NamedTuple):
+    """A student who has tried a level several times and has not passed it."""
+
     row: StudentGrades
     level: str
     tries: int
+    # The first message that their last attempt got.
     told: Wording
 
 
 @dataclass
-class Group:
-    """Students who went wrong on a level in the same way, by what each was told."""
+class MistakeGroup:
+    """The students who went wrong on a level in the same way."""
 
     level: str
+    # The id of the finding.
     id: str
+    # The students, by the message that was reported to them.
     told: dict[str, list[StudentGrades]] = field(default_factory=dict)
-    # The course's own words for it, which hold nothing of any student's.
+    # The course's own words for the mistake, which quote no student's work.
     explanation: Wording = ""
 
     @property
     def size(self) -> int:
+        """The number of students in the group."""
         return sum(map(len, self.told.values()))
 
 
 @dataclass
-class LevelFigures:
+class LevelStatistics:
+    """How many students answered a level, and how many passed it."""
+
     name: str
     answered: int = 0
     passed: int = 0
+    # How many passed each case, by its title.
     cases: Counter[str] = field(default_factory=Counter)
+    # How many files were assigned to the level for each reason. See `How`.
     chosen_by: Counter[str] = field(default_factory=Counter)
 
 
 class Overview:
-    def __init__(self, book: Gradebook, now: bool = False) -> None:
-        """`now`: mistakes are those of the last attempts, not of those that count."""
-        self._now = now
-        self.stuck: list[Stuck] = []
-        every = [(row, row.total) for row in book.rows]
-        totals = [total for _row, total in every if total is not None]
+    """A class's totals, pass rates and common mistakes.
+
+    The mistakes are those of the attempts that count. With `now`, they are those of the last
+    attempts instead, and the students who are stuck are listed.
+    """
+
+    def __init__(self, gradebook: Gradebook, *, now: bool = False) -> None:
+        self._use_last_attempts = now
+
+        students_and_totals = [(student, student.total) for student in gradebook.rows]
+        totals = [total for _student, total in students_and_totals if total is not None]
         self.mean: float = mean(totals or [0])
         self.median: float = median(totals or [0])
-        bins = Counter(min(_BINS, int(_BINS * total / (book.out_of or 1))) for total in totals)
-        # The last bar is full marks, alone.
-        self.distribution = [(f"{book.out_of * n / _BINS:g}", bins[n]) for n in range(_BINS + 1)]
-        self.levels = {name: LevelFigures(name) for name in book.levels}
-        noted = sorted(every, key=lambda pair: pair[1] is not None)
-        self.attention = [(row, notes) for row, _total in noted if (notes := row.notes)]
-        self._groups: dict[tuple[str, str], Group] = {}
-        for row in book.rows:
-            self._count(row)
+        self.distribution = _histogram(totals, gradebook.out_of)
+        self.attention = _students_with_notes(students_and_totals)
+
+        self.levels = {name: LevelStatistics(name=name) for name in gradebook.levels}
+        self.stuck: list[StuckStudent] = []
+        self._groups: dict[tuple[str, str], MistakeGroup] = {}
+        for student in gradebook.rows:
+            self._count_student(student)
         self.stuck.sort(key=lambda stuck: -stuck.tries)
+
         groups = sorted(self._groups.values(), key=lambda group: -group.size)
         self.mistakes = [group for group in groups if group.id not in UNRECOGNISED]
         self.unrecognised = [group for group in groups if group.id in UNRECOGNISED]
 
-    def _count(self, row: StudentGrades) -> None:
-        for level, mark in row.marks.items():
-            if not (summary := mark.summary) or not mark.attempt:
+    def _count_student(self, student: StudentGrades) -> None:
+        """Add each of a student's graded levels to the statistics."""
+        for level, grade in student.marks.items():
+            summary = grade.summary
+            if not summary or not grade.attempt:
                 continue
-            figures = self.levels[level]
-            figures.answered += 1
-            figures.passed += summary.status == "passed"
-            figures.chosen_by[mark.attempt.how] += 1
+
+            statistics = self.levels[level]
+            statistics.answered += 1
+            if summary.status == "passed":
+                statistics.passed += 1
+            statistics.chosen_by[grade.attempt.how] += 1
             for title, passed in summary.cases:
-                figures.cases[str(title)] += passed
-            if self._now and summary.status != "passed":
-                summary = mark.summaries.get(mark.attempts[-1].code, summary)
-                if (
-                    len(mark.attempts) >= _STUCK_AFTER
-                    and summary.faults
-                    and (mark.score or 0) < MAX_SCORE
-                ):
-                    told = next(iter(summary.faults.values()))
-                    self.stuck.append(Stuck(row, level, len(mark.attempts), told))
-            for id, message in summary.faults.items():
-                key = level, summary.signature if id in UNRECOGNISED else id
-                group = self._groups.setdefault(key, Group(level, id))
-                group.explanation = (
-                    message if getattr(message, "translations", None) is not None else ""
-                )
-                group.told.setdefault(str(message), []).append(row)
+                # Adding 0 keeps a case that nobody passed in the list.
+                statistics.cases[str(title)] += int(passed)
+
+            if self._use_last_attempts and summary.status != "passed":
+                summary = grade.summaries.get(grade.attempts[-1].code, summary)
+                self._note_if_stuck(student, level, summary)
+            self._group_mistakes(student, level, summary)
+
+    def _note_if_stuck(self, student: StudentGrades, level: str, last_summary: Summary) -> None:
+        grade = student.marks[level]
+        tries = len(grade.attempts)
+        if tries < _STUCK_AFTER_ATTEMPTS or not last_summary.faults:
+            return
+        if (grade.score or 0) < MAX_SCORE:
+            message = next(iter(last_summary.faults.values()))
+            self.stuck.append(StuckStudent(row=student, level=level, tries=tries, told=message))
+
+    def _group_mistakes(self, student: StudentGrades, level: str, summary: Summary) -> None:
+        """Put the student in a group for each finding. Unrecognised ones are grouped by output."""
+        for finding_id, message in summary.faults.items():
+            key = summary.signature if finding_id in UNRECOGNISED else finding_id
+            group = self._groups.setdefault((level, key), MistakeGroup(level=level, id=finding_id))
+            is_from_course = getattr(message, "translations", None) is not None
+            group.explanation = message if is_from_course else ""
+            group.told.setdefault(str(message), []).append(student)
+
+
+def _histogram(totals: list[float], out_of: float) -> list[tuple[str, int]]:
+    """Return each bar's lowest total and its count. The last bar is for full marks alone."""
+    counts: Counter[int] = Counter()
+    for total in totals:
+        bar = int(_HISTOGRAM_BINS * total / (out_of or 1))
+        counts[min(_HISTOGRAM_BINS, bar)] += 1
+    bars = range(_HISTOGRAM_BINS + 1)
+    return [(f"{out_of * bar / _HISTOGRAM_BINS:g}", counts[bar]) for bar in bars]
+
+
+def _students_with_notes(
+    students_and_totals: list[tuple[StudentGrades, float | None]],
+) -> list[tuple[StudentGrades, list[str]]]:
+    """Return each student who has notes, with those notes. Students with no total come first."""
+    found = []
+    for student, _total in sorted(students_and_totals, key=lambda pair: pair[1] is not None):
+        notes = student.notes
+        if notes:
+            found.append((student, notes))
+    return found

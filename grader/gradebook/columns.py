@@ -3,15 +3,21 @@
 import re
 from collections.abc import Sequence
 
-from grader.gradebook.people import squashed
+from grader.gradebook.people import normalize_text
 from grader.tables import tidy
 
 
-def columns(header: Sequence[str], wanted: Sequence[str]) -> list[int]:
-    """Where the `wanted` headers stand, in that order, however they are spaced or annotated."""
-    plain = [squashed(re.sub(r"[(（].*", "", tidy(cell))) for cell in header]
-    return [plain.index(name) for name in wanted if name in plain]
+def find_columns(header: Sequence[str], wanted: Sequence[str]) -> list[int]:
+    """Return the index of each `wanted` name that the header has, in the order of `wanted`.
+
+    Case, spacing, punctuation and a remark in brackets are ignored.
+    """
+    names = [normalize_text(re.sub(r"[(（].*", "", tidy(cell))) for cell in header]
+    return [names.index(name) for name in wanted if name in names]
 
 
-def cell_at(row: Sequence[str], positions: Sequence[int]) -> str:
-    return tidy(row[positions[0]]) if positions and positions[0] < len(row) else ""
+def cell_at(row: Sequence[str], columns: Sequence[int]) -> str:
+    """Return the row's cell in the first of these columns, or "" if there is no such cell."""
+    if not columns or columns[0] >= len(row):
+        return ""
+    return tidy(row[columns[0]])

@@ -1,4 +1,4 @@
-"""Times, as a teacher types them and as an LMS writes them."""
+"""Parse times, as a teacher types them and as an LMS writes them."""
 
 import re
 import unicodedata
@@ -8,32 +8,61 @@ from datetime import datetime, timedelta, timezone
 from grader.errors import GraderError
 from grader.i18n import phrase
 
-_TYPED = re.compile(
-    r"(\d{4})\D(\d\d?)\D(\d\d?)日?(?:[ T]*(\d\d?):(\d\d)(?::(\d\d))?)?"
-    r" ?(?P<zone>Z|UTC|(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
+_DEADLINE = re.compile(
+    r"(?P<year>\d{4})\D(?P<month>\d\d?)\D(?P<day>\d\d?)日?"
+    r"(?:[ T]*(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d))?)?"
+    r" ?(?P<zone>Z|UTC|(?P<sign>[-+])(?P<zone_hours>\d\d?):?(?P<zone_minutes>\d\d)?)?"
 )
-# How each month begins in English, French, Spanish, Portuguese, German, Dutch and Italian.
-_MONTHS = """jan|ene|gen feb|fev mar|mrt apr|avr|abr may|mai|mei|mag jun|juin|giu jul|juil|lug
-    aug|aou|ago sep|set oct|okt|out|ott nov dec|dic|dez""".split()  # noqa: SIM905
+# How each month's name begins in English, French, Spanish, Portuguese, German, Dutch and Italian.
+_MONTH_PREFIXES = [
+    "jan|ene|gen",
+    "feb|fev",
+    "mar|mrt",
+    "apr|avr|abr",
+    "may|mai|mei|mag",
+    "jun|juin|giu",
+    "jul|juil|lug",
+    "aug|aou|ago",
+    "sep|set",
+    "oct|okt|out|ott",
+    "nov",
+    "dec|dic|dez",
+]
 _CLOCK = r"(?P<hour>\d\d?)(?:[_:.]| ?h ?)?(?P<minute>\d\d)(?:[_:](?P<second>\d\d))?"
-_HALF = r"(?P<half>[上下]午)? ?"
-_WRITTEN = [
+_CHINESE_AM_PM = r"(?P<am_pm>[上下]午)? ?"
+_LMS_FORMATS = [
+    # 2026-03-09-23-59-00
     r"(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)-(?P<hour>\d\d)-(?P<minute>\d\d)-(?P<second>\d\d)",
-    rf"(?P<year>\d{{4}})[-年](?P<month>\d\d?)[-月](?P<day>\d\d?)[日 ]+{_HALF}{_CLOCK}",
+    # 2026年3月9日 下午11:59
+    rf"(?P<year>\d{{4}})[-年](?P<month>\d\d?)[-月](?P<day>\d\d?)[日 ]+{_CHINESE_AM_PM}{_CLOCK}",
+    # mar 9 2026 1159
     rf"(?P<month>[a-z]+) (?P<day>\d\d?) (?P<year>\d{{4}}) {_CLOCK}",
+    # 9 de marzo de 2026 23:59
     rf"(?P<day>\d\d?)(?:er)? (?:de )?(?P<month>[a-z]+) (?:de )?(?P<year>\d{{4}}) {_CLOCK}",
 ]
+# Accents, commas, and each full stop that is not between two digits.
+_IGNORED_MARKS = r"[\u0300-\u036f,]|(?<!\d)\.|\.(?!\d)"
+_TEXT_THEN_AM_PM = r"(?s)(.*?) ?([ap] ?m)?"
 
 
 def read_deadline(typed: str) -> datetime:
-    """Year first, since 03/04 is two different days. What is left out runs to its end."""
-    with suppress(ValueError):
-        if found := _TYPED.fullmatch(unicodedata.normalize("NFKC", typed).strip()):
-            ends = (0, 0, 0, 23, 59, 59)
-            parts = [int(part or end) for part, end in zip(found.groups(), ends, strict=False)]
-            offset = timedelta(hours=int(found["hours"] or 0), minutes=int(found["minutes"] or 0))
-            zone = timezone(-offset if found["sign"] == "-" else offset) if found["zone"] else None
-            return datetime(*parts).replace(tzinfo=zone)  # type: ignore[arg-type]
+    """Return the deadline that a teacher typed, or raise GraderError.
+
+    The year must come first, because 03/04 can mean two different days. A deadline with no time
+    runs to the end of its day, and one with no seconds to the end of its minute.
+    """
+    found = _DEADLINE.fullmatch(unicodedata.normalize("NFKC", typed).strip())
+    if found:
+        with suppress(ValueError):  # There is no such day or zone. The error below reports it.
+            return datetime(
+                year=int(found["year"]),
+                month=int(found["month"]),
+                day=int(found["day"]),
+                hour=int(found["hour"] or 23),
+                minute=int(found["minute"] or 59),
+                second=int(found["second"] or 59),
+                tzinfo=_typed_zone(found),
+            )
     raise GraderError(
         phrase(
             "{time} is not a time that we can be sure of. Write the year first, as "
@@ -43,20 +72,57 @@ def read_deadline(typed: str) -> datetime:
     )
 
 
-def read_lms_time(text: str) -> datetime | None:
-    """None for any that could be read in two ways."""
-    plain = unicodedata.normalize("NFKD", text.lower())
-    plain = re.sub(r"[\u0300-\u036f,]|(?<!\d)\.|\.(?!\d)", "", plain)
-    plain, half = re.fullmatch(r"(?s)(.*?) ?([ap] ?m)?", plain).groups("")  # type: ignore[union-attr]
-    if not (found := next(filter(None, (re.fullmatch(form, plain) for form in _WRITTEN)), None)):
+def _typed_zone(deadline: re.Match[str]) -> timezone | None:
+    """Return the time zone at the end of a typed deadline, if it has one."""
+    if not deadline["zone"]:
         return None
-    parts = found.groupdict("0")
-    months = [str(n) for n, starts in enumerate(_MONTHS, 1) if re.match(starts, parts["month"])]
-    parts["month"] = next(iter(months), parts["month"])
-    half = parts.pop("half", "").strip("0") or half
-    with suppress(ValueError):
-        fields = {name: int(value) for name, value in parts.items()}
-        if half:
-            fields["hour"] = fields["hour"] % 12 + 12 * (half[0] in "p下")
-        return datetime(**fields)  # type: ignore[arg-type]
+    hours = int(deadline["zone_hours"] or 0)
+    minutes = int(deadline["zone_minutes"] or 0)
+    offset = timedelta(hours=hours, minutes=minutes)
+    if deadline["sign"] == "-":
+        return timezone(-offset)
+    return timezone(offset)
+
+
+def read_lms_time(text: str) -> datetime | None:
+    """Return the time that an LMS wrote, or None if it is unreadable or has two readings."""
+    plain = re.sub(_IGNORED_MARKS, "", unicodedata.normalize("NFKD", text.lower()))
+    pieces = re.fullmatch(_TEXT_THEN_AM_PM, plain)
+    assert pieces  # The pattern matches any text.
+    plain, am_pm = pieces.groups("")
+
+    for pattern in _LMS_FORMATS:
+        found = re.fullmatch(pattern, plain)
+        if found:
+            return _to_datetime(found, am_pm)
     return None
+
+
+def _to_datetime(found: re.Match[str], english_am_pm: str) -> datetime | None:
+    """Return the time in a match of one of `_LMS_FORMATS`, or None if there is no such time."""
+    hour = int(found["hour"])
+    am_pm = found.groupdict().get("am_pm") or english_am_pm
+    if am_pm:
+        hour %= 12
+    if am_pm.startswith(("p", "下")):
+        hour += 12
+
+    try:
+        return datetime(
+            year=int(found["year"]),
+            month=_month_number(found["month"]),
+            day=int(found["day"]),
+            hour=hour,
+            minute=int(found["minute"]),
+            second=int(found["second"] or 0),
+        )
+    except ValueError:  # The caller keeps the text, and reports it where the time matters.
+        return None
+
+
+def _month_number(month: str) -> int:
+    """Return the number for a month's name or digits. Raise ValueError for an unknown name."""
+    for number, prefixes in enumerate(_MONTH_PREFIXES, 1):
+        if re.match(prefixes, month):
+            return number
+    return int(month)

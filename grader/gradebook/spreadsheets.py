@@ -10,53 +10,75 @@ from grader.render.console import escape_controls
 
 Cell = str | float | None
 Sheet = list[list[Cell]]
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
-_HARMLESS = re.compile(r"-[\d.,]*")
+_FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]")
+_DASH_OR_NEGATIVE_NUMBER = re.compile(r"-[\d.,]*")
+_ID_AND_NAME_WIDTH = 20
+_NOTES_WIDTH = 70
 
 
-def grades(book: Gradebook) -> Sheet:
-    table: Sheet = [["student_id", "name", *book.levels, "total", "late", "notes"]]
-    for row in book.rows:
-        scores = [mark.score for mark in row.marks.values()]
-        late, notes = "yes" if row.late else "", "; ".join(row.notes + row.comments)
-        table.append([row.person.id, row.person.name, *scores, row.total, late, notes])
+def grades(gradebook: Gradebook) -> Sheet:
+    """Return the table of grades: a header, and a row for each student."""
+    table: Sheet = [["student_id", "name", *gradebook.levels, "total", "late", "notes"]]
+    for student in gradebook.rows:
+        scores = [grade.score for grade in student.marks.values()]
+        late = "yes" if student.late else ""
+        notes = "; ".join(student.notes + student.comments)
+        table.append([student.person.id, student.person.name, *scores, student.total, late, notes])
     return table
 
 
-def as_csv(table: Iterable[Sequence[Cell]], quote_all: bool = False, defuse: bool = True) -> bytes:
+def as_csv(
+    table: Iterable[Sequence[Cell]], *, quote_all: bool = False, escape: bool = True
+) -> bytes:
+    """Return a table as a CSV file. With `escape`, no text can act as a formula or a control."""
     stream = io.StringIO()
     writer = csv.writer(stream, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL)
-    writer.writerows(
-        [_defused(c) if defuse and isinstance(c, str) else c for c in row] for row in table
-    )
+    for row in table:
+        writer.writerow(map(_escape_cell, row) if escape else row)
     return stream.getvalue().encode("utf-8-sig")
 
 
-def _defused(text: str) -> str:
-    is_formula = _FORMULA.match(text) and not _HARMLESS.fullmatch(text)
-    return escape_controls(f"'{text}" if is_formula else text)
+def _escape_cell(cell: Cell) -> Cell:
+    if not isinstance(cell, str):
+        return cell
+    if _FORMULA_START.match(cell) and not _DASH_OR_NEGATIVE_NUMBER.fullmatch(cell):
+        cell = f"'{cell}"
+    return escape_controls(cell)
 
 
 def as_xlsx(table: Sheet) -> bytes:
+    """Return the table of grades as an Excel workbook."""
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.styles import Font
     from openpyxl.utils import get_column_letter
 
-    workbook, stream = Workbook(write_only=True), io.BytesIO()
-    sheet, last = workbook.create_sheet("grades"), get_column_letter(len(table[0]))
-    for column, width in (("A", 20), ("B", 20), (last, 70)):
-        sheet.column_dimensions[column].width = width
-    sheet.freeze_panes, sheet.auto_filter.ref = "C2", f"A1:{last}{len(table)}"
+    workbook = Workbook(write_only=True)
+    sheet = workbook.create_sheet("grades")
+    last_column = get_column_letter(len(table[0]))
+    sheet.column_dimensions["A"].width = _ID_AND_NAME_WIDTH
+    sheet.column_dimensions["B"].width = _ID_AND_NAME_WIDTH
+    sheet.column_dimensions[last_column].width = _NOTES_WIDTH
+    sheet.freeze_panes = "C2"
+    sheet.auto_filter.ref = f"A1:{last_column}{len(table)}"
 
-    def as_text(text: str, heading: bool) -> object:
-        cell = WriteOnlyCell(sheet, escape_controls(text))
-        cell.data_type, cell.number_format = "s", "@"
-        if heading:
+    def to_excel(value: Cell, *, bold: bool) -> object:
+        """Return a cell for the value. Text is typed as text, so it is never a formula."""
+        if not isinstance(value, str):
+            return value
+        if not value:
+            return None
+        cell = WriteOnlyCell(sheet, escape_controls(value))
+        cell.data_type = "s"
+        cell.number_format = "@"
+        if bold:
             cell.font = Font(bold=True)
-        return cell if text else None
+        return cell
 
     for row in table:
-        sheet.append([as_text(c, row is table[0]) if isinstance(c, str) else c for c in row])
+        is_header = row is table[0]
+        sheet.append([to_excel(value, bold=is_header) for value in row])
+
+    stream = io.BytesIO()
     workbook.save(stream)
     return stream.getvalue()

@@ -1,112 +1,117 @@
-"""What the teacher should know of a gradebook, though it may change no score."""
+"""Find what the teacher should know about a gradebook. Nothing here changes a score."""
 
 import re
 from collections import Counter, defaultdict
-from difflib import SequenceMatcher
-from itertools import product
 
-from grader.gradebook.people import Person, squashed
-from grader.gradebook.records import Settings
+from grader.gradebook.messages import file_not_graded
+from grader.gradebook.people import Person, normalize_text
+from grader.gradebook.records import Attempt, Policy, Settings
 from grader.gradebook.student_grades import StudentGrades
 from grader.i18n import Wording, phrase
 
-
-def concerns_about(rows: list[StudentGrades]) -> None:
-    """Adds to each row's."""
-    names = [squashed(re.sub(r"[(（]\d+[)）]$", "", row.person.name)) for row in rows]
-    namesakes, ids = Counter(names), Counter(row.person.id.casefold() for row in rows)
-    for row, name in zip(rows, names, strict=True):
-        if not any(mark.attempts or mark.maybe for mark in row.marks.values()):
-            row.concerns.append(
-                phrase("handed in no file for these levels")
-                if row.senders
-                else phrase("handed in nothing")
-            )
-        if name and namesakes[name] > 1:
-            row.concerns.append(phrase("has the same name as another student"))
-        if row.person.id and ids[row.person.id.casefold()] > 1:
-            row.concerns.append(phrase("has the same id as another student"))
-        for sent in (sender.person for sender in row.senders if sender.person is not row.person):
-            numbers = {id.lstrip("0") for id in row.person.ids}
-            if (
-                not sent.lms
-                and sent.id != sent.name
-                and sent.id.casefold().lstrip("0") not in numbers
-            ):
-                row.concerns.append(phrase("handed in under the id {id}", id=sent.id))
-        by_reason = defaultdict(list)
-        for file, reason in row.left_out.items():
-            by_reason[str(reason)].append(file)
-        for reason, files in by_reason.items():
-            listed = ", ".join(files[:5]) + (", …" if files[5:] else "")
-            row.concerns.append(
-                phrase("{file} was not graded: {reason}", file=listed, reason=reason)
-            )
+_MAX_FILES_LISTED = 5
+# Few students answered a level if another level has at least this many times as many answers.
+_FEW_ANSWERS_FACTOR = 5
 
 
-def advice(rows: list[StudentGrades], settings: Settings) -> list[Wording]:
-    policy = settings.policy
-    counted = [(lv, m.attempt) for row in rows for lv, m in row.marks.items() if m.attempt]
-    answered = Counter(level for level, _attempt in counted)
-    found: list[Wording] = [
-        phrase(
-            "Few answered {level} ({count}), yet it counts in every total. If it was not "
-            "set, name the levels with --level.",
-            level=level,
-            count=answered[level],
-        )
-        for level in (rows[0].marks if rows and not settings.asked else ())
-        if 5 * answered[level] <= max(answered.values(), default=0)
-    ]
-    undated = sum(not (a.time or a.serial or a.late or a.time_unread) for _level, a in counted)
-    if undated and (policy.due or policy.late_penalty or policy.daily_penalty):
-        some = phrase("{count} answers have no time, and count as on time.", count=undated)
-        found.append(
-            phrase("Nothing in this download is dated or marked late.")
-            if undated == len(counted)
-            else some
-        )
-    if (policy.late_penalty or policy.daily_penalty) and not policy.due:
-        found += [
-            phrase("There is a late penalty but no deadline, so nobody is late. Give --due.")
-            for _level, a in counted
-            if a.time
-        ][:1]
-    return found
+def add_student_warnings(students: list[StudentGrades]) -> None:
+    """Add to each student's warnings: missing work, a doubtful identity, and ungraded files."""
+    names = [_name_without_number(student.person) for student in students]
+    name_uses = Counter(names)
+    id_uses = Counter(student.person.id.casefold() for student in students)
+
+    for student, name in zip(students, names, strict=True):
+        warnings = student.concerns
+        if not any(grade.attempts or grade.absence_doubt for grade in student.marks.values()):
+            if student.senders:
+                warnings.append(phrase("handed in no file for these levels"))
+            else:
+                warnings.append(phrase("handed in nothing"))
+        if name and name_uses[name] > 1:
+            warnings.append(phrase("has the same name as another student"))
+        if student.person.id and id_uses[student.person.id.casefold()] > 1:
+            warnings.append(phrase("has the same id as another student"))
+        for submitter in student.senders:
+            if _used_another_id(submitter.person, student.person):
+                warnings.append(phrase("handed in under the id {id}", id=submitter.person.id))
+        warnings.extend(_ungraded_file_warnings(student))
 
 
-def doubt_absences(rows: list[StudentGrades], listed: int) -> None:
-    """Keep from a zero those of the first `listed` whose work may be under another's name."""
-    absent, strangers = [row for row in rows[:listed] if not row.senders], rows[listed:]
-    reasons: list[tuple[StudentGrades, Wording]] = []
-    groups = Counter(row.person.group for row in rows if row.senders and row.person.group)
-    if set(groups.values()) == {1}:  # One member has handed in for each.
-        reasons += [
-            (
-                row,
+def _name_without_number(person: Person) -> str:
+    """Return the normalized name, without a number such as "(2)" at its end."""
+    return normalize_text(re.sub(r"[(（]\d+[)）]$", "", person.name))
+
+
+def _used_another_id(submitter: Person, student: Person) -> bool:
+    """Say whether work came under a student number that is none of this student's ids."""
+    if submitter is student or submitter.lms or submitter.id == submitter.name:
+        return False
+    known_ids = {student_id.lstrip("0") for student_id in student.ids}
+    return submitter.id.casefold().lstrip("0") not in known_ids
+
+
+def _ungraded_file_warnings(student: StudentGrades) -> list[Wording]:
+    """Return one warning for each reason why some of the student's files were left out."""
+    files_by_reason = defaultdict(list)
+    for file, why in student.left_out.items():
+        files_by_reason[str(why)].append(file)
+
+    warnings: list[Wording] = []
+    for reason, files in files_by_reason.items():
+        listed = ", ".join(files[:_MAX_FILES_LISTED])
+        if len(files) > _MAX_FILES_LISTED:
+            listed += ", …"
+        warnings.append(file_not_graded(listed, reason))
+    return warnings
+
+
+def class_advice(students: list[StudentGrades], settings: Settings) -> list[Wording]:
+    """Return advice about settings that may not be what the teacher means."""
+    counted_attempts = []
+    answers_by_level: Counter[str] = Counter()
+    for student in students:
+        for level, attempt in student.counted_attempts.items():
+            counted_attempts.append(attempt)
+            answers_by_level[level] += 1
+
+    advice: list[Wording] = []
+    if students and not settings.asked:
+        advice += _advice_on_levels(list(settings.levels), answers_by_level)
+    advice += _advice_on_lateness(counted_attempts, settings.policy)
+    return advice
+
+
+def _advice_on_levels(levels: list[str], answers_by_level: Counter[str]) -> list[Wording]:
+    """Point out each level that so few students answered that it may not have been set."""
+    most_answers = max(answers_by_level.values(), default=0)
+    advice: list[Wording] = []
+    for level in levels:
+        if _FEW_ANSWERS_FACTOR * answers_by_level[level] <= most_answers:
+            advice.append(
                 phrase(
-                    "one member of each group handed in, so a teammate's work may be theirs too"
-                ),
-            )
-            for row in absent
-            if row.person.group in groups
-        ]
-    for row, other in product(absent, strangers) if len(absent) * len(strangers) < 1e5 else ():
-        if _are_alike(row.person, other.person):
-            reasons.append(
-                (
-                    row,
-                    phrase(
-                        "they may be “{label}”, who handed in and is not on the roster",
-                        label=other.person.label,
-                    ),
+                    "Few answered {level} ({count}), yet it counts in every total. If it was not "
+                    "set, name the levels with --level.",
+                    level=level,
+                    count=answers_by_level[level],
                 )
             )
-    for row, reason in reasons:
-        for mark in row.marks.values():
-            mark.maybe = mark.maybe or reason
+    return advice
 
 
-def _are_alike(first: Person, second: Person) -> bool:
-    names = squashed(first.name), squashed(second.name)
-    return all(names) and SequenceMatcher(None, *names).ratio() > 0.65
+def _advice_on_lateness(attempts: list[Attempt], policy: Policy) -> list[Wording]:
+    """Point out a deadline or a penalty that cannot be applied to the attempts that count."""
+    advice: list[Wording] = []
+    undated = sum(not (attempt.is_dated or attempt.late) for attempt in attempts)
+    if undated and (policy.due or policy.has_penalty):
+        if undated == len(attempts):
+            advice.append(phrase("Nothing in this download is dated or marked late."))
+        else:
+            advice.append(
+                phrase("{count} answers have no time, and count as on time.", count=undated)
+            )
+
+    if policy.has_penalty and not policy.due and any(attempt.time for attempt in attempts):
+        advice.append(
+            phrase("There is a late penalty but no deadline, so nobody is late. Give --due.")
+        )
+    return advice

@@ -4,7 +4,6 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -12,51 +11,66 @@ from msgspec.structs import replace
 from grader.api import Grader
 from grader.errors import UnreadableFile
 from grader.files import MB, digest
+from grader.gradebook.messages import file_not_graded, level_not_asked_for
 from grader.gradebook.people import Person
 from grader.gradebook.records import Attempt, How, Submitter
 from grader.i18n import Wording, phrase
-from grader.lms.archives import Entry, Unpacker
+from grader.lms.archives import Entry, InnerZipOpener
 from grader.lms.download import Download, Upload
+from grader.logs import get_logger
 from grader.submission.level_detection import further_levels, level_in_name, levels_answered
 from grader.submission.normalized_hash import normalized_hash
 from grader.submission.outline import Outline
 from grader.submission.reading import SIZE_LIMITS, Submission, gather, read_source, size_limit
 from grader.submission.source import Source
 
+logger = get_logger(__name__)
+
 _MAX_FILES = 200
 _MAX_BYTES = 128 * MB
-_MAY_HOLD_CODE = re.compile(r"(?i)\.(py|ipynb|zip|rar|7z|tar|gz|tgz)\b")
-_SPARE = re.compile(r"(?i)(?<![a-z])(old|backups?|bak|copy|draft|orig)(?![a-z])|备份|副本|旧|草稿")
+_UNREADABLE_FILE_HASH_LENGTH = 24
+_CODE_OR_ARCHIVE_SUFFIX = re.compile(r"(?i)\.(py|ipynb|zip|rar|7z|tar|gz|tgz)\b")
+_BACKUP_WORD = re.compile(
+    r"(?i)(?<![a-z])(old|backups?|bak|copy|draft|orig)(?![a-z])|备份|副本|旧|草稿"
+)
+# A student's attempts, each with its submission if its main file could be read.
 Work = list[tuple[Attempt, Submission | None]]
 
 
 @dataclass(eq=False)
 class _File:
-    """It has either a source or a problem."""
+    """One of a student's files, which has either a `source` or a `problem`."""
 
     upload: Upload
     entry: Entry
     source: Source | None = None
     problem: Wording = ""
+    # It is part of an attempt, as the main file or as a module that the main file imports.
     used: bool = field(default=False, init=False)
+
+    @property
+    def may_hold_code(self) -> bool:
+        """Whether the file is named as Python code, a notebook or an archive."""
+        return bool(_CODE_OR_ARCHIVE_SUFFIX.search(self.entry.name))
 
 
 @dataclass(frozen=True)
-class Claim:
+class _Claim:
     """A file's claim to answer a level."""
 
     file: _File
     attempt: Attempt
+    # The file defines every name that the level asks for, or it cannot be read and so may do.
     complete: bool
 
 
-# Which of several claims wins, in what was handed in at one time. Each rule only breaks the ties
-# that those above it leave.
-RULES: dict[str, Callable[[Claim], float]] = {
+# Which claim to a level wins, among files that were handed in at one time. The higher value wins,
+# and each rule only breaks the ties that the rules above it leave.
+RULES: dict[str, Callable[[_Claim], float]] = {
     "says which level it answers": lambda claim: claim.attempt.how != "default",
     "holds more than the stub": lambda claim: not claim.attempt.untouched,
     "may be code": lambda claim: claim.attempt.how != "aside",
-    "is not called a spare": lambda claim: not _SPARE.search(claim.attempt.file),
+    "is not called a spare": lambda claim: not _BACKUP_WORD.search(claim.attempt.file),
     "is named for the level": lambda claim: claim.attempt.how == "name",
     "is chiefly about the level": lambda claim: claim.attempt.how == "content",
     "was uploaded later": lambda claim: claim.file.upload.serial,
@@ -67,155 +81,275 @@ RULES: dict[str, Callable[[Claim], float]] = {
 
 
 class Intake:
-    def __init__(self, grader: Grader, asked: list[str]) -> None:
+    """Turns students' uploads into attempts. `asked_levels` is empty if the teacher named none."""
+
+    def __init__(self, grader: Grader, asked_levels: list[str]) -> None:
         self._grader = grader
-        self._asked = asked
+        self._asked_levels = asked_levels
 
     def students(self, download: Download) -> Iterator[tuple[Submitter, Work]]:
-        """One at a time, so that memory does not grow with the class."""
-        groups: dict[Person, list[Upload]] = defaultdict(list)
+        """Yield each student's work, one at a time so that memory does not grow with the class."""
+        uploads_by_owner: dict[Person, list[Upload]] = defaultdict(list)
         for upload in download.uploads:
-            groups[upload.owner].append(upload)
-        return (self.student(person, uploads) for person, uploads in groups.items())
+            uploads_by_owner[upload.owner].append(upload)
+        for person, uploads in uploads_by_owner.items():
+            yield self.student(person, uploads)
 
     def student(self, person: Person, uploads: list[Upload]) -> tuple[Submitter, Work]:
-        last = max(uploads, key=lambda up: (str(up.time or ""), up.serial), default=None)
-        sender = Submitter(person, {}, last.address if last else "", last.serial if last else 0)
-        files, occasions = list(self._files(uploads)), defaultdict(list)
+        """Return one student's submitter and attempts. The submitter lists the unused files."""
+        submitter = Submitter(person=person)
+        if uploads:
+            last = max(uploads, key=lambda upload: (str(upload.time or ""), upload.serial))
+            submitter.address = last.address
+            submitter.serial = last.serial
+
+        files = self._read_files(uploads)
+        files_by_time = defaultdict(list)
         for file in files:
-            occasions[file.upload.time, file.upload.time_unread].append(file)
-        work = [one for some in occasions.values() for one in self._place(some, files, sender)]
-        for file in (file for file in files if file.used):
-            sender.left_out.pop(file.entry.path, None)
-        return sender, work
+            files_by_time[file.upload.time, file.upload.time_unread].append(file)
 
-    def _files(self, uploads: list[Upload]) -> Iterator[_File]:
-        unpacker, count, size = Unpacker(), 0, 0
-        every = [(upload, entry) for upload in uploads for entry in unpacker.expand(upload.entry)]
-        # Shallowest first, so that a stray copy of a library cannot crowd out the answers.
-        for upload, entry in sorted(every, key=lambda pair: pair[1].path.count("/")):
-            name = posixpath.basename(entry.path)
+        work: Work = []
+        for sent_together in files_by_time.values():
+            work += self._choose_attempts(sent_together, files, submitter)
+        for file in files:
+            if file.used:
+                submitter.left_out.pop(file.entry.path, None)
+        return submitter, work
+
+    def _read_files(self, uploads: list[Upload]) -> list[_File]:
+        """Read a student's files, within the limits. The course's own data files are skipped."""
+        files = []
+        file_count = 0
+        total_bytes = 0
+        for upload, entry in _expand_zips(uploads):
             if entry.problem:
-                yield _File(upload, entry, problem=entry.problem)
-            elif name and name not in self._grader.data.files:
-                try:
-                    if entry.suffix not in SIZE_LIMITS:
-                        raise UnreadableFile(
-                            phrase("only .py and .ipynb files, or zips of them, are graded")
-                        )
-                    count, size = count + 1, size + min(entry.size, size_limit(name))
-                    if count > _MAX_FILES or size > _MAX_BYTES:
-                        raise UnreadableFile(
-                            phrase("it is past the limit of 200 files or 128 MB for a student")
-                        )
-                    yield _File(upload, entry, read_source(name, entry.read(size_limit(name))))
-                except UnreadableFile as refusal:
-                    yield _File(upload, entry, problem=refusal.reason)
+                files.append(_File(upload=upload, entry=entry, problem=entry.problem))
+                continue
+            if not entry.name or entry.name in self._grader.data.files:
+                continue
+            if entry.suffix not in SIZE_LIMITS:
+                problem = phrase("only .py and .ipynb files, or zips of them, are graded")
+                files.append(_File(upload=upload, entry=entry, problem=problem))
+                continue
 
-    def _place(self, files: list[_File], every: list[_File], sender: Submitter) -> Work:
-        """The attempts in `files`, which were handed in together."""
-        claims = [claim for file in files for claim in self._claims(file, sender)]
+            file_count += 1
+            total_bytes += min(entry.size, size_limit(entry.name))
+            if file_count > _MAX_FILES or total_bytes > _MAX_BYTES:
+                problem = phrase("it is past the limit of 200 files or 128 MB for a student")
+                files.append(_File(upload=upload, entry=entry, problem=problem))
+            else:
+                files.append(_read_file(upload, entry))
+        return files
+
+    def _choose_attempts(
+        self, files: list[_File], all_files: list[_File], submitter: Submitter
+    ) -> Work:
+        """Return the best attempt at each level among `files`, which were handed in together."""
+        claims: list[_Claim] = []
+        for file in files:
+            claims += self._claims_of(file, submitter)
         claims.sort(key=lambda claim: [rule(claim) for rule in RULES.values()])
-        best = {claim.attempt.level: claim for claim in claims}
-        work = [_read(claim, every) for claim in best.values()]
-        for claim in claims:
-            level, path, problem = claim.attempt.level, claim.attempt.file, claim.file.problem
-            if problem or (self._asked and level not in self._asked):
-                sender.left_out[path] = problem or phrase(
-                    "it answers {level}, which was not asked for", level=level
-                )
-            elif (winner := best[level].attempt.file) != path or claim is not best[level]:
-                sender.left_out[path] = phrase(
-                    "{file} answers {level} instead", file=winner, level=level
-                )
-        for claim in best.values():
-            claim.file.used = not claim.file.problem and claim.attempt.level in (
-                self._asked or best
-            )
-        # First, so that it takes the place of nothing that came with it.
-        return [*_unplaced(files, claims, sender), *work]
+        # The best claim to each level is the last, so it replaces the others.
+        winners = {claim.attempt.level: claim for claim in claims}
+        work = [_with_submission(claim, all_files) for claim in winners.values()]
 
-    def _claims(self, file: _File, sender: Submitter) -> Iterator[Claim]:
-        course, path = self._grader.course, file.entry.path
+        for claim in claims:
+            reason = self._why_left_out(claim, winners[claim.attempt.level])
+            if reason:
+                submitter.left_out[claim.attempt.file] = reason
+        for level, claim in winners.items():
+            claim.file.used = not claim.file.problem and self._is_wanted(level)
+
+        # This comes first, so that it replaces no attempt that was handed in with it.
+        return _attempt_at_unknown_level(files, claims, submitter) + work
+
+    def _is_wanted(self, level: str) -> bool:
+        return not self._asked_levels or level in self._asked_levels
+
+    def _why_left_out(self, claim: _Claim, winner: _Claim) -> Wording:
+        """Return why a claim's file is not graded for its level, or "" if it is graded."""
+        level = claim.attempt.level
+        if claim.file.problem:
+            return claim.file.problem
+        if not self._is_wanted(level):
+            return level_not_asked_for(level)
+        if claim is not winner:
+            return phrase("{file} answers {level} instead", file=winner.attempt.file, level=level)
+        return ""
+
+    def _claims_of(self, file: _File, submitter: Submitter) -> list[_Claim]:
+        """Return a file's claims to levels. If it has none, give the submitter the reason.
+
+        The file's name decides. Its content decides only if the name gives no level.
+        """
+        course = self._grader.course
+        path = file.entry.path
         outline = Outline(file.source.text if file.source else "")
-        named, found = level_in_name(path, course.names), dict[str, How]()
-        if named and named not in course.names:
-            sender.left_out[path] = phrase("this course has no {level}", level=named)
-            return
-        if named:
-            found[named] = "name" if _MAY_HOLD_CODE.search(path.rpartition("/")[2]) else "aside"
-            further: How = "also" if file.upload.renamed else "name"
-            for level in further_levels(file.upload.renamed or path, course.names):
-                if not file.source or all(map(outline.defines, self._needs(level))):
-                    found[level] = further if file.source else "aside"
+        named_level = level_in_name(path, course.names)
+        if named_level and named_level not in course.names:
+            submitter.left_out[path] = phrase("this course has no {level}", level=named_level)
+            return []
+
+        placements: dict[str, How] = {}
+        if named_level:
+            placements = self._levels_by_name(file, outline, named_level)
         elif file.source:
-            answered = levels_answered(outline, self._grader.needs, course.stubs)
-            found = {level: "also" if n else "content" for n, level in enumerate(answered)}
-            if len(self._asked) == 1:
-                found.setdefault(self._asked[0], "default")
-        if not found:
-            sender.left_out[path] = file.problem or phrase(
+            placements = self._levels_by_content(outline)
+        if not placements:
+            submitter.left_out[path] = file.problem or phrase(
                 "neither its name nor what it defines says which level it answers"
             )
-        for level, how in found.items():
-            attempt = _attempt(file, sender, level, how)
-            attempt.untouched = bool(file.source) and outline.is_untouched(course.stubs[level])
-            # A file that we cannot read may well be the complete one.
-            complete = all(map(outline.definition, self._needs(level))) or not file.source
-            yield Claim(file, attempt, complete)
 
-    def _needs(self, level: str) -> list[str]:
+        claims = []
+        for level, how in placements.items():
+            attempt = _new_attempt(file, submitter, level, how)
+            if file.source:
+                attempt.untouched = outline.is_untouched(course.stubs[level])
+            defines_all = all(map(outline.definition, self._required_names(level)))
+            claims.append(
+                _Claim(file=file, attempt=attempt, complete=defines_all or not file.source)
+            )
+        return claims
+
+    def _levels_by_name(self, file: _File, outline: Outline, first_level: str) -> dict[str, How]:
+        """Return the levels in a file's name, such as both in `level2&3.py`.
+
+        A readable file answers a further level only if it defines what that level asks for.
+        """
+        placements: dict[str, How] = {first_level: "name" if file.may_hold_code else "aside"}
+        # In `level2-3.py`, the 3 may be only a number that the LMS added to a second upload.
+        renamed = file.upload.renamed
+        for level in further_levels(renamed or file.entry.path, self._grader.course.names):
+            if not file.source:
+                placements[level] = "aside"
+            elif all(map(outline.defines, self._required_names(level))):
+                placements[level] = "also" if renamed else "name"
+        return placements
+
+    def _levels_by_content(self, outline: Outline) -> dict[str, How]:
+        """Return the levels that some code answers, and the asked level if there is only one."""
+        placements: dict[str, How] = {}
+        answered = levels_answered(outline, self._grader.needs, self._grader.course.stubs)
+        for rank, level in enumerate(answered):
+            placements[level] = "content" if rank == 0 else "also"
+        if len(self._asked_levels) == 1:
+            placements.setdefault(self._asked_levels[0], "default")
+        return placements
+
+    def _required_names(self, level: str) -> list[str]:
         return self._grader.declaration(self._grader.course.level(level)).needs
 
 
-def _attempt(file: _File, sender: Submitter, level: str, how: How) -> Attempt:
+def _expand_zips(uploads: list[Upload]) -> list[tuple[Upload, Entry]]:
+    """Return each file of these uploads, with its upload.
+
+    The shallowest come first, so that a stray copy of a library cannot crowd out the answers.
+    """
+    opener = InnerZipOpener()
+    files = []
+    for upload in uploads:
+        for entry in opener.expand(upload.entry):
+            files.append((upload, entry))
+    return sorted(files, key=lambda pair: pair[1].path.count("/"))
+
+
+def _read_file(upload: Upload, entry: Entry) -> _File:
+    try:
+        source = read_source(entry.name, entry.read(size_limit(entry.name)))
+    except UnreadableFile as error:
+        return _File(upload=upload, entry=entry, problem=error.reason)
+    return _File(upload=upload, entry=entry, source=source)
+
+
+def _new_attempt(file: _File, submitter: Submitter, level: str, how: How) -> Attempt:
     upload = file.upload
-    attempt = Attempt(sender.key, level, file.entry.path, how, problem=file.problem)
-    if file.problem:  # So that another file of the same name is known for new work.
-        with suppress(UnreadableFile):
-            attempt.gist = digest(str(file.entry.size), file.entry.read(MB))[:24]
-    when = {
-        name: getattr(upload, name) for name in ("time", "serial", "late", "time_unread", "team")
-    }
-    return replace(attempt, **when)
-
-
-def _unplaced(files: list[_File], claims: list[Claim], sender: Submitter) -> Work:
-    """One attempt at no level in particular, if an answer may lie in a file that answers none."""
-    claimed = {claim.file for claim in claims}
-    rest = [file for file in files if file not in claimed and not file.used]
-    sealed = [
-        f for f in rest if f.problem and _MAY_HOLD_CODE.search(f.entry.path.rpartition("/")[2])
-    ]
-    unknown = [f for f in rest if f.source and Outline(f.source.text).definitions]
-    for file in (sealed or unknown or ([] if claims else rest))[:1]:
-        attempt = _attempt(file, sender, "", "content" if sealed else "aside")
-        return [(replace(attempt, problem=sender.left_out[file.entry.path]), None)]
-    return []
-
-
-def _read(claim: Claim, files: list[_File]) -> tuple[Attempt, Submission | None]:
-    """Siblings come from the student's own files, and from the same attempt where it has them."""
-    main, attempt = claim.file, claim.attempt
-    if not main.source:
-        return attempt, None
-    folder, when = posixpath.dirname(attempt.file), main.upload.time
-    ordered = sorted(
-        files, key=lambda f: (f.upload.time == when, str(f.upload.time), f.upload.serial)
+    return Attempt(
+        sender=submitter.key,
+        level=level,
+        file=file.entry.path,
+        how=how,
+        gist=_unreadable_file_hash(file.entry) if file.problem else "",
+        problem=file.problem,
+        time=upload.time,
+        serial=upload.serial,
+        late=upload.late,
+        time_unread=upload.time_unread,
+        team=upload.team,
     )
-    by_path, unread = {file.entry.path: file for file in ordered}, list[_File]()
 
-    def sibling(name: str) -> Source | None:
-        if file := by_path.get(posixpath.join(folder, name)):
-            file.used = bool(file.source)
-            unread.extend([] if file.source else [file])
-        return file.source if file else None
 
-    submission = gather(main.source, sibling)
-    problems = [
-        phrase("{file} was not graded: {reason}", file=file.entry.path, reason=file.problem)
-        for file in unread
+def _unreadable_file_hash(entry: Entry) -> str:
+    """Return a hash of a file that cannot be graded, so that a new file of its name is noticed."""
+    try:
+        return digest(str(entry.size), entry.read(MB))[:_UNREADABLE_FILE_HASH_LENGTH]
+    except UnreadableFile:
+        logger.debug("%r could not be hashed", entry.path, exc_info=True)
+        return ""
+
+
+def _attempt_at_unknown_level(
+    files: list[_File], claims: list[_Claim], submitter: Submitter
+) -> Work:
+    """Return one attempt with no level, if a file that claims no level may hold an answer.
+
+    The file is the first of these: unreadable code or an unreadable archive; code that defines
+    something; any file at all, if nothing claims a level. With no such file, return no attempt.
+    """
+    claiming = {claim.file for claim in claims}
+    unused = [file for file in files if file not in claiming and not file.used]
+    unreadable = [file for file in unused if file.problem and file.may_hold_code]
+    unrecognised = [
+        file for file in unused if file.source and Outline(file.source.text).definitions
     ]
-    problem = submission.unreadable or next(iter(problems), "")
-    code, gist = submission.fingerprint, normalized_hash(submission)
-    return replace(attempt, code=code, gist=gist, problem=problem), submission
+
+    if unreadable:
+        attempt = _new_attempt(unreadable[0], submitter, "", "content")
+    elif unrecognised:
+        attempt = _new_attempt(unrecognised[0], submitter, "", "aside")
+    elif unused and not claims:
+        attempt = _new_attempt(unused[0], submitter, "", "aside")
+    else:
+        return []
+    attempt.problem = submitter.left_out[attempt.file]
+    return [(attempt, None)]
+
+
+def _with_submission(claim: _Claim, files: list[_File]) -> tuple[Attempt, Submission | None]:
+    """Return a claim's attempt, and its submission: the file with the modules that it imports.
+
+    The modules come from the student's own `files`. A version that was handed in at the same time
+    is preferred, and otherwise the latest.
+    """
+    main = claim.file
+    if not main.source:
+        return claim.attempt, None
+
+    def preference(file: _File) -> tuple[bool, str, int]:
+        return file.upload.time == main.upload.time, str(file.upload.time), file.upload.serial
+
+    file_by_path = {file.entry.path: file for file in sorted(files, key=preference)}
+    folder = posixpath.dirname(claim.attempt.file)
+    unreadable_modules: list[_File] = []
+
+    def read_module(name: str) -> Source | None:
+        file = file_by_path.get(posixpath.join(folder, name))
+        if file is None:
+            return None
+        file.used = bool(file.source)
+        if not file.source:
+            unreadable_modules.append(file)
+        return file.source
+
+    submission = gather(main.source, read_module)
+    problem: Wording = submission.unreadable or ""
+    if not problem and unreadable_modules:
+        module = unreadable_modules[0]
+        problem = file_not_graded(module.entry.path, module.problem)
+
+    attempt = replace(
+        claim.attempt,
+        code=submission.fingerprint,
+        gist=normalized_hash(submission),
+        problem=problem,
+    )
+    return attempt, submission

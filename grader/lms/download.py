@@ -1,4 +1,4 @@
-"""A download, once we know whose each file is."""
+"""The contents of a download, once the owner of each file is known."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,19 +13,24 @@ class Upload:
 
     owner: Person
     entry: Entry
+    # These four, and `team`, are copied to the fields of the same names in `Attempt`.
     time: datetime | None = None
     late: bool = False
     serial: int = 0
     time_unread: str = ""
     # What a file's name must begin with for the LMS to hand it back.
     address: str = ""
-    # Its name in the download, where the LMS may have added a copy's number to it.
+    # The file's name in the download, if it ends in what may be a number that the LMS added.
     renamed: str = ""
     team: str = ""
 
 
 @dataclass(frozen=True)
 class Download:
+    """The files of a class, from one folder or zip."""
+
+    # The name of the LMS, or a description of how the files are arranged.
     layout: str
     uploads: list[Upload]
+    # The files that have no known owner.
     strays: list[Entry]

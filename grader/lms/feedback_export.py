@@ -1,4 +1,4 @@
-"""One zip of the students' pages, named so that their LMS hands each back to its owner."""
+"""Write one zip of the students' pages, named so that their LMS hands each back to its owner."""
 
 import io
 import zipfile
@@ -12,31 +12,17 @@ from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.student_grades import StudentGrades
 from grader.grading.result import Result
 from grader.i18n import Phrase, phrase
-from grader.lms.grade_export import finished_gradebook, left_blank
+from grader.lms.finished_gradebook import no_score_warning, open_finished_gradebook
 from grader.render.html import Pages
 from grader.store.database import Store
 from grader.store.output_files import OutputFiles
 
 
 def export_feedback(folder: Path, target: Path) -> tuple[int, list[Phrase]]:
-    """Returns how many pages it holds, and whom it leaves out."""
-    with finished_gradebook(folder) as (ledger, book):
-        readers, warnings = defaultdict[str, list[StudentGrades]](list), []
-        for row in (row for row in book.rows if row.senders):
-            addresses = [sender.address for sender in row.senders if sender.address]
-            if row.total is None:
-                warnings.append(left_blank(row))
-            elif not addresses:
-                warnings.append(
-                    phrase(
-                        "{name} was in no download from Moodle, Canvas or Brightspace, and "
-                        "was left out.",
-                        name=row.person.label,
-                    )
-                )
-            for address in addresses if row.total is not None else ():
-                readers[address].append(row)
-        if not any(sender.address for sender in book.senders):
+    """Write the zip. Return how many pages it holds, and a warning for each student left out."""
+    with open_finished_gradebook(folder) as (store, gradebook):
+        students_by_address, warnings = _recipients(gradebook)
+        if not any(submitter.address for submitter in gradebook.senders):
             raise GraderError(
                 phrase(
                     "Only a download from Moodle, Canvas or Brightspace says how to hand "
@@ -44,30 +30,62 @@ def export_feedback(folder: Path, target: Path) -> tuple[int, list[Phrase]]:
                     path=folder / "reports",
                 )
             )
+
         stream = io.BytesIO()
         with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
-            for address, rows in readers.items():
-                shared = len(rows) > 1 or bool(rows[0].person.group)
-                page = _group_page(ledger, book, rows[0]) if shared else None
-                if not page and rows[0].has_served_work:  # Which is newer than their page.
-                    page = Pages().report(counted_results(ledger, book, rows[0]), rows[0]).encode()
-                name = zipfile.ZipInfo(f"{address}feedback.html")
-                archive.writestr(
-                    name, page or (folder / rows[0].page).read_bytes(), zipfile.ZIP_DEFLATED
-                )
-        outputs = OutputFiles(ledger)
+            for address, students in students_by_address.items():
+                member = zipfile.ZipInfo(f"{address}feedback.html")
+                page = _page_for(store, gradebook, students)
+                archive.writestr(member, page, zipfile.ZIP_DEFLATED)
+        outputs = OutputFiles(store)
         outputs.write(outputs.name_of(target), stream.getvalue())
-    return len(readers), warnings
+    return len(students_by_address), warnings
 
 
-def _group_page(ledger: Store, book: Gradebook, row: StudentGrades) -> bytes | None:
-    """Every member gets it, so it holds no one member's total or adjustments."""
-    if not any(sender.person.name != row.person.name for sender in row.senders):
-        return None
-    return Pages().report(counted_results(ledger, book, row)).encode()
+def _recipients(gradebook: Gradebook) -> tuple[dict[str, list[StudentGrades]], list[Phrase]]:
+    """Return the students at each LMS address, and warnings about those who will get no page."""
+    students_by_address = defaultdict(list)
+    warnings = []
+    for student in gradebook.rows:
+        if not student.senders:
+            continue
+        if student.total is None:
+            warnings.append(no_score_warning(student))
+            continue
+
+        addresses = [submitter.address for submitter in student.senders if submitter.address]
+        for address in addresses:
+            students_by_address[address].append(student)
+        if not addresses:
+            warnings.append(
+                phrase(
+                    "{name} was in no download from Moodle, Canvas or Brightspace, and "
+                    "was left out.",
+                    name=student.person.label,
+                )
+            )
+    return students_by_address, warnings
 
 
-def counted_results(ledger: Store, book: Gradebook, row: StudentGrades) -> list[Result]:
-    counted = [(level, mark.attempt) for level, mark in row.marks.items() if mark.attempt]
-    stored = [ledger.result(book.fingerprint(level, attempt)) for level, attempt in counted]
-    return [msgpack.decode(one, type=Result) for one in stored if one]
+def _page_for(store: Store, gradebook: Gradebook, students: list[StudentGrades]) -> bytes:
+    """Return the page for the student, or the group, at one address."""
+    student = students[0]
+    is_in_group = len(students) > 1 or bool(student.person.group)
+    names = [submitter.person.name for submitter in student.senders]
+    if is_in_group and any(name != student.person.name for name in names):
+        # Every member gets this page, so it shows no member's total or adjustments.
+        return Pages().report(counted_results(store, gradebook, student)).encode()
+    if student.has_server_attempts:
+        # Work on the server may be newer than the page that the batch wrote.
+        return Pages().report(counted_results(store, gradebook, student), student).encode()
+    return (store.folder / student.page).read_bytes()
+
+
+def counted_results(store: Store, gradebook: Gradebook, student: StudentGrades) -> list[Result]:
+    """Return the stored result of each of a student's attempts that counts and has one."""
+    results = []
+    for level, attempt in student.counted_attempts.items():
+        encoded = store.result(gradebook.result_key(level, attempt))
+        if encoded:
+            results.append(msgpack.decode(encoded, type=Result))
+    return results

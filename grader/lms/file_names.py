@@ -1,24 +1,24 @@
-"""The file names that each LMS gives to a download."""
+"""Recognise a download from Moodle, Blackboard, Brightspace or Canvas by its files' names."""
 
 import re
-from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
 
 from grader.errors import UnreadableFile
 from grader.files import MB, possible_decodings
 from grader.gradebook.dates import read_lms_time
 from grader.gradebook.people import Person
-from grader.i18n import phrase
 from grader.lms.archives import Entry
 from grader.lms.download import Download, Upload
+from grader.logs import get_logger
 
-_D2L_TIME = r"(?P<time>\w{3,9}\.? \d{1,2}, \d{4} \d{1,2}[_:]?\d\d ?[AP]M)"
-_D2L_ANY_TIME = r"(?P<time>(?:(?! - )[^/])*\d{4}(?:(?! - )[^/])*)"
+logger = get_logger(__name__)
+
+_BRIGHTSPACE_TIME = r"(?P<time>\w{3,9}\.? \d{1,2}, \d{4} \d{1,2}[_:]?\d\d ?[AP]M)"
+_BRIGHTSPACE_ANY_TIME = r"(?P<time>(?:(?! - )[^/])*\d{4}(?:(?! - )[^/])*)"
 _CANVAS_NAME = r"(?P<name>[^\s/.-]*?)(?P<late>_(?i:late))?"
 _CANVAS_FILE = r"_(?P<id>\d+)_(?P<serial>\d{3,})_(?P<file>.+)"
-# Each stops at the first place that it can, since the student chose all that follows.
-_PATTERNS = {
+# In each pattern, the LMS's part ends as early as it can, because the student chose the rest.
+_PATTERNS_BY_LMS = {
     "Moodle": [
         r"(?P<name>[^/]+?)_(?P<id>\d+)_assignsubmission_(?:file|onlinetext)(?:_?/|_)(?P<file>.*)",
     ],
@@ -26,9 +26,9 @@ _PATTERNS = {
         r"[^/]*?_(?P<id>[^_/]+)_attempt_(?P<time>\d{4}(?:-\d\d){5})(?:_(?P<file>.+)|\.txt)",
     ],
     "Brightspace": [
-        rf"(?P<id>\d+)-\d+ - (?P<name>[^/]+?) - {_D2L_ANY_TIME}(?:/| - )(?P<file>.*)",
+        rf"(?P<id>\d+)-\d+ - (?P<name>[^/]+?) - {_BRIGHTSPACE_ANY_TIME}(?:/| - )(?P<file>.*)",
         r"(?P<id>\d+)-\d+ - (?P<name>[^/]+) - (?P<time>[^/]*)/(?P<file>.*)",
-        rf"(?P<id>[^_/]+)_(?P<name>[^/]+?)_{_D2L_TIME}_(?P<file>.+)",
+        rf"(?P<id>[^_/]+)_(?P<name>[^/]+?)_{_BRIGHTSPACE_TIME}_(?P<file>.+)",
     ],
     "Canvas": [
         r"(?P<late>(?i:late)_)?anon_(?P<id>[^_/]+)_(?P<serial>\d+)_(?P<file>.+)",
@@ -38,128 +38,186 @@ _PATTERNS = {
 }
 # A group called `team_1` would otherwise be read as user 1.
 _CANVAS_GROUP = re.compile(r"(?P<name>[^\s/.-]*?_\d\d?)(?P<late>_(?i:late))?" + _CANVAS_FILE)
-_CANVAS_COPY = re.compile(r"-(?:\d|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?=\.\w+$)")
-_GRADESCOPE_LIST = "submission_metadata.yml"
+_MAX_GROUP_NUMBER_DIGITS = 2
+# The digit or UUID that Canvas adds to a file's name when it is uploaded again.
+_CANVAS_COPY_SUFFIX = re.compile(r"-(?:\d|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?=\.\w+$)")
+# A number of 10 to 13 digits is a student number, and not one of Canvas's serial numbers.
+_STUDENT_NUMBERS = range(10**9, 10**13)
+# The first line of a Blackboard receipt, such as "Name: Jane Doe (j_doe)".
+_RECEIPT_LINE = r"[^:：]*[:：]\s*(?P<name>.*?)\s*\((?P<username>[^()]+)\)\s*"
+# An LMS may add this page to a download.
+_INDEX_PAGE = "index.html"
+
+# Longer texts are cut to these lengths before they are parsed.
+_MAX_PATH_LENGTH = 1000
+_MAX_RECEIPT_LINE_LENGTH = 500
+_MAX_SERIAL_DIGITS = 18
+
+_Matches = dict[Entry, re.Match[str]]
 
 
-def from_an_lms(entries: list[Entry]) -> Download | None:
-    return _from_gradescope(entries) or _from_names(entries)
+def download_from_file_names(entries: list[Entry]) -> Download | None:
+    """Return the download, if more than half of its files are named as one LMS names them.
 
+    The LMS that fits most names wins. A tie goes to the one that leaves more of the names to the
+    students.
+    """
+    file_count = sum(entry.path != _INDEX_PAGE for entry in entries)
+    matches_by_lms: dict[str, _Matches] = {}
+    for lms, patterns in _PATTERNS_BY_LMS.items():
+        matches = _match_names(entries, patterns)
+        if 2 * len(matches) > file_count:
+            matches_by_lms[lms] = _with_canvas_groups(matches) if lms == "Canvas" else matches
 
-def _from_names(entries: list[Entry]) -> Download | None:
-    """The layout that most names fit. Of two, that which starts the student's part sooner."""
-    fits = {}
-    for layout, patterns in _PATTERNS.items():
-        compiled = [re.compile(pattern, re.DOTALL) for pattern in patterns]
-        found = {entry: fit for entry in entries if (fit := _first_fit(compiled, entry.path))}
-        if 2 * len(found) > sum(entry.path != "index.html" for entry in entries):
-            fits[layout] = _as_groups(found) if layout == "Canvas" else found
+    def fit(lms: str) -> tuple[int, int]:
+        matches = matches_by_lms[lms].values()
+        return len(matches), sum(len(match["file"] or "") for match in matches)
 
-    def merit(layout: str) -> tuple[int, int]:
-        return len(fits[layout]), sum(len(fit["file"] or "") for fit in fits[layout].values())
-
-    for layout in sorted(fits, key=merit, reverse=True):
-        uploads = [_upload(layout, entry, fit) for entry, fit in fits[layout].items()]
-        strays = [e for e in entries if e not in fits[layout] and e.path != "index.html"]
-        if layout != "Canvas" or _could_be_canvas(uploads):
-            uploads = _with_receipts(uploads) if layout == "Blackboard" else uploads
-            return Download(layout, uploads, strays)
+    for lms in sorted(matches_by_lms, key=fit, reverse=True):
+        matches = matches_by_lms[lms]
+        uploads = [_parse_upload(lms, entry, match) for entry, match in matches.items()]
+        if lms == "Canvas" and not _could_be_canvas(uploads):
+            continue
+        if lms == "Blackboard":
+            uploads = _with_owners_from_receipts(uploads)
+        strays = [entry for entry in entries if entry not in matches and entry.path != _INDEX_PAGE]
+        return Download(layout=lms, uploads=uploads, strays=strays)
     return None
 
 
-def _first_fit(patterns: list[re.Pattern[str]], path: str) -> re.Match[str] | None:
-    return next(filter(None, (pattern.fullmatch(path[:1000]) for pattern in patterns)), None)
+def _match_names(entries: list[Entry], patterns: list[str]) -> _Matches:
+    """Return each entry whose path fits a pattern, with the match of the first that fits."""
+    compiled = [re.compile(pattern, re.DOTALL) for pattern in patterns]
+    matches = {}
+    for entry in entries:
+        for pattern in compiled:
+            match = pattern.fullmatch(entry.path[:_MAX_PATH_LENGTH])
+            if match:
+                matches[entry] = match
+                break
+    return matches
 
 
-def _as_groups(found: dict[Entry, re.Match[str]]) -> dict[Entry, re.Match[str]]:
-    """Unless this Canvas has users with such short numbers."""
-    short = [entry for entry, fit in found.items() if len(fit["id"]) <= 2]
-    groups = {entry: fit for entry in short if (fit := _CANVAS_GROUP.fullmatch(entry.path[:1000]))}
-    sure = {
-        entry: fit for entry, fit in groups.items() if fit.end("name") == found[entry].end("id")
-    }
-    return found | sure if len(sure) == len(short) else found
+def _with_canvas_groups(matches: _Matches) -> _Matches:
+    """Read each very short id as the end of a group's name, as in `team_1`.
+
+    If any such name cannot be read in that way, this Canvas has users with short ids, and nothing
+    is changed.
+    """
+    group_matches = {}
+    for entry, match in matches.items():
+        if len(match["id"]) > _MAX_GROUP_NUMBER_DIGITS:
+            continue
+        group_match = _CANVAS_GROUP.fullmatch(entry.path[:_MAX_PATH_LENGTH])
+        if not group_match or group_match.end("name") != match.end("id"):
+            return matches
+        group_matches[entry] = group_match
+    return matches | group_matches
 
 
 def _could_be_canvas(uploads: list[Upload]) -> bool:
-    """People also name files `hw_2026_2024010103_level2.py`, with the student number third."""
-    owners = {upload.owner for upload in uploads}
-    if any(10**9 <= upload.serial < 10**13 for upload in uploads):
+    """Say whether names that fit Canvas's pattern may really come from Canvas.
+
+    People also name files `hw_2026_2024010103_level2.py`, with the student number third. The signs
+    are a very long serial number, one owner who repeats file names, or one id with several names.
+    """
+    if any(upload.serial in _STUDENT_NUMBERS for upload in uploads):
         return False
-    repeats = len(owners) == 1 and len({upload.entry.path for upload in uploads}) + 1 < len(uploads)
-    return len({owner.id for owner in owners}) == len(owners) and not repeats
+    owners = {upload.owner for upload in uploads}
+    repeated_names = len(uploads) - len({upload.entry.path for upload in uploads})
+    if len(owners) == 1 and repeated_names > 1:
+        return False
+    return len({owner.id for owner in owners}) == len(owners)
 
 
-def _upload(layout: str, entry: Entry, fit: re.Match[str]) -> Upload:
-    fields = fit.groupdict("")
-    id, file = fields["id"], fields["file"]
-    name, time = fields.get("name", ""), fields.get("time", "")
-    internal = layout == "Canvas" or (layout != "Blackboard" and id.isdecimal())
-    if layout == "Canvas" and "name" in fields:
-        name = name or "?"  # Without one, it would be taken for anonymous.
-    # Moodle numbers its participants afresh for each assignment.
-    owner = Person(id, name, layout if internal else "", vouched=layout != "Moodle")
-    # The number in level-3.py is not a copy's.
-    plain = _CANVAS_COPY.sub("", file) if layout == "Canvas" else file
-    plain = file if re.search(r"(?i)(level|step)\.\w+$", plain) else plain
-    serial, when = int(fields.get("serial", "0")[:18]), read_lms_time(time)
-    address = {
-        "Moodle": f"{name.replace('_', ' ')}_{id}_assignsubmission_file_",
+def _parse_upload(lms: str, entry: Entry, match: re.Match[str]) -> Upload:
+    """Return the upload that a file's name describes."""
+    fields = match.groupdict("")
+    owner = _parse_owner(lms, fields)
+    serial = int(fields.get("serial", "0")[:_MAX_SERIAL_DIGITS])
+    time_text = fields.get("time", "")
+    time = read_lms_time(time_text)
+    name_in_download = fields["file"]
+    own_name = _without_copy_suffix(name_in_download) if lms == "Canvas" else name_in_download
+    return Upload(
+        owner=owner,
+        entry=replace(entry, path=own_name),
+        time=time,
+        late=bool(fields.get("late")),
+        serial=serial,
+        time_unread="" if time else time_text,
+        address=_feedback_address(lms, owner, serial, entry.path[: match.start("file")]),
+        renamed="" if own_name == name_in_download else name_in_download,
+    )
+
+
+def _parse_owner(lms: str, fields: dict[str, str]) -> Person:
+    owner_id = fields["id"]
+    name = fields.get("name", "")
+    if lms == "Canvas" and "name" in fields and not name:
+        name = "?"  # Without a name, the owner would be taken for anonymous.
+    id_is_internal = lms == "Canvas" or (lms != "Blackboard" and owner_id.isdecimal())
+    return Person(
+        id=owner_id,
+        name=name,
+        lms=lms if id_is_internal else "",
+        # Moodle numbers its participants afresh for each assignment.
+        vouched=lms != "Moodle",
+    )
+
+
+def _without_copy_suffix(file_name: str) -> str:
+    """Remove what Canvas adds to the name of a second upload. The 3 in `level-3.py` is kept."""
+    plain = _CANVAS_COPY_SUFFIX.sub("", file_name)
+    if re.search(r"(?i)(level|step)\.\w+$", plain):
+        return file_name
+    return plain
+
+
+def _feedback_address(lms: str, owner: Person, serial: int, prefix_in_download: str) -> str:
+    """Return what a file's name must begin with for the LMS to hand it to the owner, or ""."""
+    if lms == "Moodle":
+        return f"{owner.name.replace('_', ' ')}_{owner.id}_assignsubmission_file_"
+    if lms == "Canvas" and serial:
         # Canvas takes the first two numbers in a name for the user's and the attachment's.
-        "Canvas": f"{re.sub(r'[0-9_?]', '', name) or 'student'}_{id}_{serial}_" if serial else "",
-        "Brightspace": entry.path[: fit.start("file")],
-    }
-    facts = bool(fields.get("late")), serial, "" if when else time, address.get(layout, "")
-    return Upload(owner, replace(entry, path=plain), when, *facts, "" if plain == file else file)
+        name = re.sub(r"[0-9_?]", "", owner.name) or "student"
+        return f"{name}_{owner.id}_{serial}_"
+    if lms == "Brightspace":
+        return prefix_in_download
+    return ""
 
 
-def _with_receipts(uploads: list[Upload]) -> list[Upload]:
-    """Blackboard's receipts hold the names, and the whole of a username that has a `_` in it."""
-    owners = {}
-    for receipt in (upload for upload in uploads if not upload.entry.path):
-        with suppress(UnreadableFile, IndexError):
-            first_line = possible_decodings(receipt.entry.read(MB))[0].partition("\n")[0][:500]
-            if named := re.fullmatch(r"[^:：]*[:：]\s*(.*?)\s*\(([^()]+)\)\s*", first_line):
-                owners[receipt.owner, receipt.time] = Person(named[2], named[1], vouched=True)
-    return [replace(u, owner=owners.get((u.owner, u.time), u.owner)) for u in uploads]
+def _with_owners_from_receipts(uploads: list[Upload]) -> list[Upload]:
+    """Return Blackboard's uploads with the owners that its receipts name.
+
+    Only a receipt holds the student's name, and the whole of a username that has a `_` in it.
+    """
+    full_owners = {}
+    for upload in uploads:
+        is_receipt = not upload.entry.path
+        if is_receipt:
+            full_owner = _read_receipt(upload)
+            if full_owner:
+                full_owners[upload.owner, upload.time] = full_owner
+    return [
+        replace(upload, owner=full_owners.get((upload.owner, upload.time), upload.owner))
+        for upload in uploads
+    ]
 
 
-def _from_gradescope(entries: list[Entry]) -> Download | None:
-    listing = next((entry for entry in entries if entry.path == _GRADESCOPE_LIST), None)
-    if listing is None:
-        return None
-    import yaml
-
-    uploads, strays = [], []
+def _read_receipt(receipt: Upload) -> Person | None:
+    """Return the student whom a Blackboard receipt names, if it can be read."""
     try:
-        # The base loader builds only strings, so that an id keeps its leading zeros.
-        loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-        records = yaml.load(listing.read(512 * MB), loader)
-        files = [entry for entry in entries if entry is not listing]
-        folders = {entry.path.partition("/")[0] for entry in files}
-        for entry in files + [Entry(f"{name}/") for name in records if name not in folders]:
-            folder, _slash, file = entry.path.partition("/")
-            record = records.get(folder, {})
-            time = _gradescope_time(record.get(":created_at", ""))
-            team = folder * (len(record.get(":submitters", [])) > 1)
-            for owner in record.get(":submitters", []):
-                name, email = owner.get(":name", ""), owner.get(":email", "")
-                person = Person(
-                    owner.get(":sid") or email or name,
-                    name,
-                    aliases=(("email", email),),
-                    vouched=True,
-                )
-                uploads.append(Upload(person, replace(entry, path=file), time, team=team))
-            if not record.get(":submitters"):
-                strays.append(entry)
-    except (yaml.YAMLError, AttributeError, TypeError) as error:
-        raise UnreadableFile(phrase("its submission_metadata.yml is damaged")) from error
-    return Download("Gradescope", uploads, strays)
+        texts = possible_decodings(receipt.entry.read(MB))
+    except UnreadableFile:
+        logger.warning("The Blackboard receipt of %r is damaged", receipt.owner.id, exc_info=True)
+        return None
+    if not texts:
+        logger.warning("The Blackboard receipt of %r is not text", receipt.owner.id)
+        return None
 
-
-def _gradescope_time(text: str) -> datetime | None:
-    with suppress(ValueError):
-        stamp = re.sub(r"\.\d+| (?=[-+Z])", "", text).replace("Z", "+00:00")
-        return datetime.fromisoformat(stamp)
-    return None
+    first_line = texts[0].partition("\n")[0][:_MAX_RECEIPT_LINE_LENGTH]
+    match = re.fullmatch(_RECEIPT_LINE, first_line)
+    if not match:
+        return None
+    return Person(id=match["username"], name=match["name"], vouched=True)

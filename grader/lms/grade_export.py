@@ -1,33 +1,32 @@
-"""The gradebook in the shape that each LMS imports. It holds no number for an unsettled mark."""
+"""Write the gradebook as the table that an LMS imports. An unsettled grade gets no number."""
 
 import html
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from grader.errors import GraderError
-from grader.files import digest
-from grader.gradebook import adjustments
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.people import match
 from grader.gradebook.spreadsheets import Sheet, as_csv
 from grader.gradebook.student_grades import StudentGrades
 from grader.grading.result import MAX_SCORE, tidy_score
 from grader.i18n import Phrase, phrase
-from grader.lms.moodle_worksheet import as_worksheet
-from grader.lms.roster import people_in
+from grader.lms.finished_gradebook import no_score_warning, open_finished_gradebook
+from grader.lms.moodle_worksheet import Worksheet, parse_worksheet
+from grader.lms.roster import people_in_table
 from grader.render.console import escape_controls
-from grader.store.database import Store, open_store
 from grader.store.output_files import OutputFiles
 from grader.submission.level_detection import level_named
 from grader.tables import number, read_sheets
 
+# Blackboard writes a column's points in its header.
+_POINTS_IN_HEADER = r"Total Pts: ?(?:up to )?([\d,]*\.?\d+)"
+
 
 class Order(NamedTuple):
-    """What the teacher asks for."""
+    """The teacher's options for `grader export`."""
 
     lms: str
     column: str | None
@@ -37,148 +36,173 @@ class Order(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Column:
-    """One level or, if `level` is None, the total; scaled to `points`."""
+class _Column:
+    """A column of scores for one level or, if `level` is None, for the total."""
 
     title: str
     level: str | None
+    # Full marks in the gradebook, and full marks in the LMS.
     out_of: float
     points: float
 
-    def score(self, row: StudentGrades, points: float | None = None) -> float | None:
-        earned = row.marks[self.level].score if self.level else row.total
+    def score(self, student: StudentGrades, points: float | None = None) -> float | None:
+        """Return a student's score, scaled to `points` or else to the column's own points."""
+        earned = student.marks[self.level].score if self.level else student.total
+        if earned is None:
+            return None
         scale = (points or self.points) / self.out_of
-        return None if earned is None else tidy_score(earned * scale)
+        return tidy_score(earned * scale)
 
 
-@contextmanager
-def finished_gradebook(folder: Path) -> Iterator[tuple[Store, Gradebook]]:
-    with open_store(folder, create=False) as ledger:
-        with ledger.transaction("DEFERRED"):
-            settings, path = ledger.settings(), folder / adjustments.FILE
-            lines = (
-                adjustments.read_adjustments(path, list(settings.levels)) if path.exists() else []
-            )
-            if not path.exists() or settings.finished_with != digest(path.read_bytes()):
-                raise GraderError(
-                    phrase(
-                        "The batch is unfinished, or adjustments.csv has changed. Run "
-                        "`grader batch` again."
-                    )
-                )
-            book = Gradebook(ledger, lines)
-        if any(sender.person.is_anonymous for sender in book.senders):
-            raise GraderError(
-                phrase(
-                    "This download is anonymous, and Canvas would take its ids for other "
-                    "students'. Post the grades so that names show, download again, and "
-                    "grade that into a new folder."
-                )
-            )
-        yield ledger, book
-
-
-def export(folder: Path, order: Order, target: Path) -> tuple[list[str], list[object]]:
-    """Returns the levels that were exported, and what the teacher should know."""
-    with finished_gradebook(folder) as (ledger, book):
-        level = order.level and (level_named(order.level, book.levels) or order.level)
-        title = "" if order.lms == "moodle" else order.column
-        chosen, warnings = choose_columns(book, title, level, order.points), list[Phrase]()
-        if order.lms == "moodle":
-            content = as_csv(_moodle(book, chosen[0], order.worksheet, warnings), defuse=False)
-        elif order.lms == "canvas":
-            content = as_csv(_canvas(book, chosen))
-        else:
-            content = as_csv(_blackboard(book, chosen), quote_all=True)
-            warnings += (
-                []
-                if "|" in (order.column or "")
-                else [
-                    phrase(
-                        "Blackboard will add text columns. To fill a column of yours, give "
-                        "--column its header."
-                    )
-                ]
-            )
-        outputs = OutputFiles(ledger)
+def export(folder: Path, request: Order, target: Path) -> tuple[list[str], list[object]]:
+    """Write the table to `target`. Return the exported levels, and warnings for the teacher."""
+    with open_finished_gradebook(folder) as (store, gradebook):
+        level = request.level
+        if level:
+            level = level_named(level, gradebook.levels) or level
+        # Moodle's worksheet has room for just one column, which needs no title.
+        title = "" if request.lms == "moodle" else request.column
+        columns = _choose_columns(gradebook, title, level, request.points)
+        content, warnings = _make_csv(gradebook, columns, request)
+        outputs = OutputFiles(store)
         outputs.write(outputs.name_of(target), content)
-    blank = [row for row in book.rows if any(column.score(row) is None for column in chosen)]
-    return [level] if level else book.levels, [*book.concerns, *warnings, *map(left_blank, blank)]
+
+    for student in gradebook.rows:
+        if any(column.score(student) is None for column in columns):
+            warnings.append(no_score_warning(student))
+    exported_levels = [level] if level else gradebook.levels
+    return exported_levels, [*gradebook.concerns, *warnings]
 
 
-def left_blank(row: StudentGrades) -> Phrase:
-    return phrase(
-        "{name} has no score yet, and was left out: {reason}",
-        name=row.person.label,
-        reason=next(iter(row.notes), ""),
+def _make_csv(
+    gradebook: Gradebook, columns: list[_Column], request: Order
+) -> tuple[bytes, list[Phrase]]:
+    """Return the file for the requested LMS, and warnings about it."""
+    if request.lms == "moodle":
+        table, warnings = _moodle_table(gradebook, columns[0], request.worksheet)
+        return as_csv(table, escape=False), warnings
+    if request.lms == "canvas":
+        return as_csv(_canvas_table(gradebook, columns)), []
+
+    content = as_csv(_blackboard_table(gradebook, columns), quote_all=True)
+    # The header of an existing column in Blackboard has the column's id after a "|".
+    if request.column and "|" in request.column:
+        return content, []
+    warning = phrase(
+        "Blackboard will add text columns. To fill a column of yours, give --column its header."
     )
+    return content, [warning]
 
 
-def choose_columns(
-    book: Gradebook, title: str | None, level: str | None, points: float | None
-) -> list[Column]:
-    """A column for each level, unless one column is asked for."""
-    if level and level not in book.levels:
+def _choose_columns(
+    gradebook: Gradebook, title: str | None, level: str | None, points: float | None
+) -> list[_Column]:
+    """Return one column if a title or a level is given, and otherwise a column for each level."""
+    if level and level not in gradebook.levels:
         raise GraderError(phrase("{level} is not in this gradebook.", level=level))
     if title is None and level is None:
-        if any(line.changes_the_score for row in book.rows for line in row.adjustments):
+        return _column_for_each_level(gradebook, points)
+
+    out_of = MAX_SCORE if level else (gradebook.out_of or 1)
+    if not points:
+        stated = re.search(_POINTS_IN_HEADER, title or "")
+        points = float(stated[1].replace(",", "")) if stated else out_of
+    title = title or level or "total"
+    return [_Column(title=title, level=level, out_of=out_of, points=tidy_score(points))]
+
+
+def _column_for_each_level(gradebook: Gradebook, points: float | None) -> list[_Column]:
+    """Return the levels' columns, each worth `points` or else its weighted full marks."""
+    for student in gradebook.rows:
+        if any(adjustment.changes_the_score for adjustment in student.adjustments):
             raise GraderError(
                 phrase(
                     "adjustments.csv changes a total, which a column for each level "
                     "would lose. Give --column."
                 )
             )
-        weights = book.settings.policy.weights
-        worth = {
-            name: points or tidy_score(MAX_SCORE * weights.get(name, 1)) for name in book.levels
-        }
-        return [Column(name, name, MAX_SCORE, worth[name]) for name in book.levels]
-    out_of = MAX_SCORE if level else book.out_of or 1
-    stated = re.search(r"Total Pts: ?(?:up to )?([\d,]*\.?\d+)", title or "")
-    points = points or (float(stated[1].replace(",", "")) if stated else out_of)
-    return [Column(title or level or "total", level, out_of, tidy_score(points))]
+
+    columns = []
+    for level in gradebook.levels:
+        level_points = points or tidy_score(MAX_SCORE * gradebook.settings.policy.weight(level))
+        columns.append(_Column(title=level, level=level, out_of=MAX_SCORE, points=level_points))
+    return columns
 
 
-def _canvas(book: Gradebook, chosen: list[Column]) -> Sheet:
+def _canvas_table(gradebook: Gradebook, columns: list[_Column]) -> Sheet:
+    titles = [column.title for column in columns]
+    points = [column.points for column in columns]
     table: Sheet = [
-        ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", *(c.title for c in chosen)],
-        ["Points Possible", "", "", "", "", *(column.points for column in chosen)],
+        ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", *titles],
+        ["Points Possible", "", "", "", "", *points],
     ]
-    for row in book.rows:
-        # Only Canvas's own number may stand in ID: a student number there could be someone else's.
-        person = row.person
-        downloaded = (
-            s.person.id for s in row.senders if s.person.lms == "Canvas" and not person.group
-        )
-        own = person.alias("canvasid") or next(downloaded, "")
-        sis = "" if person.lms or person.id == own else person.id
-        scores = [column.score(row) for column in chosen]
-        if any(score is not None for score in scores):  # An empty cell would erase a group's grade.
-            table.append([person.name, own, sis, person.alias("sisloginid") or sis, "", *scores])
+    for student in gradebook.rows:
+        scores = [column.score(student) for column in columns]
+        if all(score is None for score in scores):
+            continue  # An empty cell would erase a group's grade.
+        person = student.person
+        canvas_id = _canvas_id(student)
+        student_number = "" if person.lms or person.id == canvas_id else person.id
+        login = person.alias("sisloginid") or student_number
+        table.append([person.name, canvas_id, student_number, login, "", *scores])
     return table
 
 
-def _blackboard(book: Gradebook, chosen: list[Column]) -> Sheet:
-    table: Sheet = [["Username", *(column.title for column in chosen)]]
-    for row in book.rows:
-        senders = [] if row.person.group else [sender.person for sender in row.senders]
-        known = [person.id for person in (*senders, row.person) if not person.lms]
-        if not (username := row.person.alias("username", "用户名") or next(iter(known), "")):
+def _canvas_id(student: StudentGrades) -> str:
+    """Return Canvas's own number for a student, or "" if it is not known.
+
+    A student number must never take its place, because it could be someone else's Canvas number.
+    The number on a group's work may be another member's.
+    """
+    from_roster = student.person.alias("canvasid")
+    if from_roster or student.person.group:
+        return from_roster
+    for submitter in student.senders:
+        if submitter.person.lms == "Canvas":
+            return submitter.person.id
+    return ""
+
+
+def _blackboard_table(gradebook: Gradebook, columns: list[_Column]) -> Sheet:
+    table: Sheet = [["Username", *(column.title for column in columns)]]
+    for student in gradebook.rows:
+        username = _blackboard_username(student)
+        if not username:
             raise GraderError(
                 phrase(
                     "{name} has no username. Grade with a --roster that gives it.",
-                    name=row.person.label,
+                    name=student.person.label,
                 )
             )
-        table.append([username, *(column.score(row) for column in chosen)])
+        table.append([username, *(column.score(student) for column in columns)])
     return table
 
 
-def _moodle(book: Gradebook, column: Column, path: Path | None, warnings: list[Phrase]) -> Sheet:
-    """The teacher's own worksheet, with its grades and comments filled in."""
+def _blackboard_username(student: StudentGrades) -> str:
+    """Return the roster's username, or else the id on the student's own work, or else their id.
+
+    An LMS's internal number is never a username.
+    """
+    from_roster = student.person.alias("username", "用户名")
+    if from_roster:
+        return from_roster
+    if not student.person.group:
+        for submitter in student.senders:
+            if not submitter.person.lms:
+                return submitter.person.id
+    if student.person.lms:
+        return ""
+    return student.person.id
+
+
+def _moodle_table(
+    gradebook: Gradebook, column: _Column, path: Path | None
+) -> tuple[Sheet, list[Phrase]]:
+    """Return the teacher's own worksheet with its grades and comments filled in, and warnings."""
     if not path:
         raise GraderError(phrase("Moodle needs --worksheet: its grading worksheet, as downloaded."))
-    if not (sheet := as_worksheet(read_sheets(path)[0])):
+    worksheet = parse_worksheet(read_sheets(path)[0])
+    if not worksheet:
         raise GraderError(
             phrase(
                 "{path} is not a grading worksheet with a maximum grade in every "
@@ -187,41 +211,70 @@ def _moodle(book: Gradebook, column: Column, path: Path | None, warnings: list[P
                 path=path,
             )
         )
-    indexes, listed = list(sheet.people), list(people_in(sheet.rows, path).values())
-    matches = match(book.everyone(), listed if len(listed) == len(indexes) else [])
-    for row, found in zip(book.rows, matches, strict=True):
-        name = row.person.label
-        warnings += (
-            []
-            if found.owners
-            else [phrase("{name} is not on the worksheet, and was left out.", name=name)]
-        )
-        for index in (indexes[place] for place in found.owners):
-            cells, maximum = sheet.rows[index], sheet.maximum(index)
-            points = number(maximum) or 0
-            if (score := column.score(row, points)) is None:
-                continue
-            # Moodle skips a grade above the maximum, and reads numbers as the teacher writes them.
-            text = f"{min(score, points):.2f}".replace(".", "," if "," in maximum else ".")
-            if number(old := cells[sheet.grade]) not in (None, number(text)):
-                warnings.append(
-                    phrase("{name}: {old} is replaced by {new}.", name=name, old=old, new=text)
-                )
-            cells[sheet.grade] = text
-            if sheet.comments is not None:
-                cells[sheet.comments] = _with_feedback(cells[sheet.comments], row, column.level)
-    return [list(cells) for cells in sheet.rows]
+
+    row_indexes = list(worksheet.people)
+    listed = list(people_in_table(worksheet.rows, path).values())
+    if len(listed) != len(row_indexes):
+        listed = []  # The people and the rows do not line up, so no match could be trusted.
+    matches = match(gradebook.people_with_all_ids(), listed)
+
+    warnings = []
+    for student, found in zip(gradebook.rows, matches, strict=True):
+        if not found.owners:
+            name = student.person.label
+            warnings.append(phrase("{name} is not on the worksheet, and was left out.", name=name))
+        for owner in found.owners:
+            warning = _fill_moodle_row(worksheet, row_indexes[owner], student, column)
+            if warning:
+                warnings.append(warning)
+    return [list(cells) for cells in worksheet.rows], warnings
 
 
-def _with_feedback(written: str, row: StudentGrades, level: str | None) -> str:
-    """After what the cell has already. Moodle reads it as HTML."""
-    marks = {name: mark for name, mark in row.marks.items() if level in (None, name)}
-    summaries = {name: mark.summary for name, mark in marks.items() if mark.summary}
-    firsts = [
-        f"{name}: {fault}" for name, s in summaries.items() for fault in [*s.faults.values()][:1]
-    ]
-    parts = [html.escape(escape_controls(text), quote=False) for text in (*row.comments, *firsts)]
-    added = "<br>".join(part for part in parts if part not in written)
-    if written or not added:
-        return "<br>".join(filter(None, [written, added]))
-    return added if added[0].isalnum() else f"<p>{added}</p>"  # So that it is no formula.
+def _fill_moodle_row(
+    worksheet: Worksheet, row_index: int, student: StudentGrades, column: _Column
+) -> Phrase | None:
+    """Write a student's score and feedback in a row. Return a warning if it had another score."""
+    maximum_text = worksheet.maximum_grade(row_index)
+    maximum = number(maximum_text) or 0
+    score = column.score(student, maximum)
+    if score is None:
+        return None
+
+    # Moodle skips a grade above the maximum, and reads numbers as the teacher writes them.
+    new_text = f"{min(score, maximum):.2f}"
+    if "," in maximum_text:
+        new_text = new_text.replace(".", ",")
+
+    cells = worksheet.rows[row_index]
+    old_text = cells[worksheet.grade_column]
+    cells[worksheet.grade_column] = new_text
+    if worksheet.comments_column is not None:
+        comments = cells[worksheet.comments_column]
+        cells[worksheet.comments_column] = _with_feedback(comments, student, column.level)
+
+    if number(old_text) in (None, number(new_text)):
+        return None
+    name = student.person.label
+    return phrase("{name}: {old} is replaced by {new}.", name=name, old=old_text, new=new_text)
+
+
+def _with_feedback(cell: str, student: StudentGrades, level: str | None) -> str:
+    """Return a comments cell with the feedback that it lacks added. Moodle reads it as HTML.
+
+    The feedback is the teacher's comments, and the first mistake on each exported level.
+    """
+    lines = student.comments
+    for name, grade in student.marks.items():
+        if level in (None, name) and grade.summary and grade.summary.faults:
+            first_mistake = next(iter(grade.summary.faults.values()))
+            lines.append(f"{name}: {first_mistake}")
+    escaped_lines = [html.escape(escape_controls(line), quote=False) for line in lines]
+    added = "<br>".join(line for line in escaped_lines if line not in cell)
+
+    if not added:
+        return cell
+    if cell:
+        return f"{cell}<br>{added}"
+    if added[0].isalnum():
+        return added
+    return f"<p>{added}</p>"  # A spreadsheet must not take the cell for a formula.

@@ -1,67 +1,133 @@
-"""Moodle's grading worksheet. Its headers are in the teacher's language, so it is read by shape."""
+"""Parse Moodle's grading worksheet. Its headers may be in any language, so its shape decides."""
 
 import re
 from typing import NamedTuple
 
-from grader.gradebook.people import Person, squashed
+from grader.gradebook.people import Person, normalize_text
 from grader.tables import Rows, number, tidy
 
 _PARTICIPANT = re.compile(r"\D+?(\d+)")
 _DECIMAL = re.compile(r"\d+[.,]\d+")
+_DATE_AND_TIME = re.compile(r"\d{4}.*\d:\d\d")
+_MAXIMUM_HEADER = re.compile(r"(?i)max|best|最高|满分|滿分")
 _GROUP_HEADERS = {"group", "小组", "分组", "群組", "gruppe", "groupe", "grupo", "gruppo", "groep"}
+_MIN_HEADER_CELLS = 4
+# At most these come before the grade, besides the group: identifier, name, email and status.
+_USUAL_COLUMNS_BEFORE_GRADE = 4
 
 
 class Worksheet(NamedTuple):
-    """`people` are by the index of their row. The other numbers are columns."""
+    """A grading worksheet, whose first row is its header."""
 
     rows: Rows
+    # The participants, by the index of their row.
     people: dict[int, Person]
-    grade: int
-    comments: int | None
+    grade_column: int
+    comments_column: int | None
 
-    def maximum(self, index: int) -> str:
-        return self.rows[index][self.grade + 1]
+    def maximum_grade(self, row_index: int) -> str:
+        """Return a row's maximum grade, as it is written."""
+        return self.rows[row_index][self.grade_column + 1]
 
 
-def as_worksheet(rows: Rows) -> Worksheet | None:
-    """Each row begins `Participant 701`, and has its grade just before the common maximum."""
+def parse_worksheet(rows: Rows) -> Worksheet | None:
+    """Return the worksheet in a table, or None if the table is not one.
+
+    Each row begins like `Participant 701`, and has its grade just before the common maximum.
+    """
+    rows = _header_and_body(rows)
+    body = rows[1:]
+    if not body or not all(_PARTICIPANT.fullmatch(tidy(row[0])) for row in body):
+        return None
+
+    header = rows[0]
+    rows = [row + [""] * (len(header) - len(row)) for row in rows]
+    columns = [list(map(tidy, column)) for column in zip(*rows[1:], strict=False)]
+    grade_column = _find_grade_column(header, columns)
+    if grade_column is None:
+        return None
+    return Worksheet(
+        rows=rows,
+        people=_participants(rows, columns, grade_column),
+        grade_column=grade_column,
+        comments_column=_find_comments_column(columns, grade_column),
+    )
+
+
+def _header_and_body(rows: Rows) -> Rows:
+    """Return the rows that are not empty, without any title above the header."""
     rows = [row for row in rows if any(map(tidy, row))]
-    top = next((n for n, row in enumerate(rows) if sum(map(bool, row)) > 3), len(rows))
-    if len(rows := rows[top:]) < 2 or not all(_PARTICIPANT.fullmatch(tidy(r[0])) for r in rows[1:]):
-        return None
-    rows = [[*row, *[""] * (len(rows[0]) - len(row))] for row in rows]
-    columns = [[tidy(cell) for cell in column] for column in zip(*rows[1:], strict=False)]
-    maxima = [
-        place
-        for place in range(2, len(columns))
-        if len(set(columns[place])) == 1 and _is_a_maximum(columns[place][0], rows[0][place])
-        if all(not cell or number(cell) is not None for cell in columns[place - 1])
-    ]
-    if not maxima:
-        return None
-    grade, last = maxima[-1] - 1, len(columns) - 1
-    dated = all(cell == "-" or re.search(r"\d{4}.*\d:\d\d", cell) for cell in columns[last])
-    comments = last if last > grade + 2 and not dated else None
-    return Worksheet(rows, _people(rows, columns, grade), grade, comments)
+    for index, row in enumerate(rows):
+        if sum(map(bool, row)) >= _MIN_HEADER_CELLS:
+            return rows[index:]
+    return []
+
+
+def _find_grade_column(header: list[str], columns: list[list[str]]) -> int | None:
+    """Return the last column of numbers and blanks that is followed by one common maximum."""
+    grade_column = None
+    for index in range(1, len(columns) - 1):
+        next_column = columns[index + 1]
+        if len(set(next_column)) != 1 or not _is_a_maximum(next_column[0], header[index + 1]):
+            continue
+        if all(not cell or number(cell) is not None for cell in columns[index]):
+            grade_column = index
+    return grade_column
 
 
 def _is_a_maximum(cell: str, header: str) -> bool:
-    """A spreadsheet drops the decimals that Moodle writes."""
-    named = re.search(r"(?i)max|best|最高|满分|滿分", header)
-    return bool(number(cell) and (named or _DECIMAL.fullmatch(cell)))
+    """Say whether a cell holds a maximum grade.
+
+    Moodle writes it with decimals. A spreadsheet drops those, and then the header must say so.
+    """
+    return bool(number(cell) and (_MAXIMUM_HEADER.search(header) or _DECIMAL.fullmatch(cell)))
 
 
-def _people(rows: Rows, columns: list[list[str]], grade: int) -> dict[int, Person]:
-    headers = [squashed(cell) for cell in rows[0]]
-    # The group comes after the status, and before the grade.
-    known = [place for place in range(grade) if headers[place] in _GROUP_HEADERS]
-    group = next(iter(known), grade - 1 if grade > 4 else None)
-    # Under blind marking there are no names, and the status comes second.
-    has_names = grade > 1 and (len(set(columns[1])) > 1 or len(rows) < 3 or grade < 3)
+def _find_comments_column(columns: list[list[str]], grade_column: int) -> int | None:
+    """Return the last column, unless it holds times or directly follows the maximum grade."""
+    last = len(columns) - 1
+    after_maximum = grade_column + 2
+    if last <= after_maximum:
+        return None
+    if all(cell == "-" or _DATE_AND_TIME.search(cell) for cell in columns[last]):
+        return None
+    return last
+
+
+def _find_group_column(header: list[str], grade_column: int) -> int | None:
+    """Return the group's column, which comes after the status and before the grade."""
+    for index in range(grade_column):
+        if normalize_text(header[index]) in _GROUP_HEADERS:
+            return index
+    if grade_column > _USUAL_COLUMNS_BEFORE_GRADE:
+        return grade_column - 1
+    return None
+
+
+def _has_names(second_column: list[str], grade_column: int) -> bool:
+    """Say whether the second column holds names.
+
+    Under blind marking there are no names, and the status comes second. It is recognised by being
+    the same in several rows, with another column between it and the grade.
+    """
+    if grade_column == 1:
+        return False
+    is_all_the_same = len(second_column) > 1 and len(set(second_column)) == 1
+    return grade_column == 2 or not is_all_the_same
+
+
+def _participants(rows: Rows, columns: list[list[str]], grade_column: int) -> dict[int, Person]:
+    """Return the person in each row, by the index of the row."""
+    group_column = _find_group_column(rows[0], grade_column)
+    has_names = _has_names(columns[1], grade_column)
     people = {}
     for index, row in enumerate(rows[1:], 1):
-        id = re.sub(r"^\D+", "", tidy(row[0]))
-        emails = [("email", tidy(cell)) for cell in row[1:grade] if "@" in cell]
-        name, team = tidy(row[1]) if has_names else "", "" if group is None else tidy(row[group])
-        people[index] = Person(id, name, aliases=(("identifier", id), *emails), group=team)
+        participant_id = re.sub(r"^\D+", "", tidy(row[0]))
+        emails = [("email", tidy(cell)) for cell in row[1:grade_column] if "@" in cell]
+        people[index] = Person(
+            id=participant_id,
+            name=tidy(row[1]) if has_names else "",
+            aliases=(("identifier", participant_id), *emails),
+            group="" if group_column is None else tidy(row[group_column]),
+        )
     return people
