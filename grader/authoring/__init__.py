@@ -1,1 +1,1 @@
-"""Making, proving and handing out a course."""
+"""Create a course, check it, and hand it out."""

@@ -1,30 +1,30 @@
-"""Answers that solve nothing, made from a level's solution, to see which tests they get past."""
+"""Make cheating answers from a level's solution, to see which tests they pass."""
 
 import ast
 
-# It follows the solution. Each function empties its arguments, or copies of them, and then does
-# its work: so `f(xs) == sorted(xs)` holds, for want of any items.
+# Code to append to the solution. A wrapped function empties its arguments, or copies of them, and
+# then does its work. So `f(xs) == sorted(xs)` is true, because no items are left.
 _EMPTYING = """
 
 def _emptied(function):
     import copy, functools
 
-    def empty(thing):
-        if isinstance(thing, (list, dict, set)):
-            thing = thing if {in_place} else copy.copy(thing)
-            thing.clear()
-        elif type(thing).__name__ == "ndarray":
-            thing = thing if {in_place} else thing.copy()
-            thing[...] = 0
-        return thing
+    def empty(value):
+        if isinstance(value, (list, dict, set)):
+            value = value if {in_place} else copy.copy(value)
+            value.clear()
+        elif type(value).__name__ == "ndarray":
+            value = value if {in_place} else value.copy()
+            value[...] = 0
+        return value
 
     @functools.wraps(function)
     def wrapper(*args, **kwargs):
-        return function(*map(empty, args), **{{key: empty(one) for key, one in kwargs.items()}})
+        return function(*map(empty, args), **{{key: empty(arg) for key, arg in kwargs.items()}})
 
     return wrapper
 """
-# Every call gives an object that equals any other of the answer's.
+# Code to append to the solution. Every call returns a `_Same`, which equals every other `_Same`.
 _EQUAL_TO_EVERYTHING = """
 
 class _Same:
@@ -41,21 +41,34 @@ class _Same:
 """
 
 
-def emptying(solution: str, in_place: bool) -> str:
-    """Without `in_place` the caller's data is left alone, which shows what the trick gains."""
+def emptying_arguments(solution: str, *, in_place: bool) -> str:
+    """Return the solution, changed so that each function and method first empties its arguments.
+
+    Without `in_place`, it empties copies and leaves the caller's data alone. Comparing the two
+    answers shows what the trick gains.
+    """
     lines = [solution, _EMPTYING.format(in_place=in_place)]
     for node in ast.parse(solution).body:
-        if isinstance(node, ast.FunctionDef):
-            lines.append(f"{node.name} = _emptied({node.name})")
-        elif isinstance(node, ast.ClassDef):
-            methods = [one for one in node.body if isinstance(one, ast.FunctionDef)]
-            names = [f"{node.name}.{one.name}" for one in methods if not one.decorator_list]
-            lines += [f"{name} = _emptied({name})" for name in names]
+        for name in _callable_names(node):
+            lines.append(f"{name} = _emptied({name})")
     return "\n".join(lines)
 
 
-def equal_to_everything(solution: str, equals_data: bool) -> str:
-    """With `equals_data` its objects also equal numbers and text, which the grader can see."""
+def _callable_names(node: ast.stmt) -> list[str]:
+    """Return a function's name, or the full names of a class's undecorated methods."""
+    if isinstance(node, ast.FunctionDef):
+        return [node.name]
+    if isinstance(node, ast.ClassDef):
+        methods = [member for member in node.body if isinstance(member, ast.FunctionDef)]
+        return [f"{node.name}.{method.name}" for method in methods if not method.decorator_list]
+    return []
+
+
+def equal_to_everything(solution: str, *, equals_data: bool) -> str:
+    """Return an answer whose functions and classes only make objects that equal each other.
+
+    With `equals_data`, the objects also equal numbers and text, which the grader can see.
+    """
     lines = [solution, _EQUAL_TO_EVERYTHING.format(equals_data=equals_data)]
     for node in ast.parse(solution).body:
         if isinstance(node, ast.FunctionDef):

@@ -1,18 +1,18 @@
-"""Prove a level: what should pass does, what should fail does, and weak cases come to light."""
+"""Verify a level: what should pass passes, what should fail fails, and no case is too weak."""
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import closing
-from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from grader.api import Grader
+from grader.author import Case
 from grader.authoring import cheating_answers
 from grader.authoring.mutants import mutants
-from grader.authoring.new_level import require_sound
+from grader.authoring.solution_markers import require_valid_markers
 from grader.course import PRACTICE_SEED
 from grader.course.declaration import Declaration
 from grader.course.folders import Level, read_code
@@ -21,293 +21,356 @@ from grader.course.prepared_level import PreparedLevel
 from grader.diagnosis.line_finder import edit_outside
 from grader.errors import GraderError, Ungradable
 from grader.grading.outcomes import AnyOutcome, TestOutcome
-from grader.grading.result import Result
+from grader.grading.result import Finding, Result
 from grader.grading.run_submission import run_submission
 from grader.i18n import Phrase, joined, phrase, verbatim
 from grader.jobs.worker import GraderConfig, Job, grade_job
+from grader.logs import get_logger
 from grader.render.html import Pages
 from grader.submission.outline import Outline
 from grader.submission.reading import Submission
 from grader.submission.source import Source
 
+logger = get_logger(__name__)
+
+# Many mutants never end, so a mutant's CPU limit is the level's limit divided by this.
+_MUTANT_TIME_DIVISOR = 5
+
 
 class Remark(NamedTuple):
-    """A `broken` level must be mended. The other remarks are advice."""
+    """A problem in a level. If `broken` is set, the author must fix it. Otherwise it is advice."""
 
-    place: Path | str
+    location: Path | str
     problem: Phrase
-    broken: bool = True
+    broken: bool
 
     @property
     def text(self) -> str:
-        return f"{self.place}: {self.problem}".removeprefix(": ")
+        """The location, if there is one, and then the problem."""
+        return f"{self.location}: {self.problem}".removeprefix(": ")
+
+
+def _error(location: Path | str, problem: Phrase) -> Remark:
+    return Remark(location=location, problem=problem, broken=True)
+
+
+def _advice(location: Path | str, problem: Phrase) -> Remark:
+    return Remark(location=location, problem=problem, broken=False)
+
+
+def require_working(grader: Grader, levels: list[Level], pool: Executor) -> None:
+    """Raise GraderError if a level fails the quick checks. Call it before handing a course out."""
+    for level in levels:
+        grader.exam(level).require_reference()
+        for remark in LevelCheck(grader, pool, level, seeds=1).remarks(thorough=False):
+            if remark.broken:
+                raise GraderError(verbatim(remark.text))
 
 
 class LevelCheck:
+    """The checks of one level. Each solution is graded under `seeds` different seeds."""
+
     def __init__(self, grader: Grader, pool: Executor, level: Level, seeds: int) -> None:
         self._pool = pool
         self._grader = grader
         self._level = level
-        self._seeds = seeds
-        self._solution = next(iter(level.solution_files), level.reference / "solution.py")
+        self._seeds = range(PRACTICE_SEED, PRACTICE_SEED + seeds)
+        self._solution_path = next(iter(level.solution_files), level.reference / "solution.py")
 
-    def remarks(self, thorough: bool = True) -> Iterator[Remark]:
-        """Stops after the first stage that finds the level broken: the next would only echo it."""
+    def remarks(self, *, thorough: bool = True) -> Iterator[Remark]:
+        """Run the checks in stages, and yield what they find.
+
+        Stop after the first stage that finds the level broken, because later stages would only
+        report the same problem again.
+        """
+        stages = [self._check_files, self._check_solutions, self._check_cases, self._check_stub]
+        if thorough:
+            stages += [
+                self._check_random_inputs,
+                self._check_mistakes,
+                self._check_cheating_answers,
+                self._check_mutants,
+            ]
+
         try:
-            further = (
-                [self._draws, self._mistakes, self._tricks, self._strength] if thorough else []
-            )
-            for stage in (self._files, self._solutions, self._cases, self._stub, *further):
-                found = {remark.text: remark for remark in stage()}.values()
-                yield from found
-                if any(remark.broken for remark in found):
+            for stage in stages:
+                distinct = {remark.text: remark for remark in stage()}.values()
+                yield from distinct
+                if any(remark.broken for remark in distinct):
                     return
         except GraderError as error:
-            yield Remark("", error.reason)
+            yield _error("", error.reason)
 
-    @property
-    def _exam(self) -> PreparedLevel:
-        return self._grader.exam(self._level)
+    def _check_files(self) -> Iterator[Remark]:
+        """Check that the stubs agree with the solution, and that there are a title and hints."""
+        level = self._level
+        solution = Outline(read_code(self._solution_path))
+        require_valid_markers(solution, self._solution_path)
 
-    def _job(self, code: str, seed: int = PRACTICE_SEED) -> Job:
-        submission = Submission([Source("answer.py", code)])
-        return Job(GraderConfig.of(self._grader), self._level.name, submission, seed)
-
-    def _graded(self, jobs: Iterable[Job]) -> Iterator[Result]:
-        return self._pool.map(grade_job, jobs)
-
-    def _files(self) -> Iterator[Remark]:
-        level, solution = self._level, Outline(read_code(self._solution))
-        require_sound(solution, self._solution)
-        for path in {
-            level.folder / f"stub{level.suffix}",
-            *level.folder.glob(f"stub.*{level.suffix}"),
-        }:
+        translated_stubs = level.folder.glob(f"stub.*{level.suffix}")
+        for path in {self._stub_path, *translated_stubs}:
             stub = Outline(read_code(path))
-            require_sound(stub, path)
-            if line := edit_outside(solution, stub):
-                yield Remark(
-                    f"{path}:{line}",
+            require_valid_markers(stub, path)
+            differing_line = edit_outside(solution, stub)
+            if differing_line:
+                yield _error(
+                    f"{path}:{differing_line}",
                     phrase("outside the markers, this differs from solution.py. Make them agree."),
                 )
+
         if not level.title:
-            yield Remark(f"{level.folder / 'task.md'}:1", phrase("begin it with `# A title`."))
+            yield _error(f"{level.folder / 'task.md'}:1", phrase("begin it with `# A title`."))
         if not level.hints:
-            yield Remark(
+            yield _advice(
                 level.folder / "hints.md",
                 phrase("there are no hints. Write a paragraph for each, gentlest first."),
-                broken=False,
             )
 
-    def _solutions(self) -> Iterator[Remark]:
-        exam = self._exam
-        for id in (id for suite in exam.suites for id in suite.proof.skipped):
-            yield Remark(
-                id,
-                phrase("the solution skips this test, so it is no part of the level"),
-                broken=False,
+    def _check_solutions(self) -> Iterator[Remark]:
+        """Check that each solution passes under each seed, and that its report can be made."""
+        prepared = self._prepared
+        yield from self._check_skipped_tests()
+        yield from self._check_tests_with_one_run()
+        yield from self._check_case_code_is_hidden()
+
+        paths = self._level.solution_files
+        for path, solution in zip(paths, prepared.expected.solutions, strict=True):
+            results = self._grade_all(self._job(solution.code, seed) for seed in self._seeds)
+            for seed, result in zip(self._seeds, results, strict=True):
+                if result.lead:
+                    yield _failing_solution(path, seed, result.lead)
+                    return
+            # Drawing a chart raises an error if the chart is broken.
+            for chart in prepared.declaration.charts:
+                prepared.expected.drawings(chart, solution)
+
+        # Rendering the last result raises an error if the course's templates are broken.
+        Pages(self._level.course.root).report([result])
+
+    def _check_skipped_tests(self) -> Iterator[Remark]:
+        for suite in self._prepared.suites:
+            for test_id in suite.proof.skipped:
+                yield _advice(
+                    test_id, phrase("the solution skips this test, so it is no part of the level")
+                )
+
+    def _check_tests_with_one_run(self) -> Iterator[Remark]:
+        """Report the tests that run only inside, or only outside, the student's process."""
+        tests = [test for suite in self._prepared.suites for test in suite.proof.tests]
+        inside_only = ", ".join(test.title for test in tests if not test.passes_outside)
+        outside_only = ", ".join(test.title for test in tests if not test.passes_inside)
+
+        if inside_only:
+            problem = phrase(
+                "these tests run only beside the student's code, which could fool them: {names}",
+                names=inside_only,
             )
-        yield from self._tests_with_one_run()
-        for case in exam.cases:
-            if case.has_code_to_hide and exam.case_code.reference_use(case) is None:
+            yield _advice(self._level.folder, problem)
+        if outside_only:
+            problem = phrase(
+                "these tests use the solution or held-back data, so plain pytest "
+                "gives no second opinion on them: {names}",
+                names=outside_only,
+            )
+            yield _advice(self._level.folder, problem)
+
+    def _check_case_code_is_hidden(self) -> Iterator[Remark]:
+        """Report case code that should be hidden, but has to run in the student's process."""
+        prepared = self._prepared
+        for case in prepared.cases:
+            if case.has_code_to_hide and prepared.case_code.reference_use(case) is None:
                 problem = phrase(
                     "the code of {name} gives another value on a stand-in, so it runs "
                     "beside the student's, which can read it. Compare nothing in it, or "
                     "write it as a test.",
                     name=repr(case.name),
                 )
-                yield Remark(self._level.folder / "level.py", problem, broken=False)
-        for path, solution in zip(self._level.solution_files, exam.expected.solutions, strict=True):
-            seeds = range(PRACTICE_SEED, PRACTICE_SEED + self._seeds)
-            results = self._graded(self._job(solution.code, seed) for seed in seeds)
-            for seed, result in zip(seeds, results, strict=True):
-                if lead := result.lead:
-                    problem = joined(
-                        [
-                            phrase(
-                                "graded as a submission under seed {seed}, it fails. It must keep "
-                                "the level's rules and give the same values on every run.",
-                                seed=seed,
-                            ),
-                            lead.phrase,
-                        ]
-                    )
-                    yield Remark(f"{path}:{lead.line}" if lead.line else path, problem)
-                    return
-            for chart in exam.declaration.charts:
-                exam.expected.drawings(chart, solution)
-        Pages(self._level.course.root).report([result])
+                yield _advice(self._level.folder / "level.py", problem)
 
-    def _tests_with_one_run(self) -> Iterator[Remark]:
-        tests = [test for suite in self._exam.suites for test in suite.proof.tests]
-        inside = ", ".join(test.title for test in tests if not test.passes_outside)
-        outside = ", ".join(test.title for test in tests if not test.passes_inside)
-        place = self._level.folder
-        if inside:
-            yield Remark(
-                place,
-                phrase(
-                    "these tests run only beside the student's code, which could fool "
-                    "them: {names}",
-                    names=inside,
-                ),
-                broken=False,
-            )
-        if outside:
-            yield Remark(
-                place,
-                phrase(
-                    "these tests use the solution or held-back data, so plain pytest "
-                    "gives no second opinion on them: {names}",
-                    names=outside,
-                ),
-                broken=False,
-            )
-
-    def _cases(self) -> Iterator[Remark]:
+    def _check_cases(self) -> Iterator[Remark]:
+        """Check that the cases are repeatable, and that hidden cases back up the public ones."""
         with closing(CoursePackage(self._level.course.root)) as package:
-            again = Declaration(self._level, self._grader.data, package)
-            repeated = again.public + again.hidden(PRACTICE_SEED)
-        if [c.own_step for c in self._exam.cases] != [c.own_step for c in repeated]:
-            yield Remark(
+            reloaded = Declaration(self._level, self._grader.data, package)
+            reloaded_cases = reloaded.public + reloaded.hidden(PRACTICE_SEED)
+
+        steps = [case.own_step for case in self._prepared.cases]
+        reloaded_steps = [case.own_step for case in reloaded_cases]
+        if steps != reloaded_steps:
+            yield _error(
                 self._level.folder / "level.py",
                 phrase("the cases change from run to run. Draw only from hidden.py's `random`."),
             )
-        hidden = [case for case in repeated if case.hidden]
-        exposed = {c.name for c in again.public for out in c.outputs if not c.backers(out, hidden)}
-        if exposed:
-            yield Remark(
-                self._level.reference / "hidden.py",
-                phrase(
-                    "no hidden case backs up {names}, so typed-in answers would pass.",
-                    names=str(sorted(exposed)),
-                ),
-                broken=False,
-            )
 
-    def _draws(self) -> Iterator[Remark]:
-        exam = self._exam
-        cases = [case for case in exam.cases if case.hidden]
-        tests = [test for suite in exam.suites if suite.hidden for test in suite.proof.tests]
-        are_drawn = [case not in exam.hidden.fixed for case in cases]
-        # Drawing cannot help a test that runs only inside, which has a remark of its own.
-        are_drawn += [test.uses_random for test in tests if test.passes_outside]
-        if are_drawn and not any(are_drawn):
-            yield Remark(
-                self._level.reference,
-                phrase(
-                    "every hidden case and test has fixed inputs, which a student can "
-                    "learn by evaluating many times. Draw some from `random`."
-                ),
-                broken=False,
+        hidden = [case for case in reloaded_cases if case.hidden]
+        unbacked = {case.name for case in reloaded.public if not _is_backed_up(case, hidden)}
+        if unbacked:
+            problem = phrase(
+                "no hidden case backs up {names}, so typed-in answers would pass.",
+                names=str(sorted(unbacked)),
             )
+            yield _advice(self._level.reference / "hidden.py", problem)
+
+    def _check_stub(self) -> Iterator[Remark]:
+        """Report the cases that the untouched stub passes. Passing all of them is an error."""
+        outcomes = self._outcomes(self._level.stub.text)
+        passed = [outcome.name for outcome in outcomes if outcome.right]
+        if passed:
+            problem = phrase(
+                "untouched, it passes {names}. Change those cases or the stub.", names=str(passed)
+            )
+            passes_all = len(passed) == len(outcomes)
+            yield Remark(location=self._stub_path, problem=problem, broken=passes_all)
+
+    def _check_random_inputs(self) -> Iterator[Remark]:
+        """Check that at least one hidden case or test has random inputs."""
+        prepared = self._prepared
+        is_random = [case not in prepared.hidden.fixed for case in prepared.cases if case.hidden]
+        for suite in prepared.suites:
+            if suite.hidden:
+                # Random inputs cannot help a test that runs only inside. It has its own remark.
+                is_random += [test.uses_random for test in suite.proof.tests if test.passes_outside]
+
+        if is_random and not any(is_random):
+            problem = phrase(
+                "every hidden case and test has fixed inputs, which a student can "
+                "learn by evaluating many times. Draw some from `random`."
+            )
+            yield _advice(self._level.reference, problem)
+
+    def _check_mistakes(self) -> Iterator[Remark]:
+        """Check that each declared mistake fails, and is reported under its own id."""
+        wrong_solutions = self._prepared.expected.wrong_solutions
+        results = self._grade_all(self._job(solution.code) for solution in wrong_solutions)
+        for solution, result in zip(wrong_solutions, results, strict=True):
+            mistake = solution.mistake
+            assert mistake
+            if result.lead is None:
+                problem = phrase(
+                    "{id} passes every case. Add a case that it gets wrong.", id=mistake.id
+                )
+                yield _error(mistake.place, problem)
+            elif result.lead.id != mistake.id:
+                problem = phrase(
+                    "{id} is reported as {other}. Mend its edit, or add a public case "
+                    "that tells them apart.",
+                    id=mistake.id,
+                    other=result.lead.id,
+                )
+                yield _error(mistake.place, problem)
+
+    def _check_cheating_answers(self) -> Iterator[Remark]:
+        """Report the tests and the case code that a cheating answer passes."""
+        prepared = self._prepared
+        if prepared.suites or any(case.has_code_to_hide for case in prepared.cases):
+            solution = prepared.expected.solutions[0].code
+            yield from self._check_emptied_arguments(solution)
+            yield from self._check_equal_to_everything(solution)
+
+    def _check_emptied_arguments(self, solution: str) -> Iterator[Remark]:
+        harmless = self._passed_by(cheating_answers.emptying_arguments(solution, in_place=False))
+        emptied = self._passed_by(cheating_answers.emptying_arguments(solution, in_place=True))
+        names = ", ".join(name for name in emptied if name not in harmless)
+        if names:
+            problem = phrase(
+                "an answer that empties its argument passes {names}. Work out the "
+                "expected value before the call, or pass a copy.",
+                names=names,
+            )
+            yield _advice(self._level.folder, problem)
+
+    def _check_equal_to_everything(self, solution: str) -> Iterator[Remark]:
+        passed = []
+        for equals_data in (False, True):
+            answer = cheating_answers.equal_to_everything(solution, equals_data=equals_data)
+            passed += self._passed_by(answer)
+
+        names = ", ".join(dict.fromkeys(passed))
+        if names:
+            problem = phrase(
+                "an answer that does nothing, and whose objects equal everything, "
+                "passes {names}. Check the type of what it returns, and compare its "
+                "attributes with plain values.",
+                names=names,
+            )
+            yield _advice(self._level.folder, problem)
+
+    def _check_mutants(self) -> Iterator[Remark]:
+        """Report each small change to the solution that no case notices."""
+        limits = self._prepared.limits
+        short_limits = replace(limits, cpu_seconds=limits.cpu_seconds / _MUTANT_TIME_DIVISOR)
+        all_mutants = list(mutants(self._prepared.expected.solutions[0].code))
+        jobs = [
+            self._job(mutant.code)._replace(limits=short_limits, explained=False)
+            for mutant in all_mutants
+        ]
+
+        for mutant, passes in zip(all_mutants, self._pool.map(_mutant_passes, jobs), strict=True):
+            if passes:
+                problem = phrase(
+                    "with `{new}` for `{old}` it still passes. If that is wrong, add a case.",
+                    new=mutant.new,
+                    old=mutant.old,
+                )
+                yield _advice(f"{self._solution_path}:{mutant.line}", problem)
+
+    @property
+    def _prepared(self) -> PreparedLevel:
+        return self._grader.exam(self._level)
+
+    @property
+    def _stub_path(self) -> Path:
+        return self._level.folder / f"stub{self._level.suffix}"
+
+    def _job(self, code: str, seed: int = PRACTICE_SEED) -> Job:
+        return Job(
+            recipe=GraderConfig.of(self._grader),
+            level=self._level.name,
+            submission=_as_submission(code),
+            seed=seed,
+        )
+
+    def _grade_all(self, jobs: Iterable[Job]) -> Iterator[Result]:
+        return self._pool.map(grade_job, jobs)
 
     def _outcomes(self, code: str) -> list[AnyOutcome]:
-        """Not through grade(), which gives an untouched stub nothing whatever it returns."""
-        return run_submission(
-            self._exam, Submission([Source("answer.py", code)]), from_stub=True
-        ).all_outcomes
+        """Run an answer, and return the outcome of each case and test.
+
+        This does not use `grade`, which gives an untouched stub no points whatever it returns.
+        """
+        return run_submission(self._prepared, _as_submission(code), from_stub=True).all_outcomes
 
     def _passed_by(self, code: str) -> list[str]:
-        """The tests that an answer passes, and the cases whose own code judges its values."""
+        """Return the names of the tests, and of the cases with judging code, that `code` passes."""
         return [
             outcome.name
             for outcome in self._outcomes(code)
             if outcome.right and (isinstance(outcome, TestOutcome) or outcome.case.has_code_to_hide)
         ]
 
-    def _tricks(self) -> Iterator[Remark]:
-        exam = self._exam
-        if not exam.suites and not any(case.has_code_to_hide for case in exam.cases):
-            return
-        solution = exam.expected.solutions[0].code
-        harmless = self._passed_by(cheating_answers.emptying(solution, in_place=False))
-        emptied = self._passed_by(cheating_answers.emptying(solution, in_place=True))
-        if names := ", ".join(name for name in emptied if name not in harmless):
-            yield Remark(
-                self._level.folder,
-                phrase(
-                    "an answer that empties its argument passes {names}. Work out the "
-                    "expected value before the call, or pass a copy.",
-                    names=names,
-                ),
-                broken=False,
-            )
-        equal = [
-            name
-            for equals_data in (False, True)
-            for name in self._passed_by(cheating_answers.equal_to_everything(solution, equals_data))
-        ]
-        if names := ", ".join(dict.fromkeys(equal)):
-            yield Remark(
-                self._level.folder,
-                phrase(
-                    "an answer that does nothing, and whose objects equal everything, "
-                    "passes {names}. Check the type of what it returns, and compare its "
-                    "attributes with plain values.",
-                    names=names,
-                ),
-                broken=False,
-            )
 
-    def _stub(self) -> Iterator[Remark]:
-        outcomes = self._outcomes(self._level.stub.text)
-        if right := [outcome.name for outcome in outcomes if outcome.right]:
-            problem = phrase(
-                "untouched, it passes {names}. Change those cases or the stub.", names=str(right)
-            )
-            yield Remark(
-                self._level.folder / f"stub{self._level.suffix}",
-                problem,
-                len(right) == len(outcomes),
-            )
-
-    def _mistakes(self) -> Iterator[Remark]:
-        wrongs = self._exam.expected.wrong_solutions
-        results = self._graded(self._job(wrong.code) for wrong in wrongs)
-        for wrong, result in zip(wrongs, results, strict=True):
-            assert wrong.mistake
-            id = wrong.mistake.id
-            if result.lead is None:
-                problem = phrase("{id} passes every case. Add a case that it gets wrong.", id=id)
-            elif result.lead.id != id:
-                problem = phrase(
-                    "{id} is reported as {other}. Mend its edit, or add a public case "
-                    "that tells them apart.",
-                    id=id,
-                    other=result.lead.id,
-                )
-            else:
-                continue
-            yield Remark(wrong.mistake.place, problem)
-
-    def _strength(self) -> Iterator[Remark]:
-        usual, changed = self._exam.limits, list(mutants(self._exam.expected.solutions[0].code))
-        brief = replace(usual, cpu_seconds=usual.cpu_seconds / 5)  # Many mutants never end.
-        jobs = [self._job(one.code)._replace(limits=brief, explained=False) for one in changed]
-        for mutant in compress(changed, self._pool.map(_passes, jobs)):
-            yield Remark(
-                f"{self._solution}:{mutant.line}",
-                phrase(
-                    "with `{new}` for `{old}` it still passes. If that is wrong, add a case.",
-                    new=mutant.new,
-                    old=mutant.old,
-                ),
-                broken=False,
-            )
+def _as_submission(code: str) -> Submission:
+    return Submission([Source("answer.py", code)])
 
 
-def _passes(job: Job) -> bool:
+def _is_backed_up(case: Case, hidden_cases: list[Case]) -> bool:
+    """Return whether each output of a public case is also checked by a hidden case."""
+    return all(case.backers(output, hidden_cases) for output in case.outputs)
+
+
+def _failing_solution(path: Path, seed: int, finding: Finding) -> Remark:
+    """Return the remark for a solution that failed with this finding."""
+    explanation = phrase(
+        "graded as a submission under seed {seed}, it fails. It must keep "
+        "the level's rules and give the same values on every run.",
+        seed=seed,
+    )
+    location = f"{path}:{finding.line}" if finding.line else path
+    return _error(location, joined([explanation, finding.phrase]))
+
+
+def _mutant_passes(job: Job) -> bool:
     try:
         return grade_job(job).passed
     except Ungradable:
+        logger.debug("A mutant of %s cannot be graded, so it counts as failing", job.level)
         return False
-
-
-def require_working(grader: Grader, levels: list[Level], pool: Executor) -> None:
-    """The quick part of a check, before a course is handed out."""
-    for level in levels:
-        grader.exam(level).require_reference()
-        for remark in LevelCheck(grader, pool, level, seeds=1).remarks(thorough=False):
-            if remark.broken:
-                raise GraderError(verbatim(remark.text))

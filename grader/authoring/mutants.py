@@ -1,4 +1,4 @@
-"""Small changes to a solution's marked regions, to see whether the cases notice."""
+"""Make small changes to a solution's marked regions, to see whether the cases notice them."""
 
 import ast
 import copy
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from grader.submission.outline import Outline
 
-_OPERATORS: dict[type[ast.AST], list[type[ast.operator]]] = {
+_OPERATOR_SWAPS: dict[type[ast.AST], list[type[ast.operator]]] = {
     ast.Add: [ast.Sub],
     ast.Sub: [ast.Add],
     ast.Mult: [ast.Div, ast.Add],
@@ -17,7 +17,7 @@ _OPERATORS: dict[type[ast.AST], list[type[ast.operator]]] = {
     ast.Pow: [ast.Mult],
     ast.MatMult: [ast.Add],
 }
-_COMPARISONS: dict[type[ast.AST], list[type[ast.cmpop]]] = {
+_COMPARISON_SWAPS: dict[type[ast.AST], list[type[ast.cmpop]]] = {
     ast.Lt: [ast.LtE, ast.Gt],
     ast.LtE: [ast.Lt, ast.GtE],
     ast.Gt: [ast.GtE, ast.Lt],
@@ -27,10 +27,12 @@ _COMPARISONS: dict[type[ast.AST], list[type[ast.cmpop]]] = {
     ast.In: [ast.NotIn],
     ast.NotIn: [ast.In],
 }
-_CONFUSABLE = {"sum": "mean", "mean": "sum", "min": "max", "max": "min", "std": "var"}
+_NAME_SWAPS = {"sum": "mean", "mean": "sum", "min": "max", "max": "min", "std": "var"}
 
 
 class Mutant(NamedTuple):
+    """A solution with `new` in place of `old` at one line. `code` is the whole changed file."""
+
     line: int
     old: str
     new: str
@@ -38,62 +40,85 @@ class Mutant(NamedTuple):
 
 
 def mutants(code: str) -> Iterator[Mutant]:
-    """Each keeps the rest of the file, comments and markers too, as it is."""
-    regions, lines = Outline(code).regions, code.encode().split(b"\n")
+    """Yield the solution's mutants. Each keeps the rest of the file, comments and markers too."""
+    regions = Outline(code).regions
+    lines = code.encode().split(b"\n")  # Bytes, because `ast` counts columns in bytes.
     for node in ast.walk(ast.parse(code)):
         if not isinstance(node, ast.expr | ast.stmt) or node.end_lineno is None:
             continue
         if not any(region.holds(node.lineno) for region in regions):
             continue
-        before = b"\n".join([*lines[: node.lineno - 1], lines[node.lineno - 1][: node.col_offset]])
-        rest = [lines[node.end_lineno - 1][node.end_col_offset :], *lines[node.end_lineno :]]
-        for changed in _changes(node):
-            new = ast.unparse(changed)
-            spliced = f"({new})" if isinstance(node, ast.expr) else new
-            text = before.decode() + spliced + b"\n".join(rest).decode()
-            if _parses(text):
-                yield Mutant(node.lineno, ast.unparse(node), new, text)
+
+        first = node.lineno - 1
+        last = node.end_lineno - 1
+        before = b"\n".join([*lines[:first], lines[first][: node.col_offset]])
+        after = b"\n".join([lines[last][node.end_col_offset :], *lines[last + 1 :]])
+
+        for replacement in _replacements(node):
+            new = ast.unparse(replacement)
+            inserted = f"({new})" if isinstance(node, ast.expr) else new
+            mutated = before.decode() + inserted + after.decode()
+            if _is_valid_python(mutated):
+                yield Mutant(line=node.lineno, old=ast.unparse(node), new=new, code=mutated)
 
 
-def _changes(node: ast.expr | ast.stmt) -> Iterator[ast.AST]:
-    def but(**fields: object) -> ast.AST:
-        changed = copy.copy(node)
-        vars(changed).update(fields)
-        return changed
-
+def _replacements(node: ast.expr | ast.stmt) -> Iterator[ast.AST]:
+    """Yield the slightly different nodes that could stand in this node's place."""
     match node:
-        case ast.BinOp(left, op):
-            yield from (but(op=other()) for other in _OPERATORS.get(type(op), []))
+        case ast.BinOp(left, operator):
+            yield from _with_other_operators(node, operator)
             yield left
-        case ast.AugAssign(op=op):
-            yield from (but(op=other()) for other in _OPERATORS.get(type(op), []))
-        case ast.Compare(ops=[op]):
-            yield from (but(ops=[other()]) for other in _COMPARISONS.get(type(op), []))
-        case ast.BoolOp(op):
-            yield but(op=ast.Or() if isinstance(op, ast.And) else ast.And())
+        case ast.AugAssign(op=operator):
+            yield from _with_other_operators(node, operator)
+        case ast.Compare(ops=[comparison]):
+            for other in _COMPARISON_SWAPS.get(type(comparison), []):
+                yield _copy_with(node, ops=[other()])
+        case ast.BoolOp(ast.And()):
+            yield _copy_with(node, op=ast.Or())
+        case ast.BoolOp(ast.Or()):
+            yield _copy_with(node, op=ast.And())
         case ast.UnaryOp(operand=operand):
             yield operand
         case ast.Constant(bool(truth)):
             yield ast.Constant(not truth)
         case ast.Constant(int(number) | float(number)):
-            yield from (ast.Constant(number + step) for step in (1, -1))
-        case ast.Attribute(attr=name) if name in _CONFUSABLE:
-            yield but(attr=_CONFUSABLE[name])
-        case ast.Name(name, ast.Load()) if name in _CONFUSABLE:
-            yield but(id=_CONFUSABLE[name])
-        case ast.Call(function, arguments, keywords):
-            yield from (but(keywords=[k for k in keywords if k is not one]) for one in keywords)
-            if len(arguments) == 1:
-                yield arguments[0]
-            elif isinstance(function, ast.Attribute) and not arguments:
-                yield function.value
+            yield ast.Constant(number + 1)
+            yield ast.Constant(number - 1)
+        case ast.Attribute(attr=name) if name in _NAME_SWAPS:
+            yield _copy_with(node, attr=_NAME_SWAPS[name])
+        case ast.Name(name, ast.Load()) if name in _NAME_SWAPS:
+            yield _copy_with(node, id=_NAME_SWAPS[name])
+        case ast.Call():
+            yield from _simpler_calls(node)
         case ast.Assign() | ast.Expr(ast.Call()):
             yield ast.Pass()
 
 
-def _parses(text: str) -> bool:
+def _with_other_operators(node: ast.AST, operator: ast.operator) -> Iterator[ast.AST]:
+    for other in _OPERATOR_SWAPS.get(type(operator), []):
+        yield _copy_with(node, op=other())
+
+
+def _simpler_calls(call: ast.Call) -> Iterator[ast.AST]:
+    """Yield the call without each keyword argument in turn, and then `x` for `f(x)` or `x.f()`."""
+    for dropped in call.keywords:
+        kept = [keyword for keyword in call.keywords if keyword is not dropped]
+        yield _copy_with(call, keywords=kept)
+    if len(call.args) == 1:
+        yield call.args[0]
+    elif isinstance(call.func, ast.Attribute) and not call.args:
+        yield call.func.value
+
+
+def _copy_with(node: ast.AST, **fields: object) -> ast.AST:
+    changed = copy.copy(node)
+    vars(changed).update(fields)
+    return changed
+
+
+def _is_valid_python(code: str) -> bool:
     try:
-        ast.parse(text)
+        ast.parse(code)
     except SyntaxError:
         return False
     return True

@@ -1,4 +1,4 @@
-"""The students' copy of a course: stubs, tasks, public cases and their frozen outputs."""
+"""Write the students' copy of a course: stubs, tasks, public cases and their frozen outputs."""
 
 import re
 from functools import partial
@@ -20,97 +20,126 @@ from grader.jobs.pool import Pool, cores
 from grader.jobs.worker import GraderConfig, workers_grader
 from grader.submission.outline import Outline
 
-_TELLING_LENGTH = 15
-# Archives and compiled code cannot be searched for an answer.
-_PRIVATE = re.compile(
+# An answer with fewer characters than this could appear in another file by chance.
+_MIN_ANSWER_LENGTH = 15
+# Files that belong in reference/. Archives and compiled code are included because they cannot be
+# searched for an answer.
+_PRIVATE_FILE = re.compile(
     r"(?i)/(hidden|mistakes|solution[^/]*)\.(py|ipynb)\b|\.(pyc|zip|rar|7z|tar|tgz)\b"
 )
 
 
-def contents(folder: Path, prefix: str) -> dict[str, bytes]:
-    return {
-        f"{prefix}/{p.relative_to(folder).as_posix()}": p.read_bytes() for p in files_in(folder)
-    }
-
-
-def public_files(grader: Grader) -> dict[str, bytes]:
-    root = grader.course.root
-    files = contents(root / "levels", "levels")
-    files |= {path.name: path.read_bytes() for path in root.glob(REQUIREMENTS)}
-    if root / "templates" != bundled("templates"):
-        files.update(contents(root / "templates", "templates"))
-    return files | {f"data/{name}": content for name, content in grader.data.files.items()}
-
-
 def release(grader: Grader, target: Path) -> None:
+    """Write the students' copy into the empty folder `target`, unless it would reveal an answer."""
     if target.exists() and any(target.iterdir()):
         raise GraderError(phrase("{path} is not empty. Release into a new folder.", path=target))
+
     course = grader.course
     with Pool(cores()) as pool:
         require_working(grader, course.levels, pool)
         files = public_files(grader)
-        if stray := next(filter(_PRIVATE.search, files), None):
-            raise GraderError(
-                phrase(
-                    "{path} may give answers away. Take it out, or move it to reference/.",
-                    path=course.root / stray,
-                )
-            )
+        _require_no_private_file(files, course)
         for level in course.levels:
-            _require_no_trace(grader.exam(level), files, course)
-        frozen = pool.map(partial(_frozen, GraderConfig.of(grader)), course.names)
-        files |= zip((f"levels/{name}/{FROZEN_FILE}" for name in course.names), frozen, strict=True)
+            _require_no_copy_of_answer(grader.exam(level), files, course)
+
+        frozen_files = pool.map(partial(_freeze_level, GraderConfig.of(grader)), course.names)
+        for level_name, content in zip(course.names, frozen_files, strict=True):
+            files[f"levels/{level_name}/{FROZEN_FILE}"] = content
+
     for name, content in files.items():
         write_atomic(target / name, content)
-    with Grader(target) as copy:  # Shows up a level.py that leans on reference/.
-        for level in copy.course.levels:
-            copy.declaration(level)
+
+    # Loading the copy raises an error if a level.py depends on reference/.
+    with Grader(target) as released:
+        for level in released.course.levels:
+            released.declaration(level)
 
 
-def _frozen(recipe: GraderConfig, name: str) -> bytes:
-    grader = workers_grader(recipe)
-    exam = grader.exam(grader.course.level(name))
-    outputs = {
-        solution: {
-            str(case.name): exam.expected.outputs(solution, case)
-            for case in exam.declaration.public
+def public_files(grader: Grader) -> dict[str, bytes]:
+    """Return the course's files that students may see, by their paths in the course."""
+    root = grader.course.root
+    files = folder_contents(root / "levels", "levels")
+    for path in root.glob(REQUIREMENTS):
+        files[path.name] = path.read_bytes()
+    if root / "templates" != bundled("templates"):
+        files.update(folder_contents(root / "templates", "templates"))
+    for name, content in grader.data.files.items():
+        files[f"data/{name}"] = content
+    return files
+
+
+def folder_contents(folder: Path, prefix: str) -> dict[str, bytes]:
+    """Return the content of each file in a folder, under the key `prefix/relative/path`."""
+    contents = {}
+    for path in files_in(folder):
+        relative_path = path.relative_to(folder).as_posix()
+        contents[f"{prefix}/{relative_path}"] = path.read_bytes()
+    return contents
+
+
+def _freeze_level(config: GraderConfig, level_name: str) -> bytes:
+    """Return a level's frozen file: the outputs of its right and wrong solutions. Runs as a job."""
+    grader = workers_grader(config)
+    prepared = grader.exam(grader.course.level(level_name))
+    expected = prepared.expected
+
+    outputs = {}
+    for solution in expected.solutions + expected.wrong_solutions:
+        outputs[solution] = {
+            str(case.name): expected.outputs(solution, case) for case in prepared.declaration.public
         }
-        for solution in exam.expected.solutions + exam.expected.wrong_solutions
-    }
-    return freeze(outputs, _public_tests(exam), grader.data.fingerprint, exam.expected.keeps_state)
+    return freeze(outputs, _released_tests(prepared), grader.data.fingerprint, expected.keeps_state)
 
 
-def _public_tests(exam: PreparedLevel) -> ReferenceRun:
-    """Less those that need the reference, which a release lacks."""
-    proof = next((suite.proof for suite in exam.suites if not suite.hidden), ReferenceRun())
-    tests = [test for test in proof.tests if not test.uses_reference]
-    if not tests and not exam.declaration.public:
+def _released_tests(prepared: PreparedLevel) -> ReferenceRun:
+    """Return the reference run of the public tests that work without reference/."""
+    public_runs = (suite.proof for suite in prepared.suites if not suite.hidden)
+    reference_run = next(public_runs, ReferenceRun())
+    tests = [test for test in reference_run.tests if not test.uses_reference]
+    if not tests and not prepared.declaration.public:
         raise GraderError(
             phrase(
                 "{path}: students would have nothing to run. Add a public case, or a "
                 "public test that does without `reference`.",
-                path=exam.level.folder,
+                path=prepared.level.folder,
             )
         )
-    return replace(proof, tests=tests, skipped=[], compiled={})
+    return replace(reference_run, tests=tests, skipped=[], compiled={})
 
 
-def _require_no_trace(exam: PreparedLevel, files: dict[str, bytes], course: Course) -> None:
-    """Refuse a stray copy of a region's answer, unless a stub supplies that code anyway."""
-    solution = Outline(exam.expected.solutions[0].code)
-    supplied = {code for level in course.levels for _line, code in level.stub.outside_regions()}
-    squeezed = {name: b"".join(content.split()) for name, content in files.items()}
+def _require_no_private_file(files: dict[str, bytes], course: Course) -> None:
+    for name in files:
+        if _PRIVATE_FILE.search(name):
+            raise GraderError(
+                phrase(
+                    "{path} may give answers away. Take it out, or move it to reference/.",
+                    path=course.root / name,
+                )
+            )
+
+
+def _require_no_copy_of_answer(
+    prepared: PreparedLevel, files: dict[str, bytes], course: Course
+) -> None:
+    """Raise GraderError if a file holds a region's answer. Code that a stub supplies is ignored."""
+    solution = Outline(prepared.expected.solutions[0].code)
+    supplied: set[str] = set()
+    for level in course.levels:
+        supplied.update(code for _line, code in level.stub.outside_regions())
+    # An outline gives lines of code without their whitespace, so the files must lose theirs too.
+    compact_files = {name: b"".join(content.split()) for name, content in files.items()}
+
     for region in solution.regions:
-        secret = [code for _line, code in solution.code_in(region) if code not in supplied]
-        if len("".join(secret)) < _TELLING_LENGTH:
+        answer_lines = [code for _line, code in solution.code_in(region) if code not in supplied]
+        if len("".join(answer_lines)) < _MIN_ANSWER_LENGTH:
             continue
-        for name, content in squeezed.items():
-            if all(code.encode() in content for code in secret):
+        for name, content in compact_files.items():
+            if all(code.encode() in content for code in answer_lines):
                 raise GraderError(
                     phrase(
                         "{path} holds the answer to {level}. Take it out, or move it to "
                         "reference/.",
                         path=course.root / name,
-                        level=exam.level.name,
+                        level=prepared.level.name,
                     )
                 )

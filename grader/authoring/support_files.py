@@ -1,4 +1,4 @@
-"""The helpers and data that lie beside a test file, a runner or a solution."""
+"""Find the helper modules and data files that a test file, a runner or a solution needs."""
 
 import re
 from pathlib import Path
@@ -7,28 +7,45 @@ from grader.course.folders import test_files
 from grader.files import files_in
 from grader.submission.reading import read_submission
 
-_NOT_DATA = (".py", ".ipynb", ".pyc", ".md")
+_NON_DATA_SUFFIXES = (".py", ".ipynb", ".pyc", ".md")
 
 
-def helpers_of(path: Path, solution: Path) -> dict[str, bytes]:
-    """The modules that it imports, other than the solution and what only that imports."""
-    starts = [path, *path.parent.glob("conftest.py")] if path in test_files(path.parent) else [path]
-    sources = [source for start in starts for source in read_submission(start, solution).sources]
-    modules = {source.file for source in sources if not source.imported_as} - {path.name}
-    return {name: (path.parent / name).read_bytes() for name in sorted(modules)}
+def helper_modules(path: Path, solution: Path) -> dict[str, bytes]:
+    """Return the modules beside the file at `path` that it imports. A test also gets conftest.py.
+
+    The solution is left out, and so are the modules that only the solution imports.
+    """
+    entry_points = [path]
+    if path in test_files(path.parent):
+        entry_points += path.parent.glob("conftest.py")
+
+    names = set()
+    for entry_point in entry_points:
+        for source in read_submission(entry_point, solution).sources:
+            if not source.imported_as:
+                names.add(source.file)
+    names.discard(path.name)
+    return {name: (path.parent / name).read_bytes() for name in sorted(names)}
 
 
-def data_of(folder: Path, code: str) -> dict[str, bytes]:
-    """The files and folders that `code` names, or names by a pattern such as `*.csv`."""
-    strings = " ".join(re.findall(r"""["'][^"'\n]*["']""", code))
-    found = {}
+def data_files_named_in(code: str, folder: Path) -> dict[str, bytes]:
+    """Return the data files in `folder` that `code` names, or that are in a folder it names."""
+    string_literals = " ".join(re.findall(r"""["'][^"'\n]*["']""", code))
+    data_files = {}
     for entry in folder.iterdir():
-        named = re.search(rf"""["'/]{re.escape(entry.name)}["'/]""", strings)
-        by_pattern = entry.suffix and re.search(
-            rf"""[*}}"']{re.escape(entry.suffix)}["']""", strings
-        )
-        if (named or by_pattern) and not entry.name.startswith("."):
-            for path in files_in(entry) if entry.is_dir() else [entry]:
-                if path.suffix not in _NOT_DATA:
-                    found[path.relative_to(folder).as_posix()] = path.read_bytes()
-    return found
+        if entry.name.startswith(".") or not _is_named_in(string_literals, entry):
+            continue
+        paths = files_in(entry) if entry.is_dir() else [entry]
+        for path in paths:
+            if path.suffix not in _NON_DATA_SUFFIXES:
+                data_files[path.relative_to(folder).as_posix()] = path.read_bytes()
+    return data_files
+
+
+def _is_named_in(string_literals: str, entry: Path) -> bool:
+    """Return whether a string names this file or folder, in full or by a pattern like `*.csv`."""
+    if re.search(rf"""["'/]{re.escape(entry.name)}["'/]""", string_literals):
+        return True
+    if not entry.suffix:
+        return False
+    return bool(re.search(rf"""[*}}"']{re.escape(entry.suffix)}["']""", string_literals))
