@@ -1,1 +1,1 @@
-"""A result, for the terminal, a browser or CI."""
+"""Show results and tasks in a terminal, in a browser, or to a CI system."""

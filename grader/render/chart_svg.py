@@ -1,4 +1,4 @@
-"""A result's pictures as SVG, student beside reference. What reports share is drawn once."""
+"""Draw a result's pictures as SVG, with the student's panel beside the reference's."""
 
 from typing import Any, NamedTuple
 
@@ -7,10 +7,20 @@ from markupsafe import Markup
 
 from grader.grading.result import Layer, Panel, Picture
 from grader.i18n import _, language
+from grader.logs import get_logger
 from grader.render.chart_geometry import Viewport
 
+logger = get_logger(__name__)
 
-class Pair(NamedTuple):
+# A line of two 8-byte floats is straight. One with more data than that is a curve.
+_STRAIGHT_LINE_BYTES = 16
+# A curve that exceeds the expected values by this factor is drawn on a logarithmic scale.
+_DIVERGENCE_FACTOR = 1000
+
+
+class PanelPair(NamedTuple):
+    """One picture as two SVG images, with a remark about the student's."""
+
     title: str
     yours: Markup
     reference: Markup
@@ -18,73 +28,126 @@ class Pair(NamedTuple):
 
 
 class _Scene(NamedTuple):
+    """A viewport, and the SVG of its axes and backdrop."""
+
     viewport: Viewport
     background: Markup
 
 
-class Painter:
-    """`macros` are those of chart.html."""
+class ChartRenderer:
+    """Draws pictures with the `macros` of chart.html.
+
+    All students' reports share a reference panel, so each of those is drawn only once.
+    """
 
     def __init__(self, macros: Any) -> None:
-        self._svg = macros
-        self._expected: dict[object, tuple[_Scene, Markup]] = {}
+        self._macros = macros
+        self._reference_panels: dict[object, tuple[_Scene, Markup]] = {}
 
-    def pair(self, picture: Picture) -> Pair | None:
-        """None if it cannot be drawn, which is no reason to lose the page."""
+    def render(self, picture: Picture) -> PanelPair | None:
+        """Return a picture's panels, or None if drawing fails. The page is then made without it."""
         try:
-            return self._pair(picture)
+            return self._draw_pair(picture)
         except (ArithmeticError, TypeError, ValueError):
+            logger.warning("Could not draw the picture %s", picture.title, exc_info=True)
             return None
 
-    def _pair(self, picture: Picture) -> Pair:
-        title, expected, yours = str(picture.title), picture.expected, picture.yours
-        key = language.get(), title, picture.backdrop, expected.layers
-        if key not in self._expected:
-            scene = self._scene(expected, picture.backdrop)
-            self._expected[key] = scene, self._panel(title, scene, expected, "reference")
-        scene, reference = self._expected[key]
-        if yours is None:
-            missing = _("Nothing to draw: the result is missing or misshapen.")
-            remark = missing if picture.kind == "chart" else _("(nothing drawn)")
-            return Pair(title, Markup(), reference, remark)
-        remarks: list[str] = []
-        if picture.kind == "figure":
-            scene = self._scene(yours, ())
-        elif not all(map(scene.viewport.holds, yours.layers)):
-            scene, yours, remarks = self._fitted(picture, yours, scene)
-        elif not picture.right and all(map(scene.viewport.alike, yours.layers, expected.layers)):
-            remarks = [_("What is wrong does not show in this picture.")]
-        return Pair(title, self._panel(title, scene, yours, "yours"), reference, " ".join(remarks))
+    def _draw_pair(self, picture: Picture) -> PanelPair:
+        title = str(picture.title)
+        scene, reference_svg = self._reference_panel(title, picture)
+        panel = picture.yours
+        if panel is None:
+            remark = _missing_panel_remark(picture)
+            return PanelPair(title=title, yours=Markup(), reference=reference_svg, remark=remark)
 
-    def _fitted(
-        self, picture: Picture, yours: Panel, scene: _Scene
+        remarks: list[str] = []
+        viewport = scene.viewport
+        if picture.kind == "figure":
+            scene = self._scene(panel, backdrop=())
+        elif not all(viewport.contains(layer) for layer in panel.layers):
+            scene, panel, remarks = self._fit(picture, panel, scene)
+        elif not picture.right and _panels_look_alike(viewport, panel, picture.expected):
+            remarks = [_("What is wrong does not show in this picture.")]
+
+        return PanelPair(
+            title=title,
+            yours=self._draw_panel(title, scene, panel, "yours"),
+            reference=reference_svg,
+            remark=" ".join(remarks),
+        )
+
+    def _reference_panel(self, title: str, picture: Picture) -> tuple[_Scene, Markup]:
+        key = (language.get(), title, picture.backdrop, picture.expected.layers)
+        if key not in self._reference_panels:
+            scene = self._scene(picture.expected, picture.backdrop)
+            svg = self._draw_panel(title, scene, picture.expected, "reference")
+            self._reference_panels[key] = (scene, svg)
+        return self._reference_panels[key]
+
+    def _fit(
+        self, picture: Picture, panel: Panel, reference_scene: _Scene
     ) -> tuple[_Scene, Panel, list[str]]:
-        """For a panel that goes beyond the reference's."""
-        drawn = [axis.array for layer in yours.layers for axis in (layer.x, layer.y, layer.z)]
-        lost = [_("Some of your values are NaN or infinite, and cannot be drawn.")]
-        lost *= not all(np.isfinite(values).all() for values in drawn)
-        if any(behind.z.data for behind in picture.backdrop):
-            pinned = tuple(map(scene.viewport.pinned, yours.layers))
-            far = _("Your result lies far outside. It is marked at the edge, on its side.")
-            return scene, Panel(pinned, yours.xlabel, yours.ylabel), lost or [far]
-        # On an even scale, a curve that grows without bound lies flat until its last step.
-        curves = [
-            layer for layer in yours.layers if layer.kind == "line" and len(layer.x.data) > 16
-        ]
-        peak = max(np.abs(layer.y.array).max(initial=1) for layer in picture.expected.layers)
-        if any((np.abs(curve.y.array) > 1000 * peak).any() for curve in curves):
-            scene = self._scene(yours, picture.backdrop, *picture.expected.layers, logarithmic=True)
-            return scene, yours, [_("Yours shoots up: its scale counts powers of ten."), *lost]
-        scene = self._scene(yours, picture.backdrop, *picture.expected.layers)
-        return scene, yours, lost or [_("Mind the scale: your values go beyond the expected ones.")]
+        """Return the scene, panel and remarks for a panel that goes beyond the reference's."""
+        remarks = []
+        if not all(_is_finite(layer) for layer in panel.layers):
+            remarks.append(_("Some of your values are NaN or infinite, and cannot be drawn."))
+
+        # A backdrop of contours or a surface covers a fixed area, so its scales cannot grow.
+        if any(layer.z.data for layer in picture.backdrop):
+            layers = tuple(reference_scene.viewport.pin_to_edge(layer) for layer in panel.layers)
+            pinned = Panel(layers=layers, xlabel=panel.xlabel, ylabel=panel.ylabel)
+            far_outside = _("Your result lies far outside. It is marked at the edge, on its side.")
+            return reference_scene, pinned, remarks or [far_outside]
+
+        # On a linear scale, a curve that grows without bound looks flat until its last step.
+        logarithmic = _diverges(panel, picture.expected)
+        scene = self._scene(
+            panel, picture.backdrop, also_fit=picture.expected.layers, logarithmic=logarithmic
+        )
+        if logarithmic:
+            remarks.insert(0, _("Yours shoots up: its scale counts powers of ten."))
+        elif not remarks:
+            remarks.append(_("Mind the scale: your values go beyond the expected ones."))
+        return scene, panel, remarks
 
     def _scene(
-        self, panel: Panel, backdrop: tuple[Layer, ...], *unseen: Layer, logarithmic: bool = False
+        self,
+        panel: Panel,
+        backdrop: tuple[Layer, ...],
+        *,
+        also_fit: tuple[Layer, ...] = (),
+        logarithmic: bool = False,
     ) -> _Scene:
-        viewport = Viewport([*backdrop, *panel.layers, *unseen], logarithmic)
-        labels, scenery = (panel.xlabel, panel.ylabel), viewport.shapes(backdrop)
-        return _Scene(viewport, self._svg.background(viewport, *map(str, labels), scenery))
+        """Return a scene for a panel. Its scales also hold `also_fit`, which is not drawn."""
+        viewport = Viewport([*backdrop, *panel.layers, *also_fit], logarithmic=logarithmic)
+        shapes = viewport.shapes(backdrop)
+        background = self._macros.background(viewport, str(panel.xlabel), str(panel.ylabel), shapes)
+        return _Scene(viewport, background)
 
-    def _panel(self, title: str, scene: _Scene, panel: Panel, whose: str) -> Markup:
+    def _draw_panel(self, title: str, scene: _Scene, panel: Panel, css_class: str) -> Markup:
         shapes = scene.viewport.shapes(panel.layers)
-        return Markup(self._svg.panel(title, scene.background, shapes, whose, panel.legend))
+        return Markup(self._macros.panel(title, scene.background, shapes, css_class, panel.legend))
+
+
+def _missing_panel_remark(picture: Picture) -> str:
+    if picture.kind == "chart":
+        return _("Nothing to draw: the result is missing or misshapen.")
+    return _("(nothing drawn)")
+
+
+def _panels_look_alike(viewport: Viewport, first: Panel, second: Panel) -> bool:
+    return all(map(viewport.look_alike, first.layers, second.layers))
+
+
+def _is_finite(layer: Layer) -> bool:
+    return all(np.isfinite(values.array).all() for values in (layer.x, layer.y, layer.z))
+
+
+def _diverges(panel: Panel, expected: Panel) -> bool:
+    """Return whether one of the panel's curves grows far beyond the expected values."""
+    expected_peak = max(np.abs(layer.y.array).max(initial=1) for layer in expected.layers)
+    for layer in panel.layers:
+        is_curve = layer.kind == "line" and len(layer.x.data) > _STRAIGHT_LINE_BYTES
+        if is_curve and (np.abs(layer.y.array) > _DIVERGENCE_FACTOR * expected_peak).any():
+            return True
+    return False

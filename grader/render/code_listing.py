@@ -1,4 +1,4 @@
-"""A student's code as highlighted lines of HTML."""
+"""Show a student's code as highlighted lines of HTML."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,9 @@ from grader.grading.result import Result
 from grader.render.console import escape_controls
 from grader.submission.outline import Outline
 
-# Pygments would take a tenth of a class's time. Each group is named for its style.
+# Pygments would take a tenth of the time of grading a class, so this pattern does the highlighting.
+# A group's name is its CSS class: c is a comment, s a string, n a number, f a function's name and
+# k a keyword. The last choice, which has no group, matches the characters that HTML must escape.
 _TOKEN = re.compile(
     r"(?P<c>#.*)"
     r"|(?P<s>(?:\b[rbfRBF]{1,2})?(?:(?P<long>'''|\"\"\")(?s:[^\\]|\\.|\\\Z)*?(?:(?P=long)|\Z)"
@@ -25,49 +27,68 @@ _MAX_LINES = 3000
 
 
 class CodeLine(NamedTuple):
+    """One line of a listing."""
+
+    # The line's number in the whole text, from 1.
     number: int
     html: Markup
+    # CSS classes, separated by spaces.
     classes: str
-    # What it is called: in a notebook, its cell and its number there.
+    # The number of the notebook's cell, or 0 in a script.
     cell: int
+    # The line number that the reader sees. In a notebook, it starts again in each cell.
     shown: int
 
 
 def listing(result: Result) -> Iterator[CodeLine]:
-    text = escape_controls(result.source.text).rstrip()
-    regions = {n for first, last in Outline(text).regions for n in range(first, last + 1)}
-    faults = {finding.line for finding in result.findings if not finding.note}
-    for number, html in enumerate(_highlighted(text).split("\n")[:_MAX_LINES], 1):
-        classes = " ".join(c for c, at in (("region", regions), ("fault", faults)) if number in at)
-        yield CodeLine(number, Markup(html), classes, *result.source.cell_of(number) or (0, number))
+    """Yield the submission's lines, with a CSS class on its regions and on its mistakes."""
+    code = escape_controls(result.source.text).rstrip()
+    region_lines: set[int] = set()
+    for region in Outline(code).regions:
+        region_lines.update(range(region.first, region.last + 1))
+    mistake_lines = {finding.line for finding in result.findings if not finding.note}
+
+    for number, html in enumerate(_highlighted_lines(code), 1):
+        classes = []
+        if number in region_lines:
+            classes.append("region")
+        if number in mistake_lines:
+            classes.append("fault")
+        cell, shown = result.source.cell_of(number) or (0, number)
+        yield CodeLine(
+            number=number, html=Markup(html), classes=" ".join(classes), cell=cell, shown=shown
+        )
 
 
-def marked_listing(text: str, marked: list[int]) -> Iterator[CodeLine]:
-    for number, html in enumerate(
-        _highlighted(escape_controls(text).rstrip()).split("\n")[:_MAX_LINES], 1
-    ):
-        yield CodeLine(number, Markup(html), "shared" * (number in marked), 0, number)
+def marked_listing(code: str, shared_lines: list[int]) -> Iterator[CodeLine]:
+    """Yield an answer's lines, with a CSS class on those that it shares with a similar answer."""
+    code = escape_controls(code).rstrip()
+    for number, html in enumerate(_highlighted_lines(code), 1):
+        classes = "shared" if number in shared_lines else ""
+        yield CodeLine(number=number, html=Markup(html), classes=classes, cell=0, shown=number)
 
 
-def _highlighted(text: str) -> str:
-    """HTML in which no element spans a line end."""
-
-    def styled(token: re.Match[str]) -> str:
-        html, style = str(escape(token[0])), token.lastgroup
-        lines = (f'<i class="{style}">{line}</i>' for line in html.split("\n"))
-        return "\n".join(lines) if style else html
-
-    return _TOKEN.sub(styled, text)
+def _highlighted_lines(code: str) -> list[str]:
+    return _TOKEN.sub(_token_html, code).split("\n")[:_MAX_LINES]
 
 
-@lru_cache(200)
+def _token_html(token: re.Match[str]) -> str:
+    """Return a token's HTML. No element crosses a line end, so the HTML can be split into lines."""
+    html = str(escape(token[0]))
+    css_class = token.lastgroup
+    if not css_class:
+        return html
+    return "\n".join(f'<i class="{css_class}">{line}</i>' for line in html.split("\n"))
+
+
+@lru_cache(maxsize=200)
 def student_markdown(text: str) -> Markup:
-    """A notebook's text cell. Its HTML, links and pictures stay text."""
-    return Markup(_markdown().render(escape_controls(text)))
+    """Return a notebook's text cell as HTML. Its own HTML, links and images stay plain text."""
+    return Markup(_markdown_parser().render(escape_controls(text)))
 
 
 @cache
-def _markdown() -> Any:
+def _markdown_parser() -> Any:
     from markdown_it import MarkdownIt
 
     return MarkdownIt("js-default").disable(["link", "image", "autolink", "reference"])

@@ -1,4 +1,7 @@
-"""Write to a terminal of any encoding. Text is made in pieces, and coloured last, by rich."""
+"""Write to a terminal of any encoding.
+
+Text is built as a list of pieces, and the library rich colours them only when they are printed.
+"""
 
 from __future__ import annotations
 
@@ -16,67 +19,80 @@ if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
 
-# Some text, or some text and its style.
+# A piece is some text, or a pair of some text and its rich style.
 Piece = str | tuple[str, str]
-# Control characters, which could redraw the screen, and those that reorder text.
+# Control characters, which could redraw the screen, and characters that reorder text.
 _CONTROLS = "[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 
 
 def escape_controls(text: object) -> str:
-    """Someone else's text, with its control characters spelled out."""
+    """Return untrusted text with its control characters written as escapes, such as `\\x1b`."""
     return re.sub(_CONTROLS, lambda match: ascii(match[0])[1:-1], str(text))
 
 
 def plain(pieces: Iterable[Piece]) -> str:
-    return escape_controls(
-        "".join(piece if isinstance(piece, str) else piece[0] for piece in pieces)
-    )
+    """Return the pieces as one string, without their styles."""
+    texts = [piece if isinstance(piece, str) else piece[0] for piece in pieces]
+    return escape_controls("".join(texts))
 
 
 def styled(pieces: Iterable[Piece]) -> Text:
+    """Return the pieces as one rich Text, with their styles."""
     from rich.text import Text
 
-    return Text.assemble(
-        *(
-            escape_controls(p) if isinstance(p, str) else (escape_controls(p[0]), p[1])
-            for p in pieces
-        )
-    )
+    return Text.assemble(*map(_escape_piece, pieces))
+
+
+def _escape_piece(piece: Piece) -> Piece:
+    if isinstance(piece, str):
+        return escape_controls(piece)
+    text, style = piece
+    return escape_controls(text), style
 
 
 def screen() -> Console:
+    """Return a rich Console that writes to standard output."""
     from rich.console import Console
 
     return Console(highlight=False)
 
 
 def say(*pieces: Piece) -> None:
-    """Loads rich, which takes as long as a grade does, only if there is colour to show."""
-    if sys.stdout.isatty() and not all(isinstance(piece, str) for piece in pieces):
+    """Print the pieces and a line end.
+
+    Loading rich takes as long as grading a file, so it is used only if there is colour to show.
+    """
+    has_styles = not all(isinstance(piece, str) for piece in pieces)
+    if sys.stdout.isatty() and has_styles:
         screen().print(styled(pieces), soft_wrap=True)
     else:
-        with unless_unread():
+        with ignore_closed_pipe():
             print(plain(pieces), flush=True)
 
 
 @contextmanager
-def unless_unread() -> Iterator[None]:
-    """Output may be piped into something like `head`, which has seen enough."""
+def ignore_closed_pipe() -> Iterator[None]:
+    """Discard all further output if its reader has gone.
+
+    That is not a failure: a program such as `head` closes the pipe when it has read enough.
+    """
     try:
         yield
     except OSError as error:
-        closed = errno.EINVAL if sys.platform == "win32" else errno.EPIPE
-        if error.errno not in (errno.EPIPE, closed) or error.filename:
+        is_closed_pipe = error.errno == errno.EPIPE
+        is_closed_windows_pipe = sys.platform == "win32" and error.errno == errno.EINVAL
+        if error.filename or not (is_closed_pipe or is_closed_windows_pipe):
             raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def warn(message: object) -> None:
+    """Print a message to standard error."""
     print(escape_controls(message), file=sys.stderr)
 
 
 def printable_or(text: str, substitute: str) -> str:
-    """`text`, or its `substitute` on a console that lacks one of its characters."""
+    """Return `text`, or `substitute` if the terminal's encoding lacks one of its characters."""
     try:
         text.encode(sys.stdout.encoding or "ascii")
     except UnicodeError:
@@ -85,9 +101,15 @@ def printable_or(text: str, substitute: str) -> str:
 
 
 def tick(passed: bool) -> Piece:
-    return (printable_or("✓", "+"), "green") if passed else (printable_or("✗", "x"), "red")
+    """Return a green tick or a red cross."""
+    if passed:
+        return printable_or("✓", "+"), "green"
+    return printable_or("✗", "x"), "red"
 
 
-def hints_text(hints: list[str], out_of: int) -> str:
-    lines = [_("Hint {n} of {count}: ", n=n, count=out_of) + h for n, h in enumerate(hints, 1)]
+def hints_text(hints: list[str], total: int) -> str:
+    """Return these hints, numbered, as the first ones of a level that has `total` hints."""
+    lines = []
+    for number, hint in enumerate(hints, 1):
+        lines.append(_("Hint {n} of {count}: ", n=number, count=total) + hint)
     return "\n".join(lines) or _("This level has no hints.")

@@ -1,7 +1,6 @@
-"""Results as self-contained pages."""
+"""Render results as self-contained HTML pages, with Jinja templates."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
@@ -12,57 +11,69 @@ from grader.course.folders import bundled
 from grader.files import cache_folder, digest, files_in, fingerprint_of
 from grader.grading.result import Result
 from grader.i18n import LOCALE, _, language, verbatim
+from grader.logs import get_logger
 from grader.render import chart_geometry
-from grader.render.chart_svg import Painter
+from grader.render.chart_svg import ChartRenderer
 from grader.render.code_listing import listing, marked_listing, student_markdown
 from grader.render.console import escape_controls
 from grader.render.terminal import status_word
 
+logger = get_logger(__name__)
+
 
 class Pages:
-    """Renders with the templates in a `course`'s folder, where it has any."""
+    """Renders templates. One in the course's templates/ replaces the bundled one of that name."""
 
     def __init__(self, course: Path | None = None) -> None:
-        self._folders = [*([course / "templates"] if course else []), bundled("templates")]
-        self._templates = _environment(self._folders)
-        painter = Painter(self._templates.get_template("chart.html").module)
-        self._templates.globals.update(pair=painter.pair, live=False)
+        self._folders = [bundled("templates")]
+        if course:
+            self._folders.insert(0, course / "templates")
+        self._environment = _make_environment(self._folders)
+
+        charts = ChartRenderer(self._environment.get_template("chart.html").module)
+        self._environment.globals.update(pair=charts.render, live=False)
 
     def render(self, template: str, **context: object) -> str:
-        return self._templates.get_template(template).render(**context)
+        """Return the named template, filled in with these variables."""
+        return self._environment.get_template(template).render(**context)
 
-    def report(self, results: Sequence[Result], row: object = None) -> str:
-        """One page for one or more levels' results, under a student's gradebook `row` if given."""
-        return self.render("report.html", results=results, row=row)
+    def report(self, results: Sequence[Result], student: object = None) -> str:
+        """Return one page for these results, with the student's grades at the top if given."""
+        return self.render("report.html", results=results, row=student)
 
     def fingerprint(self) -> str:
-        """Changes whenever the page for an unchanged result might."""
-        files = [file for folder in (*self._folders, LOCALE) for file in files_in(folder)]
+        """Return a digest that changes whenever the page for an unchanged result might change."""
+        files = []
+        for folder in (*self._folders, LOCALE):
+            files += files_in(folder)
         return digest(language.get(), fingerprint_of(files))
 
 
 class _BestEffortCache(FileSystemBytecodeCache):
+    """A cache of compiled templates that carries on if it cannot be written to."""
+
     def dump_bytecode(self, bucket: Bucket) -> None:
-        with suppress(OSError):
+        try:
             super().dump_bytecode(bucket)
+        except OSError as error:
+            logger.debug("Could not cache a compiled template: %s", error)
 
 
-def _environment(folders: list[Path]) -> Environment:
+def _make_environment(folders: list[Path]) -> Environment:
     environment = Environment(
         loader=FileSystemLoader(folders),
+        bytecode_cache=_template_cache(),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
     )
-    with suppress(OSError):  # Compiling the templates takes longer than grading a file.
-        (folder := cache_folder() / "templates").mkdir(parents=True, exist_ok=True)
-        environment.bytecode_cache = _BestEffortCache(str(folder))
+    # A course's own templates may use these names, so they must not change.
     environment.globals.update(_=_, lang=language.get, status_word=status_word, area=chart_geometry)
     environment.filters.update(
         inert=escape_controls,
-        prose=_prose,
+        prose=_backquotes_as_code,
         listing=listing,
         marked_listing=marked_listing,
         markdown=student_markdown,
@@ -71,7 +82,21 @@ def _environment(folders: list[Path]) -> Environment:
     return environment
 
 
-def _prose(message: object) -> Markup:
-    """A message with its `backquoted` parts as code."""
-    parts = enumerate(escape(escape_controls(message)).split("`"))
-    return Markup("".join(f"<code>{part}</code>" if n % 2 else part for n, part in parts))
+def _template_cache() -> _BestEffortCache | None:
+    """Return the cache, if it can be made. Compiling templates takes longer than grading a file."""
+    try:
+        folder = cache_folder() / "templates"
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        logger.debug("Compiled templates will not be cached: %s", error)
+        return None
+    return _BestEffortCache(str(folder))
+
+
+def _backquotes_as_code(message: object) -> Markup:
+    """Return a message as HTML, with each `backquoted` part in a code element."""
+    html = []
+    for index, part in enumerate(escape(escape_controls(message)).split("`")):
+        is_quoted = index % 2 == 1
+        html.append(f"<code>{part}</code>" if is_quoted else part)
+    return Markup("".join(html))

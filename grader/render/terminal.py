@@ -1,14 +1,22 @@
-"""A result as pieces of text."""
+"""Render a result as pieces of text, for a terminal."""
 
 from grader.grading.result import CaseResult, Finding, Result, place
 from grader.i18n import _
 from grader.render.console import Piece, plain, tick
 
-# Each part below is some lines, every one of which begins with its own line break.
-_Part = list[Piece]
+# Some lines of text. Each line begins with its own line break.
+_Lines = list[Piece]
+
+_MIN_SCORE_WIDTH = 7
+_LABEL_WIDTH = 10
+_MAX_LINE_LENGTH = 200
+# How many lines of the student's own output are shown.
+_PRINTED_LINES = 8
+_BRIEF_PRINTED_LINES = 3
 
 
 def status_word(status: str) -> str:
+    """Return the translated word for the status of a case or a result."""
     words = {
         "passed": _("passed"),
         "failed": _("failed"),
@@ -20,26 +28,49 @@ def status_word(status: str) -> str:
 
 
 def render(result: Result) -> list[Piece]:
-    width = max(7, *(len(f"{case.score}/{case.max_score}") for case in result.cases))
-    cases = [piece for case in result.cases for piece in _case_line(case, width)]
-    feedback = _faults(result), _first_failure(result), _printed(result, 8), _notes(result)
-    return [_heading(result), *cases, *_paragraphs(*feedback, ["\n", _verdict(result)])]
+    """Return the full report: a line for each case, then the feedback, then the verdict."""
+    score_widths = [len(_score(case)) for case in result.cases]
+    score_width = max(_MIN_SCORE_WIDTH, *score_widths)
+
+    pieces = [_heading(result)]
+    for case in result.cases:
+        pieces += _case_line(case, score_width)
+    return pieces + _paragraphs(
+        _mistakes(result),
+        _first_failure(result),
+        _printed_output(result, _PRINTED_LINES),
+        _notes(result),
+        ["\n", _verdict(result)],
+    )
 
 
 def brief(result: Result) -> list[Piece]:
-    """For a screen that is redrawn: the verdict comes first, and the cases share its line."""
+    """Return a short report for a screen that is redrawn.
+
+    The verdict comes first, and its line has a tick or a cross for each case.
+    """
     ticks = [tick(case.status == "passed") for case in result.cases]
-    feedback = _faults(result), _printed(result, 3), _first_failure(result), _notes(result)
-    return [_heading(result), "\n", _verdict(result), "  ", *ticks, *_paragraphs(*feedback)]
+    feedback = _paragraphs(
+        _mistakes(result),
+        _printed_output(result, _BRIEF_PRINTED_LINES),
+        _first_failure(result),
+        _notes(result),
+    )
+    return [_heading(result), "\n", _verdict(result), "  ", *ticks, *feedback]
 
 
 def explanation(result: Result, case: CaseResult) -> str:
-    """The findings, then what the case asked and got if it is public."""
-    return plain(_paragraphs(_faults(result), _evidence(case))).lstrip("\n")
+    """Return why a case failed: the findings, and for a public case its call and its values."""
+    return plain(_paragraphs(_mistakes(result), _evidence(case))).lstrip("\n")
 
 
-def _paragraphs(*parts: _Part) -> list[Piece]:
-    return [piece for lines in parts if lines for piece in ("\n", *lines)]
+def _paragraphs(*paragraphs: _Lines) -> list[Piece]:
+    """Join the paragraphs that are not empty, with a blank line before each."""
+    pieces: list[Piece] = []
+    for lines in paragraphs:
+        if lines:
+            pieces += ["\n", *lines]
+    return pieces
 
 
 def _heading(result: Result) -> Piece:
@@ -47,68 +78,106 @@ def _heading(result: Result) -> Piece:
 
 
 def _verdict(result: Result) -> Piece:
-    text = f"{status_word(result.status).upper()}  {result.score}/{result.max_score}"
-    return text, "green" if result.passed else "red"
+    text = f"{status_word(result.status).upper()}  {_score(result)}"
+    colour = "green" if result.passed else "red"
+    return text, colour
 
 
-def _case_line(case: CaseResult, width: int) -> _Part:
-    remarks = [_("hidden")] if case.hidden else []
-    remarks += [] if case.status in ("passed", "failed") else [status_word(case.status)]
+def _score(result: Result | CaseResult) -> str:
+    return f"{result.score}/{result.max_score}"
+
+
+def _case_line(case: CaseResult, score_width: int) -> _Lines:
+    remarks = []
+    if case.hidden:
+        remarks.append(_("hidden"))
+    if case.status not in ("passed", "failed"):
+        remarks.append(status_word(case.status))
     suffix = f" ({', '.join(remarks)})" if remarks else ""
-    score = f"{case.score}/{case.max_score}"
+
     return [
         "\n  ",
         tick(case.status == "passed"),
-        f" {score:>{width}}  {case.title}",
+        f" {_score(case):>{score_width}}  {case.title}",
         (suffix, "dim"),
     ]
 
 
-def _first_failure(result: Result) -> _Part:
-    wrong = [case for case in result.cases if case.evidence and not case.evidence.right]
-    missed = [case for case in result.cases if case.status != "passed"]
-    return _evidence((wrong or missed)[0]) if missed else []
-
-
-def _evidence(case: CaseResult) -> _Part:
-    if not (seen := case.evidence) or case.status == "skipped":
+def _first_failure(result: Result) -> _Lines:
+    """Return the evidence of the first case with a wrong value, or else of the first failure."""
+    failures = [case for case in result.cases if case.status != "passed"]
+    if not failures:
         return []
+    for case in result.cases:
+        if case.evidence and not case.evidence.right:
+            return _evidence(case)
+    return _evidence(failures[0])
+
+
+def _evidence(case: CaseResult) -> _Lines:
+    """Return a public case's title, its call, and its expected and actual values."""
+    evidence = case.evidence
+    if not evidence or case.status == "skipped":
+        return []
+
+    inputs = [f"  {text}" for text in evidence.inputs]
+    call = "\n".join([evidence.call, *inputs])
+    expected = str(evidence.expected)
+    actual = "\n".join(map(str, [*evidence.traceback, evidence.actual]))
+
+    lines: _Lines = [(f"\n{case.title}", "bold")]
+    if call:
+        lines.append(_labelled(_("call"), call))
+    if expected:
+        lines.append(_labelled(_("expected"), expected))
+    lines.append(_labelled(_("actual"), actual))
+    return lines
+
+
+def _labelled(label: str, text: str) -> str:
+    """Return a label with `text` beside it. All lines of the text start in the same column."""
     from rich.cells import set_cell_size
 
-    rows = {
-        _("call"): "\n".join([seen.call, *(f"  {text}" for text in seen.inputs)]),
-        _("expected"): str(seen.expected),
-        _("actual"): "\n".join(map(str, [*seen.traceback, seen.actual])),
-    }
-    lines: _Part = [(f"\n{case.title}", "bold")]
-    for label, text in (row for row in rows.items() if row[1] or row[0] == _("actual")):
-        lines.append(f"\n  {set_cell_size(label, 10)}" + text.replace("\n", "\n" + " " * 12))
-    return lines
+    line_start = "\n  "
+    padded_label = set_cell_size(label, _LABEL_WIDTH)  # A Chinese character takes two columns.
+    return line_start + padded_label + text.replace("\n", line_start + " " * _LABEL_WIDTH)
 
 
-def _printed(result: Result, most: int) -> _Part:
-    printed = result.printed.rstrip().split("\n")
-    if result.passed or printed == [""]:
+def _printed_output(result: Result, max_lines: int) -> _Lines:
+    """Return the start of what the student's code printed, unless the level passed."""
+    printed = result.printed.rstrip()
+    if result.passed or not printed:
         return []
-    lines = [f"\n  {line[:200]}" for line in printed[:most]] + ["\n  …"] * (len(printed) > most)
-    return ["\n", (_("Your code printed:"), "bold"), *lines]
 
-
-def _faults(result: Result) -> _Part:
-    lines: _Part = []
-    for finding in (finding for finding in result.findings if not finding.note):
-        lines += ["\n", (_located(result, finding), "yellow"), f" [{finding.id}]"]
-        if finding.line:
-            text = result.source.text.split("\n")[finding.line - 1]
-            _cell, number = result.source.cell_of(finding.line) or (0, finding.line)
-            lines.append(f"\n  {number:>4} | {text.strip()[:200]}")
+    printed_lines = printed.split("\n")
+    lines: _Lines = ["\n", (_("Your code printed:"), "bold")]
+    lines += [f"\n  {line[:_MAX_LINE_LENGTH]}" for line in printed_lines[:max_lines]]
+    if len(printed_lines) > max_lines:
+        lines.append("\n  …")
     return lines
 
 
-def _notes(result: Result) -> _Part:
-    notes = [_located(result, finding) for finding in result.findings if finding.note]
+def _mistakes(result: Result) -> _Lines:
+    """Return the findings that cost points, each with the line of code that it is about."""
+    lines: _Lines = []
+    for finding in result.findings:
+        if finding.note:
+            continue
+        lines += ["\n", (_message_with_location(result, finding), "yellow"), f" [{finding.id}]"]
+        if finding.line:
+            code = result.source.text.split("\n")[finding.line - 1]
+            _cell, number = result.source.cell_of(finding.line) or (0, finding.line)
+            lines.append(f"\n  {number:>4} | {code.strip()[:_MAX_LINE_LENGTH]}")
+    return lines
+
+
+def _notes(result: Result) -> _Lines:
+    """Return the findings that cost no points."""
+    notes = [_message_with_location(result, finding) for finding in result.findings if finding.note]
     return [("\n" + _("Note: {text}", text=note), "dim") for note in notes]
 
 
-def _located(result: Result, finding: Finding) -> str:
-    return (f"{place(result.source, finding.line)}: " if finding.line else "") + finding.message
+def _message_with_location(result: Result, finding: Finding) -> str:
+    if not finding.line:
+        return finding.message
+    return f"{place(result.source, finding.line)}: {finding.message}"
