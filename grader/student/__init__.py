@@ -1,1 +1,1 @@
-"""A student's workspace, and the loop of reading, editing and grading in it."""
+"""Manage a student's workspace, where they read tasks, edit files and have them graded."""

@@ -1,4 +1,4 @@
-"""What a student has typed so far, as an editor holds it. In a workspace, that is their files."""
+"""Keep drafts: what a student has typed so far, as the text that the browser's editor holds."""
 
 from pathlib import Path
 from typing import Protocol
@@ -10,76 +10,108 @@ from grader.submission import notebook_as_text
 from grader.submission.reading import Submission, gather, read_source, require_small
 from grader.submission.source import Source
 
+# How many of a draft's earlier copies a student can go back to.
 COPIES_SHOWN = 10
 
 
 class Drafts(Protocol):
-    def read(self, level: Level) -> str | None: ...
-    def write(self, level: Level, text: str) -> None: ...
-    def module(self, path: str) -> Source | None: ...
-    def keep_copy(self, level: Level, text: str) -> None: ...
-    def copies(self, level: Level) -> list[str]: ...
-    def hints_seen(self, level: Level) -> int: ...
-    def see_a_hint(self, level: Level) -> None: ...
+    """The place where one student's drafts are kept: a workspace, or the server's database."""
+
+    def read(self, level: Level) -> str | None:
+        """Return the level's draft, or None if there is none."""
+
+    def write(self, level: Level, text: str) -> None:
+        """Replace the level's draft."""
+
+    def module(self, path: str) -> Source | None:
+        """Return the student's own module at this relative path, for a draft that imports it."""
+
+    def keep_copy(self, level: Level, text: str) -> None:
+        """Keep a copy of this text, so that the student can go back to it."""
+
+    def copies(self, level: Level) -> list[str]:
+        """Return the kept copies, newest first."""
+
+    def hints_seen(self, level: Level) -> int:
+        """Return how many of the level's hints the student has seen."""
+
+    def see_a_hint(self, level: Level) -> None:
+        """Count one more hint as seen, if there is one left."""
 
 
 def for_editor(name: str, raw: bytes) -> str:
+    """Return the text that the editor shows for a script or a notebook with this file name."""
     require_small(name, raw)
-    if not name.lower().endswith(".ipynb"):
-        return read_source(name, raw).text
-    return notebook_as_text.as_text(decode_text(raw))
+    if name.lower().endswith(".ipynb"):
+        return notebook_as_text.as_text(decode_text(raw))
+    return read_source(name, raw).text
 
 
 def stub_for_editor(level: Level) -> str:
+    """Return the text that the editor shows for the level's stub."""
     text = level.text(f"stub{level.suffix}")
     return text if level.suffix == ".py" else notebook_as_text.as_text(text)
 
 
 def as_submission(level: Level, text: str, drafts: Drafts) -> Submission:
-    suffix, text = (
-        (".ipynb", notebook_as_text.as_notebook(text))
-        if notebook_as_text.is_notebook(text)
-        else (".py", text)
-    )
-    return gather(read_source(level.name + suffix, text.encode(errors="replace")), drafts.module)
+    """Return the editor's text as a submission, with the student's modules that it imports."""
+    suffix = ".py"
+    if notebook_as_text.is_notebook(text):
+        suffix = ".ipynb"
+        text = notebook_as_text.as_notebook(text)
+    source = read_source(level.name + suffix, text.encode(errors="replace"))
+    return gather(source, drafts.module)
 
 
 class FileDrafts:
+    """The drafts in a workspace, which are the student's own files."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
 
     def read(self, level: Level) -> str | None:
+        """Return the text of the level's file, or None if there is no file."""
         file = Workspace(self._root).file(level)
-        return for_editor(file.name, file.read_bytes()) if file.exists() else None
+        if not file.exists():
+            return None
+        return for_editor(file.name, file.read_bytes())
 
     def write(self, level: Level, text: str) -> None:
-        """Of a script and a notebook only one stays, so that every command takes the same."""
-        script, notebook = (self._root / (level.name + suffix) for suffix in (".py", ".ipynb"))
+        """Write the level's script or notebook, and move the other one to the backups.
+
+        Only one of the two stays, so that every command uses the same file.
+        """
         if notebook_as_text.is_notebook(text):
-            before = decode_text(notebook.read_bytes()) if notebook.exists() else ""
-            write_atomic(notebook, notebook_as_text.as_notebook(text, before).encode())
+            path = self._root / f"{level.name}.ipynb"
+            previous = decode_text(path.read_bytes()) if path.exists() else ""
+            text = notebook_as_text.as_notebook(text, previous)
         else:
-            write_atomic(script, text.encode())
-        Workspace(self._root).put_away(
-            level, ".ipynb" if notebook_as_text.is_notebook(text) else ".py"
-        )
+            path = self._root / f"{level.name}.py"
+        write_atomic(path, text.encode())
+        Workspace(self._root).put_away(level, path.suffix)
 
     def keep_copy(self, level: Level, text: str) -> None:
+        """Write this text to a new file in backups/."""
         Workspace(self._root).back_up(f"{level.name}.py", text.encode())
 
     def copies(self, level: Level) -> list[str]:
-        kept = sorted(
-            self._root.glob(f"backups/{level.name}.*.py"), key=lambda p: -p.stat().st_mtime
-        )
-        return [decode_text(path.read_bytes()) for path in kept[:COPIES_SHOWN]]
+        """Return the level's most recent backups, newest first."""
+        backups = self._root.glob(f"backups/{level.name}.*.py")
+        newest_first = sorted(backups, key=lambda path: -path.stat().st_mtime)
+        return [decode_text(path.read_bytes()) for path in newest_first[:COPIES_SHOWN]]
 
     def module(self, path: str) -> Source | None:
+        """Return the workspace's file at this path, unless a link or `..` leads to it."""
         file = self._root / path
-        is_own = file.is_file() and file.resolve() == file
-        return read_source(path, file.read_bytes()) if is_own else None
+        if file.is_file() and file.resolve() == file:
+            return read_source(path, file.read_bytes())
+        return None
 
     def hints_seen(self, level: Level) -> int:
-        return int(Workspace(self._root).state.get("hints", {}).get(level.name, 0))
+        """Return how many of the level's hints the student has seen."""
+        counts = Workspace(self._root).state.get("hints", {})
+        return int(counts.get(level.name, 0))
 
     def see_a_hint(self, level: Level) -> None:
+        """Count one more hint as seen, if there is one left."""
         Workspace(self._root).more_hints(level)

@@ -1,4 +1,4 @@
-"""The zip that a student hands in."""
+"""Make the zip that a student hands in."""
 
 import io
 import re
@@ -10,29 +10,51 @@ from grader.files import write_atomic
 from grader.i18n import phrase
 from grader.student.progress import Progress
 
-_OUR_ZIP = b"level-grader"
+# A zip ends with its comment. Only a file that ends with this one may be overwritten.
+_ZIP_COMMENT = b"level-grader"
+_UNSAFE_IN_FILE_NAME = r'[\\/:*?"<>|\0-\x1f]'
+_MAX_STEM_LENGTH = 60
 
 
 def files_to_pack(progress: Progress) -> list[str]:
-    started = filter(None, map(progress.started, progress.grader.course.levels))
-    files = {s.file for one in started for s in one.sources if s.file not in one.main.written}
-    if names := sorted(files):
-        return names
-    raise GraderError(
-        phrase("There is nothing to hand in yet. `grader show` gives the first task.")
-    )
+    """Return the names of the started levels' files, and of the modules that they import."""
+    names = set()
+    for level in progress.grader.course.levels:
+        submission = progress.started(level)
+        if not submission:
+            continue
+        for source in submission.sources:
+            # A module that a notebook writes is already inside that notebook.
+            if source.file not in submission.main.written:
+                names.add(source.file)
+
+    if not names:
+        raise GraderError(
+            phrase("There is nothing to hand in yet. `grader show` gives the first task.")
+        )
+    return sorted(names)
 
 
-def pack(root: Path, names: list[str], owner: list[str]) -> Path:
-    """Named `2024010101-张三.zip`, which is how `grader batch` knows whose it is."""
+def pack(root: Path, names: list[str], id_and_name: list[str]) -> Path:
+    """Zip these files of the workspace, and return the zip's path.
+
+    The zip has a name like `2024010101-张三.zip`, which tells `grader batch` whose it is.
+    """
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
-        archive.comment = _OUR_ZIP
+        archive.comment = _ZIP_COMMENT
         for name in names:
             archive.write(root / name, name)
-    stem = re.sub(r'[\\/:*?"<>|\0-\x1f]', " ", "-".join(filter(None, owner))).strip(" .")[:60]
-    path = root / f"{stem or 'submission'}.zip"
-    if path.exists() and not path.read_bytes().endswith(_OUR_ZIP):
+
+    path = root / _zip_name(id_and_name)
+    if path.exists() and not path.read_bytes().endswith(_ZIP_COMMENT):
         raise GraderError(phrase("{path} would be overwritten. Choose another name.", path=path))
     write_atomic(path, stream.getvalue())
     return path
+
+
+def _zip_name(id_and_name: list[str]) -> str:
+    stem = "-".join(part for part in id_and_name if part)
+    stem = re.sub(_UNSAFE_IN_FILE_NAME, " ", stem).strip(" .")
+    stem = stem[:_MAX_STEM_LENGTH] or "submission"
+    return f"{stem}.zip"

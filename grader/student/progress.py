@@ -1,7 +1,6 @@
-"""Where a student stands on each level, by their files as they are now."""
+"""Work out a student's score on each level, from the present state of their files."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from grader.api import Grader
@@ -9,66 +8,88 @@ from grader.course.folders import Level
 from grader.errors import Ungradable
 from grader.files import digest
 from grader.grading.result import MAX_SCORE, Result
+from grader.logs import get_logger
 from grader.student.workspace import Workspace
 from grader.submission.outline import Outline
 from grader.submission.reading import Submission
 
+logger = get_logger(__name__)
+
 
 class Standing(NamedTuple):
-    """`score` is None for a level that has not been started, or that has a `problem`."""
+    """A student's progress on one level."""
 
     level: Level
+    # None if the level has not been started, or if there is a `problem`.
     score: float | None
+    # Why the level's file cannot be graded.
     problem: str = ""
 
     @property
     def passed(self) -> bool:
+        """Whether the level has the full score."""
         return self.score == MAX_SCORE
 
 
 class Progress:
+    """Grades the files in a workspace, and remembers their scores there."""
+
     def __init__(self, workspace: Workspace, grader: Grader) -> None:
         self.workspace = workspace
         self.grader = grader
 
     def started(self, level: Level) -> Submission | None:
-        """The level's file, if it holds more than the stub."""
+        """Return the level's submission, or None if its file is missing or holds only the stub."""
         file = self.workspace.file(level)
         if not file.exists():
             return None
         submission = self.grader.read(file)
         is_untouched = Outline(submission.main.text).is_untouched(level.stub)
-        return submission if submission.unreadable or not is_untouched else None
+        if is_untouched and not submission.unreadable:
+            return None
+        return submission
 
     def standings(self) -> Iterator[Standing]:
-        """Grades only the files that have changed since they were last graded."""
+        """Yield the progress on each level. A file is graded again only if it has changed."""
         for level in self.grader.course.levels:
-            submission = self.started(level)
-            known, score = self.workspace.state.get("scores", {}).get(level.name, ("", None))
-            if submission and submission.unreadable:
-                yield Standing(level, None, str(submission.unreadable))
-                continue
-            try:
-                if submission and known != self._fingerprint(level, submission):
-                    score = self.grade(level, submission).score
-                yield Standing(level, score if submission else None)
-            except Ungradable as problem:
-                yield Standing(level, None, str(problem))
+            yield self._standing(level)
+
+    def _standing(self, level: Level) -> Standing:
+        submission = self.started(level)
+        saved_scores = self.workspace.state.get("scores", {})
+        saved_fingerprint, score = saved_scores.get(level.name, ("", None))
+        if not submission:
+            return Standing(level=level, score=None)
+        if submission.unreadable:
+            return Standing(level=level, score=None, problem=str(submission.unreadable))
+
+        try:
+            if saved_fingerprint != self._fingerprint(level, submission):
+                score = self.grade(level, submission).score
+        except Ungradable as error:
+            return Standing(level=level, score=None, problem=str(error))
+        return Standing(level=level, score=score)
 
     def current(self) -> Level:
-        """The first unfinished level; the last, when all are finished."""
+        """Return the first level that does not pass, or the last level if all of them pass."""
         unfinished = (standing.level for standing in self.standings() if not standing.passed)
         return next(unfinished, self.grader.course.levels[-1])
 
     def grade(self, level: Level, submission: Submission) -> Result:
+        """Grade a submission, and save its score in the workspace."""
         result = self.grader.grade_submission(self.grader.exam(level), submission)
-        latest = Workspace(self.workspace.root)  # Another command may have changed it meanwhile.
+
+        # Read the state again, because another command may have changed it during the grading.
+        latest = Workspace(self.workspace.root)
         scores = latest.state.setdefault("scores", {})
-        scores[level.name] = self._fingerprint(level, submission), result.score
+        scores[level.name] = (self._fingerprint(level, submission), result.score)
         self.workspace.state = latest.state
-        with suppress(OSError):
+        try:
             latest.save()
+        except OSError as error:
+            logger.warning("Could not save the score of %s: %s", level.name, error)
         return result
 
     def _fingerprint(self, level: Level, submission: Submission) -> str:
+        """Return a digest that changes when either the level or the submission changes."""
         return digest(self.grader.exam(level).fingerprint, submission.fingerprint)

@@ -1,4 +1,4 @@
-"""Lay out a workspace. Doing so again loses no work."""
+"""Set up a workspace. Setting it up again loses no work."""
 
 from pathlib import Path
 
@@ -14,40 +14,56 @@ from grader.render.task_markdown import as_html
 from grader.student.workspace import Workspace
 
 
-def choose(folder: Path, course: Path | None, language: str | None) -> tuple[Workspace, Course]:
-    """The workspace to lay out there, which remembers what it is given."""
+def choose(
+    folder: Path, course_folder: Path | None, language: str | None
+) -> tuple[Workspace, Course]:
+    """Return the workspace for `folder`, and its course. The workspace is not saved yet.
+
+    If a course or a language is given, it is put in the workspace's state.
+    """
     workspace = Workspace(folder.resolve())
-    if (outer := Workspace.around(workspace.root)) and outer.root != workspace.root:
-        raise GraderError(phrase("You are already in the workspace {path}.", path=outer.root))
-    chosen = Course(course or workspace.course)
-    if course:
-        workspace.adopt(chosen.root)
+    enclosing = Workspace.around(workspace.root)
+    if enclosing and enclosing.root != workspace.root:
+        raise GraderError(phrase("You are already in the workspace {path}.", path=enclosing.root))
+
+    course = Course(course_folder or workspace.course)
+    if course_folder:
+        workspace.set_course(course.root)
     if language:
         workspace.state["lang"] = language
-    return workspace, chosen
+    return workspace, course
 
 
-def open_workspace(folder: Path, course: Path | None, language: str | None) -> Workspace:
-    """The one that `folder` is in, or else a new one."""
+def open_workspace(folder: Path, course_folder: Path | None, language: str | None) -> Workspace:
+    """Return the workspace that `folder` is in. If there is none, set one up in `folder`."""
     existing = Workspace.around(folder.resolve())
-    workspace, chosen = choose(existing.root if existing else folder, course, language)
-    workspace.save() if existing and not course else lay_out(workspace, chosen)
+    root = existing.root if existing else folder
+    workspace, course = choose(root, course_folder, language)
+    if existing and not course_folder:
+        workspace.save()
+    else:
+        lay_out(workspace, course)
     return workspace
 
 
 def lay_out(workspace: Workspace, course: Course) -> int:
-    """Returns how many levels got a fresh stub."""
-    data, pages = DataFiles(course.root / "data"), Pages(course.root)
+    """Write the stubs, data, helpers and task pages. Return how many levels got a fresh stub."""
+    data = DataFiles(course.root / "data")
+    pages = Pages(course.root)
     workspace.save()
-    fresh = list(filter(workspace.may_replace, course.levels))
-    for level in fresh:
+
+    untouched_levels = [level for level in course.levels if workspace.may_replace(level)]
+    for level in untouched_levels:
         workspace.reset(level)
+
     for name, content in data.items():
-        workspace.add(name, content)
-    workspace.add("test_levels.py", pages.render("test_levels.py.txt").encode())
+        workspace.write_if_missing(name, content)
+    workspace.write_if_missing("test_levels.py", pages.render("test_levels.py.txt").encode())
+
     for level in course.levels:
         for helper in level.helpers:
-            workspace.add(helper.file, helper.text.encode())
-        page = pages.render("task.html", level=level, task=Markup(as_html(level.text("task.md"))))
+            workspace.write_if_missing(helper.file, helper.text.encode())
+        task = Markup(as_html(level.text("task.md")))
+        page = pages.render("task.html", level=level, task=task)
         write_atomic(workspace.root / "tasks" / f"{level.name}.html", page.encode())
-    return len(fresh)
+    return len(untouched_levels)

@@ -1,4 +1,4 @@
-"""A workspace's cases as pytest tests, so that an IDE's test panel shows them."""
+"""Offer a workspace's cases as pytest tests, so that an IDE's test panel shows them."""
 
 import atexit
 from pathlib import Path
@@ -14,7 +14,10 @@ from grader.student.workspace import Workspace
 
 
 class Cases:
-    """Every workspace's test_levels.py imports this name."""
+    """The cases of the workspace that holds `test_file`.
+
+    The test_levels.py in every existing workspace uses `Cases`, `every` and `check` by name.
+    """
 
     def __init__(self, test_file: str) -> None:
         self._workspace = Workspace(Path(test_file).resolve().parent)
@@ -22,22 +25,29 @@ class Cases:
         self._grader = Grader(self._workspace.course)
         atexit.register(self._grader.close)
         self._results: dict[str, Result] = {}
-        self.every = [
-            pytest.param(level.name, index, id=f"{level.name}-{name}")
-            for level in self._grader.course.levels
-            for index, name in enumerate(self._grader.exam(level).output_names())
-        ]
+
+        # The arguments of `check` for each case, to give to `pytest.mark.parametrize`.
+        self.every = []
+        for level in self._grader.course.levels:
+            for index, case_name in enumerate(self._grader.exam(level).output_names()):
+                self.every.append(pytest.param(level.name, index, id=f"{level.name}-{case_name}"))
 
     def check(self, name: str, index: int) -> None:
-        """A level is graded once, however many of its cases are run."""
-        level = self._grader.course.level(name)
-        try:
-            if name not in self._results:
-                self._results[name] = self._grader.grade(name, self._workspace.file(level))
-        except GraderError as error:
-            problem = str(error)
-        else:
-            if (case := self._results[name].cases[index]).status == "passed":
-                return
-            problem = explanation(self._results[name], case)
-        pytest.fail(problem, pytrace=False)
+        """Fail the running test unless the case at `index` of the level `name` passes."""
+        problem = self._problem(name, index)
+        if problem is not None:
+            pytest.fail(problem, pytrace=False)
+
+    def _problem(self, level_name: str, index: int) -> str | None:
+        """Return why a case fails, or None. A level is graded once, for all of its cases."""
+        level = self._grader.course.level(level_name)
+        if level_name not in self._results:
+            try:
+                file = self._workspace.file(level)
+                self._results[level_name] = self._grader.grade(level_name, file)
+            except GraderError as error:
+                return str(error)
+
+        result = self._results[level_name]
+        case = result.cases[index]
+        return None if case.status == "passed" else explanation(result, case)

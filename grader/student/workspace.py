@@ -1,10 +1,11 @@
-"""The folder that a student works in. Nothing here grades, or imports NumPy."""
+"""The folder that a student works in.
+
+Every command loads this module, so it does not grade, and does not import NumPy or `logging`.
+"""
 
 from __future__ import annotations
 
 import json
-from contextlib import suppress
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -14,44 +15,54 @@ from grader.files import digest, user_folder, write_atomic
 from grader.i18n import phrase
 from grader.submission.outline import Outline
 
-FORMAT = 1
+_STATE_FORMAT = 1
 _STATE_FILE = ".grader/workspace.json"
 
 
 class Workspace:
-    """`state` holds the course and language that it was started with, and the hints seen."""
+    """A student's folder. `state` holds its course and language, the scores and the hints seen."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.state: dict[str, Any] = {"format": FORMAT}
-        with suppress(FileNotFoundError, ValueError, TypeError):  # Losing it loses no work.
-            self.state |= json.loads((root / _STATE_FILE).read_bytes())
-        if self.state["format"] != FORMAT:
+        self.state = _read_state(root / _STATE_FILE)
+        if self.state["format"] != _STATE_FORMAT:
             raise GraderError(
                 phrase("{path} was made by a newer grader. Upgrade this one.", path=root)
             )
 
     @classmethod
     def around(cls, folder: Path) -> Workspace | None:
-        roots = (root for root in (folder, *folder.parents) if (root / _STATE_FILE).is_file())
-        return next(map(cls, roots), None)
+        """Return the nearest workspace that is or contains `folder`, or None."""
+        for root in (folder, *folder.parents):
+            if (root / _STATE_FILE).is_file():
+                return cls(root)
+        return None
 
     @classmethod
     def here(cls) -> Workspace:
-        if workspace := cls.around(Path.cwd()):
-            return workspace
-        raise GraderError(
-            phrase("This is not a workspace. Go to yours, or make one with `grader start`.")
-        )
+        """Return the workspace that contains the current folder, or raise GraderError."""
+        workspace = cls.around(Path.cwd())
+        if not workspace:
+            raise GraderError(
+                phrase("This is not a workspace. Go to yours, or make one with `grader start`.")
+            )
+        return workspace
 
     def save(self) -> None:
+        """Write `state` to the workspace's state file."""
         write_atomic(self.root / _STATE_FILE, json.dumps(self.state, indent=1).encode())
 
     @property
     def course(self) -> Path | None:
-        """A course is code that runs unconfined, so someone else's workspace may not choose it."""
+        """The folder of the workspace's course, or None for the bundled course.
+
+        A course is code that runs outside the sandbox, and a workspace may come from someone else.
+        So this raises GraderError unless the user has chosen that course on this machine.
+        """
         path = self.state.get("course")
-        if path and not (_trust_mark(str(path)).exists() and Path(path).is_dir()):
+        if not path:
+            return None
+        if not _trust_file(str(path)).exists() or not Path(path).is_dir():
             raise GraderError(
                 phrase(
                     "This workspace's course was at {path}. Say where it is on this "
@@ -59,62 +70,97 @@ class Workspace:
                     path=path,
                 )
             )
-        return Path(path) if path else None
+        return Path(path)
 
-    def adopt(self, course: Path) -> None:
+    def set_course(self, course: Path) -> None:
+        """Make this the workspace's course, and record that the user trusts it."""
         self.state["course"] = str(course)
-        write_atomic(_trust_mark(str(course)), b"")
+        write_atomic(_trust_file(str(course)), b"")
 
     def file(self, level: Level) -> Path:
-        """The level's .py file, or a notebook of the same name while that file is untouched."""
-        script, notebook = (self.root / f"{level.name}{suffix}" for suffix in (".py", ".ipynb"))
+        """Return the level's .py file, or its notebook if the .py file is missing or untouched."""
+        script = self.root / f"{level.name}.py"
+        notebook = self.root / f"{level.name}.ipynb"
         if not notebook.exists():
             return script if script.exists() or level.suffix == ".py" else notebook
+
         from grader.submission.reading import read_submission
 
-        text = read_submission(script).main.text if script.exists() else ""
-        return notebook if Outline(text).is_untouched(level.stub) else script
+        code = read_submission(script).main.text if script.exists() else ""
+        return notebook if Outline(code).is_untouched(level.stub) else script
 
     def may_replace(self, level: Level) -> bool:
-        """Whether writing over the level's file would lose nothing, not even a comment."""
-        file, stubs = self.root / (level.name + level.suffix), level.folder.glob("stub*")
-        lines = file.read_bytes().splitlines() if file.exists() else None
-        return lines is None or any(lines == stub.read_bytes().splitlines() for stub in stubs)
+        """Return whether overwriting the level's file would lose nothing, not even a comment."""
+        file = self.root / (level.name + level.suffix)
+        if not file.exists():
+            return True
+        lines = file.read_bytes().splitlines()
+        return any(lines == stub.read_bytes().splitlines() for stub in level.folder.glob("stub*"))
 
-    def add(self, name: str, content: bytes) -> bool:
-        """Write a file unless it is there. Says whether it was written."""
-        if absent := not (self.root / name).exists():
-            write_atomic(self.root / name, content)
-        return absent
+    def write_if_missing(self, name: str, content: bytes) -> bool:
+        """Write a file unless it exists, and return whether it was written."""
+        path = self.root / name
+        if path.exists():
+            return False
+        write_atomic(path, content)
+        return True
 
     def reset(self, level: Level) -> Path | None:
-        """Put the stub back. Returns where the file that it replaces has been kept."""
+        """Put the level's stub back. Return the backup of the replaced file, if it needed one."""
         file = self.root / (level.name + level.suffix)
         stub = level.text(f"stub{level.suffix}").encode()
-        kept = None if self.may_replace(level) else self.back_up(file.name, file.read_bytes())
+        backup = None
+        if not self.may_replace(level):
+            backup = self.back_up(file.name, file.read_bytes())
         write_atomic(file, stub)
-        return kept
+        return backup
 
-    def put_away(self, level: Level, suffix: str) -> Path | None:
-        """Move the level's script or notebook, whichever lacks this `suffix`, to the backups."""
-        other = self.root / (level.name + (".ipynb" if suffix == ".py" else ".py"))
+    def put_away(self, level: Level, kept_suffix: str) -> Path | None:
+        """Move the level's script or notebook, whichever lacks `kept_suffix`, to the backups.
+
+        Return the backup's path, or None if there is no such file.
+        """
+        other_suffix = ".ipynb" if kept_suffix == ".py" else ".py"
+        other = self.root / (level.name + other_suffix)
         if not other.exists():
             return None
-        kept = self.back_up(other.name, other.read_bytes())
+        backup = self.back_up(other.name, other.read_bytes())
         other.unlink()
-        return kept
+        return backup
 
     def back_up(self, name: str, content: bytes) -> Path:
-        names = (f"backups/{Path(name).stem}.{number}{Path(name).suffix}" for number in count(1))
-        return self.root / next(name for name in names if self.add(name, content))
+        """Write `content` to a new numbered file, such as backups/level1.2.py, and return it."""
+        original = Path(name)
+        number = 1
+        while True:
+            backup_name = f"backups/{original.stem}.{number}{original.suffix}"
+            if self.write_if_missing(backup_name, content):
+                return self.root / backup_name
+            number += 1
 
     def more_hints(self, level: Level) -> list[str]:
-        """The hints seen so far, and one more."""
-        seen = self.state.setdefault("hints", {})
-        seen[level.name] = min(seen.get(level.name, 0) + 1, len(level.hints))
+        """Count one more hint as seen, and return all of the hints seen so far."""
+        counts = self.state.setdefault("hints", {})
+        count = min(counts.get(level.name, 0) + 1, len(level.hints))
+        counts[level.name] = count
         self.save()
-        return level.hints[: seen[level.name]]
+        return level.hints[:count]
 
 
-def _trust_mark(course: str) -> Path:
+def _read_state(path: Path) -> dict[str, Any]:
+    """Return the saved state, or a fresh one. Losing the state loses none of the student's work."""
+    state: dict[str, Any] = {"format": _STATE_FORMAT}
+    try:
+        state.update(json.loads(path.read_bytes()))
+    except FileNotFoundError:
+        pass  # A new workspace has no state file yet.
+    except (ValueError, TypeError) as error:
+        from grader.logs import get_logger
+
+        get_logger(__name__).warning("Ignoring the damaged file %s: %s", path, error)
+    return state
+
+
+def _trust_file(course: str) -> Path:
+    """Return the file, outside any workspace, that exists if the user trusts this course."""
     return user_folder() / "courses" / digest(course)
