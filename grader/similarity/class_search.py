@@ -1,4 +1,4 @@
-"""Search a whole gradebook, but only those levels on which something has changed."""
+"""Search a whole gradebook for similar answers. An unchanged level's result is reused."""
 
 from collections.abc import Callable
 from concurrent.futures import Executor
@@ -9,49 +9,65 @@ from msgspec import json
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.spreadsheets import as_csv
 from grader.jobs.worker import GraderConfig
-from grader.similarity.level_search import Likenesses, entrants, question, search, whole_text
-from grader.similarity.report import FILE, Similarity
+from grader.similarity.level_search import SearchResult, answers_to, search_key, search_level
+from grader.similarity.report import CSV_FILE, Similarity
+from grader.similarity.sketch_jobs import stored_code
 from grader.store.database import Store
 from grader.store.output_files import OutputFiles
-from grader.submission.reading import Submission
 
 
 def review(
-    book: Gradebook,
-    ledger: Store,
+    gradebook: Gradebook,
+    store: Store,
     pool: Executor,
-    recipe: GraderConfig,
-    at_once: int,
+    config: GraderConfig,
+    max_in_flight: int,
     lock: AbstractContextManager[object] | None = None,
 ) -> Similarity:
-    """Writes similar.csv, unless the teacher has edited it. `lock` guards a shared ledger."""
-    levels, turn = {}, lock or nullcontext()
+    """Find the similar answers on each level. Write similar.csv, unless the teacher has edited it.
 
-    def read(code: str) -> bytes:
-        with turn:
-            return ledger.submission(code)
+    If the store is shared with other threads, pass the `lock` to hold during each use of it.
+    """
+    store_lock = lock or nullcontext()
 
-    for level in book.levels:
-        asked = question(book, level, some := entrants(book, level))
-        with turn:
-            kept = ledger.one("SELECT answer FROM similar WHERE question = ?", asked)
-        found = (
-            json.decode(kept, type=Likenesses)
-            if kept
-            else search(pool, recipe, level, some, read, at_once)
-        )
-        levels[level] = some, found
-        if not kept:
-            with turn:
-                ledger.sql(
-                    "REPLACE INTO similar VALUES (?,?,?)", [level, asked, json.encode(found)]
-                )
+    def read_submission(files_hash: str) -> bytes:
+        with store_lock:
+            return store.submission(files_hash)
+
+    levels = {}
+    for level in gradebook.levels:
+        answers = answers_to(gradebook, level)
+        key = search_key(gradebook, level, answers)
+        with store_lock:
+            saved = _load_search_result(store, key)
+
+        if saved:
+            result = json.decode(saved, type=SearchResult)
+        else:
+            result = search_level(pool, config, level, answers, read_submission, max_in_flight)
+            with store_lock:
+                _save_search_result(store, level, key, json.encode(result))
+        levels[level] = (answers, result)
+
     similarity = Similarity(levels)
-    with turn:
-        if (outputs := OutputFiles(ledger)).is_ours(FILE):
-            outputs.write(FILE, as_csv(similarity.table()))
+    with store_lock:
+        outputs = OutputFiles(store)
+        if outputs.is_ours(CSV_FILE):
+            outputs.write(CSV_FILE, as_csv(similarity.table()))
     return similarity
 
 
-def text_reader(ledger: Store) -> Callable[[str], str]:
-    return lambda code: whole_text(json.decode(ledger.submission(code), type=Submission))
+def _load_search_result(store: Store, key: str) -> bytes | None:
+    """Return the encoded search result that was saved under this key, or None."""
+    encoded: bytes | None = store.one("SELECT answer FROM similar WHERE question = ?", key)
+    return encoded
+
+
+def _save_search_result(store: Store, level: str, key: str, encoded: bytes) -> None:
+    """Save a level's encoded search result under this key, in place of the level's last one."""
+    store.sql("REPLACE INTO similar VALUES (?,?,?)", [level, key, encoded])
+
+
+def text_reader(store: Store) -> Callable[[str], str]:
+    """Return a function that gives the code of a stored submission, from its files' hash."""
+    return lambda files_hash: stored_code(store.submission(files_hash))

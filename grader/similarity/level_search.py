@@ -1,162 +1,123 @@
-"""Find the pairs of students, on each level, that are worth a teacher's look."""
+"""Find the pairs of answers to one level that are similar enough for a teacher to look at."""
 
 from collections.abc import Callable
 from concurrent.futures import Executor
-from itertools import chain
-from pathlib import Path
 from typing import NamedTuple
 
-from msgspec import Struct, json
+from msgspec import Struct
 
-from grader.api import Grader
-from grader.course.folders import read_code
 from grader.diagnosis.rules import UNRECOGNISED
 from grader.files import digest
 from grader.gradebook.gradebook import Gradebook
-from grader.gradebook.records import Attempt
+from grader.gradebook.records import Attempt, Summary
 from grader.gradebook.student_grades import StudentGrades
-from grader.i18n import LANGUAGES
-from grader.jobs.pool import as_they_finish
-from grader.jobs.worker import GraderConfig, workers_grader
+from grader.jobs.worker import GraderConfig
 from grader.similarity.model import Answer, SimilarityModel, SimilarPair
-from grader.similarity.normalize import Sketch, sketch
-from grader.submission.outline import Outline
-from grader.submission.reading import Submission
+from grader.similarity.sketch_jobs import sketch_course, sketch_submissions
 
-_IN_A_JOB = 100
-# In a class of this many, likeness that most of it shows is the task's doing.
-_MANY = 20
+# With this many answers or more, a similarity that most of them show is caused by the task.
+_LARGE_CLASS = 20
+# The ids of the findings that describe a wrong output without naming its cause.
+_UNEXPLAINED_OUTPUT = set(UNRECOGNISED) - {"hidden-case"}
 
 
-class Entrant(NamedTuple):
+class StudentAnswer(NamedTuple):
+    """A student, and the attempt of theirs that counts for one level."""
+
+    # The student. Templates use this name.
     row: StudentGrades
     attempt: Attempt
+    # The result's signature, if the output is wrong for no known cause. Otherwise it is empty.
     wrong_output: str
 
 
-class Likenesses(Struct):
-    """One level's. Its pairs are by place among the entrants; `long_enough` can be judged."""
+class SearchResult(Struct):
+    """What the search of one level found. It is stored as JSON."""
 
+    # A pair refers to its answers by their indexes in the list that was searched.
     pairs: list[SimilarPair] = []
+    # How many answers have enough code of their own to be judged.
     long_enough: int = 0
 
 
-def entrants(book: Gradebook, level: str) -> list[Entrant]:
-    """The attempt that counts, for each student who has written something."""
-    found = []
-    for row in book.rows:
-        attempt, summary = row.marks[level].attempt, row.marks[level].summary
+def answers_to(gradebook: Gradebook, level: str) -> list[StudentAnswer]:
+    """Return the answer of each student who has written something for this level."""
+    answers = []
+    for student in gradebook.rows:
+        grade = student.marks[level]
+        attempt = grade.attempt
         if attempt and attempt.code and not attempt.untouched:
-            is_odd = summary and summary.faults.keys() & {*UNRECOGNISED} - {"hidden-case"}
-            found.append(Entrant(row, attempt, summary.signature if summary and is_odd else ""))
-    return found
+            wrong_output = _unexplained_output(grade.summary)
+            answers.append(StudentAnswer(row=student, attempt=attempt, wrong_output=wrong_output))
+    return answers
 
 
-def question(book: Gradebook, level: str, some: list[Entrant]) -> str:
-    """Changes whenever the answer may."""
-    facts = (f"{e.row.person} {e.attempt.code} {e.attempt.team} {e.wrong_output}" for e in some)
-    return digest(book.settings.levels[level], "\n".join(facts))
+def _unexplained_output(summary: Summary | None) -> str:
+    if summary and summary.faults.keys() & _UNEXPLAINED_OUTPUT:
+        return summary.signature
+    return ""
 
 
-def search(
-    pool: Executor,
-    recipe: GraderConfig,
-    level: str,
-    some: list[Entrant],
-    read: Callable[[str], bytes],
-    at_once: int,
-) -> Likenesses:
-    """`read` gives the stored submission with this digest."""
-    if len(some) < 2:
-        return Likenesses()
-    codes = list(dict.fromkeys(entrant.attempt.code for entrant in some))
-    parts = (codes[start : start + _IN_A_JOB] for start in range(0, len(codes), _IN_A_JOB))
-    jobs = ((recipe, level, {code: read(code) for code in part}) for part in parts)
-    course = pool.submit(_sketch_course, recipe, level).result()
-    sketches = dict(chain.from_iterable(as_they_finish(pool, _sketch_some, jobs, at_once)))
-    scales = SimilarityModel(
-        [Answer(sketches[e.attempt.code], e.wrong_output) for e in some], *course
-    )
-    pairs = [pair for pair in scales.pairs() if not _may_share(some[pair.first], some[pair.second])]
-    listed = {place for pair in pairs for place in pair[:2]}
-    if len(some) >= _MANY and 2 * len(listed) > len(some):
-        return Likenesses()
-    return Likenesses(sorted(pairs, key=lambda pair: (-pair.score, pair[:2])), scales.long_enough())
-
-
-def _may_share(first: Entrant, second: Entrant) -> bool:
-    """Members of one group; or one student, under two spellings of their name."""
-    a, b = first.row.person, second.row.person
-    ours, theirs = (
-        {t.team for m in e.row.marks.values() for t in m.attempts} for e in (first, second)
-    )
-    together = ours & theirs - {""}
-    same_sender = first.attempt.sender == second.attempt.sender
-    same_id = a.id and (a.id.casefold(), a.lms) == (b.id.casefold(), b.lms)
-    return bool(together or same_sender or same_id or (a.group and a.group == b.group))
-
-
-def clusters(pairs: list[SimilarPair]) -> list[list[SimilarPair]]:
-    """The pairs that are linked through their students, the largest first."""
-    leaders: dict[int, int] = {}
-
-    def leader(place: int) -> int:
-        while leaders.setdefault(place, place) != place:
-            place = leaders[place]
-        return place
-
-    for pair in pairs:
-        leaders[leader(pair.second)] = leader(pair.first)
-    linked: dict[int, list[SimilarPair]] = {}
-    for pair in pairs:
-        linked.setdefault(leader(pair.first), []).append(pair)
-    return sorted(linked.values(), key=len, reverse=True)
-
-
-def _sketcher(grader: Grader, name: str) -> Callable[[str], Sketch]:
-    declared = grader.declaration(grader.course.level(name))
-    prints = any(case.kind == "program" for case in declared.public)
-
-    def sketch_of(text: str) -> Sketch:
-        try:
-            return sketch(text, declared.needs, prints)
-        except RecursionError:  # Hundreds of `elif`s.
-            return sketch("", [], prints)
-
-    return sketch_of
-
-
-def _sketch_some(job: tuple[GraderConfig, str, dict[str, bytes]]) -> list[tuple[str, Sketch]]:
-    recipe, level, stored = job
-    sketch_of = _sketcher(workers_grader(recipe), level)
-    texts = {code: whole_text(json.decode(one, type=Submission)) for code, one in stored.items()}
-    return [(code, sketch_of(text)) for code, text in texts.items()]
-
-
-def _sketch_course(recipe: GraderConfig, name: str) -> tuple[list[Sketch], list[Sketch]]:
-    """What the course supplies, and its solutions."""
-    grader = workers_grader(recipe)
-    level, sketch_of = grader.course.level(name), _sketcher(grader, name)
-    given = {one.stub_code(language) for one in grader.course.levels for language in LANGUAGES}
-    # Much of a stub is dead until it is filled in, so its code is also taken from the solutions.
-    stubs = [
-        sketch(text, [], prints=False)._replace(comments=_every_comment(text)) for text in given
+def search_key(gradebook: Gradebook, level: str, answers: list[StudentAnswer]) -> str:
+    """Return a digest that changes whenever the result of searching these answers may change."""
+    lines = [
+        f"{answer.row.person} {answer.attempt.code} {answer.attempt.team} {answer.wrong_output}"
+        for answer in answers
     ]
-    solutions = [sketch_of(read_code(path)) for path in level.solution_files]
-    return [*stubs, *map(_outside_regions, solutions, level.solution_files)], solutions
+    return digest(gradebook.settings.levels[level], "\n".join(lines))
 
 
-def _every_comment(text: str) -> dict[str, int]:
-    return {" ".join(line.partition("#")[2].lower().split()): 0 for line in text.split("\n")}
+def search_level(
+    pool: Executor,
+    config: GraderConfig,
+    level: str,
+    answers: list[StudentAnswer],
+    read_submission: Callable[[str], bytes],
+    max_in_flight: int,
+) -> SearchResult:
+    """Return the similar pairs among these answers, with the highest score first.
+
+    `read_submission` returns the stored submission that has a given hash of its files.
+    """
+    if len(answers) < 2:
+        return SearchResult()
+
+    files_hashes = list(dict.fromkeys(answer.attempt.code for answer in answers))
+    supplied, solutions = pool.submit(sketch_course, config, level).result()
+    sketches = sketch_submissions(pool, config, level, files_hashes, read_submission, max_in_flight)
+    sketched = [Answer(sketches[answer.attempt.code], answer.wrong_output) for answer in answers]
+    model = SimilarityModel(sketched, supplied, solutions)
+
+    pairs = []
+    paired_answers: set[int] = set()
+    for pair in model.pairs():
+        if not _may_share_work(answers[pair.first], answers[pair.second]):
+            pairs.append(pair)
+            paired_answers.update(pair.indexes)
+
+    if len(answers) >= _LARGE_CLASS and 2 * len(paired_answers) > len(answers):
+        return SearchResult()
+    pairs.sort(key=lambda pair: (-pair.score, pair.indexes))
+    return SearchResult(pairs=pairs, long_enough=model.count_long_enough())
 
 
-def _outside_regions(solution: Sketch, path: Path) -> Sketch:
-    regions = Outline(read_code(path)).regions
-    runs = zip(solution.runs, solution.lines, strict=True)
-    return Sketch(
-        [run for run, line in runs if not any(r.holds(line) for r in regions)], [], [], {}, set()
-    )
+def _may_share_work(first: StudentAnswer, second: StudentAnswer) -> bool:
+    """Return whether two answers come from one group, or from one student under two names."""
+    if _teams(first.row) & _teams(second.row):
+        return True
+    if first.attempt.sender == second.attempt.sender:
+        return True
+
+    person = first.row.person
+    other = second.row.person
+    if person.id and person.id.casefold() == other.id.casefold() and person.lms == other.lms:
+        return True
+    return bool(person.group) and person.group == other.group
 
 
-def whole_text(submission: Submission) -> str:
-    return "\n".join(source.text for source in submission.sources)
+def _teams(student: StudentGrades) -> set[str]:
+    """Return the teams in which a student has made an attempt, at any level."""
+    teams: set[str] = set()
+    for grade in student.marks.values():
+        teams.update(attempt.team for attempt in grade.attempts)
+    return teams - {""}

@@ -1,4 +1,4 @@
-"""Similar answers as the teacher sees them: a table, and a page for each cluster."""
+"""Present similar answers to the teacher: as a table, and as a page for each group."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -6,92 +6,151 @@ from typing import NamedTuple
 from grader.gradebook.records import Attempt
 from grader.gradebook.spreadsheets import Sheet
 from grader.i18n import Phrase, phrase
-from grader.similarity.level_search import Entrant, Likenesses, clusters
+from grader.similarity.level_search import SearchResult, StudentAnswer
 from grader.similarity.model import SimilarPair
 
-FILE = "similar.csv"
+CSV_FILE = "similar.csv"
+
+_COMMENTS_SHOWN = 2
+_MAX_COMMENT_LENGTH = 120
+_NAMES_SHOWN = 6
+_MAX_NAME_LENGTH = 30
 
 
 class SimilarGroup(NamedTuple):
+    """Answers to one level that are linked by similar pairs. Templates use these names."""
+
     level: str
+    # The group's number within the level, from 1.
     number: int
-    entrants: list[Entrant]
+    # All of the answers to the level. The pairs hold indexes into this list.
+    entrants: list[StudentAnswer]
     pairs: list[SimilarPair]
 
     @property
     def page(self) -> str:
+        """The relative path of the group's page."""
         return f"similar/{self.level}-{self.number}.html"
 
     @property
-    def members(self) -> list[Entrant]:
-        return [self.entrants[n] for n in sorted({n for pair in self.pairs for n in pair[:2]})]
+    def members(self) -> list[StudentAnswer]:
+        """The answers that are in the group."""
+        indexes: set[int] = set()
+        for pair in self.pairs:
+            indexes.update(pair.indexes)
+        return [self.entrants[index] for index in sorted(indexes)]
 
     def telling_pairs(self) -> Iterator[SimilarPair]:
-        """Enough to show each member once."""
+        """Yield just enough of the pairs to show each member at least once."""
         shown: set[int] = set()
         for pair in self.pairs:
-            if not shown >= {*pair[:2]}:
-                shown |= {*pair[:2]}
+            if not shown.issuperset(pair.indexes):
+                shown.update(pair.indexes)
                 yield pair
 
     def reasons(self, pair: SimilarPair) -> Iterator[Phrase]:
-        both = [self.entrants[pair.first], self.entrants[pair.second]]
-        if both[0].attempt.gist == both[1].attempt.gist:
+        """Yield sentences about what the two answers share, and about how they arrived."""
+        first = self.entrants[pair.first]
+        second = self.entrants[pair.second]
+        if first.attempt.gist == second.attempt.gist:
             yield phrase("The code is the same, and few others' is like it.")
         else:
             yield phrase(
                 "Of the shorter answer's unusual code, {share}% is in the other answer too.",
                 share=round(100 * pair.share),
             )
-        yield from (
-            phrase("Both have the comment “{text}”.", text=text[:120]) for text in pair.comments[:2]
-        )
-        if pair.names:
-            yield phrase(
-                "Both use these rare names: {names}.",
-                names=", ".join(name[:30] for name in pair.names[:6]),
-            )
-        if pair.same_wrong_output:
-            yield phrase("Both give the same rare wrong output.")
-        firsts = [(_first_sent(one, self.level), one.row.person.label) for one in both]
-        if all(attempt.is_served for attempt, _name in firsts):
-            (early, name), (late, _other) = sorted(firsts, key=lambda first: first[0].number)
-            sooner, later = (f"{attempt.time:%m-%d %H:%M}" for attempt in (early, late))
-            yield phrase(
-                "{name} evaluated it first, at {early}; the other at {late}.",
-                name=name,
-                early=sooner,
-                late=later,
-            )
-        yield from (
-            phrase("{name}'s arrived in one piece: pasted, uploaded or typed offline.", name=name)
-            for one, name in firsts
-            if one.at_once
-        )
+        yield from _shared_details(pair)
+        yield from _arrival_details([_arrival(first, self.level), _arrival(second, self.level)])
 
 
-def _first_sent(entrant: Entrant, level: str) -> Attempt:
-    return next(a for a in entrant.row.marks[level].attempts if a.gist == entrant.attempt.gist)
+def _shared_details(pair: SimilarPair) -> Iterator[Phrase]:
+    """Yield sentences about the rare comments, names and wrong output that both answers have."""
+    for comment in pair.comments[:_COMMENTS_SHOWN]:
+        yield phrase("Both have the comment “{text}”.", text=comment[:_MAX_COMMENT_LENGTH])
+    if pair.names:
+        names = ", ".join(name[:_MAX_NAME_LENGTH] for name in pair.names[:_NAMES_SHOWN])
+        yield phrase("Both use these rare names: {names}.", names=names)
+    if pair.same_wrong_output:
+        yield phrase("Both give the same rare wrong output.")
+
+
+class _Arrival(NamedTuple):
+    """A student's first attempt that had the same code as their answer."""
+
+    student_name: str
+    attempt: Attempt
+
+
+def _arrival(answer: StudentAnswer, level: str) -> _Arrival:
+    attempts = answer.row.marks[level].attempts
+    first_attempt = next(attempt for attempt in attempts if attempt.gist == answer.attempt.gist)
+    return _Arrival(answer.row.person.label, first_attempt)
+
+
+def _arrival_details(arrivals: list[_Arrival]) -> Iterator[Phrase]:
+    """Yield sentences about which of two students had the code first, and who pasted it."""
+    if all(arrival.attempt.is_served for arrival in arrivals):
+        earlier, later = sorted(arrivals, key=lambda arrival: arrival.attempt.number)
+        yield phrase(
+            "{name} evaluated it first, at {early}; the other at {late}.",
+            name=earlier.student_name,
+            early=f"{earlier.attempt.time:%m-%d %H:%M}",
+            late=f"{later.attempt.time:%m-%d %H:%M}",
+        )
+    for arrival in arrivals:
+        if arrival.attempt.at_once:
+            yield phrase(
+                "{name}'s arrived in one piece: pasted, uploaded or typed offline.",
+                name=arrival.student_name,
+            )
 
 
 class Similarity:
-    def __init__(self, levels: dict[str, tuple[list[Entrant], Likenesses]]) -> None:
-        self.clusters = [
-            SimilarGroup(level, number, some, pairs)
-            for level, (some, found) in levels.items()
-            for number, pairs in enumerate(clusters(found.pairs), 1)
-        ]
-        # Levels on which most answers cannot be judged: how many can, and of how many.
-        self.too_short = {
-            level: (found.long_enough, len(some))
-            for level, (some, found) in levels.items()
-            if 2 * found.long_enough < len(some) > 1
-        }
+    """The similar answers of a whole class, made from each level's answers and search result."""
+
+    def __init__(self, levels: dict[str, tuple[list[StudentAnswer], SearchResult]]) -> None:
+        self.clusters: list[SimilarGroup] = []
+        # For each level on which most answers cannot be judged: how many can, and out of how many.
+        self.too_short: dict[str, tuple[int, int]] = {}
+
+        for level, (answers, result) in levels.items():
+            for number, pairs in enumerate(_group_pairs(result.pairs), 1):
+                group = SimilarGroup(level=level, number=number, entrants=answers, pairs=pairs)
+                self.clusters.append(group)
+            if len(answers) > 1 and 2 * result.long_enough < len(answers):
+                self.too_short[level] = (result.long_enough, len(answers))
 
     def table(self) -> Sheet:
+        """Return the rows of similar.csv: a header, and then a row for each pair."""
         table: Sheet = [["level", "student_a", "student_b", "score", "name_a", "name_b", "reason"]]
-        for cluster, pair in ((one, pair) for one in self.clusters for pair in one.pairs):
-            a, b = (cluster.entrants[place].row.person for place in pair[:2])
-            why = " ".join(map(str, cluster.reasons(pair)))
-            table.append([cluster.level, a.id, b.id, round(pair.score, 2), a.name, b.name, why])
+        for group in self.clusters:
+            for pair in group.pairs:
+                first = group.entrants[pair.first].row.person
+                second = group.entrants[pair.second].row.person
+                score = round(pair.score, 2)
+                reason = " ".join(map(str, group.reasons(pair)))
+                table.append(
+                    [group.level, first.id, second.id, score, first.name, second.name, reason]
+                )
         return table
+
+
+def _group_pairs(pairs: list[SimilarPair]) -> list[list[SimilarPair]]:
+    """Return the groups of pairs that are linked through their answers, the largest first.
+
+    This is the union-find algorithm: all answers of one group lead to the same root.
+    """
+    parents: dict[int, int] = {}
+
+    def root_of(index: int) -> int:
+        while parents.get(index, index) != index:
+            index = parents[index]
+        return index
+
+    for pair in pairs:
+        parents[root_of(pair.second)] = root_of(pair.first)
+
+    groups: dict[int, list[SimilarPair]] = {}
+    for pair in pairs:
+        groups.setdefault(root_of(pair.first), []).append(pair)
+    return sorted(groups.values(), key=len, reverse=True)

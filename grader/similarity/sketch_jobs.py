@@ -1,0 +1,116 @@
+"""Make the sketches of a level's submissions, stubs and solutions, in the pool's workers."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from pathlib import Path
+
+from msgspec import json
+
+from grader.api import Grader
+from grader.course.folders import Course, read_code
+from grader.i18n import LANGUAGES
+from grader.jobs.pool import as_they_finish
+from grader.jobs.worker import GraderConfig, workers_grader
+from grader.logs import get_logger
+from grader.similarity.normalize import Sketch, normalize_comment, sketch
+from grader.submission.outline import Outline
+from grader.submission.reading import Submission
+
+logger = get_logger(__name__)
+
+_SUBMISSIONS_PER_JOB = 100
+
+# The grader's config, the level's name, and stored submissions by the hash of their files.
+_Job = tuple[GraderConfig, str, dict[str, bytes]]
+
+
+def stored_code(stored_submission: bytes) -> str:
+    """Return the code of all of a stored submission's files, as one text."""
+    submission = json.decode(stored_submission, type=Submission)
+    return "\n".join(source.text for source in submission.sources)
+
+
+def sketch_submissions(
+    pool: Executor,
+    config: GraderConfig,
+    level_name: str,
+    files_hashes: list[str],
+    read_submission: Callable[[str], bytes],
+    max_in_flight: int,
+) -> dict[str, Sketch]:
+    """Return the sketch of each of these submissions, by the hash of its files."""
+
+    def jobs() -> Iterator[_Job]:
+        """Yield the jobs lazily, so that only a few submissions are in memory at a time."""
+        for start in range(0, len(files_hashes), _SUBMISSIONS_PER_JOB):
+            batch = files_hashes[start : start + _SUBMISSIONS_PER_JOB]
+            submissions = {files_hash: read_submission(files_hash) for files_hash in batch}
+            yield config, level_name, submissions
+
+    sketches: dict[str, Sketch] = {}
+    for finished in as_they_finish(pool, _run_job, jobs(), max_in_flight):
+        sketches.update(finished)
+    return sketches
+
+
+def _run_job(job: _Job) -> list[tuple[str, Sketch]]:
+    config, level_name, submissions = job
+    sketch_answer = _answer_sketcher(workers_grader(config), level_name)
+    return [
+        (files_hash, sketch_answer(stored_code(stored)))
+        for files_hash, stored in submissions.items()
+    ]
+
+
+def sketch_course(config: GraderConfig, level_name: str) -> tuple[list[Sketch], list[Sketch]]:
+    """Return the sketches of the code that the course supplies, and of the level's solutions."""
+    grader = workers_grader(config)
+    level = grader.course.level(level_name)
+    sketch_answer = _answer_sketcher(grader, level_name)
+    supplied = [_sketch_stub(code) for code in _all_stubs(grader.course)]
+    solutions = [sketch_answer(read_code(path)) for path in level.solution_files]
+
+    # Much of a stub is dead code until it is filled in, and a sketch leaves dead code out. So the
+    # supplied code is also taken from the solutions.
+    for solution, path in zip(solutions, level.solution_files, strict=True):
+        supplied.append(_outside_regions(solution, path))
+    return supplied, solutions
+
+
+def _answer_sketcher(grader: Grader, level_name: str) -> Callable[[str], Sketch]:
+    """Return a function that sketches an answer to this level."""
+    declaration = grader.declaration(grader.course.level(level_name))
+    keep_prints = any(case.kind == "program" for case in declaration.public)
+
+    def sketch_answer(code: str) -> Sketch:
+        try:
+            return sketch(code, declaration.needs, keep_prints=keep_prints)
+        except RecursionError:  # Hundreds of `elif`s can cause this.
+            logger.warning("An answer to %s is nested too deeply to be compared", level_name)
+            return sketch("", [], keep_prints=keep_prints)
+
+    return sketch_answer
+
+
+def _all_stubs(course: Course) -> set[str]:
+    """Return the code of every level's stub, in every language."""
+    stubs: set[str] = set()
+    for level in course.levels:
+        stubs.update(level.stub_code(language) for language in LANGUAGES)
+    return stubs
+
+
+def _sketch_stub(code: str) -> Sketch:
+    """Return a stub's sketch, with all of its comments and not only those in its regions."""
+    comments = {normalize_comment(line.partition("#")[2]): 0 for line in code.split("\n")}
+    return sketch(code, [], keep_prints=False)._replace(comments=comments)
+
+
+def _outside_regions(solution: Sketch, path: Path) -> Sketch:
+    """Return a sketch that has only the n-grams outside the regions of the solution at `path`."""
+    regions = Outline(read_code(path)).regions
+    ngrams = []
+    for ngram, line in zip(solution.ngrams, solution.lines, strict=True):
+        if not any(region.holds(line) for region in regions):
+            ngrams.append(ngram)
+    return Sketch(ngrams=ngrams, contexts=[], lines=[], comments={}, names=set())
