@@ -12,7 +12,6 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, InvalidStateError
 from contextlib import suppress
-from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -24,172 +23,194 @@ from grader.errors import GraderError, UserFacingError
 from grader.files import files_in
 from grader.i18n import Phrase, phrase
 from grader.jobs import dask_worker
+from grader.logs import RepeatedTaskLog, get_logger, log_worker_records
 from grader.sandbox.launcher import Confinement
 
-_Answered = TypeVar("_Answered")
-_CONNECT_SECONDS, _NO_WORKER_SECONDS = 10, 60
+logger = get_logger(__name__)
+
+_Output = TypeVar("_Output")
+_CONNECT_SECONDS = 10
+_CLOSE_SECONDS = 2
+_CHECK_WORKERS_SECONDS = 2
+# Waiting calls fail when the cluster has had no usable worker for this long.
+_NO_WORKER_SECONDS = 60
+_COURSE_FOLDERS = ("levels", "reference", "data", "templates")
 
 
 class Cluster(Executor):
-    """`size` is how many calls it can make at once. `tell` hears of each worker that is refused."""
+    """A connection to a Dask cluster whose workers have been sent the course.
+
+    `size` is how many calls it can make at a time. `warn` is told of each worker that is refused.
+    """
 
     def __init__(
-        self, address: str, grader: Grader, confinement: Confinement, tell: Callable[[Phrase], None]
+        self, address: str, grader: Grader, confinement: Confinement, warn: Callable[[Phrase], None]
     ) -> None:
-        self._address, self._tell = address, tell
+        self._address = address
+        self._warn = warn
+        # This names our client, our plugins and the resource that our jobs ask for.
         self._name = f"level-grader-{os.urandom(8).hex()}"
-        self._told: set[str] = set()
+        self._refused_addresses: set[str] = set()
         self._running: dict[Future[Any], distributed.Future[bytes]] = {}
         self._finished = SimpleQueue[tuple[Future[Any], Any]]()
         self._closed = threading.Event()
-        for name in ("distributed", "distributed.client"):  # We say what matters, in a line.
-            logging.getLogger(name).setLevel(logging.CRITICAL)
-        warnings.filterwarnings("ignore", module="distributed")
-        try:
-            self._client = distributed.Client(
-                address, timeout=_CONNECT_SECONDS, name=self._name, set_as_default=False
-            )
-        except Exception as error:
-            cause = str(error.__cause__ or "") or str(error)
-            raise GraderError(
-                phrase(
-                    "No Dask scheduler answers at {address}. Give its address as "
-                    "tcp://HOST:8786 or tls://HOST:8786. ({cause})",
-                    address=address,
-                    cause=cause,
-                )
-            ) from None
+
+        _silence_dask()
+        self._client = _connect(address, self._name)
         try:
             self.size = self._send_course(grader, confinement)
-        except BaseException as error:
+        except BaseException as error:  # noqa: BLE001 (It is raised again in other words.)
             self.shutdown()
-            raise self._explained(error) from None
-        for duty in (self._watch, self._collect):
-            threading.Thread(target=duty, daemon=True).start()
+            raise self._user_facing(error) from None
+
+        threading.Thread(target=self._watch_workers, daemon=True).start()
+        threading.Thread(target=self._collect_results, daemon=True).start()
 
     def _send_course(self, grader: Grader, confinement: Confinement) -> int:
+        """Install the course on the workers, and return how many threads can grade."""
         try:
             self._client.wait_for_workers(1, _NO_WORKER_SECONDS)
         except TimeoutError:
-            raise GraderError(
-                phrase(
-                    "The cluster has no worker that can grade. Start one, then run the "
-                    "same command."
-                )
-            ) from None
-        listed = grader.course.root / REQUIREMENTS
-        ours = dask_worker.engine(), listed.read_bytes() if listed.exists() else b""
-        found = self._client.run(dask_worker.libraries, *ours, on_error="return")
-        self._refuse(found)
-        votes = Counter(answer for answer in found.values() if isinstance(answer, str))
+            raise _no_worker_error() from None
+
+        required = self._choose_software(grader)
+        self._client.register_plugin(dask_worker.CleanupPlugin(self._name))
+        self._client.register_plugin(
+            dask_worker.CoursePlugin(self._name, _zip_course(grader), confinement, required)
+        )
+
+        size = self._count_usable_threads()
+        if not size:
+            raise _no_worker_error()
+        return size
+
+    def _choose_software(self, grader: Grader) -> dask_worker.RequiredSoftware:
+        """Require the library versions that most workers have. In a tie, this machine's win."""
+        path = grader.course.root / REQUIREMENTS
+        engine_digest = dask_worker.engine_digest()
+        requirements = path.read_bytes() if path.exists() else b""
+        replies = self._client.run(
+            dask_worker.library_versions, engine_digest, requirements, on_error="return"
+        )
+        self._report_refusals(replies)
+
+        votes = Counter(reply for reply in replies.values() if isinstance(reply, str))
         if not votes:
-            raise GraderError(
-                phrase(
-                    "The cluster has no worker that can grade. Start one, then run the "
-                    "same command."
-                )
-            )
-        if any(not isinstance(answer, str | UserFacingError) for answer in found.values()):
+            raise _no_worker_error()
+        if any(not isinstance(reply, str | UserFacingError) for reply in replies.values()):
             raise GraderError(
                 phrase(
                     "Every worker needs this version of level-grader. Install it on "
                     "those named above, or stop them."
                 )
             )
-        own = dask_worker.libraries(*ours)
-        standard = max(votes, key=lambda versions: (votes[versions], versions == own, versions))
-        self._client.register_plugin(dask_worker.CleanupPlugin(self._name))
-        self._client.register_plugin(
-            dask_worker.CoursePlugin(self._name, _zipped(grader), confinement, (*ours, standard))
+
+        own = dask_worker.library_versions(engine_digest, requirements)
+        chosen = max(votes, key=lambda versions: (votes[versions], versions == own, versions))
+        return dask_worker.RequiredSoftware(
+            engine_digest=engine_digest, requirements=requirements, versions=chosen
         )
-        if not (size := self._fit_threads()):
-            raise GraderError(
-                phrase(
-                    "The cluster has no worker that can grade. Start one, then run the "
-                    "same command."
-                )
-            )
-        return size
 
     def _workers(self) -> dict[str, Any]:
+        """Return what the scheduler knows of each worker, by the worker's address."""
         return dict(self._client.scheduler_info(n_workers=-1)["workers"])
 
-    def _fit_threads(self) -> int:
-        """Those that are unfit are named on the way."""
-        workers = self._workers()
-        fit = {at: one for at, one in workers.items() if self._name in one["resources"]}
-        if others := list(workers.keys() - fit.keys() - self._told):
-            ask = partial(self._client.run, dask_worker.refusal, self._name)
-            self._refuse(ask(workers=others, on_error="ignore"))
-        return sum(one["nthreads"] for one in fit.values())
+    def _count_usable_threads(self) -> int:
+        """Return how many threads can grade, and report each newly refused worker."""
+        threads = 0
+        unusable = []
+        for address, worker in self._workers().items():
+            if self._name in worker["resources"]:
+                threads += worker["nthreads"]
+            elif address not in self._refused_addresses:
+                unusable.append(address)
 
-    def _refuse(self, answers: dict[str, Any]) -> None:
-        workers = self._workers()
-        for at, error in answers.items():
-            if isinstance(error, BaseException) and at not in self._told:
-                self._told.add(at)
-                cause = error.reason if isinstance(error, UserFacingError) else repr(error)
-                name = str(workers.get(at, {}).get("name", at))
-                self._tell(phrase("Worker {worker} is refused: {cause}", worker=name, cause=cause))
+        if unusable:
+            refusals = self._client.run(
+                dask_worker.get_refusal, self._name, workers=unusable, on_error="ignore"
+            )
+            self._report_refusals(refusals)
+        return threads
 
-    def _watch(self) -> None:
-        """Dask would wait for ever for a worker to come back."""
+    def _report_refusals(self, replies: dict[str, Any]) -> None:
+        """Warn once of each worker whose reply is an error. `replies` is by address."""
+        workers = self._workers()
+        for address, reply in replies.items():
+            if not isinstance(reply, BaseException) or address in self._refused_addresses:
+                continue
+            self._refused_addresses.add(address)
+            cause = reply.reason if isinstance(reply, UserFacingError) else repr(reply)
+            name = str(workers.get(address, {}).get("name", address))
+            logger.warning("Worker %s is refused", name, exc_info=reply)
+            self._warn(phrase("Worker {worker} is refused: {cause}", worker=name, cause=cause))
+
+    def _watch_workers(self) -> None:
+        """Fail the waiting calls when no worker is left. Dask would wait for ever for one."""
+        task_log = RepeatedTaskLog(logger, "Checking the cluster's workers")
         last_seen = time.monotonic()
-        while not self._closed.wait(2):
-            with suppress(Exception):
-                if self._client.status == "running" and self._fit_threads():
+        while not self._closed.wait(_CHECK_WORKERS_SECONDS):
+            try:
+                if self._client.status == "running" and self._count_usable_threads():
                     last_seen = time.monotonic()
-            if time.monotonic() - last_seen > _NO_WORKER_SECONDS:
-                for ticket in list(self._running):
-                    self._fail(
-                        ticket,
-                        GraderError(
-                            phrase(
-                                "The cluster has no worker that can grade. Start one, then run the "
-                                "same command."
-                            )
-                        ),
-                    )
+                    task_log.succeeded()
+            except Exception as error:  # noqa: BLE001 (It is logged, and tried again.)
+                if not self._closed.is_set():
+                    task_log.failed(error)
 
-    def submit(
-        self, fn: Callable[..., _Answered], /, *args: Any, **kwargs: Any
-    ) -> Future[_Answered]:
-        dask_worker.Packer(call := io.BytesIO()).dump((fn, args, kwargs))
-        ticket = Future[_Answered]()
+            if time.monotonic() - last_seen > _NO_WORKER_SECONDS:
+                for future in list(self._running):
+                    self._fail(future, _no_worker_error())
+
+    def submit(self, fn: Callable[..., _Output], /, *args: Any, **kwargs: Any) -> Future[_Output]:
+        """Have a worker make the call. The function and its arguments must be picklable."""
+        call = io.BytesIO()
+        dask_worker.CallPickler(call).dump((fn, args, kwargs))
+
+        future = Future[_Output]()
         try:
-            self._running[ticket] = task = self._client.submit(
-                dask_worker.carry_out,
+            task = self._client.submit(
+                dask_worker.run_call,
                 self._name,
                 call.getvalue(),
                 pure=False,
                 resources={self._name: 1},
             )
-            task.add_done_callback(lambda done: self._finished.put((ticket, done)))
-        except Exception as error:
-            self._fail(ticket, error)
-        return ticket
+            self._running[future] = task
+            task.add_done_callback(lambda done: self._finished.put((future, done)))
+        except Exception as error:  # noqa: BLE001 (The future reports it.)
+            self._fail(future, error)
+        return future
 
-    def _collect(self) -> None:
-        """Not in Dask's callback thread: Python waits for that at exit, and a fetch may not end."""
+    def _collect_results(self) -> None:
+        """Fetch the value of each finished task, and give it to the task's future.
+
+        Dask's callback thread cannot do this: Python waits for that thread at exit, and a fetch
+        may never end.
+        """
         while not self._closed.is_set():
-            ticket, task = self._finished.get()
+            future, task = self._finished.get()
             try:
-                ticket.set_result(pickle.loads(task.result()))
-            except Exception as error:
-                self._fail(ticket, error)
-            self._running.pop(ticket, None)
+                value, log_records = pickle.loads(task.result())
+                log_worker_records(log_records)
+                future.set_result(value)
+            except Exception as error:  # noqa: BLE001 (The future reports it.)
+                self._fail(future, error)
+            self._running.pop(future, None)
 
-    def _fail(self, ticket: Future[Any], error: Exception) -> None:
-        self._running.pop(ticket, None)
-        with suppress(InvalidStateError):
+    def _fail(self, future: Future[Any], error: Exception) -> None:
+        """End a future with an error, or cancel it if the cluster has been shut down."""
+        self._running.pop(future, None)
+        with suppress(InvalidStateError):  # Another thread has ended it first.
             if self._closed.is_set():
-                ticket.cancel()
+                future.cancel()
             else:
-                ticket.set_exception(self._explained(error))
+                future.set_exception(self._user_facing(error))
 
-    def _explained(self, error: BaseException) -> BaseException:
+    def _user_facing(self, error: BaseException) -> BaseException:
+        """Return the error if it is meant for the user, or else log it and return one that is."""
         if isinstance(error, UserFacingError | KeyboardInterrupt):
             return error
+        logger.error("The cluster stopped working", exc_info=error)
         return GraderError(
             phrase(
                 "The cluster at {address} stopped working ({cause}). What was graded "
@@ -200,19 +221,59 @@ class Cluster(Executor):
         )
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """Calls that are under way are always cut short."""
+        """Disconnect from the cluster. Calls that are under way are always cut short."""
         self._closed.set()
-        with suppress(Exception):
-            self._client.close(timeout=2)
+        try:
+            self._client.close(timeout=_CLOSE_SECONDS)
+        except Exception:
+            logger.warning("The connection to the cluster did not close cleanly", exc_info=True)
 
 
-def _zipped(grader: Grader) -> bytes:
-    """Only the parts of a course: its folder may hold a class's results too."""
+def _silence_dask() -> None:
+    """Keep Dask's own messages off the terminal. The grader says what matters in one line."""
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    warnings.filterwarnings("ignore", module="distributed")
+
+
+def _connect(address: str, client_name: str) -> Any:
+    """Return a Dask client of the scheduler at this address."""
+    try:
+        return distributed.Client(
+            address, timeout=_CONNECT_SECONDS, name=client_name, set_as_default=False
+        )
+    except Exception as error:  # noqa: BLE001 (It is raised again in other words.)
+        cause = str(error.__cause__ or "") or str(error)
+        raise GraderError(
+            phrase(
+                "No Dask scheduler answers at {address}. Give its address as "
+                "tcp://HOST:8786 or tls://HOST:8786. ({cause})",
+                address=address,
+                cause=cause,
+            )
+        ) from None
+
+
+def _no_worker_error() -> GraderError:
+    return GraderError(
+        phrase("The cluster has no worker that can grade. Start one, then run the same command.")
+    )
+
+
+def _zip_course(grader: Grader) -> bytes:
+    """Return a zip of the course and of the teacher's own data files.
+
+    It has only the known parts of a course, because the folder may hold a class's results too.
+    """
     root = grader.course.root
-    parts = [files_in(root / name) for name in ("levels", "reference", "data", "templates")]
-    with zipfile.ZipFile(packed := io.BytesIO(), "w", strict_timestamps=False) as archive:
-        for path in sum(parts, list(root.glob(REQUIREMENTS))):
+    paths = list(root.glob(REQUIREMENTS))
+    for name in _COURSE_FOLDERS:
+        paths += files_in(root / name)
+
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", strict_timestamps=False) as archive:
+        for path in paths:
             archive.write(path, f"course/{path.relative_to(root).as_posix()}")
         for name, path in grader.files.replaced.items():
             archive.write(path, f"replacements/{name}")
-    return packed.getvalue()
+    return content.getvalue()

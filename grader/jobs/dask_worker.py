@@ -9,7 +9,7 @@ import tempfile
 import zipfile
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from distributed import Scheduler, SchedulerPlugin, Status, Worker, WorkerPlugin, get_worker
 
@@ -22,114 +22,164 @@ from grader.files import digest_of, files_in
 from grader.i18n import LOCALE, phrase
 from grader.jobs.pool import Pool
 from grader.jobs.worker import GraderConfig, prove_sandbox
+from grader.logs import take_unsent_records
 from grader.sandbox.launcher import Confinement
 
 
-def engine() -> str:
-    """The same on any system, and for a checkout as for an installed copy."""
-    wording = [
-        path.read_bytes() for path in [*files_in(bundled("templates")), *LOCALE.rglob("*.po")]
-    ]
-    return digest_of(sorted(text.replace(b"\r\n", b"\n") for text in engine_code() + wording))
+class RequiredSoftware(NamedTuple):
+    """What a worker's machine must have, so that it gives the same grades as the others."""
+
+    engine_digest: str
+    # The content of the course's requirements file.
+    requirements: bytes
+    # What `library_versions` must return there.
+    versions: str
 
 
-def libraries(teachers_engine: str, requirements: bytes) -> str:
-    """The versions on which this machine's grades depend. Raises if it cannot grade at all."""
-    if engine() != teachers_engine:
+def engine_digest() -> str:
+    """Return a digest of the grader's code, templates and translations.
+
+    It is the same on any system, and for a checkout as for an installed copy.
+    """
+    wording_files = [*files_in(bundled("templates")), *LOCALE.rglob("*.po")]
+    contents = engine_code() + [path.read_bytes() for path in wording_files]
+    return digest_of(sorted(content.replace(b"\r\n", b"\n") for content in contents))
+
+
+def library_versions(teachers_engine_digest: str, requirements: bytes) -> str:
+    """Return the versions on which this machine's grades depend. Raise if it cannot grade."""
+    if engine_digest() != teachers_engine_digest:
         raise GraderError(phrase("its level-grader is not the same as this one."))
+
     with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, REQUIREMENTS)).write_bytes(requirements)
-        listed = read_libraries(path).versions
+        path = Path(folder, REQUIREMENTS)
+        path.write_bytes(requirements)
+        course_versions = read_libraries(path).versions
+
+    python = f"Python {sys.version_info.major}.{sys.version_info.minor}"
     usual = [f"{name} {metadata.version(name)}" for name in ("numpy", "pandas", "matplotlib")]
-    return " ".join(["Python {}.{}".format(*sys.version_info), *usual, listed]).strip()
+    return " ".join([python, *usual, course_versions]).strip()
 
 
 class CoursePlugin(WorkerPlugin):
-    """A worker that proves fit, whenever it joins, gains the resource that our jobs ask for."""
+    """Installs the course on each Dask worker, whenever the worker joins.
+
+    A worker that can grade gains the resource `name`, which our jobs ask for. A worker that cannot
+    keeps the reason in `refusal`.
+    """
 
     def __init__(
-        self, name: str, course: bytes, confinement: Confinement, standard: tuple[str, bytes, str]
+        self, name: str, course_zip: bytes, confinement: Confinement, required: RequiredSoftware
     ) -> None:
-        """`course` is a zip. `standard` is the arguments of `libraries`, and its answer."""
-        self.name, self._course, self._standard = name, course, standard
+        self.name = name
+        self._course_zip = course_zip
         self._confinement: Confinement = confinement
+        self._required = required
         self.refusal: BaseException | None = None
 
     async def setup(self, worker: Worker) -> None:
-        self._home = Path(worker.local_directory, self.name)
-        self.pool = Pool(threads := worker.state.nthreads)
+        """Install the course, and offer the worker for jobs if that succeeds."""
+        self._folder = Path(worker.local_directory, self.name)
+        threads = worker.state.nthreads
+        self.pool = Pool(threads)
         try:
-            await asyncio.to_thread(self._move_in)
-        except Exception as error:
+            await asyncio.to_thread(self._install_course)
+        except Exception as error:  # noqa: BLE001 (The client asks for it, and reports it.)
             self.refusal = error
             self.teardown(worker)
-        else:
-            await worker.set_resources(**{self.name: threads})
-            # Waiting jobs are offered to a worker that resumes, not to one that gains a resource.
-            if worker.status is Status.running:
-                worker.status = Status.paused
-                worker.status = Status.running
+            return
 
-    def _move_in(self) -> None:
-        teachers_engine, requirements, wanted = self._standard
-        if (found := libraries(teachers_engine, requirements)) != wanted:
+        await worker.set_resources(**{self.name: threads})
+        # Dask offers waiting jobs to a worker that resumes, but not to one that gains a resource.
+        if worker.status is Status.running:
+            worker.status = Status.paused
+            worker.status = Status.running
+
+    def _install_course(self) -> None:
+        """Check this machine's libraries, unpack the course, and verify the sandbox."""
+        required = self._required
+        found = library_versions(required.engine_digest, required.requirements)
+        if found != required.versions:
             raise GraderError(
-                phrase("it has {found}, and the others have {wanted}.", found=found, wanted=wanted)
+                phrase(
+                    "it has {found}, and the others have {wanted}.",
+                    found=found,
+                    wanted=required.versions,
+                )
             )
-        self._home.mkdir(0o700)
-        zipfile.ZipFile(io.BytesIO(self._course)).extractall(self._home)
-        self._course, data = b"", self._home / "replacements"
+
+        self._folder.mkdir(0o700)
+        zipfile.ZipFile(io.BytesIO(self._course_zip)).extractall(self._folder)
+        self._course_zip = b""
+
+        data = self._folder / "replacements"
         with Grader(
-            self._home / "course",
+            self._folder / "course",
             data=data if data.exists() else None,
             confinement=self._confinement,
         ) as grader:
-            self.recipe = GraderConfig.of(grader)
-        self.pool.submit(prove_sandbox, self.recipe).result()
+            self.config = GraderConfig.of(grader)
+        self.pool.submit(prove_sandbox, self.config).result()
 
     def teardown(self, worker: Worker) -> None:
+        """Stop the pool, and remove the course from this machine."""
         self.pool.shutdown(wait=False, cancel_futures=True)
-        shutil.rmtree(self._home, ignore_errors=True)
+        shutil.rmtree(self._folder, ignore_errors=True)
 
 
 class CleanupPlugin(SchedulerPlugin):
-    """Removes the course from every machine when its client goes, however that goes."""
+    """Removes the course from every machine when its client disconnects, for whatever reason."""
 
     def __init__(self, name: str) -> None:
         self.name = name
 
     def remove_client(self, scheduler: Scheduler, client: str) -> None:
+        """Start the removal, if the client that has gone is ours."""
         if self.name in client:
-            self._sweep = asyncio.ensure_future(self._remove(scheduler))
+            # The event loop holds only a weak reference to a task.
+            self._removal = asyncio.ensure_future(self._remove_plugins(scheduler))
 
-    async def _remove(self, scheduler: Scheduler) -> None:
+    async def _remove_plugins(self, scheduler: Scheduler) -> None:
         scheduler.remove_plugin(self.name)
         await scheduler.unregister_worker_plugin(None, self.name)
 
 
-def refusal(name: str, dask_worker: Worker) -> BaseException | None:
-    outpost = dask_worker.plugins.get(name)
-    return outpost.refusal if isinstance(outpost, CoursePlugin) else None
+def get_refusal(plugin_name: str, dask_worker: Worker) -> BaseException | None:
+    """Return why this worker cannot grade, if that is known. Dask fills in `dask_worker`."""
+    plugin = dask_worker.plugins.get(plugin_name)
+    return plugin.refusal if isinstance(plugin, CoursePlugin) else None
 
 
-def carry_out(name: str, call: bytes) -> bytes:
-    """In a process of the pool: a worker's threads would all share one core."""
-    outpost = get_worker().plugins[name]
-    assert isinstance(outpost, CoursePlugin)
-    return outpost.pool.submit(_with_own_recipe, outpost.recipe, call).result()
+def run_call(plugin_name: str, call: bytes) -> bytes:
+    """Make a pickled call, and return the pickled pair of its value and its log records.
+
+    The call is made in a process of the pool, because a worker's threads would share one core.
+    """
+    plugin = get_worker().plugins[plugin_name]
+    assert isinstance(plugin, CoursePlugin)
+    return plugin.pool.submit(_run_with_config, plugin.config, call).result()
 
 
-class Packer(pickle.Pickler):
-    """A recipe names the teacher's folders, so only its language travels."""
+def _run_with_config(config: GraderConfig, call: bytes) -> bytes:
+    function, args, kwargs = _CallUnpickler(call, config).load()
+    value = function(*args, **kwargs)
+    return pickle.dumps((value, take_unsent_records()))
 
-    def persistent_id(self, thing: Any) -> str | None:
-        return thing.language if type(thing) is GraderConfig else None
+
+class CallPickler(pickle.Pickler):
+    """Pickles a call. A config names the teacher's folders, so only its language is sent."""
+
+    def persistent_id(self, obj: Any) -> str | None:
+        """Return what is sent in place of a config, or None for any other object."""
+        return obj.language if type(obj) is GraderConfig else None
 
 
-def _with_own_recipe(recipe: GraderConfig, call: bytes) -> bytes:
-    class Unpacker(pickle.Unpickler):
-        def persistent_load(self, code: str) -> GraderConfig:
-            return recipe._replace(language=code)
+class _CallUnpickler(pickle.Unpickler):
+    """Unpickles a call, with this machine's config in place of the teacher's."""
 
-    function, args, kwargs = Unpacker(io.BytesIO(call)).load()
-    return pickle.dumps(function(*args, **kwargs))
+    def __init__(self, call: bytes, config: GraderConfig) -> None:
+        super().__init__(io.BytesIO(call))
+        self._config = config
+
+    def persistent_load(self, language: str) -> GraderConfig:
+        return self._config._replace(language=language)

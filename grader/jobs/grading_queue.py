@@ -1,99 +1,136 @@
 """Grade attempts as they come, so that no endless loop holds up a quick answer.
 
-Every job starts in the quick lane. One that is slow there starts again in a wide lane of low
-priority. So the lanes decide when a verdict comes, and never what it is.
+Every job starts in the quick pool. A job that is slow there starts again in a large pool of low
+priority. So the queue decides when a verdict comes, and never what the verdict is.
 """
 
 import threading
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
+from typing import NamedTuple
 
 from msgspec import msgpack
 
 from grader.gradebook.records import Summary
+from grader.grading.result import Result
 from grader.jobs.pool import Pool
-from grader.jobs.verdicts import faulty, graded
+from grader.jobs.verdicts import fault_summary, graded
 from grader.jobs.worker import GraderConfig, Job, prove_sandbox, workers_grader
 from grader.sandbox.session import TooSlow
 
-_SLOW_AT_ONCE = 16
-# A summary, and the result encoded if there is one.
-Verdict = tuple[Summary, bytes]
+_SLOW_POOL_SIZE = 16
+
+
+class Verdict(NamedTuple):
+    """The outcome of grading one job. `encoded_result` is empty if there is no result."""
+
+    summary: Summary
+    encoded_result: bytes = b""
+
+    def decode_result(self) -> Result | None:
+        """Return the full result, if there is one."""
+        if not self.encoded_result:
+            return None
+        return msgpack.decode(self.encoded_result, type=Result)
 
 
 class GradingQueue:
-    """A `cluster` has room for slow jobs, and takes the place of both lanes."""
+    """The server's two pools of workers, and the order of the jobs that wait for the quick one.
 
-    def __init__(self, jobs: int, cluster: Executor | None = None) -> None:
-        self.jobs, self._cluster = jobs, cluster
-        self._quick, self.slow = cluster or Pool(jobs), cluster or Pool(_SLOW_AT_ONCE, meek=True)
-        self._waiting: dict[Future[Verdict], None] = {}
-        self._slow_jobs = 0
+    `size` is how many jobs the quick pool grades at a time. A `cluster` has room for slow jobs,
+    and takes the place of both pools.
+    """
+
+    def __init__(self, size: int, cluster: Executor | None = None) -> None:
+        self.size = size
+        self._cluster = cluster
+        self._quick_pool = cluster or Pool(size)
+        self.slow_pool = cluster or Pool(_SLOW_POOL_SIZE, low_priority=True)
+        # An ordered set of the futures whose jobs are in the quick pool or wait for it.
+        self._quick_jobs: dict[Future[Verdict], None] = {}
+        self._slow_job_count = 0
         self._lock = threading.Lock()
 
-    def prove(self, recipe: GraderConfig) -> None:
-        for proof in [self._quick.submit(prove_sandbox, recipe) for _worker in range(self.jobs)]:
-            proof.result()
+    def verify_sandbox(self, config: GraderConfig) -> None:
+        """Start the quick pool's workers, and raise unless they can confine code as configured."""
+        checks = [self._quick_pool.submit(prove_sandbox, config) for _worker in range(self.size)]
+        for check in checks:
+            check.result()
 
-    def submit(self, job: Job, keep: Callable[[Verdict], None]) -> Future[Verdict]:
-        """The future ends once `keep` has had the verdict."""
-        ticket = Future[Verdict]()
+    def submit(self, job: Job, save: Callable[[Verdict], None]) -> Future[Verdict]:
+        """Queue a job, and return a future that ends once `save` has had the verdict."""
+        future = Future[Verdict]()
 
         def finish(verdict: Verdict) -> None:
             try:
-                keep(verdict)
-            except Exception as failure:  # The attempt is stored, and is graded at the next start.
-                verdict = faulty(failure), b""
-            ticket.set_result(verdict)
+                save(verdict)
+            except Exception as error:  # noqa: BLE001 (`fault_summary` logs it.)
+                # The attempt is stored, and is graded when the server next starts.
+                verdict = Verdict(fault_summary(error))
+            future.set_result(verdict)
 
-        def after_quick(verdict: Verdict | None) -> None:
+        def after_quick_pool(verdict: Verdict | None) -> None:
             with self._lock:
-                del self._waiting[ticket]
-                self._slow_jobs += not verdict
-            if verdict:
-                finish(verdict)
+                del self._quick_jobs[future]
+                if verdict is None:
+                    self._slow_job_count += 1
+            if verdict is None:
+                slow_call = self.slow_pool.submit(_grade, job, abort_if_slow=False)
+                _when_graded(slow_call, after_slow_pool)
             else:
-                _then(self.slow.submit(_grade, job, hurried=False), after_slow)
+                finish(verdict)
 
-        def after_slow(verdict: Verdict | None) -> None:
+        def after_slow_pool(verdict: Verdict | None) -> None:
             with self._lock:
-                self._slow_jobs -= 1
-                if not self._slow_jobs and isinstance(self.slow, Pool):
-                    self.slow.rest()
-            assert verdict
+                self._slow_job_count -= 1
+                if self._slow_job_count == 0 and isinstance(self.slow_pool, Pool):
+                    self.slow_pool.stop_spare_workers()
+            assert verdict is not None
             finish(verdict)
 
         with self._lock:
-            self._waiting[ticket] = None
-        _then(self._quick.submit(_grade, job, hurried=not self._cluster), after_quick)
-        return ticket
+            self._quick_jobs[future] = None
+        quick_call = self._quick_pool.submit(_grade, job, abort_if_slow=not self._cluster)
+        _when_graded(quick_call, after_quick_pool)
+        return future
 
-    def place(self, ticket: Future[Verdict]) -> int:
-        """In the queue, from 1. It is 0 for one that is being graded."""
+    def position(self, future: Future[Verdict]) -> int:
+        """Return a job's position in the queue, from 1. It is 0 for a job that does not wait."""
         with self._lock:
-            ahead = next((n for n, other in enumerate(self._waiting) if other is ticket), 0)
-        return max(0, ahead + 1 - self.jobs)
+            for jobs_ahead, other in enumerate(self._quick_jobs):
+                if other is future:
+                    return max(0, jobs_ahead + 1 - self.size)
+        return 0
 
     def close(self) -> None:
-        for pool in (self._quick, self.slow):
+        """Stop both pools, without waiting for their jobs."""
+        for pool in (self._quick_pool, self.slow_pool):
             pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _then(call: Future[Verdict | None], action: Callable[[Verdict | None], None]) -> None:
-    """An error becomes a verdict that says so."""
+def _when_graded(call: Future[Verdict | None], action: Callable[[Verdict | None], None]) -> None:
+    """Give `action` the call's verdict once it ends. An error becomes a verdict that says so."""
 
     def when_done(_call: object) -> None:
-        if not call.cancelled():
-            action((faulty(error), b"") if (error := call.exception()) else call.result())
+        if call.cancelled():
+            return
+        error = call.exception()
+        if error:
+            action(Verdict(fault_summary(error)))
+        else:
+            action(call.result())
 
     call.add_done_callback(when_done)
 
 
-def _grade(job: Job, hurried: bool) -> Verdict | None:
+def _grade(job: Job, *, abort_if_slow: bool) -> Verdict | None:
+    """Grade a job in a worker process. Return None if it was aborted for being slow."""
     grader = workers_grader(job.recipe)
     try:
-        summary, result = graded(job._replace(abort_if_slow=hurried))
+        summary, result = graded(job._replace(abort_if_slow=abort_if_slow))
     except TooSlow:
         return None
-    grader.warm_for(job.submission.main.text)  # Without a fork server, the next process.
-    return summary, msgpack.encode(result) if result else b""
+
+    # Where there is no fork server, this starts the process for the next job.
+    grader.warm_for(job.submission.main.text)
+    return Verdict(summary, msgpack.encode(result) if result else b"")

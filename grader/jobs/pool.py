@@ -1,128 +1,183 @@
 """An Executor of worker processes, any of which may die at any moment.
 
-Each has pipes of its own and a thread that waits on them. Nothing is shared that a dying worker
-could leave locked or half written, as it can in the standard library's pool.
+Each worker has pipes of its own and a thread that waits on them. Nothing is shared that a dying
+worker could leave locked or half written, as it can in the standard library's pool.
 """
 
+import gc
 import os
 import pickle
 import signal
 import subprocess
 import sys
 import threading
+import traceback
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from itertools import islice
+from logging import LogRecord
 from queue import LifoQueue, SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, NamedTuple, TypeVar
 
+from grader import logs
 from grader.errors import GraderError
 from grader.i18n import phrase
 from grader.sandbox.priority import pass_on_priority
 
-_TRIES = 3
-_In = TypeVar("_In")
-_Out = TypeVar("_Out")
+logger = logs.get_logger(__name__)
+
+_TRIES_PER_CALL = 3
+_Input = TypeVar("_Input")
+_Output = TypeVar("_Output")
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    """Return how many processor cores this process may use."""
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class _Reply(NamedTuple):
+    """What a worker sends back for one call."""
+
+    # The pickled pair of the call's value and its error. It is unpickled apart from the reply, so
+    # that a value which cannot be unpickled is not mistaken for the worker's death.
+    outcome: bytes
+    # The traceback of the error, if there is one.
+    traceback_text: str
+    log_records: list[LogRecord]
 
 
 class Pool(Executor):
-    """Workers start when first needed. A call whose worker dies is made again in a new one."""
+    """A pool whose workers start when first needed. A call whose worker dies is made again.
 
-    def __init__(self, size: int, meek: bool = False) -> None:
-        """`meek` workers, and all that they start, give way to other processes."""
+    `low_priority` workers, and all the processes that they start, give way to other processes.
+    """
+
+    def __init__(self, size: int, *, low_priority: bool = False) -> None:
         self._threads = ThreadPoolExecutor(size)
-        self._workers = [_Worker(meek) for _ in range(size)]
-        self._idle = LifoQueue[_Worker]()  # The last used is the warmest.
+        self._workers = [_Worker(low_priority=low_priority) for _ in range(size)]
+        # The worker that was used last is taken first, because it has the most already loaded.
+        self._idle = LifoQueue[_Worker]()
         for worker in self._workers:
             self._idle.put(worker)
 
-    def submit(self, fn: Callable[..., _Out], /, *args: Any, **kwargs: Any) -> Future[_Out]:
+    def submit(self, fn: Callable[..., _Output], /, *args: Any, **kwargs: Any) -> Future[_Output]:
+        """Have a worker make the call. The function and its arguments must be picklable."""
         return self._threads.submit(self._call, pickle.dumps((fn, args, kwargs)))
 
     def _call(self, call: bytes) -> Any:
-        worker = self._idle.get()
-        try:
-            answer = next(filter(None, map(worker.call, [call] * _TRIES)), None)
-        finally:
-            self._idle.put(worker)
-        value, error = answer or (
-            None,
-            GraderError(phrase("A worker was killed. Run the same command to carry on.")),
-        )
+        """Make a pickled call in a worker, and return its value or raise its error."""
+        reply = self._send_to_idle_worker(call)
+        logs.log_worker_records(reply.log_records)
+
+        value, error = pickle.loads(reply.outcome)
         if error:
+            logs.attach_worker_traceback(error, reply.traceback_text)
             raise error
         return value
 
-    def rest(self) -> None:
-        """End all the idle workers but the warmest. They start again when needed."""
+    def _send_to_idle_worker(self, call: bytes) -> _Reply:
+        """Return a worker's reply to the call. If its process dies, a new one gets the call."""
+        worker = self._idle.get()
+        try:
+            for _try in range(_TRIES_PER_CALL):
+                reply = worker.send(call)
+                if reply is not None:
+                    return reply
+        finally:
+            self._idle.put(worker)
+        raise GraderError(phrase("A worker was killed. Run the same command to carry on."))
+
+    def stop_spare_workers(self) -> None:
+        """Stop all the idle workers but the one used last. They start again when needed."""
         with self._idle.mutex:
             for worker in self._idle.queue[:-1]:
-                worker.end()
+                worker.stop()
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """Without `wait`, calls that are under way are cut short."""
+        """Stop the workers for good. Without `wait`, calls that are under way are cut short."""
         self._threads.shutdown(wait, cancel_futures=cancel_futures)
         for worker in self._workers:
-            worker.dismiss()
+            worker.close()
 
     def __exit__(self, *_error: object) -> None:
         self.shutdown(wait=False, cancel_futures=True)
 
 
 def as_they_finish(
-    pool: Executor, function: Callable[[_In], _Out], jobs: Iterable[_In], at_once: int
-) -> Iterator[_Out]:
-    """Only `at_once` jobs are in flight, so that memory does not grow with their number."""
-    waiting, running = iter(jobs), set[Future[_Out]]()
-    while running := running | {
-        pool.submit(function, job) for job in islice(waiting, at_once - len(running))
-    }:
+    pool: Executor, function: Callable[[_Input], _Output], jobs: Iterable[_Input], at_once: int
+) -> Iterator[_Output]:
+    """Call `function` on each job in the pool, and yield the values as the calls finish.
+
+    Only `at_once` jobs are in flight, so that memory does not grow with the number of jobs.
+    """
+    waiting = iter(jobs)
+    running: set[Future[_Output]] = set()
+    while True:
+        for job in islice(waiting, at_once - len(running)):
+            running.add(pool.submit(function, job))
+        if not running:
+            return
+
         finished, running = wait(running, return_when=FIRST_COMPLETED)
-        yield from (future.result() for future in finished)
+        for future in finished:
+            yield future.result()
 
 
 class _Worker:
-    def __init__(self, meek: bool) -> None:
-        self._meek = meek
+    """The pool's side of one worker. It starts a process whenever it has a call and no process."""
+
+    def __init__(self, *, low_priority: bool) -> None:
+        self._low_priority = low_priority
         self._process: subprocess.Popen[bytes] | None = None
-        self._dismissed = False
+        self._is_closed = False
         self._lock = threading.Lock()
 
-    def call(self, call: bytes) -> tuple[Any, Exception | None] | None:
-        """The call's value and its error; or None, if the process died."""
+    def send(self, call: bytes) -> _Reply | None:
+        """Return the reply to a pickled call, or None if the process died or the pool is closed."""
         with self._lock:
-            if self._dismissed:
+            if self._is_closed:
                 return None
-            process = self._process = self._process or _start(self._meek)
+            if self._process is None:
+                self._process = _start_process(low_priority=self._low_priority)
+            process = self._process
+
         assert process.stdin and process.stdout
         try:
             pickle.dump(call, process.stdin)
             process.stdin.flush()
-            answer: bytes = pickle.load(process.stdout)
+            reply: _Reply = pickle.load(process.stdout)
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
-            self.end()
+            self.stop()
+            if not self._is_closed:
+                logger.warning("Worker %d died, with status %s", process.pid, process.returncode)
             return None
-        return tuple(pickle.loads(answer))
+        return reply
 
-    def dismiss(self) -> None:
-        self._dismissed = True
-        self.end()
+    def close(self) -> None:
+        """Stop the process, and never start another."""
+        self._is_closed = True
+        self.stop()
 
-    def end(self) -> None:
+    def stop(self) -> None:
+        """Kill the process, if there is one, and wait for it to end."""
         with self._lock:
-            process, self._process = self._process, None
+            process = self._process
+            self._process = None
         if process:
+            # Closing the pipe to a dead process fails if there is unsent data in it.
             with suppress(OSError), process:
                 process.kill()
 
 
-def _start(meek: bool) -> "subprocess.Popen[bytes]":
-    code = f"import sys; sys.path[:] = {sys.path!r}; from {__name__} import work; work()"
+def _start_process(*, low_priority: bool) -> "subprocess.Popen[bytes]":
+    """Start a Python process that runs `worker_main`, with the same import path as this one."""
+    code = (
+        f"import sys; sys.path[:] = {sys.path!r}; from {__name__} import worker_main; worker_main()"
+    )
     process = subprocess.Popen(
         [sys.executable, "-c", code],
         stdin=subprocess.PIPE,
@@ -130,36 +185,56 @@ def _start(meek: bool) -> "subprocess.Popen[bytes]":
         env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
         start_new_session=True,
     )
-    pass_on_priority(process.pid, meek)
+    pass_on_priority(process.pid, low_priority)
     return process
 
 
-def work() -> None:
-    """A worker's whole life. It ends with its pool, even in the middle of a call."""
-    import gc
-
+def worker_main() -> None:
+    """Answer calls in a worker process. It ends with its pool, even in the middle of a call."""
     gc.set_threshold(100_000)  # Most objects come from imports, and live to the end.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)  # A course's code may print.
+    incoming, outgoing = _take_over_pipes()
+    logs.log_to_parent()
+
     calls = SimpleQueue[bytes]()
-
-    def listen() -> None:
-        with suppress(EOFError, pickle.UnpicklingError):
-            while True:
-                calls.put(pickle.load(incoming))
-        os._exit(0)
-
-    threading.Thread(target=listen, daemon=True).start()
-    with suppress(BrokenPipeError):
-        while call := calls.get():
-            try:
-                function, args, kwargs = pickle.loads(call)
-                answer = pickle.dumps((function(*args, **kwargs), None))
-            except Exception as error:
-                answer = pickle.dumps((None, error))
-            pickle.dump(answer, outgoing)
+    threading.Thread(target=_receive_calls, args=[incoming, calls], daemon=True).start()
+    with suppress(BrokenPipeError):  # The pool has gone, so nobody needs the reply.
+        while True:
+            pickle.dump(_make_call(calls.get()), outgoing)
             outgoing.flush()
-            gc.collect(1)  # The call's own garbage, while it is young and quick to find.
+            gc.collect(1)  # Collect the call's garbage while it is young and quick to find.
     os._exit(0)
+
+
+def _take_over_pipes() -> tuple[BinaryIO, BinaryIO]:
+    """Return the pipes from and to the pool, and point stdin and stdout away from them.
+
+    A course's code may print, which must not get into a reply.
+    """
+    incoming = os.fdopen(os.dup(0), "rb")
+    outgoing = os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    return incoming, outgoing
+
+
+def _receive_calls(incoming: BinaryIO, calls: SimpleQueue[bytes]) -> None:
+    """Queue each call that arrives, and end the process when the pool closes the pipe."""
+    with suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            calls.put(pickle.load(incoming))
+    os._exit(0)
+
+
+def _make_call(call: bytes) -> _Reply:
+    """Make a pickled call in this process, and return the reply to it."""
+    traceback_text = ""
+    try:
+        function, args, kwargs = pickle.loads(call)
+        outcome = pickle.dumps((function(*args, **kwargs), None))
+    except Exception as error:  # noqa: BLE001 (The pool raises it again.)
+        outcome = pickle.dumps((None, error))
+        traceback_text = traceback.format_exc()
+    return _Reply(
+        outcome=outcome, traceback_text=traceback_text, log_records=logs.take_unsent_records()
+    )

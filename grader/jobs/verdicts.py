@@ -12,20 +12,22 @@ logger = get_logger(__name__)
 
 
 def graded(job: Job) -> tuple[Summary, Result | None]:
+    """Grade a job, and return its summary and its result, if it has one. Raise only `TooSlow`."""
     try:
-        return Summary.of(result := grade_job(job)), result
+        result = grade_job(job)
+        return Summary.of(result), result
     except TooSlow:
         raise
     except DisputedTests as error:
         return Summary(problem=error.reason, evidence=error.evidence), None
     except Ungradable as error:
         return Summary(problem=error.reason), None
-    except Exception as error:  # No reason to stop the class.
-        return faulty(error), None
+    except Exception as error:  # noqa: BLE001 (It is logged, and the rest of the class is graded.)
+        return fault_summary(error), None
 
 
-def faulty(error: BaseException) -> Summary:
-    """Log an error of the grader's own, and return a summary that has no number."""
+def fault_summary(error: BaseException) -> Summary:
+    """Log an error of the grader's own, and return a summary that has no score."""
     logger.error("A submission could not be graded", exc_info=error)
     cause = str(error) or repr(error)
     problem = phrase("the grader failed ({cause}); run it again", cause=cause)

@@ -19,23 +19,33 @@ if TYPE_CHECKING:
 
 
 class GraderConfig(NamedTuple):
-    """How a worker makes a grader like ours. `language` is for the pages that it renders."""
+    """What a worker needs to make a grader like its parent's."""
 
     course: Path
+    # The course's fingerprint, by which a worker notices that the course has been edited.
     fingerprint: str
     data: Path | None
     confinement: Confinement
     private: tuple[Path, ...]
+    # The language of the pages that the worker renders.
     language: str
 
     @classmethod
     def of(cls, grader: Grader) -> GraderConfig:
-        course, confinement = grader.course, grader.sandbox.confinement
-        data, private = grader.data_folder, grader.private
-        return cls(course.root, course.fingerprint, data, confinement, private, language.get())
+        """Return a grader's config, with the current language."""
+        return cls(
+            course=grader.course.root,
+            fingerprint=grader.course.fingerprint,
+            data=grader.data_folder,
+            confinement=grader.sandbox.confinement,
+            private=grader.private,
+            language=language.get(),
+        )
 
 
 class Job(NamedTuple):
+    """One submission to grade on one level."""
+
     recipe: GraderConfig
     level: str
     submission: Submission
@@ -47,33 +57,36 @@ class Job(NamedTuple):
 
 
 def grade_job(job: Job) -> Result:
+    """Grade a job with this worker's grader."""
     grader = workers_grader(job.recipe)
-    exam = grader.exam(grader.course.level(job.level), job.seed, job.limits)
+    prepared = grader.exam(grader.course.level(job.level), job.seed, job.limits)
     return grader.grade_submission(
-        exam, job.submission, explained=job.explained, abort_if_slow=job.abort_if_slow
+        prepared, job.submission, explained=job.explained, abort_if_slow=job.abort_if_slow
     )
 
 
-def prove_sandbox(recipe: GraderConfig) -> None:
-    """Raise unless this worker can confine a child as the recipe asks."""
-    sandbox = workers_grader(recipe).sandbox
+def prove_sandbox(config: GraderConfig) -> None:
+    """Raise unless this worker can confine a child as the config asks."""
+    sandbox = workers_grader(config).sandbox
     sandbox.warm(())
-    from grader.sandbox.session import prove  # Now, while the sandbox loads its own libraries.
+    # This import runs while the sandbox loads its own libraries.
+    from grader.sandbox.session import prove
 
     prove(sandbox)
 
 
-def workers_grader(recipe: GraderConfig) -> Grader:
-    language.set(recipe.language)
-    return _kept_warm(recipe)
+def workers_grader(config: GraderConfig) -> Grader:
+    """Return this process's grader for a config, and switch to the config's language."""
+    language.set(config.language)
+    return _cached_grader(config)
 
 
 @cache
-def _kept_warm(recipe: GraderConfig) -> Grader:
-    """A recipe names the course's content, so an edited course is another grader."""
+def _cached_grader(config: GraderConfig) -> Grader:
+    """Make one grader for each config. An edited course has another config, so another grader."""
     grader = Grader(
-        recipe.course, data=recipe.data, confinement=recipe.confinement, private=recipe.private
+        config.course, data=config.data, confinement=config.confinement, private=config.private
     )
-    if grader.course.fingerprint != recipe.fingerprint:
+    if grader.course.fingerprint != config.fingerprint:
         raise GraderError(phrase("The course was edited during grading. Run the command again."))
     return grader
