@@ -1,4 +1,7 @@
-"""A class's facts, in SQLite. Attempts are only ever added, and readers never block the writer."""
+"""The store, which holds a class's settings, attempts and results in SQLite.
+
+Attempts are only ever added, and readers never block the writer.
+"""
 
 from __future__ import annotations
 
@@ -8,13 +11,15 @@ from contextlib import closing, contextmanager
 from functools import lru_cache
 from pathlib import Path
 from secrets import randbits
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import json
 
 from grader.errors import GraderError
 from grader.gradebook.records import Anchor, Attempt, Settings, Submitter, Summary
 from grader.i18n import phrase
+from grader.store.errors import database_error, unknown_format_error
+from grader.store.locks import exclusive_lock as exclusive_lock
 from grader.store.migrations import from_version_1, from_version_2, from_version_3
 from grader.store.private_files import connect_private
 from grader.submission.reading import Submission
@@ -22,6 +27,8 @@ from grader.submission.reading import Submission
 FORMAT = 4
 FILE = "store.sqlite"
 _APPLICATION_ID = int.from_bytes(b"LvGr", "big")
+_SEED_BITS = 62
+_WAIT_FOR_WRITER_SECONDS = 60
 _TABLES = [
     "settings (record BLOB)",
     "senders (key TEXT PRIMARY KEY, origin TEXT, record BLOB)",
@@ -35,12 +42,14 @@ _TABLES = [
     "similar (level TEXT PRIMARY KEY, question TEXT, answer BLOB)",
     "written (path TEXT, digest TEXT, made_from TEXT, PRIMARY KEY (path, digest))",
 ]
-_attempts, _senders = json.Decoder(Attempt), json.Decoder(Submitter)
-# Most of a class have the very same summary, and so can share one.
-_summary = lru_cache(1000)(json.Decoder(Summary).decode)
+_decode_attempt = json.Decoder(Attempt).decode
+_decode_submitter = json.Decoder(Submitter).decode
+# Most of a class have the very same summary, and so can share one object.
+_decode_summary = lru_cache(1000)(json.Decoder(Summary).decode)
 
 
 def require_store(folder: Path) -> None:
+    """Raise unless the folder has a store."""
     if not (folder / FILE).exists():
         raise GraderError(
             phrase(
@@ -52,156 +61,153 @@ def require_store(folder: Path) -> None:
 
 
 @contextmanager
-def open_store(folder: Path, create: bool) -> Iterator[Store]:
+def open_store(folder: Path, *, create: bool) -> Iterator[Store]:
+    """Open a folder's store. An SQLite error while it is open becomes a `GraderError`."""
     path = folder / FILE
     if not create:
         require_store(folder)
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        with closing(connect_private(path, timeout=60)) as database:
+        with closing(connect_private(path, timeout=_WAIT_FOR_WRITER_SECONDS)) as database:
             yield Store(folder, database)
     except sqlite3.Error as error:
-        raise GraderError(
-            phrase(
-                "{path}: {error}. Mend that, then run the command again.", path=path, error=error
-            )
-        ) from error
-
-
-@contextmanager
-def exclusive_lock(folder: Path, by: Literal["batch", "server"]) -> Iterator[None]:
-    """A lock that the system frees however the process ends."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(folder / f".{by}.lock", timeout=1)) as lock:
-        try:
-            lock.execute("PRAGMA journal_mode = OFF")
-            lock.execute("BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError:
-            if by == "batch":
-                raise GraderError(
-                    phrase("Another batch is using {path}. Wait for it to end.", path=folder)
-                ) from None
-            raise GraderError(
-                phrase(
-                    "Another server is using {path}. Open its address, or stop it first.",
-                    path=folder,
-                )
-            ) from None
-        yield
+        raise database_error(path, error) from error
 
 
 class Store:
+    """One connection to a class's store. Making it brings an older store up to date."""
+
     def __init__(self, folder: Path, database: sqlite3.Connection) -> None:
         self.folder = folder
         self._database = database
         self.sql = database.execute
-        if self._version() != FORMAT:
+        if self._format_version() != FORMAT:
             with self.transaction():
-                self._upgrade(self._version())
+                # The version is read again, because another process may have upgraded the store.
+                self._upgrade(self._format_version())
         self.sql("PRAGMA journal_mode = WAL")
         self.sql("PRAGMA synchronous = NORMAL")
 
-    def _version(self) -> int:
-        """0 for an empty file."""
+    def _format_version(self) -> int:
+        """Return the file's format, or 0 for an empty file. Raise for an unknown format."""
         if not self.one("SELECT 1 FROM sqlite_master"):
             return 0
         version: int = self.one("PRAGMA user_version")
         if self.one("PRAGMA application_id") != _APPLICATION_ID or not 1 <= version <= FORMAT:
-            raise GraderError(
-                phrase(
-                    "{path} was written by a newer grader or another program. Upgrade, "
-                    "or choose another --out.",
-                    path=self.folder / FILE,
-                )
-            )
+            raise unknown_format_error(self.folder / FILE)
         return version
 
     def _upgrade(self, version: int) -> None:
+        """Bring the store from this version of the format to the current one."""
         for table in _TABLES:
             self.sql(f"CREATE TABLE IF NOT EXISTS {table}")
+
         if version == 0:
-            self.save_settings(Settings(randbits(62)))
+            self.save_settings(Settings(seed=randbits(_SEED_BITS)))
         elif version == 1:
             from_version_1(self.sql, self.folder)
         elif version == 2:
             from_version_2(self.sql)
-        if 0 < version <= 3:
+        if 1 <= version <= 3:
             from_version_3(self.sql)
+
         self.sql(f"PRAGMA application_id = {_APPLICATION_ID}")
         self.sql(f"PRAGMA user_version = {FORMAT}")
 
     @contextmanager
     def transaction(self, mode: str = "IMMEDIATE") -> Iterator[None]:
-        """All or nothing. A DEFERRED one is for reading one state of the ledger."""
+        """Make all of the block's changes or none. Use DEFERRED to read one state of the store."""
         self.sql(f"BEGIN {mode}")
         with self._database:
             yield
 
     def one(self, query: str, *parameters: object) -> Any:
+        """Return the first value of a query's first row, or None if it has no rows."""
         row = self.sql(query, parameters).fetchone()
         return row[0] if row else None
 
+    def data_version(self) -> int:
+        """Return a number that changes whenever another connection has changed the store."""
+        version: int = self.one("PRAGMA data_version")
+        return version
+
     def settings(self) -> Settings:
+        """Return the class's settings."""
         return json.decode(self.one("SELECT record FROM settings"), type=Settings)
 
     def save_settings(self, settings: Settings) -> None:
+        """Replace the class's settings."""
         self.sql("REPLACE INTO settings (rowid, record) VALUES (1, ?)", [json.encode(settings)])
 
     def senders(self) -> list[Submitter]:
-        return [
-            _senders.decode(row[0]) for row in self.sql("SELECT record FROM senders ORDER BY key")
-        ]
+        """Return all the submitters, in the order of their keys."""
+        rows = self.sql("SELECT record FROM senders ORDER BY key")
+        return [_decode_submitter(record) for (record,) in rows]
 
-    def save_sender(self, sender: Submitter, origin: str) -> None:
-        self.sql("REPLACE INTO senders VALUES (?,?,?)", [sender.key, origin, json.encode(sender)])
+    def save_sender(self, submitter: Submitter, origin: str) -> None:
+        """Add or replace a submitter. `origin` is the download's path, or the server."""
+        record = json.encode(submitter)
+        self.sql("REPLACE INTO senders VALUES (?,?,?)", [submitter.key, origin, record])
 
     def attempts(self) -> list[Attempt]:
-        """In the order that they were taken in, less those that were withdrawn."""
-        found = []
+        """Return the attempts that were not withdrawn, in the order in which they were added."""
+        attempts = []
         for number, record in self.sql("SELECT * FROM attempts WHERE number NOT IN withdrawals"):
-            found.append(attempt := _attempts.decode(record))
+            attempt = _decode_attempt(record)
             attempt.number = number
-        return found
+            attempts.append(attempt)
+        return attempts
 
     def append(self, attempt: Attempt, submission: Submission | None) -> int:
+        """Add an attempt and its files, if it has any. Set the attempt's number, and return it."""
         if submission:
-            self.sql(
-                "INSERT OR IGNORE INTO code VALUES (?,?)", [attempt.code, json.encode(submission)]
-            )
-        row = self.sql("INSERT INTO attempts (record) VALUES (?)", [json.encode(attempt)])
-        attempt.number = row.lastrowid or 0
+            encoded = json.encode(submission)
+            self.sql("INSERT OR IGNORE INTO code VALUES (?,?)", [attempt.code, encoded])
+        cursor = self.sql("INSERT INTO attempts (record) VALUES (?)", [json.encode(attempt)])
+        attempt.number = cursor.lastrowid or 0
         return attempt.number
 
     def last_number(self) -> int:
+        """Return the number of the newest attempt, or 0 if there is none."""
         return self.one("SELECT max(number) FROM attempts") or 0
 
-    def submission(self, code: str) -> bytes:
-        return bytes(self.one("SELECT submission FROM code WHERE digest = ?", code))
+    def submission(self, files_hash: str) -> bytes:
+        """Return the submission that has this hash, encoded as JSON."""
+        return bytes(self.one("SELECT submission FROM code WHERE digest = ?", files_hash))
 
     def anchors(self) -> dict[str, Anchor]:
-        return {key: Anchor(*rest) for key, *rest in self.sql("SELECT * FROM anchors")}
+        """Return the anchor of each adjustment, by the adjustment's key."""
+        rows = self.sql("SELECT * FROM anchors")
+        return {key: Anchor(number, submitter_key) for key, number, submitter_key in rows}
 
     def save_anchors(self, anchors: dict[str, Anchor]) -> None:
+        """Replace all the anchors."""
         self.sql("DELETE FROM anchors")
         for key, anchor in anchors.items():
             self.sql("INSERT INTO anchors VALUES (?,?,?)", [key, *anchor])
 
     def summaries(self, wanted: Collection[str]) -> dict[str, Summary]:
+        """Return the stored summary for each of these fingerprints that has one."""
         rows = self.sql("SELECT fingerprint, summary FROM results")
-        return {key: _summary(summary) for key, summary in rows if key in wanted}
+        return {key: _decode_summary(summary) for key, summary in rows if key in wanted}
 
     def summary(self, fingerprint: str) -> Summary | None:
+        """Return the summary that is stored under a fingerprint, if any."""
         stored = self.one("SELECT summary FROM results WHERE fingerprint = ?", fingerprint)
-        return _summary(stored) if stored else None
+        return _decode_summary(stored) if stored else None
 
     def result(self, fingerprint: str) -> bytes:
-        """Empty if there is none."""
+        """Return the encoded result that is stored under a fingerprint. It is empty if none is."""
         return self.one("SELECT result FROM results WHERE fingerprint = ?", fingerprint) or b""
 
     def save_result(self, fingerprint: str, summary: Summary, result: bytes) -> Summary:
-        self.sql("REPLACE INTO results VALUES (?,?,?)", [fingerprint, json.encode(summary), result])
-        return _summary(json.encode(summary))
+        """Store a summary and its encoded result, and return the shared copy of the summary."""
+        encoded_summary = json.encode(summary)
+        self.sql("REPLACE INTO results VALUES (?,?,?)", [fingerprint, encoded_summary, result])
+        return _decode_summary(encoded_summary)
 
     def keep_results(self, wanted: Iterable[str]) -> None:
-        stale = {row[0] for row in self.sql("SELECT fingerprint FROM results")}.difference(wanted)
-        self._database.executemany("DELETE FROM results WHERE fingerprint = ?", zip(stale))
+        """Delete every result but those that have these fingerprints."""
+        stored = {fingerprint for (fingerprint,) in self.sql("SELECT fingerprint FROM results")}
+        stale = [(fingerprint,) for fingerprint in stored.difference(wanted)]
+        self._database.executemany("DELETE FROM results WHERE fingerprint = ?", stale)

@@ -3,21 +3,49 @@
 from grader.gradebook.adjustments import Adjustment
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.records import Anchor
+from grader.gradebook.student_grades import StudentGrades
 from grader.store.database import Store
 
 
-def anchored_book(ledger: Store, adjustments: list[Adjustment], seen: int) -> Gradebook:
-    """A new adjustment was made on the attempts up to number `seen`, if its student had any."""
-    known = ledger.anchors()
-    anchors = {line.key: known.get(line.key, Anchor(seen)) for line in adjustments}
-    ledger.save_anchors(anchors)
-    book, before = Gradebook(ledger, adjustments), dict(anchors)
-    for row in (row for row in book.rows if row.senders and adjustments):
-        first = min((a.number for mark in row.marks.values() for a in mark.attempts), default=0)
-        for line in [*row.adjustments, *(a for m in row.marks.values() for a in m.adjustments)]:
-            number, sender = anchors[line.key]
-            number = ledger.last_number() if first > seen and line.key not in known else number
-            anchors[line.key] = Anchor(number, sender or row.senders[0].key)
-    ledger.save_anchors(anchors)
-    moved = any(anchors[key].attempt != before[key].attempt for key in anchors)
-    return Gradebook(ledger, adjustments) if moved else book
+def anchored_book(store: Store, adjustments: list[Adjustment], seen: int) -> Gradebook:
+    """Return the gradebook, after storing an anchor for each adjustment.
+
+    `seen` is the number of the last attempt that the teacher can have seen. A new adjustment was
+    made on the attempts up to that one, if its student had any. Otherwise it was made on all.
+    """
+    stored = store.anchors()
+    first_guess = {one.key: stored.get(one.key, Anchor(seen)) for one in adjustments}
+    store.save_anchors(first_guess)
+    # Only a gradebook can tell which student an adjustment is for.
+    gradebook = Gradebook(store, adjustments)
+
+    anchors = dict(first_guess)
+    for student in gradebook.rows:
+        if not student.senders:
+            continue
+        for adjustment in _adjustments_of(student):
+            number, submitter_key = anchors[adjustment.key]
+            if adjustment.key not in stored and _first_attempt_number(student) > seen:
+                number = store.last_number()
+            anchors[adjustment.key] = Anchor(number, submitter_key or student.senders[0].key)
+    store.save_anchors(anchors)
+
+    if any(anchors[key].attempt != first_guess[key].attempt for key in anchors):
+        return Gradebook(store, adjustments)
+    return gradebook
+
+
+def _adjustments_of(student: StudentGrades) -> list[Adjustment]:
+    """Return the adjustments to a student's total, and then those to each level."""
+    adjustments = list(student.adjustments)
+    for grade in student.marks.values():
+        adjustments += grade.adjustments
+    return adjustments
+
+
+def _first_attempt_number(student: StudentGrades) -> int:
+    """Return the number of a student's first attempt at any level, or 0 if there is none."""
+    numbers = []
+    for grade in student.marks.values():
+        numbers += [attempt.number for attempt in grade.attempts]
+    return min(numbers, default=0)

@@ -1,4 +1,4 @@
-"""The files in a results folder. We never overwrite one that is not as we left it."""
+"""Write the files of a results folder, but never over one that someone else has changed."""
 
 import os
 from pathlib import Path
@@ -10,29 +10,36 @@ from grader.store.database import Store
 
 
 class OutputFiles:
-    def __init__(self, ledger: Store) -> None:
-        self._ledger, self._sql, self.folder = ledger, ledger.sql, ledger.folder
+    """The files that the grader writes in a results folder. The store keeps a digest of each.
+
+    A file's `made_from` is a fingerprint of its inputs, which tells whether it is up to date.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.folder = store.folder
 
     def name_of(self, path: Path) -> str:
-        """From the folder where it can be: on Windows, another drive cannot."""
+        """Return the name under which a path is recorded, which is relative to the folder."""
         try:
             return os.path.relpath(path, self.folder)
-        except ValueError:
+        except ValueError:  # On Windows, a path on another drive cannot be made relative.
             return str(path.resolve())
 
     def written(self) -> dict[str, str]:
-        """The files that we have finished writing, each with what it was made from."""
-        return dict(self._sql("SELECT path, max(made_from) FROM written GROUP BY path"))
+        """Return each recorded file's `made_from`, which is empty until the file is written."""
+        return dict(self._store.sql("SELECT path, max(made_from) FROM written GROUP BY path"))
 
     def is_ours(self, name: str) -> bool:
-        """Whether the file is absent, or exactly as we left it."""
+        """Return whether the file is absent, or exactly as the grader wrote it."""
         path = self.folder / name
         if not path.exists():
             return not path.is_symlink()
         query = "SELECT 1 FROM written WHERE path = ? AND digest = ?"
-        return bool(self._ledger.one(query, name, digest(path.read_bytes())))
+        return bool(self._store.one(query, name, digest(path.read_bytes())))
 
     def require_ours(self, name: str) -> None:
+        """Raise unless the file may be overwritten."""
         if not self.is_ours(name):
             raise GraderError(
                 phrase(
@@ -43,24 +50,34 @@ class OutputFiles:
             )
 
     def write(self, name: str, content: bytes, made_from: str = "") -> None:
+        """Write one file. Raise if someone else has changed it."""
         self.write_all([(name, content, made_from)])
 
     def write_all(self, files: list[tuple[str, bytes, str]]) -> None:
-        """Each is claimed before it is written, so that no crash leaves a file that we disown."""
-        marks = [(name, digest(content), made_from) for name, content, made_from in files]
-        with self._ledger.transaction():
-            for name, mark, _made_from in marks:
+        """Write several files, each given as its name, its content and its `made_from`.
+
+        The new digests are stored beside the old ones first. So after a crash, each file is still
+        known as the grader's own, whichever content it has.
+        """
+        records = [(name, digest(content), made_from) for name, content, made_from in files]
+        with self._store.transaction():
+            for name, content_digest, _made_from in records:
                 self.require_ours(name)
-                self._sql("UPDATE written SET made_from = '' WHERE path = ?", [name])
-                self._sql("REPLACE INTO written VALUES (?,?,'')", [name, mark])
+                self._store.sql("UPDATE written SET made_from = '' WHERE path = ?", [name])
+                self._store.sql("REPLACE INTO written VALUES (?,?,'')", [name, content_digest])
+
         for name, content, _made_from in files:
             write_atomic(self.folder / name, content)
-        with self._ledger.transaction():
-            for record in marks:
-                self._sql("DELETE FROM written WHERE path = ?", record[:1])
-                self._sql("INSERT INTO written VALUES (?,?,?)", record)
+
+        with self._store.transaction():
+            for name, content_digest, made_from in records:
+                self._store.sql("DELETE FROM written WHERE path = ?", [name])
+                self._store.sql(
+                    "INSERT INTO written VALUES (?,?,?)", [name, content_digest, made_from]
+                )
 
     def remove(self, name: str) -> None:
+        """Forget a file, and delete it unless someone else has changed it."""
         if self.is_ours(name):
             (self.folder / name).unlink(missing_ok=True)
-        self._sql("DELETE FROM written WHERE path = ?", [name])
+        self._store.sql("DELETE FROM written WHERE path = ?", [name])

@@ -1,4 +1,7 @@
-"""What a class's server keeps besides the ledger: codes, sessions, drafts, and hints seen."""
+"""What a class's server keeps besides the store: sign-in codes, sessions, drafts and hints seen.
+
+The column `who` holds a user's key.
+"""
 
 import sqlite3
 import threading
@@ -8,19 +11,16 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Any
 
-from grader.course.folders import Level
-from grader.errors import GraderError, LimitExceeded
+from grader.errors import LimitExceeded
 from grader.files import MB
 from grader.i18n import phrase
+from grader.store.errors import database_error, unknown_format_error
 from grader.store.private_files import connect_private
-from grader.student.drafts import COPIES_SHOWN
-from grader.submission.source import Source
 
 # Version 1 has no table of sessions, and gets one when it is opened.
 FORMAT = 2
 FILE = "serve.sqlite"
 MAX_STORED_MB = 50
-_LEAP = 120
 _TABLES = [
     "secret (value TEXT)",
     "codes (who TEXT PRIMARY KEY, hash TEXT UNIQUE)",
@@ -36,48 +36,54 @@ _TABLES = [
 
 @contextmanager
 def open_server_database(folder: Path) -> Iterator["ServerDatabase"]:
+    """Open the server's database in a results folder, or create it."""
     path = folder / FILE
-    with closing(connect_private(path)) as database:
+    with closing(connect_private(path)) as connection:
         try:
-            if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
-                raise GraderError(
-                    phrase(
-                        "{path} was written by a newer grader or another program. Upgrade, "
-                        "or choose another --out.",
-                        path=path,
-                    )
-                )
-            lockers = ServerDatabase(database)
+            if connection.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
+                raise unknown_format_error(path)
+            database = ServerDatabase(connection)
         except sqlite3.Error as error:
-            raise GraderError(
-                phrase(
-                    "{path}: {error}. Mend that, then run the command again.",
-                    path=path,
-                    error=error,
-                )
-            ) from error
-        yield lockers
+            raise database_error(path, error) from error
+        yield database
 
 
 class ServerDatabase:
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database, self._lock = database, threading.Lock()
+    """The server's database, which all its threads share. `secret` signs the cookies."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self._lock = threading.Lock()
         for pragma in ("journal_mode = WAL", "synchronous = NORMAL", f"user_version = {FORMAT}"):
-            self.sql(f"PRAGMA {pragma}")
+            self.execute(f"PRAGMA {pragma}")
         for table in _TABLES:
-            self.sql(f"CREATE TABLE IF NOT EXISTS {table}")
-        self.sql("INSERT OR IGNORE INTO secret (rowid, value) VALUES (1, ?)", token_hex(32))
-        self.secret: str = self.one("SELECT value FROM secret")
+            self.execute(f"CREATE TABLE IF NOT EXISTS {table}")
 
-    def sql(self, query: str, *parameters: object) -> list[Any]:
+        self.execute("INSERT OR IGNORE INTO secret (rowid, value) VALUES (1, ?)", token_hex(32))
+        self.secret: str = self.fetch_value("SELECT value FROM secret")
+
+    def execute(self, query: str, *parameters: object) -> list[Any]:
+        """Run one statement, and return all its rows."""
         with self._lock:
-            return self._database.execute(query, parameters).fetchall()
+            return self._connection.execute(query, parameters).fetchall()
 
-    def one(self, query: str, *parameters: object) -> Any:
-        return next((row[0] for row in self.sql(query, *parameters)), None)
+    def fetch_value(self, query: str, *parameters: object) -> Any:
+        """Return the first value of a query's first row, or None if it has no rows."""
+        rows = self.execute(query, *parameters)
+        return rows[0][0] if rows else None
 
-    def require_room(self, who: str) -> None:
-        if (self.one("SELECT bytes FROM stored WHERE who = ?", who) or 0) > MAX_STORED_MB * MB:
+    def sign_in_hashes(self) -> dict[str, str]:
+        """Return the hash of each user's sign-in code, by the user's key."""
+        return dict(self.execute("SELECT * FROM codes"))
+
+    def save_sign_in_hash(self, user: str, sign_in_hash: str) -> None:
+        """Store the hash of a user's new sign-in code, in place of the old one."""
+        self.execute("REPLACE INTO codes VALUES (?,?)", user, sign_in_hash)
+
+    def require_within_quota(self, user: str) -> None:
+        """Raise if a student's attempts and results take more space than is allowed."""
+        bytes_used = self.fetch_value("SELECT bytes FROM stored WHERE who = ?", user) or 0
+        if bytes_used > MAX_STORED_MB * MB:
             raise LimitExceeded(
                 phrase(
                     "Your attempts have filled your {size} MB on this server. Ask your teacher.",
@@ -85,63 +91,7 @@ class ServerDatabase:
                 )
             )
 
-    def charge(self, who: str, size: int) -> None:
+    def add_bytes_used(self, user: str, size: int) -> None:
+        """Count `size` more bytes against a student's quota."""
         query = "INSERT INTO stored VALUES (?,?) ON CONFLICT (who) DO UPDATE SET bytes = bytes + ?"
-        self.sql(query, who, size, size)
-
-
-class DraftStore:
-    def __init__(self, lockers: ServerDatabase, who: str, levels: list[Level]) -> None:
-        self._lockers, self._who, self._levels = lockers, who, levels
-
-    def read(self, level: Level) -> str | None:
-        query = "SELECT text FROM drafts WHERE who = ? AND level = ?"
-        text: str | None = self._lockers.one(query, self._who, level.name)
-        return text
-
-    def write(self, level: Level, text: str) -> None:
-        # The page saves every few seconds, in which nobody types this much.
-        if (size := _added(self.read(level) or level.stub.text, text, level)) >= _LEAP:
-            query = "INSERT INTO leaps VALUES (?,?,?) ON CONFLICT (who, level)"
-            query += " DO UPDATE SET size = max(size, ?)"
-            self._lockers.sql(query, self._who, level.name, size, size)
-        self._lockers.sql("REPLACE INTO drafts VALUES (?,?,?)", self._who, level.name, text)
-
-    def keep_copy(self, level: Level, text: str) -> None:
-        own = "SELECT rowid FROM copies WHERE who = ? AND level = ? ORDER BY rowid DESC"
-        self._lockers.sql("REPLACE INTO copies VALUES (?,?,?)", self._who, level.name, text)
-        query = f"DELETE FROM copies WHERE rowid IN ({own} LIMIT -1 OFFSET {COPIES_SHOWN})"
-        self._lockers.sql(query, self._who, level.name)
-
-    def copies(self, level: Level) -> list[str]:
-        query = "SELECT text FROM copies WHERE who = ? AND level = ? ORDER BY rowid DESC"
-        return [text for (text,) in self._lockers.sql(query, self._who, level.name)]
-
-    def came_at_once(self, level: Level, text: str) -> bool:
-        query = "SELECT size FROM leaps WHERE who = ? AND level = ?"
-        size: int | None = self._lockers.one(query, self._who, level.name)
-        return size is not None and size >= 0.7 * _added("", text, level)
-
-    def module(self, path: str) -> Source | None:
-        """Their draft of another level, as `level2.py` would be in a workspace."""
-        texts = (self.read(level) for level in self._levels if path == f"{level.name}.py")
-        return next((Source(path, text) for text in texts if text), None)
-
-    def hints_seen(self, level: Level) -> int:
-        query = "SELECT seen FROM hints WHERE who = ? AND level = ?"
-        return self._lockers.one(query, self._who, level.name) or 0
-
-    def see_a_hint(self, level: Level) -> None:
-        seen = min(self.hints_seen(level) + 1, len(level.hints))
-        self._lockers.sql("REPLACE INTO hints VALUES (?,?,?)", self._who, level.name, seen)
-
-
-def _added(before: str, after: str, level: Level) -> int:
-    """How much longer its code has grown, apart from the stub's."""
-    given = set(level.stub.code)
-
-    def size(text: str) -> int:
-        lines = ("".join(line.partition("#")[0].split()) for line in text.split("\n"))
-        return sum(len(line) for line in lines if line not in given)
-
-    return size(after) - size(before)
+        self.execute(query, user, size, size)

@@ -5,34 +5,39 @@ from secrets import token_urlsafe
 from grader.files import digest
 from grader.store.server_database import ServerDatabase
 
-# For each person. Signing in once more ends their oldest session.
+# A user may have this many sessions. Signing in once more ends their oldest.
 MAX_SESSIONS = 20
 
 
 class SessionStore:
-    """Each session has a random token, which its cookie holds. Only the token's hash is stored.
+    """The open sessions. Each has a random token in its cookie, and only a hash is stored here.
 
     The server keeps this list because a signed cookie alone stays valid after signing out.
     """
 
-    def __init__(self, lockers: ServerDatabase) -> None:
-        self._lockers = lockers
+    def __init__(self, database: ServerDatabase) -> None:
+        self._database = database
 
-    def begin(self, who: str) -> str:
+    def begin(self, user: str) -> str:
         """Start a session, and return its token."""
         token = token_urlsafe(24)
-        self._lockers.sql("INSERT INTO sessions VALUES (?,?)", digest(token), who)
+        self._database.execute("INSERT INTO sessions VALUES (?,?)", digest(token), user)
         oldest = "SELECT rowid FROM sessions WHERE who = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?"
-        self._lockers.sql(f"DELETE FROM sessions WHERE rowid IN ({oldest})", who, MAX_SESSIONS)
+        self._database.execute(
+            f"DELETE FROM sessions WHERE rowid IN ({oldest})", user, MAX_SESSIONS
+        )
         return token
 
     def owner(self, token: str) -> str | None:
+        """Return the user whose session has this token, if any."""
         query = "SELECT who FROM sessions WHERE hash = ?"
-        who: str | None = self._lockers.one(query, digest(token))
-        return who
+        user: str | None = self._database.fetch_value(query, digest(token))
+        return user
 
     def end(self, token: str) -> None:
-        self._lockers.sql("DELETE FROM sessions WHERE hash = ?", digest(token))
+        """End the session that has this token, if any."""
+        self._database.execute("DELETE FROM sessions WHERE hash = ?", digest(token))
 
-    def end_all(self, who: str) -> None:
-        self._lockers.sql("DELETE FROM sessions WHERE who = ?", who)
+    def end_all(self, user: str) -> None:
+        """End all of a user's sessions."""
+        self._database.execute("DELETE FROM sessions WHERE who = ?", user)

@@ -1,0 +1,94 @@
+"""What a student of a served class has typed, and the hints that they have seen."""
+
+from grader.course.folders import Level
+from grader.store.server_database import ServerDatabase
+from grader.student.drafts import COPIES_SHOWN
+from grader.submission.source import Source
+
+# A save that adds this many characters is a paste. The page saves every few seconds, and nobody
+# types so much in that time.
+_MIN_PASTE_SIZE = 120
+# An answer counts as pasted if one save added this share of it.
+_PASTED_SHARE = 0.7
+
+
+class DraftStore:
+    """One student's drafts, in the server's database. It implements `Drafts`."""
+
+    def __init__(self, database: ServerDatabase, user: str, levels: list[Level]) -> None:
+        self._database = database
+        self._user = user
+        self._levels = levels
+
+    def read(self, level: Level) -> str | None:
+        """Return the draft of a level, if there is one."""
+        query = "SELECT text FROM drafts WHERE who = ? AND level = ?"
+        text: str | None = self._database.fetch_value(query, self._user, level.name)
+        return text
+
+    def write(self, level: Level, text: str) -> None:
+        """Save the draft of a level, and record the size of the largest paste into it."""
+        before = self.read(level) or level.stub.text
+        added = _characters_added(before, text, level)
+        if added >= _MIN_PASTE_SIZE:
+            query = (
+                "INSERT INTO leaps VALUES (?,?,?) ON CONFLICT (who, level)"
+                " DO UPDATE SET size = max(size, ?)"
+            )
+            self._database.execute(query, self._user, level.name, added, added)
+        self._database.execute("REPLACE INTO drafts VALUES (?,?,?)", self._user, level.name, text)
+
+    def keep_copy(self, level: Level, text: str) -> None:
+        """Save a copy of a text that is about to be replaced, and delete the oldest copies."""
+        self._database.execute("REPLACE INTO copies VALUES (?,?,?)", self._user, level.name, text)
+        newest_first = "SELECT rowid FROM copies WHERE who = ? AND level = ? ORDER BY rowid DESC"
+        query = f"DELETE FROM copies WHERE rowid IN ({newest_first} LIMIT -1 OFFSET {COPIES_SHOWN})"
+        self._database.execute(query, self._user, level.name)
+
+    def copies(self, level: Level) -> list[str]:
+        """Return the saved copies, newest first."""
+        query = "SELECT text FROM copies WHERE who = ? AND level = ? ORDER BY rowid DESC"
+        return [text for (text,) in self._database.execute(query, self._user, level.name)]
+
+    def was_pasted(self, level: Level, text: str) -> bool:
+        """Return whether one save added most of the student's own code in this text."""
+        query = "SELECT size FROM leaps WHERE who = ? AND level = ?"
+        largest_paste: int | None = self._database.fetch_value(query, self._user, level.name)
+        if largest_paste is None:
+            return False
+        return largest_paste >= _PASTED_SHARE * _characters_added("", text, level)
+
+    def module(self, path: str) -> Source | None:
+        """Return the draft of another level as a module, as `level2.py` is in a workspace."""
+        for level in self._levels:
+            if path == f"{level.name}.py":
+                text = self.read(level)
+                if text:
+                    return Source(path, text)
+        return None
+
+    def hints_seen(self, level: Level) -> int:
+        """Return how many of a level's hints the student has seen."""
+        query = "SELECT seen FROM hints WHERE who = ? AND level = ?"
+        return self._database.fetch_value(query, self._user, level.name) or 0
+
+    def see_a_hint(self, level: Level) -> None:
+        """Count one more hint as seen, if the level has another."""
+        seen = min(self.hints_seen(level) + 1, len(level.hints))
+        self._database.execute("REPLACE INTO hints VALUES (?,?,?)", self._user, level.name, seen)
+
+
+def _characters_added(before: str, after: str, level: Level) -> int:
+    """Return by how many characters the student's own code has grown."""
+    stub_lines = set(level.stub.code)
+    return _own_code_size(after, stub_lines) - _own_code_size(before, stub_lines)
+
+
+def _own_code_size(text: str, stub_lines: set[str]) -> int:
+    """Count the characters that are not white space, in a comment or in a line of the stub."""
+    size = 0
+    for line in text.split("\n"):
+        code = "".join(line.partition("#")[0].split())
+        if code not in stub_lines:
+            size += len(code)
+    return size
