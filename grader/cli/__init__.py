@@ -1,30 +1,46 @@
-"""The command line. Each command parses, calls one function, and shows its answer."""
+"""The command line. Each command parses its options, calls one function, and shows the answer."""
 
 import gc
 import os
 import sys
 from contextlib import suppress
 
+TYPE_CHECKING = False  # Importing it from `typing` would delay the fork server's start.
+if TYPE_CHECKING:
+    from grader.sandbox.python_process import ForkServer
+
+_EXIT_INTERRUPTED = 2
+
 
 def main() -> None:
+    """Run the command that is on the command line, and end the process with its exit status."""
     # Most objects come from imports and live to the end: searching them for garbage is wasted.
     gc.set_threshold(100_000)
-    arguments, head_start = sys.argv[1:], None
-    if arguments[:1] == ["run"] and sys.platform == "linux" and "--no-sandbox" not in arguments:
-        from grader.sandbox.python_process import ForkServer
-
-        with suppress(OSError):  # It is tried again where an error can be explained.
-            head_start = ForkServer()  # It loads NumPy while we do all the rest.
+    arguments = sys.argv[1:]
+    fork_server = _start_fork_server_early(arguments)
     try:
-        from grader.cli.dispatch import carry_out
+        from grader.cli.dispatch import run_command
 
-        status = carry_out(arguments, head_start)
+        status = run_command(arguments, fork_server)
     except KeyboardInterrupt:
-        status = 2
+        status = _EXIT_INTERRUPTED
     finally:
-        if head_start:
-            head_start.close()
+        if fork_server:
+            fork_server.close()
+
     for stream in (sys.stdout, sys.stderr):
-        with suppress(OSError):
+        with suppress(OSError):  # The reader, such as `head`, may have gone.
             stream.flush()
     os._exit(status)  # All is closed, and taking Python's modules apart would only cost time.
+
+
+def _start_fork_server_early(arguments: list[str]) -> "ForkServer | None":
+    """Start the fork server for `grader run`, so that it loads NumPy while the command loads."""
+    if arguments[:1] != ["run"] or sys.platform != "linux" or "--no-sandbox" in arguments:
+        return None
+    from grader.sandbox.python_process import ForkServer
+
+    try:
+        return ForkServer()
+    except OSError:
+        return None  # The sandbox tries again later, where an error can be explained.

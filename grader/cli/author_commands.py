@@ -13,9 +13,11 @@ from grader.i18n import _, phrase
 from grader.jobs.pool import Pool, cores
 from grader.render.console import say, tick
 
+_OPTIONS_THAT_NEED_A_SOLUTION = ("tests", "runner", "inputs", "hidden", "writes", "inside")
 
-def _grader(options: Namespace) -> Grader:
-    """For the course that was named, or else the one that we are in, or else the bundled one."""
+
+def _course_grader(options: Namespace) -> Grader:
+    """Return a grader for the named course, or else the current folder's, or else the bundled."""
     here = Path() if Path("levels").is_dir() else None
     grader = own_code_grader(options, options.course or here)
     if not grader.course.levels:
@@ -25,11 +27,15 @@ def _grader(options: Namespace) -> Grader:
     return grader
 
 
-def _levels(grader: Grader, names: list[str]) -> list[Level]:
-    return list(dict.fromkeys(map(grader.course.level, names))) or grader.course.levels
+def _chosen_levels(grader: Grader, names: list[str]) -> list[Level]:
+    """Return each named level once, or all the levels if none is named."""
+    if not names:
+        return grader.course.levels
+    return list(dict.fromkeys(grader.course.level(name) for name in names))
 
 
 def new(options: Namespace) -> int:
+    """Start a course, or add a level that is made from a solution."""
     from grader.authoring.new_level import (
         LevelSources,
         add_level,
@@ -37,27 +43,37 @@ def new(options: Namespace) -> int:
         start_course,
     )
 
-    given = options.tests, options.runner, options.inputs, options.hidden, options.writes
-    if (any(given) or options.inside) and not options.solution:
-        raise GraderError(phrase("Give the solution too, with --from."))
     if not options.solution:
+        if any(getattr(options, name) for name in _OPTIONS_THAT_NEED_A_SOLUTION):
+            raise GraderError(phrase("Give the solution too, with --from."))
         start_course(options.folder)
         say(_("Add a level with `grader new {path} --from solution.py`.", path=options.folder))
         return 0
-    makings = LevelSources(options.solution, *given, inside=options.inside)
-    before = set(options.folder.glob("levels/*"))
-    to_fill = add_level(options.folder, makings, options.name)
-    for folder in set(options.folder.glob("levels/*")) - before:
+
+    sources = LevelSources(
+        solution=options.solution,
+        tests=options.tests,
+        runner=options.runner,
+        inputs=options.inputs,
+        hidden=options.hidden,
+        writes=options.writes,
+        inside=options.inside,
+    )
+    folders_before = set(options.folder.glob("levels/*"))
+    files_to_fill = add_level(options.folder, sources, options.name)
+    for folder in set(options.folder.glob("levels/*")) - folders_before:
         refuse_if_it_needs_inside(options.folder, folder.name)
-    if not to_fill:
+
+    if not files_to_fill:
         say(_("The level is ready. Run `grader check {path}`.", path=options.folder))
         return 0
     say(_("Fill in these files, then run `grader check {path}`:", path=options.folder))
-    say("\n".join(f"  {path}" for path in to_fill))
+    say("\n".join(f"  {path}" for path in files_to_fill))
     return 0
 
 
 def check(options: Namespace) -> int:
+    """Check each level of a course, and return 1 if any is broken."""
     from grader.authoring.check import LevelCheck
 
     if options.folder and options.course:
@@ -69,25 +85,41 @@ def check(options: Namespace) -> int:
             )
         )
     options.course = options.folder or options.course
-    broken = 0
-    with _grader(options) as grader, Pool(cores()) as pool:
-        for level in _levels(grader, options.level):
+
+    broken_count = 0
+    with _course_grader(options) as grader, Pool(cores()) as pool:
+        for level in _chosen_levels(grader, options.level):
             remarks = list(LevelCheck(grader, pool, level, options.seeds).remarks())
-            sound = not any(remark.broken for remark in remarks)
-            broken += not sound
-            say(tick(sound), f" {level.name}")
+            is_sound = not any(remark.broken for remark in remarks)
+            if not is_sound:
+                broken_count += 1
+            say(tick(is_sound), f" {level.name}")
             for remark in remarks:
-                text = remark.text.replace(os.path.join(Path.cwd(), ""), "")
-                say("    ", text if remark.broken else (_("Note: {text}", text=text), "dim"))
-    say(_("Levels to mend: {count}.", count=broken) if broken else _("Every level is sound."))
-    return 1 if broken else 0
+                _say_remark(remark.text, is_problem=remark.broken)
+
+    if broken_count:
+        say(_("Levels to mend: {count}.", count=broken_count))
+        return 1
+    say(_("Every level is sound."))
+    return 0
+
+
+def _say_remark(text: str, *, is_problem: bool) -> None:
+    """Print a problem or a note of the check, with its paths relative to the current folder."""
+    current_folder_prefix = os.path.join(Path.cwd(), "")
+    text = text.replace(current_folder_prefix, "")
+    if is_problem:
+        say("    ", text)
+    else:
+        say("    ", (_("Note: {text}", text=text), "dim"))
 
 
 def release(options: Namespace) -> int:
+    """Write the students' copy of a course."""
     from grader.authoring.release import release as write_copy
 
     folder = options.folder
-    with _grader(options) as grader:
+    with _course_grader(options) as grader:
         write_copy(grader, folder)
     say(_("Wrote {path}", path=folder))
     say(_("Students begin with `grader start my-work --course {path}`.", path=folder.name))
@@ -95,6 +127,7 @@ def release(options: Namespace) -> int:
 
 
 def gradescope(options: Namespace) -> int:
+    """Write the zip that Gradescope takes as an autograder."""
     from grader.authoring.gradescope_zip import build
     from grader.grading.result import MAX_SCORE
 
@@ -102,9 +135,10 @@ def gradescope(options: Namespace) -> int:
         raise GraderError(
             phrase("{path} would be overwritten. Choose another name.", path=options.out)
         )
-    with _grader(options) as grader:
-        levels = _levels(grader, options.level)
+    with _course_grader(options) as grader:
+        levels = _chosen_levels(grader, options.level)
         write_atomic(options.out, build(grader, levels), private=True)
+
     say(_("Wrote {path}", path=options.out))
     points = MAX_SCORE * len(levels)
     say(_("It holds the solutions: keep it private. Set the points to {n}.", n=points))

@@ -1,4 +1,4 @@
-"""What several commands make of their options."""
+"""The steps that several commands share."""
 
 from __future__ import annotations
 
@@ -20,13 +20,16 @@ if TYPE_CHECKING:
 
 
 def course_folder(options: Namespace) -> Path | None:
-    """The course that was asked for, or else that of the workspace we are in."""
-    workspace = None if options.course else Workspace.around(Path.cwd())
-    return workspace.course if workspace else options.course
+    """Return the course of `--course` or of the current workspace. None is the bundled course."""
+    course: Path | None = options.course
+    if course:
+        return course
+    workspace = Workspace.around(Path.cwd())
+    return workspace.course if workspace else None
 
 
 def own_code_grader(options: Namespace, course: Path | None) -> Grader:
-    """For someone who runs their own code, and so can do without confinement."""
+    """Return a grader for someone who runs their own code, and so can do without a sandbox."""
     from grader.api import Grader
 
     return Grader(
@@ -34,12 +37,14 @@ def own_code_grader(options: Namespace, course: Path | None) -> Grader:
     )
 
 
-def say_if_unconfined(grader: Grader) -> None:
+def warn_if_unconfined(grader: Grader) -> None:
+    """Tell the user if their code runs without a sandbox."""
     if not grader.sandbox.confined:
         warn(_("No sandbox: the code runs with your own rights, under a time limit."))
 
 
 def open_in_browser(address: str) -> None:
+    """Open an address in the user's browser, if there is a desktop."""
     import webbrowser
 
     # With no desktop, a text browser would take over this terminal.
@@ -49,6 +54,7 @@ def open_in_browser(address: str) -> None:
 
 @contextmanager
 def open_progress(options: Namespace) -> Iterator[Progress]:
+    """Open the current workspace with a grader for its course."""
     from grader.student.progress import Progress
 
     workspace = Workspace.here()

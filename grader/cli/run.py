@@ -1,10 +1,13 @@
 """`grader run`: grade one file."""
 
+from __future__ import annotations
+
 from argparse import Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from grader.api import Grader
-from grader.cli.common import course_folder, own_code_grader, say_if_unconfined
+from grader.cli.common import course_folder, own_code_grader, warn_if_unconfined
 from grader.course.folders import Level
 from grader.errors import GraderError
 from grader.files import MB, write_atomic
@@ -14,43 +17,69 @@ from grader.student.workspace import Workspace
 from grader.submission.level_detection import level_in_name, levels_answered
 from grader.submission.outline import Outline
 
+if TYPE_CHECKING:
+    from grader.grading.result import Result
+
 
 def run(options: Namespace) -> int:
+    """Grade one file and show the result. Return 0 if it passes, and 1 if it does not."""
     with own_code_grader(options, course_folder(options)) as grader:
-        grader.sandbox.spare = options.head_start
+        grader.sandbox.spare = options.fork_server
         level, file = _level_and_file(grader, options.level, options.file)
-        _warm_for(grader, file)
+        _preload_libraries(grader, file)
         submission = grader.read(file)
-        level = level or _level_of(grader, file, submission.main.text)
+        level = level or _detect_level(grader, file, submission.main.text)
+
         result = grader.grade_submission(grader.exam(level), submission)
-        say_if_unconfined(grader)
-        if options.report:
-            from grader.render.html import Pages
-
-            write_atomic(options.report, Pages(grader.course.root).report([result]).encode())
-        if options.junit:
-            from grader.render import junit
-
-            write_atomic(options.junit, junit.render(result))
-        if options.json:
-            say(result.to_json())
-        else:
-            from grader.render import terminal
-
-            say(*terminal.render(result))
+        warn_if_unconfined(grader)
+        _report(result, grader, options)
     return 0 if result.passed else 1
+
+
+def _report(result: Result, grader: Grader, options: Namespace) -> None:
+    """Write the reports that were asked for, and print the result."""
+    if options.report:
+        from grader.render.html import Pages
+
+        write_atomic(options.report, Pages(grader.course.root).report([result]).encode())
+
+    if options.junit:
+        from grader.render import junit
+
+        write_atomic(options.junit, junit.render(result))
+
+    if options.json:
+        say(result.to_json())
+    else:
+        from grader.render import terminal
+
+        say(*terminal.render(result))
 
 
 def _level_and_file(
     grader: Grader, first: str | None, second: str | None
 ) -> tuple[Level | None, Path]:
+    """Return the level and the file that the arguments mean. They may come in either order.
+
+    The level is None if only a file is given.
+    """
     course = grader.course
-    if first and second:
-        swapped = not course.find(first) and course.find(second)
-        return (swapped, Path(first)) if swapped else (course.level(first), Path(second))
-    if first and not course.find(first) and (Path(first).suffix or Path(first).exists()):
+    if not first:
+        return _file_in_workspace(grader, None)
+
+    first_is_level = course.find(first) is not None
+    if second:
+        if not first_is_level and course.find(second):
+            return course.find(second), Path(first)
+        return course.level(first), Path(second)
+
+    if not first_is_level and (Path(first).suffix or Path(first).exists()):
         return None, Path(first)
-    level = course.level(first) if first else None
+    return _file_in_workspace(grader, course.level(first))
+
+
+def _file_in_workspace(grader: Grader, level: Level | None) -> tuple[Level, Path]:
+    """Return a level and its file in the workspace. The default is the first unfinished level."""
     workspace = Workspace.around(Path.cwd())
     if not workspace:
         raise GraderError(
@@ -60,24 +89,31 @@ def _level_and_file(
         from grader.student.progress import Progress
 
         level = Progress(workspace, grader).current()
-    if not (file := workspace.file(level)).exists():
+
+    file = workspace.file(level)
+    if not file.exists():
         raise GraderError(
             phrase("{path} is missing. `grader start` puts its stub back.", path=file)
         )
     return level, file
 
 
-def _level_of(grader: Grader, file: Path, text: str) -> Level:
-    if named := grader.course.find(level_in_name(file.name, grader.course.names) or ""):
+def _detect_level(grader: Grader, file: Path, text: str) -> Level:
+    """Return the level that a file is named for, or else the first that its code answers."""
+    course = grader.course
+    named = course.find(level_in_name(file.name, course.names) or "")
+    if named:
         return named
-    if answered := levels_answered(Outline(text), grader.needs, grader.course.stubs):
-        return grader.course.level(answered[0])
+
+    answered = levels_answered(Outline(text), grader.needs, course.stubs)
+    if answered:
+        return course.level(answered[0])
     raise GraderError(
         phrase("Which level does {file} answer? Run `grader run LEVEL {file}`.", file=file)
     )
 
 
-def _warm_for(grader: Grader, file: Path) -> None:
+def _preload_libraries(grader: Grader, file: Path) -> None:
     """Have the sandbox load its libraries while we load ours. A wrong guess only costs time."""
     if file.is_file():
         with file.open("rb") as stream:

@@ -8,7 +8,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from grader.cli.common import course_folder, open_progress, say_if_unconfined
+from grader.cli.common import course_folder, open_progress, warn_if_unconfined
 from grader.course.folders import Course, Level
 from grader.files import user_folder
 from grader.i18n import _, verbatim
@@ -18,8 +18,11 @@ from grader.student.workspace import Workspace
 if TYPE_CHECKING:
     from grader.student.progress import Standing
 
+_MIN_NAME_WIDTH = 8
+
 
 def list_levels(options: Namespace) -> int:
+    """Print the name and the title of each level."""
     course = Course(course_folder(options))
     width = max(map(len, course.names), default=0)
     for level in course.levels:
@@ -27,7 +30,8 @@ def list_levels(options: Namespace) -> int:
     return 0
 
 
-def _level(options: Namespace) -> Level:
+def _chosen_level(options: Namespace) -> Level:
+    """Return the level that was named, or else the first unfinished one."""
     if options.level:
         return Course(course_folder(options)).level(options.level)
     with open_progress(options) as progress:
@@ -35,34 +39,48 @@ def _level(options: Namespace) -> Level:
 
 
 def show(options: Namespace) -> int:
+    """Print a level's task."""
     from grader.render.task_markdown import print_task
 
-    print_task(_level(options).text("task.md"))
+    print_task(_chosen_level(options).text("task.md"))
     return 0
 
 
 def hint(options: Namespace) -> int:
-    level = _level(options)
+    """Print the hints that the student has seen, and one more."""
+    level = _chosen_level(options)
     workspace = Workspace.around(Path.cwd()) or Workspace(user_folder())
     say(hints_text(workspace.more_hints(level), len(level.hints)))
     return 0
 
 
 def reset(options: Namespace) -> int:
-    level, workspace = _level(options), Workspace.here()
-    for kept in filter(None, [workspace.reset(level), workspace.put_away(level, level.suffix)]):
-        say(_("Your work is kept in {path}", path=os.path.relpath(kept)))
+    """Put a level's stub back, and keep a copy of the student's work."""
+    level = _chosen_level(options)
+    workspace = Workspace.here()
+    backups = [workspace.reset(level), workspace.put_away(level, level.suffix)]
+    for backup in backups:
+        if backup:
+            say(_("Your work is kept in {path}", path=os.path.relpath(backup)))
     say(_("{file} is back to its stub.", file=level.name + level.suffix))
     return 0
 
 
 def start(options: Namespace) -> int:
+    """Lay out a workspace, and say what to do next."""
     from grader.student.start import choose, lay_out
 
     workspace, course = choose(options.folder, options.course, options.lang)
     added = lay_out(workspace, course)
-    counts = {"path": workspace.root, "added": added, "kept": len(course.levels) - added}
-    say(_("{path} is ready. Fresh stubs: {added}; files of yours kept: {kept}.", **counts))
+
+    say(
+        _(
+            "{path} is ready. Fresh stubs: {added}; files of yours kept: {kept}.",
+            path=workspace.root,
+            added=added,
+            kept=len(course.levels) - added,
+        )
+    )
     say(_("The tasks are in tasks/, to open in a browser. Next:"))
     if workspace.root != Path.cwd():
         say(f'  cd "{options.folder}"')
@@ -72,7 +90,8 @@ def start(options: Namespace) -> int:
 
 
 def _say_standing(standing: Standing) -> None:
-    width = max(8, *map(len, standing.level.course.names))
+    """Print one level's line of the status: its score, or why it has none."""
+    width = max(_MIN_NAME_WIDTH, *map(len, standing.level.course.names))
     level = f"{standing.level.name:<{width}} {verbatim(standing.level.title)}"
     if standing.problem:
         say((f"  {'?':9}  {level}: {standing.problem}", "yellow"))
@@ -83,21 +102,25 @@ def _say_standing(standing: Standing) -> None:
 
 
 def status(options: Namespace) -> int:
+    """Print the score on each level."""
     with open_progress(options) as progress:
         standings = list(progress.standings())
-        say_if_unconfined(progress.grader)
+        warn_if_unconfined(progress.grader)
     for standing in standings:
         _say_standing(standing)
-    count, left = len(standings), [s.level.name for s in standings if not s.passed]
-    if left:
-        done = _("{passed} of {count} levels pass.", passed=count - len(left), count=count)
-        say(f"\n{done} " + _("Next: `grader show {level}`.", level=left[0]))
+
+    count = len(standings)
+    unpassed = [standing.level.name for standing in standings if not standing.passed]
+    if unpassed:
+        tally = _("{passed} of {count} levels pass.", passed=count - len(unpassed), count=count)
+        say(f"\n{tally} " + _("Next: `grader show {level}`.", level=unpassed[0]))
     else:
         say("\n" + _("Every level passes. `grader pack` makes the zip to hand in."))
     return 0
 
 
 def watch(options: Namespace) -> int:
+    """Grade each file when it is saved, until the student quits."""
     from grader.cli.watch import Watch
 
     with open_progress(options) as progress:
@@ -107,18 +130,29 @@ def watch(options: Namespace) -> int:
 
 
 def pack(options: Namespace) -> int:
-    from grader.student import pack
+    """Write the zip that the student hands in."""
+    from grader.student import pack as packing
 
     with open_progress(options) as progress:
-        names, standings = pack.files_to_pack(progress), list(progress.standings())
+        file_names = packing.files_to_pack(progress)
+        standings = list(progress.standings())
+
     workspace = progress.workspace
-    questions = {"id": _("Your student id: "), "name": _("Your name: ")}
-    for key, question in questions.items():
-        answer = getattr(options, key) or workspace.state.get(key)
-        workspace.state[key] = answer or (input(question).strip() if sys.stdin.isatty() else "")
+    state = workspace.state
+    state["id"] = options.id or state.get("id") or _ask(_("Your student id: "))
+    state["name"] = options.name or state.get("name") or _ask(_("Your name: "))
     workspace.save()
-    path = pack.pack(workspace.root, names, [workspace.state[key] for key in questions])
-    for standing in (s for s in standings if s.problem or s.score is not None):
-        _say_standing(standing)
-    say("\n" + _("Hand in {path}", path=os.path.relpath(path)) + f" ({', '.join(names)})")
+    path = packing.pack(workspace.root, file_names, [state["id"], state["name"]])
+
+    for standing in standings:
+        if standing.problem or standing.score is not None:
+            _say_standing(standing)
+    say("\n" + _("Hand in {path}", path=os.path.relpath(path)) + f" ({', '.join(file_names)})")
     return 0
+
+
+def _ask(question: str) -> str:
+    """Return what the student types, or an empty text if there is no terminal to ask on."""
+    if not sys.stdin.isatty():
+        return ""
+    return input(question).strip()

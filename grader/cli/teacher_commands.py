@@ -22,54 +22,71 @@ if TYPE_CHECKING:
     from grader.jobs.dask_client import Cluster
     from grader.sandbox.launcher import Confinement
 
-T = TypeVar("T")
-_LINES = 10
+_Step = TypeVar("_Step")
+_MISTAKES_SHOWN = 5
+_WARNINGS_SHOWN = 10
 
 
 def batch(options: Namespace) -> int:
-    from grader.jobs.pool import Pool, cores
+    """Grade a class. Return 1 if the gradebook has a warning, or a student has no total."""
+    from grader.jobs.pool import Pool
     from grader.jobs.worker import GraderConfig, prove_sandbox
 
-    path, out = options.path and options.path.resolve(), options.out.resolve()
-    if out == path:
+    download = options.path.resolve() if options.path else None
+    out = options.out.resolve()
+    if out == download:
         raise GraderError(
             phrase("--out is the folder being graded. Choose a folder for the results.")
         )
-    with ExitStack() as stack:
-        grader, cluster = class_grader(stack, options, private=[path or out, out])
-        jobs = options.jobs or (cluster.size if cluster else cores())
-        pool = cluster or stack.enter_context(Pool(jobs))
-        proof = pool.submit(prove_sandbox, GraderConfig.of(grader))
-        from grader.batch.run import Workers, open_batch  # While the worker starts.
 
-        request = request_of(options)
-        with open_batch(grader, path, out, request, Workers(pool, jobs), proof.result) as run:
+    with ExitStack() as stack:
+        grader, cluster = class_grader(stack, options, private=[download or out, out])
+        jobs = job_count(options, cluster)
+        pool = cluster or stack.enter_context(Pool(jobs))
+        sandbox_check = pool.submit(prove_sandbox, GraderConfig.of(grader))
+        # This import runs while the worker starts.
+        from grader.batch.run import Workers, open_batch
+
+        workers = Workers(pool, jobs)
+        with open_batch(
+            grader, download, out, class_options(options), workers, sandbox_check.result
+        ) as run:
             count = len(run.book.rows)
             say(_("Layout: {layout}. Students: {count}.", layout=run.layout, count=count))
-            run.grade(_progress)
+            run.grade(_with_progress_bar)
             run.compare()
-            if count := len(run.similarity.clusters):
+            count = len(run.similarity.clusters)
+            if count:
                 say(_("Groups of similar answers: {count}. See similar.csv.", count=count))
-            _summarise(run.book, run.finish(), run.unchanged, options.out)
+            _say_summary(run.book, run.finish(), run.unchanged, options.out)
+
     if run.faults:
         raise GraderError(
             phrase("{count} students could not be graded. Run it again.", count=run.faults)
         )
-    return 1 if run.book.concerns or any(row.total is None for row in run.book.rows) else 0
+    if run.book.concerns or any(student.total is None for student in run.book.rows):
+        return 1
+    return 0
 
 
 def class_grader(
     stack: ExitStack, options: Namespace, private: list[Path]
 ) -> tuple[Grader, Cluster | None]:
-    """With a cluster, no student's code runs here, so this machine need not confine."""
+    """Return the grader for a class, and the cluster if `--scheduler` names one.
+
+    With a cluster, no student's code runs on this machine, so this machine needs no sandbox.
+    """
     from grader.api import Grader
 
     confinement: Confinement = "off" if options.no_sandbox else "required"
-    here: Confinement = "off" if options.scheduler else confinement
-    grader = Grader(options.course, data=options.data, confinement=here, private=private)
+    local_confinement: Confinement = "off" if options.scheduler else confinement
+    grader = Grader(
+        options.course, data=options.data, confinement=local_confinement, private=private
+    )
     stack.enter_context(grader)
     if not options.scheduler:
         return grader, None
+
     if not find_spec("distributed"):
         raise GraderError(
             phrase(
@@ -83,15 +100,32 @@ def class_grader(
     return grader, stack.enter_context(Cluster(options.scheduler, grader, confinement, warn))
 
 
-def request_of(options: Namespace) -> ClassOptions:
+def job_count(options: Namespace, cluster: Cluster | None) -> int:
+    """Return how many submissions of a class to grade at a time."""
+    from grader.jobs.pool import cores
+
+    if options.jobs:
+        return int(options.jobs)
+    return cluster.size if cluster else cores()
+
+
+def class_options(options: Namespace) -> ClassOptions:
+    """Return the options that say how a class is graded."""
     from grader.batch.options import ClassOptions
 
-    policy = options.late_penalty, options.due, options.keep, options.weight
-    own = [f"--{name}" for name in ("course", "data") if getattr(options, name)]
-    return ClassOptions(options.level, options.roster, *policy, own)
+    return ClassOptions(
+        levels=options.level,
+        roster=options.roster,
+        penalties=options.late_penalty,
+        due=options.due,
+        keep=options.keep,
+        weights=options.weight,
+        graded_with=[f"--{name}" for name in ("course", "data") if getattr(options, name)],
+    )
 
 
-def _progress(steps: Iterable[T], total: int) -> Iterable[T]:
+def _with_progress_bar(steps: Iterable[_Step], total: int) -> Iterable[_Step]:
+    """Return the steps, and show a bar as they are taken if there is a terminal."""
     if not total or not sys.stderr.isatty():
         return steps
     from rich.console import Console
@@ -100,7 +134,8 @@ def _progress(steps: Iterable[T], total: int) -> Iterable[T]:
     return track(steps, "", total, console=Console(stderr=True), transient=True)
 
 
-def _summarise(book: Gradebook, overview: Overview, kept: int, out: Path) -> None:
+def _say_summary(gradebook: Gradebook, overview: Overview, unchanged: int, out: Path) -> None:
+    """Print how the class did. `unchanged` is how many answers needed no grading."""
     for name, level in overview.levels.items():
         line = _(
             "{level}: {passed} of {count} passed. Placed by file name: {named}; by"
@@ -112,26 +147,44 @@ def _summarise(book: Gradebook, overview: Overview, kept: int, out: Path) -> Non
             other=level.answered - level.chosen_by["name"],
         )
         say(f"  {line}")
+
     if overview.mistakes:
         say((_("Commonest mistakes"), "bold"))
-    for group in overview.mistakes[:5]:
+    for group in overview.mistakes[:_MISTAKES_SHOWN]:
         say(f"  {group.size:>4}  {group.level}  {group.id}")
-    personal = [
-        f"{row.person.label}: {text}" for row, notes in overview.attention for text in notes
-    ]
-    if concerns := [*book.concerns, *book.advice, *personal]:
-        say((_("Needs your attention"), "bold"))
-    for concern in concerns[:_LINES]:
-        say(f"  {concern}".replace("\n", " "))
-    if concerns[_LINES:]:
-        say("  " + _("and {count} more", count=len(concerns) - _LINES))
-    graded = max(0, sum(level.answered for level in overview.levels.values()) - kept)
-    page = out / "index.html"
-    say(_("Graded {count}, unchanged {kept}. Open {page}", count=graded, kept=kept, page=page))
+
+    _say_warnings(gradebook, overview)
+
+    answered = sum(level.answered for level in overview.levels.values())
+    say(
+        _(
+            "Graded {count}, unchanged {kept}. Open {page}",
+            count=max(0, answered - unchanged),
+            kept=unchanged,
+            page=out / "index.html",
+        )
+    )
+
+
+def _say_warnings(gradebook: Gradebook, overview: Overview) -> None:
+    """Print the first of the warnings about the class and about single students."""
+    warnings = [*gradebook.concerns, *gradebook.advice]
+    for student, notes in overview.attention:
+        warnings += [f"{student.person.label}: {note}" for note in notes]
+    if not warnings:
+        return
+
+    say((_("Needs your attention"), "bold"))
+    for warning in warnings[:_WARNINGS_SHOWN]:
+        say(f"  {warning}".replace("\n", " "))
+    if len(warnings) > _WARNINGS_SHOWN:
+        say("  " + _("and {count} more", count=len(warnings) - _WARNINGS_SHOWN))
 
 
 def export(options: Namespace) -> int:
-    from grader.lms.grade_export import Order, export
+    """Write the grades, or the students' pages, in the form that an LMS takes."""
+    from grader.lms.grade_export import Order
+    from grader.lms.grade_export import export as export_grades
 
     if options.feedback:
         return _export_feedback(options)
@@ -143,9 +196,16 @@ def export(options: Namespace) -> int:
                 "pages."
             )
         )
+
     target = options.out or options.folder / f"{options.to}.csv"
-    order = Order(options.to, options.column, options.level, options.points, options.worksheet)
-    levels, warnings = export(options.folder, order, target)
+    request = Order(
+        lms=options.to,
+        column=options.column,
+        level=options.level,
+        points=options.points,
+        worksheet=options.worksheet,
+    )
+    levels, warnings = export_grades(options.folder, request, target)
     for warning in warnings:
         warn(warning)
     say(_("Wrote {path}, from {levels}.", path=target, levels=" + ".join(levels)))

@@ -1,4 +1,4 @@
-"""Regrade on every save, and redraw the verdict."""
+"""`grader watch`: grade on every save, and redraw the verdict."""
 
 import os
 from contextlib import suppress
@@ -19,138 +19,190 @@ from grader.student.progress import Progress
 from grader.submission.reading import SIZE_LIMITS
 
 _POLL_SECONDS = 0.01
-Stamps = dict[str, tuple[int, int, int]]
+_MIN_BODY_HEIGHT = 5
+_MIN_WIDTH = 20
+_MAX_TASK_WIDTH = 100
+# For each file's name: its time of change, its size and its inode.
+FileStates = dict[str, tuple[int, int, int]]
 
 
 class Watch:
+    """The screen that shows one level's verdict, and that follows the file which is saved."""
+
     def __init__(self, progress: Progress, level: Level | None) -> None:
         self._progress = progress
-        self._grader, self._workspace = progress.grader, progress.workspace
+        self._grader = progress.grader
+        self._workspace = progress.workspace
         self._levels = self._grader.course.levels
         self._screen = screen()
         # rich reads no keys. With styling, blessed would question the terminal and await answers.
         self._keyboard = Terminal(force_styling=None)
-        self._stamps = self._look()
-        self._passed = {standing.level for standing in progress.standings() if standing.passed}
+        self._file_states = self._read_file_states()
+        self._passed = self._passed_levels()
         self._level = level or progress.current()
         self._result: Result | None = None
         self._verdict: list[Piece] = []
-        self._aside: Piece = ""
-        self._unread: list[Text] = []
+        # A hint or a short message, which is shown below the verdict.
+        self._notice: Piece = ""
+        # The lines of the task that did not fit on the screen.
+        self._rest_of_task: list[Text] = []
 
     def run(self) -> None:
-        keys = {
-            "h": self._hint,
-            "t": self._task,
-            "r": self._report,
-            "n": self._next,
-            "p": self._previous,
+        """Answer keys and saves until the student presses q or Ctrl-C."""
+        actions = {
+            "h": self._show_hint,
+            "t": self._show_task,
+            "r": self._open_report,
+            "n": self._go_to_next_level,
+            "p": self._go_to_previous_level,
         }
         with self._keyboard.cbreak(), suppress(KeyboardInterrupt):
             self._grade()
-            while (key := self._keyboard.inkey(_POLL_SECONDS).lower()) != "q":
-                if key in keys:
-                    keys[key]()
-                elif (stamps := self._look()) != self._stamps:
-                    self._follow(stamps)
+            while True:
+                key = self._keyboard.inkey(_POLL_SECONDS).lower()
+                if key == "q":
+                    return
+                if key in actions:
+                    actions[key]()
+                else:
+                    self._grade_if_saved()
 
-    def _look(self) -> Stamps:
-        """By name, since many editors save by renaming a new file over the old."""
-        stamps = {}
+    def _passed_levels(self) -> set[Level]:
+        return {standing.level for standing in self._progress.standings() if standing.passed}
+
+    def _read_file_states(self) -> FileStates:
+        """Return the state of each script and notebook in the workspace.
+
+        They are found by name, because many editors save by renaming a new file over the old one.
+        """
+        states = {}
         for entry in os.scandir(self._workspace.root):
-            with suppress(FileNotFoundError):
-                if entry.name.endswith(tuple(SIZE_LIMITS)) and not entry.name.startswith("."):
-                    facts = os.stat(entry)
-                    stamps[entry.name] = facts.st_mtime_ns, facts.st_size, facts.st_ino
-        return stamps
+            if entry.name.endswith(tuple(SIZE_LIMITS)) and not entry.name.startswith("."):
+                with suppress(FileNotFoundError):  # An editor is replacing it at this moment.
+                    stat = os.stat(entry)
+                    states[entry.name] = (stat.st_mtime_ns, stat.st_size, stat.st_ino)
+        return states
 
-    def _follow(self, stamps: Stamps) -> None:
-        """Turn to the level that was saved."""
-        saved = {os.path.splitext(n)[0] for n in stamps if stamps[n] != self._stamps.get(n)}
-        self._stamps = stamps
-        levels = [level for level in self._levels if level.name in saved]
-        if levels and self._level not in levels:
-            self._level = levels[0]
+    def _grade_if_saved(self) -> None:
+        """If a file has changed, turn to the level that was saved, and grade it."""
+        states = self._read_file_states()
+        if states == self._file_states:
+            return
+        saved_files = [name for name in states if states[name] != self._file_states.get(name)]
+        saved_stems = {os.path.splitext(name)[0] for name in saved_files}
+        self._file_states = states
+
+        saved_levels = [level for level in self._levels if level.name in saved_stems]
+        if saved_levels and self._level not in saved_levels:
+            self._level = saved_levels[0]
         self._grade()
-        if len(saved) > 1 or not levels:
-            self._passed = {s.level for s in self._progress.standings() if s.passed}
+
+        others_may_have_changed = len(saved_stems) > 1 or not saved_levels
+        if others_may_have_changed:
+            self._passed = self._passed_levels()
             self._draw()
 
     def _grade(self) -> None:
+        """Grade the current level's file, and draw the verdict."""
         self._screen.print(styled([(_("Grading… (Ctrl-C quits)"), "dim")]), end="\r")
-        level, self._result = self._level, None
+        level = self._level
+        self._result = None
         self._passed.discard(level)
-        self._aside = ""
+        self._notice = ""
         try:
             submission = self._grader.read(self._workspace.file(level))
-            result = self._result = self._progress.grade(level, submission)
+            self._result = self._progress.grade(level, submission)
         except (GraderError, OSError) as error:
             self._verdict = [str(error)]
         else:
-            self._verdict = terminal.brief(result)
-            if result.passed:
+            self._verdict = terminal.brief(self._result)
+            if self._result.passed:
                 self._passed.add(level)
-                done = len(self._passed) == len(self._levels)
-                self._aside = (
-                    _("Every level passes. `grader pack` makes the zip to hand in.")
-                    if done
-                    else _("Press n for the next level.")
-                )
-        if self._look() == self._stamps:  # Otherwise we caught a save half way, and go again.
+                self._notice = self._next_step()
+
+        # If a file has changed, it may have been read half saved. It is about to be graded again.
+        if self._read_file_states() == self._file_states:
             self._draw()
-        if self._result:  # Where there is no fork server, have the next process ready.
+        if self._result:
+            # Where there is no fork server, this starts the process for the next save.
             self._grader.warm_for(submission.main.text)
 
-    def _draw(self, body: list[Text] | None = None) -> None:
-        full, empty = printable_or("█", "#"), printable_or("░", "-")
+    def _next_step(self) -> str:
+        """Return what to tell a student who has just passed a level."""
+        if len(self._passed) == len(self._levels):
+            return _("Every level passes. `grader pack` makes the zip to hand in.")
+        return _("Press n for the next level.")
+
+    def _draw(self, task_lines: list[Text] | None = None) -> None:
+        """Draw the verdict, or else these lines of the task, above the footer."""
+        footer = self._footer()
+        height = max(_MIN_BODY_HEIGHT, self._screen.height - len(footer) - 1)
+        lines = self._wrap(styled(self._verdict)) if task_lines is None else task_lines
+
+        self._rest_of_task = []
+        if len(lines) > height:
+            # The first lines matter most, so the last give way on a small screen.
+            if task_lines is None:
+                more = _("… press r for the whole report")
+            else:
+                more = _("… press t for more")
+                self._rest_of_task = lines[height - 1 :]
+            lines = [*lines[: height - 1], Text(more, "dim")]
+
+        with self._screen:  # This makes it one write, so that nothing flickers.
+            self._screen.clear()
+            self._screen.print(Text("\n").join(lines + footer), soft_wrap=True)
+
+    def _footer(self) -> list[Text]:
+        """Return the lines that show the notice, the progress bar and the keys."""
+        full = printable_or("█", "#")
+        empty = printable_or("░", "-")
         bar = "".join(full if level in self._passed else empty for level in self._levels)
+        watching = _("Save {file} to grade it.", file=self._workspace.file(self._level).name)
         keys = _("[h] hint  [t] task  [r] report  [n] next  [p] previous  [q] quit")
         if not self._grader.sandbox.confined:
             keys += "  " + _("(no sandbox)")
-        watching = _("Save {file} to grade it.", file=self._workspace.file(self._level).name)
-        footer = f"\n{bar} {len(self._passed)}/{len(self._levels)}  {watching}\n"
-        aside = ["\n", self._aside, "\n"] if self._aside else []
-        below = self._wrapped(styled([*aside, footer, (keys, "dim")]))
-        room = max(5, self._screen.height - len(below) - 1)
-        lines = self._wrapped(styled(self._verdict)) if body is None else body
-        # The first lines matter most, so the last give way on a small screen.
-        self._unread = lines[room - 1 :] if body is not None and lines[room:] else []
-        if lines[room:]:
-            more = _("… press t for more") if body else _("… press r for the whole report")
-            lines = [*lines[: room - 1], Text(more, "dim")]
-        with self._screen:  # In one write, so that nothing flickers.
-            self._screen.clear()
-            self._screen.print(Text("\n").join(lines + below), soft_wrap=True)
 
-    def _wrapped(self, text: Text) -> list[Text]:
-        return list(text.wrap(self._screen, max(20, self._screen.width - 1)))
+        pieces: list[Piece] = []
+        if self._notice:
+            pieces += ["\n", self._notice, "\n"]
+        pieces.append(f"\n{bar} {len(self._passed)}/{len(self._levels)}  {watching}\n")
+        pieces.append((keys, "dim"))
+        return self._wrap(styled(pieces))
 
-    def _hint(self) -> None:
+    def _wrap(self, text: Text) -> list[Text]:
+        return list(text.wrap(self._screen, max(_MIN_WIDTH, self._screen.width - 1)))
+
+    def _show_hint(self) -> None:
         hints = self._workspace.more_hints(self._level)
-        self._aside = hints_text(hints, len(self._level.hints)), "cyan"
+        self._notice = (hints_text(hints, len(self._level.hints)), "cyan")
         self._draw()
 
-    def _task(self) -> None:
-        self._aside = ""
-        task = for_terminal(self._level.text("task.md"), min(self._screen.width, 100) - 1)
-        self._draw(self._unread or self._wrapped(Text.from_ansi(task)))
+    def _show_task(self) -> None:
+        """Draw the task, or its next screenful if only a part of it is shown."""
+        self._notice = ""
+        width = min(self._screen.width, _MAX_TASK_WIDTH) - 1
+        task = for_terminal(self._level.text("task.md"), width)
+        self._draw(self._rest_of_task or self._wrap(Text.from_ansi(task)))
 
-    def _report(self) -> None:
+    def _open_report(self) -> None:
         from grader.render.html import Pages
 
-        if self._result:
-            path = self._workspace.root / "reports" / f"{self._level.name}.html"
-            write_atomic(path, Pages(self._grader.course.root).report([self._result]).encode())
-            open_in_browser(path.as_uri())
-            self._aside = _("Wrote {path}", path=path)
-            self._draw()
+        if not self._result:
+            return
+        path = self._workspace.root / "reports" / f"{self._level.name}.html"
+        write_atomic(path, Pages(self._grader.course.root).report([self._result]).encode())
+        open_in_browser(path.as_uri())
+        self._notice = _("Wrote {path}", path=path)
+        self._draw()
 
-    def _next(self) -> None:
-        after = self._levels.index(self._level) + 1
-        ahead = self._levels[after:] + self._levels[:after]
+    def _go_to_next_level(self) -> None:
+        """Turn to the next level that is not passed, or simply to the next if all are passed."""
+        next_index = self._levels.index(self._level) + 1
+        ahead = self._levels[next_index:] + self._levels[:next_index]
         self._level = next((level for level in ahead if level not in self._passed), ahead[0])
         self._grade()
 
-    def _previous(self) -> None:
+    def _go_to_previous_level(self) -> None:
         self._level = self._levels[self._levels.index(self._level) - 1]
         self._grade()

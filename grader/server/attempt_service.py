@@ -1,4 +1,4 @@
-"""The ledger of a class that is being served, with its gradebook kept up to date in memory."""
+"""Take in the attempts of a served class, have them graded, and keep its gradebook in memory."""
 
 import threading
 import time
@@ -7,7 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from datetime import datetime
 from functools import partial
 
-from msgspec import json, msgpack
+from msgspec import json
 
 from grader.api import Grader
 from grader.errors import GraderError, LimitExceeded
@@ -21,6 +21,8 @@ from grader.i18n import Wording, phrase
 from grader.jobs.grading_queue import GradingQueue, Verdict
 from grader.jobs.worker import GraderConfig, Job
 from grader.lms.feedback_export import counted_results
+from grader.logs import RepeatedTaskLog, get_logger
+from grader.server.users import WORKSPACE_STUDENT, name_in_log, user_key
 from grader.similarity.class_search import review, text_reader
 from grader.similarity.report import Similarity
 from grader.store.database import Store
@@ -29,106 +31,172 @@ from grader.submission.normalized_hash import normalized_hash
 from grader.submission.outline import Outline
 from grader.submission.reading import Submission
 
+logger = get_logger(__name__)
+
+# The limits on each student's attempts.
 MAX_WAITING = 2
-MAX_A_MINUTE = 120
-MAX_ON_A_LEVEL = 500
-# The one student of a workspace.
-ALONE = Person("me", "")
-
-
-def key_of(person: Person) -> str:
-    """An LMS's own number may be another student's id."""
-    return f"{person.lms}:{person.id.casefold()}"
+MAX_PER_MINUTE = 120
+MAX_PER_LEVEL = 500
+# From the start of one search for similar answers to the next is this many times its duration.
+_SIMILARITY_INTERVAL_FACTOR = 20
 
 
 class AttemptService:
-    """`ledger` and `reader` are two connections, so that a batch's writing holds up no page."""
+    """The attempts and the gradebook of a served class, for use by all the server's threads.
 
-    book: Gradebook
+    `store` and `read_store` are two connections to one store, so that waiting for a batch to
+    finish writing holds up no page.
+    """
 
-    def __init__(self, grader: Grader, ledger: Store, reader: Store, lanes: GradingQueue) -> None:
-        self.course, self.folder, self.lanes = grader.course, ledger.folder, lanes
-        self._ledger, self._reader, self._recipe = ledger, reader, GraderConfig.of(grader)
-        self._writing, self._reading = threading.RLock(), threading.Lock()
-        settings = ledger.settings()
-        # As they were at the start, which is what our workers grade by.
-        self._exams, self._seed = settings.levels, settings.seed
-        self._tickets: dict[str, Future[Verdict]] = {}
-        self._own_tickets: dict[str, list[Future[Verdict]]] = defaultdict(list)
-        self._recent: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=MAX_A_MINUTE))
-        self._seen: object = None
-        self._adjustments: list[adjustments.Adjustment] | None = None
-        self.rows: dict[str, StudentGrades] = {}
-        # Counts the changes, for whoever keeps a page.
+    gradebook: Gradebook
+
+    def __init__(
+        self, grader: Grader, store: Store, read_store: Store, queue: GradingQueue
+    ) -> None:
+        self.course = grader.course
+        self.folder = store.folder
+        self.queue = queue
+        self._config = GraderConfig.of(grader)
+        self._store = store
+        # This guards `_store`, and every change to the gradebook.
+        self._write_lock = threading.RLock()
+        self._read_store = read_store
+        self._read_lock = threading.Lock()
+
+        # These stay as they were at the start, because that is what our workers grade by.
+        settings = store.settings()
+        self._level_fingerprints = settings.levels
+        self._seed = settings.seed
+
+        self._pending_by_fingerprint: dict[str, Future[Verdict]] = {}
+        self._pending_by_user: dict[str, list[Future[Verdict]]] = defaultdict(list)
+        self._recent_attempt_times: dict[str, deque[float]] = defaultdict(
+            lambda: deque(maxlen=MAX_PER_MINUTE)
+        )
+
+        self.similarity = Similarity({})
+        self._similarity_version = -1
+        self._next_similarity_time = 0.0
+
+        # The students who may sign in, by their keys.
+        self.students: dict[str, StudentGrades] = {}
+        # This counts the changes to the gradebook, so that a cached page can tell that it is old.
         self.version = 0
-        self.similarity, self._compared = Similarity({}), (-1, 0.0)
+        # The state of the store and of the adjustments when the gradebook was last loaded.
+        self._loaded_state: tuple[int, int | None] | None = None
+        self._adjustments: list[adjustments.Adjustment] | None = None
+        self._adjustments_log = RepeatedTaskLog(logger, "Reading the adjustments")
         self.refresh()
 
     @property
-    def levels(self) -> list[str]:
-        return [name for name in self.book.levels if name in self._exams]
+    def level_names(self) -> list[str]:
+        """The gradebook's levels, apart from any that a batch has added since the start."""
+        return [name for name in self.gradebook.levels if name in self._level_fingerprints]
 
     def refresh(self) -> None:
-        """Take up what a batch, or the teacher's adjustments, have changed."""
-        ledger, path = self._ledger, self.folder / adjustments.FILE
-        with self._writing:
-            seen = ledger.one("PRAGMA data_version"), path.exists() and path.stat().st_mtime_ns
-            if seen == self._seen:
+        """Load the gradebook again, if a batch or the teacher's adjustments have changed it."""
+        store = self._store
+        with self._write_lock:
+            state = (store.data_version(), self._adjustments_modified_time())
+            if state == self._loaded_state:
                 return
-            with ledger.transaction():
-                problems = self._read_adjustments()
-                book = anchored_book(ledger, self._adjustments or [], ledger.last_number())
-            book.concerns += problems
-            listed, uses = set(book.settings.roster), Counter(key_of(r.person) for r in book.rows)
-            rows = [row for row in book.rows if row.person in listed or not listed]
-            self.rows = {key_of(r.person): r for r in rows if listed or uses[key_of(r.person)] == 1}
-            self.book, self._seen, self.version = book, seen, self.version + 1
+
+            with store.transaction():
+                warnings = self._read_adjustments()
+                gradebook = anchored_book(store, self._adjustments or [], store.last_number())
+            gradebook.concerns += warnings
+
+            self.students = _students_who_may_sign_in(gradebook)
+            self.gradebook = gradebook
+            self._loaded_state = state
+            self.version += 1
+
+    def _adjustments_modified_time(self) -> int | None:
+        path = self.folder / adjustments.FILE
+        return path.stat().st_mtime_ns if path.exists() else None
 
     def _read_adjustments(self) -> list[Wording]:
-        is_first, settings = self._adjustments is None, self._ledger.settings()
+        """Read the adjustments, and return the warnings for the teacher.
+
+        A mistake in the file stops the server from starting. Later, the last good version is kept.
+        """
+        is_starting = self._adjustments is None
+        settings = self._store.settings()
         try:
-            self._adjustments, mark = adjustments.current(self.folder, self.course.names)
+            self._adjustments, file_digest = adjustments.current(self.folder, self.course.names)
         except GraderError as error:
-            if is_first:
+            if is_starting:
                 raise
+            self._adjustments_log.failed(error)
             return [error.reason]
-        if is_first or settings.finished_with:  # Otherwise a batch is at work.
-            settings.finished_with = mark
-            self._ledger.save_settings(settings)
+        self._adjustments_log.succeeded()
+
+        is_batch_running = not settings.finished_with
+        if is_starting or not is_batch_running:
+            settings.finished_with = file_digest
+            self._store.save_settings(settings)
         return []
 
     def submit(
-        self, key: str, level: str, submission: Submission, at_once: bool = False
+        self, user: str, level: str, submission: Submission, *, was_pasted: bool = False
     ) -> Attempt:
-        """Once this returns, the attempt is stored."""
+        """Store a student's new attempt, queue it for grading, and return it."""
         now = datetime.now().astimezone()
-        untouched = Outline(submission.main.text).is_untouched(self.course.stubs[level])
-        facts = submission.fingerprint, normalized_hash(submission), "", untouched, now
-        with self._writing:
-            row, ledger = self.rows[key], self._ledger
-            self._require_room(key, len(row.marks[level].attempts))
-            person = row.person
-            sender = Submitter(Person(person.id, person.name, person.lms, vouched=True))
-            attempt = Attempt(sender.key, level, submission.main.file, "name", *facts)
-            attempt.origin, attempt.at_once = SERVER, at_once
-            with ledger.transaction():
-                if not (is_known := row.sent_by(sender.key)):
-                    ledger.save_sender(sender, SERVER)
-                ledger.append(attempt, submission)
-            if not is_known:
-                row.senders.append(sender)
-                self._seen = None  # What was said of their absence no longer holds.
-            row.marks[level].attempts.append(attempt)
-            self._recent[key].append(time.monotonic())
-            for version in row.marks[level].other_versions([attempt]):
-                if version.code not in row.marks[level].summaries:
-                    self.ticket(key, version)
-            self._own_tickets[key].append(self.ticket(key, attempt, again=True))
+        is_untouched = Outline(submission.main.text).is_untouched(self.course.stubs[level])
+        files_hash = submission.fingerprint
+        code_hash = normalized_hash(submission)
+
+        with self._write_lock:
+            student = self.students[user]
+            grade = student.marks[level]
+            self._require_within_limits(user, len(grade.attempts))
+
+            submitter = _verified_submitter(student.person)
+            attempt = Attempt(
+                sender=submitter.key,
+                level=level,
+                file=submission.main.file,
+                how="name",
+                code=files_hash,
+                gist=code_hash,
+                untouched=is_untouched,
+                time=now,
+                origin=SERVER,
+                at_once=was_pasted,
+            )
+            self._save_attempt(student, submitter, attempt, submission)
+            self._recent_attempt_times[user].append(time.monotonic())
+            logger.info("Attempt %d by %s at %s", attempt.number, name_in_log(user), level)
+
+            for other in grade.other_versions([attempt]):
+                if other.code not in grade.summaries:
+                    self.request_verdict(user, other)
+            future = self.request_verdict(user, attempt, retry=True)
+            self._pending_by_user[user].append(future)
+
+        future.add_done_callback(partial(_log_verdict, user, attempt))
         return attempt
 
-    def _require_room(self, key: str, attempts: int) -> None:
-        waiting = self._own_tickets[key] = [t for t in self._own_tickets[key] if not t.done()]
-        recent = self._recent[key]
+    def _save_attempt(
+        self, student: StudentGrades, submitter: Submitter, attempt: Attempt, submission: Submission
+    ) -> None:
+        """Add an attempt to the store, and then to the gradebook in memory."""
+        is_new_submitter = not student.sent_by(submitter.key)
+        with self._store.transaction():
+            if is_new_submitter:
+                self._store.save_sender(submitter, SERVER)
+            self._store.append(attempt, submission)
+
+        if is_new_submitter:
+            student.senders.append(submitter)
+            # The gradebook may warn that this student handed in nothing, so it must be reloaded.
+            self._loaded_state = None
+        student.marks[attempt.level].attempts.append(attempt)
+
+    def _require_within_limits(self, user: str, attempts_at_level: int) -> None:
+        """Raise unless the student may make another attempt now."""
+        waiting = [future for future in self._pending_by_user[user] if not future.done()]
+        self._pending_by_user[user] = waiting
         if len(waiting) >= MAX_WAITING:
             raise LimitExceeded(
                 phrase(
@@ -137,88 +205,163 @@ class AttemptService:
                     count=MAX_WAITING,
                 )
             )
-        if len(recent) == MAX_A_MINUTE and time.monotonic() - recent[0] < 60:
+
+        times = self._recent_attempt_times[user]
+        if len(times) == MAX_PER_MINUTE and time.monotonic() - times[0] < 60:
             raise LimitExceeded(
                 phrase(
-                    "You may evaluate {count} times a minute. Wait a moment.", count=MAX_A_MINUTE
+                    "You may evaluate {count} times a minute. Wait a moment.", count=MAX_PER_MINUTE
                 )
             )
-        if attempts >= MAX_ON_A_LEVEL and self.book.settings.roster != [ALONE]:
+
+        is_workspace = self.gradebook.settings.roster == [WORKSPACE_STUDENT]
+        if attempts_at_level >= MAX_PER_LEVEL and not is_workspace:
             raise LimitExceeded(
                 phrase(
                     "You have made all {count} attempts at this level. Ask your teacher.",
-                    count=MAX_ON_A_LEVEL,
+                    count=MAX_PER_LEVEL,
                 )
             )
 
-    def ticket(self, key: str, attempt: Attempt, again: bool = False) -> Future[Verdict]:
-        """For its verdict. `again` retries work that could not be graded before."""
-        fingerprint = result_key(self._exams[attempt.level], attempt.code)
-        with self._writing:
-            ticket, summary = self._tickets.get(fingerprint), self._ledger.summary(fingerprint)
-            if not ticket and summary and not (again and summary.problem):
-                ticket = Future[Verdict]()
-                ticket.set_result((summary, self._ledger.result(fingerprint)))
-            elif not ticket:
-                job = Job(self._recipe, attempt.level, self.submission(attempt), self._seed)
-                ticket = self.lanes.submit(job, partial(self._keep, fingerprint))
-                self._tickets[fingerprint] = ticket
-                ticket.add_done_callback(lambda _done: self._tickets.pop(fingerprint, None))
-            self._settle(key, attempt, ticket)
-        ticket.add_done_callback(partial(self._settle, key, attempt))
-        return ticket
+    def request_verdict(
+        self, user: str, attempt: Attempt, *, retry: bool = False
+    ) -> Future[Verdict]:
+        """Return the future of an attempt's verdict, which also goes into the gradebook.
 
-    def _keep(self, fingerprint: str, verdict: Verdict) -> None:
-        with self._writing:
-            if not verdict[0].grader_fault:
-                self._ledger.save_result(fingerprint, *verdict)
+        The same files are graded only once. With `retry`, they are graded again if they could not
+        be given a score before.
+        """
+        fingerprint = result_key(self._level_fingerprints[attempt.level], attempt.code)
+        with self._write_lock:
+            future = self._pending_by_fingerprint.get(fingerprint)
+            if future is None:
+                future = self._stored_verdict(fingerprint, retry=retry)
+            if future is None:
+                future = self._start_grading(fingerprint, attempt)
+            self._update_grade(user, attempt, future)
+        future.add_done_callback(partial(self._update_grade, user, attempt))
+        return future
 
-    def _settle(self, key: str, attempt: Attempt, ticket: Future[Verdict]) -> None:
-        with self._writing:
-            if (row := self.rows.get(key)) and (mark := row.marks.get(attempt.level)):
-                if ticket.done() and not (summary := ticket.result()[0]).grader_fault:
-                    mark.summaries[attempt.code] = summary
-                mark.settle()
-                self.version += 1
+    def _stored_verdict(self, fingerprint: str, *, retry: bool) -> Future[Verdict] | None:
+        """Return a finished future of the stored verdict, or None if the work must be graded."""
+        summary = self._store.summary(fingerprint)
+        if not summary or (retry and summary.problem):
+            return None
+        future = Future[Verdict]()
+        future.set_result(Verdict(summary, self._store.result(fingerprint)))
+        return future
 
-    def catch_up(self) -> None:
+    def _start_grading(self, fingerprint: str, attempt: Attempt) -> Future[Verdict]:
+        job = Job(
+            recipe=self._config,
+            level=attempt.level,
+            submission=self.submission(attempt),
+            seed=self._seed,
+        )
+        future = self.queue.submit(job, partial(self._save_verdict, fingerprint))
+        self._pending_by_fingerprint[fingerprint] = future
+        future.add_done_callback(lambda _done: self._pending_by_fingerprint.pop(fingerprint, None))
+        return future
+
+    def _save_verdict(self, fingerprint: str, verdict: Verdict) -> None:
+        """Store a verdict, unless it is a fault of the grader's. That work is graded again."""
+        with self._write_lock:
+            if not verdict.summary.grader_fault:
+                self._store.save_result(fingerprint, verdict.summary, verdict.encoded_result)
+
+    def _update_grade(self, user: str, attempt: Attempt, future: Future[Verdict]) -> None:
+        """Work out the student's grade on the attempt's level, with the verdict if it has come."""
+        with self._write_lock:
+            student = self.students.get(user)
+            if not student or attempt.level not in student.marks:
+                return
+
+            grade = student.marks[attempt.level]
+            if future.done():
+                summary = future.result().summary
+                if not summary.grader_fault:
+                    grade.summaries[attempt.code] = summary
+            grade.settle()
+            self.version += 1
+
+    def grade_backlog(self) -> None:
         """Grade what was waiting when the server last stopped, a few at a time, newest first."""
-        owed = [
-            (key, attempt)
-            for key, row in self.rows.items()
-            for level, mark, attempt in self.book.contenders([row])
-            if attempt.code not in mark.summaries and level in self._exams
-        ]
-        running = set[Future[Verdict]]()
-        for key, attempt in sorted(owed, key=lambda pair: -pair[1].number):
-            if len(running) > self.lanes.jobs:
-                running = wait(running, 1, FIRST_COMPLETED).not_done
-            running.add(self.ticket(key, attempt))
+        backlog = []
+        for user, student in self.students.items():
+            for level, grade, attempt in self.gradebook.contenders([student]):
+                if attempt.code not in grade.summaries and level in self._level_fingerprints:
+                    backlog.append((user, attempt))
+        backlog.sort(key=lambda entry: -entry[1].number)
 
-    def compare(self) -> None:
-        """Look for similar answers, with at most a twentieth of the time."""
-        (version, rested), began = self._compared, time.monotonic()
-        if version != self.version and began > rested:
-            version, pool = self.version, self.lanes.slow
-            self.similarity = review(self.book, self._ledger, pool, self._recipe, 1, self._writing)
-            self._compared = version, began + 20 * (time.monotonic() - began)
+        running: set[Future[Verdict]] = set()
+        for user, attempt in backlog:
+            if len(running) > self.queue.size:
+                running = wait(running, timeout=1, return_when=FIRST_COMPLETED).not_done
+            future = self.request_verdict(user, attempt)
+            future.add_done_callback(partial(_log_verdict, user, attempt))
+            running.add(future)
 
-    def text(self, code: str) -> str:
-        with self._reading:
-            return text_reader(self._reader)(code)
+    def update_similarity(self) -> None:
+        """Look for similar answers after a change, but for at most a twentieth of the time."""
+        started = time.monotonic()
+        version = self.version
+        if version == self._similarity_version or started <= self._next_similarity_time:
+            return
 
-    def summary(self, level: str, code: str) -> Summary | None:
-        with self._reading:
-            return self._reader.summary(result_key(self._exams[level], code))
+        max_in_flight = 1
+        self.similarity = review(
+            self.gradebook,
+            self._store,
+            self.queue.slow_pool,
+            self._config,
+            max_in_flight,
+            self._write_lock,
+        )
+        duration = time.monotonic() - started
+        self._similarity_version = version
+        self._next_similarity_time = started + _SIMILARITY_INTERVAL_FACTOR * duration
+
+    def submission_text(self, files_hash: str) -> str:
+        """Return the text of all the files of a stored submission."""
+        with self._read_lock:
+            return text_reader(self._read_store)(files_hash)
+
+    def summary(self, level: str, files_hash: str) -> Summary | None:
+        """Return the stored summary of these files on this level, if any."""
+        with self._read_lock:
+            return self._read_store.summary(result_key(self._level_fingerprints[level], files_hash))
 
     def submission(self, attempt: Attempt) -> Submission:
-        with self._reading:
-            return json.decode(self._reader.submission(attempt.code), type=Submission)
+        """Return an attempt's files."""
+        with self._read_lock:
+            return json.decode(self._read_store.submission(attempt.code), type=Submission)
 
-    def results(self, row: StudentGrades) -> list[Result]:
-        with self._reading:
-            return counted_results(self._reader, self.book, row)
+    def results(self, student: StudentGrades) -> list[Result]:
+        """Return the results of the attempts that count for a student."""
+        with self._read_lock:
+            return counted_results(self._read_store, self.gradebook, student)
 
 
-def result_of(verdict: Verdict) -> Result | None:
-    return msgpack.decode(verdict[1], type=Result) if verdict[1] else None
+def _students_who_may_sign_in(gradebook: Gradebook) -> dict[str, StudentGrades]:
+    """Return the students on the roster or, without a roster, those whose key is theirs alone."""
+    roster = set(gradebook.settings.roster)
+    if roster:
+        students = [student for student in gradebook.rows if student.person in roster]
+    else:
+        uses = Counter(user_key(student.person) for student in gradebook.rows)
+        students = [student for student in gradebook.rows if uses[user_key(student.person)] == 1]
+    return {user_key(student.person): student for student in students}
+
+
+def _verified_submitter(person: Person) -> Submitter:
+    """Return the submitter for a signed-in student, whose id is certain."""
+    return Submitter(person=Person(id=person.id, name=person.name, lms=person.lms, vouched=True))
+
+
+def _log_verdict(user: str, attempt: Attempt, future: Future[Verdict]) -> None:
+    summary = future.result().summary
+    if summary.problem:
+        outcome = f"no score: {summary.problem}"
+    else:
+        outcome = f"{summary.status}, score {summary.score}"
+    logger.info("Verdict on attempt %d by %s: %s", attempt.number, name_in_log(user), outcome)

@@ -23,12 +23,12 @@ def reserve_connections() -> int:
         return _MAX_CONNECTIONS_ON_WINDOWS
     import resource
 
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    soft_limit, hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
     files = 2 * _MAX_CONNECTIONS
-    if hard != resource.RLIM_INFINITY:
-        files = min(files, hard)
-    if soft != resource.RLIM_INFINITY and soft < files:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (files, hard))
+    if hard_limit != resource.RLIM_INFINITY:
+        files = min(files, hard_limit)
+    if soft_limit != resource.RLIM_INFINITY and soft_limit < files:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (files, hard_limit))
     return files // 2
 
 
@@ -53,8 +53,9 @@ class ConnectionTable:
         self._addresses[stream] = address
         self.restart_timeout(stream)
         if len(self._addresses) > self._capacity:
-            most = max(self._waiting_since.values(), key=len)
-            self.close(next(iter(most)))
+            busiest_address = max(self._waiting_since.values(), key=len)
+            longest_waiting = next(iter(busiest_address))
+            self.close(longest_waiting)
 
     def restart_timeout(self, stream: IOStream) -> None:
         """Note that the server waits for this client from now on."""
@@ -72,11 +73,13 @@ class ConnectionTable:
             self._waiting_since.pop(address, None)
 
     def close(self, stream: IOStream) -> None:
+        """Close a connection, and remove it from the table."""
         self.stop_timeout(stream)
         self._addresses.pop(stream, None)
         stream.close()
 
     def close_timed_out(self) -> None:
+        """Close each connection that has kept the server waiting for too long."""
         cutoff = time.monotonic() - TIMEOUT_SECONDS
         for waiting in list(self._waiting_since.values()):
             for stream, since in list(waiting.items()):

@@ -38,6 +38,7 @@ _MAX_READ_AHEAD_BYTES = 256 << 10
 _MAX_BYTES_READ = 200 * MB
 # The system would otherwise keep megabytes for each client that does not read its response.
 _SEND_BUFFER_BYTES = 128 << 10
+_CHECK_TIMEOUTS_MILLISECONDS = 500
 
 Environ = dict[str, Any]
 
@@ -60,6 +61,7 @@ class WebServer(TCPServer, httputil.HTTPServerConnectionDelegate):
         self.bytes_held: Counter[str] = Counter()
 
     def serve_forever(self, sockets: list[socket.socket]) -> None:
+        """Serve the connections that come to these sockets, until the process ends."""
         # Tornado warns of each failed handshake, with which any stranger could fill the terminal.
         logging.getLogger("tornado.general").setLevel(logging.ERROR)
         # Windows' default loop cannot watch sockets in the way that Tornado needs.
@@ -71,9 +73,10 @@ class WebServer(TCPServer, httputil.HTTPServerConnectionDelegate):
         for listener in sockets:
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
         self.add_sockets(sockets)
-        PeriodicCallback(self.connections.close_timed_out, callback_time=500).start()
+        PeriodicCallback(self.connections.close_timed_out, _CHECK_TIMEOUTS_MILLISECONDS).start()
 
     def handle_stream(self, stream: IOStream, address: tuple[Any, ...]) -> None:
+        """Start reading requests from a new connection. Tornado calls this."""
         self.connections.add(stream, address[0])
         limits = HTTP1ConnectionParameters(
             max_header_size=_MAX_HEADER_BYTES, max_body_size=_MAX_BYTES_READ
@@ -83,11 +86,13 @@ class WebServer(TCPServer, httputil.HTTPServerConnectionDelegate):
     def start_request(
         self, server_conn: object, request_conn: httputil.HTTPConnection
     ) -> httputil.HTTPMessageDelegate:
+        """Return the handler of a connection's next request. Tornado calls this."""
         stream = cast(HTTP1ServerConnection, server_conn).stream
         self.connections.restart_timeout(stream)
         return _RequestHandler(self, stream, request_conn)
 
     def on_close(self, server_conn: object) -> None:
+        """Forget a connection that has ended. Tornado calls this."""
         self.connections.close(cast(HTTP1ServerConnection, server_conn).stream)
 
 
@@ -106,6 +111,7 @@ class _RequestHandler(httputil.HTTPMessageDelegate):
         start_line: httputil.RequestStartLine | httputil.ResponseStartLine,
         headers: httputil.HTTPHeaders,
     ) -> Awaitable[None] | None:
+        """Build the WSGI environment, and answer at once if the body would be far too large."""
         request = httputil.HTTPServerRequest(
             start_line=cast(httputil.RequestStartLine, start_line), headers=headers.copy()
         )
@@ -120,28 +126,32 @@ class _RequestHandler(httputil.HTTPMessageDelegate):
         return None
 
     def data_received(self, chunk: bytes) -> None:
+        """Keep a piece of the body, and restart the timeout after each whole step."""
         steps_before = self._body.size // STEP_BYTES
         self._body.append(chunk)
         if self._body.size // STEP_BYTES > steps_before:
             self._server.connections.restart_timeout(self._stream)
 
     def on_connection_close(self) -> None:
+        """Free the body of a request whose client has gone."""
         self._body.release()
 
     def finish(self) -> None:
+        """Start answering the request, all of which has arrived."""
         # Tornado has already joined the chunks of a body that came in chunks.
         self._environ.pop("HTTP_TRANSFER_ENCODING", None)
         self._environ["CONTENT_LENGTH"] = str(self._body.size)
         IOLoop.current().spawn_callback(self._respond)
 
     async def _respond(self) -> None:
+        """Have the application answer in a thread, and send its response."""
         self._server.connections.stop_timeout(self._stream)
         try:
             response = await IOLoop.current().run_in_executor(self._server.threads, self._call_app)
         finally:
             self._body.release()
             self._server.connections.restart_timeout(self._stream)
-        with suppress(StreamClosedError):
+        with suppress(StreamClosedError):  # A client may leave at any time.
             await self._send(response)
 
     def _call_app(self) -> Response:

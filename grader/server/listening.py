@@ -1,4 +1,4 @@
-"""Where the server listens, and on what terms."""
+"""Open the server's sockets, and refuse options that would not be safe."""
 
 import ipaddress
 import socket
@@ -14,9 +14,15 @@ from grader.errors import GraderError
 from grader.i18n import phrase
 
 _USUAL_PORTS = range(8000, 8010)
+_EVERY_ADDRESS = ("0.0.0.0", "::")
+_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+# Other machines cannot reach a loopback or a link-local address.
+_UNREACHABLE_PREFIXES = ("127.", "169.254.")
 
 
-class Listening(NamedTuple):
+class ListenOptions(NamedTuple):
+    """The options of `grader serve` that say where it listens, and with what encryption."""
+
     host: str
     port: int | None
     certificate: Path | None
@@ -26,68 +32,90 @@ class Listening(NamedTuple):
 
     @property
     def is_loopback(self) -> bool:
+        """Whether only this machine can connect."""
         try:
             return ipaddress.ip_address(self.host).is_loopback
-        except ValueError:
+        except ValueError:  # The host is a name, not an address.
             return self.host == "localhost"
 
     @property
     def is_secure(self) -> bool:
+        """Whether browsers connect with HTTPS, to this server or to a proxy in front of it."""
         return bool(self.certificate or self.proxy)
 
     def answers_to(self, hostname: str | None) -> bool:
-        """On loopback only to its own names, so that no web page can pose as it."""
-        own = ("localhost", "127.0.0.1", "::1", self.host, urlsplit(self.proxy or "").hostname)
-        return bool(hostname) and (not self.is_loopback or hostname in own)
+        """Return whether a request for this host name is served.
+
+        On loopback only the server's own names are, so that no other site can pose as the server.
+        """
+        own_names = (*_LOOPBACK_NAMES, self.host, urlsplit(self.proxy or "").hostname)
+        if not hostname:
+            return False
+        return not self.is_loopback or hostname in own_names
 
 
-def listen(terms: Listening) -> tuple[list[socket.socket], str]:
-    """Open the listening sockets, and return them with the address for a browser."""
-    if terms.proxy and not (
-        urlsplit(terms.proxy).scheme == "https" and not urlsplit(terms.proxy).path.strip("/")
-    ):
-        raise GraderError(
-            phrase(
-                "Give --proxy the address that students open, with no path, as "
-                "https://grader.example.edu."
+def _require_safe(options: ListenOptions) -> None:
+    """Raise if the proxy's address is wrong, or if sign-in codes would be sent unencrypted."""
+    if options.proxy:
+        proxy = urlsplit(options.proxy)
+        if proxy.scheme != "https" or proxy.path.strip("/"):
+            raise GraderError(
+                phrase(
+                    "Give --proxy the address that students open, with no path, as "
+                    "https://grader.example.edu."
+                )
             )
-        )
-    if not (terms.is_loopback or terms.is_secure or terms.plain_http):
+    if not (options.is_loopback or options.is_secure or options.plain_http):
         raise GraderError(
             phrase(
                 "On {host}, codes would cross the network unencrypted. Give "
                 "--certificate and --key, or --proxy; or --plain-http, if this is a "
                 "lab's own network.",
-                host=terms.host,
+                host=options.host,
             )
         )
-    port = _free_port() if terms.port is None else terms.port
+
+
+def listen(options: ListenOptions) -> tuple[list[socket.socket], str]:
+    """Open the listening sockets, and return them with the address for a browser."""
+    _require_safe(options)
+    port = _free_port() if options.port is None else options.port
+    # With no host, Tornado listens on IPv4 as well as IPv6.
+    host = None if options.host == "::" else options.host
     try:
-        # With no host, Tornado listens on IPv4 as well as IPv6.
-        sockets = bind_sockets(port, None if terms.host == "::" else terms.host, backlog=1024)
+        sockets = bind_sockets(port, host, backlog=1024)
     except OSError as error:
         raise GraderError(
             phrase(
                 "Cannot listen on {host}, port {port}. Choose another --port or --host. ({error})",
-                host=terms.host,
+                host=options.host,
                 port=port,
                 error=error,
             )
         ) from None
-    host = _own_address() if terms.host in ("0.0.0.0", "::") else terms.host
-    scheme, host = "https" if terms.certificate else "http", f"[{host}]" if ":" in host else host
-    return sockets, f"{scheme}://{host}:{sockets[0].getsockname()[1]}"
+    bound_port = sockets[0].getsockname()[1]
+    return sockets, _browser_address(options, bound_port)
+
+
+def _browser_address(options: ListenOptions, port: int) -> str:
+    scheme = "https" if options.certificate else "http"
+    host = _own_address() if options.host in _EVERY_ADDRESS else options.host
+    if ":" in host:
+        host = f"[{host}]"  # This is how a URL holds an IPv6 address.
+    return f"{scheme}://{host}:{port}"
 
 
 def _free_port() -> int:
     """Return the first usual port that is free, or 0, which lets the system choose."""
     for port in _USUAL_PORTS:
+        # An error means that the port is taken.
         with suppress(OSError), socket.create_server(("127.0.0.1", port)):
             return port
     return 0
 
 
 def tls_context(certificate: Path, key: Path | None) -> ssl.SSLContext:
+    """Return the TLS settings for a certificate. Without `key`, its file holds the key too."""
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     try:
         context.load_cert_chain(certificate, key)
@@ -103,9 +131,12 @@ def tls_context(certificate: Path, key: Path | None) -> ssl.SSLContext:
 
 
 def _own_address() -> str:
-    """One by which others on this network can reach us."""
+    """Return an address or a name by which other machines on this network can reach this one."""
     import psutil
 
-    every = [one for each in psutil.net_if_addrs().values() for one in each]
-    found = (one.address for one in every if one.family == socket.AF_INET)
-    return next((a for a in found if not a.startswith(("127.", "169.254."))), socket.gethostname())
+    for interface in psutil.net_if_addrs().values():
+        for entry in interface:
+            is_ipv4 = entry.family == socket.AF_INET
+            if is_ipv4 and not entry.address.startswith(_UNREACHABLE_PREFIXES):
+                return entry.address
+    return socket.gethostname()

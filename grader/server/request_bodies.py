@@ -23,15 +23,16 @@ class RequestBody:
     The rest of a refused body is read and dropped, because a client that is still sending would
     otherwise see a broken connection in place of the answer.
 
-    `identify` returns the signed-in user, if any. `held` is shared by all requests, and counts the
-    bytes that are kept for each user.
+    `identify` returns the signed-in user, if any. `bytes_held` is shared by all requests, and
+    counts the bytes that are kept for each user.
     """
 
-    def __init__(self, identify: Callable[[], str | None], held: Counter[str]) -> None:
+    def __init__(self, identify: Callable[[], str | None], bytes_held: Counter[str]) -> None:
         self.size = 0
         self._identify = identify
-        self._held = held
-        self._counted = 0
+        self._bytes_held = bytes_held
+        # How many of this body's bytes are counted in `bytes_held`.
+        self._bytes_counted = 0
         self._content = bytearray()
         self._refusal: Exception | None = None
 
@@ -40,6 +41,7 @@ class RequestBody:
         return self._identify()
 
     def append(self, chunk: bytes) -> None:
+        """Add the next piece of the body, and refuse the body if it passes a limit."""
         self.size += len(chunk)
         if self._refusal:
             return
@@ -49,9 +51,10 @@ class RequestBody:
         if not self._user or self.size > _MAX_BYTES:
             self.refuse(RequestEntityTooLarge())
             return
-        self._held[self._user] += self.size - self._counted
-        self._counted = self.size
-        if self._held[self._user] > _MAX_BYTES_HELD_FOR_A_USER:
+
+        self._bytes_held[self._user] += self.size - self._bytes_counted
+        self._bytes_counted = self.size
+        if self._bytes_held[self._user] > _MAX_BYTES_HELD_FOR_A_USER:
             self.refuse(LimitExceeded(phrase("Too many requests. Wait a moment.")))
 
     def refuse(self, error: Exception) -> None:
@@ -62,9 +65,9 @@ class RequestBody:
     def release(self) -> None:
         """Free the memory, and stop counting it against the user."""
         self._content = bytearray()
-        if self._counted and self._user:
-            self._held[self._user] -= self._counted
-            self._counted = 0
+        if self._bytes_counted and self._user:
+            self._bytes_held[self._user] -= self._bytes_counted
+            self._bytes_counted = 0
 
     def open(self) -> BytesIO | RawIOBase:
         """Return the stream from which the application reads the body."""

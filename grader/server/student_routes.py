@@ -1,7 +1,7 @@
-"""A student's page, and what it asks of the server."""
+"""A student's pages, and the API that they call."""
 
 from concurrent.futures import Future, wait
-from functools import lru_cache
+from functools import lru_cache, partial
 from io import BytesIO
 
 import msgspec
@@ -13,236 +13,341 @@ from grader.course.folders import Level
 from grader.errors import UnreadableFile
 from grader.files import digest
 from grader.gradebook.records import Attempt
+from grader.gradebook.student_grades import StudentGrades
 from grader.grading.result import Result
 from grader.i18n import _, phrase
 from grader.jobs.grading_queue import Verdict
 from grader.render.console import warn
 from grader.render.task_markdown import as_html
-from grader.server.attempt_service import result_of
-from grader.server.route_helpers import EDITOR, attempt_of, page, site
-from grader.store.server_database import DraftStore
-from grader.student.drafts import as_submission, for_editor, stub_for_editor
+from grader.server.route_helpers import (
+    EDITOR,
+    MAX_CODE_KB,
+    attempt_or_404,
+    current_site,
+    grader_failed_message,
+    render_page,
+)
+from grader.store.drafts import DraftStore
+from grader.store.server_database import ServerDatabase
+from grader.student.drafts import Drafts, as_submission, for_editor, stub_for_editor
 from grader.submission import notebook_as_text
 from grader.submission.reading import SIZE_LIMITS
 
-MAX_CODE_KB = 256
-_HISTORY = 50
 routes = Blueprint("students", __name__)
-_typeset = lru_cache(200)(lambda markdown: Markup(as_html(markdown)))
+
+_ATTEMPTS_IN_HISTORY = 50
+# A request for a verdict waits for it this long. From far back in the queue it waits longer, so
+# that a long queue does not bring more and more requests.
+_MIN_WAIT_SECONDS = 1
+_MAX_WAIT_SECONDS = 3
+_POSITIONS_PER_EXTRA_SECOND = 50
 
 
-class _Sent(msgspec.Struct):
+class _EditorText(msgspec.Struct):
+    """The JSON body in which the page sends the editor's text."""
+
     code: str
     # The version of the draft that this one was typed over.
     base: str = ""
 
 
-def _sent() -> _Sent:
-    try:
-        sent = msgspec.json.decode(request.get_data(), type=_Sent)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        abort(400)
-    sent.code = _fitting(sent.code.replace("\r\n", "\n"))
-    return sent
-
-
-def _fitting(code: str) -> str:
-    return code if len(code.encode()) <= MAX_CODE_KB << 10 else abort(413)
-
-
-def _level(name: str) -> Level:
-    if not (level := site().hall.course.find(name)) or level not in site().levels:
-        abort(404)
-    if site().read_only:
-        abort(403, _("This class is open only for reading feedback."))
-    if level not in site().open_levels(g.who):
-        abort(403, _("Pass the levels before this one first."))
-    return level
-
-
-def _draft(level: Level) -> dict[str, str]:
-    text = site().drafts(g.who).read(level)
-    return (
-        {"code": stub_for_editor(level), "version": ""}
-        if text is None
-        else {"code": text, "version": digest(text)[:16]}
-    )
-
-
-def _progress(level: Level) -> dict[str, object]:
-    served, opened = site(), site().open_levels(g.who)
-    standings = [
-        (lv, served.score(g.who, lv), served.has_passed(g.who, lv), lv in opened)
-        for lv in served.levels
-    ]
-    following = next(iter(opened[opened.index(level) + 1 :]), None)
-    return {"level": level, "standings": standings, "following": following}
-
-
 @routes.get("/levels/<name>")
 def level_page(name: str) -> str:
-    level, row = _level(name), site().hall.rows[g.who]
-    mark = row.marks[level.name]
-    last = next((attempt for attempt in reversed(mark.attempts) if attempt.code), None)
+    """Show a level's task beside the editor."""
+    site = current_site()
+    level = _open_level(name)
+    student = _student()
+    grade = student.marks[level.name]
+    last = next((attempt for attempt in reversed(grade.attempts) if attempt.code), None)
+    # The page's script reads this.
     state = {
         **_draft(level),
         "level": level.name,
         "stub": stub_for_editor(level),
-        "owner": digest(site().secret, g.who)[:12],
-        "last": last and last.number,
+        "owner": digest(site.secret, g.user)[:12],
+        "last": last.number if last else None,
         "editor": EDITOR,
-        "alone": not site().codes,
+        "alone": not site.codes,
     }
-    task = _typeset(level.text("task.md"))
-    parts = _progress(level) | _hints(level)
-    return page("web/level.html", row=row, mark=mark, task=task, state=state, **parts)
-
-
-def _hints(level: Level) -> dict[str, object]:
-    every = level.hints
-    return {
-        "hints": list(map(_typeset, every[: site().drafts(g.who).hints_seen(level)])),
-        "hint_count": len(every),
-    }
+    return render_page(
+        "web/level.html",
+        row=student,
+        mark=grade,
+        task=_markdown_as_html(level.text("task.md")),
+        state=state,
+        **_progress_context(level),
+        **_hints_context(level),
+    )
 
 
 @routes.post("/api/levels/<name>/hints")
 def one_more_hint(name: str) -> Response:
-    site().drafts(g.who).see_a_hint(level := _level(name))
-    return jsonify(html=page("web/hints.html", **_hints(level)))
+    """Reveal a level's next hint, and return all that the student has seen."""
+    level = _open_level(name)
+    _drafts().see_a_hint(level)
+    return jsonify(html=render_page("web/hints.html", **_hints_context(level)))
 
 
 @routes.get("/api/levels/<name>/draft")
 def read_draft(name: str) -> Response:
-    return jsonify(_draft(_level(name)))
+    """Return the saved draft of a level."""
+    return jsonify(_draft(_open_level(name)))
 
 
 @routes.put("/api/levels/<name>/draft")
 def save_draft(name: str) -> ResponseReturnValue:
-    """Refused, with the other text, if that has changed since this page last saw it."""
-    level, sent = _level(name), _sent()
-    with site().typing[g.who]:
-        now = _draft(level)
-        if now["version"] not in ("", sent.base) and now["code"] != sent.code:
-            return jsonify(now), 409
-        site().drafts(g.who).write(level, sent.code)
+    """Save a draft. If the saved one has changed since the page saw it, return that instead."""
+    level = _open_level(name)
+    sent = _editor_text()
+    with current_site().draft_locks[g.user]:
+        saved = _draft(level)
+        changed_elsewhere = saved["version"] not in ("", sent.base)
+        if changed_elsewhere and saved["code"] != sent.code:
+            return jsonify(saved), 409
+        _drafts().write(level, sent.code)
         return jsonify(version=_draft(level)["version"])
 
 
 @routes.post("/api/levels/<name>/copies")
 def keep_copy(name: str) -> Response:
-    """Of text that is about to be replaced."""
-    level, code, drafts = _level(name), _sent().code, site().drafts(g.who)
-    if code.strip() and code not in (stub_for_editor(level), *drafts.copies(level)[:1]):
+    """Keep a copy of text that is about to be replaced, unless it is the stub or the last copy."""
+    level = _open_level(name)
+    code = _editor_text().code
+    drafts = _drafts()
+    if code.strip() and code != stub_for_editor(level) and code not in drafts.copies(level)[:1]:
         drafts.keep_copy(level, code)
     return jsonify(kept=True)
 
 
 @routes.post("/api/levels/<name>/upload")
 def upload(name: str) -> Response:
-    """A file's text for the editor. Nothing is stored."""
-    _level(name)
-    request.max_content_length, file = max(SIZE_LIMITS.values()), request.args.get("name", "")
-    if not file.lower().endswith(tuple(SIZE_LIMITS)):
+    """Return an uploaded file's text for the editor. Nothing is stored."""
+    _open_level(name)
+    request.max_content_length = max(SIZE_LIMITS.values())
+    file_name = request.args.get("name", "")
+    if not file_name.lower().endswith(tuple(SIZE_LIMITS)):
         raise UnreadableFile(phrase("Only a .py or .ipynb file can be uploaded."))
-    return jsonify(code=_fitting(for_editor(file, request.get_data())))
+
+    code = for_editor(file_name, request.get_data())
+    _require_small(code)
+    return jsonify(code=code)
 
 
 @routes.get("/levels/<name>/download.<any(py, ipynb):suffix>")
 def download(name: str, suffix: str) -> Response:
-    text = _draft(level := _level(name))["code"]
-    content = BytesIO((notebook_as_text.as_notebook(text) if suffix == "ipynb" else text).encode())
-    return send_file(content, "application/octet-stream", True, f"{level.name}.{suffix}")
+    """Return the draft of a level as a script or as a notebook."""
+    level = _open_level(name)
+    text = _draft(level)["code"]
+    if suffix == "ipynb":
+        text = notebook_as_text.as_notebook(text)
+    return send_file(
+        BytesIO(text.encode()),
+        mimetype="application/octet-stream",
+        as_attachment=True,
+        download_name=f"{level.name}.{suffix}",
+    )
 
 
 @routes.post("/api/levels/<name>/attempts")
 def evaluate(name: str) -> ResponseReturnValue:
-    """Answers with the result. With `Prefer: respond-async`, as `/api/attempts/N` does."""
-    level, served, code = _level(name), site(), _sent().code
-    if (submission := as_submission(level, code, served.drafts(g.who))).unreadable:
+    """Make an attempt, and return its result.
+
+    With the header `Prefer: respond-async`, the response is that of `/api/attempts/N` instead.
+    """
+    site = current_site()
+    level = _open_level(name)
+    code = _editor_text().code
+    drafts = _drafts()
+    submission = as_submission(level, code, drafts)
+    if submission.unreadable:
         abort(422, str(submission.unreadable))
-    if lockers := served.lockers:
-        lockers.require_room(g.who)
-    drafts = served.drafts(g.who)
-    at_once = isinstance(drafts, DraftStore) and drafts.came_at_once(level, code)
-    attempt = served.hall.submit(g.who, level.name, submission, at_once)
-    ticket, who = served.hall.ticket(g.who, attempt), g.who
-    if lockers and not ticket.done():
-        size = sum(len(source.text) for source in submission.sources)
-        ticket.add_done_callback(lambda done: lockers.charge(who, size + len(done.result()[1])))
+    if site.server_database:
+        site.server_database.require_within_quota(g.user)
+
+    was_pasted = isinstance(drafts, DraftStore) and drafts.was_pasted(level, code)
+    attempt = site.attempts.submit(g.user, level.name, submission, was_pasted=was_pasted)
+    future = site.attempts.request_verdict(g.user, attempt)
+    # A verdict that is there at once was stored before, and takes no more space.
+    if site.server_database and not future.done():
+        code_size = sum(len(source.text) for source in submission.sources)
+        future.add_done_callback(partial(_add_to_quota, site.server_database, g.user, code_size))
+
     if "respond-async" in request.headers.get("Prefer", ""):
-        return _standing(attempt, ticket, 0 if served.hall.lanes.place(ticket) else 1)
-    return Response(_result(ticket).to_json(), mimetype="application/json")
+        is_queued = site.attempts.queue.position(future) > 0
+        wait_seconds = 0 if is_queued else _MIN_WAIT_SECONDS
+        return _verdict_or_position(attempt, future, wait_seconds)
+    return Response(_result_or_abort(future).to_json(), mimetype="application/json")
 
 
 @routes.get("/api/attempts/<int:number>")
 def verdict(number: int) -> ResponseReturnValue:
-    attempt = attempt_of(site().hall.rows[g.who], number)
-    ticket = site().hall.ticket(g.who, attempt)
-    return _standing(attempt, ticket, min(3, 1 + site().hall.lanes.place(ticket) / 50))
-
-
-def _result(ticket: Future[Verdict]) -> Result:
-    summary, _stored = ticket.result()
-    if fault := summary.grader_fault:
-        warn(fault)  # It may name what is the teacher's alone.
-        abort(
-            503,
-            str(
-                phrase(
-                    "The grader failed. That is no fault of yours, and costs you "
-                    "nothing. Try again, and tell your teacher if it goes on."
-                )
-            ),
-        )
-    return result_of(ticket.result()) or abort(
-        422, str(phrase("This attempt has no score. {reason}", reason=summary.problem))
-    )
-
-
-def _standing(attempt: Attempt, ticket: Future[Verdict], patience: float) -> ResponseReturnValue:
-    level, hall = _level(attempt.level), site().hall
-    if not wait([ticket], patience).done:
-        return jsonify(number=attempt.number, place=hall.lanes.place(ticket)), 202
-    hall.ticket(g.who, attempt)  # So that the gradebook has it, whichever thread comes first.
-    result, mark, progress = _result(ticket), hall.rows[g.who].marks[level.name], _progress(level)
-    faults = [finding for finding in result.findings if finding.line and not finding.note]
-    return jsonify(
-        number=attempt.number,
-        html=page("web/verdict.html", result=result, attempt=attempt, mark=mark, **progress),
-        levels=page("web/levels.html", **progress),
-        code=notebook_as_text.of_source(result.source),
-        faults=[
-            {
-                "line": notebook_as_text.line_in_text(result.source, f.line or 0),
-                "message": f.message,
-            }
-            for f in faults
-        ],
-    )
+    """Return the verdict on one of the student's attempts, or its position in the queue."""
+    attempts = current_site().attempts
+    attempt = attempt_or_404(_student(), number)
+    future = attempts.request_verdict(g.user, attempt)
+    extra_seconds = attempts.queue.position(future) / _POSITIONS_PER_EXTRA_SECOND
+    wait_seconds = min(_MAX_WAIT_SECONDS, _MIN_WAIT_SECONDS + extra_seconds)
+    return _verdict_or_position(attempt, future, wait_seconds)
 
 
 @routes.get("/api/levels/<name>/attempts")
 def history(name: str) -> Response:
-    level, hall = _level(name), site().hall
-    mark = hall.rows[g.who].marks[level.name]
-    shown = [
-        a for a in mark.attempts if a.code and (a is mark.attempt or a in mark.attempts[-_HISTORY:])
-    ]
-    attempts = [(attempt, hall.summary(level.name, attempt.code)) for attempt in reversed(shown)]
-    copies = site().drafts(g.who).copies(level)
-    return jsonify(html=page("web/history.html", attempts=attempts, mark=mark, copies=copies))
+    """Return a level's latest attempts, the attempt that counts, and the copies of its draft."""
+    level = _open_level(name)
+    attempts = current_site().attempts
+    grade = _student().marks[level.name]
+
+    latest = grade.attempts[-_ATTEMPTS_IN_HISTORY:]
+    shown = []
+    for attempt in reversed(grade.attempts):
+        if attempt.code and (attempt is grade.attempt or attempt in latest):
+            shown.append((attempt, attempts.summary(level.name, attempt.code)))
+
+    copies = _drafts().copies(level)
+    return jsonify(html=render_page("web/history.html", attempts=shown, mark=grade, copies=copies))
 
 
 @routes.get("/api/attempts/<int:number>/code")
-def code_of(number: int) -> Response:
-    attempt = attempt_of(site().hall.rows[g.who], number)
-    return jsonify(code=notebook_as_text.of_source(site().hall.submission(attempt).main))
+def attempt_code(number: int) -> Response:
+    """Return the code of one of the student's attempts, as text for the editor."""
+    attempt = attempt_or_404(_student(), number)
+    submission = current_site().attempts.submission(attempt)
+    return jsonify(code=notebook_as_text.of_source(submission.main))
 
 
 @routes.get("/feedback")
 def feedback() -> ResponseReturnValue:
-    if not site().codes:
+    """Show the student's grades. A workspace has no such page."""
+    site = current_site()
+    if not site.codes:
         return redirect("/")
-    row = site().hall.rows[g.who]
-    return page("web/student.html", row=row, results=site().hall.results(row))
+    student = _student()
+    return render_page("web/student.html", row=student, results=site.attempts.results(student))
+
+
+def _student() -> StudentGrades:
+    """Return the grades of the signed-in student."""
+    return current_site().attempts.students[g.user]
+
+
+def _drafts() -> Drafts:
+    """Return the drafts of the signed-in student."""
+    return current_site().drafts_of(g.user)
+
+
+def _open_level(name: str) -> Level:
+    """Return the level of this name. Refuse the request unless the student may work on it."""
+    site = current_site()
+    level = site.attempts.course.find(name)
+    if not level or level not in site.levels:
+        abort(404)
+    if site.read_only:
+        abort(403, _("This class is open only for reading feedback."))
+    if level not in site.open_levels(g.user):
+        abort(403, _("Pass the levels before this one first."))
+    return level
+
+
+def _editor_text() -> _EditorText:
+    """Return the request's body. Refuse the request if that is malformed or too large."""
+    try:
+        sent = msgspec.json.decode(request.get_data(), type=_EditorText)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        abort(400)
+    sent.code = sent.code.replace("\r\n", "\n")
+    _require_small(sent.code)
+    return sent
+
+
+def _require_small(code: str) -> None:
+    if len(code.encode()) > MAX_CODE_KB * 1024:
+        abort(413)
+
+
+def _draft(level: Level) -> dict[str, str]:
+    """Return the saved draft and its version. Without a draft, that is the stub and no version."""
+    text = _drafts().read(level)
+    if text is None:
+        return {"code": stub_for_editor(level), "version": ""}
+    return {"code": text, "version": digest(text)[:16]}
+
+
+@lru_cache(200)
+def _markdown_as_html(markdown: str) -> Markup:
+    return Markup(as_html(markdown))
+
+
+def _progress_context(level: Level) -> dict[str, object]:
+    """Return the template variables that show the student's progress, as seen from one level."""
+    site = current_site()
+    open_levels = site.open_levels(g.user)
+    standings = []
+    for other in site.levels:
+        score = site.score(g.user, other)
+        standings.append((other, score, site.has_passed(g.user, other), other in open_levels))
+
+    later_levels = open_levels[open_levels.index(level) + 1 :]
+    following = later_levels[0] if later_levels else None
+    return {"level": level, "standings": standings, "following": following}
+
+
+def _hints_context(level: Level) -> dict[str, object]:
+    """Return the template variables that show the hints which the student has seen."""
+    hints = level.hints
+    seen = hints[: _drafts().hints_seen(level)]
+    return {"hints": [_markdown_as_html(hint) for hint in seen], "hint_count": len(hints)}
+
+
+def _add_to_quota(
+    database: ServerDatabase, user: str, code_size: int, future: Future[Verdict]
+) -> None:
+    """Count an attempt's code and its result against the student's quota."""
+    database.add_bytes_used(user, code_size + len(future.result().encoded_result))
+
+
+def _result_or_abort(future: Future[Verdict]) -> Result:
+    """Wait for a verdict, and return its result. Without one, end the request with the reason."""
+    summary = future.result().summary
+    if summary.grader_fault:
+        # Only the server's terminal shows the cause, which may name what students must not see.
+        warn(summary.grader_fault)
+        abort(503, grader_failed_message())
+
+    result = future.result().decode_result()
+    if not result:
+        abort(422, str(phrase("This attempt has no score. {reason}", reason=summary.problem)))
+    return result
+
+
+def _verdict_or_position(
+    attempt: Attempt, future: Future[Verdict], wait_seconds: float
+) -> ResponseReturnValue:
+    """Return what the page shows of a verdict or, if none comes in time, the queue position."""
+    level = _open_level(attempt.level)
+    attempts = current_site().attempts
+    if not wait([future], wait_seconds).done:
+        return jsonify(number=attempt.number, place=attempts.queue.position(future)), 202
+
+    # This puts the verdict in the gradebook, in case the grading thread has not done so yet.
+    attempts.request_verdict(g.user, attempt)
+    result = _result_or_abort(future)
+    grade = _student().marks[level.name]
+    progress = _progress_context(level)
+    html = render_page("web/verdict.html", result=result, attempt=attempt, mark=grade, **progress)
+    return jsonify(
+        number=attempt.number,
+        html=html,
+        levels=render_page("web/levels.html", **progress),
+        code=notebook_as_text.of_source(result.source),
+        faults=_editor_markers(result),
+    )
+
+
+def _editor_markers(result: Result) -> list[dict[str, object]]:
+    """Return the line and the message of each finding that the editor underlines."""
+    markers = []
+    for finding in result.findings:
+        if finding.line and not finding.note:
+            line = notebook_as_text.line_in_text(result.source, finding.line)
+            markers.append({"line": line, "message": finding.message})
+    return markers

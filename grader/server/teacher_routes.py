@@ -1,9 +1,10 @@
-"""The teacher's pages."""
+"""The teacher's pages. A `stem` is the file name of a page, without `.html`."""
 
 import time
 from io import BytesIO
 
-from flask import Blueprint, Response, abort, send_file
+from flask import Blueprint, Response, send_file
+from werkzeug.exceptions import NotFound
 
 from grader.gradebook import spreadsheets
 from grader.gradebook.class_statistics import Overview
@@ -11,97 +12,139 @@ from grader.gradebook.records import Attempt, Summary
 from grader.gradebook.student_grades import StudentGrades
 from grader.grading.result import Result
 from grader.i18n import language
-from grader.server.attempt_service import key_of, result_of
-from grader.server.route_helpers import attempt_of, csrf_token, page, site
+from grader.server.route_helpers import attempt_or_404, csrf_token, current_site, render_page
+from grader.server.site import CachedPage
+from grader.server.users import user_key
 
 routes = Blueprint("teachers", __name__)
-# A large class's page is costly, and every open tab asks for it again and again.
-_FRESH_SECONDS_A_STUDENT = 0.005
 
-
-def _class_page(template: str) -> str:
-    served, hall, key = site(), site().hall, f"{template} {language.get()} {csrf_token()}"
-    version, made, html = served.kept.get(key, (-1, 0, ""))
-    is_recent = time.monotonic() - made < _FRESH_SECONDS_A_STUDENT * len(hall.rows)
-    if version != (now := (hall.version, hall.similarity)) and not is_recent:
-        version, overview = now, Overview(hall.book, now=True)
-        html = page(
-            template, book=hall.book, overview=overview, course=hall.course, similarity=now[1]
-        )
-        served.kept = {**dict([*served.kept.items()][-8:]), key: (version, time.monotonic(), html)}
-    return html
+# A large class's page is costly, and every open tab asks for it again and again. So a page is
+# used for this long for each student in the class, even if the gradebook has changed.
+_CACHE_SECONDS_PER_STUDENT = 0.005
+_OTHER_PAGES_CACHED = 8
 
 
 @routes.get("/")
 def overview() -> str:
+    """Show the results of the whole class."""
     return _class_page("web/teacher.html")
 
 
 @routes.get("/projector")
 def projector() -> str:
+    """Show the class's progress, for a screen that the whole class sees."""
     return _class_page("web/projector.html")
 
 
 @routes.get("/grades.<any(csv, xlsx):suffix>")
-def gradebook(suffix: str) -> Response:
-    site().hall.refresh()
-    table = spreadsheets.grades(site().hall.book)
-    content = BytesIO(
-        spreadsheets.as_csv(table) if suffix == "csv" else spreadsheets.as_xlsx(table)
+def download_grades(suffix: str) -> Response:
+    """Return the gradebook as a spreadsheet."""
+    attempts = current_site().attempts
+    attempts.refresh()
+    table = spreadsheets.grades(attempts.gradebook)
+    content = spreadsheets.as_csv(table) if suffix == "csv" else spreadsheets.as_xlsx(table)
+    return send_file(
+        BytesIO(content),
+        mimetype="application/octet-stream",
+        as_attachment=True,
+        download_name=f"grades.{suffix}",
     )
-    return send_file(content, "application/octet-stream", True, f"grades.{suffix}")
 
 
 @routes.get("/similar/<stem>.html")
-def similar(stem: str) -> str:
-    found = (one for one in site().hall.similarity.clusters if one.page == f"similar/{stem}.html")
-    return page("similar.html", cluster=next(found, None) or abort(404), text_of=site().hall.text)
-
-
-def _row(stem: str) -> StudentGrades:
-    rows = (row for row in site().hall.book.rows if row.page == f"reports/{stem}.html")
-    return next(rows, None) or abort(404)
+def similar_answers(stem: str) -> str:
+    """Show one group of similar answers."""
+    attempts = current_site().attempts
+    for group in attempts.similarity.clusters:
+        if group.page == f"similar/{stem}.html":
+            return render_page("similar.html", cluster=group, text_of=attempts.submission_text)
+    raise NotFound
 
 
 @routes.get("/reports/<stem>.html")
-def student(stem: str) -> str:
-    row = _row(stem)
-    unscored = [(attempt, row.summary_of(attempt)) for attempt in row.disputed_attempts]
-    return _student_page(row, stem, site().hall.results(row), unscored)
+def student_report(stem: str) -> str:
+    """Show the results that count for one student, and their disputed attempts."""
+    student = _student_or_404(stem)
+    unscored = [(attempt, student.summary_of(attempt)) for attempt in student.disputed_attempts]
+    results = current_site().attempts.results(student)
+    return _student_page(student, stem, results=results, unscored=unscored)
 
 
 @routes.get("/reports/<stem>/<int:number>")
-def attempt(stem: str, number: int) -> str:
-    row = _row(stem)
-    shown = attempt_of(row, number)
-    verdict = site().hall.ticket(key_of(row.person), shown).result()
-    if result := result_of(verdict):
-        return _student_page(row, stem, [result], [], number)
-    return _student_page(row, stem, [], [(shown, verdict[0])], number)
-
-
-def _student_page(
-    row: StudentGrades,
-    stem: str,
-    results: list[Result],
-    unscored: list[tuple[Attempt, Summary]],
-    shown: int = 0,
-) -> str:
-    return page(
-        "web/student.html",
-        row=row,
-        stem=stem,
-        results=results,
-        unscored=unscored,
-        shown=shown,
-        text_of=site().hall.text,
-    )
+def attempt_report(stem: str, number: int) -> str:
+    """Show one of a student's attempts, and grade it first if it has no verdict."""
+    student = _student_or_404(stem)
+    attempt = attempt_or_404(student, number)
+    verdict = current_site().attempts.request_verdict(user_key(student.person), attempt).result()
+    result = verdict.decode_result()
+    if result:
+        return _student_page(student, stem, results=[result], unscored=[], attempt_number=number)
+    unscored = [(attempt, verdict.summary)]
+    return _student_page(student, stem, results=[], unscored=unscored, attempt_number=number)
 
 
 @routes.post("/reports/<stem>/code")
-def new_code(stem: str) -> str:
-    person, codes = _row(stem).person, site().codes
-    if not codes or key_of(person) not in site().hall.rows:
-        abort(404)
-    (code,) = codes.issue({key_of(person): person}).values()
-    return page("web/new-code.html", person=person, code=code)
+def new_sign_in_code(stem: str) -> str:
+    """Give a student a new sign-in code in place of the old one, and show it."""
+    site = current_site()
+    person = _student_or_404(stem).person
+    user = user_key(person)
+    if not site.codes or user not in site.attempts.students:
+        raise NotFound
+    sign_in_code = site.codes.issue({user: person})[user]
+    return render_page("web/new-code.html", person=person, code=sign_in_code)
+
+
+def _class_page(template: str) -> str:
+    """Render a page about the whole class, unless the cache has a copy that is new enough."""
+    site = current_site()
+    attempts = site.attempts
+    key = f"{template} {language.get()} {csrf_token()}"
+    similarity = attempts.similarity
+    version = (attempts.version, similarity)
+
+    cached = site.page_cache.get(key)
+    if cached:
+        max_age = _CACHE_SECONDS_PER_STUDENT * len(attempts.students)
+        if cached.version == version or time.monotonic() - cached.rendered_at < max_age:
+            return cached.html
+
+    html = render_page(
+        template,
+        overview=Overview(attempts.gradebook, now=True),
+        book=attempts.gradebook,
+        course=attempts.course,
+        similarity=similarity,
+    )
+    # The cache is replaced and not changed, because other threads may be reading it.
+    new_cache = dict(list(site.page_cache.items())[-_OTHER_PAGES_CACHED:])
+    new_cache[key] = CachedPage(version=version, rendered_at=time.monotonic(), html=html)
+    site.page_cache = new_cache
+    return html
+
+
+def _student_or_404(stem: str) -> StudentGrades:
+    for student in current_site().attempts.gradebook.rows:
+        if student.page == f"reports/{stem}.html":
+            return student
+    raise NotFound
+
+
+def _student_page(
+    student: StudentGrades,
+    stem: str,
+    *,
+    results: list[Result],
+    unscored: list[tuple[Attempt, Summary]],
+    attempt_number: int = 0,
+) -> str:
+    """Render a student's page. `attempt_number` is 0 unless the page is about one attempt."""
+    return render_page(
+        "web/student.html",
+        row=student,
+        stem=stem,
+        results=results,
+        unscored=unscored,
+        shown=attempt_number,
+        text_of=current_site().attempts.submission_text,
+    )

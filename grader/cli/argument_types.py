@@ -1,0 +1,68 @@
+"""Check and convert the text of an option. Each function here is an argparse `type`."""
+
+import argparse
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from grader.errors import GraderError
+from grader.i18n import _, phrase
+
+_MAX_WEIGHT = 1000
+
+
+def report_path(typed: str) -> Path:
+    """Return the path of a report to write, unless that may overwrite something else.
+
+    The small mistake `--report level3.py` would otherwise destroy the student's work.
+    """
+    path = Path(typed)
+    suffix = path.suffix.lower()
+    is_taken = path.exists() or suffix in (".py", ".ipynb")
+    is_report = suffix in (".html", ".htm", ".xml")
+    if path.is_dir() or (is_taken and not is_report):
+        raise GraderError(phrase("{path} would be overwritten. Choose another name.", path=path))
+    return path
+
+
+def number_between(
+    convert: Callable[[str], float], low: float, high: float
+) -> Callable[[str], float]:
+    """Return the type of a number from `low` to `high`. A per cent sign after it is ignored."""
+
+    def number(typed: str) -> float:
+        with suppress(ValueError):  # Text that is no number gets the same message.
+            value = convert(typed.removesuffix("%"))
+            if low <= value <= high:
+                return value
+        raise argparse.ArgumentTypeError(_("give {low} to {high}", low=low, high=high))
+
+    return number
+
+
+def late_penalty(typed: str) -> tuple[float, bool]:
+    """Return the percentage in a penalty such as `10/day`, and whether it is for each day."""
+    typed = typed.strip()
+    percentage = re.sub(r"(?i)/(day|d|天)$", "", typed)
+    is_daily = percentage != typed
+    return number_between(float, 0, 100)(percentage), is_daily
+
+
+def level_weight(typed: str) -> tuple[str, float]:
+    """Return the level and the weight in a text such as `level3=2` or `level3=50%`."""
+    level, _equals, number = typed.rpartition("=")
+    if not level:
+        raise argparse.ArgumentTypeError(_("write the level and its weight, as level3=2"))
+
+    weight = number_between(float, 0, _MAX_WEIGHT)(number)
+    if number.endswith("%"):
+        weight /= 100
+    return level, weight
+
+
+def deadline(typed: str) -> object:
+    """Return the date and time of a deadline."""
+    from grader.gradebook.dates import read_deadline
+
+    return read_deadline(typed)

@@ -1,0 +1,121 @@
+"""Sign in and out, and find out who has sent a request."""
+
+from hmac import compare_digest
+from typing import Any
+
+from flask import Flask, abort, g, redirect, request, session
+from flask.typing import ResponseReturnValue
+
+from grader.files import digest
+from grader.i18n import _
+from grader.logs import get_logger, get_throttled_logger
+from grader.server.route_helpers import csrf_token, current_site, render_page
+from grader.server.users import TEACHER, WORKSPACE_STUDENT, name_in_log, user_key
+
+logger = get_logger(__name__)
+stranger_logger = get_throttled_logger(f"{__name__}.strangers")
+
+# The view functions that need no sign-in.
+PUBLIC_ENDPOINTS = ("sign_in", "script", "editor_file", "choose_language")
+
+
+def authenticate() -> str | None:
+    """Return who has sent the request, if anyone is signed in, and check its CSRF token."""
+    if _bearer_token() is not None:
+        # This needs no CSRF token, because no other site's page can send the header.
+        return _signed_in_user()
+
+    if "token" in request.args and not current_site().codes:
+        _sign_in_with(request.args["token"])
+    user = _signed_in_user()
+
+    may_change_state = request.method not in ("GET", "HEAD")
+    if may_change_state and (user or request.endpoint in PUBLIC_ENDPOINTS):
+        sent = request.headers.get("X-CSRF-Token") or request.form.get("csrf", "")
+        if not _is_same_secret(sent, csrf_token()):
+            abort(403, _("This page has expired. Reload it."))
+    return user
+
+
+def user_from_headers(app: Flask, environ: dict[str, Any]) -> str | None:
+    """Return who is signed in, from a request's headers, before its body has arrived."""
+    with app.request_context(environ.copy()):
+        return _signed_in_user()
+
+
+def sign_in() -> ResponseReturnValue:
+    """Show the sign-in form, or sign in with the code that was typed into it."""
+    if request.method != "POST":
+        return render_page("web/sign-in.html", refused=False)
+    if _sign_in_with(request.form.get("code", "")):
+        return redirect("/", 303)
+    return render_page("web/sign-in.html", refused=True), 401
+
+
+def sign_out() -> ResponseReturnValue:
+    """End this browser's session."""
+    codes = current_site().codes
+    assert codes, "Only a class has this route."
+    codes.sessions.end(session.get("token", ""))
+    session.clear()
+    logger.info("Signed out: %s", name_in_log(g.user))
+    return redirect("/sign-in", 303)
+
+
+def _sign_in_with(sign_in_code: str) -> bool:
+    """Start a session for the owner of a sign-in code, and return whether it has an owner."""
+    user = _owner_of(sign_in_code)
+    if not user:
+        stranger_logger.warning("A sign-in with an unknown code was refused")
+        return False
+
+    if user != session.get("who"):
+        session.pop("csrf", None)
+    session["who"] = user
+    codes = current_site().codes
+    if codes:
+        codes.sessions.end(session.get("token", ""))
+        session["token"] = codes.sessions.begin(user)
+    logger.info("Signed in: %s", name_in_log(user))
+    return True
+
+
+def _signed_in_user() -> str | None:
+    """Return the user whom the Authorization header names, or else the cookie."""
+    sign_in_code = _bearer_token()
+    if sign_in_code is not None:
+        return _owner_of(sign_in_code)
+
+    codes = current_site().codes
+    if codes:
+        return _if_in_class(codes.sessions.owner(session.get("token", "")))
+    user: str | None = session.get("who")
+    return user
+
+
+def _bearer_token() -> str | None:
+    if request.authorization and request.authorization.type == "bearer":
+        return request.authorization.token or ""
+    return None
+
+
+def _owner_of(sign_in_code: str) -> str | None:
+    """Return whose sign-in code this is, if anyone's. A workspace's only code is its token."""
+    site = current_site()
+    if site.codes:
+        return _if_in_class(site.codes.owner(sign_in_code))
+    if _is_same_secret(sign_in_code, site.secret):
+        return user_key(WORKSPACE_STUDENT)
+    return None
+
+
+def _if_in_class(user: str | None) -> str | None:
+    """Return `user`, unless they are a student who is no longer on the roster."""
+    if user == TEACHER or user in current_site().attempts.students:
+        return user
+    return None
+
+
+def _is_same_secret(sent: str, expected: str) -> bool:
+    """Compare two texts in a time that tells nothing of either."""
+    return compare_digest(digest(sent), digest(expected))

@@ -1,0 +1,77 @@
+"""Turn an error in a route into a page, or into JSON, that says what went wrong."""
+
+import traceback
+
+from flask import g, jsonify, request
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import HTTPException
+
+from grader.errors import LimitExceeded, UnreadableFile
+from grader.i18n import _
+from grader.logs import get_logger, get_throttled_logger
+from grader.render.console import warn
+from grader.server.route_helpers import (
+    MAX_CODE_KB,
+    grader_failed_message,
+    is_api_request,
+    render_page,
+)
+from grader.server.users import name_in_log
+
+logger = get_logger(__name__)
+stranger_logger = get_throttled_logger(f"{__name__}.strangers")
+
+# Our routes give these statuses a description that is written for the user.
+_STATUSES_WITH_OWN_MESSAGE = (403, 422, 503)
+
+
+def error_response(error: Exception) -> ResponseReturnValue:
+    """Return the response to a request that raised this error."""
+    if isinstance(error, HTTPException):
+        status = error.code or 500
+        message = _http_error_message(error, status)
+    elif isinstance(error, LimitExceeded):
+        status = 429
+        message = str(error)
+    elif isinstance(error, UnreadableFile):
+        status = 422
+        message = str(error)
+    else:
+        _report_fault(error)
+        status = 500
+        message = grader_failed_message()
+
+    if is_api_request():
+        return jsonify(error=message), status
+    return render_page("web/refused.html", message=message), status
+
+
+def _http_error_message(error: HTTPException, status: int) -> str:
+    has_own_description = error.description != type(error).description
+    if has_own_description and status in _STATUSES_WITH_OWN_MESSAGE:
+        return str(error.description)
+
+    usual_messages = {
+        400: _('Send JSON, as {"code": "..."}.'),
+        401: _("That code is not known. Sign in again."),
+        403: _("This is not open to you."),
+        404: _("There is no such page."),
+        413: _(
+            "That is too large: code may be {size} KB, and a notebook with its outputs 25 MB.",
+            size=MAX_CODE_KB,
+        ),
+    }
+    return usual_messages.get(status, error.name)
+
+
+def _report_fault(error: Exception) -> None:
+    """Log an unexpected error, and show it on the server's terminal.
+
+    The log names the route and not the address, which may hold a token.
+    """
+    user = g.get("user")
+    if user:
+        logger.error("Route %s failed for %s", request.endpoint, name_in_log(user), exc_info=error)
+    else:
+        stranger_logger.error("Route %s failed for a stranger", request.endpoint, exc_info=error)
+    warn("".join(traceback.format_exception(error)))
