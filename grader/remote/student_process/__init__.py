@@ -1,1 +1,1 @@
-"""The student's end of the proxy, which works on their objects for a test."""
+"""The student's end of the connection, which works on the student's objects for a test."""

@@ -1,6 +1,11 @@
-"""Write the student's objects for the proctor: plain data as a copy, and the rest as handles.
+"""Encode the student's objects for the test process: data as a copy, and the rest as references.
 
-Anything but a bare number or a short text becomes `[tag, ...]`. `proctor/rebuild.py` reads it.
+None, a number or a short text is its own encoding. Anything else becomes a list, `[tag, ...]`.
+Long texts, bytes and arrays' numbers go in the message's bulk, and the list has only their size.
+`test_process/decoding.py` reads all this.
+
+The tags of references are "handle" for an object that gets a proxy, "lent" for a test's callback,
+"record" for a named tuple, "error" and "error-type".
 """
 
 import sys
@@ -15,178 +20,247 @@ from grader.runtime.tensors import tensor_numbers
 from grader.values import Failure
 
 Encoded = Any
+
 _MAX_DEPTH = 60
-_SHORT = 200
+# A text of this length or more goes in the bulk.
+_LONG_TEXT = 200
+# An integer of this size or more does not fit in msgpack's 64 bits.
+_LARGE_INT = 1 << 63
+# What each value is assumed to take in a reply, so that a huge reply is given up early.
+_BYTES_PER_VALUE = 3
+
+# Only an object whose class is from one of these packages is copied, besides a named tuple.
+_COPIED_PACKAGES = {
+    "builtins", "collections", "datetime", "decimal", "fractions", "pathlib",
+    "numpy", "pandas", "scipy", "torch",
+}  # fmt: skip
 _SEQUENCES = {"list", "tuple", "set", "frozenset", "dict_keys", "dict_items", "Size"}
 _MAPPINGS = {"dict", "OrderedDict", "Counter", "defaultdict", "mappingproxy"}
-_HOMES = {"builtins", "collections", "datetime", "decimal", "fractions", "pathlib"}
-_HOMES |= {"numpy", "pandas", "scipy", "torch"}
+# NumPy's codes for structured arrays and for arrays of variable-width strings.
+_UNCOPIED_DTYPE_KINDS = "VT"
+# The special methods that a named tuple may define, and still be copied.
+_NAMED_TUPLE_METHODS = {"__new__", "__repr__", "__str__", "__getnewargs__", "__replace__"}
 
 
 class CyclicValue(Exception):
-    """It holds itself, or is nested too deep to copy."""
+    """A value cannot be copied, because it contains itself or is nested too deeply."""
 
 
 class Encoder:
-    """`known` is the data that the proctor has too, by number. `refer` writes a handle.
+    """Encodes the values of one reply.
 
-    Whatever is written gets the next number from `first`, so that it can be referred to again.
+    `known` is the data that the test process has too, by number. Each other object gets the next
+    number, counting from `first_number`, so that it can be referred to again. `refer` encodes an
+    object that is not copied.
     """
 
     def __init__(
-        self, known: dict[int, Any], first: int, refer: Callable[[Any, "Encoder"], Encoded]
+        self, known: dict[int, Any], first_number: int, refer: Callable[[Any, "Encoder"], Encoded]
     ) -> None:
         self.bulk = bytearray()
+        # The objects that have been encoded, by number.
         self.written: dict[int, Any] = {}
-        self._known, self._first = known, first
-        self._numbers = {id(thing): number for number, thing in known.items()}
-        self._refer, self._depth, self._room = refer, 0, MAX_REPLY_BYTES
+        self._known = known
+        self._first_number = first_number
+        self._numbers_by_id = {id(obj): number for number, obj in known.items()}
+        self._encode_reference = refer
+        self._depth = 0
+        self._bytes_left = MAX_REPLY_BYTES
 
-    def flat(self, thing: Any) -> Encoded:
-        kind = type(thing)
-        self._room -= 3
-        if self._room < 0 or len(self.bulk) > MAX_BULK_BYTES:
+    def flat(self, obj: Any) -> Encoded:
+        """Return the object's encoding. Raise `NoValue` if the reply has grown too large."""
+        cls = type(obj)
+        self._bytes_left -= _BYTES_PER_VALUE
+        if self._bytes_left < 0 or len(self.bulk) > MAX_BULK_BYTES:
             raise NoValue(Failure("too-large"))
-        if thing is None or kind is float or kind is bool:
-            return thing
-        if kind is int:
-            return thing if abs(thing) < 1 << 63 else ["int", hex(thing)]
-        if kind is str:
-            if len(thing) < _SHORT and thing.isprintable():
-                return thing
-            return ["str", self._size(thing.encode(errors="surrogatepass"))]
-        if id(thing) in self._numbers:
-            return ["same", self._numbers[id(thing)]]
-        return self._numbered(thing, self._contents(thing))
 
-    def _numbered(self, thing: Any, flat: Encoded) -> Encoded:
-        self._numbers[id(thing)] = number = self._first + len(self.written)
-        self.written[number] = thing
-        return flat
+        if obj is None or cls is float or cls is bool:
+            return obj
+        if cls is int:
+            return obj if abs(obj) < _LARGE_INT else ["int", hex(obj)]
+        if cls is str:
+            if len(obj) < _LONG_TEXT and obj.isprintable():
+                return obj
+            return ["str", self._add_to_bulk(obj.encode(errors="surrogatepass"))]
+        if id(obj) in self._numbers_by_id:
+            return ["same", self._numbers_by_id[id(obj)]]
 
-    def _view(self, array: Any) -> Encoded:
-        """So that a test can tell a view of its argument from a copy."""
-        for number, whole in self._known.items() if array.base is not None else ():
-            if (
-                isinstance(whole, np.ndarray)
-                and whole.flags.forc
-                and np.may_share_memory(array, whole)
-            ):
-                start = array.ctypes.data - whole.ctypes.data
-                fits = array.dtype == whole.dtype and not whole.dtype.hasobject and start >= 0
-                fits &= array.size <= whole.size
-                return ["view", number, start, array.shape, array.strides] if fits else None
-        return None
+        encoded = self._encode_object(obj)
+        self._assign_number(obj)
+        return encoded
 
-    def _contents(self, thing: Any) -> Encoded:
-        if (depth := self._depth) > _MAX_DEPTH:
-            raise CyclicValue
-        self._depth += 1
-        home, name = str(type(thing).__module__).partition(".")[0], type(thing).__name__
-        copy = home in _HOMES and (self._standard(thing, name) or self._numeric(thing, home))
-        if not copy and _is_a_plain_named_tuple(thing):
-            handle = self._numbered(thing, self._refer(thing, self))
-            copy = ["record", handle, list(thing._fields), self._each(thing)]
-        flat = copy or self._refer(thing, self)
-        self._depth = depth
-        return flat
+    def _encode_each(self, items: Any) -> list[Encoded]:
+        return [self.flat(item) for item in items]
 
-    def _size(self, content: bytes) -> int:
+    def _assign_number(self, obj: Any) -> None:
+        number = self._first_number + len(self.written)
+        self._numbers_by_id[id(obj)] = number
+        self.written[number] = obj
+
+    def _add_to_bulk(self, content: bytes) -> int:
+        """Add the bytes to the bulk, and return their size."""
         self.bulk += content
         return len(content)
 
-    def _each(self, things: Any) -> list[Encoded]:
-        return [self.flat(thing) for thing in things]
+    def _encode_object(self, obj: Any) -> Encoded:
+        """Encode an object that has no number yet: as a copy if possible, or as a reference."""
+        depth = self._depth
+        if depth > _MAX_DEPTH:
+            raise CyclicValue
+        self._depth += 1
 
-    def _standard(self, thing: Any, name: str) -> Encoded:
+        package = str(type(obj).__module__).partition(".")[0]
+        encoded = None
+        if package in _COPIED_PACKAGES:
+            encoded = self._encode_standard(obj) or self._encode_scientific(obj, package)
+        if not encoded and _is_plain_named_tuple(obj):
+            encoded = self._encode_named_tuple(obj)
+        if not encoded:
+            encoded = self._encode_reference(obj, self)
+
+        self._depth = depth
+        return encoded
+
+    def _encode_named_tuple(self, obj: Any) -> Encoded:
+        """Encode the items, and also a reference through which the test can call the methods."""
+        reference = self._encode_reference(obj, self)
+        self._assign_number(obj)  # The decoder numbers the reference as a value of its own.
+        return ["record", reference, list(obj._fields), self._encode_each(obj)]
+
+    def _encode_standard(self, obj: Any) -> Encoded:
+        """Encode an object that is known by its class's name. Return None for any other."""
+        name = type(obj).__name__
         if name in _SEQUENCES:
-            return [name, self._each(thing)]
+            return [name, self._encode_each(obj)]
         if name in _MAPPINGS:
-            factory = getattr(thing, "default_factory", None)
-            return [name, self._each(thing), self._each(thing.values()), self.flat(factory)]
+            factory = getattr(obj, "default_factory", None)
+            keys = self._encode_each(obj)
+            values = self._encode_each(obj.values())
+            return [name, keys, values, self.flat(factory)]
+
         match name:
             case "deque":
-                return [name, self._each(thing), thing.maxlen]
+                return [name, self._encode_each(obj), obj.maxlen]
             case "bytes" | "bytearray":
-                return [name, self._size(thing)]
+                return [name, self._add_to_bulk(obj)]
             case "complex":
-                return [name, thing.real, thing.imag]
+                return [name, obj.real, obj.imag]
             case "range":
-                return [name, *self._each([thing.start, thing.stop, thing.step])]
+                return [name, *self._encode_each([obj.start, obj.stop, obj.step])]
             case "date" | "datetime" | "time" | "Timestamp" | "Timedelta":
-                return [name, thing.isoformat()]
+                return [name, obj.isoformat()]
             case "timedelta":
-                return [name, thing.days, thing.seconds, thing.microseconds]
+                return [name, obj.days, obj.seconds, obj.microseconds]
             case "Decimal":
-                return [name, str(thing)]
+                return [name, str(obj)]
             case "Fraction":
-                return [name, *self._each(thing.as_integer_ratio())]
+                return [name, *self._encode_each(obj.as_integer_ratio())]
             case "NAType" | "NaTType":
                 return [name]
         return None
 
-    def _numeric(self, thing: Any, home: str) -> Encoded:
-        if isinstance(thing, np.dtype):
-            return ["dtype", thing.str]
-        if isinstance(thing, np.generic) or type(thing) in (np.ndarray, np.matrix):
-            tag = "scalar" if isinstance(thing, np.generic) else type(thing).__name__
-            if thing.dtype.kind in "VT":
-                return None
-            return (tag == "ndarray" and self._view(thing)) or [tag, self._block(np.asarray(thing))]
-        if home == "pandas":
-            return self._pandas(thing, sys.modules[home])
-        if home == "torch":
-            return self._torch(thing, sys.modules[home])
-        if home == "scipy" and hasattr(thing, "tocoo") and thing.ndim == 2:
-            spread = thing.tocoo()
-            blocks = map(self._block, (spread.data, spread.row, spread.col))
-            return ["sparse", type(thing).__name__, list(map(int, thing.shape)), *blocks]
+    def _encode_scientific(self, obj: Any, package: str) -> Encoded:
+        """Encode the data of NumPy, pandas, PyTorch or SciPy. Return None for any other object."""
+        if isinstance(obj, np.dtype):
+            return ["dtype", obj.str]
+        if isinstance(obj, np.generic) or type(obj) in (np.ndarray, np.matrix):
+            return self._encode_numpy(obj)
+        if package == "pandas":
+            return self._encode_pandas(obj, sys.modules[package])
+        if package == "torch":
+            return self._encode_torch(obj, sys.modules[package])
+        if package == "scipy" and hasattr(obj, "tocoo") and obj.ndim == 2:
+            matrix = obj.tocoo()
+            arrays = map(self._encode_array, (matrix.data, matrix.row, matrix.col))
+            return ["sparse", type(obj).__name__, list(map(int, obj.shape)), *arrays]
         return None
 
-    def _block(self, array: Any) -> Encoded:
-        if array.dtype.kind == "O":
-            return ["O", array.shape, self._each(array.ravel().tolist())]
-        return [array.dtype.str, array.shape, self._size(array.tobytes())]
-
-    def _column(self, column: Any) -> Encoded:
-        if str(column.dtype) == "category":
-            codes, names = np.asarray(column.array.codes), column.array.categories
-            return ["category", self._block(codes), self._column(names), column.array.ordered]
-        own = isinstance(column.dtype, np.dtype)
-        return [str(column.dtype), self._block(column.to_numpy(None if own else object))]
-
-    def _pandas(self, thing: Any, pandas: Any) -> Encoded:
-        if isinstance(thing, pandas.Index):
-            levels = [self._column(thing.get_level_values(n)) for n in range(thing.nlevels)]
-            return ["Index", levels, self._each(thing.names), getattr(thing, "freqstr", None)]
-        if isinstance(thing, pandas.Series):
-            return ["Series", self._column(thing), *self._each([thing.index, thing.name])]
-        if isinstance(thing, pandas.DataFrame):
-            columns = [self._column(column) for _name, column in thing.items()]
-            return ["DataFrame", columns, *self._each([thing.index, thing.columns])]
-        if isinstance(thing, pandas.api.extensions.ExtensionArray):
-            return ["pandas.array", self._column(pandas.Series(thing))]
-        if isinstance(thing, pandas.Interval):
-            return ["Interval", *self._each([thing.left, thing.right]), thing.closed]
-        return ["Period", str(thing), thing.freqstr] if isinstance(thing, pandas.Period) else None
-
-    def _torch(self, thing: Any, torch: Any) -> Encoded:
-        if isinstance(thing, torch.dtype | torch.device):
-            return [f"torch.{type(thing).__name__}", str(thing).removeprefix("torch.")]
-        if not isinstance(thing, torch.Tensor):
+    def _encode_numpy(self, obj: Any) -> Encoded:
+        if obj.dtype.kind in _UNCOPIED_DTYPE_KINDS:
             return None
-        grad = self.flat(thing.grad) if thing.is_leaf else None
-        kind = str(thing.dtype).removeprefix("torch.")
-        block = self._block(tensor_numbers(thing))
-        return ["Tensor", block, kind, thing.requires_grad, grad, thing.is_leaf]
+        tag = "scalar" if isinstance(obj, np.generic) else type(obj).__name__
+        if tag == "ndarray":
+            view = self._view(obj)
+            if view:
+                return view
+        return [tag, self._encode_array(np.asarray(obj))]
+
+    def _view(self, array: Any) -> Encoded:
+        """Encode an array as a view of a known array. Return None if it is not one.
+
+        This lets a test tell a view of its argument from a copy.
+        """
+        if array.base is None:
+            return None
+        for number, whole in self._known.items():
+            is_contiguous_array = isinstance(whole, np.ndarray) and whole.flags.forc
+            if not is_contiguous_array or not np.may_share_memory(array, whole):
+                continue
+
+            offset = array.ctypes.data - whole.ctypes.data
+            if array.dtype != whole.dtype or whole.dtype.hasobject:
+                return None
+            if offset < 0 or array.size > whole.size:
+                return None
+            return ["view", number, offset, array.shape, array.strides]
+        return None
+
+    def _encode_array(self, array: Any) -> Encoded:
+        """Encode an array's dtype, shape and contents, with no tag."""
+        if array.dtype.kind == "O":
+            return ["O", array.shape, self._encode_each(array.ravel().tolist())]
+        return [array.dtype.str, array.shape, self._add_to_bulk(array.tobytes())]
+
+    def _encode_column(self, column: Any) -> Encoded:
+        """Encode the dtype and the values of a pandas Series or Index."""
+        if str(column.dtype) == "category":
+            codes = self._encode_array(np.asarray(column.array.codes))
+            categories = self._encode_column(column.array.categories)
+            return ["category", codes, categories, column.array.ordered]
+
+        has_numpy_dtype = isinstance(column.dtype, np.dtype)
+        array = column.to_numpy(None if has_numpy_dtype else object)
+        return [str(column.dtype), self._encode_array(array)]
+
+    def _encode_pandas(self, obj: Any, pandas: Any) -> Encoded:
+        if isinstance(obj, pandas.Index):
+            levels = [self._encode_column(obj.get_level_values(n)) for n in range(obj.nlevels)]
+            return ["Index", levels, self._encode_each(obj.names), getattr(obj, "freqstr", None)]
+        if isinstance(obj, pandas.Series):
+            return ["Series", self._encode_column(obj), *self._encode_each([obj.index, obj.name])]
+        if isinstance(obj, pandas.DataFrame):
+            columns = [self._encode_column(column) for _name, column in obj.items()]
+            return ["DataFrame", columns, *self._encode_each([obj.index, obj.columns])]
+        if isinstance(obj, pandas.api.extensions.ExtensionArray):
+            return ["pandas.array", self._encode_column(pandas.Series(obj))]
+        if isinstance(obj, pandas.Interval):
+            return ["Interval", *self._encode_each([obj.left, obj.right]), obj.closed]
+        if isinstance(obj, pandas.Period):
+            return ["Period", str(obj), obj.freqstr]
+        return None
+
+    def _encode_torch(self, obj: Any, torch: Any) -> Encoded:
+        if isinstance(obj, torch.dtype | torch.device):
+            return [f"torch.{type(obj).__name__}", str(obj).removeprefix("torch.")]
+        if not isinstance(obj, torch.Tensor):
+            return None
+
+        # The gradient is encoded before the numbers, because it is decoded before them.
+        grad = self.flat(obj.grad) if obj.is_leaf else None
+        dtype = str(obj.dtype).removeprefix("torch.")
+        array = self._encode_array(tensor_numbers(obj))
+        return ["Tensor", array, dtype, obj.requires_grad, grad, obj.is_leaf]
 
 
-def _is_a_plain_named_tuple(thing: Any) -> bool:
-    """Whether it is a named tuple that has no operators of its own."""
-    kind = type(thing)
-    if not issubclass(kind, tuple) or not hasattr(kind, "_fields"):
+def _is_plain_named_tuple(obj: Any) -> bool:
+    """Return whether the object is a named tuple that has no operators of its own."""
+    cls = type(obj)
+    if not issubclass(cls, tuple) or not hasattr(cls, "_fields"):
         return False
-    own_classes = kind.__mro__[: kind.__mro__.index(tuple)]
-    members = [member for base in own_classes for member in vars(base).items()]
-    special = {name for name, value in members if name.startswith("__") and callable(value)}
-    return special <= {"__new__", "__repr__", "__str__", "__getnewargs__", "__replace__"}
+
+    subclasses_of_tuple = cls.__mro__[: cls.__mro__.index(tuple)]
+    for base in subclasses_of_tuple:
+        for name, member in vars(base).items():
+            if name.startswith("__") and callable(member) and name not in _NAMED_TUPLE_METHODS:
+                return False
+    return True

@@ -1,4 +1,7 @@
-"""Data of which the proctor and the child each hold a copy, kept alike at every crossing."""
+"""Detect and copy changes to mutable data, of which each of the two processes holds a copy.
+
+Both processes use these functions, so that the copies are alike again after every message.
+"""
 
 import pickle
 import sys
@@ -12,83 +15,134 @@ from grader.runtime.tensors import tensor_numbers
 
 CONTAINERS = (list, dict, set, deque)
 
+# `sys.getrefcount(container[key])` gives this if nothing else refers to the item: one reference is
+# the container's, and the other is the argument of `getrefcount`.
+REFCOUNT_IF_UNUSED = 2
 
-def is_changeable(thing: Any) -> bool:
-    kind = type(thing)
-    if kind.__module__ in ("builtins", "collections"):
-        return issubclass(kind, (*CONTAINERS, bytearray))
-    pandas, home = sys.modules.get("pandas"), kind.__module__.partition(".")[0]
-    if home == "torch" or home == "scipy":
-        return hasattr(kind, "requires_grad") or hasattr(kind, "tocoo")
-    tables = (pandas.DataFrame, pandas.Series) if pandas else ()
-    return (
-        kind in (np.ndarray, np.matrix, *tables) or kind.__name__ == "Generator" and home == "numpy"
-    )
+# A fingerprint, which changes when the data does; and a container's items. The fingerprint of a
+# container is its items' ids, so the items are kept to stop Python from reusing those ids.
+Snapshot = tuple[object, object]
 
 
-def state(thing: Any) -> tuple[object, object]:
-    """What shows whether it has changed; and its parts, so that their ids stay theirs."""
-    if isinstance(thing, CONTAINERS):
-        parts = [*thing, *thing.values()] if isinstance(thing, dict) else list(thing)
-        return list(map(id, parts)), parts
-    if isinstance(thing, bytearray | np.ndarray):
-        block = np.ascontiguousarray(thing)
-        return (block.shape, block.dtype, zlib.crc32(block.ravel().tobytes())), None
-    if hasattr(type(thing), "bit_generator"):
-        return repr(thing.bit_generator.state), None
-    if hasattr(type(thing), "requires_grad"):
-        both = thing, thing.grad if thing.is_leaf else None
-        return [
-            thing.requires_grad,
-            *(t is not None and state(tensor_numbers(t))[0] for t in both),
-        ], None
-    if hasattr(type(thing), "tocoo"):
-        return [state(getattr(thing.tocoo(), part))[0] for part in ("data", "row", "col")], None
-    columns = [column for _name, column in thing.items()] if thing.ndim == 2 else [thing]
-    labels = [(axis.names, axis.tolist()) for axis in thing.axes]
-    return zlib.crc32(pickle.dumps([labels, [(str(c.dtype), c.tolist()) for c in columns]])), None
+def is_mutable(obj: Any) -> bool:
+    """Return whether this is a kind of data that is copied, and that can be changed in place."""
+    cls = type(obj)
+    if cls.__module__ in ("builtins", "collections"):
+        return issubclass(cls, (*CONTAINERS, bytearray))
+
+    package = cls.__module__.partition(".")[0]
+    if package in ("torch", "scipy"):  # A tensor, or a sparse matrix.
+        return hasattr(cls, "requires_grad") or hasattr(cls, "tocoo")
+
+    pandas = sys.modules.get("pandas")
+    if pandas and cls in (pandas.DataFrame, pandas.Series):
+        return True
+    if cls in (np.ndarray, np.matrix):
+        return True
+    return cls.__name__ == "Generator" and package == "numpy"
 
 
-def is_any_held(things: list[Any]) -> bool:
-    """Empty the list, and say whether anything else still refers to one of its items.
+def take_snapshot(obj: Any) -> Snapshot:
+    """Return what `has_changed` needs to tell, later, whether this mutable data has changed."""
+    if isinstance(obj, CONTAINERS):
+        items = [*obj, *obj.values()] if isinstance(obj, dict) else list(obj)
+        return list(map(id, items)), items
+    return _fingerprint(obj), None
 
-    Some items are parts of others, so each is looked at again when those have been let go.
+
+def has_changed(obj: Any, snapshot: Snapshot) -> bool:
+    """Return whether the data has changed since the snapshot was taken."""
+    return take_snapshot(obj)[0] != snapshot[0]
+
+
+def _fingerprint(obj: Any) -> object:
+    """Return the fingerprint of any mutable data that is not a container."""
+    if isinstance(obj, bytearray | np.ndarray):
+        array = np.ascontiguousarray(obj)
+        return array.shape, array.dtype, zlib.crc32(array.ravel().tobytes())
+    if hasattr(type(obj), "bit_generator"):  # A random number generator.
+        return repr(obj.bit_generator.state)
+    if hasattr(type(obj), "requires_grad"):
+        return _tensor_fingerprint(obj)
+    if hasattr(type(obj), "tocoo"):  # A sparse matrix.
+        matrix = obj.tocoo()
+        return [_fingerprint(array) for array in (matrix.data, matrix.row, matrix.col)]
+    return _table_fingerprint(obj)
+
+
+def _tensor_fingerprint(tensor: Any) -> object:
+    grad = leaf_grad(tensor)
+    fingerprint = [tensor.requires_grad, _fingerprint(tensor_numbers(tensor))]
+    if grad is not None:
+        fingerprint.append(_fingerprint(tensor_numbers(grad)))
+    return fingerprint
+
+
+def _table_fingerprint(table: Any) -> int:
+    """Return the fingerprint of a DataFrame or a Series."""
+    columns = [table]
+    if table.ndim == 2:
+        columns = [column for _name, column in table.items()]
+    labels = [(axis.names, axis.tolist()) for axis in table.axes]
+    values = [(str(column.dtype), column.tolist()) for column in columns]
+    return zlib.crc32(pickle.dumps([labels, values]))
+
+
+def leaf_grad(tensor: Any) -> Any:
+    """Return a tensor's gradient, or None if it is not a leaf of its graph."""
+    return tensor.grad if tensor.is_leaf else None
+
+
+def is_any_held(items: list[Any]) -> bool:
+    """Return whether anything besides this list refers to one of its items.
+
+    The items that nothing else refers to are removed from the list. They may have held other items,
+    so the rest are then checked again.
     """
-    while things:
-        count = len(things)
-        # A lone item is referred to by the list, and by the argument of `getrefcount`.
-        things[:] = [things[n] for n in range(count) if sys.getrefcount(things[n]) > 2]
-        if len(things) == count:
+    while items:
+        count = len(items)
+        # Each item is reached by its index, because a loop variable would be one more reference.
+        items[:] = [
+            items[n] for n in range(count) if sys.getrefcount(items[n]) > REFCOUNT_IF_UNUSED
+        ]
+        if len(items) == count:
             return True
     return False
 
 
-def contents_of(thing: Any) -> Any:
-    """A twin that is not itself shared, for `put_back`."""
-    if hasattr(type(thing), "bit_generator"):
-        return thing.bit_generator.state
-    if hasattr(type(thing), "requires_grad"):
-        grad = thing.grad if thing.is_leaf else None
-        return thing.detach(), None if grad is None else grad.detach(), thing.requires_grad
-    return thing.copy()
+def contents_of(obj: Any) -> Any:
+    """Return a copy of the data's contents, for `put_back`. The copy itself is not shared."""
+    if hasattr(type(obj), "bit_generator"):
+        return obj.bit_generator.state
+    if hasattr(type(obj), "requires_grad"):
+        grad = leaf_grad(obj)
+        if grad is not None:
+            grad = grad.detach()
+        return obj.detach(), grad, obj.requires_grad
+    return obj.copy()
 
 
-def put_back(original: Any, new: Any) -> None:
-    if isinstance(original, list | bytearray):
-        original[:] = new
-    elif isinstance(original, dict | set | deque):
-        original.clear()
-        (original.extend if isinstance(original, deque) else original.update)(new)
-    elif isinstance(original, np.ndarray):
-        if original.shape != new.shape:
-            original.resize(new.shape, refcheck=original.size != new.size)
-        if original.flags.writeable:
-            original[...] = new
-    elif hasattr(type(original), "bit_generator"):
-        original.bit_generator.state = new
-    elif hasattr(type(original), "requires_grad"):
-        original.data, grad, needs_grad = new
-        if original.is_leaf:
-            original.requires_grad_(bool(needs_grad)).grad = grad
-    elif type(new) is type(original):  # A table, or a sparse matrix.
-        vars(original).update(vars(new))
+def put_back(obj: Any, contents: Any) -> None:
+    """Change the data in place, to have the contents that `contents_of` took from its copy."""
+    if isinstance(obj, list | bytearray):
+        obj[:] = contents
+    elif isinstance(obj, dict | set):
+        obj.clear()
+        obj.update(contents)
+    elif isinstance(obj, deque):
+        obj.clear()
+        obj.extend(contents)
+    elif isinstance(obj, np.ndarray):
+        if obj.shape != contents.shape:
+            obj.resize(contents.shape, refcheck=obj.size != contents.size)
+        if obj.flags.writeable:
+            obj[...] = contents
+    elif hasattr(type(obj), "bit_generator"):
+        obj.bit_generator.state = contents
+    elif hasattr(type(obj), "requires_grad"):
+        obj.data, grad, requires_grad = contents
+        if obj.is_leaf:
+            obj.requires_grad_(bool(requires_grad))
+            obj.grad = grad
+    elif type(contents) is type(obj):  # A table, or a sparse matrix.
+        vars(obj).update(vars(contents))

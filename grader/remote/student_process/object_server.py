@@ -1,346 +1,234 @@
-"""Do what the proctor asks: call, read and compare the student's objects on a test's behalf."""
+"""Serve the test process's requests to call, read and compare the student's objects."""
 
-import collections
-import dataclasses
 import io
 import os
 import pickle
-import sys
 from _thread import RLock  # Not threading, whose fork handler would run in every child.
-from collections.abc import Callable, Mapping, Set
+from collections import deque
 from importlib import import_module
-from pathlib import Path, PurePath
-from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 from msgspec import msgpack
 
+# Only a request's pickle names `request_functions`. It is loaded here, before the student's code.
+from grader.remote.student_process import current, request_functions  # noqa: F401
+from grader.remote.student_process.callback_proxies import CALLBACK_NUMBER, CallbackProxy
+from grader.remote.student_process.callback_proxies import extend_dataclasses as extend_dataclasses
 from grader.remote.student_process.encoding import CyclicValue, Encoded, Encoder
 from grader.remote.student_process.environment import CallEnvironment
 from grader.remote.student_process.mutable_data import (
+    Snapshot,
     contents_of,
+    has_changed,
     is_any_held,
-    is_changeable,
+    is_mutable,
     put_back,
-    state,
+    take_snapshot,
 )
-from grader.remote.student_process.rigged_comparisons import equals_everything, is_liar
+from grader.remote.student_process.protocol import PLAIN_TYPES, Preamble
+from grader.remote.student_process.references import describe
+from grader.remote.student_process.shared_files import changed_files, write_files
 from grader.runtime import seeding
-from grader.runtime.failures import NoValue, printable
+from grader.runtime.failures import NoValue
 from grader.runtime.module_runner import ModuleRunner, Scope
 from grader.runtime.protocol import MAX_REPLY_BYTES, CallReply, Message
 from grader.runtime.streams import Channel, OutputBuffer
 from grader.values import Failure
 
-SPECIAL_METHODS = """
-    call len iter next reversed contains getitem setitem delitem enter exit float int index complex
-    abs neg pos invert round hash instancecheck subclasscheck
-""".split()  # noqa: SIM905
-PLAIN_TYPES = (bool, int, float, complex, str, bytes, list, tuple, dict, set, frozenset)
-# These end a test, whatever it would have made of an exception.
-_HALTS = ("forbidden", "library-blocked", "memory", "no-package", "syntax", "too-large")
-_OUTPUT_BYTES = 1 << 20
-# The one whose message is being unpickled.
+# A failure with one of these causes ends a test, even a test that would catch an exception.
+_HALTING_CAUSES = ("forbidden", "library-blocked", "memory", "no-package", "syntax", "too-large")
+_TYPES_SENT_BY_NAME = (*PLAIN_TYPES, type(None))
+_MAX_OUTPUT_BYTES = 1 << 20
+_MAX_RECENT_OBJECTS = 50
+
+# The same as `current.server`. Only tests/proctor/test_cheats.py reads it.
 _current: "ObjectServer"
 
 
-class Preamble(NamedTuple):
-    """What goes before a request."""
-
-    begins_a_test: bool
-    seeds: list[tuple[str, str, Any]]
-    # Files that the test names, each with its contents if it has any.
-    files: dict[str, bytes | None]
-    environment: dict[str, str]
-    # The numbers of the data that is still shared.
-    shared: list[int]
-
-
 class ObjectServer:
+    """Runs the calls that the test process requests. `scope` is the student's module's scope."""
+
     def __init__(
-        self, modules: ModuleRunner, channel: Channel, screen: OutputBuffer, scope: Scope
+        self, modules: ModuleRunner, channel: Channel, output_buffer: OutputBuffer, scope: Scope
     ) -> None:
-        self.modules, self._channel, self._screen = modules, channel, screen
+        self.modules = modules
         self.scope = scope
-        self.objects: dict[int, Any] = {}
-        self.loans: dict[int, CallbackProxy] = {}
-        self._numbers: dict[int, int] = {}
-        self._next = self._written = 0
-        self.shared: dict[int, Any] = {}
-        self._keeps_data = False
-        # The last objects that this test was given.
-        self.handed_over = collections.deque[Any](maxlen=50)
+        self._channel = channel
+        self._output_buffer = output_buffer
         self._lock = RLock()
 
+        # The student's objects for which the test process has proxies, by number.
+        self.objects: dict[int, Any] = {}
+        self._object_numbers_by_id: dict[int, int] = {}
+        # The last of those objects that the present test was given.
+        self.recent_objects: deque[Any] = deque(maxlen=_MAX_RECENT_OBJECTS)
+        self.callback_proxies: dict[int, CallbackProxy] = {}
+
+        # The mutable data of which the test process has a copy, by number.
+        self.shared_data: dict[int, Any] = {}
+        self._next_data_number = 0
+        # Whether the student's code has held on to data after it stopped being shared.
+        self._keeps_data = False
+
     def answer(self, request: Message) -> Message:
+        """Run one request, and return the reply.
+
+        A request is three pickles: a `Preamble`, the call, and the data that is newly shared.
+        """
         global _current
-        _current, messages = self, _ArgumentReader(io.BytesIO(request.body))
-        preamble: Preamble = messages.load()
-        before: dict[int, tuple[object, object]] = {}
-        with CallEnvironment(self.scope, preamble.environment) as around:
+        _current = current.server = self
+        unpickler = _RequestUnpickler(io.BytesIO(request.body))
+        preamble: Preamble = unpickler.load()
+        snapshots: dict[int, Snapshot] = {}
+
+        with CallEnvironment(self.scope, preamble.environment) as environment:
             try:
                 self._prepare(preamble)
-                (function, args, kwargs, patches, updates), fresh = messages.load(), messages.load()
-                for number, contents in updates:
-                    put_back(self.shared[number], contents)
-                self.shared |= fresh
-                before = {number: state(thing) for number, thing in self.shared.items()}
-                around.patch(patches)
-                upshot = CallReply("value", function(*args, **kwargs))
-            except BaseException as error:
-                failure = self.modules.causes.of(error)
-                halts = failure.cause in _HALTS
-                upshot = CallReply("halted" if halts else "raised", None if halts else error)
-                upshot.failure = failure
-                _forget_frames(error)
-        upshot.said, now = around.said, [(n, self.shared[n]) for n in before if n in self.shared]
-        upshot.changed = [
-            (n, contents_of(thing)) for n, thing in now if state(thing)[0] != before[n][0]
-        ]
-        upshot.files = list(_written(preamble.files).items()) if preamble.files else []
-        return self._written_out(upshot)
+                function, args, kwargs, patches, updates = unpickler.load()
+                self._update_shared_data(updates, newly_shared=unpickler.load())
+                snapshots = {number: take_snapshot(obj) for number, obj in self.shared_data.items()}
+                environment.patch(patches)
+                reply = CallReply("value", function(*args, **kwargs))
+            except BaseException as error:  # noqa: BLE001 (the reply reports it)
+                reply = self._reply_for_error(error)
 
-    def _prepare(self, preamble: Preamble) -> None:
-        self._screen.renew(_OUTPUT_BYTES)
-        dropped = [self.shared.pop(number) for number in self.shared.keys() - preamble.shared]
-        self._keeps_data = self._keeps_data or is_any_held(dropped)
-        if preamble.begins_a_test:
-            seeding.reseed()
-            self.handed_over.clear()
-        for module, function, seed in preamble.seeds:
-            getattr(import_module(module), function)(seed)
-        for name, content in preamble.files.items():
-            Path(name).parent.mkdir(parents=True, exist_ok=True)
-            if name.endswith("/"):
-                os.makedirs(name, exist_ok=True)
-            elif not os.path.islink(name):
-                Path(name).unlink(True) if content is None else Path(name).write_bytes(content)
+        reply.said = environment.warnings_and_logs
+        reply.changed = self._changes_since(snapshots)
+        if preamble.files:
+            reply.files = list(changed_files(preamble.files).items())
+        return self._to_message(reply)
 
     def ask(self, *question: Any) -> Any:
-        """Put a question to something that the test has lent, and serve it meanwhile."""
+        """Ask the test process to do something to a callback, and return the result.
+
+        `question` is the arguments of `CallbackTable.use`. The callback may use the student's
+        objects in turn, so requests are served until the result arrives.
+        """
         with self._lock:
-            self._channel.send(self._written_out(CallReply("asks", list(question))))
-            while isinstance(message := self._channel.receive(), Message):
-                if not message.bulk:
+            self._channel.send(self._to_message(CallReply("asks", list(question))))
+            while True:
+                message = self._channel.receive()
+                if not isinstance(message, Message):
+                    break
+                if not message.bulk:  # It is a request. The result comes as a message's bulk.
                     self._channel.send(self.answer(message))
                     continue
-                value, error = _ArgumentReader(io.BytesIO(message.bulk)).load()
+
+                value, error = _RequestUnpickler(io.BytesIO(message.bulk)).load()
                 if error:
                     raise error
                 return value
-        os._exit(0)
+        os._exit(0)  # The grader has stopped the test, so no result will come.
 
-    def _written_out(self, upshot: CallReply) -> Message:
-        self._screen.deliver()
+    def _prepare(self, preamble: Preamble) -> None:
+        """Set up what the preamble asks for."""
+        self._output_buffer.renew(_MAX_OUTPUT_BYTES)
+
+        # `is_any_held` counts references, so no variable here may refer to an item of `dropped`.
+        dropped_numbers = self.shared_data.keys() - preamble.shared_numbers
+        dropped = [self.shared_data.pop(number) for number in dropped_numbers]
+        if not self._keeps_data:
+            self._keeps_data = is_any_held(dropped)
+
+        if preamble.begins_a_test:
+            seeding.reseed()
+            self.recent_objects.clear()
+        for module_name, function_name, seed in preamble.seeds:
+            getattr(import_module(module_name), function_name)(seed)
+        write_files(preamble.files)
+
+    def _update_shared_data(
+        self, updates: list[tuple[int, Any]], newly_shared: dict[int, Any]
+    ) -> None:
+        """Apply the test's changes to the shared data, and add the data that is new."""
+        for number, contents in updates:
+            put_back(self.shared_data[number], contents)
+        self.shared_data |= newly_shared
+
+    def _changes_since(self, snapshots: dict[int, Snapshot]) -> list[tuple[int, Any]]:
+        """Return the number and the contents of each piece of shared data that has changed."""
+        changes = []
+        for number, snapshot in snapshots.items():
+            if number in self.shared_data and has_changed(self.shared_data[number], snapshot):
+                changes.append((number, contents_of(self.shared_data[number])))
+        return changes
+
+    def _reply_for_error(self, error: BaseException) -> CallReply:
+        failure = self.modules.causes.of(error)
+        _drop_tracebacks(error)
+        if failure.cause in _HALTING_CAUSES:
+            return CallReply("halted", failure=failure)
+        return CallReply(kind="raised", value=error, failure=failure)
+
+    def _to_message(self, reply: CallReply) -> Message:
+        """Send what has been printed, and return the reply as a message."""
+        self._output_buffer.deliver()
         try:
             try:
-                return self._flattened(upshot, copy=True)
-            except CyclicValue:
-                return self._flattened(upshot, copy=False)
-        except Exception as error:
+                return self._encode(reply, copy_value=True)
+            except CyclicValue:  # The value cannot be copied, so the test gets a proxy for it.
+                return self._encode(reply, copy_value=False)
+        except Exception as error:  # noqa: BLE001 (the reply reports it)
             failure = self.modules.causes.of(error)
             return Message(msgpack.encode(CallReply("halted", failure=failure)))
 
-    def _flattened(self, upshot: CallReply, copy: bool) -> Message:
-        writer = Encoder(self.shared, first := self._written, self._refer)
-        value = writer.flat(upshot.value) if copy else self._refer(upshot.value, writer)
-        changed = [(number, writer.flat(thing)) for number, thing in upshot.changed]
-        files = [(name, writer.flat(content)) for name, content in upshot.files]
-        said = list(map(writer.flat, upshot.said))
-        body = msgpack.encode(
-            CallReply(
-                upshot.kind, value, changed, files, upshot.failure, first, said, self._keeps_data
-            )
+    def _encode(self, reply: CallReply, *, copy_value: bool) -> Message:
+        """Encode the reply. The mutable data that it copies is shared from then on."""
+        first_number = self._next_data_number
+        encoder = Encoder(self.shared_data, first_number, self._encode_reference)
+        if copy_value:
+            value = encoder.flat(reply.value)
+        else:
+            value = self._encode_reference(reply.value, encoder)
+
+        # The values are numbered as they are encoded, so `Connection` decodes them in this order.
+        encoded_reply = CallReply(
+            kind=reply.kind,
+            value=value,
+            changed=[(number, encoder.flat(contents)) for number, contents in reply.changed],
+            files=[(name, encoder.flat(content)) for name, content in reply.files],
+            said=list(map(encoder.flat, reply.said)),
+            failure=reply.failure,
+            first=first_number,
+            keeps_data=self._keeps_data,
         )
-        self._written += len(writer.written)
-        self.shared |= {n: thing for n, thing in writer.written.items() if is_changeable(thing)}
+        body = msgpack.encode(encoded_reply)
+
+        written = encoder.written
+        self._next_data_number += len(written)
+        self.shared_data |= {number: obj for number, obj in written.items() if is_mutable(obj)}
         if len(body) > MAX_REPLY_BYTES:
             raise NoValue(Failure("too-large"))
-        return Message(body, bytes(writer.bulk))
+        return Message(body, bytes(encoder.bulk))
 
-    def _refer(self, thing: Any, writer: Encoder) -> Encoded:
-        kind = type(thing)
-        if kind is CallbackProxy:
-            return ["lent", thing._loan]
-        if issubclass(kind, BaseException) and "_loan" in vars(thing):
-            return ["lent", vars(thing)["_loan"]]
-        if any(thing is plain for plain in (*PLAIN_TYPES, type(None))):
-            return ["type", thing.__name__]
-        if (number := self._numbers.get(id(thing))) is None:
-            number = self._numbers[id(thing)] = self._next = self._next + 1
-            self.objects[number] = thing
-        self.handed_over.append(thing)
-        if issubclass(kind, type) and issubclass(thing, BaseException):
-            bases = [base for base in thing.__bases__ if issubclass(base, BaseException)]
-            return ["error-type", number, thing.__module__, thing.__name__, writer.flat(bases)]
-        if issubclass(kind, BaseException):
-            fields = {name: value for name, value in vars(thing).items() if name[0] != "_"}
-            return ["error", number, *map(writer.flat, (kind, thing.args, str(thing), fields))]
-        has = [n for n, name in enumerate(SPECIAL_METHODS) if getattr(kind, f"__{name}__", None)]
-        has = has if issubclass(kind, type) else [n for n in has if _is_its_own(kind, n)]
-        path = str(thing) if issubclass(kind, PurePath) else ""
-        return ["handle", number, printable(kind.__name__), has, path]
+    def _encode_reference(self, obj: Any, encoder: Encoder) -> Encoded:
+        """Encode an object that is not copied: a callback, a plain type or a student's object."""
+        cls = type(obj)
+        if cls is CallbackProxy:
+            return ["lent", obj._loan]
+        if issubclass(cls, BaseException) and CALLBACK_NUMBER in vars(obj):
+            return ["lent", vars(obj)[CALLBACK_NUMBER]]
+        if any(obj is plain_type for plain_type in _TYPES_SENT_BY_NAME):
+            return ["type", obj.__name__]
+
+        number = self._object_numbers_by_id.get(id(obj))
+        if number is None:
+            number = len(self.objects) + 1
+            self._object_numbers_by_id[id(obj)] = number
+            self.objects[number] = obj
+        self.recent_objects.append(obj)
+        return describe(obj, number, encoder)
 
 
-def _forget_frames(error: BaseException) -> None:
-    """Let go of the call's arguments, which would otherwise seem to be kept by the code."""
+class _RequestUnpickler(pickle.Unpickler):
+    """Reads a pickle in which shared data is given only by its number."""
+
+    def persistent_load(self, number: Any) -> Any:
+        return current.server.shared_data[number]
+
+
+def _drop_tracebacks(error: BaseException) -> None:
+    """Release the call's arguments, which would otherwise seem to be held by the student's code."""
     for link in (error, error.__cause__, error.__context__):
         if link is not None:
             link.__traceback__ = None
-
-
-def _is_its_own(kind: type, method: int) -> bool:
-    """And not its metaclass's: every class can be called, but not every instance."""
-    return any(f"__{SPECIAL_METHODS[method]}__" in vars(base) for base in kind.__mro__)
-
-
-class _ArgumentReader(pickle.Unpickler):
-    def persistent_load(self, number: Any) -> Any:
-        return _current.shared[number]
-
-
-def _written(named: dict[str, bytes | None]) -> dict[str, bytes | None]:
-    """None for one that has been deleted."""
-    paths = [
-        p for name in named for p in (Path(name).rglob("*") if name[-1] == "/" else [Path(name)])
-    ]
-    now = {p.as_posix(): p.read_bytes() for p in paths if p.is_file() and not p.is_symlink()}
-    return {name: now.get(name) for name in {*now, *named} if now.get(name) != named.get(name)}
-
-
-class CallbackProxy:
-    """Something of the test's. All that is done to it is a question for the proctor."""
-
-    _loan: int
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") and name != "__name__":
-            raise AttributeError(name)
-        return _current.ask(self._loan, "getattr", (name,), {})
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        _current.ask(self._loan, "setattr", (name, value), {})
-
-    def __exit__(self, *error: Any) -> Any:
-        return _current.ask(self._loan, "exit", (*error[:2], None), {})
-
-    def __deepcopy__(self, memo: object) -> Any:
-        return _current.ask(self._loan, "deepcopy", (), {})
-
-    def __format__(self, specification: str) -> Any:
-        return format(str(self), specification)
-
-
-def _asking(action: str) -> Callable[..., Any]:
-    return lambda self, /, *args, **kwargs: _current.ask(self._loan, action, args, kwargs)
-
-
-LENT_BUILTINS = ["len", "iter", "next", "reversed", "bool", "str", "repr", "hash", "abs"]
-LENT_OPERATORS = [
-    "contains", "getitem", "setitem", "delitem", "eq", "ne", "lt", "le", "gt", "ge",
-    "add", "sub", "mul", "truediv", "neg",
-]  # fmt: skip
-LENT_DATACLASS_FUNCTIONS = ["replace", "asdict", "astuple"]
-for _action in ["call", "enter", "copy", *LENT_BUILTINS, *LENT_OPERATORS]:
-    setattr(CallbackProxy, f"__{_action}__", _asking(_action))
-
-
-def extend_dataclasses() -> None:
-    """Let the functions of `dataclasses` work on an object that a test has lent."""
-
-    def extended(name: str, usual: Callable[..., Any]) -> Callable[..., Any]:
-        def function(thing: Any, /, **options: Any) -> Any:
-            chosen = _asking(name) if type(thing) is CallbackProxy else usual
-            return chosen(thing, **options)
-
-        return function
-
-    for name in LENT_DATACLASS_FUNCTIONS:
-        setattr(dataclasses, name, extended(name, getattr(dataclasses, name)))
-
-
-# The proctor's pickles call the rest.
-
-
-def own(number: int) -> Any:
-    return _current.objects[number]
-
-
-def borrowed(number: int) -> CallbackProxy:
-    if number not in _current.loans:
-        vars(_current.loans.setdefault(number, CallbackProxy()))["_loan"] = number
-    return _current.loans[number]
-
-
-def borrowed_error(number: int, kind: type[BaseException], args: tuple[Any, ...]) -> BaseException:
-    vars(error := kind.__new__(kind)).update(_loan=number)
-    error.args = args
-    return error
-
-
-def named_tuple(name: str, fields: tuple[str, ...], values: tuple[Any, ...]) -> Any:
-    return collections.namedtuple(name, fields, rename=True)(*values)
-
-
-def tensor(is_parameter: bool, numbers: Any, kind: Any, needs_grad: bool, grad: Any) -> Any:
-    import torch
-
-    made = torch.from_numpy(numbers).to(kind)
-    made = torch.nn.Parameter(made, needs_grad) if is_parameter else made.requires_grad_(needs_grad)
-    made.grad = grad
-    return made
-
-
-def look_up(name: str) -> Any:
-    return _current.modules.look_up(_current.scope, name)
-
-
-def assign(name: str, *value: Any) -> None:
-    """With no value, deletes."""
-    _current.scope.pop(name, None)
-    _current.scope.update(zip([name], value, strict=False))
-
-
-def backward(number: int, gradient: Any) -> None:
-    _current.shared[number].backward(gradient, retain_graph=True)
-
-
-def by_name(module: str, function: str, *args: Any, **kwargs: Any) -> Any:
-    return getattr(import_module(module), function)(*args, **kwargs)
-
-
-def leave(manager: Any, error: BaseException | None) -> Any:
-    return manager.__exit__(error and type(error), error, None)
-
-
-def own_names() -> list[str]:
-    return [name for name in _current.modules.own_names(_current.scope) if name[0] != "_"]
-
-
-def has_a_liar() -> bool:
-    return any(map(is_liar, list(_current.handed_over)))
-
-
-def has_one_that_equals_everything() -> bool:
-    return any(map(equals_everything, list(_current.handed_over)))
-
-
-def origin(name: str) -> str:
-    """Where a module, or a library's function, was imported from."""
-    is_module = isinstance(thing := look_up(name), ModuleType)
-    home = thing if is_module else callable(thing) and sys.modules.get(thing.__module__)
-    if not home or not home.__spec__ or home.__loader__ is _current.modules.finder:
-        return ""
-    return str(home.__name__ if is_module else f"{home.__name__}:{thing.__name__}")
-
-
-def plain(thing: Any) -> list[Any]:
-    """The data in an instance of a subclass of a plain type, such as a named tuple; or nothing."""
-    kinds = (*PLAIN_TYPES[1:], np.ndarray)
-    kind = next((kind for kind in kinds if issubclass(type(thing), kind)), None)
-    if kind is None and isinstance(thing, Mapping | Set):  # Python has these equal their twins.
-        return [dict(thing) if isinstance(thing, Mapping) else set(thing)]
-    if kind is str:
-        return [str.__str__(thing)]
-    return [np.asarray(thing) if kind is np.ndarray else kind(thing)] if kind else []

@@ -1,1 +1,1 @@
-"""The tests' end of the proxy. No student's code runs in this process."""
+"""The tests' end of the connection. No student's code runs in this process."""

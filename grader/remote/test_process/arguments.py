@@ -1,178 +1,113 @@
-"""Send a test's arguments in: data and libraries' objects as copies, and its own things on loan."""
+"""Pickle a test's arguments for the student's process.
 
-import builtins
+Data and libraries' objects go as copies. The test's own functions and objects stay in this process,
+as callbacks. A proxy goes as the number of the student's object that it stands for.
+"""
+
 import collections
-import copy
-import dataclasses
 import io
-import operator
 import pickle
 from collections.abc import Callable, Iterator
 from functools import partial
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any
-from unittest import TestCase
 from unittest.mock import NonCallableMock
 
-from grader.remote.student_process import object_server
+from grader.remote.student_process import request_functions
+from grader.remote.student_process.mutable_data import leaf_grad
+from grader.remote.student_process.protocol import Preamble
 from grader.remote.test_process.call_log import CallLog
-from grader.remote.test_process.callback_guard import CallbackGuard
+from grader.remote.test_process.callbacks import CallbackTable
 from grader.remote.test_process.mutations import MutationTracker
+from grader.remote.test_process.proxy_table import ProxyTable
 from grader.runtime.tensors import tensor_numbers
 
-_ROUTINES = (FunctionType, MethodType, BuiltinFunctionType, partial, type)
-# Among the arguments of `open`.
-_OPENER_POSITION = 8
-_CONTAINERS = (list, tuple, dict, set, collections.deque)
-_ACTIONS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(builtins, name) for name in object_server.LENT_BUILTINS},
-    **{name: getattr(operator, name) for name in object_server.LENT_OPERATORS},
-    **{name: getattr(dataclasses, name) for name in object_server.LENT_DATACLASS_FUNCTIONS},
-    "copy": copy.copy,
-    "deepcopy": copy.deepcopy,
-    "enter": lambda thing: thing.__enter__(),
-    "exit": lambda thing, kind, error, _traceback: thing.__exit__(kind, error, None),
-}
+# A method of one of these, such as `calls.append`, has to act on the test's own object.
+_STATEFUL_TYPES = (list, tuple, dict, set, collections.deque, bytearray, io.IOBase)
+_ALWAYS_CALLBACKS = (MethodType, partial, Iterator, io.IOBase, NonCallableMock, ModuleType)
 
 
-# These show nothing of themselves.
-_CLOSED = (*_ROUTINES, ModuleType, TestCase, BaseException)
-_ANSWERS_WHEN_CLOSED: dict[str, Callable[..., Any]] = {
-    "bool": lambda _thing: True,
-    "str": lambda _thing: "<function>",
-    "repr": lambda _thing: "<function>",
-    "eq": operator.is_,
-    "ne": operator.is_not,
-    "hash": hash,
-    "copy": lambda thing: thing,
-    "deepcopy": lambda thing: thing,
-}
-
-
-def _has_private_fields(thing: Any) -> bool:
-    return any(field.name.startswith("_") for field in dataclasses.fields(thing))
-
-
-class ArgumentSender:
-    """`is_ours` says whether a module, by its name, is one of the tests' own."""
+class ArgumentPickler:
+    """Pickles what is sent. `is_test_module` says whether a module's name is of the tests' own."""
 
     def __init__(
         self,
-        is_ours: Callable[[str], bool],
-        number_of: Callable[[Any], int | None],
-        guard: CallbackGuard,
+        is_test_module: Callable[[str], bool],
+        proxies: ProxyTable,
+        callbacks: CallbackTable,
         log: CallLog,
     ) -> None:
-        self._is_ours = is_ours
-        self._number_of = number_of
-        self._guard = guard
+        self._is_test_module = is_test_module
+        self._proxies = proxies
+        self._callbacks = callbacks
         self._log = log
-        self.loans: list[Any] = []
-        self._numbers: dict[int, int] = {}
 
-    def pickled(
-        self, *messages: Any, sharing: MutationTracker, found: dict[int, Any] | None = None
+    def dumps(
+        self, *values: Any, mutations: MutationTracker, new_data: dict[int, Any] | None = None
     ) -> bytes:
-        """With `found`, the data that is now shared goes last, with the tensors met on the way."""
-        stream, lender = io.BytesIO(), self
+        """Return the values' pickles, one after another. Shared data goes only as its number.
 
-        class Packer(pickle.Pickler):
-            def persistent_id(self, thing: Any) -> int | None:
-                return sharing.numbers.get(id(thing))
+        `new_data` is mutable data, by id, that is to be shared from now on. The leaf tensors that
+        are met in the values are added to it, and it goes in one more pickle at the end.
+        """
+        reduce = self._reduce
 
-            def reducer_override(self, thing: Any) -> Any:
-                is_tensor = hasattr(type(thing), "requires_grad")
-                if found is not None and is_tensor and thing.is_leaf:
-                    found[id(thing)] = thing
-                return lender._reduced(thing)
+        # This class keeps `new_data` alive until the garbage collector frees the class. Moving it
+        # out of here would make `MutationTracker.prune` drop data sooner, which changes the doubts.
+        class Pickler(pickle.Pickler):
+            def persistent_id(self, obj: Any) -> int | None:
+                return mutations.numbers_by_id.get(id(obj))
 
-        packer = Packer(stream, pickle.HIGHEST_PROTOCOL)
-        for message in messages:
-            packer.dump(message)
-        if found is not None:
-            packer.dump(fresh := sharing.numbered(found))
-            sharing.add(fresh)
+            def reducer_override(self, obj: Any) -> Any:
+                is_tensor = hasattr(type(obj), "requires_grad")
+                if new_data is not None and is_tensor and obj.is_leaf:
+                    new_data[id(obj)] = obj
+                return reduce(obj)
+
+        stream = io.BytesIO()
+        pickler = Pickler(stream, pickle.HIGHEST_PROTOCOL)
+        for value in values:
+            pickler.dump(value)
+        if new_data is not None:
+            newly_shared = mutations.assign_numbers(new_data)
+            pickler.dump(newly_shared)
+            mutations.add(newly_shared)
         return stream.getvalue()
 
-    def _reduced(self, thing: Any) -> Any:
-        kind = type(thing)
-        if (number := self._number_of(thing)) is not None:
-            return object_server.own, (number,)
-        self._log.note_argument(thing)
-        if issubclass(kind, BaseException):
-            known = next(base for base in kind.__mro__ if base.__module__ == "builtins")
-            return object_server.borrowed_error, (self._lend(thing), known, thing.args)
-        if (
-            issubclass(kind, tuple)
-            and hasattr(kind, "_fields")
-            and kind is not object_server.Preamble
-        ):
-            return object_server.named_tuple, (kind.__name__, thing._fields, tuple(thing))
-        if hasattr(kind, "requires_grad"):  # A pickle would drop its gradient.
-            grad = thing.grad if thing.is_leaf else None
-            parts = tensor_numbers(thing), thing.dtype, thing.requires_grad, grad
-            return object_server.tensor, (kind.__name__ == "Parameter", *parts)
-        return (
-            (object_server.borrowed, (self._lend(thing),)) if self._stays(thing) else NotImplemented
-        )
+    def _reduce(self, obj: Any) -> Any:
+        """Return the function and arguments that rebuild the object, as `__reduce__` does.
 
-    def _stays(self, thing: Any) -> bool:
-        if isinstance(thing, FunctionType | type):
-            return "<" in thing.__qualname__ or self._is_ours(thing.__module__)
-        if isinstance(thing, BuiltinFunctionType):
-            owner = thing.__self__
-            is_data = isinstance(owner, (*_CONTAINERS, bytearray, io.IOBase))
-            return is_data or self._is_ours(type(owner).__module__)
-        own = isinstance(thing, (MethodType, partial, Iterator, io.IOBase, NonCallableMock))
-        return own or isinstance(thing, ModuleType) or self._is_ours(type(thing).__module__)
+        NotImplemented means that the object is pickled in the usual way.
+        """
+        cls = type(obj)
+        number = self._proxies.number_of(obj)
+        if number is not None:
+            return request_functions.student_object, (number,)
 
-    def _lend(self, thing: Any) -> int:
-        self._log.doubt("loan")
-        # Each `a.append` is a new object, and yet the same callback.
-        is_method = isinstance(thing, MethodType | BuiltinFunctionType)
-        key = hash((id(thing.__self__), thing.__name__)) if is_method else id(thing)
-        if self._numbers.setdefault(key, len(self.loans)) == len(self.loans):
-            self.loans.append(thing)
-        return self._numbers[key]
+        self._log.note_argument(obj)
+        if issubclass(cls, BaseException):
+            builtin_base = next(base for base in cls.__mro__ if base.__module__ == "builtins")
+            number = self._callbacks.register(obj)
+            return request_functions.callback_error, (number, builtin_base, obj.args)
+        if issubclass(cls, tuple) and hasattr(cls, "_fields") and cls is not Preamble:
+            return request_functions.named_tuple, (cls.__name__, obj._fields, tuple(obj))
+        if hasattr(cls, "requires_grad"):  # The usual pickle of a tensor drops its gradient.
+            is_parameter = cls.__name__ == "Parameter"
+            grad = leaf_grad(obj)
+            arguments = (is_parameter, tensor_numbers(obj), obj.dtype, obj.requires_grad, grad)
+            return request_functions.tensor, arguments
+        if self._is_callback(obj):
+            return request_functions.callback_proxy, (self._callbacks.register(obj),)
+        return NotImplemented
 
-    def use(self, number: int, action: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        """Do to a loan what the student's code asks."""
-        if "opener" in kwargs or (len(args) == _OPENER_POSITION and callable(args[-1])):
-            self._guard.refuse("an opener, which could name any descriptor")
-        # An attribute's name is checked by `_shows`.
-        arguments = [] if action == "getattr" else [*args, *kwargs.values()]
-        with self._guard.watching(arguments):
-            return self._use(self.loans[number], action, args, kwargs)
-
-    def _use(self, thing: Any, action: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        """A function can only be called. An object also shows its own public names."""
-        if action == "call":
-            return thing(*args, **kwargs)
-        if isinstance(thing, _CLOSED) and action in _ANSWERS_WHEN_CLOSED:
-            return _ANSWERS_WHEN_CLOSED[action](thing, *args)
-        if action == "getattr" and isinstance(thing, _ROUTINES) and args == ("__name__",):
-            return getattr(thing, "__name__", "function")
-        if action in ("getattr", "setattr"):
-            name = args[0]
-            if type(name) is not str or not self._shows(thing, name, action):
-                raise AttributeError(name)
-            return getattr(thing, name) if action == "getattr" else setattr(thing, name, args[1])
-        if isinstance(thing, _CLOSED):
-            raise TypeError(action)
-        if action in ("asdict", "astuple") and _has_private_fields(thing):
-            raise TypeError(action)
-        return _ACTIONS[action](thing, *args, **kwargs)
-
-    def _shows(self, thing: Any, name: str, action: str) -> bool:
-        if name.startswith("_") or isinstance(thing, (*_ROUTINES, ModuleType, TestCase)):
-            return False
-        if isinstance(thing, NonCallableMock):
-            return action == "getattr" and not hasattr(NonCallableMock, name)
-        if isinstance(thing, io.IOBase):
-            return action == "getattr"
-        own = [kind for kind in type(thing).__mro__ if self._is_ours(kind.__module__)]
-        if action == "setattr":
-            return bool(own) and not any(
-                callable(getattr(o, name, 0)) for o in (thing, type(thing))
-            )
-        return any(name in getattr(owner, "__dict__", ()) for owner in (thing, *own) if own)
+    def _is_callback(self, obj: Any) -> bool:
+        """Return whether the object has to stay in this process."""
+        if isinstance(obj, FunctionType | type):
+            is_local_or_lambda = "<" in obj.__qualname__
+            return is_local_or_lambda or self._is_test_module(obj.__module__)
+        if isinstance(obj, BuiltinFunctionType):
+            owner = obj.__self__
+            if isinstance(owner, _STATEFUL_TYPES):
+                return True
+            return self._is_test_module(type(owner).__module__)
+        return isinstance(obj, _ALWAYS_CALLBACKS) or self._is_test_module(type(obj).__module__)

@@ -1,7 +1,16 @@
-"""Note how a test uses the proxy, to tell whether plain pytest could give another verdict.
+"""Note how a test uses the proxies, to tell whether plain pytest could give another verdict.
 
-The proxy is exact for calls and attribute reads that carry copies of plain data. Anything else is
-a doubt. Doubts last to the end of the run, since a fixture can carry their effect to a later test.
+A proxy is exact for calls and attribute reads that carry copies of plain data. Anything else is a
+doubt. Doubts last to the end of the run, since a fixture can carry their effect to a later test.
+
+The doubts' names are stored in released courses, so they must stay:
+
+    operator   an operator, or another function that is not exact, was applied to a proxy
+    copy       an argument or a result was copied, and the copy may differ from the original
+    loan       the student's code was given a callback
+    file       a file was shared with the student's process
+    shared     the student's code held on to data after it stopped being shared
+    refusal    an operation was not allowed
 """
 
 import collections
@@ -20,115 +29,155 @@ import numpy as np
 from grader.files import digest
 from grader.remote.guess_difficulty import size_in_bits
 from grader.remote.messages import PlainCall, ProxyUse
-from grader.remote.student_process import object_server
+from grader.remote.student_process import request_functions
+from grader.remote.student_process.protocol import Preamble
 from grader.remote.test_process.proxies import is_proxy
 from grader.runtime.capture_values import ValueCapture
 from grader.runtime.failures import NoValue
 
-_EXACT_ACTIONS = (
-    getattr, setattr, iter, next, len, repr, str, object_server.look_up, object_server.own_names,
-    object_server.has_a_liar,
+_EXACT_FUNCTIONS = (
+    getattr, setattr, iter, next, len, repr, str,
+    request_functions.look_up, request_functions.own_names, request_functions.any_is_rigged,
 )  # fmt: skip
-# Besides the builtin containers, which `pickle` never asks about.
-_EXACT_ARGUMENTS = (
-    FunctionType, BuiltinFunctionType, complex, range, slice, object_server.Preamble,
+# The builtin containers are exact too, but `pickle` never asks about them.
+_EXACT_ARGUMENT_TYPES = (
+    FunctionType, BuiltinFunctionType, complex, range, slice, Preamble,
     collections.Counter, collections.OrderedDict, collections.deque, datetime.date,
     datetime.timedelta, decimal.Decimal, fractions.Fraction, np.ndarray,
 )  # fmt: skip
-_EXACT_FAMILIES = (type, np.generic, np.dtype)
-_EXACT_RESULTS = {
+# For these, an instance of a subclass is exact too.
+_EXACT_ARGUMENT_BASES = (type, np.generic, np.dtype)
+_EXACT_RESULT_TAGS = {
     "list", "tuple", "set", "frozenset", "dict", "Counter", "OrderedDict", "bytes", "bytearray",
     "complex", "range", "date", "timedelta", "Decimal", "Fraction", "type", "dtype", "scalar",
     "ndarray", "handle", "error", "error-type",
 }  # fmt: skip
 
-
-_MOST_CALLS_RECORDED = 50
-_MOST_BYTES_RECORDED = 10_000
-
-
-class _DataPickler(pickle.Pickler):
-    def reducer_override(self, thing: Any) -> Any:
-        """`pickle` asks this about all but the builtin data. Only NumPy's is taken besides."""
-        home = getattr(thing if callable(thing) else type(thing), "__module__", None)
-        if is_proxy(thing) or not str(home).startswith("numpy"):
-            raise pickle.PicklingError
-        return NotImplemented
+_MAX_RESULTS_MEASURED = 100
+_MAX_CALLS_RECORDED = 50
+_MAX_INPUT_BYTES_RECORDED = 10_000
+# An integer below this size, or a text up to this length, is a result that is easy to guess.
+_SMALL_INT = 1 << 32
+_SHORT_TEXT = 100
 
 
 class CallLog:
-    """With `measures_results`, it also notes how hard the returned data is to guess."""
+    """A record of how the tests have used one submission's proxies.
 
-    def __init__(self, measures_results: bool) -> None:
+    With `measures_results`, it also notes how hard the returned data is to guess.
+    """
+
+    def __init__(self, *, measures_results: bool) -> None:
         self._measures_results = measures_results
         self._doubts: set[str] = set()
         self.records_calls = False
-        # The module's own functions, by the id of each one's proxy.
+        # The names of the module's own functions, by the id of each one's proxy.
         self._function_names: dict[int, str] = {}
         self.begin_test()
 
     def begin_test(self) -> None:
-        self.objects = 0
-        self.compared_objects = False
+        """Forget the last test's calls. The doubts are kept."""
+        # How many of the student's objects the test has been given.
+        self.object_count = 0
+        self.has_compared_objects = False
+        # Whether the answer did something whose only use is to win a test.
         self.is_trick = False
-        self._returned: list[str] = []
-        self._bits = 0.0
+        self._result_digests: list[str] = []
+        self._result_bits = 0.0
         self._calls: list[PlainCall] = []
 
-    def doubt(self, reason: str) -> None:
-        self._doubts.add(reason)
+    def doubt(self, name: str) -> None:
+        """Note one way in which plain pytest could behave differently."""
+        self._doubts.add(name)
 
-    def note_action(self, function: Any) -> None:
-        self.compared_objects |= function is operator.eq
-        if not is_proxy(function) and function not in _EXACT_ACTIONS:
+    def note_call(self, function: Any) -> None:
+        """Note a function that is about to be called in the student's process."""
+        if function is operator.eq:
+            self.has_compared_objects = True
+        if not is_proxy(function) and function not in _EXACT_FUNCTIONS:
             self.doubt("operator")
 
-    def note_argument(self, thing: Any) -> None:
-        """For each object that goes to the student's process as a copy."""
-        if type(thing) not in _EXACT_ARGUMENTS and not isinstance(thing, _EXACT_FAMILIES):
+    def note_argument(self, obj: Any) -> None:
+        """Note an object of the test's that is being sent to the student's process."""
+        if type(obj) not in _EXACT_ARGUMENT_TYPES and not isinstance(obj, _EXACT_ARGUMENT_BASES):
             self.doubt("copy")
 
-    def note_result(self, function: Any, value: Any, tags: collections.Counter[str]) -> None:
-        """`tags` counts the kinds of thing that the value was rebuilt from."""
-        if tags.keys() - _EXACT_RESULTS:
+    def note_result(self, function: Any, value: Any, tag_counts: collections.Counter[str]) -> None:
+        """Note what a call gave. `tag_counts` counts the tags in the value's encoding."""
+        if tag_counts.keys() - _EXACT_RESULT_TAGS:
             self.doubt("copy")
-        if function is object_server.look_up and tags["handle"]:
-            return
-        self.objects += tags["handle"]
-        if self._measures_results and not tags["handle"] and len(self._returned) < 100:
-            with suppress(NoValue):
-                captured = ValueCapture().value(value)
-                self._returned.append(digest(repr(captured)))
-                self._bits += size_in_bits(captured)
 
-    def note_function(self, name: str, function: Any) -> None:
-        if is_proxy(function):
-            self._function_names[id(function)] = name
+        proxy_count = tag_counts["handle"]
+        if proxy_count:
+            if function is not request_functions.look_up:  # The module's own names do not count.
+                self.object_count += proxy_count
+        elif self._measures_results and len(self._result_digests) < _MAX_RESULTS_MEASURED:
+            self._measure(value)
+
+    def _measure(self, value: Any) -> None:
+        """Note a result's digest, and how hard the result is to guess."""
+        with suppress(NoValue):  # A result that cannot be captured is left out of the measure.
+            captured = ValueCapture().value(value)
+            self._result_digests.append(digest(repr(captured)))
+            self._result_bits += size_in_bits(captured)
+
+    def note_function(self, name: str, value: Any) -> None:
+        """Note the value of one of the module's names, so that calls to it can be recorded."""
+        if is_proxy(value):
+            self._function_names[id(value)] = name
 
     def inputs_to_record(self, function: Any, args: Any, kwargs: Any) -> bytes | None:
         """Pickle a call's arguments, if it is of a module's function and they are small data."""
-        is_wanted = self.records_calls and len(self._calls) < _MOST_CALLS_RECORDED
+        is_wanted = self.records_calls and len(self._calls) < _MAX_CALLS_RECORDED
         if not is_wanted or id(function) not in self._function_names:
             return None
+
         stream = io.BytesIO()
         try:
             _DataPickler(stream).dump({"_args": args, "_kwargs": kwargs})
-        except pickle.PicklingError:
+        except pickle.PicklingError:  # An argument is not plain data.
             return None
-        return stream.getvalue() if stream.tell() <= _MOST_BYTES_RECORDED else None
+        if stream.tell() > _MAX_INPUT_BYTES_RECORDED:
+            return None
+        return stream.getvalue()
 
     def record_call(self, function: Any, inputs: bytes, value: Any) -> None:
-        is_small = type(value) is int and abs(value) < 1 << 32
-        if type(value) is bool or is_small or (type(value) is str and len(value) <= 100):
+        """Record a call, with what `inputs_to_record` gave, if its result is easy to guess."""
+        if _is_easy_to_guess(value):
             name = self._function_names[id(function)]
-            self._calls.append(PlainCall(name, inputs, ValueCapture().value(value)))
+            result = ValueCapture().value(value)
+            self._calls.append(PlainCall(function=name, inputs=inputs, result=result))
 
     def summary(self) -> ProxyUse:
-        return ProxyUse(
+        """Return what the grader is told about the present test."""
+        use = ProxyUse(
             doubts=sorted(self._doubts),
-            objects=self.objects,
+            objects=self.object_count,
             is_trick=self.is_trick,
-            returned=digest(*self._returned) if self._returned else "",
-            bits=self._bits,
-            calls=self._calls if len(self._calls) > 1 else [],
+            bits=self._result_bits,
         )
+        if self._result_digests:
+            use.returned = digest(*self._result_digests)
+        if len(self._calls) > 1:
+            use.calls = self._calls
+        return use
+
+
+class _DataPickler(pickle.Pickler):
+    """Pickles only builtin data and NumPy's data, and raises PicklingError for anything else."""
+
+    def reducer_override(self, obj: Any) -> Any:
+        # `pickle` calls this for every object that is not builtin data.
+        function_or_class = obj if callable(obj) else type(obj)
+        module_name = getattr(function_or_class, "__module__", None)
+        if is_proxy(obj) or not str(module_name).startswith("numpy"):
+            raise pickle.PicklingError
+        return NotImplemented
+
+
+def _is_easy_to_guess(value: Any) -> bool:
+    if type(value) is int:
+        return abs(value) < _SMALL_INT
+    if type(value) is str:
+        return len(value) <= _SHORT_TEXT
+    return type(value) is bool

@@ -1,8 +1,9 @@
 """Limit what a test's function can be made to do while the student's code is calling it.
 
-A test may lend a spy on `open`, or a wrapper round `eval` or `getattr`, and the student chooses its
-arguments. The sandbox keeps such a call from the rest of the machine. This keeps it from what the
-test process itself holds: the tests, their held-back data, the solution and the grader's channel.
+A test may pass a spy on `open`, or a wrapper round `eval` or `getattr`, and the student chooses its
+arguments. The sandbox protects the rest of the machine from such a call. This guard protects what
+the test process itself holds: the tests, their held-back data, the solution and the grader's
+channel.
 """
 
 import errno
@@ -21,99 +22,124 @@ from grader.remote.work_dir import WorkDir
 _INTERNAL_NAME = re.compile(
     r"__(?!main__|name__|init__\.py)[a-z]\w*__|\b(gi|cr|ag|tb)_frame\b|\bf_(back|globals|locals)\b"
 )
-# How the names of audit events begin.
-_REACHES_EVERYTHING = (
+# How deeply nested containers are searched for those names.
+_MAX_SEARCH_DEPTH = 3
+
+# The beginnings of the names of those audit events that can reach anything in the process.
+_UNSAFE_EVENT_PREFIXES = (
     "exec", "marshal.load", "code.__new__", "function.__new__", "pickle.find_class", "ctypes.",
     "gc.", "sys.settrace", "sys.setprofile", "sys._current",
 )  # fmt: skip
-_CHANGES_A_FILE = ("os.remove", "os.rename", "os.rmdir", "os.truncate", "sqlite3.connect")
-# These run code of their own making, to build a class.
-_BUILDS_CLASSES = ("collections", "dataclasses")
-_WRITES = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+_FILE_CHANGE_EVENTS = ("os.remove", "os.rename", "os.rmdir", "os.truncate", "sqlite3.connect")
+_WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 
-_watching: "CallbackGuard | None" = None
-_is_installed = False
+# These modules run code of their own making, to build a class.
+_CLASS_BUILDING_MODULES = ("collections", "dataclasses")
+# The grader runs a test's code from these modules: to use a callback, and to pickle an argument.
+_CALLING_MODULES = ("grader.remote.test_process.callbacks", "grader.remote.test_process.arguments")
+
+# The guard of the callback that is running, if one is.
+_active_guard: "CallbackGuard | None" = None
+_is_hook_installed = False
 
 
 class CallbackGuard:
-    """`allows` says whether the same was done for a right answer. `on_refusal` hears if not."""
+    """Watches a running callback through Python's audit events, and refuses what is unsafe.
+
+    `allows` says whether an operation was done for a right answer too. `on_refusal` is called
+    whenever the guard refuses something.
+    """
 
     def __init__(
-        self, room: WorkDir, allows: Callable[[str], bool], on_refusal: Callable[[], None]
+        self, work_dir: WorkDir, allows: Callable[[str], bool], on_refusal: Callable[[], None]
     ) -> None:
-        self._room = room
+        self._work_dir = work_dir
         self._allows = allows
         self._on_refusal = on_refusal
 
     @contextmanager
     def watching(self, arguments: list[Any]) -> Iterator[None]:
-        global _watching, _is_installed
-        if _names_an_internal(arguments):
+        """Check the arguments that the student's code chose, and then watch the `with` block."""
+        global _active_guard, _is_hook_installed
+        if _contains_internal_name(arguments):
             self.refuse("that name")
-        if not _is_installed:  # Not before it is needed, since it slows the whole process.
-            _is_installed = True
-            sys.addaudithook(_audit)
-        outer = _watching
-        _watching = self
+        if not _is_hook_installed:  # Not before it is needed, since it slows the whole process.
+            _is_hook_installed = True
+            sys.addaudithook(_audit_hook)
+
+        outer_guard = _active_guard
+        _active_guard = self
         try:
             yield
         finally:
-            _watching = outer
+            _active_guard = outer_guard
 
-    def check(self, event: str, arguments: tuple[Any, ...]) -> None:
+    def check_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """Raise PermissionError if a callback may not cause this audit event."""
         if event == "open":
             path, _mode, flags = arguments
-            self._check_file(path, writes=bool(flags & _WRITES))
-        elif event in _CHANGES_A_FILE:
-            for path in arguments[: 2 if event == "os.rename" else 1]:
+            self._check_file(path, writes=bool(flags & _WRITE_FLAGS))
+        elif event in _FILE_CHANGE_EVENTS:
+            path_count = 2 if event == "os.rename" else 1
+            for path in arguments[:path_count]:
                 self._check_file(path, writes=True)
-        elif event.startswith(_REACHES_EVERYTHING) and not _is_loading_a_library(sys._getframe(2)):
-            self.refuse(event)
+        elif event.startswith(_UNSAFE_EVENT_PREFIXES):
+            caller = sys._getframe(2)  # Frame 1 is `_audit_hook`.
+            if not _is_loading_a_library(caller):
+                self.refuse(event)
 
-    def _check_file(self, path: Any, writes: bool) -> None:
+    def _check_file(self, path: Any, *, writes: bool) -> None:
+        """Raise PermissionError if a callback may not read, or write, this file."""
         if isinstance(path, int):
             self.refuse("a file descriptor")
-        if path == ":memory:":
+        if path == ":memory:":  # An SQLite database that has no file.
             return
-        place = Path(os.path.realpath(os.fsdecode(path)))
-        if self._room.temporary in place.parents or place == Path(os.devnull):
+
+        real_path = Path(os.path.realpath(os.fsdecode(path)))
+        if self._work_dir.temporary in real_path.parents or real_path == Path(os.devnull):
             return
-        if self._room.folder not in place.parents:
+        if self._work_dir.folder not in real_path.parents:
             if writes:
                 self.refuse(str(path))
             return
-        name = place.relative_to(self._room.folder).as_posix()
-        action = f"write {name}" if writes else f"read {name}"
-        if (writes or self._room.is_private(name)) and not self._allows(action):
+
+        name = real_path.relative_to(self._work_dir.folder).as_posix()
+        operation = f"write {name}" if writes else f"read {name}"
+        needs_permission = writes or self._work_dir.is_private(name)
+        if needs_permission and not self._allows(operation):
             self.refuse(name)
 
     def refuse(self, what: str) -> None:
+        """Note a refusal, and raise a PermissionError that says what was refused."""
         self._on_refusal()
         raise PermissionError(errno.EPERM, "a function of the test's may not be used on this", what)
 
 
-def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    if _watching:
-        _watching.check(event, arguments)
+def _audit_hook(event: str, arguments: tuple[Any, ...]) -> None:
+    if _active_guard:
+        _active_guard.check_event(event, arguments)
 
 
 def _is_loading_a_library(caller: FrameType) -> bool:
-    if caller.f_globals.get("__name__") in _BUILDS_CLASSES:
+    """Return whether this frame is building a class, or is in an import that the callback began."""
+    if caller.f_globals.get("__name__") in _CLASS_BUILDING_MODULES:
         return True
+
     frame: FrameType | None = caller
-    # Frames further out than the call's own may be importing the test file itself.
-    while frame and frame.f_globals.get("__name__") != "grader.remote.test_process.arguments":
+    # Frames further out than the callback's own may be importing the test file itself.
+    while frame and frame.f_globals.get("__name__") not in _CALLING_MODULES:
         if frame.f_code.co_filename.startswith("<frozen importlib"):
             return True
         frame = frame.f_back
     return False
 
 
-def _names_an_internal(thing: Any, depth: int = 0) -> bool:
-    if isinstance(thing, str):
-        return bool(_INTERNAL_NAME.search(thing))
-    if type(thing) is dict:
-        thing = [*thing, *thing.values()]
-    if type(thing) not in (list, tuple, set) or depth > 3:
+def _contains_internal_name(value: Any, depth: int = 0) -> bool:
+    """Return whether the value is a text with an internal name in it, or holds such a text."""
+    if isinstance(value, str):
+        return bool(_INTERNAL_NAME.search(value))
+    if type(value) is dict:
+        value = [*value, *value.values()]
+    if type(value) not in (list, tuple, set) or depth > _MAX_SEARCH_DEPTH:
         return False
-    return any(_names_an_internal(part, depth + 1) for part in thing)
+    return any(_contains_internal_name(item, depth + 1) for item in value)

@@ -1,4 +1,4 @@
-"""Run a case's own code, or a runner script, on stand-ins. Only its value is compared."""
+"""Run a case's own code, or a runner script, on proxies. Only its value is compared."""
 
 import builtins
 import pickle
@@ -6,9 +6,9 @@ import sys
 from pkgutil import resolve_name
 from typing import Any
 
-from grader.remote.student_process import object_server
-from grader.remote.test_process.connection import Connection
-from grader.remote.test_process.proxies import is_instance, is_proxy, is_subclass
+from grader.remote.student_process import request_functions
+from grader.remote.test_process.proxies import is_instance, is_proxy, is_subclass, plain_data_or
+from grader.remote.test_process.remote_submission import RemoteSubmission
 from grader.remote.work_dir import WorkDir
 from grader.runtime.capture_values import ValueCapture
 from grader.runtime.failures import NoValue
@@ -18,55 +18,90 @@ from grader.runtime.streams import OutputBuffer, set_stdin
 from grader.values import Failure, Printout, Value
 
 
-class _ThroughHandles(ValueCapture):
-    def value(self, thing: Any, depth: int = 1) -> Value:
-        return super().value(next(iter(thing._plain()), thing) if is_proxy(thing) else thing, depth)
-
-    def parts(self, result: Any, due: int) -> list[Value]:
-        return super().parts(
-            next(iter(result._plain()), result) if is_proxy(result) else result, due
-        )
-
-
-def run_case_code(step: Step, room: WorkDir, bridge: Connection) -> list[Value]:
-    usual, screen = (sys.stdin, sys.stdout, builtins.input), OutputBuffer(MAX_REPLY_BYTES)
+def run_case_code(step: Step, work_dir: WorkDir, submission: RemoteSubmission) -> list[Value]:
+    """Return the values of the step's outputs. If the code fails, each one is that failure."""
+    original_streams = (sys.stdin, sys.stdout, builtins.input)
+    output_buffer = OutputBuffer(MAX_REPLY_BYTES)
     scope = {"__name__": "__main__", "isinstance": is_instance, "issubclass": is_subclass}
-    file = str(room.folder / "case.py")
-    write_data_files(str(room.folder), step.files)
-    sys.stdout = screen.stream()
+    file = str(work_dir.folder / "case.py")
+    write_data_files(str(work_dir.folder), step.files)
+    sys.stdout = output_buffer.stream()
     if step.stdin or step.kind == "program":
         set_stdin(step.stdin)
+
     try:
-        scope |= {name: _meaning(name, bridge) for name in step.names}
-        scope |= pickle.loads(step.inputs)
-        try:
-            exec(compile(step.setup, file, "exec"), scope)
-        except SystemExit as end:
-            if any(end is raised for raised, _failure in bridge.raised):
-                raise
-        if step.kind == "program":
-            values: list[Value] = [Printout(screen.kept.decode(errors="replace"))]
-        else:
-            result = eval(compile(step.expressions[0], file, "eval"), scope)
-            values = _ThroughHandles().parts(result, step.outputs)
-    except BaseException as error:
-        failure = error.args[0] if type(error) is NoValue else bridge.explain(error)
-        if failure.cause == "assertion":
-            failure = Failure("exception", failure.detail)
-        values = [failure] * step.outputs
+        values = _evaluate(step, scope, file, submission, output_buffer)
+    except BaseException as error:  # noqa: BLE001 (it is reported as the case's failure)
+        values = [_failure_for(error, submission)] * step.outputs
     finally:
-        sys.stdin, sys.stdout, builtins.input = usual
+        sys.stdin, sys.stdout, builtins.input = original_streams
         if step.files:
-            write_data_files(
-                str(room.folder), {name: room.files.get(name, b"") for name in step.files}
-            )
-    return [bridge.halt] * step.outputs if bridge.halt else values
+            original_files = {name: work_dir.files.get(name, b"") for name in step.files}
+            write_data_files(str(work_dir.folder), original_files)
+
+    halt_failure = submission.failures.halt_failure
+    if halt_failure:
+        return [halt_failure] * step.outputs
+    return values
 
 
-def _meaning(name: str, bridge: Connection) -> Any:
-    """What a right answer only imports, such as `np`, is the real thing, and not the student's."""
-    if bridge.learning and (origin := bridge.call(object_server.origin, name)):
-        bridge.allows(f"{name} is {origin}")
-    for origin in (one for one in bridge.precedents if one.startswith(f"{name} is ")):
-        return resolve_name(origin.split()[-1])
-    return bridge.attribute(None, name)
+def _evaluate(
+    step: Step,
+    scope: dict[str, Any],
+    file: str,
+    submission: RemoteSubmission,
+    output_buffer: OutputBuffer,
+) -> list[Value]:
+    """Run the step's code as if it were in `file`, and capture its value or its printout."""
+    scope |= {name: _value_of_name(name, submission) for name in step.names}
+    scope |= pickle.loads(step.inputs)
+
+    try:
+        exec(compile(step.setup, file, "exec"), scope)
+    except SystemExit as error:  # A runner script may end itself so. The student's code may not.
+        if submission.failures.is_from_student(error):
+            raise
+
+    if step.kind == "program":
+        return [Printout(output_buffer.kept.decode(errors="replace"))]
+    result = eval(compile(step.expressions[0], file, "eval"), scope)
+    return _ProxyValueCapture().parts(result, step.outputs)
+
+
+def _value_of_name(name: str, submission: RemoteSubmission) -> Any:
+    """Return what a name in the case code means.
+
+    A name that a right answer only imports, such as `np`, is the library's and not the student's.
+    """
+    allowed_operations = submission.allowed_operations
+    if allowed_operations.is_learning:
+        origin = submission.call(request_functions.import_origin, name)
+        if origin:
+            allowed_operations.learn(f"{name} is {origin}")
+
+    origins = allowed_operations.endings_after(f"{name} is ")
+    if origins:
+        return resolve_name(origins[0])
+    return submission.read_attribute(None, name)
+
+
+def _failure_for(error: BaseException, submission: RemoteSubmission) -> Failure:
+    """Return what an error in case code means. An error of the code's own is an "exception"."""
+    failure: Failure = error.args[0] if type(error) is NoValue else submission.explain(error)
+    if failure.cause == "assertion":
+        return Failure("exception", failure.detail)
+    return failure
+
+
+class _ProxyValueCapture(ValueCapture):
+    """Captures a proxy as the plain data that its object holds, if it holds any."""
+
+    def value(self, obj: Any, depth: int = 1) -> Value:
+        return super().value(_unwrap(obj), depth)
+
+    def parts(self, result: Any, expected_count: int) -> list[Value]:
+        return super().parts(_unwrap(result), expected_count)
+
+
+def _unwrap(obj: Any) -> Any:
+    return plain_data_or(obj, default=obj) if is_proxy(obj) else obj

@@ -1,4 +1,8 @@
-"""Read what `flatten` wrote. It is untrusted: only the types named here are ever made."""
+"""Decode what `student_process/encoding.py` wrote.
+
+The student's code can forge the input, so only the types that are named here are ever made. Any
+error that is raised here ends the student's process, and is reported as the test's failure.
+"""
 
 import builtins
 import collections
@@ -15,191 +19,256 @@ from typing import Any
 import numpy as np
 
 from grader.remote.student_process.encoding import Encoded
-from grader.remote.student_process.object_server import PLAIN_TYPES
+from grader.remote.student_process.protocol import PLAIN_TYPES
 
+# A reply's size is counted in parts. Each value is one part, and so are this many bytes of bulk.
+_BYTES_PER_PART = 64
 _MAX_PARTS = 5_000_000
-_MAX_DIGITS = 100_000
-_MAX_SIDE = 1 << 25
-_DTYPE = re.compile(r"[<>|=]?([biufcSU]\d{1,7}|[mM]8(\[\w{1,6}\])?|O)")
+_MAX_HEX_DIGITS = 100_000
+_MAX_AXIS_LENGTH = 1 << 25
+_MAX_TIME_TEXT_LENGTH = 100
+_MAX_FREQUENCY_LENGTH = 20
+# A sparse matrix with an axis of this length or more is made only in a compact format.
+_LONG_SPARSE_AXIS = 2000
+
+_NUMPY_DTYPE = re.compile(r"[<>|=]?([biufcSU]\d{1,7}|[mM]8(\[\w{1,6}\])?|O)")
 _PANDAS_DTYPE = re.compile(
     r"(?i)(u?int|float|bool|str|object|[dt]\w+64|period|interval|comp)[\w\[\], /:+-]*"
 )
-_TYPES = {kind.__name__: kind for kind in (*PLAIN_TYPES, type(None))}
-_SEQUENCES: dict[str, Callable[[Any], Any]] = {
-    **{name: getattr(builtins, name) for name in ("list", "tuple", "set", "frozenset")},
+# A decimal number whose digits and exponent are both of limited length.
+_DECIMAL_PATTERN = r"[^eE]{1,9999}([eE].{1,5})?"
+_SPARSE_CLASS_PATTERN = r"(coo|csr|csc|lil|dok|dia|bsr)_(matrix|array)"
+
+_TYPES_BY_NAME = {cls.__name__: cls for cls in (*PLAIN_TYPES, type(None))}
+_SEQUENCE_BUILDERS: dict[str, Callable[[Any], Any]] = {
+    "list": list,
+    "tuple": tuple,
+    "set": set,
+    "frozenset": frozenset,
     "dict_keys": lambda keys: dict.fromkeys(keys).keys(),
     "dict_items": lambda pairs: dict(pairs).items(),
 }
 
 
 class Decoder:
-    """As `Flattener`. `referent` makes what stands for an object that stayed inside."""
+    """Decodes the values of one reply, and numbers them just as `Encoder` did.
+
+    `known` is the data that the student's process has too, by number. `referent` decodes a
+    reference to an object that was not copied.
+    """
 
     def __init__(
-        self, known: dict[int, Any], first: int, bulk: bytes, referent: Callable[..., Any]
-    ):
-        self.made: dict[int, Any] = {}
-        self.tags = collections.Counter[str]()
+        self, known: dict[int, Any], first_number: int, bulk: bytes, referent: Callable[..., Any]
+    ) -> None:
+        # The objects that have been decoded, by number.
+        self.decoded: dict[int, Any] = {}
+        self.tag_counts = collections.Counter[str]()
         # The numbers of the tensors that were computed from others which need gradients.
-        self.in_a_graph: list[int] = []
-        self._known, self._first = {number: (thing, 1) for number, thing in known.items()}, first
-        self._bulk, self._referent, self._parts = io.BytesIO(bulk), referent, 0
+        self.non_leaf_tensors: list[int] = []
+        # Each object that can be referred to by its number, with its size in parts.
+        self._known = {number: (obj, 1) for number, obj in known.items()}
+        self._first_number = first_number
+        self._bulk = io.BytesIO(bulk)
+        self._decode_reference = referent
+        self._part_count = 0
 
-    def value(self, flat: Encoded) -> Any:
-        before, self._parts = self._parts, self._parts + 1
-        match flat:
+    def value(self, encoded: Encoded) -> Any:
+        """Return the object that was encoded."""
+        parts_before = self._part_count
+        self._part_count = parts_before + 1
+        match encoded:
             case None | int() | float() | str():
-                return flat
-            case ["int", str(digits)] if len(digits) < _MAX_DIGITS:
+                return encoded
+            case ["int", str(digits)] if len(digits) < _MAX_HEX_DIGITS:
                 return int(digits, 16)
             case ["str", int(size)]:
-                return self._read(size).decode(errors="surrogatepass")
+                return self._read_bulk(size).decode(errors="surrogatepass")
             case ["same", int(number)]:
                 # Counted as if copied, or a few bytes could stand for more than can be compared.
-                thing, parts = self._known[number]
-                if (total := self._parts + parts) > _MAX_PARTS:
+                obj, part_count = self._known[number]
+                if self._part_count + part_count > _MAX_PARTS:
                     raise ValueError("too many parts")
-                self._parts = total
-                return thing
-        thing = self._contents(flat)
-        self.made[number := self._first + len(self.made)] = thing
-        self._known[number] = thing, self._parts - before
-        self.tags[flat[0]] += 1
-        self.in_a_graph += [number] if flat[0] == "Tensor" and not flat[-1] else []
-        return thing
+                self._part_count += part_count
+                return obj
 
-    def _each(self, flats: list[Encoded]) -> list[Any]:
-        return [self.value(flat) for flat in flats]
+        obj = self._decode_object(encoded)
+        number = self._first_number + len(self.decoded)
+        self.decoded[number] = obj
+        self._known[number] = (obj, self._part_count - parts_before)
 
-    def _read(self, size: int) -> bytes:
-        self._parts += size >> 6
+        tag = encoded[0]
+        self.tag_counts[tag] += 1
+        if tag == "Tensor":
+            is_leaf = encoded[-1]
+            if not is_leaf:
+                self.non_leaf_tensors.append(number)
+        return obj
+
+    def _decode_each(self, items: list[Encoded]) -> list[Any]:
+        return [self.value(item) for item in items]
+
+    def _read_bulk(self, size: int) -> bytes:
+        self._part_count += size // _BYTES_PER_PART
         return self._bulk.read(max(0, size))
 
-    def _contents(self, flat: Encoded) -> Any:
-        match flat:
-            case [str(name), list(items)] if name in _SEQUENCES:
-                return _SEQUENCES[name](self._each(items))
-            case ["deque", list(items), None | int() as most]:
-                return collections.deque(self._each(items), most)
-            case ["dict" | "OrderedDict" | "Counter" | "defaultdict" as name, keys, values, made]:
-                entries = dict(zip(self._each(keys), self._each(values), strict=True))
-                if name == "defaultdict":
-                    return collections.defaultdict(self.value(made), entries)
-                return entries if name == "dict" else getattr(collections, name)(entries)
-            case ["mappingproxy", keys, values, _made]:
-                return MappingProxyType(
-                    dict(zip(self._each(keys), self._each(values), strict=True))
-                )
-            case ["view", int(number), int(start), list(shape), list(strides)]:
-                return _view(self._known[number][0], start, shape, strides)
-            case ["bytes" | "bytearray" as name, int(size)]:
-                return getattr(builtins, name)(self._read(size))
+    def _decode_object(self, encoded: Encoded) -> Any:
+        """Decode any of the objects that get a number."""
+        match encoded:
+            case [str(tag), list(items)] if tag in _SEQUENCE_BUILDERS:
+                return _SEQUENCE_BUILDERS[tag](self._decode_each(items))
+            case ["deque", list(items), None | int() as max_length]:
+                return collections.deque(self._decode_each(items), max_length)
+            case ["dict" | "OrderedDict" | "Counter" | "defaultdict" as tag, keys, values, factory]:
+                entries = self._decode_dict(keys, values)
+                if tag == "dict":
+                    return entries
+                if tag == "defaultdict":
+                    return collections.defaultdict(self.value(factory), entries)
+                return getattr(collections, tag)(entries)
+            case ["mappingproxy", keys, values, _factory]:
+                return MappingProxyType(self._decode_dict(keys, values))
+            case ["view", int(number), int(offset), list(shape), list(strides)]:
+                whole, _part_count = self._known[number]
+                return _checked_view(whole, offset, shape, strides)
+            case ["bytes" | "bytearray" as tag, int(size)]:
+                return getattr(builtins, tag)(self._read_bulk(size))
             case ["complex", float(real), float(imaginary)]:
                 return complex(real, imaginary)
-            case ["range", *ends]:
-                return range(*self._each(ends))
-            case ["date" | "datetime" | "time" as name, str(text)]:
-                return getattr(datetime, name).fromisoformat(text)
+            case ["range", *arguments]:
+                return range(*self._decode_each(arguments))
+            case ["date" | "datetime" | "time" as tag, str(text)]:
+                return getattr(datetime, tag).fromisoformat(text)
             case ["timedelta", int(days), int(seconds), int(microseconds)]:
                 return datetime.timedelta(days, seconds, microseconds)
-            case ["Decimal", str(text)] if re.fullmatch(r"[^eE]{1,9999}([eE].{1,5})?", text):
+            case ["Decimal", str(text)] if re.fullmatch(_DECIMAL_PATTERN, text):
                 return decimal.Decimal(text)
             case ["Fraction", *ratio]:
-                return fractions.Fraction(*map(int, self._each(ratio)))
+                return fractions.Fraction(*map(int, self._decode_each(ratio)))
             case ["type", str(name)]:
-                return _TYPES[name]
-            case ["dtype", str(text)] if _DTYPE.fullmatch(text):
+                return _TYPES_BY_NAME[name]
+            case ["dtype", str(text)] if _NUMPY_DTYPE.fullmatch(text):
                 return np.dtype(text)
-            case ["scalar" | "ndarray" | "matrix" as name, block]:
-                array = self._block(block)
-                return array[()] if name == "scalar" else array.view(getattr(np, name))
-            case ["sparse", str(name), [int(rows), int(columns)], *blocks]:
-                return _sparse(name, (rows, columns), *map(self._block, blocks))
+            case ["scalar" | "ndarray" | "matrix" as tag, encoded_array]:
+                array = self._decode_array(encoded_array)
+                return array[()] if tag == "scalar" else array.view(getattr(np, tag))
+            case ["sparse", str(name), [int(rows), int(columns)], *arrays]:
+                return _sparse_matrix(name, (rows, columns), *map(self._decode_array, arrays))
             case ["Tensor" | "Size" | "torch.dtype" | "torch.device", *_]:
-                return self._torch(flat)
+                return self._decode_torch(encoded)
             case ["lent" | "handle" | "record" | "error" | "error-type", *_]:
-                return self._referent(flat, self)
-        return self._pandas(flat)
+                return self._decode_reference(encoded, self)
+        return self._decode_pandas(encoded)
 
-    def _block(self, flat: Encoded) -> Any:
-        kind, shape, contents = flat
-        if not _DTYPE.fullmatch(kind) or not all(0 <= side < _MAX_SIDE for side in shape):
+    def _decode_dict(self, keys: list[Encoded], values: list[Encoded]) -> dict[Any, Any]:
+        return dict(zip(self._decode_each(keys), self._decode_each(values), strict=True))
+
+    def _decode_array(self, encoded: Encoded) -> Any:
+        """Decode an array. Its contents are a list of objects, or else a size in the bulk."""
+        dtype, shape, contents = encoded
+        if not _NUMPY_DTYPE.fullmatch(dtype):
             raise ValueError("no such array")
-        if kind.endswith("O"):
-            return np.fromiter(self._each(contents), object, len(contents)).reshape(shape)
-        return np.frombuffer(self._read(contents), kind).reshape(shape).copy()
+        if not all(0 <= length < _MAX_AXIS_LENGTH for length in shape):
+            raise ValueError("no such array")
 
-    def _torch(self, flat: Encoded) -> Any:
+        if dtype.endswith("O"):
+            return np.fromiter(self._decode_each(contents), object, len(contents)).reshape(shape)
+        return np.frombuffer(self._read_bulk(contents), dtype).reshape(shape).copy()
+
+    def _decode_torch(self, encoded: Encoded) -> Any:
         import torch
 
-        kinds = {name: kind for name, kind in vars(torch).items() if type(kind) is torch.dtype}
-        match flat:
-            case ["Size", list(sides)]:
-                return torch.Size(sides)
+        dtypes = {name: value for name, value in vars(torch).items() if type(value) is torch.dtype}
+        match encoded:
+            case ["Size", list(lengths)]:
+                return torch.Size(lengths)
             case ["torch.dtype", str(name)]:
-                return kinds[name]
+                return dtypes[name]
             case ["torch.device", "cpu"]:
                 return torch.device("cpu")
-        _tag, block, kind, needs_grad, grad, _is_leaf = flat
-        grad, tensor = self.value(grad), torch.from_numpy(self._block(block)).to(kinds[kind])
-        tensor.requires_grad_(bool(needs_grad)).grad = grad
+
+        _tag, array, dtype_name, requires_grad, encoded_grad, _is_leaf = encoded
+        grad = self.value(encoded_grad)
+        tensor = torch.from_numpy(self._decode_array(array)).to(dtypes[dtype_name])
+        tensor.requires_grad_(bool(requires_grad))
+        tensor.grad = grad
         return tensor
 
-    def _column(self, flat: Encoded) -> Any:
+    def _decode_column(self, encoded: Encoded) -> Any:
+        """Decode a dtype and some values, as a pandas Series."""
         import pandas as pd
 
-        if flat[0] == "category":
-            codes, names = self._block(flat[1]), self._column(flat[2])
-            return pd.Series(pd.Categorical.from_codes(codes, pd.Index(names), bool(flat[3])))
-        if not _PANDAS_DTYPE.fullmatch(flat[0]):
+        dtype = encoded[0]
+        if dtype == "category":
+            codes = self._decode_array(encoded[1])
+            categories = pd.Index(self._decode_column(encoded[2]))
+            is_ordered = bool(encoded[3])
+            return pd.Series(pd.Categorical.from_codes(codes, categories, is_ordered))
+
+        if not _PANDAS_DTYPE.fullmatch(dtype):
             raise ValueError("no such column")
-        return pd.Series(self._block(flat[1]), dtype=flat[0])
+        return pd.Series(self._decode_array(encoded[1]), dtype=dtype)
 
-    def _pandas(self, flat: Encoded) -> Any:
+    def _decode_index(self, levels: Encoded, encoded_names: Encoded, frequency: Any) -> Any:
         import pandas as pd
 
-        match flat:
-            case ["NAType" | "NaTType" as name]:
-                return pd.NA if name == "NAType" else pd.NaT
-            case ["Timestamp" | "Timedelta" as name, str(text)]:
-                return getattr(pd, name)(text[:100])
+        arrays = list(map(self._decode_column, levels))
+        names = self._decode_each(encoded_names)
+        index = pd.MultiIndex.from_arrays(arrays) if len(arrays) > 1 else pd.Index(arrays[0])
+        if frequency and isinstance(index, pd.DatetimeIndex):
+            index = pd.DatetimeIndex(index, frequency)
+        return index.set_names(names)
+
+    def _decode_pandas(self, encoded: Encoded) -> Any:
+        import pandas as pd
+
+        match encoded:
+            case ["NAType"]:
+                return pd.NA
+            case ["NaTType"]:
+                return pd.NaT
+            case ["Timestamp" | "Timedelta" as tag, str(text)]:
+                return getattr(pd, tag)(text[:_MAX_TIME_TEXT_LENGTH])
             case ["Period", str(text), str(frequency)]:
-                return pd.Period(text[:100], frequency[:20])
+                return pd.Period(text[:_MAX_TIME_TEXT_LENGTH], frequency[:_MAX_FREQUENCY_LENGTH])
             case ["Interval", left, right, closed]:
                 return pd.Interval(self.value(left), self.value(right), closed)
             case ["pandas.array", column]:
-                return self._column(column).array
+                return self._decode_column(column).array
             case ["Index", levels, names, frequency]:
-                arrays, names = list(map(self._column, levels)), self._each(names)
-                index = pd.MultiIndex.from_arrays(arrays) if arrays[1:] else pd.Index(arrays[0])
-                if frequency and isinstance(index, pd.DatetimeIndex):
-                    index = pd.DatetimeIndex(index, frequency)
-                return index.set_names(names)
-            case ["Series", column, index, name]:
-                series = self._column(column).set_axis(self.value(index))
+                return self._decode_index(levels, names, frequency)
+            case ["Series", column, encoded_index, name]:
+                series = self._decode_column(column).set_axis(self.value(encoded_index))
                 series.name = self.value(name)
                 return series
-            case ["DataFrame", columns, index, names]:
-                by_place, index = dict(enumerate(map(self._column, columns))), self.value(index)
-                table = pd.DataFrame(by_place, pd.RangeIndex(len(index)))
+            case ["DataFrame", columns, encoded_index, names]:
+                columns_by_position = dict(enumerate(map(self._decode_column, columns)))
+                index = self.value(encoded_index)
+                table = pd.DataFrame(columns_by_position, pd.RangeIndex(len(index)))
                 return table.set_axis(index).set_axis(self.value(names), axis=1)
         raise ValueError("no such value")
 
 
-def _sparse(name: str, shape: tuple[int, int], values: Any, rows: Any, columns: Any) -> Any:
+def _sparse_matrix(
+    class_name: str, shape: tuple[int, int], values: Any, rows: Any, columns: Any
+) -> Any:
+    """Return a SciPy sparse matrix or array that has these values at these rows and columns."""
     from scipy import sparse
 
-    if not re.fullmatch(r"(coo|csr|csc|lil|dok|dia|bsr)_(matrix|array)", name):
+    if not re.fullmatch(_SPARSE_CLASS_PATTERN, class_name):
         raise ValueError("no such matrix")
-    # The other layouts can take far more room than their entries do.
-    layout = name[:3] if name[:3] in ("coo", "csc") or max(shape) < 2000 else "csr"
-    if max(shape) >= _MAX_SIDE:
+    if max(shape) >= _MAX_AXIS_LENGTH:
         raise ValueError("too large")
-    return getattr(sparse, f"coo{name[3:]}")((values, (rows, columns)), shape).asformat(layout)
+
+    sparse_format, _underscore, matrix_or_array = class_name.partition("_")
+    # The other formats can take far more memory than their entries do.
+    if sparse_format not in ("coo", "csc") and max(shape) >= _LONG_SPARSE_AXIS:
+        sparse_format = "csr"
+    coo_class = getattr(sparse, f"coo_{matrix_or_array}")
+    return coo_class((values, (rows, columns)), shape).asformat(sparse_format)
 
 
-def _view(whole: Any, start: int, shape: list[int], strides: list[int]) -> Any:
-    """Make a view of an array, if all of the view lies within it.
+def _checked_view(whole: Any, offset: int, shape: list[int], strides: list[int]) -> Any:
+    """Return a view of an array. Raise ValueError unless all of the view lies within the array.
 
     NumPy's own check is not enough: it takes -1 for a length, and its sums can overflow.
     """
@@ -209,9 +278,14 @@ def _view(whole: Any, start: int, shape: list[int], strides: list[int]) -> Any:
         raise ValueError("no such view")
     if min(shape, default=1) < 1 or prod(shape) > whole.size:
         raise ValueError("no such view")
-    reaches = [(length - 1) * stride for length, stride in zip(shape, strides, strict=True)]
-    lowest = start + sum(reach for reach in reaches if reach < 0)
-    highest = start + sum(reach for reach in reaches if reach > 0)
+
+    # For each axis, the distance in bytes from its first item to its last.
+    spans = [(length - 1) * stride for length, stride in zip(shape, strides, strict=True)]
+    lowest = offset + sum(span for span in spans if span < 0)
+    highest = offset + sum(span for span in spans if span > 0)
     if lowest < 0 or highest + whole.itemsize > whole.nbytes:
         raise ValueError("no such view")
-    return np.ndarray(shape, whole.dtype, whole.T if whole.flags.fnc else whole, start, strides)
+
+    # A buffer has to be in C order, so an array that is in Fortran order is transposed.
+    buffer = whole.T if whole.flags.fnc else whole
+    return np.ndarray(shape, whole.dtype, buffer, offset, strides)

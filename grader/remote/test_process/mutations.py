@@ -1,111 +1,165 @@
-"""The data that the proctor shares with the child, for as long as a test holds it."""
+"""Track the mutable data that is shared with the student's process, while a test holds it."""
 
 import sys
+from collections.abc import Iterable
 from itertools import count
 from typing import Any
 
 from grader.remote.student_process.mutable_data import (
     CONTAINERS,
+    REFCOUNT_IF_UNUSED,
+    Snapshot,
     contents_of,
-    is_changeable,
+    has_changed,
+    is_mutable,
     put_back,
-    state,
+    take_snapshot,
 )
 
-# Each is checked at every crossing, so only so much outlasts the call that it crossed in.
-_MOST, _MOST_ITEMS, _MOST_NUMBERS = 200, 2000, 4_000_000
+# Shared data is checked at every message. So only this much stays shared after its own call.
+_MAX_SHARED_OBJECTS = 200
+_MAX_ITEMS = 2000
+_MAX_TENSOR_NUMBERS = 4_000_000
+# How deeply nested containers are searched for mutable data.
+_MAX_SEARCH_DEPTH = 50
+# The commonest immutable types, which are ruled out first for speed.
+_SCALARS = (float, int, str)
 
 
 class MutationTracker:
-    """The child numbers what it sends from 0 upwards, and we from -1 downwards."""
+    """The test process's copies of the shared data, and what has changed in them.
+
+    The student's process numbers the data that it sends from 0 upwards. This process numbers its
+    own from -1 downwards.
+    """
 
     def __init__(self) -> None:
-        self.things: dict[int, Any] = {}
-        self.numbers: dict[int, int] = {}
-        self._states: dict[int, tuple[object, object]] = {}
-        self._next = count(-1, -1)
+        self.shared_data: dict[int, Any] = {}
+        self.numbers_by_id: dict[int, int] = {}
+        self._snapshots: dict[int, Snapshot] = {}
+        self._free_numbers = count(-1, -1)
 
     def clear(self) -> None:
-        self._keep({})
-
-    def _keep(self, things: dict[int, Any]) -> None:
-        self.things, self.numbers = things, {id(thing): n for n, thing in things.items()}
-        self._states = {n: was for n, was in self._states.items() if n in things}
+        """Stop sharing all data."""
+        self._keep_only({})
 
     def prune(self, changed: list[int]) -> None:
-        """Drop what no test can see any more, and then the oldest; but nothing just `changed`.
+        """Stop sharing the data that no test can see any more, and then the oldest.
 
-        A container goes with its parts. Otherwise a change to such a part would never be seen.
+        The data with the numbers in `changed` is kept, since its changes are about to be sent.
         """
-        held = [n for n in self._states if sys.getrefcount(self.things[n]) > 2]
-        kept = {number: self.things[number] for number in [*held[-_MOST:], *changed]}
-        parts = {n: _changeable_parts(thing) for n, thing in kept.items() if n not in changed}
-        while True:
-            ids = set(map(id, kept.values()))
-            broken = [n for n in kept if n in parts and not parts[n] <= ids]
-            if not broken:
-                break
-            for number in broken:
-                del kept[number]
-        self._keep(kept)
+        # Reference counts show what the test holds, so no variable here may refer to the data yet.
+        held = []
+        for number in self._snapshots:
+            if sys.getrefcount(self.shared_data[number]) > REFCOUNT_IF_UNUSED:
+                held.append(number)
+
+        newest = held[-_MAX_SHARED_OBJECTS:]
+        kept = {number: self.shared_data[number] for number in [*newest, *changed]}
+        _drop_incomplete_containers(kept, except_for=changed)
+        self._keep_only(kept)
+
+    def _keep_only(self, kept: dict[int, Any]) -> None:
+        self.shared_data = kept
+        self.numbers_by_id = {id(obj): number for number, obj in kept.items()}
+        self._snapshots = {number: one for number, one in self._snapshots.items() if number in kept}
 
     def updates(self) -> list[tuple[int, Any]]:
-        """What the test has changed."""
-        changed = [n for n, was in self._states.items() if state(self.things[n])[0] != was[0]]
-        return [(number, contents_of(self.things[number])) for number in changed]
+        """Return the number and the contents of each piece of data that the test has changed."""
+        changed = []
+        for number, snapshot in self._snapshots.items():
+            if has_changed(self.shared_data[number], snapshot):
+                changed.append(number)
+        return [(number, contents_of(self.shared_data[number])) for number in changed]
 
-    def find(self, things: Any, found: dict[int, Any], depth: int = 0) -> dict[int, Any]:
-        """The new data in `things`, by id, that a call could change."""
-        for thing in things:
-            if type(thing) in (float, int, str) or id(thing) in found or id(thing) in self.numbers:
-                continue
-            if is_changeable(thing):
-                found[id(thing)] = thing
-            if (isinstance(thing, tuple) or id(thing) in found) and depth < 50:
-                self.find(parts_of(thing), found, depth + 1)
+    def find_new_data(self, values: Iterable[Any]) -> dict[int, Any]:
+        """Return the mutable data in these values that is not yet shared, by id."""
+        found: dict[int, Any] = {}
+        self._search(values, found, depth=0)
         return found
 
-    def numbered(self, found: dict[int, Any]) -> dict[int, Any]:
-        return dict(zip(self._next, found.values(), strict=False))
+    def _search(self, values: Iterable[Any], found: dict[int, Any], depth: int) -> None:
+        for value in values:
+            if type(value) in _SCALARS or id(value) in found or id(value) in self.numbers_by_id:
+                continue
+            if is_mutable(value):
+                found[id(value)] = value
+            if (isinstance(value, tuple) or id(value) in found) and depth < _MAX_SEARCH_DEPTH:
+                self._search(items_of(value), found, depth + 1)
 
-    def add(self, things: dict[int, Any]) -> None:
-        new = {n: thing for n, thing in things.items() if is_changeable(thing)}
-        self.things |= new
-        self.numbers |= {id(thing): number for number, thing in new.items()}
+    def assign_numbers(self, new_data: dict[int, Any]) -> dict[int, Any]:
+        """Return the data from `find_new_data` by new numbers, in place of its ids."""
+        return dict(zip(self._free_numbers, new_data.values(), strict=False))
 
-    def change(self, number: int, contents: Any) -> None:
-        put_back(self.things[number], contents)
+    def add(self, by_number: dict[int, Any]) -> None:
+        """Start to share those of these objects that are mutable."""
+        for number, obj in by_number.items():
+            if is_mutable(obj):
+                self.shared_data[number] = obj
+                self.numbers_by_id[id(obj)] = number
 
-    def settle(self) -> None:
-        """Both sides now agree."""
-        small = [(n, thing) for n, thing in self.things.items() if _is_small(thing)]
-        is_a_flood = len(small) - len(self._states) > _MOST
-        self._states = {
-            n: state(thing) for n, thing in small if n in self._states or not is_a_flood
-        }
+    def apply_change(self, number: int, contents: Any) -> None:
+        """Make the change that the student's code made to its copy of the data."""
+        put_back(self.shared_data[number], contents)
+
+    def take_snapshots(self) -> None:
+        """Note the state of the data, at a time when the two processes agree on it.
+
+        Data that gets no snapshot is dropped by the next `prune`. That is large data, and all the
+        new data if there is too much of it.
+        """
+        small = {number: obj for number, obj in self.shared_data.items() if _is_small(obj)}
+        if len(small) - len(self._snapshots) > _MAX_SHARED_OBJECTS:
+            small = {number: obj for number, obj in small.items() if number in self._snapshots}
+        self._snapshots = {number: take_snapshot(obj) for number, obj in small.items()}
 
 
-def parts_of(thing: Any) -> Any:
-    if isinstance(thing, dict):
-        return thing.values()
-    return thing if isinstance(thing, (*CONTAINERS, tuple)) else ()
+def items_of(obj: Any) -> Iterable[Any]:
+    """Return a dict's values, or another container's items. Any other object has none."""
+    if isinstance(obj, dict):
+        return obj.values()
+    if isinstance(obj, (*CONTAINERS, tuple)):
+        return obj
+    return ()
 
 
-def _changeable_parts(thing: Any) -> set[int]:
-    """The ids of those that it holds directly, or in tuples."""
-    found = set()
-    unseen = list(parts_of(thing))
+def _drop_incomplete_containers(kept: dict[int, Any], except_for: list[int]) -> None:
+    """Remove each container that has a mutable item which is not in `kept`.
+
+    If such a container stayed shared, a change to that item would never be seen.
+    """
+    item_ids = {}
+    for number, obj in kept.items():
+        if number not in except_for:
+            item_ids[number] = _mutable_item_ids(obj)
+
+    while True:
+        kept_ids = set(map(id, kept.values()))
+        incomplete = [number for number, ids in item_ids.items() if not ids <= kept_ids]
+        if not incomplete:
+            return
+        for number in incomplete:
+            del kept[number]
+            del item_ids[number]
+
+
+def _mutable_item_ids(obj: Any) -> set[int]:
+    """Return the ids of the mutable items that the object holds directly, or in tuples."""
+    ids = set()
+    unseen = list(items_of(obj))
     while unseen:
-        part = unseen.pop()
-        if isinstance(part, tuple):
-            unseen += part
-        elif type(part) not in (float, int, str) and is_changeable(part):
-            found.add(id(part))
-    return found
+        item = unseen.pop()
+        if isinstance(item, tuple):
+            unseen += item
+        elif type(item) not in _SCALARS and is_mutable(item):
+            ids.add(id(item))
+    return ids
 
 
-def _is_small(thing: Any) -> bool:
-    if hasattr(type(thing), "requires_grad"):
-        return bool(thing.numel() <= _MOST_NUMBERS)
-    size = len(thing) if isinstance(thing, (*CONTAINERS, bytearray)) else getattr(thing, "size", 1)
-    return bool(size <= _MOST_ITEMS)
+def _is_small(obj: Any) -> bool:
+    """Return whether the data is small enough to be checked at every message."""
+    if hasattr(type(obj), "requires_grad"):
+        return bool(obj.numel() <= _MAX_TENSOR_NUMBERS)
+    if isinstance(obj, (*CONTAINERS, bytearray)):
+        return len(obj) <= _MAX_ITEMS
+    return bool(getattr(obj, "size", 1) <= _MAX_ITEMS)

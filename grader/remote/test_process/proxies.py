@@ -1,96 +1,274 @@
-"""What a test holds in place of the student's module, objects and exceptions.
+"""What a test holds in place of the student's objects.
 
-A handle forwards only what the tests also did to a right answer's objects. So where a right answer
+A proxy forwards only what the tests also did to a right answer's objects. So where a right answer
 is data, no object of the student's is ever shown what it is being compared with.
+
+An attribute of a proxy's own hides the student's attribute of the same name. So a proxy has few,
+and its helpers are functions of this module.
 """
 
 from __future__ import annotations
 
 import builtins
 import copy
-import dataclasses
-import inspect
 import operator
-import sys
-import unittest.case
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from types import ModuleType
 from typing import Any, NoReturn, Protocol
-from unittest import SkipTest
 
-from grader.remote.student_process import object_server
+from grader.remote.student_process import request_functions
+from grader.remote.student_process.protocol import SPECIAL_METHODS
+from grader.remote.test_process.allowed_operations import AllowedOperations
 
-_OPERATORS = """
-    add sub mul matmul truediv floordiv mod pow lshift rshift and or xor
-""".split()  # noqa: SIM905
-_READABLE = ("__name__", "__qualname__", "__dict__", "__sklearn_")
-_FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(builtins, name) for name in "len iter next reversed float int".split()},  # noqa: SIM905
-    **{name: getattr(builtins, name) for name in "complex round bool str repr format".split()},  # noqa: SIM905
-    **{name: getattr(operator, name) for name in "index abs neg pos invert".split()},  # noqa: SIM905
-    **{name: getattr(operator, name) for name in ("setitem", "delitem")},
-    "enter": operator.methodcaller("__enter__"),
-}
-# Exceptions from these are real ones. None of them can skip, pass or end a run.
-_ERRORS_OF = (
-    "builtins csv dataclasses decimal io json numpy pandas queue re scipy sklearn statistics torch"
-)
+# Each of these also has a reflected form and an in-place form, such as `__radd__` and `__iadd__`.
+_ARITHMETIC_OPERATORS = [
+    "add", "sub", "mul", "matmul", "truediv", "floordiv", "mod", "pow", "lshift", "rshift",
+    "and", "or", "xor",
+]  # fmt: skip
+# The special methods that are always forwarded, as a call of the function of the same name.
+_FORWARDED_BUILTINS = [
+    "len", "iter", "next", "reversed", "float", "int", "complex", "round", "bool", "str", "repr",
+    "format",
+]  # fmt: skip
+_FORWARDED_OPERATORS = ["index", "abs", "neg", "pos", "invert", "setitem", "delitem"]
+# The beginnings of the only names with two leading underscores that are read from an object.
+_READABLE_DUNDERS = ("__name__", "__qualname__", "__dict__", "__sklearn_")
+# The special methods by which a test can use a name that is missing.
+_USES_OF_A_MISSING_NAME = [
+    "call", "eq", "ne", "lt", "le", "gt", "ge", "bool", "len", "iter", "getitem", "float", "int",
+    "add", "sub", "mul", "truediv",
+]  # fmt: skip
+_MAX_CLASS_NAME_LENGTH = 100
+_MAX_CLASSES_CACHED = 1000
 
 
-class Crossings(Protocol):
-    def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any: ...
-    def allows(self, action: str, here: bool = False) -> bool: ...
-    def attribute(self, owner: Proxy | None, name: str) -> Any: ...
+class Remote(Protocol):
+    """The parts of `RemoteSubmission` that a proxy uses."""
+
+    allowed_operations: AllowedOperations
+
+    def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """Call a function in the student's process."""
+
+    def read_attribute(self, owner: Proxy | None, name: str) -> Any:
+        """Return an attribute of a student's object."""
 
 
 class Proxy:
-    """It has only the special methods that its object has: see `proxy_type`."""
+    """A test's proxy for one object in the student's process.
 
-    __slots__ = ("_bridge", "_number")
-    _bridge: Crossings
+    Every proxy has the operators, which `_add_common_methods` adds. It has other special methods
+    only if its object has them: see `_proxy_type`.
+    """
+
+    __slots__ = ("_remote_submission", "_number")
+    _remote_submission: Remote
+    # The number by which the student's process knows the object.
     _number: int
 
-    def _plain(self) -> list[Any]:
-        found = self._bridge.call(object_server.plain, self)
-        return found[:1] if type(found) is list and not any(map(is_proxy, found)) else []
-
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") and not name.startswith(_READABLE):
+        if name.startswith("__") and not name.startswith(_READABLE_DUNDERS):
             raise AttributeError(name)
-        return self._bridge.attribute(self, name)
+        return self._remote_submission.read_attribute(self, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        self._bridge.call(setattr, self, name, value)
+        self._remote_submission.call(setattr, self, name, value)
 
     def __delattr__(self, name: str) -> None:
-        self._bridge.call(delattr, self, name)
+        self._remote_submission.call(delattr, self, name)
 
     def __eq__(self, other: object) -> Any:
         if is_proxy(other):
-            return self._bridge.call(operator.eq, self, other)
-        return next((data == other for data in self._plain()), NotImplemented)
+            return self._remote_submission.call(operator.eq, self, other)
+        return _apply_to_plain_data(operator.eq, self, other)
 
     def __ne__(self, other: object) -> Any:
         if is_proxy(other):
-            return self._bridge.call(operator.ne, self, other)
-        return next((data != other for data in self._plain()), NotImplemented)
+            return self._remote_submission.call(operator.ne, self, other)
+        return _apply_to_plain_data(operator.ne, self, other)
 
     def __copy__(self) -> Any:
-        return self._bridge.call(copy.copy, self)
+        return self._remote_submission.call(copy.copy, self)
 
     def __deepcopy__(self, memo: object) -> Any:
-        return self._bridge.call(copy.deepcopy, self)
+        return self._remote_submission.call(copy.deepcopy, self)
 
 
-def is_proxy(thing: object) -> bool:
-    return issubclass(type(thing), Proxy)
+def new_proxy(submission: Remote, number: int, class_name: str, methods: tuple[int, ...]) -> Any:
+    """Return a proxy for the student's object with this number.
+
+    `methods` are the indexes, in `SPECIAL_METHODS`, of the special methods that the object has.
+    """
+    proxy = object.__new__(_proxy_type(class_name, methods))
+    object.__setattr__(proxy, "_remote_submission", submission)
+    object.__setattr__(proxy, "_number", number)
+    return proxy
 
 
-class Record(tuple[Any, ...]):
+@lru_cache(_MAX_CLASSES_CACHED)
+def _proxy_type(class_name: str, methods: tuple[int, ...]) -> type[Proxy]:
+    """Return a subclass of `Proxy` that has this name and these special methods."""
+    names = [SPECIAL_METHODS[index] for index in methods]
+    members = {f"__{name}__": _METHODS[name] for name in names}
+    doc = property(lambda self: self._remote_submission.call(getattr, self, "__doc__"))
+    namespace = {"__slots__": (), "__doc__": doc, **members}
+    return type(class_name[:_MAX_CLASS_NAME_LENGTH], (Proxy,), namespace)
+
+
+def is_proxy(obj: object) -> bool:
+    """Return whether the object is a proxy. Unlike `isinstance`, this reads no attribute of it."""
+    return issubclass(type(obj), Proxy)
+
+
+def is_instance(obj: Any, classes: Any) -> bool:
+    """Do `isinstance` for the tests, so that a proxy for a model is a `torch.nn.Module`."""
+    obj = _proxy_if_named_tuple(obj)
+    if is_proxy(obj):
+        return bool(obj._remote_submission.call(isinstance, obj, classes))
+    return isinstance(obj, classes)
+
+
+def is_subclass(cls: Any, classes: Any) -> bool:
+    """Do `issubclass` for the tests, so that it works on a proxy for a class."""
+    if is_proxy(cls):
+        return bool(cls._remote_submission.call(issubclass, cls, classes))
+    return issubclass(cls, classes)
+
+
+# The plain data in an object, such as the items of an instance of a subclass of `list`.
+
+
+def plain_data(proxy: Proxy) -> list[Any]:
+    """Return a list whose one item is a copy of the object's data, or an empty list."""
+    found = proxy._remote_submission.call(request_functions.plain_data, proxy)
+    if type(found) is not list or any(map(is_proxy, found)):
+        return []
+    return found[:1]
+
+
+def plain_data_or(proxy: Proxy, default: Any) -> Any:
+    """Return a copy of the object's data, or `default` if the object is not data."""
+    data = plain_data(proxy)
+    return data[0] if data else default
+
+
+def _apply_to_plain_data(
+    function: Callable[..., Any], proxy: Proxy, other: Any, *, reflected: bool = False
+) -> Any:
+    """Apply an operator in this process, to a copy of the object's data.
+
+    Return NotImplemented if the object is not data.
+    """
+    # This must stay a generator expression. If the data holds proxies, the operator reaches them
+    # from here, and the function's name in their allowed operation is "<genexpr>".
+    if reflected:
+        results = (function(other, data) for data in plain_data(proxy))
+    else:
+        results = (function(data, other) for data in plain_data(proxy))
+    return next(results, NotImplemented)
+
+
+# The special methods of proxies. Each one that calls `allows_here` must call it directly.
+
+
+def _forwarded(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Return a method that calls the function on the object, in the student's process."""
+    return lambda self, *args: self._remote_submission.call(function, self, *args)
+
+
+def _operator(name: str, *, reflected: bool = False) -> Callable[..., Any]:
+    """Return the method for an operator that has two operands."""
+    function = divmod if name == "divmod" else getattr(operator, f"__{name}__")
+
+    def apply(self: Proxy, other: Any) -> Any:
+        submission = self._remote_submission
+        if not is_proxy(other) and not submission.allowed_operations.allows_here(name):
+            return _apply_to_plain_data(function, self, other, reflected=reflected)
+        if reflected:
+            return submission.call(function, other, self)
+        return submission.call(function, self, other)
+
+    return apply
+
+
+def _contains(self: Any, item: Any) -> bool:
+    """Do `item in self`. If the object may not see the item, the search is done in this process."""
+    submission = self._remote_submission
+    if is_proxy(item) or submission.allowed_operations.allows_here("contains"):
+        return bool(submission.call(operator.contains, self, item))
+
+    data = plain_data(self)
+    # A generator, because `iter(self)` could be a proxy whose own `__contains__` would be asked.
+    members = (member for member in self)
+    if data:
+        return item in data[0]
+    return item in members
+
+
+def _getitem(self: Proxy, key: Any) -> Any:
+    """Do `self[key]`. If the object may not see the key, look in a copy of the object's data."""
+    submission = self._remote_submission
+    if type(key) in (int, slice, str) or submission.allowed_operations.allows_here("getitem"):
+        return submission.call(operator.getitem, self, key)
+    return plain_data_or(self, default={})[key]
+
+
+def _exit(self: Proxy, _error_type: Any, error: BaseException | None, _traceback: Any) -> bool:
+    """Leave a `with` block. The student's object can neither see nor swallow a test's verdict."""
+    is_shown = isinstance(error, Exception) and not isinstance(error, AssertionError)
+    shown_error = error if is_shown else None
+    swallows = self._remote_submission.call(request_functions.exit_context, self, shown_error)
+    return bool(swallows) and is_shown
+
+
+def _hash(self: Proxy) -> int:
+    """Return the hash of the object's data if it is data, since the proxy equals that data."""
+    data = plain_data(self)
+    if data:
+        return hash(data[0])
+    return int(self._remote_submission.call(hash, self))
+
+
+def _instancecheck(self: Proxy, obj: Any) -> bool:
+    """Do `isinstance(obj, self)`. Only a student's object can be of a student's class."""
+    return is_proxy(_proxy_if_named_tuple(obj)) and is_instance(obj, self)
+
+
+_METHODS: dict[str, Callable[..., Any]] = {
+    **{name: _forwarded(getattr(builtins, name)) for name in _FORWARDED_BUILTINS},
+    **{name: _forwarded(getattr(operator, name)) for name in _FORWARDED_OPERATORS},
+    "call": lambda self, /, *args, **kwargs: self._remote_submission.call(self, *args, **kwargs),
+    "instancecheck": _instancecheck,
+    "subclasscheck": lambda self, cls: self._remote_submission.call(issubclass, cls, self),
+    "contains": _contains,
+    "getitem": _getitem,
+    "enter": _forwarded(operator.methodcaller("__enter__")),
+    "exit": _exit,
+    "hash": _hash,
+}
+
+
+def _add_common_methods() -> None:
+    """Give `Proxy` the special methods that every proxy has."""
+    for name in ("bool", "str", "repr", "format"):
+        setattr(Proxy, f"__{name}__", _METHODS[name])
+    for name in ("lt", "le", "gt", "ge"):
+        setattr(Proxy, f"__{name}__", _operator(name))
+    for name in (*_ARITHMETIC_OPERATORS, "divmod"):
+        setattr(Proxy, f"__{name}__", _operator(name))
+        setattr(Proxy, f"__r{name}__", _operator(name, reflected=True))
+    for name in _ARITHMETIC_OPERATORS:
+        setattr(Proxy, f"__i{name}__", _operator(f"i{name}"))
+
+
+_add_common_methods()
+
+
+class NamedTupleCopy(tuple[Any, ...]):
     """A copy of a student's named tuple. It is a real tuple, so that libraries take it for one."""
 
-    _handle: Proxy
+    # The proxy for the original, which serves for all but the items.
+    _tuple_proxy: Proxy
     _fields: tuple[str, ...]
 
     def __getattr__(self, name: str) -> Any:
@@ -98,184 +276,57 @@ class Record(tuple[Any, ...]):
             return self[self._fields.index(name)]
         if name.startswith("__"):
             raise AttributeError(name)
-        return self._handle._bridge.attribute(self._handle, name)
+        return self._tuple_proxy._remote_submission.read_attribute(self._tuple_proxy, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        setattr(self._handle, name, value)
+        setattr(self._tuple_proxy, name, value)
 
     def __repr__(self) -> str:
-        return repr(self._handle)
+        return repr(self._tuple_proxy)
 
     def __str__(self) -> str:
-        return str(self._handle)
+        return str(self._tuple_proxy)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return record_of, (self._handle, self._fields, tuple(self))
+        return copy_named_tuple, (self._tuple_proxy, self._fields, tuple(self))
 
 
-def record_of(handle: Any, fields: Sequence[str], items: Sequence[Any]) -> Record:
-    if not is_proxy(handle) or len(fields) != len(items):
+def copy_named_tuple(proxy: Any, fields: Sequence[str], items: Sequence[Any]) -> NamedTupleCopy:
+    """Return a copy, with these fields and items, of the named tuple that the proxy stands for."""
+    if not is_proxy(proxy) or len(fields) != len(items):
         raise ValueError("no such record")
-    record = _record_type(type(handle).__name__)(items)
-    vars(record).update(_handle=handle, _fields=tuple(map(str, fields)))
-    return record
+    named_tuple = _named_tuple_type(type(proxy).__name__)(items)
+    vars(named_tuple).update(_tuple_proxy=proxy, _fields=tuple(map(str, fields)))
+    return named_tuple
 
 
-@lru_cache(1000)
-def _record_type(name: str) -> type[Record]:
-    return type(name, (Record,), {})
+@lru_cache(_MAX_CLASSES_CACHED)
+def _named_tuple_type(class_name: str) -> type[NamedTupleCopy]:
+    return type(class_name, (NamedTupleCopy,), {})
 
 
-def _as_handle(thing: Any) -> Any:
-    return thing._handle if isinstance(thing, Record) else thing
+def _proxy_if_named_tuple(obj: Any) -> Any:
+    """Return the proxy of a `NamedTupleCopy`, and any other object as it is."""
+    return obj._tuple_proxy if isinstance(obj, NamedTupleCopy) else obj
 
 
-def absent(stop: Callable[[], NoReturn]) -> Any:
-    """Make what stands for a name that the student's file lacks. Any use of it calls `stop`."""
+def absent(fail: Callable[[], NoReturn]) -> Any:
+    """Return a placeholder for a name that the student's file lacks. Any use of it calls `fail`."""
 
     def use(*_args: Any, **_kwargs: Any) -> NoReturn:
-        stop()
+        fail()
 
-    def attribute(self: Any, name: str) -> Any:
-        return object.__getattribute__(self, name) if name.startswith("_") else use()
+    def get_attribute(self: Any, name: str) -> Any:
+        if not name.startswith("_"):
+            fail()
+        return object.__getattribute__(self, name)
 
-    uses = "call eq ne lt le gt ge bool len iter getitem float int add sub mul truediv".split()  # noqa: SIM905
-    members: dict[str, Any] = {f"__{name}__": use for name in uses}
-    return type("_Absent", (), {**members, "__hash__": None, "__getattr__": attribute})()
-
-
-def is_absent(thing: object) -> bool:
-    return type(thing).__name__ == "_Absent"
-
-
-def _forwarded(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda self, *args: self._bridge.call(function, self, *args)
+    members: dict[str, Any] = {f"__{name}__": use for name in _USES_OF_A_MISSING_NAME}
+    members["__hash__"] = None
+    members["__getattr__"] = get_attribute
+    return type("_Absent", (), members)()
 
 
-def _operator(name: str, reflected: bool = False) -> Callable[..., Any]:
-    function = divmod if name == "divmod" else getattr(operator, f"__{name}__")
-
-    def apply(self: Proxy, other: Any) -> Any:
-        order = slice(None, None, -1 if reflected else 1)
-        if is_proxy(other) or self._bridge.allows(name, here=True):
-            return self._bridge.call(function, *(self, other)[order])
-        return next((function(*(data, other)[order]) for data in self._plain()), NotImplemented)
-
-    return apply
-
-
-def _contains(self: Any, item: Any) -> bool:
-    if is_proxy(item) or self._bridge.allows("contains", here=True):
-        return bool(self._bridge.call(operator.contains, self, item))
-    return item in next(iter(self._plain()), (part for part in self))
-
-
-def _getitem(self: Proxy, key: Any) -> Any:
-    if type(key) in (int, slice, str) or self._bridge.allows("getitem", here=True):
-        return self._bridge.call(operator.getitem, self, key)
-    return next(iter(self._plain()), {})[key]
-
-
-def _exit(self: Proxy, _kind: Any, error: BaseException | None, _traceback: Any) -> bool:
-    """A test's own verdict is neither shown to the student's object, nor swallowed by it."""
-    shown = isinstance(error, Exception) and not isinstance(error, AssertionError)
-    return bool(self._bridge.call(object_server.leave, self, error if shown else None)) and shown
-
-
-def _hash(self: Proxy) -> int:
-    return hash(data[0]) if (data := self._plain()) else int(self._bridge.call(hash, self))
-
-
-_SPECIAL: dict[str, Callable[..., Any]] = {
-    **{name: _forwarded(function) for name, function in _FUNCTIONS.items()},
-    "call": lambda self, /, *args, **kwargs: self._bridge.call(self, *args, **kwargs),
-    "instancecheck": lambda self, thing: is_proxy(_as_handle(thing)) and is_instance(thing, self),
-    "subclasscheck": lambda self, kind: self._bridge.call(issubclass, kind, self),
-    "contains": _contains,
-    "getitem": _getitem,
-    "exit": _exit,
-    "hash": _hash,
-}
-for _name in ("bool", "str", "repr", "format"):
-    setattr(Proxy, f"__{_name}__", _SPECIAL[_name])
-for _name in (*_OPERATORS, "divmod", "lt", "le", "gt", "ge", *(f"i{name}" for name in _OPERATORS)):
-    setattr(Proxy, f"__{_name}__", _operator(_name))
-for _name in (*_OPERATORS, "divmod"):
-    setattr(Proxy, f"__r{_name}__", _operator(_name, reflected=True))
-
-
-@lru_cache(1000)
-def proxy_type(name: str, methods: tuple[int, ...]) -> type[Proxy]:
-    names = [object_server.SPECIAL_METHODS[number] for number in methods]
-    members = {f"__{method}__": _SPECIAL[method] for method in names}
-    doc = property(lambda self: self._bridge.call(getattr, self, "__doc__"))
-    return type(name[:100], (Proxy,), {"__slots__": (), "__doc__": doc, **members})
-
-
-def is_instance(thing: Any, kinds: Any) -> bool:
-    """The tests' `isinstance`, by which a student's model is a `torch.nn.Module`."""
-    thing = _as_handle(thing)
-    if is_proxy(thing):
-        return bool(thing._bridge.call(isinstance, thing, kinds))
-    return isinstance(thing, kinds)
-
-
-def is_subclass(kind: Any, kinds: Any) -> bool:
-    if is_proxy(kind):
-        return bool(kind._bridge.call(issubclass, kind, kinds))
-    return issubclass(kind, kinds)
-
-
-def extend_libraries() -> None:
-    """Those functions that tests use on an object, and that look at its class."""
-
-    def extended(module: ModuleType, name: str, usual: Callable[..., Any]) -> Callable[..., Any]:
-        def function(thing: Any, /, *args: Any, **kwargs: Any) -> Any:
-            if not is_proxy(thing):
-                return usual(thing, *args, **kwargs)
-            return thing._bridge.call(
-                object_server.by_name, module.__name__, name, thing, *args, **kwargs
-            )
-
-        return function
-
-    vars(unittest.case)["isinstance"] = is_instance
-    for module, names in {dataclasses: "asdict astuple replace", inspect: "isgenerator"}.items():
-        for name in names.split():
-            setattr(module, name, extended(module, name, getattr(module, name)))
-
-
-def error_type(module: str, name: str, bases: list[Any]) -> type[BaseException]:
-    """A library's own class, or else a twin that is an ordinary exception."""
-    real = getattr(sys.modules.get(module), "__dict__", {}).get(name)
-    if module.partition(".")[0] in _ERRORS_OF.split() and isinstance(real, type):
-        is_ordinary = issubclass(real, Exception) and not issubclass(real, SkipTest)
-        is_group = hasattr(real, "exceptions")
-        if real is SystemExit or (is_ordinary and real.__module__ == module and not is_group):
-            return real
-    ordinary = tuple(b for b in bases if isinstance(b, type) and issubclass(b, Exception))
-    members = {"__str__": _text_of, "__module__": "submission"}
-    return type(name[:100], ordinary or (Exception,), members)
-
-
-def _text_of(error: BaseException) -> str:
-    return str(vars(error).get("_text", BaseException.__str__(error)))
-
-
-class ModuleProxy(ModuleType):
-    def __init__(self, name: str, bridge: Crossings, everything: Callable[[], list[str]]) -> None:
-        super().__init__(name)
-        vars(self).update(_bridge=bridge, _everything=everything)
-
-    def __getattr__(self, name: str) -> Any:
-        if name == "__all__":
-            return self._everything()
-        if name.startswith("__"):
-            raise AttributeError(name)
-        return self._bridge.attribute(None, name)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        self._bridge.call(object_server.assign, name, value)
-
-    def __delattr__(self, name: str) -> None:
-        self._bridge.call(object_server.assign, name)
+def is_absent(obj: object) -> bool:
+    """Return whether the object is a placeholder that `absent` made."""
+    return type(obj).__name__ == "_Absent"

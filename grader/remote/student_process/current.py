@@ -1,0 +1,27 @@
+"""Hold the `ObjectServer` that received the latest request.
+
+Callback proxies and the functions that requests call are reached through a pickle, so the server
+cannot be passed to them as an argument. They use `current.server` instead.
+"""
+
+from collections import deque
+from typing import Any, Protocol
+
+from grader.runtime.module_runner import ModuleRunner, Scope
+
+
+class Server(Protocol):
+    """The parts of `ObjectServer` that are used by the modules that it imports."""
+
+    modules: ModuleRunner
+    scope: Scope
+    objects: dict[int, Any]
+    recent_objects: deque[Any]
+    callback_proxies: dict[int, Any]
+    shared_data: dict[int, Any]
+
+    def ask(self, *question: Any) -> Any:
+        """Ask the test process to do something to a callback, and return the result."""
+
+
+server: Server
