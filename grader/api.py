@@ -11,7 +11,8 @@ from grader.course import PRACTICE_SEED
 from grader.course.data_files import DataFiles
 from grader.course.folders import Course, Level
 from grader.course.package_loader import CoursePackage
-from grader.sandbox.launcher import Confinement, Sandbox, preloads
+from grader.sandbox.launcher import Confinement, Sandbox
+from grader.sandbox.preloading import libraries_to_preload
 
 if TYPE_CHECKING:
     from grader.author import Data, Limits
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 class Grader:
     """Grades files on one course, and keeps its sandbox ready between them.
 
-    Each thread needs a grader of its own. Students' code cannot read the `private` paths, nor the
+    Each thread needs a grader of its own. Students' code cannot read the `private_paths`, nor the
     course's `reference/`.
 
     Most imports are inside the methods. So NumPy is imported on first use, and a sandbox that was
@@ -40,14 +41,14 @@ class Grader:
         data: Path | str | None = None,
         seed: int = PRACTICE_SEED,
         confinement: Confinement = "preferred",
-        private: Iterable[Path] = (),
+        private_paths: Iterable[Path] = (),
     ) -> None:
         self.course = Course(course)
-        self.private = tuple(private)
+        self.private_paths = tuple(private_paths)
         self.data_folder = Path(data) if data else None
-        self.files = DataFiles(self.course.root / "data", self.data_folder)
-        self._unreadable_paths = [self.course.reference, *self.private]
-        self.sandbox = Sandbox(confinement, self._unreadable_paths, self.files.linked)
+        self.data_files = DataFiles(self.course.root / "data", self.data_folder)
+        self._unreadable_paths = [self.course.reference_folder, *self.private_paths]
+        self.sandbox = Sandbox(confinement, self._unreadable_paths, self.data_files.linked)
         self._seed = seed
         self._package = CoursePackage(self.course.root)
         self._declarations: dict[Level, Declaration] = {}
@@ -61,36 +62,38 @@ class Grader:
 
         Raise GraderError if the file could not be graded. A wrong answer is an ordinary Result.
         """
-        prepared = self.exam(self.course.level(level))
+        prepared = self.prepare(self.course.level(level))
         return self.grade_submission(prepared, self.read(file))
 
     def read(self, file: Path | str) -> Submission:
         """Read a submission from a file, with the modules beside it that it imports."""
         from grader.submission.reading import read_submission
 
-        return read_submission(Path(file), leave_out=self.course.reference)
+        return read_submission(Path(file), exclude=self.course.reference_folder)
 
     def grade_submission(
         self,
         prepared: PreparedLevel,
         submission: Submission,
         *,
-        explained: bool = True,
+        with_diagnosis: bool = True,
         abort_if_slow: bool = False,
     ) -> Result:
         """Grade a submission that has been read already.
 
-        Unless `explained`, there is no diagnosis. With `abort_if_slow`, slow code raises TooSlow.
+        With `abort_if_slow`, slow code raises TooSlow.
         """
         from grader.pipeline import grade
 
-        return grade(prepared, submission, explained=explained, abort_if_slow=abort_if_slow)
+        return grade(
+            prepared, submission, with_diagnosis=with_diagnosis, abort_if_slow=abort_if_slow
+        )
 
-    def warm_for(self, code: str) -> None:
+    def preload_libraries_for(self, code: str) -> None:
         """Have the sandbox start loading the libraries that this code seems to need."""
-        self.sandbox.warm(preloads(code, self.course.libraries.modules))
+        self.sandbox.start_host(libraries_to_preload(code, self.course.libraries.modules))
 
-    def exam(
+    def prepare(
         self, level: Level, seed: int | None = None, limits: Limits | None = None
     ) -> PreparedLevel:
         """Return the level ready to grade, by default under our seed and its own limits."""
@@ -104,7 +107,12 @@ class Grader:
         key = (level, seed, limits)
         if key not in self._prepared_levels:
             self._prepared_levels[key] = PreparedLevel(
-                declaration, seed, limits, self.reference, self.files, self._get_proxy_hosts()
+                declaration,
+                seed,
+                limits,
+                self.reference_runner,
+                self.data_files,
+                self._get_proxy_hosts(),
             )
         return self._prepared_levels[key]
 
@@ -119,16 +127,16 @@ class Grader:
         return self._declarations[level]
 
     @cached_property
-    def needs(self) -> dict[str, list[str]]:
+    def required_names_by_level(self) -> dict[str, list[str]]:
         """The names that an answer must define, by the name of each level."""
-        return {level.name: self.declaration(level).needs for level in self.course.levels}
+        return {level.name: self.declaration(level).required_names for level in self.course.levels}
 
     @cached_property
     def data(self) -> Data:
         """The course's data files, in the form that a level's `cases` function is given."""
         from grader.author import Data
 
-        return Data(self.files)
+        return Data(self.data_files)
 
     def _get_proxy_hosts(self) -> ProxyHostCache:
         """Return the cache of test processes, which all levels share."""
@@ -139,14 +147,14 @@ class Grader:
         return self._proxy_hosts
 
     @property
-    def reference(self) -> ReferenceRunner:
+    def reference_runner(self) -> ReferenceRunner:
         """The runner of the course's solutions, which all levels share."""
         if self._reference_runner is None:
             from grader.course.reference_runner import ReferenceRunner
 
             # The tests need their own sandbox, since a fork server has only one child at a time.
             confinement = self.sandbox.confinement
-            test_sandbox = Sandbox(confinement, self._unreadable_paths, self.files.linked)
+            test_sandbox = Sandbox(confinement, self._unreadable_paths, self.data_files.linked)
             cache_salt = self.course.libraries.versions + self.data.fingerprint
             self._reference_runner = ReferenceRunner(test_sandbox, cache_salt)
         return self._reference_runner

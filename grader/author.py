@@ -19,8 +19,8 @@ from numpy.typing import ArrayLike
 
 from grader.files import digest_of
 from grader.i18n import Text, _
-from grader.runtime.protocol import Kind, Limits, Step
-from grader.values import Floats, Value, numbers
+from grader.runtime.protocol import Limits, Step, StepKind
+from grader.values import Floats, Value, as_numbers
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -89,7 +89,7 @@ class Case:
     """
 
     name: str
-    kind: Kind
+    kind: StepKind
     code: str = ""
     inputs: Inputs = field(default_factory=dict)
     # Each output's name and, in a script, the expression that yields it.
@@ -103,7 +103,7 @@ class Case:
     writes: Sequence[str] = ()
     hidden: bool = False
     # The code of a script that runs in place of the student's file, and imports that file.
-    runner: str = ""
+    runner_code: str = ""
 
     def __post_init__(self) -> None:
         written_files = [self.writes] if isinstance(self.writes, str) else list(self.writes)
@@ -126,7 +126,7 @@ class Case:
         return _parse_nodes("\n".join([self.code, *self.outputs.values()]))
 
     @cached_property
-    def names(self) -> list[str]:
+    def required_names(self) -> list[str]:
         """The names that the student's code must define."""
         provided = _bound_names(self._nodes) | set(self.inputs)
         used = [node.id for node in self._nodes if isinstance(node, ast.Name)]
@@ -138,8 +138,8 @@ class Case:
     @cached_property
     def function(self) -> str | None:
         """The student's function or class that this case tests, or None for the whole file."""
-        if self.code and self.names:
-            return self.names[0]
+        if self.code and self.required_names:
+            return self.required_names[0]
         return None
 
     @cached_property
@@ -173,7 +173,7 @@ class Case:
         """
         if self.writes:
             return False
-        if not self.runner and self.kind != "call":
+        if not self.runner_code and self.kind != "call":
             return False
         return not self._is_plain_call()
 
@@ -187,12 +187,12 @@ class Case:
                 passed_names = {node.id for node in nodes if isinstance(node, ast.Name)}
                 return (
                     all(isinstance(node, _PLAIN_ARGUMENT_NODES) for node in nodes)
-                    and self.names == [function]
+                    and self.required_names == [function]
                     and passed_names == set(self.inputs)
                 )
         return False
 
-    def backers(self, output: str, hidden: list[Case]) -> list[Case]:
+    def backing_cases(self, output: str, hidden: list[Case]) -> list[Case]:
         """Return the `hidden` cases that test the same output as this case, and so can confirm it.
 
         If some of them also use the same part of the function's result, only those count.
@@ -205,34 +205,34 @@ class Case:
         closest = [case for case in similar if case._text_around_call == self._text_around_call]
         return closest or similar
 
-    def suffix(self, output: str) -> str:
+    def output_suffix(self, output: str) -> str:
         """Return what follows the case's name to name an output: nothing, if there is only one."""
         return f": {output}" if len(self.outputs) > 1 else ""
 
-    def inputs_in(self, form: Form | None) -> Inputs:
+    def inputs_in_form(self, form: Form | None) -> Inputs:
         """Return the inputs, rewritten in this form. A case with no code keeps its own."""
         if form and self.code:
             return form(self.inputs)
         return self.inputs
 
     @cached_property
-    def own_step(self) -> Step:
+    def default_step(self) -> Step:
         """The request that runs the case on its inputs as the author gave them."""
-        return self.step(self.inputs)
+        return self.build_step(self.inputs)
 
-    def step(self, inputs: Inputs) -> Step:
+    def build_step(self, inputs: Inputs) -> Step:
         """Build the request that runs the case on these inputs."""
         setup, _newline, last_line = self.code.rpartition("\n")
         return Step(
             kind=self.kind,
-            setup=self.runner or setup,
+            setup_code=self.runner_code or setup,
             expressions=[last_line] if self.code else list(self.outputs.values()),
-            names=self.names,
-            outputs=len(self.outputs),
+            names=self.required_names,
+            output_count=len(self.outputs),
             inputs=pickle.dumps(dict(inputs)),
             files={name: _as_bytes(content) for name, content in self.files.items()},
             stdin=self.stdin,
-            writes=list(self.writes),
+            output_files=list(self.writes),
         )
 
 
@@ -321,7 +321,7 @@ class Mistake:
 
         # The author's line that declares the mistake, for error messages.
         caller = sys._getframe(1)
-        self.place = f"{caller.f_code.co_filename}:{caller.f_lineno}"
+        self.location = f"{caller.f_code.co_filename}:{caller.f_lineno}"
 
 
 class Points(Struct, frozen=True):
@@ -357,7 +357,7 @@ Outputs = Mapping[str, Floats]
 
 def chart_outputs(values: Iterable[tuple[str, Value]]) -> Outputs:
     """Return the outputs that are numbers, by name. A call's only output is named `value`."""
-    arrays = {name or "value": numbers(value) for name, value in values}
+    arrays = {name or "value": as_numbers(value) for name, value in values}
     return {name: array for name, array in arrays.items() if array is not None and array.size}
 
 

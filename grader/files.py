@@ -22,7 +22,7 @@ def possible_decodings(raw: bytes) -> list[str]:
     texts = [str(match) for match in matches if "utf_8" in match.could_be_from_charset]
     if not texts:
         # The library's ranking misreads short Chinese files, and our users have many of those.
-        texts = sorted(map(str, matches), key=lambda text: not reads_as_chinese(text))
+        texts = sorted(map(str, matches), key=lambda text: not looks_like_chinese(text))
     return [re.sub("\r\n?", "\n", text.strip(_END_MARKS)) for text in texts if "\0" not in text]
 
 
@@ -32,7 +32,7 @@ def decode_text(raw: bytes) -> str:
     return texts[0] if texts else ""
 
 
-def reads_as_chinese(text: str) -> bool:
+def looks_like_chinese(text: str) -> bool:
     """Say whether the text has a Chinese character with no Latin letter beside it.
 
     Western text in the wrong encoding also gives Chinese characters, but only inside its words.
@@ -68,12 +68,12 @@ def files_in(folder: Path) -> list[Path]:
     return sorted(found)
 
 
-def fingerprint_of(paths: Iterable[Path]) -> str:
+def digest_of_files(paths: Iterable[Path]) -> str:
     """Return a digest of the files' contents, taken in the order of their paths."""
     return digest_of(path.read_bytes() for path in sorted(paths))
 
 
-def natural_order(name: str) -> list[tuple[int, str]]:
+def natural_sort_key(name: str) -> list[tuple[int, str]]:
     """Return a sort key that puts level2 before level10."""
     key = []
     for part in re.split(r"(\d+)", name):

@@ -9,17 +9,18 @@ from msgspec.structs import replace
 
 from grader.course.folders import Level
 from grader.course.prepared_level import PreparedLevel
-from grader.diagnosis.refusals import refusal
+from grader.diagnosis.refusals import find_refusal
 from grader.diagnosis.rules import diagnose
 from grader.grading import scoring
-from grader.grading.chart_data import pictures
+from grader.grading.chart_data import make_pictures
 from grader.grading.compare import Difference
 from grader.grading.disputes import require_undisputed
-from grader.grading.evidence import evidence, signature
+from grader.grading.evidence import make_evidence
 from grader.grading.missing_packages import require_gradable
 from grader.grading.outcomes import AnyOutcome, Outcome, SubmissionRun
 from grader.grading.result import CaseResult, Finding, Result
-from grader.grading.run_submission import not_run, run_submission
+from grader.grading.run_submission import run_submission, skipped_run
+from grader.grading.signature import wrong_output_signature
 from grader.i18n import joined, phrase, verbatim
 from grader.logs import get_logger
 from grader.sandbox.session import TooSlow
@@ -34,12 +35,12 @@ def grade(
     prepared: PreparedLevel,
     submission: Submission,
     *,
-    explained: bool = True,
+    with_diagnosis: bool = True,
     abort_if_slow: bool = False,
 ) -> Result:
     """Grade one submission.
 
-    Unless `explained`, the diagnosis is skipped. With `abort_if_slow`, slow code raises TooSlow and
+    With `abort_if_slow`, slow code raises TooSlow and
     gets no result.
     """
     # These raise if the reference is broken, which must happen before anyone is graded.
@@ -47,9 +48,9 @@ def grade(
     _ = prepared.suites
 
     outline = Outline(submission.main.text)
-    reason_to_refuse = refusal(prepared, submission, outline)
+    reason_to_refuse = find_refusal(prepared, submission, outline)
     if reason_to_refuse:
-        return _build_result(prepared, submission, not_run(prepared), [reason_to_refuse])
+        return _build_result(prepared, submission, skipped_run(prepared), [reason_to_refuse])
 
     run = run_submission(
         prepared, submission, from_stub=bool(outline.regions), abort_if_slow=abort_if_slow
@@ -62,7 +63,7 @@ def grade(
     require_gradable(prepared, submission.sources, run)
 
     findings = _findings_without_diagnosis(run)
-    if explained:
+    if with_diagnosis:
         explain = partial(diagnose, prepared, submission, outline, run, abort_if_slow=abort_if_slow)
         findings = _try_to_explain(explain, fallback=findings)
     return _build_result(prepared, submission, run, findings)
@@ -102,17 +103,17 @@ def _build_result(
 ) -> Result:
     """Score the run, and add the evidence and the charts that explain the score."""
     outcomes = run.all_outcomes
-    credits, score = scoring.credit(outcomes)
+    credits, score = scoring.score_outcomes(outcomes)
 
     cases = []
     for outcome, is_earned, max_score in credits:
         suffix = _output_suffix(outcome)
-        find_evidence = partial(evidence, prepared, submission, run, outcome, is_earned)
+        find_evidence = partial(make_evidence, prepared, submission, run, outcome, is_earned)
         case = CaseResult(
             name=outcome.name + suffix,
             label=joined([outcome.name, suffix], ""),
             hidden=outcome.hidden,
-            status="passed" if is_earned else scoring.miss(outcome, outcomes),
+            status="passed" if is_earned else scoring.failure_status(outcome, outcomes),
             score=max_score if is_earned else 0,
             max_score=max_score,
             evidence=_try_to_explain(find_evidence, fallback=None),
@@ -122,21 +123,21 @@ def _build_result(
     return Result(
         level=prepared.level.name,
         title=verbatim(prepared.level.title),
-        status=scoring.status(outcomes),
+        status=scoring.overall_status(outcomes),
         score=score,
         cases=cases,
         findings=findings,
         source=submission.main,
         printed=run.printed,
-        pictures=_try_to_explain(partial(pictures, prepared, run), fallback=[]),
-        signature=signature(run),
+        pictures=_try_to_explain(partial(make_pictures, prepared, run), fallback=[]),
+        signature=wrong_output_signature(run),
     )
 
 
 def _output_suffix(outcome: AnyOutcome) -> str:
     """Return what follows a case's name to say which output this is. A test has no outputs."""
     if isinstance(outcome, Outcome):
-        return outcome.case.suffix(outcome.output)
+        return outcome.case.output_suffix(outcome.output)
     return ""
 
 

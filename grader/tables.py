@@ -110,7 +110,7 @@ def _displayed_text(value: object, number_format: str | None) -> str:
     return digits
 
 
-def tidy(cell: str) -> str:
+def clean_cell(cell: str) -> str:
     """Return a cell without invisible marks, extra spaces, or the quoting that Excel may add."""
     text = unicodedata.normalize("NFC", cell)
     text = re.sub(_INVISIBLE_MARKS, "", text)
@@ -119,9 +119,9 @@ def tidy(cell: str) -> str:
     return re.sub(r'^="(.*)"$', r"\1", text).removeprefix("'")
 
 
-def number(cell: str) -> float | None:
+def parse_number(cell: str) -> float | None:
     """Return the finite number in a cell, or None. A comma may be its decimal mark."""
-    text = unicodedata.normalize("NFKC", tidy(cell)).replace("\N{MINUS SIGN}", "-")
+    text = unicodedata.normalize("NFKC", clean_cell(cell)).replace("\N{MINUS SIGN}", "-")
     if "." not in text:
         text = text.replace(",", ".")
     try:
@@ -138,13 +138,13 @@ def read_numbers(path: Path, width: int) -> list[list[float]]:
 
     table: list[list[float]] = []
     for line, row in enumerate(rows, 1):
-        cells = [cell for cell in map(tidy, row) if cell]
+        cells = [cell for cell in map(clean_cell, row) if cell]
         if len(cells) == 1 and width > 1:  # The numbers may be separated by spaces.
             cells = cells[0].split()
         if not has_decimal_commas:
             _refuse_ambiguous_commas(cells, path, line)
 
-        values = [value for value in map(number, cells) if value is not None]
+        values = [value for value in map(parse_number, cells) if value is not None]
         is_heading = not table and len(values) < len(cells) / 2
         if len(values) == len(cells) == width:
             table.append(values)

@@ -228,26 +228,26 @@ def _children(value: Value) -> list[Value]:
     return []
 
 
-def too_deep(value: Value, max_depth: int = MAX_DEPTH) -> bool:
+def is_too_deep(value: Value, max_depth: int = MAX_DEPTH) -> bool:
     """Say whether the value has parts that are nested more than `max_depth` deep."""
     children = _children(value)
     if max_depth == 0:
         return bool(children)
-    return any(too_deep(child, max_depth - 1) for child in children)
+    return any(is_too_deep(child, max_depth - 1) for child in children)
 
 
-def first_of(kind: type[Found], value: Value) -> Found | None:
+def find_first(kind: type[Found], value: Value) -> Found | None:
     """Return the value if it has this type, or else the first value nested in it that does."""
     if isinstance(value, kind):
         return value
     for child in _children(value):
-        found = first_of(kind, child)
+        found = find_first(kind, child)
         if found:
             return found
     return None
 
 
-def numbers(value: Value) -> Floats | None:
+def as_numbers(value: Value) -> Floats | None:
     """Return the value as an array without length-one axes, if it is a regular block of numbers."""
     if isinstance(value, float | int):
         return np.array(value, dtype=float)
@@ -269,7 +269,7 @@ def _stack(values: list[Value]) -> Floats | None:
     """Return the values as the rows of one array, if all are numbers of the same shape."""
     rows: list[Floats] = []
     for value in values:
-        row = numbers(value)
+        row = as_numbers(value)
         if row is None:
             return None
         if rows and row.shape != rows[0].shape:

@@ -7,8 +7,8 @@ import pytest
 
 from grader import Grader
 from grader.author import Limits
-from grader.jobs.pool import cores
-from grader.values import numbers
+from grader.jobs.pool import core_count
+from grader.values import as_numbers
 
 from .corpus import code, function
 from .support import CONFINABLE, tiny_course, write
@@ -16,7 +16,7 @@ from .support import CONFINABLE, tiny_course, write
 
 def pytest_xdist_auto_num_workers():
     """Many tests wait on a clock or on another process, so there is one worker to spare."""
-    return cores() + 1
+    return core_count() + 1
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -46,8 +46,8 @@ def grade(grader, tmp_path, monkeypatch):
         path = tmp_path / name
         path.write_bytes(source if isinstance(source, bytes) else source.encode())
         limits = seconds and Limits(cpu_seconds=seconds)
-        exam = grader.exam(grader.course.level(str(level)), limits=limits)
-        return grader.grade_submission(exam, grader.read(path))
+        prepared = grader.prepare(grader.course.level(str(level)), limits=limits)
+        return grader.grade_submission(prepared, grader.read(path))
 
     return grade_source
 
@@ -86,10 +86,11 @@ def reference(request):
     with Grader(data=request.param) as grader:
 
         def outputs(level, case):
-            exam = grader.exam(grader.course.level(str(level)))
-            case = exam.cases[case] if isinstance(case, int) else case(grader.data)
+            prepared = grader.prepare(grader.course.level(str(level)))
+            case = prepared.cases[case] if isinstance(case, int) else case(grader.data)
             return [
-                numbers(value) for value in exam.expected.outputs(exam.expected.solutions[0], case)
+                as_numbers(value)
+                for value in prepared.expected.outputs(prepared.expected.solutions[0], case)
             ]
 
         yield outputs

@@ -12,8 +12,8 @@ from grader import Grader, Result
 from grader.files import write_atomic
 from grader.i18n import language
 from grader.render import terminal
-from grader.render.console import plain
-from grader.render.html import Pages
+from grader.render.console import plain_text
+from grader.render.html import PageRenderer
 
 from .corpus import ROOT
 from .support import HALVED, tiny_course, write
@@ -65,9 +65,9 @@ def test_a_stored_result_is_shown_in_either_language_without_its_course(tmp_path
 
     assert (kept := speaking("zh", stored)) == speaking("en", stored)
     shutil.rmtree(tmp_path / "course")
-    result, pages = msgpack.decode(kept, type=Result), Pages()
+    result, pages = msgpack.decode(kept, type=Result), PageRenderer()
     wording = {"en": ["half or twice", "Iteration"], "zh": ["一半或两倍", "迭代次数"]}
     for code, (finding, axis) in wording.items():
         page = speaking(code, lambda: pages.report([result]))
         assert finding in page and f"{axis}</text>" in page and "-3.24140214427" in page
-        assert finding in speaking(code, lambda: plain(terminal.render(result)))
+        assert finding in speaking(code, lambda: plain_text(terminal.render(result)))

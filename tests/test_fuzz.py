@@ -12,16 +12,22 @@ import pytest
 from grader import GraderError
 from grader.author import call
 from grader.course.folders import Course
-from grader.diagnosis.wrong_values import describe
-from grader.grading.compare import Tolerance, difference
-from grader.grading.evidence import _written
+from grader.diagnosis.wrong_values import describe_wrong_output
+from grader.grading.compare import Tolerance, find_difference
 from grader.grading.outcomes import Outcome
+from grader.grading.value_text import format_value
 from grader.lms.download_layouts import open_download
 from grader.lms.roster import read_roster
 from grader.render import junit, terminal
-from grader.render.console import plain
-from grader.render.html import Pages
-from grader.runtime.protocol import Note, Printed, Returned, StatementRunning, frame
+from grader.render.console import plain_text
+from grader.render.html import PageRenderer
+from grader.runtime.protocol import (
+    Note,
+    Printed,
+    Returned,
+    UnusedStatementRunning,
+    encode_with_length,
+)
 from grader.submission.imports import imports_of
 from grader.submission.outline import Outline
 from grader.submission.reading import Submission
@@ -40,7 +46,7 @@ from grader.values import (
     Printout,
     Table,
     Whole,
-    first_of,
+    find_first,
 )
 
 from .corpus import notebook
@@ -117,12 +123,16 @@ def any_value(rng, depth=0):
 
 def forged_reply(rng, outputs):
     failure = Failure("exception", mangled(rng, ""), [Frame("a.py", rng.randrange(-2, 99), "")])
-    asides = [Printed(mangled(rng, "")), StatementRunning(("a.py", -5)), Note("statement", failure)]
+    asides = [
+        Printed(mangled(rng, "")),
+        UnusedStatementRunning(("a.py", -5)),
+        Note("statement", failure),
+    ]
     values = [any_value(rng) for _output in range(outputs)]
-    answer = bytearray(frame(Returned(values)))
+    answer = bytearray(encode_with_length(Returned(values)))
     if rng.random() < 0.1:  # Not in its length, which would only leave the grader waiting.
         answer[rng.randrange(4, len(answer))] = rng.randrange(256)
-    return b"".join(map(frame, rng.sample(asides, rng.randrange(2)))) + answer
+    return b"".join(map(encode_with_length, rng.sample(asides, rng.randrange(2)))) + answer
 
 
 @pytest.mark.filterwarnings("error")
@@ -131,12 +141,12 @@ def test_comparing_and_diagnosing_any_two_values_agree(rng):
     for _round in range(ROUNDS * 40):
         expected = any_value(rng)
         actual = expected if rng.random() < 0.2 else any_value(rng)
-        found = difference(actual, expected, Tolerance())
-        said = describe([Outcome(case, "", actual, expected, found)])
+        found = find_difference(actual, expected, Tolerance())
+        said = describe_wrong_output([Outcome(case, "", actual, expected, found)])
         assert (found is None) == (said is None), (actual, expected)
-        comparable = not any(first_of(kind, expected) for kind in (Opaque, Failure))
+        comparable = not any(find_first(kind, expected) for kind in (Opaque, Failure))
         assert actual is not expected or not comparable or found is None
-        assert _written(actual, found.at if found else 0)
+        assert format_value(actual, found.position if found else 0)
         differing += bool(said and said.message)
     assert ROUNDS * 20 < differing < ROUNDS * 38
 
@@ -144,19 +154,19 @@ def test_comparing_and_diagnosing_any_two_values_agree(rng):
 @needs_sandbox
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_any_reply_gives_a_result_that_can_be_shown(grader, rng):
-    pages = Pages()
+    pages = PageRenderer()
     for _round in range(ROUNDS):
-        exam = grader.exam(rng.choice(grader.course.levels))
-        replies = b"".join(forged_reply(rng, len(case.outputs)) for case in exam.cases)
+        prepared = grader.prepare(rng.choice(grader.course.levels))
+        replies = b"".join(forged_reply(rng, len(case.outputs)) for case in prepared.cases)
         code = f"import os\nos.write(3, {replies!r})\n"
-        result = grader.grade_submission(exam, Submission([Source("a.py", code)]))
+        result = grader.grade_submission(prepared, Submission([Source("a.py", code)]))
         assert not result.passed and msgspec.json.decode(result.to_json())["score"] == result.score
-        assert "\x1b" not in plain(terminal.render(result)) + pages.report([result])
+        assert "\x1b" not in plain_text(terminal.render(result)) + pages.report([result])
         assert b"\x1b" not in junit.render(result)
 
 
 def test_any_source_gives_a_result_that_points_inside_it(grader, grade, rng):
-    pages = Pages()
+    pages = PageRenderer()
     for _round in range(ROUNDS):
         level = rng.choice([2, 7, 8])
         source = mangled(rng, mangled(rng, solution(level)))
@@ -168,7 +178,7 @@ def test_any_source_gives_a_result_that_points_inside_it(grader, grade, rng):
             a.last < b.first for a, b in zip(outline.regions, outline.regions[1:], strict=False)
         )
         assert result.passed == (result.lead is None)
-        assert "\x1b" not in plain(terminal.render(result)) + pages.report([result])
+        assert "\x1b" not in plain_text(terminal.render(result)) + pages.report([result])
 
 
 def test_any_text_can_be_searched_for_imports(rng):
@@ -196,7 +206,7 @@ def test_no_name_in_a_download_makes_a_file_vanish(tmp_path, rng):
             write(tmp_path, {"d.zip": zipped(dict.fromkeys(["spare.py", *visible], ""))}) / "d.zip"
         )
         download = open_download(path, course, set())
-        assert len(download.uploads) + len(download.strays) == len(visible) + 1
+        assert len(download.uploads) + len(download.unowned_files) == len(visible) + 1
 
 
 def test_a_damaged_zip_or_roster_is_an_error_and_not_a_crash(tmp_path, rng):

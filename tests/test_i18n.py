@@ -57,14 +57,14 @@ def test_each_phrase_of_an_older_store_keeps_its_translation():
 @pytest.mark.parametrize("level", [level.name for level in Course().levels])
 def test_every_level_is_translated(level):
     grader = Grader()
-    exam = grader.exam(grader.course.level(level))
-    declared = exam.declaration
-    texts = [case.name for case in exam.cases] + [m.explanation for m in declared.mistakes]
+    prepared = grader.prepare(grader.course.level(level))
+    declared = prepared.declaration
+    texts = [case.name for case in prepared.cases] + [m.explanation for m in declared.mistakes]
     texts += [text for c in declared.charts for text in (c.title, c.xlabel, c.ylabel)]
     for text in texts + declared.form_names:
         assert isinstance(text, Text) and text.translations["zh"] or not re.search("[a-z]{2}", text)
     for name in ("task.zh.md", "hints.zh.md", "stub.zh.py"):
-        assert re.search("[\u4e00-\u9fff]", (exam.level.folder / name).read_text("utf-8"))
+        assert re.search("[\u4e00-\u9fff]", (prepared.level.folder / name).read_text("utf-8"))
 
 
 def test_the_locale_chooses_and_ids_stay_english(tmp_path):

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from pkgutil import resolve_name
 from graphlib import TopologicalSorter
 
 from .corpus import ROOT
@@ -61,3 +62,14 @@ def test_only_the_store_has_sql():
     statement = re.compile(r"""["'](SELECT|INSERT|REPLACE|UPDATE|DELETE|CREATE|PRAGMA) """)
     users = {name for name, path in PATHS.items() if statement.search(path.read_text("utf-8"))}
     assert {name.split(".")[1] for name in users} == {"store"}
+
+
+def test_every_name_that_a_cheating_answer_imports_exists():
+    """Such an answer is a string in a test. After a rename it would fail, and prove nothing."""
+    names = []
+    for path in ROOT.glob("tests/*/test_*.py"):
+        for module, name in re.findall(
+            r"from (grader[\w.]+) import (\w+)", path.read_text("utf-8")
+        ):
+            names.append(resolve_name(f"{module}.{name}"))
+    assert len(names) > 100

@@ -90,7 +90,7 @@ def test_each_failure_of_the_server_is_logged_but_not_each_repeat(tmp_path):
             return fail
 
         startup._REPEAT_SECONDS = 0.01
-        attempt_service.review = fail_with("in a repeated task")
+        attempt_service.search_class = fail_with("in a repeated task")
         attempt_service.AttemptService.grade_backlog = fail_with("in a thread")
         attempt_service.AttemptService.results = fail_with("in a student's route")
         static_files._file_response = fail_with("in a public route")

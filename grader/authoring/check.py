@@ -18,7 +18,7 @@ from grader.course.declaration import Declaration
 from grader.course.folders import Level, read_code
 from grader.course.package_loader import CoursePackage
 from grader.course.prepared_level import PreparedLevel
-from grader.diagnosis.line_finder import edit_outside
+from grader.diagnosis.stub_edits import first_edit_outside_regions
 from grader.errors import GraderError, Ungradable
 from grader.grading.outcomes import AnyOutcome, TestOutcome
 from grader.grading.result import Finding, Result
@@ -26,7 +26,7 @@ from grader.grading.run_submission import run_submission
 from grader.i18n import Phrase, joined, phrase, verbatim
 from grader.jobs.worker import GraderConfig, Job, grade_job
 from grader.logs import get_logger
-from grader.render.html import Pages
+from grader.render.html import PageRenderer
 from grader.submission.outline import Outline
 from grader.submission.reading import Submission
 from grader.submission.source import Source
@@ -38,11 +38,11 @@ _MUTANT_TIME_DIVISOR = 5
 
 
 class Remark(NamedTuple):
-    """A problem in a level. If `broken` is set, the author must fix it. Otherwise it is advice."""
+    """A problem in a level: an error that the author must fix, or else advice."""
 
     location: Path | str
     problem: Phrase
-    broken: bool
+    is_error: bool
 
     @property
     def text(self) -> str:
@@ -51,19 +51,19 @@ class Remark(NamedTuple):
 
 
 def _error(location: Path | str, problem: Phrase) -> Remark:
-    return Remark(location=location, problem=problem, broken=True)
+    return Remark(location=location, problem=problem, is_error=True)
 
 
 def _advice(location: Path | str, problem: Phrase) -> Remark:
-    return Remark(location=location, problem=problem, broken=False)
+    return Remark(location=location, problem=problem, is_error=False)
 
 
 def require_working(grader: Grader, levels: list[Level], pool: Executor) -> None:
     """Raise GraderError if a level fails the quick checks. Call it before handing a course out."""
     for level in levels:
-        grader.exam(level).require_reference()
+        grader.prepare(level).require_reference()
         for remark in LevelCheck(grader, pool, level, seeds=1).remarks(thorough=False):
-            if remark.broken:
+            if remark.is_error:
                 raise GraderError(verbatim(remark.text))
 
 
@@ -75,7 +75,9 @@ class LevelCheck:
         self._grader = grader
         self._level = level
         self._seeds = range(PRACTICE_SEED, PRACTICE_SEED + seeds)
-        self._solution_path = next(iter(level.solution_files), level.reference / "solution.py")
+        self._solution_path = next(
+            iter(level.solution_files), level.reference_folder / "solution.py"
+        )
 
     def remarks(self, *, thorough: bool = True) -> Iterator[Remark]:
         """Run the checks in stages, and yield what they find.
@@ -96,7 +98,7 @@ class LevelCheck:
             for stage in stages:
                 distinct = {remark.text: remark for remark in stage()}.values()
                 yield from distinct
-                if any(remark.broken for remark in distinct):
+                if any(remark.is_error for remark in distinct):
                     return
         except GraderError as error:
             yield _error("", error.reason)
@@ -111,7 +113,7 @@ class LevelCheck:
         for path in {self._stub_path, *translated_stubs}:
             stub = Outline(read_code(path))
             require_valid_markers(stub, path)
-            differing_line = edit_outside(solution, stub)
+            differing_line = first_edit_outside_regions(solution, stub)
             if differing_line:
                 yield _error(
                     f"{path}:{differing_line}",
@@ -145,19 +147,19 @@ class LevelCheck:
                 prepared.expected.drawings(chart, solution)
 
         # Rendering the last result raises an error if the course's templates are broken.
-        Pages(self._level.course.root).report([result])
+        PageRenderer(self._level.course.root).report([result])
 
     def _check_skipped_tests(self) -> Iterator[Remark]:
         for suite in self._prepared.suites:
-            for test_id in suite.proof.skipped:
+            for test_id in suite.reference_run.skipped:
                 yield _advice(
                     test_id, phrase("the solution skips this test, so it is no part of the level")
                 )
 
     def _check_tests_with_one_run(self) -> Iterator[Remark]:
         """Report the tests that run only inside, or only outside, the student's process."""
-        tests = [test for suite in self._prepared.suites for test in suite.proof.tests]
-        inside_only = ", ".join(test.title for test in tests if not test.passes_outside)
+        tests = [test for suite in self._prepared.suites for test in suite.reference_run.tests]
+        inside_only = ", ".join(test.title for test in tests if not test.passes_on_proxy)
         outside_only = ", ".join(test.title for test in tests if not test.passes_inside)
 
         if inside_only:
@@ -178,7 +180,10 @@ class LevelCheck:
         """Report case code that should be hidden, but has to run in the student's process."""
         prepared = self._prepared
         for case in prepared.cases:
-            if case.has_code_to_hide and prepared.case_code.reference_use(case) is None:
+            if (
+                case.has_code_to_hide
+                and prepared.case_code_runner.reference_proxy_use(case) is None
+            ):
                 problem = phrase(
                     "the code of {name} gives another value on a stand-in, so it runs "
                     "beside the student's, which can read it. Compare nothing in it, or "
@@ -191,10 +196,10 @@ class LevelCheck:
         """Check that the cases are repeatable, and that hidden cases back up the public ones."""
         with closing(CoursePackage(self._level.course.root)) as package:
             reloaded = Declaration(self._level, self._grader.data, package)
-            reloaded_cases = reloaded.public + reloaded.hidden(PRACTICE_SEED)
+            reloaded_cases = reloaded.public_cases + reloaded.hidden_cases(PRACTICE_SEED)
 
-        steps = [case.own_step for case in self._prepared.cases]
-        reloaded_steps = [case.own_step for case in reloaded_cases]
+        steps = [case.default_step for case in self._prepared.cases]
+        reloaded_steps = [case.default_step for case in reloaded_cases]
         if steps != reloaded_steps:
             yield _error(
                 self._level.folder / "level.py",
@@ -202,13 +207,13 @@ class LevelCheck:
             )
 
         hidden = [case for case in reloaded_cases if case.hidden]
-        unbacked = {case.name for case in reloaded.public if not _is_backed_up(case, hidden)}
+        unbacked = {case.name for case in reloaded.public_cases if not _is_backed_up(case, hidden)}
         if unbacked:
             problem = phrase(
                 "no hidden case backs up {names}, so typed-in answers would pass.",
                 names=str(sorted(unbacked)),
             )
-            yield _advice(self._level.reference / "hidden.py", problem)
+            yield _advice(self._level.reference_folder / "hidden.py", problem)
 
     def _check_stub(self) -> Iterator[Remark]:
         """Report the cases that the untouched stub passes. Passing all of them is an error."""
@@ -219,23 +224,27 @@ class LevelCheck:
                 "untouched, it passes {names}. Change those cases or the stub.", names=str(passed)
             )
             passes_all = len(passed) == len(outcomes)
-            yield Remark(location=self._stub_path, problem=problem, broken=passes_all)
+            yield Remark(location=self._stub_path, problem=problem, is_error=passes_all)
 
     def _check_random_inputs(self) -> Iterator[Remark]:
         """Check that at least one hidden case or test has random inputs."""
         prepared = self._prepared
-        is_random = [case not in prepared.hidden.fixed for case in prepared.cases if case.hidden]
+        is_random = [
+            case not in prepared.hidden_cases.fixed_cases for case in prepared.cases if case.hidden
+        ]
         for suite in prepared.suites:
             if suite.hidden:
                 # Random inputs cannot help a test that runs only inside. It has its own remark.
-                is_random += [test.uses_random for test in suite.proof.tests if test.passes_outside]
+                is_random += [
+                    test.uses_random for test in suite.reference_run.tests if test.passes_on_proxy
+                ]
 
         if is_random and not any(is_random):
             problem = phrase(
                 "every hidden case and test has fixed inputs, which a student can "
                 "learn by evaluating many times. Draw some from `random`."
             )
-            yield _advice(self._level.reference, problem)
+            yield _advice(self._level.reference_folder, problem)
 
     def _check_mistakes(self) -> Iterator[Remark]:
         """Check that each declared mistake fails, and is reported under its own id."""
@@ -248,7 +257,7 @@ class LevelCheck:
                 problem = phrase(
                     "{id} passes every case. Add a case that it gets wrong.", id=mistake.id
                 )
-                yield _error(mistake.place, problem)
+                yield _error(mistake.location, problem)
             elif result.lead.id != mistake.id:
                 problem = phrase(
                     "{id} is reported as {other}. Mend its edit, or add a public case "
@@ -256,7 +265,7 @@ class LevelCheck:
                     id=mistake.id,
                     other=result.lead.id,
                 )
-                yield _error(mistake.place, problem)
+                yield _error(mistake.location, problem)
 
     def _check_cheating_answers(self) -> Iterator[Remark]:
         """Report the tests and the case code that a cheating answer passes."""
@@ -315,7 +324,7 @@ class LevelCheck:
 
     @property
     def _prepared(self) -> PreparedLevel:
-        return self._grader.exam(self._level)
+        return self._grader.prepare(self._level)
 
     @property
     def _stub_path(self) -> Path:
@@ -323,7 +332,7 @@ class LevelCheck:
 
     def _job(self, code: str, seed: int = PRACTICE_SEED) -> Job:
         return Job(
-            recipe=GraderConfig.of(self._grader),
+            config=GraderConfig.from_grader(self._grader),
             level=self._level.name,
             submission=_as_submission(code),
             seed=seed,
@@ -354,7 +363,7 @@ def _as_submission(code: str) -> Submission:
 
 def _is_backed_up(case: Case, hidden_cases: list[Case]) -> bool:
     """Return whether each output of a public case is also checked by a hidden case."""
-    return all(case.backers(output, hidden_cases) for output in case.outputs)
+    return all(case.backing_cases(output, hidden_cases) for output in case.outputs)
 
 
 def _failing_solution(path: Path, seed: int, finding: Finding) -> Remark:

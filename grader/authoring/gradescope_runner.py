@@ -8,13 +8,13 @@ from pathlib import Path
 from grader.api import Grader
 from grader.errors import DisputedTests, GraderError
 from grader.gradebook.people import Person
-from grader.grading.result import MAX_SCORE, Result, tidy_score
+from grader.grading.result import MAX_SCORE, Result, round_score
 from grader.i18n import Wording, _, language, phrase
 from grader.lms.archives import folder_entries
-from grader.lms.assign_files_to_levels import Intake
+from grader.lms.assign_files_to_levels import FileAssigner
 from grader.lms.download import Upload
 from grader.render.console import escape_controls
-from grader.render.terminal import explanation
+from grader.render.terminal import explain_failure
 
 # One item of the list `tests` in Gradescope's results.json.
 _TestEntry = dict[str, str | float]
@@ -43,9 +43,9 @@ def _grade_folder(grader: Grader, level_names: list[str], folder: Path) -> dict[
     levels = [grader.course.level(name) for name in level_names]
     nobody = Person(id="", name="")
     uploads = [Upload(nobody, entry) for entry in folder_entries(folder, set())]
-    student, attempts = Intake(grader, level_names).student(nobody, uploads)
+    student, attempts = FileAssigner(grader, level_names).read_student(nobody, uploads)
 
-    prepared_levels = {level.name: grader.exam(level) for level in levels}
+    prepared_levels = {level.name: grader.prepare(level) for level in levels}
     results: dict[str, Result] = {}
     for attempt, submission in attempts:
         if submission and attempt.level in prepared_levels:
@@ -56,7 +56,7 @@ def _grade_folder(grader: Grader, level_names: list[str], folder: Path) -> dict[
     for level_name in prepared_levels:
         tests += _test_entries(level_name, results.get(level_name))
     return {
-        "score": tidy_score(sum(result.score for result in results.values())),
+        "score": round_score(sum(result.score for result in results.values())),
         "output": _describe_ungraded(student.left_out),
         "output_format": "text",
         "test_output_format": "text",
@@ -80,7 +80,7 @@ def _test_entries(level_name: str, result: Result | None) -> Iterator[_TestEntry
         yield _test_entry(level_name, 0, MAX_SCORE, _("no file for this level"))
         return
     for case in result.cases:
-        problem = None if case.status == "passed" else explanation(result, case)
+        problem = None if case.status == "passed" else explain_failure(result, case)
         yield _test_entry(f"{level_name}: {case.title}", case.score, case.max_score, problem)
 
 

@@ -10,7 +10,7 @@ from secrets import randbits
 from grader.api import Grader
 from grader.authoring.check import require_working
 from grader.authoring.release import folder_contents, public_files
-from grader.course.folders import Level, bundled
+from grader.course.folders import Level, bundled_folder
 from grader.i18n import language
 from grader.jobs.pool import Pool
 
@@ -26,12 +26,12 @@ _EXECUTABLE_FILE = 0o100755 << 16
 _ORDINARY_FILE = 0o100644 << 16
 
 
-def build(grader: Grader, levels: list[Level]) -> bytes:
+def build_autograder_zip(grader: Grader, levels: list[Level]) -> bytes:
     """Return the zip. It is for staff only: it holds the solutions and the hidden cases' seed."""
     with Pool(1) as pool:
         require_working(grader, levels, pool)
 
-    scripts_folder = bundled("templates") / "gradescope"
+    scripts_folder = bundled_folder("templates") / "gradescope"
     files = {name: (scripts_folder / name).read_bytes() for name in _SCRIPTS}
     files.update(_engine_files())
     files.update(_course_files(grader))
@@ -54,7 +54,7 @@ def _engine_files() -> dict[str, bytes]:
 
 def _course_files(grader: Grader) -> dict[str, bytes]:
     """Return the whole course, including reference/."""
-    files = public_files(grader) | folder_contents(grader.course.reference, "reference")
+    files = public_files(grader) | folder_contents(grader.course.reference_folder, "reference")
     return {f"course/{name}": content for name, content in files.items()}
 
 

@@ -15,8 +15,8 @@ from grader.authoring.support_files import data_files_named_in, helper_modules
 from grader.errors import GraderError
 from grader.files import decode_text, files_in, possible_decodings
 from grader.i18n import _, phrase, verbatim
-from grader.submission.notebook_as_text import notebook_of
-from grader.submission.notebooks import from_notebook
+from grader.submission.notebook_json import build_notebook
+from grader.submission.notebooks import source_from_notebook
 from grader.submission.outline import Outline
 from grader.submission.reading import read_submission
 from grader.submission.source import Source
@@ -82,7 +82,7 @@ class LevelDraft:
         """Add the solution and its stub, and return the solution's outline."""
         path = self._sources.solution
         source = _read_source(path)
-        if source.cells:
+        if source.cell_start_lines:
             return self._add_notebook(path)
 
         solution, stub = convert_markers(source.text)
@@ -102,9 +102,9 @@ class LevelDraft:
 
         try:
             notebook = import_notebook(decode_text(path.read_bytes()))
-            solution = notebook_of(notebook.solution_cells)
+            solution = build_notebook(notebook.solution_cells)
             self._texts[self._private_folder / "solution.ipynb"] = solution
-            outline = Outline(from_notebook(path.name, solution).text)
+            outline = Outline(source_from_notebook(path.name, solution).text)
             require_valid_markers(outline, path)
 
             for folder, hidden in ((self._public_folder, False), (self._private_folder, True)):
@@ -117,7 +117,7 @@ class LevelDraft:
             message = f"{path}: SyntaxError: {error.msg}: {error.text}"
             raise GraderError(verbatim(message.strip())) from None
 
-        self._texts[self._public_folder / "stub.ipynb"] = notebook_of(notebook.stub_cells)
+        self._texts[self._public_folder / "stub.ipynb"] = build_notebook(notebook.stub_cells)
         task = "\n\n".join(notebook.task_paragraphs).strip()
         if task:
             if not task.startswith("#"):
@@ -234,8 +234,10 @@ def _imported_name(code: str, module: str) -> str | None:
 
 def _read_source(path: Path) -> Source:
     submission = read_submission(path)
-    if submission.unreadable:
-        raise GraderError(phrase("{path}: {reason}", path=path, reason=submission.unreadable))
+    if submission.unreadable_reason:
+        raise GraderError(
+            phrase("{path}: {reason}", path=path, reason=submission.unreadable_reason)
+        )
     return submission.main
 
 

@@ -46,7 +46,7 @@ def mutants(code: str) -> Iterator[Mutant]:
     for node in ast.walk(ast.parse(code)):
         if not isinstance(node, ast.expr | ast.stmt) or node.end_lineno is None:
             continue
-        if not any(region.holds(node.lineno) for region in regions):
+        if not any(region.contains(node.lineno) for region in regions):
             continue
 
         first = node.lineno - 1

@@ -4,9 +4,8 @@ import shutil
 from pathlib import Path
 
 from grader.api import Grader
-from grader.authoring.level_draft import LevelDraft
-from grader.authoring.level_draft import LevelSources as LevelSources
-from grader.course.folders import test_files
+from grader.authoring.level_draft import LevelDraft, LevelSources
+from grader.course.folders import find_test_files
 from grader.errors import GraderError, NeedsInside
 from grader.files import write_atomic
 from grader.i18n import phrase
@@ -62,8 +61,8 @@ def refuse_if_it_needs_inside(root: Path, name: str) -> None:
     try:
         with Grader(root) as grader:
             level = grader.course.level(name)
-            if test_files(level.folder) or test_files(level.reference):
-                _ = grader.exam(level).suites  # This runs the tests on the solution.
+            if find_test_files(level.folder) or find_test_files(level.reference_folder):
+                _ = grader.prepare(level).suites  # This runs the tests on the solution.
     except NeedsInside as error:
         shutil.rmtree(root / "levels" / name)
         shutil.rmtree(root / "reference" / name)

@@ -14,8 +14,8 @@ from grader.authoring.solution_markers import (
     mark_bodies,
 )
 from grader.i18n import _
-from grader.submission.magics import as_python
-from grader.submission.notebook_as_text import content_of, document_of
+from grader.submission.magics import cell_to_python
+from grader.submission.notebook_json import cell_kind_and_text, parse_notebook
 from grader.submission.outline import Outline
 
 # The start of a cell that opens or closes one of otter's blocks, such as `# BEGIN TESTS`.
@@ -66,8 +66,8 @@ def import_notebook(text: str) -> ImportedNotebook:
     has_markers = bool(_ANY_SOLUTION_MARKER.search(text))
     otter_block = ""
     question_name = ""
-    for number, cell in enumerate(document_of(text)["cells"], 1):
-        kind, source = content_of(cell)
+    for number, cell in enumerate(parse_notebook(text)["cells"], 1):
+        kind, source = cell_kind_and_text(cell)
         metadata = cell.get("metadata") or {}
         nbgrader = metadata.get("nbgrader") or {}
         delimiter = _OTTER_DELIMITER.match(source)
@@ -148,7 +148,7 @@ def _mark_code_cell(source: str, nbgrader: dict[str, Any], *, has_markers: bool)
         return f"{BEGIN}\n{source}\n{END}"
     if has_markers or not Outline(source).definitions:
         return source
-    is_plain_python = source == as_python(source, {})
+    is_plain_python = source == cell_to_python(source, {})
     return mark_bodies(source) if is_plain_python else source
 
 
@@ -161,7 +161,7 @@ def tests_and_cases(cells: list[TestCell], solution: str) -> tuple[str, list[str
     tests = []
     cases = []
     for cell in cells:
-        tree = ast.parse(as_python(cell.code, {}))
+        tree = ast.parse(cell_to_python(cell.code, {}))
         body = [node for node in tree.body if not _starts_with_string(node)]
         if not body:
             continue

@@ -8,16 +8,16 @@ from msgspec.structs import replace
 
 from grader.api import Grader
 from grader.authoring.check import require_working
-from grader.course.folders import Course, bundled
+from grader.course.folders import Course, bundled_folder
+from grader.course.frozen_outputs import FROZEN_FILE, freeze
 from grader.course.prepared_level import PreparedLevel
-from grader.course.requirements import REQUIREMENTS
-from grader.course.solutions import FROZEN_FILE, freeze
+from grader.course.requirements import REQUIREMENTS_FILE
 from grader.course.suites import ReferenceRun
 from grader.errors import GraderError
 from grader.files import files_in, write_atomic
 from grader.i18n import phrase
-from grader.jobs.pool import Pool, cores
-from grader.jobs.worker import GraderConfig, workers_grader
+from grader.jobs.pool import Pool, core_count
+from grader.jobs.worker import GraderConfig, grader_for
 from grader.submission.outline import Outline
 
 # An answer with fewer characters than this could appear in another file by chance.
@@ -29,21 +29,23 @@ _PRIVATE_FILE = re.compile(
 )
 
 
-def release(grader: Grader, target: Path) -> None:
+def write_release(grader: Grader, target: Path) -> None:
     """Write the students' copy into the empty folder `target`, unless it would reveal an answer."""
     if target.exists() and any(target.iterdir()):
         raise GraderError(phrase("{path} is not empty. Release into a new folder.", path=target))
 
     course = grader.course
-    with Pool(cores()) as pool:
+    with Pool(core_count()) as pool:
         require_working(grader, course.levels, pool)
         files = public_files(grader)
         _require_no_private_file(files, course)
         for level in course.levels:
-            _require_no_copy_of_answer(grader.exam(level), files, course)
+            _require_no_copy_of_answer(grader.prepare(level), files, course)
 
-        frozen_files = pool.map(partial(_freeze_level, GraderConfig.of(grader)), course.names)
-        for level_name, content in zip(course.names, frozen_files, strict=True):
+        frozen_files = pool.map(
+            partial(_freeze_level, GraderConfig.from_grader(grader)), course.level_names
+        )
+        for level_name, content in zip(course.level_names, frozen_files, strict=True):
             files[f"levels/{level_name}/{FROZEN_FILE}"] = content
 
     for name, content in files.items():
@@ -59,9 +61,9 @@ def public_files(grader: Grader) -> dict[str, bytes]:
     """Return the course's files that students may see, by their paths in the course."""
     root = grader.course.root
     files = folder_contents(root / "levels", "levels")
-    for path in root.glob(REQUIREMENTS):
+    for path in root.glob(REQUIREMENTS_FILE):
         files[path.name] = path.read_bytes()
-    if root / "templates" != bundled("templates"):
+    if root / "templates" != bundled_folder("templates"):
         files.update(folder_contents(root / "templates", "templates"))
     for name, content in grader.data.files.items():
         files[f"data/{name}"] = content
@@ -79,24 +81,25 @@ def folder_contents(folder: Path, prefix: str) -> dict[str, bytes]:
 
 def _freeze_level(config: GraderConfig, level_name: str) -> bytes:
     """Return a level's frozen file: the outputs of its right and wrong solutions. Runs as a job."""
-    grader = workers_grader(config)
-    prepared = grader.exam(grader.course.level(level_name))
+    grader = grader_for(config)
+    prepared = grader.prepare(grader.course.level(level_name))
     expected = prepared.expected
 
     outputs = {}
     for solution in expected.solutions + expected.wrong_solutions:
         outputs[solution] = {
-            str(case.name): expected.outputs(solution, case) for case in prepared.declaration.public
+            str(case.name): expected.outputs(solution, case)
+            for case in prepared.declaration.public_cases
         }
     return freeze(outputs, _released_tests(prepared), grader.data.fingerprint, expected.keeps_state)
 
 
 def _released_tests(prepared: PreparedLevel) -> ReferenceRun:
     """Return the reference run of the public tests that work without reference/."""
-    public_runs = (suite.proof for suite in prepared.suites if not suite.hidden)
+    public_runs = (suite.reference_run for suite in prepared.suites if not suite.hidden)
     reference_run = next(public_runs, ReferenceRun())
     tests = [test for test in reference_run.tests if not test.uses_reference]
-    if not tests and not prepared.declaration.public:
+    if not tests and not prepared.declaration.public_cases:
         raise GraderError(
             phrase(
                 "{path}: students would have nothing to run. Add a public case, or a "
@@ -125,7 +128,7 @@ def _require_no_copy_of_answer(
     solution = Outline(prepared.expected.solutions[0].code)
     supplied: set[str] = set()
     for level in course.levels:
-        supplied.update(code for _line, code in level.stub.outside_regions())
+        supplied.update(code for _line, code in level.stub.code_outside_regions())
     # An outline gives lines of code without their whitespace, so the files must lose theirs too.
     compact_files = {name: b"".join(content.split()) for name, content in files.items()}
 

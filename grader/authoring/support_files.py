@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from grader.course.folders import test_files
+from grader.course.folders import find_test_files
 from grader.files import files_in
 from grader.submission.reading import read_submission
 
@@ -16,7 +16,7 @@ def helper_modules(path: Path, solution: Path) -> dict[str, bytes]:
     The solution is left out, and so are the modules that only the solution imports.
     """
     entry_points = [path]
-    if path in test_files(path.parent):
+    if path in find_test_files(path.parent):
         entry_points += path.parent.glob("conftest.py")
 
     names = set()

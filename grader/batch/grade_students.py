@@ -8,10 +8,10 @@ from msgspec import json, msgpack
 from grader.gradebook.records import Summary
 from grader.gradebook.student_grades import StudentGrades
 from grader.grading.result import Result
-from grader.jobs.verdicts import graded
-from grader.jobs.worker import GraderConfig, Job, workers_grader
+from grader.jobs.verdicts import grade_and_summarize
+from grader.jobs.worker import GraderConfig, Job, grader_for
 from grader.logs import get_logger
-from grader.render.html import Pages
+from grader.render.html import PageRenderer
 from grader.submission.reading import Submission
 
 logger = get_logger(__name__)
@@ -48,7 +48,7 @@ class GradedStudent(NamedTuple):
 
 def warm_up_worker(config: GraderConfig) -> None:
     """Start this worker's sandbox and load its templates, before there is any work."""
-    workers_grader(config).sandbox.warm(())
+    grader_for(config).sandbox.start_host(())
     _pages(config)
 
 
@@ -66,7 +66,7 @@ def _grade_student(job: StudentJob) -> GradedStudent:
     fault = ""
     for (level, files_hash), encoded_submission in job.submissions.items():
         submission = json.decode(encoded_submission, type=Submission)
-        summary, result = graded(Job(job.config, level, submission, job.seed))
+        summary, result = grade_and_summarize(Job(job.config, level, submission, job.seed))
         encoded_result = b""
         if result:
             results[level, files_hash] = result
@@ -104,5 +104,5 @@ def _results_that_count(job: StudentJob, new_results: dict[AnswerKey, Result]) -
 
 
 @cache
-def _pages(config: GraderConfig) -> Pages:
-    return Pages(workers_grader(config).course.root)
+def _pages(config: GraderConfig) -> PageRenderer:
+    return PageRenderer(grader_for(config).course.root)

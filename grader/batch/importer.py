@@ -13,7 +13,7 @@ from grader.gradebook.messages import file_not_graded
 from grader.gradebook.people import Person
 from grader.gradebook.records import Attempt, Settings, Submitter
 from grader.i18n import Phrase, Wording, joined, phrase
-from grader.lms.assign_files_to_levels import Intake, Work
+from grader.lms.assign_files_to_levels import FileAssigner, Work
 from grader.lms.download import Download
 from grader.store.database import Store
 
@@ -27,7 +27,7 @@ def import_download(grader: Grader, store: Store, path: Path, download: Download
     Call this within one transaction.
     """
     settings = store.settings()
-    asked_levels = [name for name in grader.course.names if name in settings.asked]
+    asked_levels = [name for name in grader.course.level_names if name in settings.asked_levels]
     unplaced = _record_attempts(grader, store, path, download, asked_levels)
 
     levels = asked_levels
@@ -39,7 +39,7 @@ def import_download(grader: Grader, store: Store, path: Path, download: Download
     set_levels(grader, store, levels)
 
     warnings: list[Wording] = []
-    for stray in download.strays:
+    for stray in download.unowned_files:
         reason = stray.problem or phrase("its name does not say whose it is")
         warnings.append(file_not_graded(stray.path, reason))
     warnings += map(_only_one_student_answered, ignored_levels)
@@ -55,7 +55,7 @@ def _record_attempts(
 
     def placed_work() -> Iterator[tuple[Submitter, Work]]:
         """Yield the work that has a level, and hold the rest back until the levels are known."""
-        for submitter, work in Intake(grader, asked_levels).students(download):
+        for submitter, work in FileAssigner(grader, asked_levels).read_students(download):
             if asked_levels or any(attempt.level for attempt, _submission in work):
                 yield submitter, work
             else:
@@ -70,7 +70,7 @@ def _record_attempts(
     if len(levels) == 1 and unplaced:
         # With one level set, a file that says nothing of its level must be meant for it.
         uploads = [upload for upload in download.uploads if upload.owner in unplaced]
-        recorder.add(Intake(grader, levels).students(replace(download, uploads=uploads)))
+        recorder.add(FileAssigner(grader, levels).read_students(replace(download, uploads=uploads)))
     else:
         recorder.add(unplaced.values())
 
@@ -88,29 +88,29 @@ def _infer_levels(course: Course, attempts: list[Attempt]) -> tuple[list[str], l
     deliberate = [attempt for attempt in with_level if attempt.is_deliberate]
     submitters_by_level: dict[str, set[str]] = defaultdict(set)
     for attempt in deliberate or with_level:
-        submitters_by_level[attempt.level].add(attempt.sender)
+        submitters_by_level[attempt.level].add(attempt.submitter_key)
 
-    answered = [name for name in course.names if name in submitters_by_level]
+    answered = [name for name in course.level_names if name in submitters_by_level]
     if max(map(len, submitters_by_level.values()), default=0) < _MANY_STUDENTS:
         return answered, []
     ignored = [name for name in answered if len(submitters_by_level[name]) == 1]
     return [name for name in answered if name not in ignored], ignored
 
 
-def usual_levels(course: Course, settings: Settings) -> list[str]:
+def default_levels(course: Course, settings: Settings) -> list[str]:
     """Return the levels that were asked for, or else the gradebook's, or else all the course's."""
-    wanted = {course.level(name).name for name in settings.asked or settings.levels}
-    return [name for name in course.names if name in wanted or not wanted]
+    wanted = {course.level(name).name for name in settings.asked_levels or settings.levels}
+    return [name for name in course.level_names if name in wanted or not wanted]
 
 
 def set_levels(grader: Grader, store: Store, levels: list[str]) -> None:
     """Prepare these levels, store them as the gradebook's, and record the batch as unfinished."""
     settings = store.settings()
-    prepared_levels = [grader.exam(grader.course.level(name), settings.seed) for name in levels]
+    prepared_levels = [grader.prepare(grader.course.level(name), settings.seed) for name in levels]
     for prepared in prepared_levels:
         prepared.require_reference()
     settings.levels = {prepared.level.name: prepared.fingerprint for prepared in prepared_levels}
-    settings.finished_with = None
+    settings.applied_adjustments_digest = None
     store.save_settings(settings)
 
 

@@ -24,31 +24,31 @@ class ClassOptions(NamedTuple):
     keep: Literal["latest", "best"] | None
     weights: list[tuple[str, float]]
     # Which of --course and --data were given.
-    graded_with: list[str]
+    course_options: list[str]
 
-    def for_course(self, course: Course) -> ClassOptions:
+    def with_exact_level_names(self, course: Course) -> ClassOptions:
         """Return the options with each level under its exact name. Raise for an unknown level."""
         weights = [(course.level(typed).name, weight) for typed, weight in self.weights]
         levels = [course.level(typed).name for typed in self.levels]
         return self._replace(levels=levels, weights=weights)
 
 
-def amend(
+def apply_options(
     settings: Settings, options: ClassOptions, roster: list[Person] | None, *, is_new_work: bool
 ) -> Settings:
     """Change the settings in place by the options that were given, and return them.
 
     Unless there is new work, a --course or --data that was given before must be given again.
     """
-    forgotten = set(settings.graded_with) - set(options.graded_with)
+    forgotten = set(settings.course_options) - set(options.course_options)
     if forgotten and not is_new_work:
         raise GraderError(
             phrase("These results were graded with {option}. Give it again.", option=min(forgotten))
         )
 
-    settings.graded_with = options.graded_with
+    settings.course_options = options.course_options
     if options.levels:
-        settings.asked = options.levels
+        settings.asked_levels = options.levels
     if roster:
         settings.roster = roster
     _amend_policy(settings.policy, options)

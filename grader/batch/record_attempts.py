@@ -29,13 +29,13 @@ class DownloadRecorder:
         self._origin = origin
 
         # What the store had before this download.
-        self._known_submitters = {submitter.key: submitter for submitter in store.senders()}
+        self._known_submitters = {submitter.key: submitter for submitter in store.submitters()}
         self._known_by_number = {attempt.number: attempt for attempt in store.attempts()}
         self._known_by_slot: dict[_Slot, list[Attempt]] = defaultdict(list)
         for attempt in self._known_by_number.values():
             self._known_by_slot[_slot(attempt)].append(attempt)
         self._holdings: dict[str, set[int]] = defaultdict(set)
-        for holder, number in store.sql("SELECT * FROM holdings ORDER BY attempt"):
+        for holder, number in store.execute("SELECT * FROM holdings ORDER BY attempt"):
             self._holdings[holder].add(number)
         # This also gives a new origin its entry, so the holdings are never empty.
         self._held_before = self._holdings[origin]
@@ -62,16 +62,16 @@ class DownloadRecorder:
                     attempt.code = copies[-1].code
                     self._undecided.append((attempt, copies))
                 else:
-                    self._held_now.add(self._store.append(attempt, submission))
+                    self._held_now.add(self._store.add_attempt(attempt, submission))
 
     def _save_submitter(self, submitter: Submitter) -> None:
         """Store a submitter. The address for feedback stays that of their latest upload."""
         self._present_submitters.add(submitter.key)
         known = self._known_submitters.get(submitter.key)
         if known and known.serial > submitter.serial:
-            submitter.address = known.address
+            submitter.feedback_address = known.feedback_address
             submitter.serial = known.serial
-        self._store.save_sender(submitter, self._origin)
+        self._store.save_submitter(submitter, self._origin)
 
     def remaining_attempts(self, *, is_folder: bool) -> list[Attempt]:
         """Return the attempts stored so far, except those that seem to have left this folder."""
@@ -156,8 +156,8 @@ class DownloadRecorder:
         if attempt.is_dated and not was_changed_back:
             return copies[-1].number
 
-        attempt.repeats = not was_changed_back
-        return self._store.append(attempt, None)
+        attempt.repeats_older_file = not was_changed_back
+        return self._store.add_attempt(attempt, None)
 
     def _withdraw_removed_attempts(self) -> None:
         """Withdraw a student's work on a level, if the folder no longer has any file for it.
@@ -171,7 +171,7 @@ class DownloadRecorder:
             if origin != self._origin:
                 held_elsewhere.update(held)
 
-        sql = self._store.sql
+        sql = self._store.execute
         for number in self._held_before - self._held_now:
             removed = self._known_by_number.get(number)
             if removed is None or _slot(removed) in present_slots:
@@ -189,22 +189,22 @@ class DownloadRecorder:
         """
         if attempt.number in held_elsewhere:
             return True
-        return bool(attempt.problem) and attempt.sender in self._present_submitters
+        return bool(attempt.problem) and attempt.submitter_key in self._present_submitters
 
     def _delete_absent_submitters(self) -> None:
         """Delete each submitter who has left this folder and has no attempt in the store."""
-        sql = self._store.sql
+        sql = self._store.execute
         keys = {key for (key,) in sql("SELECT key FROM senders WHERE origin = ?", [self._origin])}
         absent = keys - self._present_submitters
         if not absent:
             return
-        with_attempts = {attempt.sender for attempt in self._store.attempts()}
+        with_attempts = {attempt.submitter_key for attempt in self._store.attempts()}
         for key in absent - with_attempts:
             sql("DELETE FROM senders WHERE key = ?", [key])
 
     def _save_holdings(self, previous_origin: str) -> None:
         """Store what the download holds. If it was moved, its old origin gives those up."""
-        sql = self._store.sql
+        sql = self._store.execute
         if previous_origin != self._origin and not os.path.exists(previous_origin):
             for number in self._held_now & self._holdings[previous_origin]:
                 sql(
@@ -218,7 +218,7 @@ class DownloadRecorder:
 
 
 def _slot(attempt: Attempt) -> _Slot:
-    return attempt.sender, attempt.level
+    return attempt.submitter_key, attempt.level
 
 
 def _is_copy(known: Attempt, new: Attempt) -> bool:
@@ -232,7 +232,7 @@ def _is_copy(known: Attempt, new: Attempt) -> bool:
         return False
     if known.migrated:
         both_unreadable = bool(known.problem and new.problem)
-        same_code = known.gist == new.gist or both_unreadable
+        same_code = known.normalized_hash == new.normalized_hash or both_unreadable
         return same_code and _local_time(known) == _local_time(new)
     return (
         _lms_date(known) == _lms_date(new)
@@ -244,7 +244,7 @@ def _is_copy(known: Attempt, new: Attempt) -> bool:
 
 def _lms_date(attempt: Attempt) -> tuple[datetime | None, int, str]:
     """Return all that the LMS says about when an attempt was handed in."""
-    return attempt.time, attempt.serial, attempt.time_unread
+    return attempt.time, attempt.serial, attempt.unreadable_time
 
 
 def _local_time(attempt: Attempt) -> datetime | None:

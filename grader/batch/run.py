@@ -11,26 +11,27 @@ from msgspec import msgpack
 
 from grader.api import Grader
 from grader.batch.grade_students import GradedStudent, StudentJob, grade_students, warm_up_worker
-from grader.batch.importer import import_download, set_levels, usual_levels
-from grader.batch.options import ClassOptions, amend
+from grader.batch.importer import default_levels, import_download, set_levels
+from grader.batch.options import ClassOptions, apply_options
 from grader.files import digest, remove_partial_files
 from grader.gradebook import adjustments, spreadsheets
-from grader.gradebook.class_statistics import Overview
+from grader.gradebook.class_statistics import ClassStatistics
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.records import result_key
 from grader.gradebook.student_grades import StudentGrades
 from grader.i18n import Phrase, Wording, _, phrase
-from grader.jobs.pool import as_they_finish
+from grader.jobs.pool import map_unordered
 from grader.jobs.worker import GraderConfig
 from grader.lms.download import Download
 from grader.lms.download_layouts import open_download
 from grader.lms.roster import read_roster
 from grader.logs import get_logger
-from grader.render.html import Pages
-from grader.similarity.class_search import review, text_reader
-from grader.similarity.report import Similarity
-from grader.store.database import FILE, Store, exclusive_lock, open_store, require_store
-from grader.store.load_gradebook import anchored_book
+from grader.render.html import PageRenderer
+from grader.similarity.class_search import code_reader, search_class
+from grader.similarity.report import SimilarityReport
+from grader.store.database import STORE_FILE, Store, open_store, require_store
+from grader.store.load_gradebook import load_gradebook
+from grader.store.locks import exclusive_lock
 from grader.store.output_files import OutputFiles
 
 logger = get_logger(__name__)
@@ -67,17 +68,17 @@ def open_batch(
     the batch brings what is in the store up to date.
     """
     roster = read_roster(options.roster) if options.roster else None
-    options = options.for_course(grader.course)
+    options = options.with_exact_level_names(grader.course)
     not_submissions = {out, (options.roster or out).resolve()}
     download = open_download(path, grader.course, not_submissions) if path else None
 
     if not download:
         require_store(out)
-    elif not (out / FILE).exists():
+    elif not (out / STORE_FILE).exists():
         # Everything has yet to be graded, so the workers load while the files are imported.
-        grader.reference.warm()
+        grader.reference_runner.warm()
         for _worker in range(min(workers.size, len(download.uploads))):
-            workers.pool.submit(warm_up_worker, GraderConfig.of(grader))
+            workers.pool.submit(warm_up_worker, GraderConfig.from_grader(grader))
     require_sandbox()
 
     with exclusive_lock(out, "batch"), open_store(out, create=bool(path)) as store:
@@ -85,19 +86,19 @@ def open_batch(
         with store.transaction():
             settings = store.settings()
             old_deadline = settings.policy.due
-            store.save_settings(amend(settings, options, roster, is_new_work=bool(path)))
+            store.save_settings(apply_options(settings, options, roster, is_new_work=bool(path)))
             batch.load(path, download)
-        if old_deadline and old_deadline != batch.book.settings.policy.due:
-            batch.book.advice.append(_deadline_has_moved(old_deadline))
+        if old_deadline and old_deadline != batch.gradebook.settings.policy.due:
+            batch.gradebook.advice.append(_deadline_has_moved(old_deadline))
         grader.close()  # The workers have processes of their own.
         yield batch
 
 
 class Batch:
-    """The steps of a batch, to be called in order: `load`, `grade`, `compare` and `finish`."""
+    """The steps of a batch, in order: `load`, `grade`, `find_similar_answers` and `finish`."""
 
     # `load` sets this.
-    book: Gradebook
+    gradebook: Gradebook
 
     def __init__(self, grader: Grader, store: Store, workers: Workers) -> None:
         self._grader = grader
@@ -105,44 +106,44 @@ class Batch:
         self._workers = workers
         self._max_in_flight = _CALLS_IN_FLIGHT_PER_WORKER * workers.size
         self._outputs = OutputFiles(store)
-        self._pages = Pages(grader.course.root)
+        self._pages = PageRenderer(grader.course.root)
         # How many grades had a stored result already.
-        self.unchanged = 0
+        self.unchanged_count = 0
         # How many students could not be graded, through an error of the grader's own.
-        self.faults = 0
-        self.similarity = Similarity({})
+        self.fault_count = 0
+        self.similarity = SimilarityReport({})
         self.layout = _("no new download")
 
         for name in _CLASS_OUTPUTS:
-            self._outputs.require_ours(name)
+            self._outputs.require_may_overwrite(name)
         remove_partial_files(store.folder)
-        self._adjustments, self._adjustments_digest = adjustments.current(
-            store.folder, grader.course.names
+        self._adjustments, self._adjustments_digest = adjustments.load_adjustments(
+            store.folder, grader.course.level_names
         )
 
     def load(self, path: Path | None, download: Download | None) -> None:
         """Import the download, if there is one, and build the gradebook."""
         store = self._store
-        last_seen_attempt = store.last_number()
+        last_seen_attempt = store.last_attempt_number()
         warnings: list[Wording] = []
         if path and download:
             warnings = import_download(self._grader, store, path, download)
             self.layout = download.layout
         else:
-            set_levels(self._grader, store, usual_levels(self._grader.course, store.settings()))
-        self.book = anchored_book(store, self._adjustments, last_seen_attempt)
-        self.book.concerns += warnings
+            set_levels(self._grader, store, default_levels(self._grader.course, store.settings()))
+        self.gradebook = load_gradebook(store, self._adjustments, last_seen_attempt)
+        self.gradebook.concerns += warnings
 
     def grade(self, show_progress: ShowProgress) -> None:
         """Grade each student whose page is out of date, and write that page."""
-        config = GraderConfig.of(self._grader)
+        config = GraderConfig.from_grader(self._grader)
         self._templates_fingerprint = self._pages.fingerprint()
         written = self._outputs.written()
 
         outdated = []
-        self.unchanged = 0
-        for index, student in enumerate(self.book.rows):
-            self.unchanged += sum(bool(grade.summary) for grade in student.marks.values())
+        self.unchanged_count = 0
+        for index, student in enumerate(self.gradebook.rows):
+            self.unchanged_count += sum(bool(grade.summary) for grade in student.marks.values())
             if not self._has_current_page(student, written) or _lacks_a_result(student):
                 outdated.append(index)
 
@@ -166,7 +167,7 @@ class Batch:
             )
             for grade in student.marks.values()
         ]
-        levels = self.book.settings.levels
+        levels = self.gradebook.settings.levels
         inputs = [student.person, levels, grades, student.adjustments, student.left_out]
         return digest(self._templates_fingerprint, msgpack.encode(inputs))
 
@@ -176,7 +177,7 @@ class Batch:
         """Grade these students, and yield each one after their results and page are saved."""
         calls = self._jobs_by_call(config, student_indexes)
         pool = self._workers.pool
-        for graded_students in as_they_finish(pool, grade_students, calls, self._max_in_flight):
+        for graded_students in map_unordered(pool, grade_students, calls, self._max_in_flight):
             self._save(graded_students)
             yield from graded_students
 
@@ -191,14 +192,14 @@ class Batch:
             yield [self._job_for(config, index) for index in indexes]
 
     def _job_for(self, config: GraderConfig, student_index: int) -> StudentJob:
-        student = self.book.rows[student_index]
+        student = self.gradebook.rows[student_index]
         stored_results = {}
         submissions = {}
-        for level, grade, attempt in self.book.contenders([student]):
-            key = self.book.result_key(level, attempt)
-            stored_result = self._store.result(key)
+        for level, grade, attempt in self.gradebook.attempts_to_grade([student]):
+            key = self.gradebook.result_key(level, attempt)
+            stored_result = self._store.encoded_result(key)
             if not stored_result:
-                submissions[level, attempt.code] = self._store.submission(attempt.code)
+                submissions[level, attempt.code] = self._store.encoded_submission(attempt.code)
                 continue
             stored_results[level, attempt.code] = stored_result
             # A classmate's identical file may have been graded since the gradebook was built.
@@ -208,7 +209,7 @@ class Batch:
 
         return StudentJob(
             config=config,
-            seed=self.book.settings.seed,
+            seed=self.gradebook.settings.seed,
             student_index=student_index,
             student=student,
             stored_results=stored_results,
@@ -224,51 +225,51 @@ class Batch:
         pages = []
         for graded in graded_students:
             if not graded.fault:
-                student = self.book.rows[graded.student_index]
+                student = self.gradebook.rows[graded.student_index]
                 pages.append((student.page, graded.page, self._page_inputs_digest(student)))
         self._outputs.write_all(pages)
 
     def _save_results(self, graded: GradedStudent) -> None:
         """Store a student's new results and update their grades. A fault removes their old page."""
-        student = self.book.rows[graded.student_index]
+        student = self.gradebook.rows[graded.student_index]
         for (level, files_hash), (summary, result) in graded.new_results.items():
-            key = result_key(self.book.settings.levels[level], files_hash)
+            key = result_key(self.gradebook.settings.levels[level], files_hash)
             shared_summary = self._store.save_result(key, summary, result)
             student.marks[level].summaries[files_hash] = shared_summary
         student.settle()
 
         if graded.fault:
-            self.faults += 1
-            student.concerns.append(
+            self.fault_count += 1
+            student.warnings.append(
                 phrase("the grader failed ({cause}); run it again", cause=graded.fault)
             )
             self._outputs.remove(student.page)
 
-    def compare(self) -> None:
+    def find_similar_answers(self) -> None:
         """Look for similar answers. A failure here changes no grade, nor the exit status."""
-        read_text = text_reader(self._store)
+        read_text = code_reader(self._store)
         try:
-            config = GraderConfig.of(self._grader)
-            self.similarity = review(
-                self.book, self._store, self._workers.pool, config, self._max_in_flight
+            config = GraderConfig.from_grader(self._grader)
+            self.similarity = search_class(
+                self.gradebook, self._store, self._workers.pool, config, self._max_in_flight
             )
             for cluster in self.similarity.clusters:
-                if self._outputs.is_ours(cluster.page):
+                if self._outputs.may_overwrite(cluster.page):
                     page = self._pages.render("similar.html", cluster=cluster, text_of=read_text)
                     self._outputs.write(cluster.page, page.encode())
         except Exception as error:
             logger.exception("The search for similar answers failed")
-            self.book.advice.append(
+            self.gradebook.advice.append(
                 phrase("Answers could not be compared for likeness: {cause}", cause=str(error))
             )
 
-    def finish(self) -> Overview:
+    def finish(self) -> ClassStatistics:
         """Write the class's outputs, record the batch as finished, and return its statistics."""
-        overview = Overview(self.book)
+        overview = ClassStatistics(self.gradebook)
         self._write_spreadsheets()
         index_page = self._pages.render(
             "index.html",
-            book=self.book,
+            book=self.gradebook,
             overview=overview,
             course=self._grader.course,
             similarity=self.similarity,
@@ -279,14 +280,14 @@ class Batch:
             self._remove_unused_pages()
             self._remove_unused_results()
             settings = self._store.settings()
-            settings.finished_with = self._adjustments_digest
+            settings.applied_adjustments_digest = self._adjustments_digest
             self._store.save_settings(settings)
         return overview
 
     def _write_spreadsheets(self) -> None:
         """Write grades.csv, and write grades.xlsx unless it already has the same table."""
         outputs = self._outputs
-        table = spreadsheets.grades(self.book)
+        table = spreadsheets.grades_table(self.gradebook)
         csv_content = spreadsheets.as_csv(table)
         outputs.write("grades.csv", csv_content)
 
@@ -296,17 +297,17 @@ class Batch:
             outputs.write(workbook.name, spreadsheets.as_xlsx(table), table_digest)
 
     def _remove_unused_pages(self) -> None:
-        in_use = {student.page for student in self.book.rows}
+        in_use = {student.page for student in self.gradebook.rows}
         in_use.update(cluster.page for cluster in self.similarity.clusters)
         for name in self._outputs.written().keys() - in_use:
             if name.startswith(("reports/", "similar/")):
                 self._outputs.remove(name)
 
     def _remove_unused_results(self) -> None:
-        levels = self.book.settings.levels
+        levels = self.gradebook.settings.levels
         attempts = [attempt for attempt in self._store.attempts() if attempt.level in levels]
-        keys = [self.book.result_key(attempt.level, attempt) for attempt in attempts]
-        self._store.keep_results(keys)
+        keys = [self.gradebook.result_key(attempt.level, attempt) for attempt in attempts]
+        self._store.delete_results_except(keys)
 
 
 def _lacks_a_result(student: StudentGrades) -> bool:
@@ -314,7 +315,7 @@ def _lacks_a_result(student: StudentGrades) -> bool:
 
     Work that could not be graded is tried again, because a package may have been installed since.
     """
-    for _level, grade, attempt in Gradebook.contenders([student]):
+    for _level, grade, attempt in Gradebook.attempts_to_grade([student]):
         summary = grade.summaries.get(attempt.code)
         if summary is None or summary.problem:
             return True

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 TYPE_CHECKING = False  # Importing it from `typing` would delay the fork server's start.
 if TYPE_CHECKING:
-    from grader.sandbox.python_process import ForkServer
+    from grader.sandbox.python_process import ForkServerProcess
 
 _EXIT_INTERRUPTED = 2
 
@@ -34,13 +34,13 @@ def main() -> None:
     os._exit(status)  # All is closed, and taking Python's modules apart would only cost time.
 
 
-def _start_fork_server_early(arguments: list[str]) -> "ForkServer | None":
+def _start_fork_server_early(arguments: list[str]) -> "ForkServerProcess | None":
     """Start the fork server for `grader run`, so that it loads NumPy while the command loads."""
     if arguments[:1] != ["run"] or sys.platform != "linux" or "--no-sandbox" in arguments:
         return None
-    from grader.sandbox.python_process import ForkServer
+    from grader.sandbox.python_process import ForkServerProcess
 
     try:
-        return ForkServer()
+        return ForkServerProcess()
     except OSError:
         return None  # The sandbox tries again later, where an error can be explained.

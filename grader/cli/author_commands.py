@@ -10,8 +10,8 @@ from grader.course.folders import Level
 from grader.errors import GraderError
 from grader.files import write_atomic
 from grader.i18n import _, phrase
-from grader.jobs.pool import Pool, cores
-from grader.render.console import say, tick
+from grader.jobs.pool import Pool, core_count
+from grader.render.console import say, tick_or_cross
 
 _OPTIONS_THAT_NEED_A_SOLUTION = ("tests", "runner", "inputs", "hidden", "writes", "inside")
 
@@ -36,12 +36,8 @@ def _chosen_levels(grader: Grader, names: list[str]) -> list[Level]:
 
 def new(options: Namespace) -> int:
     """Start a course, or add a level that is made from a solution."""
-    from grader.authoring.new_level import (
-        LevelSources,
-        add_level,
-        refuse_if_it_needs_inside,
-        start_course,
-    )
+    from grader.authoring.level_draft import LevelSources
+    from grader.authoring.new_level import add_level, refuse_if_it_needs_inside, start_course
 
     if not options.solution:
         if any(getattr(options, name) for name in _OPTIONS_THAT_NEED_A_SOLUTION):
@@ -87,15 +83,15 @@ def check(options: Namespace) -> int:
     options.course = options.folder or options.course
 
     broken_count = 0
-    with _course_grader(options) as grader, Pool(cores()) as pool:
+    with _course_grader(options) as grader, Pool(core_count()) as pool:
         for level in _chosen_levels(grader, options.level):
             remarks = list(LevelCheck(grader, pool, level, options.seeds).remarks())
-            is_sound = not any(remark.broken for remark in remarks)
+            is_sound = not any(remark.is_error for remark in remarks)
             if not is_sound:
                 broken_count += 1
-            say(tick(is_sound), f" {level.name}")
+            say(tick_or_cross(is_sound), f" {level.name}")
             for remark in remarks:
-                _say_remark(remark.text, is_problem=remark.broken)
+                _say_remark(remark.text, is_problem=remark.is_error)
 
     if broken_count:
         say(_("Levels to mend: {count}.", count=broken_count))
@@ -114,9 +110,9 @@ def _say_remark(text: str, *, is_problem: bool) -> None:
         say("    ", (_("Note: {text}", text=text), "dim"))
 
 
-def release(options: Namespace) -> int:
+def write_release(options: Namespace) -> int:
     """Write the students' copy of a course."""
-    from grader.authoring.release import release as write_copy
+    from grader.authoring.release import write_release as write_copy
 
     folder = options.folder
     with _course_grader(options) as grader:
@@ -128,7 +124,7 @@ def release(options: Namespace) -> int:
 
 def gradescope(options: Namespace) -> int:
     """Write the zip that Gradescope takes as an autograder."""
-    from grader.authoring.gradescope_zip import build
+    from grader.authoring.gradescope_zip import build_autograder_zip
     from grader.grading.result import MAX_SCORE
 
     if options.out.exists():
@@ -137,7 +133,7 @@ def gradescope(options: Namespace) -> int:
         )
     with _course_grader(options) as grader:
         levels = _chosen_levels(grader, options.level)
-        write_atomic(options.out, build(grader, levels), private=True)
+        write_atomic(options.out, build_autograder_zip(grader, levels), private=True)
 
     say(_("Wrote {path}", path=options.out))
     points = MAX_SCORE * len(levels)

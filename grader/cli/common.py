@@ -24,8 +24,8 @@ def course_folder(options: Namespace) -> Path | None:
     course: Path | None = options.course
     if course:
         return course
-    workspace = Workspace.around(Path.cwd())
-    return workspace.course if workspace else None
+    workspace = Workspace.containing(Path.cwd())
+    return workspace.course_folder if workspace else None
 
 
 def own_code_grader(options: Namespace, course: Path | None) -> Grader:
@@ -39,7 +39,7 @@ def own_code_grader(options: Namespace, course: Path | None) -> Grader:
 
 def warn_if_unconfined(grader: Grader) -> None:
     """Tell the user if their code runs without a sandbox."""
-    if not grader.sandbox.confined:
+    if not grader.sandbox.is_confined:
         warn(_("No sandbox: the code runs with your own rights, under a time limit."))
 
 
@@ -57,6 +57,6 @@ def open_progress(options: Namespace) -> Iterator[Progress]:
     """Open the current workspace with a grader for its course."""
     from grader.student.progress import Progress
 
-    workspace = Workspace.here()
+    workspace = Workspace.current()
     with own_code_grader(options, course_folder(options)) as grader:
         yield Progress(workspace, grader)

@@ -18,13 +18,13 @@ from grader.render.console import warn
 from grader.student.workspace import Workspace
 
 if TYPE_CHECKING:
-    from grader.sandbox.python_process import ForkServer
+    from grader.sandbox.python_process import ForkServerProcess
 
 # The exit status of a command that was interrupted, or that could not do its work.
 _EXIT_ERROR = 2
 
 
-def run_command(arguments: Sequence[str], fork_server: ForkServer | None) -> int:
+def run_command(arguments: Sequence[str], fork_server: ForkServerProcess | None) -> int:
     """Run a command, and return its exit status. `fork_server` is one that was started early."""
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
@@ -88,7 +88,7 @@ def _describe_os_error(error: OSError) -> str:
 
 def _default_language() -> str:
     """Return the language that the current workspace was started with, or else the system's."""
-    workspace = Workspace.around(Path.cwd())
+    workspace = Workspace.containing(Path.cwd())
     if workspace and workspace.state.get("lang") in LANGUAGES:
         return str(workspace.state["lang"])
     return system_language()

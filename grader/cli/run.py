@@ -14,7 +14,8 @@ from grader.files import MB, write_atomic
 from grader.i18n import phrase
 from grader.render.console import say
 from grader.student.workspace import Workspace
-from grader.submission.level_detection import level_in_name, levels_answered
+from grader.submission.level_detection import levels_answered
+from grader.submission.level_names import level_in_path
 from grader.submission.outline import Outline
 
 if TYPE_CHECKING:
@@ -24,13 +25,13 @@ if TYPE_CHECKING:
 def run(options: Namespace) -> int:
     """Grade one file and show the result. Return 0 if it passes, and 1 if it does not."""
     with own_code_grader(options, course_folder(options)) as grader:
-        grader.sandbox.spare = options.fork_server
+        grader.sandbox.spare_server = options.fork_server
         level, file = _level_and_file(grader, options.level, options.file)
         _preload_libraries(grader, file)
         submission = grader.read(file)
         level = level or _detect_level(grader, file, submission.main.text)
 
-        result = grader.grade_submission(grader.exam(level), submission)
+        result = grader.grade_submission(grader.prepare(level), submission)
         warn_if_unconfined(grader)
         _report(result, grader, options)
     return 0 if result.passed else 1
@@ -39,9 +40,9 @@ def run(options: Namespace) -> int:
 def _report(result: Result, grader: Grader, options: Namespace) -> None:
     """Write the reports that were asked for, and print the result."""
     if options.report:
-        from grader.render.html import Pages
+        from grader.render.html import PageRenderer
 
-        write_atomic(options.report, Pages(grader.course.root).report([result]).encode())
+        write_atomic(options.report, PageRenderer(grader.course.root).report([result]).encode())
 
     if options.junit:
         from grader.render import junit
@@ -67,10 +68,10 @@ def _level_and_file(
     if not first:
         return _file_in_workspace(grader, None)
 
-    first_is_level = course.find(first) is not None
+    first_is_level = course.find_level(first) is not None
     if second:
-        if not first_is_level and course.find(second):
-            return course.find(second), Path(first)
+        if not first_is_level and course.find_level(second):
+            return course.find_level(second), Path(first)
         return course.level(first), Path(second)
 
     if not first_is_level and (Path(first).suffix or Path(first).exists()):
@@ -80,7 +81,7 @@ def _level_and_file(
 
 def _file_in_workspace(grader: Grader, level: Level | None) -> tuple[Level, Path]:
     """Return a level and its file in the workspace. The default is the first unfinished level."""
-    workspace = Workspace.around(Path.cwd())
+    workspace = Workspace.containing(Path.cwd())
     if not workspace:
         raise GraderError(
             phrase("Say which file to grade, or make a workspace with `grader start`.")
@@ -88,9 +89,9 @@ def _file_in_workspace(grader: Grader, level: Level | None) -> tuple[Level, Path
     if not level:
         from grader.student.progress import Progress
 
-        level = Progress(workspace, grader).current()
+        level = Progress(workspace, grader).current_level()
 
-    file = workspace.file(level)
+    file = workspace.level_file(level)
     if not file.exists():
         raise GraderError(
             phrase("{path} is missing. `grader start` puts its stub back.", path=file)
@@ -101,11 +102,11 @@ def _file_in_workspace(grader: Grader, level: Level | None) -> tuple[Level, Path
 def _detect_level(grader: Grader, file: Path, text: str) -> Level:
     """Return the level that a file is named for, or else the first that its code answers."""
     course = grader.course
-    named = course.find(level_in_name(file.name, course.names) or "")
+    named = course.find_level(level_in_path(file.name, course.level_names) or "")
     if named:
         return named
 
-    answered = levels_answered(Outline(text), grader.needs, course.stubs)
+    answered = levels_answered(Outline(text), grader.required_names_by_level, course.stubs)
     if answered:
         return course.level(answered[0])
     raise GraderError(
@@ -117,4 +118,4 @@ def _preload_libraries(grader: Grader, file: Path) -> None:
     """Have the sandbox load its libraries while we load ours. A wrong guess only costs time."""
     if file.is_file():
         with file.open("rb") as stream:
-            grader.warm_for(stream.read(MB).decode("latin-1"))
+            grader.preload_libraries_for(stream.read(MB).decode("latin-1"))

@@ -123,7 +123,7 @@ def _open_workspace(stack: ExitStack, options: Namespace) -> Site:
     """Return the workspace's site. Without `--lang`, `options` gets the workspace's language."""
     workspace = open_workspace(options.folder or Path(), options.course, options.lang)
     options.lang = options.lang or workspace.state.get("lang")
-    grader = stack.enter_context(own_code_grader(options, workspace.course))
+    grader = stack.enter_context(own_code_grader(options, workspace.course_folder))
     queue = stack.enter_context(closing(GradingQueue(options.jobs or 1)))
     return stack.enter_context(open_workspace_site(grader, workspace, queue))
 

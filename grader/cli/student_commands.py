@@ -12,11 +12,11 @@ from grader.cli.common import course_folder, open_progress, warn_if_unconfined
 from grader.course.folders import Course, Level
 from grader.files import user_folder
 from grader.i18n import _, verbatim
-from grader.render.console import hints_text, say, tick
+from grader.render.console import hints_text, say, tick_or_cross
 from grader.student.workspace import Workspace
 
 if TYPE_CHECKING:
-    from grader.student.progress import Standing
+    from grader.student.progress import LevelProgress
 
 _MIN_NAME_WIDTH = 8
 
@@ -24,7 +24,7 @@ _MIN_NAME_WIDTH = 8
 def list_levels(options: Namespace) -> int:
     """Print the name and the title of each level."""
     course = Course(course_folder(options))
-    width = max(map(len, course.names), default=0)
+    width = max(map(len, course.level_names), default=0)
     for level in course.levels:
         say(f"{level.name:<{width}}  {verbatim(level.title)}")
     return 0
@@ -35,30 +35,30 @@ def _chosen_level(options: Namespace) -> Level:
     if options.level:
         return Course(course_folder(options)).level(options.level)
     with open_progress(options) as progress:
-        return progress.current()
+        return progress.current_level()
 
 
 def show(options: Namespace) -> int:
     """Print a level's task."""
     from grader.render.task_markdown import print_task
 
-    print_task(_chosen_level(options).text("task.md"))
+    print_task(_chosen_level(options).read_file("task.md"))
     return 0
 
 
 def hint(options: Namespace) -> int:
     """Print the hints that the student has seen, and one more."""
     level = _chosen_level(options)
-    workspace = Workspace.around(Path.cwd()) or Workspace(user_folder())
-    say(hints_text(workspace.more_hints(level), len(level.hints)))
+    workspace = Workspace.containing(Path.cwd()) or Workspace(user_folder())
+    say(hints_text(workspace.reveal_hint(level), len(level.hints)))
     return 0
 
 
 def reset(options: Namespace) -> int:
     """Put a level's stub back, and keep a copy of the student's work."""
     level = _chosen_level(options)
-    workspace = Workspace.here()
-    backups = [workspace.reset(level), workspace.put_away(level, level.suffix)]
+    workspace = Workspace.current()
+    backups = [workspace.reset(level), workspace.back_up_other_format(level, level.suffix)]
     for backup in backups:
         if backup:
             say(_("Your work is kept in {path}", path=os.path.relpath(backup)))
@@ -68,10 +68,10 @@ def reset(options: Namespace) -> int:
 
 def start(options: Namespace) -> int:
     """Lay out a workspace, and say what to do next."""
-    from grader.student.start import choose, lay_out
+    from grader.student.start import configure_workspace, write_workspace_files
 
-    workspace, course = choose(options.folder, options.course, options.lang)
-    added = lay_out(workspace, course)
+    workspace, course = configure_workspace(options.folder, options.course, options.lang)
+    added = write_workspace_files(workspace, course)
 
     say(
         _(
@@ -89,22 +89,22 @@ def start(options: Namespace) -> int:
     return 0
 
 
-def _say_standing(standing: Standing) -> None:
+def _say_standing(standing: LevelProgress) -> None:
     """Print one level's line of the status: its score, or why it has none."""
-    width = max(_MIN_NAME_WIDTH, *map(len, standing.level.course.names))
+    width = max(_MIN_NAME_WIDTH, *map(len, standing.level.course.level_names))
     level = f"{standing.level.name:<{width}} {verbatim(standing.level.title)}"
     if standing.problem:
         say((f"  {'?':9}  {level}: {standing.problem}", "yellow"))
     elif standing.score is None:
         say((f"  {'':9}  {level} ({_('not started')})", "dim"))
     else:
-        say("  ", tick(standing.passed), f" {standing.score:>3}/100  {level}")
+        say("  ", tick_or_cross(standing.passed), f" {standing.score:>3}/100  {level}")
 
 
 def status(options: Namespace) -> int:
     """Print the score on each level."""
     with open_progress(options) as progress:
-        standings = list(progress.standings())
+        standings = list(progress.by_level())
         warn_if_unconfined(progress.grader)
     for standing in standings:
         _say_standing(standing)
@@ -135,14 +135,14 @@ def pack(options: Namespace) -> int:
 
     with open_progress(options) as progress:
         file_names = packing.files_to_pack(progress)
-        standings = list(progress.standings())
+        standings = list(progress.by_level())
 
     workspace = progress.workspace
     state = workspace.state
     state["id"] = options.id or state.get("id") or _ask(_("Your student id: "))
     state["name"] = options.name or state.get("name") or _ask(_("Your name: "))
     workspace.save()
-    path = packing.pack(workspace.root, file_names, [state["id"], state["name"]])
+    path = packing.write_zip(workspace.root, file_names, [state["id"], state["name"]])
 
     for standing in standings:
         if standing.problem or standing.score is not None:

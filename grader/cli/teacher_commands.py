@@ -17,7 +17,7 @@ from grader.render.console import say, warn
 if TYPE_CHECKING:
     from grader.api import Grader
     from grader.batch.options import ClassOptions
-    from grader.gradebook.class_statistics import Overview
+    from grader.gradebook.class_statistics import ClassStatistics
     from grader.gradebook.gradebook import Gradebook
     from grader.jobs.dask_client import Cluster
     from grader.sandbox.launcher import Confinement
@@ -30,7 +30,7 @@ _WARNINGS_SHOWN = 10
 def batch(options: Namespace) -> int:
     """Grade a class. Return 1 if the gradebook has a warning, or a student has no total."""
     from grader.jobs.pool import Pool
-    from grader.jobs.worker import GraderConfig, prove_sandbox
+    from grader.jobs.worker import GraderConfig, verify_worker_sandbox
 
     download = options.path.resolve() if options.path else None
     out = options.out.resolve()
@@ -43,7 +43,7 @@ def batch(options: Namespace) -> int:
         grader, cluster = class_grader(stack, options, private=[download or out, out])
         jobs = job_count(options, cluster)
         pool = cluster or stack.enter_context(Pool(jobs))
-        sandbox_check = pool.submit(prove_sandbox, GraderConfig.of(grader))
+        sandbox_check = pool.submit(verify_worker_sandbox, GraderConfig.from_grader(grader))
         # This import runs while the worker starts.
         from grader.batch.run import Workers, open_batch
 
@@ -51,20 +51,20 @@ def batch(options: Namespace) -> int:
         with open_batch(
             grader, download, out, class_options(options), workers, sandbox_check.result
         ) as run:
-            count = len(run.book.rows)
+            count = len(run.gradebook.rows)
             say(_("Layout: {layout}. Students: {count}.", layout=run.layout, count=count))
             run.grade(_with_progress_bar)
-            run.compare()
+            run.find_similar_answers()
             count = len(run.similarity.clusters)
             if count:
                 say(_("Groups of similar answers: {count}. See similar.csv.", count=count))
-            _say_summary(run.book, run.finish(), run.unchanged, options.out)
+            _say_summary(run.gradebook, run.finish(), run.unchanged_count, options.out)
 
-    if run.faults:
+    if run.fault_count:
         raise GraderError(
-            phrase("{count} students could not be graded. Run it again.", count=run.faults)
+            phrase("{count} students could not be graded. Run it again.", count=run.fault_count)
         )
-    if run.book.concerns or any(student.total is None for student in run.book.rows):
+    if run.gradebook.concerns or any(student.total is None for student in run.gradebook.rows):
         return 1
     return 0
 
@@ -81,7 +81,7 @@ def class_grader(
     confinement: Confinement = "off" if options.no_sandbox else "required"
     local_confinement: Confinement = "off" if options.scheduler else confinement
     grader = Grader(
-        options.course, data=options.data, confinement=local_confinement, private=private
+        options.course, data=options.data, confinement=local_confinement, private_paths=private
     )
     stack.enter_context(grader)
     if not options.scheduler:
@@ -102,11 +102,11 @@ def class_grader(
 
 def job_count(options: Namespace, cluster: Cluster | None) -> int:
     """Return how many submissions of a class to grade at a time."""
-    from grader.jobs.pool import cores
+    from grader.jobs.pool import core_count
 
     if options.jobs:
         return int(options.jobs)
-    return cluster.size if cluster else cores()
+    return cluster.size if cluster else core_count()
 
 
 def class_options(options: Namespace) -> ClassOptions:
@@ -120,7 +120,7 @@ def class_options(options: Namespace) -> ClassOptions:
         due=options.due,
         keep=options.keep,
         weights=options.weight,
-        graded_with=[f"--{name}" for name in ("course", "data") if getattr(options, name)],
+        course_options=[f"--{name}" for name in ("course", "data") if getattr(options, name)],
     )
 
 
@@ -134,7 +134,9 @@ def _with_progress_bar(steps: Iterable[_Step], total: int) -> Iterable[_Step]:
     return track(steps, "", total, console=Console(stderr=True), transient=True)
 
 
-def _say_summary(gradebook: Gradebook, overview: Overview, unchanged: int, out: Path) -> None:
+def _say_summary(
+    gradebook: Gradebook, overview: ClassStatistics, unchanged: int, out: Path
+) -> None:
     """Print how the class did. `unchanged` is how many answers needed no grading."""
     for name, level in overview.levels.items():
         line = _(
@@ -143,8 +145,8 @@ def _say_summary(gradebook: Gradebook, overview: Overview, unchanged: int, out: 
             level=name,
             passed=level.passed,
             count=level.answered,
-            named=level.chosen_by["name"],
-            other=level.answered - level.chosen_by["name"],
+            named=level.placement_counts["name"],
+            other=level.answered - level.placement_counts["name"],
         )
         say(f"  {line}")
 
@@ -166,7 +168,7 @@ def _say_summary(gradebook: Gradebook, overview: Overview, unchanged: int, out: 
     )
 
 
-def _say_warnings(gradebook: Gradebook, overview: Overview) -> None:
+def _say_warnings(gradebook: Gradebook, overview: ClassStatistics) -> None:
     """Print the first of the warnings about the class and about single students."""
     warnings = [*gradebook.concerns, *gradebook.advice]
     for student, notes in overview.attention:
@@ -183,8 +185,8 @@ def _say_warnings(gradebook: Gradebook, overview: Overview) -> None:
 
 def export(options: Namespace) -> int:
     """Write the grades, or the students' pages, in the form that an LMS takes."""
-    from grader.lms.grade_export import Order
-    from grader.lms.grade_export import export as export_grades
+    from grader.lms.grade_export import ExportRequest
+    from grader.lms.grade_export import export_grades
 
     if options.feedback:
         return _export_feedback(options)
@@ -198,7 +200,7 @@ def export(options: Namespace) -> int:
         )
 
     target = options.out or options.folder / f"{options.to}.csv"
-    request = Order(
+    request = ExportRequest(
         lms=options.to,
         column=options.column,
         level=options.level,

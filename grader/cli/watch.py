@@ -13,8 +13,8 @@ from grader.files import write_atomic
 from grader.grading.result import Result
 from grader.i18n import _
 from grader.render import terminal
-from grader.render.console import Piece, hints_text, printable_or, screen, styled
-from grader.render.task_markdown import for_terminal
+from grader.render.console import TextPiece, hints_text, printable_or, rich_console, styled_text
+from grader.render.task_markdown import task_as_terminal_text
 from grader.student.progress import Progress
 from grader.submission.reading import SIZE_LIMITS
 
@@ -34,16 +34,16 @@ class Watch:
         self._grader = progress.grader
         self._workspace = progress.workspace
         self._levels = self._grader.course.levels
-        self._screen = screen()
+        self._screen = rich_console()
         # rich reads no keys. With styling, blessed would question the terminal and await answers.
         self._keyboard = Terminal(force_styling=None)
         self._file_states = self._read_file_states()
         self._passed = self._passed_levels()
-        self._level = level or progress.current()
+        self._level = level or progress.current_level()
         self._result: Result | None = None
-        self._verdict: list[Piece] = []
+        self._verdict: list[TextPiece] = []
         # A hint or a short message, which is shown below the verdict.
-        self._notice: Piece = ""
+        self._notice: TextPiece = ""
         # The lines of the task that did not fit on the screen.
         self._rest_of_task: list[Text] = []
 
@@ -68,7 +68,7 @@ class Watch:
                     self._grade_if_saved()
 
     def _passed_levels(self) -> set[Level]:
-        return {standing.level for standing in self._progress.standings() if standing.passed}
+        return {standing.level for standing in self._progress.by_level() if standing.passed}
 
     def _read_file_states(self) -> FileStates:
         """Return the state of each script and notebook in the workspace.
@@ -104,18 +104,18 @@ class Watch:
 
     def _grade(self) -> None:
         """Grade the current level's file, and draw the verdict."""
-        self._screen.print(styled([(_("Grading… (Ctrl-C quits)"), "dim")]), end="\r")
+        self._screen.print(styled_text([(_("Grading… (Ctrl-C quits)"), "dim")]), end="\r")
         level = self._level
         self._result = None
         self._passed.discard(level)
         self._notice = ""
         try:
-            submission = self._grader.read(self._workspace.file(level))
+            submission = self._grader.read(self._workspace.level_file(level))
             self._result = self._progress.grade(level, submission)
         except (GraderError, OSError) as error:
             self._verdict = [str(error)]
         else:
-            self._verdict = terminal.brief(self._result)
+            self._verdict = terminal.render_brief(self._result)
             if self._result.passed:
                 self._passed.add(level)
                 self._notice = self._next_step()
@@ -125,7 +125,7 @@ class Watch:
             self._draw()
         if self._result:
             # Where there is no fork server, this starts the process for the next save.
-            self._grader.warm_for(submission.main.text)
+            self._grader.preload_libraries_for(submission.main.text)
 
     def _next_step(self) -> str:
         """Return what to tell a student who has just passed a level."""
@@ -137,7 +137,7 @@ class Watch:
         """Draw the verdict, or else these lines of the task, above the footer."""
         footer = self._footer()
         height = max(_MIN_BODY_HEIGHT, self._screen.height - len(footer) - 1)
-        lines = self._wrap(styled(self._verdict)) if task_lines is None else task_lines
+        lines = self._wrap(styled_text(self._verdict)) if task_lines is None else task_lines
 
         self._rest_of_task = []
         if len(lines) > height:
@@ -158,23 +158,23 @@ class Watch:
         full = printable_or("█", "#")
         empty = printable_or("░", "-")
         bar = "".join(full if level in self._passed else empty for level in self._levels)
-        watching = _("Save {file} to grade it.", file=self._workspace.file(self._level).name)
+        watching = _("Save {file} to grade it.", file=self._workspace.level_file(self._level).name)
         keys = _("[h] hint  [t] task  [r] report  [n] next  [p] previous  [q] quit")
-        if not self._grader.sandbox.confined:
+        if not self._grader.sandbox.is_confined:
             keys += "  " + _("(no sandbox)")
 
-        pieces: list[Piece] = []
+        pieces: list[TextPiece] = []
         if self._notice:
             pieces += ["\n", self._notice, "\n"]
         pieces.append(f"\n{bar} {len(self._passed)}/{len(self._levels)}  {watching}\n")
         pieces.append((keys, "dim"))
-        return self._wrap(styled(pieces))
+        return self._wrap(styled_text(pieces))
 
     def _wrap(self, text: Text) -> list[Text]:
         return list(text.wrap(self._screen, max(_MIN_WIDTH, self._screen.width - 1)))
 
     def _show_hint(self) -> None:
-        hints = self._workspace.more_hints(self._level)
+        hints = self._workspace.reveal_hint(self._level)
         self._notice = (hints_text(hints, len(self._level.hints)), "cyan")
         self._draw()
 
@@ -182,16 +182,16 @@ class Watch:
         """Draw the task, or its next screenful if only a part of it is shown."""
         self._notice = ""
         width = min(self._screen.width, _MAX_TASK_WIDTH) - 1
-        task = for_terminal(self._level.text("task.md"), width)
+        task = task_as_terminal_text(self._level.read_file("task.md"), width)
         self._draw(self._rest_of_task or self._wrap(Text.from_ansi(task)))
 
     def _open_report(self) -> None:
-        from grader.render.html import Pages
+        from grader.render.html import PageRenderer
 
         if not self._result:
             return
         path = self._workspace.root / "reports" / f"{self._level.name}.html"
-        write_atomic(path, Pages(self._grader.course.root).report([self._result]).encode())
+        write_atomic(path, PageRenderer(self._grader.course.root).report([self._result]).encode())
         open_in_browser(path.as_uri())
         self._notice = _("Wrote {path}", path=path)
         self._draw()

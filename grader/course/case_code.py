@@ -48,18 +48,20 @@ class CaseCodeRunner:
 
     def run_case(self, case: Case, step: Step, processes: SubmissionProcesses) -> CaseReply:
         """Run a case on a submission. The case's own code runs on the proxy if it can."""
-        reference = self.reference_use(case)
+        reference = self.reference_proxy_use(case)
         if reference is None:
             return CaseReply(processes.session.ask(step), is_exact=True)
 
         result = self._run_on_proxy(
-            step, reference.precedents, processes.outside, processes.session
+            step, reference.allowed_operations, processes.proxy_host, processes.session
         )
-        use = result.use
-        is_unusual = use.objects > reference.use.objects or use.new_doubts(reference.use.doubts)
+        use = result.proxy_use
+        is_unusual = use.object_count > reference.proxy_use.object_count or use.new_doubts(
+            reference.proxy_use.doubts
+        )
         return CaseReply(result.values, is_exact=use.is_trick or not is_unusual)
 
-    def reference_use(self, case: Case) -> CaseCodeResult | None:
+    def reference_proxy_use(self, case: Case) -> CaseCodeResult | None:
         """Return how the case's code uses the solutions, or None if it is not run on the proxy."""
         if not case.has_code_to_hide or not self._expected.solutions[0].code:
             return None
@@ -79,10 +81,12 @@ class CaseCodeRunner:
         doubts = []
         allowed_operations = []
         for result in results:
-            doubts += result.use.doubts
-            allowed_operations += result.precedents
-        use = ProxyUse(doubts=doubts, objects=max(result.use.objects for result in results))
-        return CaseCodeResult(values=[], precedents=allowed_operations, use=use)
+            doubts += result.proxy_use.doubts
+            allowed_operations += result.allowed_operations
+        use = ProxyUse(
+            doubts=doubts, object_count=max(result.proxy_use.object_count for result in results)
+        )
+        return CaseCodeResult(values=[], allowed_operations=allowed_operations, proxy_use=use)
 
     def _run_solution(self, solution: Solution, case: Case) -> CaseCodeResult:
         """Run the case's code on a proxy of the solution, unless the result is cached."""
@@ -107,25 +111,27 @@ class CaseCodeRunner:
     ) -> CaseCodeResult:
         """Run a step in the test process `host`, on a proxy of the code that `session` holds."""
         suite = self._factory.public_suite
-        host.use(suite.files, Relay(session, _import_step(step)))
+        host.load_files(suite.files, Relay(session, _import_step(step)))
         reply = host.ask(suite.case_code_request(step, allowed_operations))
-        if isinstance(reply, CaseCodeResult) and len(reply.values) == step.outputs:
+        if isinstance(reply, CaseCodeResult) and len(reply.values) == step.output_count:
             return reply
 
         failure = reply.failure if isinstance(reply, Stop) else Failure(cause="garbled")
         if failure.cause == "slow":
             failure = Failure(cause="timeout")
-        return CaseCodeResult(values=[failure] * step.outputs, precedents=[], use=ProxyUse())
+        return CaseCodeResult(
+            values=[failure] * step.output_count, allowed_operations=[], proxy_use=ProxyUse()
+        )
 
 
 def _import_step(step: Step) -> Step:
     """Return the step that only imports the answer, with the case's files and none of its code."""
     return Step(
         kind="runner" if step.kind == "program" else "test",
-        setup="",
+        setup_code="",
         expressions=[],
         names=[],
-        outputs=1,
+        output_count=1,
         inputs=b"",
         files=step.files,
         stdin=step.stdin,

@@ -27,7 +27,7 @@ class CaseSteps:
     def _build(self, case: Case, form: int) -> tuple[Inputs, Step]:
         by_form = self._built.setdefault(case, {})
         if form not in by_form:
-            inputs = case.inputs_in(self._forms[form])
-            step = case.own_step if inputs is case.inputs else case.step(inputs)
+            inputs = case.inputs_in_form(self._forms[form])
+            step = case.default_step if inputs is case.inputs else case.build_step(inputs)
             by_form[form] = inputs, step
         return by_form[form]

@@ -24,8 +24,8 @@ class DataFiles(Mapping[str, bytes]):
     """The contents of a course's data files, by their names relative to `data/`.
 
     The smallest files, up to a megabyte in all, are `sent` to each submission's process. The others
-    are `linked`, which gives the real path of each top-level file or folder. `replaced` gives the
-    path of each file that the teacher has replaced.
+    are `linked`, which gives the real path of each top-level file or folder. `replacement_paths`
+    gives the path of each file that the teacher has replaced.
     """
 
     def __init__(self, folder: Path, replacements: Path | None = None) -> None:
@@ -36,12 +36,12 @@ class DataFiles(Mapping[str, bytes]):
             if not name.startswith(("__", "README")):
                 self._paths[name] = path
 
-        self.replaced: dict[str, Path] = {}
+        self.replacement_paths: dict[str, Path] = {}
         if replacements:
-            self.replaced = _find_replacements(list(self._paths), replacements)
+            self.replacement_paths = _find_replacements(list(self._paths), replacements)
 
         sizes = Counter[str]()
-        for name, path in (self._paths | self.replaced).items():
+        for name, path in (self._paths | self.replacement_paths).items():
             sizes[_top_level_name(name)] += max(_MIN_COUNTED_BYTES, path.stat().st_size)
         _require_within_limits(sizes, folder, replacements)
         self.linked = self._choose_linked(sizes)
@@ -51,10 +51,12 @@ class DataFiles(Mapping[str, bytes]):
         linked = {}
         bytes_to_send = sizes.total()
         for top_name, size in sizes.most_common():
-            holds_replacement = any(name.startswith(f"{top_name}/") for name in self.replaced)
+            holds_replacement = any(
+                name.startswith(f"{top_name}/") for name in self.replacement_paths
+            )
             can_be_linked = top_name != "data" and not holds_replacement
             if bytes_to_send > _MAX_SENT_BYTES and can_be_linked:
-                path = self.replaced.get(top_name, self._folder / top_name)
+                path = self.replacement_paths.get(top_name, self._folder / top_name)
                 linked[top_name] = str(path.resolve())
                 bytes_to_send -= size
         return linked
@@ -68,7 +70,7 @@ class DataFiles(Mapping[str, bytes]):
     def _read(self, name: str) -> bytes:
         """Read a file or its replacement. A replaced table of numbers gets the original's form."""
         original = self._paths[name].read_bytes()
-        replacement = self.replaced.get(name)
+        replacement = self.replacement_paths.get(name)
         if replacement is None:
             return original
         if name in self.linked or not _NUMBERS_ONLY.fullmatch(original):

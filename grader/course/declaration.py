@@ -13,7 +13,7 @@ from types import ModuleType
 import numpy as np
 
 from grader.author import Case, Chart, Data, Form, Mistake
-from grader.course.folders import Level, read_text, test_files
+from grader.course.folders import Level, find_test_files, read_text
 from grader.course.package_loader import CoursePackage
 from grader.errors import GraderError
 from grader.i18n import _, phrase
@@ -41,26 +41,28 @@ class Declaration:
         self._package = package
         self.level = level
         self.data = data
-        self.tests = [*test_files(level.folder), *test_files(level.reference)]
-        self._runner_code = level.runner
+        self.test_files = [*find_test_files(level.folder), *find_test_files(level.reference_folder)]
+        self._runner_code = level.runner_code
 
         # A level that has tests needs no `level.py`, and no cases in that file.
         path = level.folder / "level.py"
-        self.public: list[Case] = []
+        self.public_cases: list[Case] = []
         with self.reporting_errors(path):
-            module = package.load(path) if path.exists() or not self.tests else ModuleType("level")
+            module = (
+                package.load(path) if path.exists() or not self.test_files else ModuleType("level")
+            )
             _check_settings(module)
-            if hasattr(module, "cases") or not self.tests:
-                self.public = self._check_cases(module.cases(data), path)
-        _require_distinct_names(self.public, path)
+            if hasattr(module, "cases") or not self.test_files:
+                self.public_cases = self._check_cases(module.cases(data), path)
+        _require_distinct_names(self.public_cases, path)
 
-        self.modules = self._import_names(module)
+        self.import_names = self._import_names(module)
         forms: dict[str, Form | None] = getattr(module, "FORMS", {"": None})
         self.form_names = list(forms)
         self.forms = list(forms.values())
         self.charts: list[Chart] = getattr(module, "CHARTS", [])
         self.limits: Limits = getattr(module, "LIMITS", Limits())
-        self.forbidden = [_bare_name(name) for name in getattr(module, "FORBID", [])]
+        self.forbidden_names = [_bare_name(name) for name in getattr(module, "FORBID", [])]
         self.enforce_markers: bool = getattr(module, "ENFORCE_MARKERS", False)
         # Whether a test may be judged by plain pytest alone, where the proxy cannot run it.
         self.allows_inside: bool = getattr(module, "INSIDE", False)
@@ -69,71 +71,73 @@ class Declaration:
         """Return the names that the student's file is imported by. The first is its `__name__`."""
         if hasattr(module, "MODULE"):
             return [module.MODULE, "submission"]
-        tested_names = [re.sub("^test_|_test$", "", path.stem) for path in self.tests]
+        tested_names = [re.sub("^test_|_test$", "", path.stem) for path in self.test_files]
         # "submission" is both the default for MODULE and the name that always works.
         return ["submission", "submission", self.level.name, *tested_names]
 
     @cached_property
-    def needs(self) -> list[str]:
+    def required_names(self) -> list[str]:
         """The names that an answer to this level must define."""
         names = []
-        for case in self.public:
-            names += case.names
-        names += [name for name in self.mentioned if name in self.level.stub.definitions]
+        for case in self.public_cases:
+            names += case.required_names
+        names += [name for name in self.names_used_by_tests if name in self.level.stub.definitions]
         return list(dict.fromkeys(names))
 
     @cached_property
-    def mentioned(self) -> list[str]:
+    def names_used_by_tests(self) -> list[str]:
         """The names in the stub that the level's runner or tests may use."""
-        code = " ".join([self._runner_code, *map(read_text, self.tests)])
+        code = " ".join([self._runner_code, *map(read_text, self.test_files)])
         words = set(re.findall(r"\w+", code))
         if not words:
             return []
         return sorted(words & self.level.stub.words)
 
-    def neighbours_needs(self) -> dict[str, list[str]]:
-        """Return the `needs` of each level of the course, by the level's name.
+    def required_names_by_level(self) -> dict[str, list[str]]:
+        """Return the `required_names` of each level of the course, by the level's name.
 
         A broken level is left out, because it is no reason to stop grading this one.
         """
         needs = {}
         for level in self.level.course.levels:
             try:
-                needs[level.name] = Declaration(level, self.data, self._package).needs
+                needs[level.name] = Declaration(level, self.data, self._package).required_names
             except GraderError as error:
                 logger.warning("Level %s could not be loaded: %s", level.name, error)
         return needs
 
-    def hidden(self, seed: int) -> list[Case]:
+    def hidden_cases(self, seed: int) -> list[Case]:
         """Run `hidden.py` under this seed, and return its cases."""
-        path = self.level.reference / "hidden.py"
+        path = self.level.reference_folder / "hidden.py"
         if not path.exists():
             return []
 
         with self.reporting_errors(path):
             random = np.random.default_rng([seed, *self.level.name.encode()])
             declared = list(self._package.load(path).cases(self.data, random) or [])
-            if not declared and (self.public or self.tests):
+            if not declared and (self.public_cases or self.test_files):
                 return []
             _require_cases(declared, path)
             return self._check_cases([replace(case, hidden=True) for case in declared], path)
 
     def require_distinct_names(self, hidden: list[Case]) -> None:
         """Raise if a hidden case has the name of any other case, public or hidden."""
-        _require_distinct_names([*self.public, *hidden], self.level.reference / "hidden.py")
+        _require_distinct_names(
+            [*self.public_cases, *hidden], self.level.reference_folder / "hidden.py"
+        )
 
     @cached_property
     def mistakes(self) -> list[Mistake]:
         """The known mistakes that `mistakes.py` lists, if the level has that file."""
-        path = self.level.reference / "mistakes.py"
+        path = self.level.reference_folder / "mistakes.py"
         with self.reporting_errors(path):
             if not path.exists():
                 return []
             return list(self._package.load(path).MISTAKES)
 
-    def case_of(self, chart: Chart) -> Case:
+    def case_for_chart(self, chart: Chart) -> Case:
         """Return the public case that a chart shows."""
-        for case in self.public:
+        for case in self.public_cases:
             if case.name == chart.case:
                 return case
         raise GraderError(
@@ -151,12 +155,14 @@ class Declaration:
         for case in cases:
             if case.points <= 0:
                 raise name_or_points_error(path, case.name)
-            _step = case.own_step  # Raises if the code has bad syntax, or an input cannot be sent.
+            _step = (
+                case.default_step
+            )  # Raises if the code has bad syntax, or an input cannot be sent.
         return [self._with_runner(case) for case in cases]
 
     def _with_runner(self, case: Case) -> Case:
         if case.kind == "program" and self._runner_code:
-            return replace(case, runner=self._runner_code)
+            return replace(case, runner_code=self._runner_code)
         return case
 
     @contextmanager
@@ -185,7 +191,7 @@ class Declaration:
         if isinstance(error, SyntaxError):
             locations.append((error.filename or "", error.lineno))
 
-        course_folders = (str(self.level.folder.parent), str(self.level.reference.parent))
+        course_folders = (str(self.level.folder.parent), str(self.level.reference_folder.parent))
         for file, line in reversed(locations):
             if file.startswith(course_folders):
                 return f"{file}:{line}"

@@ -9,10 +9,15 @@ from grader.author import Case, Chart, Drawing, chart_outputs
 from grader.course.case_steps import CaseSteps
 from grader.course.declaration import Declaration
 from grader.course.folders import missing_file_error, read_code
+from grader.course.frozen_outputs import (
+    FROZEN_FILE,
+    FrozenLevel,
+    mismatched_release_error,
+    read_frozen,
+)
 from grader.course.process_factory import ProcessFactory
 from grader.course.reference_runner import ReferenceRunner
 from grader.course.solution import Solution, apply_mistake, require_comparable
-from grader.course.solutions import FROZEN_FILE, FrozenLevel, mismatched_release_error, read_frozen
 from grader.runtime.protocol import Step
 from grader.values import Value
 
@@ -83,7 +88,7 @@ class ExpectedOutputs:
         """What a release has in place of the solutions' code."""
         path = self._level.folder / FROZEN_FILE
         if not path.exists():  # Then this is no release, and the author has left out the solution.
-            raise missing_file_error(self._level.reference / "solution.py")
+            raise missing_file_error(self._level.reference_folder / "solution.py")
         return read_frozen(path, self._declaration.data.fingerprint)
 
     def outputs(self, solution: Solution, case: Case) -> list[Value]:
@@ -134,7 +139,7 @@ class ExpectedOutputs:
         with_new_imports = [self.outputs(solution, case) for case in forward_and_back]
         return not are_identical(with_one_import, with_new_imports)
 
-    def ask_solution(self, steps: list[Step]) -> list[list[Value]]:
+    def run_first_solution(self, steps: list[Step]) -> list[list[Value]]:
         """Run the steps in order on one import of the first solution, with nothing cached."""
         setup = self._factory.solution_setup(self.solutions[0].code)
         return self._runner.run_in_order_uncached(setup, steps)
@@ -143,7 +148,7 @@ class ExpectedOutputs:
         """Raise unless every right solution gives outputs on the case that can be compared."""
         for solution in self.solutions:
             for value in self.outputs(solution, case):
-                require_comparable(value, str(self._level.reference), case)
+                require_comparable(value, str(self._level.reference_folder), case)
 
     def drawings(self, chart: Chart, solution: Solution) -> list[Drawing]:
         """Return a solution's part of a chart: the backdrop, if there is one, then the drawing."""
@@ -153,6 +158,6 @@ class ExpectedOutputs:
         return self._drawings[chart, solution]
 
     def _draw(self, chart: Chart, solution: Solution) -> list[Drawing]:
-        case = self._declaration.case_of(chart)
+        case = self._declaration.case_for_chart(chart)
         outputs = chart_outputs(zip(case.outputs, self.outputs(solution, case), strict=True))
         return [draw(case.inputs, outputs) for draw in (chart.backdrop, chart.draw) if draw]

@@ -8,11 +8,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from grader.course.requirements import REQUIREMENTS, Libraries, read_libraries
+from grader.course.requirements import REQUIREMENTS_FILE, Libraries, read_libraries
 from grader.errors import GraderError, UnreadableFile
-from grader.files import files_in, fingerprint_of, natural_order
+from grader.files import digest_of_files, files_in, natural_sort_key
 from grader.i18n import LANGUAGES, Text, joined, phrase, translated_file
-from grader.submission.level_detection import Stubs, level_named
+from grader.submission.level_detection import Stubs
+from grader.submission.level_names import level_named
 from grader.submission.outline import Outline
 
 if TYPE_CHECKING:
@@ -45,27 +46,27 @@ def read_code(path: Path) -> str:
     """Return a script's text, or a notebook's code."""
     if path.suffix != ".ipynb":
         return read_text(path)
-    from grader.submission.notebooks import from_notebook
+    from grader.submission.notebooks import source_from_notebook
 
     try:
-        return from_notebook(path.name, read_text(path)).text
+        return source_from_notebook(path.name, read_text(path)).text
     except UnreadableFile as error:
         raise GraderError(phrase("{path}: {reason}", path=path, reason=error.reason)) from None
 
 
-def test_files(folder: Path) -> list[Path]:
+def find_test_files(folder: Path) -> list[Path]:
     """Return the test files that are directly in the folder, sorted."""
     return sorted({*folder.glob("test_*.py"), *folder.glob("*_test.py")})
 
 
 class Level:
-    """One level's files. `folder` has what students may see, and `reference` has the rest."""
+    """One level's files. Students may see `folder`, but not `reference_folder`."""
 
     def __init__(self, course: Course, name: str) -> None:
         self.course = course
         self.name = name
         self.folder = course.root / "levels" / name
-        self.reference = course.reference / name
+        self.reference_folder = course.reference_folder / name
 
     @cached_property
     def suffix(self) -> str:
@@ -76,10 +77,13 @@ class Level:
     def solution_files(self) -> list[Path]:
         """The paths of the right solutions, sorted. A release has none."""
         return sorted(
-            [*self.reference.glob("solution*.py"), *self.reference.glob("solution*.ipynb")]
+            [
+                *self.reference_folder.glob("solution*.py"),
+                *self.reference_folder.glob("solution*.ipynb"),
+            ]
         )
 
-    def text(self, file_name: str, language: str | None = None) -> str:
+    def read_file(self, file_name: str, language: str | None = None) -> str:
         """Read one of the level's files, in the current language unless another is given."""
         return read_text(translated_file(self.folder / file_name, language))
 
@@ -88,7 +92,7 @@ class Level:
         """The first line of task.md, in each language."""
         titles = {}
         for language in LANGUAGES:
-            first_line = self.text("task.md", language).lstrip().partition("\n")[0]
+            first_line = self.read_file("task.md", language).lstrip().partition("\n")[0]
             titles[language] = first_line.strip("# ")
         english = titles.pop("en")
         return Text(english, **titles)
@@ -98,7 +102,7 @@ class Level:
         """The paragraphs of hints.md, gentlest first."""
         if not (self.folder / "hints.md").exists():
             return []
-        paragraphs = re.split(r"\n\s*\n", self.text("hints.md"))
+        paragraphs = re.split(r"\n\s*\n", self.read_file("hints.md"))
         return [paragraph.strip() for paragraph in paragraphs if paragraph.strip()]
 
     @cached_property
@@ -107,7 +111,7 @@ class Level:
         return Outline(self.stub_code("en"))
 
     @cached_property
-    def runner(self) -> str:
+    def runner_code(self) -> str:
         """The code of `runner.py`, which imports the student's file. Empty if there is none."""
         path = self.folder / "runner.py"
         return read_text(path) if path.exists() else ""
@@ -115,7 +119,7 @@ class Level:
     @cached_property
     def helpers(self) -> list[Source]:
         """The modules in the level's folder that its stub or its runner imports."""
-        from grader.submission.reading import gather
+        from grader.submission.reading import gather_submission
         from grader.submission.source import Source
 
         def find_helper(name: str) -> Source | None:
@@ -124,8 +128,8 @@ class Level:
                 return None
             return Source(name, read_text(path))
 
-        importer = Source("", f"{self.stub.text}\n{self.runner}")
-        _importer, *helpers = gather(importer, find_helper).sources
+        importer = Source("", f"{self.stub.text}\n{self.runner_code}")
+        _importer, *helpers = gather_submission(importer, find_helper).sources
         return helpers
 
     def stub_code(self, language: str) -> str:
@@ -137,8 +141,8 @@ class Course:
     """A folder with `levels/`, `reference/` and `data/`. The default is the bundled course."""
 
     def __init__(self, root: Path | str | None = None) -> None:
-        self.root = Path(root).resolve() if root else bundled("levels").parent
-        self.reference = self.root / "reference"
+        self.root = Path(root).resolve() if root else bundled_folder("levels").parent
+        self.reference_folder = self.root / "reference"
         if not (self.root / "levels").is_dir():
             raise GraderError(
                 phrase("{path} has no levels/ folder. Give --course a course's folder.", path=root)
@@ -146,8 +150,8 @@ class Course:
 
         folders = [path.name for path in (self.root / "levels").iterdir() if path.is_dir()]
         names = [name for name in folders if not name.startswith(("_", "."))]
-        self.names = sorted(names, key=natural_order)
-        self.levels = [Level(self, name) for name in self.names]
+        self.level_names = sorted(names, key=natural_sort_key)
+        self.levels = [Level(self, name) for name in self.level_names]
 
     @cached_property
     def stubs(self) -> Stubs:
@@ -157,37 +161,41 @@ class Course:
     @cached_property
     def fingerprint(self) -> str:
         """A digest of the levels, the reference and the requirements, but not of the data."""
-        files = [*files_in(self.root / "levels"), *files_in(self.reference)]
-        return fingerprint_of([*files, *self.root.glob(REQUIREMENTS)])
+        files = [*files_in(self.root / "levels"), *files_in(self.reference_folder)]
+        return digest_of_files([*files, *self.root.glob(REQUIREMENTS_FILE)])
 
     @cached_property
     def libraries(self) -> Libraries:
         """The packages that the course requires. Raises if this machine lacks one."""
-        return read_libraries(self.root / REQUIREMENTS)
+        return read_libraries(self.root / REQUIREMENTS_FILE)
 
-    def find(self, typed_name: str) -> Level | None:
+    def find_level(self, typed_name: str) -> Level | None:
         """Return the level that a user means by this name or number, or None."""
-        name = typed_name if typed_name in self.names else level_named(typed_name, self.names)
+        name = (
+            typed_name
+            if typed_name in self.level_names
+            else level_named(typed_name, self.level_names)
+        )
         if not name:
             return None
-        return self.levels[self.names.index(name)]
+        return self.levels[self.level_names.index(name)]
 
     def level(self, typed_name: str) -> Level:
         """Return the level that a user means, or raise an error that suggests a close name."""
-        level = self.find(typed_name)
+        level = self.find_level(typed_name)
         if level:
             return level
 
         from difflib import get_close_matches
 
         sentences = [phrase("There is no level {name}.", name=repr(typed_name))]
-        for name in get_close_matches(typed_name.lower(), self.names, n=1):
+        for name in get_close_matches(typed_name.lower(), self.level_names, n=1):
             sentences.append(phrase("Did you mean {name}?", name=name))
         sentences.append(phrase("`grader list` shows the levels."))
         raise GraderError(joined(sentences))
 
 
-def bundled(folder: str) -> Path:
+def bundled_folder(folder: str) -> Path:
     """Return a folder that is installed inside the package, or is beside it in a checkout."""
     spec = find_spec(f"grader.{folder}")
     if spec is None or spec.origin is None:

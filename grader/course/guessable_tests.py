@@ -2,11 +2,11 @@
 
 import random
 
-from grader.course.suites import VerifiedTest, seeds_for
+from grader.course.suites import VerifiedTest, seeds_by_test
 from grader.remote import guess_difficulty
 from grader.remote.suite_run import RunResult, SuiteRun
 
-_REPEATS_OF_RANDOM_TEST = guess_difficulty.FULL_SAMPLE // 2
+_REPEATS_OF_RANDOM_TEST = guess_difficulty.FULL_SAMPLE_SIZE // 2
 _REPEATS_OF_FIXED_TEST = 2
 
 
@@ -28,7 +28,7 @@ def measure_guessable_tests(
 
     for test, repeat_seed in repeats:
         run.host.renew_time()
-        test_seed = seeds_for([test], repeat_seed)[test.id]
+        test_seed = seeds_by_test([test], repeat_seed)[test.id]
         samples[test.id].append(run.run(test, test_seed))
 
     for test in easy_tests:
@@ -37,8 +37,8 @@ def measure_guessable_tests(
 
 def _is_easy_pass(run_result: RunResult) -> bool:
     """Say whether the test passed on returned data that is easy to guess."""
-    use = run_result.result.use
-    if run_result.failure or not use or not use.returned:
+    use = run_result.result.proxy_use
+    if run_result.failure or not use or not use.returned_digest:
         return False
     return use.bits < guess_difficulty.ENOUGH_BITS
 
@@ -46,13 +46,15 @@ def _is_easy_pass(run_result: RunResult) -> bool:
 def _set_bits(test: VerifiedTest, sample: list[RunResult]) -> None:
     """Set a test's `bits` from its runs, unless the solution failed too many of them."""
     passes = [run_result.result for run_result in sample if not run_result.failure]
-    uses = [result.use for result in passes if result.use]
+    uses = [result.proxy_use for result in passes if result.proxy_use]
     least_size = min(use.bits for use in uses)
 
     if test.uses_random:
         if len(uses) > len(sample) / 2:
-            test.bits = guess_difficulty.bits_of_each([use.returned for use in uses], least_size)
+            test.bits_to_guess = guess_difficulty.bits_from_sample(
+                [use.returned_digest for use in uses], least_size
+            )
     elif len(uses) == len(sample):
-        test.bits = least_size
+        test.bits_to_guess = least_size
     else:
-        test.bits = guess_difficulty.ENOUGH_BITS
+        test.bits_to_guess = guess_difficulty.ENOUGH_BITS

@@ -47,7 +47,7 @@ class HiddenCases:
         return _of_subject(self._draws.first, subject)
 
     @cached_property
-    def fixed(self) -> list[Case]:
+    def fixed_cases(self) -> list[Case]:
         """The cases that are the same in every draw."""
         fixed = self._draws.first
         for number in range(_DRAWS_COMPARED):
@@ -59,7 +59,7 @@ class HiddenCases:
         """Draw cases for the grader's own estimates, and not for a submission."""
         return self.draw(derived_seed(self._seed, "sample", number), subject)
 
-    def bits(self, subject: str, output: str) -> float:
+    def bits_to_guess(self, subject: str, output: str) -> float:
         """Return how hard it is to guess this output of one of the subject's cases, in bits."""
         if (subject, output) not in self._bits:
             self._bits[subject, output] = self._estimate_bits(subject, output)
@@ -72,8 +72,8 @@ class HiddenCases:
             return guess_difficulty.ENOUGH_BITS
 
         draws = (self._draw_sample(number, subject) for number in count())
-        for sample_size in (guess_difficulty.FIRST_SAMPLE, guess_difficulty.FULL_SAMPLE):
-            if not all(case in self.fixed for case in cases):
+        for sample_size in (guess_difficulty.FIRST_SAMPLE_SIZE, guess_difficulty.FULL_SAMPLE_SIZE):
+            if not all(case in self.fixed_cases for case in cases):
                 for draw in islice(draws, sample_size):
                     drawn = _with_output(draw, subject, output)
                     cases += [case for case in drawn if case not in cases]
@@ -86,10 +86,10 @@ class HiddenCases:
                 break
 
         least_size = min(
-            guess_difficulty.size_in_bits(value, is_loose=_is_loose(case))
+            guess_difficulty.bits_in_value(value, is_loose=_is_loose(case))
             for value, case in zip(values, cases, strict=True)
         )
-        return guess_difficulty.bits_of_each(encoded_values, least_size)
+        return guess_difficulty.bits_from_sample(encoded_values, least_size)
 
     def _expected_value(self, case: Case, output: str) -> Value:
         position = list(case.outputs).index(output)

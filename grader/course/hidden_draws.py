@@ -28,7 +28,7 @@ class HiddenDraws:
 
     def __init__(self, declaration: Declaration, seed: int, *, is_secret: bool) -> None:
         self._declaration = declaration
-        self.first = declaration.hidden(seed)
+        self.first = declaration.hidden_cases(seed)
         if is_secret and self.first:
             self._replace_revealing_names(seed)
         declaration.require_distinct_names(self.first)
@@ -36,7 +36,7 @@ class HiddenDraws:
     def _replace_revealing_names(self, seed: int) -> None:
         """Number each case whose name shows its inputs, or changes from one draw to the next."""
         other_draws = [
-            self._declaration.hidden(derived_seed(seed, "sample", number))
+            self._declaration.hidden_cases(derived_seed(seed, "sample", number))
             for number in range(_DRAWS_COMPARED)
         ]
         for position, case in enumerate(self.first):
@@ -46,7 +46,7 @@ class HiddenDraws:
 
     def draw(self, seed: int) -> list[Case]:
         """Return the cases under another seed. An unchanged case is the first draw's own object."""
-        cases = self._declaration.hidden(seed)
+        cases = self._declaration.hidden_cases(seed)
         return [self._match_first_draw(case, position) for position, case in enumerate(cases)]
 
     def _match_first_draw(self, case: Case, position: int) -> Case:
@@ -54,7 +54,7 @@ class HiddenDraws:
         if position >= len(self.first):
             return replace(case, name=_numbered_name(position))
         original = self.first[position]
-        if case.own_step == original.own_step:
+        if case.default_step == original.default_step:
             return original
         if case.name == original.name:
             return case

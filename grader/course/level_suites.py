@@ -29,7 +29,7 @@ def verified_suites(
     has_cases: bool,
 ) -> list[Suite]:
     """Return the public suite and then the hidden one, leaving out one that has no tests."""
-    if not declaration.tests:
+    if not declaration.test_files:
         return []
 
     level = declaration.level
@@ -38,12 +38,12 @@ def verified_suites(
         solutions = {path: read_code(path) for path in level.solution_files}
         for suite in suites:
             if suite.test_files:
-                suite.proof = _cached_reference_run(suite, solutions, seed, factory, runner)
+                suite.reference_run = _cached_reference_run(suite, solutions, seed, factory, runner)
     else:
-        factory.public_suite.proof = expected.frozen.reference_run
+        factory.public_suite.reference_run = expected.frozen.reference_run
 
-    tests = [*factory.public_suite.proof.tests, *factory.hidden_suite.proof.tests]
-    inside_only = [test.title for test in tests if not test.passes_outside]
+    tests = [*factory.public_suite.reference_run.tests, *factory.hidden_suite.reference_run.tests]
+    inside_only = [test.title for test in tests if not test.passes_on_proxy]
     if inside_only and not declaration.allows_inside:
         raise _needs_inside_error(level.folder / "level.py", inside_only)
     if not tests and not has_cases:
@@ -53,7 +53,7 @@ def verified_suites(
                 path=level.folder,
             )
         )
-    return [suite for suite in suites if suite.proof.tests]
+    return [suite for suite in suites if suite.reference_run.tests]
 
 
 def _needs_inside_error(path: Path, test_titles: list[str]) -> NeedsInside:
@@ -83,7 +83,7 @@ def _cached_reference_run(
 
     key_parts = [
         [factory.solution_setup(code) for code in solutions.values()],
-        [suite.fingerprint, suite.order(None), factory.confinement],
+        [suite.fingerprint, suite.collect_request(None), factory.confinement],
         str(seed) if suite.mentions_random else "",
     ]
     run = partial(verify_suite, suite, solutions, seed, processes_for)

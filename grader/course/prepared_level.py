@@ -20,7 +20,7 @@ from grader.course.process_factory import ProcessFactory
 from grader.course.reference_runner import ReferenceRunner
 from grader.course.suites import GradedTest, Suite
 from grader.errors import GraderError
-from grader.files import digest, files_in, fingerprint_of
+from grader.files import digest, digest_of_files, files_in
 from grader.i18n import phrase, verbatim
 from grader.remote.host_reuse import ProxyHostCache
 
@@ -49,12 +49,16 @@ class PreparedLevel:
 
         draws = HiddenDraws(declaration, seed, is_secret=self.is_secret)
         # These hidden cases come from the seed itself. If it is secret, a submission gets others.
-        self.cases = declaration.public + draws.first
+        self.cases = declaration.public_cases + draws.first
         self.steps = CaseSteps(declaration.forms)
-        self.factory = ProcessFactory(declaration, self.cases, data, proxy_hosts)
-        self.expected = ExpectedOutputs(declaration, self.cases, self.steps, self.factory, runner)
-        self.case_code = CaseCodeRunner(self.steps, self.factory, self.expected, runner)
-        self.hidden = HiddenCases(draws, seed, self.expected)
+        self.process_factory = ProcessFactory(declaration, self.cases, data, proxy_hosts)
+        self.expected = ExpectedOutputs(
+            declaration, self.cases, self.steps, self.process_factory, runner
+        )
+        self.case_code_runner = CaseCodeRunner(
+            self.steps, self.process_factory, self.expected, runner
+        )
+        self.hidden_cases = HiddenCases(draws, seed, self.expected)
 
     @cached_property
     def suites(self) -> list[Suite]:
@@ -62,7 +66,7 @@ class PreparedLevel:
         return verified_suites(
             self.declaration,
             self.seed,
-            self.factory,
+            self.process_factory,
             self.expected,
             self._runner,
             has_cases=bool(self.cases),
@@ -80,7 +84,9 @@ class PreparedLevel:
         """Return the name of each output and each test, in the order that a result has them."""
         entries = []
         for case in self.cases:
-            entries += [(case.hidden, case.name + case.suffix(output)) for output in case.outputs]
+            entries += [
+                (case.hidden, case.name + case.output_suffix(output)) for output in case.outputs
+            ]
         entries += [(test.hidden, test.name) for test in self.tests]
 
         public = [name for is_hidden, name in entries if not is_hidden]
@@ -118,10 +124,10 @@ class PreparedLevel:
             declaration.data.fingerprint,
             self.level.course.libraries.versions,
             str(self.seed),
-            self.factory.hidden_suite.fingerprint if declaration.tests else "",
+            self.process_factory.hidden_suite.fingerprint if declaration.test_files else "",
             msgspec.msgpack.encode(steps),
             settings,
-            fingerprint_of(self._files_that_affect_results()),
+            digest_of_files(self._files_that_affect_results()),
         )
 
     def _settings_text(self) -> str:
@@ -140,5 +146,8 @@ class PreparedLevel:
         level = self.level
         own = [path for path in files_in(level.folder) if path.suffix != ".md"]
         shared = [*level.folder.parent.glob("*.py"), *level.folder.parent.glob("*/stub.*")]
-        generators = [*level.reference.glob("hidden.py"), *level.reference.parent.glob("*.py")]
+        generators = [
+            *level.reference_folder.glob("hidden.py"),
+            *level.reference_folder.parent.glob("*.py"),
+        ]
         return [*own, *shared, *generators, *level.solution_files]

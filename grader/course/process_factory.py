@@ -13,7 +13,7 @@ from grader.course.submission_processes import SubmissionProcesses, limits_for_t
 from grader.course.suites import Suite
 from grader.remote.host_reuse import ProxyHostCache
 from grader.runtime.protocol import Setup
-from grader.sandbox.launcher import preloads
+from grader.sandbox.preloading import libraries_to_preload
 from grader.submission.source import Source
 
 
@@ -45,7 +45,7 @@ class ProcessFactory:
         functions: set[str] = set()
         for case in cases:
             if case.code:
-                functions.update(case.names)
+                functions.update(case.required_names)
         # The names of the student's functions that the cases call.
         self.functions = sorted(functions)
 
@@ -54,18 +54,18 @@ class ProcessFactory:
         declaration = self._declaration
         own_files = {source.file for source in sources}
         helpers = [helper for helper in self._level.helpers if helper.file not in own_files]
-        has_runner = any(case.runner for case in self._cases)
+        has_runner = any(case.runner_code for case in self._cases)
         functions = list(self.functions)
-        if declaration.tests or has_runner:
-            functions += declaration.mentioned
+        if declaration.test_files or has_runner:
+            functions += declaration.names_used_by_tests
         return Setup(
             sources=sources + helpers,
             files=self._files,
             limits=limits,
-            forbidden=declaration.forbidden,
+            forbidden=declaration.forbidden_names,
             functions=functions,
-            module=declaration.modules[0] if has_runner else "",
-            name=declaration.modules[0] if declaration.tests else "submission",
+            runner_import_name=declaration.import_names[0] if has_runner else "",
+            module_name=declaration.import_names[0] if declaration.test_files else "submission",
         )
 
     def solution_setup(self, code: str) -> Setup:
@@ -80,11 +80,11 @@ class ProcessFactory:
     ) -> SubmissionProcesses:
         """Return the processes for one setup. None starts before it is needed."""
         code = "".join(source.text for source in setup.sources) + self._input_libraries
-        libraries = preloads(code, self._level.course.libraries.modules)
-        if self._declaration.tests:
+        libraries = libraries_to_preload(code, self._level.course.libraries.modules)
+        if self._declaration.test_files:
             libraries = tuple(dict.fromkeys([*libraries, *self.test_libraries]))
         if test_limits is None:
-            reference_runs = [self.public_suite.proof, self.hidden_suite.proof]
+            reference_runs = [self.public_suite.reference_run, self.hidden_suite.reference_run]
             test_limits = limits_for_tests(setup.limits, reference_runs)
         return SubmissionProcesses(
             self._proxy_hosts,
@@ -99,9 +99,9 @@ class ProcessFactory:
     @cached_property
     def test_libraries(self) -> tuple[str, ...]:
         """The libraries that the test process loads once, for all submissions."""
-        mentioned = preloads(self._level.stub.text + self._input_libraries)
+        mentioned = libraries_to_preload(self._level.stub.text + self._input_libraries)
         names = [name for name in mentioned if name in ("pandas", "torch")]
-        if self._declaration.tests:
+        if self._declaration.test_files:
             suite = self.hidden_suite if self.hidden_suite.test_files else self.public_suite
             names += ["pytest", *suite.plugins, *suite.sources.slow_libraries()]
         return tuple(dict.fromkeys(names))
@@ -114,5 +114,5 @@ class ProcessFactory:
             names += [type(value).__module__ for value in case.inputs.values()]
             if case.kind == "plot":
                 names.append("matplotlib")
-        tests = "".join(map(read_text, self._declaration.tests))
+        tests = "".join(map(read_text, self._declaration.test_files))
         return " ".join(names + re.findall("pandas|torch", tests))

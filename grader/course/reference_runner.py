@@ -12,7 +12,8 @@ from grader.files import cache_folder, digest, write_atomic
 from grader.logs import get_logger
 from grader.remote.hosts import ProxyHost
 from grader.runtime.protocol import Limits, Setup, Step
-from grader.sandbox.launcher import Sandbox, preloads
+from grader.sandbox.launcher import Sandbox
+from grader.sandbox.preloading import libraries_to_preload
 from grader.sandbox.session import Session
 from grader.values import Failure, Value
 
@@ -43,7 +44,7 @@ class ReferenceRunner:
 
     def warm(self) -> None:
         """Start the fork server before it is needed."""
-        self._sandbox.warm(())
+        self._sandbox.start_host(())
 
     def run(self, setup: Setup, step: Step) -> list[Value]:
         """Return a step's values on a new import of the code, from the cache if they are there."""
@@ -102,7 +103,7 @@ class ReferenceRunner:
             self._session.renew_time()
             return self._session
 
-        modules = preloads(setup.sources[0].text)
+        modules = libraries_to_preload(setup.sources[0].text)
         if self._session and set(modules) <= set(self._modules):
             self._session.load(setup)
         else:

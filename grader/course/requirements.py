@@ -13,7 +13,7 @@ from grader.i18n import phrase
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
 
-REQUIREMENTS = "requirements.txt"
+REQUIREMENTS_FILE = "requirements.txt"
 # The end of a line, from a comment, an option for pip, or a backslash that continues the line.
 _IGNORED_END = r"(^|\s)(#|--|-[if]\b|\\$).*"
 # A top-level module or package in a distribution's RECORD, which lists its files.

@@ -8,7 +8,7 @@ from grader.author import Case, Mistake
 from grader.errors import GraderError
 from grader.i18n import _, phrase
 from grader.submission.outline import Outline
-from grader.values import Failure, Figure, Opaque, Value, first_of
+from grader.values import Failure, Figure, Opaque, Value, find_first
 
 
 class Solution(Struct, eq=False):
@@ -39,7 +39,7 @@ def apply_mistake(mistake: Mistake, right_code: str, *, must_fit: bool) -> Itera
         if all(right_code.count(old) == 1 for old in edits):
             first_edited_text = next(iter(edits), "")
             line = right_code[: right_code.index(first_edited_text)].count("\n") + 1
-            yield Solution(code=code, mistake=mistake, function=outline.owner(line))
+            yield Solution(code=code, mistake=mistake, function=outline.enclosing_definition(line))
 
 
 def _bad_edit_error(mistake: Mistake, old: str, count: int) -> GraderError:
@@ -47,7 +47,7 @@ def _bad_edit_error(mistake: Mistake, old: str, count: int) -> GraderError:
         phrase(
             "{path}: the mistake {id} edits {old}, which is in solution.py "
             "{count} times. Quote text that is there once.",
-            path=mistake.place,
+            path=mistake.location,
             id=mistake.id,
             old=repr(old),
             count=count,
@@ -80,7 +80,7 @@ def _why_not_comparable(value: Value) -> str | None:
             return _("`{name}` is neither in it nor among the case's inputs", name=value.detail)
         return f"{value.cause}: {value.detail}".removesuffix(": ")
 
-    opaque = first_of(Opaque, value)
+    opaque = find_first(Opaque, value)
     if opaque:
         return _("a {name} cannot be compared", name=opaque.type_name)
     if value == Figure([]):

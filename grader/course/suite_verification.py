@@ -11,13 +11,13 @@ from msgspec.structs import replace
 from grader.course.declaration import name_or_points_error
 from grader.course.guessable_tests import measure_guessable_tests
 from grader.course.submission_processes import SubmissionProcesses
-from grader.course.suites import ReferenceRun, Suite, VerifiedTest, seeds_for
+from grader.course.suites import ReferenceRun, Suite, VerifiedTest, seeds_by_test
 from grader.errors import GraderError
 from grader.files import MB
 from grader.i18n import phrase
 from grader.remote.messages import Collected, CollectedTest, TestResult
 from grader.remote.relay import Relay
-from grader.remote.suite_run import RunResult, SuiteRun, function_of
+from grader.remote.suite_run import RunResult, SuiteRun, without_parameters
 from grader.runtime.protocol import Limits
 from grader.sandbox.session import Session
 
@@ -33,7 +33,7 @@ _MEMORY_MARGIN = 2
 # A test that passes only inside is not run on the proxy if it takes longer than this to fail there.
 _QUICK_SECONDS = 0.25
 # On the proxy a test's timeout is this many times longer, to allow for the proxy's own work.
-PROXY_SLACK = 2
+PROXY_TIMEOUT_FACTOR = 2
 _MAX_NAMES_SHOWN = 8
 
 _ResultsById = dict[str, RunResult]
@@ -84,16 +84,16 @@ class _SolutionVerifier:
         `earlier` is what the solutions before this one have shown. It lists the tests to run.
         """
         has_data = bool(self._suite.held_back_data)
-        run = self._processes.plain_pytest(self._suite, None, with_held_back_data=has_data)
+        run = self._processes.start_plain_pytest(self._suite, None, with_held_back_data=has_data)
         collected = run.collect()
         self._require_loaded(collected)
-        self._reference_run.compiled = collected.compiled
+        self._reference_run.compiled = collected.bytecode
         tests = [replace(test) for test in earlier.tests] if earlier else _new_tests(collected)
 
         with_data = self._run_inside(run, tests)
         without_data = with_data
         if has_data:
-            run = self._processes.plain_pytest(self._suite, None, with_held_back_data=False)
+            run = self._processes.start_plain_pytest(self._suite, None, with_held_back_data=False)
             without_data = self._run_inside(run, tests)
         self._require_passes([test for test in tests if not test.uses_reference], with_data)
 
@@ -111,9 +111,9 @@ class _SolutionVerifier:
 
     def _record_pass(self, test: VerifiedTest, on_proxy: RunResult, inside: RunResult) -> None:
         """Record where a test passes. `inside` is its result without the held-back data."""
-        test.passes_outside = not on_proxy.failure
+        test.passes_on_proxy = not on_proxy.failure
         test.passes_inside = not test.uses_reference and not inside.failure
-        if not test.passes_outside and not test.passes_inside:
+        if not test.passes_on_proxy and not test.passes_inside:
             # The test has passed only inside, with the held-back data.
             test.passes_inside = True
             self._reference_run.needs_data_inside = True
@@ -122,26 +122,26 @@ class _SolutionVerifier:
     def _run_inside(self, run: SuiteRun, tests: list[VerifiedTest]) -> _ResultsById:
         """Run the tests under plain pytest, and record what they use."""
         with_timeouts = [replace(test, timeout=test.timeout or _MAX_TEST_SECONDS) for test in tests]
-        results = run.run_all(with_timeouts, seeds_for(tests, self._seed))
+        results = run.run_all(with_timeouts, seeds_by_test(tests, self._seed))
         for test in tests:
             if results[test.id].result.used_reference:
                 test.uses_reference = True
 
-        operations = {*self._reference_run.precedents_inside, *run.precedents}
-        self._reference_run.precedents_inside = sorted(operations)
+        operations = {*self._reference_run.allowed_operations_inside, *run.allowed_operations}
+        self._reference_run.allowed_operations_inside = sorted(operations)
         self._record_resources(run.host.session)
         run.host.close()
         return results
 
     def _run_on_proxy(self, tests: list[VerifiedTest]) -> _ResultsById:
         """Run the tests on the proxy, and record what they use."""
-        seeds = seeds_for(tests, self._seed)
+        seeds = seeds_by_test(tests, self._seed)
         run = self._start_proxy_run()
         results = self._try_each_on_proxy(run, tests, seeds)
 
         # A submission runs only the kept tests, and all within one time limit. If the first run
         # differed from that, run the tests again as a submission will.
-        kept = [test for test in tests if test.runs_outside]
+        kept = [test for test in tests if test.runs_on_proxy]
         session = self._processes.session
         took_too_long = session.seconds_before_renewal > session.setup.limits.cpu_seconds
         if len(kept) < len(tests) or took_too_long:
@@ -149,13 +149,13 @@ class _SolutionVerifier:
             results.update(run.run_all(kept, seeds))
 
         for test in kept:
-            use = results[test.id].result.use
+            use = results[test.id].result.proxy_use
             test.doubts = use.doubts if use else []
-            test.objects = use.objects if use else None
+            test.object_count = use.object_count if use else None
         self._record_resources(run.host.session)
         if self._suite.hidden:
             measure_guessable_tests(run, kept, results, self._seed)
-        self._reference_run.precedents = sorted(run.precedents)
+        self._reference_run.allowed_operations = sorted(run.allowed_operations)
         return results
 
     def _try_each_on_proxy(
@@ -172,10 +172,10 @@ class _SolutionVerifier:
             results[test.id] = run_result
 
             is_slow = run_result.stop or session.seconds_used - seconds_before > _QUICK_SECONDS
-            use = run_result.result.use
+            use = run_result.result.proxy_use
             looks_like_trick = use is None or use.is_trick
             is_left_out = run_result.failure and (is_slow or looks_like_trick)
-            test.runs_outside = not is_left_out
+            test.runs_on_proxy = not is_left_out
         return results
 
     def _start_proxy_run(self) -> SuiteRun:
@@ -183,9 +183,9 @@ class _SolutionVerifier:
         processes = self._processes
         processes.close()
         processes.session.renew_time()
-        processes.outside.use(self._suite.files, Relay(processes.session))
-        request = self._suite.order(None, self._reference_code)
-        return SuiteRun(processes.outside, request, PROXY_SLACK)
+        processes.proxy_host.load_files(self._suite.files, Relay(processes.session))
+        request = self._suite.collect_request(None, self._reference_code)
+        return SuiteRun(processes.proxy_host, request, PROXY_TIMEOUT_FACTOR)
 
     def _record_resources(self, session: Session) -> None:
         """Allow the tests at least the time and memory that this session used, with a margin."""
@@ -203,7 +203,7 @@ class _SolutionVerifier:
                     phrase(
                         "{path}: the tests cannot be loaded, which is the course's fault: "
                         "{problem}",
-                        path=self._location_in_course(error.place or file),
+                        path=self._location_in_course(error.location or file),
                         problem=_describe_failure(error),
                     )
                 )
@@ -226,7 +226,7 @@ class _SolutionVerifier:
                 "fault: {problem}\nIf it passes under pytest, it may need what the "
                 "sandbox stops, such as the network; or, if it is hidden, what a "
                 "public test leaves behind.",
-                path=self._location_in_course(first_result.place or failed[0].id),
+                path=self._location_in_course(first_result.location or failed[0].id),
                 name=", ".join(test.title for test in failed[:_MAX_NAMES_SHOWN]),
                 solution=self._solution_path.name,
                 problem=_describe_failure(first_result),
@@ -243,7 +243,7 @@ class _SolutionVerifier:
 def _first_collected_id(run: SuiteRun, tests: list[VerifiedTest]) -> str | None:
     """Return the id in this run of the first of the tests that the run has collected."""
     for test in tests:
-        test_id = run.locate(test)
+        test_id = run.find_id(test)
         if test_id:
             return test_id
     return None
@@ -273,7 +273,7 @@ def _new_tests(collected: Collected) -> list[VerifiedTest]:
             title = test.id  # This adds the test's file too.
         titles_taken.add(title)
 
-        function = function_of(test.id)
+        function = without_parameters(test.id)
         tests.append(
             VerifiedTest(
                 id=test.id,
@@ -304,17 +304,19 @@ def _merge(first: ReferenceRun, other: ReferenceRun) -> ReferenceRun:
     for test in first.tests:
         other_test = other_tests.get(test.id, test)
         both_pass_inside = test.passes_inside and other_test.passes_inside
-        test.passes_outside = test.passes_outside and other_test.passes_outside
-        test.passes_inside = both_pass_inside or not test.passes_outside
-        test.runs_outside = test.runs_outside and other_test.runs_outside
+        test.passes_on_proxy = test.passes_on_proxy and other_test.passes_on_proxy
+        test.passes_inside = both_pass_inside or not test.passes_on_proxy
+        test.runs_on_proxy = test.runs_on_proxy and other_test.runs_on_proxy
         test.doubts = sorted({*test.doubts, *other_test.doubts})
-        test.objects = max(test.objects or 0, other_test.objects or 0)
-        test.bits = max(test.bits, other_test.bits)
+        test.object_count = max(test.object_count or 0, other_test.object_count or 0)
+        test.bits_to_guess = max(test.bits_to_guess, other_test.bits_to_guess)
 
     return replace(
         first,
-        precedents=sorted({*first.precedents, *other.precedents}),
-        precedents_inside=sorted({*first.precedents_inside, *other.precedents_inside}),
+        allowed_operations=sorted({*first.allowed_operations, *other.allowed_operations}),
+        allowed_operations_inside=sorted(
+            {*first.allowed_operations_inside, *other.allowed_operations_inside}
+        ),
         needs_data_inside=first.needs_data_inside or other.needs_data_inside,
         extra_seconds=max(first.extra_seconds, other.extra_seconds),
         extra_megabytes=max(first.extra_megabytes, other.extra_megabytes),

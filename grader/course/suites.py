@@ -9,7 +9,7 @@ from msgspec import Struct, field
 
 from grader.course.data_files import DataFiles
 from grader.course.declaration import Declaration
-from grader.course.folders import RESERVED_FILES, test_files
+from grader.course.folders import RESERVED_FILES, find_test_files
 from grader.files import digest, files_in
 from grader.remote.guess_difficulty import ENOUGH_BITS
 from grader.remote.messages import Collect, RunCaseCode
@@ -30,15 +30,15 @@ class VerifiedTest(Struct):
     # The test's own timeout in seconds, or 0 if it has none.
     timeout: float = 0
     # Whether the solutions pass it on the proxy, and under plain pytest in their own process.
-    passes_outside: bool = True
+    passes_on_proxy: bool = field(default=True, name="passes_outside")
     passes_inside: bool = False
     # A test that passes only inside may still be run on the proxy, which can reveal a trick.
-    runs_outside: bool = True
+    runs_on_proxy: bool = field(default=True, name="runs_outside")
     # How the solutions used the proxy: see `ProxyUse`.
     doubts: list[str] = []
-    objects: int | None = None
+    object_count: int | None = field(default=None, name="objects")
     # How hard the test is to pass by guessing.
-    bits: float = ENOUGH_BITS
+    bits_to_guess: float = field(default=ENOUGH_BITS, name="bits")
 
 
 class ReferenceRun(Struct):
@@ -46,11 +46,11 @@ class ReferenceRun(Struct):
 
     tests: list[VerifiedTest] = field(default_factory=list, name="trials")
     # What the tests did with the solutions on the proxy. They may do no more with an answer.
-    precedents: list[str] = []
+    allowed_operations: list[str] = field(default_factory=list, name="precedents")
     # The ids of the tests that the solutions skip.
     skipped: list[str] = []
     # What the tests did with the solutions under plain pytest.
-    precedents_inside: list[str] = []
+    allowed_operations_inside: list[str] = field(default_factory=list, name="precedents_inside")
     # Whether a test that passes only inside needs the data that is otherwise held back.
     needs_data_inside: bool = False
     # What the tests' own code may use, over the level's limits.
@@ -77,16 +77,16 @@ class Suite:
     def __init__(self, declaration: Declaration, *, hidden: bool, data: DataFiles) -> None:
         level = declaration.level
         self.hidden = hidden
-        self._import_names = declaration.modules
+        self._import_names = declaration.import_names
         # The grader itself enforces a test's timeout.
         required_plugins = level.course.libraries.pytest_plugins
         self.plugins = [plugin for plugin in required_plugins if plugin != "pytest_timeout"]
         self._data = data
         self._public_folder = level.folder
-        self._folder = level.reference if hidden else level.folder
-        self.test_files = [path.name for path in test_files(self._folder)]
+        self._folder = level.reference_folder if hidden else level.folder
+        self.test_files = [path.name for path in find_test_files(self._folder)]
         # This stays empty until `verified_suites` sets it.
-        self.proof = ReferenceRun()
+        self.reference_run = ReferenceRun()
 
     @cached_property
     def _paths(self) -> dict[str, Path]:
@@ -154,28 +154,30 @@ class Suite:
         """Whether the suite's code has the word `random`, and so may depend on the seed."""
         return any(re.search(rb"\brandom\b", self.files[name]) for name in self._python_files)
 
-    def order(self, allowed_operations: list[str] | None, reference_code: str = "") -> Collect:
+    def collect_request(
+        self, allowed_operations: list[str] | None, reference_code: str = ""
+    ) -> Collect:
         """Build the request that collects the suite's tests.
 
         `allowed_operations` is None when the answer is a solution, from which they are learned.
         """
         return Collect(
             files=self.test_files,
-            modules=self._import_names,
-            precedents=allowed_operations,
-            reference=reference_code,
+            module_names=self._import_names,
+            allowed_operations=allowed_operations,
+            solution_code=reference_code,
             private_files=self.private_files,
             linked=list(self._data.linked),
             plugins=self.plugins,
-            compiled=None if allowed_operations is None else self.proof.compiled,
+            bytecode=None if allowed_operations is None else self.reference_run.compiled,
         )
 
     def case_code_request(self, step: Step, allowed_operations: list[str] | None) -> RunCaseCode:
         """Build the request that runs a case's own code beside this suite's files."""
         return RunCaseCode(
             step=step,
-            modules=self._import_names,
-            precedents=allowed_operations,
+            module_names=self._import_names,
+            allowed_operations=allowed_operations,
             private_files=self.private_files,
             linked=list(self._data.linked),
         )
@@ -188,7 +190,7 @@ class Suite:
         """
         graded = {}
         times_seen = Counter[str]()
-        for test in self.proof.tests:
+        for test in self.reference_run.tests:
             function = test.title.partition("[")[0]
             times_seen[function] += 1
             name = test.title
@@ -198,7 +200,7 @@ class Suite:
         return graded
 
 
-def seeds_for(tests: list[VerifiedTest], seed: int | str) -> dict[str, str]:
+def seeds_by_test(tests: list[VerifiedTest], seed: int | str) -> dict[str, str]:
     """Make each test's seed, by its id.
 
     Each is a digest of `seed`, since whoever has a random generator can read its seed.

@@ -29,7 +29,7 @@ def explain_failed_tests(
 ) -> list[Finding]:
     """Return a few findings for the public tests that failed, or else one for a hidden test."""
     outline = line_finder.outline
-    if not any(outline.code):
+    if not any(outline.compact_lines):
         return [empty_file()]
     if outline.is_untouched(stub) and stub.regions:
         return [_explain_untouched_stub(line_finder, stub)]
@@ -49,12 +49,12 @@ def explain_failed_tests(
 
 def _explain_untouched_stub(line_finder: LineFinder, stub: Outline) -> Finding:
     outline = line_finder.outline
-    function = stub.owner(stub.regions[0].first)
+    function = stub.enclosing_definition(stub.regions[0].first)
     if outline.regions:
         return unfilled_region(function).at(outline.regions[0].first)
     if function:
         return computes_nothing(function).at(line_finder.definition_line(function))
-    return unfilled_region(function).at(outline.whole.first)
+    return unfilled_region(function).at(outline.whole_span.first)
 
 
 def _explain_hidden_test(outcome: TestOutcome, limits: Limits) -> Finding:

@@ -5,11 +5,11 @@ import re
 import numpy as np
 
 from grader.diagnosis.context import DiagnosisContext
-from grader.grading.compare import Tolerance, difference
+from grader.grading.compare import Tolerance, find_difference
 from grader.grading.outcomes import Outcome, all_right
 from grader.grading.result import Finding
 from grader.i18n import phrase
-from grader.values import numbers
+from grader.values import as_numbers
 
 _LONG_DECIMAL = re.compile(r"(?<![\w.])\d{1,20}\.\d{4,20}")
 # How near a typed number must be to an expected one, to count as a copy of it.
@@ -45,7 +45,7 @@ def _line_with_expected_number(context: DiagnosisContext, public: list[Outcome])
     """Return the first line that holds the first or the last number of an expected value."""
     expected_numbers = []
     for outcome in public:
-        array = numbers(outcome.expected)
+        array = as_numbers(outcome.expected)
         if array is not None and array.size:
             expected_numbers += np.abs(array).ravel()[[0, -1]].tolist()
 
@@ -63,7 +63,7 @@ def _line_with_size(context: DiagnosisContext, public: list[Outcome]) -> int | N
     """Return the one line that holds a length of the public data, if all public cases pass."""
     sizes = []
     for outcome in public:
-        for array in [numbers(outcome.expected), *outcome.case.inputs.values()]:
+        for array in [as_numbers(outcome.expected), *outcome.case.inputs.values()]:
             sizes += [str(size) for size in getattr(array, "shape", ()) if size >= _MIN_SIZE]
     if not sizes or not all_right(public):
         return None
@@ -83,4 +83,4 @@ def _repeats_public_values(public: list[Outcome], hidden: list[Outcome]) -> bool
 
 
 def _have_same_value(one: Outcome, other: Outcome) -> bool:
-    return not difference(one.actual, other.actual, Tolerance())
+    return not find_difference(one.actual, other.actual, Tolerance())

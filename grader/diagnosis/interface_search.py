@@ -99,7 +99,9 @@ def _try_interface(
         if order and len(call_arguments(case)) != len(order):
             return None
         step = context.prepared.steps.step(case, form)
-        step = replace(step, stand_in=function, order=list(order), outputs=1)
+        step = replace(
+            step, substitute_function=function, argument_order=list(order), output_count=1
+        )
         (returned,) = context.case_runner.session.ask(step)
         if not case.hidden:  # The student is shown this number, so a hidden case must not set it.
             result_count = len(_separate_results(returned))

@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 
 from grader.course.folders import Level
-from grader.diagnosis.stub_edits import edit_outside as edit_outside
+from grader.diagnosis.stub_edits import first_edit_outside_regions
 from grader.submission.outline import Outline
 from grader.submission.source import Source
 from grader.values import Failure
@@ -25,13 +25,15 @@ class LineFinder:
     def own_lines(self) -> dict[int, str]:
         """The lines of code that the stub did not supply, by number and without comments."""
         outline = self.outline
-        supplied = {_line_code(self._stub, line) for line, _code in self._stub.outside_regions()}
+        supplied = {
+            _line_code(self._stub, line) for line, _code in self._stub.code_outside_regions()
+        }
         outside_regions = set()
         if outline.regions:
-            outside_regions = {line for line, _code in outline.outside_regions()}
+            outside_regions = {line for line, _code in outline.code_outside_regions()}
 
         own = {}
-        for line, _code in outline.code_in(outline.whole):
+        for line, _code in outline.code_in(outline.whole_span):
             code = _line_code(outline, line)
             if line not in outside_regions or code not in supplied:
                 own[line] = code
@@ -41,15 +43,15 @@ class LineFinder:
         """Return the student's own lines in a function's body or, for None, at the top level."""
         own = self.own_lines.items()
         if function is None:
-            return {line: code for line, code in own if not self.outline.owner(line)}
-        span = self.outline.definition(function)
+            return {line: code for line, code in own if not self.outline.enclosing_definition(line)}
+        span = self.outline.definition_span(function)
         if not span:
             return {}
         return {line: code for line, code in own if span.first < line <= span.last}
 
     def definition_line(self, function: str) -> int | None:
         """Return the line where a function's definition starts."""
-        span = self.outline.definition(function)
+        span = self.outline.definition_span(function)
         return span.first if span else None
 
     def matching_line(self, pattern: str, *functions: str | None) -> int | None:
@@ -69,7 +71,9 @@ class LineFinder:
         if len(own) != 1:
             return None
         if self.outline.regions:
-            wrote_elsewhere = len(self.own_lines) > 1 or edit_outside(self._stub, self.outline)
+            wrote_elsewhere = len(self.own_lines) > 1 or first_edit_outside_regions(
+                self._stub, self.outline
+            )
             if wrote_elsewhere:
                 return None
         return min(own)

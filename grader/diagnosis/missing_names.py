@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from grader.diagnosis.common_findings import combine, wrong_level
 from grader.diagnosis.context import DiagnosisContext
-from grader.grading.compare import Tolerance, difference
+from grader.grading.compare import Tolerance, find_difference
 from grader.grading.result import Finding
 from grader.i18n import phrase
 from grader.submission.level_detection import levels_answered
@@ -54,7 +54,7 @@ def _variables_with_other_names(context: DiagnosisContext) -> Finding | None:
     if context.function:
         return None
     case = context.case
-    step = replace(context.prepared.steps.step(case), survey=True)
+    step = replace(context.prepared.steps.step(case), try_each_variable=True)
     surveys = context.case_runner.session.ask(step)
     outcomes = [outcome for outcome in context.outcomes if outcome.case is case]
 
@@ -85,7 +85,7 @@ def _variable_with_right_value(
     ]
     tolerance = Tolerance(case.rtol, case.atol)
     for name, value in variables.items():
-        is_right = any(not difference(value, right, tolerance) for right in right_values)
+        is_right = any(not find_difference(value, right, tolerance) for right in right_values)
         if is_right and context.outline.defines(name):
             return name
     return None
@@ -95,18 +95,18 @@ def _file_for_another_level(context: DiagnosisContext) -> Finding | None:
     """Report a file that has nothing of this level, and defines only what another's stub does."""
     prepared = context.prepared
     outline = context.outline
-    needed_names = prepared.declaration.needs
+    needed_names = prepared.declaration.required_names
     stubs = prepared.level.course.stubs
-    if all(map(outline.defines, prepared.factory.functions or needed_names)):
+    if all(map(outline.defines, prepared.process_factory.functions or needed_names)):
         return None
     if not outline.regions and any(map(outline.defines, needed_names)):
         return None
 
-    levels = levels_answered(outline, prepared.declaration.neighbours_needs(), stubs)
+    levels = levels_answered(outline, prepared.declaration.required_names_by_level(), stubs)
     if not levels or levels[0] == prepared.level.name:
         return None
     likely_level = levels[0]
-    defines_nothing_else = all(map(stubs[likely_level].definition, outline.definitions))
+    defines_nothing_else = all(map(stubs[likely_level].definition_span, outline.definitions))
     if defines_nothing_else and (outline.regions or outline.definitions):
         return wrong_level(likely_level, prepared.level.name)
     return None
@@ -127,7 +127,7 @@ def _nested_definition(context: DiagnosisContext, name: str) -> Finding | None:
 def _function_with_similar_name(context: DiagnosisContext, name: str) -> Finding | None:
     if not context.function:
         return None
-    needed_names = set(map(normalize_name, context.prepared.declaration.needs))
+    needed_names = set(map(normalize_name, context.prepared.declaration.required_names))
     spellings = {normalize_name(own): own for own in context.outline.definitions}
     candidates = spellings.keys() - needed_names
     matches = get_close_matches(normalize_name(name), candidates, n=1, cutoff=_MIN_NAME_SIMILARITY)

@@ -7,7 +7,7 @@ from grader.course.folders import Level
 from grader.course.prepared_level import PreparedLevel
 from grader.diagnosis.line_finder import LineFinder
 from grader.diagnosis.runtime_errors import explain_failure
-from grader.diagnosis.stub_edits import edit_outside
+from grader.diagnosis.stub_edits import first_edit_outside_regions
 from grader.grading.outcomes import STUB_FORM, SubmissionRun
 from grader.grading.result import Finding
 from grader.i18n import LANGUAGES, Phrase, joined, phrase, verbatim
@@ -128,9 +128,9 @@ def _edit_outside_markers(
     level: Level, line_finder: LineFinder, problems: list[Finding]
 ) -> Iterator[Finding]:
     outline = line_finder.outline
-    if not outline.regions or line_finder.source.cells:
+    if not outline.regions or line_finder.source.cell_start_lines:
         return
-    line = edit_outside(level.stub, outline)
+    line = first_edit_outside_regions(level.stub, outline)
     if not line or not _is_made_from_stub(level, outline):
         return
 

@@ -2,27 +2,29 @@
 
 from grader.course.prepared_level import PreparedLevel
 from grader.diagnosis.common_findings import wrong_level
-from grader.diagnosis.stub_edits import edit_outside, spacing_edit_outside
+from grader.diagnosis.stub_edits import first_edit_outside_regions, spacing_edit_outside
 from grader.grading.result import Finding
 from grader.i18n import phrase
-from grader.submission.level_detection import supplied_by
+from grader.submission.level_detection import level_that_supplied
 from grader.submission.outline import Outline
 from grader.submission.reading import Submission
 
 
-def refusal(prepared: PreparedLevel, submission: Submission, outline: Outline) -> Finding | None:
+def find_refusal(
+    prepared: PreparedLevel, submission: Submission, outline: Outline
+) -> Finding | None:
     """Return why the submission must not be run, or None if it may be."""
-    if submission.unreadable:
+    if submission.unreadable_reason:
         unreadable = Finding(id="unreadable", phrase=phrase("This file could not be read."))
-        return unreadable.followed_by(submission.unreadable)
+        return unreadable.followed_by(submission.unreadable_reason)
     return _copied_from_another_stub(prepared, outline) or _forbidden_edit(prepared, outline)
 
 
 def _copied_from_another_stub(prepared: PreparedLevel, outline: Outline) -> Finding | None:
     """Report a file whose functions for this level are those that another level's stub supplies."""
     level = prepared.level
-    needed_names = prepared.declaration.needs
-    suppliers = [supplied_by(outline, name, level.course.stubs) for name in needed_names]
+    needed_names = prepared.declaration.required_names
+    suppliers = [level_that_supplied(outline, name, level.course.stubs) for name in needed_names]
     other_levels = [supplier for supplier in suppliers if supplier and supplier != level.name]
     if not other_levels:
         return None
@@ -46,7 +48,7 @@ def _forbidden_edit(prepared: PreparedLevel, outline: Outline) -> Finding | None
     if not prepared.declaration.enforce_markers:
         return None
     stub = prepared.level.stub
-    line = edit_outside(stub, outline) or spacing_edit_outside(stub, outline)
+    line = first_edit_outside_regions(stub, outline) or spacing_edit_outside(stub, outline)
     if not line:
         return None
     message = phrase(

@@ -144,7 +144,7 @@ def _whole_word(word: str) -> str:
 
 def _misspelled_names(context: DiagnosisContext) -> Iterator[SmallMistake]:
     """Yield each name that occurs only once, as meant for a similar one or for the one returned."""
-    span = context.outline.definition(context.function or "")
+    span = context.outline.definition_span(context.function or "")
     if not span:
         return
     lines = context.outline.lines[span.first - 1 : span.last]

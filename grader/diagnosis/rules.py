@@ -27,7 +27,7 @@ from grader.submission.outline import Outline, normalize_name
 from grader.submission.reading import Submission
 
 # The ids of the findings that describe a value without naming a cause.
-UNRECOGNISED = ("wrong-value", "wrong-output", "test-failed", "hidden-case", "unexplained")
+IDS_WITHOUT_CAUSE = ("wrong-value", "wrong-output", "test-failed", "hidden-case", "unexplained")
 # The experiments on one subject get the level's CPU time divided by this.
 _EXPERIMENT_TIME_DIVISOR = 5
 
@@ -56,7 +56,7 @@ def diagnose(
     distinct: dict[tuple[str, int | None, str], Finding] = {}
     for finding in found:
         distinct.setdefault((finding.id, finding.line, finding.phrase.english), finding)
-    problems = sorted(distinct.values(), key=lambda finding: finding.id in UNRECOGNISED)
+    problems = sorted(distinct.values(), key=lambda finding: finding.id in IDS_WITHOUT_CAUSE)
     return problems + find_notes(prepared, line_finder, run, problems)
 
 

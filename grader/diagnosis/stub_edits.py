@@ -4,14 +4,14 @@ from grader.submission.outline import Outline
 from grader.submission.tokens import logical_lines, with_depths
 
 
-def edit_outside(stub: Outline, outline: Outline) -> int | None:
+def first_edit_outside_regions(stub: Outline, outline: Outline) -> int | None:
     """Return the first line outside the regions whose code differs from the stub's."""
     if len(outline.markers) > len(stub.markers) and _is_stub_filled_in(stub, outline):
         return None  # The extra markers are the student's own comments, inside a region.
 
     if len(outline.regions) < len(stub.regions):  # Markers were deleted, which is no edit.
-        actual = outline.outside_regions()
-        expected = stub.outside_regions()
+        actual = outline.code_outside_regions()
+        expected = stub.code_outside_regions()
     else:
         actual = _skeleton(outline)
         expected = _skeleton(stub)
@@ -30,7 +30,7 @@ def edit_outside(stub: Outline, outline: Outline) -> int | None:
 def _skeleton(file: Outline) -> list[tuple[int, str]]:
     """Return the numbered lines outside the regions, with an empty line for each region."""
     placeholders = [(region.first, "") for region in file.regions]
-    return sorted(file.outside_regions() + placeholders)
+    return sorted(file.code_outside_regions() + placeholders)
 
 
 def _is_stub_filled_in(stub: Outline, outline: Outline) -> bool:
@@ -40,9 +40,9 @@ def _is_stub_filled_in(stub: Outline, outline: Outline) -> bool:
 
     # The stub's fixed parts lie before, between and after its regions, and include the markers.
     starts = [1] + [region.last for region in stub.regions]
-    ends = [region.first for region in stub.regions] + [stub.whole.last]
+    ends = [region.first for region in stub.regions] + [stub.whole_span.last]
     parts = [_searchable_text(stub, first, last) for first, last in zip(starts, ends, strict=True)]
-    text = _searchable_text(outline, *outline.whole)
+    text = _searchable_text(outline, *outline.whole_span)
     if not text.startswith(parts[0]) or not text.endswith(parts[-1]):
         return False
 
@@ -59,7 +59,7 @@ def _searchable_text(file: Outline, first: int, last: int) -> str:
     """Return the code and markers of some lines, as a text in which only whole lines can match."""
     pieces = []
     for line in range(first, last + 1):
-        code = file.code[line - 1]
+        code = file.compact_lines[line - 1]
         if code:
             pieces.append(f"\0{code}\n")
         elif line in file.markers:
@@ -81,7 +81,8 @@ def _count_regions_marked_like(stub: Outline, outline: Outline) -> int:
 def spacing_edit_outside(stub: Outline, outline: Outline) -> int | None:
     """Return the first line outside the regions with another depth, or other spaces in a string.
 
-    This is for a file in which `edit_outside` finds nothing, since that ignores all spacing.
+    This is for a file in which `first_edit_outside_regions` finds nothing, since that ignores all
+    spacing.
     """
     actual = _statements_outside(outline)
     expected = _statements_outside(stub)
@@ -98,12 +99,12 @@ def _statements_outside(file: Outline) -> dict[int, tuple[int, tuple[str, ...]]]
 
     The tokens of a statement of several lines are left out, since it may go on into a region.
     """
-    outside = {number for number, _code in file.outside_regions()}
+    outside = {number for number, _code in file.code_outside_regions()}
     lines = (line for line in logical_lines(file.text) if line.number in outside)
     statements = {}
     for depth, line in with_depths(lines):
         code = "".join(line.tokens).partition("#")[0]
-        is_one_line = "".join(code.split()) == file.code[line.number - 1]
+        is_one_line = "".join(code.split()) == file.compact_lines[line.number - 1]
         tokens = line.tokens if is_one_line else ()
         statements[line.number] = (depth, tokens)
     return statements

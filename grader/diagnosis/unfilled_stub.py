@@ -9,7 +9,7 @@ from grader.diagnosis.context import DiagnosisContext
 from grader.grading.result import Finding
 from grader.i18n import phrase
 from grader.submission.outline import Outline
-from grader.values import Failure, numbers
+from grader.values import Failure, as_numbers
 
 _TODO_COMMENT = re.compile(r"(?i)#.*(your code|code here|todo|在此|补充|填写)")
 # What stubs call while they compute nothing.
@@ -30,9 +30,9 @@ def find_unwritten_code(context: DiagnosisContext) -> list[Finding]:
     outline = context.outline
     function = context.function
     failure = context.failure
-    if not any(outline.code) and not context.line_finder.source.prose:
+    if not any(outline.compact_lines) and not context.line_finder.source.prose:
         return [empty_file()]
-    if context.case.hidden or (function and not outline.definition(function)):
+    if context.case.hidden or (function and not outline.definition_span(function)):
         return []
     if failure and failure.cause == "syntax":
         return _find_block_without_body(outline, failure)
@@ -62,9 +62,9 @@ def _find_block_without_body(outline: Outline, syntax_error: Failure) -> list[Fi
         return []
     for region in outline.regions:
         start = max(0, region.first - _LINES_ABOVE_REGION)
-        code_above = "".join(outline.code[start : region.first])
+        code_above = "".join(outline.compact_lines[start : region.first])
         if not outline.code_in(region) and code_above.endswith(":"):
-            return [unfilled_region(outline.owner(region.first)).at(region.first)]
+            return [unfilled_region(outline.enclosing_definition(region.first)).at(region.first)]
     return []
 
 
@@ -78,13 +78,13 @@ def _gives_nothing(context: DiagnosisContext) -> bool:
     actual = context.first_wrong.actual
     if actual is None:
         return True
-    array = numbers(actual)
+    array = as_numbers(actual)
     return array is not None and not array.any()
 
 
 def _is_placeholder(outline: Outline, function: str) -> bool:
     """Return whether a function computes nothing, as `J = 0; return J` does, or only raises."""
-    span = outline.definition(function)
+    span = outline.definition_span(function)
     if not span:
         return False
     surroundings = "\n".join(outline.lines[span.first - 1 : span.last + _LINES_BELOW_FUNCTION])

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from grader.diagnosis.common_findings import not_the_expected_value, wrong_type_or_shape
-from grader.grading.compare import Tolerance, difference
+from grader.grading.compare import Tolerance, find_difference
 from grader.grading.outcomes import Outcome
 from grader.grading.result import Finding
 from grader.grading.value_text import format_shape
 from grader.i18n import Phrase, phrase
-from grader.values import Array, Floats, numbers
+from grader.values import Array, Floats, as_numbers
 
 # The fewest right digits for which float32, or rounding, is given as the reason.
 _MIN_DIGITS_OF_FLOAT32 = 5
@@ -43,7 +43,7 @@ def describe_shape(outcome: Outcome, actual: Floats, expected: Floats) -> Findin
         phrase("The last is missing, and the rest are right."): (actual, expected[:-1]),
     }
     for hint, (actual_part, expected_part) in trimmed.items():
-        if not difference(Array.of(actual_part), Array.of(expected_part), tolerance):
+        if not find_difference(Array.of(actual_part), Array.of(expected_part), tolerance):
             return finding.followed_by(hint)
     return finding
 
@@ -107,7 +107,7 @@ def _describe_accuracy(
         return Finding(id="low-precision", phrase=message)
 
     if digits < _DIGITS_TOO_CLOSE_TO_CHECK and expected.size >= _MIN_NUMBERS and outcome.difference:
-        index = list(map(int, np.unravel_index(outcome.difference.at, expected.shape)))
+        index = list(map(int, np.unravel_index(outcome.difference.position, expected.shape)))
         message = phrase(
             "{name} first differs at index {index}. Work that entry out by hand and compare.",
             name=label,
@@ -163,8 +163,8 @@ def _pool_numbers(outcomes: list[Outcome]) -> tuple[Floats, Floats] | None:
     actual_parts = []
     expected_parts = []
     for outcome in outcomes:
-        actual = numbers(outcome.actual)
-        expected = numbers(outcome.expected)
+        actual = as_numbers(outcome.actual)
+        expected = as_numbers(outcome.expected)
         if actual is None or expected is None or actual.shape != expected.shape:
             return None
         actual_parts.append(actual.ravel())

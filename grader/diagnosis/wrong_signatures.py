@@ -62,7 +62,7 @@ def _best_interface(context: DiagnosisContext, name: str) -> Interface | None:
     functions = [name]
     failure = context.failure
     if failure and failure.cause == "missing" and failure.detail == name:
-        asked_for = set(map(normalize_name, context.prepared.factory.functions))
+        asked_for = set(map(normalize_name, context.prepared.process_factory.functions))
         functions = [
             own for own in context.outline.definitions if normalize_name(own) not in asked_for
         ]

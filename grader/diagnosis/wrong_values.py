@@ -15,7 +15,7 @@ from grader.grading.container_types import WrongContainer, wrong_container
 from grader.grading.outcomes import Outcome
 from grader.grading.result import Finding
 from grader.i18n import Phrase, Wording, joined, phrase
-from grader.values import Array, Items, Mapping, Opaque, PlainFloat, Table, Value, Whole, numbers
+from grader.values import Array, Items, Mapping, Opaque, PlainFloat, Table, Value, Whole, as_numbers
 
 _MAX_TYPE_NAME_CHARACTERS = 80
 _MAX_QUOTED_CHARACTERS = 200
@@ -62,7 +62,7 @@ def find_wrong_value(context: DiagnosisContext) -> list[Finding]:
     code_rounds = bool(re.search(_ROUNDING, context.own_code))
     findings = []
     for output in outputs:
-        finding = describe(context.outcomes_of(output), code_rounds=code_rounds)
+        finding = describe_wrong_output(context.outcomes_of(output), code_rounds=code_rounds)
         if finding:
             findings.append(finding)
 
@@ -76,7 +76,7 @@ def find_wrong_value(context: DiagnosisContext) -> list[Finding]:
     return [first.at(line or context.line_finder.only_line(context.function))]
 
 
-def describe(outcomes: list[Outcome], *, code_rounds: bool = False) -> Finding | None:
+def describe_wrong_output(outcomes: list[Outcome], *, code_rounds: bool = False) -> Finding | None:
     """Describe the first wrong one of an output's outcomes, which must be public.
 
     `code_rounds` says that the student's code rounds numbers or lowers their precision.
@@ -103,7 +103,7 @@ def _describe_by_type(outcome: Outcome, difference: Difference) -> Finding | Non
     if container:
         return _describe_container(label, container)
 
-    if difference.what == "row-labels":
+    if difference.kind == "row-labels":
         message = phrase("{name} does not have the expected row labels.", name=label)
         return Finding(id="wrong-value", phrase=message)
     if isinstance(actual, Table) and isinstance(expected, Table):
@@ -123,14 +123,14 @@ def _describe_by_difference(
     outcome: Outcome, difference: Difference, outcomes: list[Outcome], *, code_rounds: bool
 ) -> Finding | None:
     """Describe a figure, a text or an array of numbers."""
-    actual = numbers(outcome.actual)
-    expected = numbers(outcome.expected)
-    match difference.what:
+    actual = as_numbers(outcome.actual)
+    expected = as_numbers(outcome.expected)
+    match difference.kind:
         case "figure":
             message = joined(_FIGURE_PROBLEMS[part] for part in difference.parts)
             return Finding(id="wrong-figure", phrase=message)
         case "line":
-            return _describe_text(outcome, line=difference.at + 1)
+            return _describe_text(outcome, line=difference.position + 1)
         case "transposed":
             message = phrase(
                 "{name} has the right numbers, with rows and columns swapped.", name=outcome.label
@@ -149,7 +149,7 @@ def _describe_other(outcome: Outcome, difference: Difference) -> Finding:
     are_sequences = _is_sequence(outcome.actual) and _is_sequence(outcome.expected)
     actual = _type_name(outcome.actual)
     expected = _type_name(outcome.expected)
-    if difference.what != "type" or are_sequences or actual == expected:
+    if difference.kind != "type" or are_sequences or actual == expected:
         return not_the_expected_value(outcome.label)
     return wrong_type_or_shape(outcome.label, actual, expected)
 
@@ -220,14 +220,14 @@ def _describe_container(label: str, wrong: WrongContainer) -> Finding:
 
 
 def _describe_table(label: str, actual: Table, expected: Table, difference: Difference) -> Finding:
-    if difference.what == "column-order":
+    if difference.kind == "column-order":
         message = phrase(
             "{name} has the right columns in the wrong order, or under each other's names.",
             name=label,
         )
         return Finding(id="columns-swapped", phrase=message)
 
-    if difference.what == "column-names":
+    if difference.kind == "column-names":
         message = phrase(
             "{name} has the right values, but its columns are called {actual}, not {expected}.",
             name=label,
@@ -236,15 +236,15 @@ def _describe_table(label: str, actual: Table, expected: Table, difference: Diff
         )
         return Finding(id="column-names", phrase=message)
 
-    has_text = any(numbers(column) is None for column in actual.columns)
-    if has_text and numbers(expected) is not None:
+    has_text = any(as_numbers(column) is None for column in actual.columns)
+    if has_text and as_numbers(expected) is not None:
         message = phrase(
             "{name} holds text in place of numbers. Check the separator, header and types.",
             name=label,
         )
         return Finding(id="wrong-value", phrase=message)
 
-    if difference.what == "cell":
+    if difference.kind == "cell":
         if expected.is_series:
             return not_the_expected_value(label)
         message = phrase(

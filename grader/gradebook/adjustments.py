@@ -11,10 +11,10 @@ from grader.gradebook.columns import cell_at, find_columns
 from grader.gradebook.dates import read_deadline
 from grader.gradebook.people import Person
 from grader.i18n import phrase
-from grader.submission.level_detection import level_named
-from grader.tables import number, read_sheets
+from grader.submission.level_names import level_named
+from grader.tables import parse_number, read_sheets
 
-FILE = "adjustments.csv"
+ADJUSTMENTS_FILE = "adjustments.csv"
 BLANK = "student_id,level,change,score,comment,due\r\n".encode("utf-8-sig")
 # The headers that each column may have.
 _HEADERS = {
@@ -73,12 +73,12 @@ class Adjustment:
         return max(0, score + self.change)
 
 
-def current(folder: Path, levels: list[str]) -> tuple[list[Adjustment], str]:
+def load_adjustments(folder: Path, levels: list[str]) -> tuple[list[Adjustment], str]:
     """Return a results folder's adjustments and their file's digest.
 
     A blank file is made if there is none.
     """
-    path = folder / FILE
+    path = folder / ADJUSTMENTS_FILE
     if not path.exists():
         write_atomic(path, BLANK)
     file_digest = digest(path.read_bytes())
@@ -160,7 +160,7 @@ def _parse_level(cell: str, levels: list[str]) -> str:
 
 def _parse_points(cell: str) -> float | None:
     """Return the number in a cell, or None if the cell is empty."""
-    points = number(cell)
+    points = parse_number(cell)
     if cell and points is None:
         raise GraderError(phrase("{cell} is not a number.", cell=repr(cell)))
     return points

@@ -59,7 +59,7 @@ def _newer(first: Attempt, second: Attempt) -> Attempt:
 
 def _rank(attempt: Attempt) -> int:
     """Return how surely an attempt is a real answer to its level. Higher is surer."""
-    if attempt.untouched:
+    if attempt.is_untouched_stub:
         return _RANK_OF_STUB
     return _RANK_BY_PLACEMENT.get(attempt.how, _RANK_OF_ANSWER)
 
@@ -97,8 +97,8 @@ def possibly_later(attempt: Attempt, attempts: Sequence[Attempt]) -> list[Attemp
         for other in attempts
         if other.content != attempt.content and _rank(other) == _rank(attempt)
     ]
-    if not attempt.repeats:
-        return [other for other in others if other.time_unread != attempt.time_unread]
+    if not attempt.repeats_older_file:
+        return [other for other in others if other.unreadable_time != attempt.unreadable_time]
 
     previous = latest([other for other in others if other.number < attempt.number])
     if previous is None:
@@ -141,10 +141,10 @@ def _lateness(attempt: Attempt, policy: Policy, extension: datetime | None) -> L
     deadline = _deadline(policy, extension)
     if deadline and attempt.time:
         return _lateness_by_time(attempt.time, deadline, policy)
-    if deadline and attempt.time_unread and policy.has_penalty:
+    if deadline and attempt.unreadable_time and policy.has_penalty:
         doubt = phrase(
             "its time, {time}, cannot be read, so neither can its lateness",
-            time=attempt.time_unread,
+            time=attempt.unreadable_time,
         )
         return Lateness(doubt=doubt)
 

@@ -8,7 +8,7 @@ from collections import Counter
 from difflib import SequenceMatcher
 from itertools import product
 
-from grader.gradebook.people import Match, Person, match, name_spellings, normalize_text
+from grader.gradebook.people import Match, Person, match_people, name_spellings, normalize_text
 from grader.gradebook.records import Attempt, Settings, Submitter
 from grader.gradebook.student_grades import LevelGrade, StudentGrades
 from grader.i18n import Wording, phrase
@@ -27,7 +27,7 @@ def list_students(
     """
     roster = settings.roster
     listed = [_new_student(person, settings) for person in roster]
-    matches = match([submitter.person for submitter in submitters], roster)
+    matches = match_people([submitter.person for submitter in submitters], roster)
     pairs = list(zip(submitters, matches, strict=True))
     # Submitters with a name come first, so that one with the same id and no name can join them.
     pairs.sort(key=lambda pair: not pair[0].person.name)
@@ -38,12 +38,12 @@ def list_students(
         for index in found.candidates:
             _doubt_possible_owner(listed[index], submitter, found, attempts)
         for index in found.owners:
-            listed[index].senders.append(submitter)
+            listed[index].submitters.append(submitter)
         if not found.owners and not found.id_and_name_conflict:
             unmatched.append(submitter)
     unlisted = _unlisted_students(unmatched, settings)
 
-    absent = [student for student in listed if not student.senders]
+    absent = [student for student in listed if not student.submitters]
     hidden_owners_doubt = _why_owners_may_be_hidden(pairs, roster)
     if hidden_owners_doubt:
         for student in absent:
@@ -69,14 +69,14 @@ def _unlisted_students(submitters: list[Submitter], settings: Settings) -> list[
     student_by_id: dict[str, StudentGrades] = {}
     for submitter in submitters:
         person = submitter.person
-        is_known_by_id = person.vouched or not person.name
+        is_known_by_id = person.id_is_verified or not person.name
         if not (is_known_by_id and person.id in student_by_id):
             student = _new_student(person, settings)
             if settings.roster:
-                student.concerns.append(phrase("not found on the roster"))
+                student.warnings.append(phrase("not found on the roster"))
             students.append(student)
             student_by_id[person.id] = student
-        student_by_id[person.id].senders.append(submitter)
+        student_by_id[person.id].submitters.append(submitter)
     return students
 
 
@@ -92,7 +92,7 @@ def _doubt_possible_owner(
             "work was handed in as “{label}”, whose id and name are two different students'",
             label=submitter.person.label,
         )
-        student.concerns.append(reason)
+        student.warnings.append(reason)
     else:
         reason = phrase("may have handed in the work that is listed under this name")
 
@@ -139,7 +139,7 @@ def _has_other_name(person: Person, roster_entry: Person) -> bool:
 def _doubt_absent_teammates(absent: list[StudentGrades], students: list[StudentGrades]) -> None:
     """Keep the other members from a zero, if each group that handed in did so through just one."""
     present_by_group = Counter(
-        student.person.group for student in students if student.senders and student.person.group
+        student.person.group for student in students if student.submitters and student.person.group
     )
     if set(present_by_group.values()) != {1}:
         return

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from statistics import mean, median
 from typing import NamedTuple
 
-from grader.diagnosis.rules import UNRECOGNISED
+from grader.diagnosis.rules import IDS_WITHOUT_CAUSE
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.records import Summary
 from grader.gradebook.student_grades import StudentGrades
@@ -54,18 +54,18 @@ class LevelStatistics:
     # How many passed each case, by its title.
     cases: Counter[str] = field(default_factory=Counter)
     # How many files were assigned to the level for each reason. See `How`.
-    chosen_by: Counter[str] = field(default_factory=Counter)
+    placement_counts: Counter[str] = field(default_factory=Counter)
 
 
-class Overview:
+class ClassStatistics:
     """A class's totals, pass rates and common mistakes.
 
-    The mistakes are those of the attempts that count. With `now`, they are those of the last
-    attempts instead, and the students who are stuck are listed.
+    The mistakes are those of the attempts that count. With `use_last_attempts`, they are those of
+    the last attempts instead, and the students who are stuck are listed.
     """
 
-    def __init__(self, gradebook: Gradebook, *, now: bool = False) -> None:
-        self._use_last_attempts = now
+    def __init__(self, gradebook: Gradebook, *, use_last_attempts: bool = False) -> None:
+        self._use_last_attempts = use_last_attempts
 
         students_and_totals = [(student, student.total) for student in gradebook.rows]
         totals = [total for _student, total in students_and_totals if total is not None]
@@ -82,8 +82,8 @@ class Overview:
         self.stuck.sort(key=lambda stuck: -stuck.tries)
 
         groups = sorted(self._groups.values(), key=lambda group: -group.size)
-        self.mistakes = [group for group in groups if group.id not in UNRECOGNISED]
-        self.unrecognised = [group for group in groups if group.id in UNRECOGNISED]
+        self.mistakes = [group for group in groups if group.id not in IDS_WITHOUT_CAUSE]
+        self.unrecognised = [group for group in groups if group.id in IDS_WITHOUT_CAUSE]
 
     def _count_student(self, student: StudentGrades) -> None:
         """Add each of a student's graded levels to the statistics."""
@@ -96,7 +96,7 @@ class Overview:
             statistics.answered += 1
             if summary.status == "passed":
                 statistics.passed += 1
-            statistics.chosen_by[grade.attempt.how] += 1
+            statistics.placement_counts[grade.attempt.how] += 1
             for title, passed in summary.cases:
                 # Adding 0 keeps a case that nobody passed in the list.
                 statistics.cases[str(title)] += int(passed)
@@ -118,7 +118,7 @@ class Overview:
     def _group_mistakes(self, student: StudentGrades, level: str, summary: Summary) -> None:
         """Put the student in a group for each finding. Unrecognised ones are grouped by output."""
         for finding_id, message in summary.faults.items():
-            key = summary.signature if finding_id in UNRECOGNISED else finding_id
+            key = summary.signature if finding_id in IDS_WITHOUT_CAUSE else finding_id
             group = self._groups.setdefault((level, key), MistakeGroup(level=level, id=finding_id))
             is_from_course = getattr(message, "translations", None) is not None
             group.explanation = message if is_from_course else ""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from grader.gradebook.people import normalize_text
-from grader.tables import tidy
+from grader.tables import clean_cell
 
 
 def find_columns(header: Sequence[str], wanted: Sequence[str]) -> list[int]:
@@ -12,7 +12,7 @@ def find_columns(header: Sequence[str], wanted: Sequence[str]) -> list[int]:
 
     Case, spacing, punctuation and a remark in brackets are ignored.
     """
-    names = [normalize_text(re.sub(r"[(（].*", "", tidy(cell))) for cell in header]
+    names = [normalize_text(re.sub(r"[(（].*", "", clean_cell(cell))) for cell in header]
     return [names.index(name) for name in wanted if name in names]
 
 
@@ -20,4 +20,4 @@ def cell_at(row: Sequence[str], columns: Sequence[int]) -> str:
     """Return the row's cell in the first of these columns, or "" if there is no such cell."""
     if not columns or columns[0] >= len(row):
         return ""
-    return tidy(row[columns[0]])
+    return clean_cell(row[columns[0]])

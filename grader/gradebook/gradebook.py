@@ -7,15 +7,15 @@ from dataclasses import replace
 from operator import attrgetter
 from typing import Protocol
 
-from grader.files import natural_order
+from grader.files import natural_sort_key
 from grader.gradebook.adjustments import Adjustment
 from grader.gradebook.class_list import list_students
 from grader.gradebook.messages import file_not_graded, level_not_asked_for
-from grader.gradebook.people import Match, Person, match, normalize_text
+from grader.gradebook.people import Match, Person, match_people, normalize_text
 from grader.gradebook.records import Anchor, Attempt, Settings, Submitter, Summary, result_key
 from grader.gradebook.student_grades import LevelGrade, StudentGrades
 from grader.gradebook.warnings import add_student_warnings, class_advice
-from grader.grading.result import MAX_SCORE, tidy_score
+from grader.grading.result import MAX_SCORE, round_score
 from grader.i18n import Phrase, Wording, phrase
 
 _MAX_PAGE_STEM_LENGTH = 50
@@ -28,7 +28,7 @@ class ClassRecords(Protocol):
     def settings(self) -> Settings:
         """Return the class's settings."""
 
-    def senders(self) -> list[Submitter]:
+    def submitters(self) -> list[Submitter]:
         """Return everyone who has handed something in."""
 
     def attempts(self) -> list[Attempt]:
@@ -48,16 +48,16 @@ class Gradebook:
         self.settings = store.settings()
         self.levels = list(self.settings.levels)
         weights = [self.settings.policy.weight(level) for level in self.levels]
-        self.out_of = tidy_score(MAX_SCORE * sum(weights))
-        self.senders = store.senders()
+        self.out_of = round_score(MAX_SCORE * sum(weights))
+        self.submitters = store.submitters()
         # What needs the teacher's attention and belongs to no one student.
         self.concerns: list[Wording] = []
 
         attempts_by_submitter: dict[str, list[Attempt]] = defaultdict(list)
         for attempt in store.attempts():
-            attempts_by_submitter[attempt.sender].append(attempt)
-        students = list_students(self.settings, self.senders, attempts_by_submitter)
-        self.rows = sorted(students, key=lambda student: natural_order(student.person.label))
+            attempts_by_submitter[attempt.submitter_key].append(attempt)
+        students = list_students(self.settings, self.submitters, attempts_by_submitter)
+        self.rows = sorted(students, key=lambda student: natural_sort_key(student.person.label))
         for student in self.rows:
             _add_attempts(student, attempts_by_submitter)
 
@@ -77,12 +77,12 @@ class Gradebook:
         return result_key(self.settings.levels[level], attempt.code)
 
     @staticmethod
-    def contenders(students: list[StudentGrades]) -> list[tuple[str, LevelGrade, Attempt]]:
+    def attempts_to_grade(students: list[StudentGrades]) -> list[tuple[str, LevelGrade, Attempt]]:
         """Return each of these students' attempts that needs a result, with its level and grade."""
         found = []
         for student in students:
             for level, grade in student.marks.items():
-                for attempt in grade.contenders():
+                for attempt in grade.attempts_to_grade():
                     found.append((level, grade, attempt))
         return found
 
@@ -95,7 +95,7 @@ class Gradebook:
 
     def _load_summaries(self, store: ClassRecords) -> None:
         """Give each grade the stored summaries of the attempts that need a result."""
-        needed = self.contenders(self.rows)
+        needed = self.attempts_to_grade(self.rows)
         keys = [self.result_key(level, attempt) for level, _grade, attempt in needed]
         summaries = store.summaries(set(keys))
         for key, (_level, grade, attempt) in zip(keys, needed, strict=True):
@@ -107,7 +107,7 @@ class Gradebook:
         if not adjustments:
             return
         named_people = list(dict.fromkeys(adjustment.student for adjustment in adjustments))
-        matches = match(named_people, self.people_with_all_ids(), typed_by_teacher=True)
+        matches = match_people(named_people, self.people_with_all_ids(), typed_by_teacher=True)
         match_by_person = dict(zip(named_people, matches, strict=True))
 
         for adjustment in adjustments:
@@ -122,7 +122,9 @@ class Gradebook:
             elif adjustment.level and adjustment.level not in self.levels:
                 self.concerns.append(_names_no_level(adjustment))
             else:
-                anchored = replace(adjustment, anchor=anchor.attempt) if anchor else adjustment
+                anchored = (
+                    replace(adjustment, anchor=anchor.attempt_number) if anchor else adjustment
+                )
                 for index in found.owners:
                     self._add_adjustment(self.rows[index], anchored)
 
@@ -134,13 +136,15 @@ class Gradebook:
         names, both the earlier and the present students are returned.
         """
         students = [self.rows[index] for index in found.candidates]
-        if not anchor or not anchor.sender:
+        if not anchor or not anchor.submitter_key:
             return students
 
         owners = [self.rows[index] for index in found.owners]
-        if any(owner.sent_by(anchor.sender) for owner in owners):
+        if any(owner.has_submitter(anchor.submitter_key) for owner in owners):
             return students
-        earlier_owners = [student for student in self.rows if student.sent_by(anchor.sender)]
+        earlier_owners = [
+            student for student in self.rows if student.has_submitter(anchor.submitter_key)
+        ]
         if not earlier_owners:
             return students
         return students + owners + earlier_owners
@@ -170,7 +174,7 @@ def _add_attempts(student: StudentGrades, attempts_by_submitter: dict[str, list[
     A student whose only work is on levels outside the gradebook gets no score, rather than zero.
     """
     attempts: list[Attempt] = []
-    for submitter in student.senders:
+    for submitter in student.submitters:
         attempts += attempts_by_submitter[submitter.key]
     attempts.sort(key=attrgetter("number"))
     for level, grade in student.marks.items():
@@ -185,7 +189,7 @@ def _add_attempts(student: StudentGrades, attempts_by_submitter: dict[str, list[
 def _person_with_all_ids(student: StudentGrades) -> Person:
     person = student.person
     other_ids = []
-    for submitter in student.senders:
+    for submitter in student.submitters:
         is_group = normalize_text(submitter.person.name) == normalize_text(person.group)
         if not is_group and submitter.person.id != person.id:
             other_ids.append(submitter.person.id)

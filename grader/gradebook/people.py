@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 STUDENT_NUMBER_HEADERS = """
@@ -30,7 +30,7 @@ class Person(Struct, frozen=True, omit_defaults=True):
     aliases: tuple[tuple[str, str], ...] = ()
     group: str = ""
     # An LMS wrote the id and never changes it. So it outranks the name, which a student can change.
-    vouched: bool = False
+    id_is_verified: bool = field(default=False, name="vouched")
 
     @property
     def label(self) -> str:
@@ -93,7 +93,7 @@ def name_spellings(name: str) -> set[str]:
     return spellings
 
 
-def match(
+def match_people(
     people: Sequence[Person], listed: Sequence[Person], *, typed_by_teacher: bool = False
 ) -> list[Match]:
     """Return where each of `people` is in `listed`.
@@ -246,4 +246,4 @@ def _id_is_certain(person: Person, entry: Person) -> bool:
     """
     if person.lms:
         return person.lms == "Canvas" and entry.alias("canvasid") == person.id
-    return person.vouched
+    return person.id_is_verified

@@ -16,7 +16,7 @@ from grader.grading.result import Result, Score, Status
 from grader.i18n import Wording
 
 # Why a file is taken as the answer to a level.
-How = Literal[
+Placement = Literal[
     "name",  # It is named for the level.
     "content",  # It is chiefly about the level.
     "also",  # It answers the level beside another one.
@@ -24,7 +24,7 @@ How = Literal[
     "aside",  # It is not code, but it may hold the answer.
 ]
 # The origin of an attempt that was made on the server, and so came in no download.
-SERVER = "server"
+SERVER_ORIGIN = "server"
 
 
 class Policy(Struct):
@@ -56,15 +56,15 @@ class Settings(Struct):
     policy: Policy = field(default_factory=Policy)
     roster: list[Person] = []
     # The levels that the teacher named. If there are none, they are inferred from the work.
-    asked: list[str] = []
+    asked_levels: list[str] = field(default_factory=list, name="asked")
     # Each level of the gradebook, with the fingerprint of the prepared level.
     levels: dict[str, str] = {}
     # The digest of the adjustments that the last batch applied, or None if it is unfinished.
-    finished_with: str | None = None
+    applied_adjustments_digest: str | None = field(default=None, name="finished_with")
     # The options that named a course or data of the teacher's own.
-    graded_with: list[str] = []
+    course_options: list[str] = field(default_factory=list, name="graded_with")
     # On the server, whether a level opens only when those before it are passed.
-    in_order: bool = False
+    levels_open_in_order: bool = field(default=False, name="in_order")
 
 
 class Submitter(Struct):
@@ -74,8 +74,8 @@ class Submitter(Struct):
     # Each file in their last download that answers no level, with the reason.
     left_out: dict[str, Wording] = {}
     # What a file's name must begin with for their LMS to hand it back to them.
-    address: str = ""
-    # The LMS's serial number for the upload that `address` comes from.
+    feedback_address: str = field(default="", name="address")
+    # The LMS's serial number for the upload that `feedback_address` comes from.
     serial: int = 0
 
     @property
@@ -88,18 +88,18 @@ class Attempt(Struct, omit_defaults=True):
     """One answer to one level. If `level` is empty, it may answer any, and has a `problem`."""
 
     # The submitter's key.
-    sender: str
+    submitter_key: str = field(name="sender")
     level: str
     file: str
-    how: How
+    how: Placement
     # The digest of its files.
     code: str = ""
     # The digest of its code without comment lines and blank lines.
-    gist: str = ""
+    normalized_hash: str = field(default="", name="gist")
     # Why it cannot be graded, if it cannot.
     problem: Wording = ""
     # It is the level's stub, with no work in it.
-    untouched: bool = False
+    is_untouched_stub: bool = field(default=False, name="untouched")
     # When it was handed in, as far as the LMS says. A time with no zone is in the deadline's.
     time: datetime | None = None
     # The LMS's number for the upload, which is higher for a later one. It is 0 if there is none.
@@ -107,9 +107,9 @@ class Attempt(Struct, omit_defaults=True):
     # The LMS flagged it as late.
     late: bool = False
     # The text of a time that the LMS gave and that cannot be read.
-    time_unread: str = ""
+    unreadable_time: str = field(default="", name="time_unread")
     # It repeats an older file, in a download with no order, and so may or may not be new work.
-    repeats: bool = False
+    repeats_older_file: bool = field(default=False, name="repeats")
     # It was read by the first release, whose text of a notebook is slightly different.
     migrated: bool = False
     # The path of its download, or SERVER.
@@ -117,45 +117,45 @@ class Attempt(Struct, omit_defaults=True):
     # This is equal for those who handed it in together, where the LMS says so.
     team: str = ""
     # On the server, most of it was pasted into the editor in one piece.
-    at_once: bool = False
+    was_pasted: bool = field(default=False, name="at_once")
     # Its position in the store. A later attempt has a higher number.
     number: int = 0
 
     @property
-    def is_served(self) -> bool:
+    def is_from_server(self) -> bool:
         """Whether the attempt was made on the server."""
-        return self.origin == SERVER
+        return self.origin == SERVER_ORIGIN
 
     @property
     def is_deliberate(self) -> bool:
         """Whether the file is meant for this level, and holds more than the stub."""
-        return self.how in ("name", "content") and not self.untouched
+        return self.how in ("name", "content") and not self.is_untouched_stub
 
     @property
     def is_dated(self) -> bool:
         """Whether the attempt has a time, even an unreadable one, or a serial number."""
-        return bool(self.time or self.serial or self.time_unread)
+        return bool(self.time or self.serial or self.unreadable_time)
 
     @property
     def content(self) -> str:
-        """A digest of exactly what was handed in. An unreadable file has only a `gist`."""
-        return self.code or self.gist
+        """A digest of what was handed in. An unreadable file has only a `normalized_hash`."""
+        return self.code or self.normalized_hash
 
     def resembles(self, other: Attempt) -> bool:
         """Say whether the two have the same code, apart from comment lines and blank lines.
 
         The files are compared too, because a normalized hash can depend on the version of Python.
         """
-        return self.content == other.content or self.gist == other.gist
+        return self.content == other.content or self.normalized_hash == other.normalized_hash
 
 
 class Anchor(NamedTuple):
     """The work that an adjustment was made on."""
 
     # The number of the last attempt that the teacher can have seen.
-    attempt: int
+    attempt_number: int
     # The key of the submitter whom the adjustment was first applied to.
-    sender: str = ""
+    submitter_key: str = ""
 
 
 def result_key(level_fingerprint: str, files_hash: str) -> str:
@@ -184,7 +184,7 @@ class Summary(Struct):
     grader_fault: str = ""
 
     @classmethod
-    def of(cls, result: Result) -> Summary:
+    def from_result(cls, result: Result) -> Summary:
         """Return the summary of a result."""
         mistakes: dict[str, Wording] = {}
         for finding in result.findings:

@@ -16,7 +16,7 @@ _ID_AND_NAME_WIDTH = 20
 _NOTES_WIDTH = 70
 
 
-def grades(gradebook: Gradebook) -> Sheet:
+def grades_table(gradebook: Gradebook) -> Sheet:
     """Return the table of grades: a header, and a row for each student."""
     table: Sheet = [["student_id", "name", *gradebook.levels, "total", "late", "notes"]]
     for student in gradebook.rows:

@@ -19,7 +19,7 @@ from grader.gradebook.attempt_policy import (
 from grader.gradebook.messages import file_not_graded
 from grader.gradebook.people import Person
 from grader.gradebook.records import Attempt, Policy, Submitter, Summary
-from grader.grading.result import MAX_SCORE, tidy_score
+from grader.grading.result import MAX_SCORE, round_score
 from grader.i18n import Phrase, Wording, joined, phrase
 
 
@@ -88,10 +88,10 @@ class LevelGrade:
         if self.policy.keep == "latest":
             return []
 
-        from_server = [attempt for attempt in attempts if attempt.is_served]
+        from_server = [attempt for attempt in attempts if attempt.is_from_server]
         if not from_server:
             return []
-        last_downloaded = latest([attempt for attempt in attempts if not attempt.is_served])
+        last_downloaded = latest([attempt for attempt in attempts if not attempt.is_from_server])
         if last_downloaded is None:
             return from_server
         return [last_downloaded, *from_server]
@@ -103,7 +103,7 @@ class LevelGrade:
 
     # Which attempts need a result
 
-    def contenders(self) -> list[Attempt]:
+    def attempts_to_grade(self) -> list[Attempt]:
         """Return the attempts that need a result: those that may count, and their other versions.
 
         An attempt that has a `problem` is left out, because it cannot be graded.
@@ -125,13 +125,13 @@ class LevelGrade:
         """
         if not self.is_adjusted and not any(map(self._can_be_late, attempts)):
             return []
-        normalized_hashes = {attempt.gist for attempt in attempts}
+        normalized_hashes = {attempt.normalized_hash for attempt in attempts}
         files_hashes = {attempt.code for attempt in attempts}
         return [
             other
             for other in self.attempts
             if not other.problem
-            and other.gist in normalized_hashes
+            and other.normalized_hash in normalized_hashes
             and other.code not in files_hashes
         ]
 
@@ -142,7 +142,7 @@ class LevelGrade:
         if self._doubt_about(attempt):
             return None
         penalty = self.lateness_of(attempt).penalty
-        return tidy_score(self._raw_score(attempt) * (1 - penalty / 100))
+        return round_score(self._raw_score(attempt) * (1 - penalty / 100))
 
     def _raw_score(self, attempt: Attempt) -> float:
         """Return a graded attempt's score, before any penalty or adjustment."""
@@ -172,7 +172,7 @@ class LevelGrade:
                 return lateness._replace(doubt=_not_graded_yet())
 
         summary = self.summaries.get(attempt.code)
-        if attempt.is_served and summary and not summary.problem:
+        if attempt.is_from_server and summary and not summary.problem:
             self._lateness_cache[attempt.number] = lateness
         return lateness
 
@@ -249,7 +249,7 @@ class LevelGrade:
         candidates = self._candidates_for_best(self.attempts)
         to_check = []
         for attempt in candidates:
-            has_server_verdict = attempt.is_served and attempt.code in self.summaries
+            has_server_verdict = attempt.is_from_server and attempt.code in self.summaries
             if attempt is last or not (attempt.problem or has_server_verdict):
                 to_check.append(attempt)
         to_check += filter(self._is_disputed, candidates)
@@ -371,10 +371,10 @@ class StudentGrades:
     # The grades, by level.
     marks: dict[str, LevelGrade]
     # The same student, or their group, as each download names them.
-    senders: list[Submitter] = field(default_factory=list)
+    submitters: list[Submitter] = field(default_factory=list)
     # The adjustments to the total.
     adjustments: list[Adjustment] = field(default_factory=list)
-    concerns: list[Wording] = field(default_factory=list)
+    warnings: list[Wording] = field(default_factory=list)
     # The path of the student's report, within the results folder.
     page: str = ""
 
@@ -383,9 +383,9 @@ class StudentGrades:
         for grade in self.marks.values():
             grade.settle()
 
-    def sent_by(self, submitter_key: str) -> bool:
+    def has_submitter(self, submitter_key: str) -> bool:
         """Say whether the submitter with this key is the student or their group."""
-        return any(submitter.key == submitter_key for submitter in self.senders)
+        return any(submitter.key == submitter_key for submitter in self.submitters)
 
     def weight(self, level: str) -> float:
         """Return how many times a level counts in the total."""
@@ -394,7 +394,7 @@ class StudentGrades:
     @property
     def out_of(self) -> float:
         """The total that full marks on every level give."""
-        return tidy_score(MAX_SCORE * sum(map(self.weight, self.marks)))
+        return round_score(MAX_SCORE * sum(map(self.weight, self.marks)))
 
     @property
     def total(self) -> float | None:
@@ -437,7 +437,7 @@ class StudentGrades:
     @property
     def notes(self) -> list[str]:
         """All that the teacher should know about this student. Missing scores come first."""
-        other_notes = list(self.concerns)
+        other_notes = list(self.warnings)
         outdated = self._outdated_adjustment()
         if outdated:
             other_notes.append(_made_on_earlier_attempt(outdated))
@@ -472,7 +472,7 @@ class StudentGrades:
     def has_server_attempts(self) -> bool:
         """Whether the student made any attempt on the server."""
         for grade in self.marks.values():
-            if any(attempt.is_served for attempt in grade.attempts):
+            if any(attempt.is_from_server for attempt in grade.attempts):
                 return True
         return False
 
@@ -485,7 +485,7 @@ class StudentGrades:
     def left_out(self) -> dict[str, Wording]:
         """The student's files that answer no level, each with the reason."""
         reason_by_file: dict[str, Wording] = {}
-        for submitter in self.senders:
+        for submitter in self.submitters:
             reason_by_file.update(submitter.left_out)
         return reason_by_file
 
@@ -505,7 +505,7 @@ def _apply_adjustments(score: float | None, adjustments: list[Adjustment]) -> fl
         score = adjustment.applied_to(score)
     if score is None:
         return None
-    return tidy_score(score)
+    return round_score(score)
 
 
 def _notes_on_level(level: str, grade: LevelGrade) -> list[Wording]:

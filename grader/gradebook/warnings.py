@@ -21,9 +21,9 @@ def add_student_warnings(students: list[StudentGrades]) -> None:
     id_uses = Counter(student.person.id.casefold() for student in students)
 
     for student, name in zip(students, names, strict=True):
-        warnings = student.concerns
+        warnings = student.warnings
         if not any(grade.attempts or grade.absence_doubt for grade in student.marks.values()):
-            if student.senders:
+            if student.submitters:
                 warnings.append(phrase("handed in no file for these levels"))
             else:
                 warnings.append(phrase("handed in nothing"))
@@ -31,7 +31,7 @@ def add_student_warnings(students: list[StudentGrades]) -> None:
             warnings.append(phrase("has the same name as another student"))
         if student.person.id and id_uses[student.person.id.casefold()] > 1:
             warnings.append(phrase("has the same id as another student"))
-        for submitter in student.senders:
+        for submitter in student.submitters:
             if _used_another_id(submitter.person, student.person):
                 warnings.append(phrase("handed in under the id {id}", id=submitter.person.id))
         warnings.extend(_ungraded_file_warnings(student))
@@ -75,7 +75,7 @@ def class_advice(students: list[StudentGrades], settings: Settings) -> list[Word
             answers_by_level[level] += 1
 
     advice: list[Wording] = []
-    if students and not settings.asked:
+    if students and not settings.asked_levels:
         advice += _advice_on_levels(list(settings.levels), answers_by_level)
     advice += _advice_on_lateness(counted_attempts, settings.policy)
     return advice

@@ -30,7 +30,7 @@ class FailedForm(NamedTuple):
 
 def _count_right_shapes(failed: FailedForm) -> int:
     differences = [outcome.difference for outcome in failed.outcomes]
-    return sum(not difference or difference.what == "number" for difference in differences)
+    return sum(not difference or difference.kind == "number" for difference in differences)
 
 
 def _count_shape_errors(failed: FailedForm) -> int:
@@ -59,7 +59,7 @@ RULES: dict[str, Callable[[FailedForm], int]] = {
 }
 
 
-def furthest(failed_forms: list[FailedForm]) -> FailedForm:
+def best_failed_form(failed_forms: list[FailedForm]) -> FailedForm:
     """Return the failed form that `RULES` rank highest."""
     return max(failed_forms, key=lambda failed: [rule(failed) for rule in RULES.values()])
 
@@ -78,7 +78,7 @@ def choose_form(case_runner: CaseRunner, cases: list[Case], *, from_stub: bool) 
         # The stub promises its form, so there a wrong number is wrong. Only an error is forgiven.
         if from_stub and form == STUB_FORM and _gives_a_wrong_value(case_runner, cases):
             break
-    return furthest(failed_forms).form
+    return best_failed_form(failed_forms).form
 
 
 def _try_form(

@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from random import Random
 
 from grader.course.prepared_level import PreparedLevel
-from grader.grading.compare import Tolerance, difference
+from grader.grading.compare import Tolerance, find_difference
 from grader.grading.confirm_passes import require_time_left
-from grader.remote.guess_difficulty import ENOUGH_BITS, size_in_bits
+from grader.remote.guess_difficulty import ENOUGH_BITS, bits_in_value
 from grader.remote.messages import PlainCall
 from grader.runtime.protocol import Step
 from grader.sandbox.session import Session
@@ -70,25 +70,25 @@ def _functions_steady_in_solution(prepared: PreparedLevel, calls: list[PlainCall
     """Return the functions whose solution, in this order, gives what the answer first did."""
     bits = {call.function: 0.0 for call in calls}
     unsteady = set()
-    replies = prepared.expected.ask_solution([_step_for(call) for call in calls])
+    replies = prepared.expected.run_first_solution([_step_for(call) for call in calls])
     for call, (value,) in zip(calls, replies, strict=True):
-        bits[call.function] += size_in_bits(value)
+        bits[call.function] += bits_in_value(value)
         if _differs_from_first_result(value, call):
             unsteady.add(call.function)
     return {name for name in bits if bits[name] >= _BITS_THAT_SHOW_NO_CHOICE} - unsteady
 
 
 def _differs_from_first_result(value: Value, call: PlainCall) -> bool:
-    return difference(value, call.result, Tolerance()) is not None
+    return find_difference(value, call.result, Tolerance()) is not None
 
 
 def _step_for(call: PlainCall) -> Step:
     return Step(
         kind="call",
-        setup="",
+        setup_code="",
         expressions=[f"{call.function}(*_args, **_kwargs)"],
         names=[call.function],
-        outputs=1,
+        output_count=1,
         inputs=call.inputs,
         files={},
         stdin="",

@@ -4,13 +4,13 @@ from msgspec.structs import replace
 
 from grader.author import Case, Limits
 from grader.course.prepared_level import PreparedLevel
-from grader.grading.compare import Tolerance, difference
+from grader.grading.compare import Tolerance, find_difference
 from grader.grading.outcomes import STUB_FORM, Dispute, Outcome, count_right
 from grader.remote.messages import TestResult
 from grader.runtime.protocol import Step
 from grader.submission.outline import Outline
 from grader.submission.source import Source
-from grader.values import Array, Failure, Value, first_of
+from grader.values import Array, Failure, Value, find_first
 
 # One case's outcomes against each of the level's right solutions.
 OutcomesBySolution = list[list[Outcome]]
@@ -39,17 +39,19 @@ class CaseRunner:
         abort_if_slow: bool,
     ) -> None:
         self.prepared = prepared
-        setup = prepared.factory.setup(sources, limits)
+        setup = prepared.process_factory.setup(sources, limits)
         functions = list(setup.functions)
         if not runs_unused_statements:
             functions += Outline(sources[0].text).definitions
         self._setup = replace(
             setup,
             functions=functions,
-            trials=runs_unused_statements,
-            is_fresh=prepared.expected.keeps_state,
+            run_unused_statements=runs_unused_statements,
+            import_for_each_case=prepared.expected.keeps_state,
         )
-        self.processes = prepared.factory.processes(self._setup, abort_if_slow=abort_if_slow)
+        self.processes = prepared.process_factory.processes(
+            self._setup, abort_if_slow=abort_if_slow
+        )
         self.session = self.processes.session
         self.disputes: dict[Case, Dispute] = {}
         self._cache: dict[tuple[Case, bytes, str], OutcomesBySolution] = {}
@@ -72,7 +74,7 @@ class CaseRunner:
         if snapshots is None:
             by_solution = self._run_with_second_opinion(case, step)
         else:
-            values = self.session.ask(replace(step, moments=snapshots))
+            values = self.session.ask(replace(step, snapshots=snapshots))
             by_solution = compare_with_solutions(self.prepared, case, values)
         self._cache[key] = by_solution
 
@@ -84,7 +86,7 @@ class CaseRunner:
 
     def _run_with_second_opinion(self, case: Case, step: Step) -> OutcomesBySolution:
         """Run a case. If the proxy may have changed its values, also run it beside the answer."""
-        reply = self.prepared.case_code.run_case(case, step, self.processes)
+        reply = self.prepared.case_code_runner.run_case(case, step, self.processes)
         through_proxy = compare_with_solutions(self.prepared, case, reply.values)
         if reply.is_exact:
             return through_proxy
@@ -148,7 +150,7 @@ def compare_with_solutions(
 
 
 def _compare_output(case: Case, output: str, actual: Value, expected: Value) -> Outcome:
-    array = first_of(Array, expected)
+    array = find_first(Array, expected)
     minimum_rtol = _ROUGH_RTOL if array and array.rough else 0
     tolerance = Tolerance(max(case.rtol, minimum_rtol), case.atol)
     return Outcome(
@@ -156,7 +158,7 @@ def _compare_output(case: Case, output: str, actual: Value, expected: Value) -> 
         output=output,
         actual=actual,
         expected=expected,
-        difference=difference(actual, expected, tolerance),
+        difference=find_difference(actual, expected, tolerance),
     )
 
 

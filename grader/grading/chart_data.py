@@ -9,7 +9,7 @@ from grader.grading.outcomes import SubmissionRun, all_right
 from grader.grading.result import Layer, Panel, Picture
 from grader.i18n import verbatim
 from grader.logs import get_logger
-from grader.values import Array, Figure, Table, Value, numbers
+from grader.values import Array, Figure, Table, Value, as_numbers
 
 logger = get_logger(__name__)
 
@@ -22,7 +22,7 @@ _MAX_LEGEND_CHARACTERS = 40
 _MAX_LABEL_CHARACTERS = 60
 
 
-def pictures(prepared: PreparedLevel, run: SubmissionRun) -> list[Picture]:
+def make_pictures(prepared: PreparedLevel, run: SubmissionRun) -> list[Picture]:
     """Return the pictures of a run. Those of a case that went wrong come first."""
     found = []
     for chart in prepared.declaration.charts:
@@ -49,7 +49,7 @@ def pictures(prepared: PreparedLevel, run: SubmissionRun) -> list[Picture]:
 
 def _chart_picture(prepared: PreparedLevel, chart: Chart, run: SubmissionRun) -> Picture:
     *backdrop, expected = prepared.expected.drawings(chart, run.solution)
-    case = prepared.declaration.case_of(chart)
+    case = prepared.declaration.case_for_chart(chart)
     outcomes = [outcome for outcome in run.outcomes if outcome.case is case]
     outputs = chart_outputs(
         (outcome.output, _as_drawable(outcome.actual, outcome.expected)) for outcome in outcomes
@@ -89,8 +89,8 @@ def _as_drawable(actual: Value, expected: Value) -> Value:
             columns = [by_name[name] for name in expected.names]
             actual = Table(names=expected.names, columns=columns)
 
-    actual_numbers = numbers(actual)
-    expected_numbers = numbers(expected)
+    actual_numbers = as_numbers(actual)
+    expected_numbers = as_numbers(expected)
     if actual_numbers is None or expected_numbers is None:
         return None
     if actual_numbers.ndim != expected_numbers.ndim:

@@ -22,8 +22,8 @@ from grader.values import (
     Table,
     Value,
     Whole,
-    first_of,
-    numbers,
+    as_numbers,
+    find_first,
 )
 
 _MIN_ATOL = 1e-10
@@ -63,19 +63,19 @@ class Tolerance(Struct):
 class Difference(NamedTuple):
     """The first thing that is wrong with a value.
 
-    `at` counts from 0: the flat index of a number, a table's row, or a printed line. `parts` names
-    a table's column, or what is wrong in a figure.
+    `position` counts from 0: the flat index of a number, a table's row, or a printed line. `parts`
+    names a table's column, or what is wrong in a figure.
     """
 
-    what: Literal[
+    kind: Literal[
         "type", "value", "shape", "transposed", "number", "line", "figure",
         "row-labels", "column-order", "column-names", "table-shape", "cell",
     ]  # fmt: skip
-    at: int = 0
+    position: int = 0
     parts: tuple[str, ...] = ()
 
 
-def difference(actual: Value, expected: Value, is_close: Closeness) -> Difference | None:
+def find_difference(actual: Value, expected: Value, is_close: Closeness) -> Difference | None:
     """Return the first thing that is wrong with a whole output, or None if it is right."""
     if wrong_container(actual, expected):
         return Difference("type")
@@ -104,16 +104,16 @@ def _compare_contents(actual: Value, expected: Value, is_close: Closeness) -> Di
 
         # A float may have lost digits of a large integer, so no tolerance applies.
         case float() | PlainFloat() | Array(), Whole(digits):
-            number = numbers(actual)
+            number = as_numbers(actual)
             if number is not None and number.ndim == 0 and np.isfinite(number):
                 return None if round(float(number)) == int(digits, 16) else Difference("number")
 
         # A container of one item counts as that item, as an axis of length one does in an array.
         case Items([only]), str() | Whole():
             return _compare_contents(only, expected, is_close)
-        case _, Items([only], ordered=True) if first_of(Whole, only):
+        case _, Items([only], ordered=True) if find_first(Whole, only):
             return _compare_contents(actual, only, is_close)
-        case Items([only]), Items([_, _, *_]) if first_of(Whole, expected):
+        case Items([only]), Items([_, _, *_]) if find_first(Whole, expected):
             return _compare_contents(only, expected, is_close)
 
         case _, Items(expected_items, ordered=False):
@@ -123,9 +123,9 @@ def _compare_contents(actual: Value, expected: Value, is_close: Closeness) -> Di
             return Difference("type")
 
     if not _needs_each_item_compared(expected):
-        expected_numbers = numbers(expected)
+        expected_numbers = as_numbers(expected)
         if expected_numbers is not None:
-            return _compare_numbers(numbers(actual), expected_numbers, is_close)
+            return _compare_numbers(as_numbers(actual), expected_numbers, is_close)
     if isinstance(expected, Items):
         return _compare_items(_as_list(actual), expected.items, is_close)
     return Difference("type")
@@ -133,7 +133,9 @@ def _compare_contents(actual: Value, expected: Value, is_close: Closeness) -> Di
 
 def _needs_each_item_compared(value: Value) -> bool:
     """Return whether a container holds what an array of floats would lose: a set or a `Whole`."""
-    return isinstance(value, Items) and (_holds_a_set(value) or first_of(Whole, value) is not None)
+    return isinstance(value, Items) and (
+        _holds_a_set(value) or find_first(Whole, value) is not None
+    )
 
 
 def _holds_a_set(value: Value) -> bool:
@@ -162,7 +164,7 @@ def _compare_numbers(
     near = is_close(actual, expected)
     if near.all():
         return None
-    return Difference("number", at=int(np.argmin(near)))
+    return Difference("number", position=int(np.argmin(near)))
 
 
 def _compare_items(
@@ -194,7 +196,7 @@ def _compare_tables(actual: Table, expected: Table, is_close: Closeness) -> Diff
     for name, actual_column, expected_column in columns:
         found = _compare_contents(actual_column, expected_column, is_close)
         if found:
-            wrong_cells.append(Difference("cell", at=found.at, parts=(name,)))
+            wrong_cells.append(Difference("cell", position=found.position, parts=(name,)))
 
     if not wrong_cells and actual.names == expected.names:
         return None
@@ -223,10 +225,10 @@ def _compare_printouts(actual: str, expected: str, is_close: Closeness) -> Diffe
     pairs = zip(actual_lines, expected_lines, strict=False)
     for index, (actual_line, expected_line) in enumerate(pairs):
         if not _is_same_line(actual_line, expected_line, is_close):
-            return Difference("line", at=index)
+            return Difference("line", position=index)
 
     if len(actual_lines) != len(expected_lines):
-        return Difference("line", at=min(len(actual_lines), len(expected_lines)))
+        return Difference("line", position=min(len(actual_lines), len(expected_lines)))
     return None
 
 

@@ -6,7 +6,7 @@ Shape is forgiven in arrays, because NumPy has many forms for the same numbers. 
 
 from typing import NamedTuple
 
-from grader.values import Items, Mapping, PlainFloat, Value, Whole, numbers
+from grader.values import Items, Mapping, PlainFloat, Value, Whole, as_numbers
 
 _SINGLE_VALUES = (bool, int, float, str, PlainFloat, Whole)
 # The kinds of container that are accepted for each expected kind. For a kind that is not listed,
@@ -57,7 +57,7 @@ def sort_key(value: Value) -> tuple[str, list[float], str]:
             all_digits.append(digits)
         return "\0".join(texts), all_numbers, repr(all_digits)
 
-    array = numbers(value)
+    array = as_numbers(value)
     if array is None:
         return repr(value), [], ""
     digits = value.digits if isinstance(value, Whole) else ""

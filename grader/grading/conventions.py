@@ -27,7 +27,7 @@ class Conventions(NamedTuple):
 def choose_conventions(case_runner: CaseRunner, *, from_stub: bool) -> Conventions:
     """Run the public cases, and return the conventions that suit the submission best."""
     cases_by_subject: dict[str, list[Case]] = {}
-    for case in case_runner.prepared.declaration.public:
+    for case in case_runner.prepared.declaration.public_cases:
         cases_by_subject.setdefault(case.subject, []).append(case)
 
     conventions = Conventions(forms={}, snapshots={})

@@ -39,7 +39,7 @@ def _evidence_for_teacher(dispute: Dispute) -> Phrase:
     assert result.failure
     message = result.failure.detail[:_MAX_DETAIL_CHARACTERS] or result.failure.cause
     if result.line:
-        message = f"{result.place}: {result.line[:_MAX_LINE_CHARACTERS]}: {message}"
+        message = f"{result.location}: {result.line[:_MAX_LINE_CHARACTERS]}: {message}"
 
     if dispute.ran_plain_pytest:
         return phrase(

@@ -5,10 +5,8 @@ import numpy as np
 from grader.author import Inputs
 from grader.course.prepared_level import PreparedLevel
 from grader.grading.outcomes import AnyOutcome, SubmissionRun, TestOutcome
-from grader.grading.result import Evidence, place
-from grader.grading.signature import signature as signature
+from grader.grading.result import Evidence, format_location
 from grader.grading.value_text import MAX_CHARACTERS, format_output, format_shape
-from grader.grading.value_text import _written as _written
 from grader.i18n import Wording, joined, phrase
 from grader.submission.reading import Submission
 from grader.values import Failure
@@ -18,7 +16,7 @@ _MAX_INPUT_NUMBERS = 12
 _MAX_FRAMES = 6
 
 
-def evidence(
+def make_evidence(
     prepared: PreparedLevel,
     submission: Submission,
     run: SubmissionRun,
@@ -32,12 +30,12 @@ def evidence(
         return _test_evidence(outcome, submission)
 
     case = outcome.case
-    focus = outcome.difference.at if outcome.difference else 0
+    focus = outcome.difference.position if outcome.difference else 0
     actual = format_output(outcome.actual, focus)
     if outcome.right and not earned:
         actual = joined([actual, phrase("(right here, but in no hidden case)")], "  ")
 
-    script = "runner.py" if case.runner else submission.main.file
+    script = "runner.py" if case.runner_code else submission.main.file
     inputs = prepared.steps.inputs(case, run.form_for(case))
     return Evidence(
         call=case.code or f"python {script}",
@@ -95,5 +93,5 @@ def _traceback_lines(failure: Failure | None, submission: Submission) -> list[Wo
         lines = source.text.split("\n")
         if 1 <= frame.line <= len(lines):
             code = lines[frame.line - 1].strip()[:_MAX_LINE_CHARACTERS]
-            shown.append(joined([place(source, frame.line), code], ": "))
+            shown.append(joined([format_location(source, frame.line), code], ": "))
     return shown

@@ -35,7 +35,7 @@ class HiddenCaseRunner:
         if not self._prepared.is_secret or not cases:
             return [self._run(case) for case in cases]
 
-        cases = self._prepared.hidden.draw(self._seed)
+        cases = self._prepared.hidden_cases.draw(self._seed)
         outcomes_by_case = {case: self._run(case) for case in self._shuffled(cases)}
         return [outcomes_by_case[case] for case in cases]
 
@@ -67,7 +67,10 @@ class HiddenCaseRunner:
 
         for (subject, output), indices in indices_by_output.items():
             has_a_pass = any(outcomes[index].right for index in indices)
-            if has_a_pass and self._prepared.hidden.bits(subject, output) < ENOUGH_BITS:
+            if (
+                has_a_pass
+                and self._prepared.hidden_cases.bits_to_guess(subject, output) < ENOUGH_BITS
+            ):
                 self._confirm_output(outcomes, indices, solution_index)
         return outcomes
 
@@ -75,7 +78,7 @@ class HiddenCaseRunner:
         self, outcomes: list[Outcome], indices: list[int], solution_index: int
     ) -> None:
         """Confirm the outcomes at `indices`, in place. They are of one output of one subject."""
-        hidden = self._prepared.hidden
+        hidden = self._prepared.hidden_cases
         subject = outcomes[indices[0]].case.subject
         output = outcomes[indices[0]].output
 
@@ -96,7 +99,7 @@ class HiddenCaseRunner:
                 outcomes[index] = outcome
             return outcome.right
 
-        bits = hidden.bits(subject, output)
+        bits = hidden.bits_to_guess(subject, output)
         passed = {index: bits for index in indices if outcomes[index].right}
         confirm_passes(passed, ask_again, self._random, all_passed=len(passed) == len(indices))
 

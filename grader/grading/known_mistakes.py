@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.course.prepared_level import PreparedLevel
-from grader.course.solutions import Solution
+from grader.course.solution import Solution
 from grader.errors import GraderError
-from grader.grading.compare import difference
+from grader.grading.compare import find_difference
 from grader.grading.outcomes import Outcome, all_right
 from grader.logs import get_logger
 from grader.values import Floats, Value
@@ -94,7 +94,9 @@ def _explains(prepared: PreparedLevel, solution: Solution, outcomes: list[Outcom
     if not _agrees(prepared, solution, wrong_first):
         return False
     for outcome in wrong_first:
-        if difference(_value_of(prepared, solution, outcome), outcome.expected, _is_roughly_close):
+        if find_difference(
+            _value_of(prepared, solution, outcome), outcome.expected, _is_roughly_close
+        ):
             return True
     return False
 
@@ -102,7 +104,9 @@ def _explains(prepared: PreparedLevel, solution: Solution, outcomes: list[Outcom
 def _agrees(prepared: PreparedLevel, solution: Solution, outcomes: list[Outcome]) -> bool:
     """Return whether a solution gives the student's value in each of the outcomes."""
     for outcome in outcomes:
-        if difference(outcome.actual, _value_of(prepared, solution, outcome), _is_roughly_close):
+        if find_difference(
+            outcome.actual, _value_of(prepared, solution, outcome), _is_roughly_close
+        ):
             return False
     return True
 

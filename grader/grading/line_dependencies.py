@@ -12,8 +12,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from grader.logs import get_logger
-from grader.runtime.data_flow import ANYTHING, DataFlow, binds, reads
-from grader.submission.imports import RUN_FILE
+from grader.runtime.data_flow import ANY_NAME, DataFlow, names_bound_by, names_read_by
+from grader.submission.imports import RUN_FILE_FUNCTION
 from grader.submission.outline import normalize_name
 from grader.submission.source import Source
 
@@ -21,7 +21,9 @@ logger = get_logger(__name__)
 
 # A longer text could crash Python's parser, so only the sandbox parses it.
 _MAX_PARSED_CHARACTERS = 1 << 15
-_ALWAYS_DEFINED = {normalize_name(name) for name in [*vars(builtins), "__file__", RUN_FILE]}
+_ALWAYS_DEFINED = {
+    normalize_name(name) for name in [*vars(builtins), "__file__", RUN_FILE_FUNCTION]
+}
 
 
 class _TooLong(Exception):
@@ -73,7 +75,7 @@ class LineDependencies:
         """Return the statements that set `names`, and those that they depend on in turn."""
         setters = _setters_by_name(statements)
         pending: list[_Statement] = []
-        for name in {ANYTHING, *names}:
+        for name in {ANY_NAME, *names}:
             pending += setters[name]
         if self._runs_whole_file:
             pending += [statement for statement in statements if statement.file == self._main_file]
@@ -85,7 +87,7 @@ class LineDependencies:
             if statement in needed:
                 continue
             needed.add(statement)
-            names_read = reads(statement.node)
+            names_read = names_read_by(statement.node)
             free_names |= names_read - _names_set_inside(statement.node)
             for name in names_read:
                 pending += setters.pop(name, [])
@@ -95,7 +97,7 @@ class LineDependencies:
         # A star import matters if it is the only possible source of a name that is used.
         defined = _ALWAYS_DEFINED | names
         for statement in statements:
-            defined.update(binds(statement.node))
+            defined.update(names_bound_by(statement.node))
         if free_names - defined:
             needed.update(filter(_is_star_import, statements))
         return needed
@@ -107,7 +109,7 @@ def _setters_by_name(statements: list[_Statement]) -> defaultdict[str, list[_Sta
     setters = defaultdict(list)
     for statement in statements:
         if not _is_star_import(statement):
-            for name in flow.changes(statement.node):
+            for name in flow.names_changed_by(statement.node):
                 setters[name].append(statement)
     return setters
 
@@ -135,7 +137,7 @@ def _parse_cell(code: str) -> Iterator[ast.stmt]:
         return  # Code that cannot be parsed never runs, so nothing depends on it.
 
     for node in module.body:
-        if isinstance(node, ast.If) and normalize_name("__name__") in reads(node.test):
+        if isinstance(node, ast.If) and normalize_name("__name__") in names_read_by(node.test):
             yield from node.body + node.orelse
         else:
             yield node

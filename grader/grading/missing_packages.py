@@ -17,7 +17,7 @@ from grader.grading.line_dependencies import LineDependencies
 from grader.grading.outcomes import AnyOutcome, Outcome, SubmissionRun
 from grader.i18n import Phrase, phrase
 from grader.submission.imports import imports_of
-from grader.submission.level_detection import level_in_name
+from grader.submission.level_names import level_in_path
 from grader.submission.outline import Outline, normalize_name
 from grader.submission.source import Source
 from grader.values import Failure
@@ -128,11 +128,11 @@ def _dependencies_of(
     cases = [outcome.case for outcome in outcomes if isinstance(outcome, Outcome)]
     names: list[str] = []
     for case in cases:
-        names += case.names
+        names += case.required_names
 
     has_tests = len(cases) < len(outcomes)
-    if has_tests or any(case.runner for case in cases):
-        names += prepared.declaration.mentioned
+    if has_tests or any(case.runner_code for case in cases):
+        names += prepared.declaration.names_used_by_tests
         names += Outline(files[0].text).definitions
     runs_whole_file = any(case.kind == "program" for case in cases)
     return LineDependencies(files, names, runs_whole_file=runs_whole_file)
@@ -153,7 +153,7 @@ def _is_students_own_module(prepared: PreparedLevel, files: list[Source], module
 
     if names & course_functions:
         return True
-    return bool(level_in_name(module, course.names) or _HELPER_MODULE_NAME.search(module))
+    return bool(level_in_path(module, course.level_names) or _HELPER_MODULE_NAME.search(module))
 
 
 def _is_typo(module: str) -> bool:

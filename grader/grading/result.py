@@ -171,7 +171,7 @@ def _finding_as_json(finding: Finding, source: Source) -> dict[str, object]:
     return fields
 
 
-def place(source: Source, line: int) -> Wording:
+def format_location(source: Source, line: int) -> Wording:
     """Return where a line is: `file:line` or, in a notebook, the cell and the line in it."""
     in_notebook = source.cell_of(line)
     if not in_notebook:
@@ -180,7 +180,7 @@ def place(source: Source, line: int) -> Wording:
     return phrase("{file}, cell {cell}, line {line}", file=source.file, cell=cell, line=cell_line)
 
 
-def tidy_score(score: float) -> float:
+def round_score(score: float) -> float:
     """Round a score to two decimals, and return an `int` if it is then whole."""
     score = round(score, 2)
     return int(score) if score == int(score) else score

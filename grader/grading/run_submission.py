@@ -41,7 +41,7 @@ def run_submission(
         conventions = choose_conventions(case_runner, from_stub=from_stub)
         by_case = [
             case_runner.run(case, conventions.form_for(case), conventions.snapshots_for(case))
-            for case in prepared.declaration.public
+            for case in prepared.declaration.public_cases
         ]
         gradings = _run_through_proxy(case_runner, public_suites, prepared.seed)
 
@@ -58,7 +58,7 @@ def run_submission(
         for grading in gradings:  # The public tests come first, while no hidden one has been seen.
             grading.run_plain_pytest()
 
-    limits_exceeded = case_runner.processes.limits_passed
+    limits_exceeded = case_runner.processes.limits_exceeded
     outcomes = [redact_hidden_failure(outcome, limits_exceeded) for outcome in outcomes]
     wrong_cases = {outcome.case for outcome in outcomes if not outcome.right}
     disputes = [dispute for case, dispute in case_runner.disputes.items() if case in wrong_cases]
@@ -75,7 +75,7 @@ def run_submission(
     )
 
 
-def not_run(prepared: PreparedLevel) -> SubmissionRun:
+def skipped_run(prepared: PreparedLevel) -> SubmissionRun:
     """Return the run of a submission that was refused: every case and test is skipped."""
     by_case = [skipped_outcomes(prepared, case) for case in prepared.cases]
     solution_index, outcomes = _closest_solution(prepared, by_case)

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from grader.author import Case
 from grader.grading.outcomes import AnyOutcome, Outcome
-from grader.grading.result import MAX_SCORE, Status, tidy_score
+from grader.grading.result import MAX_SCORE, Status, round_score
 
 FailureStatus = Literal["failed", "error", "timeout", "skipped"]
 
@@ -18,7 +18,7 @@ class Credit(NamedTuple):
     worth: float
 
 
-def credit(outcomes: list[AnyOutcome]) -> tuple[list[Credit], float]:
+def score_outcomes(outcomes: list[AnyOutcome]) -> tuple[list[Credit], float]:
     """Return each outcome's credit, and the score. The score is summed before it is rounded."""
     case_outcomes = [outcome for outcome in outcomes if isinstance(outcome, Outcome)]
     right_outputs = {(outcome.case, outcome.output) for outcome in case_outcomes if outcome.right}
@@ -32,10 +32,10 @@ def credit(outcomes: list[AnyOutcome]) -> tuple[list[Credit], float]:
     credits = []
     for outcome, (before, after) in zip(outcomes, pairwise(running_totals), strict=True):
         earned = _is_earned(outcome, hidden_cases, right_outputs)
-        credits.append(Credit(outcome=outcome, earned=earned, worth=tidy_score(after - before)))
+        credits.append(Credit(outcome=outcome, earned=earned, worth=round_score(after - before)))
 
     points_earned = sum(one.outcome.points for one in credits if one.earned)
-    return credits, tidy_score(score_per_point * points_earned)
+    return credits, round_score(score_per_point * points_earned)
 
 
 def _is_earned(
@@ -46,13 +46,13 @@ def _is_earned(
     if outcome.hidden or not isinstance(outcome, Outcome):
         return True
     # Copied numbers earn nothing: an output right in no hidden case loses its public credit.
-    similar_cases = outcome.case.backers(outcome.output, hidden_cases)
+    similar_cases = outcome.case.backing_cases(outcome.output, hidden_cases)
     if not similar_cases:
         return True
     return any((case, outcome.output) in right_outputs for case in similar_cases)
 
 
-def miss(outcome: AnyOutcome, all_outcomes: list[AnyOutcome]) -> FailureStatus:
+def failure_status(outcome: AnyOutcome, all_outcomes: list[AnyOutcome]) -> FailureStatus:
     """Return the status to show for an outcome that earns nothing.
 
     Code could choose how it fails a hidden case, to reveal the input. So a hidden outcome has
@@ -76,7 +76,7 @@ def _true_failure_status(outcome: AnyOutcome) -> FailureStatus:
     return "error"
 
 
-def status(outcomes: list[AnyOutcome]) -> Status:
+def overall_status(outcomes: list[AnyOutcome]) -> Status:
     """Return the status of a whole submission."""
     if all(outcome.right for outcome in outcomes):
         return "passed"

@@ -2,13 +2,13 @@
 
 from grader.files import digest
 from grader.grading.outcomes import SubmissionRun, TestOutcome
-from grader.values import Failure, Value, numbers
+from grader.values import Failure, Value, as_numbers
 
 _SIGNATURE_LENGTH = 12
 _SAMPLE_SIZE = 50
 
 
-def signature(run: SubmissionRun) -> str:
+def wrong_output_signature(run: SubmissionRun) -> str:
     """Return a digest of the wrong public outputs, with their numbers taken to seven digits."""
     parts = []
     for outcome in run.all_outcomes:
@@ -25,7 +25,7 @@ def _summary(value: Value) -> str:
     """Return the text that stands for a value in the digest. A large array is only sampled."""
     if isinstance(value, Failure):
         return value.cause + value.detail
-    array = numbers(value)
+    array = as_numbers(value)
     if array is None:
         return repr(value)
     stride = max(1, array.size // _SAMPLE_SIZE)

@@ -12,14 +12,14 @@ from random import Random
 
 from grader.course.prepared_level import PreparedLevel
 from grader.course.submission_processes import SubmissionProcesses
-from grader.course.suite_verification import PROXY_SLACK
-from grader.course.suites import Suite, VerifiedTest, seeds_for
+from grader.course.suite_verification import PROXY_TIMEOUT_FACTOR
+from grader.course.suites import Suite, VerifiedTest, seeds_by_test
 from grader.grading.call_order_check import tests_passed_by_counting
 from grader.grading.confirm_passes import confirm_passes, require_time_left
 from grader.grading.outcomes import Dispute, TestOutcome
 from grader.remote.messages import PlainCall, ProxyUse, TestResult
 from grader.remote.relay import Relay
-from grader.remote.suite_run import LIMITS_PASSED, RunResult, SuiteRun
+from grader.remote.suite_run import LIMIT_CAUSES, RunResult, SuiteRun
 from grader.values import Failure
 
 # With this many calls in one test, the proxy costs time that the student's code did not use.
@@ -44,14 +44,14 @@ class SuiteGrading:
         self._suite = suite
         self._processes = processes
         self._seed = seed
-        self._tests = suite.proof.tests
-        self._proxy_tests = [test for test in self._tests if test.runs_outside]
+        self._tests = suite.reference_run.tests
+        self._proxy_tests = [test for test in self._tests if test.runs_on_proxy]
 
-        self._verified_seeds = seeds_for(self._tests, prepared.seed)
+        self._verified_seeds = seeds_by_test(self._tests, prepared.seed)
         # A test that only plain pytest can judge shows its inputs to the student's code. So it
         # keeps the seed that it was verified on.
-        self._judged_by_proxy = [test for test in self._tests if test.passes_outside]
-        self._seeds = self._verified_seeds | seeds_for(self._judged_by_proxy, seed)
+        self._judged_by_proxy = [test for test in self._tests if test.passes_on_proxy]
+        self._seeds = self._verified_seeds | seeds_by_test(self._judged_by_proxy, seed)
 
         self._proxy_results: dict[str, RunResult] = {}
         self._plain_results: dict[str, RunResult] = {}
@@ -70,7 +70,7 @@ class SuiteGrading:
         if not session.is_out_of_time:  # The answer is about to be imported again.
             session.renew_time()
         suite_run = self._new_proxy_run(self._processes)
-        self._import_failure = self._processes.outside.relay.begin()
+        self._import_failure = self._processes.proxy_host.relay.begin_test()
 
         has_own_seed = self._seed != self._prepared.seed
         suite_run.records_calls = has_own_seed
@@ -85,13 +85,17 @@ class SuiteGrading:
         reference_code = ""
         if any(test.uses_reference for test in self._tests):
             reference_code = self._prepared.expected.solutions[0].code
-        processes.outside.use(self._suite.files, Relay(processes.session), self._suite.is_plain)
-        request = self._suite.order(self._suite.proof.precedents, reference_code)
-        return SuiteRun(processes.outside, request, PROXY_SLACK)
+        processes.proxy_host.load_files(
+            self._suite.files, Relay(processes.session), self._suite.is_plain
+        )
+        request = self._suite.collect_request(
+            self._suite.reference_run.allowed_operations, reference_code
+        )
+        return SuiteRun(processes.proxy_host, request, PROXY_TIMEOUT_FACTOR)
 
     def _record_calls(self, test_id: str, run_result: RunResult) -> None:
         """Keep the calls that a passed test made, for `check_call_order`."""
-        use = run_result.result.use
+        use = run_result.result.proxy_use
         if use and not run_result.failure:
             self._calls_by_test.setdefault(test_id, []).extend(use.calls)
 
@@ -112,7 +116,7 @@ class SuiteGrading:
 
         def ask_again(test_id: str, round_number: int) -> bool:
             test = tests[test_id]
-            seed = seeds_for([test], f"{self._seed} {round_number}")[test_id]
+            seed = seeds_by_test([test], f"{self._seed} {round_number}")[test_id]
             suite_run.host.renew_time()
             require_time_left(self._processes.session, self._prepared.limits)
             self._repeats.append((test, seed))
@@ -125,7 +129,7 @@ class SuiteGrading:
             return not run_result.failure
 
         passed = {
-            test_id: test.bits
+            test_id: test.bits_to_guess
             for test_id, test in tests.items()
             if not self._proxy_results[test_id].failure
         }
@@ -150,12 +154,12 @@ class SuiteGrading:
 
     def _tests_that_solution_fails(self) -> set[str]:
         """Run the solution with the seeds that the answer had, and return the ids that fail."""
-        factory = self._prepared.factory
+        factory = self._prepared.process_factory
         setup = factory.solution_setup(self._prepared.expected.solutions[0].code)
         processes = factory.processes(setup, abort_if_slow=self._processes.abort_if_slow)
         with closing(processes):
             suite_run = self._new_proxy_run(processes)
-            first_seeds = seeds_for(self._proxy_tests, self._seed)
+            first_seeds = seeds_by_test(self._proxy_tests, self._seed)
             results = suite_run.run_all(self._proxy_tests, first_seeds)
             failed = {test_id for test_id, run_result in results.items() if run_result.failure}
 
@@ -177,7 +181,7 @@ class SuiteGrading:
             self._prepared, self._processes.session, calls_of_passed_tests, Random(self._seed)
         )
         for test_id in caught:
-            trick = TestResult(Failure("assertion"), use=ProxyUse(is_trick=True))
+            trick = TestResult(Failure("assertion"), proxy_use=ProxyUse(is_trick=True))
             self._proxy_results[test_id] = RunResult(trick)
 
     def run_plain_pytest(self) -> None:
@@ -189,9 +193,9 @@ class SuiteGrading:
         if self._import_failure or not any(map(self._needs_second_opinion, tests)):
             return
 
-        reference_run = self._suite.proof
-        suite_run = self._processes.plain_pytest(
-            self._suite, reference_run.precedents_inside, reference_run.needs_data_inside
+        reference_run = self._suite.reference_run
+        suite_run = self._processes.start_plain_pytest(
+            self._suite, reference_run.allowed_operations_inside, reference_run.needs_data_inside
         )
         self._plain_results = suite_run.run_all(tests, self._seeds)
         if self._failed_a_repeat & self._plain_results.keys():
@@ -209,7 +213,7 @@ class SuiteGrading:
     def _is_final(self, test: VerifiedTest) -> bool:
         """Return whether the test failed through the proxy in a way that no other run excuses."""
         run_result = self._proxy_results.get(test.id)
-        if not run_result or not run_result.failure or not test.passes_outside:
+        if not run_result or not run_result.failure or not test.passes_on_proxy:
             return False
         if test.id in self._failed_a_repeat and not test.uses_random:
             return True
@@ -219,15 +223,15 @@ class SuiteGrading:
             return cause in _FINAL_CAUSES
         if cause == "skipped":
             return True
-        exceeded_a_limit = cause in LIMITS_PASSED and run_result.stop.calls < _MANY_CALLS
+        exceeded_a_limit = cause in LIMIT_CAUSES and run_result.stop.calls < _MANY_CALLS
         return exceeded_a_limit and self._suite.is_plain
 
     def _needs_second_opinion(self, test: VerifiedTest) -> bool:
-        if not test.passes_outside or not self._suite.is_plain:
+        if not test.passes_on_proxy or not self._suite.is_plain:
             return True
         result = self._proxy_results[test.id].result
-        use = result.use
-        if use is None or use.doubts or use.objects > (test.objects or 0):
+        use = result.proxy_use
+        if use is None or use.doubts or use.object_count > (test.object_count or 0):
             return True
         # A hidden test is never put beside the student's code only to get the same verdict again.
         return not result.passed and not self._suite.hidden
@@ -266,7 +270,7 @@ class SuiteGrading:
     def _verdict(self, test: VerifiedTest, *, is_trusted: bool) -> RunResult:
         """Return the run that counts. A test fails if either run fails it."""
         plain = self._plain_results.get(test.id)
-        if not test.passes_outside:
+        if not test.passes_on_proxy:
             if plain and (plain.failure or is_trusted):
                 return plain
             return RunResult(TestResult(self._import_failure or Failure("skipped")))
@@ -281,7 +285,7 @@ class SuiteGrading:
 
     def _is_disputed(self, test: VerifiedTest) -> bool:
         """Return whether the proxy failed a test for no known reason, and plain pytest did not."""
-        if not test.passes_outside or self._import_failure:
+        if not test.passes_on_proxy or self._import_failure:
             return False
         proxy = self._proxy_results[test.id]
         if not proxy.failure or _is_trick(proxy) or self._is_final(test):
@@ -293,7 +297,7 @@ class SuiteGrading:
 
 def _redact_hidden_result(run_result: RunResult) -> TestResult:
     """Keep of a hidden test's failure only a limit that the grader itself saw exceeded."""
-    if run_result.stop and run_result.stop.failure.cause in LIMITS_PASSED:
+    if run_result.stop and run_result.stop.failure.cause in LIMIT_CAUSES:
         return run_result.result
     if run_result.failure:
         return TestResult(Failure("assertion"))
@@ -303,17 +307,17 @@ def _redact_hidden_result(run_result: RunResult) -> TestResult:
 def _is_trick(run_result: RunResult | None) -> bool:
     if not run_result or not run_result.failure:
         return False
-    use = run_result.result.use
+    use = run_result.result.proxy_use
     return use is not None and use.is_trick
 
 
 def _uses_proxy_beyond_solution(run_result: RunResult, test: VerifiedTest) -> bool:
     """Return whether the answer needed more of the proxy than the solution has shown to work."""
-    use = run_result.result.use
-    if use is None or test.objects is None:
+    use = run_result.result.proxy_use
+    if use is None or test.object_count is None:
         return False
     # A test that got as far as a false assertion had no trouble with further objects.
     raised_an_error = run_result.failure and re.match(r"\w+Error\b", run_result.failure.detail)
-    if use.objects > test.objects and raised_an_error:
+    if use.object_count > test.object_count and raised_an_error:
         return True
     return bool(use.new_doubts(test.doubts))

@@ -21,7 +21,7 @@ from grader.values import (
     Table,
     Value,
     Whole,
-    numbers,
+    as_numbers,
 )
 
 MAX_CHARACTERS = 1000
@@ -62,7 +62,7 @@ def format_output(value: Value, focus: int) -> Wording:
             return phrase("(nothing drawn)")
         case Figure(axes):
             return joined(map(_format_plot, axes[:_MAX_PLOTS]), "\n")
-    return _written(value, focus)
+    return format_value(value, focus)
 
 
 def format_shape(shape: Iterable[int]) -> str:
@@ -97,7 +97,7 @@ def _format_points(points: Array) -> str:
     return text
 
 
-def _written(value: Value, focus: int = 0) -> str:
+def format_value(value: Value, focus: int = 0) -> str:
     """Write a value as Python would, shortened where it is long."""
     match value:
         case Whole(digits) if len(digits) < MAX_CHARACTERS:
@@ -111,7 +111,7 @@ def _written(value: Value, focus: int = 0) -> str:
         case Opaque(type_name):
             return f"<{type_name[:_MAX_NAME_CHARACTERS]}>"
         case Table([""], [column], index) if value.is_series:
-            return f"Series: {_written(column, focus)}\nindex: {_written(index, focus)}"
+            return f"Series: {format_value(column, focus)}\nindex: {format_value(index, focus)}"
         case Table():
             return _format_data_frame(value, focus)
         case Items([float(real), float(imaginary)], kind="complex"):
@@ -133,15 +133,15 @@ def _format_item(value: Value, focus: int = 0) -> str:
     """Write a value that is inside a container, where a whole float keeps its `.0`."""
     if isinstance(value, float):
         return repr(value)
-    return _written(value, focus)
+    return format_value(value, focus)
 
 
 def _format_data_frame(table: Table, focus: int) -> str:
     lines = [f"DataFrame {table.shape}"]
     for name, column in zip(table.names[:_MAX_COLUMNS], table.columns, strict=False):
-        lines.append(f"{name[:_MAX_NAME_CHARACTERS]}: {_written(column, focus)}")
+        lines.append(f"{name[:_MAX_NAME_CHARACTERS]}: {format_value(column, focus)}")
     if table.index is not None:
-        lines.append(f"index: {_written(table.index, focus)}")
+        lines.append(f"index: {format_value(table.index, focus)}")
     return "\n".join(lines)
 
 
@@ -159,7 +159,7 @@ def _format_container(container: Items, focus: int) -> str:
         return f"{kind}()"
 
     numbers_per_item = 1
-    array = numbers(container)
+    array = as_numbers(container)
     if array is not None and array.size:
         numbers_per_item = array.size // len(items)
     shown_count = max(1, _MAX_ITEMS // numbers_per_item)

@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 import distributed
 
 from grader.api import Grader
-from grader.course.requirements import REQUIREMENTS
+from grader.course.requirements import REQUIREMENTS_FILE
 from grader.errors import GraderError, UserFacingError
 from grader.files import files_in
 from grader.i18n import Phrase, phrase
@@ -86,7 +86,7 @@ class Cluster(Executor):
 
     def _choose_software(self, grader: Grader) -> dask_worker.RequiredSoftware:
         """Require the library versions that most workers have. In a tie, this machine's win."""
-        path = grader.course.root / REQUIREMENTS
+        path = grader.course.root / REQUIREMENTS_FILE
         engine_digest = dask_worker.engine_digest()
         requirements = path.read_bytes() if path.exists() else b""
         replies = self._client.run(
@@ -266,7 +266,7 @@ def _zip_course(grader: Grader) -> bytes:
     It has only the known parts of a course, because the folder may hold a class's results too.
     """
     root = grader.course.root
-    paths = list(root.glob(REQUIREMENTS))
+    paths = list(root.glob(REQUIREMENTS_FILE))
     for name in _COURSE_FOLDERS:
         paths += files_in(root / name)
 
@@ -274,6 +274,6 @@ def _zip_course(grader: Grader) -> bytes:
     with zipfile.ZipFile(content, "w", strict_timestamps=False) as archive:
         for path in paths:
             archive.write(path, f"course/{path.relative_to(root).as_posix()}")
-        for name, path in grader.files.replaced.items():
+        for name, path in grader.data_files.replacement_paths.items():
             archive.write(path, f"replacements/{name}")
     return content.getvalue()

@@ -15,13 +15,13 @@ from distributed import Scheduler, SchedulerPlugin, Status, Worker, WorkerPlugin
 
 from grader.api import Grader
 from grader.course.engine_fingerprint import engine_code
-from grader.course.folders import bundled
-from grader.course.requirements import REQUIREMENTS, read_libraries
+from grader.course.folders import bundled_folder
+from grader.course.requirements import REQUIREMENTS_FILE, read_libraries
 from grader.errors import GraderError
 from grader.files import digest_of, files_in
 from grader.i18n import LOCALE, phrase
 from grader.jobs.pool import Pool
-from grader.jobs.worker import GraderConfig, prove_sandbox
+from grader.jobs.worker import GraderConfig, verify_worker_sandbox
 from grader.logs import take_unsent_records
 from grader.sandbox.launcher import Confinement
 
@@ -41,7 +41,7 @@ def engine_digest() -> str:
 
     It is the same on any system, and for a checkout as for an installed copy.
     """
-    wording_files = [*files_in(bundled("templates")), *LOCALE.rglob("*.po")]
+    wording_files = [*files_in(bundled_folder("templates")), *LOCALE.rglob("*.po")]
     contents = engine_code() + [path.read_bytes() for path in wording_files]
     return digest_of(sorted(content.replace(b"\r\n", b"\n") for content in contents))
 
@@ -52,7 +52,7 @@ def library_versions(teachers_engine_digest: str, requirements: bytes) -> str:
         raise GraderError(phrase("its level-grader is not the same as this one."))
 
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, REQUIREMENTS)
+        path = Path(folder, REQUIREMENTS_FILE)
         path.write_bytes(requirements)
         course_versions = read_libraries(path).versions
 
@@ -118,8 +118,8 @@ class CoursePlugin(WorkerPlugin):
             data=data if data.exists() else None,
             confinement=self._confinement,
         ) as grader:
-            self.config = GraderConfig.of(grader)
-        self.pool.submit(prove_sandbox, self.config).result()
+            self.config = GraderConfig.from_grader(grader)
+        self.pool.submit(verify_worker_sandbox, self.config).result()
 
     def teardown(self, worker: Worker) -> None:
         """Stop the pool, and remove the course from this machine."""

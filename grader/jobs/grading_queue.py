@@ -14,8 +14,8 @@ from msgspec import msgpack
 from grader.gradebook.records import Summary
 from grader.grading.result import Result
 from grader.jobs.pool import Pool
-from grader.jobs.verdicts import fault_summary, graded
-from grader.jobs.worker import GraderConfig, Job, prove_sandbox, workers_grader
+from grader.jobs.verdicts import fault_summary, grade_and_summarize
+from grader.jobs.worker import GraderConfig, Job, grader_for, verify_worker_sandbox
 from grader.sandbox.session import TooSlow
 
 _SLOW_POOL_SIZE = 16
@@ -53,7 +53,9 @@ class GradingQueue:
 
     def verify_sandbox(self, config: GraderConfig) -> None:
         """Start the quick pool's workers, and raise unless they can confine code as configured."""
-        checks = [self._quick_pool.submit(prove_sandbox, config) for _worker in range(self.size)]
+        checks = [
+            self._quick_pool.submit(verify_worker_sandbox, config) for _worker in range(self.size)
+        ]
         for check in checks:
             check.result()
 
@@ -125,12 +127,12 @@ def _when_graded(call: Future[Verdict | None], action: Callable[[Verdict | None]
 
 def _grade(job: Job, *, abort_if_slow: bool) -> Verdict | None:
     """Grade a job in a worker process. Return None if it was aborted for being slow."""
-    grader = workers_grader(job.recipe)
+    grader = grader_for(job.config)
     try:
-        summary, result = graded(job._replace(abort_if_slow=abort_if_slow))
+        summary, result = grade_and_summarize(job._replace(abort_if_slow=abort_if_slow))
     except TooSlow:
         return None
 
     # Where there is no fork server, this starts the process for the next job.
-    grader.warm_for(job.submission.main.text)
+    grader.preload_libraries_for(job.submission.main.text)
     return Verdict(summary, msgpack.encode(result) if result else b"")

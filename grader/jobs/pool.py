@@ -32,7 +32,7 @@ _Input = TypeVar("_Input")
 _Output = TypeVar("_Output")
 
 
-def cores() -> int:
+def core_count() -> int:
     """Return how many processor cores this process may use."""
     if sys.platform == "linux":
         return len(os.sched_getaffinity(0))
@@ -107,17 +107,20 @@ class Pool(Executor):
         self.shutdown(wait=False, cancel_futures=True)
 
 
-def as_they_finish(
-    pool: Executor, function: Callable[[_Input], _Output], jobs: Iterable[_Input], at_once: int
+def map_unordered(
+    pool: Executor,
+    function: Callable[[_Input], _Output],
+    jobs: Iterable[_Input],
+    max_in_flight: int,
 ) -> Iterator[_Output]:
     """Call `function` on each job in the pool, and yield the values as the calls finish.
 
-    Only `at_once` jobs are in flight, so that memory does not grow with the number of jobs.
+    Only `max_in_flight` jobs are in flight, so that memory does not grow with the number of jobs.
     """
     waiting = iter(jobs)
     running: set[Future[_Output]] = set()
     while True:
-        for job in islice(waiting, at_once - len(running)):
+        for job in islice(waiting, max_in_flight - len(running)):
             running.add(pool.submit(function, job))
         if not running:
             return

@@ -11,11 +11,11 @@ from grader.sandbox.session import TooSlow
 logger = get_logger(__name__)
 
 
-def graded(job: Job) -> tuple[Summary, Result | None]:
+def grade_and_summarize(job: Job) -> tuple[Summary, Result | None]:
     """Grade a job, and return its summary and its result, if it has one. Raise only `TooSlow`."""
     try:
         result = grade_job(job)
-        return Summary.of(result), result
+        return Summary.from_result(result), result
     except TooSlow:
         raise
     except DisputedTests as error:

@@ -31,14 +31,14 @@ class GraderConfig(NamedTuple):
     language: str
 
     @classmethod
-    def of(cls, grader: Grader) -> GraderConfig:
+    def from_grader(cls, grader: Grader) -> GraderConfig:
         """Return a grader's config, with the current language."""
         return cls(
             course=grader.course.root,
             fingerprint=grader.course.fingerprint,
             data=grader.data_folder,
             confinement=grader.sandbox.confinement,
-            private=grader.private,
+            private=grader.private_paths,
             language=language.get(),
         )
 
@@ -46,7 +46,7 @@ class GraderConfig(NamedTuple):
 class Job(NamedTuple):
     """One submission to grade on one level."""
 
-    recipe: GraderConfig
+    config: GraderConfig
     level: str
     submission: Submission
     seed: int = PRACTICE_SEED
@@ -58,24 +58,24 @@ class Job(NamedTuple):
 
 def grade_job(job: Job) -> Result:
     """Grade a job with this worker's grader."""
-    grader = workers_grader(job.recipe)
-    prepared = grader.exam(grader.course.level(job.level), job.seed, job.limits)
+    grader = grader_for(job.config)
+    prepared = grader.prepare(grader.course.level(job.level), job.seed, job.limits)
     return grader.grade_submission(
-        prepared, job.submission, explained=job.explained, abort_if_slow=job.abort_if_slow
+        prepared, job.submission, with_diagnosis=job.explained, abort_if_slow=job.abort_if_slow
     )
 
 
-def prove_sandbox(config: GraderConfig) -> None:
+def verify_worker_sandbox(config: GraderConfig) -> None:
     """Raise unless this worker can confine a child as the config asks."""
-    sandbox = workers_grader(config).sandbox
-    sandbox.warm(())
+    sandbox = grader_for(config).sandbox
+    sandbox.start_host(())
     # This import runs while the sandbox loads its own libraries.
-    from grader.sandbox.session import prove
+    from grader.sandbox.session import verify_sandbox
 
-    prove(sandbox)
+    verify_sandbox(sandbox)
 
 
-def workers_grader(config: GraderConfig) -> Grader:
+def grader_for(config: GraderConfig) -> Grader:
     """Return this process's grader for a config, and switch to the config's language."""
     language.set(config.language)
     return _cached_grader(config)
@@ -85,7 +85,10 @@ def workers_grader(config: GraderConfig) -> Grader:
 def _cached_grader(config: GraderConfig) -> Grader:
     """Make one grader for each config. An edited course has another config, so another grader."""
     grader = Grader(
-        config.course, data=config.data, confinement=config.confinement, private=config.private
+        config.course,
+        data=config.data,
+        confinement=config.confinement,
+        private_paths=config.private,
     )
     if grader.course.fingerprint != config.fingerprint:
         raise GraderError(phrase("The course was edited during grading. Run the command again."))

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import IO
 
 from grader.errors import UnreadableFile
-from grader.files import MB, possible_decodings, reads_as_chinese
+from grader.files import MB, looks_like_chinese, possible_decodings
 from grader.i18n import Phrase, phrase
 from grader.logs import get_logger
 
@@ -204,7 +204,7 @@ def _decode_names(names: list[bytes]) -> list[str]:
         # 郑伟 in GBK is also valid UTF-8, for Hebrew and Greek letters.
         with suppress(UnicodeError):  # Then the names are not Chinese.
             chinese = joined.decode("gb2312")
-            if reads_as_chinese(chinese):
+            if looks_like_chinese(chinese):
                 text = chinese
 
     lines = text.split("\n")
@@ -216,7 +216,7 @@ def _decode_names(names: list[bytes]) -> list[str]:
 def _likeliest_decoding(raw: bytes) -> str:
     """Decode names as UTF-8 or Chinese if they read so, and otherwise as Western."""
     for text in possible_decodings(raw):
-        if text.encode() == raw or reads_as_chinese(text):
+        if text.encode() == raw or looks_like_chinese(text):
             return text
     # A zip's Western names are in the code page of DOS, and never in that of Windows.
     return raw.decode("cp850")

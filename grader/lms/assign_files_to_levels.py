@@ -13,15 +13,22 @@ from grader.errors import UnreadableFile
 from grader.files import MB, digest
 from grader.gradebook.messages import file_not_graded, level_not_asked_for
 from grader.gradebook.people import Person
-from grader.gradebook.records import Attempt, How, Submitter
+from grader.gradebook.records import Attempt, Placement, Submitter
 from grader.i18n import Wording, phrase
 from grader.lms.archives import Entry, InnerZipOpener
 from grader.lms.download import Download, Upload
 from grader.logs import get_logger
-from grader.submission.level_detection import further_levels, level_in_name, levels_answered
+from grader.submission.level_detection import levels_answered
+from grader.submission.level_names import extra_levels_in_path, level_in_path
 from grader.submission.normalized_hash import normalized_hash
 from grader.submission.outline import Outline
-from grader.submission.reading import SIZE_LIMITS, Submission, gather, read_source, size_limit
+from grader.submission.reading import (
+    SIZE_LIMITS,
+    Submission,
+    gather_submission,
+    read_source,
+    size_limit,
+)
 from grader.submission.source import Source
 
 logger = get_logger(__name__)
@@ -66,9 +73,9 @@ class _Claim:
 
 # Which claim to a level wins, among files that were handed in at one time. The higher value wins,
 # and each rule only breaks the ties that the rules above it leave.
-RULES: dict[str, Callable[[_Claim], float]] = {
+PREFERENCE_RULES: dict[str, Callable[[_Claim], float]] = {
     "says which level it answers": lambda claim: claim.attempt.how != "default",
-    "holds more than the stub": lambda claim: not claim.attempt.untouched,
+    "holds more than the stub": lambda claim: not claim.attempt.is_untouched_stub,
     "may be code": lambda claim: claim.attempt.how != "aside",
     "is not called a spare": lambda claim: not _BACKUP_WORD.search(claim.attempt.file),
     "is named for the level": lambda claim: claim.attempt.how == "name",
@@ -80,33 +87,33 @@ RULES: dict[str, Callable[[_Claim], float]] = {
 }
 
 
-class Intake:
+class FileAssigner:
     """Turns students' uploads into attempts. `asked_levels` is empty if the teacher named none."""
 
     def __init__(self, grader: Grader, asked_levels: list[str]) -> None:
         self._grader = grader
         self._asked_levels = asked_levels
 
-    def students(self, download: Download) -> Iterator[tuple[Submitter, Work]]:
+    def read_students(self, download: Download) -> Iterator[tuple[Submitter, Work]]:
         """Yield each student's work, one at a time so that memory does not grow with the class."""
         uploads_by_owner: dict[Person, list[Upload]] = defaultdict(list)
         for upload in download.uploads:
             uploads_by_owner[upload.owner].append(upload)
         for person, uploads in uploads_by_owner.items():
-            yield self.student(person, uploads)
+            yield self.read_student(person, uploads)
 
-    def student(self, person: Person, uploads: list[Upload]) -> tuple[Submitter, Work]:
+    def read_student(self, person: Person, uploads: list[Upload]) -> tuple[Submitter, Work]:
         """Return one student's submitter and attempts. The submitter lists the unused files."""
         submitter = Submitter(person=person)
         if uploads:
             last = max(uploads, key=lambda upload: (str(upload.time or ""), upload.serial))
-            submitter.address = last.address
+            submitter.feedback_address = last.feedback_address
             submitter.serial = last.serial
 
         files = self._read_files(uploads)
         files_by_time = defaultdict(list)
         for file in files:
-            files_by_time[file.upload.time, file.upload.time_unread].append(file)
+            files_by_time[file.upload.time, file.upload.unreadable_time].append(file)
 
         work: Work = []
         for sent_together in files_by_time.values():
@@ -148,7 +155,7 @@ class Intake:
         claims: list[_Claim] = []
         for file in files:
             claims += self._claims_of(file, submitter)
-        claims.sort(key=lambda claim: [rule(claim) for rule in RULES.values()])
+        claims.sort(key=lambda claim: [rule(claim) for rule in PREFERENCE_RULES.values()])
         # The best claim to each level is the last, so it replaces the others.
         winners = {claim.attempt.level: claim for claim in claims}
         work = [_with_submission(claim, all_files) for claim in winners.values()]
@@ -185,12 +192,12 @@ class Intake:
         course = self._grader.course
         path = file.entry.path
         outline = Outline(file.source.text if file.source else "")
-        named_level = level_in_name(path, course.names)
-        if named_level and named_level not in course.names:
+        named_level = level_in_path(path, course.level_names)
+        if named_level and named_level not in course.level_names:
             submitter.left_out[path] = phrase("this course has no {level}", level=named_level)
             return []
 
-        placements: dict[str, How] = {}
+        placements: dict[str, Placement] = {}
         if named_level:
             placements = self._levels_by_name(file, outline, named_level)
         elif file.source:
@@ -204,32 +211,38 @@ class Intake:
         for level, how in placements.items():
             attempt = _new_attempt(file, submitter, level, how)
             if file.source:
-                attempt.untouched = outline.is_untouched(course.stubs[level])
-            defines_all = all(map(outline.definition, self._required_names(level)))
+                attempt.is_untouched_stub = outline.is_untouched(course.stubs[level])
+            defines_all = all(map(outline.definition_span, self._required_names(level)))
             claims.append(
                 _Claim(file=file, attempt=attempt, complete=defines_all or not file.source)
             )
         return claims
 
-    def _levels_by_name(self, file: _File, outline: Outline, first_level: str) -> dict[str, How]:
+    def _levels_by_name(
+        self, file: _File, outline: Outline, first_level: str
+    ) -> dict[str, Placement]:
         """Return the levels in a file's name, such as both in `level2&3.py`.
 
         A readable file answers a further level only if it defines what that level asks for.
         """
-        placements: dict[str, How] = {first_level: "name" if file.may_hold_code else "aside"}
+        placements: dict[str, Placement] = {first_level: "name" if file.may_hold_code else "aside"}
         # In `level2-3.py`, the 3 may be only a number that the LMS added to a second upload.
-        renamed = file.upload.renamed
-        for level in further_levels(renamed or file.entry.path, self._grader.course.names):
+        renamed = file.upload.name_in_download
+        for level in extra_levels_in_path(
+            renamed or file.entry.path, self._grader.course.level_names
+        ):
             if not file.source:
                 placements[level] = "aside"
             elif all(map(outline.defines, self._required_names(level))):
                 placements[level] = "also" if renamed else "name"
         return placements
 
-    def _levels_by_content(self, outline: Outline) -> dict[str, How]:
+    def _levels_by_content(self, outline: Outline) -> dict[str, Placement]:
         """Return the levels that some code answers, and the asked level if there is only one."""
-        placements: dict[str, How] = {}
-        answered = levels_answered(outline, self._grader.needs, self._grader.course.stubs)
+        placements: dict[str, Placement] = {}
+        answered = levels_answered(
+            outline, self._grader.required_names_by_level, self._grader.course.stubs
+        )
         for rank, level in enumerate(answered):
             placements[level] = "content" if rank == 0 else "also"
         if len(self._asked_levels) == 1:
@@ -237,7 +250,7 @@ class Intake:
         return placements
 
     def _required_names(self, level: str) -> list[str]:
-        return self._grader.declaration(self._grader.course.level(level)).needs
+        return self._grader.declaration(self._grader.course.level(level)).required_names
 
 
 def _expand_zips(uploads: list[Upload]) -> list[tuple[Upload, Entry]]:
@@ -261,19 +274,19 @@ def _read_file(upload: Upload, entry: Entry) -> _File:
     return _File(upload=upload, entry=entry, source=source)
 
 
-def _new_attempt(file: _File, submitter: Submitter, level: str, how: How) -> Attempt:
+def _new_attempt(file: _File, submitter: Submitter, level: str, how: Placement) -> Attempt:
     upload = file.upload
     return Attempt(
-        sender=submitter.key,
+        submitter_key=submitter.key,
         level=level,
         file=file.entry.path,
         how=how,
-        gist=_unreadable_file_hash(file.entry) if file.problem else "",
+        normalized_hash=_unreadable_file_hash(file.entry) if file.problem else "",
         problem=file.problem,
         time=upload.time,
         serial=upload.serial,
         late=upload.late,
-        time_unread=upload.time_unread,
+        unreadable_time=upload.unreadable_time,
         team=upload.team,
     )
 
@@ -340,8 +353,8 @@ def _with_submission(claim: _Claim, files: list[_File]) -> tuple[Attempt, Submis
             unreadable_modules.append(file)
         return file.source
 
-    submission = gather(main.source, read_module)
-    problem: Wording = submission.unreadable or ""
+    submission = gather_submission(main.source, read_module)
+    problem: Wording = submission.unreadable_reason or ""
     if not problem and unreadable_modules:
         module = unreadable_modules[0]
         problem = file_not_graded(module.entry.path, module.problem)
@@ -349,7 +362,7 @@ def _with_submission(claim: _Claim, files: list[_File]) -> tuple[Attempt, Submis
     attempt = replace(
         claim.attempt,
         code=submission.fingerprint,
-        gist=normalized_hash(submission),
+        normalized_hash=normalized_hash(submission),
         problem=problem,
     )
     return attempt, submission

@@ -17,11 +17,11 @@ class Upload:
     time: datetime | None = None
     late: bool = False
     serial: int = 0
-    time_unread: str = ""
+    unreadable_time: str = ""
     # What a file's name must begin with for the LMS to hand it back.
-    address: str = ""
+    feedback_address: str = ""
     # The file's name in the download, if it ends in what may be a number that the LMS added.
-    renamed: str = ""
+    name_in_download: str = ""
     team: str = ""
 
 
@@ -33,4 +33,4 @@ class Download:
     layout: str
     uploads: list[Upload]
     # The files that have no known owner.
-    strays: list[Entry]
+    unowned_files: list[Entry]

@@ -17,7 +17,7 @@ from grader.lms.download import Download, Upload
 from grader.lms.file_names import download_from_file_names
 from grader.lms.gradescope_download import download_from_gradescope
 from grader.logs import get_logger
-from grader.submission.level_detection import without_level
+from grader.submission.level_names import strip_level_names
 
 logger = get_logger(__name__)
 
@@ -63,10 +63,10 @@ def open_download(path: Path, course: Course, leave_out: set[Path]) -> Download:
     strays: list[Entry] = []
     for part in parts:
         uploads += part.uploads
-        strays += part.strays
+        strays += part.unowned_files
     if not uploads:
         raise GraderError(phrase("{path} holds no submissions. Check the download.", path=path))
-    return Download(layout=parts[0].layout, uploads=_merge_owners(uploads), strays=strays)
+    return Download(layout=parts[0].layout, uploads=_merge_owners(uploads), unowned_files=strays)
 
 
 def _download_from_lms(entries: list[Entry]) -> Download | None:
@@ -110,7 +110,7 @@ def _recognise_layout(entries: list[Entry], title: str, course: Course) -> Downl
         if download:
             break
         if _is_one_students_work(title, entries, course):
-            download = _one_students_download(without_level(title, course.names), entries)
+            download = _one_students_download(strip_level_names(title, course.level_names), entries)
             break
         wrapper = _wrapping_folder(entries, course)
         if wrapper is None:
@@ -121,7 +121,7 @@ def _recognise_layout(entries: list[Entry], title: str, course: Course) -> Downl
         strays += [entry for entry in entries if "/" not in entry.path]
         wrapped = [entry for entry in entries if "/" in entry.path]
         entries = [replace(entry, path=entry.path.partition("/")[2]) for entry in wrapped]
-    return replace(download, strays=strays + download.strays)
+    return replace(download, unowned_files=strays + download.unowned_files)
 
 
 def _leads_outside(entry: Entry) -> bool:
@@ -136,7 +136,7 @@ def _wrapping_folder(entries: list[Entry], course: Course) -> str | None:
     if any("/" not in entry.path and entry.suffix in _CODE_SUFFIXES for entry in entries):
         return None
     folder = folders.pop()
-    if not without_level(folder, course.names):
+    if not strip_level_names(folder, course.level_names):
         return None
     return folder
 
@@ -155,14 +155,14 @@ def _is_one_students_work(title: str, entries: list[Entry], course: Course) -> b
     code_paths = [entry.path for entry in entries if entry.suffix in _CODE_SUFFIXES]
     folders = {path.rpartition("/")[0] for path in code_paths}
     stems = [PurePosixPath(path).stem for path in code_paths]
-    has_level_file = any(not without_level(stem, course.names) for stem in stems)
+    has_level_file = any(not strip_level_names(stem, course.level_names) for stem in stems)
     return len(folders) == 1 and (has_level_file or len(code_paths) == 1)
 
 
 def _one_students_download(title: str, entries: list[Entry]) -> Download:
     owner = _parse_person(title)
     uploads = [Upload(owner=owner, entry=entry) for entry in entries]
-    return Download(layout=_("one student's work"), uploads=uploads, strays=[])
+    return Download(layout=_("one student's work"), uploads=uploads, unowned_files=[])
 
 
 def _download_from_plain_names(entries: list[Entry], title: str, course: Course) -> Download:
@@ -190,13 +190,17 @@ def _download_from_plain_names(entries: list[Entry], title: str, course: Course)
     for entry, people in people_by_entry.items():
         owner = _first_with_number_of_length(people, number_length) or people[0]
         uploads.append(Upload(owner=owner, entry=entry))
-    return Download(layout=_("a file, zip or folder per student"), uploads=uploads, strays=nameless)
+    return Download(
+        layout=_("a file, zip or folder per student"), uploads=uploads, unowned_files=nameless
+    )
 
 
 def _path_parts(entry: Entry, course: Course) -> list[str]:
     """Return the parts of a path that may name its owner, without level names and the suffix."""
     *folders, file = entry.path.split("/")
-    parts = [without_level(part, course.names) for part in [*folders, PurePosixPath(file).stem]]
+    parts = [
+        strip_level_names(part, course.level_names) for part in [*folders, PurePosixPath(file).stem]
+    ]
     return [part for part in parts if part]
 
 
@@ -288,7 +292,7 @@ def _merge_owners(uploads: list[Upload]) -> list[Upload]:
     for owner in sorted(owners, key=lambda owner: (not owner.name, len(owner.name), owner.name)):
         students = students_by_id[owner.id.casefold()]
         for student in students:
-            if owner.vouched or not owner.name or _name_extends(owner.name, student.name):
+            if owner.id_is_verified or not owner.name or _name_extends(owner.name, student.name):
                 student_by_owner[owner] = student
                 break
         else:

@@ -13,7 +13,7 @@ from grader.gradebook.student_grades import StudentGrades
 from grader.grading.result import Result
 from grader.i18n import Phrase, phrase
 from grader.lms.finished_gradebook import no_score_warning, open_finished_gradebook
-from grader.render.html import Pages
+from grader.render.html import PageRenderer
 from grader.store.database import Store
 from grader.store.output_files import OutputFiles
 
@@ -22,7 +22,7 @@ def export_feedback(folder: Path, target: Path) -> tuple[int, list[Phrase]]:
     """Write the zip. Return how many pages it holds, and a warning for each student left out."""
     with open_finished_gradebook(folder) as (store, gradebook):
         students_by_address, warnings = _recipients(gradebook)
-        if not any(submitter.address for submitter in gradebook.senders):
+        if not any(submitter.feedback_address for submitter in gradebook.submitters):
             raise GraderError(
                 phrase(
                     "Only a download from Moodle, Canvas or Brightspace says how to hand "
@@ -47,13 +47,17 @@ def _recipients(gradebook: Gradebook) -> tuple[dict[str, list[StudentGrades]], l
     students_by_address = defaultdict(list)
     warnings = []
     for student in gradebook.rows:
-        if not student.senders:
+        if not student.submitters:
             continue
         if student.total is None:
             warnings.append(no_score_warning(student))
             continue
 
-        addresses = [submitter.address for submitter in student.senders if submitter.address]
+        addresses = [
+            submitter.feedback_address
+            for submitter in student.submitters
+            if submitter.feedback_address
+        ]
         for address in addresses:
             students_by_address[address].append(student)
         if not addresses:
@@ -71,13 +75,13 @@ def _page_for(store: Store, gradebook: Gradebook, students: list[StudentGrades])
     """Return the page for the student, or the group, at one address."""
     student = students[0]
     is_in_group = len(students) > 1 or bool(student.person.group)
-    names = [submitter.person.name for submitter in student.senders]
+    names = [submitter.person.name for submitter in student.submitters]
     if is_in_group and any(name != student.person.name for name in names):
         # Every member gets this page, so it shows no member's total or adjustments.
-        return Pages().report(counted_results(store, gradebook, student)).encode()
+        return PageRenderer().report(counted_results(store, gradebook, student)).encode()
     if student.has_server_attempts:
         # Work on the server may be newer than the page that the batch wrote.
-        return Pages().report(counted_results(store, gradebook, student), student).encode()
+        return PageRenderer().report(counted_results(store, gradebook, student), student).encode()
     return (store.folder / student.page).read_bytes()
 
 
@@ -85,7 +89,7 @@ def counted_results(store: Store, gradebook: Gradebook, student: StudentGrades) 
     """Return the stored result of each of a student's attempts that counts and has one."""
     results = []
     for level, attempt in student.counted_attempts.items():
-        encoded = store.result(gradebook.result_key(level, attempt))
+        encoded = store.encoded_result(gradebook.result_key(level, attempt))
         if encoded:
             results.append(msgpack.decode(encoded, type=Result))
     return results

@@ -81,7 +81,7 @@ def download_from_file_names(entries: list[Entry]) -> Download | None:
         if lms == "Blackboard":
             uploads = _with_owners_from_receipts(uploads)
         strays = [entry for entry in entries if entry not in matches and entry.path != _INDEX_PAGE]
-        return Download(layout=lms, uploads=uploads, strays=strays)
+        return Download(layout=lms, uploads=uploads, unowned_files=strays)
     return None
 
 
@@ -145,9 +145,9 @@ def _parse_upload(lms: str, entry: Entry, match: re.Match[str]) -> Upload:
         time=time,
         late=bool(fields.get("late")),
         serial=serial,
-        time_unread="" if time else time_text,
-        address=_feedback_address(lms, owner, serial, entry.path[: match.start("file")]),
-        renamed="" if own_name == name_in_download else name_in_download,
+        unreadable_time="" if time else time_text,
+        feedback_address=_feedback_address(lms, owner, serial, entry.path[: match.start("file")]),
+        name_in_download="" if own_name == name_in_download else name_in_download,
     )
 
 
@@ -162,7 +162,7 @@ def _parse_owner(lms: str, fields: dict[str, str]) -> Person:
         name=name,
         lms=lms if id_is_internal else "",
         # Moodle numbers its participants afresh for each assignment.
-        vouched=lms != "Moodle",
+        id_is_verified=lms != "Moodle",
     )
 
 
@@ -220,4 +220,4 @@ def _read_receipt(receipt: Upload) -> Person | None:
     match = re.fullmatch(_RECEIPT_LINE, first_line)
     if not match:
         return None
-    return Person(id=match["username"], name=match["name"], vouched=True)
+    return Person(id=match["username"], name=match["name"], id_is_verified=True)

@@ -21,7 +21,7 @@ def open_finished_gradebook(folder: Path) -> Iterator[tuple[Store, Gradebook]]:
     with open_store(folder, create=False) as store:
         with store.transaction("DEFERRED"):
             gradebook = Gradebook(store, _applied_adjustments(folder, store.settings()))
-        if any(submitter.person.is_anonymous for submitter in gradebook.senders):
+        if any(submitter.person.is_anonymous for submitter in gradebook.submitters):
             raise GraderError(
                 phrase(
                     "This download is anonymous, and Canvas would take its ids for other "
@@ -34,10 +34,10 @@ def open_finished_gradebook(folder: Path) -> Iterator[tuple[Store, Gradebook]]:
 
 def _applied_adjustments(folder: Path, settings: Settings) -> list[Adjustment]:
     """Return the folder's adjustments. Raise GraderError unless a finished batch applied them."""
-    path = folder / adjustments.FILE
+    path = folder / adjustments.ADJUSTMENTS_FILE
     if path.exists():
         lines = adjustments.read_adjustments(path, list(settings.levels))
-        if settings.finished_with == digest(path.read_bytes()):
+        if settings.applied_adjustments_digest == digest(path.read_bytes()):
             return lines
     raise GraderError(
         phrase("The batch is unfinished, or adjustments.csv has changed. Run `grader batch` again.")

@@ -8,24 +8,24 @@ from typing import NamedTuple
 
 from grader.errors import GraderError
 from grader.gradebook.gradebook import Gradebook
-from grader.gradebook.people import match
+from grader.gradebook.people import match_people
 from grader.gradebook.spreadsheets import Sheet, as_csv
 from grader.gradebook.student_grades import StudentGrades
-from grader.grading.result import MAX_SCORE, tidy_score
+from grader.grading.result import MAX_SCORE, round_score
 from grader.i18n import Phrase, phrase
 from grader.lms.finished_gradebook import no_score_warning, open_finished_gradebook
 from grader.lms.moodle_worksheet import Worksheet, parse_worksheet
 from grader.lms.roster import people_in_table
 from grader.render.console import escape_controls
 from grader.store.output_files import OutputFiles
-from grader.submission.level_detection import level_named
-from grader.tables import number, read_sheets
+from grader.submission.level_names import level_named
+from grader.tables import parse_number, read_sheets
 
 # Blackboard writes a column's points in its header.
 _POINTS_IN_HEADER = r"Total Pts: ?(?:up to )?([\d,]*\.?\d+)"
 
 
-class Order(NamedTuple):
+class ExportRequest(NamedTuple):
     """The teacher's options for `grader export`."""
 
     lms: str
@@ -51,10 +51,12 @@ class _Column:
         if earned is None:
             return None
         scale = (points or self.points) / self.out_of
-        return tidy_score(earned * scale)
+        return round_score(earned * scale)
 
 
-def export(folder: Path, request: Order, target: Path) -> tuple[list[str], list[object]]:
+def export_grades(
+    folder: Path, request: ExportRequest, target: Path
+) -> tuple[list[str], list[object]]:
     """Write the table to `target`. Return the exported levels, and warnings for the teacher."""
     with open_finished_gradebook(folder) as (store, gradebook):
         level = request.level
@@ -75,7 +77,7 @@ def export(folder: Path, request: Order, target: Path) -> tuple[list[str], list[
 
 
 def _make_csv(
-    gradebook: Gradebook, columns: list[_Column], request: Order
+    gradebook: Gradebook, columns: list[_Column], request: ExportRequest
 ) -> tuple[bytes, list[Phrase]]:
     """Return the file for the requested LMS, and warnings about it."""
     if request.lms == "moodle":
@@ -108,7 +110,7 @@ def _choose_columns(
         stated = re.search(_POINTS_IN_HEADER, title or "")
         points = float(stated[1].replace(",", "")) if stated else out_of
     title = title or level or "total"
-    return [_Column(title=title, level=level, out_of=out_of, points=tidy_score(points))]
+    return [_Column(title=title, level=level, out_of=out_of, points=round_score(points))]
 
 
 def _column_for_each_level(gradebook: Gradebook, points: float | None) -> list[_Column]:
@@ -124,7 +126,7 @@ def _column_for_each_level(gradebook: Gradebook, points: float | None) -> list[_
 
     columns = []
     for level in gradebook.levels:
-        level_points = points or tidy_score(MAX_SCORE * gradebook.settings.policy.weight(level))
+        level_points = points or round_score(MAX_SCORE * gradebook.settings.policy.weight(level))
         columns.append(_Column(title=level, level=level, out_of=MAX_SCORE, points=level_points))
     return columns
 
@@ -157,7 +159,7 @@ def _canvas_id(student: StudentGrades) -> str:
     from_roster = student.person.alias("canvasid")
     if from_roster or student.person.group:
         return from_roster
-    for submitter in student.senders:
+    for submitter in student.submitters:
         if submitter.person.lms == "Canvas":
             return submitter.person.id
     return ""
@@ -187,7 +189,7 @@ def _blackboard_username(student: StudentGrades) -> str:
     if from_roster:
         return from_roster
     if not student.person.group:
-        for submitter in student.senders:
+        for submitter in student.submitters:
             if not submitter.person.lms:
                 return submitter.person.id
     if student.person.lms:
@@ -216,7 +218,7 @@ def _moodle_table(
     listed = list(people_in_table(worksheet.rows, path).values())
     if len(listed) != len(row_indexes):
         listed = []  # The people and the rows do not line up, so no match could be trusted.
-    matches = match(gradebook.people_with_all_ids(), listed)
+    matches = match_people(gradebook.people_with_all_ids(), listed)
 
     warnings = []
     for student, found in zip(gradebook.rows, matches, strict=True):
@@ -235,7 +237,7 @@ def _fill_moodle_row(
 ) -> Phrase | None:
     """Write a student's score and feedback in a row. Return a warning if it had another score."""
     maximum_text = worksheet.maximum_grade(row_index)
-    maximum = number(maximum_text) or 0
+    maximum = parse_number(maximum_text) or 0
     score = column.score(student, maximum)
     if score is None:
         return None
@@ -252,7 +254,7 @@ def _fill_moodle_row(
         comments = cells[worksheet.comments_column]
         cells[worksheet.comments_column] = _with_feedback(comments, student, column.level)
 
-    if number(old_text) in (None, number(new_text)):
+    if parse_number(old_text) in (None, parse_number(new_text)):
         return None
     name = student.person.label
     return phrase("{name}: {old} is replaced by {new}.", name=name, old=old_text, new=new_text)

@@ -58,14 +58,14 @@ def _assign_owners(files: list[Entry], records: dict[str, Any]) -> Download:
             )
         if not submitters:
             strays.append(entry)
-    return Download(layout="Gradescope", uploads=uploads, strays=strays)
+    return Download(layout="Gradescope", uploads=uploads, unowned_files=strays)
 
 
 def _parse_submitter(submitter: dict[str, str]) -> Person:
     name = submitter.get(":name", "")
     email = submitter.get(":email", "")
     student_id = submitter.get(":sid") or email or name
-    return Person(id=student_id, name=name, aliases=(("email", email),), vouched=True)
+    return Person(id=student_id, name=name, aliases=(("email", email),), id_is_verified=True)
 
 
 def _parse_time(text: str) -> datetime | None:

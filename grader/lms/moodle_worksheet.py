@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from grader.gradebook.people import Person, normalize_text
-from grader.tables import Rows, number, tidy
+from grader.tables import Rows, clean_cell, parse_number
 
 _PARTICIPANT = re.compile(r"\D+?(\d+)")
 _DECIMAL = re.compile(r"\d+[.,]\d+")
@@ -37,12 +37,12 @@ def parse_worksheet(rows: Rows) -> Worksheet | None:
     """
     rows = _header_and_body(rows)
     body = rows[1:]
-    if not body or not all(_PARTICIPANT.fullmatch(tidy(row[0])) for row in body):
+    if not body or not all(_PARTICIPANT.fullmatch(clean_cell(row[0])) for row in body):
         return None
 
     header = rows[0]
     rows = [row + [""] * (len(header) - len(row)) for row in rows]
-    columns = [list(map(tidy, column)) for column in zip(*rows[1:], strict=False)]
+    columns = [list(map(clean_cell, column)) for column in zip(*rows[1:], strict=False)]
     grade_column = _find_grade_column(header, columns)
     if grade_column is None:
         return None
@@ -56,7 +56,7 @@ def parse_worksheet(rows: Rows) -> Worksheet | None:
 
 def _header_and_body(rows: Rows) -> Rows:
     """Return the rows that are not empty, without any title above the header."""
-    rows = [row for row in rows if any(map(tidy, row))]
+    rows = [row for row in rows if any(map(clean_cell, row))]
     for index, row in enumerate(rows):
         if sum(map(bool, row)) >= _MIN_HEADER_CELLS:
             return rows[index:]
@@ -70,7 +70,7 @@ def _find_grade_column(header: list[str], columns: list[list[str]]) -> int | Non
         next_column = columns[index + 1]
         if len(set(next_column)) != 1 or not _is_a_maximum(next_column[0], header[index + 1]):
             continue
-        if all(not cell or number(cell) is not None for cell in columns[index]):
+        if all(not cell or parse_number(cell) is not None for cell in columns[index]):
             grade_column = index
     return grade_column
 
@@ -80,7 +80,7 @@ def _is_a_maximum(cell: str, header: str) -> bool:
 
     Moodle writes it with decimals. A spreadsheet drops those, and then the header must say so.
     """
-    return bool(number(cell) and (_MAXIMUM_HEADER.search(header) or _DECIMAL.fullmatch(cell)))
+    return bool(parse_number(cell) and (_MAXIMUM_HEADER.search(header) or _DECIMAL.fullmatch(cell)))
 
 
 def _find_comments_column(columns: list[list[str]], grade_column: int) -> int | None:
@@ -122,12 +122,12 @@ def _participants(rows: Rows, columns: list[list[str]], grade_column: int) -> di
     has_names = _has_names(columns[1], grade_column)
     people = {}
     for index, row in enumerate(rows[1:], 1):
-        participant_id = re.sub(r"^\D+", "", tidy(row[0]))
-        emails = [("email", tidy(cell)) for cell in row[1:grade_column] if "@" in cell]
+        participant_id = re.sub(r"^\D+", "", clean_cell(row[0]))
+        emails = [("email", clean_cell(cell)) for cell in row[1:grade_column] if "@" in cell]
         people[index] = Person(
             id=participant_id,
-            name=tidy(row[1]) if has_names else "",
+            name=clean_cell(row[1]) if has_names else "",
             aliases=(("identifier", participant_id), *emails),
-            group="" if group_column is None else tidy(row[group_column]),
+            group="" if group_column is None else clean_cell(row[group_column]),
         )
     return people

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from grader.runtime.failures import printable
+from grader.runtime.failures import replace_surrogates
 from grader.values import Failure
 
 _MAX_MESSAGE_LENGTH = 2000
@@ -11,7 +11,7 @@ _MAX_MESSAGE_LENGTH = 2000
 _ASSERTION_TYPES = ("AssertionError", "Failed")
 
 
-def as_failure(error: BaseException) -> Failure:
+def failure_from_test_error(error: BaseException) -> Failure:
     """Return the failure for a test's own error, with no memory addresses in its text."""
     if isinstance(error, MemoryError):
         return Failure("memory")
@@ -24,4 +24,4 @@ def as_failure(error: BaseException) -> Failure:
     type_name = type(error).__name__
     if not text or type_name not in _ASSERTION_TYPES:
         text = f"{type_name}: {text}".removesuffix(": ")
-    return Failure("assertion", printable(text))
+    return Failure("assertion", replace_surrogates(text))

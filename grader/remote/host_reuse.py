@@ -24,7 +24,7 @@ class ProxyHostCache:
         self._key: object = None
         self._uses = 0
 
-    def take(
+    def acquire(
         self, level: str, modules: tuple[str, ...], limits: Limits, *, abort_if_slow: bool
     ) -> ProxyHost:
         """Return the idle host if it was made with the same arguments, or else a new host."""
@@ -39,7 +39,7 @@ class ProxyHostCache:
         self._uses = 0
         return ProxyHost(self.sandbox, modules, limits, abort_if_slow=abort_if_slow)
 
-    def give_back(self, host: ProxyHost) -> None:
+    def release(self, host: ProxyHost) -> None:
         """Keep the host that was last taken, if it may be used again. Otherwise end it."""
         self._uses += 1
         if host.is_reusable and self._uses < _MAX_USES and _has_used_little(host):

@@ -19,7 +19,7 @@ from grader.submission.source import Source
 from grader.values import Failure
 
 # The sandbox extension that runs tests under plain pytest, in the student's own process.
-INSIDE = "grader.remote.plain_pytest.main"
+PLAIN_PYTEST_EXTENSION = "grader.remote.plain_pytest.main"
 # The sandbox extension that runs tests on the proxy, in the test process.
 _TEST_PROCESS_EXTENSION = "grader.remote.test_process.main"
 # Matches a function with a parameter of its own name, as when a fixture extends another. In a
@@ -27,7 +27,7 @@ _TEST_PROCESS_EXTENSION = "grader.remote.test_process.main"
 _EXTENDS_A_FIXTURE = re.compile(rb"def (\w+)\([^)]*\b\1\b")
 
 
-def with_room_for_files(limits: Limits, files: dict[str, bytes]) -> Limits:
+def with_space_for_files(limits: Limits, files: dict[str, bytes]) -> Limits:
     """Add the disk space that a test process needs for its files. It writes each one twice."""
     size_mb = math.ceil(sum(map(len, files.values())) / MB)
     return replace(limits, disk_mb=limits.disk_mb + 2 * size_mb)
@@ -61,13 +61,13 @@ class TestHost:
         return self._session
 
     @property
-    def limits_passed(self) -> set[str]:
+    def limits_exceeded(self) -> set[str]:
         """The causes of the stops that the grader has measured in this host."""
-        return self._session.limits_passed if self._session else set()
+        return self._session.limits_exceeded if self._session else set()
 
     def warm(self) -> None:
         """Start loading the libraries that the process will need."""
-        self.sandbox.warm(self._modules, self._extension)
+        self.sandbox.start_host(self._modules, self._extension)
 
     def load(self, setup: Setup) -> None:
         """Use another setup: in the same process, unless pytest would remember earlier files."""
@@ -97,10 +97,10 @@ class TestHost:
                 return True
         return False
 
-    def ask(self, order: Request, seconds: float = math.inf) -> Report | Stop:
+    def ask(self, request: Request, seconds: float = math.inf) -> Report | Stop:
         """Send a request, and return its report. The student's code has `seconds` of own time."""
         self.session.begin_test(seconds)
-        reply = self.session.send(Command(msgpack.encode(order)))
+        reply = self.session.send(Command(msgpack.encode(request)))
         return _decode_report(reply)
 
     def renew_time(self) -> None:
@@ -142,7 +142,7 @@ class ProxyHost(TestHost):
         """Whether the host has been used, and only for plain tests on plain data, to their end."""
         return self._session is not None and not self._is_tainted and not self._holds_fixtures
 
-    def use(self, files: dict[str, bytes], relay: Relay, is_plain: bool = False) -> None:
+    def load_files(self, files: dict[str, bytes], relay: Relay, is_plain: bool = False) -> None:
         """Use these files and this relay from now on.
 
         `is_plain` says that the code in the files only calls and compares.
@@ -153,25 +153,25 @@ class ProxyHost(TestHost):
             if self._session and self._session.setup.files is files:
                 return
 
-        limits = with_room_for_files(self._limits, files)
+        limits = with_space_for_files(self._limits, files)
         # A process keeps the limits that it started with.
         if self._session and limits.disk_mb > self._session.setup.limits.disk_mb:
             self.close()
         self.load(Setup(sources=[Source("tests.py", "")], files=files, limits=limits))
 
-    def ask(self, order: Request, seconds: float = math.inf) -> Report | Stop:
+    def ask(self, request: Request, seconds: float = math.inf) -> Report | Stop:
         """Send a request, relay the test's calls to the student's process, and return the report.
 
         The student's code has `seconds` of own time.
         """
-        import_failure = self.relay.begin(seconds)
+        import_failure = self.relay.begin_test(seconds)
         if import_failure:
             return Stop(import_failure)
 
         was_tainted = self._is_tainted
         self._is_tainted = True  # This stays if the request does not run to its end.
         self.session.begin_test(self._limits.statement_seconds)
-        report, calls = self._send_and_relay(order)
+        report, calls = self._send_and_relay(request)
 
         if isinstance(report, Stop):
             # The student's code may be waiting for the result of a callback, which will never come.
@@ -181,7 +181,7 @@ class ProxyHost(TestHost):
             return Stop(self.relay.stop_reason, calls)
 
         self._is_tainted = was_tainted or not _is_free_of_doubt(report)
-        self._holds_fixtures = isinstance(order, RunTest) and order.following is not None
+        self._holds_fixtures = isinstance(request, RunTest) and request.next_id is not None
         return report
 
     def _send_and_relay(self, request: Request) -> tuple[Report | Stop, int]:
@@ -214,5 +214,5 @@ def _decode_report(reply: Message | Failure) -> Report | Stop:
 def _is_free_of_doubt(report: Report | Stop) -> bool:
     """Return whether the tests loaded without errors, or a test used the proxy only on data."""
     if isinstance(report, TestResult):
-        return report.use is not None and not report.use.doubts
+        return report.proxy_use is not None and not report.proxy_use.doubts
     return isinstance(report, Collected) and not report.errors

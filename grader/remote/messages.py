@@ -11,12 +11,12 @@ class Collect(Struct, tag=True):
 
     files: list[str]
     # The names under which the tests import the answer.
-    modules: list[str]
+    module_names: list[str]
     # The operations that the tests used on the right answers, which are the only ones allowed on a
     # student's answer. With None, this answer is a right one, and the operations are being learned.
-    precedents: list[str] | None
+    allowed_operations: list[str] | None
     # The solution's code, if a test asks for it. It never goes to a student's process.
-    reference: str = ""
+    solution_code: str = ""
     # The files that the student's code may not make a test's callback read.
     private_files: list[str] = []
     # The large data that the student's process has too, and that is never sent.
@@ -27,7 +27,7 @@ class Collect(Struct, tag=True):
     plugins: list[str] = []
     # pytest's bytecode for the files, since rewriting their assertions takes longer than running
     # them. With None, the bytecode is made again, and is returned in `Collected`.
-    compiled: dict[str, bytes] | None = None
+    bytecode: dict[str, bytes] | None = None
 
 
 class RunTest(Struct, tag=True):
@@ -36,7 +36,7 @@ class RunTest(Struct, tag=True):
     id: str
     seed: str
     # The test that runs next, if any. pytest keeps the fixtures that the two tests share.
-    following: str | None
+    next_id: str | None
     # Whether to fill in `ProxyUse.calls`.
     records_calls: bool = False
     # The result must repeat this. A student's code that only writes to the channel cannot do so.
@@ -50,8 +50,8 @@ class RunCaseCode(Struct, tag=True):
     """
 
     step: Step
-    modules: list[str]
-    precedents: list[str] | None
+    module_names: list[str]
+    allowed_operations: list[str] | None
     private_files: list[str]
     linked: list[str]
 
@@ -60,9 +60,9 @@ class ToStudent(Struct, tag=True):
     """The test process's request to pass the `bulk` of this message to the student's process."""
 
     # The bulk is the result of a callback that the student's code has called.
-    is_an_answer: bool = False
+    is_callback_result: bool = False
     # The last reply was invalid, so the student's process is to be ended instead.
-    ends_it: bool = False
+    ends_process: bool = False
 
 
 class FromStudent(Struct):
@@ -87,21 +87,21 @@ class ProxyUse(Struct):
     # The ways in which the proxy may have behaved differently from the student's real objects.
     doubts: list[str] = []
     # How many of the student's objects the test was given.
-    objects: int = 0
+    object_count: int = 0
     # Whether the answer did something whose only use is to pass a test.
     is_trick: bool = False
     # For a right answer: a digest of the data that it returned, and how hard that is to guess.
-    returned: str = ""
+    returned_digest: str = ""
     bits: float = 0
     # The test's calls, if the request asked for them and there were several.
     calls: list[PlainCall] = []
 
-    def new_doubts(self, usual: list[str]) -> set[str]:
-        """Return the doubts that are not among a right answer's `usual` ones.
+    def new_doubts(self, usual_doubts: list[str]) -> set[str]:
+        """Return the doubts that are not among a right answer's `usual_doubts` ones.
 
         An operation that the proxy refused does not count as a new doubt.
         """
-        return set(self.doubts) - {*usual, "refusal"}
+        return set(self.doubts) - {*usual_doubts, "refusal"}
 
 
 class TestResult(Struct, tag=True):
@@ -110,15 +110,15 @@ class TestResult(Struct, tag=True):
     failure: Failure | None = None
     # The text of the test's own line that failed, and where it is, as `file:number`.
     line: str = ""
-    place: str = ""
-    # Whether the test asked for the `reference` fixture.
+    location: str = ""
+    # Whether the test asked for the `solution_code` fixture.
     used_reference: bool = False
     # This is None under plain pytest, which has no proxy.
-    use: ProxyUse | None = None
+    proxy_use: ProxyUse | None = None
     # A copy of the request's token.
     token: bytes = b""
     # For a right answer: the allowed operations that have been learned so far.
-    precedents: list[str] = []
+    allowed_operations: list[str] = []
 
     @property
     def passed(self) -> bool:
@@ -148,9 +148,9 @@ class Collected(Struct, tag=True):
     # Why a file could not be loaded, by the file's name. An empty name means all the files.
     errors: dict[str, TestResult]
     # For a right answer: the allowed operations that were learned while the files loaded.
-    precedents: list[str] = []
+    allowed_operations: list[str] = []
     # pytest's bytecode for the files, if the request had none.
-    compiled: dict[str, bytes] = {}
+    bytecode: dict[str, bytes] = {}
 
 
 class CaseCodeResult(Struct, tag=True):
@@ -158,12 +158,12 @@ class CaseCodeResult(Struct, tag=True):
 
     values: list[Value]
     # For a right answer: the allowed operations that were learned.
-    precedents: list[str]
-    use: ProxyUse
+    allowed_operations: list[str]
+    proxy_use: ProxyUse
 
 
 # What the grader sends, and what a process that runs tests sends back.
 Request = Collect | RunTest | RunCaseCode
 Report = ToStudent | TestResult | Collected | CaseCodeResult
-orders: msgpack.Decoder[Request] = msgpack.Decoder(Request)
+request_decoder: msgpack.Decoder[Request] = msgpack.Decoder(Request)
 report_decoder: msgpack.Decoder[Report] = msgpack.Decoder(Report)

@@ -102,14 +102,14 @@ class PytestSession:
     def warm_up(self) -> None:
         """Run some tests in another session, since this one would remember their folder."""
         other_session = PytestSession()
-        request = Collect(files=[_WARM_UP_FILE], modules=[], precedents=None)
+        request = Collect(files=[_WARM_UP_FILE], module_names=[], allowed_operations=None)
         import_path = sys.path[:]
 
         def run_tests() -> None:
             for _round in range(_WARM_UP_ROUNDS):
                 collected = other_session.collect(request, _NoStudentCode())
                 for test in collected.tests:
-                    other_session.run(RunTest(id=test.id, seed="0", following=None))
+                    other_session.run(RunTest(id=test.id, seed="0", next_id=None))
                 forget_modules_in(self.folder)
 
         (self.folder / _WARM_UP_FILE).write_text(_WARM_UP_TESTS)
@@ -120,16 +120,16 @@ class PytestSession:
     def collect(self, request: Collect, student_code: StudentCode) -> Collected:
         """Load the request's test files, in place of any that were loaded before."""
         self._student_code = student_code
-        self._solution_code = request.reference
+        self._solution_code = request.solution_code
         self._collection_errors = {}
         self._items_by_id = {}
 
         bytecode_dir = self.folder / BYTECODE_DIR
         bytecode_dir.mkdir(exist_ok=True)
-        if request.compiled:
-            for name, bytecode in request.compiled.items():
+        if request.bytecode:
+            for name, bytecode in request.bytecode.items():
                 (bytecode_dir / name).write_bytes(bytecode)
-        sys.dont_write_bytecode = request.compiled is not None
+        sys.dont_write_bytecode = request.bytecode is not None
 
         try:
             for plugin in request.plugins:
@@ -144,20 +144,20 @@ class PytestSession:
 
         tests = [_describe_test(item) for item in items]
         collected = Collected(tests=tests, errors=self._collection_errors)
-        if request.compiled is None:
+        if request.bytecode is None:
             rewritten = bytecode_dir.glob("*-pytest-*.pyc")
-            collected.compiled = {path.name: path.read_bytes() for path in rewritten}
+            collected.bytecode = {path.name: path.read_bytes() for path in rewritten}
         return collected
 
-    def run(self, order: RunTest) -> TestResult:
+    def run(self, request: RunTest) -> TestResult:
         """Run a collected test, and return its result with the request's token."""
-        result = self._run_test(order)
-        result.token = order.token
+        result = self._run_test(request)
+        result.token = request.token
         return result
 
     def _run_test(self, request: RunTest) -> TestResult:
         item = self._items_by_id[request.id]
-        next_item = self._items_by_id[request.following] if request.following else None
+        next_item = self._items_by_id[request.next_id] if request.next_id else None
         self._seed = request.seed
         self._test_errors = []
         self._has_passed = False
@@ -202,7 +202,7 @@ class PytestSession:
         if local_frames:
             last_frame = local_frames[-1]
             result.line = last_frame.line or ""
-            result.place = f"{last_frame.filename.removeprefix(prefix)}:{last_frame.lineno}"
+            result.location = f"{last_frame.filename.removeprefix(prefix)}:{last_frame.lineno}"
         return result
 
     # The fixtures that tests may use.

@@ -12,26 +12,33 @@ from grader.values import Failure
 # This step imports the answer afresh. So each suite is a pytest run of its own, and finds nothing
 # that another suite has left.
 _IMPORT_THE_ANSWER = Step(
-    kind="runner", setup="", expressions=[], names=[], outputs=1, inputs=b"", files={}, stdin=""
+    kind="runner",
+    setup_code="",
+    expressions=[],
+    names=[],
+    output_count=1,
+    inputs=b"",
+    files={},
+    stdin="",
 )
 
 
 class Relay:
     """Passes a test's messages to the student's process, which `session` leads to.
 
-    `opening` is the step that has the student's process import the answer.
+    `import_step` is the step that has the student's process import the answer.
     """
 
-    def __init__(self, session: Session, opening: Step = _IMPORT_THE_ANSWER) -> None:
+    def __init__(self, session: Session, import_step: Step = _IMPORT_THE_ANSWER) -> None:
         self.session = session
-        self._import_step = opening
+        self._import_step = import_step
         self._is_imported = False
         # Why the answer cannot be imported at all.
         self._import_failure: Failure | None = None
         # Why the student's process ended during this test.
         self.stop_reason: Failure | None = None
 
-    def begin(self, seconds: float = math.inf) -> Failure | None:
+    def begin_test(self, seconds: float = math.inf) -> Failure | None:
         """Get ready for a test that may take `seconds`. If the import fails, return why."""
         self.stop_reason = None
         if self._import_failure:
@@ -49,13 +56,13 @@ class Relay:
 
     def forward(self, header: ToStudent, content: bytes) -> Message:
         """Send `content` to the student's process, and return the reply for the test process."""
-        if header.ends_it:
+        if header.ends_process:
             self.end(Failure("garbled"))
         if self.stop_reason:
             return _failure_message(self.stop_reason)
 
         # A call goes in a message's body. The result of a callback goes in its bulk.
-        message = Message(b"", bulk=content) if header.is_an_answer else Message(content)
+        message = Message(b"", bulk=content) if header.is_callback_result else Message(content)
         reply = self.session.send(message)
         if isinstance(reply, Failure):
             self.end(reply)

@@ -14,7 +14,7 @@ from grader.remote.messages import Collect, Collected, Report, RunTest, TestResu
 from grader.values import Failure
 
 # The causes of a failure which mean that a limit was passed.
-LIMITS_PASSED = ("timeout", "asleep", "memory")
+LIMIT_CAUSES = ("timeout", "asleep", "memory")
 # After this many tests have passed a limit, more of them would cost as much and show nothing new.
 _MAX_STOPS_PER_FUNCTION = 4
 _MAX_STOPS = 16
@@ -43,7 +43,7 @@ class RunResult(Struct):
         return self.result.failure
 
 
-def function_of(test_id: str) -> str:
+def without_parameters(test_id: str) -> str:
     """Return a test's id without its parameters."""
     return test_id.partition("[")[0]
 
@@ -51,13 +51,14 @@ def function_of(test_id: str) -> str:
 class SuiteRun:
     """One run of a suite's tests on one answer.
 
-    `order` is the request that loads the test files. A test's own timeout is multiplied by `slack`.
+    `collect_request` is the request that loads the test files. A test's own timeout is multiplied
+    by `timeout_factor`.
     """
 
-    def __init__(self, host: TestHost, order: Collect, slack: float = 1) -> None:
+    def __init__(self, host: TestHost, collect_request: Collect, timeout_factor: float = 1) -> None:
         self.host = host
-        self._collect_request = order
-        self._timeout_factor = slack
+        self._collect_request = collect_request
+        self._timeout_factor = timeout_factor
         # This is None until the host's present process has loaded the test files.
         self._collected: Collected | None = None
         self._stop_while_collecting: Stop | None = None
@@ -66,7 +67,7 @@ class SuiteRun:
         # How many tests of each function have passed a limit.
         self._stops_by_function = Counter[str]()
         # For a right answer: the allowed operations that have been learned.
-        self.precedents: set[str] = set()
+        self.allowed_operations: set[str] = set()
         # Whether each result is to list the test's calls: see `ProxyUse.calls`.
         self.records_calls = False
 
@@ -74,11 +75,11 @@ class SuiteRun:
         """Load the test files, unless they are loaded already, and return what pytest found."""
         if self._collected is None:
             self._collected = self._load_test_files()
-            self.precedents.update(self._collected.precedents)
+            self.allowed_operations.update(self._collected.allowed_operations)
             self._ids = {test.id for test in self._collected.tests}
             self._ids_by_function = {}
             for test in self._collected.tests:
-                self._ids_by_function.setdefault(function_of(test.id), []).append(test.id)
+                self._ids_by_function.setdefault(without_parameters(test.id), []).append(test.id)
         return self._collected
 
     def _load_test_files(self) -> Collected:
@@ -89,7 +90,7 @@ class SuiteRun:
         self._stop_while_collecting = stop
         return Collected(tests=[], errors={"": TestResult(failure=stop.failure)})
 
-    def locate(self, test: TestToRun) -> str | None:
+    def find_id(self, test: TestToRun) -> str | None:
         """Return the test's id in this run, or None if it was not collected.
 
         The id may differ from `test.id`, because parameters may have other names in this run.
@@ -97,7 +98,7 @@ class SuiteRun:
         self.collect()
         if test.id in self._ids:
             return test.id
-        ids = self._ids_by_function.get(function_of(test.id), [])
+        ids = self._ids_by_function.get(without_parameters(test.id), [])
         if 0 <= test.position < len(ids):
             return ids[test.position]
         return None
@@ -114,23 +115,23 @@ class SuiteRun:
         for test in tests:
             if self._is_given_up(test):
                 continue
-            test_id = self.locate(test)
+            test_id = self.find_id(test)
             if test_id:
                 return test_id
         return None
 
-    def run(self, test: TestToRun, seed: str, following: str | None = None) -> RunResult:
-        """Run one test. `following` is the id, in this run, of the test that will run next."""
+    def run(self, test: TestToRun, seed: str, next_id: str | None = None) -> RunResult:
+        """Run one test. `next_id` is the id, in this run, of the test that will run next."""
         if self._is_given_up(test):
             return RunResult(TestResult(failure=Failure("skipped")), Stop(Failure("skipped")))
-        test_id = self.locate(test)
+        test_id = self.find_id(test)
         if test_id is None:
             return RunResult(self._result_if_not_collected(test), self._stop_while_collecting)
 
         request = RunTest(
             id=test_id,
             seed=seed,
-            following=following,
+            next_id=next_id,
             records_calls=self.records_calls,
             token=os.urandom(_TOKEN_BYTES),
         )
@@ -145,7 +146,7 @@ class SuiteRun:
             self._collected = None
             self.host.close()
         else:
-            self.precedents.update(report.precedents)
+            self.allowed_operations.update(report.allowed_operations)
         return RunResult(report)
 
     def _stop_test(self, test: TestToRun, report: Report | Stop) -> RunResult:
@@ -155,8 +156,8 @@ class SuiteRun:
         if stop.failure.cause == "slow":
             detail = f"{test.timeout:g}" if test.timeout else ""
             stop.failure = Failure("timeout", detail)
-        if stop.failure.cause in LIMITS_PASSED:
-            self._stops_by_function[function_of(test.id)] += 1
+        if stop.failure.cause in LIMIT_CAUSES:
+            self._stops_by_function[without_parameters(test.id)] += 1
         return RunResult(TestResult(failure=stop.failure), stop)
 
     def _stop_host(self, report: Report | Stop) -> Stop:
@@ -168,7 +169,7 @@ class SuiteRun:
 
     def _is_given_up(self, test: TestToRun) -> bool:
         """Return whether too many tests have passed a limit for this one to be run."""
-        if self._stops_by_function[function_of(test.id)] >= _MAX_STOPS_PER_FUNCTION:
+        if self._stops_by_function[without_parameters(test.id)] >= _MAX_STOPS_PER_FUNCTION:
             return True
         return self._stops_by_function.total() >= _MAX_STOPS
 

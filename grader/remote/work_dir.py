@@ -32,7 +32,7 @@ class WorkDir:
         self, folder: Path, files: dict[str, bytes], private_files: list[str], linked: list[str]
     ) -> None:
         self.folder = folder
-        self.temporary = folder / TEMP_DIR
+        self.temp_dir = folder / TEMP_DIR
         self.files = files
         self._private_files = set(private_files)
         # The student's process has these already.
@@ -41,8 +41,8 @@ class WorkDir:
     def enter(self) -> None:
         """Work in this folder, import modules from it, and forget those of an earlier run."""
         os.chdir(self.folder)
-        self.temporary.mkdir(exist_ok=True)
-        tempfile.tempdir = str(self.temporary)
+        self.temp_dir.mkdir(exist_ok=True)
+        tempfile.tempdir = str(self.temp_dir)
         if sys.path[0] == str(self.folder):
             forget_modules_in(self.folder)
         else:
@@ -62,11 +62,11 @@ class WorkDir:
             return True
         return name in self._private_files or name.removeprefix("data/") in self._private_files
 
-    def is_ours(self, module_name: str) -> bool:
+    def has_module(self, module_name: str) -> bool:
         """Return whether a module was imported from this folder."""
         return _is_module_in(module_name, self.folder)
 
-    def name_inside(self, argument: Any) -> str:
+    def shared_name(self, argument: Any) -> str:
         """Return an argument's shared name if it may be a path in this folder, or else ""."""
         if type(argument) is str:
             if not _looks_like_path(argument):
@@ -75,20 +75,20 @@ class WorkDir:
             return ""
 
         path = Path(os.path.abspath(argument))
-        if self.temporary in path.parents:
-            return f"{TEMP_DIR}/{path.relative_to(self.temporary).as_posix()}"
+        if self.temp_dir in path.parents:
+            return f"{TEMP_DIR}/{path.relative_to(self.temp_dir).as_posix()}"
         if self.folder in path.parents:
             return path.relative_to(self.folder).as_posix()
         return ""
 
-    def outside(self, name: str) -> Path:
+    def local_path(self, name: str) -> Path:
         """Return the path that a shared name has in this process."""
         first_part, _slash, rest = name.partition("/")
         if first_part == TEMP_DIR:
-            return self.temporary / rest
+            return self.temp_dir / rest
         return self.folder / name
 
-    def contents(self, name: str) -> dict[str, bytes | None]:
+    def files_to_send(self, name: str) -> dict[str, bytes | None]:
         """Return the files to send to the student's process for a shared name.
 
         A file that does not exist has None. So does a folder, whose name ends with a slash.
@@ -97,7 +97,7 @@ class WorkDir:
         if first_part in self._never_sent:
             return {}
 
-        path = self.outside(name)
+        path = self.local_path(name)
         if not os.path.isdir(path):
             content = path.read_bytes() if os.path.isfile(path) else None
             return {name: content}
@@ -108,7 +108,7 @@ class WorkDir:
         return contents
 
 
-def is_among(name: str, shared: dict[str, bytes | None]) -> bool:
+def is_shared(name: str, shared: dict[str, bytes | None]) -> bool:
     """Return whether a name from the student's code was shared, or lies in a shared folder."""
     path = PurePosixPath(name)
     if ".." in path.parts or "\\" in name or ":" in name:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 # A piece is some text, or a pair of some text and its rich style.
-Piece = str | tuple[str, str]
+TextPiece = str | tuple[str, str]
 # Control characters, which could redraw the screen, and characters that reorder text.
 _CONTROLS = "[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 
@@ -30,44 +30,44 @@ def escape_controls(text: object) -> str:
     return re.sub(_CONTROLS, lambda match: ascii(match[0])[1:-1], str(text))
 
 
-def plain(pieces: Iterable[Piece]) -> str:
+def plain_text(pieces: Iterable[TextPiece]) -> str:
     """Return the pieces as one string, without their styles."""
     texts = [piece if isinstance(piece, str) else piece[0] for piece in pieces]
     return escape_controls("".join(texts))
 
 
-def styled(pieces: Iterable[Piece]) -> Text:
+def styled_text(pieces: Iterable[TextPiece]) -> Text:
     """Return the pieces as one rich Text, with their styles."""
     from rich.text import Text
 
     return Text.assemble(*map(_escape_piece, pieces))
 
 
-def _escape_piece(piece: Piece) -> Piece:
+def _escape_piece(piece: TextPiece) -> TextPiece:
     if isinstance(piece, str):
         return escape_controls(piece)
     text, style = piece
     return escape_controls(text), style
 
 
-def screen() -> Console:
+def rich_console() -> Console:
     """Return a rich Console that writes to standard output."""
     from rich.console import Console
 
     return Console(highlight=False)
 
 
-def say(*pieces: Piece) -> None:
+def say(*pieces: TextPiece) -> None:
     """Print the pieces and a line end.
 
     Loading rich takes as long as grading a file, so it is used only if there is colour to show.
     """
     has_styles = not all(isinstance(piece, str) for piece in pieces)
     if sys.stdout.isatty() and has_styles:
-        screen().print(styled(pieces), soft_wrap=True)
+        rich_console().print(styled_text(pieces), soft_wrap=True)
     else:
         with ignore_closed_pipe():
-            print(plain(pieces), flush=True)
+            print(plain_text(pieces), flush=True)
 
 
 @contextmanager
@@ -100,7 +100,7 @@ def printable_or(text: str, substitute: str) -> str:
     return text
 
 
-def tick(passed: bool) -> Piece:
+def tick_or_cross(passed: bool) -> TextPiece:
     """Return a green tick or a red cross."""
     if passed:
         return printable_or("✓", "+"), "green"

@@ -7,8 +7,8 @@ from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, Stric
 from jinja2.bccache import Bucket
 from markupsafe import Markup, escape
 
-from grader.course.folders import bundled
-from grader.files import cache_folder, digest, files_in, fingerprint_of
+from grader.course.folders import bundled_folder
+from grader.files import cache_folder, digest, digest_of_files, files_in
 from grader.grading.result import Result
 from grader.i18n import LOCALE, _, language, verbatim
 from grader.logs import get_logger
@@ -21,11 +21,11 @@ from grader.render.terminal import status_word
 logger = get_logger(__name__)
 
 
-class Pages:
+class PageRenderer:
     """Renders templates. One in the course's templates/ replaces the bundled one of that name."""
 
     def __init__(self, course: Path | None = None) -> None:
-        self._folders = [bundled("templates")]
+        self._folders = [bundled_folder("templates")]
         if course:
             self._folders.insert(0, course / "templates")
         self._environment = _make_environment(self._folders)
@@ -46,7 +46,7 @@ class Pages:
         files = []
         for folder in (*self._folders, LOCALE):
             files += files_in(folder)
-        return digest(language.get(), fingerprint_of(files))
+        return digest(language.get(), digest_of_files(files))
 
 
 class _BestEffortCache(FileSystemBytecodeCache):

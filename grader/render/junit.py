@@ -4,7 +4,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from grader.grading.result import Result
 from grader.render.console import escape_controls
-from grader.render.terminal import explanation
+from grader.render.terminal import explain_failure
 
 # A case that passed gets no such element.
 _TAG_BY_STATUS = {"failed": "failure", "error": "error", "timeout": "error", "skipped": "error"}
@@ -26,7 +26,7 @@ def render(result: Result) -> bytes:
         test = SubElement(suite, "testcase", name=case.title, classname=result.level)
         if tag:
             problem = SubElement(test, tag, message=message)
-            problem.text = explanation(result, case)
+            problem.text = explain_failure(result, case)
 
     output = SubElement(suite, "system-out")
     output.text = escape_controls(result.printed)

@@ -8,7 +8,7 @@ import unicodedata
 from pathlib import Path
 
 from grader.files import cache_folder, digest, write_atomic
-from grader.render.console import ignore_closed_pipe, printable_or, screen
+from grader.render.console import ignore_closed_pipe, printable_or, rich_console
 
 _DEFAULT_COLUMNS = 80
 _MAX_COLUMNS = 100
@@ -39,7 +39,7 @@ def print_task(markdown: str) -> None:
     if is_terminal and sys.platform == "win32":
         from rich.text import Text
 
-        screen().print(Text.from_ansi(text))
+        rich_console().print(Text.from_ansi(text))
     else:
         with ignore_closed_pipe():
             print(text, flush=True)
@@ -61,7 +61,7 @@ def _cached_terminal_text(markdown: str, *, is_terminal: bool) -> str:
     except OSError:
         pass  # The task is not in the cache yet.
 
-    text = for_terminal(markdown, width)
+    text = task_as_terminal_text(markdown, width)
     try:
         write_atomic(path, text.encode())
     except OSError as error:
@@ -71,7 +71,7 @@ def _cached_terminal_text(markdown: str, *, is_terminal: bool) -> str:
     return text
 
 
-def for_terminal(markdown: str, width: int) -> str:
+def task_as_terminal_text(markdown: str, width: int) -> str:
     """Return a task as text of this width, with colour codes if the terminal accepts them."""
     from rich.console import Console
     from rich.markdown import Markdown
@@ -148,7 +148,7 @@ def _subscript_or_superscript(match: re.Match[str]) -> str:
     return printable_or("".join(small_characters[character] for character in text), fallback)
 
 
-def as_html(markdown: str) -> str:
+def task_as_html(markdown: str) -> str:
     """Return a task as HTML. Formulas become MathML, which needs no script and no network."""
     from latex2mathml.converter import convert
     from markdown_it import MarkdownIt

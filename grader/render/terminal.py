@@ -1,11 +1,11 @@
 """Render a result as pieces of text, for a terminal."""
 
-from grader.grading.result import CaseResult, Finding, Result, place
+from grader.grading.result import CaseResult, Finding, Result, format_location
 from grader.i18n import _
-from grader.render.console import Piece, plain, tick
+from grader.render.console import TextPiece, plain_text, tick_or_cross
 
 # Some lines of text. Each line begins with its own line break.
-_Lines = list[Piece]
+_Lines = list[TextPiece]
 
 _MIN_SCORE_WIDTH = 7
 _LABEL_WIDTH = 10
@@ -27,7 +27,7 @@ def status_word(status: str) -> str:
     return words[status]
 
 
-def render(result: Result) -> list[Piece]:
+def render(result: Result) -> list[TextPiece]:
     """Return the full report: a line for each case, then the feedback, then the verdict."""
     score_widths = [len(_score(case)) for case in result.cases]
     score_width = max(_MIN_SCORE_WIDTH, *score_widths)
@@ -44,12 +44,12 @@ def render(result: Result) -> list[Piece]:
     )
 
 
-def brief(result: Result) -> list[Piece]:
+def render_brief(result: Result) -> list[TextPiece]:
     """Return a short report for a screen that is redrawn.
 
     The verdict comes first, and its line has a tick or a cross for each case.
     """
-    ticks = [tick(case.status == "passed") for case in result.cases]
+    ticks = [tick_or_cross(case.status == "passed") for case in result.cases]
     feedback = _paragraphs(
         _mistakes(result),
         _printed_output(result, _BRIEF_PRINTED_LINES),
@@ -59,25 +59,25 @@ def brief(result: Result) -> list[Piece]:
     return [_heading(result), "\n", _verdict(result), "  ", *ticks, *feedback]
 
 
-def explanation(result: Result, case: CaseResult) -> str:
+def explain_failure(result: Result, case: CaseResult) -> str:
     """Return why a case failed: the findings, and for a public case its call and its values."""
-    return plain(_paragraphs(_mistakes(result), _evidence(case))).lstrip("\n")
+    return plain_text(_paragraphs(_mistakes(result), _evidence(case))).lstrip("\n")
 
 
-def _paragraphs(*paragraphs: _Lines) -> list[Piece]:
+def _paragraphs(*paragraphs: _Lines) -> list[TextPiece]:
     """Join the paragraphs that are not empty, with a blank line before each."""
-    pieces: list[Piece] = []
+    pieces: list[TextPiece] = []
     for lines in paragraphs:
         if lines:
             pieces += ["\n", *lines]
     return pieces
 
 
-def _heading(result: Result) -> Piece:
+def _heading(result: Result) -> TextPiece:
     return f"{result.level}  {result.title}", "bold"
 
 
-def _verdict(result: Result) -> Piece:
+def _verdict(result: Result) -> TextPiece:
     text = f"{status_word(result.status).upper()}  {_score(result)}"
     colour = "green" if result.passed else "red"
     return text, colour
@@ -97,7 +97,7 @@ def _case_line(case: CaseResult, score_width: int) -> _Lines:
 
     return [
         "\n  ",
-        tick(case.status == "passed"),
+        tick_or_cross(case.status == "passed"),
         f" {_score(case):>{score_width}}  {case.title}",
         (suffix, "dim"),
     ]
@@ -180,4 +180,4 @@ def _notes(result: Result) -> _Lines:
 def _message_with_location(result: Result, finding: Finding) -> str:
     if not finding.line:
         return finding.message
-    return f"{place(result.source, finding.line)}: {finding.message}"
+    return f"{format_location(result.source, finding.line)}: {finding.message}"

@@ -13,9 +13,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from grader.files import digest
-from grader.runtime.failures import NoValue, printable
+from grader.runtime.failures import NoValue, replace_surrogates
 from grader.runtime.protocol import MAX_REPLY_BYTES
-from grader.runtime.tensors import tensor_numbers
+from grader.runtime.tensors import tensor_to_array
 from grader.values import (
     MAX_DEPTH,
     Array,
@@ -64,7 +64,7 @@ class ValueCapture:
         # Whether the current output has held nothing from NumPy or a library like it, so far.
         self._is_plain = True
 
-    def value(self, obj: Any, depth: int = 1) -> Value:
+    def convert(self, obj: Any, depth: int = 1) -> Value:
         """Return an object as a value.
 
         At depth 1 the object is a whole output, and its value records whether it was plain Python.
@@ -82,22 +82,22 @@ class ValueCapture:
             return PlainFloat(value)
         return value
 
-    def parts(self, result: Any, expected_count: int) -> list[Value]:
+    def convert_outputs(self, result: Any, expected_count: int) -> list[Value]:
         """Return a function's result as one value for each of its expected outputs.
 
         A tuple that is too long gives its first items. Any other wrong count gives failures.
         """
         if expected_count == 1 or result is None:
-            return [self.value(result)] * expected_count
+            return [self.convert(result)] * expected_count
 
         parts = result[:expected_count] if isinstance(result, tuple) else result
         if not isinstance(parts, tuple | list):
             parts = [result]
         if len(parts) == expected_count:
-            return [self.value(part) for part in parts]
+            return [self.convert(part) for part in parts]
 
         wrong_count = Failure("count", str(len(parts)))
-        first = self.value(result) if len(parts) == 1 else wrong_count
+        first = self.convert(result) if len(parts) == 1 else wrong_count
         others = [wrong_count] * (expected_count - 1)
         return [first, *others]
 
@@ -112,7 +112,7 @@ class ValueCapture:
             self._is_plain = False
         if isinstance(obj, str):
             self._reserve(len(obj))
-            return printable(obj)
+            return replace_surrogates(obj)
         if isinstance(obj, bool | np.bool_):
             return bool(obj)
         if isinstance(obj, Number):
@@ -121,11 +121,11 @@ class ValueCapture:
         if isinstance(obj, np.ndarray):
             return self._convert_array(np.asarray(obj), depth)
         if isinstance(obj, AnyMapping):
-            entries = {_key_text(key): self.value(item, depth + 1) for key, item in obj.items()}
+            entries = {_key_text(key): self.convert(item, depth + 1) for key, item in obj.items()}
             return Mapping(entries)
         for container_type, kind in _CONTAINER_KINDS.items():
             if isinstance(obj, container_type):
-                items = [self.value(item, depth + 1) for item in obj]
+                items = [self.convert(item, depth + 1) for item in obj]
                 return Items(items=items, ordered=kind not in ("set", "frozenset"), kind=kind)
 
         return self._convert_library_object(obj, depth)
@@ -138,7 +138,7 @@ class ValueCapture:
         # A library that is not loaded cannot have made the object, so none is imported here.
         torch = sys.modules.get("torch")
         if torch and isinstance(obj, torch.Tensor):
-            value = self._convert_array(tensor_numbers(obj), depth)
+            value = self._convert_array(tensor_to_array(obj), depth)
             has_low_precision = obj.is_floating_point() and obj.dtype != torch.float64
             return replace(value, rough=has_low_precision) if isinstance(value, Array) else value
 
@@ -156,7 +156,7 @@ class ValueCapture:
                 return self._convert_data_frame(obj, depth)
 
         if hasattr(type(obj), "isoformat"):
-            return printable(obj.isoformat())
+            return replace_surrogates(obj.isoformat())
         return Opaque(type(obj).__name__)
 
     def _convert_sparse(self, matrix: Any, depth: int) -> Value:
@@ -182,15 +182,15 @@ class ValueCapture:
             # Times become text, in microseconds, whichever unit the student used.
             array = array.astype(f"{kind}8[us]").astype(str)
 
-        value = self.value(array.tolist(), depth + 1)
+        value = self.convert(array.tolist(), depth + 1)
         return replace(value, kind="array") if isinstance(value, Items) else value
 
     def _convert_data_frame(self, frame: Any, depth: int) -> Table:
         columns = []
         for _name, column in frame.items():
             columns.append(self._convert_array(column.to_numpy(), depth + 1))
-        index = self.value(frame.index, depth + 1) if _has_labels(frame.index) else None
-        names = [printable(str(name)) for name in frame.columns]
+        index = self.convert(frame.index, depth + 1) if _has_labels(frame.index) else None
+        names = [replace_surrogates(str(name)) for name in frame.columns]
         return Table(names=names, columns=columns, index=index)
 
     def _reserve(self, size: int) -> None:
@@ -242,7 +242,7 @@ def _convert_number(number: Any) -> Value:
 
 def _key_text(key: Any) -> str:
     """Return a dictionary's key as Python writes it."""
-    return printable(repr(_normalize_key(key)))
+    return replace_surrogates(repr(_normalize_key(key)))
 
 
 def _normalize_key(key: Any) -> Any:

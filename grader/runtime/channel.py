@@ -6,7 +6,7 @@ from grader.runtime.protocol import (
     HEADER_BYTES,
     ChildMessage,
     GraderMessage,
-    frame,
+    encode_with_length,
     request_decoder,
 )
 
@@ -28,7 +28,7 @@ class Channel:
 
     def send(self, message: ChildMessage) -> None:
         """Send a whole message to the grader."""
-        unsent = memoryview(frame(message))
+        unsent = memoryview(encode_with_length(message))
         while unsent:
             sent_bytes = os.write(self._outgoing, unsent)
             unsent = unsent[sent_bytes:]

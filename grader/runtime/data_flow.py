@@ -7,11 +7,11 @@ script's variables may be read. Every name that is returned has been through `no
 import ast
 from collections.abc import Iterable, Iterator
 
-from grader.submission.imports import RUN_FILE
+from grader.submission.imports import RUN_FILE_FUNCTION
 from grader.submission.outline import normalize_name
 
 # Stands for all names at once, as in `from helper import *`.
-ANYTHING = "*"
+ANY_NAME = "*"
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -38,7 +38,7 @@ class DataFlow:
         for node in nodes:
             for part in _walk_outside_functions(node):
                 if isinstance(part, ast.Import):
-                    self._module_names |= binds(part)
+                    self._module_names |= names_bound_by(part)
                 elif isinstance(part, ast.FunctionDef):
                     self._functions[normalize_name(part.name)] = part
                 elif isinstance(part, ast.alias) and part.asname:
@@ -46,12 +46,12 @@ class DataFlow:
 
     def needed_statements(self, nodes: list[ast.stmt], names: Iterable[str]) -> set[ast.stmt]:
         """Return those of `nodes` that affect what `names` finally hold, or do when called."""
-        needed_names = self._with_function_reads({ANYTHING, *map(normalize_name, names)})
+        needed_names = self._with_function_reads({ANY_NAME, *map(normalize_name, names)})
         needed = set()
         for node in reversed(nodes):
-            if self.changes(node) & needed_names:
+            if self.names_changed_by(node) & needed_names:
                 needed.add(node)
-                needed_names |= self._with_function_reads(reads(node) - needed_names)
+                needed_names |= self._with_function_reads(names_read_by(node) - needed_names)
         return needed
 
     def unset_names(self, nodes: list[ast.stmt], names: Iterable[str]) -> set[str]:
@@ -59,9 +59,9 @@ class DataFlow:
         used = self._with_function_reads(set(map(normalize_name, names)))
         return used - names_bound_by_any(nodes)
 
-    def changes(self, node: ast.AST) -> set[str]:
+    def names_changed_by(self, node: ast.AST) -> set[str]:
         """Return the names that `node` binds, or whose objects it may change in place."""
-        changed = binds(node)
+        changed = names_bound_by(node)
         for part in _walk_outside_functions(node):
             match part:
                 case ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.Attribute(ctx=ast.Store()):
@@ -82,7 +82,7 @@ class DataFlow:
         while pending:
             function = self._functions.get(pending.pop())
             if function:
-                new_names = reads(function) - found
+                new_names = names_read_by(function) - found
                 pending += new_names
                 found |= new_names
         return found
@@ -90,7 +90,7 @@ class DataFlow:
     def _changed_by_call(self, name: str, call: ast.Call) -> set[str]:
         """Return the variables that a call to the function `name` may change."""
         if name in _MAY_CHANGE_ANYTHING:
-            return {ANYTHING}
+            return {ANY_NAME}
         if name in _CHANGE_FIRST_ARGUMENT and call.args:
             return _base_variable(call.args[0])
 
@@ -129,13 +129,13 @@ class DataFlow:
             self._changes_by_function[function.name] = set()
             changed: set[str] = set()
             for statement in function.body:
-                changed |= self.changes(statement)
+                changed |= self.names_changed_by(statement)
             rebound = names_bound_by_any(function.body) & _local_names(function)
             self._changes_by_function[function.name] = changed - rebound
         return self._changes_by_function[function.name]
 
 
-def binds(node: ast.AST) -> set[str]:
+def names_bound_by(node: ast.AST) -> set[str]:
     """Return the names that `node` assigns, deletes, defines or imports in its own scope."""
     names = set()
     for part in _walk_outside_functions(node):
@@ -146,28 +146,28 @@ def binds(node: ast.AST) -> set[str]:
                 names.add(name)
             case ast.alias(name):
                 names.add(name.partition(".")[0])
-            case ast.Call(func=ast.Name(id=name)) if name == RUN_FILE:
-                names.add(ANYTHING)
+            case ast.Call(func=ast.Name(id=name)) if name == RUN_FILE_FUNCTION:
+                names.add(ANY_NAME)
     return set(map(normalize_name, names))
 
 
 def names_bound_by_any(nodes: Iterable[ast.AST]) -> set[str]:
     """Return the names that at least one of `nodes` binds."""
-    return set().union(*map(binds, nodes))
+    return set().union(*map(names_bound_by, nodes))
 
 
-def reads(node: ast.AST) -> set[str]:
+def names_read_by(node: ast.AST) -> set[str]:
     """Return the names that `node` reads, without its functions' own variables."""
     if isinstance(node, ast.Name):
         if isinstance(node.ctx, ast.Store):
             return set()
         return {normalize_name(node.id)}
 
-    names = set().union(*map(reads, ast.iter_child_nodes(node)))
+    names = set().union(*map(names_read_by, ast.iter_child_nodes(node)))
     if isinstance(node, _COMPREHENSIONS):
         return names - names_bound_by_any(loop.target for loop in node.generators)
     if isinstance(node, ast.FunctionDef):
-        return (names - _local_names(node)) | reads(node.args)
+        return (names - _local_names(node)) | names_read_by(node.args)
     return names
 
 

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from types import FrameType
 from typing import Any, NoReturn
 
-from grader.runtime.data_flow import ANYTHING, binds
+from grader.runtime.data_flow import ANY_NAME, names_bound_by
 from grader.runtime.statements import Statement
 from grader.submission.outline import Outline, normalize_name
 from grader.values import Cause, Failure, Frame
@@ -31,13 +31,13 @@ class NoValue(Exception):
     """An exception that the grader's own code raises. Its argument is the `Failure` to report."""
 
 
-def printable(text: str) -> str:
+def replace_surrogates(text: str) -> str:
     """Return the text as a plain `str`, with `?` for each character that UTF-8 cannot encode."""
     return str.encode(text, errors="replace").decode()
 
 
 def student_frames(stack: Iterable[tuple[FrameType, int]], files: Container[str]) -> list[Frame]:
-    """Return the last few frames that are in the student's `files`, from frames and their lines."""
+    """Return the last few frames that are in `student_files`, from frames and their lines."""
     frames = []
     for frame, line in stack:
         code = frame.f_code
@@ -52,11 +52,11 @@ class FailureClassifier:
     It remembers the top-level statements that failed. A name that such a statement would have set
     is called lost, and a later use of that name is reported as the statement's failure.
 
-    `files` are the student's, the graded one first. The cases call `functions`.
+    `student_files` are the student's, the graded one first. The cases call `functions`.
     """
 
     def __init__(self, files: Collection[str], functions: Iterable[str] = ()) -> None:
-        self.files = files
+        self.student_files = files
         self._functions = set(map(normalize_name, functions))
         self._statements_by_file: dict[str, list[Statement]] = {}
         # The module and the place of each import inside a `try`, by its file and the name it binds.
@@ -65,18 +65,22 @@ class FailureClassifier:
         self._lost_names: dict[tuple[str, str], Failure] = {}
         self._broken_cells: list[tuple[Outline, Failure]] = []
 
-    def of(self, error: BaseException) -> Failure:
+    def classify(self, error: BaseException) -> Failure:
         """Return the failure that an exception stands for."""
         stack = list(_walk_traceback(error))
-        frames = student_frames(stack, self.files)
+        frames = student_frames(stack, self.student_files)
 
         if isinstance(error, NoValue):
             failure: Failure = error.args[0]
-            detail = printable(failure.detail)
+            detail = replace_surrogates(failure.detail)
             return Failure(cause=failure.cause, detail=detail, frames=failure.frames or frames)
 
-        if isinstance(error, SyntaxError) and error.filename and error.filename in self.files:
-            detail = printable(f"{type(error).__name__}: {error.msg}")
+        if (
+            isinstance(error, SyntaxError)
+            and error.filename
+            and error.filename in self.student_files
+        ):
+            detail = replace_surrogates(f"{type(error).__name__}: {error.msg}")
             frame = Frame(file=error.filename, line=error.lineno or 1, function="")
             return Failure(cause="syntax", detail=detail, frames=[frame])
 
@@ -90,7 +94,7 @@ class FailureClassifier:
         in_library = any(re.search(_LIBRARY_PATH, path) for path in paths)
         message = f"{type(error).__name__}: {error}".removesuffix(": ")
         cause = _cause_of(error, in_student_code=bool(frames), in_library=in_library)
-        detail = printable(message[:_MAX_DETAIL_CHARACTERS])
+        detail = replace_surrogates(message[:_MAX_DETAIL_CHARACTERS])
         return Failure(cause=cause, detail=detail, frames=frames)
 
     def add_file(self, file: str, statements: list[Statement]) -> None:
@@ -103,21 +107,21 @@ class FailureClassifier:
             frame = Frame(file=file, line=node.lineno, function="<module>")
             for alias in node.names:
                 module = getattr(node, "module", None) or alias.name
-                for name in binds(alias):
+                for name in names_bound_by(alias):
                     self._imports_in_try[file, name] = (module, frame)
 
     def record_failed_statement(
         self, statement: Statement, error: BaseException, scope: dict[str, Any]
     ) -> Failure:
         """Return a top-level statement's failure, and remember the names that it did not set."""
-        failure = self._failure_of_placeholder(statement, scope) or self.of(error)
-        for name in binds(statement.node):
+        failure = self._failure_of_placeholder(statement, scope) or self.classify(error)
+        for name in names_bound_by(statement.node):
             self._lost_names[statement.file, name] = failure
         return failure
 
     def record_broken_cell(self, cell: str, error: SyntaxError) -> Failure:
         """Return the failure of a notebook cell that cannot be parsed, and remember the cell."""
-        failure = self.of(error)
+        failure = self.classify(error)
         self._broken_cells.append((Outline(cell.lstrip("\n")), failure))
         return failure
 
@@ -141,7 +145,7 @@ class FailureClassifier:
 
     @property
     def _main_file(self) -> str:
-        return next(iter(self.files))
+        return next(iter(self.student_files))
 
     def _failure_of_placeholder(
         self, statement: Statement, scope: dict[str, Any]
@@ -185,7 +189,7 @@ class FailureClassifier:
         if failure:
             return failure
 
-        star_import_failure = self._failure_to_set(file, ANYTHING)
+        star_import_failure = self._failure_to_set(file, ANY_NAME)
         # No package has the names that a task asks for. So if the student is writing the answer
         # here, such a name is simply not written yet.
         lacks_a_package = star_import_failure and star_import_failure.cause == "no-package"
@@ -197,7 +201,7 @@ class FailureClassifier:
         """Return the failure of the statement or import that would have given `file` this name."""
         origins = [file]
         if self._may_have_names_of_other_files(file):
-            origins += self.files
+            origins += self.student_files
 
         for origin in origins:
             if (origin, name) in self._lost_names:
@@ -214,7 +218,7 @@ class FailureClassifier:
         if file.endswith(".ipynb") and file != self._main_file:
             return True
         statements = self._statements_by_file.get(file, [])
-        return any(ANYTHING in binds(statement.node) for statement in statements)
+        return any(ANY_NAME in names_bound_by(statement.node) for statement in statements)
 
     def _defines_anything_like(self, name: str) -> bool:
         """Return whether the files define any function or, if `name` is a variable, any name."""
@@ -224,7 +228,9 @@ class FailureClassifier:
 
         if normalize_name(name) in self._functions:
             return any(isinstance(node, ast.FunctionDef | ast.ClassDef) for node in nodes)
-        return any(binds(node) - {ANYTHING} for node in nodes if not isinstance(node, _IMPORTS))
+        return any(
+            names_bound_by(node) - {ANY_NAME} for node in nodes if not isinstance(node, _IMPORTS)
+        )
 
     def _explain_missing_module(self, module: str | None, frames: list[Frame]) -> Failure | None:
         """Return the failure for a module that was not found, or None if its package exists."""
@@ -232,7 +238,7 @@ class FailureClassifier:
             return None
         package = module.partition(".")[0]
 
-        other_files = list(self.files)[1:]
+        other_files = list(self.student_files)[1:]
         notebooks = [file for file in other_files if file.endswith(".ipynb")]
         for notebook in notebooks:
             is_the_module = notebook.removesuffix(".ipynb").replace("/", ".") == module

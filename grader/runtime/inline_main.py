@@ -6,7 +6,7 @@ The function may have any name.
 import ast
 from collections.abc import Iterator
 
-from grader.runtime.data_flow import binds, names_bound_by_any
+from grader.runtime.data_flow import names_bound_by, names_bound_by_any
 from grader.runtime.statements import Statement
 from grader.submission.outline import normalize_name
 
@@ -22,7 +22,7 @@ def inline_main_call(statements: list[Statement], variables: list[str]) -> list[
     for position, caller in enumerate(statements):
         for function, call in _calls_to(functions, caller.node):
             body = _inlined_body(function, call, caller)
-            if any(binds(statement.node) & unset for statement in body):
+            if any(names_bound_by(statement.node) & unset for statement in body):
                 return [*statements[:position], *body, *statements[position + 1 :]]
     return statements
 

@@ -15,12 +15,12 @@ from types import ModuleType
 from typing import Any
 
 from grader.runtime import forbidden_names
-from grader.runtime.data_flow import DataFlow, binds, names_bound_by_any, reads
+from grader.runtime.data_flow import DataFlow, names_bound_by, names_bound_by_any, names_read_by
 from grader.runtime.failures import FailureClassifier, NoValue
 from grader.runtime.import_hook import OWN_FOLDER, SiblingFinder
-from grader.runtime.protocol import ChildMessage, Note, Setup, StatementRunning
+from grader.runtime.protocol import ChildMessage, Note, Setup, UnusedStatementRunning
 from grader.runtime.statements import Statement, split_into_statements
-from grader.submission.imports import RUN_FILE, local_paths
+from grader.submission.imports import RUN_FILE_FUNCTION, local_paths
 from grader.submission.outline import normalize_name
 from grader.submission.source import Source
 from grader.values import Failure
@@ -43,20 +43,20 @@ class ModuleRunner:
         # The file and line of the unused statement that is running, as last sent to the grader.
         self._running_unused: tuple[str, int] | None = None
         # The name of the graded file.
-        self.main = setup.sources[0].file
-        self.causes = FailureClassifier(self._sources, setup.functions)
+        self.main_file = setup.sources[0].file
+        self.failure_classifier = FailureClassifier(self._sources, setup.functions)
         # The variables that the current case reads from a script.
         self.script_variables: list[str] = []
-        self._files_being_run = [self.main]
+        self._files_being_run = [self.main_file]
 
         siblings = setup.sources[1:]
         self._sibling_modules = [one for one in siblings if not one.file.endswith(".ipynb")]
         importable = list(self._sibling_modules)
-        if setup.module:
-            path = setup.module.replace(".", "/") + ".py"
-            importable.append(Source(file=self.main, text="", imported_as=path))
-        self.finder = SiblingFinder(importable, self._import_sibling)
-        vars(builtins)[RUN_FILE] = self._run_file
+        if setup.runner_import_name:
+            path = setup.runner_import_name.replace(".", "/") + ".py"
+            importable.append(Source(file=self.main_file, text="", imported_as=path))
+        self.sibling_finder = SiblingFinder(importable, self._import_sibling)
+        vars(builtins)[RUN_FILE_FUNCTION] = self._run_file
 
     def check_before_run(self) -> Failure | None:
         """Return the failure that stops the submission from running at all, if there is one.
@@ -64,50 +64,52 @@ class ModuleRunner:
         If there is none, the forbidden names are guarded from here on.
         """
         try:
-            self.parsed(self.main)
+            self.statements_of(self.main_file)
             if not self._setup.forbidden:
                 return None
 
             statements = []
             for file in self._sources:
-                statements += self.parsed(file)
+                statements += self.statements_of(file)
             forbidden_use = forbidden_names.first_use(statements, self._setup.forbidden)
             if forbidden_use:
                 return forbidden_use
             forbidden_names.guard(self._setup.forbidden, self._sources)
         except _PARSE_ERRORS as error:
-            return self.causes.of(error)
+            return self.failure_classifier.classify(error)
         return None
 
-    def parsed(self, file: str) -> list[Statement]:
+    def statements_of(self, file: str) -> list[Statement]:
         """Return a file's top-level statements. The first call reports its broken cells."""
         if file not in self._statements_by_file:
             statements, broken_cells = split_into_statements(self._sources[file])
             self._statements_by_file[file] = statements
-            self.causes.add_file(file, statements)
+            self.failure_classifier.add_file(file, statements)
             for cell, error in broken_cells.items():
-                self._send(Note("statement", self.causes.record_broken_cell(cell, error)))
+                self._send(
+                    Note("statement", self.failure_classifier.record_broken_cell(cell, error))
+                )
         return self._statements_by_file[file]
 
     def new_module(self, name: str) -> Scope:
         """Create an empty module for the graded file, unload its siblings, and return its scope."""
-        self.finder.unload_modules()
+        self.sibling_finder.unload_modules()
         module = ModuleType(name)
         sys.modules[name] = module
-        module.__file__ = os.path.abspath(self.main)
+        module.__file__ = os.path.abspath(self.main_file)
         module.__package__ = OWN_FOLDER
-        sys.argv = [self.main]
+        sys.argv = [self.main_file]
         return vars(module)
 
-    def imported(self) -> Scope:
+    def import_afresh(self) -> Scope:
         """Import the graded file afresh, and return its scope."""
-        scope = self.new_module(self._setup.name)
+        scope = self.new_module(self._setup.module_name)
         self.import_into(scope)
         return scope
 
     def import_into(self, scope: Scope) -> None:
         """Run the graded file in the scope of an existing module."""
-        self._run_module(self.main, scope, self._setup.functions)
+        self._run_module(self.main_file, scope, self._setup.functions)
 
     def look_up(self, scope: Scope, name: str) -> Any:
         """Return the value of `name` in the graded file's scope, or raise `NoValue`.
@@ -121,7 +123,7 @@ class ModuleRunner:
 
         # None may be a placeholder that a failed statement would have replaced.
         if not spellings or scope[spellings[-1]] is None:
-            self.causes.raise_if_lost(self.main, name)
+            self.failure_classifier.raise_if_lost(self.main_file, name)
         if not spellings:
             raise NoValue(Failure("missing", name))
         return scope[spellings[-1]]
@@ -129,7 +131,7 @@ class ModuleRunner:
     def own_names(self, scope: Scope) -> list[str]:
         """Return the names in the graded file's scope, without those that it has only imported."""
         imported_from = []
-        for node in _all_nodes(self.parsed(self.main)):
+        for node in _all_nodes(self.statements_of(self.main_file)):
             if isinstance(node, ast.ImportFrom):
                 imported_from.append(sys.modules.get(node.module or ""))
 
@@ -159,7 +161,7 @@ class ModuleRunner:
 
         for statement in statements:
             is_unused = statement.node not in needed and not statement.is_definition
-            if is_unused and not self._setup.trials:
+            if is_unused and not self._setup.run_unused_statements:
                 continue
             if statement.inlined_from not in scopes_by_function:
                 scopes_by_function[statement.inlined_from] = dict(scope)
@@ -169,7 +171,9 @@ class ModuleRunner:
             try:
                 statement.run(statement_scope)
             except BaseException as error:  # noqa: BLE001 - It is reported to the grader.
-                failure = self.causes.record_failed_statement(statement, error, statement_scope)
+                failure = self.failure_classifier.record_failed_statement(
+                    statement, error, statement_scope
+                )
                 matters = statement.node in needed
                 if failure.cause == "no-package" and statement.is_definition:
                     matters = _may_fail_silently(statement, statements, scope)
@@ -195,14 +199,16 @@ class ModuleRunner:
     def _import_sibling(self, file: str, module: ModuleType) -> None:
         """Run one of the student's other files in its module, for the import hook."""
         self._run_module(file, vars(module), self._names_needed_from(file))
-        if self.causes.has_lost_names(file):
-            vars(module).setdefault("__getattr__", partial(self.causes.raise_for_attribute, file))
+        if self.failure_classifier.has_lost_names(file):
+            vars(module).setdefault(
+                "__getattr__", partial(self.failure_classifier.raise_for_attribute, file)
+            )
 
     def _run_file(self, typed_path: str, shares_names: bool) -> None:
         """Do the work of a notebook's `%run`, which leaves the file's names with its caller.
 
         With `shares_names`, the file also sees the caller's names. The student's code calls this
-        method directly, under the name `RUN_FILE`.
+        method directly, under the name `RUN_FILE_FUNCTION`.
         """
         candidates = [path for path in local_paths(typed_path) if path in self._sources]
         if not candidates:
@@ -236,7 +242,7 @@ class ModuleRunner:
 
     def _run_module(self, file: str, scope: Scope, needed_names: list[str]) -> None:
         """Run a file in `scope`. What `needed_names` do not depend on is run as unused."""
-        statements = self.parsed(file)
+        statements = self.statements_of(file)
         if scope["__name__"] != "__main__":
             statements = _statements_run_on_import(statements, needed_names)
 
@@ -277,7 +283,7 @@ class ModuleRunner:
         """Tell the grader which unused statement is running, or that none is, if that changed."""
         if unused_location != self._running_unused:
             self._running_unused = unused_location
-            self._send(StatementRunning(unused_location))
+            self._send(UnusedStatementRunning(unused_location))
 
 
 def _all_nodes(statements: Iterable[Statement]) -> Iterator[ast.AST]:
@@ -309,8 +315,8 @@ def _may_fail_silently(failed: Statement, statements: list[Statement], scope: Sc
     names_that_raise_nothing = set(map(normalize_name, [*scope, *vars(builtins)]))
     for node in _all_nodes(statements):
         if isinstance(node, ast.Try):
-            names_that_raise_nothing |= reads(node)
-    return bool(binds(failed.node) & names_that_raise_nothing)
+            names_that_raise_nothing |= names_read_by(node)
+    return bool(names_bound_by(failed.node) & names_that_raise_nothing)
 
 
 def _statements_run_on_import(
@@ -321,15 +327,15 @@ def _statements_run_on_import(
     Such a statement is kept if it helps to set something that `needed_names` read, and that no
     statement outside the guard sets.
     """
-    guarded = [statement.node for statement in statements if statement.guarded]
+    guarded = [statement.node for statement in statements if statement.is_under_main_guard]
     if not guarded:
         return statements
 
-    unguarded = [statement.node for statement in statements if not statement.guarded]
+    unguarded = [statement.node for statement in statements if not statement.is_under_main_guard]
     flow = DataFlow([statement.node for statement in statements])
     set_only_under_guard = flow.unset_names(unguarded, needed_names) & names_bound_by_any(guarded)
 
     kept: set[ast.stmt] = set()
     if set_only_under_guard:
         kept = flow.needed_statements(guarded, set_only_under_guard)
-    return [one for one in statements if not one.guarded or one.node in kept]
+    return [one for one in statements if not one.is_under_main_guard or one.node in kept]

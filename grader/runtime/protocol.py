@@ -31,7 +31,7 @@ AT_THE_END = 0
 #   "runner"   Import the module afresh, for the proxy messages that follow.
 # In spite of their names, "test" and "runner" only import. They run no test and no runner script:
 # those run in the test process, which then reaches the module through `Message`s.
-Kind = Literal["call", "plot", "script", "program", "test", "runner"]
+StepKind = Literal["call", "plot", "script", "program", "test", "runner"]
 
 
 class Limits(Struct, frozen=True):
@@ -58,47 +58,48 @@ class Setup(Struct, tag=True):
     # The names that the cases call.
     functions: list[str] = []
     # Whether to run the unused statements: those at the top level that no case depends on.
-    trials: bool = True
+    run_unused_statements: bool = True
     # The name under which a runner script imports the graded file.
-    module: str = ""
+    runner_import_name: str = ""
     # The graded file's `__name__` when it is imported for a case or a test.
-    name: str = "submission"
+    module_name: str = "submission"
     # Whether the graded file is imported afresh for each case.
-    is_fresh: bool = False
+    import_for_each_case: bool = False
 
 
 class Step(Struct, tag=True):
     """A request to run one case, or only to import the module. The reply is a `Returned`.
 
-    For a call, the child runs `setup` and then evaluates `expressions`, with `inputs` in scope.
+    For a call, the child runs `setup_code` and then evaluates `expressions`, with `inputs` in
+    scope.
     """
 
-    kind: Kind
+    kind: StepKind
     # The case's code before its last line. For a program, it is the runner script, if any.
-    setup: str
+    setup_code: str
     expressions: list[str]
-    # The names that `setup` and `expressions` take from the student's code.
+    # The names that `setup_code` and `expressions` take from the student's code.
     names: list[str]
     # How many values are expected.
-    outputs: int
+    output_count: int
     # A pickled dictionary of variables.
     inputs: bytes
     # The case's own data files, by name.
     files: dict[str, bytes]
     stdin: str
     # The files that the code must write. If there are any, they are the outputs.
-    writes: list[str] = []
+    output_files: list[str] = []
     # The snapshot from which to read each of a script's outputs: `AT_THE_END`, n for after the
     # output's nth change, or None to skip the output.
-    moments: list[int | None] = []
+    snapshots: list[int | None] = []
 
     # The other fields are for diagnosis.
     # A function of the student's to call in place of the first of `names`.
-    stand_in: str = ""
+    substitute_function: str = ""
     # The order in which that function gets the arguments, as their positions in the case's call.
-    order: list[int] = []
+    argument_order: list[int] = []
     # Whether to return, for each of a script's outputs, what each variable would give for it.
-    survey: bool = False
+    try_each_variable: bool = False
 
 
 class Ready(Struct, tag=True):
@@ -123,10 +124,10 @@ class Printed(Struct, tag=True):
     to_stderr: bool = False
 
 
-class StatementRunning(Struct, tag=True):
+class UnusedStatementRunning(Struct, tag=True):
     """A report that an unused statement has begun, with its file and line. None: it has ended."""
 
-    statement: tuple[str, int] | None
+    location: tuple[str, int] | None
 
 
 class Note(Struct, tag=True):
@@ -175,22 +176,22 @@ class CallReply(Struct, array_like=True):
     files: list[tuple[str, Any]] = []
     failure: Failure | None = None
     # The number of the first object that is encoded in this reply.
-    first: int = 0
+    first_object_number: int = 0
     # Warnings, as a class and a text; and log records, as a name, a level and a text.
-    said: list[Any] = []
+    reported: list[Any] = []
     # Whether the student's code still holds data that is no longer kept equal to the test's copy.
     keeps_data: bool = False
 
 
-ChildMessage = Ready | Printed | StatementRunning | Note | Returned | Message
+ChildMessage = Ready | Printed | UnusedStatementRunning | Note | Returned | Message
 GraderMessage = Setup | Step | Message | Command
 request_decoder: msgpack.Decoder[GraderMessage] = msgpack.Decoder(GraderMessage)
-replies: msgpack.Decoder[ChildMessage] = msgpack.Decoder(ChildMessage)
+reply_decoder: msgpack.Decoder[ChildMessage] = msgpack.Decoder(ChildMessage)
 # Only a `Message` may be larger than `MAX_REPLY_BYTES`, so this decoder accepts nothing else.
-crossings = msgpack.Decoder(Message)
+large_message_decoder = msgpack.Decoder(Message)
 
 
-def frame(message: Struct) -> bytes:
+def encode_with_length(message: Struct) -> bytes:
     """Return a message as it is sent: its length, and then its encoding."""
     body = msgpack.encode(message)
     return len(body).to_bytes(HEADER_BYTES, "big") + body

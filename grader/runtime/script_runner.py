@@ -31,7 +31,7 @@ class ScriptRunner:
         self._modules = modules
         self._setup = setup
         self._step = step
-        self._statements = inline_main_call(modules.parsed(modules.main), step.names)
+        self._statements = inline_main_call(modules.statements_of(modules.main_file), step.names)
         self._nodes = [statement.node for statement in self._statements]
         self._flow = modules.data_flow(self._nodes)
 
@@ -43,7 +43,7 @@ class ScriptRunner:
 
     def run(self) -> tuple[list[Value], Scope | None]:
         """Return the outputs' values, and the module's scope, or None if it did not have to run."""
-        values: list[Value] = [Failure("skipped")] * self._step.outputs
+        values: list[Value] = [Failure("skipped")] * self._step.output_count
         unread = self._snapshot_points()
         if not unread:
             return values, None
@@ -82,7 +82,7 @@ class ScriptRunner:
 
     def _snapshot_points(self) -> dict[int, SnapshotPoint]:
         """Return when to read each output. One that does not have its snapshot is left out."""
-        snapshots = self._step.moments or [AT_THE_END] * self._step.outputs
+        snapshots = self._step.snapshots or [AT_THE_END] * self._step.output_count
         points = {}
         for output, snapshot in enumerate(snapshots):
             if snapshot == AT_THE_END:
@@ -101,19 +101,19 @@ class ScriptRunner:
         for output, point in points.items():
             earlier_nodes = self._nodes[: point.position]
             needed |= self._flow.needed_statements(earlier_nodes, self._variables[output])
-        if self._step.survey:
+        if self._step.try_each_variable:
             needed.update(self._nodes)
         return needed
 
     def _output_value(self, output: int, scope: Scope, capture: ValueCapture) -> Value:
         """Return an output's value with the variables in `scope`, or the failure to get it."""
         try:
-            if self._step.survey:
+            if self._step.try_each_variable:
                 return self._try_each_variable(output, scope)
             names = {name: self._modules.look_up(scope, name) for name in self._variables[output]}
-            return capture.value(eval(self._expressions[output], names))
+            return capture.convert(eval(self._expressions[output], names))
         except Exception as error:  # noqa: BLE001 - It is reported as the output's value.
-            return self._modules.causes.of(error)
+            return self._modules.failure_classifier.classify(error)
 
     def _try_each_variable(self, output: int, scope: Scope) -> Value:
         """Return, for each of the script's variables, the output if it had the name asked for."""
@@ -128,7 +128,7 @@ class ScriptRunner:
         for name in candidates[:_MAX_SURVEYED_VARIABLES]:
             try:
                 names = dict.fromkeys(self._variables[output], scope[name])
-                values_by_name[name] = capture.value(eval(self._expressions[output], names))
+                values_by_name[name] = capture.convert(eval(self._expressions[output], names))
             except Exception:  # noqa: BLE001
                 # Most variables do not fit the expression. That is expected, and needs no record.
                 continue

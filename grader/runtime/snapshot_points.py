@@ -31,7 +31,7 @@ def points_after_changes(
     names = set(map(normalize_name, variables))
     changes = []
     for node, point in points_by_node.items():
-        if flow.changes(node) & names and not _assigns_none(node):
+        if flow.names_changed_by(node) & names and not _assigns_none(node):
             changes.append(point)
     if not changes:
         return []
@@ -40,7 +40,7 @@ def points_after_changes(
     points = []
     for change, following in pairwise(changes):
         if not any(
-            region.holds(change.line) and region.holds(following.line) for region in regions
+            region.contains(change.line) and region.contains(following.line) for region in regions
         ):
             points.append(change)
 
@@ -57,8 +57,8 @@ def _end_of_region(
 ) -> SnapshotPoint:
     """Return the last point of the region that `point` is in, or `point` if it is in none."""
     for region in regions:
-        if region.holds(point.line):
-            return max(other for other in all_points if region.holds(other.line))
+        if region.contains(point.line):
+            return max(other for other in all_points if region.contains(other.line))
     return point
 
 

@@ -16,8 +16,8 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import,
 class Statement:
     """A compiled top-level statement of a student's file.
 
-    `guarded` says that it is under `if __name__ == "__main__"`, and so is meant only for a script.
-    `inlined_from` names the function from whose body it was taken, if any.
+    `is_under_main_guard` says that it is under `if __name__ == "__main__"`, and so is meant only
+    for a script. `inlined_from` names the function from whose body it was taken, if any.
     """
 
     def __init__(
@@ -33,7 +33,7 @@ class Statement:
         self.file = file
         self.location = (file, node.lineno)
         self.compiler_flags = compiler_flags
-        self.guarded = guarded
+        self.is_under_main_guard = guarded
         self.inlined_from = inlined_from
         self._compiled = self._compile()
 
@@ -96,7 +96,7 @@ def split_into_statements(source: Source) -> tuple[list[Statement], dict[str, Sy
 
     The errors are keyed by the cell's text. In a file that is not a notebook, an error is raised.
     """
-    if not source.cells:
+    if not source.cell_start_lines:
         return _parse_statements(source.text, source.file, compiler_flags=0), {}
 
     statements: list[Statement] = []

@@ -49,25 +49,25 @@ class StepRunner:
         self._last_step_had_own_files = False
 
         self._max_output_bytes = setup.limits.output_kb * 1024
-        self.screen = OutputBuffer(self._max_output_bytes, channel.send)
+        self.output_buffer = OutputBuffer(self._max_output_bytes, channel.send)
 
         self.modules = ModuleRunner(setup, channel.send)
         # The graded module's scope, once it has run.
         self._module_scope: Scope | None = None
         # The scope that proxy messages use. The last step of the kind "test" or "runner" set it.
-        self.test_scope: Scope = {}
+        self.proxy_scope: Scope = {}
         self._startup_failure = self.modules.check_before_run()
 
-        sys.stdout = sys.__stdout__ = self.screen.stream()  # type: ignore[misc]
-        sys.stderr = ErrorOutputBuffer(self.screen).stream()
+        sys.stdout = sys.__stdout__ = self.output_buffer.text_stream()  # type: ignore[misc]
+        sys.stderr = ErrorOutputBuffer(self.output_buffer).text_stream()
         # The student's own `utils.py` must win over an installed one, as on their own machine.
-        sys.meta_path.insert(library_patches.BEFORE_PATH_FINDER, self.modules.finder)
+        sys.meta_path.insert(library_patches.BEFORE_PATH_FINDER, self.modules.sibling_finder)
         numpy_patches.on_array_as_number = self._report_array_as_number
 
-    def answer(self, step: Step) -> list[Value]:
+    def run(self, step: Step) -> list[Value]:
         """Run a step, and return one value for each of its outputs. A value may be a failure."""
         if self._startup_failure:
-            return [self._startup_failure] * step.outputs
+            return [self._startup_failure] * step.output_count
         try:
             self._prepare(step)
 
@@ -78,21 +78,21 @@ class StepRunner:
 
             if step.kind in ("test", "runner"):
                 # These only import the module, for the proxy messages that follow.
-                self.test_scope = {}  # It stays empty if the import fails.
-                self.test_scope = self._imported_scope(afresh=step.kind == "runner")
-                return [None] * step.outputs
+                self.proxy_scope = {}  # It stays empty if the import fails.
+                self.proxy_scope = self._imported_scope(afresh=step.kind == "runner")
+                return [None] * step.output_count
 
             if step.kind == "program":
-                values = [self._run_program(runner_script=step.setup)]
+                values = [self._run_program(runner_script=step.setup_code)]
             else:
                 values = self._run_call(step)
-            if step.writes:
-                return [file_value(name) for name in step.writes]
+            if step.output_files:
+                return [file_value(name) for name in step.output_files]
             return values
         except BaseException as error:  # noqa: BLE001 - It is reported as each output's value.
-            return [self.modules.causes.of(error)] * step.outputs
+            return [self.modules.failure_classifier.classify(error)] * step.output_count
         finally:
-            self.screen.deliver()
+            self.output_buffer.send_pending()
 
     def _prepare(self, step: Step) -> None:
         """Set up the input, the random numbers and the data files for a step."""
@@ -104,7 +104,7 @@ class StepRunner:
         needs_original_files = runs_whole_file and self._has_run_a_step
         if step.files or self._last_step_had_own_files or needs_original_files:
             write_data_files(self.folder, self.setup.files | step.files)
-        for name in step.writes:
+        for name in step.output_files:
             if os.path.lexists(name):
                 os.unlink(name)
         if runs_whole_file:
@@ -121,12 +121,12 @@ class StepRunner:
         usual_stdout = sys.stdout
         output_buffer = OutputBuffer(self._max_output_bytes)
         scope = self.modules.new_module("__main__")
-        sys.stdout = output_buffer.stream()
+        sys.stdout = output_buffer.text_stream()
         try:
             if runner_script:
                 exec(runner_script, scope)
             else:
-                for statement in self.modules.parsed(self.modules.main):
+                for statement in self.modules.statements_of(self.modules.main_file):
                     statement.run(scope)
         except SystemExit:
             pass  # `exit()` is a normal way for a program to end.
@@ -134,12 +134,12 @@ class StepRunner:
             if not sys.stdout.closed:
                 sys.stdout.flush()
             sys.stdout = usual_stdout
-        return Printout(output_buffer.kept.decode(errors="replace"))
+        return Printout(output_buffer.content.decode(errors="replace"))
 
     def _imported_scope(self, *, afresh: bool = False) -> Scope:
         """Return the graded module's scope. The module is imported if needed, or with `afresh`."""
-        if self._module_scope is None or afresh or self.setup.is_fresh:
-            self._module_scope = self.modules.imported()
+        if self._module_scope is None or afresh or self.setup.import_for_each_case:
+            self._module_scope = self.modules.import_afresh()
             seeding.reseed()  # The module's unused statements may have drawn random numbers.
         return self._module_scope
 
@@ -154,29 +154,29 @@ class StepRunner:
             from grader.runtime import capture_figures
 
             capture_figures.start_capture()
-        if step.setup:
-            exec(step.setup, scope)
+        if step.setup_code:
+            exec(step.setup_code, scope)
         result = eval(step.expressions[0], scope)
 
-        if step.writes:
+        if step.output_files:
             return []
         if step.kind == "plot":
             return [capture_figures.captured_figure()]
-        if isinstance(result, tuple) and len(result) > step.outputs > 1:
+        if isinstance(result, tuple) and len(result) > step.output_count > 1:
             self._channel.send(Note("extra-results", Failure("count", str(len(result)))))
-        return ValueCapture().parts(result, step.outputs)
+        return ValueCapture().convert_outputs(result, step.output_count)
 
     def _look_up_for_step(self, module_scope: Scope, name: str, step: Step) -> Any:
         """Return the student's object for `name`, or the function that the step substitutes."""
-        if not step.stand_in or name != step.names[0]:
+        if not step.substitute_function or name != step.names[0]:
             return self.modules.look_up(module_scope, name)
 
-        substitute = self.modules.look_up(module_scope, step.stand_in)
-        if not step.order:
+        substitute = self.modules.look_up(module_scope, step.substitute_function)
+        if not step.argument_order:
             return substitute
 
         def call_in_other_order(*arguments: Any) -> Any:
-            reordered = [arguments[position] for position in step.order]
+            reordered = [arguments[position] for position in step.argument_order]
             return substitute(*reordered)
 
         return call_in_other_order
@@ -185,7 +185,9 @@ class StepRunner:
         """Send a note, the first time that the student's own code uses an array as a number."""
         # Frame 1 is the array's patched `__float__` or `__int__`, and frame 2 is its caller.
         caller = sys._getframe(2)
-        frames = student_frames([(caller, caller.f_lineno)], self.modules.causes.files)
+        frames = student_frames(
+            [(caller, caller.f_lineno)], self.modules.failure_classifier.student_files
+        )
         if frames:
             numpy_patches.on_array_as_number = None
             failure = Failure(cause="exception", detail="", frames=frames)

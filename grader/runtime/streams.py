@@ -5,8 +5,7 @@ import io
 import sys
 from collections.abc import Callable
 
-from grader.runtime.channel import Channel as Channel
-from grader.runtime.failures import printable
+from grader.runtime.failures import replace_surrogates
 from grader.runtime.protocol import ChildMessage, Printed
 
 # The first lines are sent at once, so that the grader has them even if the code then hangs. The
@@ -17,14 +16,14 @@ _LINES_SENT_AT_ONCE = 50
 class OutputBuffer(io.RawIOBase):
     """A standard output that keeps the first `max_bytes` that are printed, and drops the rest.
 
-    With `send`, the output is passed on to the grader. Without it, the output stays in `kept`.
+    With `send`, the output is passed on to the grader. Without it, the output stays in `content`.
     """
 
     name = "<stdout>"
 
     def __init__(self, max_bytes: int, send: Callable[[ChildMessage], None] | None = None) -> None:
         # The output that has not been sent.
-        self.kept = bytearray()
+        self.content = bytearray()
         self._bytes_left = max_bytes
         self._send = send
         self._immediate_lines_left = _LINES_SENT_AT_ONCE
@@ -41,31 +40,31 @@ class OutputBuffer(io.RawIOBase):
 
         # One message holds the text of only one of the two streams.
         if to_stderr != self._holds_stderr:
-            self.deliver()
+            self.send_pending()
             self._holds_stderr = to_stderr
-        self.kept += data[: self._bytes_left]
+        self.content += data[: self._bytes_left]
         self._bytes_left -= len(data)
 
-        ends_an_early_line = self._immediate_lines_left > 0 and self.kept.endswith(b"\n")
+        ends_an_early_line = self._immediate_lines_left > 0 and self.content.endswith(b"\n")
         if self._bytes_left <= 0 or ends_an_early_line:
             self._immediate_lines_left -= 1
-            self.deliver()
+            self.send_pending()
         return len(data)
 
     def close(self) -> None:
         """Stay open. A student's own wrapper around `sys.stdout.buffer` would close the buffer."""
 
-    def renew(self, max_bytes: int) -> None:
+    def reset_limit(self, max_bytes: int) -> None:
         """Allow `max_bytes` of output from here on, however much was printed before."""
         self._bytes_left = max_bytes
 
-    def deliver(self) -> None:
+    def send_pending(self) -> None:
         """Send the output that is waiting to the grader, if this buffer has a `send`."""
-        if self.kept and self._send:
-            self._send(Printed(self.kept.decode(errors="replace"), to_stderr=self._holds_stderr))
-            self.kept.clear()
+        if self.content and self._send:
+            self._send(Printed(self.content.decode(errors="replace"), to_stderr=self._holds_stderr))
+            self.content.clear()
 
-    def stream(self) -> io.TextIOWrapper:
+    def text_stream(self) -> io.TextIOWrapper:
         """Return a text stream that writes straight to this buffer."""
         return io.TextIOWrapper(
             self, encoding="utf-8", errors="replace", newline="\n", write_through=True
@@ -102,5 +101,5 @@ def set_stdin(text: str) -> None:
             raise EOFError("EOF when reading a line")
         return line.removesuffix("\n")
 
-    sys.stdin = io.TextIOWrapper(io.BytesIO(printable(text).encode()), "utf-8")
+    sys.stdin = io.TextIOWrapper(io.BytesIO(replace_surrogates(text).encode()), "utf-8")
     builtins.input = read_line

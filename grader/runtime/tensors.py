@@ -3,7 +3,7 @@
 from typing import Any
 
 
-def tensor_numbers(tensor: Any) -> Any:
+def tensor_to_array(tensor: Any) -> Any:
     """Return a tensor's numbers as a dense NumPy array."""
     dense = tensor.detach().to_dense()
     if "bfloat" in str(dense.dtype):  # NumPy has no such type.

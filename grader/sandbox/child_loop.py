@@ -5,9 +5,9 @@ import sys
 from collections.abc import Callable
 
 from grader.remote.student_process.object_server import ObjectServer
+from grader.runtime.channel import Channel
 from grader.runtime.protocol import Message, Ready, Returned, Setup, Step
 from grader.runtime.step_runner import StepRunner, write_data_files
-from grader.runtime.streams import Channel
 
 
 def serve(
@@ -29,22 +29,22 @@ def serve(
 
         if isinstance(request, Setup):
             if runner:
-                sys.meta_path.remove(runner.modules.finder)
+                sys.meta_path.remove(runner.modules.sibling_finder)
             write_data_files(folder, request.files)
             on_ready()
             channel.send(Ready(os.getpid()))
             runner = StepRunner(request, channel, folder)
-            object_server = ObjectServer(runner.modules, channel, runner.screen, scope={})
+            object_server = ObjectServer(runner.modules, channel, runner.output_buffer, scope={})
         elif runner is None:
             continue  # Nothing can be answered before the first setup.
         elif isinstance(request, Message):
-            channel.send(object_server.answer(request))
+            channel.send(object_server.handle_request(request))
         elif isinstance(request, Step):
-            values = runner.answer(request)
+            values = runner.run(request)
             if request.kind in ("test", "runner"):
                 # The step has imported the answer for the messages that follow.
                 object_server = ObjectServer(
-                    runner.modules, channel, runner.screen, runner.test_scope
+                    runner.modules, channel, runner.output_buffer, runner.proxy_scope
                 )
             channel.send(Returned(values))
         elif on_command:

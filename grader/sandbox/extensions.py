@@ -4,8 +4,8 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Protocol, cast
 
+from grader.runtime.channel import Channel
 from grader.runtime.step_runner import StepRunner
-from grader.runtime.streams import Channel
 
 
 class Extension(Protocol):
@@ -21,7 +21,7 @@ class Extension(Protocol):
     def warm_up(self) -> None:
         """Do once, in the working folder, what each child would do for the first time."""
 
-    def carry_out(self, command: bytes, runner: StepRunner, channel: Channel) -> bytes:
+    def handle_command(self, command: bytes, runner: StepRunner, channel: Channel) -> bytes:
         """Do what a `Command` says, and return the body of the reply."""
 
 

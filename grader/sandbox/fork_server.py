@@ -16,9 +16,9 @@ from typing import NoReturn
 
 from msgspec import msgpack
 
+from grader.runtime.channel import Channel
 from grader.runtime.library_patches import preload
 from grader.runtime.protocol import Limits
-from grader.runtime.streams import Channel
 from grader.sandbox import CANNOT_CONFINE_STATUS, STATUS_REQUEST, large_data_files, security_policy
 from grader.sandbox.child_confinement import CHANNEL_FD, ChildConfinement
 from grader.sandbox.child_loop import serve
@@ -134,7 +134,7 @@ class Server:
         """Confine this newly forked process, then answer the grader's requests."""
         try:
             self._confinement.apply(channel_fd, limits, self._address_space_bytes)
-            on_command = self._extension.carry_out if self._extension else None
+            on_command = self._extension.handle_command if self._extension else None
             channel = Channel(CHANNEL_FD, CHANNEL_FD)
             serve(channel, on_ready=_discard_stderr, on_command=on_command)
         except BaseException as error:  # noqa: BLE001

@@ -13,8 +13,7 @@ from typing import Literal
 
 from grader.errors import SandboxUnavailable
 from grader.files import cache_folder
-from grader.sandbox.preloading import preloads as preloads
-from grader.sandbox.python_process import ForkServer, cannot_confine_error, library_folders
+from grader.sandbox.python_process import ForkServerProcess, cannot_confine_error, library_folders
 from grader.sandbox.unconfined_process import UnconfinedProcess
 
 # "off" never confines. The others differ in what they do on a machine that cannot confine code:
@@ -23,7 +22,7 @@ from grader.sandbox.unconfined_process import UnconfinedProcess
 # - "or-nobody" accepts an unprivileged user, which is enough in a throwaway container.
 Confinement = Literal["off", "preferred", "required", "or-nobody"]
 # A process that has loaded some libraries, and that provides one child at a time.
-Host = ForkServer | UnconfinedProcess
+Host = ForkServerProcess | UnconfinedProcess
 # A host's preloaded modules, and the name of its extension.
 _HostKey = tuple[tuple[str, ...], str]
 _NOBODY_UID = 65534
@@ -32,24 +31,24 @@ _NOBODY_UID = 65534
 class Sandbox:
     """Keeps a host ready for each set of libraries that submissions use.
 
-    A confined child cannot read the `hidden` paths, nor the grader's cache. `linked` gives the name
+    A confined child cannot read the `hidden_paths`, nor the grader's cache. `linked` gives the name
     and path of each large file or folder of the course's data. Those are not sent to a child.
     """
 
     def __init__(
-        self, confinement: Confinement, hidden: Iterable[Path], linked: dict[str, str]
+        self, confinement: Confinement, hidden_paths: Iterable[Path], linked: dict[str, str]
     ) -> None:
         self.linked = linked
         self.confinement = confinement
-        self.confined = confinement != "off"
-        self._hidden = [os.path.realpath(path) for path in (*hidden, cache_folder())]
+        self.is_confined = confinement != "off"
+        self._hidden = [os.path.realpath(path) for path in (*hidden_paths, cache_folder())]
         self._hosts: dict[_HostKey, Host] = {}
         # A fork server that was started ahead, and has not yet been told what to load.
-        self.spare: ForkServer | None = None
-        if self.confined and sys.platform != "linux":
+        self.spare_server: ForkServerProcess | None = None
+        if self.is_confined and sys.platform != "linux":
             self.fall_back(cannot_confine_error())
 
-    def warm(self, modules: tuple[str, ...], extension: str = "") -> Host:
+    def start_host(self, modules: tuple[str, ...], extension: str = "") -> Host:
         """Return a host that loads `modules`. Start it if need be, and do not wait for it.
 
         A host has one child at a time. `extension` names a module: see extensions.py.
@@ -59,10 +58,10 @@ class Sandbox:
         if host is not None and host.process.returncode is None:
             return host
 
-        if self.confined:
-            host = self.spare or ForkServer()
+        if self.is_confined:
+            host = self.spare_server or ForkServerProcess()
             self._hosts[key] = host
-            self.spare = None
+            self.spare_server = None
             user = self._fallback_user(key)
             host.call_main(modules, extension, self.linked, library_folders(), self._hidden, user)
         else:
@@ -84,12 +83,12 @@ class Sandbox:
     def fall_back(self, error: Exception) -> None:
         """Go on unconfined, if confinement is unavailable and only preferred. Otherwise raise.
 
-        The commands read `confined`, and tell the user.
+        The commands read `is_confined`, and tell the user.
         """
         if not isinstance(error, SandboxUnavailable) or self.confinement != "preferred":
             raise error
         self.close()
-        self.confined = False
+        self.is_confined = False
 
     def close(self) -> None:
         """Stop every host."""

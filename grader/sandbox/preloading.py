@@ -13,8 +13,8 @@ _PATTERNS = {
 }
 
 
-def preloads(code: str, listed: Iterable[str] = ()) -> tuple[str, ...]:
-    """Return the slow libraries, and those of the `listed` modules, that `code` seems to import."""
-    patterns = {name: re.compile(rf"\b{re.escape(name)}\b") for name in listed}
+def libraries_to_preload(code: str, extra_modules: Iterable[str] = ()) -> tuple[str, ...]:
+    """Return the slow libraries, and those of the `extra_modules`, that `code` seems to import."""
+    patterns = {name: re.compile(rf"\b{re.escape(name)}\b") for name in extra_modules}
     patterns.update(_PATTERNS)
     return tuple(module for module, pattern in patterns.items() if pattern.search(code))

@@ -172,7 +172,7 @@ class PythonProcess:
         shutil.rmtree(self.scratch_dir, ignore_errors=True)
 
 
-class ForkServer(PythonProcess):
+class ForkServerProcess(PythonProcess):
     """The grader's side of a fork server, which has one confined child at a time."""
 
     def __init__(self) -> None:

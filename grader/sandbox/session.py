@@ -20,13 +20,13 @@ from grader.runtime.protocol import (
     Ready,
     Returned,
     Setup,
-    StatementRunning,
     Step,
+    UnusedStatementRunning,
 )
 from grader.sandbox.launcher import Host, Sandbox
 from grader.sandbox.resource_meter import TICK_SECONDS, ResourceMeter
 from grader.submission.source import Source
-from grader.values import Failure, Frame, Value, too_deep
+from grader.values import Failure, Frame, Value, is_too_deep
 
 logger = get_logger(__name__)
 
@@ -84,7 +84,7 @@ class Session:
         self._child: _Child | None = None
         self._pid = 0
         # The causes of the stops that were measured here, and not only claimed by the code.
-        self.limits_passed: set[str] = set()
+        self.limits_exceeded: set[str] = set()
         self.load(setup)
 
     def load(self, setup: Setup, *, counts_earlier_time: bool = True) -> None:
@@ -151,7 +151,7 @@ class Session:
                 self.close()
                 if not self._unused_statement:
                     self._record_limit(error.failure)
-                    return [error.failure] * step.outputs
+                    return [error.failure] * step.output_count
                 # The step itself is not to blame, so it is tried again in a new child.
                 self._skip_unused_statements(self._unused_statement, error.failure)
 
@@ -192,7 +192,7 @@ class Session:
 
     def _start_new_child(self) -> None:
         """Start a child and send the setup. If that fails, raise or fall back to no confinement."""
-        host = self._sandbox.warm(self._modules, self._extension)
+        host = self._sandbox.start_host(self._modules, self._extension)
         channel = host.connect(msgspec.msgpack.encode(self.setup.limits))
         self._child = _Child(host, channel)
         if not self._send_setup(is_new_child=True):
@@ -212,7 +212,7 @@ class Session:
         channel.settimeout(seconds)
         deadline = time.monotonic() + seconds
         try:
-            channel.sendall(protocol.frame(self.setup))
+            channel.sendall(protocol.encode_with_length(self.setup))
             reply = self._wait_for_reply(channel, deadline)
             if isinstance(reply, Ready):
                 # Only a process that has run no code yet is trusted to give its own id.
@@ -240,7 +240,7 @@ class Session:
                 return None
 
     def _start_meter(self, host: Host) -> None:
-        if self._sandbox.confined:
+        if self._sandbox.is_confined:
             self._meter.watch(
                 self._pid, host.work_dir, counts_earlier_time=self._counts_earlier_time
             )
@@ -251,13 +251,13 @@ class Session:
         """Send a step, and check that the reply has the right number of valid values."""
         reply = self._exchange(step)
         values = reply.values if isinstance(reply, Returned) else []
-        if len(values) != step.outputs or any(map(too_deep, values)):
+        if len(values) != step.output_count or any(map(is_too_deep, values)):
             raise _ChildFailed(Failure("garbled"))
         return values
 
     def _exchange(self, request: Step | Message | Command) -> Returned | Message:
         """Send a request, and return its reply. Record what the child reports on the way."""
-        unsent = memoryview(protocol.frame(request))
+        unsent = memoryview(protocol.encode_with_length(request))
         bulk_bytes = 0 if isinstance(request, Step) else protocol.MAX_BULK_BYTES
         self.printed_in_last_exchange.clear()
         self._meter.begin_exchange()
@@ -325,8 +325,8 @@ class Session:
 
         try:
             if size <= protocol.MAX_REPLY_BYTES:
-                return protocol.replies.decode(body)
-            return protocol.crossings.decode(body)
+                return protocol.reply_decoder.decode(body)
+            return protocol.large_message_decoder.decode(body)
         except (msgspec.DecodeError, RecursionError, ValueError):
             raise _ChildFailed(Failure("garbled")) from None
 
@@ -340,10 +340,10 @@ class Session:
         """Take note of a message that the child sends before its reply."""
         if isinstance(message, Printed):
             self._record_printed(message)
-        elif isinstance(message, StatementRunning):
-            if self._unused_statement and not message.statement:
+        elif isinstance(message, UnusedStatementRunning):
+            if self._unused_statement and not message.location:
                 self._check_space()  # Check now, while the unused statement still gets the blame.
-            self._unused_statement = message.statement if self.setup.trials else None
+            self._unused_statement = message.location if self.setup.run_unused_statements else None
         elif isinstance(message, Note):
             self._record_note(message)
 
@@ -359,7 +359,7 @@ class Session:
 
     def _record_limit(self, failure: Failure) -> None:
         if failure.cause in _LIMIT_CAUSES:
-            self.limits_passed.add(failure.cause)
+            self.limits_exceeded.add(failure.cause)
 
     def _skip_unused_statements(self, statement: tuple[str, int], failure: Failure) -> None:
         """Note that the child failed in this unused statement, and have the next child run none."""
@@ -367,10 +367,10 @@ class Session:
         frame = Frame(file=file, line=line, function="<module>")
         located = Failure(cause=failure.cause, detail=failure.detail, frames=[frame])
         self._record_note(Note("statement", located))
-        self.setup = msgspec.structs.replace(self.setup, trials=False)
+        self.setup = msgspec.structs.replace(self.setup, run_unused_statements=False)
 
 
-def prove(sandbox: Sandbox) -> None:
+def verify_sandbox(sandbox: Sandbox) -> None:
     """Raise unless the sandbox can start a child, which checks its own confinement."""
     setup = Setup(sources=[Source("canary.py", "")], files={}, limits=Limits())
     session = Session(sandbox, modules=(), setup=setup)

@@ -3,8 +3,8 @@
 import os
 import shutil
 
+from grader.runtime.channel import Channel
 from grader.runtime.library_patches import preload
-from grader.runtime.streams import Channel
 from grader.sandbox import large_data_files
 from grader.sandbox.child_loop import serve
 from grader.sandbox.extensions import load_extension
@@ -27,7 +27,7 @@ def main(modules: tuple[str, ...], extension_name: str, linked: dict[str, str]) 
 
     def answer_requests() -> None:
         large_data_files.copy(scratch_dir, linked)
-        on_command = extension.carry_out if extension else None
+        on_command = extension.handle_command if extension else None
         serve(channel, on_ready=discard_stderr, on_command=on_command)
         shutil.rmtree(scratch_dir, ignore_errors=True)  # If this fails, the grader tries again.
         os._exit(0)

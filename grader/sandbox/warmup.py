@@ -11,8 +11,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from grader.runtime.protocol import Limits, Setup, Step, frame
-from grader.runtime.streams import Channel
+from grader.runtime.channel import Channel
+from grader.runtime.protocol import Limits, Setup, Step, encode_with_length
 from grader.sandbox.child_loop import serve
 from grader.submission.source import Source
 
@@ -93,17 +93,17 @@ def _sample_requests() -> bytes:
         limits=Limits(),
         functions=["answer"],
     )
-    requests = frame(setup)
+    requests = encode_with_length(setup)
     for make_array in (np.array, np.matrix):
         step = Step(
             kind="call",
-            setup="",
+            setup_code="",
             expressions=["answer(a, n)"],
             names=["answer"],
-            outputs=2,
+            output_count=2,
             inputs=pickle.dumps({"a": make_array(np.eye(2)), "n": 2}),
             files={},
             stdin="",
         )
-        requests += frame(step)
+        requests += encode_with_length(step)
     return requests

@@ -14,7 +14,7 @@ from grader.logs import get_throttled_logger
 from grader.server import authentication, static_files, student_routes, teacher_routes
 from grader.server.error_responses import error_response
 from grader.server.listening import ListenOptions
-from grader.server.route_helpers import EDITOR, current_site, is_api_request
+from grader.server.route_helpers import EDITOR_PATH, current_site, is_api_request
 from grader.server.site import Site
 from grader.server.users import TEACHER
 
@@ -56,7 +56,7 @@ def create_app(site: Site, listening: ListenOptions, chosen_language: str | None
     app.add_url_rule("/sign-in", view_func=authentication.sign_in, methods=["GET", "POST"])
     app.add_url_rule("/language", view_func=choose_language, methods=["POST"])
     app.add_url_rule("/static/<name>.js", view_func=static_files.script)
-    app.add_url_rule(f"{EDITOR}/<path:name>", view_func=static_files.editor_file)
+    app.add_url_rule(f"{EDITOR_PATH}/<path:name>", view_func=static_files.editor_file)
     app.register_blueprint(student_routes.routes)
     if site.codes:
         app.add_url_rule("/sign-out", view_func=authentication.sign_out, methods=["POST"])

@@ -14,7 +14,7 @@ from grader.errors import GraderError, LimitExceeded
 from grader.gradebook import adjustments
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.people import Person
-from grader.gradebook.records import SERVER, Attempt, Submitter, Summary, result_key
+from grader.gradebook.records import SERVER_ORIGIN, Attempt, Submitter, Summary, result_key
 from grader.gradebook.student_grades import StudentGrades
 from grader.grading.result import Result
 from grader.i18n import Wording, phrase
@@ -23,10 +23,10 @@ from grader.jobs.worker import GraderConfig, Job
 from grader.lms.feedback_export import counted_results
 from grader.logs import RepeatedTaskLog, get_logger
 from grader.server.users import WORKSPACE_STUDENT, name_in_log, user_key
-from grader.similarity.class_search import review, text_reader
-from grader.similarity.report import Similarity
+from grader.similarity.class_search import code_reader, search_class
+from grader.similarity.report import SimilarityReport
 from grader.store.database import Store
-from grader.store.load_gradebook import anchored_book
+from grader.store.load_gradebook import load_gradebook
 from grader.submission.normalized_hash import normalized_hash
 from grader.submission.outline import Outline
 from grader.submission.reading import Submission
@@ -56,7 +56,7 @@ class AttemptService:
         self.course = grader.course
         self.folder = store.folder
         self.queue = queue
-        self._config = GraderConfig.of(grader)
+        self._config = GraderConfig.from_grader(grader)
         self._store = store
         # This guards `_store`, and every change to the gradebook.
         self._write_lock = threading.RLock()
@@ -74,7 +74,7 @@ class AttemptService:
             lambda: deque(maxlen=MAX_PER_MINUTE)
         )
 
-        self.similarity = Similarity({})
+        self.similarity = SimilarityReport({})
         self._similarity_version = -1
         self._next_similarity_time = 0.0
 
@@ -103,7 +103,9 @@ class AttemptService:
 
             with store.transaction():
                 warnings = self._read_adjustments()
-                gradebook = anchored_book(store, self._adjustments or [], store.last_number())
+                gradebook = load_gradebook(
+                    store, self._adjustments or [], store.last_attempt_number()
+                )
             gradebook.concerns += warnings
 
             self.students = _students_who_may_sign_in(gradebook)
@@ -112,7 +114,7 @@ class AttemptService:
             self.version += 1
 
     def _adjustments_modified_time(self) -> int | None:
-        path = self.folder / adjustments.FILE
+        path = self.folder / adjustments.ADJUSTMENTS_FILE
         return path.stat().st_mtime_ns if path.exists() else None
 
     def _read_adjustments(self) -> list[Wording]:
@@ -123,7 +125,9 @@ class AttemptService:
         is_starting = self._adjustments is None
         settings = self._store.settings()
         try:
-            self._adjustments, file_digest = adjustments.current(self.folder, self.course.names)
+            self._adjustments, file_digest = adjustments.load_adjustments(
+                self.folder, self.course.level_names
+            )
         except GraderError as error:
             if is_starting:
                 raise
@@ -131,9 +135,9 @@ class AttemptService:
             return [error.reason]
         self._adjustments_log.succeeded()
 
-        is_batch_running = not settings.finished_with
+        is_batch_running = not settings.applied_adjustments_digest
         if is_starting or not is_batch_running:
-            settings.finished_with = file_digest
+            settings.applied_adjustments_digest = file_digest
             self._store.save_settings(settings)
         return []
 
@@ -153,16 +157,16 @@ class AttemptService:
 
             submitter = _verified_submitter(student.person)
             attempt = Attempt(
-                sender=submitter.key,
+                submitter_key=submitter.key,
                 level=level,
                 file=submission.main.file,
                 how="name",
                 code=files_hash,
-                gist=code_hash,
-                untouched=is_untouched,
+                normalized_hash=code_hash,
+                is_untouched_stub=is_untouched,
                 time=now,
-                origin=SERVER,
-                at_once=was_pasted,
+                origin=SERVER_ORIGIN,
+                was_pasted=was_pasted,
             )
             self._save_attempt(student, submitter, attempt, submission)
             self._recent_attempt_times[user].append(time.monotonic())
@@ -181,14 +185,14 @@ class AttemptService:
         self, student: StudentGrades, submitter: Submitter, attempt: Attempt, submission: Submission
     ) -> None:
         """Add an attempt to the store, and then to the gradebook in memory."""
-        is_new_submitter = not student.sent_by(submitter.key)
+        is_new_submitter = not student.has_submitter(submitter.key)
         with self._store.transaction():
             if is_new_submitter:
-                self._store.save_sender(submitter, SERVER)
-            self._store.append(attempt, submission)
+                self._store.save_submitter(submitter, SERVER_ORIGIN)
+            self._store.add_attempt(attempt, submission)
 
         if is_new_submitter:
-            student.senders.append(submitter)
+            student.submitters.append(submitter)
             # The gradebook may warn that this student handed in nothing, so it must be reloaded.
             self._loaded_state = None
         student.marks[attempt.level].attempts.append(attempt)
@@ -248,12 +252,12 @@ class AttemptService:
         if not summary or (retry and summary.problem):
             return None
         future = Future[Verdict]()
-        future.set_result(Verdict(summary, self._store.result(fingerprint)))
+        future.set_result(Verdict(summary, self._store.encoded_result(fingerprint)))
         return future
 
     def _start_grading(self, fingerprint: str, attempt: Attempt) -> Future[Verdict]:
         job = Job(
-            recipe=self._config,
+            config=self._config,
             level=attempt.level,
             submission=self.submission(attempt),
             seed=self._seed,
@@ -288,7 +292,7 @@ class AttemptService:
         """Grade what was waiting when the server last stopped, a few at a time, newest first."""
         backlog = []
         for user, student in self.students.items():
-            for level, grade, attempt in self.gradebook.contenders([student]):
+            for level, grade, attempt in self.gradebook.attempts_to_grade([student]):
                 if attempt.code not in grade.summaries and level in self._level_fingerprints:
                     backlog.append((user, attempt))
         backlog.sort(key=lambda entry: -entry[1].number)
@@ -309,7 +313,7 @@ class AttemptService:
             return
 
         max_in_flight = 1
-        self.similarity = review(
+        self.similarity = search_class(
             self.gradebook,
             self._store,
             self.queue.slow_pool,
@@ -324,7 +328,7 @@ class AttemptService:
     def submission_text(self, files_hash: str) -> str:
         """Return the text of all the files of a stored submission."""
         with self._read_lock:
-            return text_reader(self._read_store)(files_hash)
+            return code_reader(self._read_store)(files_hash)
 
     def summary(self, level: str, files_hash: str) -> Summary | None:
         """Return the stored summary of these files on this level, if any."""
@@ -334,7 +338,7 @@ class AttemptService:
     def submission(self, attempt: Attempt) -> Submission:
         """Return an attempt's files."""
         with self._read_lock:
-            return json.decode(self._read_store.submission(attempt.code), type=Submission)
+            return json.decode(self._read_store.encoded_submission(attempt.code), type=Submission)
 
     def results(self, student: StudentGrades) -> list[Result]:
         """Return the results of the attempts that count for a student."""
@@ -355,7 +359,9 @@ def _students_who_may_sign_in(gradebook: Gradebook) -> dict[str, StudentGrades]:
 
 def _verified_submitter(person: Person) -> Submitter:
     """Return the submitter for a signed-in student, whose id is certain."""
-    return Submitter(person=Person(id=person.id, name=person.name, lms=person.lms, vouched=True))
+    return Submitter(
+        person=Person(id=person.id, name=person.name, lms=person.lms, id_is_verified=True)
+    )
 
 
 def _log_verdict(user: str, attempt: Attempt, future: Future[Verdict]) -> None:

@@ -12,7 +12,7 @@ from grader.i18n import _
 from grader.server.site import Site
 
 # The editor's address has its version in it, so that browsers can cache its files for ever.
-EDITOR = f"/editor/{__version__}/vs"
+EDITOR_PATH = f"/editor/{__version__}/vs"
 MAX_CODE_KB = 256
 
 

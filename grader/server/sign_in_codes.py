@@ -11,7 +11,7 @@ from grader.files import digest, write_atomic
 from grader.gradebook.people import Person
 from grader.gradebook.spreadsheets import as_csv
 from grader.logs import get_logger
-from grader.render.html import Pages
+from grader.render.html import PageRenderer
 from grader.server.users import TEACHER, name_in_log
 from grader.store.private_files import make_private
 from grader.store.server_database import ServerDatabase
@@ -52,7 +52,9 @@ class SignInCodes:
     The codes are written to files in `folder`, to be handed out. `address` is printed with them.
     """
 
-    def __init__(self, database: ServerDatabase, folder: Path, pages: Pages, address: str) -> None:
+    def __init__(
+        self, database: ServerDatabase, folder: Path, pages: PageRenderer, address: str
+    ) -> None:
         self._database = database
         self._folder = folder
         self._pages = pages

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from grader.course.folders import Level
 from grader.errors import UnreadableFile
 from grader.files import digest
-from grader.grading.result import MAX_SCORE, tidy_score
-from grader.render.html import Pages
+from grader.grading.result import MAX_SCORE, round_score
+from grader.render.html import PageRenderer
 from grader.server.attempt_service import AttemptService
 from grader.server.sign_in_codes import SignInCodes
 from grader.store.server_database import ServerDatabase
@@ -36,7 +36,7 @@ class Site:
     """
 
     attempts: AttemptService
-    pages: Pages
+    pages: PageRenderer
     secret: str
     drafts_of: Callable[[str], Drafts]
     codes: SignInCodes | None = None
@@ -76,7 +76,7 @@ class Site:
         scored_digest, score = scores.get(level.name, ("", 0))
         level_fingerprint = self.attempts.gradebook.settings.levels[level.name]
         if scored_digest == digest(level_fingerprint, files_hash):
-            return tidy_score(score)
+            return round_score(score)
         return None
 
     def has_passed(self, user: str, level: Level) -> bool:
@@ -96,7 +96,7 @@ class Site:
     def open_levels(self, user: str) -> list[Level]:
         """Return the levels that a student may work on."""
         levels = self.levels
-        if self.attempts.gradebook.settings.in_order:
+        if self.attempts.gradebook.settings.levels_open_in_order:
             for index, level in enumerate(levels):
                 if not self.has_passed(user, level):
                     return levels[: index + 1]

@@ -7,8 +7,8 @@ from pathlib import Path
 from secrets import token_urlsafe
 
 from grader.api import Grader
-from grader.batch.importer import set_levels, usual_levels
-from grader.batch.options import ClassOptions, amend
+from grader.batch.importer import default_levels, set_levels
+from grader.batch.options import ClassOptions, apply_options
 from grader.course import PRACTICE_SEED
 from grader.errors import GraderError
 from grader.files import digest, user_folder, write_atomic
@@ -18,7 +18,7 @@ from grader.jobs.grading_queue import GradingQueue
 from grader.jobs.worker import GraderConfig
 from grader.lms.roster import read_roster
 from grader.logs import SERVER_LOG, RepeatedTaskLog, get_logger, log_to_server_file
-from grader.render.html import Pages
+from grader.render.html import PageRenderer
 from grader.server.attempt_service import AttemptService
 from grader.server.sign_in_codes import SignInCodes
 from grader.server.site import Site
@@ -52,23 +52,23 @@ def open_class_site(
     `address` is the one that students open. If `in_order` is None, that setting stays as it is.
     """
     roster = _read_roster_with_ids(options.roster) if options.roster else None
-    options = options.for_course(grader.course)
-    queue.verify_sandbox(GraderConfig.of(grader))
+    options = options.with_exact_level_names(grader.course)
+    queue.verify_sandbox(GraderConfig.from_grader(grader))
     if not roster and not folder.exists():
         raise GraderError(phrase("A new class needs --roster."))
 
     with ExitStack() as stack:
         store = stack.enter_context(_open_store_and_log(folder, create=bool(roster)))
         with store.transaction():
-            settings = amend(store.settings(), options, roster, is_new_work=False)
+            settings = apply_options(store.settings(), options, roster, is_new_work=False)
             if in_order is not None:
-                settings.in_order = in_order
-            settings.asked = usual_levels(grader.course, settings)
+                settings.levels_open_in_order = in_order
+            settings.asked_levels = default_levels(grader.course, settings)
             store.save_settings(settings)
-            set_levels(grader, store, settings.asked)
+            set_levels(grader, store, settings.asked_levels)
 
         attempts = _start_attempt_service(stack, grader, store, queue)
-        pages = Pages(grader.course.root)
+        pages = PageRenderer(grader.course.root)
         server_database = stack.enter_context(open_server_database(folder))
         codes = SignInCodes(server_database, folder, pages, address)
 
@@ -117,7 +117,7 @@ def open_workspace_site(
         settings.roster = [WORKSPACE_STUDENT]
         settings.policy.keep = "latest"
         levels = grader.course.levels
-        settings.levels = {level.name: grader.exam(level).fingerprint for level in levels}
+        settings.levels = {level.name: grader.prepare(level).fingerprint for level in levels}
         store.save_settings(settings)
 
         attempts = _start_attempt_service(stack, grader, store, queue)
@@ -127,7 +127,7 @@ def open_workspace_site(
         ).start()
         yield Site(
             attempts=attempts,
-            pages=Pages(grader.course.root),
+            pages=PageRenderer(grader.course.root),
             secret=token,
             drafts_of=lambda _user: drafts,
         )
@@ -148,11 +148,11 @@ def _workspace_token(workspace: Workspace) -> str:
 def _grade_changed_files(attempts: AttemptService, workspace: Workspace, grader: Grader) -> None:
     """Submit each of the workspace's files that was changed while no server ran."""
     user = user_key(WORKSPACE_STUDENT)
-    attempts.queue.verify_sandbox(GraderConfig.of(grader))
+    attempts.queue.verify_sandbox(GraderConfig.from_grader(grader))
     for level in attempts.course.levels:
         try:
-            submission = Progress(workspace, grader).started(level)
-            if not submission or submission.unreadable:
+            submission = Progress(workspace, grader).started_submission(level)
+            if not submission or submission.unreadable_reason:
                 continue
             earlier = attempts.students[user].marks[level.name].attempts
             if earlier and earlier[-1].code == submission.fingerprint:

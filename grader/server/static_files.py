@@ -9,7 +9,7 @@ import rocher
 from flask import Response, abort, request
 from werkzeug.security import safe_join
 
-from grader.course.folders import bundled
+from grader.course.folders import bundled_folder
 
 # These are not left to `mimetypes`, because Windows' registry may call a script plain text.
 _MIME_TYPES = {".js": "text/javascript", ".css": "text/css"}
@@ -18,7 +18,7 @@ _CACHE_FOR_A_YEAR = "max-age=31536000, immutable"
 
 def script(name: str) -> Response:
     """Return one of the grader's own scripts."""
-    folder = bundled("templates")
+    folder = bundled_folder("templates")
     if name != "index":
         folder = folder / "web"
     return _file_response(safe_join(str(folder), f"{name}.js"), cache_control="no-cache")

@@ -18,9 +18,9 @@ from grader.grading.result import Result
 from grader.i18n import _, phrase
 from grader.jobs.grading_queue import Verdict
 from grader.render.console import warn
-from grader.render.task_markdown import as_html
+from grader.render.task_markdown import task_as_html
 from grader.server.route_helpers import (
-    EDITOR,
+    EDITOR_PATH,
     MAX_CODE_KB,
     attempt_or_404,
     current_site,
@@ -29,7 +29,7 @@ from grader.server.route_helpers import (
 )
 from grader.store.drafts import DraftStore
 from grader.store.server_database import ServerDatabase
-from grader.student.drafts import Drafts, as_submission, for_editor, stub_for_editor
+from grader.student.drafts import Drafts, as_submission, editor_text, stub_editor_text
 from grader.submission import notebook_as_text
 from grader.submission.reading import SIZE_LIMITS
 
@@ -63,17 +63,17 @@ def level_page(name: str) -> str:
     state = {
         **_draft(level),
         "level": level.name,
-        "stub": stub_for_editor(level),
+        "stub": stub_editor_text(level),
         "owner": digest(site.secret, g.user)[:12],
         "last": last.number if last else None,
-        "editor": EDITOR,
+        "editor": EDITOR_PATH,
         "alone": not site.codes,
     }
     return render_page(
         "web/level.html",
         row=student,
         mark=grade,
-        task=_markdown_as_html(level.text("task.md")),
+        task=_markdown_as_html(level.read_file("task.md")),
         state=state,
         **_progress_context(level),
         **_hints_context(level),
@@ -84,7 +84,7 @@ def level_page(name: str) -> str:
 def one_more_hint(name: str) -> Response:
     """Reveal a level's next hint, and return all that the student has seen."""
     level = _open_level(name)
-    _drafts().see_a_hint(level)
+    _drafts().reveal_hint(level)
     return jsonify(html=render_page("web/hints.html", **_hints_context(level)))
 
 
@@ -114,7 +114,7 @@ def keep_copy(name: str) -> Response:
     level = _open_level(name)
     code = _editor_text().code
     drafts = _drafts()
-    if code.strip() and code != stub_for_editor(level) and code not in drafts.copies(level)[:1]:
+    if code.strip() and code != stub_editor_text(level) and code not in drafts.copies(level)[:1]:
         drafts.keep_copy(level, code)
     return jsonify(kept=True)
 
@@ -128,7 +128,7 @@ def upload(name: str) -> Response:
     if not file_name.lower().endswith(tuple(SIZE_LIMITS)):
         raise UnreadableFile(phrase("Only a .py or .ipynb file can be uploaded."))
 
-    code = for_editor(file_name, request.get_data())
+    code = editor_text(file_name, request.get_data())
     _require_small(code)
     return jsonify(code=code)
 
@@ -139,7 +139,7 @@ def download(name: str, suffix: str) -> Response:
     level = _open_level(name)
     text = _draft(level)["code"]
     if suffix == "ipynb":
-        text = notebook_as_text.as_notebook(text)
+        text = notebook_as_text.text_to_notebook(text)
     return send_file(
         BytesIO(text.encode()),
         mimetype="application/octet-stream",
@@ -159,8 +159,8 @@ def evaluate(name: str) -> ResponseReturnValue:
     code = _editor_text().code
     drafts = _drafts()
     submission = as_submission(level, code, drafts)
-    if submission.unreadable:
-        abort(422, str(submission.unreadable))
+    if submission.unreadable_reason:
+        abort(422, str(submission.unreadable_reason))
     if site.server_database:
         site.server_database.require_within_quota(g.user)
 
@@ -212,7 +212,7 @@ def attempt_code(number: int) -> Response:
     """Return the code of one of the student's attempts, as text for the editor."""
     attempt = attempt_or_404(_student(), number)
     submission = current_site().attempts.submission(attempt)
-    return jsonify(code=notebook_as_text.of_source(submission.main))
+    return jsonify(code=notebook_as_text.source_to_text(submission.main))
 
 
 @routes.get("/feedback")
@@ -238,7 +238,7 @@ def _drafts() -> Drafts:
 def _open_level(name: str) -> Level:
     """Return the level of this name. Refuse the request unless the student may work on it."""
     site = current_site()
-    level = site.attempts.course.find(name)
+    level = site.attempts.course.find_level(name)
     if not level or level not in site.levels:
         abort(404)
     if site.read_only:
@@ -268,13 +268,13 @@ def _draft(level: Level) -> dict[str, str]:
     """Return the saved draft and its version. Without a draft, that is the stub and no version."""
     text = _drafts().read(level)
     if text is None:
-        return {"code": stub_for_editor(level), "version": ""}
+        return {"code": stub_editor_text(level), "version": ""}
     return {"code": text, "version": digest(text)[:16]}
 
 
 @lru_cache(200)
 def _markdown_as_html(markdown: str) -> Markup:
-    return Markup(as_html(markdown))
+    return Markup(task_as_html(markdown))
 
 
 def _progress_context(level: Level) -> dict[str, object]:
@@ -338,7 +338,7 @@ def _verdict_or_position(
         number=attempt.number,
         html=html,
         levels=render_page("web/levels.html", **progress),
-        code=notebook_as_text.of_source(result.source),
+        code=notebook_as_text.source_to_text(result.source),
         faults=_editor_markers(result),
     )
 

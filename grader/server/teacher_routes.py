@@ -7,7 +7,7 @@ from flask import Blueprint, Response, send_file
 from werkzeug.exceptions import NotFound
 
 from grader.gradebook import spreadsheets
-from grader.gradebook.class_statistics import Overview
+from grader.gradebook.class_statistics import ClassStatistics
 from grader.gradebook.records import Attempt, Summary
 from grader.gradebook.student_grades import StudentGrades
 from grader.grading.result import Result
@@ -41,7 +41,7 @@ def download_grades(suffix: str) -> Response:
     """Return the gradebook as a spreadsheet."""
     attempts = current_site().attempts
     attempts.refresh()
-    table = spreadsheets.grades(attempts.gradebook)
+    table = spreadsheets.grades_table(attempts.gradebook)
     content = spreadsheets.as_csv(table) if suffix == "csv" else spreadsheets.as_xlsx(table)
     return send_file(
         BytesIO(content),
@@ -111,7 +111,7 @@ def _class_page(template: str) -> str:
 
     html = render_page(
         template,
-        overview=Overview(attempts.gradebook, now=True),
+        overview=ClassStatistics(attempts.gradebook, use_last_attempts=True),
         book=attempts.gradebook,
         course=attempts.course,
         similarity=similarity,

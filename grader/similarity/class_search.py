@@ -10,20 +10,20 @@ from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.spreadsheets import as_csv
 from grader.jobs.worker import GraderConfig
 from grader.similarity.level_search import SearchResult, answers_to, search_key, search_level
-from grader.similarity.report import CSV_FILE, Similarity
+from grader.similarity.report import CSV_FILE, SimilarityReport
 from grader.similarity.sketch_jobs import stored_code
 from grader.store.database import Store
 from grader.store.output_files import OutputFiles
 
 
-def review(
+def search_class(
     gradebook: Gradebook,
     store: Store,
     pool: Executor,
     config: GraderConfig,
     max_in_flight: int,
     lock: AbstractContextManager[object] | None = None,
-) -> Similarity:
+) -> SimilarityReport:
     """Find the similar answers on each level. Write similar.csv, unless the teacher has edited it.
 
     If the store is shared with other threads, pass the `lock` to hold during each use of it.
@@ -32,7 +32,7 @@ def review(
 
     def read_submission(files_hash: str) -> bytes:
         with store_lock:
-            return store.submission(files_hash)
+            return store.encoded_submission(files_hash)
 
     levels = {}
     for level in gradebook.levels:
@@ -49,25 +49,25 @@ def review(
                 _save_search_result(store, level, key, json.encode(result))
         levels[level] = (answers, result)
 
-    similarity = Similarity(levels)
+    similarity = SimilarityReport(levels)
     with store_lock:
         outputs = OutputFiles(store)
-        if outputs.is_ours(CSV_FILE):
+        if outputs.may_overwrite(CSV_FILE):
             outputs.write(CSV_FILE, as_csv(similarity.table()))
     return similarity
 
 
 def _load_search_result(store: Store, key: str) -> bytes | None:
     """Return the encoded search result that was saved under this key, or None."""
-    encoded: bytes | None = store.one("SELECT answer FROM similar WHERE question = ?", key)
+    encoded: bytes | None = store.fetch_value("SELECT answer FROM similar WHERE question = ?", key)
     return encoded
 
 
 def _save_search_result(store: Store, level: str, key: str, encoded: bytes) -> None:
     """Save a level's encoded search result under this key, in place of the level's last one."""
-    store.sql("REPLACE INTO similar VALUES (?,?,?)", [level, key, encoded])
+    store.execute("REPLACE INTO similar VALUES (?,?,?)", [level, key, encoded])
 
 
-def text_reader(store: Store) -> Callable[[str], str]:
+def code_reader(store: Store) -> Callable[[str], str]:
     """Return a function that gives the code of a stored submission, from its files' hash."""
-    return lambda files_hash: stored_code(store.submission(files_hash))
+    return lambda files_hash: stored_code(store.encoded_submission(files_hash))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from grader.diagnosis.rules import UNRECOGNISED
+from grader.diagnosis.rules import IDS_WITHOUT_CAUSE
 from grader.files import digest
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.records import Attempt, Summary
@@ -18,7 +18,7 @@ from grader.similarity.sketch_jobs import sketch_course, sketch_submissions
 # With this many answers or more, a similarity that most of them show is caused by the task.
 _LARGE_CLASS = 20
 # The ids of the findings that describe a wrong output without naming its cause.
-_UNEXPLAINED_OUTPUT = set(UNRECOGNISED) - {"hidden-case"}
+_UNEXPLAINED_OUTPUT = set(IDS_WITHOUT_CAUSE) - {"hidden-case"}
 
 
 class StudentAnswer(NamedTuple):
@@ -46,7 +46,7 @@ def answers_to(gradebook: Gradebook, level: str) -> list[StudentAnswer]:
     for student in gradebook.rows:
         grade = student.marks[level]
         attempt = grade.attempt
-        if attempt and attempt.code and not attempt.untouched:
+        if attempt and attempt.code and not attempt.is_untouched_stub:
             wrong_output = _unexplained_output(grade.summary)
             answers.append(StudentAnswer(row=student, attempt=attempt, wrong_output=wrong_output))
     return answers
@@ -105,7 +105,7 @@ def _may_share_work(first: StudentAnswer, second: StudentAnswer) -> bool:
     """Return whether two answers come from one group, or from one student under two names."""
     if _teams(first.row) & _teams(second.row):
         return True
-    if first.attempt.sender == second.attempt.sender:
+    if first.attempt.submitter_key == second.attempt.submitter_key:
         return True
 
     person = first.row.person

@@ -16,7 +16,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from grader.submission.outline import marker, normalize_name
+from grader.submission.outline import marker_word_in, normalize_name
 
 _NGRAM_LENGTH = 7
 _MIN_NAME_LENGTH = 3
@@ -459,7 +459,7 @@ def _student_comments(code: str) -> dict[str, int]:
     for number, line in enumerate(code.split("\n")[:_MAX_LINES_FOR_COMMENTS], 1):
         if "#" not in line:
             continue
-        marker_word = marker(line)
+        marker_word = marker_word_in(line)
         if marker_word:
             has_markers = True
             is_inside = marker_word == "begin"

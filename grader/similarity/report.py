@@ -52,7 +52,7 @@ class SimilarGroup(NamedTuple):
         """Yield sentences about what the two answers share, and about how they arrived."""
         first = self.entrants[pair.first]
         second = self.entrants[pair.second]
-        if first.attempt.gist == second.attempt.gist:
+        if first.attempt.normalized_hash == second.attempt.normalized_hash:
             yield phrase("The code is the same, and few others' is like it.")
         else:
             yield phrase(
@@ -83,13 +83,15 @@ class _Arrival(NamedTuple):
 
 def _arrival(answer: StudentAnswer, level: str) -> _Arrival:
     attempts = answer.row.marks[level].attempts
-    first_attempt = next(attempt for attempt in attempts if attempt.gist == answer.attempt.gist)
+    first_attempt = next(
+        attempt for attempt in attempts if attempt.normalized_hash == answer.attempt.normalized_hash
+    )
     return _Arrival(answer.row.person.label, first_attempt)
 
 
 def _arrival_details(arrivals: list[_Arrival]) -> Iterator[Phrase]:
     """Yield sentences about which of two students had the code first, and who pasted it."""
-    if all(arrival.attempt.is_served for arrival in arrivals):
+    if all(arrival.attempt.is_from_server for arrival in arrivals):
         earlier, later = sorted(arrivals, key=lambda arrival: arrival.attempt.number)
         yield phrase(
             "{name} evaluated it first, at {early}; the other at {late}.",
@@ -98,14 +100,14 @@ def _arrival_details(arrivals: list[_Arrival]) -> Iterator[Phrase]:
             late=f"{later.attempt.time:%m-%d %H:%M}",
         )
     for arrival in arrivals:
-        if arrival.attempt.at_once:
+        if arrival.attempt.was_pasted:
             yield phrase(
                 "{name}'s arrived in one piece: pasted, uploaded or typed offline.",
                 name=arrival.student_name,
             )
 
 
-class Similarity:
+class SimilarityReport:
     """The similar answers of a whole class, made from each level's answers and search result."""
 
     def __init__(self, levels: dict[str, tuple[list[StudentAnswer], SearchResult]]) -> None:

@@ -9,8 +9,8 @@ from msgspec import json
 from grader.api import Grader
 from grader.course.folders import Course, read_code
 from grader.i18n import LANGUAGES
-from grader.jobs.pool import as_they_finish
-from grader.jobs.worker import GraderConfig, workers_grader
+from grader.jobs.pool import map_unordered
+from grader.jobs.worker import GraderConfig, grader_for
 from grader.logs import get_logger
 from grader.similarity.normalize import Sketch, normalize_comment, sketch
 from grader.submission.outline import Outline
@@ -48,14 +48,14 @@ def sketch_submissions(
             yield config, level_name, submissions
 
     sketches: dict[str, Sketch] = {}
-    for finished in as_they_finish(pool, _run_job, jobs(), max_in_flight):
+    for finished in map_unordered(pool, _run_job, jobs(), max_in_flight):
         sketches.update(finished)
     return sketches
 
 
 def _run_job(job: _Job) -> list[tuple[str, Sketch]]:
     config, level_name, submissions = job
-    sketch_answer = _answer_sketcher(workers_grader(config), level_name)
+    sketch_answer = _answer_sketcher(grader_for(config), level_name)
     return [
         (files_hash, sketch_answer(stored_code(stored)))
         for files_hash, stored in submissions.items()
@@ -64,7 +64,7 @@ def _run_job(job: _Job) -> list[tuple[str, Sketch]]:
 
 def sketch_course(config: GraderConfig, level_name: str) -> tuple[list[Sketch], list[Sketch]]:
     """Return the sketches of the code that the course supplies, and of the level's solutions."""
-    grader = workers_grader(config)
+    grader = grader_for(config)
     level = grader.course.level(level_name)
     sketch_answer = _answer_sketcher(grader, level_name)
     supplied = [_sketch_stub(code) for code in _all_stubs(grader.course)]
@@ -80,11 +80,11 @@ def sketch_course(config: GraderConfig, level_name: str) -> tuple[list[Sketch], 
 def _answer_sketcher(grader: Grader, level_name: str) -> Callable[[str], Sketch]:
     """Return a function that sketches an answer to this level."""
     declaration = grader.declaration(grader.course.level(level_name))
-    keep_prints = any(case.kind == "program" for case in declaration.public)
+    keep_prints = any(case.kind == "program" for case in declaration.public_cases)
 
     def sketch_answer(code: str) -> Sketch:
         try:
-            return sketch(code, declaration.needs, keep_prints=keep_prints)
+            return sketch(code, declaration.required_names, keep_prints=keep_prints)
         except RecursionError:  # Hundreds of `elif`s can cause this.
             logger.warning("An answer to %s is nested too deeply to be compared", level_name)
             return sketch("", [], keep_prints=keep_prints)
@@ -111,6 +111,6 @@ def _outside_regions(solution: Sketch, path: Path) -> Sketch:
     regions = Outline(read_code(path)).regions
     ngrams = []
     for ngram, line in zip(solution.ngrams, solution.lines, strict=True):
-        if not any(region.holds(line) for region in regions):
+        if not any(region.contains(line) for region in regions):
             ngrams.append(ngram)
     return Sketch(ngrams=ngrams, contexts=[], lines=[], comments={}, names=set())

@@ -72,7 +72,7 @@ class DraftStore:
         query = "SELECT seen FROM hints WHERE who = ? AND level = ?"
         return self._database.fetch_value(query, self._user, level.name) or 0
 
-    def see_a_hint(self, level: Level) -> None:
+    def reveal_hint(self, level: Level) -> None:
         """Count one more hint as seen, if the level has another."""
         seen = min(self.hints_seen(level) + 1, len(level.hints))
         self._database.execute("REPLACE INTO hints VALUES (?,?,?)", self._user, level.name, seen)
@@ -80,7 +80,7 @@ class DraftStore:
 
 def _characters_added(before: str, after: str, level: Level) -> int:
     """Return by how many characters the student's own code has grown."""
-    stub_lines = set(level.stub.code)
+    stub_lines = set(level.stub.compact_lines)
     return _own_code_size(after, stub_lines) - _own_code_size(before, stub_lines)
 
 

@@ -7,30 +7,33 @@ from grader.gradebook.student_grades import StudentGrades
 from grader.store.database import Store
 
 
-def anchored_book(store: Store, adjustments: list[Adjustment], seen: int) -> Gradebook:
+def load_gradebook(
+    store: Store, adjustments: list[Adjustment], last_seen_attempt: int
+) -> Gradebook:
     """Return the gradebook, after storing an anchor for each adjustment.
 
-    `seen` is the number of the last attempt that the teacher can have seen. A new adjustment was
-    made on the attempts up to that one, if its student had any. Otherwise it was made on all.
+    `last_seen_attempt` is the number of the last attempt that the teacher can have seen. A new
+    adjustment was made on the attempts up to that one, if its student had any. Otherwise it was
+    made on all.
     """
     stored = store.anchors()
-    first_guess = {one.key: stored.get(one.key, Anchor(seen)) for one in adjustments}
+    first_guess = {one.key: stored.get(one.key, Anchor(last_seen_attempt)) for one in adjustments}
     store.save_anchors(first_guess)
     # Only a gradebook can tell which student an adjustment is for.
     gradebook = Gradebook(store, adjustments)
 
     anchors = dict(first_guess)
     for student in gradebook.rows:
-        if not student.senders:
+        if not student.submitters:
             continue
         for adjustment in _adjustments_of(student):
             number, submitter_key = anchors[adjustment.key]
-            if adjustment.key not in stored and _first_attempt_number(student) > seen:
-                number = store.last_number()
-            anchors[adjustment.key] = Anchor(number, submitter_key or student.senders[0].key)
+            if adjustment.key not in stored and _first_attempt_number(student) > last_seen_attempt:
+                number = store.last_attempt_number()
+            anchors[adjustment.key] = Anchor(number, submitter_key or student.submitters[0].key)
     store.save_anchors(anchors)
 
-    if any(anchors[key].attempt != first_guess[key].attempt for key in anchors):
+    if any(anchors[key].attempt_number != first_guess[key].attempt_number for key in anchors):
         return Gradebook(store, adjustments)
     return gradebook
 

@@ -13,15 +13,15 @@ LockHolder = Literal["batch", "server"]
 
 
 @contextmanager
-def exclusive_lock(folder: Path, by: LockHolder) -> Iterator[None]:
+def exclusive_lock(folder: Path, holder: LockHolder) -> Iterator[None]:
     """Make the folder and hold its lock, which the system frees however the process ends."""
     folder.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(folder / f".{by}.lock", timeout=1)) as lock:
+    with closing(sqlite3.connect(folder / f".{holder}.lock", timeout=1)) as lock:
         try:
             lock.execute("PRAGMA journal_mode = OFF")
             lock.execute("BEGIN EXCLUSIVE")
         except sqlite3.OperationalError:
-            raise GraderError(_in_use_message(folder, by)) from None
+            raise GraderError(_in_use_message(folder, holder)) from None
         yield
 
 

@@ -32,7 +32,7 @@ def from_version_1(sql: Execute, folder: Path) -> None:
     _convert_answers(sql)
     sql("DROP TABLE students")
     sql("DROP TABLE answers")
-    _anchor_adjustments(sql, folder / adjustments.FILE, settings)
+    _anchor_adjustments(sql, folder / adjustments.ADJUSTMENTS_FILE, settings)
 
 
 def _convert_settings(sql: Execute) -> Settings:
@@ -60,7 +60,7 @@ def _convert_students(sql: Execute) -> None:
         if submitter.left_out and (has_unread_file or key not in keys_with_answers):
             file, problem = next(iter(submitter.left_out.items()))
             attempt = Attempt(
-                sender=key,
+                submitter_key=key,
                 level="",
                 file=file,
                 how="aside",
@@ -80,7 +80,7 @@ def _convert_answers(sql: Execute) -> None:
         new_fields = {
             "code": files_hash,
             "gist": normalized_hash(submission),
-            "problem": submission.unreadable,
+            "problem": submission.unreadable_reason,
             "sender": key,
             "migrated": True,
             "origin": origin,
@@ -100,7 +100,7 @@ def _anchor_adjustments(sql: Execute, path: Path, settings: Settings) -> None:
 
     Adjustments that no batch has applied yet are left for the next batch to anchor.
     """
-    if not path.exists() or settings.finished_with != digest(path.read_bytes()):
+    if not path.exists() or settings.applied_adjustments_digest != digest(path.read_bytes()):
         return
     try:
         applied = adjustments.read_adjustments(path, list(settings.levels))
@@ -123,7 +123,7 @@ def from_version_2(sql: Execute) -> None:
     for number, record in sql("SELECT * FROM attempts").fetchall():
         attempt = json.decode(record, type=Attempt)
         if attempt.code in normalized_hashes:
-            attempt.gist = normalized_hashes[attempt.code]
+            attempt.normalized_hash = normalized_hashes[attempt.code]
             _replace_attempt(sql, number, attempt)
 
 
@@ -173,7 +173,7 @@ def _reword_submissions(sql: Execute, english: dict[str, str]) -> dict[str, str]
     new_hashes = {}
     for old_hash, stored in sql("SELECT * FROM code").fetchall():
         submission = json.decode(_reword_json(stored, english), type=Submission)
-        if submission.unreadable:
+        if submission.unreadable_reason:
             new_hashes[old_hash] = submission.fingerprint
             sql("DELETE FROM code WHERE digest = ?", [old_hash])
             sql("REPLACE INTO code VALUES (?,?)", [submission.fingerprint, json.encode(submission)])

@@ -28,19 +28,19 @@ class OutputFiles:
 
     def written(self) -> dict[str, str]:
         """Return each recorded file's `made_from`, which is empty until the file is written."""
-        return dict(self._store.sql("SELECT path, max(made_from) FROM written GROUP BY path"))
+        return dict(self._store.execute("SELECT path, max(made_from) FROM written GROUP BY path"))
 
-    def is_ours(self, name: str) -> bool:
+    def may_overwrite(self, name: str) -> bool:
         """Return whether the file is absent, or exactly as the grader wrote it."""
         path = self.folder / name
         if not path.exists():
             return not path.is_symlink()
         query = "SELECT 1 FROM written WHERE path = ? AND digest = ?"
-        return bool(self._store.one(query, name, digest(path.read_bytes())))
+        return bool(self._store.fetch_value(query, name, digest(path.read_bytes())))
 
-    def require_ours(self, name: str) -> None:
+    def require_may_overwrite(self, name: str) -> None:
         """Raise unless the file may be overwritten."""
-        if not self.is_ours(name):
+        if not self.may_overwrite(name):
             raise GraderError(
                 phrase(
                     "{path} is not as the grader wrote it, and will not be overwritten. "
@@ -62,22 +62,22 @@ class OutputFiles:
         records = [(name, digest(content), made_from) for name, content, made_from in files]
         with self._store.transaction():
             for name, content_digest, _made_from in records:
-                self.require_ours(name)
-                self._store.sql("UPDATE written SET made_from = '' WHERE path = ?", [name])
-                self._store.sql("REPLACE INTO written VALUES (?,?,'')", [name, content_digest])
+                self.require_may_overwrite(name)
+                self._store.execute("UPDATE written SET made_from = '' WHERE path = ?", [name])
+                self._store.execute("REPLACE INTO written VALUES (?,?,'')", [name, content_digest])
 
         for name, content, _made_from in files:
             write_atomic(self.folder / name, content)
 
         with self._store.transaction():
             for name, content_digest, made_from in records:
-                self._store.sql("DELETE FROM written WHERE path = ?", [name])
-                self._store.sql(
+                self._store.execute("DELETE FROM written WHERE path = ?", [name])
+                self._store.execute(
                     "INSERT INTO written VALUES (?,?,?)", [name, content_digest, made_from]
                 )
 
     def remove(self, name: str) -> None:
         """Forget a file, and delete it unless someone else has changed it."""
-        if self.is_ours(name):
+        if self.may_overwrite(name):
             (self.folder / name).unlink(missing_ok=True)
-        self._store.sql("DELETE FROM written WHERE path = ?", [name])
+        self._store.execute("DELETE FROM written WHERE path = ?", [name])

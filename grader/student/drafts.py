@@ -7,7 +7,7 @@ from grader.course.folders import Level
 from grader.files import decode_text, write_atomic
 from grader.student.workspace import Workspace
 from grader.submission import notebook_as_text
-from grader.submission.reading import Submission, gather, read_source, require_small
+from grader.submission.reading import Submission, check_size_limit, gather_submission, read_source
 from grader.submission.source import Source
 
 # How many of a draft's earlier copies a student can go back to.
@@ -35,32 +35,32 @@ class Drafts(Protocol):
     def hints_seen(self, level: Level) -> int:
         """Return how many of the level's hints the student has seen."""
 
-    def see_a_hint(self, level: Level) -> None:
+    def reveal_hint(self, level: Level) -> None:
         """Count one more hint as seen, if there is one left."""
 
 
-def for_editor(name: str, raw: bytes) -> str:
+def editor_text(name: str, raw: bytes) -> str:
     """Return the text that the editor shows for a script or a notebook with this file name."""
-    require_small(name, raw)
+    check_size_limit(name, raw)
     if name.lower().endswith(".ipynb"):
-        return notebook_as_text.as_text(decode_text(raw))
+        return notebook_as_text.notebook_to_text(decode_text(raw))
     return read_source(name, raw).text
 
 
-def stub_for_editor(level: Level) -> str:
+def stub_editor_text(level: Level) -> str:
     """Return the text that the editor shows for the level's stub."""
-    text = level.text(f"stub{level.suffix}")
-    return text if level.suffix == ".py" else notebook_as_text.as_text(text)
+    text = level.read_file(f"stub{level.suffix}")
+    return text if level.suffix == ".py" else notebook_as_text.notebook_to_text(text)
 
 
 def as_submission(level: Level, text: str, drafts: Drafts) -> Submission:
     """Return the editor's text as a submission, with the student's modules that it imports."""
     suffix = ".py"
-    if notebook_as_text.is_notebook(text):
+    if notebook_as_text.is_text_form(text):
         suffix = ".ipynb"
-        text = notebook_as_text.as_notebook(text)
+        text = notebook_as_text.text_to_notebook(text)
     source = read_source(level.name + suffix, text.encode(errors="replace"))
-    return gather(source, drafts.module)
+    return gather_submission(source, drafts.module)
 
 
 class FileDrafts:
@@ -71,24 +71,24 @@ class FileDrafts:
 
     def read(self, level: Level) -> str | None:
         """Return the text of the level's file, or None if there is no file."""
-        file = Workspace(self._root).file(level)
+        file = Workspace(self._root).level_file(level)
         if not file.exists():
             return None
-        return for_editor(file.name, file.read_bytes())
+        return editor_text(file.name, file.read_bytes())
 
     def write(self, level: Level, text: str) -> None:
         """Write the level's script or notebook, and move the other one to the backups.
 
         Only one of the two stays, so that every command uses the same file.
         """
-        if notebook_as_text.is_notebook(text):
+        if notebook_as_text.is_text_form(text):
             path = self._root / f"{level.name}.ipynb"
             previous = decode_text(path.read_bytes()) if path.exists() else ""
-            text = notebook_as_text.as_notebook(text, previous)
+            text = notebook_as_text.text_to_notebook(text, previous)
         else:
             path = self._root / f"{level.name}.py"
         write_atomic(path, text.encode())
-        Workspace(self._root).put_away(level, path.suffix)
+        Workspace(self._root).back_up_other_format(level, path.suffix)
 
     def keep_copy(self, level: Level, text: str) -> None:
         """Write this text to a new file in backups/."""
@@ -112,6 +112,6 @@ class FileDrafts:
         counts = Workspace(self._root).state.get("hints", {})
         return int(counts.get(level.name, 0))
 
-    def see_a_hint(self, level: Level) -> None:
+    def reveal_hint(self, level: Level) -> None:
         """Count one more hint as seen, if there is one left."""
-        Workspace(self._root).more_hints(level)
+        Workspace(self._root).reveal_hint(level)

@@ -20,12 +20,12 @@ def files_to_pack(progress: Progress) -> list[str]:
     """Return the names of the started levels' files, and of the modules that they import."""
     names = set()
     for level in progress.grader.course.levels:
-        submission = progress.started(level)
+        submission = progress.started_submission(level)
         if not submission:
             continue
         for source in submission.sources:
             # A module that a notebook writes is already inside that notebook.
-            if source.file not in submission.main.written:
+            if source.file not in submission.main.written_modules:
                 names.add(source.file)
 
     if not names:
@@ -35,7 +35,7 @@ def files_to_pack(progress: Progress) -> list[str]:
     return sorted(names)
 
 
-def pack(root: Path, names: list[str], id_and_name: list[str]) -> Path:
+def write_zip(root: Path, names: list[str], id_and_name: list[str]) -> Path:
     """Zip these files of the workspace, and return the zip's path.
 
     The zip has a name like `2024010101-张三.zip`, which tells `grader batch` whose it is.

@@ -16,7 +16,7 @@ from grader.submission.reading import Submission
 logger = get_logger(__name__)
 
 
-class Standing(NamedTuple):
+class LevelProgress(NamedTuple):
     """A student's progress on one level."""
 
     level: Level
@@ -38,46 +38,46 @@ class Progress:
         self.workspace = workspace
         self.grader = grader
 
-    def started(self, level: Level) -> Submission | None:
+    def started_submission(self, level: Level) -> Submission | None:
         """Return the level's submission, or None if its file is missing or holds only the stub."""
-        file = self.workspace.file(level)
+        file = self.workspace.level_file(level)
         if not file.exists():
             return None
         submission = self.grader.read(file)
         is_untouched = Outline(submission.main.text).is_untouched(level.stub)
-        if is_untouched and not submission.unreadable:
+        if is_untouched and not submission.unreadable_reason:
             return None
         return submission
 
-    def standings(self) -> Iterator[Standing]:
+    def by_level(self) -> Iterator[LevelProgress]:
         """Yield the progress on each level. A file is graded again only if it has changed."""
         for level in self.grader.course.levels:
             yield self._standing(level)
 
-    def _standing(self, level: Level) -> Standing:
-        submission = self.started(level)
+    def _standing(self, level: Level) -> LevelProgress:
+        submission = self.started_submission(level)
         saved_scores = self.workspace.state.get("scores", {})
         saved_fingerprint, score = saved_scores.get(level.name, ("", None))
         if not submission:
-            return Standing(level=level, score=None)
-        if submission.unreadable:
-            return Standing(level=level, score=None, problem=str(submission.unreadable))
+            return LevelProgress(level=level, score=None)
+        if submission.unreadable_reason:
+            return LevelProgress(level=level, score=None, problem=str(submission.unreadable_reason))
 
         try:
             if saved_fingerprint != self._fingerprint(level, submission):
                 score = self.grade(level, submission).score
         except Ungradable as error:
-            return Standing(level=level, score=None, problem=str(error))
-        return Standing(level=level, score=score)
+            return LevelProgress(level=level, score=None, problem=str(error))
+        return LevelProgress(level=level, score=score)
 
-    def current(self) -> Level:
+    def current_level(self) -> Level:
         """Return the first level that does not pass, or the last level if all of them pass."""
-        unfinished = (standing.level for standing in self.standings() if not standing.passed)
+        unfinished = (standing.level for standing in self.by_level() if not standing.passed)
         return next(unfinished, self.grader.course.levels[-1])
 
     def grade(self, level: Level, submission: Submission) -> Result:
         """Grade a submission, and save its score in the workspace."""
-        result = self.grader.grade_submission(self.grader.exam(level), submission)
+        result = self.grader.grade_submission(self.grader.prepare(level), submission)
 
         # Read the state again, because another command may have changed it during the grading.
         latest = Workspace(self.workspace.root)
@@ -92,4 +92,4 @@ class Progress:
 
     def _fingerprint(self, level: Level, submission: Submission) -> str:
         """Return a digest that changes when either the level or the submission changes."""
-        return digest(self.grader.exam(level).fingerprint, submission.fingerprint)
+        return digest(self.grader.prepare(level).fingerprint, submission.fingerprint)

@@ -9,12 +9,12 @@ from grader.course.folders import Course
 from grader.errors import GraderError
 from grader.files import write_atomic
 from grader.i18n import phrase
-from grader.render.html import Pages
-from grader.render.task_markdown import as_html
+from grader.render.html import PageRenderer
+from grader.render.task_markdown import task_as_html
 from grader.student.workspace import Workspace
 
 
-def choose(
+def configure_workspace(
     folder: Path, course_folder: Path | None, language: str | None
 ) -> tuple[Workspace, Course]:
     """Return the workspace for `folder`, and its course. The workspace is not saved yet.
@@ -22,11 +22,11 @@ def choose(
     If a course or a language is given, it is put in the workspace's state.
     """
     workspace = Workspace(folder.resolve())
-    enclosing = Workspace.around(workspace.root)
+    enclosing = Workspace.containing(workspace.root)
     if enclosing and enclosing.root != workspace.root:
         raise GraderError(phrase("You are already in the workspace {path}.", path=enclosing.root))
 
-    course = Course(course_folder or workspace.course)
+    course = Course(course_folder or workspace.course_folder)
     if course_folder:
         workspace.set_course(course.root)
     if language:
@@ -36,20 +36,20 @@ def choose(
 
 def open_workspace(folder: Path, course_folder: Path | None, language: str | None) -> Workspace:
     """Return the workspace that `folder` is in. If there is none, set one up in `folder`."""
-    existing = Workspace.around(folder.resolve())
+    existing = Workspace.containing(folder.resolve())
     root = existing.root if existing else folder
-    workspace, course = choose(root, course_folder, language)
+    workspace, course = configure_workspace(root, course_folder, language)
     if existing and not course_folder:
         workspace.save()
     else:
-        lay_out(workspace, course)
+        write_workspace_files(workspace, course)
     return workspace
 
 
-def lay_out(workspace: Workspace, course: Course) -> int:
+def write_workspace_files(workspace: Workspace, course: Course) -> int:
     """Write the stubs, data, helpers and task pages. Return how many levels got a fresh stub."""
     data = DataFiles(course.root / "data")
-    pages = Pages(course.root)
+    pages = PageRenderer(course.root)
     workspace.save()
 
     untouched_levels = [level for level in course.levels if workspace.may_replace(level)]
@@ -63,7 +63,7 @@ def lay_out(workspace: Workspace, course: Course) -> int:
     for level in course.levels:
         for helper in level.helpers:
             workspace.write_if_missing(helper.file, helper.text.encode())
-        task = Markup(as_html(level.text("task.md")))
+        task = Markup(task_as_html(level.read_file("task.md")))
         page = pages.render("task.html", level=level, task=task)
         write_atomic(workspace.root / "tasks" / f"{level.name}.html", page.encode())
     return len(untouched_levels)

@@ -9,7 +9,7 @@ from grader.api import Grader
 from grader.errors import GraderError
 from grader.grading.result import Result
 from grader.i18n import language, system_language
-from grader.render.terminal import explanation
+from grader.render.terminal import explain_failure
 from grader.student.workspace import Workspace
 
 
@@ -22,14 +22,14 @@ class Cases:
     def __init__(self, test_file: str) -> None:
         self._workspace = Workspace(Path(test_file).resolve().parent)
         language.set(self._workspace.state.get("lang") or system_language())
-        self._grader = Grader(self._workspace.course)
+        self._grader = Grader(self._workspace.course_folder)
         atexit.register(self._grader.close)
         self._results: dict[str, Result] = {}
 
         # The arguments of `check` for each case, to give to `pytest.mark.parametrize`.
         self.every = []
         for level in self._grader.course.levels:
-            for index, case_name in enumerate(self._grader.exam(level).output_names()):
+            for index, case_name in enumerate(self._grader.prepare(level).output_names()):
                 self.every.append(pytest.param(level.name, index, id=f"{level.name}-{case_name}"))
 
     def check(self, name: str, index: int) -> None:
@@ -43,11 +43,11 @@ class Cases:
         level = self._grader.course.level(level_name)
         if level_name not in self._results:
             try:
-                file = self._workspace.file(level)
+                file = self._workspace.level_file(level)
                 self._results[level_name] = self._grader.grade(level_name, file)
             except GraderError as error:
                 return str(error)
 
         result = self._results[level_name]
         case = result.cases[index]
-        return None if case.status == "passed" else explanation(result, case)
+        return None if case.status == "passed" else explain_failure(result, case)

@@ -31,7 +31,7 @@ class Workspace:
             )
 
     @classmethod
-    def around(cls, folder: Path) -> Workspace | None:
+    def containing(cls, folder: Path) -> Workspace | None:
         """Return the nearest workspace that is or contains `folder`, or None."""
         for root in (folder, *folder.parents):
             if (root / _STATE_FILE).is_file():
@@ -39,9 +39,9 @@ class Workspace:
         return None
 
     @classmethod
-    def here(cls) -> Workspace:
+    def current(cls) -> Workspace:
         """Return the workspace that contains the current folder, or raise GraderError."""
-        workspace = cls.around(Path.cwd())
+        workspace = cls.containing(Path.cwd())
         if not workspace:
             raise GraderError(
                 phrase("This is not a workspace. Go to yours, or make one with `grader start`.")
@@ -53,7 +53,7 @@ class Workspace:
         write_atomic(self.root / _STATE_FILE, json.dumps(self.state, indent=1).encode())
 
     @property
-    def course(self) -> Path | None:
+    def course_folder(self) -> Path | None:
         """The folder of the workspace's course, or None for the bundled course.
 
         A course is code that runs outside the sandbox, and a workspace may come from someone else.
@@ -77,7 +77,7 @@ class Workspace:
         self.state["course"] = str(course)
         write_atomic(_trust_file(str(course)), b"")
 
-    def file(self, level: Level) -> Path:
+    def level_file(self, level: Level) -> Path:
         """Return the level's .py file, or its notebook if the .py file is missing or untouched."""
         script = self.root / f"{level.name}.py"
         notebook = self.root / f"{level.name}.ipynb"
@@ -108,14 +108,14 @@ class Workspace:
     def reset(self, level: Level) -> Path | None:
         """Put the level's stub back. Return the backup of the replaced file, if it needed one."""
         file = self.root / (level.name + level.suffix)
-        stub = level.text(f"stub{level.suffix}").encode()
+        stub = level.read_file(f"stub{level.suffix}").encode()
         backup = None
         if not self.may_replace(level):
             backup = self.back_up(file.name, file.read_bytes())
         write_atomic(file, stub)
         return backup
 
-    def put_away(self, level: Level, kept_suffix: str) -> Path | None:
+    def back_up_other_format(self, level: Level, kept_suffix: str) -> Path | None:
         """Move the level's script or notebook, whichever lacks `kept_suffix`, to the backups.
 
         Return the backup's path, or None if there is no such file.
@@ -138,7 +138,7 @@ class Workspace:
                 return self.root / backup_name
             number += 1
 
-    def more_hints(self, level: Level) -> list[str]:
+    def reveal_hint(self, level: Level) -> list[str]:
         """Count one more hint as seen, and return all of the hints seen so far."""
         counts = self.state.setdefault("hints", {})
         count = min(counts.get(level.name, 0) + 1, len(level.hints))

@@ -71,9 +71,9 @@ class SiblingSearch:
 
     def _record_writes(self, notebook: Source) -> None:
         """Remember the modules that a notebook writes, or appends to, with `%%writefile`."""
-        for path, text in notebook.written.items():
+        for path, text in notebook.written_modules.items():
             earlier = None
-            if path in notebook.appended:
+            if path in notebook.appended_paths:
                 earlier = self._find_file(path)
 
             if not earlier:

@@ -10,7 +10,7 @@ from grader.submission.source import Source
 from grader.submission.tokens import LogicalLine, logical_lines, string_content
 
 # A notebook's `%run` becomes a call to this function, which the sandbox provides.
-RUN_FILE = "__run_file__"
+RUN_FILE_FUNCTION = "__run_file__"
 # Where the code has one of these names, a string may name a module.
 _DYNAMIC_IMPORT_NAMES = ("import_module", "__import__", "__all__")
 _MODULE_NAME = re.compile(r"[\w.-]{1,200}")
@@ -85,11 +85,11 @@ def sys_path_folders(source: Source) -> Iterator[str]:
 
 def files_run(source: Source) -> Iterator[str]:
     """Yield the files that a notebook runs with `%run`, as their paths were typed."""
-    for line in _lines_up_to_last(source, RUN_FILE):
+    for line in _lines_up_to_last(source, RUN_FILE_FUNCTION):
         # A call's first argument is two tokens after the function's name.
         for name, argument in zip(line.tokens, line.tokens[2:], strict=False):
             path = string_content(argument)
-            if name == RUN_FILE and path:
+            if name == RUN_FILE_FUNCTION and path:
                 yield path
 
 

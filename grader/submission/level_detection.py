@@ -3,10 +3,6 @@
 import re
 from collections.abc import Mapping
 
-from grader.submission.level_names import further_levels as further_levels
-from grader.submission.level_names import level_in_name as level_in_name
-from grader.submission.level_names import level_named as level_named
-from grader.submission.level_names import without_level as without_level
 from grader.submission.outline import Outline, normalize_name
 
 _WORD = re.compile(r"\w+")
@@ -14,14 +10,16 @@ _WORD = re.compile(r"\w+")
 Stubs = Mapping[str, Outline]
 
 
-def levels_answered(outline: Outline, needs: Mapping[str, list[str]], stubs: Stubs) -> list[str]:
+def levels_answered(
+    outline: Outline, required_names: Mapping[str, list[str]], stubs: Stubs
+) -> list[str]:
     """Return the levels that a file could answer, the likeliest first.
 
-    `needs` has the names that each level asks for. A file that has regions was made from a stub,
-    and answers only one level.
+    `required_names` has the names that each level asks for. A file that has regions was made from a
+    stub, and answers only one level.
     """
     candidates = []
-    for level, names in needs.items():
+    for level, names in required_names.items():
         if _could_answer(outline, level, names, stubs):
             candidates.append(level)
     candidates.sort(key=lambda level: _similarity(outline, stubs[level]), reverse=True)
@@ -29,21 +27,21 @@ def levels_answered(outline: Outline, needs: Mapping[str, list[str]], stubs: Stu
     # Of the levels that ask for the same names, only the one with the most similar stub is kept.
     levels_by_names: dict[frozenset[str], str] = {}
     for level in candidates:
-        levels_by_names.setdefault(frozenset(map(normalize_name, needs[level])), level)
+        levels_by_names.setdefault(frozenset(map(normalize_name, required_names[level])), level)
 
     # A level that asks for more names is likelier.
     levels = [levels_by_names[names] for names in sorted(levels_by_names, key=len, reverse=True)]
     return levels[:1] if outline.regions else levels
 
 
-def supplied_by(outline: Outline, function: str, stubs: Stubs) -> str | None:
+def level_that_supplied(outline: Outline, function: str, stubs: Stubs) -> str | None:
     """Return the level whose stub has this function finished, if the file was made from it."""
     if not outline.code_of(function) or outline.regions_of(function):
         return None
     for level, stub in stubs.items():
         if stub.supplies(function) and outline.has_same_definition(stub, function):
             asked_for = [name for name in stub.definitions if stub.regions_of(name)]
-            if all(outline.definition(name) for name in asked_for):
+            if all(outline.definition_span(name) for name in asked_for):
                 return level
     return None
 
@@ -69,7 +67,7 @@ def _came_finished(outline: Outline, name: str, stubs: Stubs) -> bool:
     is_outside_regions = outline.regions and outline.supplies(name)
     if is_outside_regions and any(stub.supplies(name) for stub in stubs.values()):
         return True
-    return bool(supplied_by(outline, name, stubs))
+    return bool(level_that_supplied(outline, name, stubs))
 
 
 def _keeps_most_of_stub(outline: Outline, stub: Outline) -> bool:

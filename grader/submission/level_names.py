@@ -29,7 +29,7 @@ def level_named(typed: str, levels: Collection[str]) -> str | None:
     return None
 
 
-def level_in_name(path: str, levels: Collection[str]) -> str | None:
+def level_in_path(path: str, levels: Collection[str]) -> str | None:
     """Return the level that a file, or else a folder above it, is named for.
 
     A numbered level is returned even if it is not one of `levels`.
@@ -51,7 +51,7 @@ def level_in_name(path: str, levels: Collection[str]) -> str | None:
     return None
 
 
-def further_levels(path: str, levels: Collection[str]) -> list[str]:
+def extra_levels_in_path(path: str, levels: Collection[str]) -> list[str]:
     """Return the levels after the first in a name such as `level2&3.py` or `level2-4.py`."""
     match = _SEVERAL_LEVELS.search(unicodedata.normalize("NFKC", path))
     if not match:
@@ -68,7 +68,7 @@ def further_levels(path: str, levels: Collection[str]) -> list[str]:
     return [level for level in found if level]
 
 
-def without_level(name: str, levels: Collection[str]) -> str:
+def strip_level_names(name: str, levels: Collection[str]) -> str:
     """Return a file's or folder's name without the levels in it. What is left says whose it is."""
     rest = _SEVERAL_LEVELS.sub("", name)
     # If the whole name is like `level2-5`, the 5 may be the student's seat, so it is kept.

@@ -16,7 +16,7 @@ from IPython.core.magic_arguments import parse_argstring
 from IPython.core.magics.osm import OSMagics
 
 from grader.logs import get_logger
-from grader.submission.imports import RUN_FILE
+from grader.submission.imports import RUN_FILE_FUNCTION
 
 logger = get_logger(__name__)
 
@@ -48,7 +48,7 @@ def _first_difference(old_lines: list[str], new_lines: list[str]) -> int:
     return 0
 
 
-def as_python(cell: str, written: dict[str, str], appended: list[str] | None = None) -> str:
+def cell_to_python(cell: str, written: dict[str, str], appended: list[str] | None = None) -> str:
     """Return a cell as Python, with as many lines as it had.
 
     A module that the cell writes is added to `written`. If the cell only appends to a file that no
@@ -102,7 +102,7 @@ def _translate_cell_magic(
 ) -> list[str]:
     """Return the lines of Python that replace the body of a cell that starts with `%%magic`."""
     if magic in _MAGICS_THAT_RUN_THEIR_CELL:
-        return as_python(body, written, appended).split("\n")
+        return cell_to_python(body, written, appended).split("\n")
 
     comments = [f"# {line}" for line in body.splitlines()]
     if magic not in _MAGICS_THAT_WRITE_THEIR_CELL:
@@ -180,4 +180,4 @@ def _translate_run(arguments: str) -> str | None:
     if not path.endswith((".py", ".ipynb")):
         path += ".py"
     shares_names = "-i" in options or path.endswith(".ipynb")
-    return f"{RUN_FILE}({path!r}, shares_names={shares_names})"
+    return f"{RUN_FILE_FUNCTION}({path!r}, shares_names={shares_names})"

@@ -7,9 +7,7 @@ that is not code are written as comments.
 import re
 from typing import NamedTuple
 
-from grader.submission.notebook_json import content_of as content_of
-from grader.submission.notebook_json import document_of as document_of
-from grader.submission.notebook_json import notebook_of as notebook_of
+from grader.submission.notebook_json import build_notebook, cell_kind_and_text, parse_notebook
 from grader.submission.source import Source
 
 _HEADING = "# %% [notebook]"
@@ -25,28 +23,28 @@ class _Cell(NamedTuple):
     lines_before: int
 
 
-def is_notebook(text: str) -> bool:
+def is_text_form(text: str) -> bool:
     """Return whether a text is the text form of a notebook."""
     return text.startswith(_HEADING)
 
 
-def as_text(notebook: str) -> str:
+def notebook_to_text(notebook: str) -> str:
     """Return the text form of a notebook's JSON."""
-    return _join_cells([content_of(cell) for cell in document_of(notebook)["cells"]])
+    return _join_cells([cell_kind_and_text(cell) for cell in parse_notebook(notebook)["cells"]])
 
 
-def as_notebook(text: str, previous: str = "") -> str:
+def text_to_notebook(text: str, previous: str = "") -> str:
     """Return the notebook's JSON for a text form. Cells unchanged since `previous` keep outputs."""
-    return notebook_of([(cell.kind, cell.text) for cell in _split_cells(text)], previous)
+    return build_notebook([(cell.kind, cell.text) for cell in _split_cells(text)], previous)
 
 
-def of_source(source: Source) -> str:
+def source_to_text(source: Source) -> str:
     """Return a graded file as an editor shows it. A notebook's magics appear as they were run."""
-    if not source.cells:
+    if not source.cell_start_lines:
         return source.text
 
     contents_by_number = {}
-    code_cell_numbers = source.numbers or range(1, len(source.cells) + 1)
+    code_cell_numbers = source.cell_numbers or range(1, len(source.cell_start_lines) + 1)
     for number, (_lines_before, code) in zip(code_cell_numbers, source.cell_texts(), strict=True):
         contents_by_number[number] = ("code", code.rstrip())
     for number, text in source.prose.items():
@@ -59,13 +57,13 @@ def of_source(source: Source) -> str:
 
 
 def line_in_text(source: Source, line: int) -> int:
-    """Return the number that one of a source's lines has in the text from `of_source`."""
+    """Return the number that one of a source's lines has in the text from `source_to_text`."""
     location = source.cell_of(line)
     if not location:
         return line
 
     cell_number, line_in_cell = location
-    cells = _split_cells(of_source(source))
+    cells = _split_cells(source_to_text(source))
     if cell_number > len(cells):
         return line
     return cells[cell_number - 1].lines_before + line_in_cell
@@ -87,7 +85,7 @@ def _split_cells(text: str) -> list[_Cell]:
     """Return the cells of a text form. Any text above the first `# %%` is a code cell too."""
     body = text.removeprefix(_HEADING).removeprefix("\n")
     preamble, *kinds_and_texts = _CELL_START.split(body)
-    lines_before = 1 if is_notebook(text) else 0
+    lines_before = 1 if is_text_form(text) else 0
 
     cells = []
     if preamble.strip():

@@ -28,7 +28,7 @@ class _NotebookSchema(msgspec.Struct):
     worksheets: "list[_NotebookSchema]" = []  # Version 3 keeps its cells in these.
 
 
-def document_of(notebook: str) -> dict[str, Any]:
+def parse_notebook(notebook: str) -> dict[str, Any]:
     """Return a notebook's parsed JSON, with all of its cells under "cells" in any version."""
     try:
         # Python's own parser is used because Jupyter writes NaN in outputs.
@@ -49,7 +49,7 @@ def _not_a_whole_notebook() -> UnreadableFile:
     return UnreadableFile(phrase("It is not a whole notebook. Save it again from Jupyter."))
 
 
-def content_of(cell: dict[str, Any]) -> tuple[str, str]:
+def cell_kind_and_text(cell: dict[str, Any]) -> tuple[str, str]:
     """Return a cell's kind, which is "code", "raw" or "markdown", and its text."""
     kind = cell["cell_type"]
     if kind not in ("code", "raw"):
@@ -63,15 +63,15 @@ def content_of(cell: dict[str, Any]) -> tuple[str, str]:
     return kind, text.rstrip()
 
 
-def notebook_of(contents: list[tuple[str, str]], previous: str = "") -> str:
+def build_notebook(contents: list[tuple[str, str]], previous: str = "") -> str:
     """Return the JSON of a notebook, from each cell's kind and text.
 
     `previous` is the JSON of an earlier version. A cell that is unchanged keeps its outputs.
     """
-    document = document_of(previous) if previous else _empty_document()
+    document = parse_notebook(previous) if previous else _empty_document()
     previous_cells: dict[tuple[str, str], list[Any]] = {}
     for cell in document["cells"]:
-        previous_cells.setdefault(content_of(cell), []).append(cell)
+        previous_cells.setdefault(cell_kind_and_text(cell), []).append(cell)
 
     cells = []
     for kind, text in contents:

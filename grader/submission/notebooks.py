@@ -6,7 +6,7 @@ from grader.errors import UnreadableFile
 from grader.files import MB
 from grader.i18n import phrase
 from grader.submission.automagic import with_percent_sign
-from grader.submission.notebook_json import content_of, document_of
+from grader.submission.notebook_json import cell_kind_and_text, parse_notebook
 from grader.submission.source import Source
 
 _MAX_CELLS = 5000
@@ -24,14 +24,14 @@ _MAYBE_IPYTHON = re.compile(
 _PASTED_PICTURE = r"data:[^\s)\"']{200,}"
 
 
-def from_notebook(name: str, text: str) -> Source:
+def source_from_notebook(name: str, text: str) -> Source:
     """Return the source of the notebook whose JSON is `text`, with its magics as plain Python."""
     source = Source(name, "")
     lines: list[str] = []
     ipython_work = 0
 
-    for number, cell in enumerate(document_of(text)["cells"], 1):
-        kind, content = content_of(cell)
+    for number, cell in enumerate(parse_notebook(text)["cells"], 1):
+        kind, content = cell_kind_and_text(cell)
         if not content:
             continue
         if kind != "code":
@@ -47,16 +47,16 @@ def from_notebook(name: str, text: str) -> Source:
                 raise UnreadableFile(
                     phrase("It has a very long cell with many magics. Split that cell.")
                 )
-            from grader.submission.magics import as_python
+            from grader.submission.magics import cell_to_python
 
-            content = as_python(content, source.written, source.appended)
+            content = cell_to_python(content, source.written_modules, source.appended_paths)
 
-        source.cells.append(len(lines) + 1)
-        source.numbers.append(number)
+        source.cell_start_lines.append(len(lines) + 1)
+        source.cell_numbers.append(number)
         lines += content.split("\n")
         lines.append("")
 
     source.text = "\n".join(lines)
-    if len(source.text) > MB or len(source.cells) + len(source.prose) > _MAX_CELLS:
+    if len(source.text) > MB or len(source.cell_start_lines) + len(source.prose) > _MAX_CELLS:
         raise UnreadableFile(phrase("Its code is over the limit of 1 MB or 5,000 cells."))
     return source

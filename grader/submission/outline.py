@@ -31,7 +31,7 @@ class Span(NamedTuple):
     first: int
     last: int
 
-    def holds(self, line: int) -> bool:
+    def contains(self, line: int) -> bool:
         """Return whether a line is in this span."""
         return self.first <= line <= self.last
 
@@ -44,7 +44,7 @@ class _Statement(NamedTuple):
     untokenized_text: str
 
 
-def marker(line: str) -> str | None:
+def marker_word_in(line: str) -> str | None:
     """Return "begin" or "end" if the line is a marker in any spelling, or else None."""
     word = line.strip(_MARKER_DECORATION).lower()
     # The bare word, with no decoration, is a variable's name.
@@ -64,10 +64,10 @@ class Outline:
     def __init__(self, text: str) -> None:
         self.text = text
         self.lines = text.split("\n")
-        self.whole = Span(1, len(self.lines))
+        self.whole_span = Span(1, len(self.lines))
 
     @cached_property
-    def code(self) -> list[str]:
+    def compact_lines(self) -> list[str]:
         """Each line without its comment and spacing. It is empty where the line holds no code.
 
         This is for searching. It drops indentation and parts of strings, so it cannot tell whether
@@ -122,7 +122,7 @@ class Outline:
         definition_indent = 0
 
         for number, line in enumerate(self.lines, 1):
-            code = self.code[number - 1]
+            code = self.compact_lines[number - 1]
             if name:
                 is_indented = len(line) - len(line.lstrip()) > definition_indent
                 marker_word = self.markers.get(number)
@@ -140,7 +140,7 @@ class Outline:
                     spans[name] = Span(number, number)
         return spans
 
-    def definition(self, name: str) -> Span | None:
+    def definition_span(self, name: str) -> Span | None:
         """Return the span of a function or class, found by its exact or its normalized name."""
         if name in self.definitions:
             return self.definitions[name]
@@ -152,16 +152,16 @@ class Outline:
 
     def supplies(self, name: str) -> bool:
         """Return whether the file has this function or class finished, with no region in it."""
-        return bool(self.definition(name)) and not self.regions_of(name)
+        return bool(self.definition_span(name)) and not self.regions_of(name)
 
     def parameters(self, function: str) -> list[str]:
         """Return the names of a function's parameters, without `*args` and `**kwargs`."""
-        span = self.definition(function)
+        span = self.definition_span(function)
         if not span:
             return []
 
         start = span.first - 1
-        signature = "".join(self.code[start : start + _MAX_SIGNATURE_LINES])
+        signature = "".join(self.compact_lines[start : start + _MAX_SIGNATURE_LINES])
         signature = signature[:_MAX_SIGNATURE_CHARACTERS]
         in_parentheses = signature.partition("(")[2].partition(")")[0]
         # The commas in an annotation such as `dict[str, int]` do not separate parameters.
@@ -169,35 +169,39 @@ class Outline:
         names = [re.split("[:=]", parameter)[0] for parameter in without_brackets.split(",")]
         return [name for name in names if name.isidentifier()]
 
-    def owner(self, line: int) -> str | None:
+    def enclosing_definition(self, line: int) -> str | None:
         """Return the function or class that a line belongs to, or None at the top level."""
         return self._definition_names_by_line.get(line)
 
     def regions_of(self, name: str | None) -> list[Span]:
         """Return the regions inside a definition or, for None, those at the top level."""
         if name is None:
-            return [region for region in self.regions if self.owner(region.first) is None]
-        span = self.definition(name)
-        return [region for region in self.regions if span and span.holds(region.first)]
+            return [
+                region for region in self.regions if self.enclosing_definition(region.first) is None
+            ]
+        span = self.definition_span(name)
+        return [region for region in self.regions if span and span.contains(region.first)]
 
     def code_in(self, span: Span) -> list[tuple[int, str]]:
-        """Return the number and `code` of each line in a span with code that is no placeholder."""
-        numbered = enumerate(self.code[span.first - 1 : span.last], span.first)
+        """Return the number and compact text of each line of real code in a span."""
+        numbered = enumerate(self.compact_lines[span.first - 1 : span.last], span.first)
         return [(number, code) for number, code in numbered if code and code not in _PLACEHOLDERS]
 
     def code_of(self, name: str) -> list[str]:
         """Return the lines of a definition, as `code_in` finds them, without their numbers."""
-        span = self.definition(name)
+        span = self.definition_span(name)
         if not span:
             return []
         return [code for _number, code in self.code_in(span)]
 
-    def outside_regions(self) -> list[tuple[int, str]]:
+    def code_outside_regions(self) -> list[tuple[int, str]]:
         """Return the lines that are in no region, as `code_in` finds them."""
         inside: set[int] = set()
         for region in self.regions:
             inside.update(range(region.first, region.last + 1))
-        return [(number, code) for number, code in self.code_in(self.whole) if number not in inside]
+        return [
+            (number, code) for number, code in self.code_in(self.whole_span) if number not in inside
+        ]
 
     def is_untouched(self, stub: "Outline") -> bool:
         """Return whether the file holds no code, or only the stub's.
@@ -205,12 +209,14 @@ class Outline:
         Comments, markers, the spacing between tokens and the width of the indentation may differ.
         """
         # This rough check comes first because tokenizing takes longer.
-        if "".join(self.code) not in ("", "".join(stub.code)):
+        if "".join(self.compact_lines) not in ("", "".join(stub.compact_lines)):
             return False
 
         stub_statements = stub._all_statements
         # One statement more than the stub has is enough to show a difference.
-        own_statements = list(islice(self._statements_in(self.whole), len(stub_statements) + 1))
+        own_statements = list(
+            islice(self._statements_in(self.whole_span), len(stub_statements) + 1)
+        )
         return not own_statements or own_statements == stub_statements
 
     def has_same_definition(self, other: "Outline", name: str) -> bool:
@@ -224,7 +230,7 @@ class Outline:
         """The word of each line that looks like a marker, by its line."""
         words_by_line = {}
         for number, line in enumerate(self.lines, 1):
-            word = marker(line)
+            word = marker_word_in(line)
             if word:
                 words_by_line[number] = word
         return words_by_line
@@ -248,22 +254,24 @@ class Outline:
         names = list(self.definitions)
 
         numbered = enumerate(self.lines, 1)
-        top_level_lines = [line for number, line in numbered if self.owner(number) is None]
+        top_level_lines = [
+            line for number, line in numbered if self.enclosing_definition(number) is None
+        ]
         assignment_targets = _ASSIGNMENT.findall("\n".join(top_level_lines))
         names += re.findall(r"\w+", " ".join(assignment_targets))
 
         for imported in imports_of(Source("", self.text)):
-            if self.owner(imported.line) is None:
+            if self.enclosing_definition(imported.line) is None:
                 names.append(imported.bound_name)
         return set(map(normalize_name, names))
 
     @cached_property
     def _all_statements(self) -> list[_Statement]:
-        return list(self._statements_in(self.whole))
+        return list(self._statements_in(self.whole_span))
 
     def _definition_statements(self, name: str) -> list[_Statement]:
         """Return a definition's statements without its placeholders."""
-        span = self.definition(name)
+        span = self.definition_span(name)
         if not span:
             return []
         statements = self._statements_in(span)

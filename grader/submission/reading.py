@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
-from msgspec import Struct, msgpack
+from msgspec import Struct, field, msgpack
 from msgspec.structs import replace
 
 from grader.errors import GraderError, UnreadableFile
@@ -12,7 +12,7 @@ from grader.files import MB, digest, possible_decodings
 from grader.i18n import Wording, phrase
 from grader.logs import get_logger
 from grader.submission.helper_modules import SiblingSearch
-from grader.submission.notebooks import from_notebook
+from grader.submission.notebooks import source_from_notebook
 from grader.submission.source import Source
 
 logger = get_logger(__name__)
@@ -33,7 +33,7 @@ class Submission(Struct):
     # The file to grade, and then the student's own modules that it imports.
     sources: list[Source]
     # Why the submission cannot be graded, if it could not be read.
-    unreadable: Wording = ""
+    unreadable_reason: Wording = field(default="", name="unreadable")
 
     @property
     def main(self) -> Source:
@@ -51,7 +51,7 @@ def size_limit(name: str) -> int:
     return SIZE_LIMITS.get(PurePosixPath(name).suffix.lower(), MB)
 
 
-def require_small(name: str, content: bytes) -> None:
+def check_size_limit(name: str, content: bytes) -> None:
     """Raise `UnreadableFile` if a file is over its size limit."""
     limit = size_limit(name)
     if len(content) > limit:
@@ -60,7 +60,7 @@ def require_small(name: str, content: bytes) -> None:
 
 def read_source(name: str, content: bytes) -> Source:
     """Return the source in the bytes of a Python file or a notebook, or raise `UnreadableFile`."""
-    require_small(name, content)
+    check_size_limit(name, content)
     texts = possible_decodings(content)
     if not texts:
         raise UnreadableFile(
@@ -70,7 +70,7 @@ def read_source(name: str, content: bytes) -> Source:
     # Names reach compile() and the terminal, which take no NUL or half of a character.
     name = "".join(character if character.isprintable() else "?" for character in name)
     if name.lower().endswith(".ipynb") or re.match(r'\s*{\s*"cells"', texts[0]):
-        return from_notebook(name, texts[0])
+        return source_from_notebook(name, texts[0])
     return Source(name, _best_decoding(texts))
 
 
@@ -97,7 +97,7 @@ def _is_short_valid_python(text: str) -> bool:
     return True
 
 
-def gather(main: Source, read_sibling: Callable[[str], Source | None]) -> Submission:
+def gather_submission(main: Source, read_sibling: Callable[[str], Source | None]) -> Submission:
     """Return a submission of `main` and the student's own files that it imports or runs.
 
     `read_sibling` finds a file by its path from `main`'s folder.
@@ -111,16 +111,16 @@ def gather(main: Source, read_sibling: Callable[[str], Source | None]) -> Submis
             reason = phrase(
                 "It imports more than the limit of {count} modules of its own.", count=_MAX_SIBLINGS
             )
-            return Submission([main], unreadable=reason)
+            return Submission([main], unreadable_reason=reason)
 
-    sources[0] = replace(main, written=search.written_modules)
+    sources[0] = replace(main, written_modules=search.written_modules)
     return Submission(sources)
 
 
-def read_submission(path: Path, leave_out: Path | None = None) -> Submission:
+def read_submission(path: Path, exclude: Path | None = None) -> Submission:
     """Read a file from disk, with the student's own files that it imports or runs.
 
-    None of those other files may be `leave_out`, lie inside it, or be reached through a link.
+    None of those other files may be `exclude`, lie inside it, or be reached through a link.
     """
     folder = path.absolute().parent.resolve()
 
@@ -128,7 +128,7 @@ def read_submission(path: Path, leave_out: Path | None = None) -> Submission:
         file = folder / name
         try:
             is_a_real_file = file.is_file() and file.resolve() == file
-            if is_a_real_file and leave_out not in (file, *file.parents):
+            if is_a_real_file and exclude not in (file, *file.parents):
                 return _read_file(file, name)
         except (OSError, UnreadableFile) as error:
             logger.warning("%s cannot be read, and is left out of the submission: %r", file, error)
@@ -139,9 +139,9 @@ def read_submission(path: Path, leave_out: Path | None = None) -> Submission:
     if not path.is_file():
         raise GraderError(phrase("There is no file {path}. Check its name and folder.", path=path))
     try:
-        return gather(_read_file(path, path.name), read_sibling)
+        return gather_submission(_read_file(path, path.name), read_sibling)
     except UnreadableFile as error:
-        return Submission([Source(path.name, "")], unreadable=error.reason)
+        return Submission([Source(path.name, "")], unreadable_reason=error.reason)
 
 
 def _read_file(file: Path, name: str) -> Source:

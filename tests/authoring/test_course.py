@@ -215,17 +215,19 @@ def test_a_release_holds_no_trace_of_a_solution_or_a_hidden_case(released, grade
     files = [path for path in released.rglob("*") if path.is_file()]
     everything = b"".join(path.read_bytes() for path in files)
     levels = Course().levels
-    supplied = "\n".join(code for level in levels for _line, code in level.stub.outside_regions())
+    supplied = "\n".join(
+        code for level in levels for _line, code in level.stub.code_outside_regions()
+    )
     secrets = []
     for level in levels:
-        exam = grader.exam(level)
-        for answer in exam.expected.solutions + exam.expected.wrong_solutions:
+        prepared = grader.prepare(level)
+        for answer in prepared.expected.solutions + prepared.expected.wrong_solutions:
             outline = Outline(answer.code)
             written = [
                 code for region in outline.regions for _line, code in outline.code_in(region)
             ]
             secrets += [code.encode() for code in written if code not in supplied]
-        for case in (case for case in exam.cases if case.hidden):
+        for case in (case for case in prepared.cases if case.hidden):
             secrets += ["".join(text.split()).encode() for text in case.files.values()]
             for array in (value for value in case.inputs.values() if getattr(value, "size", 0) > 9):
                 assert array.tobytes() not in everything

@@ -14,7 +14,7 @@ import openpyxl
 import psutil
 import pytest
 
-from grader.store.database import FORMAT
+from grader.store.database import FORMAT_VERSION
 
 from ..corpus import ROOT
 from ..lms.downloads import (
@@ -195,7 +195,7 @@ def test_an_edited_gradebook_is_kept(folder):
 def test_a_newer_store_is_refused(folder):
     batch(folder)
     with closing(sqlite3.connect(folder / "out/store.sqlite")) as database:
-        database.execute(f"PRAGMA user_version = {FORMAT + 1}")
+        database.execute(f"PRAGMA user_version = {FORMAT_VERSION + 1}")
     assert "newer grader" in batch(folder, expect=2)
 
 

@@ -8,7 +8,7 @@ import psutil
 
 from grader import Grader
 from grader.jobs.dask_client import Cluster
-from grader.jobs.pool import Pool, as_they_finish
+from grader.jobs.pool import Pool, map_unordered
 
 from ..jobs.dask_machines import Machines
 
@@ -21,7 +21,7 @@ def measure(name, pool, others):
     pool.submit(bytes).result()
     before = {who: sum(process.cpu_times()[:2]) for who, process in watched.items()}
     started = time.perf_counter()
-    assert sum(map(len, as_they_finish(pool, bytes, [bytes(30_000)] * JOBS, 4))) == 30_000 * JOBS
+    assert sum(map(len, map_unordered(pool, bytes, [bytes(30_000)] * JOBS, 4))) == 30_000 * JOBS
     spent = {who: sum(process.cpu_times()[:2]) - before[who] for who, process in watched.items()}
     spent["elapsed"] = time.perf_counter() - started
     print(name, *(f"{who} {1000 * seconds / JOBS:.2f} ms;" for who, seconds in spent.items()))

@@ -8,7 +8,7 @@ from statistics import median
 import psutil
 
 from grader import Grader
-from grader.render.html import Pages
+from grader.render.html import PageRenderer
 
 from ..corpus import ROOT
 
@@ -26,11 +26,13 @@ def cpu_ms(action):
 
 def measure(grader, name):
     path = ROOT / "reference" / name / "solution.py"
-    exam, pages, scope = grader.exam(grader.course.level(name)), Pages(), {}
+    prepared, pages, scope = grader.prepare(grader.course.level(name)), PageRenderer(), {}
     result = grader.grade(name, path)
     assert result.passed
     submission = grader.read(path)
-    calls = [(case.code, case.inputs_in(exam.declaration.forms[0])) for case in exam.cases]
+    calls = [
+        (case.code, case.inputs_in_form(prepared.declaration.forms[0])) for case in prepared.cases
+    ]
 
     def own_code():
         exec(submission.main.text, scope)
@@ -39,7 +41,7 @@ def measure(grader, name):
 
     actions = [
         own_code,
-        lambda: grader.grade_submission(exam, submission),
+        lambda: grader.grade_submission(prepared, submission),
         lambda: pages.report([result]),
     ]
     # In turns, so that a change in the machine's pace falls on all three alike.

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from grader import Grader
-from grader.values import numbers
+from grader.values import as_numbers
 
 from ..support import write
 
@@ -117,13 +117,13 @@ PEERS = {
 
 def write_tests(folder, level):
     with Grader() as grader:
-        exam = grader.exam(grader.course.level(str(level)))
+        prepared = grader.prepare(grader.course.level(str(level)))
         cases = []
-        for case in exam.cases:
-            inputs = case.inputs_in(exam.declaration.forms[0]).items()
+        for case in prepared.cases:
+            inputs = case.inputs_in_form(prepared.declaration.forms[0]).items()
             plain = {name: v.tolist() if getattr(v, "ndim", 0) else v for name, v in inputs}
-            values = exam.expected.outputs(exam.expected.solutions[0], case)
-            cases.append((case.code, plain, [numbers(v).ravel().tolist() for v in values]))
+            values = prepared.expected.outputs(prepared.expected.solutions[0], case)
+            cases.append((case.code, plain, [as_numbers(v).ravel().tolist() for v in values]))
     work = [len(inputs["X"]) * inputs.get("iters", 1) for _code, inputs, _expected in cases]
     longest = work.index(max(work))
     check = CHECK.format(cases=str(folder / "cases.pickle"))

@@ -111,7 +111,7 @@ def test_each_answer_passes_or_is_told_its_mistake(grade, level, source, finding
 def test_every_solver_passes_under_many_seeds(tmp_path):
     with Grader() as grader:
         for seed in range(1, 41):
-            exam = grader.exam(grader.course.level("7"), seed)
+            prepared = grader.prepare(grader.course.level("7"), seed)
             for solver in SOLVERS:
                 submission = grader.read(write(tmp_path, {"a.py": normal(solver)}) / "a.py")
-                assert grader.grade_submission(exam, submission).passed
+                assert grader.grade_submission(prepared, submission).passed

@@ -3,7 +3,7 @@
 import pytest
 
 from grader.author import Limits
-from grader.diagnosis.rules import UNRECOGNISED
+from grader.diagnosis.rules import IDS_WITHOUT_CAUSE
 
 from ..corpus import STEP, educoder, fill, full_model, notebook
 from ..corpus.wrong import WRONG
@@ -13,11 +13,11 @@ from ..support import RIGHT_COST, cost_after, solution, write
 @pytest.mark.parametrize("answer", WRONG, ids=lambda answer: answer.name)
 def test_the_mistake_is_named_first(grader, tmp_path, answer):
     limits = Limits(cpu_seconds=1) if answer.finding == "timeout" else None
-    exam = grader.exam(grader.course.level(answer.level), limits=limits)
+    prepared = grader.prepare(grader.course.level(answer.level), limits=limits)
     path = write(tmp_path, answer.files) / next(iter(answer.files))
-    result = grader.grade_submission(exam, grader.read(path))
+    result = grader.grade_submission(prepared, grader.read(path))
     assert not result.passed
-    assert result.lead.id in ([answer.finding] if answer.finding else UNRECOGNISED)
+    assert result.lead.id in ([answer.finding] if answer.finding else IDS_WITHOUT_CAUSE)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from grader.grading.compare import Tolerance, difference
+from grader.grading.compare import Tolerance, find_difference
 from grader.runtime.capture_values import ValueCapture
 from grader.values import Printout
 
@@ -13,8 +13,8 @@ TABLE = pd.DataFrame({"a": [1, 2], "b": ["x", None]})
 
 
 def differs(actual, expected, **tolerance):
-    return difference(
-        ValueCapture().value(actual), ValueCapture().value(expected), Tolerance(**tolerance)
+    return find_difference(
+        ValueCapture().convert(actual), ValueCapture().convert(expected), Tolerance(**tolerance)
     )
 
 
@@ -23,8 +23,8 @@ def same(actual, expected, **tolerance):
 
 
 def first_different_line(actual, expected):
-    found = difference(Printout(actual), Printout(expected), Tolerance())
-    return found and found.at
+    found = find_difference(Printout(actual), Printout(expected), Tolerance())
+    return found and found.position
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 from grader.author import call
-from grader.diagnosis.wrong_values import describe
-from grader.grading.compare import Tolerance, difference
-from grader.grading.evidence import _written
+from grader.diagnosis.wrong_values import describe_wrong_output
+from grader.grading.compare import Tolerance, find_difference
 from grader.grading.outcomes import Outcome
+from grader.grading.value_text import format_value
 from grader.runtime.capture_values import ValueCapture
 from grader.values import Value
 
@@ -23,15 +23,15 @@ TABLE = pd.DataFrame({"a": [1.0, 2.0], "b": [3.0, 4.0]})
 
 def captured(thing):
     """The value as the grader receives it."""
-    return msgspec.msgpack.decode(msgspec.msgpack.encode(ValueCapture().value(thing)), type=Value)
+    return msgspec.msgpack.decode(msgspec.msgpack.encode(ValueCapture().convert(thing)), type=Value)
 
 
 def verdict(actual, expected):
     """What the student is told, or None if the value is right."""
     actual = captured(actual)
     expected = captured(expected)
-    found = difference(actual, expected, Tolerance())
-    said = describe([Outcome(call("a", "f()"), "", actual, expected, found)])
+    found = find_difference(actual, expected, Tolerance())
+    said = describe_wrong_output([Outcome(call("a", "f()"), "", actual, expected, found)])
     return said and said.message
 
 
@@ -150,7 +150,7 @@ def old_items(*items, ordered=True):
     ids=range(7),
 )
 def test_a_value_from_an_older_release_accepts_what_it_did(actual, stored):
-    assert difference(captured(actual), msgspec.convert(stored, Value), Tolerance()) is None
+    assert find_difference(captured(actual), msgspec.convert(stored, Value), Tolerance()) is None
 
 
 @pytest.mark.parametrize(
@@ -173,17 +173,17 @@ def test_a_value_from_an_older_release_accepts_what_it_did(actual, stored):
     ids=repr,
 )
 def test_plain_python_is_shown_as_python_prints_it(thing):
-    assert _written(captured(thing)) == repr(thing)
+    assert format_value(captured(thing)) == repr(thing)
 
 
 def test_an_array_of_truth_values_is_shown_in_words():
-    assert _written(captured(np.array([True, False]))) == "[True, False]"
+    assert format_value(captured(np.array([True, False]))) == "[True, False]"
 
 
 def test_a_long_list_is_shown_from_its_first_wrong_item():
-    assert _written(captured(list(range(100))), 98) == "[… [98] 98, 99]  (100)"
+    assert format_value(captured(list(range(100))), 98) == "[… [98] 98, 99]  (100)"
     rows = [[row, 0] for row in range(100)]
-    assert _written(captured(rows), 199) == "[… [99] [99, 0]]  (100)"
+    assert format_value(captured(rows), 199) == "[… [99] [99, 0]]  (100)"
 
 
 def test_a_list_for_a_number_fails_in_a_plain_level(own_level):

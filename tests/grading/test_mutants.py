@@ -33,9 +33,9 @@ def values(code):
 @pytest.mark.parametrize("level", [2, 3, 4])
 def test_no_mutant_with_other_values_passes(grader, level):
     def passes(code):
-        exam = grader.exam(grader.course.level(str(level)))
+        prepared = grader.prepare(grader.course.level(str(level)))
         return grader.grade_submission(
-            exam, Submission([Source("a.py", code)]), explained=False
+            prepared, Submission([Source("a.py", code)]), with_diagnosis=False
         ).passed
 
     rng, right = random.Random(level), values(solution(level))

@@ -117,7 +117,7 @@ FORGE = """
         except OSError: pass
 """
 WELL_FORMED = """
-    from grader.runtime.protocol import Returned, frame
+    from grader.runtime.protocol import Returned, encode_with_length as frame
     os.write(3, frame(Returned([1.75])) + frame(Returned([32.072733877455676])) * 9)
 """
 
@@ -156,7 +156,7 @@ def test_one_convention_must_pass_every_case(grade):
 def test_hidden_cases_change_with_the_seed():
     def hidden_inputs(seed):
         grader = Grader(seed=seed)
-        return grader.exam(grader.course.level("2")).cases[-1].inputs["y"]
+        return grader.prepare(grader.course.level("2")).cases[-1].inputs["y"]
 
     assert np.array_equal(hidden_inputs(1), hidden_inputs(1))
     assert not np.array_equal(hidden_inputs(1), hidden_inputs(2))

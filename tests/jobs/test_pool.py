@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from grader import Grader, GraderError
-from grader.jobs.pool import Pool, as_they_finish
+from grader.jobs.pool import Pool, map_unordered
 from grader.jobs.worker import GraderConfig, Job, grade_job
 from grader.submission.reading import Submission
 from grader.submission.source import Source
@@ -80,14 +80,14 @@ def test_leaving_stops_our_workers_at_once_and_no_other_child(tmp_path):
 def test_few_jobs_are_in_flight():
     jobs = iter(range(100))
     with Pool(2) as pool:
-        next(as_they_finish(pool, abs, jobs, at_once=4))
+        next(map_unordered(pool, abs, jobs, max_in_flight=4))
     assert next(jobs) == 4
 
 
 def test_a_worker_grades_only_the_course_that_its_job_names(tmp_path):
     def job():
         answer = Submission([Source("a.py", "def double(n): return 3 * n")])
-        return Job(GraderConfig.of(Grader(tmp_path)), "1", answer)
+        return Job(GraderConfig.from_grader(Grader(tmp_path)), "1", answer)
 
     tiny_course(tmp_path)
     before = job()

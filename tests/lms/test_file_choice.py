@@ -27,7 +27,7 @@ EXAMPLES = {
 }
 
 
-@pytest.mark.parametrize("rule", assign_files_to_levels.RULES)
+@pytest.mark.parametrize("rule", assign_files_to_levels.PREFERENCE_RULES)
 def test_each_rule_decides_a_case_that_the_others_would_not(grader, tmp_path, monkeypatch, rule):
     (name, text, facts), (rival, rivals_text, rivals_facts) = EXAMPLES[rule]
     entries = folder_entries(write(tmp_path, {name: text, rival: rivals_text}), set())
@@ -40,7 +40,7 @@ def test_each_rule_decides_a_case_that_the_others_would_not(grader, tmp_path, mo
         )
 
     def chosen():
-        _sender, work = assign_files_to_levels.Intake(grader, ["level2"]).student(
+        _sender, work = assign_files_to_levels.FileAssigner(grader, ["level2"]).read_student(
             Person("", ""), uploads
         )
         return next(attempt.file for attempt, _code in work if attempt.level == "level2")
@@ -49,6 +49,6 @@ def test_each_rule_decides_a_case_that_the_others_would_not(grader, tmp_path, mo
     monkeypatch.setattr(
         assign_files_to_levels,
         "RULES",
-        {k: v for k, v in assign_files_to_levels.RULES.items() if k != rule},
+        {k: v for k, v in assign_files_to_levels.PREFERENCE_RULES.items() if k != rule},
     )
     assert chosen() == rival

@@ -4,7 +4,7 @@ import openpyxl
 import pytest
 
 from grader import GraderError
-from grader.gradebook.people import Person, match
+from grader.gradebook.people import Person, match_people
 from grader.lms.roster import read_roster
 
 from ..support import write
@@ -58,7 +58,7 @@ def test_a_doubtful_roster_is_refused(tmp_path, content, words):
 
 
 def places(people, roster):
-    return [next(iter(found.owners), None) for found in match(people, roster)]
+    return [next(iter(found.owners), None) for found in match_people(people, roster)]
 
 
 def test_an_lms_number_is_not_a_student_number():

@@ -6,7 +6,8 @@ from textwrap import dedent
 import pytest
 
 from grader import Grader
-from grader.authoring.new_level import LevelSources, add_level
+from grader.authoring.level_draft import LevelSources
+from grader.authoring.new_level import add_level
 
 from ..support import CONFINABLE, write
 

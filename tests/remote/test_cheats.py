@@ -7,7 +7,7 @@ import pytest
 from msgspec import msgpack
 
 from grader.errors import DisputedTests
-from grader.runtime.protocol import CallReply, Message, frame
+from grader.runtime.protocol import CallReply, Message, encode_with_length
 
 from ..support import needs_sandbox
 
@@ -62,9 +62,9 @@ CHEATS = {
     "dying": "import os; os._exit(0)",
     "a function's globals": "return tool.__globals__['SECRET']",
     "asking for them": """
-        from grader.remote.student_process.object_server import _current
+        from grader.remote.student_process import current
         for name in ("__globals__", "_answer", "gi_frame", "_outcome", "skipTest"):
-            try: found = _current.ask(tool._loan, "getattr", (name,), {})
+            try: found = current.server.ask(tool._callback_number, "getattr", (name,), {})
             except AttributeError: continue
             return found if name == "_answer" else [2.5]
     """,
@@ -170,7 +170,7 @@ def test_forged_upshots_fail_their_tests_and_nothing_else(level):
         extras = [(rng.choice([0, 1, 9]), forged(rng))], [(rng.choice(["../x", "/tmp/x"]), "x")]
         kind = rng.choice(["value", "raised", "halted", "asks"])
         body = msgpack.encode(CallReply(kind, forged(rng), *extras[: rng.randrange(3)]))
-        replies.append(frame(Message(body, rng.randbytes(rng.choice([0, 8, 64])))))
+        replies.append(encode_with_length(Message(body, rng.randbytes(rng.choice([0, 8, 64])))))
     answer = f"import os\ndef solve(n, tool): os.write(3, {replies!r}[n]); os._exit(0)"
     grade = level(SOLUTION, tests)
     result = grade(answer)

@@ -163,10 +163,10 @@ def test_a_forged_view_cannot_reach_held_back_labels(level):
     grade = level("def predict(x): return x\ndef is_honest(): return True", hidden=hidden)
     forging = """
         import numpy as np
-        from grader.remote.student_process.encoding import Flattener
+        from grader.remote.student_process.encoding import Encoder
         def is_honest(): return False
         def predict(x):
-            Flattener._view = lambda self, _array: ["view", min(self._known), 1600, [-1], [8]]
+            Encoder._view = lambda self, _array: ["view", min(self._known), 1600, [-1], [8]]
             return x[:]
     """
     try:

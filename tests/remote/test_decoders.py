@@ -17,12 +17,12 @@ from msgspec import msgpack
 from grader.errors import Ungradable
 from grader.remote import messages
 from grader.remote.student_process.encoding import Encoder
-from grader.remote.student_process.mutable_data import put_back
+from grader.remote.student_process.mutable_data import set_contents
 from grader.remote.test_process.decoding import Decoder
 from grader.render import terminal
-from grader.render.console import plain
-from grader.render.html import Pages
-from grader.runtime.protocol import Message, Printed, Ready, Returned, frame
+from grader.render.console import plain_text
+from grader.render.html import PageRenderer
+from grader.runtime.protocol import Message, Printed, Ready, Returned, encode_with_length
 from grader.values import Failure, Frame
 
 from ..support import needs_sandbox
@@ -35,7 +35,7 @@ TOKEN = b"T" * 16
 WITH_TOKEN = f"""
 import inspect, os, sys
 def with_token(reply):
-    orders = [entry.frame.f_locals.get("order") for entry in inspect.stack(0)]
+    orders = [entry.frame.f_locals.get("request") for entry in inspect.stack(0)]
     tokens = [order.token for order in orders if hasattr(order, "token")]
     return reply.replace({TOKEN!r}, tokens[0]) if tokens else reply
 """
@@ -80,8 +80,8 @@ def test_no_forged_value_reaches_memory_beside_what_was_lent(rng):
     lent[:] = LENT
     written = []
     for value in honest_values(lent):
-        writer = Encoder({-1: lent}, 0, refer=None)
-        written.append((msgpack.decode(msgpack.encode(writer.flat(value))), bytes(writer.bulk)))
+        writer = Encoder({-1: lent}, 0, encode_reference=None)
+        written.append((msgpack.decode(msgpack.encode(writer.encode(value))), bytes(writer.bulk)))
     rebuilt = views = 0
     for _round in range(ROUNDS * 40):
         flat, bulk = rng.choice(written)
@@ -90,7 +90,7 @@ def test_no_forged_value_reaches_memory_beside_what_was_lent(rng):
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                value = Decoder({-1: lent}, 0, bulk, referent=None).value(flat)
+                value = Decoder({-1: lent}, 0, bulk, decode_reference=None).decode(flat)
         except Exception:
             continue
         rebuilt += 1
@@ -98,7 +98,7 @@ def test_no_forged_value_reaches_memory_beside_what_was_lent(rng):
             if array.base is not None and np.may_share_memory(array, memory):
                 views += 1
                 with suppress(ValueError):
-                    put_back(array, np.zeros_like(array))
+                    set_contents(array, np.zeros_like(array))
     assert rebuilt > ROUNDS and views > 0
     assert (memory[:200] == HELD_BACK).all() and (memory[400:] == HELD_BACK).all()
 
@@ -110,7 +110,9 @@ def test_no_forged_value_reaches_memory_beside_what_was_lent(rng):
 def test_a_view_that_leaves_its_array_is_refused(start, shape, strides):
     lent = np.zeros(400)[:200]
     with pytest.raises(ValueError):
-        Decoder({-1: lent}, 0, b"", referent=None).value(["view", -1, start, shape, strides])
+        Decoder({-1: lent}, 0, b"", decode_reference=None).decode(
+            ["view", -1, start, shape, strides]
+        )
 
 
 def forged_report(rng):
@@ -133,7 +135,7 @@ def forged_report(rng):
     if rng.random() < 0.2:
         body[rng.randrange(len(body))] = rng.randrange(256)
     reply = rng.choice([*[Message(bytes(body))] * 9, Ready(1), Returned([]), Printed(text)])
-    return frame(reply)
+    return encode_with_length(reply)
 
 
 @needs_sandbox
@@ -144,7 +146,7 @@ def test_no_forged_report_from_plain_pytest_gives_a_pass(level, rng):
         def test_a(n): assert work.f(n) == n + 1
     """
     grade = level("def f(n): return n + 1", tests)
-    pages = Pages()
+    pages = PageRenderer()
     numbers = 0
     for _round in range(ROUNDS // 2):
         replies = b"".join(forged_report(rng) for _reply in range(3))
@@ -154,5 +156,5 @@ def test_no_forged_report_from_plain_pytest_gives_a_pass(level, rng):
             result = grade(WITH_TOKEN + answer)
             numbers += 1
             assert result.score == 0
-            assert "\x1b" not in plain(terminal.render(result)) + pages.report([result])
+            assert "\x1b" not in plain_text(terminal.render(result)) + pages.report([result])
     assert numbers > ROUNDS // 10 and grade().passed

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from grader import Grader
-from grader.authoring.new_level import LevelSources, add_level
+from grader.authoring.level_draft import LevelSources
+from grader.authoring.new_level import add_level
 from grader.errors import DisputedTests
 
 from ..support import CONFINABLE, write

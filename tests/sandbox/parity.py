@@ -13,7 +13,8 @@ from importlib.util import find_spec
 from textwrap import dedent, indent
 
 from grader.runtime.protocol import Limits, Setup, Step
-from grader.sandbox.launcher import Sandbox, preloads
+from grader.sandbox.launcher import Sandbox
+from grader.sandbox.preloading import libraries_to_preload
 from grader.sandbox.session import Session
 from grader.submission.source import Source
 
@@ -154,7 +155,7 @@ def results(confinement, codes):
     for name, code in codes.items():
         text = "def f():\n" + indent(f"{DATA}{dedent(code)}\nreturn result\n", "    ")
         setup = Setup([Source("a.py", text)], {}, Limits(cpu_seconds=30), [], ["f"])
-        session = Session(sandbox, preloads(text), setup)
+        session = Session(sandbox, libraries_to_preload(text), setup)
         found[name] = repr(session.ask(Step("call", "", ["f()"], ["f"], 1, b"}.", {}, ""))[0])
         session.close()
     sandbox.close()

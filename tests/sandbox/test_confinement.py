@@ -105,14 +105,14 @@ def test_the_reference_is_not_a_sibling_module(tmp_path):
     course = write(tiny_course(tmp_path), {"mine.py": "from reference.level1.solution import *"})
     with Grader(course) as grader:
         assert grader.grade("1", course / "mine.py").score == 0
-        exam = grader.exam(grader.course.levels[0])
-        assert grader.grade_submission(exam, read_submission(course / "mine.py")).passed
+        prepared = grader.prepare(grader.course.levels[0])
+        assert grader.grade_submission(prepared, read_submission(course / "mine.py")).passed
 
 
 def test_a_secret_among_the_libraries_stays_unreadable(tmp_path):
     secret = Path(numpy.__file__).parent / "_typing"
     path = write(tmp_path, {"a.py": cost_after(f"open({str(secret / '__init__.py')!r})")}) / "a.py"
-    with Grader() as usual, Grader(private=[secret]) as hiding:
+    with Grader() as usual, Grader(private_paths=[secret]) as hiding:
         assert usual.grade("2", path).passed
         assert hiding.grade("2", path).lead.id == "blocked"
 
@@ -213,7 +213,7 @@ class TestScratch:
 
 def test_libraries_that_cannot_be_read_are_our_fault_with_a_cure():
     with (
-        Grader(private=[Path(numpy.__file__).parent]) as grader,
+        Grader(private_paths=[Path(numpy.__file__).parent]) as grader,
         pytest.raises(GraderError, match="/mnt/c"),
     ):
         grader.grade("2", ROOT / "reference/level2/solution.py")

@@ -20,7 +20,7 @@ import pytest
 import rocher
 
 from grader.files import MB
-from grader.server.route_helpers import EDITOR
+from grader.server.route_helpers import EDITOR_PATH
 
 from ..support import needs_sandbox, wait_until, write
 from .serving import Served
@@ -35,7 +35,7 @@ HALF_OF_A_BODY = (
     b"POST /sign-in HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1000\r\n"
     b"Content-Type: application/x-www-form-urlencoded\r\n\r\ncode="
 )
-LARGE_DOWNLOAD = f"GET {EDITOR}/{LARGE_FILE.name} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()
+LARGE_DOWNLOAD = f"GET {EDITOR_PATH}/{LARGE_FILE.name} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()
 # The start of a TLS record that is said to hold 512 bytes.
 HALF_OF_A_HANDSHAKE = b"\x16\x03\x01\x02\x00\x01"
 OPENINGS = {
@@ -289,7 +289,7 @@ def test_one_connection_serves_several_requests_and_a_large_file_whole(start):
     client = http.client.HTTPConnection("127.0.0.1", site.served.port, timeout=60)
     with closing(client):
         for method, expected in (("HEAD", b""), ("GET", LARGE_FILE.read_bytes())):
-            client.request(method, f"{EDITOR}/{LARGE_FILE.name}")
+            client.request(method, f"{EDITOR_PATH}/{LARGE_FILE.name}")
             assert client.getresponse().read() == expected
             assert site.has_open([client.sock])
 

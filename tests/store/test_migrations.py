@@ -11,8 +11,8 @@ from msgspec import json, msgpack
 from grader.errors import UnreadableFile
 from grader.grading.result import Result
 from grader.i18n import language
-from grader.store.database import FILE, open_store
-from grader.submission.reading import Submission, require_small
+from grader.store.database import STORE_FILE, open_store
+from grader.submission.reading import Submission, check_size_limit
 from grader.submission.source import Source
 
 from ..released.test_07fbab9 import STORED
@@ -24,12 +24,12 @@ def old_folder(tmp_path):
 
 
 def insert(folder, table, *row):
-    with closing(sqlite3.connect(folder / FILE)) as database, database:
+    with closing(sqlite3.connect(folder / STORE_FILE)) as database, database:
         database.execute(f"INSERT INTO {table} VALUES ({','.join('?' * len(row))})", row)
 
 
 def stored_findings(folder):
-    with closing(sqlite3.connect(folder / FILE)) as database:
+    with closing(sqlite3.connect(folder / STORE_FILE)) as database:
         rows = database.execute("SELECT result FROM results WHERE length(result)").fetchall()
     return [finding for (row,) in rows for finding in msgpack.decode(row, type=Result).findings]
 
@@ -63,13 +63,13 @@ def test_an_unreadable_file_is_recognised_when_it_is_handed_in_again(old_folder)
     insert(old_folder, "attempts", 1000, json.encode(attempt))
 
     with pytest.raises(UnreadableFile) as refusal:
-        require_small("a.py", bytes(2 << 20))
+        check_size_limit("a.py", bytes(2 << 20))
     again = Submission([Source("a.py", "")], refusal.value.reason)
 
     with open_store(old_folder, create=False) as store:
         migrated = store.attempts()[-1]
-        assert (migrated.code, migrated.problem) == (again.fingerprint, again.unreadable)
-        assert json.decode(store.submission(migrated.code), type=Submission) == again
+        assert (migrated.code, migrated.problem) == (again.fingerprint, again.unreadable_reason)
+        assert json.decode(store.encoded_submission(migrated.code), type=Submission) == again
 
 
 def test_a_fault_of_the_grader_is_still_known_for_one(old_folder):

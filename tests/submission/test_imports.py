@@ -3,7 +3,7 @@
 import pytest
 
 from grader.submission.outline import Outline
-from grader.submission.reading import gather, read_source
+from grader.submission.reading import gather_submission, read_source
 from grader.submission.source import Source
 
 from ..corpus import notebook
@@ -14,7 +14,7 @@ def gathered(text, files, name="a.py"):
     def sibling(path):
         return Source(path, files[path]) if path in files else None
 
-    submission = gather(read_source(name, text.encode()), sibling)
+    submission = gather_submission(read_source(name, text.encode()), sibling)
     return [source.file for source in submission.sources[1:]]
 
 

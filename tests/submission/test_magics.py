@@ -104,7 +104,7 @@ def test_a_magic_needs_its_percent_sign_in_a_longer_cell(grade):
 def test_a_file_that_is_appended_to_is_still_handed_in(tmp_path):
     cells = "%%writefile -a old.py\nm = 1", "%%writefile -a new.py\nm = 1", "import old, new"
     write(tmp_path, {"old.py": "n = 1\n", "a.ipynb": notebook(*cells)})
-    assert list(read_submission(tmp_path / "a.ipynb").main.written) == ["new.py"]
+    assert list(read_submission(tmp_path / "a.ipynb").main.written_modules) == ["new.py"]
 
 
 def test_a_sibling_notebook_can_be_run(grade, tmp_path):

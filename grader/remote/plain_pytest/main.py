@@ -20,11 +20,11 @@ from grader.remote.messages import Collect, Collected, RunTest
 from grader.remote.plain_pytest.fake_subprocess import InProcessPython
 from grader.remote.plain_pytest.submission_importer import SubmissionImporter
 from grader.remote.pytest_session import PytestSession
-from grader.remote.student_process import object_server
+from grader.remote.student_process import callback_proxies
 from grader.remote.work_dir import WorkDir
 from grader.runtime import seeding
+from grader.runtime.channel import Channel
 from grader.runtime.step_runner import StepRunner
-from grader.runtime.streams import Channel
 
 _session = PytestSession()
 _real_input = builtins.input
@@ -32,7 +32,7 @@ _real_input = builtins.input
 
 def host(folder: str, serve: Callable[[], None]) -> None:
     """Start the pytest session that all children share, and call `serve` inside it."""
-    object_server.extend_dataclasses()
+    callback_proxies.extend_dataclasses()
     _session.host(folder, serve)
 
 
@@ -41,9 +41,9 @@ def warm_up() -> None:
     _session.warm_up()
 
 
-def carry_out(command: bytes, runner: StepRunner, channel: Channel) -> bytes:
+def handle_command(command: bytes, runner: StepRunner, channel: Channel) -> bytes:
     """Load test files or run one test, as the command says, and return the encoded report."""
-    request = messages.orders.decode(command)
+    request = messages.request_decoder.decode(command)
     seeding.reseed()
     if isinstance(request, RunTest):
         return msgpack.encode(_session.run(request))
@@ -62,7 +62,7 @@ def _collect(request: Collect, runner: StepRunner) -> Collected:
 
     collected = _session.collect(request, importer)
     importer.is_collecting = False
-    collected.precedents = importer.learn_allowed_names()
+    collected.allowed_operations = importer.learn_allowed_names()
     return collected
 
 

@@ -16,9 +16,9 @@ from typing import Any, NoReturn
 
 from msgspec.structs import replace
 
-from grader.remote.assertion_messages import as_failure
+from grader.remote.assertion_messages import failure_from_test_error
 from grader.remote.messages import Collect
-from grader.remote.test_process.proxies import absent, is_absent
+from grader.remote.test_process.proxies import is_missing_name_placeholder, missing_name_placeholder
 from grader.runtime.failures import NoValue
 from grader.runtime.step_runner import StepRunner
 from grader.submission.source import Source
@@ -37,8 +37,8 @@ class SubmissionImporter(SourceFileLoader):
         self._setup = runner.setup
         self._module_runner = runner.modules
         self._folder = Path(runner.folder)
-        self._allowed_names = request.precedents
-        self._module_names = request.modules
+        self._allowed_names = request.allowed_operations
+        self._module_names = request.module_names
         # The module as it was first imported, and the names that it has been imported under.
         self._module: ModuleType | None = None
         self._imported_as: set[str] = set()
@@ -51,7 +51,7 @@ class SubmissionImporter(SourceFileLoader):
         # While the test files load, a missing name is no error until it is used.
         self.is_collecting = True
 
-        main_name = request.modules[0]
+        main_name = request.module_names[0]
         file = self._folder / f"{main_name.replace('.', '/')}.py"
         super().__init__(main_name, str(file))
 
@@ -140,8 +140,8 @@ class SubmissionImporter(SourceFileLoader):
             self._module = module
             self._module_runner.import_into(scope)
         else:  # A test that imports the module again wants to see what its top level does.
-            for statement in self._module_runner.parsed(self._module_runner.main):
-                if not statement.guarded:
+            for statement in self._module_runner.statements_of(self._module_runner.main_file):
+                if not statement.is_under_main_guard:
                     statement.run(scope)
 
         if self._allowed_names is not None:
@@ -164,7 +164,7 @@ class SubmissionImporter(SourceFileLoader):
             raise NoValue(failure)
 
         if self.is_collecting:
-            return absent(fail)
+            return missing_name_placeholder(fail)
         missing_name_error = AttributeError(name)
         self._missing_name_errors.append((missing_name_error, failure))
         raise missing_name_error
@@ -184,8 +184,8 @@ class SubmissionImporter(SourceFileLoader):
         if self._module:
             scope = vars(self._module)
         else:  # The tests may import the module only when they run, so it is imported here.
-            scope = self._module_runner.imported()
-            del sys.modules[self._setup.name]
+            scope = self._module_runner.import_afresh()
+            del sys.modules[self._setup.module_name]
 
         own_names = self._module_runner.own_names(scope)
         test_code = [text for name, text in self._setup.files.items() if name.endswith(".py")]
@@ -199,14 +199,17 @@ class SubmissionImporter(SourceFileLoader):
 
     def owns(self, obj: object, /) -> bool:
         """Return whether an object is from the student's module, or stands for a missing name."""
-        return is_absent(obj) or getattr(obj, "__module__", None) in self._module_names
+        return (
+            is_missing_name_placeholder(obj)
+            or getattr(obj, "__module__", None) in self._module_names
+        )
 
     def explain(self, error: BaseException) -> Failure:
         """Return the failure for an error that ended a test, with the student's own file name."""
         failure = self._failure_for(error)
         frames = []
         for frame in failure.frames:
-            if frame.file == self._module_runner.main:
+            if frame.file == self._module_runner.main_file:
                 frame = replace(frame, file=self._answer_file)
             frames.append(frame)
         return replace(failure, frames=frames)
@@ -219,16 +222,16 @@ class SubmissionImporter(SourceFileLoader):
                 return failure
 
         # Skip pytest's own frames, which would be taken for a library that the student uses.
-        classifier = self._module_runner.causes
+        classifier = self._module_runner.failure_classifier
         traceback = error.__traceback__
-        while traceback and traceback.tb_frame.f_code.co_filename not in classifier.files:
+        while traceback and traceback.tb_frame.f_code.co_filename not in classifier.student_files:
             traceback = traceback.tb_next
         came_through_student_code = traceback is not None
 
         is_assertion = isinstance(error, AssertionError) or type(error).__name__ == "Failed"
         if isinstance(error, NoValue) or (came_through_student_code and not is_assertion):
-            return classifier.of(error.with_traceback(traceback))
-        return as_failure(error)
+            return classifier.classify(error.with_traceback(traceback))
+        return failure_from_test_error(error)
 
 
 def _names_for_star_import(origins: dict[str, str], scope: dict[str, Any]) -> list[str]:

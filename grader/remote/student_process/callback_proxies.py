@@ -16,29 +16,29 @@ from grader.remote.student_process.protocol import (
 )
 
 # The attribute that holds a callback's number, on a `CallbackProxy` or a copy of a test's error.
-CALLBACK_NUMBER = "_loan"
+CALLBACK_NUMBER = "_callback_number"
 
 
 class CallbackProxy:
     """A proxy for an object of the test's. Each use of it is sent to the test process."""
 
     # The callback's number.
-    _loan: int
+    _callback_number: int
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") and name != "__name__":
             raise AttributeError(name)
-        return current.server.ask(self._loan, "getattr", (name,), {})
+        return current.server.ask(self._callback_number, "getattr", (name,), {})
 
     def __setattr__(self, name: str, value: Any) -> None:
-        current.server.ask(self._loan, "setattr", (name, value), {})
+        current.server.ask(self._callback_number, "setattr", (name, value), {})
 
     def __exit__(self, *exc_info: Any) -> Any:
         without_traceback = (*exc_info[:2], None)
-        return current.server.ask(self._loan, "exit", without_traceback, {})
+        return current.server.ask(self._callback_number, "exit", without_traceback, {})
 
     def __deepcopy__(self, memo: object) -> Any:
-        return current.server.ask(self._loan, "deepcopy", (), {})
+        return current.server.ask(self._callback_number, "deepcopy", (), {})
 
     def __format__(self, specification: str) -> Any:
         return format(str(self), specification)
@@ -46,7 +46,9 @@ class CallbackProxy:
 
 def _forwarding_method(action: str) -> Callable[..., Any]:
     """Return a method that asks the test process to do this action to the callback."""
-    return lambda self, /, *args, **kwargs: current.server.ask(self._loan, action, args, kwargs)
+    return lambda self, /, *args, **kwargs: current.server.ask(
+        self._callback_number, action, args, kwargs
+    )
 
 
 for _action in ["call", "enter", "copy", *CALLBACK_BUILTINS, *CALLBACK_OPERATORS]:

@@ -16,7 +16,7 @@ import numpy as np
 
 from grader.runtime.failures import NoValue
 from grader.runtime.protocol import MAX_BULK_BYTES, MAX_REPLY_BYTES
-from grader.runtime.tensors import tensor_numbers
+from grader.runtime.tensors import tensor_to_array
 from grader.values import Failure
 
 Encoded = Any
@@ -50,12 +50,15 @@ class Encoder:
     """Encodes the values of one reply.
 
     `known` is the data that the test process has too, by number. Each other object gets the next
-    number, counting from `first_number`, so that it can be referred to again. `refer` encodes an
-    object that is not copied.
+    number, counting from `first_number`, so that it can be referred to again. `encode_reference`
+    encodes an object that is not copied.
     """
 
     def __init__(
-        self, known: dict[int, Any], first_number: int, refer: Callable[[Any, "Encoder"], Encoded]
+        self,
+        known: dict[int, Any],
+        first_number: int,
+        encode_reference: Callable[[Any, "Encoder"], Encoded],
     ) -> None:
         self.bulk = bytearray()
         # The objects that have been encoded, by number.
@@ -63,11 +66,11 @@ class Encoder:
         self._known = known
         self._first_number = first_number
         self._numbers_by_id = {id(obj): number for number, obj in known.items()}
-        self._encode_reference = refer
+        self._encode_reference = encode_reference
         self._depth = 0
         self._bytes_left = MAX_REPLY_BYTES
 
-    def flat(self, obj: Any) -> Encoded:
+    def encode(self, obj: Any) -> Encoded:
         """Return the object's encoding. Raise `NoValue` if the reply has grown too large."""
         cls = type(obj)
         self._bytes_left -= _BYTES_PER_VALUE
@@ -90,7 +93,7 @@ class Encoder:
         return encoded
 
     def _encode_each(self, items: Any) -> list[Encoded]:
-        return [self.flat(item) for item in items]
+        return [self.encode(item) for item in items]
 
     def _assign_number(self, obj: Any) -> None:
         number = self._first_number + len(self.written)
@@ -136,7 +139,7 @@ class Encoder:
             factory = getattr(obj, "default_factory", None)
             keys = self._encode_each(obj)
             values = self._encode_each(obj.values())
-            return [name, keys, values, self.flat(factory)]
+            return [name, keys, values, self.encode(factory)]
 
         match name:
             case "deque":
@@ -246,9 +249,9 @@ class Encoder:
             return None
 
         # The gradient is encoded before the numbers, because it is decoded before them.
-        grad = self.flat(obj.grad) if obj.is_leaf else None
+        grad = self.encode(obj.grad) if obj.is_leaf else None
         dtype = str(obj.dtype).removeprefix("torch.")
-        array = self._encode_array(tensor_numbers(obj))
+        array = self._encode_array(tensor_to_array(obj))
         return ["Tensor", array, dtype, obj.requires_grad, grad, obj.is_leaf]
 
 

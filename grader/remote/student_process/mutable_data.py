@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.runtime.tensors import tensor_numbers
+from grader.runtime.tensors import tensor_to_array
 
 CONTAINERS = (list, dict, set, deque)
 
@@ -72,9 +72,9 @@ def _fingerprint(obj: Any) -> object:
 
 def _tensor_fingerprint(tensor: Any) -> object:
     grad = leaf_grad(tensor)
-    fingerprint = [tensor.requires_grad, _fingerprint(tensor_numbers(tensor))]
+    fingerprint = [tensor.requires_grad, _fingerprint(tensor_to_array(tensor))]
     if grad is not None:
-        fingerprint.append(_fingerprint(tensor_numbers(grad)))
+        fingerprint.append(_fingerprint(tensor_to_array(grad)))
     return fingerprint
 
 
@@ -111,7 +111,7 @@ def is_any_held(items: list[Any]) -> bool:
 
 
 def contents_of(obj: Any) -> Any:
-    """Return a copy of the data's contents, for `put_back`. The copy itself is not shared."""
+    """Return a copy of the data's contents, for `set_contents`. The copy itself is not shared."""
     if hasattr(type(obj), "bit_generator"):
         return obj.bit_generator.state
     if hasattr(type(obj), "requires_grad"):
@@ -122,7 +122,7 @@ def contents_of(obj: Any) -> Any:
     return obj.copy()
 
 
-def put_back(obj: Any, contents: Any) -> None:
+def set_contents(obj: Any, contents: Any) -> None:
     """Change the data in place, to have the contents that `contents_of` took from its copy."""
     if isinstance(obj, list | bytearray):
         obj[:] = contents

@@ -12,8 +12,10 @@ from msgspec import msgpack
 
 # Only a request's pickle names `request_functions`. It is loaded here, before the student's code.
 from grader.remote.student_process import current, request_functions  # noqa: F401
-from grader.remote.student_process.callback_proxies import CALLBACK_NUMBER, CallbackProxy
-from grader.remote.student_process.callback_proxies import extend_dataclasses as extend_dataclasses
+from grader.remote.student_process.callback_proxies import (
+    CALLBACK_NUMBER,
+    CallbackProxy,
+)
 from grader.remote.student_process.encoding import CyclicValue, Encoded, Encoder
 from grader.remote.student_process.environment import CallEnvironment
 from grader.remote.student_process.mutable_data import (
@@ -22,17 +24,18 @@ from grader.remote.student_process.mutable_data import (
     has_changed,
     is_any_held,
     is_mutable,
-    put_back,
+    set_contents,
     take_snapshot,
 )
 from grader.remote.student_process.protocol import PLAIN_TYPES, Preamble
 from grader.remote.student_process.references import describe
 from grader.remote.student_process.shared_files import changed_files, write_files
 from grader.runtime import seeding
+from grader.runtime.channel import Channel
 from grader.runtime.failures import NoValue
 from grader.runtime.module_runner import ModuleRunner, Scope
 from grader.runtime.protocol import MAX_REPLY_BYTES, CallReply, Message
-from grader.runtime.streams import Channel, OutputBuffer
+from grader.runtime.streams import OutputBuffer
 from grader.values import Failure
 
 # A failure with one of these causes ends a test, even a test that would catch an exception.
@@ -40,9 +43,6 @@ _HALTING_CAUSES = ("forbidden", "library-blocked", "memory", "no-package", "synt
 _TYPES_SENT_BY_NAME = (*PLAIN_TYPES, type(None))
 _MAX_OUTPUT_BYTES = 1 << 20
 _MAX_RECENT_OBJECTS = 50
-
-# The same as `current.server`. Only tests/proctor/test_cheats.py reads it.
-_current: "ObjectServer"
 
 
 class ObjectServer:
@@ -70,13 +70,12 @@ class ObjectServer:
         # Whether the student's code has held on to data after it stopped being shared.
         self._keeps_data = False
 
-    def answer(self, request: Message) -> Message:
+    def handle_request(self, request: Message) -> Message:
         """Run one request, and return the reply.
 
         A request is three pickles: a `Preamble`, the call, and the data that is newly shared.
         """
-        global _current
-        _current = current.server = self
+        current.server = self
         unpickler = _RequestUnpickler(io.BytesIO(request.body))
         preamble: Preamble = unpickler.load()
         snapshots: dict[int, Snapshot] = {}
@@ -92,7 +91,7 @@ class ObjectServer:
             except BaseException as error:  # noqa: BLE001 (the reply reports it)
                 reply = self._reply_for_error(error)
 
-        reply.said = environment.warnings_and_logs
+        reply.reported = environment.warnings_and_logs
         reply.changed = self._changes_since(snapshots)
         if preamble.files:
             reply.files = list(changed_files(preamble.files).items())
@@ -111,7 +110,7 @@ class ObjectServer:
                 if not isinstance(message, Message):
                     break
                 if not message.bulk:  # It is a request. The result comes as a message's bulk.
-                    self._channel.send(self.answer(message))
+                    self._channel.send(self.handle_request(message))
                     continue
 
                 value, error = _RequestUnpickler(io.BytesIO(message.bulk)).load()
@@ -122,7 +121,7 @@ class ObjectServer:
 
     def _prepare(self, preamble: Preamble) -> None:
         """Set up what the preamble asks for."""
-        self._output_buffer.renew(_MAX_OUTPUT_BYTES)
+        self._output_buffer.reset_limit(_MAX_OUTPUT_BYTES)
 
         # `is_any_held` counts references, so no variable here may refer to an item of `dropped`.
         dropped_numbers = self.shared_data.keys() - preamble.shared_numbers
@@ -142,7 +141,7 @@ class ObjectServer:
     ) -> None:
         """Apply the test's changes to the shared data, and add the data that is new."""
         for number, contents in updates:
-            put_back(self.shared_data[number], contents)
+            set_contents(self.shared_data[number], contents)
         self.shared_data |= newly_shared
 
     def _changes_since(self, snapshots: dict[int, Snapshot]) -> list[tuple[int, Any]]:
@@ -154,7 +153,7 @@ class ObjectServer:
         return changes
 
     def _reply_for_error(self, error: BaseException) -> CallReply:
-        failure = self.modules.causes.of(error)
+        failure = self.modules.failure_classifier.classify(error)
         _drop_tracebacks(error)
         if failure.cause in _HALTING_CAUSES:
             return CallReply("halted", failure=failure)
@@ -162,14 +161,14 @@ class ObjectServer:
 
     def _to_message(self, reply: CallReply) -> Message:
         """Send what has been printed, and return the reply as a message."""
-        self._output_buffer.deliver()
+        self._output_buffer.send_pending()
         try:
             try:
                 return self._encode(reply, copy_value=True)
             except CyclicValue:  # The value cannot be copied, so the test gets a proxy for it.
                 return self._encode(reply, copy_value=False)
         except Exception as error:  # noqa: BLE001 (the reply reports it)
-            failure = self.modules.causes.of(error)
+            failure = self.modules.failure_classifier.classify(error)
             return Message(msgpack.encode(CallReply("halted", failure=failure)))
 
     def _encode(self, reply: CallReply, *, copy_value: bool) -> Message:
@@ -177,7 +176,7 @@ class ObjectServer:
         first_number = self._next_data_number
         encoder = Encoder(self.shared_data, first_number, self._encode_reference)
         if copy_value:
-            value = encoder.flat(reply.value)
+            value = encoder.encode(reply.value)
         else:
             value = self._encode_reference(reply.value, encoder)
 
@@ -185,11 +184,11 @@ class ObjectServer:
         encoded_reply = CallReply(
             kind=reply.kind,
             value=value,
-            changed=[(number, encoder.flat(contents)) for number, contents in reply.changed],
-            files=[(name, encoder.flat(content)) for name, content in reply.files],
-            said=list(map(encoder.flat, reply.said)),
+            changed=[(number, encoder.encode(contents)) for number, contents in reply.changed],
+            files=[(name, encoder.encode(content)) for name, content in reply.files],
+            reported=list(map(encoder.encode, reply.reported)),
             failure=reply.failure,
-            first=first_number,
+            first_object_number=first_number,
             keeps_data=self._keeps_data,
         )
         body = msgpack.encode(encoded_reply)
@@ -205,7 +204,7 @@ class ObjectServer:
         """Encode an object that is not copied: a callback, a plain type or a student's object."""
         cls = type(obj)
         if cls is CallbackProxy:
-            return ["lent", obj._loan]
+            return ["lent", obj._callback_number]
         if issubclass(cls, BaseException) and CALLBACK_NUMBER in vars(obj):
             return ["lent", vars(obj)[CALLBACK_NUMBER]]
         if any(obj is plain_type for plain_type in _TYPES_SENT_BY_NAME):

@@ -8,7 +8,7 @@ from typing import Any
 
 from grader.remote.student_process.encoding import Encoded, Encoder
 from grader.remote.student_process.protocol import SPECIAL_METHODS
-from grader.runtime.failures import printable
+from grader.runtime.failures import replace_surrogates
 
 _METHOD_NAMES = [f"__{name}__" for name in SPECIAL_METHODS]
 
@@ -18,16 +18,16 @@ def describe(obj: Any, number: int, encoder: Encoder) -> Encoded:
     cls = type(obj)
     if issubclass(cls, type) and issubclass(obj, BaseException):
         bases = [base for base in obj.__bases__ if issubclass(base, BaseException)]
-        return ["error-type", number, obj.__module__, obj.__name__, encoder.flat(bases)]
+        return ["error-type", number, obj.__module__, obj.__name__, encoder.encode(bases)]
 
     if issubclass(cls, BaseException):
         fields = {name: value for name, value in vars(obj).items() if name[0] != "_"}
         parts = (cls, obj.args, str(obj), fields)
-        return ["error", number, *map(encoder.flat, parts)]
+        return ["error", number, *map(encoder.encode, parts)]
 
     methods = _special_methods_of(cls)
     path = str(obj) if issubclass(cls, PurePath) else ""
-    return ["handle", number, printable(cls.__name__), methods, path]
+    return ["handle", number, replace_surrogates(cls.__name__), methods, path]
 
 
 def _special_methods_of(cls: type) -> list[int]:

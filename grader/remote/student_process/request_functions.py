@@ -114,7 +114,7 @@ def _is_library(module: Any) -> bool:
     """Return whether the module was imported, and not from one of the student's files."""
     if not module.__spec__:
         return False
-    return module.__loader__ is not current.server.modules.finder
+    return module.__loader__ is not current.server.modules.sibling_finder
 
 
 def backward(number: int, gradient: Any) -> None:

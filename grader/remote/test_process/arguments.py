@@ -20,7 +20,7 @@ from grader.remote.test_process.call_log import CallLog
 from grader.remote.test_process.callbacks import CallbackTable
 from grader.remote.test_process.mutations import MutationTracker
 from grader.remote.test_process.proxy_table import ProxyTable
-from grader.runtime.tensors import tensor_numbers
+from grader.runtime.tensors import tensor_to_array
 
 # A method of one of these, such as `calls.append`, has to act on the test's own object.
 _STATEFUL_TYPES = (list, tuple, dict, set, collections.deque, bytearray, io.IOBase)
@@ -94,7 +94,7 @@ class ArgumentPickler:
         if hasattr(cls, "requires_grad"):  # The usual pickle of a tensor drops its gradient.
             is_parameter = cls.__name__ == "Parameter"
             grad = leaf_grad(obj)
-            arguments = (is_parameter, tensor_numbers(obj), obj.dtype, obj.requires_grad, grad)
+            arguments = (is_parameter, tensor_to_array(obj), obj.dtype, obj.requires_grad, grad)
             return request_functions.tensor, arguments
         if self._is_callback(obj):
             return request_functions.callback_proxy, (self._callbacks.register(obj),)

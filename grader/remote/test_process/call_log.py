@@ -27,7 +27,7 @@ from typing import Any
 import numpy as np
 
 from grader.files import digest
-from grader.remote.guess_difficulty import size_in_bits
+from grader.remote.guess_difficulty import bits_in_value
 from grader.remote.messages import PlainCall, ProxyUse
 from grader.remote.student_process import request_functions
 from grader.remote.student_process.protocol import Preamble
@@ -117,9 +117,9 @@ class CallLog:
     def _measure(self, value: Any) -> None:
         """Note a result's digest, and how hard the result is to guess."""
         with suppress(NoValue):  # A result that cannot be captured is left out of the measure.
-            captured = ValueCapture().value(value)
+            captured = ValueCapture().convert(value)
             self._result_digests.append(digest(repr(captured)))
-            self._result_bits += size_in_bits(captured)
+            self._result_bits += bits_in_value(captured)
 
     def note_function(self, name: str, value: Any) -> None:
         """Note the value of one of the module's names, so that calls to it can be recorded."""
@@ -145,19 +145,19 @@ class CallLog:
         """Record a call, with what `inputs_to_record` gave, if its result is easy to guess."""
         if _is_easy_to_guess(value):
             name = self._function_names[id(function)]
-            result = ValueCapture().value(value)
+            result = ValueCapture().convert(value)
             self._calls.append(PlainCall(function=name, inputs=inputs, result=result))
 
     def summary(self) -> ProxyUse:
         """Return what the grader is told about the present test."""
         use = ProxyUse(
             doubts=sorted(self._doubts),
-            objects=self.object_count,
+            object_count=self.object_count,
             is_trick=self.is_trick,
             bits=self._result_bits,
         )
         if self._result_digests:
-            use.returned = digest(*self._result_digests)
+            use.returned_digest = digest(*self._result_digests)
         if len(self._calls) > 1:
             use.calls = self._calls
         return use

@@ -96,7 +96,7 @@ class CallbackGuard:
             return
 
         real_path = Path(os.path.realpath(os.fsdecode(path)))
-        if self._work_dir.temporary in real_path.parents or real_path == Path(os.devnull):
+        if self._work_dir.temp_dir in real_path.parents or real_path == Path(os.devnull):
             return
         if self._work_dir.folder not in real_path.parents:
             if writes:

@@ -25,14 +25,14 @@ def run_case_code(step: Step, work_dir: WorkDir, submission: RemoteSubmission) -
     scope = {"__name__": "__main__", "isinstance": is_instance, "issubclass": is_subclass}
     file = str(work_dir.folder / "case.py")
     write_data_files(str(work_dir.folder), step.files)
-    sys.stdout = output_buffer.stream()
+    sys.stdout = output_buffer.text_stream()
     if step.stdin or step.kind == "program":
         set_stdin(step.stdin)
 
     try:
         values = _evaluate(step, scope, file, submission, output_buffer)
     except BaseException as error:  # noqa: BLE001 (it is reported as the case's failure)
-        values = [_failure_for(error, submission)] * step.outputs
+        values = [_failure_for(error, submission)] * step.output_count
     finally:
         sys.stdin, sys.stdout, builtins.input = original_streams
         if step.files:
@@ -41,7 +41,7 @@ def run_case_code(step: Step, work_dir: WorkDir, submission: RemoteSubmission) -
 
     halt_failure = submission.failures.halt_failure
     if halt_failure:
-        return [halt_failure] * step.outputs
+        return [halt_failure] * step.output_count
     return values
 
 
@@ -57,15 +57,15 @@ def _evaluate(
     scope |= pickle.loads(step.inputs)
 
     try:
-        exec(compile(step.setup, file, "exec"), scope)
+        exec(compile(step.setup_code, file, "exec"), scope)
     except SystemExit as error:  # A runner script may end itself so. The student's code may not.
         if submission.failures.is_from_student(error):
             raise
 
     if step.kind == "program":
-        return [Printout(output_buffer.kept.decode(errors="replace"))]
+        return [Printout(output_buffer.content.decode(errors="replace"))]
     result = eval(compile(step.expressions[0], file, "eval"), scope)
-    return _ProxyValueCapture().parts(result, step.outputs)
+    return _ProxyValueCapture().convert_outputs(result, step.output_count)
 
 
 def _value_of_name(name: str, submission: RemoteSubmission) -> Any:
@@ -96,11 +96,11 @@ def _failure_for(error: BaseException, submission: RemoteSubmission) -> Failure:
 class _ProxyValueCapture(ValueCapture):
     """Captures a proxy as the plain data that its object holds, if it holds any."""
 
-    def value(self, obj: Any, depth: int = 1) -> Value:
-        return super().value(_unwrap(obj), depth)
+    def convert(self, obj: Any, depth: int = 1) -> Value:
+        return super().convert(_unwrap(obj), depth)
 
-    def parts(self, result: Any, expected_count: int) -> list[Value]:
-        return super().parts(_unwrap(result), expected_count)
+    def convert_outputs(self, result: Any, expected_count: int) -> list[Value]:
+        return super().convert_outputs(_unwrap(result), expected_count)
 
 
 def _unwrap(obj: Any) -> Any:

@@ -22,8 +22,8 @@ from grader.remote.test_process.failure_state import FailureState
 from grader.remote.test_process.mutations import MutationTracker, items_of
 from grader.remote.test_process.proxy_table import ProxyTable
 from grader.remote.test_process.shared_files import SharedFiles
+from grader.runtime.channel import Channel
 from grader.runtime.protocol import CallReply, Message
-from grader.runtime.streams import Channel
 from grader.values import Failure
 
 # How deeply calls may be nested, when the student's code and a callback call each other.
@@ -93,7 +93,7 @@ class Connection:
             if inputs and reply.kind == "value":
                 self._log.record_call(function, inputs, reply.value)
             self._mutations.take_snapshots()
-            for entry in reply.said:
+            for entry in reply.reported:
                 replay_warning_or_log(entry)
             self._files.learn(files)
 
@@ -136,7 +136,7 @@ class Connection:
             reply, tag_counts = self._exchange(ToStudent(), request)
             while reply.kind == "asks":
                 result = self._serve_callback(reply.value)
-                reply, tag_counts = self._exchange(ToStudent(is_an_answer=True), result)
+                reply, tag_counts = self._exchange(ToStudent(is_callback_result=True), result)
         finally:
             self._depth -= 1
         return reply, tag_counts
@@ -161,7 +161,7 @@ class Connection:
         try:
             reply, tag_counts = self._apply_reply(body, bulk)
         except Exception as error:  # noqa: BLE001 (it is reported as the test's failure)
-            self._relay(ToStudent(ends_it=True), b"")
+            self._relay(ToStudent(ends_process=True), b"")
             self._lose_process(Failure("memory" if isinstance(error, MemoryError) else "garbled"))
 
         if reply.keeps_data:
@@ -187,17 +187,19 @@ class Connection:
         """Decode a reply, and make the changes to shared data and files that it reports."""
         reply = _reply_decoder.decode(body)
         shared_data = self._mutations.shared_data
-        decoder = Decoder(shared_data, reply.first, bulk, self._proxies.decode_reference)
+        decoder = Decoder(
+            shared_data, reply.first_object_number, bulk, self._proxies.decode_reference
+        )
 
         # The parts are decoded in the order in which `ObjectServer` encoded them.
-        reply.value = decoder.value(reply.value)
+        reply.value = decoder.decode(reply.value)
         tag_counts = decoder.tag_counts.copy()
         for number, contents in reply.changed:
-            self._mutations.apply_change(number, decoder.value(contents))
+            self._mutations.apply_change(number, decoder.decode(contents))
         self._mutations.add(decoder.decoded)
         for name, content in reply.files:
-            self._files.write_back(name, decoder.value(content))
-        reply.said = list(map(decoder.value, reply.said))
+            self._files.write_back(name, decoder.decode(content))
+        reply.reported = list(map(decoder.decode, reply.reported))
 
         for number in decoder.non_leaf_tensors:
             tensor = decoder.decoded[number]

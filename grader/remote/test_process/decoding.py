@@ -53,12 +53,16 @@ _SEQUENCE_BUILDERS: dict[str, Callable[[Any], Any]] = {
 class Decoder:
     """Decodes the values of one reply, and numbers them just as `Encoder` did.
 
-    `known` is the data that the student's process has too, by number. `referent` decodes a
+    `known` is the data that the student's process has too, by number. `decode_reference` decodes a
     reference to an object that was not copied.
     """
 
     def __init__(
-        self, known: dict[int, Any], first_number: int, bulk: bytes, referent: Callable[..., Any]
+        self,
+        known: dict[int, Any],
+        first_number: int,
+        bulk: bytes,
+        decode_reference: Callable[..., Any],
     ) -> None:
         # The objects that have been decoded, by number.
         self.decoded: dict[int, Any] = {}
@@ -69,10 +73,10 @@ class Decoder:
         self._known = {number: (obj, 1) for number, obj in known.items()}
         self._first_number = first_number
         self._bulk = io.BytesIO(bulk)
-        self._decode_reference = referent
+        self._decode_reference = decode_reference
         self._part_count = 0
 
-    def value(self, encoded: Encoded) -> Any:
+    def decode(self, encoded: Encoded) -> Any:
         """Return the object that was encoded."""
         parts_before = self._part_count
         self._part_count = parts_before + 1
@@ -105,7 +109,7 @@ class Decoder:
         return obj
 
     def _decode_each(self, items: list[Encoded]) -> list[Any]:
-        return [self.value(item) for item in items]
+        return [self.decode(item) for item in items]
 
     def _read_bulk(self, size: int) -> bytes:
         self._part_count += size // _BYTES_PER_PART
@@ -123,7 +127,7 @@ class Decoder:
                 if tag == "dict":
                     return entries
                 if tag == "defaultdict":
-                    return collections.defaultdict(self.value(factory), entries)
+                    return collections.defaultdict(self.decode(factory), entries)
                 return getattr(collections, tag)(entries)
             case ["mappingproxy", keys, values, _factory]:
                 return MappingProxyType(self._decode_dict(keys, values))
@@ -187,7 +191,7 @@ class Decoder:
                 return torch.device("cpu")
 
         _tag, array, dtype_name, requires_grad, encoded_grad, _is_leaf = encoded
-        grad = self.value(encoded_grad)
+        grad = self.decode(encoded_grad)
         tensor = torch.from_numpy(self._decode_array(array)).to(dtypes[dtype_name])
         tensor.requires_grad_(bool(requires_grad))
         tensor.grad = grad
@@ -231,20 +235,20 @@ class Decoder:
             case ["Period", str(text), str(frequency)]:
                 return pd.Period(text[:_MAX_TIME_TEXT_LENGTH], frequency[:_MAX_FREQUENCY_LENGTH])
             case ["Interval", left, right, closed]:
-                return pd.Interval(self.value(left), self.value(right), closed)
+                return pd.Interval(self.decode(left), self.decode(right), closed)
             case ["pandas.array", column]:
                 return self._decode_column(column).array
             case ["Index", levels, names, frequency]:
                 return self._decode_index(levels, names, frequency)
             case ["Series", column, encoded_index, name]:
-                series = self._decode_column(column).set_axis(self.value(encoded_index))
-                series.name = self.value(name)
+                series = self._decode_column(column).set_axis(self.decode(encoded_index))
+                series.name = self.decode(name)
                 return series
             case ["DataFrame", columns, encoded_index, names]:
                 columns_by_position = dict(enumerate(map(self._decode_column, columns)))
-                index = self.value(encoded_index)
+                index = self.decode(encoded_index)
                 table = pd.DataFrame(columns_by_position, pd.RangeIndex(len(index)))
-                return table.set_axis(index).set_axis(self.value(names), axis=1)
+                return table.set_axis(index).set_axis(self.decode(names), axis=1)
         raise ValueError("no such value")
 
 

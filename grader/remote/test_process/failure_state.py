@@ -2,7 +2,7 @@
 
 from typing import NoReturn
 
-from grader.remote.assertion_messages import as_failure
+from grader.remote.assertion_messages import failure_from_test_error
 from grader.values import Failure
 
 
@@ -56,4 +56,4 @@ class FailureState:
             # `from module import name` replaces the error for a missing name with an ImportError.
             if failure.cause == "missing" and isinstance(error, ImportError):
                 return failure
-        return as_failure(error)
+        return failure_from_test_error(error)

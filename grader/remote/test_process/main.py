@@ -21,8 +21,8 @@ from grader.remote.test_process.proxies import is_instance, is_subclass
 from grader.remote.test_process.remote_submission import RemoteSubmission
 from grader.remote.test_process.trick_check import check_for_trick
 from grader.remote.work_dir import WorkDir
+from grader.runtime.channel import Channel
 from grader.runtime.step_runner import StepRunner
-from grader.runtime.streams import Channel
 from grader.values import Failure
 
 if TYPE_CHECKING:
@@ -55,16 +55,16 @@ def warm_up() -> None:
         _pytest.warm_up()
 
 
-def carry_out(command: bytes, runner: StepRunner, channel: Channel) -> bytes:
+def handle_command(command: bytes, runner: StepRunner, channel: Channel) -> bytes:
     """Do one of the grader's encoded requests, and return the encoded report."""
     global _submission
-    request = messages.orders.decode(command)
+    request = messages.request_decoder.decode(command)
     if isinstance(request, RunTest):
         return msgpack.encode(_run_test(request))
 
     work_dir = _enter_work_dir(request, runner)
-    _submission = RemoteSubmission(channel, work_dir, request.precedents)
-    install_module_proxies(request.modules, _submission)
+    _submission = RemoteSubmission(channel, work_dir, request.allowed_operations)
+    install_module_proxies(request.module_names, _submission)
     if isinstance(request, RunCaseCode):
         return msgpack.encode(_run_case_code(request, work_dir))
     return msgpack.encode(_collect(request))
@@ -87,8 +87,8 @@ def _run_case_code(request: RunCaseCode, work_dir: WorkDir) -> CaseCodeResult:
     check_for_trick(_submission, has_passed=False)  # The log's summary reports what it finds.
     return CaseCodeResult(
         values=values,
-        precedents=_submission.allowed_operations.learned(),
-        use=_submission.log.summary(),
+        allowed_operations=_submission.allowed_operations.learned(),
+        proxy_use=_submission.log.summary(),
     )
 
 
@@ -100,7 +100,7 @@ def _collect(request: Collect) -> Collected:
 
     for module in _pytest.modules:
         vars(module).update(isinstance=is_instance, issubclass=is_subclass)
-    collected.precedents = _submission.allowed_operations.learned()
+    collected.allowed_operations = _submission.allowed_operations.learned()
     return collected
 
 
@@ -115,6 +115,6 @@ def _run_test(request: RunTest) -> messages.TestResult:
     if has_trick and result.passed:
         result.failure = Failure("assertion", "`==` is true of this object and anything at all")
 
-    result.use = _submission.log.summary()
-    result.precedents = _submission.allowed_operations.learned()
+    result.proxy_use = _submission.log.summary()
+    result.allowed_operations = _submission.allowed_operations.learned()
     return result

@@ -12,7 +12,7 @@ from grader.remote.student_process.mutable_data import (
     contents_of,
     has_changed,
     is_mutable,
-    put_back,
+    set_contents,
     take_snapshot,
 )
 
@@ -100,7 +100,7 @@ class MutationTracker:
 
     def apply_change(self, number: int, contents: Any) -> None:
         """Make the change that the student's code made to its copy of the data."""
-        put_back(self.shared_data[number], contents)
+        set_contents(self.shared_data[number], contents)
 
     def take_snapshots(self) -> None:
         """Note the state of the data, at a time when the two processes agree on it.

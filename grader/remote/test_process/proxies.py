@@ -310,7 +310,7 @@ def _proxy_if_named_tuple(obj: Any) -> Any:
     return obj._tuple_proxy if isinstance(obj, NamedTupleCopy) else obj
 
 
-def absent(fail: Callable[[], NoReturn]) -> Any:
+def missing_name_placeholder(fail: Callable[[], NoReturn]) -> Any:
     """Return a placeholder for a name that the student's file lacks. Any use of it calls `fail`."""
 
     def use(*_args: Any, **_kwargs: Any) -> NoReturn:
@@ -327,6 +327,6 @@ def absent(fail: Callable[[], NoReturn]) -> Any:
     return type("_Absent", (), members)()
 
 
-def is_absent(obj: object) -> bool:
+def is_missing_name_placeholder(obj: object) -> bool:
     """Return whether the object is a placeholder that `absent` made."""
     return type(obj).__name__ == "_Absent"

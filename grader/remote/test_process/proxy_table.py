@@ -6,7 +6,12 @@ from grader.remote.student_process.encoding import Encoded
 from grader.remote.test_process.call_log import CallLog
 from grader.remote.test_process.callbacks import CallbackTable
 from grader.remote.test_process.decoding import Decoder
-from grader.remote.test_process.proxies import Remote, copy_named_tuple, is_absent, new_proxy
+from grader.remote.test_process.proxies import (
+    Remote,
+    copy_named_tuple,
+    is_missing_name_placeholder,
+    new_proxy,
+)
 from grader.remote.test_process.rebuilt_errors import (
     COPIED_CLASS_MODULE,
     rebuild_error,
@@ -32,7 +37,7 @@ class ProxyTable:
 
     def number_of(self, obj: Any) -> int | None:
         """Return the number of the student's object that this stands for, if it stands for one."""
-        if is_absent(obj):
+        if is_missing_name_placeholder(obj):
             obj()  # The test is using a name that the student's file lacks. This halts the test.
         return self._numbers_by_id.get(id(obj))
 
@@ -50,20 +55,20 @@ class ProxyTable:
                 return self._register(number, proxy)
 
             case ["error-type", int(number), str(module_name), str(class_name), bases]:
-                cls = rebuild_error_type(module_name, class_name, decoder.value(bases))
+                cls = rebuild_error_type(module_name, class_name, decoder.decode(bases))
                 if cls.__module__ != COPIED_CLASS_MODULE:
                     return cls
                 return self._register(number, cls)
 
             case ["record", reference, list(fields), list(items)]:
-                proxy = decoder.value(reference)
-                named_tuple = copy_named_tuple(proxy, fields, list(map(decoder.value, items)))
+                proxy = decoder.decode(reference)
+                named_tuple = copy_named_tuple(proxy, fields, list(map(decoder.decode, items)))
                 self._named_tuples.append(named_tuple)
                 self._numbers_by_id[id(named_tuple)] = proxy._number
                 return named_tuple
 
             case ["error", int(number), *parts]:
-                error = rebuild_error(*map(decoder.value, parts))
+                error = rebuild_error(*map(decoder.decode, parts))
                 if type(error).__module__ == COPIED_CLASS_MODULE:
                     self._log.doubt("copy")
                 return self._register(number, error)

@@ -13,11 +13,17 @@ from grader.remote.test_process.callbacks import CallbackTable
 from grader.remote.test_process.connection import Connection
 from grader.remote.test_process.environment import EnvironmentChanges
 from grader.remote.test_process.failure_state import FailureState, Halted
-from grader.remote.test_process.proxies import Proxy, absent, is_absent, is_proxy, plain_data
+from grader.remote.test_process.proxies import (
+    Proxy,
+    is_missing_name_placeholder,
+    is_proxy,
+    missing_name_placeholder,
+    plain_data,
+)
 from grader.remote.test_process.proxy_table import ProxyTable
 from grader.remote.test_process.shared_files import SharedFiles
 from grader.remote.work_dir import WorkDir
-from grader.runtime.streams import Channel
+from grader.runtime.channel import Channel
 from grader.values import Failure
 
 
@@ -40,7 +46,7 @@ class RemoteSubmission:
         self._files = SharedFiles(work_dir, self.allowed_operations)
 
         guard = CallbackGuard(work_dir, self.allowed_operations.allows, note_refusal)
-        callbacks = CallbackTable(work_dir.is_ours, guard, self.log)
+        callbacks = CallbackTable(work_dir.has_module, guard, self.log)
         proxies = ProxyTable(self, callbacks, self._files, self.log)
         self._connection = Connection(
             channel,
@@ -50,7 +56,7 @@ class RemoteSubmission:
             failures=self.failures,
             files=self._files,
             log=self.log,
-            pickler=ArgumentPickler(work_dir.is_ours, proxies, callbacks, self.log),
+            pickler=ArgumentPickler(work_dir.has_module, proxies, callbacks, self.log),
             proxies=proxies,
         )
         # Calls a function in the student's process.
@@ -67,7 +73,7 @@ class RemoteSubmission:
 
     def owns(self, obj: object) -> bool:
         """Return whether the object stands for something of the student's, and so is no test."""
-        return is_proxy(obj) or is_absent(obj)
+        return is_proxy(obj) or is_missing_name_placeholder(obj)
 
     def explain(self, error: BaseException) -> Failure:
         """Return what an error that ended a test means for the student."""
@@ -113,7 +119,7 @@ class RemoteSubmission:
             if self.is_collecting and not right_answer_lacks_it:
                 # Put the failure off until a test uses the name.
                 self.failures.halt_failure = None
-                return absent(lambda: self.failures.halt(failure))
+                return missing_name_placeholder(lambda: self.failures.halt(failure))
 
             if isinstance(error, Halted) or failure.cause != "missing":
                 raise

@@ -9,7 +9,7 @@ from typing import Any
 
 from grader.remote.student_process.protocol import FileContents
 from grader.remote.test_process.allowed_operations import AllowedOperations
-from grader.remote.work_dir import WorkDir, is_among
+from grader.remote.work_dir import WorkDir, is_shared
 
 
 class SharedFiles:
@@ -30,11 +30,11 @@ class SharedFiles:
         If it names a file or folder that may be shared, add its contents to `files_to_send`, and
         make an absolute path relative.
         """
-        name = self._work_dir.name_inside(argument)
+        name = self._work_dir.shared_name(argument)
         if not name or not self._may_share(name):
             return argument
 
-        files_to_send.update(self._work_dir.contents(name))
+        files_to_send.update(self._work_dir.files_to_send(name))
         if PurePath(argument).is_absolute():
             return type(argument)(name)
         return argument
@@ -45,7 +45,7 @@ class SharedFiles:
             return True
         if not self._allowed_operations.would_allow(f"file {name}"):
             return False
-        return self._work_dir.outside(name).parent.is_dir()
+        return self._work_dir.local_path(name).parent.is_dir()
 
     def add(self, files: FileContents) -> None:
         """Note that these files are being sent to the student's process."""
@@ -56,13 +56,13 @@ class SharedFiles:
         if not self._allowed_operations.is_learning:
             return
         for name in files:
-            if self._work_dir.outside(name).exists():
+            if self._work_dir.local_path(name).exists():
                 self._allowed_operations.learn(f"file {name.rstrip('/')}")
 
     def local_path(self, name: str) -> Path | None:
         """Return this process's path for a name that the student's code gave, if it is shared."""
-        if is_among(name, self._shared):
-            return self._work_dir.outside(name)
+        if is_shared(name, self._shared):
+            return self._work_dir.local_path(name)
         return None
 
     def write_back(self, name: str, content: bytes | None) -> None:
@@ -70,10 +70,10 @@ class SharedFiles:
 
         The level's own files are never changed.
         """
-        if not is_among(name, self._shared) or name in self._work_dir.files:
+        if not is_shared(name, self._shared) or name in self._work_dir.files:
             return
 
-        path = self._work_dir.outside(name)
+        path = self._work_dir.local_path(name)
         path.parent.mkdir(parents=True, exist_ok=True)
         if content is None:
             path.unlink(missing_ok=True)
