@@ -17,7 +17,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import ArrayLike
 
-from grader.files import digest_of
+from grader.digests import digest_of
 from grader.i18n import Text, _
 from grader.runtime.protocol import Limits, Step, StepKind
 from grader.values import Floats, Value, as_numbers

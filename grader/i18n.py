@@ -78,6 +78,7 @@ class Text(str):
     translations: dict[str, str]
 
     def __new__(cls, english: str, **translations: str) -> Text:
+        """Make the text. Each keyword is a language code."""
         text = super().__new__(cls, english)
         text.translations = translations
         return text

@@ -20,7 +20,7 @@ from grader.grading.missing_packages import require_gradable
 from grader.grading.outcomes import AnyOutcome, Outcome, SubmissionRun
 from grader.grading.result import CaseResult, Finding, Result
 from grader.grading.run_submission import run_submission, skipped_run
-from grader.grading.signature import wrong_output_signature
+from grader.grading.wrong_output_signature import wrong_output_signature
 from grader.i18n import joined, phrase, verbatim
 from grader.logs import get_logger
 from grader.sandbox.session import TooSlow
@@ -108,7 +108,7 @@ def _build_result(
     cases = []
     for outcome, is_earned, max_score in credits:
         suffix = _output_suffix(outcome)
-        find_evidence = partial(make_evidence, prepared, submission, run, outcome, is_earned)
+        find_evidence = partial(make_evidence, prepared, submission, run, outcome, earned=is_earned)
         case = CaseResult(
             name=outcome.name + suffix,
             label=joined([outcome.name, suffix], ""),

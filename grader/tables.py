@@ -10,9 +10,10 @@ from itertools import chain, islice
 from pathlib import Path
 
 from grader.errors import GraderError
-from grader.files import MB, possible_decodings
+from grader.files import MB
 from grader.i18n import phrase
 from grader.logs import get_logger
+from grader.text_decoding import possible_decodings
 
 logger = get_logger(__name__)
 

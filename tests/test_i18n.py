@@ -79,3 +79,10 @@ def test_the_locale_chooses_and_ids_stay_english(tmp_path):
     )
     assert "Gradient descent" in run("list", "--lang", "en", env=chinese).stdout
     assert run("--lang", "zh", "--help").stdout.startswith("用法")
+
+
+def test_every_command_has_help_in_chinese():
+    commands = re.findall(r"(?m)^    ([a-z]+) ", run("--help").stdout)
+    assert len(commands) > 10
+    for command in commands:
+        assert run(command, "--help", "--lang", "zh").stdout.startswith("用法"), command

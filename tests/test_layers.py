@@ -2,16 +2,16 @@
 
 import ast
 import re
-from pkgutil import resolve_name
 from graphlib import TopologicalSorter
+from pkgutil import resolve_name
 
 from .corpus import ROOT
 
 # A part may import those before it, and none after.
 ORDER = """
-    i18n errors files logs values tables submission runtime remote.student_process sandbox remote
-    author course grading diagnosis pipeline api render student gradebook store jobs lms similarity
-    batch authoring server cli __init__ __main__
+    i18n errors digests text_decoding files logs values tables submission runtime
+    remote.student_process sandbox remote author course grading diagnosis pipeline api render
+    student gradebook store jobs lms similarity batch authoring server cli __init__ __main__
 """.split()  # noqa: SIM905
 PATHS = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): path

@@ -13,13 +13,14 @@ from grader.authoring.solution_markers import (
 )
 from grader.authoring.support_files import data_files_named_in, helper_modules
 from grader.errors import GraderError
-from grader.files import decode_text, files_in, possible_decodings
+from grader.files import files_in
 from grader.i18n import _, phrase, verbatim
 from grader.submission.notebook_json import build_notebook
 from grader.submission.notebooks import source_from_notebook
 from grader.submission.outline import Outline
 from grader.submission.reading import read_submission
 from grader.submission.source import Source
+from grader.text_decoding import decode_text, possible_decodings
 
 # Files with these suffixes hold a program's expected output, not its input.
 _OUTPUT_SUFFIXES = (".out", ".ans")

@@ -91,7 +91,12 @@ def _freeze_level(config: GraderConfig, level_name: str) -> bytes:
             str(case.name): expected.outputs(solution, case)
             for case in prepared.declaration.public_cases
         }
-    return freeze(outputs, _released_tests(prepared), grader.data.fingerprint, expected.keeps_state)
+    return freeze(
+        outputs,
+        _released_tests(prepared),
+        grader.data.fingerprint,
+        keeps_state=expected.keeps_state,
+    )
 
 
 def _released_tests(prepared: PreparedLevel) -> ReferenceRun:

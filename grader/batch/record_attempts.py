@@ -35,7 +35,7 @@ class DownloadRecorder:
         for attempt in self._known_by_number.values():
             self._known_by_slot[_slot(attempt)].append(attempt)
         self._holdings: dict[str, set[int]] = defaultdict(set)
-        for holder, number in store.execute("SELECT * FROM holdings ORDER BY attempt"):
+        for holder, number in store.holdings():
             self._holdings[holder].add(number)
         # This also gives a new origin its entry, so the holdings are never empty.
         self._held_before = self._holdings[origin]
@@ -171,7 +171,6 @@ class DownloadRecorder:
             if origin != self._origin:
                 held_elsewhere.update(held)
 
-        sql = self._store.execute
         for number in self._held_before - self._held_now:
             removed = self._known_by_number.get(number)
             if removed is None or _slot(removed) in present_slots:
@@ -179,7 +178,7 @@ class DownloadRecorder:
             for attempt in self._known_by_slot[_slot(removed)]:
                 is_from_here = attempt is removed or attempt.origin == self._origin
                 if is_from_here and not self._must_stay(attempt, held_elsewhere):
-                    sql("INSERT OR IGNORE INTO withdrawals VALUES (?)", [attempt.number])
+                    self._store.withdraw(attempt.number)
 
     def _must_stay(self, attempt: Attempt, held_elsewhere: set[int]) -> bool:
         """Say whether an attempt stays in the gradebook although it has left the folder.
@@ -193,28 +192,20 @@ class DownloadRecorder:
 
     def _delete_absent_submitters(self) -> None:
         """Delete each submitter who has left this folder and has no attempt in the store."""
-        sql = self._store.execute
-        keys = {key for (key,) in sql("SELECT key FROM senders WHERE origin = ?", [self._origin])}
-        absent = keys - self._present_submitters
+        absent = self._store.submitter_keys_from(self._origin) - self._present_submitters
         if not absent:
             return
         with_attempts = {attempt.submitter_key for attempt in self._store.attempts()}
         for key in absent - with_attempts:
-            sql("DELETE FROM senders WHERE key = ?", [key])
+            self._store.delete_submitter(key)
 
     def _save_holdings(self, previous_origin: str) -> None:
         """Store what the download holds. If it was moved, its old origin gives those up."""
-        sql = self._store.execute
         if previous_origin != self._origin and not os.path.exists(previous_origin):
-            for number in self._held_now & self._holdings[previous_origin]:
-                sql(
-                    "DELETE FROM holdings WHERE origin = ? AND attempt = ?",
-                    [previous_origin, number],
-                )
-        for number in self._held_before - self._held_now:
-            sql("DELETE FROM holdings WHERE origin = ? AND attempt = ?", [self._origin, number])
-        for number in self._held_now - self._held_before:
-            sql("INSERT INTO holdings VALUES (?,?)", [self._origin, number])
+            moved = self._held_now & self._holdings[previous_origin]
+            self._store.delete_holdings(previous_origin, moved)
+        self._store.delete_holdings(self._origin, self._held_before - self._held_now)
+        self._store.add_holdings(self._origin, self._held_now - self._held_before)
 
 
 def _slot(attempt: Attempt) -> _Slot:

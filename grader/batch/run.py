@@ -13,7 +13,8 @@ from grader.api import Grader
 from grader.batch.grade_students import GradedStudent, StudentJob, grade_students, warm_up_worker
 from grader.batch.importer import default_levels, import_download, set_levels
 from grader.batch.options import ClassOptions, apply_options
-from grader.files import digest, remove_partial_files
+from grader.digests import digest
+from grader.files import remove_partial_files
 from grader.gradebook import adjustments, spreadsheets
 from grader.gradebook.class_statistics import ClassStatistics
 from grader.gradebook.gradebook import Gradebook

@@ -89,7 +89,7 @@ def check(options: Namespace) -> int:
             is_sound = not any(remark.is_error for remark in remarks)
             if not is_sound:
                 broken_count += 1
-            say(tick_or_cross(is_sound), f" {level.name}")
+            say(tick_or_cross(passed=is_sound), f" {level.name}")
             for remark in remarks:
                 _say_remark(remark.text, is_problem=remark.is_error)
 

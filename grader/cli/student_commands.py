@@ -98,7 +98,7 @@ def _say_standing(standing: LevelProgress) -> None:
     elif standing.score is None:
         say((f"  {'':9}  {level} ({_('not started')})", "dim"))
     else:
-        say("  ", tick_or_cross(standing.passed), f" {standing.score:>3}/100  {level}")
+        say("  ", tick_or_cross(passed=standing.passed), f" {standing.score:>3}/100  {level}")
 
 
 def status(options: Namespace) -> int:

@@ -185,8 +185,7 @@ def _say_warnings(gradebook: Gradebook, overview: ClassStatistics) -> None:
 
 def export(options: Namespace) -> int:
     """Write the grades, or the students' pages, in the form that an LMS takes."""
-    from grader.lms.grade_export import ExportRequest
-    from grader.lms.grade_export import export_grades
+    from grader.lms.grade_export import ExportRequest, export_grades
 
     if options.feedback:
         return _export_feedback(options)

@@ -153,7 +153,7 @@ class Declaration:
         cases = list(declared or [])
         _require_cases(cases, path)
         for case in cases:
-            if case.points <= 0:
+            if not case.points > 0:  # This refuses NaN too.
                 raise name_or_points_error(path, case.name)
             _step = (
                 case.default_step

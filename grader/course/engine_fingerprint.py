@@ -6,7 +6,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from grader.files import digest
+from grader.digests import digest
 
 # An installed copy holds the bundled course, which has fingerprints of its own.
 _NOT_THE_ENGINE = ("__pycache__", "levels", "reference", "data", "templates")

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grader.course.requirements import REQUIREMENTS_FILE, Libraries, read_libraries
+from grader.digests import digest_of_files
 from grader.errors import GraderError, UnreadableFile
-from grader.files import digest_of_files, files_in, natural_sort_key
+from grader.files import files_in, natural_sort_key
 from grader.i18n import LANGUAGES, Text, joined, phrase, translated_file
 from grader.submission.level_detection import Stubs
 from grader.submission.level_names import level_named

@@ -49,6 +49,7 @@ def freeze(
     outputs_by_solution: dict[Solution, dict[str, list[Value]]],
     reference_run: ReferenceRun,
     data_fingerprint: str,
+    *,
     keeps_state: bool,
 ) -> bytes:
     """Encode each solution's outputs, by the case's name, with nothing that reveals its code."""

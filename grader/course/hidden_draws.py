@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from grader.author import Case
 from grader.course.declaration import Declaration
-from grader.files import digest
+from grader.digests import digest
 from grader.i18n import Text
 
 # How many draws are looked at, to see which names change.

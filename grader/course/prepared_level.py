@@ -19,8 +19,9 @@ from grader.course.level_suites import verified_suites
 from grader.course.process_factory import ProcessFactory
 from grader.course.reference_runner import ReferenceRunner
 from grader.course.suites import GradedTest, Suite
+from grader.digests import digest, digest_of_files
 from grader.errors import GraderError
-from grader.files import digest, digest_of_files, files_in
+from grader.files import files_in
 from grader.i18n import phrase, verbatim
 from grader.remote.host_reuse import ProxyHostCache
 

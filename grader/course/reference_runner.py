@@ -8,7 +8,8 @@ from typing import TypeVar
 import msgspec
 
 from grader.course.engine_fingerprint import engine_fingerprint
-from grader.files import cache_folder, digest, write_atomic
+from grader.digests import digest
+from grader.files import cache_folder, write_atomic
 from grader.logs import get_logger
 from grader.remote.hosts import ProxyHost
 from grader.runtime.protocol import Limits, Setup, Step

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from grader.errors import GraderError
-from grader.files import decode_text
 from grader.i18n import phrase
+from grader.text_decoding import decode_text
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement

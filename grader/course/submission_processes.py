@@ -78,7 +78,7 @@ class SubmissionProcesses:
         return self._proxy_host
 
     def start_plain_pytest(
-        self, suite: Suite, allowed_operations: list[str] | None, with_held_back_data: bool
+        self, suite: Suite, allowed_operations: list[str] | None, *, with_held_back_data: bool
     ) -> SuiteRun:
         """Close `session`, and return a run of the suite in one process with the answer."""
         self.session.close()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from grader.diagnosis.context import DiagnosisContext
 from grader.diagnosis.line_finder import strip_comment
-from grader.diagnosis.small_mistakes import SMALL_MISTAKES, SmallMistake
+from grader.diagnosis.repair_patterns import SMALL_MISTAKES, SmallMistake
 from grader.grading.outcomes import all_right
 from grader.grading.result import Finding
 from grader.i18n import phrase

@@ -36,13 +36,13 @@ def describe_shape(outcome: Outcome, actual: Floats, expected: Floats) -> Findin
         return finding
 
     tolerance = Tolerance(outcome.case.rtol, outcome.case.atol)
-    trimmed = {
-        phrase("The first is extra, and the rest are right."): (actual[1:], expected),
-        phrase("The last is extra, and the rest are right."): (actual[:-1], expected),
-        phrase("The first is missing, and the rest are right."): (actual, expected[1:]),
-        phrase("The last is missing, and the rest are right."): (actual, expected[:-1]),
-    }
-    for hint, (actual_part, expected_part) in trimmed.items():
+    trimmed = [
+        (phrase("The first is extra, and the rest are right."), actual[1:], expected),
+        (phrase("The last is extra, and the rest are right."), actual[:-1], expected),
+        (phrase("The first is missing, and the rest are right."), actual, expected[1:]),
+        (phrase("The last is missing, and the rest are right."), actual, expected[:-1]),
+    ]
+    for hint, actual_part, expected_part in trimmed:
         if not find_difference(Array.of(actual_part), Array.of(expected_part), tolerance):
             return finding.followed_by(hint)
     return finding

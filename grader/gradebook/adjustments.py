@@ -5,8 +5,9 @@ from datetime import datetime
 from itertools import chain
 from pathlib import Path
 
+from grader.digests import digest
 from grader.errors import GraderError
-from grader.files import digest, write_atomic
+from grader.files import write_atomic
 from grader.gradebook.columns import cell_at, find_columns
 from grader.gradebook.dates import read_deadline
 from grader.gradebook.people import Person

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct, field
 
-from grader.files import digest
+from grader.digests import digest
 from grader.gradebook.people import Person, normalize_text
 from grader.grading.result import Result, Score, Status
 from grader.i18n import Wording

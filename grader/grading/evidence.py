@@ -21,6 +21,7 @@ def make_evidence(
     submission: Submission,
     run: SubmissionRun,
     outcome: AnyOutcome,
+    *,
     earned: bool,
 ) -> Evidence | None:
     """Return what to show of an outcome. Nothing is shown if it is hidden, or a passed test."""

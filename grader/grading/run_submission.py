@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from grader.course.hidden_draws import derived_seed
 from grader.course.prepared_level import PreparedLevel
 from grader.course.suites import Suite
-from grader.files import digest
+from grader.digests import digest
+from grader.grading.answer_conventions import choose_conventions
 from grader.grading.case_runner import CaseRunner, OutcomesBySolution, skipped_outcomes
-from grader.grading.conventions import choose_conventions
 from grader.grading.hidden_cases import HiddenCaseRunner, redact_hidden_failure
 from grader.grading.outcomes import Dispute, Outcome, SubmissionRun, TestOutcome, count_right
 from grader.grading.suite_grading import SuiteGrading

@@ -86,7 +86,7 @@ class SuiteGrading:
         if any(test.uses_reference for test in self._tests):
             reference_code = self._prepared.expected.solutions[0].code
         processes.proxy_host.load_files(
-            self._suite.files, Relay(processes.session), self._suite.is_plain
+            self._suite.files, Relay(processes.session), is_plain=self._suite.is_plain
         )
         request = self._suite.collect_request(
             self._suite.reference_run.allowed_operations, reference_code
@@ -195,7 +195,9 @@ class SuiteGrading:
 
         reference_run = self._suite.reference_run
         suite_run = self._processes.start_plain_pytest(
-            self._suite, reference_run.allowed_operations_inside, reference_run.needs_data_inside
+            self._suite,
+            reference_run.allowed_operations_inside,
+            with_held_back_data=reference_run.needs_data_inside,
         )
         self._plain_results = suite_run.run_all(tests, self._seeds)
         if self._failed_a_repeat & self._plain_results.keys():

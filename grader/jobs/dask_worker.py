@@ -17,8 +17,9 @@ from grader.api import Grader
 from grader.course.engine_fingerprint import engine_code
 from grader.course.folders import bundled_folder
 from grader.course.requirements import REQUIREMENTS_FILE, read_libraries
+from grader.digests import digest_of
 from grader.errors import GraderError
-from grader.files import digest_of, files_in
+from grader.files import files_in
 from grader.i18n import LOCALE, phrase
 from grader.jobs.pool import Pool
 from grader.jobs.worker import GraderConfig, verify_worker_sandbox

@@ -188,7 +188,7 @@ def _start_process(*, low_priority: bool) -> "subprocess.Popen[bytes]":
         env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
         start_new_session=True,
     )
-    pass_on_priority(process.pid, low_priority)
+    pass_on_priority(process.pid, lowest=low_priority)
     return process
 
 

@@ -19,9 +19,10 @@ from pathlib import Path
 from typing import IO
 
 from grader.errors import UnreadableFile
-from grader.files import MB, looks_like_chinese, possible_decodings
+from grader.files import MB
 from grader.i18n import Phrase, phrase
 from grader.logs import get_logger
+from grader.text_decoding import looks_like_chinese, possible_decodings
 
 logger = get_logger(__name__)
 

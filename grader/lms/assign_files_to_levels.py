@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from grader.api import Grader
+from grader.digests import digest
 from grader.errors import UnreadableFile
-from grader.files import MB, digest
+from grader.files import MB
 from grader.gradebook.messages import file_not_graded, level_not_asked_for
 from grader.gradebook.people import Person
 from grader.gradebook.records import Attempt, Placement, Submitter
@@ -165,7 +166,8 @@ class FileAssigner:
             if reason:
                 submitter.left_out[claim.attempt.file] = reason
         for level, claim in winners.items():
-            claim.file.used = not claim.file.problem and self._is_wanted(level)
+            if not claim.file.problem and self._is_wanted(level):
+                claim.file.used = True
 
         # This comes first, so that it replaces no attempt that was handed in with it.
         return _attempt_at_unknown_level(files, claims, submitter) + work

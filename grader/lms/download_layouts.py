@@ -224,7 +224,7 @@ def _student_number_length(paths: list[list[Person]]) -> int | None:
         numbers.update(person.id for person in people if _has_student_number(person))
     if not numbers:
         return None
-    length, _count = Counter(map(_count_digits, numbers)).most_common()[0]
+    length, _count = Counter(map(_count_digits, sorted(numbers))).most_common()[0]
 
     students_by_top_folder: dict[Person, list[Person]] = {}
     for top, *below in paths:
@@ -289,7 +289,9 @@ def _merge_owners(uploads: list[Upload]) -> list[Upload]:
     owners = {upload.owner for upload in uploads}
     students_by_id: dict[str, list[Person]] = defaultdict(list)
     student_by_owner = {}
-    for owner in sorted(owners, key=lambda owner: (not owner.name, len(owner.name), owner.name)):
+    for owner in sorted(
+        owners, key=lambda owner: (not owner.name, len(owner.name), owner.name, owner.id)
+    ):
         students = students_by_id[owner.id.casefold()]
         for student in students:
             if owner.id_is_verified or not owner.name or _name_extends(owner.name, student.name):

@@ -4,12 +4,13 @@ import re
 from dataclasses import replace
 
 from grader.errors import UnreadableFile
-from grader.files import MB, possible_decodings
+from grader.files import MB
 from grader.gradebook.dates import read_lms_time
 from grader.gradebook.people import Person
 from grader.lms.archives import Entry
 from grader.lms.download import Download, Upload
 from grader.logs import get_logger
+from grader.text_decoding import possible_decodings
 
 logger = get_logger(__name__)
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from grader.digests import digest
 from grader.errors import GraderError
-from grader.files import digest
 from grader.gradebook import adjustments
 from grader.gradebook.adjustments import Adjustment
 from grader.gradebook.gradebook import Gradebook

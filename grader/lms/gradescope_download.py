@@ -11,9 +11,6 @@ from grader.gradebook.people import Person
 from grader.i18n import phrase
 from grader.lms.archives import Entry
 from grader.lms.download import Download, Upload
-from grader.logs import get_logger
-
-logger = get_logger(__name__)
 
 _METADATA_FILE = "submission_metadata.yml"
 _MAX_METADATA_BYTES = 512 * MB
@@ -48,13 +45,20 @@ def _assign_owners(files: list[Entry], records: dict[str, Any]) -> Download:
     for entry in files + empty_folders:
         folder, _slash, path = entry.path.partition("/")
         record = records.get(folder, {})
-        time = _parse_time(record.get(":created_at", ""))
+        time_text = record.get(":created_at", "")
+        time = _parse_time(time_text)
         submitters = record.get(":submitters", [])
         team = folder if len(submitters) > 1 else ""
         for submitter in submitters:
             owner = _parse_submitter(submitter)
             uploads.append(
-                Upload(owner=owner, entry=replace(entry, path=path), time=time, team=team)
+                Upload(
+                    owner=owner,
+                    entry=replace(entry, path=path),
+                    time=time,
+                    unreadable_time="" if time else time_text,
+                    team=team,
+                )
             )
         if not submitters:
             strays.append(entry)
@@ -74,6 +78,4 @@ def _parse_time(text: str) -> datetime | None:
     try:
         return datetime.fromisoformat(iso_text)
     except ValueError:
-        if text:
-            logger.warning("Gradescope's time %r cannot be read, so the work has no time", text)
-        return None
+        return None  # The teacher is told, if there is a deadline.

@@ -40,8 +40,9 @@ def parse_worksheet(rows: Rows) -> Worksheet | None:
     if not body or not all(_PARTICIPANT.fullmatch(clean_cell(row[0])) for row in body):
         return None
 
+    width = max(map(len, rows))
+    rows = [row + [""] * (width - len(row)) for row in rows]
     header = rows[0]
-    rows = [row + [""] * (len(header) - len(row)) for row in rows]
     columns = [list(map(clean_cell, column)) for column in zip(*rows[1:], strict=False)]
     grade_column = _find_grade_column(header, columns)
     if grade_column is None:

@@ -20,7 +20,7 @@ _MAX_BITS_SHOWN_BY_DIFFERING = 4
 _MAX_PARTS = 100
 
 
-def bits_in_value(value: Value, is_loose: bool = False) -> float:
+def bits_in_value(value: Value, *, is_loose: bool = False) -> float:
     """Estimate the bits from one value alone. The result is at least 1.
 
     `is_loose` says that only the first digits of a number are compared.

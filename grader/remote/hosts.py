@@ -142,7 +142,7 @@ class ProxyHost(TestHost):
         """Whether the host has been used, and only for plain tests on plain data, to their end."""
         return self._session is not None and not self._is_tainted and not self._holds_fixtures
 
-    def load_files(self, files: dict[str, bytes], relay: Relay, is_plain: bool = False) -> None:
+    def load_files(self, files: dict[str, bytes], relay: Relay, *, is_plain: bool = False) -> None:
         """Use these files and this relay from now on.
 
         `is_plain` says that the code in the files only calls and compares.

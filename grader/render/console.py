@@ -100,7 +100,7 @@ def printable_or(text: str, substitute: str) -> str:
     return text
 
 
-def tick_or_cross(passed: bool) -> TextPiece:
+def tick_or_cross(*, passed: bool) -> TextPiece:
     """Return a green tick or a red cross."""
     if passed:
         return printable_or("✓", "+"), "green"

@@ -8,7 +8,8 @@ from jinja2.bccache import Bucket
 from markupsafe import Markup, escape
 
 from grader.course.folders import bundled_folder
-from grader.files import cache_folder, digest, digest_of_files, files_in
+from grader.digests import digest, digest_of_files
+from grader.files import cache_folder, files_in
 from grader.grading.result import Result
 from grader.i18n import LOCALE, _, language, verbatim
 from grader.logs import get_logger

@@ -7,7 +7,8 @@ import sys
 import unicodedata
 from pathlib import Path
 
-from grader.files import cache_folder, digest, write_atomic
+from grader.digests import digest
+from grader.files import cache_folder, write_atomic
 from grader.render.console import ignore_closed_pipe, printable_or, rich_console
 
 _DEFAULT_COLUMNS = 80

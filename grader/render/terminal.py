@@ -49,7 +49,7 @@ def render_brief(result: Result) -> list[TextPiece]:
 
     The verdict comes first, and its line has a tick or a cross for each case.
     """
-    ticks = [tick_or_cross(case.status == "passed") for case in result.cases]
+    ticks = [tick_or_cross(passed=case.status == "passed") for case in result.cases]
     feedback = _paragraphs(
         _mistakes(result),
         _printed_output(result, _BRIEF_PRINTED_LINES),
@@ -97,7 +97,7 @@ def _case_line(case: CaseResult, score_width: int) -> _Lines:
 
     return [
         "\n  ",
-        tick_or_cross(case.status == "passed"),
+        tick_or_cross(passed=case.status == "passed"),
         f" {_score(case):>{score_width}}  {case.title}",
         (suffix, "dim"),
     ]

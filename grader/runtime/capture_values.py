@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from grader.files import digest
+from grader.digests import digest
 from grader.runtime.failures import NoValue, replace_surrogates
 from grader.runtime.protocol import MAX_REPLY_BYTES
 from grader.runtime.tensors import tensor_to_array

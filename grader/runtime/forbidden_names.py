@@ -51,8 +51,8 @@ def _defined_names(nodes: Iterable[ast.AST]) -> set[str]:
 class _Guarded:
     """A wrapper that refuses calls from the student's files. To libraries it is the original.
 
-    `forbidden_name` is given a call's positional arguments. It returns the forbidden name that the
-    call uses, or "" if the call is allowed.
+    `forbidden_name` is given a call's arguments. It returns the forbidden name that the call
+    uses, or "" if the call is allowed.
     """
 
     def __init__(
@@ -65,7 +65,7 @@ class _Guarded:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         calling_file = sys._getframe(1).f_code.co_filename
         if calling_file in self._student_files:
-            name = self._forbidden_name(*args)
+            name = self._forbidden_name(*args, **kwargs)
             if name:
                 raise NoValue(Failure("forbidden", name))
         return self.__wrapped__(*args, **kwargs)
@@ -86,17 +86,20 @@ def guard(forbidden: list[str], student_files: Container[str]) -> None:
     This stops a name that is put together at run time, which `first_use` cannot see.
     """
 
-    def package(module: str, *_rest: Any) -> str:
+    def package(name: str, *_args: Any, **_kwargs: Any) -> str:
         """Return the package of a module that is being imported if it is forbidden, or else ""."""
-        name = module.partition(".")[0]
-        return name if name in forbidden else ""
+        top = name.partition(".")[0]
+        return top if top in forbidden else ""
+
+    def always(name: str) -> Callable[..., str]:
+        return lambda *_args, **_kwargs: name
 
     for module in list(sys.modules.values()):
         members = getattr(module, "__dict__", {})
         for name in forbidden:
             member = members.get(name)
             if callable(member) and not isinstance(member, type):
-                members[name] = _Guarded(member, lambda *_args, name=name: name, student_files)
+                members[name] = _Guarded(member, always(name), student_files)
 
     builtins.__import__ = _Guarded(builtins.__import__, package, student_files)
     importlib = vars(sys.modules["importlib"])

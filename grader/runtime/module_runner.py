@@ -298,7 +298,7 @@ def _mentioned_names(statements: list[Statement]) -> list[str]:
     for node in _all_nodes(statements):
         for field in ("id", "attr", "name"):
             name = getattr(node, field, None)
-            if name:
+            if isinstance(name, str):  # The name of a `type` statement is a node.
                 names.append(name)
     return names
 

@@ -49,7 +49,7 @@ class Statement:
         """The name of the function or class that this defines, or those that its `from` imports."""
         if isinstance(self.node, ast.ImportFrom):
             return [alias.asname or alias.name for alias in self.node.names]
-        if isinstance(self.node, ast.FunctionDef | ast.ClassDef):
+        if isinstance(self.node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
             return [self.node.name]
         return []
 

@@ -10,7 +10,7 @@ _SESSION_TRIES = 5
 _RETRY_SECONDS = 0.1
 
 
-def pass_on_priority(pid: int, lowest: bool = False) -> None:
+def pass_on_priority(pid: int, *, lowest: bool = False) -> None:
     """Give a process this process's priority, or the `lowest` one.
 
     Its session gets that priority too, since Linux shares the cores among sessions first.

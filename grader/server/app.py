@@ -7,8 +7,9 @@ from urllib.parse import urlsplit
 from flask import Flask, Response, abort, g, redirect, request, session
 from flask.typing import ResponseReturnValue
 
+from grader.digests import digest
 from grader.errors import LimitExceeded
-from grader.files import MB, digest
+from grader.files import MB
 from grader.i18n import LANGUAGES, language, phrase
 from grader.logs import get_throttled_logger
 from grader.server import authentication, static_files, student_routes, teacher_routes
@@ -95,7 +96,7 @@ def _check_origin(listening: ListenOptions) -> None:
         abort(403)
     proxy_host = urlsplit(listening.proxy or "").netloc
     own_hosts = (request.host, proxy_host or request.host)
-    if request.origin and urlsplit(request.origin).netloc not in own_hosts:
+    if request.origin and request.origin.partition("://")[2] not in own_hosts:
         abort(403)
 
 

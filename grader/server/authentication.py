@@ -6,7 +6,7 @@ from typing import Any
 from flask import Flask, abort, g, redirect, request, session
 from flask.typing import ResponseReturnValue
 
-from grader.files import digest
+from grader.digests import digest
 from grader.i18n import _
 from grader.logs import get_logger, get_throttled_logger
 from grader.server.route_helpers import csrf_token, current_site, render_page

@@ -7,7 +7,8 @@ import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
-from grader.files import digest, write_atomic
+from grader.digests import digest
+from grader.files import write_atomic
 from grader.gradebook.people import Person
 from grader.gradebook.spreadsheets import as_csv
 from grader.logs import get_logger

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from grader.course.folders import Level
+from grader.digests import digest
 from grader.errors import UnreadableFile
-from grader.files import digest
 from grader.grading.result import MAX_SCORE, round_score
 from grader.render.html import PageRenderer
 from grader.server.attempt_service import AttemptService

@@ -10,8 +10,9 @@ from grader.api import Grader
 from grader.batch.importer import default_levels, set_levels
 from grader.batch.options import ClassOptions, apply_options
 from grader.course import PRACTICE_SEED
+from grader.digests import digest
 from grader.errors import GraderError
-from grader.files import digest, user_folder, write_atomic
+from grader.files import user_folder, write_atomic
 from grader.gradebook.people import Person
 from grader.i18n import phrase
 from grader.jobs.grading_queue import GradingQueue

@@ -10,8 +10,8 @@ from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 
 from grader.course.folders import Level
+from grader.digests import digest
 from grader.errors import UnreadableFile
-from grader.files import digest
 from grader.gradebook.records import Attempt
 from grader.gradebook.student_grades import StudentGrades
 from grader.grading.result import Result

@@ -39,14 +39,14 @@ def search_class(
         answers = answers_to(gradebook, level)
         key = search_key(gradebook, level, answers)
         with store_lock:
-            saved = _load_search_result(store, key)
+            saved = store.similarity_search(key)
 
         if saved:
             result = json.decode(saved, type=SearchResult)
         else:
             result = search_level(pool, config, level, answers, read_submission, max_in_flight)
             with store_lock:
-                _save_search_result(store, level, key, json.encode(result))
+                store.save_similarity_search(level, key, json.encode(result))
         levels[level] = (answers, result)
 
     similarity = SimilarityReport(levels)
@@ -55,17 +55,6 @@ def search_class(
         if outputs.may_overwrite(CSV_FILE):
             outputs.write(CSV_FILE, as_csv(similarity.table()))
     return similarity
-
-
-def _load_search_result(store: Store, key: str) -> bytes | None:
-    """Return the encoded search result that was saved under this key, or None."""
-    encoded: bytes | None = store.fetch_value("SELECT answer FROM similar WHERE question = ?", key)
-    return encoded
-
-
-def _save_search_result(store: Store, level: str, key: str, encoded: bytes) -> None:
-    """Save a level's encoded search result under this key, in place of the level's last one."""
-    store.execute("REPLACE INTO similar VALUES (?,?,?)", [level, key, encoded])
 
 
 def code_reader(store: Store) -> Callable[[str], str]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from grader.diagnosis.rules import IDS_WITHOUT_CAUSE
-from grader.files import digest
+from grader.digests import digest
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.records import Attempt, Summary
 from grader.gradebook.student_grades import StudentGrades

@@ -7,10 +7,11 @@ This runs for every answer in a class, so its loops must stay fast.
 
 import ast
 import builtins
+import operator
 import re
 import warnings
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -110,7 +111,7 @@ def sketch(code: str, graded_names: list[str], *, keep_prints: bool) -> Sketch:
     """
     top_level = []
     for tree in _parse_in_parts(code):
-        top_level += _convert_block(tree.body, keep_prints)
+        top_level += _convert_block(tree.body, keep_prints=keep_prints)
     variables = _all_variables(top_level)
 
     defined = {statement.defines for statement in top_level}
@@ -169,15 +170,15 @@ def _try_parse(code: str) -> ast.Module | None:
         return None  # Broken code is common in answers, and grading has already reported it.
 
 
-def _convert_block(body: list[Any], keep_prints: bool) -> list[_Statement]:
+def _convert_block(body: list[Any], *, keep_prints: bool) -> list[_Statement]:
     """Convert a block's nodes to statements, leaving out those that plainly have no effect."""
     statements = []
     for node in body:
         match node:
             case ast.If(test) | ast.While(test) if _is_dummy_condition(test):
-                statements += _convert_block(node.orelse, keep_prints)
+                statements += _convert_block(node.orelse, keep_prints=keep_prints)
             case ast.If(ast.Constant() | ast.Compare(ast.Name("__name__"))):
-                statements += _convert_block(node.body, keep_prints)
+                statements += _convert_block(node.body, keep_prints=keep_prints)
             case ast.Expr(ast.Call(ast.Name("print"))) if not keep_prints:
                 pass
             case ast.Assign([ast.Name(target)], ast.Name(source)) if target == source:
@@ -185,10 +186,20 @@ def _convert_block(body: list[Any], keep_prints: bool) -> list[_Statement]:
             case ast.Expr(value) if not isinstance(value, ast.Call | ast.Yield | ast.YieldFrom):
                 pass
             case _ if not isinstance(node, _IGNORED_STATEMENTS):
-                statements.append(_convert_statement(node, keep_prints))
+                statements.append(_convert_statement(node, keep_prints=keep_prints))
         if isinstance(node, _JUMPS):
             break  # The rest of the block cannot be reached.
     return statements
+
+
+_COMPARISONS: dict[type[ast.cmpop], Callable[[int, int], bool]] = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
 
 
 def _is_dummy_condition(test: ast.expr) -> bool:
@@ -196,16 +207,17 @@ def _is_dummy_condition(test: ast.expr) -> bool:
     match test:
         case ast.Constant(value):
             return not value
-        case ast.Compare(ast.Constant(), comparators=[ast.Constant()]):
-            return True
+        case ast.Compare(ast.Constant(int(left)), [operation], [ast.Constant(int(right))]):
+            compare = _COMPARISONS.get(type(operation))
+            return compare is not None and not compare(left, right)
     return False
 
 
-def _convert_statement(node: Any, keep_prints: bool) -> _Statement:
+def _convert_statement(node: Any, *, keep_prints: bool) -> _Statement:
     statement = _Statement(line=getattr(node, "lineno", 0))
     _add_tokens(node, statement.tokens, depth=0)
     blocks = (getattr(node, name) for name in _BLOCK_FIELDS if name in node._fields)
-    statement.blocks = [_convert_block(block, keep_prints) for block in blocks]
+    statement.blocks = [_convert_block(block, keep_prints=keep_prints) for block in blocks]
 
     match node:
         case ast.Assign(targets):
@@ -255,7 +267,7 @@ def _add_tokens(node: Any, tokens: list[int | str], depth: int) -> None:
             tokens.append(_word_token(node.attr))
     elif depth < _MAX_EXPRESSION_DEPTH:
         tokens.extend(_type_tokens(node_type))
-        for name in _child_fields(node_type, depth == 0):
+        for name in _child_fields(node_type, is_statement=depth == 0):
             value = getattr(node, name)
             if type(value) is list:
                 for child in value:
@@ -280,7 +292,7 @@ def _type_tokens(node_type: type) -> tuple[int, ...]:
 
 
 @lru_cache(maxsize=500)
-def _child_fields(node_type: type[ast.AST], is_statement: bool) -> list[str]:
+def _child_fields(node_type: type[ast.AST], *, is_statement: bool) -> list[str]:
     """Return the fields whose nodes add tokens.
 
     A statement's blocks are converted separately. An expression, such as a lambda, keeps its body.

@@ -217,3 +217,42 @@ class Store:
         stored = {fingerprint for (fingerprint,) in self.execute("SELECT fingerprint FROM results")}
         stale = [(fingerprint,) for fingerprint in stored.difference(wanted)]
         self._database.executemany("DELETE FROM results WHERE fingerprint = ?", stale)
+
+    def holdings(self) -> list[tuple[str, int]]:
+        """Return each download's origin with the number of each attempt that it last held."""
+        return self.execute("SELECT * FROM holdings ORDER BY attempt").fetchall()
+
+    def add_holdings(self, origin: str, numbers: Iterable[int]) -> None:
+        """Record that a download holds these attempts."""
+        for number in numbers:
+            self.execute("INSERT INTO holdings VALUES (?,?)", [origin, number])
+
+    def delete_holdings(self, origin: str, numbers: Iterable[int]) -> None:
+        """Record that a download no longer holds these attempts."""
+        for number in numbers:
+            self.execute("DELETE FROM holdings WHERE origin = ? AND attempt = ?", [origin, number])
+
+    def withdraw(self, number: int) -> None:
+        """Take an attempt out of the gradebook. Its record stays."""
+        self.execute("INSERT OR IGNORE INTO withdrawals VALUES (?)", [number])
+
+    def submitter_keys_from(self, origin: str) -> set[str]:
+        """Return the keys of the submitters who were last seen in this download."""
+        return {
+            key for (key,) in self.execute("SELECT key FROM senders WHERE origin = ?", [origin])
+        }
+
+    def delete_submitter(self, key: str) -> None:
+        """Forget a submitter."""
+        self.execute("DELETE FROM senders WHERE key = ?", [key])
+
+    def similarity_search(self, key: str) -> bytes | None:
+        """Return the encoded search result that was saved under this key, or None."""
+        encoded: bytes | None = self.fetch_value(
+            "SELECT answer FROM similar WHERE question = ?", key
+        )
+        return encoded
+
+    def save_similarity_search(self, level: str, key: str, encoded: bytes) -> None:
+        """Save a level's encoded search result under this key, in place of the level's last one."""
+        self.execute("REPLACE INTO similar VALUES (?,?,?)", [level, key, encoded])

@@ -8,8 +8,8 @@ from typing import Any
 
 from msgspec import convert, json, msgpack
 
+from grader.digests import digest
 from grader.errors import GraderError
-from grader.files import digest
 from grader.gradebook import adjustments
 from grader.gradebook.records import Attempt, Policy, Settings, Submitter
 from grader.logs import get_logger

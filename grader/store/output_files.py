@@ -3,8 +3,9 @@
 import os
 from pathlib import Path
 
+from grader.digests import digest
 from grader.errors import GraderError
-from grader.files import digest, write_atomic
+from grader.files import write_atomic
 from grader.i18n import phrase
 from grader.store.database import Store
 

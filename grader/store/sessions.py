@@ -2,7 +2,7 @@
 
 from secrets import token_urlsafe
 
-from grader.files import digest
+from grader.digests import digest
 from grader.store.server_database import ServerDatabase
 
 # A user may have this many sessions. Signing in once more ends their oldest.

@@ -4,11 +4,12 @@ from pathlib import Path
 from typing import Protocol
 
 from grader.course.folders import Level
-from grader.files import decode_text, write_atomic
+from grader.files import write_atomic
 from grader.student.workspace import Workspace
 from grader.submission import notebook_as_text
 from grader.submission.reading import Submission, check_size_limit, gather_submission, read_source
 from grader.submission.source import Source
+from grader.text_decoding import decode_text
 
 # How many of a draft's earlier copies a student can go back to.
 COPIES_SHOWN = 10

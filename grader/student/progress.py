@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from grader.api import Grader
 from grader.course.folders import Level
+from grader.digests import digest
 from grader.errors import Ungradable
-from grader.files import digest
 from grader.grading.result import MAX_SCORE, Result
 from grader.logs import get_logger
 from grader.student.workspace import Workspace

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from grader.course.folders import Level
+from grader.digests import digest
 from grader.errors import GraderError
-from grader.files import digest, user_folder, write_atomic
+from grader.files import user_folder, write_atomic
 from grader.i18n import phrase
 from grader.submission.outline import Outline
 

@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Iterator
 from io import StringIO
 
-from grader.files import digest
+from grader.digests import digest
 from grader.submission.reading import Submission
 
 _HASH_LENGTH = 24

@@ -7,13 +7,15 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct, field, msgpack
 from msgspec.structs import replace
 
+from grader.digests import digest
 from grader.errors import GraderError, UnreadableFile
-from grader.files import MB, digest, possible_decodings
+from grader.files import MB
 from grader.i18n import Wording, phrase
 from grader.logs import get_logger
 from grader.submission.helper_modules import SiblingSearch
 from grader.submission.notebooks import source_from_notebook
 from grader.submission.source import Source
+from grader.text_decoding import possible_decodings
 
 logger = get_logger(__name__)
 

@@ -90,3 +90,10 @@ def test_the_cause_comes_first_and_only_with_evidence(grade, level, source, find
 def test_another_courses_stub_draws_no_note(grade):
     for level, regions in {1: [LOAD], 2: [COST], 3: [STEP], 4: [COST, STEP, LOAD]}.items():
         assert grade(level, educoder(level, *regions)).findings == []
+
+
+def test_an_array_with_one_entry_too_many_is_told_which(own_level):
+    solution = "import numpy as np\ndef squares(n): return np.arange(1, n) ** 2"
+    answer = solution.replace("np.arange(1, n)", "np.array(list(reversed(range(n))))[::-1]")
+    result = own_level(answer, solution, ['call("six", "squares(n)", {"n": 6})'])
+    assert result.lead.message.endswith("The first is extra, and the rest are right.")

@@ -36,3 +36,15 @@ def test_other_spacing_can_be_an_edit_outside_the_markers(own_level, edit):
     level = (right, cases, (), "ENFORCE_MARKERS = True", {"levels/level1/stub.py": stub})
     assert own_level(right.replace("    ", "\t"), *level).passed
     assert own_level(right.replace(*edit), *level).lead.id == "edited-outside"
+
+
+def test_an_allowed_module_may_be_imported_by_keyword(own_level):
+    solution = MARKED.format("return 2 * n")
+    answer = MARKED.format(
+        'import importlib; return importlib.import_module(name="math").prod([2, n])'
+    )
+    cases = ['call("two", "double(n)", {"n": 2})']
+    assert own_level(answer, solution, cases, settings='FORBID = ["statistics"]').passed
+    hidden_import = answer.replace('"math"', '"stat" + "istics"')
+    result = own_level(hidden_import, solution, cases, settings='FORBID = ["statistics"]')
+    assert result.lead.id == "forbidden"

@@ -44,7 +44,7 @@ EXAMPLES = {
 @pytest.mark.parametrize("rule", array_forms.RULES)
 def test_each_rule_decides_a_case_that_the_others_would_not(grade, monkeypatch, rule):
     (level, source, form), furthest, seen = EXAMPLES[rule], array_forms.best_failed_form, []
-    monkeypatch.setattr(array_forms, "furthest", lambda t: seen.append(t) or furthest(t))
+    monkeypatch.setattr(array_forms, "best_failed_form", lambda t: seen.append(t) or furthest(t))
     grade(level, source, seconds=1)
     assert furthest(seen[0]).form == form
     monkeypatch.setattr(

@@ -1,5 +1,9 @@
 """What each case is worth, and when a right value earns it."""
 
+import pytest
+
+from grader import GraderError
+
 from ..corpus import fill, function, script
 
 MARKED = "def double(n):\n    # *** begin ***\n    {}\n    # *** end ***\n"
@@ -39,3 +43,9 @@ def test_an_untouched_file_earns_what_its_changed_helper_gives(own_level, tmp_pa
     }
     cases = ["call('a', 'double(1)')"]
     assert own_level(stub, MARKED.format("return 2 * n"), cases, files=files).passed
+
+
+def test_points_that_are_not_a_number_are_refused(own_level):
+    solution = "def one(): return 1"
+    with pytest.raises(GraderError, match="points"):
+        own_level(solution, solution, ['call("one", "one()", points=float("nan"))'])

@@ -73,3 +73,10 @@ def test_matching_never_guesses_between_namesakes():
     assert places([Person("4821", "doejane", "Canvas")], roster) == [0]
     assert places([Person("70412", "Wei Li", "Moodle"), Person("9", "Wei Li")], roster) == [None, 2]
     assert places([Person("1", "Jane Doe"), Person("2", "Jane Doe")], roster) == [None, None]
+
+
+def test_rows_that_are_longer_than_a_worksheets_header_are_read(tmp_path):
+    rows = [f"Participant {n},Name {n},Submitted,,100.00,Yes,-,," for n in (7, 8)]
+    path = tmp_path / "worksheet.csv"
+    path.write_text("\n".join(["Identifier,Full name,Status,Grade", *rows]))
+    assert [person.id for person in read_roster(path)] == ["7", "8"]

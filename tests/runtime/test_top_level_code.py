@@ -68,3 +68,10 @@ def test_a_value_is_seen_inside_a_block(grade, block):
 def test_a_function_gets_the_constant_that_only_the_main_block_sets(grade):
     source = cost_after().replace("(2 *", "(TWO *")
     assert grade(2, source + "if __name__ == '__main__':\n    TWO = 2\n    input()").passed
+
+
+def test_an_async_function_outranks_a_later_value_of_its_name(own_level):
+    solution = "async def one(): return 1\n"
+    answer = solution + "import asyncio\none = asyncio.run(one())\n"
+    case = 'call("one", "import asyncio\\nasyncio.run(one())")'
+    assert own_level(answer, solution, [case]).passed

@@ -207,3 +207,7 @@ def test_beyond_loopback_it_needs_encryption_or_leave(serve, tmp_path):
     )
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), trusting)
     assert address.startswith("https") and opener.open(f"{address}sign-in").status == 200
+
+
+def test_a_malformed_origin_is_refused(serve):
+    assert serve().ask("/sign-in", headers={"Origin": "http://["}).status == 403

@@ -149,7 +149,7 @@ def _python_arguments(command: str | Sequence[str | os.PathLike[str]]) -> list[s
     """Return the arguments that a command gives to Python. Refuse any other program."""
     words = shlex.split(command) if isinstance(command, str) else [str(word) for word in command]
     program, *arguments = words
-    if arguments and arguments[0] in _IGNORED_OPTIONS:
+    while arguments and arguments[0] in _IGNORED_OPTIONS:
         del arguments[0]
     if not arguments or not re.match(_PYTHON_PROGRAM, os.path.basename(program)):
         raise PermissionError(errno.EPERM, "the sandbox starts no programs", program)

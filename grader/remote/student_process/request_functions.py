@@ -122,7 +122,7 @@ def backward(number: int, gradient: Any) -> None:
     current.server.shared_data[number].backward(gradient, retain_graph=True)
 
 
-def call_by_name(module: str, function: str, *args: Any, **kwargs: Any) -> Any:
+def call_by_name(module: str, function: str, /, *args: Any, **kwargs: Any) -> Any:
     """Call this process's own version of a library's function."""
     return getattr(import_module(module), function)(*args, **kwargs)
 

@@ -26,7 +26,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.files import digest
+from grader.digests import digest
 from grader.remote.guess_difficulty import bits_in_value
 from grader.remote.messages import PlainCall, ProxyUse
 from grader.remote.student_process import request_functions

@@ -61,10 +61,10 @@ class Proxy:
     only if its object has them: see `_proxy_type`.
     """
 
-    __slots__ = ("_remote_submission", "_number")
+    __slots__ = ("_remote_submission", "_remote_number")
     _remote_submission: Remote
     # The number by which the student's process knows the object.
-    _number: int
+    _remote_number: int
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") and not name.startswith(_READABLE_DUNDERS):
@@ -101,7 +101,7 @@ def new_proxy(submission: Remote, number: int, class_name: str, methods: tuple[i
     """
     proxy = object.__new__(_proxy_type(class_name, methods))
     object.__setattr__(proxy, "_remote_submission", submission)
-    object.__setattr__(proxy, "_number", number)
+    object.__setattr__(proxy, "_remote_number", number)
     return proxy
 
 

@@ -64,7 +64,7 @@ class ProxyTable:
                 proxy = decoder.decode(reference)
                 named_tuple = copy_named_tuple(proxy, fields, list(map(decoder.decode, items)))
                 self._named_tuples.append(named_tuple)
-                self._numbers_by_id[id(named_tuple)] = proxy._number
+                self._numbers_by_id[id(named_tuple)] = proxy._remote_number
                 return named_tuple
 
             case ["error", int(number), *parts]:

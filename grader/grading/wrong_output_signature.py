@@ -1,6 +1,6 @@
 """Make a short digest of a submission's wrong outputs, to find others that are wrong alike."""
 
-from grader.files import digest
+from grader.digests import digest
 from grader.grading.outcomes import SubmissionRun, TestOutcome
 from grader.values import Failure, Value, as_numbers
 
