@@ -11,12 +11,12 @@ from grader.course import PRACTICE_SEED
 from grader.course.data_files import DataFiles
 from grader.course.folders import Course, Level
 from grader.course.package_loader import CoursePackage
+from grader.sandbox.guess_preloads import libraries_to_preload
 from grader.sandbox.launcher import Confinement, Sandbox
-from grader.sandbox.preloading import libraries_to_preload
 
 if TYPE_CHECKING:
     from grader.author import Data, Limits
-    from grader.course.declaration import Declaration
+    from grader.course.load_declarations import Declaration
     from grader.course.prepared_level import PreparedLevel
     from grader.course.reference_runner import ReferenceRunner
     from grader.grading.result import Result
@@ -118,7 +118,7 @@ class Grader:
 
     def declaration(self, level: Level) -> Declaration:
         """Return what the level's `level.py` declares. The file is run only once."""
-        from grader.course.declaration import Declaration
+        from grader.course.load_declarations import Declaration
 
         if level not in self._declarations:
             # Report a missing library before the level's own code fails to import it.

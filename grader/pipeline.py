@@ -9,23 +9,23 @@ from msgspec.structs import replace
 
 from grader.course.folders import Level
 from grader.course.prepared_level import PreparedLevel
-from grader.diagnosis.refusals import find_refusal
+from grader.diagnosis.pre_run_checks import find_refusal
 from grader.diagnosis.rules import diagnose
 from grader.grading import scoring
 from grader.grading.chart_data import make_pictures
 from grader.grading.compare import Difference
-from grader.grading.disputes import require_undisputed
 from grader.grading.evidence import make_evidence
 from grader.grading.missing_packages import require_gradable
 from grader.grading.outcomes import AnyOutcome, Outcome, SubmissionRun
 from grader.grading.result import CaseResult, Finding, Result
 from grader.grading.run_submission import run_submission, skipped_run
+from grader.grading.withhold_disputed_scores import require_undisputed
 from grader.grading.wrong_output_signature import wrong_output_signature
 from grader.i18n import joined, phrase, verbatim
 from grader.logs import get_logger
 from grader.sandbox.session import TooSlow
-from grader.submission.outline import Outline
 from grader.submission.reading import Submission
+from grader.submission.regions_and_definitions import Outline
 
 logger = get_logger(__name__)
 T = TypeVar("T")

@@ -179,7 +179,7 @@ def _refuse_ambiguous_commas(cells: list[str], path: Path, line: int) -> None:
 def _bad_row_error(cells: list[str], path: Path, line: int, width: int) -> GraderError:
     return GraderError(
         phrase(
-            "{path}, line {line}: expected {width} numbers, found {row}. Mend that line.",
+            "{path}, line {line}: expected {width} numbers, found {row}. Fix that line.",
             path=path,
             line=line,
             width=width,

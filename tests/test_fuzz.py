@@ -16,7 +16,7 @@ from grader.diagnosis.wrong_values import describe_wrong_output
 from grader.grading.compare import Tolerance, find_difference
 from grader.grading.outcomes import Outcome
 from grader.grading.value_text import format_value
-from grader.lms.download_layouts import open_download
+from grader.lms.open_download import open_download
 from grader.lms.roster import read_roster
 from grader.render import junit, terminal
 from grader.render.console import plain_text
@@ -29,8 +29,8 @@ from grader.runtime.protocol import (
     encode_with_length,
 )
 from grader.submission.imports import imports_of
-from grader.submission.outline import Outline
 from grader.submission.reading import Submission
+from grader.submission.regions_and_definitions import Outline
 from grader.submission.source import Source
 from grader.values import (
     Array,

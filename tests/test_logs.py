@@ -10,9 +10,9 @@ from textwrap import dedent
 
 import pytest
 
+from .server.serving import Served
+from .server.test_sessions import FORM, Browser
 from .support import needs_sandbox, run, tiny_course, wait_until, write
-from .web.serving import Served
-from .web.test_sessions import FORM, Browser
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs XDG_DATA_HOME")
 RIGHT = "def double(n): return n + n"
@@ -123,7 +123,7 @@ def test_a_fault_in_grading_reaches_the_servers_log_from_the_worker(tmp_path):
         (tmp_path / "course/reference/level1/solution.py").unlink()
         assert served.evaluate(served.codes["01"], 1, RIGHT).status == 503
     text = (tmp_path / "out/server.log").read_text()
-    assert "ERROR grader.jobs.verdicts" in text and "in grade_job" in text
+    assert "ERROR grader.jobs.grade_and_summarize" in text and "in grade_job" in text
 
 
 def test_a_workers_error_keeps_its_traceback_and_its_death_is_logged(tmp_path, user_log):

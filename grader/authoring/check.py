@@ -14,8 +14,8 @@ from grader.authoring import cheating_answers
 from grader.authoring.mutants import mutants
 from grader.authoring.solution_markers import require_valid_markers
 from grader.course import PRACTICE_SEED
-from grader.course.declaration import Declaration
 from grader.course.folders import Level, read_code
+from grader.course.load_declarations import Declaration
 from grader.course.package_loader import CoursePackage
 from grader.course.prepared_level import PreparedLevel
 from grader.diagnosis.stub_edits import first_edit_outside_regions
@@ -27,8 +27,8 @@ from grader.i18n import Phrase, joined, phrase, verbatim
 from grader.jobs.worker import GraderConfig, Job, grade_job
 from grader.logs import get_logger
 from grader.render.html import PageRenderer
-from grader.submission.outline import Outline
 from grader.submission.reading import Submission
+from grader.submission.regions_and_definitions import Outline
 from grader.submission.source import Source
 
 logger = get_logger(__name__)
@@ -260,7 +260,7 @@ class LevelCheck:
                 yield _error(mistake.location, problem)
             elif result.lead.id != mistake.id:
                 problem = phrase(
-                    "{id} is reported as {other}. Mend its edit, or add a public case "
+                    "{id} is reported as {other}. Fix its edit, or add a public case "
                     "that tells them apart.",
                     id=mistake.id,
                     other=result.lead.id,

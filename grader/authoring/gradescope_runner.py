@@ -12,7 +12,7 @@ from grader.grading.result import MAX_SCORE, Result, round_score
 from grader.i18n import Wording, _, language, phrase
 from grader.lms.archives import folder_entries
 from grader.lms.assign_files_to_levels import FileAssigner
-from grader.lms.download import Upload
+from grader.lms.download_records import Upload
 from grader.render.console import escape_controls
 from grader.render.terminal import explain_failure
 

@@ -4,21 +4,21 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from grader.authoring.example_cases import example_cases
 from grader.authoring.solution_markers import (
     convert_markers,
     mark_bodies,
     require_valid_markers,
     require_valid_python,
 )
+from grader.authoring.starter_cases import example_cases
 from grader.authoring.support_files import data_files_named_in, helper_modules
 from grader.errors import GraderError
 from grader.files import files_in
 from grader.i18n import _, phrase, verbatim
 from grader.submission.notebook_json import build_notebook
 from grader.submission.notebooks import source_from_notebook
-from grader.submission.outline import Outline
 from grader.submission.reading import read_submission
+from grader.submission.regions_and_definitions import Outline
 from grader.submission.source import Source
 from grader.text_decoding import decode_text, possible_decodings
 

@@ -5,7 +5,7 @@ import copy
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from grader.submission.outline import Outline
+from grader.submission.regions_and_definitions import Outline
 
 _OPERATOR_SWAPS: dict[type[ast.AST], list[type[ast.operator]]] = {
     ast.Add: [ast.Sub],

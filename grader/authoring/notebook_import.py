@@ -16,7 +16,7 @@ from grader.authoring.solution_markers import (
 from grader.i18n import _
 from grader.submission.magics import cell_to_python
 from grader.submission.notebook_json import cell_kind_and_text, parse_notebook
-from grader.submission.outline import Outline
+from grader.submission.regions_and_definitions import Outline
 
 # The start of a cell that opens or closes one of otter's blocks, such as `# BEGIN TESTS`.
 _OTTER_DELIMITER = re.compile(r"(?i)\s*(?:```otter\s*)?# *(BEGIN|END|ASSIGNMENT) (\w+)")

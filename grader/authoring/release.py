@@ -18,7 +18,7 @@ from grader.files import files_in, write_atomic
 from grader.i18n import phrase
 from grader.jobs.pool import Pool, core_count
 from grader.jobs.worker import GraderConfig, grader_for
-from grader.submission.outline import Outline
+from grader.submission.regions_and_definitions import Outline
 
 # An answer with fewer characters than this could appear in another file by chance.
 _MIN_ANSWER_LENGTH = 15

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from grader.errors import GraderError
 from grader.i18n import phrase, verbatim
-from grader.submission.outline import Outline
+from grader.submission.regions_and_definitions import Outline
 
 BEGIN = "# *** begin ***"
 END = "# *** end ***"

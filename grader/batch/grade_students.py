@@ -8,7 +8,7 @@ from msgspec import json, msgpack
 from grader.gradebook.records import Summary
 from grader.gradebook.student_grades import StudentGrades
 from grader.grading.result import Result
-from grader.jobs.verdicts import grade_and_summarize
+from grader.jobs.grade_and_summarize import grade_and_summarize
 from grader.jobs.worker import GraderConfig, Job, grader_for
 from grader.logs import get_logger
 from grader.render.html import PageRenderer

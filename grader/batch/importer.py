@@ -9,12 +9,12 @@ from grader.api import Grader
 from grader.batch.record_attempts import DownloadRecorder
 from grader.course.folders import Course
 from grader.errors import GraderError
-from grader.gradebook.messages import file_not_graded
 from grader.gradebook.people import Person
 from grader.gradebook.records import Attempt, Settings, Submitter
+from grader.gradebook.ungraded_messages import file_not_graded
 from grader.i18n import Phrase, Wording, joined, phrase
 from grader.lms.assign_files_to_levels import FileAssigner, Work
-from grader.lms.download import Download
+from grader.lms.download_records import Download
 from grader.store.database import Store
 
 # Once a level has this many students, a level that only one student answered is taken as not set.

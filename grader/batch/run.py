@@ -10,9 +10,9 @@ from typing import NamedTuple
 from msgspec import msgpack
 
 from grader.api import Grader
+from grader.batch.apply_options import ClassOptions, apply_options
 from grader.batch.grade_students import GradedStudent, StudentJob, grade_students, warm_up_worker
 from grader.batch.importer import default_levels, import_download, set_levels
-from grader.batch.options import ClassOptions, apply_options
 from grader.digests import digest
 from grader.files import remove_partial_files
 from grader.gradebook import adjustments, spreadsheets
@@ -23,8 +23,8 @@ from grader.gradebook.student_grades import StudentGrades
 from grader.i18n import Phrase, Wording, _, phrase
 from grader.jobs.pool import map_unordered
 from grader.jobs.worker import GraderConfig
-from grader.lms.download import Download
-from grader.lms.download_layouts import open_download
+from grader.lms.download_records import Download
+from grader.lms.open_download import open_download
 from grader.lms.roster import read_roster
 from grader.logs import get_logger
 from grader.render.html import PageRenderer

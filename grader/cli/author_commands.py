@@ -94,7 +94,7 @@ def check(options: Namespace) -> int:
                 _say_remark(remark.text, is_problem=remark.is_error)
 
     if broken_count:
-        say(_("Levels to mend: {count}.", count=broken_count))
+        say(_("Levels to fix: {count}.", count=broken_count))
         return 1
     say(_("Every level is sound."))
     return 0
@@ -110,13 +110,13 @@ def _say_remark(text: str, *, is_problem: bool) -> None:
         say("    ", (_("Note: {text}", text=text), "dim"))
 
 
-def write_release(options: Namespace) -> int:
+def release(options: Namespace) -> int:
     """Write the students' copy of a course."""
-    from grader.authoring.release import write_release as write_copy
+    from grader.authoring.release import write_release
 
     folder = options.folder
     with _course_grader(options) as grader:
-        write_copy(grader, folder)
+        write_release(grader, folder)
     say(_("Wrote {path}", path=folder))
     say(_("Students begin with `grader start my-work --course {path}`.", path=folder.name))
     return 0

@@ -82,7 +82,7 @@ def _describe_os_error(error: OSError) -> str:
         )
 
     place = f"{error.filename}: " if error.filename else ""
-    advice = _("Mend that, then run the command again.")
+    advice = _("Fix that, then run the command again.")
     return f"{place}{error.strerror or error}. {advice}"
 
 

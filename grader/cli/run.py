@@ -16,7 +16,7 @@ from grader.render.console import say
 from grader.student.workspace import Workspace
 from grader.submission.level_detection import levels_answered
 from grader.submission.level_names import level_in_path
-from grader.submission.outline import Outline
+from grader.submission.regions_and_definitions import Outline
 
 if TYPE_CHECKING:
     from grader.grading.result import Result

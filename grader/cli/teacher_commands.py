@@ -16,7 +16,7 @@ from grader.render.console import say, warn
 
 if TYPE_CHECKING:
     from grader.api import Grader
-    from grader.batch.options import ClassOptions
+    from grader.batch.apply_options import ClassOptions
     from grader.gradebook.class_statistics import ClassStatistics
     from grader.gradebook.gradebook import Gradebook
     from grader.jobs.dask_client import Cluster
@@ -111,7 +111,7 @@ def job_count(options: Namespace, cluster: Cluster | None) -> int:
 
 def class_options(options: Namespace) -> ClassOptions:
     """Return the options that say how a class is graded."""
-    from grader.batch.options import ClassOptions
+    from grader.batch.apply_options import ClassOptions
 
     return ClassOptions(
         levels=options.level,

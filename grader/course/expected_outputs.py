@@ -6,8 +6,7 @@ from weakref import WeakKeyDictionary
 import msgspec
 
 from grader.author import Case, Chart, Drawing, chart_outputs
-from grader.course.case_steps import CaseSteps
-from grader.course.declaration import Declaration
+from grader.course.case_request_cache import CaseSteps
 from grader.course.folders import missing_file_error, read_code
 from grader.course.frozen_outputs import (
     FROZEN_FILE,
@@ -15,9 +14,10 @@ from grader.course.frozen_outputs import (
     mismatched_release_error,
     read_frozen,
 )
-from grader.course.process_factory import ProcessFactory
+from grader.course.load_declarations import Declaration
+from grader.course.process_setup import ProcessFactory
 from grader.course.reference_runner import ReferenceRunner
-from grader.course.solution import Solution, apply_mistake, require_comparable
+from grader.course.solution_variants import Solution, apply_mistake, require_comparable
 from grader.runtime.protocol import Step
 from grader.values import Value
 

@@ -15,7 +15,7 @@ from grader.files import files_in, natural_sort_key
 from grader.i18n import LANGUAGES, Text, joined, phrase, translated_file
 from grader.submission.level_detection import Stubs
 from grader.submission.level_names import level_named
-from grader.submission.outline import Outline
+from grader.submission.regions_and_definitions import Outline
 
 if TYPE_CHECKING:
     from grader.submission.source import Source

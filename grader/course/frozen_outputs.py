@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import DecodeError, Struct, field, msgpack
 
 from grader.author import Mistake
-from grader.course.solution import Solution
+from grader.course.solution_variants import Solution
 from grader.course.suites import ReferenceRun
 from grader.errors import GraderError
 from grader.i18n import Text, phrase

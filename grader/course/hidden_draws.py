@@ -8,7 +8,7 @@ import re
 from dataclasses import replace
 
 from grader.author import Case
-from grader.course.declaration import Declaration
+from grader.course.load_declarations import Declaration
 from grader.digests import digest
 from grader.i18n import Text
 

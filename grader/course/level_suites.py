@@ -5,12 +5,12 @@ from pathlib import Path
 
 import msgspec
 
-from grader.course.declaration import Declaration
 from grader.course.expected_outputs import ExpectedOutputs
 from grader.course.folders import read_code
-from grader.course.process_factory import ProcessFactory
+from grader.course.load_declarations import Declaration
+from grader.course.process_setup import ProcessFactory
 from grader.course.reference_runner import ReferenceRunner
-from grader.course.submission_processes import SubmissionProcesses
+from grader.course.suite_processes import SubmissionProcesses
 from grader.course.suite_verification import VERIFICATION_LIMITS, verify_suite
 from grader.course.suites import ReferenceRun, Suite
 from grader.errors import GraderError, NeedsInside

@@ -7,16 +7,16 @@ import msgspec
 
 from grader.author import Limits
 from grader.course import PRACTICE_SEED
-from grader.course.case_code import CaseCodeRunner
-from grader.course.case_steps import CaseSteps
+from grader.course.case_code_runner import CaseCodeRunner
+from grader.course.case_request_cache import CaseSteps
 from grader.course.data_files import DataFiles
-from grader.course.declaration import Declaration
 from grader.course.engine_fingerprint import engine_fingerprint
 from grader.course.expected_outputs import ExpectedOutputs
 from grader.course.hidden_cases import HiddenCases
 from grader.course.hidden_draws import HiddenDraws
 from grader.course.level_suites import verified_suites
-from grader.course.process_factory import ProcessFactory
+from grader.course.load_declarations import Declaration
+from grader.course.process_setup import ProcessFactory
 from grader.course.reference_runner import ReferenceRunner
 from grader.course.suites import GradedTest, Suite
 from grader.digests import digest, digest_of_files

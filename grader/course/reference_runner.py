@@ -13,8 +13,8 @@ from grader.files import cache_folder, write_atomic
 from grader.logs import get_logger
 from grader.remote.hosts import ProxyHost
 from grader.runtime.protocol import Limits, Setup, Step
+from grader.sandbox.guess_preloads import libraries_to_preload
 from grader.sandbox.launcher import Sandbox
-from grader.sandbox.preloading import libraries_to_preload
 from grader.sandbox.session import Session
 from grader.values import Failure, Value
 

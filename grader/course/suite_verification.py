@@ -8,14 +8,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from grader.course.declaration import name_or_points_error
 from grader.course.guessable_tests import measure_guessable_tests
-from grader.course.submission_processes import SubmissionProcesses
+from grader.course.load_declarations import name_or_points_error
+from grader.course.suite_processes import SubmissionProcesses
 from grader.course.suites import ReferenceRun, Suite, VerifiedTest, seeds_by_test
 from grader.errors import GraderError
 from grader.files import MB
 from grader.i18n import phrase
-from grader.remote.messages import Collected, CollectedTest, TestResult
+from grader.remote.host_messages import Collected, CollectedTest, TestResult
 from grader.remote.relay import Relay
 from grader.remote.suite_run import RunResult, SuiteRun, without_parameters
 from grader.runtime.protocol import Limits

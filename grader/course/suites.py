@@ -8,12 +8,12 @@ from pathlib import Path
 from msgspec import Struct, field
 
 from grader.course.data_files import DataFiles
-from grader.course.declaration import Declaration
 from grader.course.folders import RESERVED_FILES, find_test_files
+from grader.course.load_declarations import Declaration
 from grader.digests import digest
 from grader.files import files_in
 from grader.remote.guess_difficulty import ENOUGH_BITS
-from grader.remote.messages import Collect, RunCaseCode
+from grader.remote.host_messages import Collect, RunCaseCode
 from grader.remote.suite_analysis import TestSources
 from grader.runtime.protocol import Step
 

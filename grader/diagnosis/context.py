@@ -9,7 +9,7 @@ from grader.course.prepared_level import PreparedLevel
 from grader.diagnosis.line_finder import LineFinder
 from grader.grading.case_runner import CaseRunner
 from grader.grading.outcomes import Outcome, SubmissionRun
-from grader.submission.outline import Outline
+from grader.submission.regions_and_definitions import Outline
 from grader.values import Failure
 
 

@@ -14,7 +14,7 @@ from grader.diagnosis.runtime_errors import explain_failure
 from grader.grading.outcomes import TestOutcome
 from grader.grading.result import Finding
 from grader.i18n import phrase
-from grader.submission.outline import Outline
+from grader.submission.regions_and_definitions import Outline
 from grader.values import Failure
 
 _MAX_FINDINGS = 3

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from grader.author import Case
 from grader.diagnosis.context import DiagnosisContext
 from grader.grading.case_runner import compare_with_solutions
-from grader.submission.outline import Outline, normalize_name
+from grader.submission.regions_and_definitions import Outline, normalize_name
 from grader.values import Failure, Items, Value
 
 # The position of an output that is all that the function returns, and not one of several results.

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from grader.course.folders import Level
 from grader.diagnosis.stub_edits import first_edit_outside_regions
-from grader.submission.outline import Outline
+from grader.submission.regions_and_definitions import Outline
 from grader.submission.source import Source
 from grader.values import Failure
 

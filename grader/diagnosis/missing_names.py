@@ -11,7 +11,7 @@ from grader.grading.compare import Tolerance, find_difference
 from grader.grading.result import Finding
 from grader.i18n import phrase
 from grader.submission.level_detection import levels_answered
-from grader.submission.outline import normalize_name
+from grader.submission.regions_and_definitions import normalize_name
 from grader.values import Mapping, Value
 
 _MAX_NAME_CHARACTERS = 80

@@ -11,8 +11,8 @@ from grader.diagnosis.stub_edits import first_edit_outside_regions
 from grader.grading.outcomes import STUB_FORM, SubmissionRun
 from grader.grading.result import Finding
 from grader.i18n import LANGUAGES, Phrase, joined, phrase, verbatim
-from grader.runtime.removed_numpy_names import RENAMED_IN_NUMPY
-from grader.submission.outline import Outline
+from grader.runtime.numpy_rename_table import RENAMED_IN_NUMPY
+from grader.submission.regions_and_definitions import Outline
 from grader.values import Failure
 
 _OLD_NUMPY = re.compile(rf"\b(?:np|numpy)\.({'|'.join(RENAMED_IN_NUMPY)})\b|(?<![\w.])(mat)\(")

@@ -57,7 +57,7 @@ def find_by_repair(context: DiagnosisContext) -> list[Finding]:
                 case_runner.replace_code(context.outline.text)
                 if _passes(context, form):
                     return []
-                confirmation = phrase("With that one thing mended, it passes.")
+                confirmation = phrase("With that one thing fixed, it passes.")
                 return [repair.finding.followed_by(confirmation)]
             if case_runner.is_exhausted(context.case):
                 return []

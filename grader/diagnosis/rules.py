@@ -23,8 +23,8 @@ from grader.grading.known_mistakes import recognise_mistakes
 from grader.grading.outcomes import Outcome, SubmissionRun, all_right
 from grader.grading.result import Finding
 from grader.i18n import phrase, verbatim
-from grader.submission.outline import Outline, normalize_name
 from grader.submission.reading import Submission
+from grader.submission.regions_and_definitions import Outline, normalize_name
 
 # The ids of the findings that describe a value without naming a cause.
 IDS_WITHOUT_CAUSE = ("wrong-value", "wrong-output", "test-failed", "hidden-case", "unexplained")

@@ -1,6 +1,6 @@
 """Find where a file differs from the stub, outside the regions that the student is to fill in."""
 
-from grader.submission.outline import Outline
+from grader.submission.regions_and_definitions import Outline
 from grader.submission.tokens import logical_lines, with_depths
 
 

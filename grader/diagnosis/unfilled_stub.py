@@ -8,7 +8,7 @@ from grader.diagnosis.common_findings import computes_nothing, empty_file, unfil
 from grader.diagnosis.context import DiagnosisContext
 from grader.grading.result import Finding
 from grader.i18n import phrase
-from grader.submission.outline import Outline
+from grader.submission.regions_and_definitions import Outline
 from grader.values import Failure, as_numbers
 
 _TODO_COMMENT = re.compile(r"(?i)#.*(your code|code here|todo|在此|补充|填写)")

@@ -12,7 +12,7 @@ from grader.diagnosis.interface_search import (
 from grader.grading.outcomes import STUB_FORM
 from grader.grading.result import Finding
 from grader.i18n import phrase, verbatim
-from grader.submission.outline import normalize_name
+from grader.submission.regions_and_definitions import normalize_name
 
 _MAX_FUNCTIONS = 12
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from grader.digests import digest
 from grader.errors import GraderError
 from grader.files import write_atomic
-from grader.gradebook.columns import cell_at, find_columns
 from grader.gradebook.dates import read_deadline
+from grader.gradebook.find_columns import cell_at, find_columns
 from grader.gradebook.people import Person
 from grader.i18n import phrase
 from grader.submission.level_names import level_named

@@ -9,11 +9,11 @@ from typing import Protocol
 
 from grader.files import natural_sort_key
 from grader.gradebook.adjustments import Adjustment
-from grader.gradebook.class_list import list_students
-from grader.gradebook.messages import file_not_graded, level_not_asked_for
+from grader.gradebook.assign_work_to_students import list_students
 from grader.gradebook.people import Match, Person, match_people, normalize_text
 from grader.gradebook.records import Anchor, Attempt, Settings, Submitter, Summary, result_key
 from grader.gradebook.student_grades import LevelGrade, StudentGrades
+from grader.gradebook.ungraded_messages import file_not_graded, level_not_asked_for
 from grader.gradebook.warnings import add_student_warnings, class_advice
 from grader.grading.result import MAX_SCORE, round_score
 from grader.i18n import Phrase, Wording, phrase

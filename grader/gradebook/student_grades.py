@@ -16,9 +16,9 @@ from grader.gradebook.attempt_policy import (
     least_lateness,
     possibly_later,
 )
-from grader.gradebook.messages import file_not_graded
 from grader.gradebook.people import Person
 from grader.gradebook.records import Attempt, Policy, Submitter, Summary
+from grader.gradebook.ungraded_messages import file_not_graded
 from grader.grading.result import MAX_SCORE, round_score
 from grader.i18n import Phrase, Wording, joined, phrase
 

@@ -3,10 +3,10 @@
 import re
 from collections import Counter, defaultdict
 
-from grader.gradebook.messages import file_not_graded
 from grader.gradebook.people import Person, normalize_text
 from grader.gradebook.records import Attempt, Policy, Settings
 from grader.gradebook.student_grades import StudentGrades
+from grader.gradebook.ungraded_messages import file_not_graded
 from grader.i18n import Wording, phrase
 
 _MAX_FILES_LISTED = 5

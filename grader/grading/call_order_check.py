@@ -10,9 +10,9 @@ from random import Random
 
 from grader.course.prepared_level import PreparedLevel
 from grader.grading.compare import Tolerance, find_difference
-from grader.grading.confirm_passes import require_time_left
+from grader.grading.lucky_pass_check import require_time_left
 from grader.remote.guess_difficulty import ENOUGH_BITS, bits_in_value
-from grader.remote.messages import PlainCall
+from grader.remote.host_messages import PlainCall
 from grader.runtime.protocol import Step
 from grader.sandbox.session import Session
 from grader.values import Value

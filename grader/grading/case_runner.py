@@ -6,9 +6,9 @@ from grader.author import Case, Limits
 from grader.course.prepared_level import PreparedLevel
 from grader.grading.compare import Tolerance, find_difference
 from grader.grading.outcomes import STUB_FORM, Dispute, Outcome, count_right
-from grader.remote.messages import TestResult
+from grader.remote.host_messages import TestResult
 from grader.runtime.protocol import Step
-from grader.submission.outline import Outline
+from grader.submission.regions_and_definitions import Outline
 from grader.submission.source import Source
 from grader.values import Array, Failure, Value, find_first
 

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from grader.author import Case
 from grader.course.hidden_draws import derived_seed
-from grader.grading.answer_conventions import Conventions
 from grader.grading.case_runner import CaseRunner, OutcomesBySolution
-from grader.grading.confirm_passes import confirm_passes, require_time_left
+from grader.grading.detect_calling_conventions import Conventions
+from grader.grading.lucky_pass_check import confirm_passes, require_time_left
 from grader.grading.outcomes import Outcome
 from grader.remote.guess_difficulty import ENOUGH_BITS
 from grader.values import Failure

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.course.prepared_level import PreparedLevel
-from grader.course.solution import Solution
+from grader.course.solution_variants import Solution
 from grader.errors import GraderError
 from grader.grading.compare import find_difference
 from grader.grading.outcomes import Outcome, all_right

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from grader.logs import get_logger
 from grader.runtime.data_flow import ANY_NAME, DataFlow, names_bound_by, names_read_by
 from grader.submission.imports import RUN_FILE_FUNCTION
-from grader.submission.outline import normalize_name
+from grader.submission.regions_and_definitions import normalize_name
 from grader.submission.source import Source
 
 logger = get_logger(__name__)

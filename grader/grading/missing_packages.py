@@ -18,7 +18,7 @@ from grader.grading.outcomes import AnyOutcome, Outcome, SubmissionRun
 from grader.i18n import Phrase, phrase
 from grader.submission.imports import imports_of
 from grader.submission.level_names import level_in_path
-from grader.submission.outline import Outline, normalize_name
+from grader.submission.regions_and_definitions import Outline, normalize_name
 from grader.submission.source import Source
 from grader.values import Failure
 

@@ -6,10 +6,10 @@ They hold the values of hidden cases too, so they must never be stored or shown 
 from msgspec import Struct
 
 from grader.author import Case
-from grader.course.solution import Solution
+from grader.course.solution_variants import Solution
 from grader.course.suites import GradedTest
 from grader.grading.compare import Difference
-from grader.remote.messages import TestResult
+from grader.remote.host_messages import TestResult
 from grader.runtime.protocol import Note
 from grader.values import Failure, Value
 

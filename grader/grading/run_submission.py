@@ -13,12 +13,12 @@ from grader.course.hidden_draws import derived_seed
 from grader.course.prepared_level import PreparedLevel
 from grader.course.suites import Suite
 from grader.digests import digest
-from grader.grading.answer_conventions import choose_conventions
 from grader.grading.case_runner import CaseRunner, OutcomesBySolution, skipped_outcomes
+from grader.grading.detect_calling_conventions import choose_conventions
 from grader.grading.hidden_cases import HiddenCaseRunner, redact_hidden_failure
 from grader.grading.outcomes import Dispute, Outcome, SubmissionRun, TestOutcome, count_right
 from grader.grading.suite_grading import SuiteGrading
-from grader.remote.messages import TestResult
+from grader.remote.host_messages import TestResult
 from grader.submission.reading import Submission
 from grader.values import Failure
 

@@ -11,13 +11,13 @@ from contextlib import closing
 from random import Random
 
 from grader.course.prepared_level import PreparedLevel
-from grader.course.submission_processes import SubmissionProcesses
+from grader.course.suite_processes import SubmissionProcesses
 from grader.course.suite_verification import PROXY_TIMEOUT_FACTOR
 from grader.course.suites import Suite, VerifiedTest, seeds_by_test
 from grader.grading.call_order_check import tests_passed_by_counting
-from grader.grading.confirm_passes import confirm_passes, require_time_left
+from grader.grading.lucky_pass_check import confirm_passes, require_time_left
 from grader.grading.outcomes import Dispute, TestOutcome
-from grader.remote.messages import PlainCall, ProxyUse, TestResult
+from grader.remote.host_messages import PlainCall, ProxyUse, TestResult
 from grader.remote.relay import Relay
 from grader.remote.suite_run import LIMIT_CAUSES, RunResult, SuiteRun
 from grader.values import Failure

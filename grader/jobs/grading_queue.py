@@ -13,8 +13,8 @@ from msgspec import msgpack
 
 from grader.gradebook.records import Summary
 from grader.grading.result import Result
+from grader.jobs.grade_and_summarize import fault_summary, grade_and_summarize
 from grader.jobs.pool import Pool
-from grader.jobs.verdicts import fault_summary, grade_and_summarize
 from grader.jobs.worker import GraderConfig, Job, grader_for, verify_worker_sandbox
 from grader.sandbox.session import TooSlow
 

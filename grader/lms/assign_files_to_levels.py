@@ -12,17 +12,16 @@ from grader.api import Grader
 from grader.digests import digest
 from grader.errors import UnreadableFile
 from grader.files import MB
-from grader.gradebook.messages import file_not_graded, level_not_asked_for
 from grader.gradebook.people import Person
 from grader.gradebook.records import Attempt, Placement, Submitter
+from grader.gradebook.ungraded_messages import file_not_graded, level_not_asked_for
 from grader.i18n import Wording, phrase
 from grader.lms.archives import Entry, InnerZipOpener
-from grader.lms.download import Download, Upload
+from grader.lms.download_records import Download, Upload
 from grader.logs import get_logger
 from grader.submission.level_detection import levels_answered
 from grader.submission.level_names import extra_levels_in_path, level_in_path
 from grader.submission.normalized_hash import normalized_hash
-from grader.submission.outline import Outline
 from grader.submission.reading import (
     SIZE_LIMITS,
     Submission,
@@ -30,6 +29,7 @@ from grader.submission.reading import (
     read_source,
     size_limit,
 )
+from grader.submission.regions_and_definitions import Outline
 from grader.submission.source import Source
 
 logger = get_logger(__name__)

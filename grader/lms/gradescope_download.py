@@ -10,7 +10,7 @@ from grader.files import MB
 from grader.gradebook.people import Person
 from grader.i18n import phrase
 from grader.lms.archives import Entry
-from grader.lms.download import Download, Upload
+from grader.lms.download_records import Download, Upload
 
 _METADATA_FILE = "submission_metadata.yml"
 _MAX_METADATA_BYTES = 512 * MB

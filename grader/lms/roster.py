@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.errors import GraderError
-from grader.gradebook.columns import cell_at, find_columns
+from grader.gradebook.find_columns import cell_at, find_columns
 from grader.gradebook.people import STUDENT_NUMBER_HEADERS, Person, normalize_text
 from grader.i18n import phrase
 from grader.lms.moodle_worksheet import parse_worksheet
@@ -57,7 +57,7 @@ def read_roster(path: Path) -> list[Person]:
             if normalize_text(earlier.name) != normalize_text(person.name):
                 raise GraderError(
                     phrase(
-                        "{path}, line {line}: the id {id} is also {name}'s. Mend one of them.",
+                        "{path}, line {line}: the id {id} is also {name}'s. Fix one of them.",
                         path=path,
                         line=index + 1,
                         id=person.id,

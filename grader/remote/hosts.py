@@ -9,8 +9,8 @@ from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from grader.files import MB
-from grader.remote import messages
-from grader.remote.messages import Collected, Report, Request, RunTest, TestResult, ToStudent
+from grader.remote import host_messages
+from grader.remote.host_messages import Collected, Report, Request, RunTest, TestResult, ToStudent
 from grader.remote.relay import Relay
 from grader.runtime.protocol import Command, Limits, Message, Setup
 from grader.sandbox.launcher import Sandbox
@@ -206,7 +206,7 @@ def _decode_report(reply: Message | Failure) -> Report | Stop:
     if isinstance(reply, Failure):
         return Stop(reply)
     try:
-        return messages.report_decoder.decode(reply.body)
+        return host_messages.report_decoder.decode(reply.body)
     except (msgspec.DecodeError, RecursionError, ValueError):
         return Stop(Failure("garbled"))
 

@@ -17,7 +17,7 @@ from typing import Any, Protocol
 import numpy as np
 import pytest
 
-from grader.remote.messages import Collect, Collected, CollectedTest, RunTest, TestResult
+from grader.remote.host_messages import Collect, Collected, CollectedTest, RunTest, TestResult
 from grader.remote.work_dir import BYTECODE_DIR, PYTEST_TEMP_DIR, TEMP_DIR, forget_modules_in
 from grader.values import Failure
 

@@ -4,7 +4,7 @@ import math
 
 from msgspec import msgpack
 
-from grader.remote.messages import FromStudent, ToStudent
+from grader.remote.host_messages import FromStudent, ToStudent
 from grader.runtime.protocol import Message, Step
 from grader.sandbox.session import Session
 from grader.values import Failure

@@ -9,8 +9,8 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from grader.remote.host_messages import Collect, Collected, Report, RunTest, TestResult
 from grader.remote.hosts import Stop, TestHost
-from grader.remote.messages import Collect, Collected, Report, RunTest, TestResult
 from grader.values import Failure
 
 # The causes of a failure which mean that a limit was passed.

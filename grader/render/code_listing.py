@@ -10,7 +10,7 @@ from markupsafe import Markup, escape
 
 from grader.grading.result import Result
 from grader.render.console import escape_controls
-from grader.submission.outline import Outline
+from grader.submission.regions_and_definitions import Outline
 
 # Pygments would take a tenth of the time of grading a class, so this pattern does the highlighting.
 # A group's name is its CSS class: c is a comment, s a string, n a number, f a function's name and

@@ -8,7 +8,7 @@ import ast
 from collections.abc import Iterable, Iterator
 
 from grader.submission.imports import RUN_FILE_FUNCTION
-from grader.submission.outline import normalize_name
+from grader.submission.regions_and_definitions import normalize_name
 
 # Stands for all names at once, as in `from helper import *`.
 ANY_NAME = "*"

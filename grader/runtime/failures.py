@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 from grader.runtime.data_flow import ANY_NAME, names_bound_by
 from grader.runtime.statements import Statement
-from grader.submission.outline import Outline, normalize_name
+from grader.submission.regions_and_definitions import Outline, normalize_name
 from grader.values import Cause, Failure, Frame
 
 _MAX_FRAMES = 6

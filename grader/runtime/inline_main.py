@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from grader.runtime.data_flow import names_bound_by, names_bound_by_any
 from grader.runtime.statements import Statement
-from grader.submission.outline import normalize_name
+from grader.submission.regions_and_definitions import normalize_name
 
 
 def inline_main_call(statements: list[Statement], variables: list[str]) -> list[Statement]:

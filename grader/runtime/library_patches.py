@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.runtime import numpy_patches
+from grader.runtime import restore_old_numpy
 from grader.runtime.seeding import SeedingFinder
 
 # The place in `sys.meta_path` that is just before Python's own path finder.
@@ -28,8 +28,8 @@ def preload(modules: tuple[str, ...]) -> None:
     site.setquit()
     vars(builtins).setdefault("display", print)
 
-    numpy_patches.restore_removed_names()
-    numpy_patches.restore_array_methods()
+    restore_old_numpy.restore_removed_names()
+    restore_old_numpy.restore_array_methods()
     # The first product and the first solution each set up buffers that every child can then share.
     np.linalg.solve(np.eye(2) @ np.eye(2), np.ones(2))
 

@@ -17,11 +17,11 @@ from typing import Any
 from grader.runtime import forbidden_names
 from grader.runtime.data_flow import DataFlow, names_bound_by, names_bound_by_any, names_read_by
 from grader.runtime.failures import FailureClassifier, NoValue
-from grader.runtime.import_hook import OWN_FOLDER, SiblingFinder
 from grader.runtime.protocol import ChildMessage, Note, Setup, UnusedStatementRunning
+from grader.runtime.sibling_imports import OWN_FOLDER, SiblingFinder
 from grader.runtime.statements import Statement, split_into_statements
 from grader.submission.imports import RUN_FILE_FUNCTION, local_paths
-from grader.submission.outline import normalize_name
+from grader.submission.regions_and_definitions import normalize_name
 from grader.submission.source import Source
 from grader.values import Failure
 

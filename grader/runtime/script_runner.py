@@ -11,7 +11,7 @@ from grader.runtime.module_runner import ModuleRunner, Scope
 from grader.runtime.protocol import AT_THE_END, Setup, Step
 from grader.runtime.snapshot_points import SnapshotPoint, points_after_changes
 from grader.runtime.statements import Statement
-from grader.submission.outline import Outline
+from grader.submission.regions_and_definitions import Outline
 from grader.values import Failure, Mapping, Value
 
 _MAX_SURVEYED_VARIABLES = 60

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from grader.runtime.data_flow import DataFlow
 from grader.runtime.statements import Statement
-from grader.submission.outline import Span, normalize_name
+from grader.submission.regions_and_definitions import Span, normalize_name
 
 
 class SnapshotPoint(NamedTuple):

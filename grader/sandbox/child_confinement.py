@@ -9,8 +9,13 @@ import resource
 import sys
 
 from grader.runtime.protocol import CONFIRMATION_TIME_FACTOR, MAX_THREADS, Limits
-from grader.sandbox import UNREADABLE_LIBRARIES, large_data_files, linux_syscalls, security_policy
-from grader.sandbox.file_patches import patch_open
+from grader.sandbox import (
+    UNREADABLE_LIBRARIES,
+    large_data_files,
+    mounts_and_capabilities,
+    security_policy,
+)
+from grader.sandbox.confined_file_compat import patch_open
 from grader.sandbox.scratch_dir import ScratchDir
 
 # A child's descriptors, after the three standard ones: its channel to the grader, and its own
@@ -95,9 +100,9 @@ class ChildConfinement:
 
         if not self._file_rules:
             self._switch_user()
-        linux_syscalls.drop_capabilities()
+        mounts_and_capabilities.drop_capabilities()
 
-        linux_syscalls.die_with_parent()
+        mounts_and_capabilities.die_with_parent()
         if os.getppid() != self._server_pid:  # It ended before the line above took effect.
             raise RuntimeError("the server has gone")
 
@@ -125,7 +130,7 @@ class ChildConfinement:
 
     def _verify(self) -> None:
         """Raise unless a socket and an outside file are refused, and the libraries are readable."""
-        if self._system_call_filter and linux_syscalls.can_open_socket():
+        if self._system_call_filter and mounts_and_capabilities.can_open_socket():
             raise RuntimeError("seccomp did not stop a socket")
 
         outside_path = "/" if self._file_rules else f"/proc/{self._server_pid}/environ"

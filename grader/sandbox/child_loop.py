@@ -7,7 +7,7 @@ from collections.abc import Callable
 from grader.remote.student_process.object_server import ObjectServer
 from grader.runtime.channel import Channel
 from grader.runtime.protocol import Message, Ready, Returned, Setup, Step
-from grader.runtime.step_runner import StepRunner, write_data_files
+from grader.runtime.run_case import StepRunner, write_data_files
 
 
 def serve(

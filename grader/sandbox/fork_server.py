@@ -22,8 +22,8 @@ from grader.runtime.protocol import Limits
 from grader.sandbox import CANNOT_CONFINE_STATUS, STATUS_REQUEST, large_data_files, security_policy
 from grader.sandbox.child_confinement import CHANNEL_FD, ChildConfinement
 from grader.sandbox.child_loop import serve
-from grader.sandbox.extensions import Extension, load_extension
-from grader.sandbox.file_patches import patch_chmod_and_utime
+from grader.sandbox.child_plugins import Extension, load_extension
+from grader.sandbox.confined_file_compat import patch_chmod_and_utime
 from grader.sandbox.scratch_dir import ScratchDir
 from grader.sandbox.warmup import warm_up
 

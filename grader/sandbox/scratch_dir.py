@@ -3,7 +3,7 @@
 import os
 import shutil
 
-from grader.sandbox import WORK_DIR_NAME, linux_syscalls
+from grader.sandbox import WORK_DIR_NAME, mounts_and_capabilities
 
 
 class ScratchDir:
@@ -18,7 +18,7 @@ class ScratchDir:
         self.work_dir = f"{root}/{WORK_DIR_NAME}"
         self.is_in_memory = uses_landlock and _can_enter_private_mounts(root)
         if self.is_in_memory:
-            linux_syscalls.enter_private_mounts(root)
+            mounts_and_capabilities.enter_private_mounts(root)
         else:
             os.mkdir(self.work_dir, 0o700)
         if not uses_landlock:
@@ -27,12 +27,12 @@ class ScratchDir:
     def open(self, megabytes: int) -> None:
         """Get the working folder ready for a child. Only a tmpfs is limited to `megabytes` here."""
         if self.is_in_memory:
-            linux_syscalls.mount_tmpfs(self.work_dir, megabytes)
+            mounts_and_capabilities.mount_tmpfs(self.work_dir, megabytes)
 
     def close(self) -> None:
         """Remove all that a child has left in the working folder."""
         if self.is_in_memory:
-            linux_syscalls.unmount(self.work_dir)
+            mounts_and_capabilities.unmount(self.work_dir)
             return
         for entry in os.scandir(self.work_dir):
             _remove_entry(entry)
@@ -40,7 +40,7 @@ class ScratchDir:
     def remove(self) -> None:
         """Remove the whole scratch folder. If that fails, the grader tries again."""
         if self.is_in_memory:
-            linux_syscalls.unmount(self.root)
+            mounts_and_capabilities.unmount(self.root)
         shutil.rmtree(self.root, ignore_errors=True)
 
 
@@ -64,7 +64,7 @@ def _can_enter_private_mounts(root: str) -> bool:
     pid = os.fork()
     if pid == 0:
         try:
-            linux_syscalls.enter_private_mounts(root)
+            mounts_and_capabilities.enter_private_mounts(root)
             os._exit(0)
         finally:
             os._exit(1)  # The exit status reports any error.

@@ -7,7 +7,7 @@ from grader.runtime.channel import Channel
 from grader.runtime.library_patches import preload
 from grader.sandbox import large_data_files
 from grader.sandbox.child_loop import serve
-from grader.sandbox.extensions import load_extension
+from grader.sandbox.child_plugins import load_extension
 
 
 def main(modules: tuple[str, ...], extension_name: str, linked: dict[str, str]) -> None:

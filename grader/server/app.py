@@ -17,7 +17,7 @@ from grader.server.error_responses import error_response
 from grader.server.listening import ListenOptions
 from grader.server.route_helpers import EDITOR_PATH, current_site, is_api_request
 from grader.server.site import Site
-from grader.server.users import TEACHER
+from grader.server.user_keys import TEACHER
 
 _SECURITY_HEADERS = {
     "Content-Security-Policy": (

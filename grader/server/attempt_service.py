@@ -22,14 +22,14 @@ from grader.jobs.grading_queue import GradingQueue, Verdict
 from grader.jobs.worker import GraderConfig, Job
 from grader.lms.feedback_export import counted_results
 from grader.logs import RepeatedTaskLog, get_logger
-from grader.server.users import WORKSPACE_STUDENT, name_in_log, user_key
+from grader.server.user_keys import WORKSPACE_STUDENT, name_in_log, user_key
 from grader.similarity.class_search import code_reader, search_class
 from grader.similarity.report import SimilarityReport
 from grader.store.database import Store
 from grader.store.load_gradebook import load_gradebook
 from grader.submission.normalized_hash import normalized_hash
-from grader.submission.outline import Outline
 from grader.submission.reading import Submission
+from grader.submission.regions_and_definitions import Outline
 
 logger = get_logger(__name__)
 

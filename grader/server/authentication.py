@@ -10,7 +10,7 @@ from grader.digests import digest
 from grader.i18n import _
 from grader.logs import get_logger, get_throttled_logger
 from grader.server.route_helpers import csrf_token, current_site, render_page
-from grader.server.users import TEACHER, WORKSPACE_STUDENT, name_in_log, user_key
+from grader.server.user_keys import TEACHER, WORKSPACE_STUDENT, name_in_log, user_key
 
 logger = get_logger(__name__)
 stranger_logger = get_throttled_logger(f"{__name__}.strangers")

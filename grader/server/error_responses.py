@@ -16,7 +16,7 @@ from grader.server.route_helpers import (
     is_api_request,
     render_page,
 )
-from grader.server.users import name_in_log
+from grader.server.user_keys import name_in_log
 
 logger = get_logger(__name__)
 stranger_logger = get_throttled_logger(f"{__name__}.strangers")

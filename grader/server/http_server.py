@@ -29,8 +29,8 @@ from werkzeug.exceptions import RequestEntityTooLarge
 from werkzeug.wsgi import get_content_length
 
 from grader.files import MB
+from grader.server.body_memory_limits import RequestBody
 from grader.server.connection_limits import STEP_BYTES, ConnectionTable, reserve_connections
-from grader.server.request_bodies import RequestBody
 
 _MAX_HEADER_BYTES = 32 << 10
 _MAX_READ_AHEAD_BYTES = 256 << 10

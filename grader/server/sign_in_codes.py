@@ -13,7 +13,7 @@ from grader.gradebook.people import Person
 from grader.gradebook.spreadsheets import as_csv
 from grader.logs import get_logger
 from grader.render.html import PageRenderer
-from grader.server.users import TEACHER, name_in_log
+from grader.server.user_keys import TEACHER, name_in_log
 from grader.store.private_files import make_private
 from grader.store.server_database import ServerDatabase
 from grader.store.sessions import SessionStore

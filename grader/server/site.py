@@ -16,7 +16,7 @@ from grader.server.sign_in_codes import SignInCodes
 from grader.store.server_database import ServerDatabase
 from grader.student.drafts import Drafts, as_submission
 from grader.student.workspace import Workspace
-from grader.submission.outline import Outline
+from grader.submission.regions_and_definitions import Outline
 
 
 class CachedPage(NamedTuple):

@@ -7,8 +7,8 @@ from pathlib import Path
 from secrets import token_urlsafe
 
 from grader.api import Grader
+from grader.batch.apply_options import ClassOptions, apply_options
 from grader.batch.importer import default_levels, set_levels
-from grader.batch.options import ClassOptions, apply_options
 from grader.course import PRACTICE_SEED
 from grader.digests import digest
 from grader.errors import GraderError
@@ -23,7 +23,7 @@ from grader.render.html import PageRenderer
 from grader.server.attempt_service import AttemptService
 from grader.server.sign_in_codes import SignInCodes
 from grader.server.site import Site
-from grader.server.users import WORKSPACE_STUDENT, user_key
+from grader.server.user_keys import WORKSPACE_STUDENT, user_key
 from grader.store.database import Store, open_store
 from grader.store.drafts import DraftStore
 from grader.store.locks import exclusive_lock

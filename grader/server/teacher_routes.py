@@ -14,7 +14,7 @@ from grader.grading.result import Result
 from grader.i18n import language
 from grader.server.route_helpers import attempt_or_404, csrf_token, current_site, render_page
 from grader.server.site import CachedPage
-from grader.server.users import user_key
+from grader.server.user_keys import user_key
 
 routes = Blueprint("teachers", __name__)
 

@@ -12,7 +12,7 @@ from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.records import Attempt, Summary
 from grader.gradebook.student_grades import StudentGrades
 from grader.jobs.worker import GraderConfig
-from grader.similarity.model import Answer, SimilarityModel, SimilarPair
+from grader.similarity.ngram_scoring import Answer, SimilarityModel, SimilarPair
 from grader.similarity.sketch_jobs import sketch_course, sketch_submissions
 
 # With this many answers or more, a similarity that most of them show is caused by the task.

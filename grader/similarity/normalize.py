@@ -17,7 +17,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from grader.submission.outline import marker_word_in, normalize_name
+from grader.submission.regions_and_definitions import marker_word_in, normalize_name
 
 _NGRAM_LENGTH = 7
 _MIN_NAME_LENGTH = 3

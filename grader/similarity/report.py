@@ -7,7 +7,7 @@ from grader.gradebook.records import Attempt
 from grader.gradebook.spreadsheets import Sheet
 from grader.i18n import Phrase, phrase
 from grader.similarity.level_search import SearchResult, StudentAnswer
-from grader.similarity.model import SimilarPair
+from grader.similarity.ngram_scoring import SimilarPair
 
 CSV_FILE = "similar.csv"
 

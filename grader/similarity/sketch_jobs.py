@@ -13,8 +13,8 @@ from grader.jobs.pool import map_unordered
 from grader.jobs.worker import GraderConfig, grader_for
 from grader.logs import get_logger
 from grader.similarity.normalize import Sketch, normalize_comment, sketch
-from grader.submission.outline import Outline
 from grader.submission.reading import Submission
+from grader.submission.regions_and_definitions import Outline
 
 logger = get_logger(__name__)
 

@@ -21,5 +21,5 @@ def unknown_format_error(path: Path) -> GraderError:
 def database_error(path: Path, error: sqlite3.Error) -> GraderError:
     """Return the error that tells the user of a failure in SQLite."""
     return GraderError(
-        phrase("{path}: {error}. Mend that, then run the command again.", path=path, error=error)
+        phrase("{path}: {error}. Fix that, then run the command again.", path=path, error=error)
     )

@@ -10,8 +10,8 @@ from grader.errors import Ungradable
 from grader.grading.result import MAX_SCORE, Result
 from grader.logs import get_logger
 from grader.student.workspace import Workspace
-from grader.submission.outline import Outline
 from grader.submission.reading import Submission
+from grader.submission.regions_and_definitions import Outline
 
 logger = get_logger(__name__)
 

@@ -14,7 +14,7 @@ from grader.digests import digest
 from grader.errors import GraderError
 from grader.files import user_folder, write_atomic
 from grader.i18n import phrase
-from grader.submission.outline import Outline
+from grader.submission.regions_and_definitions import Outline
 
 _STATE_FORMAT = 1
 _STATE_FILE = ".grader/workspace.json"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from grader.submission.outline import Outline, normalize_name
+from grader.submission.regions_and_definitions import Outline, normalize_name
 
 _WORD = re.compile(r"\w+")
 # Each level's stub, by the level's name.

@@ -8,7 +8,7 @@ import pytest
 
 from grader import Grader
 from grader.course.folders import Course
-from grader.submission.outline import Outline
+from grader.submission.regions_and_definitions import Outline
 
 from ..corpus import ROOT
 from ..corpus.wrong import WRONG

@@ -2,7 +2,7 @@
 
 import pytest
 
-from grader.grading import array_forms
+from grader.grading import detect_array_form
 
 from ..corpus import fill, function, script
 
@@ -41,13 +41,15 @@ EXAMPLES = {
 }
 
 
-@pytest.mark.parametrize("rule", array_forms.RULES)
+@pytest.mark.parametrize("rule", detect_array_form.RULES)
 def test_each_rule_decides_a_case_that_the_others_would_not(grade, monkeypatch, rule):
-    (level, source, form), furthest, seen = EXAMPLES[rule], array_forms.best_failed_form, []
-    monkeypatch.setattr(array_forms, "best_failed_form", lambda t: seen.append(t) or furthest(t))
+    (level, source, form), furthest, seen = EXAMPLES[rule], detect_array_form.best_failed_form, []
+    monkeypatch.setattr(
+        detect_array_form, "best_failed_form", lambda t: seen.append(t) or furthest(t)
+    )
     grade(level, source, seconds=1)
     assert furthest(seen[0]).form == form
     monkeypatch.setattr(
-        array_forms, "RULES", {k: v for k, v in array_forms.RULES.items() if k != rule}
+        detect_array_form, "RULES", {k: v for k, v in detect_array_form.RULES.items() if k != rule}
     )
     assert furthest(seen[0]).form != form

@@ -8,7 +8,7 @@ import pytest
 
 from grader import Grader
 from grader.errors import Ungradable
-from grader.grading import confirm_passes
+from grader.grading import lucky_pass_check
 
 from ..support import CONFINABLE, run, write
 
@@ -167,7 +167,7 @@ def test_a_name_made_from_an_input_is_numbered(level):
 
 
 def test_an_answer_too_slow_to_confirm_gets_no_number(level, monkeypatch):
-    monkeypatch.setattr(confirm_passes, "CONFIRMATION_TIME_FACTOR", 1)
+    monkeypatch.setattr(lucky_pass_check, "CONFIRMATION_TIME_FACTOR", 1)
     grade = level(DRAWN.format(count=1), settings="LIMITS = Limits(cpu_seconds=1)")
     slow = """
         import time

@@ -2,7 +2,7 @@
 
 import pytest
 
-from grader.submission.outline import Outline
+from grader.submission.regions_and_definitions import Outline
 
 STUB = """\
 def total(numbers):

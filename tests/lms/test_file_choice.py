@@ -5,7 +5,7 @@ import pytest
 from grader.gradebook.people import Person
 from grader.lms import assign_files_to_levels
 from grader.lms.archives import folder_entries
-from grader.lms.download import Upload
+from grader.lms.download_records import Upload
 
 from ..corpus import own_descent, stub
 from ..support import write
@@ -48,7 +48,7 @@ def test_each_rule_decides_a_case_that_the_others_would_not(grader, tmp_path, mo
     assert chosen() == name
     monkeypatch.setattr(
         assign_files_to_levels,
-        "RULES",
+        "PREFERENCE_RULES",
         {k: v for k, v in assign_files_to_levels.PREFERENCE_RULES.items() if k != rule},
     )
     assert chosen() == rival

@@ -1,7 +1,7 @@
 """Gradescope's metadata says whose each folder is, and when it was handed in."""
 
 from grader.course.folders import Course
-from grader.lms.download_layouts import open_download
+from grader.lms.open_download import open_download
 
 from ..support import write
 

@@ -15,7 +15,7 @@ import pytest
 from msgspec import msgpack
 
 from grader.errors import Ungradable
-from grader.remote import messages
+from grader.remote import host_messages
 from grader.remote.student_process.encoding import Encoder
 from grader.remote.student_process.mutable_data import set_contents
 from grader.remote.test_process.decoding import Decoder
@@ -120,15 +120,15 @@ def forged_report(rng):
     causes = ["assertion", "exception", "timeout", "slow", "missing", "skipped", "exit", "syntax"]
     frames = [Frame(rng.choice(["a.py", text]), rng.choice([-1, 0, 1, 10**9]), text)]
     failure = Failure(rng.choice(causes), text, frames[: rng.randrange(2)])
-    result = messages.TestResult(rng.choice([failure, None]), text, text, token=TOKEN)
-    test = messages.CollectedTest(text, rng.choice([-1, np.nan]), -1, True, True)
+    result = host_messages.TestResult(rng.choice([failure, None]), text, text, token=TOKEN)
+    test = host_messages.CollectedTest(text, rng.choice([-1, np.nan]), -1, True, True)
     report = rng.choice(
         [
             result,
             result,
-            messages.Collected([test] * rng.randrange(3), {rng.choice(["", text]): result}),
-            messages.ToStudent(),
-            messages.CaseCodeResult([1.0], [], messages.ProxyUse()),
+            host_messages.Collected([test] * rng.randrange(3), {rng.choice(["", text]): result}),
+            host_messages.ToStudent(),
+            host_messages.CaseCodeResult([1.0], [], host_messages.ProxyUse()),
         ]
     )
     body = bytearray(msgpack.encode(report))

@@ -13,8 +13,8 @@ from importlib.util import find_spec
 from textwrap import dedent, indent
 
 from grader.runtime.protocol import Limits, Setup, Step
+from grader.sandbox.guess_preloads import libraries_to_preload
 from grader.sandbox.launcher import Sandbox
-from grader.sandbox.preloading import libraries_to_preload
 from grader.sandbox.session import Session
 from grader.submission.source import Source
 

@@ -66,7 +66,7 @@ def test_every_route_as_a_stranger_a_classmate_and_the_teacher(serve):
         "/out/store.sqlite",
     ):
         assert served.ask(path, codes["02"]).status == 404
-    assert served.ask(f"{route_helpers.EDITOR}/../__init__.py").status == 404
+    assert served.ask(f"{route_helpers.EDITOR_PATH}/../__init__.py").status == 404
 
 
 def test_the_api_answers_as_run_does_and_the_best_attempt_counts(serve, tmp_path):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from grader.submission.outline import Outline
 from grader.submission.reading import gather_submission, read_source
+from grader.submission.regions_and_definitions import Outline
 from grader.submission.source import Source
 
 from ..corpus import notebook

@@ -3,8 +3,8 @@
 import pytest
 
 from grader.errors import UnreadableFile
-from grader.submission.outline import Outline
 from grader.submission.reading import read_source
+from grader.submission.regions_and_definitions import Outline
 
 TEXT = "#encoding=utf8\n# 计算代价\n误差 = 1\n"
 

@@ -15,8 +15,8 @@ from pathlib import Path
 
 from msgspec import msgpack
 
-from grader.remote import messages
-from grader.remote.messages import Collect, Collected, RunTest
+from grader.remote import host_messages
+from grader.remote.host_messages import Collect, Collected, RunTest
 from grader.remote.plain_pytest.fake_subprocess import InProcessPython
 from grader.remote.plain_pytest.submission_importer import SubmissionImporter
 from grader.remote.pytest_session import PytestSession
@@ -24,7 +24,7 @@ from grader.remote.student_process import callback_proxies
 from grader.remote.work_dir import WorkDir
 from grader.runtime import seeding
 from grader.runtime.channel import Channel
-from grader.runtime.step_runner import StepRunner
+from grader.runtime.run_case import StepRunner
 
 _session = PytestSession()
 _real_input = builtins.input
@@ -43,7 +43,7 @@ def warm_up() -> None:
 
 def handle_command(command: bytes, runner: StepRunner, channel: Channel) -> bytes:
     """Load test files or run one test, as the command says, and return the encoded report."""
-    request = messages.request_decoder.decode(command)
+    request = host_messages.request_decoder.decode(command)
     seeding.reseed()
     if isinstance(request, RunTest):
         return msgpack.encode(_session.run(request))

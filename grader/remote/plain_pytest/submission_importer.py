@@ -17,10 +17,10 @@ from typing import Any, NoReturn
 from msgspec.structs import replace
 
 from grader.remote.assertion_messages import failure_from_test_error
-from grader.remote.messages import Collect
+from grader.remote.host_messages import Collect
 from grader.remote.test_process.proxies import is_missing_name_placeholder, missing_name_placeholder
 from grader.runtime.failures import NoValue
-from grader.runtime.step_runner import StepRunner
+from grader.runtime.run_case import StepRunner
 from grader.submission.source import Source
 from grader.values import Failure
 

@@ -16,6 +16,7 @@ from grader.remote.student_process.callback_proxies import (
     CALLBACK_NUMBER,
     CallbackProxy,
 )
+from grader.remote.student_process.describe_objects import describe
 from grader.remote.student_process.encoding import CyclicValue, Encoded, Encoder
 from grader.remote.student_process.environment import CallEnvironment
 from grader.remote.student_process.mutable_data import (
@@ -28,7 +29,6 @@ from grader.remote.student_process.mutable_data import (
     take_snapshot,
 )
 from grader.remote.student_process.protocol import PLAIN_TYPES, Preamble
-from grader.remote.student_process.references import describe
 from grader.remote.student_process.shared_files import changed_files, write_files
 from grader.runtime import seeding
 from grader.runtime.channel import Channel

@@ -16,9 +16,9 @@ from unittest.mock import NonCallableMock
 from grader.remote.student_process import request_functions
 from grader.remote.student_process.mutable_data import leaf_grad
 from grader.remote.student_process.protocol import Preamble
-from grader.remote.test_process.call_log import CallLog
 from grader.remote.test_process.callbacks import CallbackTable
 from grader.remote.test_process.mutations import MutationTracker
+from grader.remote.test_process.proxy_doubts import CallLog
 from grader.remote.test_process.proxy_table import ProxyTable
 from grader.runtime.tensors import tensor_to_array
 

@@ -20,8 +20,8 @@ from grader.remote.student_process.protocol import (
     CALLBACK_DATACLASS_FUNCTIONS,
     CALLBACK_OPERATORS,
 )
-from grader.remote.test_process.call_log import CallLog
 from grader.remote.test_process.callback_guard import CallbackGuard
+from grader.remote.test_process.proxy_doubts import CallLog
 
 # `opener` is the last of the eight arguments of `open`.
 _OPENER_POSITION = 8

@@ -13,7 +13,7 @@ from grader.remote.work_dir import WorkDir
 from grader.runtime.capture_values import ValueCapture
 from grader.runtime.failures import NoValue
 from grader.runtime.protocol import MAX_REPLY_BYTES, Step
-from grader.runtime.step_runner import write_data_files
+from grader.runtime.run_case import write_data_files
 from grader.runtime.streams import OutputBuffer, set_stdin
 from grader.values import Failure, Printout, Value
 

@@ -9,17 +9,17 @@ from typing import Any, NoReturn
 
 from msgspec import msgpack
 
-from grader.remote.messages import FromStudent, ToStudent
+from grader.remote.host_messages import FromStudent, ToStudent
 from grader.remote.student_process import request_functions
 from grader.remote.student_process.protocol import FileContents, Preamble
-from grader.remote.test_process.allowed_operations import AllowedOperations
+from grader.remote.test_process.allowed_proxy_operations import AllowedOperations
 from grader.remote.test_process.arguments import ArgumentPickler
-from grader.remote.test_process.call_log import CallLog
 from grader.remote.test_process.callbacks import CallbackTable
 from grader.remote.test_process.decoding import Decoder
 from grader.remote.test_process.environment import EnvironmentChanges, replay_warning_or_log
 from grader.remote.test_process.failure_state import FailureState
 from grader.remote.test_process.mutations import MutationTracker, items_of
+from grader.remote.test_process.proxy_doubts import CallLog
 from grader.remote.test_process.proxy_table import ProxyTable
 from grader.remote.test_process.shared_files import SharedFiles
 from grader.runtime.channel import Channel

@@ -12,17 +12,17 @@ from typing import TYPE_CHECKING
 import numpy.random  # noqa: F401 (so that a test's seed is seen from the start)
 from msgspec import msgpack
 
-from grader.remote import messages
-from grader.remote.messages import CaseCodeResult, Collect, Collected, RunCaseCode, RunTest
+from grader.remote import host_messages
+from grader.remote.host_messages import CaseCodeResult, Collect, Collected, RunCaseCode, RunTest
 from grader.remote.test_process.case_code import run_case_code
-from grader.remote.test_process.library_patches import extend_libraries
 from grader.remote.test_process.module_proxy import install_module_proxies
 from grader.remote.test_process.proxies import is_instance, is_subclass
+from grader.remote.test_process.proxy_type_patches import extend_libraries
 from grader.remote.test_process.remote_submission import RemoteSubmission
 from grader.remote.test_process.trick_check import check_for_trick
 from grader.remote.work_dir import WorkDir
 from grader.runtime.channel import Channel
-from grader.runtime.step_runner import StepRunner
+from grader.runtime.run_case import StepRunner
 from grader.values import Failure
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def warm_up() -> None:
 def handle_command(command: bytes, runner: StepRunner, channel: Channel) -> bytes:
     """Do one of the grader's encoded requests, and return the encoded report."""
     global _submission
-    request = messages.request_decoder.decode(command)
+    request = host_messages.request_decoder.decode(command)
     if isinstance(request, RunTest):
         return msgpack.encode(_run_test(request))
 
@@ -104,7 +104,7 @@ def _collect(request: Collect) -> Collected:
     return collected
 
 
-def _run_test(request: RunTest) -> messages.TestResult:
+def _run_test(request: RunTest) -> host_messages.TestResult:
     assert _pytest
     _submission.begin_test()
     _submission.log.records_calls = request.records_calls

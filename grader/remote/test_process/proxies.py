@@ -18,7 +18,7 @@ from typing import Any, NoReturn, Protocol
 
 from grader.remote.student_process import request_functions
 from grader.remote.student_process.protocol import SPECIAL_METHODS
-from grader.remote.test_process.allowed_operations import AllowedOperations
+from grader.remote.test_process.allowed_proxy_operations import AllowedOperations
 
 # Each of these also has a reflected form and an in-place form, such as `__radd__` and `__iadd__`.
 _ARITHMETIC_OPERATORS = [

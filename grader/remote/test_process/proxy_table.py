@@ -3,7 +3,6 @@
 from typing import Any
 
 from grader.remote.student_process.encoding import Encoded
-from grader.remote.test_process.call_log import CallLog
 from grader.remote.test_process.callbacks import CallbackTable
 from grader.remote.test_process.decoding import Decoder
 from grader.remote.test_process.proxies import (
@@ -12,6 +11,7 @@ from grader.remote.test_process.proxies import (
     is_missing_name_placeholder,
     new_proxy,
 )
+from grader.remote.test_process.proxy_doubts import CallLog
 from grader.remote.test_process.rebuilt_errors import (
     COPIED_CLASS_MODULE,
     rebuild_error,

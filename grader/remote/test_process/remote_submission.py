@@ -5,9 +5,8 @@ from functools import partial
 from typing import Any
 
 from grader.remote.student_process import request_functions
-from grader.remote.test_process.allowed_operations import AllowedOperations
+from grader.remote.test_process.allowed_proxy_operations import AllowedOperations
 from grader.remote.test_process.arguments import ArgumentPickler
-from grader.remote.test_process.call_log import CallLog
 from grader.remote.test_process.callback_guard import CallbackGuard
 from grader.remote.test_process.callbacks import CallbackTable
 from grader.remote.test_process.connection import Connection
@@ -20,6 +19,7 @@ from grader.remote.test_process.proxies import (
     missing_name_placeholder,
     plain_data,
 )
+from grader.remote.test_process.proxy_doubts import CallLog
 from grader.remote.test_process.proxy_table import ProxyTable
 from grader.remote.test_process.shared_files import SharedFiles
 from grader.remote.work_dir import WorkDir

@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from grader.remote.student_process.protocol import FileContents
-from grader.remote.test_process.allowed_operations import AllowedOperations
+from grader.remote.test_process.allowed_proxy_operations import AllowedOperations
 from grader.remote.work_dir import WorkDir, is_shared
 
 

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from grader.author import Case
-from grader.grading.array_forms import choose_form
 from grader.grading.case_runner import CaseRunner, Snapshots
+from grader.grading.choose_snapshots import choose_snapshots, snapshots_for_case
+from grader.grading.detect_array_form import choose_form
 from grader.grading.outcomes import STUB_FORM
-from grader.grading.snapshots import choose_snapshots, snapshots_for_case
 
 
 class Conventions(NamedTuple):

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Protocol, cast
 
 from grader.runtime.channel import Channel
-from grader.runtime.step_runner import StepRunner
+from grader.runtime.run_case import StepRunner
 
 
 class Extension(Protocol):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.runtime.removed_numpy_names import RENAMED_IN_NUMPY
+from grader.runtime.numpy_rename_table import RENAMED_IN_NUMPY
 
 # CPython's `Py_TPFLAGS_IMMUTABLETYPE`.
 _IMMUTABLE_TYPE_FLAG = 1 << 8

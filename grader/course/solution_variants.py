@@ -7,7 +7,7 @@ from msgspec import Struct
 from grader.author import Case, Mistake
 from grader.errors import GraderError
 from grader.i18n import _, phrase
-from grader.submission.outline import Outline
+from grader.submission.regions_and_definitions import Outline
 from grader.values import Failure, Figure, Opaque, Value, find_first
 
 
@@ -64,7 +64,7 @@ def require_comparable(value: Value, path: str, case: Case) -> None:
         path += f":{value.frames[-1].line}"
     raise GraderError(
         phrase(
-            "{path}: the reference fails on the case {name} ({problem}). Mend it or the case.",
+            "{path}: the reference fails on the case {name} ({problem}). Fix it or the case.",
             path=path,
             name=repr(case.name),
             problem=problem,

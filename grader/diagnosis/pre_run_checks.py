@@ -6,8 +6,8 @@ from grader.diagnosis.stub_edits import first_edit_outside_regions, spacing_edit
 from grader.grading.result import Finding
 from grader.i18n import phrase
 from grader.submission.level_detection import level_that_supplied
-from grader.submission.outline import Outline
 from grader.submission.reading import Submission
+from grader.submission.regions_and_definitions import Outline
 
 
 def find_refusal(

@@ -3,7 +3,7 @@
 import ast
 from typing import NamedTuple
 
-from grader.submission.outline import Outline
+from grader.submission.regions_and_definitions import Outline
 
 
 class _Signature(NamedTuple):

@@ -13,9 +13,9 @@ from grader.files import MB
 from grader.gradebook.people import Person, normalize_text
 from grader.i18n import _, phrase
 from grader.lms.archives import Entry, folder_entries, zip_entries
-from grader.lms.download import Download, Upload
-from grader.lms.file_names import download_from_file_names
+from grader.lms.download_records import Download, Upload
 from grader.lms.gradescope_download import download_from_gradescope
+from grader.lms.recognise_lms import download_from_file_names
 from grader.logs import get_logger
 from grader.submission.level_names import strip_level_names
 

@@ -6,15 +6,15 @@ from weakref import WeakKeyDictionary
 import msgspec
 
 from grader.author import Case
-from grader.course.case_steps import CaseSteps
+from grader.course.case_request_cache import CaseSteps
 from grader.course.expected_outputs import ExpectedOutputs, are_identical
-from grader.course.process_factory import ProcessFactory
+from grader.course.process_setup import ProcessFactory
 from grader.course.reference_runner import ReferenceRunner, are_repeatable
-from grader.course.solution import Solution
-from grader.course.submission_processes import SubmissionProcesses
+from grader.course.solution_variants import Solution
+from grader.course.suite_processes import SubmissionProcesses
 from grader.course.suite_verification import VERIFICATION_LIMITS
+from grader.remote.host_messages import CaseCodeResult, ProxyUse
 from grader.remote.hosts import ProxyHost, Stop
-from grader.remote.messages import CaseCodeResult, ProxyUse
 from grader.remote.relay import Relay
 from grader.runtime.protocol import Step
 from grader.sandbox.session import Session

@@ -8,7 +8,7 @@ from grader.files import MB
 from grader.gradebook.dates import read_lms_time
 from grader.gradebook.people import Person
 from grader.lms.archives import Entry
-from grader.lms.download import Download, Upload
+from grader.lms.download_records import Download, Upload
 from grader.logs import get_logger
 from grader.text_decoding import possible_decodings
 

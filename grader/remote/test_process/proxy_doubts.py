@@ -28,7 +28,7 @@ import numpy as np
 
 from grader.digests import digest
 from grader.remote.guess_difficulty import bits_in_value
-from grader.remote.messages import PlainCall, ProxyUse
+from grader.remote.host_messages import PlainCall, ProxyUse
 from grader.remote.student_process import request_functions
 from grader.remote.student_process.protocol import Preamble
 from grader.remote.test_process.proxies import is_proxy

@@ -178,7 +178,7 @@ class Declaration:
         except Exception as error:
             raise GraderError(
                 phrase(
-                    "{place}: {error}. Mend the course, then run `grader check`.",
+                    "{place}: {error}. Fix the course, then run `grader check`.",
                     place=self._last_line_in_course(error) or path,
                     error=f"{type(error).__name__}: {error}",
                 )

@@ -7,13 +7,13 @@ import msgspec
 
 from grader.author import Case, Limits
 from grader.course.data_files import DataFiles
-from grader.course.declaration import Declaration
 from grader.course.folders import read_text
-from grader.course.submission_processes import SubmissionProcesses, limits_for_tests
+from grader.course.load_declarations import Declaration
+from grader.course.suite_processes import SubmissionProcesses, limits_for_tests
 from grader.course.suites import Suite
 from grader.remote.host_reuse import ProxyHostCache
 from grader.runtime.protocol import Setup
-from grader.sandbox.preloading import libraries_to_preload
+from grader.sandbox.guess_preloads import libraries_to_preload
 from grader.submission.source import Source
 
 

@@ -5,7 +5,7 @@ import pickle
 import sys
 from typing import Any
 
-from grader.runtime import library_patches, numpy_patches, seeding
+from grader.runtime import library_patches, restore_old_numpy, seeding
 from grader.runtime.capture_values import ValueCapture, file_value
 from grader.runtime.channel import Channel
 from grader.runtime.failures import student_frames
@@ -62,7 +62,7 @@ class StepRunner:
         sys.stderr = ErrorOutputBuffer(self.output_buffer).text_stream()
         # The student's own `utils.py` must win over an installed one, as on their own machine.
         sys.meta_path.insert(library_patches.BEFORE_PATH_FINDER, self.modules.sibling_finder)
-        numpy_patches.on_array_as_number = self._report_array_as_number
+        restore_old_numpy.on_array_as_number = self._report_array_as_number
 
     def run(self, step: Step) -> list[Value]:
         """Run a step, and return one value for each of its outputs. A value may be a failure."""
@@ -189,6 +189,6 @@ class StepRunner:
             [(caller, caller.f_lineno)], self.modules.failure_classifier.student_files
         )
         if frames:
-            numpy_patches.on_array_as_number = None
+            restore_old_numpy.on_array_as_number = None
             failure = Failure(cause="exception", detail="", frames=frames)
             self._channel.send(Note("array-as-number", failure))
