@@ -47,7 +47,9 @@ class Grader:
         self.private_paths = tuple(private_paths)
         self.data_folder = Path(data) if data else None
         self.data_files = DataFiles(self.course.root / "data", self.data_folder)
-        self._unreadable_paths = [self.course.reference_folder, *self.private_paths]
+        self._unreadable_paths = list(self.private_paths)
+        if not any(map(self.course.reference_folder.is_relative_to, self.private_paths)):
+            self._unreadable_paths.insert(0, self.course.reference_folder)
         self.sandbox = Sandbox(confinement, self._unreadable_paths, self.data_files.linked)
         self._seed = seed
         self._package = CoursePackage(self.course.root)
@@ -158,6 +160,18 @@ class Grader:
             cache_salt = self.course.libraries.versions + self.data.fingerprint
             self._reference_runner = ReferenceRunner(test_sandbox, cache_salt)
         return self._reference_runner
+
+    def take_over_from(self, other: Grader) -> None:
+        """Close another grader, but keep its running sandbox if ours would be the same."""
+        if self._sandbox_settings == other._sandbox_settings and not other._proxy_hosts:
+            running = other.sandbox
+            other.sandbox = self.sandbox
+            self.sandbox = running
+        other.close()
+
+    @property
+    def _sandbox_settings(self) -> object:
+        return self.sandbox.confinement, set(self._unreadable_paths), self.data_files.linked
 
     def close(self) -> None:
         """Stop every process. They start again if more is graded."""

@@ -11,7 +11,7 @@ from .corpus import ROOT
 ORDER = """
     i18n errors digests text_decoding files logs values tables submission runtime
     remote.student_process sandbox remote author course grading diagnosis pipeline api render
-    student gradebook store jobs lms similarity batch authoring server cli __init__ __main__
+    gradebook store student jobs lms similarity term batch authoring server cli __init__ __main__
 """.split()  # noqa: SIM905
 PATHS = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): path

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from grader.api import Grader
 from grader.authoring.check import require_working
-from grader.course.folders import Course, bundled_folder
+from grader.course.folders import Course, Level, bundled_folder, read_code
 from grader.course.frozen_outputs import FROZEN_FILE, freeze
 from grader.course.prepared_level import PreparedLevel
 from grader.course.requirements import REQUIREMENTS_FILE
@@ -29,29 +29,35 @@ _PRIVATE_FILE = re.compile(
 )
 
 
-def write_release(grader: Grader, target: Path) -> None:
-    """Write the students' copy into the empty folder `target`, unless it would reveal an answer."""
+def write_release(grader: Grader, target: Path, levels: list[Level]) -> None:
+    """Write the students' copy of these levels into the empty folder `target`.
+
+    Raise GraderError if it would reveal an answer, even to a level that is left out.
+    """
     if target.exists() and any(target.iterdir()):
         raise GraderError(phrase("{path} is not empty. Release into a new folder.", path=target))
 
     course = grader.course
+    level_names = [level.name for level in levels]
     with Pool(core_count()) as pool:
-        require_working(grader, course.levels, pool)
-        files = public_files(grader)
+        require_working(grader, levels, pool)
+        files = _without_other_levels(public_files(grader), course, level_names)
         _require_no_private_file(files, course)
         for level in course.levels:
-            _require_no_copy_of_answer(grader.prepare(level), files, course)
+            if level.solution_files:  # A level that is left out may still lack a solution.
+                _require_no_copy_of_answer(level, files, levels)
 
         frozen_files = pool.map(
-            partial(_freeze_level, GraderConfig.from_grader(grader)), course.level_names
+            partial(_freeze_level, GraderConfig.from_grader(grader)), level_names
         )
-        for level_name, content in zip(course.level_names, frozen_files, strict=True):
+        for level_name, content in zip(level_names, frozen_files, strict=True):
             files[f"levels/{level_name}/{FROZEN_FILE}"] = content
 
     for name, content in files.items():
         write_atomic(target / name, content)
 
-    # Loading the copy raises an error if a level.py depends on reference/.
+    # Loading the copy raises an error if a level.py depends on reference/, or on a level
+    # that was left out.
     with Grader(target) as released:
         for level in released.course.levels:
             released.declaration(level)
@@ -68,6 +74,14 @@ def public_files(grader: Grader) -> dict[str, bytes]:
     for name, content in grader.data.files.items():
         files[f"data/{name}"] = content
     return files
+
+
+def _without_other_levels(
+    files: dict[str, bytes], course: Course, level_names: list[str]
+) -> dict[str, bytes]:
+    """Return the files that are not in the folder of any level but these."""
+    others = tuple(f"levels/{name}/" for name in course.level_names if name not in level_names)
+    return {name: content for name, content in files.items() if not name.startswith(others)}
 
 
 def folder_contents(folder: Path, prefix: str) -> dict[str, bytes]:
@@ -127,13 +141,13 @@ def _require_no_private_file(files: dict[str, bytes], course: Course) -> None:
 
 
 def _require_no_copy_of_answer(
-    prepared: PreparedLevel, files: dict[str, bytes], course: Course
+    level: Level, files: dict[str, bytes], released_levels: list[Level]
 ) -> None:
     """Raise GraderError if a file holds a region's answer. Code that a stub supplies is ignored."""
-    solution = Outline(prepared.expected.solutions[0].code)
+    solution = Outline(read_code(level.solution_files[0]))
     supplied: set[str] = set()
-    for level in course.levels:
-        supplied.update(code for _line, code in level.stub.code_outside_regions())
+    for released in released_levels:
+        supplied.update(code for _line, code in released.stub.code_outside_regions())
     # An outline gives lines of code without their whitespace, so the files must lose theirs too.
     compact_files = {name: b"".join(content.split()) for name, content in files.items()}
 
@@ -147,7 +161,7 @@ def _require_no_copy_of_answer(
                     phrase(
                         "{path} holds the answer to {level}. Take it out, or move it to "
                         "reference/.",
-                        path=course.root / name,
-                        level=prepared.level.name,
+                        path=level.course.root / name,
+                        level=level.name,
                     )
                 )

@@ -1,7 +1,7 @@
-"""Import a download into the store, and decide which levels the gradebook has."""
+"""Import a download into one assignment, and find its levels if the teacher named none."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,72 +10,111 @@ from grader.batch.record_attempts import DownloadRecorder
 from grader.course.folders import Course
 from grader.errors import GraderError
 from grader.gradebook.people import Person
-from grader.gradebook.records import Attempt, Settings, Submitter
+from grader.gradebook.records import Assignment, Attempt, Submitter
 from grader.gradebook.ungraded_messages import file_not_graded
 from grader.i18n import Phrase, Wording, joined, phrase
 from grader.lms.assign_files_to_levels import FileAssigner, Work
 from grader.lms.download_records import Download
-from grader.store.database import Store
+from grader.store.enrolment import regroup, require_same_owners
+from grader.store.tables import Store
 
 # Once a level has this many students, a level that only one student answered is taken as not set.
 _MANY_STUDENTS = 6
 
 
-def import_download(grader: Grader, store: Store, path: Path, download: Download) -> list[Wording]:
-    """Store a download's attempts, set the levels, and return warnings for the teacher.
+class DownloadImporter:
+    """Imports one download. Call `read`, and then `record` within a transaction.
 
-    Call this within one transaction.
+    `asked_levels` are those that the download is meant to answer. It is empty if they are unknown.
     """
-    settings = store.settings()
-    asked_levels = [name for name in grader.course.level_names if name in settings.asked_levels]
-    unplaced = _record_attempts(grader, store, path, download, asked_levels)
 
-    levels = asked_levels
-    ignored_levels: list[str] = []
-    if not asked_levels:
-        levels, ignored_levels = _infer_levels(grader.course, store.attempts())
-    if not levels:
-        raise GraderError(_nothing_answers_a_level(path, unplaced))
-    set_levels(grader, store, levels)
+    def __init__(
+        self,
+        grader: Grader,
+        store: Store,
+        assignment: Assignment,
+        path: Path,
+        download: Download,
+        asked_levels: list[str],
+    ) -> None:
+        self._grader = grader
+        self._store = store
+        self._assignment = assignment
+        self._path = path
+        self._download = download
+        self._asked_levels = asked_levels
+        self._work: dict[Person, tuple[Submitter, list[Attempt]]] = {}
+        self.warnings: list[Wording] = []
 
-    warnings: list[Wording] = []
-    for stray in download.unowned_files:
-        reason = stray.problem or phrase("its name does not say whose it is")
-        warnings.append(file_not_graded(stray.path, reason))
-    warnings += map(_only_one_student_answered, ignored_levels)
-    return warnings
+    def read(self) -> None:
+        """Read and store every file. Nothing counts yet, and a running server does not wait."""
+        download = self._download
+        self._keep(FileAssigner(self._grader, self._asked_levels).read_students(download))
+        for stray in download.unowned_files:
+            reason = stray.problem or phrase("its name does not say whose it is")
+            self.warnings.append(file_not_graded(stray.path, reason))
+        if self._asked_levels:
+            return
 
+        levels, _ignored = _infer_levels(self._grader.course, self._expected_attempts())
+        unplaced = {
+            person
+            for person, (_submitter, attempts) in self._work.items()
+            if not any(attempt.level for attempt in attempts)
+        }
+        if len(levels) == 1 and unplaced:
+            # With one level set, a file that says nothing of its level must be meant for it.
+            uploads = [upload for upload in download.uploads if upload.owner in unplaced]
+            assigner = FileAssigner(self._grader, levels)
+            self._keep(assigner.read_students(replace(download, uploads=uploads)))
+        self._assignment.levels = levels
 
-def _record_attempts(
-    grader: Grader, store: Store, path: Path, download: Download, asked_levels: list[str]
-) -> list[Submitter]:
-    """Store the attempts. Return the submitters whose files showed no level, if none was asked."""
-    recorder = DownloadRecorder(store, str(path))
-    unplaced: dict[Person, tuple[Submitter, Work]] = {}
+    def _keep(self, students: Iterable[tuple[Submitter, Work]]) -> None:
+        """Store the files, and keep only the attempts, so that memory does not grow with them."""
+        for submitter, work in students:
+            with self._store.transaction():
+                for attempt, submission in work:
+                    if submission:
+                        self._store.attempts.add_files(attempt.level, submission)
+            self._work[submitter.person] = submitter, [attempt for attempt, _files in work]
 
-    def placed_work() -> Iterator[tuple[Submitter, Work]]:
-        """Yield the work that has a level, and hold the rest back until the levels are known."""
-        for submitter, work in FileAssigner(grader, asked_levels).read_students(download):
-            if asked_levels or any(attempt.level for attempt, _submission in work):
-                yield submitter, work
-            else:
-                unplaced[submitter.person] = submitter, work
+    def _expected_attempts(self) -> list[Attempt]:
+        """Return the download's attempts, and the earlier ones that it does not take back."""
+        taken_back = set()
+        if self._path.is_dir():
+            holdings = self._store.attempts.holdings(self._assignment.id)
+            taken_back = {number for origin, number in holdings if origin == str(self._path)}
+        earlier = self._store.attempts.downloaded(self._assignment.id)
+        attempts = [attempt for attempt in earlier if attempt.number not in taken_back]
+        for _submitter, own in self._work.values():
+            attempts += own
+        return attempts
 
-    recorder.add(placed_work())
+    def record(self, *, has_new_roster: bool) -> None:
+        """Store the attempts, and set the assignment's levels if they were not named."""
+        store = self._store
+        assignment = self._assignment
+        last_number = store.attempts.last_number()
+        recorder = DownloadRecorder(store, assignment.id, str(self._path))
+        recorder.add(self._work.values())
+        recorder.finish(is_folder=self._path.is_dir())
 
-    levels = asked_levels
-    if not levels:
-        attempts = recorder.remaining_attempts(is_folder=path.is_dir())
-        levels, _ignored = _infer_levels(grader.course, attempts)
-    if len(levels) == 1 and unplaced:
-        # With one level set, a file that says nothing of its level must be meant for it.
-        uploads = [upload for upload in download.uploads if upload.owner in unplaced]
-        recorder.add(FileAssigner(grader, levels).read_students(replace(download, uploads=uploads)))
-    else:
-        recorder.add(unplaced.values())
+        submitters = [submitter for submitter, _attempts in self._work.values()]
+        with_new_work = [
+            submitter
+            for submitter, attempts in self._work.values()
+            if any(attempt.number > last_number for attempt in attempts)
+        ]
+        require_same_owners(store, assignment.id, with_new_work)
+        if has_new_roster:
+            regroup(store, assignment.id, submitters)
 
-    recorder.finish(is_folder=path.is_dir())
-    return [submitter for submitter, _work in unplaced.values()]
+        if not assignment.levels_were_named:
+            attempts = store.attempts.downloaded(assignment.id)
+            assignment.levels, ignored = _infer_levels(self._grader.course, attempts)
+            self.warnings += map(_only_one_student_answered, ignored)
+        if not assignment.levels:
+            raise GraderError(_nothing_answers_a_level(self._path, submitters))
 
 
 def _infer_levels(course: Course, attempts: list[Attempt]) -> tuple[list[str], list[str]]:
@@ -95,23 +134,6 @@ def _infer_levels(course: Course, attempts: list[Attempt]) -> tuple[list[str], l
         return answered, []
     ignored = [name for name in answered if len(submitters_by_level[name]) == 1]
     return [name for name in answered if name not in ignored], ignored
-
-
-def default_levels(course: Course, settings: Settings) -> list[str]:
-    """Return the levels that were asked for, or else the gradebook's, or else all the course's."""
-    wanted = {course.level(name).name for name in settings.asked_levels or settings.levels}
-    return [name for name in course.level_names if name in wanted or not wanted]
-
-
-def set_levels(grader: Grader, store: Store, levels: list[str]) -> None:
-    """Prepare these levels, store them as the gradebook's, and record the batch as unfinished."""
-    settings = store.settings()
-    prepared_levels = [grader.prepare(grader.course.level(name), settings.seed) for name in levels]
-    for prepared in prepared_levels:
-        prepared.require_reference()
-    settings.levels = {prepared.level.name: prepared.fingerprint for prepared in prepared_levels}
-    settings.applied_adjustments_digest = None
-    store.save_settings(settings)
 
 
 def _nothing_answers_a_level(path: Path, submitters: list[Submitter]) -> Phrase:

@@ -11,8 +11,7 @@ from datetime import datetime
 
 from grader.gradebook.attempt_policy import latest
 from grader.gradebook.records import Attempt, Submitter
-from grader.lms.assign_files_to_levels import Work
-from grader.store.database import Store
+from grader.store.tables import Store
 
 # A download may be an earlier one that was moved, if it has this share of that one's attempts.
 _MIN_OVERLAP_IF_MOVED = 0.5
@@ -24,18 +23,20 @@ _Slot = tuple[str, str]
 class DownloadRecorder:
     """Records one download. Call `add`, and then `finish`, within one transaction."""
 
-    def __init__(self, store: Store, origin: str) -> None:
+    def __init__(self, store: Store, assignment: int, origin: str) -> None:
         self._store = store
+        self._assignment = assignment
         self._origin = origin
 
         # What the store had before this download.
-        self._known_submitters = {submitter.key: submitter for submitter in store.submitters()}
-        self._known_by_number = {attempt.number: attempt for attempt in store.attempts()}
+        submitters = store.students.submitters(assignment)
+        self._known_submitters = {submitter.key: submitter for submitter in submitters}
+        self._known_by_number = {attempt.number: attempt for attempt in self._attempts()}
         self._known_by_slot: dict[_Slot, list[Attempt]] = defaultdict(list)
         for attempt in self._known_by_number.values():
             self._known_by_slot[_slot(attempt)].append(attempt)
         self._holdings: dict[str, set[int]] = defaultdict(set)
-        for holder, number in store.holdings():
+        for holder, number in store.attempts.holdings(assignment):
             self._holdings[holder].add(number)
         # This also gives a new origin its entry, so the holdings are never empty.
         self._held_before = self._holdings[origin]
@@ -47,11 +48,15 @@ class DownloadRecorder:
         # copies. Whether it is new work depends on the whole download, so `finish` decides.
         self._undecided: list[tuple[Attempt, list[Attempt]]] = []
 
-    def add(self, students: Iterable[tuple[Submitter, Work]]) -> None:
+    def _attempts(self) -> list[Attempt]:
+        return self._store.attempts.downloaded(self._assignment)
+
+    def add(self, students: Iterable[tuple[Submitter, list[Attempt]]]) -> None:
         """Store these submitters, and each of their attempts that has no copy in the store."""
-        for submitter, work in students:
+        for submitter, attempts in students:
             self._save_submitter(submitter)
-            for attempt, submission in work:
+            for attempt in attempts:
+                attempt.assignment = self._assignment
                 attempt.origin = self._origin
                 known = self._known_by_slot[_slot(attempt)]
                 copies = [other for other in known if _is_copy(other, attempt)]
@@ -59,10 +64,10 @@ class DownloadRecorder:
                 if held_copies:
                     self._held_now.add(held_copies[-1].number)
                 elif copies:
-                    attempt.code = copies[-1].code
+                    attempt.files_hash = copies[-1].files_hash
                     self._undecided.append((attempt, copies))
                 else:
-                    self._held_now.add(self._store.add_attempt(attempt, submission))
+                    self._held_now.add(self._store.attempts.add(attempt))
 
     def _save_submitter(self, submitter: Submitter) -> None:
         """Store a submitter. The address for feedback stays that of their latest upload."""
@@ -71,15 +76,8 @@ class DownloadRecorder:
         if known and known.serial > submitter.serial:
             submitter.feedback_address = known.feedback_address
             submitter.serial = known.serial
-        self._store.save_submitter(submitter, self._origin)
-
-    def remaining_attempts(self, *, is_folder: bool) -> list[Attempt]:
-        """Return the attempts stored so far, except those that seem to have left this folder."""
-        attempts = self._store.attempts()
-        if not is_folder:
-            return attempts
-        removed = self._held_before - self._held_now
-        return [attempt for attempt in attempts if attempt.number not in removed]
+        submitter.assignment = self._assignment
+        self._store.students.save_submitter(submitter, self._origin)
 
     def finish(self, *, is_folder: bool) -> None:
         """Decide about the attempts that have copies, and store what the download holds.
@@ -157,14 +155,14 @@ class DownloadRecorder:
             return copies[-1].number
 
         attempt.repeats_older_file = not was_changed_back
-        return self._store.add_attempt(attempt, None)
+        return self._store.attempts.add(attempt)
 
     def _withdraw_removed_attempts(self) -> None:
         """Withdraw a student's work on a level, if the folder no longer has any file for it.
 
         That covers the removed attempt, and the earlier ones that came from this folder.
         """
-        attempts = self._store.attempts()
+        attempts = self._attempts()
         present_slots = {_slot(attempt) for attempt in attempts if attempt.number in self._held_now}
         held_elsewhere: set[int] = set()
         for origin, held in self._holdings.items():
@@ -178,7 +176,7 @@ class DownloadRecorder:
             for attempt in self._known_by_slot[_slot(removed)]:
                 is_from_here = attempt is removed or attempt.origin == self._origin
                 if is_from_here and not self._must_stay(attempt, held_elsewhere):
-                    self._store.withdraw(attempt.number)
+                    self._store.attempts.withdraw(attempt.number)
 
     def _must_stay(self, attempt: Attempt, held_elsewhere: set[int]) -> bool:
         """Say whether an attempt stays in the gradebook although it has left the folder.
@@ -192,20 +190,21 @@ class DownloadRecorder:
 
     def _delete_absent_submitters(self) -> None:
         """Delete each submitter who has left this folder and has no attempt in the store."""
-        absent = self._store.submitter_keys_from(self._origin) - self._present_submitters
+        absent = self._store.students.submitter_keys_from(self._assignment, self._origin)
+        absent -= self._present_submitters
         if not absent:
             return
-        with_attempts = {attempt.submitter_key for attempt in self._store.attempts()}
+        with_attempts = {attempt.submitter_key for attempt in self._attempts()}
         for key in absent - with_attempts:
-            self._store.delete_submitter(key)
+            self._store.students.delete_submitter(self._assignment, key)
 
     def _save_holdings(self, previous_origin: str) -> None:
         """Store what the download holds. If it was moved, its old origin gives those up."""
         if previous_origin != self._origin and not os.path.exists(previous_origin):
             moved = self._held_now & self._holdings[previous_origin]
-            self._store.delete_holdings(previous_origin, moved)
-        self._store.delete_holdings(self._origin, self._held_before - self._held_now)
-        self._store.add_holdings(self._origin, self._held_now - self._held_before)
+            self._store.attempts.delete_holdings(previous_origin, moved)
+        self._store.attempts.delete_holdings(self._origin, self._held_before - self._held_now)
+        self._store.attempts.add_holdings(self._origin, self._held_now - self._held_before)
 
 
 def _slot(attempt: Attempt) -> _Slot:

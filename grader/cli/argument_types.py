@@ -43,7 +43,7 @@ def number_between(
 
 def late_penalty(typed: str) -> tuple[float, bool]:
     """Return the percentage in a penalty such as `10/day`, and whether it is for each day."""
-    typed = typed.strip()
+    typed = "0" if _is_none(typed) else typed.strip()
     percentage = re.sub(r"(?i)/(day|d|天)$", "", typed)
     is_daily = percentage != typed
     return number_between(float, 0, 100)(percentage), is_daily
@@ -55,6 +55,8 @@ def level_weight(typed: str) -> tuple[str, float]:
     if not level:
         raise argparse.ArgumentTypeError(_("write the level and its weight, as level3=2"))
 
+    if _is_none(number):
+        return level, 1
     weight = number_between(float, 0, _MAX_WEIGHT)(number)
     if number.endswith("%"):
         weight /= 100
@@ -62,7 +64,37 @@ def level_weight(typed: str) -> tuple[str, float]:
 
 
 def deadline(typed: str) -> object:
-    """Return the date and time of a deadline."""
+    """Return the date and time that ends a period."""
     from grader.gradebook.dates import read_deadline
 
     return read_deadline(typed)
+
+
+def opening(typed: str) -> object:
+    """Return the date and time that begins a period."""
+    from grader.gradebook.dates import read_opening
+
+    return read_opening(typed)
+
+
+def time_zone(typed: str) -> str:
+    """Return the exact name of a time zone. It is empty for `none`."""
+    from grader.gradebook.dates import read_zone
+
+    return "" if _is_none(typed) else read_zone(typed)
+
+
+def or_none(convert: Callable[[str], object]) -> Callable[[str], object]:
+    """Return a type that also takes `none`, which clears a setting."""
+    return lambda typed: None if _is_none(typed) else convert(typed)
+
+
+def attempt_that_counts(typed: str) -> str:
+    """Return `latest` or `best`."""
+    if typed not in ("latest", "best"):
+        raise argparse.ArgumentTypeError(_("give latest, best or none"))
+    return typed
+
+
+def _is_none(typed: str) -> bool:
+    return typed.strip().lower() == "none"

@@ -3,15 +3,20 @@
 import argparse
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 from grader.cli.argument_types import (
+    attempt_that_counts,
     deadline,
     late_penalty,
     level_weight,
     number_between,
+    opening,
+    or_none,
     report_path,
+    time_zone,
 )
 from grader.errors import GraderError
 from grader.i18n import LANGUAGES, _, joined, phrase
@@ -169,13 +174,13 @@ def _add_serve_command(commands: _Commands) -> None:
     )
     add("--no-browser", action="store_true", help=_("do not open a browser"))
     add("--out", type=Path, metavar="DIR", help=_("serve a class, with its results in this folder"))
+    add("--assignment", metavar="NAME", help=_("the assignment that the other options change"))
     _add_class_options(add)
     add(
-        "--in-order",
+        "--read-only",
         action=argparse.BooleanOptionalAction,
-        help=_("open each level when the last is passed"),
+        help=_("students may only read their feedback"),
     )
-    add("--read-only", action="store_true", help=_("students may only read their feedback"))
     add("--host", default="127.0.0.1", help=_("the address to listen on; 0.0.0.0 is every one"))
     add("--certificate", type=Path, metavar="FILE", help=_("serve HTTPS with this certificate"))
     add("--key", type=Path, metavar="FILE", help=_("the certificate's private key"))
@@ -184,29 +189,44 @@ def _add_serve_command(commands: _Commands) -> None:
 
 
 def _add_teacher_commands(commands: _Commands) -> None:
+    dry_run = {"action": "store_true", "help": _("only say whose grades would change")}
+    add = commands.add(
+        "assign", "teacher_commands.assign", _("make, change or list assignments"), grades=True
+    )
+    add("assignment", metavar="NAME", nargs="?", help=_("without a name, they are listed"))
+    add("--out", type=Path, required=True, metavar="DIR", help=_("the folder for the results"))
+    _add_class_options(add)
+    add("--dry-run", **dry_run)
+
     add = commands.add("batch", "teacher_commands.batch", _("grade a whole class"), grades=True)
     path_help = _(
         "an LMS download: a zip or a folder. Without one, the results are brought up to date"
     )
     add("path", metavar="PATH", nargs="?", type=Path, help=path_help)
     add("--out", type=Path, required=True, metavar="DIR", help=_("the folder for the results"))
+    add("--assignment", metavar="NAME", help=_("the assignment that the other options change"))
+    add("--worksheet", type=Path, metavar="FILE", help=_("Moodle's grading worksheet"))
     _add_class_options(add)
+    add("--dry-run", **dry_run)
 
-    add = commands.add(
-        "export", "teacher_commands.export", _("write a file for the LMS's gradebook")
-    )
+    add = commands.add("export", "export.export", _("write a file for the LMS's gradebook"))
     add("folder", metavar="DIR", type=Path, help=_("the folder for the results"))
     add("--to", choices=["canvas", "moodle", "blackboard", "brightspace"])
     add("--feedback", action="store_true", help=_("write one zip of the students' pages instead"))
     add("--worksheet", type=Path, metavar="FILE", help=_("Moodle's grading worksheet"))
     add("--column", metavar="HEADER", help=_("the LMS's column to fill, as its export heads it"))
-    add("--level", help=_("export this level's score, not the total"))
+    add("--assignment", metavar="NAME", help=_("only this assignment"))
+    add("--level", action="append", default=[], help=_("only this level; may be repeated"))
     add("--points", type=number_between(float, 0.01, 1e6), help=_("scale full marks to this"))
     add("--out", type=Path, metavar="FILE", help=_("the file to write"))
 
+    add = commands.add("backup", "teacher_commands.backup", _("copy a term's records to one file"))
+    add("folder", metavar="DIR", type=Path, help=_("the folder for the results"))
+    add("file", metavar="FILE", type=Path, help=_("the file to write"))
+
 
 def _add_class_options(add: AddArgument) -> None:
-    """Add the options that `batch` and `serve` share."""
+    """Add the options that `assign`, `batch` and `serve` share."""
     repeatable = {"action": "append", "default": []}
     add("--level", help=_("grade only this level; may be repeated"), **repeatable)
     add("--roster", type=Path, metavar="FILE", help=_("the class list, as CSV or xlsx"))
@@ -225,14 +245,38 @@ def _add_class_options(add: AddArgument) -> None:
         help=penalty_help,
         **repeatable,
     )
-    add("--due", type=deadline, metavar="TIME", help=_("the deadline, as 2026-03-09 23:59"))
-    add(
-        "--keep",
-        choices=["latest", "best"],
-        help=_("which attempt counts; by default, the latest, or when served the best"),
-    )
+    _add_policy_options(partial(add, default=argparse.SUPPRESS))
+    add("--regrade", action="store_true", help=_("grade closed assignments again too"))
     weight_help = _("a level's weight in the total; may be repeated")
     add("--weight", type=level_weight, metavar="LEVEL=N", help=weight_help, **repeatable)
+
+
+def _add_policy_options(add: AddArgument) -> None:
+    """Add the options that each set one field of a policy. The value `none` clears it."""
+    add("--opens", type=or_none(opening), metavar="TIME", help=_("when students first see it"))
+    add(
+        "--due", type=or_none(deadline), metavar="TIME", help=_("the deadline, as 2026-03-09 23:59")
+    )
+    add("--closes", type=or_none(deadline), metavar="TIME", help=_("when late work stops counting"))
+    add("--zone", type=time_zone, help=_("the zone of these times, as Asia/Shanghai"))
+    add(
+        "--keep",
+        type=or_none(attempt_that_counts),
+        metavar="{latest,best}",
+        help=_("which attempt counts; by default, the latest, or when served the best"),
+    )
+    add(
+        "--attempts",
+        dest="max_attempts",
+        type=or_none(number_between(int, 1, 500)),
+        metavar="N",
+        help=_("how often a student may evaluate each level"),
+    )
+    add(
+        "--in-order",
+        action=argparse.BooleanOptionalAction,
+        help=_("open each level when the last is passed"),
+    )
 
 
 def _add_author_commands(commands: _Commands) -> None:
@@ -269,6 +313,9 @@ def _add_author_commands(commands: _Commands) -> None:
         "release", "author_commands.release", _("write the students' copy"), grades=True
     )
     add("folder", metavar="DIR", type=Path, help=_("a new folder for the copy"))
+    add("--level", **chosen_levels)
+    add("--assignment", metavar="NAME", help=_("only this assignment"))
+    add("--out", type=Path, metavar="DIR", help=_("the results folder that has the assignment"))
 
     add = commands.add(
         "gradescope", "author_commands.gradescope", _("build an autograder zip"), grades=True

@@ -115,11 +115,30 @@ def release(options: Namespace) -> int:
     from grader.authoring.release import write_release
 
     folder = options.folder
+    if options.assignment or options.out:
+        _use_published_course(options)
     with _course_grader(options) as grader:
-        write_release(grader, folder)
+        write_release(grader, folder, _chosen_levels(grader, options.level))
     say(_("Wrote {path}", path=folder))
     say(_("Students begin with `grader start my-work --course {path}`.", path=folder.name))
     return 0
+
+
+def _use_published_course(options: Namespace) -> None:
+    """Set the options' course and levels to those of an assignment, as it was last published."""
+    from grader.course.snapshot import replacements_in
+    from grader.store.database import open_store
+    from grader.term.course_versions import published_course
+    from grader.term.select import chosen_assignments
+
+    if not options.out:
+        raise GraderError(phrase("With --assignment, give its results folder as --out."))
+    with open_store(options.out, create=False) as store:
+        assignments = chosen_assignments(store, options.assignment, options.level)
+        options.level = [level for assignment in assignments for level in assignment.levels]
+        if not options.course and assignments and assignments[-1].course_version:
+            options.course = published_course(store, assignments[-1]).root
+            options.data = options.data or replacements_in(options.course)
 
 
 def gradescope(options: Namespace) -> int:

@@ -20,6 +20,7 @@ from grader.submission.regions_and_definitions import Outline
 
 if TYPE_CHECKING:
     from grader.grading.result import Result
+    from grader.submission.reading import Submission
 
 
 def run(options: Namespace) -> int:
@@ -34,7 +35,20 @@ def run(options: Namespace) -> int:
         result = grader.grade_submission(grader.prepare(level), submission)
         warn_if_unconfined(grader)
         _report(result, grader, options)
+        if not options.course:
+            _remember_in_workspace(grader, level, file, submission, result)
     return 0 if result.passed else 1
+
+
+def _remember_in_workspace(
+    grader: Grader, level: Level, file: Path, submission: Submission, result: Result
+) -> None:
+    """Store the result of a workspace's file. The verdict is printed first, so it never waits."""
+    workspace = Workspace.containing(Path.cwd())
+    if workspace and file.resolve().parent == workspace.root:
+        from grader.student.progress import Progress
+
+        Progress(workspace, grader).remember(level, submission, result)
 
 
 def _report(result: Result, grader: Grader, options: Namespace) -> None:

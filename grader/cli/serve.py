@@ -2,13 +2,15 @@
 
 import os
 import signal
+import threading
 from argparse import Namespace
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
+from grader.cli.class_setup import POLICY_OPTIONS, class_grader, class_options, job_count
+from grader.cli.class_summary import say_update
 from grader.cli.common import open_in_browser, own_code_grader
-from grader.cli.teacher_commands import class_grader, class_options, job_count
 from grader.errors import GraderError
 from grader.i18n import _, phrase
 from grader.jobs.grading_queue import GradingQueue
@@ -22,6 +24,7 @@ from grader.server.listening import ListenOptions, listen, tls_context
 from grader.server.site import Site
 from grader.server.startup import open_class_site, open_workspace_site
 from grader.student.start import open_workspace
+from grader.term.course_versions import find_course_folders
 
 logger = get_logger(__name__)
 
@@ -29,16 +32,16 @@ _OPTIONS_ONLY_FOR_A_CLASS = (
     "roster",
     "level",
     "late_penalty",
-    "due",
-    "keep",
+    "assignment",
+    "regrade",
     "weight",
-    "in_order",
     "read_only",
     "scheduler",
 )
 # A request holds its thread while it waits for a verdict.
 _THREADS_FOR_A_CLASS = 400
 _THREADS_FOR_A_WORKSPACE = 16
+_MAX_STOP_SECONDS = 5
 
 
 def serve(options: Namespace) -> int:
@@ -71,8 +74,8 @@ def serve(options: Namespace) -> int:
 
         app = create_app(site, listening, options.lang)
         server = WebServer(app, partial(user_from_headers, app), tls, threads)
-        signal.signal(signal.SIGINT, _exit_at_once)
-        signal.signal(signal.SIGTERM, _exit_at_once)
+        signal.signal(signal.SIGINT, partial(_stop, site))
+        signal.signal(signal.SIGTERM, partial(_stop, site))
 
         logger.info("Serving at %s", address)  # The start page would give away the token.
         say(_("Serving at {address}", address=start_page))
@@ -88,6 +91,7 @@ def serve(options: Namespace) -> int:
 def _require_class_or_workspace(options: Namespace) -> None:
     """Raise if the options for a class are mixed with those for a workspace."""
     has_class_option = any(getattr(options, name) for name in _OPTIONS_ONLY_FOR_A_CLASS)
+    has_class_option |= any(name in options for name in POLICY_OPTIONS)
     if (options.out and options.folder) or (has_class_option and not options.out):
         raise GraderError(
             phrase(
@@ -97,25 +101,34 @@ def _require_class_or_workspace(options: Namespace) -> None:
         )
 
 
-def _exit_at_once(signal_number: int, _frame: object) -> None:
-    """End the process. All is stored, and a tidier end would wait for every verdict."""
-    try:
-        logger.info("The server stopped: %s", signal.Signals(signal_number).name)
-    finally:
-        os._exit(0)
+def _stop(site: Site, signal_number: int, _frame: object) -> None:
+    """End the process. All is stored, and a tidier end would wait for every verdict.
+
+    Another thread does it, because the signal may have come while this one holds a lock.
+    """
+
+    def flush_and_exit() -> None:
+        try:
+            logger.info("The server stopped: %s", signal.Signals(signal_number).name)
+            site.stop_writing()
+        finally:
+            os._exit(0)
+
+    threading.Timer(_MAX_STOP_SECONDS, os._exit, [0]).start()
+    threading.Thread(target=flush_and_exit).start()
 
 
 def _open_class(stack: ExitStack, options: Namespace, address: str) -> Site:
     """Return the class's site, which stays open until `stack` closes."""
     out = options.out.resolve()
-    grader, cluster = class_grader(stack, options, private=[out])
+    folders = find_course_folders(out, options.course, options.data)
+    grader, cluster = class_grader(stack, options, folders, private=[out])
     queue = stack.enter_context(closing(GradingQueue(job_count(options, cluster), cluster)))
-    site = stack.enter_context(
-        open_class_site(
-            grader, out, class_options(options), queue, address, in_order=options.in_order
-        )
+    chosen = class_options(options).with_exact_level_names(grader.course)
+    site, update = stack.enter_context(
+        open_class_site(grader, out, folders, chosen, queue, address, read_only=options.read_only)
     )
-    site.read_only = options.read_only
+    say_update(update.notices, update.assignments_to_describe(chosen))
     return site
 
 
@@ -140,3 +153,5 @@ def _say_how_to_sign_in(out: Path, *, read_only: bool) -> None:
         )
     if not read_only:
         say(_("What students evaluate counts in the gradebook. With --read-only they only read."))
+    else:
+        say(_("Students can only read their feedback. With --no-read-only they can evaluate."))

@@ -1,224 +1,141 @@
-"""`grader batch` and `grader export`."""
+"""`grader assign`, `grader batch` and `grader backup`."""
 
 from __future__ import annotations
 
-import sys
 from argparse import Namespace
-from collections.abc import Iterable
 from contextlib import ExitStack
-from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
+from grader.cli.class_setup import ClassRun, class_options
+from grader.cli.class_summary import say_changes, say_summary, say_update, with_progress_bar
 from grader.errors import GraderError
 from grader.i18n import _, phrase
 from grader.render.console import say, warn
 
 if TYPE_CHECKING:
-    from grader.api import Grader
-    from grader.batch.apply_options import ClassOptions
-    from grader.gradebook.class_statistics import ClassStatistics
-    from grader.gradebook.gradebook import Gradebook
-    from grader.jobs.dask_client import Cluster
-    from grader.sandbox.launcher import Confinement
+    from grader.batch.update import BatchInput
 
-_Step = TypeVar("_Step")
-_MISTAKES_SHOWN = 5
-_WARNINGS_SHOWN = 10
+
+def assign(options: Namespace) -> int:
+    """Make or change an assignment, and grade what that leaves pending. Or list the assignments."""
+    if not options.assignment:
+        return _list_assignments(options)
+    from grader.lms.roster import read_roster
+
+    with ExitStack() as stack:
+        run = ClassRun(stack, options)
+        chosen = class_options(options).with_exact_level_names(run.source.course)
+        roster = read_roster(chosen.roster) if chosen.roster else None
+        run.require_sandbox()
+
+        update = run.begin_update(create=True)
+        assignment = update.editor.assign(options.assignment, chosen)
+        with update.committing(assignment, roster):
+            pass  # There is nothing to add to the change.
+        say_update(update.notices, [assignment])
+        run.grade_pending(with_progress_bar)
+        if run.grades_before:
+            say_changes(run.grades_before, update.store)
+            return 0
+
+        for warning in update.store.settings().adjustment_warnings:
+            warn(warning)
+        if (options.out / "grades.csv").exists():
+            say(
+                _(
+                    "To bring grades.csv up to date, run `grader batch --out {path}`.",
+                    path=options.out,
+                )
+            )
+    return 0
+
+
+def _list_assignments(options: Namespace) -> int:
+    from grader.store.database import open_store
+    from grader.term.describe import describe_assignment
+
+    chosen = class_options(options)
+    if chosen.changes_policy or any([chosen.levels, chosen.weights, chosen.roster, chosen.regrade]):
+        raise GraderError(phrase("Name the assignment, as `grader assign week1 ...`."))
+    with open_store(options.out, create=False) as store:
+        for assignment in store.assignments():
+            say("\n".join(describe_assignment(assignment)))
+    return 0
 
 
 def batch(options: Namespace) -> int:
     """Grade a class. Return 1 if the gradebook has a warning, or a student has no total."""
-    from grader.jobs.pool import Pool
-    from grader.jobs.worker import GraderConfig, verify_worker_sandbox
-
-    download = options.path.resolve() if options.path else None
-    out = options.out.resolve()
-    if out == download:
+    if options.path and options.out.resolve() == options.path.resolve():
         raise GraderError(
             phrase("--out is the folder being graded. Choose a folder for the results.")
         )
 
     with ExitStack() as stack:
-        grader, cluster = class_grader(stack, options, private=[download or out, out])
-        jobs = job_count(options, cluster)
-        pool = cluster or stack.enter_context(Pool(jobs))
-        sandbox_check = pool.submit(verify_worker_sandbox, GraderConfig.from_grader(grader))
+        run = ClassRun(stack, options, download=options.path)
         # This import runs while the worker starts.
-        from grader.batch.run import Workers, open_batch
+        from grader.batch.outputs import BatchOutputs
+        from grader.batch.update import apply_batch, read_input
+        from grader.jobs.worker import GraderConfig
 
-        workers = Workers(pool, jobs)
-        with open_batch(
-            grader, download, out, class_options(options), workers, sandbox_check.result
-        ) as run:
-            count = len(run.gradebook.rows)
-            say(_("Layout: {layout}. Students: {count}.", layout=run.layout, count=count))
-            run.grade(_with_progress_bar)
-            run.find_similar_answers()
-            count = len(run.similarity.clusters)
-            if count:
-                say(_("Groups of similar answers: {count}. See similar.csv.", count=count))
-            _say_summary(run.gradebook, run.finish(), run.unchanged_count, options.out)
-
-    if run.fault_count:
-        raise GraderError(
-            phrase("{count} students could not be graded. Run it again.", count=run.fault_count)
+        chosen = class_options(options).with_exact_level_names(run.source.course)
+        given = read_input(
+            run.source.course, options.path, options.out, chosen.roster, options.worksheet
         )
-    if run.gradebook.concerns or any(student.total is None for student in run.gradebook.rows):
+        _prepare_to_import(run, given, options.out)
+        update = run.begin_update(create=bool(given.download))
+        warnings = apply_batch(update, chosen, given)
+        store = update.store
+        say_update(update.notices, update.assignments_to_describe(chosen))
+        layout = given.download.layout if given.download else _("no new download")
+        count = len(run.loader().students())
+        say(_("Layout: {layout}. Students: {count}.", layout=layout, count=count))
+        graded = run.grade_pending(with_progress_bar)
+        if run.grades_before:
+            for warning in warnings:
+                warn(warning)
+            say_changes(run.grades_before, store)
+            return 0
+
+        grader = update.publisher.grader
+        outputs = BatchOutputs(store, grader.course, GraderConfig.from_grader(grader), run.workers)
+        outputs.write_reports()
+        gradebook = outputs.gradebook
+        gradebook.concerns += warnings
+        outputs.find_similar_answers(run.courses.configs(gradebook.assignments))
+        count = len(outputs.similarity.clusters)
+        if count:
+            say(_("Groups of similar answers: {count}. See similar.csv.", count=count))
+        say_summary(gradebook, outputs.finish(), graded, options.out)
+        update.delete_what_is_unused("server")
+
+    if outputs.faults:
+        raise GraderError(
+            phrase("{count} students could not be graded. Run it again.", count=len(outputs.faults))
+        )
+    if gradebook.concerns or any(student.is_unsettled for student in gradebook.rows):
         return 1
     return 0
 
 
-def class_grader(
-    stack: ExitStack, options: Namespace, private: list[Path]
-) -> tuple[Grader, Cluster | None]:
-    """Return the grader for a class, and the cluster if `--scheduler` names one.
+def _prepare_to_import(run: ClassRun, given: BatchInput, out: Path) -> None:
+    """Raise unless a batch can run. For a new folder, the workers load while it is imported."""
+    from grader.batch.render_reports import warm_up_worker
+    from grader.jobs.worker import GraderConfig
+    from grader.store.database import STORE_FILE, require_store
 
-    With a cluster, no student's code runs on this machine, so this machine needs no sandbox.
-    """
-    from grader.api import Grader
-
-    confinement: Confinement = "off" if options.no_sandbox else "required"
-    local_confinement: Confinement = "off" if options.scheduler else confinement
-    grader = Grader(
-        options.course, data=options.data, confinement=local_confinement, private_paths=private
-    )
-    stack.enter_context(grader)
-    if not options.scheduler:
-        return grader, None
-
-    if not find_spec("distributed"):
-        raise GraderError(
-            phrase(
-                "--scheduler needs Dask. Install it with: {python} -m pip install "
-                '"level-grader[cluster]"',
-                python=sys.executable,
-            )
-        )
-    from grader.jobs.dask_client import Cluster
-
-    return grader, stack.enter_context(Cluster(options.scheduler, grader, confinement, warn))
+    if not given.download:
+        require_store(out)
+    elif not (out / STORE_FILE).exists():
+        for _worker in range(min(run.workers.size, len(given.download.uploads))):
+            run.workers.pool.submit(warm_up_worker, GraderConfig.from_grader(run.source))
+    run.require_sandbox()
 
 
-def job_count(options: Namespace, cluster: Cluster | None) -> int:
-    """Return how many submissions of a class to grade at a time."""
-    from grader.jobs.pool import core_count
+def backup(options: Namespace) -> int:
+    """Write one file with all of a results folder that cannot be made again."""
+    from grader.store.backup import write_backup
 
-    if options.jobs:
-        return int(options.jobs)
-    return cluster.size if cluster else core_count()
-
-
-def class_options(options: Namespace) -> ClassOptions:
-    """Return the options that say how a class is graded."""
-    from grader.batch.apply_options import ClassOptions
-
-    return ClassOptions(
-        levels=options.level,
-        roster=options.roster,
-        penalties=options.late_penalty,
-        due=options.due,
-        keep=options.keep,
-        weights=options.weight,
-        course_options=[f"--{name}" for name in ("course", "data") if getattr(options, name)],
-    )
-
-
-def _with_progress_bar(steps: Iterable[_Step], total: int) -> Iterable[_Step]:
-    """Return the steps, and show a bar as they are taken if there is a terminal."""
-    if not total or not sys.stderr.isatty():
-        return steps
-    from rich.console import Console
-    from rich.progress import track
-
-    return track(steps, "", total, console=Console(stderr=True), transient=True)
-
-
-def _say_summary(
-    gradebook: Gradebook, overview: ClassStatistics, unchanged: int, out: Path
-) -> None:
-    """Print how the class did. `unchanged` is how many answers needed no grading."""
-    for name, level in overview.levels.items():
-        line = _(
-            "{level}: {passed} of {count} passed. Placed by file name: {named}; by"
-            " content: {other}.",
-            level=name,
-            passed=level.passed,
-            count=level.answered,
-            named=level.placement_counts["name"],
-            other=level.answered - level.placement_counts["name"],
-        )
-        say(f"  {line}")
-
-    if overview.mistakes:
-        say((_("Commonest mistakes"), "bold"))
-    for group in overview.mistakes[:_MISTAKES_SHOWN]:
-        say(f"  {group.size:>4}  {group.level}  {group.id}")
-
-    _say_warnings(gradebook, overview)
-
-    answered = sum(level.answered for level in overview.levels.values())
-    say(
-        _(
-            "Graded {count}, unchanged {kept}. Open {page}",
-            count=max(0, answered - unchanged),
-            kept=unchanged,
-            page=out / "index.html",
-        )
-    )
-
-
-def _say_warnings(gradebook: Gradebook, overview: ClassStatistics) -> None:
-    """Print the first of the warnings about the class and about single students."""
-    warnings = [*gradebook.concerns, *gradebook.advice]
-    for student, notes in overview.attention:
-        warnings += [f"{student.person.label}: {note}" for note in notes]
-    if not warnings:
-        return
-
-    say((_("Needs your attention"), "bold"))
-    for warning in warnings[:_WARNINGS_SHOWN]:
-        say(f"  {warning}".replace("\n", " "))
-    if len(warnings) > _WARNINGS_SHOWN:
-        say("  " + _("and {count} more", count=len(warnings) - _WARNINGS_SHOWN))
-
-
-def export(options: Namespace) -> int:
-    """Write the grades, or the students' pages, in the form that an LMS takes."""
-    from grader.lms.grade_export import ExportRequest, export_grades
-
-    if options.feedback:
-        return _export_feedback(options)
-    if options.to in (None, "brightspace"):
-        raise GraderError(
-            phrase(
-                "Give --to canvas, moodle or blackboard for the grades, or "
-                "--feedback for the students' pages. Brightspace takes only the "
-                "pages."
-            )
-        )
-
-    target = options.out or options.folder / f"{options.to}.csv"
-    request = ExportRequest(
-        lms=options.to,
-        column=options.column,
-        level=options.level,
-        points=options.points,
-        worksheet=options.worksheet,
-    )
-    levels, warnings = export_grades(options.folder, request, target)
-    for warning in warnings:
-        warn(warning)
-    say(_("Wrote {path}, from {levels}.", path=target, levels=" + ".join(levels)))
-    return 0
-
-
-def _export_feedback(options: Namespace) -> int:
-    from grader.lms.feedback_export import export_feedback
-
-    target = options.out or options.folder / "feedback.zip"
-    count, warnings = export_feedback(options.folder, target)
-    for warning in warnings:
-        warn(warning)
-    say(_("Wrote {path}. Pages in it: {count}.", path=target, count=count))
+    write_backup(options.folder, options.file)
+    say(_("Wrote {path}. To restore it, unzip it into a new folder.", path=options.file))
     return 0

@@ -113,7 +113,7 @@ class PreparedLevel:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A digest that changes whenever a result on this level might."""
+        """A digest that changes whenever a score on this level might. Prose is no part of it."""
         declaration = self.declaration
         steps = []
         for case in self.cases:
@@ -141,12 +141,12 @@ class PreparedLevel:
             (mistake.id, verbatim(mistake.explanation), mistake.variants, mistake.near)
             for mistake in self.declaration.mistakes
         ]
-        return repr([self.level.name, verbatim(self.level.title), cases, self.limits, mistakes])
+        return repr([self.level.name, cases, self.limits, mistakes])
 
     def _files_that_affect_results(self) -> list[Path]:
         level = self.level
         own = [path for path in files_in(level.folder) if path.suffix != ".md"]
-        shared = [*level.folder.parent.glob("*.py"), *level.folder.parent.glob("*/stub.*")]
+        shared = level.folder.parent.glob("*.py")
         generators = [
             *level.reference_folder.glob("hidden.py"),
             *level.reference_folder.parent.glob("*.py"),

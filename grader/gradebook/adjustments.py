@@ -1,5 +1,6 @@
-"""Read adjustments.csv, in which the teacher changes scores and extends deadlines."""
+"""Read adjustments.csv, in which the teacher enters overrides."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
@@ -7,13 +8,13 @@ from pathlib import Path
 
 from grader.digests import digest
 from grader.errors import GraderError
-from grader.files import write_atomic
 from grader.gradebook.dates import read_deadline
 from grader.gradebook.find_columns import cell_at, find_columns
 from grader.gradebook.people import Person
-from grader.i18n import phrase
+from grader.i18n import Wording, joined, phrase
 from grader.submission.level_names import level_named
 from grader.tables import parse_number, read_sheets
+from grader.text_decoding import decode_text
 
 ADJUSTMENTS_FILE = "adjustments.csv"
 BLANK = "student_id,level,change,score,comment,due\r\n".encode("utf-8-sig")
@@ -26,86 +27,106 @@ _HEADERS = {
     "score": ["score", "grade", "分数", "成绩", "得分"],
     "comment": ["comment", "comments", "评语", "备注", "说明"],
     "due": ["due", "extension", "deadline", "截止时间", "延期"],
+    "assignment": ["assignment", "作业"],
+    "minutes": ["minutes", "extraminutes", "extratime", "加时"],
+    "attempts": ["attempts", "extraattempts", "加次"],
+    "excused": ["excused", "excuse", "免做"],
+    "draft": ["draft", "countdraft", "草稿"],
 }
 _WORDS_FOR_TOTAL = ("total", "总分")
-_AFTER_EVERY_ATTEMPT = 1 << 62
+_WORDS_FOR_YES = ("yes", "y", "true", "1", "x", "ex", "excused", "是")
+_WORDS_FOR_NO = ("", "no", "n", "false", "0", "否")
+_MAX_EXTRA = 1_000_000
+# A line such as `2024010102,level2,` inside a cell, where an unclosed quote has swallowed it.
+# In a comment's own prose, a space follows the comma.
+_SWALLOWED_LINE = re.compile(r"\n(?:[\w.@'\" -]+[,;\t]\S|[\w.@-]*\d[\w.@-]*[,;\t].*[,;\t])")
+# A deadline such as "next Friday". It must be refused, and not taken for the end of a comment.
+_DAY_IN_WORDS = re.compile(r"(?i)(next |this )?(\w*day|tomorrow|week)|下?(周|星期).?|[明后]天")
+_NUMBER_OR_TIME = re.compile(r"[-+]?\d[\d ./:-]*")
+_MIN_SEPARATORS_IN_A_LINE = 2
 
 
 @dataclass(frozen=True)
 class Adjustment:
-    """One line of the file. It sets a `score`, adds a `change`, moves the deadline, or comments.
-
-    With no `level`, it applies to the total, and its deadline applies to every level.
-    """
+    """One line of the file, as it was typed. See `Override` for what its fields mean."""
 
     line: int
     student: Person
+    assignment: str
     level: str
     change: float
     score: float | None
     comment: str
     due: datetime | None
-    # The number of the last attempt that the teacher can have seen when writing the line.
-    anchor: int = _AFTER_EVERY_ATTEMPT
+    extra_minutes: float
+    extra_attempts: int
+    is_excused: bool
+    counts_draft: bool
 
     @property
     def key(self) -> str:
-        """A digest that identifies the adjustment from one run to the next.
+        """A digest that identifies the line from one reading to the next.
 
-        It stays the same if the line moves, or if a spreadsheet drops the id's leading zeros.
+        It stays the same if the line moves, if a spreadsheet drops the id's leading zeros, or if
+        only its deadline, time, attempts or excuse is edited.
         """
         student_id = self.student.id.lstrip("0")
-        return digest(repr((student_id, self.level, self.change, self.score, self.comment)))
-
-    @property
-    def changes_the_score(self) -> bool:
-        """Whether the line does more than comment or move the deadline."""
-        return bool(self.change) or self.score is not None
-
-    def applied_to(self, score: float | None) -> float | None:
-        """Return the score after this adjustment: first set, then changed, and never below 0.
-
-        An unknown score (None) stays unknown, unless the adjustment sets one.
-        """
-        if self.score is not None:
-            score = self.score
-        if score is None:
-            return None
-        return max(0, score + self.change)
-
-
-def load_adjustments(folder: Path, levels: list[str]) -> tuple[list[Adjustment], str]:
-    """Return a results folder's adjustments and their file's digest.
-
-    A blank file is made if there is none.
-    """
-    path = folder / ADJUSTMENTS_FILE
-    if not path.exists():
-        write_atomic(path, BLANK)
-    file_digest = digest(path.read_bytes())
-    return read_adjustments(path, levels), file_digest
+        facts: tuple[object, ...] = (student_id, self.level, self.change, self.score, self.comment)
+        if self.assignment or self.counts_draft:
+            facts += (self.assignment, self.counts_draft)
+        return digest(repr(facts))
 
 
 def read_adjustments(path: Path, levels: list[str]) -> list[Adjustment]:
-    """Return the adjustments in a file. Raise GraderError for a line that is not understood."""
+    """Return the adjustments in a file. Raise GraderError for a line that is not understood.
+
+    Lines above the header count too, because sorting a sheet can put them there.
+    """
     rows = read_sheets(path)[0]
     if not any(map(_has_text, rows)):
         return []
-
+    _require_closed_quotes(rows, path)
     header_index = _find_header(rows, path)
     header = rows[header_index]
+    columns = {key: find_columns(header, names) for key, names in _HEADERS.items()}
+    # A spreadsheet pads the header with empty cells, to the width of the longest line.
+    width = max(index for index, cell in enumerate(header) if cell.strip()) + 1
+
     adjustments = []
-    for index in range(header_index + 1, len(rows)):
-        if not _has_text(rows[index]):
+    for index, row in enumerate(rows):
+        if row == header or not _has_text(row) or (index < header_index and _is_title(row)):
             continue
         line = index + 1
         try:
-            adjustments.append(_parse_row(line, rows[index], header, levels))
+            _require_all_cells_read(row, columns, width)
+            adjustments.append(_parse_row(line, row, columns, width, levels))
         except GraderError as error:
-            raise GraderError(
-                phrase("{path}, line {line}: {error}", path=path, line=line, error=error.reason)
-            ) from None
+            raise _line_error(path, line, error.reason) from None
     return adjustments
+
+
+def _line_error(path: Path, line: int, error: Wording) -> GraderError:
+    return GraderError(phrase("{path}, line {line}: {error}", path=path, line=line, error=error))
+
+
+def _require_closed_quotes(rows: list[list[str]], path: Path) -> None:
+    """Raise if a cell has swallowed other lines, or runs on to the end of the file."""
+    message = phrase("A quote is not closed, so the lines after it would be lost.")
+    for line, row in enumerate(rows, 1):
+        if any(map(_SWALLOWED_LINE.search, row)):
+            raise _line_error(path, line, message)
+
+    last_cell = "".join(rows[-1][-1:])
+    as_typed = last_cell.replace('"', '""')
+    if last_cell.strip('"') and decode_text(path.read_bytes()).endswith(f'"{as_typed}'):
+        raise _line_error(path, len(rows), message)
+
+
+def _is_title(row: list[str]) -> bool:
+    """Say whether a row has just one cell, which is not a line typed with another separator."""
+    cells = [cell for cell in row if cell.strip()]
+    separators = re.findall(r"[,;\t，]", "".join(cells))
+    return len(cells) == 1 and len(separators) < _MIN_SEPARATORS_IN_A_LINE
 
 
 def _has_text(row: list[str]) -> bool:
@@ -113,42 +134,73 @@ def _has_text(row: list[str]) -> bool:
 
 
 def _find_header(rows: list[list[str]], path: Path) -> int:
-    """Return the index of the header, which is the first row that names an id column.
+    """Return the index of the header, which is the first row that names an id and other columns.
 
     Every column must be known, because an ignored one may hold the change that the teacher means.
     """
     known = list(chain(*_HEADERS.values()))
+    header = BLANK.decode("utf-8-sig").strip()
+    needs_header = phrase("{path} needs the header {header}.", path=path, header=header)
+    error = GraderError(needs_header)
     for index, row in enumerate(rows):
         if not find_columns(row, _HEADERS["id"]):
             continue
-        if all(find_columns([cell], known) for cell in row if cell.strip()):
+        unknown = [cell for cell in row if cell.strip() and not find_columns([cell], known)]
+        if not unknown:
             return index
-        break
-    header = BLANK.decode("utf-8-sig").strip()
-    raise GraderError(phrase("{path} needs the header {header}.", path=path, header=header))
+        reason = phrase("{cell} is not a column that we know.", cell=repr(unknown[0]))
+        error = _line_error(path, index + 1, joined([reason, needs_header]))
+    raise error
 
 
-def _parse_row(line: int, row: list[str], header: list[str], levels: list[str]) -> Adjustment:
-    cells = {key: cell_at(row, find_columns(header, names)) for key, names in _HEADERS.items()}
+def _require_all_cells_read(row: list[str], columns: dict[str, list[int]], width: int) -> None:
+    """Raise for a cell that is under no header, or under one that repeats another.
+
+    Words beyond the last column are the rest of a comment. A second id, as Canvas has, is harmless.
+    """
+    read = {positions[0] for positions in columns.values() if positions}
+    read.update(columns["id"])
+    for index, cell in enumerate(map(str.strip, row)):
+        is_rest_of_comment = index >= width and not _NUMBER_OR_TIME.fullmatch(cell)
+        if cell and index not in read and not is_rest_of_comment:
+            raise GraderError(
+                phrase(
+                    "{cell} is in a column that has no header of its own. Move it, or put its "
+                    "comment in quotes.",
+                    cell=repr(cell),
+                )
+            )
+
+
+def _parse_row(
+    line: int, row: list[str], columns: dict[str, list[int]], width: int, levels: list[str]
+) -> Adjustment:
+    cells = {key: cell_at(row, positions) for key, positions in columns.items()}
     if not cells["id"]:
         raise GraderError(phrase("The student's id is missing."))
 
     # An unquoted comma cuts a comment into pieces, and the second piece may fall under `due`.
     due = cells["due"]
     comment_pieces = [cells["comment"]]
-    if cells["comment"] and due and not any(map(str.isdecimal, due)):
+    may_be_a_time = any(map(str.isdecimal, due)) or _DAY_IN_WORDS.fullmatch(due)
+    if cells["comment"] and due and not may_be_a_time:
         comment_pieces.append(due)
         due = ""
-    comment_pieces += [cell.strip() for cell in row[len(header) :]]
+    comment_pieces += [cell.strip() for cell in row[width:]]
 
     return Adjustment(
         line=line,
         student=Person(id=cells["id"], name=cells["name"] or cells["id"]),
+        assignment=cells["assignment"],
         level=_parse_level(cells["level"], levels),
         change=_parse_points(cells["change"]) or 0,
         score=_parse_points(cells["score"]),
         comment=", ".join(piece for piece in comment_pieces if piece),
         due=read_deadline(due) if due else None,
+        extra_minutes=_parse_extra(cells["minutes"]),
+        extra_attempts=_parse_count(cells["attempts"]),
+        is_excused=_parse_yes(cells["excused"]),
+        counts_draft=_parse_yes(cells["draft"]),
     )
 
 
@@ -165,3 +217,26 @@ def _parse_points(cell: str) -> float | None:
     if cell and points is None:
         raise GraderError(phrase("{cell} is not a number.", cell=repr(cell)))
     return points
+
+
+def _parse_extra(cell: str) -> float:
+    """Return the extra minutes or attempts in a cell. An empty one gives none."""
+    number = _parse_points(cell) or 0
+    if not 0 <= number <= _MAX_EXTRA:
+        raise GraderError(
+            phrase("{cell} is not a number from 0 to {most}.", cell=repr(cell), most=_MAX_EXTRA)
+        )
+    return number
+
+
+def _parse_count(cell: str) -> int:
+    number = _parse_extra(cell)
+    if number != int(number):
+        raise GraderError(phrase("{cell} is not a whole number.", cell=repr(cell)))
+    return int(number)
+
+
+def _parse_yes(cell: str) -> bool:
+    if cell.casefold() not in _WORDS_FOR_YES + _WORDS_FOR_NO:
+        raise GraderError(phrase("{cell} is neither yes nor no.", cell=repr(cell)))
+    return cell.casefold() in _WORDS_FOR_YES

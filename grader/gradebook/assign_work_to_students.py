@@ -1,16 +1,18 @@
-"""Decide which students a gradebook has, and which submitters' work belongs to each.
+"""Decide whose each submitter's work is, in one assignment.
 
-Work whose owner is uncertain is given to no student on the roster. Each student who may own it
-gets an `absence_doubt` instead, so that a level with no attempt has no score, rather than zero.
+A submitter is matched to a student once, and then stays theirs. Work whose owner is uncertain is
+given to no student on the roster. Each student who may own it gets a doubt instead, so that a level
+with no attempt has no score, rather than zero.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import product
+from typing import NamedTuple
 
 from grader.gradebook.people import Match, Person, match_people, name_spellings, normalize_text
-from grader.gradebook.records import Attempt, Settings, Submitter
-from grader.gradebook.student_grades import LevelGrade, StudentGrades
+from grader.gradebook.records import AbsenceDoubt, Student, Submitter
 from grader.i18n import Wording, phrase
 
 # Comparing names is slow, so with this many pairs it is not done.
@@ -18,87 +20,129 @@ _TOO_MANY_NAME_PAIRS = 100_000
 _SIMILAR_NAME_RATIO = 0.65
 
 
-def list_students(
-    settings: Settings, submitters: list[Submitter], attempts_by_submitter: dict[str, list[Attempt]]
-) -> list[StudentGrades]:
-    """Return the students on the roster, and then those who handed work in but are not on it.
+class WorkOwners(NamedTuple):
+    """The outcome of `find_owners`. Submitters are given by key, and students by id."""
 
-    Each has their submitters, but no attempts yet.
+    owners: dict[str, list[int]]
+    # Those who are nobody on the roster. Each gets a row of their own in the gradebook.
+    unlisted: list[Submitter]
+    doubts: dict[int, list[AbsenceDoubt]]
+
+
+def find_owners(
+    assignment: int,
+    submitters: Sequence[Submitter],
+    listed: Sequence[Student],
+    known_owners: Mapping[str, list[int]],
+    levels_answered: Mapping[str, Collection[str]],
+) -> WorkOwners:
+    """Match the submitters to the `listed` students, who are or have been on a roster.
+
+    `known_owners` are kept. The one exception is work that was given to one student, and whose name
+    has since become that of their group.
     """
-    roster = settings.roster
-    listed = [_new_student(person, settings) for person in roster]
-    matches = match_people([submitter.person for submitter in submitters], roster)
-    pairs = list(zip(submitters, matches, strict=True))
-    # Submitters with a name come first, so that one with the same id and no name can join them.
-    pairs.sort(key=lambda pair: not pair[0].person.name)
+    roster = [student.person for student in listed]
+    matches = _matches(submitters, listed, known_owners)
+    found = WorkOwners(owners={}, unlisted=[], doubts=defaultdict(list))
+    for submitter, match in zip(submitters, matches, strict=True):
+        found.owners[submitter.key] = [listed[index].id for index in match.owners]
+        for index in match.candidates:
+            found.doubts[listed[index].id] += _doubts_of_candidate(
+                assignment, submitter, match, levels_answered.get(submitter.key, ())
+            )
+        if not match.owners and not match.id_and_name_conflict:
+            found.unlisted.append(submitter)
 
-    unmatched = []
-    for submitter, found in pairs:
-        attempts = attempts_by_submitter[submitter.key]
-        for index in found.candidates:
-            _doubt_possible_owner(listed[index], submitter, found, attempts)
-        for index in found.owners:
-            listed[index].submitters.append(submitter)
-        if not found.owners and not found.id_and_name_conflict:
-            unmatched.append(submitter)
-    unlisted = _unlisted_students(unmatched, settings)
-
-    absent = [student for student in listed if not student.submitters]
-    hidden_owners_doubt = _why_owners_may_be_hidden(pairs, roster)
-    if hidden_owners_doubt:
-        for student in absent:
-            for grade in student.marks.values():
-                grade.absence_doubt = hidden_owners_doubt
-    _doubt_absent_teammates(absent, listed + unlisted)
-    _doubt_absent_with_similar_names(absent, unlisted)
-    return listed + unlisted
+    present = {student for owners in found.owners.values() for student in owners}
+    absent = [one for one in listed if one.id not in present and one.enrolment == "enrolled"]
+    hidden_owners = _why_owners_may_be_hidden(list(zip(submitters, matches, strict=True)), roster)
+    reasons = [(student, hidden_owners) for student in absent if hidden_owners]
+    reasons += _absent_teammates(absent, [one for one in listed if one.id in present])
+    reasons += _absent_with_similar_names(absent, found.unlisted)
+    for student, reason in reasons:
+        found.doubts[student.id].append(
+            AbsenceDoubt(assignment=assignment, level="", reason=reason)
+        )
+    return found
 
 
-def _new_student(person: Person, settings: Settings) -> StudentGrades:
-    grades = {level: LevelGrade(policy=settings.policy) for level in settings.levels}
-    return StudentGrades(person=person, marks=grades)
+def _matches(
+    submitters: Sequence[Submitter],
+    listed: Sequence[Student],
+    known_owners: Mapping[str, list[int]],
+) -> list[Match]:
+    """Match to the present roster first, so that a dropped student's namesake is in no doubt."""
+    people = [submitter.person for submitter in submitters]
+    enrolled = [index for index, one in enumerate(listed) if one.enrolment == "enrolled"]
+    matches = []
+    for match in match_people(people, [listed[index].person for index in enrolled]):
+        owners = [enrolled[index] for index in match.owners]
+        candidates = [enrolled[index] for index in match.candidates]
+        matches.append(match._replace(owners=owners, candidates=candidates))
+
+    if len(enrolled) < len(listed):
+        with_dropped = match_people(people, [student.person for student in listed])
+        for position, match in enumerate(with_dropped):
+            if len(match.owners) == 1 and listed[match.owners[0]].enrolment == "dropped":
+                matches[position] = match
+
+    index_of = {student.id: index for index, student in enumerate(listed)}
+    for position, submitter in enumerate(submitters):
+        known = [index_of[one] for one in known_owners.get(submitter.key, []) if one in index_of]
+        has_become_a_group = len(known) == 1 and known[0] in matches[position].owners
+        if known and not has_become_a_group:
+            matches[position] = Match(owners=known)
+    return matches
 
 
-def _unlisted_students(submitters: list[Submitter], settings: Settings) -> list[StudentGrades]:
-    """Return the students for submitters who are not on the roster.
-
-    A submitter joins an earlier student with the same id if the id is verified, or if the
-    submitter has no name. Any other submitter is a new student.
-    """
-    students = []
-    student_by_id: dict[str, StudentGrades] = {}
-    for submitter in submitters:
-        person = submitter.person
-        is_known_by_id = person.id_is_verified or not person.name
-        if not (is_known_by_id and person.id in student_by_id):
-            student = _new_student(person, settings)
-            if settings.roster:
-                student.warnings.append(phrase("not found on the roster"))
-            students.append(student)
-            student_by_id[person.id] = student
-        student_by_id[person.id].submitters.append(submitter)
-    return students
-
-
-def _doubt_possible_owner(
-    student: StudentGrades, submitter: Submitter, found: Match, attempts: list[Attempt]
-) -> None:
-    """Keep a student from a zero on each level where a submitter's work may be theirs.
-
-    That work replaces none of the student's own.
-    """
-    if found.id_and_name_conflict:
+def _doubts_of_candidate(
+    assignment: int, submitter: Submitter, match: Match, levels: Collection[str]
+) -> list[AbsenceDoubt]:
+    """Keep a student from a zero on each level where a submitter's work may be theirs."""
+    if match.id_and_name_conflict:
         reason = phrase(
             "work was handed in as “{label}”, whose id and name are two different students'",
             label=submitter.person.label,
         )
-        student.warnings.append(reason)
     else:
         reason = phrase("may have handed in the work that is listed under this name")
+    return [
+        AbsenceDoubt(
+            assignment=assignment,
+            level=level,
+            reason=reason,
+            is_a_warning=match.id_and_name_conflict,
+        )
+        for level in sorted(levels)
+    ]
 
-    for level, grade in student.marks.items():
-        if any(attempt.level in (level, "") for attempt in attempts):
-            grade.absence_doubt = reason
+
+def _absent_teammates(
+    absent: list[Student], present: list[Student]
+) -> list[tuple[Student, Wording]]:
+    """Keep the other members from a zero, if each group that handed in did so through just one."""
+    present_by_group = Counter(student.person.group for student in present if student.person.group)
+    if set(present_by_group.values()) != {1}:
+        return []
+    reason = phrase("one member of each group handed in, so a teammate's work may be theirs too")
+    return [(student, reason) for student in absent if student.person.group in present_by_group]
+
+
+def _absent_with_similar_names(
+    absent: list[Student], unlisted: list[Submitter]
+) -> list[tuple[Student, Wording]]:
+    """Keep a student from a zero if someone of a similar name, not on the roster, handed in."""
+    if len(absent) * len(unlisted) >= _TOO_MANY_NAME_PAIRS:
+        return []
+    reasons: list[tuple[Student, Wording]] = []
+    for student, other in product(absent, unlisted):
+        if _have_similar_names(student.person, other.person):
+            reason = phrase(
+                "they may be “{label}”, who handed in and is not on the roster",
+                label=other.person.label,
+            )
+            reasons.append((student, reason))
+    return reasons
 
 
 def _why_owners_may_be_hidden(
@@ -130,38 +174,11 @@ def _why_owners_may_be_hidden(
 
 
 def _has_other_name(person: Person, roster_entry: Person) -> bool:
-    """Say whether the roster has a name for this person, and it is not the one they used."""
+    """Say whether the roster has a name for this person, and never had the one they used."""
     if not roster_entry.name:
         return False
-    return normalize_text(person.name) not in name_spellings(roster_entry.name)
-
-
-def _doubt_absent_teammates(absent: list[StudentGrades], students: list[StudentGrades]) -> None:
-    """Keep the other members from a zero, if each group that handed in did so through just one."""
-    present_by_group = Counter(
-        student.person.group for student in students if student.submitters and student.person.group
-    )
-    if set(present_by_group.values()) != {1}:
-        return
-    reason = phrase("one member of each group handed in, so a teammate's work may be theirs too")
-    for student in absent:
-        if student.person.group in present_by_group:
-            _add_absence_doubt(student, reason)
-
-
-def _doubt_absent_with_similar_names(
-    absent: list[StudentGrades], unlisted: list[StudentGrades]
-) -> None:
-    """Keep a student from a zero if someone of a similar name, not on the roster, handed in."""
-    if len(absent) * len(unlisted) >= _TOO_MANY_NAME_PAIRS:
-        return
-    for student, other in product(absent, unlisted):
-        if _have_similar_names(student.person, other.person):
-            reason = phrase(
-                "they may be “{label}”, who handed in and is not on the roster",
-                label=other.person.label,
-            )
-            _add_absence_doubt(student, reason)
+    names = (roster_entry.name, *roster_entry.former_names)
+    return all(normalize_text(person.name) not in name_spellings(name) for name in names)
 
 
 def _have_similar_names(first: Person, second: Person) -> bool:
@@ -170,10 +187,3 @@ def _have_similar_names(first: Person, second: Person) -> bool:
     if not first_name or not second_name:
         return False
     return SequenceMatcher(None, first_name, second_name).ratio() > _SIMILAR_NAME_RATIO
-
-
-def _add_absence_doubt(student: StudentGrades, reason: Wording) -> None:
-    """Give the reason to each of the student's grades that has none yet."""
-    for grade in student.marks.values():
-        if not grade.absence_doubt:
-            grade.absence_doubt = reason

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from datetime import datetime, timedelta, tzinfo
-from functools import reduce
+from datetime import datetime, timedelta, timezone, tzinfo
+from functools import partial, reduce
 from typing import NamedTuple
 
-from grader.gradebook.records import Attempt, Policy
+from grader.gradebook.dates import instant
+from grader.gradebook.records import Attempt, Override, Policy
 from grader.i18n import Wording, phrase
 
 _MAX_PENALTY = 100
@@ -29,17 +30,18 @@ class Lateness(NamedTuple):
     doubt: Wording = ""
 
 
-def latest(attempts: Sequence[Attempt]) -> Attempt | None:
+def latest(attempts: Sequence[Attempt], zone: tzinfo = timezone.utc) -> Attempt | None:
     """Return the latest of the attempts that have the highest rank, or None if there are none.
 
     `attempts` must be in the store's order, which decides only where the LMS gives no order.
+    `zone` places an LMS's time that has no offset, so that it can be compared with the server's.
     """
     if not attempts:
         return None
-    return reduce(_newer, attempts)
+    return reduce(partial(_newer, zone=zone), attempts)
 
 
-def _newer(first: Attempt, second: Attempt) -> Attempt:
+def _newer(first: Attempt, second: Attempt, zone: tzinfo) -> Attempt:
     """Return the attempt that replaces the other. `first` was stored before `second`.
 
     The higher rank wins. Then the attempt that the LMS says is later wins. Then `second` wins,
@@ -47,7 +49,7 @@ def _newer(first: Attempt, second: Attempt) -> Attempt:
     """
     if _rank(first) != _rank(second):
         return max(first, second, key=_rank)
-    order = _lms_order(first, second)
+    order = _lms_order(first, second, zone)
     if order > 0:
         return second
     if order < 0:
@@ -64,29 +66,21 @@ def _rank(attempt: Attempt) -> int:
     return _RANK_BY_PLACEMENT.get(attempt.how, _RANK_OF_ANSWER)
 
 
-def _lms_order(first: Attempt, second: Attempt) -> float:
+def _lms_order(first: Attempt, second: Attempt, zone: tzinfo) -> float:
     """Compare two attempts by the LMS's times, or else by its serial numbers.
 
     The result is above 0 if `second` came later, below 0 if `first` did, and 0 if the LMS does
     not say.
     """
     if first.time and second.time:
-        zone = first.time.tzinfo or second.time.tzinfo
-        gap = _with_default_zone(second.time, zone) - _with_default_zone(first.time, zone)
+        gap = instant(second.time, zone) - instant(first.time, zone)
         return gap.total_seconds()
     if first.serial and second.serial:
         return second.serial - first.serial
     return 0
 
 
-def _with_default_zone(time: datetime, zone: tzinfo | None) -> datetime:
-    """Return the time, placed in `zone` if it has no time zone of its own."""
-    if time.tzinfo:
-        return time
-    return time.replace(tzinfo=zone)
-
-
-def possibly_later(attempt: Attempt, attempts: Sequence[Attempt]) -> list[Attempt]:
+def possibly_later(attempt: Attempt, attempts: Sequence[Attempt], zone: tzinfo) -> list[Attempt]:
     """Return the attempts, of the same rank and with other files, that may be later than this one.
 
     If the attempt repeats an older file, that is the latest attempt stored before it. Otherwise,
@@ -100,55 +94,114 @@ def possibly_later(attempt: Attempt, attempts: Sequence[Attempt]) -> list[Attemp
     if not attempt.repeats_older_file:
         return [other for other in others if other.unreadable_time != attempt.unreadable_time]
 
-    previous = latest([other for other in others if other.number < attempt.number])
+    previous = latest([other for other in others if other.number < attempt.number], zone)
     if previous is None:
         return []
     return [previous]
 
 
-def first_later_non_code_file(attempt: Attempt, attempts: Sequence[Attempt]) -> Attempt | None:
+def first_later_non_code_file(
+    attempt: Attempt, attempts: Sequence[Attempt], zone: tzinfo
+) -> Attempt | None:
     """Return the first file that came after the attempt, is named for its level, and is not code.
 
     Such a file may hold a newer answer that the grader cannot see.
     """
     for other in attempts:
         if other.how == "aside" and other.level:
-            order = _lms_order(attempt, other) or other.number - attempt.number
+            order = _lms_order(attempt, other, zone) or other.number - attempt.number
             if order > 0:
                 return other
     return None
 
 
-def least_lateness(
-    copies: Sequence[Attempt], policy: Policy, extension: datetime | None
-) -> Lateness:
+class Terms(NamedTuple):
+    """One student's times and limit on one level: the policy's, as their overrides change them.
+
+    The times are in UTC.
+    """
+
+    opens: datetime | None = None
+    due: datetime | None = None
+    closes: datetime | None = None
+    max_attempts: int | None = None
+    # The student's own deadline, if an override gave them one.
+    extension: datetime | None = None
+
+
+def terms_for(policy: Policy, overrides: Sequence[Override]) -> Terms:
+    """Return a student's terms.
+
+    The last extension counts, and never makes the deadline earlier. Extra minutes then move the
+    deadline and the close. The close is never before a student's own deadline.
+    """
+    zone = policy.tzinfo
+    opens = policy.opens and instant(policy.opens, zone)
+    due = policy.due and instant(policy.due, zone, latest=True)
+    closes = policy.closes and instant(policy.closes, zone, latest=True)
+    if not overrides:
+        return Terms(opens=opens, due=due, closes=closes, max_attempts=policy.max_attempts)
+
+    extension = None
+    for override in overrides:
+        if override.due:
+            extension = instant(override.due, zone, latest=True)
+    if extension:
+        due = extension = max(extension, due or extension)
+
+    extra_time = timedelta(minutes=sum(override.extra_minutes for override in overrides))
+    if extra_time and due:
+        due = extension = due + extra_time
+    if closes:
+        closes = max(closes + extra_time, extension or closes)
+
+    max_attempts = policy.max_attempts
+    if max_attempts is not None:
+        max_attempts += sum(override.extra_attempts for override in overrides)
+    return Terms(
+        opens=opens, due=due, closes=closes, max_attempts=max_attempts, extension=extension
+    )
+
+
+def is_after(attempt: Attempt, end: datetime, policy: Policy) -> bool:
+    """Say whether an attempt is dated after `end`, whose last second counts whole."""
+    if attempt.time is None:
+        return False
+    return instant(attempt.time, policy.tzinfo).replace(microsecond=0) > end
+
+
+def least_lateness(copies: Sequence[Attempt], policy: Policy, terms: Terms) -> Lateness:
     """Return how late a piece of work is, given each time that it was sent. The first counts.
 
     A copy with no date is ignored if another has one. A known lateness is preferred to one that
     is in doubt.
     """
     dated = [copy for copy in copies if copy.is_dated]
-    each = [_lateness(copy, policy, extension) for copy in dated or copies]
+    each = [_lateness(copy, policy, terms) for copy in dated or copies]
     return min(each, key=lambda found: (bool(found.doubt), found.penalty, found.late, found.days))
 
 
-def _lateness(attempt: Attempt, policy: Policy, extension: datetime | None) -> Lateness:
+def _lateness(attempt: Attempt, policy: Policy, terms: Terms) -> Lateness:
     """Return how late one attempt is.
 
     Its time decides, if there is a time and a deadline. Otherwise the LMS's "late" flag decides,
     and any extension excuses that flag.
     """
-    deadline = _deadline(policy, extension)
-    if deadline and attempt.time:
-        return _lateness_by_time(attempt.time, deadline, policy)
-    if deadline and attempt.unreadable_time and policy.has_penalty:
+    if terms.due and attempt.time:
+        if not is_after(attempt, terms.due, policy):
+            return Lateness()
+        days = _days_started(terms.due, attempt.time, policy.tzinfo)
+        penalty = min(_MAX_PENALTY, policy.late_penalty + days * policy.daily_penalty)
+        return Lateness(late=True, days=days, penalty=penalty)
+
+    if terms.due and attempt.unreadable_time and policy.has_penalty:
         doubt = phrase(
             "its time, {time}, cannot be read, so neither can its lateness",
             time=attempt.unreadable_time,
         )
         return Lateness(doubt=doubt)
 
-    if not attempt.late or extension:
+    if not attempt.late or terms.extension:
         return Lateness()
     if policy.daily_penalty:
         doubt = phrase("it is late, but the download does not say by how many days")
@@ -156,19 +209,8 @@ def _lateness(attempt: Attempt, policy: Policy, extension: datetime | None) -> L
     return Lateness(late=True, penalty=policy.late_penalty)
 
 
-def _deadline(policy: Policy, extension: datetime | None) -> datetime | None:
-    """Return a student's deadline. An extension never makes it earlier than the class's."""
-    if extension and policy.due:
-        return max(_with_default_zone(extension, policy.due.tzinfo), policy.due)
-    return extension or policy.due
-
-
-def _lateness_by_time(time: datetime, deadline: datetime, policy: Policy) -> Lateness:
-    """Charge the late penalty once, and the daily penalty for each day started, up to 100%."""
-    zone = (policy.due or deadline).tzinfo or time.tzinfo
-    overdue = _with_default_zone(time, zone) - _with_default_zone(deadline, zone)
-    days = math.ceil(overdue / timedelta(days=1))
-    if days <= 0:
-        return Lateness()
-    penalty = min(_MAX_PENALTY, policy.late_penalty + days * policy.daily_penalty)
-    return Lateness(late=True, days=days, penalty=penalty)
+def _days_started(deadline: datetime, time: datetime, zone: tzinfo) -> int:
+    """Count days by the clock in `zone`, on which a day may have 23 or 25 hours."""
+    deadline_on_clock = deadline.astimezone(zone).replace(tzinfo=None)
+    time_on_clock = instant(time, zone).astimezone(zone).replace(tzinfo=None, microsecond=0)
+    return max(1, math.ceil((time_on_clock - deadline_on_clock) / timedelta(days=1)))

@@ -102,13 +102,13 @@ class ClassStatistics:
                 statistics.cases[str(title)] += int(passed)
 
             if self._use_last_attempts and summary.status != "passed":
-                summary = grade.summaries.get(grade.attempts[-1].code, summary)
+                summary = grade.last_summary or summary
                 self._note_if_stuck(student, level, summary)
             self._group_mistakes(student, level, summary)
 
     def _note_if_stuck(self, student: StudentGrades, level: str, last_summary: Summary) -> None:
         grade = student.marks[level]
-        tries = len(grade.attempts)
+        tries = grade.attempt_count
         if tries < _STUCK_AFTER_ATTEMPTS or not last_summary.faults:
             return
         if (grade.score or 0) < MAX_SCORE:

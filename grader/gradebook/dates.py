@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from contextlib import suppress
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timedelta, timezone, tzinfo
+from zoneinfo import available_timezones
 
 from grader.errors import GraderError
 from grader.i18n import phrase
@@ -43,6 +44,60 @@ _LMS_FORMATS = [
 # Accents, commas, and each full stop that is not between two digits.
 _IGNORED_MARKS = r"[\u0300-\u036f,]|(?<!\d)\.|\.(?!\d)"
 _TEXT_THEN_AM_PM = r"(?s)(.*?) ?([ap] ?m)?"
+
+
+def now() -> datetime:
+    """Return the time. Every rule that depends on the clock reads it here."""
+    return datetime.now(timezone.utc)
+
+
+def instant(time: datetime, zone: tzinfo, *, latest: bool = False) -> datetime:
+    """Return a time in UTC. One with no offset is the time on a clock in `zone`.
+
+    When the clocks change, such a time can have two readings. `latest` chooses between them, so
+    that a deadline and an attempt can each be read in the student's favour.
+    """
+    if time.tzinfo:
+        return time.astimezone(timezone.utc)
+    readings = [time.replace(tzinfo=zone, fold=fold).astimezone(timezone.utc) for fold in (0, 1)]
+    return max(readings) if latest else min(readings)
+
+
+def read_zone(typed: str) -> str:
+    """Return the exact name of a time zone that was typed in any letter case, or raise."""
+    names = {name.casefold(): name for name in available_timezones()}
+    name = names.get(typed.strip().replace(" ", "_").casefold())
+    if name:
+        return name
+    raise GraderError(
+        phrase(
+            "{zone} is not the name of a time zone. Write it like Asia/Shanghai or "
+            "America/New_York.",
+            zone=repr(typed),
+        )
+    )
+
+
+def local_zone() -> str:
+    """Return the name of this machine's time zone, or raise if it has none."""
+    from tzlocal import get_localzone_name
+
+    try:
+        return read_zone(get_localzone_name() or "UTC")
+    except (GraderError, LookupError, ValueError) as error:
+        raise GraderError(
+            phrase("This machine's time zone has no name. Give one, as --zone Asia/Shanghai.")
+        ) from error
+
+
+def read_opening(typed: str) -> datetime:
+    """Return a typed time that begins a period. With no clock time, it is the start of its day."""
+    time = read_deadline(typed)
+    found = _DEADLINE.fullmatch(unicodedata.normalize("NFKC", typed).strip())
+    assert found
+    if not found["hour"]:
+        return time.replace(hour=0, minute=0, second=0)
+    return time.replace(second=int(found["second"] or 0))
 
 
 def read_deadline(typed: str) -> datetime:

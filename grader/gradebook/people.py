@@ -31,6 +31,8 @@ class Person(Struct, frozen=True, omit_defaults=True):
     group: str = ""
     # An LMS wrote the id and never changes it. So it outranks the name, which a student can change.
     id_is_verified: bool = field(default=False, name="vouched")
+    # What earlier rosters called them. Work that was handed in then still has that name.
+    former_names: tuple[str, ...] = ()
 
     @property
     def label(self) -> str:

@@ -5,15 +5,15 @@ They are stored under their fields' names, so a field may be renamed only with `
 
 from __future__ import annotations
 
-from datetime import datetime
-from typing import Literal, NamedTuple
+from datetime import datetime, timezone, tzinfo
+from typing import Literal
+from zoneinfo import ZoneInfo
 
 from msgspec import Struct, field
 
-from grader.digests import digest
 from grader.gradebook.people import Person, normalize_text
-from grader.grading.result import Result, Score, Status
-from grader.i18n import Wording
+from grader.grading.result import MAX_SCORE, Result, Score, Status, round_score
+from grader.i18n import Phrase, Wording
 
 # Why a file is taken as the answer to a level.
 Placement = Literal[
@@ -25,46 +25,170 @@ Placement = Literal[
 ]
 # The origin of an attempt that was made on the server, and so came in no download.
 SERVER_ORIGIN = "server"
+# The name of the assignment that `batch` and `serve` make in a folder that has none.
+DEFAULT_ASSIGNMENT_NAME = "assignment"
 
 
 class Policy(Struct):
-    """The teacher's rules for grades. They are stored, so they need to be given only once."""
+    """The rules of one assignment.
+
+    A time is kept as it was typed. One with no UTC offset is the time on a clock in `zone`.
+    """
 
     # Both penalties are in per cent. The first is charged once, and the second for each day.
     late_penalty: float = 0
     daily_penalty: float = 0
+    opens: datetime | None = None
     due: datetime | None = None
+    closes: datetime | None = None
+    # A name such as "Asia/Shanghai". If it is empty, the zone is the UTC offset of `due`.
+    zone: str = ""
     # Which attempt counts. By default, it is the best of the student's latest downloaded attempt
     # and their attempts on the server.
     keep: Literal["latest", "best"] | None = None
     weights: dict[str, float] = {}
+    # How many attempts the server takes on each level.
+    max_attempts: int | None = None
+    # On the server, whether a level opens only when those before it are passed.
+    in_order: bool = False
 
     @property
     def has_penalty(self) -> bool:
         """Whether late work loses anything."""
         return bool(self.late_penalty or self.daily_penalty)
 
+    @property
+    def tzinfo(self) -> tzinfo:
+        """The zone that times are read and shown in."""
+        if self.zone:
+            return ZoneInfo(self.zone)
+        if self.due and self.due.tzinfo:
+            return self.due.tzinfo
+        return timezone.utc
+
     def weight(self, level: str) -> float:
         """Return how many times a level counts in the total. The default is once."""
         return self.weights.get(level, 1)
 
+    def show(self, time: datetime, *, seconds: bool = False) -> str:
+        """Return a time as text, on the assignment's clock and with the name of its zone."""
+        zone = self.tzinfo
+        local = time.astimezone(zone) if time.tzinfo else time
+        clock = local.strftime("%Y-%m-%d %H:%M:%S" if seconds else "%Y-%m-%d %H:%M")
+        return f"{clock} {zone}"
+
+
+class Assignment(Struct):
+    """Some levels under one policy. A level belongs to at most one assignment."""
+
+    id: int
+    name: str
+    policy: Policy = field(default_factory=Policy)
+    # In the course's order.
+    levels: list[str] = []
+    # If not, the levels are inferred from the downloads.
+    levels_were_named: bool = False
+    # The stored version of the course that grades it. It is 0 until one is published.
+    course_version: int = 0
+    # For each level, the id that its results are stored under.
+    level_versions: dict[str, int] = {}
+    # Each level's title. A stored result may have an older one.
+    titles: dict[str, Phrase] = {}
+    # A digest of the grader and the course that last worked out all of `level_versions`.
+    published_with: str = ""
+    # It is a copy with only some of the levels, so no score or change to the total applies.
+    is_partial: bool = False
+
+    @property
+    def out_of(self) -> float:
+        """The total that full marks on every level give."""
+        return round_score(MAX_SCORE * sum(map(self.policy.weight, self.levels)))
+
 
 class Settings(Struct):
-    """Everything that is stored about a class as a whole."""
+    """What is stored about a class as a whole."""
 
     seed: int
-    policy: Policy = field(default_factory=Policy)
-    roster: list[Person] = []
-    # The levels that the teacher named. If there are none, they are inferred from the work.
-    asked_levels: list[str] = field(default_factory=list, name="asked")
-    # Each level of the gradebook, with the fingerprint of the prepared level.
-    levels: dict[str, str] = {}
-    # The digest of the adjustments that the last batch applied, or None if it is unfinished.
-    applied_adjustments_digest: str | None = field(default=None, name="finished_with")
-    # The options that named a course or data of the teacher's own.
-    course_options: list[str] = field(default_factory=list, name="graded_with")
-    # On the server, whether a level opens only when those before it are passed.
-    levels_open_in_order: bool = field(default=False, name="in_order")
+    # Where the teacher keeps the course and their own data. Empty means the bundled ones.
+    course_folder: str = ""
+    data_folder: str = ""
+    # A release before 0.4 kept only which of --course and --data were given, and not the paths.
+    options_to_repeat: list[str] = []
+    # On the server, whether students may only read their feedback.
+    read_only: bool = False
+    # A batch has begun to change the gradebook, and has not finished.
+    batch_is_unfinished: bool = False
+    # The assignment that each level was last in. Its attempts follow it to another.
+    last_assignment_of: dict[str, int] = {}
+    # The lines of adjustments.csv that were not applied, or that need a look.
+    adjustment_warnings: list[Wording] = []
+
+
+# An "unlisted" student handed work in, and has never been on a roster.
+Enrolment = Literal["enrolled", "dropped", "unlisted"]
+
+
+class Student(Struct):
+    """A person whose marks, drafts and sign-in code stay theirs, whatever a roster calls them."""
+
+    id: int
+    # What the server knows them by. It never changes.
+    key: str
+    person: Person
+    enrolment: Enrolment
+
+
+class Override(Struct, omit_defaults=True):
+    """A teacher's decision about one student. Nothing that the student does can undo it.
+
+    With no `level`, a score or a change is to the assignment's total, and the rest is for each of
+    the assignment's levels.
+    """
+
+    assignment: int
+    level: str = ""
+    score: float | None = None
+    change: float = 0
+    comment: str = ""
+    # An extension. It never makes the deadline earlier.
+    due: datetime | None = None
+    extra_minutes: float = 0
+    extra_attempts: int = 0
+    is_excused: bool = False
+    # The number of the attempt that was made from the student's saved draft, if one was.
+    draft_attempt: int = 0
+    # The number of the last attempt that the teacher can have seen.
+    last_seen_attempt: int = 0
+    # Its line in adjustments.csv.
+    line: int = 0
+    # The line may mean this student or another. It is not applied, and withholds the score.
+    is_ambiguous: bool = False
+
+    @property
+    def changes_the_score(self) -> bool:
+        """Whether it sets a score or adds to one."""
+        return bool(self.change) or self.score is not None
+
+    def applied_to(self, score: float | None) -> float | None:
+        """Return the score after this override: first set, then changed, and never below 0.
+
+        An unknown score (None) stays unknown, unless the override sets one.
+        """
+        if self.score is not None:
+            score = self.score
+        if score is None:
+            return None
+        return max(0, score + self.change)
+
+
+class AbsenceDoubt(Struct):
+    """Why a student with no attempt may still have handed work in. No `level` means any level."""
+
+    assignment: int
+    level: str
+    reason: Wording
+    # Whether the teacher is told of it even where the student has an attempt.
+    is_a_warning: bool = False
 
 
 class Submitter(Struct):
@@ -77,6 +201,8 @@ class Submitter(Struct):
     feedback_address: str = field(default="", name="address")
     # The LMS's serial number for the upload that `feedback_address` comes from.
     serial: int = 0
+    # The assignment whose download named them. An LMS may number students anew in each.
+    assignment: int = 0
 
     @property
     def key(self) -> str:
@@ -84,23 +210,23 @@ class Submitter(Struct):
         return f"{self.person.id.casefold()} {normalize_text(self.person.name)}"
 
 
-class Attempt(Struct, omit_defaults=True):
+class Attempt(Struct, omit_defaults=True, gc=False):
     """One answer to one level. If `level` is empty, it may answer any, and has a `problem`."""
 
-    # The submitter's key.
+    # The submitter's key. It is empty for an attempt on the server.
     submitter_key: str = field(name="sender")
     level: str
     file: str
     how: Placement
     # The digest of its files.
-    code: str = ""
+    files_hash: str = field(default="", name="code")
     # The digest of its code without comment lines and blank lines.
     normalized_hash: str = field(default="", name="gist")
     # Why it cannot be graded, if it cannot.
     problem: Wording = ""
     # It is the level's stub, with no work in it.
     is_untouched_stub: bool = field(default=False, name="untouched")
-    # When it was handed in, as far as the LMS says. A time with no zone is in the deadline's.
+    # When it was handed in. A time with no UTC offset is in the assignment's zone.
     time: datetime | None = None
     # The LMS's number for the upload, which is higher for a later one. It is 0 if there is none.
     serial: int = 0
@@ -112,7 +238,7 @@ class Attempt(Struct, omit_defaults=True):
     repeats_older_file: bool = field(default=False, name="repeats")
     # It was read by the first release, whose text of a notebook is slightly different.
     migrated: bool = False
-    # The path of its download, or SERVER.
+    # The path of its download, or SERVER_ORIGIN.
     origin: str = ""
     # This is equal for those who handed it in together, where the LMS says so.
     team: str = ""
@@ -120,6 +246,8 @@ class Attempt(Struct, omit_defaults=True):
     was_pasted: bool = field(default=False, name="at_once")
     # Its position in the store. A later attempt has a higher number.
     number: int = 0
+    # The id of the assignment that it was handed in to.
+    assignment: int = 0
 
     @property
     def is_from_server(self) -> bool:
@@ -139,7 +267,7 @@ class Attempt(Struct, omit_defaults=True):
     @property
     def content(self) -> str:
         """A digest of what was handed in. An unreadable file has only a `normalized_hash`."""
-        return self.code or self.normalized_hash
+        return self.files_hash or self.normalized_hash
 
     def resembles(self, other: Attempt) -> bool:
         """Say whether the two have the same code, apart from comment lines and blank lines.
@@ -147,23 +275,6 @@ class Attempt(Struct, omit_defaults=True):
         The files are compared too, because a normalized hash can depend on the version of Python.
         """
         return self.content == other.content or self.normalized_hash == other.normalized_hash
-
-
-class Anchor(NamedTuple):
-    """The work that an adjustment was made on."""
-
-    # The number of the last attempt that the teacher can have seen.
-    attempt_number: int
-    # The key of the submitter whom the adjustment was first applied to.
-    submitter_key: str = ""
-
-
-def result_key(level_fingerprint: str, files_hash: str) -> str:
-    """Return the key under which a result is stored.
-
-    The level's fingerprint covers its data, the seed and the engine.
-    """
-    return digest(level_fingerprint, files_hash)
 
 
 class Summary(Struct):

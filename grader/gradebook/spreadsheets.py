@@ -10,6 +10,9 @@ from grader.render.console import escape_controls
 
 Cell = str | float | None
 Sheet = list[list[Cell]]
+# What stands in place of a score that is excused. Canvas reads it too.
+EXCUSED = "EX"
+
 _FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]")
 _DASH_OR_NEGATIVE_NUMBER = re.compile(r"-[\d.,]*")
 _ID_AND_NAME_WIDTH = 20
@@ -17,13 +20,21 @@ _NOTES_WIDTH = 70
 
 
 def grades_table(gradebook: Gradebook) -> Sheet:
-    """Return the table of grades: a header, and a row for each student."""
-    table: Sheet = [["student_id", "name", *gradebook.levels, "total", "late", "notes"]]
+    """Return the table of grades: a header, and a row for each student.
+
+    With several assignments, each has a column for its total, after those of the levels.
+    """
+    has_several = len(gradebook.assignments) > 1
+    names = [assignment.name for assignment in gradebook.assignments] if has_several else []
+    table: Sheet = [["student_id", "name", *gradebook.levels, *names, "total", "late", "notes"]]
     for student in gradebook.rows:
-        scores = [grade.score for grade in student.marks.values()]
+        scores = [EXCUSED if one.is_excused else one.score for one in student.marks.values()]
+        if has_several:
+            scores += [EXCUSED if one.is_excused else one.total for one in student.assignments]
+        scores.append(EXCUSED if student.is_excused else student.total)
         late = "yes" if student.late else ""
         notes = "; ".join(student.notes + student.comments)
-        table.append([student.person.id, student.person.name, *scores, student.total, late, notes])
+        table.append([student.person.id, student.person.name, *scores, late, notes])
     return table
 
 

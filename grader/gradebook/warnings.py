@@ -2,39 +2,80 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import product
 
+from grader.files import natural_sort_key
 from grader.gradebook.people import Person, normalize_text
-from grader.gradebook.records import Attempt, Policy, Settings
+from grader.gradebook.records import Assignment, Attempt, Policy
 from grader.gradebook.student_grades import StudentGrades
 from grader.gradebook.ungraded_messages import file_not_graded
-from grader.i18n import Wording, phrase
+from grader.i18n import Wording, joined, phrase
 
 _MAX_FILES_LISTED = 5
 # Few students answered a level if another level has at least this many times as many answers.
 _FEW_ANSWERS_FACTOR = 5
 
 
-def add_student_warnings(students: list[StudentGrades]) -> None:
+def add_student_warnings(
+    students: list[StudentGrades],
+    unevaluated_drafts: Mapping[str, Mapping[str, bool]],
+    *,
+    has_roster: bool,
+) -> None:
     """Add to each student's warnings: missing work, a doubtful identity, and ungraded files."""
     names = [_name_without_number(student.person) for student in students]
     name_uses = Counter(names)
+    blind_names = _blind_names(students)
     id_uses = Counter(student.person.id.casefold() for student in students)
 
     for student, name in zip(students, names, strict=True):
         warnings = student.warnings
-        if not any(grade.attempts or grade.absence_doubt for grade in student.marks.values()):
+        if has_roster and student.student.enrolment == "unlisted":
+            warnings.append(phrase("not found on the roster"))
+
+        with_drafts = levels_with_drafts(student, unevaluated_drafts.get(student.student.key, {}))
+        has_work = any(grade.attempt_count or grade.doubt for grade in student.marks.values())
+        if with_drafts:
+            warnings.append(
+                phrase(
+                    "has a draft of {levels} that was never evaluated. To count it, write yes in "
+                    "a column named draft in adjustments.csv",
+                    levels=", ".join(with_drafts),
+                )
+            )
+        elif not has_work and not student.is_excused:
             if student.submitters:
                 warnings.append(phrase("handed in no file for these levels"))
             else:
                 warnings.append(phrase("handed in nothing"))
-        if name and name_uses[name] > 1:
+        if name and name_uses[name] > 1 and student.person.name not in blind_names:
             warnings.append(phrase("has the same name as another student"))
         if student.person.id and id_uses[student.person.id.casefold()] > 1:
             warnings.append(phrase("has the same id as another student"))
         for submitter in student.submitters:
             if _used_another_id(submitter.person, student.person):
                 warnings.append(phrase("handed in under the id {id}", id=submitter.person.id))
+        if _lacks_moodle_time(student):
+            warnings.append(phrase("Moodle gave no time for their work, so it counts as on time"))
         warnings.extend(_ungraded_file_warnings(student))
+
+
+def levels_with_drafts(student: StudentGrades, drafts: Mapping[str, bool]) -> list[str]:
+    """Return the levels, not yet passed, on which a draft was saved and never evaluated.
+
+    `drafts` says for each level whether that is certain. An old release did not record it, so
+    there it is taken to be so only if the level has no attempt.
+    """
+    levels = []
+    for level, is_certain in drafts.items():
+        grade = student.marks.get(level)
+        if grade is None or grade.has_passed or grade.is_excused:
+            continue
+        is_counted = any(override.draft_attempt for override in grade.adjustments)
+        if not is_counted and (is_certain or not grade.attempt_count):
+            levels.append(level)
+    return sorted(levels, key=natural_sort_key)
 
 
 def _name_without_number(person: Person) -> str:
@@ -42,9 +83,51 @@ def _name_without_number(person: Person) -> str:
     return normalize_text(re.sub(r"[(（]\d+[)）]$", "", person.name))
 
 
+def _blind_names(students: list[StudentGrades]) -> set[str]:
+    """Return the one word, such as "Participant", that blind marking in Moodle calls everyone."""
+    names_by_assignment = defaultdict(set)
+    for student in students:
+        for submitter in student.submitters:
+            if submitter.person.lms == "Moodle":
+                names_by_assignment[submitter.assignment].add(submitter.person.name)
+
+    blind_names = set()
+    for name, *other_names in names_by_assignment.values():
+        if not other_names and " " not in name:
+            blind_names.add(name)
+    return blind_names
+
+
+def _lacks_moodle_time(student: StudentGrades) -> bool:
+    """Say whether work from Moodle counts as on time only because its time is unknown."""
+    from_moodle = {one.key for one in student.submitters if one.person.lms == "Moodle"}
+    for grade in student.marks.values():
+        attempt = grade.attempt
+        if not attempt or attempt.submitter_key not in from_moodle or grade.is_excused:
+            continue
+        has_deadline = grade.terms.due or grade.terms.closes
+        if has_deadline and not attempt.is_dated and not grade.lateness.late:
+            return True
+    return False
+
+
+def advice_on_moodle_times(students: list[StudentGrades]) -> list[Wording]:
+    """Say where to get the times, if a deadline cannot be applied to some work from Moodle."""
+    count = sum(map(_lacks_moodle_time, students))
+    if not count:
+        return []
+    return [
+        phrase(
+            "Moodle's download has no times, so {count} students count as on time. Download the "
+            "assignment's grading worksheet too, and grade again with --worksheet FILE.",
+            count=count,
+        )
+    ]
+
+
 def _used_another_id(submitter: Person, student: Person) -> bool:
     """Say whether work came under a student number that is none of this student's ids."""
-    if submitter is student or submitter.lms or submitter.id == submitter.name:
+    if submitter == student or submitter.lms or submitter.id == submitter.name:
         return False
     known_ids = {student_id.lstrip("0") for student_id in student.ids}
     return submitter.id.casefold().lstrip("0") not in known_ids
@@ -65,19 +148,25 @@ def _ungraded_file_warnings(student: StudentGrades) -> list[Wording]:
     return warnings
 
 
-def class_advice(students: list[StudentGrades], settings: Settings) -> list[Wording]:
+def class_advice(students: list[StudentGrades], assignments: Sequence[Assignment]) -> list[Wording]:
     """Return advice about settings that may not be what the teacher means."""
-    counted_attempts = []
-    answers_by_level: Counter[str] = Counter()
-    for student in students:
-        for level, attempt in student.counted_attempts.items():
-            counted_attempts.append(attempt)
-            answers_by_level[level] += 1
+    advice = advice_on_moodle_times(students)
+    for assignment in assignments:
+        counted_attempts = []
+        answers_by_level: Counter[str] = Counter()
+        for student, level in product(students, assignment.levels):
+            attempt = student.marks[level].attempt
+            if attempt:
+                counted_attempts.append(attempt)
+                answers_by_level[level] += 1
 
-    advice: list[Wording] = []
-    if students and not settings.asked_levels:
-        advice += _advice_on_levels(list(settings.levels), answers_by_level)
-    advice += _advice_on_lateness(counted_attempts, settings.policy)
+        own: list[Wording] = []
+        if students and not assignment.levels_were_named:
+            own += _advice_on_levels(assignment.levels, answers_by_level)
+        own += _advice_on_lateness(counted_attempts, assignment.policy)
+        if len(assignments) > 1:
+            own = [joined([f"{assignment.name}:", sentence]) for sentence in own]
+        advice += own
     return advice
 
 
@@ -101,7 +190,9 @@ def _advice_on_levels(levels: list[str], answers_by_level: Counter[str]) -> list
 def _advice_on_lateness(attempts: list[Attempt], policy: Policy) -> list[Wording]:
     """Point out a deadline or a penalty that cannot be applied to the attempts that count."""
     advice: list[Wording] = []
-    undated = sum(not (attempt.is_dated or attempt.late) for attempt in attempts)
+    undated = sum(
+        not (attempt.is_dated or attempt.late or attempt.is_from_server) for attempt in attempts
+    )
     if undated and (policy.due or policy.has_penalty):
         if undated == len(attempts):
             advice.append(phrase("Nothing in this download is dated or marked late."))

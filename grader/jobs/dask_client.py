@@ -19,8 +19,8 @@ import distributed
 
 from grader.api import Grader
 from grader.course.requirements import REQUIREMENTS_FILE
+from grader.course.snapshot import course_files
 from grader.errors import GraderError, UserFacingError
-from grader.files import files_in
 from grader.i18n import Phrase, phrase
 from grader.jobs import dask_worker
 from grader.logs import RepeatedTaskLog, get_logger, log_worker_records
@@ -34,7 +34,6 @@ _CLOSE_SECONDS = 2
 _CHECK_WORKERS_SECONDS = 2
 # Waiting calls fail when the cluster has had no usable worker for this long.
 _NO_WORKER_SECONDS = 60
-_COURSE_FOLDERS = ("levels", "reference", "data", "templates")
 
 
 class Cluster(Executor):
@@ -261,19 +260,9 @@ def _no_worker_error() -> GraderError:
 
 
 def _zip_course(grader: Grader) -> bytes:
-    """Return a zip of the course and of the teacher's own data files.
-
-    It has only the known parts of a course, because the folder may hold a class's results too.
-    """
-    root = grader.course.root
-    paths = list(root.glob(REQUIREMENTS_FILE))
-    for name in _COURSE_FOLDERS:
-        paths += files_in(root / name)
-
+    """Return a zip of the course and of the teacher's own data files."""
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", strict_timestamps=False) as archive:
-        for path in paths:
-            archive.write(path, f"course/{path.relative_to(root).as_posix()}")
-        for name, path in grader.data_files.replacement_paths.items():
-            archive.write(path, f"replacements/{name}")
+        for name, path in course_files(grader.course, grader.data_files).items():
+            archive.write(path, name)
     return content.getvalue()

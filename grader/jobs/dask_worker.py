@@ -17,6 +17,7 @@ from grader.api import Grader
 from grader.course.engine_fingerprint import engine_code
 from grader.course.folders import bundled_folder
 from grader.course.requirements import REQUIREMENTS_FILE, read_libraries
+from grader.course.snapshot import replacements_in
 from grader.digests import digest_of
 from grader.errors import GraderError
 from grader.files import files_in
@@ -113,10 +114,9 @@ class CoursePlugin(WorkerPlugin):
         zipfile.ZipFile(io.BytesIO(self._course_zip)).extractall(self._folder)
         self._course_zip = b""
 
-        data = self._folder / "replacements"
         with Grader(
-            self._folder / "course",
-            data=data if data.exists() else None,
+            self._folder,
+            data=replacements_in(self._folder),
             confinement=self._confinement,
         ) as grader:
             self.config = GraderConfig.from_grader(grader)
@@ -170,9 +170,15 @@ def _run_with_config(config: GraderConfig, call: bytes) -> bytes:
 class CallPickler(pickle.Pickler):
     """Pickles a call. A config names the teacher's folders, so only its language is sent."""
 
+    # The config that the call has, once it is pickled.
+    config: GraderConfig | None = None
+
     def persistent_id(self, obj: Any) -> str | None:
         """Return what is sent in place of a config, or None for any other object."""
-        return obj.language if type(obj) is GraderConfig else None
+        if type(obj) is not GraderConfig:
+            return None
+        self.config = obj
+        return obj.language
 
 
 class _CallUnpickler(pickle.Unpickler):

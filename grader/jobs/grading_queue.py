@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 from msgspec import msgpack
 
-from grader.gradebook.records import Summary
+from grader.gradebook.records import Assignment, Summary
 from grader.grading.result import Result
 from grader.jobs.grade_and_summarize import fault_summary, grade_and_summarize
 from grader.jobs.pool import Pool
 from grader.jobs.worker import GraderConfig, Job, grader_for, verify_worker_sandbox
 from grader.sandbox.session import TooSlow
+from grader.store.result_table import decode_result
 
 _SLOW_POOL_SIZE = 16
 
@@ -27,11 +28,11 @@ class Verdict(NamedTuple):
     summary: Summary
     encoded_result: bytes = b""
 
-    def decode_result(self) -> Result | None:
-        """Return the full result, if there is one."""
+    def decode_result(self, assignment: Assignment) -> Result | None:
+        """Return the full result, if there is one. `assignment` has its level."""
         if not self.encoded_result:
             return None
-        return msgpack.decode(self.encoded_result, type=Result)
+        return decode_result(self.encoded_result, assignment)
 
 
 class GradingQueue:

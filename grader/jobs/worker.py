@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -75,15 +74,27 @@ def verify_worker_sandbox(config: GraderConfig) -> None:
     verify_sandbox(sandbox)
 
 
+# The config that this process last graded by, with its grader.
+_current: dict[GraderConfig, Grader] = {}
+
+
 def grader_for(config: GraderConfig) -> Grader:
-    """Return this process's grader for a config, and switch to the config's language."""
+    """Return this process's grader for a config, and switch to the config's language.
+
+    Only one grader is kept, since a long-lived worker sees many versions of the course.
+    """
     language.set(config.language)
-    return _cached_grader(config)
+    if config not in _current:
+        grader = new_grader(config)
+        if _current:
+            _old_config, old_grader = _current.popitem()
+            grader.take_over_from(old_grader)
+        _current[config] = grader
+    return _current[config]
 
 
-@cache
-def _cached_grader(config: GraderConfig) -> Grader:
-    """Make one grader for each config. An edited course has another config, so another grader."""
+def new_grader(config: GraderConfig) -> Grader:
+    """Make a grader from a config. Raise if its course has been edited since."""
     grader = Grader(
         config.course,
         data=config.data,

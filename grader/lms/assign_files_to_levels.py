@@ -363,7 +363,7 @@ def _with_submission(claim: _Claim, files: list[_File]) -> tuple[Attempt, Submis
 
     attempt = replace(
         claim.attempt,
-        code=submission.fingerprint,
+        files_hash=submission.fingerprint,
         normalized_hash=normalized_hash(submission),
         problem=problem,
     )

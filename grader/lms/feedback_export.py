@@ -5,41 +5,45 @@ import zipfile
 from collections import defaultdict
 from pathlib import Path
 
-from msgspec import msgpack
-
 from grader.errors import GraderError
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.student_grades import StudentGrades
-from grader.grading.result import Result
 from grader.i18n import Phrase, phrase
-from grader.lms.finished_gradebook import no_score_warning, open_finished_gradebook
+from grader.lms.export_warnings import excused_warning, no_score_warning, require_one_assignment
 from grader.render.html import PageRenderer
-from grader.store.database import Store
+from grader.store.load_grades import GradeLoader, counted_results
 from grader.store.output_files import OutputFiles
+from grader.store.tables import Store
 
 
-def export_feedback(folder: Path, target: Path) -> tuple[int, list[Phrase]]:
+def export_feedback(
+    store: Store, gradebook: Gradebook, pages: PageRenderer, target: Path
+) -> tuple[int, list[Phrase]]:
     """Write the zip. Return how many pages it holds, and a warning for each student left out."""
-    with open_finished_gradebook(folder) as (store, gradebook):
-        students_by_address, warnings = _recipients(gradebook)
-        if not any(submitter.feedback_address for submitter in gradebook.submitters):
-            raise GraderError(
-                phrase(
-                    "Only a download from Moodle, Canvas or Brightspace says how to hand "
-                    "pages back. Grade one, or hand out the pages in {path}.",
-                    path=folder / "reports",
-                )
+    require_one_assignment(gradebook, "--feedback")
+    if not any(map(_addresses, gradebook.rows)):
+        raise GraderError(
+            phrase(
+                "Only a download from Moodle, Canvas or Brightspace says how to hand pages back. "
+                "Grade one, or hand out the pages that `grader batch` writes in {path}.",
+                path=store.folder / "reports",
             )
+        )
 
-        stream = io.BytesIO()
-        with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
-            for address, students in students_by_address.items():
-                member = zipfile.ZipInfo(f"{address}feedback.html")
-                page = _page_for(store, gradebook, students)
-                archive.writestr(member, page, zipfile.ZIP_DEFLATED)
-        outputs = OutputFiles(store)
-        outputs.write(outputs.name_of(target), stream.getvalue())
+    students_by_address, warnings = _recipients(gradebook)
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        for address, students in students_by_address.items():
+            member = zipfile.ZipInfo(f"{address}feedback.html")
+            page = _page_for(store, gradebook, pages, students)
+            archive.writestr(member, page, zipfile.ZIP_DEFLATED)
+    outputs = OutputFiles(store)
+    outputs.write(outputs.name_of(target), stream.getvalue())
     return len(students_by_address), warnings
+
+
+def _addresses(student: StudentGrades) -> list[str]:
+    return [one.feedback_address for one in student.submitters if one.feedback_address]
 
 
 def _recipients(gradebook: Gradebook) -> tuple[dict[str, list[StudentGrades]], list[Phrase]]:
@@ -47,17 +51,16 @@ def _recipients(gradebook: Gradebook) -> tuple[dict[str, list[StudentGrades]], l
     students_by_address = defaultdict(list)
     warnings = []
     for student in gradebook.rows:
-        if not student.submitters:
+        if not student.submitters and not student.counted_attempts:
             continue
-        if student.total is None:
+        if student.is_excused:
+            warnings.append(excused_warning(student, gradebook.levels))
+            continue
+        if student.is_unsettled:
             warnings.append(no_score_warning(student))
             continue
 
-        addresses = [
-            submitter.feedback_address
-            for submitter in student.submitters
-            if submitter.feedback_address
-        ]
+        addresses = _addresses(student)
         for address in addresses:
             students_by_address[address].append(student)
         if not addresses:
@@ -71,25 +74,19 @@ def _recipients(gradebook: Gradebook) -> tuple[dict[str, list[StudentGrades]], l
     return students_by_address, warnings
 
 
-def _page_for(store: Store, gradebook: Gradebook, students: list[StudentGrades]) -> bytes:
-    """Return the page for the student, or the group, at one address."""
+def _page_for(
+    store: Store, gradebook: Gradebook, pages: PageRenderer, students: list[StudentGrades]
+) -> str:
+    """Return the page for the student, or the group, at one address.
+
+    It is made now, because the page that a batch wrote may be older, or have other assignments.
+    """
     student = students[0]
     is_in_group = len(students) > 1 or bool(student.person.group)
     names = [submitter.person.name for submitter in student.submitters]
     if is_in_group and any(name != student.person.name for name in names):
         # Every member gets this page, so it shows no member's total or adjustments.
-        return PageRenderer().report(counted_results(store, gradebook, student)).encode()
-    if student.has_server_attempts:
-        # Work on the server may be newer than the page that the batch wrote.
-        return PageRenderer().report(counted_results(store, gradebook, student), student).encode()
-    return (store.folder / student.page).read_bytes()
+        return pages.report(counted_results(store, student))
 
-
-def counted_results(store: Store, gradebook: Gradebook, student: StudentGrades) -> list[Result]:
-    """Return the stored result of each of a student's attempts that counts and has one."""
-    results = []
-    for level, attempt in student.counted_attempts.items():
-        encoded = store.encoded_result(gradebook.result_key(level, attempt))
-        if encoded:
-            results.append(msgpack.decode(encoded, type=Result))
-    return results
+    with_history = GradeLoader(store, gradebook.assignments).grades(student.student)
+    return pages.report(counted_results(store, with_history), with_history)

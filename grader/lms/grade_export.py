@@ -8,19 +8,22 @@ from typing import NamedTuple
 
 from grader.errors import GraderError
 from grader.gradebook.gradebook import Gradebook
+from grader.gradebook.level_grade import LevelGrade
 from grader.gradebook.people import match_people
 from grader.gradebook.spreadsheets import Sheet, as_csv
-from grader.gradebook.student_grades import StudentGrades
+from grader.gradebook.student_grades import AssignmentGrade, StudentGrades
+from grader.gradebook.warnings import advice_on_moodle_times
 from grader.grading.result import MAX_SCORE, round_score
-from grader.i18n import Phrase, phrase
-from grader.lms.finished_gradebook import no_score_warning, open_finished_gradebook
-from grader.lms.moodle_worksheet import Worksheet, parse_worksheet
+from grader.i18n import Phrase, Wording, phrase
+from grader.lms.export_warnings import excused_warning, no_score_warning, require_one_assignment
+from grader.lms.moodle_worksheet import Worksheet, other_assignment_error, read_worksheet
 from grader.lms.roster import people_in_table
 from grader.render.console import escape_controls
 from grader.store.output_files import OutputFiles
-from grader.submission.level_names import level_named
-from grader.tables import parse_number, read_sheets
+from grader.store.tables import Store
+from grader.tables import parse_number
 
+_EXCUSED_IN_CANVAS = "EX"
 # Blackboard writes a column's points in its header.
 _POINTS_IN_HEADER = r"Total Pts: ?(?:up to )?([\d,]*\.?\d+)"
 
@@ -30,50 +33,80 @@ class ExportRequest(NamedTuple):
 
     lms: str
     column: str | None
-    level: str | None
     points: float | None
     worksheet: Path | None
+    # Whether --assignment and --level were given. The gradebook has only what they name.
+    names_assignment: bool
+    names_levels: bool
 
 
 @dataclass(frozen=True)
 class _Column:
-    """A column of scores for one level or, if `level` is None, for the total."""
+    """A column of scores for one level, or for one assignment, or else for the total."""
 
     title: str
-    level: str | None
-    # Full marks in the gradebook, and full marks in the LMS.
-    out_of: float
+    # Full marks in the LMS.
     points: float
+    level: str | None = None
+    # The assignment's position in the gradebook.
+    assignment_index: int | None = None
+
+    def grade(self, student: StudentGrades) -> LevelGrade | AssignmentGrade | StudentGrades:
+        """Return the part of a student's grades that the column is for."""
+        if self.level:
+            return student.marks[self.level]
+        if self.assignment_index is not None:
+            return student.assignments[self.assignment_index]
+        return student
 
     def score(self, student: StudentGrades, points: float | None = None) -> float | None:
-        """Return a student's score, scaled to `points` or else to the column's own points."""
-        earned = student.marks[self.level].score if self.level else student.total
+        """Return a student's score, scaled to `points` or else to the column's own points.
+
+        A student who is excused from some levels has lower full marks, and loses nothing by that.
+        """
+        grade = self.grade(student)
+        out_of: float = MAX_SCORE
+        if isinstance(grade, LevelGrade):
+            earned = grade.score
+        else:
+            earned = grade.total
+            out_of = grade.out_of or 1
         if earned is None:
             return None
-        scale = (points or self.points) / self.out_of
+        scale = (points or self.points) / out_of
         return round_score(earned * scale)
 
 
 def export_grades(
-    folder: Path, request: ExportRequest, target: Path
-) -> tuple[list[str], list[object]]:
-    """Write the table to `target`. Return the exported levels, and warnings for the teacher."""
-    with open_finished_gradebook(folder) as (store, gradebook):
-        level = request.level
-        if level:
-            level = level_named(level, gradebook.levels) or level
-        # Moodle's worksheet has room for just one column, which needs no title.
-        title = "" if request.lms == "moodle" else request.column
-        columns = _choose_columns(gradebook, title, level, request.points)
-        content, warnings = _make_csv(gradebook, columns, request)
-        outputs = OutputFiles(store)
-        outputs.write(outputs.name_of(target), content)
+    store: Store, gradebook: Gradebook, request: ExportRequest, target: Path
+) -> list[Wording]:
+    """Write the table to `target`, and return warnings for the teacher."""
+    _refuse_unclear_options(gradebook, request)
+    columns = _choose_columns(gradebook, request)
+    content, warnings = _make_csv(gradebook, columns, request)
+    outputs = OutputFiles(store)
+    outputs.write(outputs.name_of(target), content)
 
     for student in gradebook.rows:
-        if any(column.score(student) is None for column in columns):
+        without_score = [column for column in columns if column.score(student) is None]
+        excused = [column.title for column in without_score if column.grade(student).is_excused]
+        if len(without_score) > len(excused):
             warnings.append(no_score_warning(student))
-    exported_levels = [level] if level else gradebook.levels
-    return exported_levels, [*gradebook.concerns, *warnings]
+        if excused and request.lms != "canvas":
+            warnings.append(excused_warning(student, excused))
+    return [*gradebook.concerns, *advice_on_moodle_times(gradebook.rows), *warnings]
+
+
+def _refuse_unclear_options(gradebook: Gradebook, request: ExportRequest) -> None:
+    """Raise GraderError for an option that could mean any of several assignments."""
+    if request.lms == "moodle":
+        require_one_assignment(gradebook, "--worksheet")
+    if request.names_levels:
+        return
+    if request.column is not None:
+        require_one_assignment(gradebook, "--column")
+    if request.points:
+        require_one_assignment(gradebook, "--points")
 
 
 def _make_csv(
@@ -96,21 +129,41 @@ def _make_csv(
     return content, [warning]
 
 
-def _choose_columns(
-    gradebook: Gradebook, title: str | None, level: str | None, points: float | None
-) -> list[_Column]:
-    """Return one column if a title or a level is given, and otherwise a column for each level."""
-    if level and level not in gradebook.levels:
-        raise GraderError(phrase("{level} is not in this gradebook.", level=level))
-    if title is None and level is None:
-        return _column_for_each_level(gradebook, points)
+def _choose_columns(gradebook: Gradebook, request: ExportRequest) -> list[_Column]:
+    """Return the one column that the request is for, or else one for each assignment or level."""
+    # Moodle's worksheet has room for just one column.
+    if request.column is not None or request.lms == "moodle":
+        return [_only_column(gradebook, request)]
+    if request.names_levels:
+        if len(gradebook.levels) == 1:
+            return [_only_column(gradebook, request)]
+    elif request.names_assignment or len(gradebook.assignments) > 1:
+        return _column_for_each_assignment(gradebook, request.points)
+    return _column_for_each_level(gradebook, request.points)
 
-    out_of = MAX_SCORE if level else (gradebook.out_of or 1)
+
+def _only_column(gradebook: Gradebook, request: ExportRequest) -> _Column:
+    """Return a column for the one level that was named, or else for the total."""
+    level = None
+    out_of = gradebook.out_of or 1
+    if request.names_levels and len(gradebook.levels) == 1:
+        level = gradebook.levels[0]
+        out_of = MAX_SCORE
+
+    points = request.points
     if not points:
-        stated = re.search(_POINTS_IN_HEADER, title or "")
+        stated = re.search(_POINTS_IN_HEADER, request.column or "")
         points = float(stated[1].replace(",", "")) if stated else out_of
-    title = title or level or "total"
-    return [_Column(title=title, level=level, out_of=out_of, points=round_score(points))]
+    title = request.column or " + ".join(gradebook.levels)
+    return _Column(title=title, points=round_score(points), level=level)
+
+
+def _column_for_each_assignment(gradebook: Gradebook, points: float | None) -> list[_Column]:
+    """Return the assignments' columns, each worth `points` or else its full marks."""
+    return [
+        _Column(title=assignment.name, points=points or assignment.out_of, assignment_index=index)
+        for index, assignment in enumerate(gradebook.assignments)
+    ]
 
 
 def _column_for_each_level(gradebook: Gradebook, points: float | None) -> list[_Column]:
@@ -126,8 +179,9 @@ def _column_for_each_level(gradebook: Gradebook, points: float | None) -> list[_
 
     columns = []
     for level in gradebook.levels:
-        level_points = points or round_score(MAX_SCORE * gradebook.settings.policy.weight(level))
-        columns.append(_Column(title=level, level=level, out_of=MAX_SCORE, points=level_points))
+        weight = gradebook.assignment_of(level).policy.weight(level)
+        level_points = points or round_score(MAX_SCORE * weight)
+        columns.append(_Column(title=level, points=level_points, level=level))
     return columns
 
 
@@ -139,7 +193,7 @@ def _canvas_table(gradebook: Gradebook, columns: list[_Column]) -> Sheet:
         ["Points Possible", "", "", "", "", *points],
     ]
     for student in gradebook.rows:
-        scores = [column.score(student) for column in columns]
+        scores = [_canvas_score(student, column) for column in columns]
         if all(score is None for score in scores):
             continue  # An empty cell would erase a group's grade.
         person = student.person
@@ -148,6 +202,12 @@ def _canvas_table(gradebook: Gradebook, columns: list[_Column]) -> Sheet:
         login = person.alias("sisloginid") or student_number
         table.append([person.name, canvas_id, student_number, login, "", *scores])
     return table
+
+
+def _canvas_score(student: StudentGrades, column: _Column) -> float | str | None:
+    if column.grade(student).is_excused:
+        return _EXCUSED_IN_CANVAS
+    return column.score(student)
 
 
 def _canvas_id(student: StudentGrades) -> str:
@@ -168,6 +228,8 @@ def _canvas_id(student: StudentGrades) -> str:
 def _blackboard_table(gradebook: Gradebook, columns: list[_Column]) -> Sheet:
     table: Sheet = [["Username", *(column.title for column in columns)]]
     for student in gradebook.rows:
+        if student.is_excused:
+            continue
         username = _blackboard_username(student)
         if not username:
             raise GraderError(
@@ -203,33 +265,53 @@ def _moodle_table(
     """Return the teacher's own worksheet with its grades and comments filled in, and warnings."""
     if not path:
         raise GraderError(phrase("Moodle needs --worksheet: its grading worksheet, as downloaded."))
-    worksheet = parse_worksheet(read_sheets(path)[0])
-    if not worksheet:
-        raise GraderError(
-            phrase(
-                "{path} is not a grading worksheet with a maximum grade in every "
-                "row, so scores cannot be scaled. Download it again, from an "
-                "assignment that is graded in points.",
-                path=path,
-            )
-        )
-
-    row_indexes = list(worksheet.people)
-    listed = list(people_in_table(worksheet.rows, path).values())
-    if len(listed) != len(row_indexes):
-        listed = []  # The people and the rows do not line up, so no match could be trusted.
-    matches = match_people(gradebook.people_with_all_ids(), listed)
+    worksheet = read_worksheet(path)
 
     warnings = []
-    for student, found in zip(gradebook.rows, matches, strict=True):
-        if not found.owners:
+    row_indexes = _moodle_rows(gradebook, worksheet, path)
+    for student, own_indexes in zip(gradebook.rows, row_indexes, strict=True):
+        if not own_indexes:
             name = student.person.label
             warnings.append(phrase("{name} is not on the worksheet, and was left out.", name=name))
-        for owner in found.owners:
-            warning = _fill_moodle_row(worksheet, row_indexes[owner], student, column)
+        for row_index in own_indexes:
+            warning = _fill_moodle_row(worksheet, row_index, student, column)
             if warning:
                 warnings.append(warning)
     return [list(cells) for cells in worksheet.rows], warnings
+
+
+def _moodle_rows(gradebook: Gradebook, worksheet: Worksheet, path: Path) -> list[list[int]]:
+    """Return the indexes of each student's rows. Raise GraderError for another assignment's.
+
+    The participant's number on a student's own work decides. Others are found by id and name.
+    """
+    submitters = {one.person for student in gradebook.rows for one in student.submitters}
+    from_moodle = [person for person in submitters if person.lms == "Moodle"]
+    rows_by_submitter = worksheet.rows_of(from_moodle)
+    if from_moodle and not rows_by_submitter:
+        raise other_assignment_error(path)
+
+    numbered_rows = []
+    for student in gradebook.rows:
+        own = []
+        for submitter in student.submitters:
+            indexes = rows_by_submitter.get(submitter.person, [])
+            if len(indexes) == 1 and worksheet.people[indexes[0]].id == submitter.person.id:
+                own += indexes
+        numbered_rows.append(own)
+    taken = {index for own in numbered_rows for index in own}
+
+    all_indexes = list(worksheet.people)
+    listed = list(people_in_table(worksheet.rows, path).values())
+    if len(listed) != len(all_indexes):
+        listed = []  # The people and the rows do not line up, so no match could be trusted.
+    matches = match_people(gradebook.people_with_all_ids(), listed)
+
+    rows = []
+    for own, found in zip(numbered_rows, matches, strict=True):
+        matched = [all_indexes[owner] for owner in found.owners]
+        rows.append(own or [index for index in matched if index not in taken])
+    return rows
 
 
 def _fill_moodle_row(
@@ -252,7 +334,7 @@ def _fill_moodle_row(
     cells[worksheet.grade_column] = new_text
     if worksheet.comments_column is not None:
         comments = cells[worksheet.comments_column]
-        cells[worksheet.comments_column] = _with_feedback(comments, student, column.level)
+        cells[worksheet.comments_column] = _with_feedback(comments, student)
 
     if parse_number(old_text) in (None, parse_number(new_text)):
         return None
@@ -260,14 +342,14 @@ def _fill_moodle_row(
     return phrase("{name}: {old} is replaced by {new}.", name=name, old=old_text, new=new_text)
 
 
-def _with_feedback(cell: str, student: StudentGrades, level: str | None) -> str:
+def _with_feedback(cell: str, student: StudentGrades) -> str:
     """Return a comments cell with the feedback that it lacks added. Moodle reads it as HTML.
 
     The feedback is the teacher's comments, and the first mistake on each exported level.
     """
     lines = student.comments
     for name, grade in student.marks.items():
-        if level in (None, name) and grade.summary and grade.summary.faults:
+        if grade.summary and grade.summary.faults:
             first_mistake = next(iter(grade.summary.faults.values()))
             lines.append(f"{name}: {first_mistake}")
     escaped_lines = [html.escape(escape_controls(line), quote=False) for line in lines]

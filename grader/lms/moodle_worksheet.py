@@ -1,14 +1,25 @@
 """Parse Moodle's grading worksheet. Its headers may be in any language, so its shape decides."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
 
+from grader.errors import GraderError
+from grader.gradebook.dates import read_lms_time
 from grader.gradebook.people import Person, normalize_text
-from grader.tables import Rows, clean_cell, parse_number
+from grader.i18n import phrase
+from grader.lms.download_records import Download
+from grader.tables import Rows, clean_cell, parse_number, read_sheets
 
 _PARTICIPANT = re.compile(r"\D+?(\d+)")
 _DECIMAL = re.compile(r"\d+[.,]\d+")
 _DATE_AND_TIME = re.compile(r"\d{4}.*\d:\d\d")
+_CHINESE_WEEKDAY = re.compile(r"(?:星期|[周週])\w")
+_NO_TIME = ("", "-")
 _MAXIMUM_HEADER = re.compile(r"(?i)max|best|最高|满分|滿分")
 _GROUP_HEADERS = {"group", "小组", "分组", "群組", "gruppe", "groupe", "grupo", "gruppo", "groep"}
 _MIN_HEADER_CELLS = 4
@@ -24,10 +35,119 @@ class Worksheet(NamedTuple):
     people: dict[int, Person]
     grade_column: int
     comments_column: int | None
+    # The column that says when each submission was last changed.
+    time_column: int | None
 
     def maximum_grade(self, row_index: int) -> str:
         """Return a row's maximum grade, as it is written."""
         return self.rows[row_index][self.grade_column + 1]
+
+    def rows_of(self, submitters: Iterable[Person]) -> dict[Person, list[int]]:
+        """Return the rows of each of a Moodle download's students and groups that has any.
+
+        Participants have other numbers in each assignment, so another assignment's have no rows.
+        A group's number may equal a participant's by chance, so the name must agree too.
+        """
+        row_by_id = {person.id: index for index, person in self.people.items()}
+        rows_by_group = defaultdict(list)
+        for index, person in self.people.items():
+            if person.group:
+                rows_by_group[normalize_text(person.group)].append(index)
+
+        found = {}
+        for submitter in submitters:
+            row_index = row_by_id.get(submitter.id)
+            name = normalize_text(submitter.name)
+            if name in rows_by_group:
+                found[submitter] = rows_by_group[name]
+            elif row_index and self._may_be_named(row_index, submitter.name):
+                found[submitter] = [row_index]
+        return found
+
+    def _may_be_named(self, row_index: int, name: str) -> bool:
+        """Say whether a name in a download fits a row. Blind marking may hide either name."""
+        listed_name = self.people[row_index].name
+        blind_name = re.sub(r"\d", "", self.rows[row_index][0])
+        if not listed_name or normalize_text(name) == normalize_text(blind_name):
+            return True
+        words = [normalize_text(word) for word in listed_name.split()]
+        return any(word and word in normalize_text(name) for word in words)
+
+
+def read_worksheet(path: Path) -> Worksheet:
+    """Return the worksheet in a file, or raise GraderError if the file is not one."""
+    worksheet = parse_worksheet(read_sheets(path)[0])
+    if not worksheet:
+        raise GraderError(
+            phrase(
+                "{path} is not a grading worksheet with a maximum grade in every "
+                "row, so scores cannot be scaled. Download it again, from an "
+                "assignment that is graded in points.",
+                path=path,
+            )
+        )
+    return worksheet
+
+
+def other_assignment_error(path: Path) -> GraderError:
+    """Return the error for a worksheet that lists nobody who is in the download."""
+    return GraderError(
+        phrase(
+            "{path} is another assignment's worksheet: its participants are not those in the "
+            "download. Download the worksheet from the same assignment as the submissions.",
+            path=path,
+        )
+    )
+
+
+def add_worksheet_times(download: Download, worksheet: Path, *, is_required: bool) -> Download:
+    """Return a Moodle download with the times in its worksheet. The download itself has none.
+
+    With `is_required`, raise GraderError unless the file is this download's worksheet. Without it,
+    any other file changes nothing, and an upload that has a time keeps it.
+    """
+    submitters = {upload.owner for upload in download.uploads if upload.owner.lms == "Moodle"}
+    if not submitters:
+        if is_required:
+            raise GraderError(
+                phrase("--worksheet is for a download from Moodle, and this is not one.")
+            )
+        return download
+
+    parsed = parse_worksheet(read_sheets(worksheet)[0])
+    if parsed is None or parsed.time_column is None:
+        if is_required:
+            raise GraderError(
+                phrase(
+                    "{path} is not a grading worksheet with the times of the submissions. In "
+                    "Moodle, choose “Download grading worksheet”, and give that file unchanged.",
+                    path=worksheet,
+                )
+            )
+        return download
+
+    rows_by_submitter = parsed.rows_of(submitters)
+    if is_required and not rows_by_submitter:
+        raise other_assignment_error(worksheet)
+
+    uploads = []
+    for upload in download.uploads:
+        rows = [parsed.rows[index] for index in rows_by_submitter.get(upload.owner, [])]
+        cells = [clean_cell(row[parsed.time_column]) for row in rows]
+        # A group's members all have the time of the group's submission.
+        text = next((cell for cell in cells if cell not in _NO_TIME), "")
+        if text and (is_required or not upload.time):
+            time = _read_time(text)
+            uploads.append(replace(upload, time=time, unreadable_time="" if time else text))
+        else:
+            uploads.append(upload)
+    return replace(download, uploads=uploads)
+
+
+def _read_time(text: str) -> datetime | None:
+    """Read a time such as "Saturday, 2 January 2027, 9:35 AM", without its day of the week."""
+    text = " ".join(_CHINESE_WEEKDAY.sub(" ", text).split())
+    return read_lms_time(text) or read_lms_time(text.partition(" ")[2])
 
 
 def parse_worksheet(rows: Rows) -> Worksheet | None:
@@ -52,6 +172,7 @@ def parse_worksheet(rows: Rows) -> Worksheet | None:
         people=_participants(rows, columns, grade_column),
         grade_column=grade_column,
         comments_column=_find_comments_column(columns, grade_column),
+        time_column=_find_time_column(header, columns, grade_column),
     )
 
 
@@ -93,6 +214,19 @@ def _find_comments_column(columns: list[list[str]], grade_column: int) -> int | 
     if all(cell == "-" or _DATE_AND_TIME.search(cell) for cell in columns[last]):
         return None
     return last
+
+
+def _find_time_column(header: list[str], columns: list[list[str]], grade_column: int) -> int | None:
+    """Return the first of the two columns of times after the grade. The second is the grade's."""
+    time_columns = []
+    for index in range(grade_column + 2, len(columns)):
+        if normalize_text(header[index]) == "lastmodifiedsubmission":
+            return index
+        if all(cell == "-" or _DATE_AND_TIME.search(cell) for cell in columns[index]):
+            time_columns.append(index)
+    if len(time_columns) < 2:
+        return None
+    return time_columns[0]
 
 
 def _find_group_column(header: list[str], grade_column: int) -> int | None:

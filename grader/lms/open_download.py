@@ -15,9 +15,11 @@ from grader.i18n import _, phrase
 from grader.lms.archives import Entry, folder_entries, zip_entries
 from grader.lms.download_records import Download, Upload
 from grader.lms.gradescope_download import download_from_gradescope
+from grader.lms.moodle_worksheet import add_worksheet_times, parse_worksheet
 from grader.lms.recognise_lms import download_from_file_names
 from grader.logs import get_logger
 from grader.submission.level_names import strip_level_names
+from grader.tables import read_sheets
 
 logger = get_logger(__name__)
 
@@ -39,7 +41,42 @@ _MAX_CLASS_ZIP_BYTES = 256 * MB
 
 
 def open_download(path: Path, course: Course, leave_out: set[Path]) -> Download:
-    """Return the download in a folder or a zip. Raise GraderError if it has no submissions."""
+    """Return the download in a folder or a zip. Raise GraderError if it has no submissions.
+
+    A download from Moodle takes its times from a grading worksheet that lies in its folder.
+    """
+    worksheets = _worksheets_in(path, leave_out)
+    download = _read_download(path, course, leave_out | set(worksheets))
+    if worksheets and download.layout != "Moodle":
+        return _read_download(path, course, leave_out)
+
+    for worksheet in worksheets:
+        try:
+            download = add_worksheet_times(download, worksheet, is_required=True)
+        except GraderError:
+            problem = phrase("it is a worksheet, but has no times for this download")
+            download.unowned_files.append(Entry(worksheet.name, problem=problem))
+    return download
+
+
+def _worksheets_in(folder: Path, leave_out: set[Path]) -> list[Path]:
+    """Return the grading worksheets at the top of a folder, oldest first.
+
+    A file that a student handed in through Moodle is never taken for one.
+    """
+    worksheets = []
+    for path in folder.glob("*.csv"):
+        if "_assignsubmission_" in path.name or path in leave_out or not path.is_file():
+            continue
+        try:
+            if parse_worksheet(read_sheets(path)[0]):
+                worksheets.append(path)
+        except (GraderError, OSError):
+            logger.debug("%s cannot be read as a worksheet", path, exc_info=True)
+    return sorted(worksheets, key=lambda path: path.stat().st_mtime)
+
+
+def _read_download(path: Path, course: Course, leave_out: set[Path]) -> Download:
     try:
         if path.is_dir():
             entries = list(folder_entries(path, leave_out))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from grader.errors import GraderError
 from grader.gradebook.find_columns import cell_at, find_columns
 from grader.gradebook.people import STUDENT_NUMBER_HEADERS, Person, normalize_text
+from grader.gradebook.roster_changes import PREVIOUS_ID, RosterRow
 from grader.i18n import phrase
 from grader.lms.moodle_worksheet import parse_worksheet
 from grader.tables import Rows, read_sheets
@@ -21,6 +22,7 @@ _ID_HEADERS = [
 _NAME_HEADERS = "name fullname studentname 姓名 学生姓名 全名 名字 student 学生".split()  # noqa: SIM905
 _GIVEN_NAME_HEADERS = ["firstname", "givenname", "名"]
 _FAMILY_NAME_HEADERS = ["lastname", "surname", "familyname", "姓"]
+_PREVIOUS_ID_HEADERS = [PREVIOUS_ID, "oldid", "原学号"]
 _GROUP_HEADERS = ["group", "groupname", "team", "小组", "分组", "组别"]
 _NOT_STUDENTS = {"pointspossible", "studenttest", "teststudent", "total", "合计", "总计"}
 _EMPTY_VALUES = {"", "na", "nan", "null", "none"}
@@ -43,17 +45,20 @@ class _Columns(NamedTuple):
     given_name: list[int]
     family_name: list[int]
     group: list[int]
+    previous_id: list[int]
 
 
-def read_roster(path: Path) -> list[Person]:
+def read_roster(path: Path) -> list[RosterRow]:
     """Return the students on all the sheets of a file, each once.
 
     Raise GraderError if there are none, or if one id has two names.
     """
-    students: dict[str, Person] = {}
+    students: dict[str, RosterRow] = {}
     for rows in read_sheets(path):
         for index, person in people_in_table(rows, path).items():
-            earlier = students.setdefault(person.id or f"{index} {person.name}", person)
+            earlier = students.setdefault(
+                person.id or f"{index} {person.name}", RosterRow(index + 1, person)
+            ).person
             if normalize_text(earlier.name) != normalize_text(person.name):
                 raise GraderError(
                     phrase(
@@ -120,6 +125,7 @@ def _find_roster_columns(header: list[str]) -> _Columns:
         given_name=find_columns(header, _GIVEN_NAME_HEADERS),
         family_name=find_columns(header, _FAMILY_NAME_HEADERS),
         group=find_columns(header, _GROUP_HEADERS),
+        previous_id=find_columns(header, _PREVIOUS_ID_HEADERS),
     )
 
 
@@ -129,8 +135,12 @@ def _parse_person(row: list[str], columns: _Columns, path: Path, line: int) -> P
         student_id = _parse_id(cell_at(row, id_columns), path, line)
         if student_id:
             ids[header] = student_id
+    main_id = next(iter(ids.values()), "")
+    previous_id = _parse_id(cell_at(row, columns.previous_id), path, line)
+    if previous_id:
+        ids[PREVIOUS_ID] = previous_id
     return Person(
-        id=next(iter(ids.values()), ""),
+        id=main_id,
         name=_parse_name(row, columns),
         aliases=tuple(ids.items()),
         group=cell_at(row, columns.group),

@@ -101,8 +101,16 @@ def _check_origin(listening: ListenOptions) -> None:
 
 
 def _check_access(rate_limiter: _RateLimiter) -> ResponseReturnValue | None:
-    """Set `g.user`, and stop the request unless that user may make it."""
+    """Set `g.user`, and stop the request unless that user may make it.
+
+    `g.term` is the state of the term that the whole request goes by.
+    """
+    term = current_site().term
+    term.refresh()
+    g.term = term.state
     g.user = authentication.authenticate()
+    if g.user != TEACHER and g.user not in g.term.students:
+        g.user = None
     if not request.endpoint or request.endpoint in authentication.PUBLIC_ENDPOINTS:
         return None
     if not g.user:
@@ -130,11 +138,7 @@ def home() -> ResponseReturnValue:
         return redirect("/teacher/")
     if site.read_only:
         return redirect("/feedback")
-
-    levels = site.open_levels(g.user)
-    unpassed = (level for level in levels if not site.has_passed(g.user, level))
-    level = next(unpassed, levels[-1])
-    return redirect(f"/levels/{level.name}")
+    return student_routes.first_page()
 
 
 def choose_language() -> ResponseReturnValue:

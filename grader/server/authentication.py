@@ -10,7 +10,8 @@ from grader.digests import digest
 from grader.i18n import _
 from grader.logs import get_logger, get_throttled_logger
 from grader.server.route_helpers import csrf_token, current_site, render_page
-from grader.server.user_keys import TEACHER, WORKSPACE_STUDENT, name_in_log, user_key
+from grader.server.user_keys import TEACHER
+from grader.student.workspace_store import WORKSPACE_STUDENT_KEY
 
 logger = get_logger(__name__)
 stranger_logger = get_throttled_logger(f"{__name__}.strangers")
@@ -58,7 +59,7 @@ def sign_out() -> ResponseReturnValue:
     assert codes, "Only a class has this route."
     codes.sessions.end(session.get("token", ""))
     session.clear()
-    logger.info("Signed out: %s", name_in_log(g.user))
+    logger.info("Signed out: %s", current_site().term.name_in_log(g.user))
     return redirect("/sign-in", 303)
 
 
@@ -76,7 +77,7 @@ def _sign_in_with(sign_in_code: str) -> bool:
     if codes:
         codes.sessions.end(session.get("token", ""))
         session["token"] = codes.sessions.begin(user)
-    logger.info("Signed in: %s", name_in_log(user))
+    logger.info("Signed in: %s", current_site().term.name_in_log(user))
     return True
 
 
@@ -105,13 +106,13 @@ def _owner_of(sign_in_code: str) -> str | None:
     if site.codes:
         return _if_in_class(site.codes.owner(sign_in_code))
     if _is_same_secret(sign_in_code, site.secret):
-        return user_key(WORKSPACE_STUDENT)
+        return WORKSPACE_STUDENT_KEY
     return None
 
 
 def _if_in_class(user: str | None) -> str | None:
     """Return `user`, unless they are a student who is no longer on the roster."""
-    if user == TEACHER or user in current_site().attempts.students:
+    if user == TEACHER or user in current_site().term.state.students:
         return user
     return None
 

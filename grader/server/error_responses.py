@@ -12,11 +12,11 @@ from grader.logs import get_logger, get_throttled_logger
 from grader.render.console import warn
 from grader.server.route_helpers import (
     MAX_CODE_KB,
+    current_site,
     grader_failed_message,
     is_api_request,
     render_page,
 )
-from grader.server.user_keys import name_in_log
 
 logger = get_logger(__name__)
 stranger_logger = get_throttled_logger(f"{__name__}.strangers")
@@ -71,7 +71,8 @@ def _report_fault(error: Exception) -> None:
     """
     user = g.get("user")
     if user:
-        logger.error("Route %s failed for %s", request.endpoint, name_in_log(user), exc_info=error)
+        name = current_site().term.name_in_log(user)
+        logger.error("Route %s failed for %s", request.endpoint, name, exc_info=error)
     else:
         stranger_logger.error("Route %s failed for a stranger", request.endpoint, exc_info=error)
     warn("".join(traceback.format_exception(error)))

@@ -8,8 +8,11 @@ from werkzeug.exceptions import NotFound
 
 from grader.gradebook.records import Attempt
 from grader.gradebook.student_grades import StudentGrades
+from grader.gradebook.warnings import levels_with_drafts
 from grader.i18n import _
+from grader.server.served_term import TermState
 from grader.server.site import Site
+from grader.store.drafts import DraftStore
 
 # The editor's address has its version in it, so that browsers can cache its files for ever.
 EDITOR_PATH = f"/editor/{__version__}/vs"
@@ -20,6 +23,12 @@ def current_site() -> Site:
     """Return the site that the current request is for."""
     site: Site = current_app.extensions["site"]
     return site
+
+
+def current_term() -> TermState:
+    """Return the state of the term that the current request goes by."""
+    state: TermState = g.term
+    return state
 
 
 def is_api_request() -> bool:
@@ -43,11 +52,19 @@ def render_page(template: str, **context: object) -> str:
 
 def attempt_or_404(student: StudentGrades, number: int) -> Attempt:
     """Return the attempt with this number, if it is this student's own and has files."""
-    for level in current_site().attempts.level_names:
-        for attempt in student.marks[level].attempts:
-            if attempt.number == number and attempt.code:
+    for grade in student.marks.values():
+        for attempt in grade.attempts:
+            if attempt.number == number and attempt.files_hash:
                 return attempt
     raise NotFound
+
+
+def unevaluated_levels(student: StudentGrades) -> list[str]:
+    """Return the levels on which a student has saved work that does not count yet."""
+    drafts = current_site().drafts_of(student.student.key)
+    if not isinstance(drafts, DraftStore):
+        return []
+    return levels_with_drafts(student, drafts.unevaluated())
 
 
 def grader_failed_message() -> str:

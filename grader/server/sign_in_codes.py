@@ -4,14 +4,15 @@ import re
 import secrets
 import threading
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from grader.digests import digest
+from grader.errors import GraderError
 from grader.files import write_atomic
 from grader.gradebook.people import Person
 from grader.gradebook.spreadsheets import as_csv
-from grader.logs import get_logger
+from grader.logs import RepeatedTaskLog, get_logger
 from grader.render.html import PageRenderer
 from grader.server.user_keys import TEACHER, name_in_log
 from grader.store.private_files import make_private
@@ -54,7 +55,11 @@ class SignInCodes:
     """
 
     def __init__(
-        self, database: ServerDatabase, folder: Path, pages: PageRenderer, address: str
+        self,
+        database: ServerDatabase,
+        folder: Path,
+        pages: Callable[[], PageRenderer],
+        address: str,
     ) -> None:
         self._database = database
         self._folder = folder
@@ -62,7 +67,10 @@ class SignInCodes:
         self._address = address
         self._hash_by_user = database.sign_in_hashes()
         self._user_by_hash = _inverted(self._hash_by_user)
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
+        # The students as the files last named them.
+        self._people: Mapping[str, Person] = {}
+        self._files_log = RepeatedTaskLog(logger, "Writing the sign-in codes")
         self.sessions = SessionStore(database)
 
         for name in (LIST_FILE, PRINTABLE_FILE, TEACHER_FILE):
@@ -70,17 +78,28 @@ class SignInCodes:
         if TEACHER not in self._hash_by_user or not (folder / TEACHER_FILE).exists():
             sign_in_code = _random_code()
             write_atomic(folder / TEACHER_FILE, f"{sign_in_code}\n".encode(), private=True)
-            self._activate({TEACHER: sign_in_code})
+            self._activate({TEACHER: sign_in_code}, {})
 
     def owner(self, sign_in_code: str) -> str | None:
         """Return the user whose sign-in code this is, if anyone's."""
         return self._user_by_hash.get(_hash_code(sign_in_code))
 
-    def issue_missing(self, people: Mapping[str, Person]) -> None:
-        """Issue a sign-in code to each of these users who has none."""
-        new = {user: person for user, person in people.items() if user not in self._hash_by_user}
-        if new:
-            self.issue(new)
+    def update(self, people: Mapping[str, Person]) -> None:
+        """Issue a code to each of these users who has none, and write their present names."""
+        with self._lock:
+            if people == self._people:
+                return
+            new = {user: one for user, one in people.items() if user not in self._hash_by_user}
+            previous = self._people
+            self._people = people
+            try:
+                if new or (self._folder / LIST_FILE).exists():
+                    self.issue(new)
+            except (OSError, GraderError) as error:  # It may be open in Excel, so try again later.
+                self._people = previous
+                self._files_log.failed(error)
+            else:
+                self._files_log.succeeded()
 
     def issue(self, people: Mapping[str, Person]) -> dict[str, str]:
         """Give each of these users a new sign-in code, and return the codes by user.
@@ -89,28 +108,35 @@ class SignInCodes:
         """
         with self._lock:
             codes = {user: _random_code() for user in people}
-            rows = self._rows_to_keep(replaced=people)
-            rows += [[person.id, person.name, codes[user]] for user, person in people.items()]
+            rows_by_user = self._listed_rows()
+            for user, person in people.items():
+                rows_by_user[user] = [person.id, person.name, codes[user]]
+            rows = list(rows_by_user.values())
 
             write_atomic(self._folder / LIST_FILE, as_csv([_LIST_HEADER, *rows]), private=True)
-            printable = self._pages.render("web/slips.html", rows=rows, address=self._address)
+            slips = [row for user, row in rows_by_user.items() if user in self._people]
+            printable = self._pages().render("web/slips.html", rows=slips, address=self._address)
             write_atomic(self._folder / PRINTABLE_FILE, printable.encode(), private=True)
-            self._activate(codes)
+            self._activate(codes, people)
         return codes
 
-    def _rows_to_keep(self, replaced: Mapping[str, Person]) -> list[list[str]]:
-        """Return the rows of the list file whose codes are valid and are not being replaced."""
+    def _listed_rows(self) -> dict[str, list[str]]:
+        """Return the list file's rows whose codes are valid, by user, with the present names.
+
+        A dropped student's row stays, since their code works again if they come back.
+        """
         path = self._folder / LIST_FILE
         if not path.exists():
-            return []
+            return {}
+        rows = {}
+        for row in read_sheets(path)[0]:
+            user = len(row) >= len(_LIST_HEADER) and self.owner(row[2])
+            if user:
+                person = self._people.get(user)
+                rows[user] = [person.id, person.name, row[2]] if person else row[:3]
+        return rows
 
-        replaced_hashes = {self._hash_by_user.get(user) for user in replaced}
-        valid_hashes = self._user_by_hash.keys() - replaced_hashes
-        width = len(_LIST_HEADER)
-        rows = [row[:width] for row in read_sheets(path)[0] if len(row) >= width]
-        return [row for row in rows if _hash_code(row[-1]) in valid_hashes]
-
-    def _activate(self, codes: dict[str, str]) -> None:
+    def _activate(self, codes: dict[str, str], people: Mapping[str, Person]) -> None:
         """Make these the users' only valid codes, and end the users' sessions."""
         for user, sign_in_code in codes.items():
             sign_in_hash = _hash_code(sign_in_code)
@@ -121,7 +147,7 @@ class SignInCodes:
         # This comes last, so that the old code cannot start a session after it.
         for user in codes:
             self.sessions.end_all(user)
-            logger.info("Issued a new sign-in code to %s", name_in_log(user))
+            logger.info("Issued a new sign-in code to %s", name_in_log(people.get(user)))
 
 
 def _inverted(mapping: dict[str, str]) -> dict[str, str]:

@@ -6,23 +6,25 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from grader.course.folders import Level
-from grader.digests import digest
-from grader.errors import UnreadableFile
-from grader.grading.result import MAX_SCORE, round_score
+from grader.gradebook.student_grades import StudentGrades
+from grader.grading.result import Result
 from grader.render.html import PageRenderer
 from grader.server.attempt_service import AttemptService
+from grader.server.class_view import ClassView
+from grader.server.served_term import ServedTerm
 from grader.server.sign_in_codes import SignInCodes
+from grader.similarity.class_search import code_reader
+from grader.store.load_grades import counted_results
 from grader.store.server_database import ServerDatabase
-from grader.student.drafts import Drafts, as_submission
-from grader.student.workspace import Workspace
-from grader.submission.regions_and_definitions import Outline
+from grader.student.drafts import Drafts
 
 
 class CachedPage(NamedTuple):
     """One of the teacher's pages, with the version of the data that it shows."""
 
     version: object
+    # The state of the teacher's own changes, which show at once.
+    teachers_changes: object
     rendered_at: float
     html: str
 
@@ -35,8 +37,9 @@ class Site:
     the token that its student signs in with.
     """
 
+    term: ServedTerm
     attempts: AttemptService
-    pages: PageRenderer
+    class_view: ClassView
     secret: str
     drafts_of: Callable[[str], Drafts]
     codes: SignInCodes | None = None
@@ -48,56 +51,25 @@ class Site:
     )
     page_cache: dict[str, CachedPage] = field(default_factory=dict)
 
-    def score(self, user: str, level: Level) -> float | None:
-        """Return a student's score on a level, or None if they have not tried it.
-
-        In a workspace, this is the score of the file as it is now, if that is known.
-        """
-        grade = self.attempts.students[user].marks[level.name]
-        if not self.codes:
-            try:
-                drafts = self.drafts_of(user)
-                submission = as_submission(level, drafts.read(level) or "", drafts)
-                if Outline(submission.main.text).is_untouched(level.stub):
-                    return None
-                file_score = self._score_in_workspace(level, submission.fingerprint)
-                if file_score is not None:
-                    return file_score
-            except UnreadableFile:
-                pass  # The level's own page reports this. The last attempt's score is shown.
-
-        if grade.attempts or grade.adjustments:
-            return grade.score
-        return None
-
-    def _score_in_workspace(self, level: Level, files_hash: str) -> float | None:
-        """Return the score that a command such as `grader status` has noted for these files."""
-        scores = Workspace(self.attempts.folder.parent).state.get("scores", {})
-        scored_digest, score = scores.get(level.name, ("", 0))
-        level_fingerprint = self.attempts.gradebook.settings.levels[level.name]
-        if scored_digest == digest(level_fingerprint, files_hash):
-            return round_score(score)
-        return None
-
-    def has_passed(self, user: str, level: Level) -> bool:
-        """Return whether a student has passed a level, on time or late."""
-        # This is a copy, because another thread may add a summary.
-        summaries = list(self.attempts.students[user].marks[level.name].summaries.values())
-        if self.codes and any(summary.status == "passed" for summary in summaries):
-            return True
-        return (self.score(user, level) or 0) >= MAX_SCORE
-
     @property
-    def levels(self) -> list[Level]:
-        """The levels that are served, in the course's order."""
-        names = self.attempts.level_names
-        return [level for level in self.attempts.course.levels if level.name in names]
+    def pages(self) -> PageRenderer:
+        """The templates of the newest version of the course."""
+        return self.term.state.pages
 
-    def open_levels(self, user: str) -> list[Level]:
-        """Return the levels that a student may work on."""
-        levels = self.levels
-        if self.attempts.gradebook.settings.levels_open_in_order:
-            for index, level in enumerate(levels):
-                if not self.has_passed(user, level):
-                    return levels[: index + 1]
-        return levels
+    def results(self, student: StudentGrades) -> list[Result]:
+        """Return the results of the attempts that count for a student."""
+        with self.term.connections.reader as store:
+            return counted_results(store, student)
+
+    def submission_text(self, files_hash: str) -> str:
+        """Return the text of all the files of a stored submission."""
+        with self.term.connections.reader as store:
+            return code_reader(store)(files_hash)
+
+    def stop_writing(self) -> None:
+        """Make each database whole in its one file. Nothing more can be stored after this."""
+        writer = self.term.connections.writer
+        writer.lock.acquire()
+        if self.server_database:
+            self.server_database.flush()
+        writer.unguarded.flush()

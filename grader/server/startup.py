@@ -2,36 +2,41 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from secrets import token_urlsafe
 
 from grader.api import Grader
-from grader.batch.apply_options import ClassOptions, apply_options
-from grader.batch.importer import default_levels, set_levels
-from grader.course import PRACTICE_SEED
 from grader.digests import digest
 from grader.errors import GraderError
 from grader.files import user_folder, write_atomic
-from grader.gradebook.people import Person
+from grader.gradebook.level_grade import LevelGrade
+from grader.gradebook.roster_changes import RosterRow
 from grader.i18n import phrase
 from grader.jobs.grading_queue import GradingQueue
 from grader.jobs.worker import GraderConfig
 from grader.lms.roster import read_roster
 from grader.logs import SERVER_LOG, RepeatedTaskLog, get_logger, log_to_server_file
-from grader.render.html import PageRenderer
 from grader.server.attempt_service import AttemptService
+from grader.server.class_view import ClassView
+from grader.server.served_term import ServedLevel, ServedTerm, TermState
+from grader.server.shared_store import open_connections
 from grader.server.sign_in_codes import SignInCodes
 from grader.server.site import Site
-from grader.server.user_keys import WORKSPACE_STUDENT, user_key
-from grader.store.database import Store, open_store
+from grader.store.database import STORE_FILE, open_store
 from grader.store.drafts import DraftStore
-from grader.store.locks import exclusive_lock
+from grader.store.locks import exclusive_lock, is_locked
 from grader.store.private_files import make_private
 from grader.store.server_database import open_server_database
+from grader.store.tables import Store
 from grader.student.drafts import FileDrafts
 from grader.student.progress import Progress
 from grader.student.workspace import Workspace
+from grader.student.workspace_store import WORKSPACE_STUDENT_KEY, prepare_workspace_store
+from grader.term.course_versions import CourseFolders, CourseVersions
+from grader.term.options import ClassOptions
+from grader.term.update import TermUpdate
 
 logger = get_logger(__name__)
 
@@ -42,64 +47,96 @@ _REPEAT_SECONDS = 2
 def open_class_site(
     grader: Grader,
     folder: Path,
+    course_folders: CourseFolders,
     options: ClassOptions,
     queue: GradingQueue,
     address: str,
     *,
-    in_order: bool | None,
-) -> Iterator[Site]:
-    """Open the site of the class whose results are in `folder`.
+    read_only: bool | None,
+) -> Iterator[tuple[Site, TermUpdate]]:
+    """Publish the course, and open the site of the class whose results are in `folder`.
 
-    `address` is the one that students open. If `in_order` is None, that setting stays as it is.
+    `address` is the one that students open. If `read_only` is None, that setting stays as it is.
     """
     roster = _read_roster_with_ids(options.roster) if options.roster else None
-    options = options.with_exact_level_names(grader.course)
     queue.verify_sandbox(GraderConfig.from_grader(grader))
-    if not roster and not folder.exists():
+    if not roster and not (folder / STORE_FILE).exists():
         raise GraderError(phrase("A new class needs --roster."))
 
     with ExitStack() as stack:
         store = stack.enter_context(_open_store_and_log(folder, create=bool(roster)))
-        with store.transaction():
-            settings = apply_options(store.settings(), options, roster, is_new_work=False)
-            if in_order is not None:
-                settings.levels_open_in_order = in_order
-            settings.asked_levels = default_levels(grader.course, settings)
-            store.save_settings(settings)
-            set_levels(grader, store, settings.asked_levels)
-
-        attempts = _start_attempt_service(stack, grader, store, queue)
-        pages = PageRenderer(grader.course.root)
+        with closing(CourseVersions(store, grader)) as courses:
+            update = TermUpdate(store, courses, course_folders, regrade=options.regrade)
+            _publish(update, options, roster, read_only=read_only)
         server_database = stack.enter_context(open_server_database(folder))
-        codes = SignInCodes(server_database, folder, pages, address)
+        connections = stack.enter_context(open_connections(store))
+        term = ServedTerm(connections, grader, has_overrides=True)
+        codes = SignInCodes(server_database, folder, lambda: term.state.pages, address)
+
+        def update_codes(state: TermState) -> None:
+            codes.update({key: student.person for key, student in state.students.items()})
 
         def refresh_class() -> None:
-            attempts.refresh()
-            people = {user: student.person for user, student in attempts.students.items()}
-            codes.issue_missing(people)
+            term.refresh()
+            update_codes(term.state)
 
         refresh_class()
-        stack.enter_context(_repeating("Refreshing the class", refresh_class))
-        stack.enter_context(_repeating("Looking for similar answers", attempts.update_similarity))
-        yield Site(
-            attempts=attempts,
-            pages=pages,
+        term.on_change = update_codes
+        site = Site(
+            term=term,
+            attempts=AttemptService(term, queue, is_workspace=False),
+            class_view=ClassView(term, queue),
             secret=server_database.secret,
-            drafts_of=lambda user: DraftStore(server_database, user, grader.course.levels),
+            drafts_of=lambda user: DraftStore(server_database, user, term.state.course.levels),
             codes=codes,
             server_database=server_database,
+            read_only=store.settings().read_only,
         )
+        stack.callback(queue.close)  # The queue writes to the store, so it must be closed first.
+        for task, action in {
+            "Refreshing the class": refresh_class,
+            "Grading what is pending": site.attempts.grade_backlog,
+            "Looking for similar answers": site.class_view.update_similarity,
+        }.items():
+            stack.enter_context(_repeating(task, action))
+        yield site, update
 
 
-def _read_roster_with_ids(path: Path) -> list[Person]:
+def _publish(
+    update: TermUpdate,
+    options: ClassOptions,
+    roster: list[RosterRow] | None,
+    *,
+    read_only: bool | None,
+) -> None:
+    store = update.store
+    chosen = update.editor.apply(options, has_download=False)
+    if chosen and not chosen.levels:
+        chosen.levels = list(update.publisher.grader.course.level_names)
+    if chosen:
+        chosen.levels_were_named = True  # A later download must not take a served level away.
+
+    with update.committing(chosen, roster):
+        if not store.students.everyone():
+            raise GraderError(phrase("A new class needs --roster."))
+        settings = store.settings()
+        if read_only is not None:
+            settings.read_only = read_only
+        if not is_locked(store.folder, "batch"):
+            settings.batch_is_unfinished = False  # The server grades what the batch left.
+        store.save_settings(settings)
+    update.delete_what_is_unused("batch")
+
+
+def _read_roster_with_ids(path: Path) -> list[RosterRow]:
     """Read a roster, and raise if a student on it has no id."""
     roster = read_roster(path)
-    for person in roster:
-        if not person.id:
+    for row in roster:
+        if not row.person.id:
             raise GraderError(
                 phrase(
                     "{name} has no id on the roster. To sign in, each student needs one.",
-                    name=person.name,
+                    name=row.person.name,
                 )
             )
     return roster
@@ -113,25 +150,22 @@ def open_workspace_site(
     token = _workspace_token(workspace)
     with ExitStack() as stack:
         store = stack.enter_context(_open_store_and_log(workspace.root / ".grader", create=True))
-        settings = store.settings()
-        settings.seed = PRACTICE_SEED
-        settings.roster = [WORKSPACE_STUDENT]
-        settings.policy.keep = "latest"
-        levels = grader.course.levels
-        settings.levels = {level.name: grader.prepare(level).fingerprint for level in levels}
-        store.save_settings(settings)
-
-        attempts = _start_attempt_service(stack, grader, store, queue)
+        prepare_workspace_store(store, grader)
+        grader.close()  # The workers have processes of their own.
+        term = ServedTerm(stack.enter_context(open_connections(store)), grader, has_overrides=False)
         drafts = FileDrafts(workspace.root)
-        threading.Thread(
-            target=_grade_changed_files, args=[attempts, workspace, grader], daemon=True
-        ).start()
-        yield Site(
-            attempts=attempts,
-            pages=PageRenderer(grader.course.root),
+        site = Site(
+            term=term,
+            attempts=AttemptService(term, queue, is_workspace=True),
+            class_view=ClassView(term, queue),
             secret=token,
             drafts_of=lambda _user: drafts,
         )
+        stack.callback(queue.close)  # The queue writes to the store, so it must be closed first.
+        threading.Thread(
+            target=_grade_changed_files, args=[site, workspace, grader], daemon=True
+        ).start()
+        yield site
 
 
 def _workspace_token(workspace: Workspace) -> str:
@@ -146,22 +180,29 @@ def _workspace_token(workspace: Workspace) -> str:
     return path.read_text()
 
 
-def _grade_changed_files(attempts: AttemptService, workspace: Workspace, grader: Grader) -> None:
+def _grade_changed_files(site: Site, workspace: Workspace, grader: Grader) -> None:
     """Submit each of the workspace's files that was changed while no server ran."""
-    user = user_key(WORKSPACE_STUDENT)
-    attempts.queue.verify_sandbox(GraderConfig.from_grader(grader))
-    for level in attempts.course.levels:
+    state = site.term.state
+    student = state.students[WORKSPACE_STUDENT_KEY]
+    site.attempts.queue.verify_sandbox(GraderConfig.from_grader(grader))
+    for name, served in state.levels.items():
         try:
-            submission = Progress(workspace, grader).started_submission(level)
+            submission = Progress(workspace, grader).started_submission(served.level)
             if not submission or submission.unreadable_reason:
                 continue
-            earlier = attempts.students[user].marks[level.name].attempts
-            if earlier and earlier[-1].code == submission.fingerprint:
-                continue
-            attempt = attempts.submit(user, level.name, submission)
-            attempts.request_verdict(user, attempt).result()
+            grade = _grade_so_far(site, served)
+            if not grade.attempts or grade.attempts[-1].files_hash != submission.fingerprint:
+                site.attempts.submit(
+                    student, served, submission, partial(_grade_so_far, site, served)
+                )
+            site.attempts.request_verdict(served, submission.fingerprint).result()
         except GraderError as error:
-            logger.warning("The file of %s was not graded at the start: %s", level.name, error)
+            logger.warning("The file of %s was not graded at the start: %s", name, error)
+
+
+def _grade_so_far(site: Site, served: ServedLevel) -> LevelGrade:
+    student = site.term.state.students[WORKSPACE_STUDENT_KEY]
+    return site.term.grades(student, [served.assignment]).marks[served.level.name]
 
 
 @contextmanager
@@ -180,18 +221,6 @@ def _open_store_and_log(folder: Path, *, create: bool) -> Iterator[Store]:
         except BaseException as error:
             logger.error("The server stopped: %s", str(error) or repr(error))
             raise
-
-
-def _start_attempt_service(
-    stack: ExitStack, grader: Grader, store: Store, queue: GradingQueue
-) -> AttemptService:
-    """Make the attempt service, and start grading what was waiting when the server stopped."""
-    read_store = stack.enter_context(open_store(store.folder, create=False))
-    attempts = AttemptService(grader, store, read_store, queue)
-    grader.close()  # The workers have processes of their own.
-    stack.callback(queue.close)  # The queue writes to the store, so it must be closed first.
-    threading.Thread(target=attempts.grade_backlog, daemon=True).start()
-    return attempts
 
 
 @contextmanager
@@ -215,4 +244,4 @@ def _repeating(task: str, action: Callable[[], None]) -> Iterator[None]:
         yield
     finally:
         stopped.set()
-        thread.join()
+        thread.join(_REPEAT_SECONDS)

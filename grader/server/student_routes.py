@@ -12,25 +12,27 @@ from markupsafe import Markup
 from grader.course.folders import Level
 from grader.digests import digest
 from grader.errors import UnreadableFile
-from grader.gradebook.records import Attempt
-from grader.gradebook.student_grades import StudentGrades
+from grader.gradebook.records import Attempt, Student
 from grader.grading.result import Result
-from grader.i18n import _, phrase
+from grader.i18n import phrase
 from grader.jobs.grading_queue import Verdict
 from grader.render.console import warn
 from grader.render.task_markdown import task_as_html
 from grader.server.route_helpers import (
     EDITOR_PATH,
     MAX_CODE_KB,
-    attempt_or_404,
     current_site,
+    current_term,
     grader_failed_message,
     render_page,
+    unevaluated_levels,
 )
+from grader.server.student_access import StudentAccess, attempts_left, has_opened, is_closed
 from grader.store.drafts import DraftStore
 from grader.store.server_database import ServerDatabase
 from grader.student.drafts import Drafts, as_submission, editor_text, stub_editor_text
 from grader.submission import notebook_as_text
+from grader.submission.level_names import level_named
 from grader.submission.reading import SIZE_LIMITS
 
 routes = Blueprint("students", __name__)
@@ -56,9 +58,9 @@ def level_page(name: str) -> str:
     """Show a level's task beside the editor."""
     site = current_site()
     level = _open_level(name)
-    student = _student()
+    student = _access(level.name).grades
     grade = student.marks[level.name]
-    last = next((attempt for attempt in reversed(grade.attempts) if attempt.code), None)
+    last = next((attempt for attempt in reversed(grade.attempts) if attempt.files_hash), None)
     # The page's script reads this.
     state = {
         **_draft(level),
@@ -75,6 +77,8 @@ def level_page(name: str) -> str:
         mark=grade,
         task=_markdown_as_html(level.read_file("task.md")),
         state=state,
+        is_closed=is_closed(grade),
+        unevaluated=unevaluated_levels(student),
         **_progress_context(level),
         **_hints_context(level),
     )
@@ -98,6 +102,7 @@ def read_draft(name: str) -> Response:
 def save_draft(name: str) -> ResponseReturnValue:
     """Save a draft. If the saved one has changed since the page saw it, return that instead."""
     level = _open_level(name)
+    _access(level.name).require_not_closed(level)
     sent = _editor_text()
     with current_site().draft_locks[g.user]:
         saved = _draft(level)
@@ -165,8 +170,17 @@ def evaluate(name: str) -> ResponseReturnValue:
         site.server_database.require_within_quota(g.user)
 
     was_pasted = isinstance(drafts, DraftStore) and drafts.was_pasted(level, code)
-    attempt = site.attempts.submit(g.user, level.name, submission, was_pasted=was_pasted)
-    future = site.attempts.request_verdict(g.user, attempt)
+    served = current_term().levels[level.name]
+    attempt = site.attempts.submit(
+        _student(),
+        served,
+        submission,
+        lambda: _access(level.name, reload=True).require_may_evaluate(level),
+        was_pasted=was_pasted,
+    )
+    if isinstance(drafts, DraftStore):
+        drafts.record_evaluation(level, code)
+    future = site.attempts.request_verdict(served, attempt.files_hash)
     # A verdict that is there at once was stored before, and takes no more space.
     if site.server_database and not future.done():
         code_size = sum(len(source.text) for source in submission.sources)
@@ -176,15 +190,21 @@ def evaluate(name: str) -> ResponseReturnValue:
         is_queued = site.attempts.queue.position(future) > 0
         wait_seconds = 0 if is_queued else _MIN_WAIT_SECONDS
         return _verdict_or_position(attempt, future, wait_seconds)
-    return Response(_result_or_abort(future).to_json(), mimetype="application/json")
+    future.result()
+    while _has_new_version(level.name):
+        future = site.attempts.request_verdict(
+            current_term().levels[level.name], attempt.files_hash
+        )
+        future.result()
+    return Response(_result_or_abort(level, future).to_json(), mimetype="application/json")
 
 
 @routes.get("/api/attempts/<int:number>")
 def verdict(number: int) -> ResponseReturnValue:
     """Return the verdict on one of the student's attempts, or its position in the queue."""
     attempts = current_site().attempts
-    attempt = attempt_or_404(_student(), number)
-    future = attempts.request_verdict(g.user, attempt)
+    attempt = _own_attempt(number)
+    future = attempts.request_verdict(current_term().levels[attempt.level], attempt.files_hash)
     extra_seconds = attempts.queue.position(future) / _POSITIONS_PER_EXTRA_SECOND
     wait_seconds = min(_MAX_WAIT_SECONDS, _MIN_WAIT_SECONDS + extra_seconds)
     return _verdict_or_position(attempt, future, wait_seconds)
@@ -194,14 +214,13 @@ def verdict(number: int) -> ResponseReturnValue:
 def history(name: str) -> Response:
     """Return a level's latest attempts, the attempt that counts, and the copies of its draft."""
     level = _open_level(name)
-    attempts = current_site().attempts
-    grade = _student().marks[level.name]
+    grade = _access(level.name).grades.marks[level.name]
 
     latest = grade.attempts[-_ATTEMPTS_IN_HISTORY:]
     shown = []
     for attempt in reversed(grade.attempts):
-        if attempt.code and (attempt is grade.attempt or attempt in latest):
-            shown.append((attempt, attempts.summary(level.name, attempt.code)))
+        if attempt.files_hash and (attempt is grade.attempt or attempt in latest):
+            shown.append((attempt, grade.summaries.get(attempt.files_hash)))
 
     copies = _drafts().copies(level)
     return jsonify(html=render_page("web/history.html", attempts=shown, mark=grade, copies=copies))
@@ -210,8 +229,7 @@ def history(name: str) -> Response:
 @routes.get("/api/attempts/<int:number>/code")
 def attempt_code(number: int) -> Response:
     """Return the code of one of the student's attempts, as text for the editor."""
-    attempt = attempt_or_404(_student(), number)
-    submission = current_site().attempts.submission(attempt)
+    submission = current_site().attempts.submission(_own_attempt(number).files_hash)
     return jsonify(code=notebook_as_text.source_to_text(submission.main))
 
 
@@ -221,13 +239,91 @@ def feedback() -> ResponseReturnValue:
     site = current_site()
     if not site.codes:
         return redirect("/")
-    student = _student()
-    return render_page("web/student.html", row=student, results=site.attempts.results(student))
+    opened = [one for one in current_term().assignments if has_opened(one)]
+    if not opened:
+        return redirect("/assignments")
+    student = site.term.grades(_student(), opened)
+    return render_page(
+        "web/student.html",
+        row=student,
+        results=site.results(student),
+        unevaluated=unevaluated_levels(student),
+    )
 
 
-def _student() -> StudentGrades:
-    """Return the grades of the signed-in student."""
-    return current_site().attempts.students[g.user]
+@routes.get("/assignments")
+def assignments() -> ResponseReturnValue:
+    """List the assignments, with the student's own dates and totals."""
+    site = current_site()
+    if not site.codes:
+        return redirect("/")
+    everything = current_term().assignments
+    student = site.term.grades(_student(), [one for one in everything if has_opened(one)])
+    return render_page(
+        "web/assignments.html",
+        row=student,
+        unopened=[one for one in everything if not has_opened(one)],
+        unevaluated=unevaluated_levels(student),
+        is_closed=is_closed,
+    )
+
+
+@routes.get("/assignments/<int:assignment_id>")
+def assignment_page(assignment_id: int) -> ResponseReturnValue:
+    """Redirect to an assignment's first level that the student has not passed, or else its last."""
+    assignment = next((one for one in current_term().assignments if one.id == assignment_id), None)
+    if not assignment or not has_opened(assignment):
+        abort(404)
+    standings = [one for one in _access(assignment.levels[0]).standings if one.is_open]
+    standing = next((one for one in standings if not one.passed), standings[-1])
+    return redirect(f"/levels/{standing.level.name}")
+
+
+def first_page() -> ResponseReturnValue:
+    """Redirect to a level if there is just one assignment, or else to the list of them."""
+    assignment, *others = current_term().assignments
+    if others or not has_opened(assignment):
+        return redirect("/assignments")
+    return assignment_page(assignment.id)
+
+
+def _student() -> Student:
+    """Return the signed-in student."""
+    return current_term().students[g.user]
+
+
+def _access(level: str, *, reload: bool = False) -> StudentAccess:
+    """Return the student's access to a level's assignment. `reload` reads their grades again."""
+    if reload or "access" not in g:
+        levels = current_term().levels
+        in_assignment = [levels[name] for name in levels[level].assignment.levels]
+        g.access = StudentAccess(current_site(), _student(), in_assignment)
+    access: StudentAccess = g.access
+    return access
+
+
+def _own_attempt(number: int) -> Attempt:
+    """Return the attempt with this number, if it is the student's own and has files."""
+    with current_site().term.connections.reader as store:
+        attempt = store.attempts.owned_by(_student().id, number)
+    served = attempt and attempt.files_hash and current_term().levels.get(attempt.level)
+    if not attempt or not served or served.assignment.id != attempt.assignment:
+        abort(404)
+    if not has_opened(served.assignment):
+        abort(404)
+    return attempt
+
+
+def _has_new_version(level: str) -> bool:
+    """Say whether a level was published again during this request, which then goes by that."""
+    before = current_term().levels[level].version
+    term = current_site().term
+    term.refresh()
+    served = term.state.levels.get(level)
+    if not served or served.version == before or g.user not in term.state.students:
+        return False
+    g.term = term.state
+    return True
 
 
 def _drafts() -> Drafts:
@@ -237,15 +333,12 @@ def _drafts() -> Drafts:
 
 def _open_level(name: str) -> Level:
     """Return the level of this name. Refuse the request unless the student may work on it."""
-    site = current_site()
-    level = site.attempts.course.find_level(name)
-    if not level or level not in site.levels:
+    levels = current_term().levels
+    served = levels.get(name) or levels.get(level_named(name, levels) or "")
+    if not served:
         abort(404)
-    if site.read_only:
-        abort(403, _("This class is open only for reading feedback."))
-    if level not in site.open_levels(g.user):
-        abort(403, _("Pass the levels before this one first."))
-    return level
+    _access(served.level.name).require_readable(served.level)
+    return served.level
 
 
 def _editor_text() -> _EditorText:
@@ -279,16 +372,15 @@ def _markdown_as_html(markdown: str) -> Markup:
 
 def _progress_context(level: Level) -> dict[str, object]:
     """Return the template variables that show the student's progress, as seen from one level."""
-    site = current_site()
-    open_levels = site.open_levels(g.user)
-    standings = []
-    for other in site.levels:
-        score = site.score(g.user, other)
-        standings.append((other, score, site.has_passed(g.user, other), other in open_levels))
-
-    later_levels = open_levels[open_levels.index(level) + 1 :]
-    following = later_levels[0] if later_levels else None
-    return {"level": level, "standings": standings, "following": following}
+    access = _access(level.name)
+    open_levels = [standing.level for standing in access.standings if standing.is_open]
+    later_levels = open_levels[[one.name for one in open_levels].index(level.name) + 1 :]
+    return {
+        "level": level,
+        "standings": access.standings,
+        "following": later_levels[0] if later_levels else None,
+        "attempts_left": attempts_left(access.grades.marks[level.name]),
+    }
 
 
 def _hints_context(level: Level) -> dict[str, object]:
@@ -305,7 +397,7 @@ def _add_to_quota(
     database.add_bytes_used(user, code_size + len(future.result().encoded_result))
 
 
-def _result_or_abort(future: Future[Verdict]) -> Result:
+def _result_or_abort(level: Level, future: Future[Verdict]) -> Result:
     """Wait for a verdict, and return its result. Without one, end the request with the reason."""
     summary = future.result().summary
     if summary.grader_fault:
@@ -313,7 +405,7 @@ def _result_or_abort(future: Future[Verdict]) -> Result:
         warn(summary.grader_fault)
         abort(503, grader_failed_message())
 
-    result = future.result().decode_result()
+    result = future.result().decode_result(current_term().levels[level.name].assignment)
     if not result:
         abort(422, str(phrase("This attempt has no score. {reason}", reason=summary.problem)))
     return result
@@ -325,13 +417,11 @@ def _verdict_or_position(
     """Return what the page shows of a verdict or, if none comes in time, the queue position."""
     level = _open_level(attempt.level)
     attempts = current_site().attempts
-    if not wait([future], wait_seconds).done:
+    if not wait([future], wait_seconds).done or _has_new_version(level.name):
         return jsonify(number=attempt.number, place=attempts.queue.position(future)), 202
 
-    # This puts the verdict in the gradebook, in case the grading thread has not done so yet.
-    attempts.request_verdict(g.user, attempt)
-    result = _result_or_abort(future)
-    grade = _student().marks[level.name]
+    result = _result_or_abort(level, future)
+    grade = _access(level.name, reload=True).grades.marks[level.name]
     progress = _progress_context(level)
     html = render_page("web/verdict.html", result=result, attempt=attempt, mark=grade, **progress)
     return jsonify(

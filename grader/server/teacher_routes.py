@@ -3,24 +3,34 @@
 import time
 from io import BytesIO
 
-from flask import Blueprint, Response, send_file
+from flask import Blueprint, Response, abort, send_file
 from werkzeug.exceptions import NotFound
 
 from grader.gradebook import spreadsheets
 from grader.gradebook.class_statistics import ClassStatistics
+from grader.gradebook.gradebook import page_names
 from grader.gradebook.records import Attempt, Summary
 from grader.gradebook.student_grades import StudentGrades
 from grader.grading.result import Result
 from grader.i18n import language
-from grader.server.route_helpers import attempt_or_404, csrf_token, current_site, render_page
+from grader.server.route_helpers import (
+    attempt_or_404,
+    csrf_token,
+    current_site,
+    current_term,
+    render_page,
+    unevaluated_levels,
+)
 from grader.server.site import CachedPage
-from grader.server.user_keys import user_key
+from grader.store.load_grades import GradeLoader
 
 routes = Blueprint("teachers", __name__)
 
 # A large class's page is costly, and every open tab asks for it again and again. So a page is
 # used for this long for each student in the class, even if the gradebook has changed.
 _CACHE_SECONDS_PER_STUDENT = 0.005
+# The page also tells of saved drafts, which have no part in its version.
+_MAX_CACHE_SECONDS = 5
 _OTHER_PAGES_CACHED = 8
 
 
@@ -39,9 +49,10 @@ def projector() -> str:
 @routes.get("/grades.<any(csv, xlsx):suffix>")
 def download_grades(suffix: str) -> Response:
     """Return the gradebook as a spreadsheet."""
-    attempts = current_site().attempts
-    attempts.refresh()
-    table = spreadsheets.grades_table(attempts.gradebook)
+    site = current_site()
+    if site.term.adjustments_problem:
+        abort(422, str(site.term.adjustments_problem))  # The grades would be out of date.
+    table = spreadsheets.grades_table(site.class_view.gradebook())
     content = spreadsheets.as_csv(table) if suffix == "csv" else spreadsheets.as_xlsx(table)
     return send_file(
         BytesIO(content),
@@ -54,10 +65,10 @@ def download_grades(suffix: str) -> Response:
 @routes.get("/similar/<stem>.html")
 def similar_answers(stem: str) -> str:
     """Show one group of similar answers."""
-    attempts = current_site().attempts
-    for group in attempts.similarity.clusters:
+    site = current_site()
+    for group in site.class_view.similarity.clusters:
         if group.page == f"similar/{stem}.html":
-            return render_page("similar.html", cluster=group, text_of=attempts.submission_text)
+            return render_page("similar.html", cluster=group, text_of=site.submission_text)
     raise NotFound
 
 
@@ -65,9 +76,8 @@ def similar_answers(stem: str) -> str:
 def student_report(stem: str) -> str:
     """Show the results that count for one student, and their disputed attempts."""
     student = _student_or_404(stem)
-    unscored = [(attempt, student.summary_of(attempt)) for attempt in student.disputed_attempts]
-    results = current_site().attempts.results(student)
-    return _student_page(student, stem, results=results, unscored=unscored)
+    results = current_site().results(student)
+    return _student_page(student, stem, results=results, unscored=student.disputes)
 
 
 @routes.get("/reports/<stem>/<int:number>")
@@ -75,8 +85,10 @@ def attempt_report(stem: str, number: int) -> str:
     """Show one of a student's attempts, and grade it first if it has no verdict."""
     student = _student_or_404(stem)
     attempt = attempt_or_404(student, number)
-    verdict = current_site().attempts.request_verdict(user_key(student.person), attempt).result()
-    result = verdict.decode_result()
+    served = current_term().levels[attempt.level]
+    verdict = current_site().attempts.request_verdict(served, attempt.files_hash).result()
+    student = _student_or_404(stem)
+    result = verdict.decode_result(served.assignment)
     if result:
         return _student_page(student, stem, results=[result], unscored=[], attempt_number=number)
     unscored = [(attempt, verdict.summary)]
@@ -87,9 +99,10 @@ def attempt_report(stem: str, number: int) -> str:
 def new_sign_in_code(stem: str) -> str:
     """Give a student a new sign-in code in place of the old one, and show it."""
     site = current_site()
-    person = _student_or_404(stem).person
-    user = user_key(person)
-    if not site.codes or user not in site.attempts.students:
+    student = _student_or_404(stem).student
+    person = student.person
+    user = student.key
+    if not site.codes or user not in current_term().students:
         raise NotFound
     sign_in_code = site.codes.issue({user: person})[user]
     return render_page("web/new-code.html", person=person, code=sign_in_code)
@@ -98,35 +111,44 @@ def new_sign_in_code(stem: str) -> str:
 def _class_page(template: str) -> str:
     """Render a page about the whole class, unless the cache has a copy that is new enough."""
     site = current_site()
-    attempts = site.attempts
+    view = site.class_view
+    state = current_term()
     key = f"{template} {language.get()} {csrf_token()}"
-    similarity = attempts.similarity
-    version = (attempts.version, similarity)
+    similarity = view.similarity
+    version = (view.version(), similarity)
+    teachers_changes = (state.revision, site.term.adjustments_read)
 
     cached = site.page_cache.get(key)
-    if cached:
-        max_age = _CACHE_SECONDS_PER_STUDENT * len(attempts.students)
-        if cached.version == version or time.monotonic() - cached.rendered_at < max_age:
+    if cached and cached.teachers_changes == teachers_changes:
+        age = time.monotonic() - cached.rendered_at
+        max_age = _CACHE_SECONDS_PER_STUDENT * len(state.students)
+        if age < max_age or (cached.version == version and age < _MAX_CACHE_SECONDS):
             return cached.html
 
+    gradebook = view.gradebook()
     html = render_page(
         template,
-        overview=ClassStatistics(attempts.gradebook, use_last_attempts=True),
-        book=attempts.gradebook,
-        course=attempts.course,
+        overview=ClassStatistics(gradebook, use_last_attempts=True),
+        book=gradebook,
+        course=state.course,
         similarity=similarity,
     )
     # The cache is replaced and not changed, because other threads may be reading it.
     new_cache = dict(list(site.page_cache.items())[-_OTHER_PAGES_CACHED:])
-    new_cache[key] = CachedPage(version=version, rendered_at=time.monotonic(), html=html)
+    new_cache[key] = CachedPage(version, teachers_changes, rendered_at=time.monotonic(), html=html)
     site.page_cache = new_cache
     return html
 
 
 def _student_or_404(stem: str) -> StudentGrades:
-    for student in current_site().attempts.gradebook.rows:
-        if student.page == f"reports/{stem}.html":
-            return student
+    term = current_site().term
+    assignments = current_term().assignments
+    with term.connections.class_reader as store:
+        students = GradeLoader(store, assignments).students()
+    pages = page_names(students)
+    for student in students:
+        if pages[student.id] == f"reports/{stem}.html":
+            return term.grades(student, assignments)
     raise NotFound
 
 
@@ -146,5 +168,6 @@ def _student_page(
         results=results,
         unscored=unscored,
         shown=attempt_number,
-        text_of=current_site().attempts.submission_text,
+        unevaluated=unevaluated_levels(student),
+        text_of=current_site().submission_text,
     )

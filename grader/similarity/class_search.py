@@ -1,53 +1,75 @@
 """Search a whole gradebook for similar answers. An unchanged level's result is reused."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, nullcontext
 
 from msgspec import json
 
 from grader.gradebook.gradebook import Gradebook
+from grader.gradebook.records import Assignment, Attempt, Student
 from grader.gradebook.spreadsheets import as_csv
 from grader.jobs.worker import GraderConfig
-from grader.similarity.level_search import SearchResult, answers_to, search_key, search_level
+from grader.similarity.level_search import (
+    SearchResult,
+    StudentAnswer,
+    answers_to,
+    search_key,
+    search_level,
+)
 from grader.similarity.report import CSV_FILE, SimilarityReport
 from grader.similarity.sketch_jobs import stored_code
-from grader.store.database import Store
+from grader.store.load_grades import GradeLoader
 from grader.store.output_files import OutputFiles
+from grader.store.tables import Store
 
 
 def search_class(
     gradebook: Gradebook,
     store: Store,
     pool: Executor,
-    config: GraderConfig,
+    configs: Mapping[str, GraderConfig],
     max_in_flight: int,
     lock: AbstractContextManager[object] | None = None,
 ) -> SimilarityReport:
     """Find the similar answers on each level. Write similar.csv, unless the teacher has edited it.
 
+    `configs` has one for each level, because assignments may have different versions of a course.
     If the store is shared with other threads, pass the `lock` to hold during each use of it.
     """
     store_lock = lock or nullcontext()
 
     def read_submission(files_hash: str) -> bytes:
         with store_lock:
-            return store.encoded_submission(files_hash)
+            return store.attempts.encoded_submission(files_hash)
 
     levels = {}
-    for level in gradebook.levels:
-        answers = answers_to(gradebook, level)
-        key = search_key(gradebook, level, answers)
-        with store_lock:
-            saved = store.similarity_search(key)
-
-        if saved:
-            result = json.decode(saved, type=SearchResult)
-        else:
-            result = search_level(pool, config, level, answers, read_submission, max_in_flight)
+    for assignment in gradebook.assignments:
+        history = _History(store, assignment, store_lock)
+        for level in assignment.levels:
+            answers = answers_to(gradebook, level)
+            key = search_key(assignment, level, answers)
             with store_lock:
-                store.save_similarity_search(level, key, json.encode(result))
-        levels[level] = (answers, result)
+                saved = store.results.similarity_search(key)
+
+            if saved:
+                result = json.decode(saved, type=SearchResult)
+            else:
+                result = search_level(
+                    pool,
+                    configs[level],
+                    level,
+                    answers,
+                    read_submission=read_submission,
+                    teams_of=history.teams,
+                    max_in_flight=max_in_flight,
+                )
+                with store_lock:
+                    store.results.save_similarity_search(level, key, json.encode(result))
+
+            for index in {index for pair in result.pairs for index in pair.indexes}:
+                answers[index] = history.with_first_attempt(answers[index])
+            levels[level] = (answers, result)
 
     similarity = SimilarityReport(levels)
     with store_lock:
@@ -59,4 +81,35 @@ def search_class(
 
 def code_reader(store: Store) -> Callable[[str], str]:
     """Return a function that gives the code of a stored submission, from its files' hash."""
-    return lambda files_hash: stored_code(store.encoded_submission(files_hash))
+    return lambda files_hash: stored_code(store.attempts.encoded_submission(files_hash))
+
+
+class _History:
+    """Students' attempts on one assignment, which a gradebook does not keep.
+
+    They are read only for the few students who are in a pair.
+    """
+
+    def __init__(
+        self, store: Store, assignment: Assignment, lock: AbstractContextManager[object]
+    ) -> None:
+        self._loader = GradeLoader(store, [assignment])
+        self._lock = lock
+        self._attempts_by_student: dict[int, list[Attempt]] = {}
+
+    def teams(self, student: Student) -> set[str]:
+        """Return the teams in which a student has made an attempt, at any of the levels."""
+        return {attempt.team for attempt in self._attempts(student) if attempt.team}
+
+    def with_first_attempt(self, answer: StudentAnswer) -> StudentAnswer:
+        """Return the answer, with the student's first attempt that had the same code."""
+        for attempt in self._attempts(answer.row.student):
+            if attempt.level == answer.attempt.level and attempt.resembles(answer.attempt):
+                return answer._replace(first_attempt=attempt)
+        return answer
+
+    def _attempts(self, student: Student) -> list[Attempt]:
+        if student.id not in self._attempts_by_student:
+            with self._lock:
+                self._attempts_by_student[student.id] = self._loader.records(student).attempts
+        return self._attempts_by_student[student.id]

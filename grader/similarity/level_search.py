@@ -9,7 +9,7 @@ from msgspec import Struct
 from grader.diagnosis.rules import IDS_WITHOUT_CAUSE
 from grader.digests import digest
 from grader.gradebook.gradebook import Gradebook
-from grader.gradebook.records import Attempt, Summary
+from grader.gradebook.records import Assignment, Attempt, Student, Summary
 from grader.gradebook.student_grades import StudentGrades
 from grader.jobs.worker import GraderConfig
 from grader.similarity.ngram_scoring import Answer, SimilarityModel, SimilarPair
@@ -29,6 +29,8 @@ class StudentAnswer(NamedTuple):
     attempt: Attempt
     # The result's signature, if the output is wrong for no known cause. Otherwise it is empty.
     wrong_output: str
+    # Their first attempt with the same code. It is looked up only for an answer in a pair.
+    first_attempt: Attempt
 
 
 class SearchResult(Struct):
@@ -46,9 +48,14 @@ def answers_to(gradebook: Gradebook, level: str) -> list[StudentAnswer]:
     for student in gradebook.rows:
         grade = student.marks[level]
         attempt = grade.attempt
-        if attempt and attempt.code and not attempt.is_untouched_stub:
-            wrong_output = _unexplained_output(grade.summary)
-            answers.append(StudentAnswer(row=student, attempt=attempt, wrong_output=wrong_output))
+        if attempt and attempt.files_hash and not attempt.is_untouched_stub:
+            answer = StudentAnswer(
+                row=student,
+                attempt=attempt,
+                wrong_output=_unexplained_output(grade.summary),
+                first_attempt=attempt,
+            )
+            answers.append(answer)
     return answers
 
 
@@ -58,13 +65,14 @@ def _unexplained_output(summary: Summary | None) -> str:
     return ""
 
 
-def search_key(gradebook: Gradebook, level: str, answers: list[StudentAnswer]) -> str:
+def search_key(assignment: Assignment, level: str, answers: list[StudentAnswer]) -> str:
     """Return a digest that changes whenever the result of searching these answers may change."""
-    lines = [
-        f"{answer.row.person} {answer.attempt.code} {answer.attempt.team} {answer.wrong_output}"
-        for answer in answers
-    ]
-    return digest(gradebook.settings.levels[level], "\n".join(lines))
+    lines = []
+    for answer in answers:
+        attempt = answer.attempt
+        person = answer.row.person
+        lines.append(f"{person} {attempt.files_hash} {attempt.team} {answer.wrong_output}")
+    return digest(level, str(assignment.level_versions[level]), "\n".join(lines))
 
 
 def search_level(
@@ -72,7 +80,9 @@ def search_level(
     config: GraderConfig,
     level: str,
     answers: list[StudentAnswer],
+    *,
     read_submission: Callable[[str], bytes],
+    teams_of: Callable[[Student], set[str]],
     max_in_flight: int,
 ) -> SearchResult:
     """Return the similar pairs among these answers, with the highest score first.
@@ -82,16 +92,18 @@ def search_level(
     if len(answers) < 2:
         return SearchResult()
 
-    files_hashes = list(dict.fromkeys(answer.attempt.code for answer in answers))
+    files_hashes = list(dict.fromkeys(answer.attempt.files_hash for answer in answers))
     supplied, solutions = pool.submit(sketch_course, config, level).result()
     sketches = sketch_submissions(pool, config, level, files_hashes, read_submission, max_in_flight)
-    sketched = [Answer(sketches[answer.attempt.code], answer.wrong_output) for answer in answers]
+    sketched = [
+        Answer(sketches[answer.attempt.files_hash], answer.wrong_output) for answer in answers
+    ]
     model = SimilarityModel(sketched, supplied, solutions)
 
     pairs = []
     paired_answers: set[int] = set()
     for pair in model.pairs():
-        if not _may_share_work(answers[pair.first], answers[pair.second]):
+        if not _may_share_work(answers[pair.first], answers[pair.second], teams_of):
             pairs.append(pair)
             paired_answers.update(pair.indexes)
 
@@ -101,11 +113,14 @@ def search_level(
     return SearchResult(pairs=pairs, long_enough=model.count_long_enough())
 
 
-def _may_share_work(first: StudentAnswer, second: StudentAnswer) -> bool:
+def _may_share_work(
+    first: StudentAnswer, second: StudentAnswer, teams_of: Callable[[Student], set[str]]
+) -> bool:
     """Return whether two answers come from one group, or from one student under two names."""
-    if _teams(first.row) & _teams(second.row):
+    if teams_of(first.row.student) & teams_of(second.row.student):
         return True
-    if first.attempt.submitter_key == second.attempt.submitter_key:
+    submitter = first.attempt.submitter_key  # An attempt on the server has none.
+    if submitter and submitter == second.attempt.submitter_key:
         return True
 
     person = first.row.person
@@ -113,11 +128,3 @@ def _may_share_work(first: StudentAnswer, second: StudentAnswer) -> bool:
     if person.id and person.id.casefold() == other.id.casefold() and person.lms == other.lms:
         return True
     return bool(person.group) and person.group == other.group
-
-
-def _teams(student: StudentGrades) -> set[str]:
-    """Return the teams in which a student has made an attempt, at any level."""
-    teams: set[str] = set()
-    for grade in student.marks.values():
-        teams.update(attempt.team for attempt in grade.attempts)
-    return teams - {""}

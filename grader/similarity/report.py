@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from grader.gradebook.records import Attempt
+from grader.gradebook.records import Policy
 from grader.gradebook.spreadsheets import Sheet
 from grader.i18n import Phrase, phrase
 from grader.similarity.level_search import SearchResult, StudentAnswer
@@ -60,7 +60,7 @@ class SimilarGroup(NamedTuple):
                 share=round(100 * pair.share),
             )
         yield from _shared_details(pair)
-        yield from _arrival_details([_arrival(first, self.level), _arrival(second, self.level)])
+        yield from _arrival_details([first, second], first.row.marks[self.level].policy)
 
 
 def _shared_details(pair: SimilarPair) -> Iterator[Phrase]:
@@ -74,36 +74,23 @@ def _shared_details(pair: SimilarPair) -> Iterator[Phrase]:
         yield phrase("Both give the same rare wrong output.")
 
 
-class _Arrival(NamedTuple):
-    """A student's first attempt that had the same code as their answer."""
-
-    student_name: str
-    attempt: Attempt
-
-
-def _arrival(answer: StudentAnswer, level: str) -> _Arrival:
-    attempts = answer.row.marks[level].attempts
-    first_attempt = next(
-        attempt for attempt in attempts if attempt.normalized_hash == answer.attempt.normalized_hash
-    )
-    return _Arrival(answer.row.person.label, first_attempt)
-
-
-def _arrival_details(arrivals: list[_Arrival]) -> Iterator[Phrase]:
+def _arrival_details(answers: list[StudentAnswer], policy: Policy) -> Iterator[Phrase]:
     """Yield sentences about which of two students had the code first, and who pasted it."""
-    if all(arrival.attempt.is_from_server for arrival in arrivals):
-        earlier, later = sorted(arrivals, key=lambda arrival: arrival.attempt.number)
+    earlier, later = sorted(answers, key=lambda answer: answer.first_attempt.number)
+    early = earlier.first_attempt
+    late = later.first_attempt
+    if early.is_from_server and late.is_from_server and early.time and late.time:
         yield phrase(
             "{name} evaluated it first, at {early}; the other at {late}.",
-            name=earlier.student_name,
-            early=f"{earlier.attempt.time:%m-%d %H:%M}",
-            late=f"{later.attempt.time:%m-%d %H:%M}",
+            name=earlier.row.person.label,
+            early=policy.show(early.time),
+            late=policy.show(late.time),
         )
-    for arrival in arrivals:
-        if arrival.attempt.was_pasted:
+    for answer in answers:
+        if answer.first_attempt.was_pasted:
             yield phrase(
                 "{name}'s arrived in one piece: pasted, uploaded or typed offline.",
-                name=arrival.student_name,
+                name=answer.row.person.label,
             )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from pathlib import Path
 
-from msgspec import json
+from msgspec import msgpack
 
 from grader.api import Grader
 from grader.course.folders import Course, read_code
@@ -26,7 +26,7 @@ _Job = tuple[GraderConfig, str, dict[str, bytes]]
 
 def stored_code(stored_submission: bytes) -> str:
     """Return the code of all of a stored submission's files, as one text."""
-    submission = json.decode(stored_submission, type=Submission)
+    submission = msgpack.decode(stored_submission, type=Submission)
     return "\n".join(source.text for source in submission.sources)
 
 

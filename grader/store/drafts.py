@@ -1,8 +1,11 @@
 """What a student of a served class has typed, and the hints that they have seen."""
 
+from datetime import datetime
+
 from grader.course.folders import Level
+from grader.digests import digest
+from grader.gradebook import dates
 from grader.store.server_database import ServerDatabase
-from grader.student.drafts import COPIES_SHOWN
 from grader.submission.source import Source
 
 # A save that adds this many characters is a paste. The page saves every few seconds, and nobody
@@ -10,6 +13,7 @@ from grader.submission.source import Source
 _MIN_PASTE_SIZE = 120
 # An answer counts as pasted if one save added this share of it.
 _PASTED_SHARE = 0.7
+_COPIES_KEPT = 10
 
 
 class DraftStore:
@@ -37,12 +41,46 @@ class DraftStore:
             )
             self._database.execute(query, self._user, level.name, added, added)
         self._database.execute("REPLACE INTO drafts VALUES (?,?,?)", self._user, level.name, text)
+        has_own_code = _characters_added(level.stub.text, text, level) != 0
+        self._database.execute(
+            "INSERT INTO draft_state (who, level, saved_at, saved) VALUES (?1, ?2, ?3, ?4)"
+            " ON CONFLICT (who, level) DO UPDATE SET saved_at = ?3, saved = ?4 WHERE saved != ?4",
+            self._user,
+            level.name,
+            dates.now().isoformat(),
+            _short_hash(text) if has_own_code else "",
+        )
+
+    def saved_at(self, level: Level) -> datetime | None:
+        """Return when a draft last changed, if that is known."""
+        query = "SELECT saved_at FROM draft_state WHERE who = ? AND level = ?"
+        saved_at = self._database.fetch_value(query, self._user, level.name)
+        return datetime.fromisoformat(saved_at) if saved_at else None
+
+    def record_evaluation(self, level: Level, text: str) -> None:
+        """Record that a text was evaluated. It may be saved as the draft before or after this."""
+        self._database.execute(
+            "INSERT INTO draft_state (who, level, saved, evaluated) VALUES (?1, ?2, '', ?3)"
+            " ON CONFLICT (who, level) DO UPDATE SET evaluated = ?3",
+            self._user,
+            level.name,
+            _short_hash(text),
+        )
+
+    def unevaluated(self) -> dict[str, bool]:
+        """Return the levels whose draft has not been evaluated, as `unevaluated_drafts` does."""
+        rows = self._database.execute(
+            "SELECT level, saved_at IS NOT NULL FROM draft_state"
+            " WHERE who = ? AND saved NOT IN ('', evaluated)",
+            self._user,
+        )
+        return {level: bool(is_certain) for level, is_certain in rows}
 
     def keep_copy(self, level: Level, text: str) -> None:
         """Save a copy of a text that is about to be replaced, and delete the oldest copies."""
         self._database.execute("REPLACE INTO copies VALUES (?,?,?)", self._user, level.name, text)
         newest_first = "SELECT rowid FROM copies WHERE who = ? AND level = ? ORDER BY rowid DESC"
-        query = f"DELETE FROM copies WHERE rowid IN ({newest_first} LIMIT -1 OFFSET {COPIES_SHOWN})"
+        query = f"DELETE FROM copies WHERE rowid IN ({newest_first} LIMIT -1 OFFSET {_COPIES_KEPT})"
         self._database.execute(query, self._user, level.name)
 
     def copies(self, level: Level) -> list[str]:
@@ -76,6 +114,10 @@ class DraftStore:
         """Count one more hint as seen, if the level has another."""
         seen = min(self.hints_seen(level) + 1, len(level.hints))
         self._database.execute("REPLACE INTO hints VALUES (?,?,?)", self._user, level.name, seen)
+
+
+def _short_hash(text: str) -> str:
+    return digest(text)[:16]
 
 
 def _characters_added(before: str, after: str, level: Level) -> int:

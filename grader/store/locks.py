@@ -25,6 +25,19 @@ def exclusive_lock(folder: Path, holder: LockHolder) -> Iterator[None]:
         yield
 
 
+def is_locked(folder: Path, holder: LockHolder) -> bool:
+    """Say whether another process holds a folder's lock."""
+    path = folder / f".{holder}.lock"
+    if not path.exists():
+        return False
+    with closing(sqlite3.connect(path, timeout=0)) as lock:
+        try:
+            lock.execute("SELECT 1 FROM sqlite_master")
+        except sqlite3.OperationalError:
+            return True
+    return False
+
+
 def _in_use_message(folder: Path, holder: LockHolder) -> Phrase:
     if holder == "batch":
         return phrase("Another batch is using {path}. Wait for it to end.", path=folder)

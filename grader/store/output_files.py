@@ -7,7 +7,7 @@ from grader.digests import digest
 from grader.errors import GraderError
 from grader.files import write_atomic
 from grader.i18n import phrase
-from grader.store.database import Store
+from grader.store.tables import Store
 
 
 class OutputFiles:
@@ -29,7 +29,9 @@ class OutputFiles:
 
     def written(self) -> dict[str, str]:
         """Return each recorded file's `made_from`, which is empty until the file is written."""
-        return dict(self._store.execute("SELECT path, max(made_from) FROM written GROUP BY path"))
+        return dict(
+            self._store.connection.execute("SELECT path, max(made_from) FROM written GROUP BY path")
+        )
 
     def may_overwrite(self, name: str) -> bool:
         """Return whether the file is absent, or exactly as the grader wrote it."""
@@ -37,7 +39,7 @@ class OutputFiles:
         if not path.exists():
             return not path.is_symlink()
         query = "SELECT 1 FROM written WHERE path = ? AND digest = ?"
-        return bool(self._store.fetch_value(query, name, digest(path.read_bytes())))
+        return bool(self._store.connection.fetch_value(query, name, digest(path.read_bytes())))
 
     def require_may_overwrite(self, name: str) -> None:
         """Raise unless the file may be overwritten."""
@@ -64,16 +66,20 @@ class OutputFiles:
         with self._store.transaction():
             for name, content_digest, _made_from in records:
                 self.require_may_overwrite(name)
-                self._store.execute("UPDATE written SET made_from = '' WHERE path = ?", [name])
-                self._store.execute("REPLACE INTO written VALUES (?,?,'')", [name, content_digest])
+                self._store.connection.execute(
+                    "UPDATE written SET made_from = '' WHERE path = ?", [name]
+                )
+                self._store.connection.execute(
+                    "REPLACE INTO written VALUES (?,?,'')", [name, content_digest]
+                )
 
         for name, content, _made_from in files:
             write_atomic(self.folder / name, content)
 
         with self._store.transaction():
             for name, content_digest, made_from in records:
-                self._store.execute("DELETE FROM written WHERE path = ?", [name])
-                self._store.execute(
+                self._store.connection.execute("DELETE FROM written WHERE path = ?", [name])
+                self._store.connection.execute(
                     "INSERT INTO written VALUES (?,?,?)", [name, content_digest, made_from]
                 )
 
@@ -81,4 +87,4 @@ class OutputFiles:
         """Forget a file, and delete it unless someone else has changed it."""
         if self.may_overwrite(name):
             (self.folder / name).unlink(missing_ok=True)
-        self._store.execute("DELETE FROM written WHERE path = ?", [name])
+        self._store.connection.execute("DELETE FROM written WHERE path = ?", [name])

@@ -17,8 +17,8 @@ from grader.i18n import phrase
 from grader.store.errors import database_error, unknown_format_error
 from grader.store.private_files import connect_private
 
-# Version 1 has no table of sessions, and gets one when it is opened.
-FORMAT = 2
+# Version 1 has no sessions, and version 2 no `draft_state`. Opening them adds those tables.
+FORMAT = 3
 FILE = "serve.sqlite"
 MAX_STORED_MB = 50
 _TABLES = [
@@ -26,6 +26,11 @@ _TABLES = [
     "codes (who TEXT PRIMARY KEY, hash TEXT UNIQUE)",
     "sessions (hash TEXT PRIMARY KEY, who TEXT)",
     "drafts (who TEXT, level TEXT, text TEXT, PRIMARY KEY (who, level))",
+    # When each draft was saved, its hash unless it is the stub, and the hash that was evaluated.
+    """draft_state (
+        who TEXT, level TEXT, saved_at TEXT, saved TEXT, evaluated TEXT NOT NULL DEFAULT '',
+        PRIMARY KEY (who, level)
+    )""",
     # The most characters that one save has added to a draft.
     "leaps (who TEXT, level TEXT, size INTEGER, PRIMARY KEY (who, level))",
     "copies (who TEXT, level TEXT, text TEXT, UNIQUE (who, level, text))",
@@ -48,19 +53,49 @@ def open_server_database(folder: Path) -> Iterator["ServerDatabase"]:
         yield database
 
 
+def unevaluated_drafts(folder: Path) -> dict[str, dict[str, bool]]:
+    """Return, by user, each level whose saved draft has not been evaluated.
+
+    The value is False for a draft of an older release, of which that is not known.
+    """
+    drafts: dict[str, dict[str, bool]] = {}
+    if (folder / FILE).exists():
+        with open_server_database(folder) as database:
+            for user, level, is_certain in database.execute(
+                "SELECT who, level, saved_at IS NOT NULL FROM draft_state"
+                " WHERE saved NOT IN ('', evaluated)"
+            ):
+                drafts.setdefault(user, {})[level] = bool(is_certain)
+    return drafts
+
+
 class ServerDatabase:
     """The server's database, which all its threads share. `secret` signs the cookies."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         self._lock = threading.Lock()
-        for pragma in ("journal_mode = WAL", "synchronous = NORMAL", f"user_version = {FORMAT}"):
-            self.execute(f"PRAGMA {pragma}")
-        for table in _TABLES:
-            self.execute(f"CREATE TABLE IF NOT EXISTS {table}")
-
-        self.execute("INSERT OR IGNORE INTO secret (rowid, value) VALUES (1, ?)", token_hex(32))
+        self.execute("PRAGMA journal_mode = WAL")
+        self.execute("PRAGMA synchronous = NORMAL")
+        if self.fetch_value("PRAGMA user_version") < FORMAT:
+            self._upgrade()
         self.secret: str = self.fetch_value("SELECT value FROM secret")
+
+    def _upgrade(self) -> None:
+        self.execute("BEGIN IMMEDIATE")
+        with self._connection:
+            for table in _TABLES:
+                self.execute(f"CREATE TABLE IF NOT EXISTS {table}")
+            self.execute("INSERT OR IGNORE INTO secret (rowid, value) VALUES (1, ?)", token_hex(32))
+            self.execute(
+                "INSERT OR IGNORE INTO draft_state (who, level, saved)"
+                " SELECT who, level, '?' FROM drafts"
+            )
+            self.execute(f"PRAGMA user_version = {FORMAT}")
+
+    def flush(self) -> None:
+        """Move all changes from SQLite's log into the main file, so that it alone is whole."""
+        self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def execute(self, query: str, *parameters: object) -> list[Any]:
         """Run one statement, and return all its rows."""

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from grader.api import Grader
 from grader.course.folders import Level
-from grader.digests import digest
 from grader.errors import Ungradable
 from grader.grading.result import MAX_SCORE, Result
 from grader.logs import get_logger
@@ -32,11 +31,16 @@ class LevelProgress(NamedTuple):
 
 
 class Progress:
-    """Grades the files in a workspace, and remembers their scores there."""
+    """Grades the files in a workspace, and keeps their results in its store.
+
+    The store only saves time here. If it is damaged or read-only, files are simply graded again.
+    """
 
     def __init__(self, workspace: Workspace, grader: Grader) -> None:
         self.workspace = workspace
         self.grader = grader
+        # The scores that the store did not take, by the level and the hash of the files.
+        self._unstored_scores: dict[tuple[Level, str], float] = {}
 
     def started_submission(self, level: Level) -> Submission | None:
         """Return the level's submission, or None if its file is missing or holds only the stub."""
@@ -56,15 +60,14 @@ class Progress:
 
     def _standing(self, level: Level) -> LevelProgress:
         submission = self.started_submission(level)
-        saved_scores = self.workspace.state.get("scores", {})
-        saved_fingerprint, score = saved_scores.get(level.name, ("", None))
         if not submission:
             return LevelProgress(level=level, score=None)
         if submission.unreadable_reason:
             return LevelProgress(level=level, score=None, problem=str(submission.unreadable_reason))
 
         try:
-            if saved_fingerprint != self._fingerprint(level, submission):
+            score = self._known_score(level, submission)
+            if score is None:
                 score = self.grade(level, submission).score
         except Ungradable as error:
             return LevelProgress(level=level, score=None, problem=str(error))
@@ -76,20 +79,35 @@ class Progress:
         return next(unfinished, self.grader.course.levels[-1])
 
     def grade(self, level: Level, submission: Submission) -> Result:
-        """Grade a submission, and save its score in the workspace."""
+        """Grade a submission, and store its result."""
         result = self.grader.grade_submission(self.grader.prepare(level), submission)
-
-        # Read the state again, because another command may have changed it during the grading.
-        latest = Workspace(self.workspace.root)
-        scores = latest.state.setdefault("scores", {})
-        scores[level.name] = (self._fingerprint(level, submission), result.score)
-        self.workspace.state = latest.state
-        try:
-            latest.save()
-        except OSError as error:
-            logger.warning("Could not save the score of %s: %s", level.name, error)
+        self.remember(level, submission, result)
         return result
 
-    def _fingerprint(self, level: Level, submission: Submission) -> str:
-        """Return a digest that changes when either the level or the submission changes."""
-        return digest(self.grader.prepare(level).fingerprint, submission.fingerprint)
+    def remember(self, level: Level, submission: Submission, result: Result) -> None:
+        """Store a result, so that the page and the other commands show it."""
+        from grader.student.workspace_store import store_result
+
+        prepared = self.grader.prepare(level)
+        try:
+            store_result(self.workspace, prepared, submission, result)
+        except Exception as error:  # noqa: BLE001 (A damaged store can raise almost anything.)
+            logger.warning("Could not store the result of %s: %s", level.name, error)
+            self._unstored_scores[level, submission.fingerprint] = result.score
+
+    def _known_score(self, level: Level, submission: Submission) -> float | None:
+        """Return the score of these very files, or None if they have yet to be graded."""
+        from grader.student.workspace_store import stored_summary
+
+        if (level, submission.fingerprint) in self._unstored_scores:
+            return self._unstored_scores[level, submission.fingerprint]
+        prepared = self.grader.prepare(level)
+        try:
+            summary = stored_summary(self.workspace, prepared, submission)
+        except Exception as error:  # noqa: BLE001 (A damaged store can raise almost anything.)
+            logger.warning("Could not read the result of %s: %s", level.name, error)
+            return None
+        # A problem, such as a missing package, may have been fixed since.
+        if not summary or summary.problem:
+            return None
+        return summary.score

@@ -17,14 +17,16 @@ from grader.i18n import phrase
 from grader.submission.regions_and_definitions import Outline
 
 _STATE_FORMAT = 1
-_STATE_FILE = ".grader/workspace.json"
+_STORE_FOLDER = ".grader"
+_STATE_FILE = f"{_STORE_FOLDER}/workspace.json"
 
 
 class Workspace:
-    """A student's folder. `state` holds its course and language, the scores and the hints seen."""
+    """A student's folder. `state` holds its course and language, and the hints seen."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.store_folder = root / _STORE_FOLDER
         self.state = _read_state(root / _STATE_FILE)
         if self.state["format"] != _STATE_FORMAT:
             raise GraderError(
@@ -141,6 +143,8 @@ class Workspace:
 
     def reveal_hint(self, level: Level) -> list[str]:
         """Count one more hint as seen, and return all of the hints seen so far."""
+        # The state is read again, because the page or another command may have shown a hint.
+        self.state = _read_state(self.root / _STATE_FILE)
         counts = self.state.setdefault("hints", {})
         count = min(counts.get(level.name, 0) + 1, len(level.hints))
         counts[level.name] = count
@@ -155,10 +159,11 @@ def _read_state(path: Path) -> dict[str, Any]:
         state.update(json.loads(path.read_bytes()))
     except FileNotFoundError:
         pass  # A new workspace has no state file yet.
-    except (ValueError, TypeError) as error:
+    except (OSError, ValueError, TypeError) as error:
         from grader.logs import get_logger
 
         get_logger(__name__).warning("Ignoring the damaged file %s: %s", path, error)
+    state.pop("scores", None)  # Releases before 0.4 kept the scores here.
     return state
 
 

@@ -93,8 +93,8 @@ class Term:
 
     def adjust(self):
         id, score = self.rng.choice(self.handed).id, self.rng.randint(1, 99)
-        self.adjusted[id] = score, self.counted(id), len(self.handed)
-        lines = [f"{id},{score},at {when}" for id, (score, _on, when) in self.adjusted.items()]
+        self.adjusted[id] = score, len(self.handed)
+        lines = [f"{id},{score},at {when}" for id, (score, when) in self.adjusted.items()]
         write(self.folder, {"out/adjustments.csv": "\n".join(["id,score,comment", *lines])})
         return self.again()
 
@@ -110,18 +110,14 @@ class Term:
     def counted(self, id):
         own = sorted(one for one in self.handed if one.id == id)
         graded = [one for one in own if self.earned(one) is not None and self.keep == "best"]
-        best = max(map(self.earned, graded), default=None)
-        equals = [one for one in graded if self.earned(one) == best]
-        return own[-1] if own[-1] in equals or not equals else equals
+        return max(graded, key=self.earned, default=own[-1])
 
     def expected(self, id):
-        last, counted = max(one for one in self.handed if one.id == id), self.counted(id)
         if id in self.adjusted:
-            score, made_on, _when = self.adjusted[id]
-            if made_on != counted and (isinstance(counted, list) or isinstance(made_on, list)):
-                return ...  # Which of equal attempts counts is no part of the model.
-            return score if made_on == counted else None
-        earned = self.earned(counted[0] if isinstance(counted, list) else counted)
+            score, _when = self.adjusted[id]
+            return score
+        last = max(one for one in self.handed if one.id == id)
+        earned = self.earned(self.counted(id))
         return None if self.earned(last) is None and earned != 100 else earned
 
 
@@ -134,7 +130,6 @@ def test_the_gradebook_is_the_models(tmp_path, seed):
         rows = table(tmp_path / "out/grades.csv")
         actual = {row["student_id"]: float(row["total"]) if row["total"] else None for row in rows}
         expected = {one.id: term.expected(one.id) for one in term.handed}
-        expected |= {id: actual.get(id) for id, score in expected.items() if score is ...}
         assert actual == expected, (event.__name__, term.handed, done.stdout, done.stderr)
         assert done.returncode == (None in actual.values())
 
@@ -143,12 +138,12 @@ def test_a_migration_that_is_killed_at_any_statement_loses_nothing(tmp_path):
     program = """
 import os, sqlite3, sys
 from pathlib import Path
-from grader.store.database import Store
+from grader.store.database import store_on
 left = [0] * int(sys.argv[1])
 database = sqlite3.connect("results/store.sqlite", isolation_level=None)
 database.execute("PRAGMA cache_size = 1")  # So that half-done work reaches the file.
 database.set_trace_callback(lambda _sql: left.pop() if left else os.kill(os.getpid(), 9))
-Store(Path("results"), database)
+store_on(Path("results"), database)
 """
     calm, folder = (shutil.copytree(STORED, tmp_path / name) for name in ("calm", "killed"))
     deaths = 0

@@ -81,16 +81,17 @@ def test_the_plain_name_beats_a_spare(tmp_path, spare):
 
 
 @pytest.mark.parametrize(
-    ("first", "line"), [({"level3.docx": "?"}, ",0,"), ({"level3.py": HALF_RIGHT_3}, "+34,,")]
+    ("first", "line", "total"),
+    [({"level3.docx": "?"}, ",0,", "0"), ({"level3.py": HALF_RIGHT_3}, "+34,,", "100")],
 )
-def test_a_newer_attempt_unsettles_an_adjustment(tmp_path, first, line):
+def test_a_newer_attempt_is_flagged_beside_an_adjustment(tmp_path, first, line, total):
     write(write(tmp_path / "class", {"1002/level3.py": RIGHT_3}) / "1001", first)
     batch(tmp_path, expect=int("level3.docx" in first))
     adjust(tmp_path, f"1001,level3,{line}")
     assert batch(tmp_path)["1001"]["total"] in ("0", "84")
     write(tmp_path / "resub", {"1001/level3.py": RIGHT_3})
-    row = batch(tmp_path, download="resub", expect=1)["1001"]
-    assert row["total"] == "" and "made on an earlier attempt" in row["notes"]
+    row = batch(tmp_path, download="resub")["1001"]
+    assert row["total"] == total and "a later attempt earns 100" in row["notes"]
     adjust(tmp_path)
     assert batch(tmp_path, download="resub")["1001"]["total"] == "100"
 

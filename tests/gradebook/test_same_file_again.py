@@ -114,8 +114,10 @@ def test_a_comment_added_after_the_deadline_is_not_late(folder):
 
 
 @needs_sandbox
-@pytest.mark.parametrize("level", ["level1", ""], ids=["on the level", "on the total"])
-def test_an_adjustment_does_not_pass_to_a_file_that_earns_more(folder, level):
+@pytest.mark.parametrize(
+    ("level", "total"), [("level1", "100"), ("", "130")], ids=["on the level", "on the total"]
+)
+def test_a_comment_that_earns_more_is_new_work_beside_an_adjustment(folder, level, total):
     for part in ("levels", "reference"):
         shutil.copytree(folder / f"course/{part}/level1", folder / f"course/{part}/level2")
     flags = ["--course", "course", "--level", "1", "--level", "2"]
@@ -124,7 +126,8 @@ def test_an_adjustment_does_not_pass_to_a_file_that_earns_more(folder, level):
     write(folder, {"out/adjustments.csv": f"id,level,change\nann,{level},+30"})
     assert totals(batch(folder, *flags)) == {"ann": "30"}
     hand_in(folder, "08", with_answer(IN_A_COMMENT))
-    assert "made on an earlier attempt" in batch(folder, *flags, expect=1)["ann"]["notes"]
+    row = batch(folder, *flags)["ann"]
+    assert row["total"] == total and "a later attempt earns 100" in row["notes"]
 
 
 @needs_sandbox
@@ -162,7 +165,7 @@ def test_a_gist_from_another_python_does_not_make_a_download_new_work(folder):
     batch(folder, *POLICY)
     with closing(sqlite3.connect(folder / "out/store.sqlite")) as database, database:
         changed = "json_set(CAST(record AS TEXT), '$.gist', 'other')"
-        database.execute(f"UPDATE attempts SET record = {changed}")
+        database.execute(f"UPDATE attempt SET record = {changed}")
     hand_in(folder, "11", WRONG)
     row = batch(folder, *POLICY)["ann"]
     assert (row["total"], row["late"]) == ("30", "")

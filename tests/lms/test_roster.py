@@ -13,7 +13,8 @@ PEOPLE = [("00123", "张三"), ("2024010102", "Jane Doe")]
 
 
 def read(tmp_path, content):
-    return [(p.id, p.name) for p in read_roster(write(tmp_path, {"r.csv": content}) / "r.csv")]
+    rows = read_roster(write(tmp_path, {"r.csv": content}) / "r.csv")
+    return [(row.person.id, row.person.name) for row in rows]
 
 
 @pytest.mark.parametrize(
@@ -79,4 +80,4 @@ def test_rows_that_are_longer_than_a_worksheets_header_are_read(tmp_path):
     rows = [f"Participant {n},Name {n},Submitted,,100.00,Yes,-,," for n in (7, 8)]
     path = tmp_path / "worksheet.csv"
     path.write_text("\n".join(["Identifier,Full name,Status,Grade", *rows]))
-    assert [person.id for person in read_roster(path)] == ["7", "8"]
+    assert [row.person.id for row in read_roster(path)] == ["7", "8"]

@@ -1,0 +1,285 @@
+"""One student's grade on one level: what their attempts earn, after the teacher's overrides.
+
+A level is graded, not handed in (which scores 0), excused, or unsettled. An unsettled level has no
+score, but a reason that the teacher must look into. The grader never guesses a score.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from grader.gradebook.attempt_policy import Lateness, Terms, is_after
+from grader.gradebook.level_attempts import LevelAttempts
+from grader.gradebook.records import Assignment, Attempt, Override, Policy, Summary
+from grader.grading.result import MAX_SCORE, round_score
+from grader.i18n import Phrase, Wording, joined, phrase
+
+
+@dataclass(slots=True)
+class LevelGrade:
+    """The result of `grade_level`."""
+
+    assignment: Assignment
+    terms: Terms
+    # The overrides that name this level.
+    adjustments: Sequence[Override] = ()
+    # The attempt that counts, its summary if it has a result, and its lateness.
+    attempt: Attempt | None = None
+    summary: Summary | None = None
+    lateness: Lateness = Lateness()
+    # Why the attempts alone give no score.
+    doubt: Wording = ""
+    # The final score. Without one, the level is excused or there is a `reason`.
+    score: float | None = None
+    is_excused: bool = False
+    reason: Wording = ""
+    # Whether a line of adjustments.csv may mean this student or another.
+    has_ambiguous_override: bool = False
+    # What else the teacher should know.
+    notes: Sequence[Wording] = ()
+    attempt_count: int = 0
+    last_summary: Summary | None = None
+    # Whether any attempt passed, on time or late.
+    has_passed: bool = False
+    keeps_best: bool = False
+    # The latest attempt on which a test's two runs disagree, if the teacher has yet to see to it.
+    disputed: tuple[Attempt, Summary] | None = None
+    # Every attempt, with its results. A whole class's are not kept: see `forget_history`.
+    history: LevelAttempts | None = None
+    attempts: Sequence[Attempt] = ()
+
+    @property
+    def policy(self) -> Policy:
+        """The policy of the level's assignment."""
+        return self.assignment.policy
+
+    @property
+    def extension(self) -> datetime | None:
+        """The student's own deadline, if an override gave them one."""
+        return self.terms.extension
+
+    @property
+    def computed(self) -> float | None:
+        """The score before penalties and overrides. With no result, it is None if in doubt."""
+        if self.summary:
+            return self.summary.score
+        return None if self.doubt else 0
+
+    @property
+    def summaries(self) -> dict[str, Summary]:
+        """The summary of each attempt that has one, by the hash of its files."""
+        assert self.history
+        return self.history.summaries
+
+    def attempts_to_grade(self) -> list[Attempt]:
+        """Return the attempts that need a result, whether or not they have one."""
+        assert self.history
+        return self.history.attempts_to_grade()
+
+    def earned(self, attempt: Attempt) -> float | None:
+        """Return what an attempt earns after its penalty, or None if that is not known."""
+        assert self.history
+        if self.came_after_close(attempt):
+            return 0
+        return self.history.earned(attempt)
+
+    def lateness_of(self, attempt: Attempt) -> Lateness:
+        """Return how late an attempt is."""
+        assert self.history
+        if self.came_after_close(attempt):
+            return Lateness(late=True, penalty=100)
+        return self.history.lateness_of(attempt)
+
+    def came_after_close(self, attempt: Attempt) -> bool:
+        """Say whether an attempt is dated after the student's close, and so does not count."""
+        return bool(self.terms.closes and is_after(attempt, self.terms.closes, self.policy))
+
+    def forget_history(self) -> None:
+        """Let go of the attempts that do not count, so that a whole term fits in memory."""
+        self.history = None
+        self.attempts = ()
+
+
+def grade_level(
+    assignment: Assignment,
+    level: str,
+    terms: Terms,
+    attempts: list[Attempt],
+    summaries: dict[str, Summary],
+    overrides: Sequence[Override],
+    absence_doubt: Wording = "",
+) -> LevelGrade:
+    """Work out a grade. `overrides` are those for this level, and for its whole assignment."""
+    grade = LevelGrade(assignment=assignment, terms=terms, attempts=attempts, doubt=absence_doubt)
+    in_time = attempts
+    if terms.closes:
+        in_time = _before_close(grade)
+    history = LevelAttempts(
+        assignment.policy, terms, in_time, summaries, is_overridden=bool(overrides)
+    )
+    grade.history = history
+    if in_time:
+        _describe_attempts(grade, history)
+    grade.attempt_count = len(attempts)
+
+    applied = [override for override in overrides if not override.is_ambiguous]
+    ambiguous = [override for override in overrides if override.is_ambiguous]
+    grade.adjustments = [override for override in applied if override.level]
+    sets_the_score = any(override.score is not None for override in grade.adjustments)
+
+    if ambiguous:
+        grade.has_ambiguous_override = True
+        grade.reason = _may_mean_another_student(ambiguous[0])
+    elif any(override.is_excused for override in applied):
+        grade.is_excused = True
+    elif grade.doubt and not sets_the_score:
+        grade.reason = grade.doubt
+    else:
+        grade.score = _overridden_score(grade, history)
+
+    if attempts or overrides:
+        _note_dispute(grade, history)
+        grade.notes = _notes(level, grade, history, applied)
+    return grade
+
+
+def _before_close(grade: LevelGrade) -> list[Attempt]:
+    """Return the attempts that came in time. One with no time takes that of a copy that has one."""
+    too_late = {attempt.content for attempt in grade.attempts if grade.came_after_close(attempt)}
+    in_time = []
+    for attempt in grade.attempts:
+        is_undated_copy = attempt.time is None and attempt.content in too_late
+        if not is_undated_copy and not grade.came_after_close(attempt):
+            in_time.append(attempt)
+    return in_time
+
+
+def _describe_attempts(grade: LevelGrade, history: LevelAttempts) -> None:
+    counted = history.attempt_that_counts(history.attempts)
+    assert counted
+    grade.attempt = counted
+    grade.lateness = history.lateness_of(counted)
+    grade.doubt = history.doubt(counted)
+    grade.keeps_best = history.keeps_best
+    summary = history.summaries.get(counted.files_hash)
+    if summary and not summary.problem:
+        grade.summary = summary
+    grade.last_summary = history.summaries.get(history.attempts[-1].files_hash)
+    grade.has_passed = any(summary.status == "passed" for summary in history.summaries.values())
+
+
+def _overridden_score(grade: LevelGrade, history: LevelAttempts) -> float | None:
+    """Return what the attempt that counts earns, after the overrides in the order of their lines.
+
+    A score that the teacher set stands, and so do points taken off. Points that were added belong
+    to the attempt that they were given for: once other work counts, the student has the better of
+    that attempt with its points and the new work without them.
+    """
+    score: float | None = 0
+    if grade.attempt and not grade.doubt:
+        score = history.earned(grade.attempt)
+    if any(override.score is not None for override in grade.adjustments):
+        return apply_overrides(score, grade.adjustments)
+
+    remaining = []
+    additions = []
+    for override in grade.adjustments:
+        replaced = _replaced_attempt(grade, history, override)
+        if replaced and override.change > 0:
+            additions.append(
+                (override.last_seen_attempt, history.earned(replaced) or 0, override.change)
+            )
+        else:
+            remaining.append(override)
+
+    earlier_score: float = 0
+    for _last_seen, earned, points in sorted(additions):
+        earlier_score = max(earlier_score, earned) + points
+    return apply_overrides(max(score or 0, earlier_score), remaining)
+
+
+def apply_overrides(score: float | None, overrides: Sequence[Override]) -> float | None:
+    """Return a score after each of the overrides in turn."""
+    for override in overrides:
+        score = override.applied_to(score)
+    return None if score is None else round_score(score)
+
+
+def _replaced_attempt(
+    grade: LevelGrade, history: LevelAttempts, override: Override
+) -> Attempt | None:
+    """Return the attempt that an override was made on, if other work has come to count since."""
+    before = history.counted_up_to(override.last_seen_attempt)
+    if before is None or grade.attempt is None or history.is_same_work(before, grade.attempt):
+        return None
+    return before
+
+
+def _note_dispute(grade: LevelGrade, history: LevelAttempts) -> None:
+    """Show a disputed attempt while there is no score, or if it came after the teacher's score."""
+    attempt = history.last_disputed() if grade.doubt else None
+    if attempt is None:
+        return
+    scores = [override for override in grade.adjustments if override.score is not None]
+    if grade.reason or all(attempt.number > override.last_seen_attempt for override in scores):
+        grade.disputed = attempt, history.summaries[attempt.files_hash]
+
+
+def _notes(
+    level: str, grade: LevelGrade, history: LevelAttempts, overrides: Sequence[Override]
+) -> list[Wording]:
+    """Return what the teacher should know about a grade, apart from why it has no score."""
+    notes: list[Wording] = []
+    for override in overrides:
+        later_work = _later_work_note(level, grade, history, override)
+        if later_work:
+            notes.append(later_work)
+
+    if grade.summary and "wrong-level" in grade.summary.faults:
+        notes.append(joined([f"{level}:", grade.summary.faults["wrong-level"]]))
+    if grade.adjustments and (grade.score or 0) > MAX_SCORE:
+        notes.append(phrase("{level} is adjusted to more than full marks", level=level))
+    if grade.terms.extension and grade.attempt and grade.attempt.late and not grade.attempt.time:
+        notes.append(
+            phrase(
+                "{level} is marked late with no time, and is taken to be within the extension",
+                level=level,
+            )
+        )
+    if len(history.attempts) < len(grade.attempts):
+        notes.append(phrase("{level}: work that came after the close does not count", level=level))
+    return notes
+
+
+def _later_work_note(
+    level: str, grade: LevelGrade, history: LevelAttempts, override: Override
+) -> Phrase | None:
+    """Point out an attempt that came after an override, and that earns more or may do so."""
+    counted = grade.attempt
+    if not override.changes_the_score or counted is None or grade.reason:
+        return None
+    if grade.disputed or (grade.doubt and counted.number > override.last_seen_attempt):
+        return phrase(
+            "{level}: a later attempt has no score. Line {line} of adjustments.csv stands",
+            level=level,
+            line=override.line,
+        )
+
+    before = history.counted_up_to(override.last_seen_attempt)
+    earned_before = history.earned(before) if before else None
+    earned_now = history.earned(counted)
+    if earned_now is None or earned_now <= (earned_before or 0):
+        return None
+    return phrase(
+        "{level}: a later attempt earns {score}. Line {line} of adjustments.csv stands",
+        level=level,
+        score=f"{earned_now:g}",
+        line=override.line,
+    )
+
+
+def _may_mean_another_student(override: Override) -> Phrase:
+    return phrase(
+        "line {line} of adjustments.csv may mean this student or another. Check its id and name",
+        line=override.line,
+    )

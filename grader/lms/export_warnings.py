@@ -1,0 +1,37 @@
+"""What an export of grades and an export of feedback both tell the teacher."""
+
+from grader.errors import GraderError
+from grader.gradebook.gradebook import Gradebook
+from grader.gradebook.student_grades import StudentGrades
+from grader.i18n import Phrase, phrase
+
+
+def require_one_assignment(gradebook: Gradebook, option: str) -> None:
+    """Raise GraderError if an option that is about one assignment could mean any of several."""
+    if len(gradebook.assignments) > 1:
+        raise GraderError(
+            phrase(
+                "{option} is for one assignment, and here are several: {names}. Choose one with "
+                "--assignment.",
+                option=option,
+                names=", ".join(assignment.name for assignment in gradebook.assignments),
+            )
+        )
+
+
+def no_score_warning(student: StudentGrades) -> Phrase:
+    """Return the warning that a student was left out of an export, because they have no score."""
+    return phrase(
+        "{name} has no score yet, and was left out: {reason}",
+        name=student.person.label,
+        reason=next(iter(student.notes), ""),
+    )
+
+
+def excused_warning(student: StudentGrades, titles: list[str]) -> Phrase:
+    """Return the warning that a student was left out of these assignments or levels."""
+    return phrase(
+        "{name} is excused from {work}, and was left out of it. Excuse them in the LMS too.",
+        name=student.person.label,
+        work=", ".join(titles),
+    )

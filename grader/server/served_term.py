@@ -1,0 +1,169 @@
+"""The assignments and students that a server serves, kept in step with the store."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from grader.api import Grader
+from grader.course.folders import Course, Level
+from grader.errors import GraderError
+from grader.gradebook.adjustments import ADJUSTMENTS_FILE
+from grader.gradebook.records import Assignment, Student
+from grader.gradebook.student_grades import StudentGrades, grade_student
+from grader.i18n import Wording
+from grader.jobs.worker import GraderConfig
+from grader.logs import RepeatedTaskLog, get_logger
+from grader.render.html import PageRenderer
+from grader.server.shared_store import Connections
+from grader.server.user_keys import TEACHER, name_in_log
+from grader.store.apply_adjustments import apply_adjustments, read_folder_adjustments
+from grader.store.load_grades import GradeLoader
+from grader.term.course_versions import CourseVersions
+from grader.term.server_attempts import count_draft
+
+logger = get_logger(__name__)
+
+# An editor empties a file before it writes it. So an empty file counts only once it is this old.
+_EMPTY_FILE_SECONDS = 2
+
+
+class ServedLevel(NamedTuple):
+    """A level, in the version of the course that its assignment has."""
+
+    level: Level
+    assignment: Assignment
+    config: GraderConfig
+
+    @property
+    def version(self) -> int:
+        """The id that the level's results are stored under."""
+        return self.assignment.level_versions[self.level.name]
+
+
+class TermState(NamedTuple):
+    """The term at one revision of the store. It is replaced, and never changed."""
+
+    revision: int
+    assignments: list[Assignment]
+    levels: dict[str, ServedLevel]
+    # Those who may sign in, by their keys.
+    students: dict[str, Student]
+    # The newest version of the course, and its templates.
+    course: Course
+    pages: PageRenderer
+
+
+class ServedTerm:
+    """Gives the present `state` of the term, and any one student's grades.
+
+    `source` is the grader of the teacher's folder. Only a workspace is served from it.
+    """
+
+    def __init__(self, connections: Connections, source: Grader, *, has_overrides: bool) -> None:
+        self.connections = connections
+        self._has_overrides = has_overrides
+        self._courses = CourseVersions(connections.class_reader.unguarded, source)
+        self._configs: dict[int, GraderConfig] = {}
+        self._refresh_lock = threading.Lock()
+        # The class's revision, and the file's time and size, when the overrides were last read.
+        self.adjustments_read: tuple[int, ...] = ()
+        self._adjustments_log = RepeatedTaskLog(logger, "Reading the adjustments")
+        # Why adjustments.csv cannot be read, if it cannot. Its last good version stays in force.
+        self.adjustments_problem: Wording = ""
+        # This is called with each new state, before anyone else sees it.
+        self.on_change: Callable[[TermState], None] = lambda _state: None
+        self.state = self._load(previous=None)
+
+    def refresh(self) -> None:
+        """Follow any change to the store's assignments and students, or to adjustments.csv."""
+        if self._has_overrides and self._adjustments_source() != self.adjustments_read:
+            self._read_adjustments()
+        if self._revision() != self.state.revision:
+            with self._refresh_lock:
+                if self._revision() != self.state.revision:
+                    state = self._load(previous=self.state)
+                    try:
+                        self.on_change(state)
+                    finally:
+                        self.state = state
+
+    def _revision(self) -> int:
+        with self.connections.reader as store:
+            return store.revision()
+
+    def _load(self, previous: TermState | None) -> TermState:
+        with self.connections.class_reader as store, store.transaction("DEFERRED"):
+            revision = store.revision()
+            assignments = [one for one in store.assignments() if one.levels]
+            everyone = store.students.everyone()
+            levels = {}
+            for assignment in assignments:
+                levels.update(self._levels_of(assignment))
+            newest = max(assignment.course_version for assignment in assignments)
+            course = self._courses.grader(newest).course
+
+        enrolled = [student for student in everyone if student.enrolment == "enrolled"]
+        students = enrolled or [student for student in everyone if student.enrolment == "unlisted"]
+        is_same_course = previous and previous.course is course
+        return TermState(
+            revision=revision,
+            assignments=assignments,
+            levels=levels,
+            students={student.key: student for student in students},
+            course=course,
+            pages=previous.pages if previous and is_same_course else PageRenderer(course.root),
+        )
+
+    def _levels_of(self, assignment: Assignment) -> dict[str, ServedLevel]:
+        version = assignment.course_version
+        grader = self._courses.grader(version)
+        if version not in self._configs:
+            self._configs[version] = GraderConfig.from_grader(grader)
+        return {
+            name: ServedLevel(grader.course.level(name), assignment, self._configs[version])
+            for name in assignment.levels
+        }
+
+    def _adjustments_source(self) -> tuple[int, ...]:
+        try:
+            status = (self.connections.folder / ADJUSTMENTS_FILE).stat()
+        except FileNotFoundError:
+            return (self._revision(),)
+        if not status.st_size and 0 <= time.time() - status.st_mtime < _EMPTY_FILE_SECONDS:
+            return self.adjustments_read
+        return self._revision(), status.st_mtime_ns, status.st_size, status.st_ino
+
+    def _read_adjustments(self) -> None:
+        with self.connections.writer as store:
+            source = self._adjustments_source()
+            if source == self.adjustments_read:
+                return
+            try:
+                lines = read_folder_adjustments(store)
+                apply_adjustments(store, lines, partial(count_draft, store))
+            except GraderError as error:
+                self._adjustments_log.failed(error)
+                self.adjustments_problem = error.reason
+            except OSError as error:  # Another program has the file, so it is tried again.
+                self._adjustments_log.failed(error)
+                self.adjustments_problem = str(error)
+                return
+            else:
+                self._adjustments_log.succeeded()
+                self.adjustments_problem = ""
+            self.adjustments_read = source
+
+    def grades(self, student: Student, assignments: Sequence[Assignment]) -> StudentGrades:
+        """Return a student's grades on these assignments, as they are in the store now."""
+        with self.connections.reader as store:
+            records = GradeLoader(store, assignments).records(student)
+        return grade_student(records, assignments)
+
+    def name_in_log(self, user: str) -> str:
+        """Return how the log names a user."""
+        student = self.state.students.get(user)
+        if user == TEACHER or student:
+            return name_in_log(student.person if student else None)
+        return "a dropped student"

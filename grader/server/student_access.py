@@ -1,0 +1,164 @@
+"""What one student may do on one assignment now, and how far they have come."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+from flask import abort
+
+from grader.course.folders import Level
+from grader.errors import UnreadableFile
+from grader.gradebook import dates
+from grader.gradebook.attempt_policy import terms_for
+from grader.gradebook.level_grade import LevelGrade
+from grader.gradebook.records import Assignment, Student
+from grader.gradebook.student_grades import StudentGrades
+from grader.grading.result import MAX_SCORE
+from grader.i18n import _
+from grader.server.served_term import ServedLevel
+from grader.server.site import Site
+from grader.student.drafts import as_submission
+from grader.submission.regions_and_definitions import Outline
+
+# What stands for the score of work that has none yet.
+_UNKNOWN = "?"
+
+
+def has_opened(assignment: Assignment) -> bool:
+    """Say whether students may know of an assignment's levels."""
+    opens = terms_for(assignment.policy, []).opens
+    return not opens or dates.now() >= opens
+
+
+def is_closed(grade: LevelGrade) -> bool:
+    """Say whether the student's close has passed. Its last second counts whole."""
+    return bool(grade.terms.closes and dates.now().replace(microsecond=0) > grade.terms.closes)
+
+
+def attempts_left(grade: LevelGrade) -> int | None:
+    """Return how many more attempts the server takes on a level, or None if there is no limit."""
+    if grade.terms.max_attempts is None:
+        return None
+    used = sum(attempt.is_from_server for attempt in grade.attempts)
+    return max(0, grade.terms.max_attempts - used)
+
+
+class Standing(NamedTuple):
+    """A student's progress on one level. `score` is None if they have not tried it."""
+
+    level: Level
+    score: float | str | None
+    passed: bool
+    is_open: bool
+
+
+class StudentAccess:
+    """One student on one assignment. Their grades are read once, when they are first needed."""
+
+    def __init__(self, site: Site, student: Student, levels: list[ServedLevel]) -> None:
+        self._site = site
+        self._student = student
+        self._levels = levels
+        self.assignment = levels[0].assignment
+
+    @cached_property
+    def grades(self) -> StudentGrades:
+        """The student's grades on this assignment."""
+        return self._site.term.grades(self._student, [self.assignment])
+
+    def require_readable(self, level: Level) -> None:
+        """Refuse the request unless the student may see a level."""
+        if self._site.read_only:
+            abort(403, _("This class is open only for reading feedback."))
+        policy = self.assignment.policy
+        if policy.opens and not has_opened(self.assignment):
+            abort(403, _("It opens at {time}.", time=policy.show(policy.opens)))
+        if policy.in_order and level.name not in self._reached_levels:
+            abort(403, _("Pass the levels before this one first."))
+
+    def require_not_closed(self, level: Level) -> None:
+        """Refuse the request if the level has closed for this student."""
+        policy = self.assignment.policy
+        if not policy.closes:
+            return
+        grade = self.grades.marks[level.name]
+        if grade.terms.closes and is_closed(grade):
+            abort(403, _("This level closed at {time}.", time=policy.show(grade.terms.closes)))
+
+    def require_may_evaluate(self, level: Level) -> LevelGrade:
+        """Refuse the request unless the student may make an attempt. Return their grade so far."""
+        self.require_not_closed(level)
+        grade = self.grades.marks[level.name]
+        if attempts_left(grade) == 0:
+            count = grade.terms.max_attempts
+            abort(
+                403,
+                _(
+                    "You have made all {count} attempts at this level. Ask your teacher.",
+                    count=count,
+                ),
+            )
+        return grade
+
+    @cached_property
+    def standings(self) -> list[Standing]:
+        """The student's progress on each of the assignment's levels."""
+        standings = []
+        for served in self._levels:
+            name = served.level.name
+            if self._site.codes:
+                score = self._grade_as_shown(name)
+                passed = self._has_passed(name)
+            else:
+                score = self._score_of_file(served)
+                passed = score == MAX_SCORE
+            is_open = not self.assignment.policy.in_order or name in self._reached_levels
+            standings.append(Standing(served.level, score, passed, is_open))
+        return standings
+
+    def _grade_as_shown(self, level: str) -> float | str | None:
+        grade = self.grades.marks[level]
+        if grade.is_excused or not (grade.attempts or grade.adjustments):
+            return None
+        return _UNKNOWN if grade.score is None else grade.score
+
+    def _has_passed(self, level: str) -> bool:
+        """Say whether the student has passed a level, on time or late."""
+        grade = self.grades.marks[level]
+        return grade.has_passed or (grade.score or 0) >= MAX_SCORE
+
+    def _score_of_file(self, served: ServedLevel) -> float | str | None:
+        """Return the score of a workspace's file as it is now, which `grader status` gives too."""
+        drafts = self._site.drafts_of(self._student.key)
+        try:
+            text = drafts.read(served.level)
+            if text is None:
+                return None
+            submission = as_submission(served.level, text, drafts)
+        except UnreadableFile:
+            return _UNKNOWN  # The level's own page reports this.
+        if Outline(submission.main.text).is_untouched(served.level.stub):
+            return None
+        with self._site.term.connections.reader as store:
+            summary = store.results.summary(served.version, submission.fingerprint)
+        return summary.score if summary and not summary.problem else _UNKNOWN
+
+    @cached_property
+    def _reached_levels(self) -> list[str]:
+        """The levels that are open when they open in order. One that has opened stays open."""
+        connections = self._site.term.connections
+        with connections.reader as store:
+            ever_passed = store.students.levels_ever_passed(self._student.id)
+
+        names = self.assignment.levels
+        for index, name in enumerate(names):
+            if name in ever_passed or self.grades.marks[name].is_excused:
+                continue
+            if self._has_passed(name):
+                with connections.writer as store:
+                    store.students.record_pass(self._student.id, name)
+            elif not any(self._has_tried(later) for later in names[index + 1 :]):
+                return names[: index + 1]
+        return names
+
+    def _has_tried(self, level: str) -> bool:
+        return any(attempt.is_from_server for attempt in self.grades.marks[level].attempts)

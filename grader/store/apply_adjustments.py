@@ -1,0 +1,329 @@
+"""Keep the stored overrides in step with adjustments.csv.
+
+A line is given to its student when it is first read, and stays theirs whatever a roster says later.
+A line that cannot be applied is reported, and tried again at the next reading.
+"""
+
+import getpass
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from grader.errors import GraderError
+from grader.files import write_atomic
+from grader.gradebook.adjustments import ADJUSTMENTS_FILE, BLANK, Adjustment, read_adjustments
+from grader.gradebook.gradebook import with_submitted_ids
+from grader.gradebook.people import Match, Person, match_people
+from grader.gradebook.records import Assignment, Override, Student
+from grader.i18n import Phrase, Wording, phrase
+from grader.store.load_grades import GradeLoader
+from grader.store.override_table import StoredOverride
+from grader.store.tables import Store
+
+# Makes an attempt of a student's saved draft of a level, and returns its number, or 0 if none is.
+CountDraft = Callable[[Student, str], int]
+
+
+class EarlierAnchor(NamedTuple):
+    """What an older release recorded when it applied a line."""
+
+    last_seen_attempt: int
+    # The students whose work the line was applied to, if that is known.
+    students: list[int]
+
+
+def read_folder_adjustments(store: Store) -> list[Adjustment]:
+    """Return the lines of the folder's adjustments.csv. A blank one is made if it is missing."""
+    path = store.folder / ADJUSTMENTS_FILE
+    if not path.exists():
+        if store.overrides.in_force():
+            raise GraderError(
+                phrase(
+                    "{path} is missing, and it had overrides. Put it back. To remove them all, "
+                    "leave it empty.",
+                    path=path,
+                )
+            )
+        write_atomic(path, BLANK)
+    levels = [level for assignment in store.assignments() for level in assignment.levels]
+    return read_adjustments(path, levels)
+
+
+def apply_adjustments(
+    store: Store,
+    lines: list[Adjustment],
+    count_draft: CountDraft,
+    *,
+    last_seen_attempt: int | None = None,
+    earlier_anchors: Mapping[str, EarlierAnchor] | None = None,
+) -> None:
+    """Add an override for each new line, and remove those whose lines have gone.
+
+    `last_seen_attempt` is the last attempt that the teacher can have seen, if more have been added
+    since. `earlier_anchors` is for the lines that an older release applied, by their keys.
+    """
+    with store.transaction():
+        update = _Update(store, count_draft, last_seen_attempt, earlier_anchors or {})
+        update.apply(lines)
+        settings = store.settings()
+        if settings.adjustment_warnings != update.warnings:
+            settings.adjustment_warnings = update.warnings
+            store.save_settings(settings)
+
+
+class _NotApplied(GraderError):
+    """A line names something that this class does not have."""
+
+
+class _Update:
+    def __init__(
+        self,
+        store: Store,
+        count_draft: CountDraft,
+        last_seen_attempt: int | None,
+        anchors: Mapping[str, EarlierAnchor],
+    ) -> None:
+        self._store = store
+        self._count_draft = count_draft
+        self._last_seen_attempt = last_seen_attempt
+        self._anchors = anchors
+        self._assignments = store.assignments()
+        self._students = {student.id: student for student in store.students.everyone()}
+        self._stored: dict[str, list[StoredOverride]] = defaultdict(list)
+        for stored in store.overrides.in_force():
+            self._stored[stored.source].append(stored)
+        self.warnings: list[Wording] = []
+
+    def apply(self, lines: list[Adjustment]) -> None:
+        uses: Counter[str] = Counter()
+        sources = []
+        for line in lines:
+            uses[line.key] += 1
+            sources.append(f"{line.key} {uses[line.key]}")
+
+        # Those that have gone are removed first, since a new line may count the same draft again.
+        for source in self._stored.keys() - set(sources):
+            self._remove(self._stored.pop(source))
+
+        matches = self._match([line.student for line in lines])
+        for line, source in zip(lines, sources, strict=True):
+            try:
+                self._apply_line(line, source, matches[line.student])
+            except _NotApplied as error:
+                self.warnings.append(
+                    phrase(
+                        "adjustments.csv, line {line}, was not applied: {reason}",
+                        line=line.line,
+                        reason=error.reason,
+                    )
+                )
+
+    def _apply_line(self, line: Adjustment, source: str, match: Match) -> None:
+        stored = self._stored[source]
+        applied = [one for one in stored if not one.override.is_ambiguous]
+        if applied:
+            self._refresh(line, applied, match)
+            return
+
+        override = self._new_override(line)
+        anchor = self._anchors.get(line.key)
+        if anchor and anchor.students and not set(anchor.students) & set(match.owners):
+            # A roster has given the line's id to someone else since the line was written.
+            for student_id in anchor.students:
+                self._add(self._students[student_id], line, override, source)
+            self._warn_if_id_has_moved(line, anchor.students, match)
+            return
+
+        students = [self._students[one] for one in match.owners or match.candidates]
+        override = replace(override, is_ambiguous=not match.owners)
+        if [(one.student, one.override) for one in stored] != [
+            (one.id, override) for one in students
+        ]:
+            self._remove(stored)
+            for student in students:
+                self._add(student, line, override, source)
+        if not match.owners:
+            raise _NotApplied(
+                phrase("{who} is not the id of exactly one student.", who=line.student.label)
+            )
+
+    def _add(self, student: Student, line: Adjustment, override: Override, source: str) -> None:
+        if not override.is_ambiguous:
+            if line.counts_draft:
+                override = replace(override, draft_attempt=self._draft_attempt(student, override))
+            override = replace(override, last_seen_attempt=self._anchor(student, line))
+        self._store.overrides.add(student.id, override, source=source, author=self._author)
+
+    def _refresh(self, line: Adjustment, applied: list[StoredOverride], match: Match) -> None:
+        """Follow the edits of a line that is applied. It keeps its student and its anchor."""
+        overrides = self._store.overrides
+        for stored in applied:
+            moved = replace(stored.override, line=line.line)
+            edited = replace(
+                moved,
+                due=line.due,
+                extra_minutes=line.extra_minutes,
+                extra_attempts=line.extra_attempts,
+                is_excused=line.is_excused,
+            )
+            if edited != moved:
+                overrides.remove(stored)
+                overrides.add(stored.student, edited, source=stored.source, author=self._author)
+            elif moved != stored.override:
+                overrides.move_to_line(stored, moved)
+
+        self._warn_if_id_has_moved(line, [stored.student for stored in applied], match)
+        level = applied[0].override.level
+        if level:
+            self._assignment_with(level)
+
+    def _warn_if_id_has_moved(self, line: Adjustment, students: list[int], match: Match) -> None:
+        if match.owners and not set(students) & set(match.owners):
+            self.warnings.append(
+                phrase(
+                    "adjustments.csv, line {line}, stays with {name}, for whom it was written. "
+                    "Its id is now another student's, so correct the id.",
+                    line=line.line,
+                    name=self._students[students[0]].person.label,
+                )
+            )
+
+    def _remove(self, overrides: list[StoredOverride]) -> None:
+        for stored in overrides:
+            self._store.overrides.remove(stored)
+            if stored.override.draft_attempt:
+                self._store.attempts.withdraw(stored.override.draft_attempt)
+
+    def _new_override(self, line: Adjustment) -> Override:
+        assignment, level = self._target(line)
+        return Override(
+            assignment=assignment,
+            level=level,
+            score=line.score,
+            change=line.change,
+            comment=line.comment,
+            due=line.due,
+            extra_minutes=line.extra_minutes,
+            extra_attempts=line.extra_attempts,
+            is_excused=line.is_excused,
+            line=line.line,
+        )
+
+    def _target(self, line: Adjustment) -> tuple[int, str]:
+        """Return the id of a line's assignment, and its level if it names one."""
+        by_name = {assignment.name.casefold(): assignment for assignment in self._assignments}
+        name = line.assignment.casefold()
+        level = line.level
+        if not name and level.casefold() in by_name:
+            name = level.casefold()
+            level = ""
+        if name and name not in by_name:
+            raise _NotApplied(phrase("there is no assignment {name}.", name=line.assignment))
+
+        if level:
+            assignment = self._assignment_with(level)
+            if name and assignment is not by_name[name]:
+                raise _NotApplied(
+                    phrase("{level} is not in {name}.", level=level, name=line.assignment)
+                )
+        elif name:
+            assignment = by_name[name]
+        elif len(self._assignments) == 1:
+            assignment = self._assignments[0]
+        else:
+            raise _NotApplied(
+                phrase(
+                    "there are several assignments, so write the name of one, or a level, "
+                    "under level."
+                )
+            )
+        if line.counts_draft and not level:
+            if len(assignment.levels) != 1:
+                raise _NotApplied(phrase("to count a draft, name its level."))
+            level = assignment.levels[0]
+        return assignment.id, level
+
+    def _assignment_with(self, level: str) -> Assignment:
+        for assignment in self._assignments:
+            if level in assignment.levels:
+                return assignment
+        raise _NotApplied(phrase("{level} is not a level of this gradebook.", level=level))
+
+    def _draft_attempt(self, student: Student, override: Override) -> int:
+        number = self._count_draft(student, override.level)
+        if not number:
+            raise _NotApplied(_no_draft(student, override.level))
+        return number
+
+    def _anchor(self, student: Student, line: Adjustment) -> int:
+        """Return the last attempt that a new line was made on.
+
+        If the student's first work comes in the same batch as the line, the line is about that.
+        """
+        if line.key in self._anchors:
+            return self._anchors[line.key].last_seen_attempt
+        last_seen = self._last_seen_attempt
+        if last_seen is not None and not line.counts_draft:
+            assignment, _level = self._target(line)
+            attempts = GradeLoader(self._store, self._assignments).records(student).attempts
+            if any(one.number <= last_seen and one.assignment == assignment for one in attempts):
+                return last_seen
+        return self._store.attempts.last_number()
+
+    def _match(self, typed: list[Person]) -> dict[Person, Match]:
+        """Find each person that the teacher typed. The matches hold students' ids.
+
+        A student's present id comes first. The ids that their work came under, and the dropped
+        students, are tried only for a person whom that does not find.
+        """
+        present = [one for one in self._students.values() if one.enrolment != "dropped"]
+        matches = _match_among(typed, present, [student.person for student in present])
+        unfound = [person for person, match in matches.items() if not match.owners]
+        if unfound:
+            everyone = list(self._students.values())
+            for person, match in _match_among(
+                unfound, everyone, self._with_all_ids(everyone)
+            ).items():
+                if match.owners or not matches[person].candidates:
+                    matches[person] = match
+        return matches
+
+    def _with_all_ids(self, students: list[Student]) -> list[Person]:
+        submitted_as = defaultdict(list)
+        owners = self._store.students.owners()
+        for assignment in self._assignments:
+            for submitter in self._store.students.submitters(assignment.id):
+                # Moodle's numbers differ between assignments, so with several they name nobody.
+                if submitter.person.lms != "Moodle" or len(self._assignments) == 1:
+                    for student in owners[assignment.id].get(submitter.key, []):
+                        submitted_as[student].append(submitter.person)
+        return [with_submitted_ids(one.person, submitted_as[one.id]) for one in students]
+
+    @cached_property
+    def _author(self) -> str:
+        """The account that runs the grader, which is all that is known of who edited the file."""
+        try:
+            return f"{getpass.getuser()}, in {ADJUSTMENTS_FILE}"
+        except (OSError, KeyError):  # The account has no name.
+            return ADJUSTMENTS_FILE
+
+
+def _match_among(
+    typed: list[Person], students: list[Student], people: list[Person]
+) -> dict[Person, Match]:
+    typed = list(dict.fromkeys(typed))
+    matches = {}
+    for person, match in zip(
+        typed, match_people(typed, people if typed else [], typed_by_teacher=True), strict=True
+    ):
+        owners = [students[index].id for index in match.owners]
+        candidates = [students[index].id for index in match.candidates]
+        matches[person] = match._replace(owners=owners, candidates=candidates)
+    return matches
+
+
+def _no_draft(student: Student, level: str) -> Phrase:
+    return phrase("{name} has no saved draft of {level}.", name=student.person.label, level=level)

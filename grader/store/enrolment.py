@@ -1,0 +1,194 @@
+"""Apply a roster to a class, and give each download's work to its students."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+
+from grader.errors import GraderError
+from grader.gradebook.assign_work_to_students import find_owners
+from grader.gradebook.people import match_people, normalize_text
+from grader.gradebook.records import Student, Submitter
+from grader.gradebook.roster_changes import RosterRow, identify, updated_person, without_previous_id
+from grader.i18n import Phrase, phrase
+from grader.store.tables import Store
+
+
+def apply_roster(store: Store, rows: Sequence[RosterRow]) -> list[Phrase]:
+    """Make these the enrolled students, and return what changed. Raise if a row is ambiguous.
+
+    Call this within a transaction.
+    """
+    listed = [student for student in store.students.everyone() if student.enrolment != "unlisted"]
+    identities = identify(rows, listed)
+
+    changes = []
+    added = []
+    for row, student in zip(rows, identities, strict=True):
+        if student is None:
+            added.append(store.students.add(without_previous_id(row.person), "enrolled"))
+            continue
+        person = updated_person(student.person, row.person)
+        store.students.update(student, person, "enrolled")
+        if student.enrolment == "dropped":
+            changes.append(phrase("{name} is back, with their earlier work.", name=person.label))
+        elif person.label != student.person.label:
+            changes.append(
+                phrase(
+                    "{old} is now {new}, and keeps their work.",
+                    old=student.person.label,
+                    new=person.label,
+                )
+            )
+
+    kept = {student.id for student in identities if student}
+    for student in listed:
+        if student.id not in kept and student.enrolment == "enrolled":
+            store.students.update(student, student.person, "dropped")
+            changes.append(
+                phrase("{name} is dropped. Their work is kept.", name=student.person.label)
+            )
+    if listed:
+        changes += [phrase("{name} is added.", name=student.person.label) for student in added]
+
+    new_ids = {student.id for student in added}
+    for assignment in store.assignments():
+        match_work(store, assignment.id, new_students=new_ids)
+    return changes
+
+
+def match_work(store: Store, assignment: int, *, new_students: Collection[int] = ()) -> None:
+    """Find an owner for each of an assignment's submitters who has none on the roster.
+
+    `new_students` have just been added, and so have no sign-in code or drafts of their own yet.
+    """
+    submitters = store.students.submitters(assignment)
+    students = {student.id: student for student in store.students.everyone()}
+    listed = [student for student in students.values() if student.enrolment != "unlisted"]
+    all_owners = store.students.owners()
+    before = all_owners[assignment]
+
+    levels_answered = defaultdict(set)
+    if listed:
+        for attempt in store.attempts.downloaded(assignment):
+            levels_answered[attempt.submitter_key].add(attempt.level)
+    known = _owners_in_other_assignments(submitters, all_owners, students) | before
+    found = find_owners(assignment, submitters, listed, known, levels_answered)
+
+    owners = found.owners | _unlisted_owners(store, found.unlisted, known, students)
+    for key, own in owners.items():
+        earlier = before.get(key, [])
+        if sorted(own) != earlier:
+            store.students.set_owners(assignment, key, own)
+        was_unlisted = len(earlier) == 1 and students[earlier[0]].enrolment == "unlisted"
+        if was_unlisted and found.owners[key]:
+            is_new = len(own) == 1 and own[0] in new_students
+            _merge(store, students[earlier[0]], own, pass_on_key=is_new)
+    store.students.set_doubts(assignment, found.doubts)
+
+
+def _merge(store: Store, unlisted: Student, owners: list[int], *, pass_on_key: bool) -> None:
+    """Make an unlisted student the students that they turned out to be, in every assignment."""
+    for assignment, by_key in store.students.owners().items():
+        for key, own in by_key.items():
+            if own == [unlisted.id]:
+                store.students.set_owners(assignment, key, owners)
+    store.students.merge(unlisted, owners, pass_on_key=pass_on_key)
+
+
+def _owners_in_other_assignments(
+    submitters: list[Submitter],
+    all_owners: dict[int, dict[str, list[int]]],
+    students: dict[int, Student],
+) -> dict[str, list[int]]:
+    """Return the owner of each submitter whose id and name were one student's in another download.
+
+    So a student whom the roster has renamed or renumbered is still known by their old ones.
+    """
+    owners = {}
+    for submitter in submitters:
+        person = submitter.person
+        is_specific = person.name and person.id != person.name and person.lms != "Moodle"
+        for by_key in all_owners.values():
+            own = by_key.get(submitter.key, [])
+            if len(own) != 1:
+                continue
+            student = students[own[0]]
+            if student.enrolment == "unlisted" or (is_specific and not student.person.group):
+                owners[submitter.key] = own
+    return owners
+
+
+def _unlisted_owners(
+    store: Store,
+    submitters: list[Submitter],
+    known: dict[str, list[int]],
+    students: dict[int, Student],
+) -> dict[str, list[int]]:
+    """Return an unlisted student for each of these submitters, adding those who are new.
+
+    A submitter joins an earlier student with the same id if the id is verified, or if the submitter
+    has no name. Moodle numbers students anew in each assignment, so there the name decides.
+    """
+    unlisted = [student for student in students.values() if student.enrolment == "unlisted"]
+    by_id = {student.person.id: student for student in unlisted}
+    taken = {own[0] for key, own in known.items() if own}
+    by_moodle_name = defaultdict(list)
+    for student in unlisted:
+        if student.person.lms == "Moodle" and student.id not in taken:
+            by_moodle_name[student.person.name].append(student)
+    name_uses = Counter(submitter.person.name for submitter in submitters)
+
+    owners = {}
+    # Submitters with a name come first, so that one with the same id and no name can join them.
+    for submitter in sorted(submitters, key=lambda submitter: not submitter.person.name):
+        person = submitter.person
+        namesakes = by_moodle_name[person.name]
+        is_known_by_id = (person.id_is_verified or not person.name) and person.id in by_id
+        if submitter.key in known:
+            owners[submitter.key] = known[submitter.key]
+        elif person.lms == "Moodle" and len(namesakes) == name_uses[person.name] == 1:
+            owners[submitter.key] = [namesakes[0].id]
+        elif is_known_by_id and (person.lms != "Moodle" or by_id[person.id].id in taken):
+            owners[submitter.key] = [by_id[person.id].id]
+        else:
+            by_id[person.id] = store.students.add(person, "unlisted")
+            taken.add(by_id[person.id].id)
+            owners[submitter.key] = [by_id[person.id].id]
+    return owners
+
+
+def regroup(store: Store, assignment: int, submitters: Sequence[Submitter]) -> None:
+    """Forget whose these groups' work is, so that `match_work` asks the roster for the members."""
+    groups = {
+        normalize_text(student.person.group)
+        for student in store.students.everyone()
+        if student.person.group
+    }
+    students = {student.id: student for student in store.students.everyone()}
+    owners = store.students.owners()[assignment]
+    for submitter in submitters:
+        own = owners.get(submitter.key, [])
+        are_all_enrolled = all(students[one].enrolment == "enrolled" for one in own)
+        if own and are_all_enrolled and normalize_text(submitter.person.name) in groups:
+            store.students.set_owners(assignment, submitter.key, [])
+
+
+def require_same_owners(store: Store, assignment: int, submitters: Sequence[Submitter]) -> None:
+    """Raise if new work comes under a bare id that has passed to another student since."""
+    enrolled = [student for student in store.students.everyone() if student.enrolment == "enrolled"]
+    owners = store.students.owners()[assignment]
+    bare = [
+        one for one in submitters if one.person.name in ("", one.person.id) and one.key in owners
+    ]
+    matches = match_people([one.person for one in bare], [student.person for student in enrolled])
+    for submitter, match in zip(bare, matches, strict=True):
+        now = [enrolled[index] for index in match.owners]
+        if len(now) == 1 and now[0].id not in owners[submitter.key]:
+            raise GraderError(
+                phrase(
+                    "The download has new work under {id}. That id was another student's when this "
+                    "assignment was first graded, and is now {name}'s. Put the student's name "
+                    "beside the id. Nothing was changed.",
+                    id=submitter.person.id,
+                    name=now[0].person.label,
+                )
+            )

@@ -1,0 +1,127 @@
+"""Results, each stored under a version of its level and the files that were graded."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from msgspec import json, msgpack
+
+from grader.digests import digest
+from grader.gradebook.records import Assignment, Summary
+from grader.grading.result import Result
+from grader.store.connection import Connection
+from grader.store.file_table import FileTable, compress, decompress
+
+# zlib looks back 32 KB. The rest of that is left for the student's own files.
+_MAX_SAMPLE_BYTES = 24 << 10
+_SUMMARY_HASH_BYTES = 12
+
+# Most of a class have the very same summary, and so can share one object.
+decode_summary = lru_cache(5000)(json.Decoder(Summary).decode)
+
+
+class ResultTable:
+    """The results of a class.
+
+    A result repeats the student's code, and much of any other result of its level. So it is
+    compressed against the files and the level's first result.
+    """
+
+    def __init__(self, connection: Connection, files: FileTable) -> None:
+        self._connection = connection
+        self._files = files
+
+    def level_version(self, level_digest: str) -> int:
+        """Return the id for a version of a level, which is made if it is new."""
+        query = "SELECT id FROM level_version WHERE digest = ?"
+        known: int | None = self._connection.fetch_value(query, level_digest)
+        if known:
+            return known
+        return self._connection.insert(
+            "INSERT INTO level_version (digest) VALUES (?)", level_digest
+        )
+
+    def digest_of_version(self, level_version: int) -> str:
+        """Return the digest that a version of a level was made with."""
+        query = "SELECT digest FROM level_version WHERE id = ?"
+        return self._connection.fetch_value(query, level_version) or ""
+
+    def summary(self, level_version: int, files_hash: str) -> Summary | None:
+        """Return the stored summary of these files, if there is one."""
+        stored = self._connection.fetch_value(
+            "SELECT summary.record FROM result JOIN summary ON summary.id = result.summary"
+            " WHERE file = ? AND level_version = ?",
+            self._files.id_of(files_hash),
+            level_version,
+        )
+        return decode_summary(stored) if stored else None
+
+    def encoded(self, level_version: int, files_hash: str) -> bytes:
+        """Return the stored result of these files as MessagePack. It is empty if there is none."""
+        query = "SELECT content FROM result WHERE file = ? AND level_version = ?"
+        stored = self._connection.fetch_value(query, self._files.id_of(files_hash), level_version)
+        if not stored:
+            return b""
+        return decompress(stored, self._dictionary(level_version, files_hash))
+
+    def result(self, assignment: Assignment, level: str, files_hash: str) -> Result | None:
+        """Return the stored result of these files on a level of an assignment, if there is one."""
+        encoded = self.encoded(assignment.level_versions[level], files_hash)
+        return decode_result(encoded, assignment) if encoded else None
+
+    def save(self, level_version: int, files_hash: str, summary: Summary, encoded: bytes) -> None:
+        """Store a summary, with its result as MessagePack, in place of any that these files had."""
+        execute = self._connection.execute
+        record = json.encode(summary)
+        summary_hash = bytes.fromhex(digest(record))[:_SUMMARY_HASH_BYTES]
+        with self._connection.transaction():
+            execute(
+                "INSERT OR IGNORE INTO summary (hash, record) VALUES (?,?)", [summary_hash, record]
+            )
+            summary_id = self._connection.fetch_value(
+                "SELECT id FROM summary WHERE hash = ?", summary_hash
+            )
+
+            stored = b""
+            if encoded:
+                query = "UPDATE level_version SET sample = ? WHERE id = ? AND sample IS NULL"
+                execute(query, [encoded[-_MAX_SAMPLE_BYTES:], level_version])
+                stored = compress(encoded, self._dictionary(level_version, files_hash))
+
+            key = [self._files.id_of(files_hash), level_version]
+            execute("DELETE FROM result WHERE file = ? AND level_version = ?", key)
+            execute("INSERT INTO result VALUES (?,?,?,?)", [*key, summary_id, stored])
+
+    def _dictionary(self, level_version: int, files_hash: str) -> bytes:
+        query = "SELECT sample FROM level_version WHERE id = ?"
+        sample: bytes = self._connection.fetch_value(query, level_version) or b""
+        return sample + self._files.read(files_hash)
+
+    def delete_versions_except(self, wanted: Iterable[int]) -> None:
+        """Delete the results of every version of a level but these."""
+        rows = self._connection.execute("SELECT id FROM level_version WHERE sample IS NOT NULL")
+        unused = {level_version for (level_version,) in rows}.difference(wanted)
+        if not unused:
+            return
+        listed = ",".join(map(str, unused))
+        with self._connection.transaction():
+            self._connection.execute(f"DELETE FROM result WHERE level_version IN ({listed})")
+            self._connection.execute(
+                f"UPDATE level_version SET sample = NULL WHERE id IN ({listed})"
+            )
+
+    def similarity_search(self, key: str) -> bytes | None:
+        """Return the encoded search for similar answers that was saved under this key, or None."""
+        query = "SELECT answer FROM similar WHERE question = ?"
+        encoded: bytes | None = self._connection.fetch_value(query, key)
+        return encoded
+
+    def save_similarity_search(self, level: str, key: str, encoded: bytes) -> None:
+        """Save a level's encoded search under this key, in place of the level's last one."""
+        self._connection.execute("REPLACE INTO similar VALUES (?,?,?)", [level, key, encoded])
+
+
+def decode_result(encoded: bytes, assignment: Assignment) -> Result:
+    """Decode a result, and give it its level's present title. A new title regrades nothing."""
+    result = msgpack.decode(encoded, type=Result)
+    result.title = assignment.titles.get(result.level, result.title)
+    return result

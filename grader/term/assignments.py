@@ -1,0 +1,211 @@
+"""Make and change assignments. A level belongs to at most one of them."""
+
+from grader.course.folders import Course
+from grader.errors import GraderError
+from grader.gradebook.people import normalize_text
+from grader.gradebook.records import DEFAULT_ASSIGNMENT_NAME, Assignment, Policy
+from grader.i18n import Phrase, phrase
+from grader.store.tables import Store
+from grader.term.options import ClassOptions, amend_policy
+from grader.term.select import chosen_assignments, find_assignment, names_of, require_assignment
+
+_MAX_NAME_LENGTH = 60
+# An assignment's name heads a column of grades.csv, as these do.
+_OTHER_COLUMNS = ("student_id", "name", "total", "late", "notes")
+
+
+class AssignmentEditor:
+    """Changes a term's assignments in memory. `save` stores them, within a transaction.
+
+    `notices` has what the teacher should be told about the changes.
+    """
+
+    def __init__(self, store: Store, course: Course) -> None:
+        self._store = store
+        self._course = course
+        self.assignments = store.assignments()
+        self.notices: list[Phrase] = []
+
+    def assign(self, name: str, options: ClassOptions) -> Assignment:
+        """Make or change the assignment of this name, as `grader assign` does."""
+        assignment = find_assignment(self.assignments, name)
+        if not assignment:
+            self._require_usable_name(name)
+            assignment = self._rename_default(name, options.levels) or self._add(name)
+            if not assignment.levels and not options.levels:
+                options = options._replace(levels=self._all_levels_for(assignment))
+        if options.levels:
+            self._set_levels(assignment, options.levels)
+        self._amend(assignment, options)
+        return assignment
+
+    def apply(self, options: ClassOptions, *, has_download: bool) -> Assignment | None:
+        """Apply the options of `batch` or `serve`, and return the assignment that they are about.
+
+        With several assignments, that is None if no option needs to say which.
+        """
+        if not self.assignments:
+            name = options.assignment or DEFAULT_ASSIGNMENT_NAME
+            self._require_usable_name(name)
+            self._add(name)
+        first = self.assignments[0]
+        if options.assignment:
+            require_assignment(self.assignments, options.assignment)
+
+        is_unnamed = len(self.assignments) == 1 and first.name == DEFAULT_ASSIGNMENT_NAME
+        if is_unnamed or not first.id:
+            self._refuse_next_weeks_options(first, options)
+            if options.levels:
+                self._set_levels(first, options.levels)
+            self._amend(first, options)
+            return first
+
+        chosen = chosen_assignments(self._store, options.assignment, options.levels)
+        if len(chosen) == 1:
+            assignment = require_assignment(self.assignments, chosen[0].name)
+            self._amend(assignment, options)
+            return assignment
+        if has_download or options.changes_policy:
+            raise GraderError(
+                phrase(
+                    "This folder has several assignments: {names}. Say which one with "
+                    "--assignment. Nothing was changed.",
+                    names=names_of(chosen),
+                )
+            )
+        self._set_weights(None, options.weights)
+        return None
+
+    def save(self) -> None:
+        """Store the assignments. The attempts at a level that has moved follow it."""
+        settings = self._store.settings()
+        for assignment in self.assignments:
+            self._store.save_assignment(assignment)
+            for level in assignment.levels:
+                previous = settings.last_assignment_of.get(level, assignment.id)
+                if previous != assignment.id:
+                    self._store.attempts.move_level(level, previous, assignment.id)
+                settings.last_assignment_of[level] = assignment.id
+        self._store.save_settings(settings)
+
+    def _add(self, name: str) -> Assignment:
+        """Add an assignment. Of the last one's policy, it takes only the zone."""
+        zone = self.assignments[-1].policy.zone if self.assignments else ""
+        self.assignments.append(Assignment(id=0, name=name.strip(), policy=Policy(zone=zone)))
+        return self.assignments[-1]
+
+    def _rename_default(self, name: str, levels: list[str]) -> Assignment | None:
+        """Give the name to the assignment that has none yet, if it is plainly the one meant."""
+        default = find_assignment(self.assignments, DEFAULT_ASSIGNMENT_NAME)
+        if default is None:
+            return None
+        is_meant = set(levels) >= set(default.levels) if levels else len(self.assignments) == 1
+        if not is_meant:
+            return None
+        default.name = name.strip()
+        default.levels_were_named = True
+        self.notices.append(
+            phrase("What this folder held before is now the assignment {name}.", name=default.name)
+        )
+        return default
+
+    def _require_usable_name(self, name: str) -> None:
+        taken = map(normalize_text, [*_OTHER_COLUMNS, *self._course.level_names])
+        is_plain = name.isprintable() and 0 < len(name.strip()) <= _MAX_NAME_LENGTH
+        if not is_plain or normalize_text(name) in taken:
+            raise GraderError(
+                phrase(
+                    "{name} cannot name an assignment. Choose a short name that no level and no "
+                    "column of grades.csv has, such as week1.",
+                    name=repr(name),
+                )
+            )
+
+    def _all_levels_for(self, assignment: Assignment) -> list[str]:
+        if len(self.assignments) > 1:
+            raise GraderError(
+                phrase(
+                    "{name} is a new assignment, so give its levels with --level. This folder "
+                    "has: {names}.",
+                    name=assignment.name,
+                    names=names_of(self.assignments[:-1]),
+                )
+            )
+        return self._course.level_names
+
+    def _set_levels(self, assignment: Assignment, levels: list[str]) -> None:
+        for other in self.assignments:
+            shared = [level for level in levels if level in other.levels]
+            if shared and other is not assignment:
+                self._take_levels(other, shared)
+
+        removed = set(assignment.levels) - set(levels)
+        if removed:
+            for level in sorted(removed & self._store.attempts.levels_with_work(assignment.id)):
+                self.notices.append(
+                    phrase(
+                        "{level} no longer counts. Its attempts are kept, and count again when an "
+                        "assignment has it.",
+                        level=level,
+                    )
+                )
+        assignment.levels = list(levels)
+        assignment.levels_were_named = True
+
+    def _take_levels(self, owner: Assignment, levels: list[str]) -> None:
+        """Take levels from the assignment that has no name yet, if nobody has begun them."""
+        has_work = self._store.attempts.levels_with_work(owner.id).intersection(levels)
+        if owner.name != DEFAULT_ASSIGNMENT_NAME or has_work:
+            raise GraderError(
+                phrase(
+                    "{levels} is in the assignment {name}, and a level can be in only one. To move "
+                    "it, first run `grader assign {name}` with the levels that should stay.",
+                    levels=", ".join(levels),
+                    name=owner.name,
+                )
+            )
+        owner.levels = [level for level in owner.levels if level not in levels]
+        owner.levels_were_named = True
+
+    def _amend(self, assignment: Assignment, options: ClassOptions) -> None:
+        policy = assignment.policy
+        old_deadline = policy.due and policy.show(policy.due)
+        amend_policy(policy, options.policy_changes)
+        self._set_weights(assignment, options.weights)
+
+        has_moved = old_deadline and old_deadline != (policy.due and policy.show(policy.due))
+        if has_moved and assignment.name == DEFAULT_ASSIGNMENT_NAME:
+            self.notices.append(
+                phrase(
+                    "The deadline has moved from {old}, for every level here. For a new "
+                    "assignment with its own deadline, use `grader assign`.",
+                    old=old_deadline,
+                )
+            )
+
+    def _set_weights(self, chosen: Assignment | None, weights: list[tuple[str, float]]) -> None:
+        for level, weight in weights:
+            owner = next((one for one in self.assignments if level in one.levels), None)
+            if len(self.assignments) == 1:
+                owner = chosen  # Its levels may have yet to be found from a download.
+            if owner is None or (chosen and owner is not chosen):
+                raise GraderError(
+                    phrase("{level} has a --weight, but is not in the assignment.", level=level)
+                )
+            owner.policy.weights[level] = weight
+
+    def _refuse_next_weeks_options(self, assignment: Assignment, options: ClassOptions) -> None:
+        """Raise if new levels come with a new deadline, which would apply to the old work too."""
+        old_deadline = assignment.policy.due
+        deadline = options.policy_changes.get("due")
+        if not old_deadline or not deadline or not set(options.levels) - set(assignment.levels):
+            return
+        is_same = deadline in (old_deadline, old_deadline.replace(tzinfo=None))
+        if not is_same and self._store.attempts.levels_with_work(assignment.id):
+            raise GraderError(
+                phrase(
+                    "This would move the deadline of the work that is here already, and so change "
+                    "its late penalties. For a new assignment, run `grader assign NAME --level "
+                    "LEVEL --due TIME --out DIR`. Nothing was changed."
+                )
+            )

@@ -1,0 +1,154 @@
+"""Publish the teacher's course: make assignments grade by a stored copy of it as it is now."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from grader.course.engine_fingerprint import engine_fingerprint
+from grader.digests import digest
+from grader.errors import GraderError
+from grader.gradebook import dates
+from grader.gradebook.attempt_policy import terms_for
+from grader.gradebook.records import Assignment
+from grader.i18n import Phrase, phrase, verbatim
+from grader.store.course_table import Manifest
+from grader.store.tables import Store
+from grader.term.course_versions import CourseVersions, published_course
+
+__all__ = ["Publisher", "published_course"]
+
+
+class Publisher:
+    """Stores the teacher's folder as a version, and moves assignments to it.
+
+    With `regrade`, a closed assignment is graded by this version of the grader too.
+    """
+
+    def __init__(self, store: Store, courses: CourseVersions, *, regrade: bool) -> None:
+        self._store = store
+        self._regrade = regrade
+        self._source = courses.source
+        self._seed = store.settings().seed
+        self.version = courses.store_source()
+        self.grader = courses.grader(self.version)
+        self._checked_levels: set[str] = set()
+        self.notices: list[Phrase] = []
+
+    def check(self, assignment: Assignment) -> None:
+        """Raise if a level that would be published is broken.
+
+        This runs the reference, which takes time. So call it before the transaction that publishes.
+        """
+        if not self._lacks(assignment.levels):
+            with self.errors_about_source():
+                for level in self._levels_to_renew(assignment):
+                    self._check_level(assignment, level)
+
+    def _check_level(self, assignment: Assignment, level: str) -> None:
+        if level in self._checked_levels:
+            return
+        prepared = self.grader.prepare(self.grader.course.level(level), self._seed)
+        before = self._store.results.digest_of_version(assignment.level_versions.get(level, 0))
+        if prepared.fingerprint != before:
+            prepared.require_reference()
+        self._checked_levels.add(level)
+
+    def publish(self, assignment: Assignment) -> None:
+        """Move an assignment to the new version, in memory. Raise if a level is broken."""
+        missing = self._lacks(assignment.levels)
+        if missing:
+            self._keep_old_version(assignment, missing)
+            return
+
+        self.check(assignment)
+        course = self.grader.course
+        versions = dict(assignment.level_versions)
+        with self.errors_about_source():
+            renewed = self._levels_to_renew(assignment)
+            for level in renewed:
+                prepared = self.grader.prepare(course.level(level), self._seed)
+                versions[level] = self._store.results.level_version(prepared.fingerprint)
+            titles = {level: verbatim(course.level(level).title) for level in assignment.levels}
+
+        if len(renewed) == len(assignment.levels):
+            assignment.published_with = self._stamp
+        assignment.level_versions = {level: versions[level] for level in assignment.levels}
+        assignment.titles = titles
+        assignment.course_version = self.version
+
+    def changed_levels(self, assignment: Assignment) -> list[str]:
+        """Return the levels whose files, or the files that levels share, differ in the new version.
+
+        Prose does not count, and neither does a shared file or a data file that is new.
+        """
+        if assignment.course_version in (0, self.version):
+            return []
+        old = self._store.courses.manifest(assignment.course_version)
+        new = self._store.courses.manifest(self.version)
+        changed = {_level_of(path) for path in _changed_paths(old, new)}
+        return [level for level in assignment.levels if changed & {level, ""}]
+
+    def _levels_to_renew(self, assignment: Assignment) -> list[str]:
+        """Return the levels whose results may be out of date.
+
+        A closed assignment keeps its results when only the grader or a library has changed.
+        """
+        stale: Iterable[str] = assignment.levels
+        if assignment.published_with == self._stamp and assignment.course_version == self.version:
+            stale = []
+        elif _is_closed(assignment) and assignment.course_version and not self._regrade:
+            stale = self.changed_levels(assignment)
+        new = set(assignment.levels) - assignment.level_versions.keys()
+        return [level for level in assignment.levels if level in stale or level in new]
+
+    @property
+    def _stamp(self) -> str:
+        """A digest of all that decides the levels' versions."""
+        libraries = self.grader.course.libraries.versions
+        return digest(engine_fingerprint(), libraries, str(self.version))[:16]
+
+    def _lacks(self, levels: list[str]) -> list[str]:
+        return [level for level in levels if level not in self.grader.course.level_names]
+
+    def _keep_old_version(self, assignment: Assignment, missing: list[str]) -> None:
+        if not assignment.course_version or set(assignment.levels) - set(assignment.level_versions):
+            self.grader.course.level(missing[0])  # This raises, and suggests a close name.
+        self.notices.append(
+            phrase(
+                "The course no longer has {levels}, so {name} stays as it was last published.",
+                levels=", ".join(missing),
+                name=assignment.name,
+            )
+        )
+
+    @contextmanager
+    def errors_about_source(self) -> Iterator[None]:
+        """Make an error that names a file of the stored copy name the teacher's own file."""
+        try:
+            yield
+        except GraderError as error:
+            copy = str(self.grader.course.root)
+            if copy not in str(error):
+                raise
+            message = str(error).replace(copy, str(self._source.course.root))
+            raise GraderError(verbatim(message)) from error
+
+
+def _is_closed(assignment: Assignment) -> bool:
+    closes = terms_for(assignment.policy, []).closes
+    return bool(closes and dates.now() > closes)
+
+
+def _changed_paths(old: Manifest, new: Manifest) -> Iterator[str]:
+    for path in old.keys() | new.keys():
+        is_prose = path.startswith("templates/") or (path.endswith(".md") and _level_of(path))
+        may_be_in_use = path in old or _level_of(path) or path.startswith("replacements/")
+        if old.get(path) != new.get(path) and may_be_in_use and not is_prose:
+            yield path
+
+
+def _level_of(path: str) -> str:
+    """Return the level whose folder has this file, or an empty text for a file that all share."""
+    top, *rest = path.split("/")
+    if top in ("levels", "reference") and rest[1:] and not rest[0].startswith("_"):
+        return rest[0]
+    return ""

@@ -1,0 +1,63 @@
+"""Make attempts of what students type on the server, whether they evaluate it or only save it."""
+
+from datetime import datetime
+
+from grader.course.folders import Level
+from grader.errors import UnreadableFile
+from grader.gradebook.records import SERVER_ORIGIN, Assignment, Attempt, Student
+from grader.logs import get_logger
+from grader.store import server_database
+from grader.store.drafts import DraftStore
+from grader.store.tables import Store
+from grader.student.drafts import as_submission
+from grader.submission.normalized_hash import normalized_hash
+from grader.submission.reading import Submission
+from grader.submission.regions_and_definitions import Outline
+from grader.term.course_versions import published_course
+
+logger = get_logger(__name__)
+
+
+def server_attempt(
+    assignment: Assignment, level: Level, submission: Submission, time: datetime | None
+) -> Attempt:
+    """Return an attempt that has yet to be stored."""
+    return Attempt(
+        submitter_key="",
+        level=level.name,
+        file=submission.main.file,
+        how="name",
+        files_hash=submission.fingerprint,
+        normalized_hash=normalized_hash(submission),
+        is_untouched_stub=Outline(submission.main.text).is_untouched(level.stub),
+        time=time,
+        origin=SERVER_ORIGIN,
+        assignment=assignment.id,
+    )
+
+
+def count_draft(store: Store, student: Student, level_name: str) -> int:
+    """Store a student's saved draft as an attempt, dated when it was saved, and return its number.
+
+    The number is 0 if there is no draft that can be read.
+    """
+    assignment = next(one for one in store.assignments() if level_name in one.levels)
+    if not assignment.course_version or not (store.folder / server_database.FILE).exists():
+        return 0
+    course = published_course(store, assignment)
+    level = course.level(level_name)
+
+    with server_database.open_server_database(store.folder) as database:
+        drafts = DraftStore(database, student.key, course.levels)
+        text = drafts.read(level)
+        if text is None:
+            return 0
+        try:
+            submission = as_submission(level, text, drafts)
+        except UnreadableFile as error:
+            logger.warning("A draft of %s could not be counted: %s", level_name, error)
+            return 0
+        attempt = server_attempt(assignment, level, submission, drafts.saved_at(level))
+
+    store.attempts.add_files(level_name, submission)
+    return store.attempts.add(attempt, student=student.id)
