@@ -8,7 +8,7 @@ from grader.grading.compare import Tolerance, find_difference
 from grader.grading.outcomes import STUB_FORM, Dispute, Outcome, count_right
 from grader.remote.host_messages import TestResult
 from grader.runtime.protocol import Step
-from grader.submission.regions_and_definitions import Outline
+from grader.submission.regions_and_definitions import Outline, normalize_name
 from grader.submission.source import Source
 from grader.values import Array, Failure, Value, find_first
 
@@ -40,12 +40,15 @@ class CaseRunner:
     ) -> None:
         self.prepared = prepared
         setup = prepared.process_factory.setup(sources, limits)
-        functions = list(setup.functions)
+        other_functions = []
         if not runs_unused_statements:
-            functions += Outline(sources[0].text).definitions
+            asked_for = set(map(normalize_name, setup.functions))
+            definitions = Outline(sources[0].text).definitions
+            other_functions = [one for one in definitions if normalize_name(one) not in asked_for]
         self._setup = replace(
             setup,
-            functions=functions,
+            functions=[*setup.functions, *other_functions],
+            functions_not_asked_for=other_functions,
             run_unused_statements=runs_unused_statements,
             import_for_each_case=prepared.expected.keeps_state,
         )

@@ -36,7 +36,7 @@ class DataFlow:
         self._changes_by_function: dict[str, set[str]] = {}
 
         for node in nodes:
-            for part in _walk_outside_functions(node):
+            for part in walk_outside_functions(node):
                 if isinstance(part, ast.Import):
                     self._module_names |= names_bound_by(part)
                 elif isinstance(part, ast.FunctionDef):
@@ -62,7 +62,7 @@ class DataFlow:
     def names_changed_by(self, node: ast.AST) -> set[str]:
         """Return the names that `node` binds, or whose objects it may change in place."""
         changed = names_bound_by(node)
-        for part in _walk_outside_functions(node):
+        for part in walk_outside_functions(node):
             match part:
                 case ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.Attribute(ctx=ast.Store()):
                     changed |= _base_variable(part)
@@ -138,7 +138,7 @@ class DataFlow:
 def names_bound_by(node: ast.AST) -> set[str]:
     """Return the names that `node` assigns, deletes, defines or imports in its own scope."""
     names = set()
-    for part in _walk_outside_functions(node):
+    for part in walk_outside_functions(node):
         match part:
             case ast.Name(id=name, ctx=ast.Store() | ast.Del()) | ast.alias(asname=str(name)):
                 names.add(name)
@@ -171,7 +171,7 @@ def names_read_by(node: ast.AST) -> set[str]:
     return names
 
 
-def _walk_outside_functions(node: ast.AST) -> Iterator[ast.AST]:
+def walk_outside_functions(node: ast.AST) -> Iterator[ast.AST]:
     """Yield `node` and its parts, but nothing inside a function or a class.
 
     A comprehension's own variables are left out too.

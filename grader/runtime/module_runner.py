@@ -18,6 +18,7 @@ from grader.runtime import forbidden_names
 from grader.runtime.data_flow import DataFlow, names_bound_by, names_bound_by_any, names_read_by
 from grader.runtime.failures import FailureClassifier, NoValue
 from grader.runtime.protocol import ChildMessage, Note, Setup, UnusedStatementRunning
+from grader.runtime.shadowed_functions import NameUses, uses_after_import, uses_by_importer
 from grader.runtime.sibling_imports import OWN_FOLDER, SiblingFinder
 from grader.runtime.statements import Statement, split_into_statements
 from grader.submission.imports import RUN_FILE_FUNCTION, local_paths
@@ -257,27 +258,42 @@ class ModuleRunner:
     def _restore_functions(
         self, statements: list[Statement], scope: Scope, defined_callables: Scope
     ) -> None:
-        """Put back each function that is called, but whose name was later given to a value.
-
-        Students write `cost = cost(X)`, or `sum = 0`, after which no case could call the function.
-        """
-        shadowed = []
+        """Put back each function whose name was given to a value, if later code needs it."""
+        shadowed = set()
         for name, value in scope.items():
             was_a_function = name in defined_callables or name in vars(builtins)
             if was_a_function and not callable(value) and name[0] != "_":
-                shadowed.append(name)
-        if not shadowed:
+                shadowed.add(name)
+        if not shadowed or not statements:
             return
 
-        called = set(map(normalize_name, self._setup.functions))
-        for node in _all_nodes(statements):
-            if isinstance(node, ast.Call):
-                called.add(normalize_name(getattr(node.func, "id", "")))
+        file = statements[0].file
+        importers = self._uses_by_importers(file)
+        asked_for = _spellings_in(scope, self._setup.functions)
+        asked_for -= set(self._setup.functions_not_asked_for)
+        entry_points = {name for name in importers.mentioned if callable(scope.get(name))}
+        entry_points |= asked_for | (importers.needed_as_functions & defined_callables.keys())
+        if not entry_points and scope["__name__"] != "__main__":
+            # The stub does not name what the tests call, so it may be any function.
+            entry_points = defined_callables.keys() - shadowed
+
+        nodes = [statement.node for statement in statements]
+        needed = uses_after_import(nodes, scope, entry_points).needed_as_functions
+        # Only the student's own function is an answer, and no builtin can be imported from them.
+        needed |= (asked_for | importers.needed_as_functions) & defined_callables.keys()
 
         originals = vars(builtins) | defined_callables
-        for name in shadowed:
-            if normalize_name(name) in called:
-                scope[name] = originals[name]
+        for name in shadowed & needed:
+            scope[name] = originals[name]
+
+    def _uses_by_importers(self, file: str) -> NameUses:
+        """Return how the student's other files use the names of this one."""
+        nodes = []
+        if file != self.main_file:
+            for other_file, statements in self._statements_by_file.items():
+                if other_file != file:
+                    nodes += [statement.node for statement in statements]
+        return uses_by_importer(nodes, file)
 
     def _report_running(self, unused_location: tuple[str, int] | None) -> None:
         """Tell the grader which unused statement is running, or that none is, if that changed."""
@@ -290,6 +306,12 @@ def _all_nodes(statements: Iterable[Statement]) -> Iterator[ast.AST]:
     """Yield every syntax node of the statements, at any depth."""
     for statement in statements:
         yield from ast.walk(statement.node)
+
+
+def _spellings_in(scope: Scope, names: list[str]) -> set[str]:
+    """Return the names in `scope` that are one of `names`, apart from case and underscores."""
+    normalized = set(map(normalize_name, names))
+    return {name for name in scope if normalize_name(name) in normalized}
 
 
 def _mentioned_names(statements: list[Statement]) -> list[str]:

@@ -65,6 +65,8 @@ class Setup(Struct, tag=True):
     module_name: str = "submission"
     # Whether the graded file is imported afresh for each case.
     import_for_each_case: bool = False
+    # Those of `functions` that only diagnosis may call. A value that took such a name keeps it.
+    functions_not_asked_for: list[str] = []
 
 
 class Step(Struct, tag=True):

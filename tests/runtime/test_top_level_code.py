@@ -75,3 +75,90 @@ def test_an_async_function_outranks_a_later_value_of_its_name(own_level):
     answer = solution + "import asyncio\none = asyncio.run(one())\n"
     case = 'call("one", "import asyncio\\nasyncio.run(one())")'
     assert own_level(answer, solution, [case]).passed
+
+
+HALF = "def half(): return 0.5\n"
+COST_WITH_HALF = """
+def computeCost(X, y, theta):
+    return half * np.sum(np.square(X @ theta.T - y)) / len(X)
+"""
+
+
+@pytest.mark.parametrize(
+    "start",
+    [HALF + "half = half()", f"import asyncio\nasync {HALF}half = asyncio.run(half())"],
+    ids=["plain", "async"],
+)
+def test_a_function_reads_the_value_that_took_another_functions_name(grade, start):
+    source = f"import numpy as np\n{start}{COST_WITH_HALF}"
+    assert grade(2, source).passed
+
+
+def test_diagnosis_also_reads_the_value_that_took_a_functions_name(grade):
+    wrong = "import numpy as np\n{}" + COST_WITH_HALF.replace("computeCost", "my_error")
+    usual = grade(2, wrong.format("half = 0.5"))
+    assert grade(2, wrong.format(HALF + "half = half()")).lead.message == usual.lead.message
+
+
+TWO = "def two(): return 2\n"
+NEEDS_THE_VALUE = {
+    "a builtin": "sum = sum([1, 1])\ndef double(n): return n * int(sum)",
+    "a helper that has finished": (
+        TWO + "def make(): return two()\ntwo = make()\ndef double(n): return n * int(two)"
+    ),
+    "recursion": (
+        "def two(k): return k and 1 + two(k - 1)\ntwo = two(2)\ndef double(n): return n * int(two)"
+    ),
+    "a call of a parameter": (
+        TWO + "two = two()\ndef use(two): return two()\n"
+        "def double(n): return use(lambda: n) * int(two)"
+    ),
+    "a call that is never made": (
+        TWO + "two = two()\ndef double(n): return n * two if n else two()"
+    ),
+}
+NEEDS_THE_FUNCTION = {
+    "the level's": "def double(n): return 2 * n\ndouble = double(1)",
+    "a builtin": "def double(n):\n    sum_ = sum([n, n])\n    return sum_\nsum = 0",
+    "a helper's": TWO + "def get(): return two()\ndef double(n): return n * get()\ntwo = two()",
+    "a method's": (
+        TWO + "class A:\n    def get(self): return two()\na = [A()]\n"
+        "def double(n): return n * a[0].get()\ntwo = two()"
+    ),
+    "another name": TWO + "own = lambda n: n * two()\ndouble = own\ntwo = two()",
+    "passed to map": "def f(n): return n\ndef double(n): return sum(map(f, [n, n]))\nf = f(1)",
+    "also passed on": "def double(n): return int(n) * 2 * isinstance(n, int)\nint = 0",
+    "a local of that name": (
+        TWO + "def times(n, two): return n * two\ndef double(n): return times(n, two())\ntwo = 0"
+    ),
+}
+
+
+@pytest.mark.parametrize("answer", NEEDS_THE_VALUE.values(), ids=NEEDS_THE_VALUE)
+def test_a_value_keeps_its_name_unless_later_code_needs_the_function(own_level, answer):
+    assert own_level(answer, MARKED.format("return 2 * n"), ["call('a', 'double(3)')"]).passed
+
+
+@pytest.mark.parametrize("answer", NEEDS_THE_FUNCTION.values(), ids=NEEDS_THE_FUNCTION)
+def test_a_function_gets_its_name_back_if_later_code_calls_it(own_level, answer):
+    assert own_level(answer, MARKED.format("return 2 * n"), ["call('a', 'double(3)')"]).passed
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "from helper import two\ndef double(n): return n * int(two)",
+        "from helper import two as get\ndef double(n): return n * get()",
+        "import helper as h\ndef double(n): return n * h.two()",
+    ],
+    ids=["read", "called", "called as an attribute"],
+)
+def test_a_name_in_another_module_is_what_its_user_needs(own_level, answer):
+    solution = MARKED.format("return 2 * n")
+    files = {"helper.py": TWO + "two = two()"}
+    assert own_level(answer, solution, ["call('a', 'double(3)')"], files=files).passed
+
+
+def test_a_builtin_never_stands_in_for_the_function_that_a_level_asks_for(own_level):
+    solution = "def max(a, b): return a if a > b else b"
+    assert own_level("max = 0", solution, ["call('a', 'max(1, 2)')"]).score == 0
