@@ -1,6 +1,7 @@
 """Ask again, on more inputs and in a secret order, what an answer may have got right by luck."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping
 from random import Random
 from typing import TypeVar
@@ -22,28 +23,35 @@ def confirm_passes(
     random: Random,
     *,
     all_passed: bool,
+    groups: Mapping[Question, str] | None = None,
 ) -> None:
     """Repeat the questions that were passed, until an answer that guesses would have failed.
 
     `bits_by_question` has those questions, each with how many bits one pass shows. `ask_again`
     takes a question and the number of a round, and returns whether it was passed again. While
     `all_passed` holds, their bits add up. After any failure, each must show enough bits alone.
+
+    A question that has a group in `groups` counts only the bits of that group.
     """
+    groups = groups or {}
     unconfirmed = {
         question: bits for question, bits in bits_by_question.items() if bits < ENOUGH_BITS
     }
     rounds_done = dict.fromkeys(unconfirmed, 0)
     repeats_left = _MAX_REPEATS
     while unconfirmed:
-        total_bits = sum(unconfirmed.values())
-        repeats_for_each = repeats_left // len(unconfirmed)
+        bits_per_round = _shared_bits(unconfirmed, groups) if all_passed else unconfirmed
+        rounds_left = {}
+        for question, bits in bits_per_round.items():
+            rounds = math.ceil(ENOUGH_BITS / bits) - rounds_done[question]
+            if rounds > 0:
+                rounds_left[question] = rounds
+
         repeats = []
-        for question, bits in unconfirmed.items():
-            bits_per_round = total_bits if all_passed else bits
+        for question, rounds in rounds_left.items():
             done = rounds_done[question]
-            rounds = min(math.ceil(ENOUGH_BITS / bits_per_round), done + repeats_for_each)
-            repeats += [(question, round_number) for round_number in range(done, rounds)]
-            rounds_done[question] = max(rounds, done)
+            rounds_done[question] += min(rounds, repeats_left // len(rounds_left))
+            repeats += [(question, number) for number in range(done, rounds_done[question])]
         if not repeats:
             return
 
@@ -53,6 +61,21 @@ def confirm_passes(
             if question in unconfirmed and not ask_again(question, round_number):
                 del unconfirmed[question]
                 all_passed = False
+
+
+def _shared_bits(
+    bits_by_question: Mapping[Question, float], groups: Mapping[Question, str]
+) -> dict[Question, float]:
+    """Return for each question the bits of its whole group, or of all if it has no group."""
+    bits_by_group: defaultdict[str, float] = defaultdict(float)
+    for question, bits in bits_by_question.items():
+        if question in groups:
+            bits_by_group[groups[question]] += bits
+
+    shared = dict.fromkeys(bits_by_question, sum(bits_by_question.values()))
+    for question in shared.keys() & groups.keys():
+        shared[question] = bits_by_group[groups[question]]
+    return shared
 
 
 def require_time_left(session: Session, limits: Limits) -> None:

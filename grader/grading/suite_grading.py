@@ -19,7 +19,7 @@ from grader.grading.lucky_pass_check import confirm_passes, require_time_left
 from grader.grading.outcomes import Dispute, TestOutcome
 from grader.remote.host_messages import PlainCall, ProxyUse, TestResult
 from grader.remote.relay import Relay
-from grader.remote.suite_run import LIMIT_CAUSES, RunResult, SuiteRun
+from grader.remote.suite_run import LIMIT_CAUSES, RunResult, SuiteRun, without_parameters
 from grader.values import Failure
 
 # With this many calls in one test, the proxy costs time that the student's code did not use.
@@ -133,7 +133,12 @@ class SuiteGrading:
             for test_id, test in tests.items()
             if not self._proxy_results[test_id].failure
         }
-        confirm_passes(passed, ask_again, Random(self._seed), all_passed=len(passed) == len(tests))
+        # An answer may be honest in one test function, and guess at the random inputs of another.
+        groups = {
+            test.id: without_parameters(test.id) for test in tests.values() if test.uses_random
+        }
+        all_passed = len(passed) == len(tests)
+        confirm_passes(passed, ask_again, Random(self._seed), all_passed=all_passed, groups=groups)
 
     def excuse_unfair_failures(self) -> None:
         """Where the solution also fails on this submission's inputs, use the verified inputs."""

@@ -1,7 +1,9 @@
 """Under a secret seed, a level cannot be learnt by asking it, or passed by luck."""
 
 import json
+from collections import Counter
 from contextlib import ExitStack
+from random import Random
 from textwrap import dedent
 
 import pytest
@@ -231,3 +233,40 @@ def test_a(random, capsys):
 """
     grade = level(hidden, solution="def is_odd(n): return [n]")
     assert ticks(grade("def is_odd(n, seen=[]):\n    seen += [n]\n    return seen")) == [False]
+
+
+def test_honest_tests_do_not_vouch_for_another_test_that_draws_its_inputs(level):
+    hidden = """import submission
+def test_guessed(random):
+    n = int(random.integers(2, 10**9))
+    assert submission.is_odd(n) == (n % 4 == 1)
+def test_honest(random):
+    n = int(random.integers(10**9, 10**10))
+    assert submission.same(n) == n
+def test_fixed(): assert submission.same(10**10) == 10**10
+"""
+    same = "def same(n): return n\n"
+    solution = same + RIGHT.replace("% 2", "% 4")
+    grade = level(hidden, solution=solution)
+    assert grade(solution).passed
+    for attempt in range(12):
+        guessing = f"{same}def is_odd(n): return n == 1  # {attempt}"
+        assert ticks(grade(guessing)) == [False, True, True]
+
+
+def test_only_questions_outside_a_group_are_vouched_for_by_all():
+    asked = Counter()
+
+    def ask_again(question, _round_number):
+        asked[question] += 1
+        return True
+
+    bits = {"fixed": 8, "alone": 2, "first": 1, "second": 1}
+    groups = {"alone": "a", "first": "b", "second": "b"}
+    lucky_pass_check.confirm_passes(bits, ask_again, Random(0), all_passed=True, groups=groups)
+    assert asked == {"fixed": 2, "alone": 12, "first": 12, "second": 12}
+
+    asked.clear()
+    many = dict.fromkeys(range(600), 1) | {"alone": 1}
+    lucky_pass_check.confirm_passes(many, ask_again, Random(0), all_passed=True, groups=groups)
+    assert asked["alone"] == 24
