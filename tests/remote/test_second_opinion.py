@@ -249,3 +249,28 @@ def test_a_cases_own_code_gets_a_second_run_on_an_unusual_answer(level):
     assert "[2]" in grade(own_list.format(2)).cases[0].evidence.actual
     with pytest.raises(DisputedTests):
         grade(own_list.format(1))
+
+
+TWO_FUNCTIONS = f"{ADD}\ndef half(n): return n / 2"
+WITH_REFERENCE = """
+    from work import add, half
+    def test_half(reference): assert half(4321) == reference.half(4321)
+    def test_sum(reference): assert add(4000, 321) == reference.add(4000, 321)
+"""
+HALF_TEST = "from work import half\ndef test_public(): assert half(2) == 1"
+
+
+def test_a_missing_function_fails_only_the_tests_that_need_it(level):
+    grade = level(TWO_FUNCTIONS, HALF_TEST, WITH_REFERENCE)
+    result = grade(ADD)
+    assert [case.status == "passed" for case in result.cases] == [False, False, True]
+    assert "`half`" in result.lead.message and "4321" not in result.to_json()
+    assert grade(f"{ADD}\n@absent\ndef half(n): return n / 2").score == result.score
+
+
+def test_a_missing_function_casts_no_doubt_on_another_test_that_fails(level):
+    grade = level(TWO_FUNCTIONS, HALF_TEST, WITH_REFERENCE)
+    assert grade(ADD.replace("+", "-")).score == 0
+    own_error = "class Own(Exception): pass\ndef add(a, b): raise Own\ndef half(n): return n / 2"
+    with pytest.raises(DisputedTests):
+        grade(own_error)
