@@ -55,7 +55,6 @@ def run_submission(
         for grading in gradings:
             grading.excuse_unfair_failures()
             grading.check_call_order()
-            grading.check_for_missing_names()
         for grading in gradings:  # The public tests come first, while no hidden one has been seen.
             grading.run_plain_pytest()
 

@@ -6,7 +6,6 @@ the two together. In a test's fields, "outside" means through the proxy, and "in
 plain pytest.
 """
 
-import pickle
 import re
 from contextlib import closing
 from random import Random
@@ -21,7 +20,6 @@ from grader.grading.outcomes import Dispute, TestOutcome
 from grader.remote.host_messages import PlainCall, ProxyUse, TestResult
 from grader.remote.relay import Relay
 from grader.remote.suite_run import LIMIT_CAUSES, RunResult, SuiteRun, without_parameters
-from grader.runtime.protocol import Step
 from grader.values import Failure
 
 # With this many calls in one test, the proxy costs time that the student's code did not use.
@@ -36,8 +34,7 @@ class SuiteGrading:
     """The grading of one submission on one suite. `seed` is for the `random` fixture.
 
     The steps are `run_through_proxy`, `excuse_unfair_failures`, `check_call_order`,
-    `check_for_missing_names`, `run_plain_pytest` and `judge`, in that order. Results and seeds are
-    kept by test id.
+    `run_plain_pytest` and `judge`, in that order. Results and seeds are kept by test id.
     """
 
     def __init__(
@@ -66,8 +63,6 @@ class SuiteGrading:
         self._calls_by_test: dict[str, list[PlainCall]] = {}
         # Why the answer cannot be imported, if it cannot.
         self._import_failure: Failure | None = None
-        # The proxy's doubts that are known to come from something harmless.
-        self._explained_doubts: list[str] = []
 
     def run_through_proxy(self) -> None:
         """Run the tests through the proxy. With a seed of its own, also confirm the passes."""
@@ -194,28 +189,6 @@ class SuiteGrading:
             trick = TestResult(Failure("assertion"), proxy_use=ProxyUse(is_trick=True))
             self._proxy_results[test_id] = RunResult(trick)
 
-    def check_for_missing_names(self) -> None:
-        """Keep a name that the answer lacks from causing a dispute in a test that has one run.
-
-        The error for such a name reaches the tests as a copy. The proxy then has the doubt "copy"
-        for the rest of the run, even if the name was only imported.
-        """
-        if not any(self._is_disputed(test) for test in self._tests if not test.passes_inside):
-            return
-
-        operations = self._suite.reference_run.allowed_operations
-        names = []
-        for operation in operations:
-            verb, _space, name = operation.partition(" ")
-            if verb == "import" and f"lacks {name}" not in operations:
-                names.append(name)
-
-        session = self._processes.session
-        session.renew_time()
-        value = session.ask(_look_up_step(names))[0]
-        if isinstance(value, Failure) and value.cause not in LIMIT_CAUSES:
-            self._explained_doubts.append("copy")
-
     def run_plain_pytest(self) -> None:
         """Get plain pytest's second opinion, if that could change any verdict.
 
@@ -327,22 +300,8 @@ class SuiteGrading:
         if not test.passes_inside:
             if proxy.failure.cause == "missing":
                 return False
-            return _uses_proxy_beyond_solution(proxy, test, self._explained_doubts)
+            return _uses_proxy_beyond_solution(proxy, test)
         return test.id in self._plain_results and not self._plain_results[test.id].failure
-
-
-def _look_up_step(names: list[str]) -> Step:
-    """Return a step that calls nothing, and fails if one of the names has no value."""
-    return Step(
-        kind="call",
-        setup_code="",
-        expressions=["None"],
-        names=names,
-        output_count=1,
-        inputs=pickle.dumps({}),
-        files={},
-        stdin="",
-    )
 
 
 def _redact_hidden_result(run_result: RunResult) -> TestResult:
@@ -361,9 +320,7 @@ def _is_trick(run_result: RunResult | None) -> bool:
     return use is not None and use.is_trick
 
 
-def _uses_proxy_beyond_solution(
-    run_result: RunResult, test: VerifiedTest, explained_doubts: list[str]
-) -> bool:
+def _uses_proxy_beyond_solution(run_result: RunResult, test: VerifiedTest) -> bool:
     """Return whether the answer needed more of the proxy than the solution has shown to work."""
     use = run_result.result.proxy_use
     if use is None or test.object_count is None:
@@ -372,4 +329,4 @@ def _uses_proxy_beyond_solution(
     raised_an_error = run_result.failure and re.match(r"\w+Error\b", run_result.failure.detail)
     if use.object_count > test.object_count and raised_an_error:
         return True
-    return bool(use.new_doubts(test.doubts + explained_doubts))
+    return bool(use.new_doubts(test.doubts))

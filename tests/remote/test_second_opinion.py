@@ -274,3 +274,9 @@ def test_a_missing_function_casts_no_doubt_on_another_test_that_fails(level):
     own_error = "class Own(Exception): pass\ndef add(a, b): raise Own\ndef half(n): return n / 2"
     with pytest.raises(DisputedTests):
         grade(own_error)
+
+
+def test_a_missing_function_does_not_hide_a_real_doubt(level):
+    grade = level(TWO_FUNCTIONS, HALF_TEST, WITH_REFERENCE)
+    with pytest.raises(DisputedTests):
+        grade("class Own(Exception): pass\ndef add(a, b): raise Own")

@@ -157,6 +157,10 @@ class ObjectServer:
         _drop_tracebacks(error)
         if failure.cause in _HALTING_CAUSES:
             return CallReply("halted", failure=failure)
+        if isinstance(error, NoValue):
+            # Any other class would reach the test as a copy, which is a doubt for the whole run.
+            # This one is the most general, so a test that expects a certain error does not pass.
+            error = Exception(failure.detail)
         return CallReply(kind="raised", value=error, failure=failure)
 
     def _to_message(self, reply: CallReply) -> Message:
