@@ -14,6 +14,7 @@ from grader.diagnosis.runtime_errors import explain_failure
 from grader.grading.outcomes import TestOutcome
 from grader.grading.result import Finding
 from grader.i18n import phrase
+from grader.submission.imports import files_run, imports_of
 from grader.submission.regions_and_definitions import Outline
 from grader.values import Failure
 
@@ -25,7 +26,11 @@ _MAX_DETAIL_CHARACTERS = 300
 
 
 def explain_failed_tests(
-    failed: list[TestOutcome], line_finder: LineFinder, stub: Outline, limits: Limits
+    failed: list[TestOutcome],
+    line_finder: LineFinder,
+    stub: Outline,
+    required_names: list[str],
+    limits: Limits,
 ) -> list[Finding]:
     """Return a few findings for the public tests that failed, or else one for a hidden test."""
     outline = line_finder.outline
@@ -36,7 +41,8 @@ def explain_failed_tests(
 
     public = [outcome for outcome in failed if not outcome.hidden]
     if not public:
-        return [_explain_hidden_test(failed[0], limits)]
+        missing_name = _first_missing_name(line_finder, stub, required_names)
+        return [_explain_hidden_test(failed[0], missing_name, limits)]
 
     # A skipped test is only reported if there is nothing else to report.
     not_skipped = [outcome for outcome in public if outcome.cause != "skipped"]
@@ -57,10 +63,38 @@ def _explain_untouched_stub(line_finder: LineFinder, stub: Outline) -> Finding:
     return unfilled_region(function).at(outline.whole_span.first)
 
 
-def _explain_hidden_test(outcome: TestOutcome, limits: Limits) -> Finding:
+def _first_missing_name(
+    line_finder: LineFinder, stub: Outline, required_names: list[str]
+) -> str | None:
+    """Return a required function or class of the stub that the file does not define, if any.
+
+    A hidden failure's detail is never used, since the student's code could put an input in it.
+    """
+    source = line_finder.source
+    has_star_import = any(imported.name == "*" for imported in imports_of(source))
+    if has_star_import or any(files_run(source)):  # Another file may define the name.
+        return None
+
+    for name in required_names:
+        if name in stub.definitions and not line_finder.outline.defines(name):
+            return name
+    return None
+
+
+def _missing_function(name: str) -> Finding:
+    message = phrase(
+        "The tests use `{name}`, which your file does not define.",
+        name=name[:_MAX_NAME_CHARACTERS],
+    )
+    return Finding(id="missing-function", phrase=message)
+
+
+def _explain_hidden_test(outcome: TestOutcome, missing_name: str | None, limits: Limits) -> Finding:
     message = phrase("The public tests pass; the hidden test `{name}` does not.", name=outcome.name)
     if outcome.failure and outcome.was_stopped:
         return with_prefix(message, _explain_error(outcome.failure, outcome.name, limits))
+    if missing_name:
+        return with_prefix(message, _missing_function(missing_name))
     return Finding(id="hidden-case", phrase=message)
 
 
@@ -79,11 +113,7 @@ def _explain_public_test(outcome: TestOutcome, line_finder: LineFinder, limits: 
             )
             return Finding(id="test-failed", phrase=message)
         case "missing":
-            message = phrase(
-                "The tests use `{name}`, which your file does not define.",
-                name=failure.detail[:_MAX_NAME_CHARACTERS],
-            )
-            return Finding(id="missing-function", phrase=message)
+            return _missing_function(failure.detail)
         case "signature":
             message = phrase(
                 "The call in `{name}` does not fit your parameters ({detail}).",

@@ -50,7 +50,11 @@ def diagnose(
     failed_tests = [outcome for outcome in run.test_outcomes if outcome.failure]
     if failed_tests:
         found += explain_failed_tests(
-            failed_tests, line_finder, prepared.level.stub, prepared.limits
+            failed_tests,
+            line_finder,
+            prepared.level.stub,
+            prepared.declaration.required_names,
+            prepared.limits,
         )
 
     distinct: dict[tuple[str, int | None, str], Finding] = {}

@@ -280,3 +280,18 @@ def test_a_missing_function_does_not_hide_a_real_doubt(level):
     grade = level(TWO_FUNCTIONS, HALF_TEST, WITH_REFERENCE)
     with pytest.raises(DisputedTests):
         grade("class Own(Exception): pass\ndef add(a, b): raise Own")
+
+
+def test_a_function_that_only_a_hidden_test_uses_is_named_if_it_is_missing(level):
+    hidden = "from work import half\ndef test_secret(): assert half(4321) == 2160.5"
+    result = level(TWO_FUNCTIONS, PLAIN_TEST, hidden)(ADD)
+    assert result.lead.id == "missing-function"
+    assert "`half`" in result.lead.message and "test_secret" in result.lead.message
+    assert "4321" not in result.to_json()
+
+
+def test_a_function_that_may_be_defined_is_not_called_missing(level):
+    hidden = "from work import floor\ndef test_secret(): assert floor(-1.5) == -1"
+    grade = level(f"{ADD}\ndef floor(n): return int(n)", PLAIN_TEST, hidden)
+    for wrong in ["def floor(n): return 0", "from math import floor", "from math import *"]:
+        assert grade(f"{ADD}\n{wrong}").lead.id == "hidden-case"
