@@ -4,10 +4,17 @@ from pathlib import Path
 from typing import Protocol
 
 from grader.course.folders import Level
+from grader.errors import UnreadableFile
 from grader.files import write_atomic
 from grader.student.workspace import Workspace
 from grader.submission import notebook_as_text
-from grader.submission.reading import Submission, check_size_limit, gather_submission, read_source
+from grader.submission.reading import (
+    Submission,
+    check_size_limit,
+    gather_submission,
+    read_source,
+    read_submission,
+)
 from grader.submission.source import Source
 from grader.text_decoding import decode_text
 
@@ -56,6 +63,11 @@ def stub_editor_text(level: Level) -> str:
 
 def as_submission(level: Level, text: str, drafts: Drafts) -> Submission:
     """Return the editor's text as a submission, with the student's modules that it imports."""
+    if isinstance(drafts, FileDrafts):
+        saved = drafts.submission_shown_as(level, text)
+        if saved:
+            return saved
+
     suffix = ".py"
     if notebook_as_text.is_text_form(text):
         suffix = ".ipynb"
@@ -76,6 +88,19 @@ class FileDrafts:
         if not file.exists():
             return None
         return editor_text(file.name, file.read_bytes())
+
+    def submission_shown_as(self, level: Level, text: str) -> Submission | None:
+        """Return the level's file as the commands read it, if the editor shows it as this text.
+
+        A notebook's text form drops some white space, and so would give another fingerprint.
+        """
+        try:
+            if self.read(level) != text:
+                return None
+        except UnreadableFile:
+            return None
+        file = Workspace(self._root).level_file(level)
+        return read_submission(file, exclude=level.course.reference_folder)
 
     def write(self, level: Level, text: str) -> None:
         """Write the level's script or notebook, and move the other one to the backups.

@@ -121,7 +121,7 @@ def test_a_served_class_keeps_its_codes_drafts_hints_and_grades(tmp_path):
     with Served(tmp_path, "--out", "out", "--course", COURSE, "--jobs", "1") as served:
         codes = served.codes
         assert "还没写完" in served.ask("/api/levels/2/draft", codes["006"]).json["code"]
-        assert "<code>min</code> too" in served.ask("/levels/level1", codes["006"]).text
+        assert "<code>max</code>" in served.ask("/levels/level1", codes["006"]).text
         assert "Read by hand" in served.ask("/feedback", codes["002"]).text
         wait_until(lambda: "not been graded" not in test_07fbab9.gradebook(served))
         assert as_rows(test_07fbab9.gradebook(served)) == old_grades(3)

@@ -1,6 +1,7 @@
 """The page, the commands and the files of a workspace share one store, and so agree."""
 
 import json
+import re
 import zipfile
 
 import pytest
@@ -11,6 +12,7 @@ from grader.student.progress import Progress
 from grader.student.workspace import Workspace
 from grader.student.workspace_store import WORKSPACE_STUDENT_KEY, prepare_workspace_store
 
+from ..server.serving import Served
 from ..support import run, tiny_course, write
 
 RIGHT = "def double(n):\n    return 2 * n\n"
@@ -52,6 +54,36 @@ def test_a_command_stores_the_result_that_the_page_reads(home, own_grader, comma
     assert summary_for_the_page(home, own_grader).score == 100
     write(home, {"level1.py": WRONG})
     assert summary_for_the_page(home, own_grader) is None
+
+
+def test_the_page_and_status_agree_while_a_notebook_is_edited(home):
+    def save_notebook(answer):
+        cells = [
+            {"cell_type": "markdown", "source": "Two spaces end a line.  \nLike that."},
+            {"cell_type": "code", "source": answer},
+        ]
+        write(home, {"level1.ipynb": json.dumps({"cells": cells})})
+
+    (home / "level1.py").unlink()
+    save_notebook(RIGHT)
+    assert "100/100" in run("status", cwd=home).stdout
+    with Served(home, "--jobs", "1") as served:
+        token = served.address.rpartition("=")[2]
+
+        def on_the_page():
+            return re.search('title="Double: (.*?)"', served.ask("/levels/level1", token).text)[1]
+
+        assert on_the_page() == "passed"
+        save_notebook(WRONG)
+        assert " 0/100" in run("status", cwd=home).stdout
+        assert on_the_page() == "0 / 100"
+
+        save_notebook(RIGHT + "# Again.")
+        assert on_the_page() != "passed"
+        shown = served.ask("/api/levels/1/draft", token).json["code"]
+        assert served.evaluate(token, 1, shown).json["score"] == 100
+        assert on_the_page() == "passed"
+        assert "100/100" in run("status", cwd=home).stdout
 
 
 def test_status_follows_an_edit_of_the_course(home):
