@@ -160,10 +160,11 @@ def _only_column(gradebook: Gradebook, request: ExportRequest) -> _Column:
 
 def _column_for_each_assignment(gradebook: Gradebook, points: float | None) -> list[_Column]:
     """Return the assignments' columns, each worth `points` or else its full marks."""
-    return [
-        _Column(title=assignment.name, points=points or assignment.out_of, assignment_index=index)
-        for index, assignment in enumerate(gradebook.assignments)
-    ]
+    columns = []
+    for index, assignment in enumerate(gradebook.assignments):
+        own_points = round_score(points or assignment.out_of)
+        columns.append(_Column(title=assignment.name, points=own_points, assignment_index=index))
+    return columns
 
 
 def _column_for_each_level(gradebook: Gradebook, points: float | None) -> list[_Column]:

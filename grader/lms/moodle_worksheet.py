@@ -22,6 +22,7 @@ _CHINESE_WEEKDAY = re.compile(r"(?:星期|[周週])\w")
 _NO_TIME = ("", "-")
 _MAXIMUM_HEADER = re.compile(r"(?i)max|best|最高|满分|滿分")
 _GROUP_HEADERS = {"group", "小组", "分组", "群組", "gruppe", "groupe", "grupo", "gruppo", "groep"}
+_STATUS_HEADERS = {"status", "状态", "狀態", "statut", "estado", "stato"}
 _MIN_HEADER_CELLS = 4
 # At most these come before the grade, besides the group: identifier, name, email and status.
 _USUAL_COLUMNS_BEFORE_GRADE = 4
@@ -132,16 +133,28 @@ def add_worksheet_times(download: Download, worksheet: Path, *, is_required: boo
 
     uploads = []
     for upload in download.uploads:
-        rows = [parsed.rows[index] for index in rows_by_submitter.get(upload.owner, [])]
-        cells = [clean_cell(row[parsed.time_column]) for row in rows]
+        row_indexes = rows_by_submitter.get(upload.owner, [])
+        cells = [clean_cell(parsed.rows[index][parsed.time_column]) for index in row_indexes]
         # A group's members all have the time of the group's submission.
         text = next((cell for cell in cells if cell not in _NO_TIME), "")
         if text and (is_required or not upload.time):
             time = _read_time(text)
-            uploads.append(replace(upload, time=time, unreadable_time="" if time else text))
+            dated = replace(upload, time=time, unreadable_time="" if time else text)
         else:
-            uploads.append(upload)
+            dated = upload
+        listed = [parsed.people[index] for index in row_indexes]
+        uploads.append(replace(dated, owner=_with_email(upload.owner, listed)))
     return replace(download, uploads=uploads)
+
+
+def _with_email(submitter: Person, listed: list[Person]) -> Person:
+    """Give a student the email address in their row, which tells namesakes apart on a roster."""
+    if [person.id for person in listed] != [submitter.id]:
+        return submitter
+    email = listed[0].alias("email")
+    if not email or email.casefold() in submitter.ids:
+        return submitter
+    return submitter.also_known_as([email])
 
 
 def _read_time(text: str) -> datetime | None:
@@ -239,13 +252,16 @@ def _find_group_column(header: list[str], grade_column: int) -> int | None:
     return None
 
 
-def _has_names(second_column: list[str], grade_column: int) -> bool:
+def _has_names(header: str, second_column: list[str], grade_column: int) -> bool:
     """Say whether the second column holds names.
 
-    Under blind marking there are no names, and the status comes second. It is recognised by being
-    the same in several rows, with another column between it and the grade.
+    Under blind marking there are no names, and the status comes second. It is recognised by its
+    header, or by the dashes that Moodle puts in it, or else by being the same in several rows, with
+    another column between it and the grade.
     """
-    if grade_column == 1:
+    if grade_column == 1 or normalize_text(header) in _STATUS_HEADERS:
+        return False
+    if all(" -" in cell for cell in second_column):
         return False
     is_all_the_same = len(second_column) > 1 and len(set(second_column)) == 1
     return grade_column == 2 or not is_all_the_same
@@ -254,7 +270,7 @@ def _has_names(second_column: list[str], grade_column: int) -> bool:
 def _participants(rows: Rows, columns: list[list[str]], grade_column: int) -> dict[int, Person]:
     """Return the person in each row, by the index of the row."""
     group_column = _find_group_column(rows[0], grade_column)
-    has_names = _has_names(columns[1], grade_column)
+    has_names = _has_names(rows[0][1], columns[1], grade_column)
     people = {}
     for index, row in enumerate(rows[1:], 1):
         participant_id = re.sub(r"^\D+", "", clean_cell(row[0]))

@@ -8,13 +8,13 @@ ANSWER = "return 2 * n + 0 * len('a long answer')"
 
 
 def course_with_later_levels(folder):
-    """Level 2 is ready, and has an answer of its own. Level 3 has only a task."""
+    """Level 2 is ready, and has an answer of its own. Level 3 has no solution yet."""
     course = tiny_course(folder)
     for part in ("levels", "reference"):
         shutil.copytree(course / part / "level1", course / part / "level2")
+    shutil.copytree(course / "levels/level1", course / "levels/level3")
     solution = (course / "levels/level1/stub.py").read_text().replace("pass", ANSWER)
-    files = {"reference/level2/solution.py": solution, "levels/level3/task.md": "# To do"}
-    return write(course, files)
+    return write(course, {"reference/level2/solution.py": solution})
 
 
 def test_only_the_named_levels_are_released(tmp_path):

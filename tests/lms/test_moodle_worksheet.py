@@ -9,6 +9,7 @@ from grader import GraderError
 from grader.course.folders import Course
 from grader.lms.moodle_worksheet import add_worksheet_times
 from grader.lms.open_download import open_download
+from grader.lms.roster import read_roster
 
 from ..support import needs_sandbox, run, write
 from .downloads import RIGHT_2, batch, table, totals, zipped
@@ -59,6 +60,12 @@ def test_a_blind_download_fits_the_worksheet_once_its_names_are_revealed(tmp_pat
     download = opened(tmp_path, {"Participant_5_assignsubmission_file/level2.py": RIGHT_2})
     dated = add_worksheet_times(download, WORKSHEETS / "plain.csv", is_required=True)
     assert minutes(dated) == {"Participant_5": 36}
+
+
+@pytest.mark.parametrize("header", ["Status", "Статус"])
+def test_a_blind_worksheets_status_is_not_a_name(tmp_path, header):
+    write(tmp_path, {"r.csv": worksheet_of("blind").replace("Status", header)})
+    assert [row.person.name for row in read_roster(tmp_path / "r.csv")] == [""] * 6
 
 
 def test_a_plain_roster_is_no_worksheet(tmp_path):
@@ -116,6 +123,15 @@ def test_the_teacher_is_asked_for_the_worksheet_and_it_then_decides_who_is_late(
     rows = batch(tmp_path, "--worksheet", WORKSHEETS / "blind.csv")
     assert totals(rows) == {"8": "90", "10": "100"}
     assert [row["notes"] for row in rows.values()] == ["", ""]
+
+
+@needs_sandbox
+def test_the_worksheets_email_addresses_tell_namesakes_apart(tmp_path):
+    write(tmp_path / "class", {"Jane Doe_5_assignsubmission_file/level2.py": RIGHT_2})
+    roster = "student_id,name,email\nA,Jane Doe,s1@example.invalid\nB,Jane Doe,s5@example.invalid"
+    write(tmp_path, {"r.csv": roster})
+    rows = batch(tmp_path, "--roster", "r.csv", "--worksheet", WORKSHEETS / "plain.csv")
+    assert totals(rows) == {"A": "0", "B": "100"}
 
 
 @needs_sandbox
