@@ -9,11 +9,14 @@ from secrets import randbits
 from grader.errors import GraderError
 from grader.gradebook.records import Settings
 from grader.i18n import phrase
+from grader.logs import get_logger
 from grader.store import schema
 from grader.store.connection import Connection
 from grader.store.errors import database_error, unknown_format_error
 from grader.store.private_files import connect_private
 from grader.store.tables import Store
+
+logger = get_logger(__name__)
 
 FORMAT_VERSION = 5
 STORE_FILE = "store.sqlite"
@@ -52,13 +55,25 @@ def store_on(folder: Path, database: sqlite3.Connection) -> Store:
     """Return the store on an open file. An older one is upgraded in a single transaction."""
     connection = Connection(database)
     store = Store(folder, connection)
-    if _format_version(store) != FORMAT_VERSION:
+    version = _format_version(store)
+    if version != FORMAT_VERSION:
         with connection.transaction():
             # The version is read again, because another process may have upgraded the store.
             _upgrade(store, _format_version(store))
+    if 0 < version < FORMAT_VERSION:
+        _free_unused_space(connection)
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = NORMAL")
     return store
+
+
+def _free_unused_space(connection: Connection) -> None:
+    """Shrink the file, most of which held the older tables. The store works without this."""
+    try:
+        connection.execute("VACUUM")
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    except sqlite3.OperationalError as error:
+        logger.warning("The upgraded store could not be made smaller: %s", error)
 
 
 def _format_version(store: Store) -> int:

@@ -113,6 +113,7 @@ def test_the_stored_results_give_the_same_grades(tmp_path, version):
     folder = copy_of(version, tmp_path)
     assert sql(folder, "PRAGMA user_version") == [(version,)]
     assert grades(folder) == old_grades(version)
+    assert sql(folder, "PRAGMA freelist_count") == [(0,)]
 
 
 @needs_sandbox
