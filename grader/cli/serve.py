@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 from argparse import Namespace
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -64,7 +65,7 @@ def serve(options: Namespace) -> int:
 
         if options.out:
             public_address = (listening.proxy or address).rstrip("/")
-            site = _open_class(stack, options, public_address)
+            site, say_changes = _open_class(stack, options, public_address)
             threads = _THREADS_FOR_A_CLASS
             start_page = f"{address}/"
         else:
@@ -80,6 +81,7 @@ def serve(options: Namespace) -> int:
         logger.info("Serving at %s", address)  # The start page would give away the token.
         say(_("Serving at {address}", address=start_page))
         if options.out:
+            say_changes()
             _say_how_to_sign_in(options.out, read_only=site.read_only)
         say(_("Ctrl-C stops it. Nothing is lost."))
         if not options.no_browser:
@@ -118,8 +120,13 @@ def _stop(site: Site, signal_number: int, _frame: object) -> None:
     threading.Thread(target=flush_and_exit).start()
 
 
-def _open_class(stack: ExitStack, options: Namespace, address: str) -> Site:
-    """Return the class's site, which stays open until `stack` closes."""
+def _open_class(
+    stack: ExitStack, options: Namespace, address: str
+) -> tuple[Site, Callable[[], None]]:
+    """Return the class's site, and a function that prints what the options have changed.
+
+    The site stays open until `stack` closes. The first line printed must be the address.
+    """
     out = options.out.resolve()
     folders = find_course_folders(out, options.course, options.data)
     grader, cluster = class_grader(stack, options, folders, private=[out])
@@ -128,8 +135,7 @@ def _open_class(stack: ExitStack, options: Namespace, address: str) -> Site:
     site, update = stack.enter_context(
         open_class_site(grader, out, folders, chosen, queue, address, read_only=options.read_only)
     )
-    say_update(update.notices, update.assignments_to_describe(chosen))
-    return site
+    return site, partial(say_update, update.notices, update.assignments_to_describe(chosen))
 
 
 def _open_workspace(stack: ExitStack, options: Namespace) -> Site:
