@@ -82,7 +82,7 @@ def test_a_workspaces_log_has_no_token(tmp_path):
 @needs_sandbox
 def test_each_failure_of_the_server_is_logged_but_not_each_repeat(tmp_path):
     program = grader_after("""
-        from grader.server import attempt_service, http_server, startup, static_files
+        from grader.server import class_view, http_server, site, startup, static_files
 
         def fail_with(message):
             def fail(*_args, **_kwargs):
@@ -90,9 +90,13 @@ def test_each_failure_of_the_server_is_logged_but_not_each_repeat(tmp_path):
             return fail
 
         startup._REPEAT_SECONDS = 0.01
-        attempt_service.search_class = fail_with("in a repeated task")
-        attempt_service.AttemptService.grade_backlog = fail_with("in a thread")
-        attempt_service.AttemptService.results = fail_with("in a student's route")
+        class_view.search_class = fail_with("in a repeated task")
+        attempts = startup.AttemptService
+        def start_failing_thread(*args, **kwargs):
+            startup.threading.Thread(target=fail_with("in a thread")).start()
+            return attempts(*args, **kwargs)
+        startup.AttemptService = start_failing_thread
+        site.Site.results = fail_with("in a student's route")
         static_files._file_response = fail_with("in a public route")
         http_server._CHECK_TIMEOUTS_MILLISECONDS = 10
         http_server.ConnectionTable.close_timed_out = fail_with("in Tornado")
@@ -120,7 +124,7 @@ def test_each_failure_of_the_server_is_logged_but_not_each_repeat(tmp_path):
 @needs_sandbox
 def test_a_fault_in_grading_reaches_the_servers_log_from_the_worker(tmp_path):
     with Served(tmp_path, *CLASS, stderr=subprocess.DEVNULL) as served:
-        (tmp_path / "course/reference/level1/solution.py").unlink()
+        next(tmp_path.glob("out/.courses/*/reference/level1/solution.py")).unlink()
         assert served.evaluate(served.codes["01"], 1, RIGHT).status == 503
     text = (tmp_path / "out/server.log").read_text()
     assert "ERROR grader.jobs.grade_and_summarize" in text and "in grade_job" in text

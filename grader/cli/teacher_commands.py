@@ -86,13 +86,15 @@ def batch(options: Namespace) -> int:
         update = run.begin_update(create=bool(given.download))
         warnings = apply_batch(update, chosen, given)
         store = update.store
-        say_update(update.notices, update.assignments_to_describe(chosen))
+        # The editor's notices go on the class's page, and are printed with its other warnings.
+        notices = [one for one in update.notices if one not in update.editor.notices]
+        say_update(notices, update.assignments_to_describe(chosen))
         layout = given.download.layout if given.download else _("no new download")
         count = len(run.loader().students())
         say(_("Layout: {layout}. Students: {count}.", layout=layout, count=count))
         graded = run.grade_pending(with_progress_bar)
         if run.grades_before:
-            for warning in warnings:
+            for warning in [*update.editor.notices, *warnings]:
                 warn(warning)
             say_changes(run.grades_before, store)
             return 0
@@ -102,6 +104,7 @@ def batch(options: Namespace) -> int:
         outputs.write_reports()
         gradebook = outputs.gradebook
         gradebook.concerns += warnings
+        gradebook.advice += update.editor.notices
         outputs.find_similar_answers(run.courses.configs(gradebook.assignments))
         count = len(outputs.similarity.clusters)
         if count:

@@ -31,7 +31,7 @@ def test_the_teacher_sees_both_runs_and_the_student_neither(serve, tmp_path):
     assert not any("8642" in path.read_text("utf-8") for path in handed_on)
 
 
-def test_the_teacher_reads_a_disputed_attempt_and_settles_only_that_one(serve, tmp_path):
+def test_the_teacher_reads_a_disputed_attempt_and_the_score_stands(serve, tmp_path):
     write(tmp_path, {"course/reference/level1/test_big.py": HIDDEN_TEST})
     served = serve()
     ann, teacher = served.codes["01"], served.codes["teacher"]
@@ -55,7 +55,8 @@ def test_the_teacher_reads_a_disputed_attempt_and_settles_only_that_one(serve, t
     served.evaluate(ann, 1, DISPUTED + "  # <b>first</b>")
     assert total() == "95"
     served.evaluate(ann, 1, DISPUTED.replace("2 * n", "(n + n)"))
-    assert total() == ""
+    assert total() == "95"
+    assert "a later attempt has no score" in served.ask("/teacher/grades.csv", teacher).text
 
 
 def test_ticks_replayed_by_their_author_or_a_classmate_earn_no_pass(serve, tmp_path):

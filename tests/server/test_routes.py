@@ -28,6 +28,7 @@ def every_route():
     app.register_blueprint(student_routes.routes)
     app.register_blueprint(teacher_routes.routes, url_prefix="/teacher")
     values = {"name": "level1", "number": 1, "suffix": "py", "stem": "01-Ann-b-Ash"}
+    values["assignment_id"] = 1
     for rule in app.url_map.iter_rules():
         own = values | {"suffix": "csv"} if "teacher" in rule.rule else values
         (method,) = rule.methods - {"HEAD", "OPTIONS"}
@@ -93,7 +94,7 @@ def test_a_kill_loses_nothing_and_waiting_work_keeps_its_time(serve, tmp_path):
     assert served.evaluate(codes["01"], 1, slow, wait=False).status == 202
     served.kill()
     assert "01 Ann" in run("export", "out", "--to", "canvas", cwd=tmp_path).stderr
-    assert "Give it again" in run("serve", "--out", "out", "--no-browser", cwd=tmp_path).stderr
+    served.flags = ["--out", "out", "--roster", "roster.csv"]  # The course is remembered.
     (tmp_path / "out/sign-in.csv").unlink()
     with (tmp_path / "roster.csv").open("a") as roster:
         roster.write("04,Dee\n")
@@ -143,13 +144,11 @@ def test_limits_are_stated(serve):
 
 def test_a_fault_of_ours_is_shown_as_that_and_is_made_good(serve, tmp_path):
     served = serve("--jobs", "1")
-    solution_file, code = tmp_path / "course/reference/level1/solution.py", served.codes["01"]
-    kept = solution_file.read_text()
-    solution_file.unlink()
+    code = served.codes["01"]
+    next(tmp_path.glob("out/.courses/*/reference/level1/solution.py")).unlink()
     failed = served.evaluate(code, 1, RIGHT)
     assert failed.status == 503 and "no fault of yours" in failed.json["error"]
     assert "01,Ann <b>Ash,,," in served.ask("/teacher/grades.csv", served.codes["teacher"]).text
-    solution_file.write_text(kept)
     served.kill()
     served.start()
     wait_until(
