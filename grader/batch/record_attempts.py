@@ -217,6 +217,8 @@ def _is_copy(known: Attempt, new: Attempt) -> bool:
     They must have the same files, date, "late" flag, problem and reason for their level. The first
     release kept less, so a migrated attempt needs only the same code, local time and flag. There,
     any two unreadable files count as the same code.
+
+    A new attempt with no date may have any, as when a download comes again without its worksheet.
     """
     if known.late != new.late:
         return False
@@ -225,7 +227,7 @@ def _is_copy(known: Attempt, new: Attempt) -> bool:
         same_code = known.normalized_hash == new.normalized_hash or both_unreadable
         return same_code and _local_time(known) == _local_time(new)
     return (
-        _lms_date(known) == _lms_date(new)
+        (_lms_date(known) == _lms_date(new) or not new.is_dated)
         and known.content == new.content
         and known.problem == new.problem
         and known.how == new.how

@@ -63,6 +63,20 @@ def last_line(folder, *flags):
     return run("batch", "class", "--out", "out", *flags, cwd=folder).stdout.splitlines()[-1]
 
 
+def wait_for_results(folder, count):
+    """Wait until a batch that is running has stored this many results."""
+
+    def has_enough():
+        address = f"{(folder / 'out/store.sqlite').as_uri()}?mode=ro"
+        try:
+            with closing(sqlite3.connect(address, uri=True)) as database:
+                return database.execute("SELECT count(*) FROM result").fetchone()[0] >= count
+        except sqlite3.OperationalError:  # The store has not been made yet.
+            return False
+
+    wait_until(has_enough)
+
+
 def test_the_example_class_is_graded(tmp_path):
     examples = ROOT / "docs/examples"
     rows = batch(
@@ -105,8 +119,8 @@ def test_another_language_regrades_nothing(folder):
 def test_workers_that_are_killed_cost_nothing(tmp_path):
     write(tmp_path / "class", {f"s{n:03}.py": RIGHT_3 + f"# {n}" for n in range(60)})
     process = psutil.Popen([*GRADER, "batch", "class", "--out", "out"], cwd=tmp_path)
-    for reports in (5, 20, 35):
-        wait_until(lambda least=reports: len(list(tmp_path.glob("out/reports/*.html"))) >= least)
+    for results in (5, 20, 35):
+        wait_for_results(tmp_path, results)
         workers = [child for child in process.children() if "import work" in child.cmdline()[-1]]
         workers[0].kill()
     assert process.wait() == 0
@@ -219,11 +233,11 @@ def test_a_second_batch_is_refused_and_ctrl_c_is_clean(folder):
     first = subprocess.Popen(
         command, cwd=folder, stderr=subprocess.PIPE, text=True, start_new_session=True
     )
-    wait_until(lambda: len(list(folder.glob("out/reports/*.html"))) == 3)
+    wait_for_results(folder, 3)
     assert "Another batch is using" in batch(folder, expect=2)
     os.killpg(first.pid, signal.SIGINT)
     assert first.communicate(timeout=10)[1] == "Interrupted. Run the same command to carry on.\n"
-    assert "unfinished" in run("export", "out", "--to", "canvas", cwd=folder).stderr
+    assert "did not finish" in run("export", "out", "--to", "canvas", cwd=folder).stderr
     (folder / "class/zzz_4899_9009_level3.py").unlink()
     assert last_line(folder).startswith("Graded 0, unchanged 3")
 
@@ -252,11 +266,14 @@ def test_300_killed_three_times_end_as_if_undisturbed(tmp_path):
     assert [row["total"] for row in calm.values()].count("100") == 283
     shutil.rmtree(tmp_path / "out")
     rng = random.Random(4)
-    for reports in sorted(rng.sample(range(10, 230), 3)):
+    for results in [*sorted(rng.sample(range(10, 230), 2)), None]:
         command = [*GRADER, "batch", "class", "--out", "out", "--course", "course"]
         process = subprocess.Popen(command, cwd=tmp_path)
-        wait_until(lambda least=reports: len(list(tmp_path.glob("out/reports/*.html"))) >= least)
-        time.sleep(rng.random() / 20)
+        if results:
+            wait_for_results(tmp_path, results)
+            time.sleep(rng.random() / 20)
+        else:
+            wait_until(lambda: any(tmp_path.glob("out/reports/*.html")))
         process.kill()
         assert process.wait() == -signal.SIGKILL
     assert batch(tmp_path, "--course", "course") == calm

@@ -171,3 +171,15 @@ def test_a_deadline_that_is_missing_or_moves_is_remarked_on_and_costs_no_extensi
     assert totals(batch(tmp_path, *DUE)) == {"ann": "90"}
     assert totals(batch(tmp_path, "--due", "2026-03-12")) == {"ann": "100"}
     assert "deadline has moved" in (tmp_path / "out/index.html").read_text()
+
+
+def test_a_moodle_download_keeps_its_times_when_it_comes_again_without_its_worksheet(tmp_path):
+    sheet = (
+        "Identifier,Full name,Status,Grade,Maximum Grade,Grade can be changed,"
+        "Last modified (submission),Last modified (grade)\n"
+        'Participant 7,Ann Ash,Submitted,,10.00,Yes,"Tuesday, 10 March 2026, 9:35 PM",-\n'
+    )
+    write(tmp_path, {"class/Ann Ash_7_assignsubmission_file/level2.py": RIGHT_2, "w.csv": sheet})
+    first = batch(tmp_path, *DUE, "--late-penalty", "10", "--worksheet", "w.csv")
+    assert totals(first) == {"7": "90"} and batch(tmp_path) == first
+    assert "--worksheet" not in (tmp_path / "out/index.html").read_text("utf-8")

@@ -128,7 +128,8 @@ def test_a_roster_moves_no_adjustment_to_another_student(tmp_path):
     write(tmp_path, {"sheet.csv": GROUP_SHEET, "out/adjustments.csv": "id,score\n3,80"})
     assert totals(batch(tmp_path)) == {"2": "100", "3": "80"}
     rows = batch(tmp_path, "--roster", "sheet.csv", expect=1)
-    assert totals(rows) == {"1": "100", "2": "", "3": "", "4": ""}
+    assert totals(rows) == {"1": "100", "2": "80", "3": "100", "4": "80"}
+    assert "for whom it was written" in (tmp_path / "out/index.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
