@@ -147,8 +147,8 @@ def test_the_server_applies_the_same_rule(folder, keep):
         served.evaluate(served.codes["01"], 1, without_answer(IN_A_COMMENT))
         served.evaluate(served.codes["02"], 1, RIGHT)
         served.evaluate(served.codes["02"], 1, WRONG)
-    due = datetime.now().replace(microsecond=0) + timedelta(seconds=1)
-    wait_until(lambda: datetime.now() > due)
+    due = datetime.now().replace(microsecond=0)
+    wait_until(lambda: datetime.now() > due + timedelta(seconds=1))  # Its last second is on time.
     with Served(folder, *flags, "--due", due, "--late-penalty", "50") as served:
         served.evaluate(served.codes["01"], 1, with_answer(IN_A_COMMENT))
         served.evaluate(served.codes["02"], 1, f"# Tidied.\n{RIGHT}")
