@@ -15,7 +15,13 @@ from grader.i18n import Phrase, joined, phrase
 PREVIOUS_ID = "previousid"
 _WORDS_FOR_NEW = ("new", "新")
 # The ids that belong to one person for good, unlike a seat's number or Moodle's participant number.
-_PERMANENT_IDS = ("email", "canvasid", "username", "sisloginid")
+# This gives the kind of id for each header.
+_PERMANENT_IDS = {
+    **dict.fromkeys(["email", "emailaddress", "邮箱", "电子邮件地址"], "email"),
+    **dict.fromkeys(["username", "用户名", "账号"], "username"),
+    "canvasid": "canvasid",
+    "sisloginid": "sisloginid",
+}
 _MAX_ROWS_NAMED = 10
 
 
@@ -192,7 +198,7 @@ def _id_and_name(person: Person) -> list[object]:
 
 def _permanent_ids(person: Person) -> list[tuple[str, str]]:
     return [
-        (header, value.casefold())
+        (_PERMANENT_IDS[header], value.casefold())
         for header, value in person.aliases
         if header in _PERMANENT_IDS and value
     ]

@@ -111,6 +111,17 @@ def test_an_email_follows_a_student_through_a_new_id_and_name():
     assert identities(people, [cat]) == [None, cat]
 
 
+@pytest.mark.parametrize("header", ["email", "emailaddress", "邮箱"])
+def test_emails_tell_namesakes_apart_when_moodle_numbers_them_anew(header):
+    first = student(1, "2", "Jane Doe", emailaddress="first@example.org")
+    second = student(2, "5", "Jane Doe", emailaddress="second@example.org")
+    people = [
+        person("2", "Jane Doe", **{header: "second@example.org"}),
+        person("17", "Jane Doe", **{header: "first@example.org"}),
+    ]
+    assert identities(people, [first, second]) == [second, first]
+
+
 def test_an_email_that_two_rows_share_identifies_neither():
     cat = student(2, "2", "Cat", email="office@example.org")
     bob = person("1", "Bob", email="office@example.org")
