@@ -127,6 +127,7 @@ def release(options: Namespace) -> int:
 def _use_published_course(options: Namespace) -> None:
     """Set the options' course and levels to those of an assignment, as it was last published."""
     from grader.course.snapshot import replacements_in
+    from grader.gradebook.attempt_policy import has_opened
     from grader.store.database import open_store
     from grader.term.course_versions import published_course
     from grader.term.select import chosen_assignments
@@ -135,8 +136,12 @@ def _use_published_course(options: Namespace) -> None:
         raise GraderError(phrase("With --assignment, give its results folder as --out."))
     with open_store(options.out, create=False) as store:
         assignments = chosen_assignments(store, options.assignment, options.level)
+        if not options.assignment and not options.level:
+            assignments = [assignment for assignment in assignments if has_opened(assignment)]
+        if not assignments:
+            raise GraderError(phrase("No assignment has opened. Name one with --assignment."))
         options.level = [level for assignment in assignments for level in assignment.levels]
-        if not options.course and assignments and assignments[-1].course_version:
+        if not options.course and assignments[-1].course_version:
             options.course = published_course(store, assignments[-1]).root
             options.data = options.data or replacements_in(options.course)
 

@@ -58,8 +58,8 @@ def _export_grades(options: Namespace) -> None:
 def _export_feedback(options: Namespace) -> None:
     from grader.lms.feedback_export import export_feedback
     from grader.render.html import PageRenderer
+    from grader.term.course_versions import published_course
     from grader.term.finished_gradebook import open_finished_gradebook
-    from grader.term.publish import published_course
 
     target = options.out or options.folder / "feedback.zip"
     finished = open_finished_gradebook(options.folder, options.assignment, options.level)

@@ -19,9 +19,15 @@ if TYPE_CHECKING:
 
 def assign(options: Namespace) -> int:
     """Make or change an assignment, and grade what that leaves pending. Or list the assignments."""
-    if not options.assignment:
-        return _list_assignments(options)
     from grader.lms.roster import read_roster
+    from grader.store.database import require_store
+
+    if not options.assignment:
+        if _sets_a_rule(options):
+            raise GraderError(phrase("Name the assignment, as `grader assign week1 ...`."))
+        if not any([options.roster, options.course, options.data, options.regrade]):
+            return _list_assignments(options)
+        require_store(options.out)
 
     with ExitStack() as stack:
         run = ClassRun(stack, options)
@@ -29,11 +35,13 @@ def assign(options: Namespace) -> int:
         roster = read_roster(chosen.roster) if chosen.roster else None
         run.require_sandbox()
 
-        update = run.begin_update(create=True)
-        assignment = update.editor.assign(options.assignment, chosen)
+        update = run.begin_update(create=bool(options.assignment))
+        assignment = None
+        if options.assignment:
+            assignment = update.editor.assign(options.assignment, chosen)
         with update.committing(assignment, roster):
             pass  # There is nothing to add to the change.
-        say_update(update.notices, [assignment])
+        say_update(update.notices, [assignment] if assignment else [])
         run.grade_pending(with_progress_bar)
         if run.grades_before:
             say_changes(run.grades_before, update.store)
@@ -51,13 +59,15 @@ def assign(options: Namespace) -> int:
     return 0
 
 
+def _sets_a_rule(options: Namespace) -> bool:
+    chosen = class_options(options)
+    return chosen.changes_policy or bool(chosen.levels or chosen.weights)
+
+
 def _list_assignments(options: Namespace) -> int:
     from grader.store.database import open_store
     from grader.term.describe import describe_assignment
 
-    chosen = class_options(options)
-    if chosen.changes_policy or any([chosen.levels, chosen.weights, chosen.roster, chosen.regrade]):
-        raise GraderError(phrase("Name the assignment, as `grader assign week1 ...`."))
     with open_store(options.out, create=False) as store:
         for assignment in store.assignments():
             say("\n".join(describe_assignment(assignment)))

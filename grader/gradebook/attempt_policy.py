@@ -6,8 +6,9 @@ from datetime import datetime, timedelta, timezone, tzinfo
 from functools import partial, reduce
 from typing import NamedTuple
 
+from grader.gradebook import dates
 from grader.gradebook.dates import instant
-from grader.gradebook.records import Attempt, Override, Policy
+from grader.gradebook.records import Assignment, Attempt, Override, Policy
 from grader.i18n import Wording, phrase
 
 _MAX_PENALTY = 100
@@ -161,6 +162,12 @@ def terms_for(policy: Policy, overrides: Sequence[Override]) -> Terms:
     return Terms(
         opens=opens, due=due, closes=closes, max_attempts=max_attempts, extension=extension
     )
+
+
+def has_opened(assignment: Assignment) -> bool:
+    """Say whether students may know of an assignment's levels."""
+    opens = terms_for(assignment.policy, []).opens
+    return not opens or dates.now() >= opens
 
 
 def is_after(attempt: Attempt, end: datetime, policy: Policy) -> bool:

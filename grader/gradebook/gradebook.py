@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 
 from grader.files import natural_sort_key
 from grader.gradebook.people import Person, normalize_text
@@ -28,7 +29,7 @@ class Gradebook:
         students: Iterable[StudentGrades],
         *,
         has_roster: bool,
-        unevaluated_drafts: Mapping[str, Mapping[str, bool]],
+        unevaluated_drafts: Mapping[str, Mapping[str, datetime | None]],
     ) -> None:
         self.assignments = assignments
         self.levels = [level for assignment in assignments for level in assignment.levels]

@@ -157,10 +157,12 @@ class Override(Struct, omit_defaults=True):
     is_excused: bool = False
     # The number of the attempt that was made from the student's saved draft, if one was.
     draft_attempt: int = 0
+    draft_saved_at: datetime | None = None
     # The number of the last attempt that the teacher can have seen.
     last_seen_attempt: int = 0
-    # Its line in adjustments.csv.
+    # Its line in adjustments.csv, and the id on that line without leading zeros.
     line: int = 0
+    typed_id: str = ""
     # The line may mean this student or another. It is not applied, and withholds the score.
     is_ambiguous: bool = False
 

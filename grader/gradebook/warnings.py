@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from itertools import product
 
 from grader.files import natural_sort_key
@@ -19,7 +20,7 @@ _FEW_ANSWERS_FACTOR = 5
 
 def add_student_warnings(
     students: list[StudentGrades],
-    unevaluated_drafts: Mapping[str, Mapping[str, bool]],
+    unevaluated_drafts: Mapping[str, Mapping[str, datetime | None]],
     *,
     has_roster: bool,
 ) -> None:
@@ -61,19 +62,22 @@ def add_student_warnings(
         warnings.extend(_ungraded_file_warnings(student))
 
 
-def levels_with_drafts(student: StudentGrades, drafts: Mapping[str, bool]) -> list[str]:
+def levels_with_drafts(student: StudentGrades, drafts: Mapping[str, datetime | None]) -> list[str]:
     """Return the levels, not yet passed, on which a draft was saved and never evaluated.
 
-    `drafts` says for each level whether that is certain. An old release did not record it, so
-    there it is taken to be so only if the level has no attempt.
+    `drafts` has the time at which each was saved. An old release recorded neither that nor what was
+    evaluated, so a draft with no time is listed only if its level has no attempt.
     """
     levels = []
-    for level, is_certain in drafts.items():
+    for level, saved_at in drafts.items():
         grade = student.marks.get(level)
         if grade is None or grade.has_passed or grade.is_excused:
             continue
-        is_counted = any(override.draft_attempt for override in grade.adjustments)
-        if not is_counted and (is_certain or not grade.attempt_count):
+        is_counted = any(
+            override.draft_attempt and override.draft_saved_at == saved_at
+            for override in grade.adjustments
+        )
+        if not is_counted and (saved_at or not grade.attempt_count):
             levels.append(level)
     return sorted(levels, key=natural_sort_key)
 

@@ -128,12 +128,12 @@ def _when_graded(call: Future[Verdict | None], action: Callable[[Verdict | None]
 
 def _grade(job: Job, *, abort_if_slow: bool) -> Verdict | None:
     """Grade a job in a worker process. Return None if it was aborted for being slow."""
-    grader = grader_for(job.config)
     try:
         summary, result = grade_and_summarize(job._replace(abort_if_slow=abort_if_slow))
     except TooSlow:
         return None
 
     # Where there is no fork server, this starts the process for the next job.
-    grader.preload_libraries_for(job.submission.main.text)
+    if not summary.grader_fault:
+        grader_for(job.config).preload_libraries_for(job.submission.main.text)
     return Verdict(summary, msgpack.encode(result) if result else b"")

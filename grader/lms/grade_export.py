@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.errors import GraderError
+from grader.gradebook.attempt_policy import has_opened
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.level_grade import LevelGrade
 from grader.gradebook.people import match_people
@@ -83,7 +84,13 @@ def export_grades(
     """Write the table to `target`, and return warnings for the teacher."""
     _refuse_unclear_options(gradebook, request)
     columns = _choose_columns(gradebook, request)
+    unopened = []
+    if not request.names_assignment and not request.names_levels and gradebook.assignments[1:]:
+        unopened = [one.name for one in gradebook.assignments if not has_opened(one)]
+        columns = [column for column in columns if column.title not in unopened]
     content, warnings = _make_csv(gradebook, columns, request)
+    for name in unopened:
+        warnings.append(phrase("{name} has not opened, so it is left out.", name=name))
     outputs = OutputFiles(store)
     outputs.write(outputs.name_of(target), content)
 

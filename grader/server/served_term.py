@@ -12,7 +12,7 @@ from grader.errors import GraderError
 from grader.gradebook.adjustments import ADJUSTMENTS_FILE
 from grader.gradebook.records import Assignment, Student
 from grader.gradebook.student_grades import StudentGrades, grade_student
-from grader.i18n import Wording
+from grader.i18n import Phrase, Wording, joined, phrase
 from grader.jobs.worker import GraderConfig
 from grader.logs import RepeatedTaskLog, get_logger
 from grader.render.html import PageRenderer
@@ -27,6 +27,10 @@ logger = get_logger(__name__)
 
 # An editor empties a file before it writes it. So an empty file counts only once it is this old.
 _EMPTY_FILE_SECONDS = 2
+
+
+def _nothing_is_applied() -> Phrase:
+    return phrase("Until that is fixed, no change to the file is applied.")
 
 
 class ServedLevel(NamedTuple):
@@ -145,7 +149,7 @@ class ServedTerm:
                 apply_adjustments(store, lines, partial(count_draft, store))
             except GraderError as error:
                 self._adjustments_log.failed(error)
-                self.adjustments_problem = error.reason
+                self.adjustments_problem = joined([error.reason, _nothing_is_applied()])
             except OSError as error:  # Another program has the file, so it is tried again.
                 self._adjustments_log.failed(error)
                 self.adjustments_problem = str(error)

@@ -8,9 +8,9 @@ from flask import abort
 from grader.course.folders import Level
 from grader.errors import UnreadableFile
 from grader.gradebook import dates
-from grader.gradebook.attempt_policy import terms_for
+from grader.gradebook.attempt_policy import has_opened
 from grader.gradebook.level_grade import LevelGrade
-from grader.gradebook.records import Assignment, Student
+from grader.gradebook.records import Student
 from grader.gradebook.student_grades import StudentGrades
 from grader.grading.result import MAX_SCORE
 from grader.i18n import _
@@ -21,12 +21,6 @@ from grader.submission.regions_and_definitions import Outline
 
 # What stands for the score of work that has none yet.
 _UNKNOWN = "?"
-
-
-def has_opened(assignment: Assignment) -> bool:
-    """Say whether students may know of an assignment's levels."""
-    opens = terms_for(assignment.policy, []).opens
-    return not opens or dates.now() >= opens
 
 
 def is_closed(grade: LevelGrade) -> bool:

@@ -12,6 +12,7 @@ from markupsafe import Markup
 from grader.course.folders import Level
 from grader.digests import digest
 from grader.errors import UnreadableFile
+from grader.gradebook.attempt_policy import has_opened
 from grader.gradebook.records import Attempt, Student
 from grader.grading.result import Result
 from grader.i18n import phrase
@@ -27,7 +28,7 @@ from grader.server.route_helpers import (
     render_page,
     unevaluated_levels,
 )
-from grader.server.student_access import StudentAccess, attempts_left, has_opened, is_closed
+from grader.server.student_access import StudentAccess, attempts_left, is_closed
 from grader.store.drafts import DraftStore
 from grader.store.server_database import ServerDatabase
 from grader.student.drafts import Drafts, as_submission, editor_text, stub_editor_text
@@ -77,7 +78,7 @@ def level_page(name: str) -> str:
         mark=grade,
         task=_markdown_as_html(level.read_file("task.md")),
         state=state,
-        is_closed=is_closed(grade),
+        is_closed=is_closed,
         unevaluated=unevaluated_levels(student),
         **_progress_context(level),
         **_hints_context(level),

@@ -7,6 +7,7 @@ from flask import Blueprint, Response, abort, send_file
 from werkzeug.exceptions import NotFound
 
 from grader.gradebook import spreadsheets
+from grader.gradebook.attempt_policy import has_opened
 from grader.gradebook.class_statistics import ClassStatistics
 from grader.gradebook.gradebook import page_names
 from grader.gradebook.records import Attempt, Summary
@@ -132,6 +133,7 @@ def _class_page(template: str) -> str:
         book=gradebook,
         course=state.course,
         similarity=similarity,
+        has_opened=has_opened,
     )
     # The cache is replaced and not changed, because other threads may be reading it.
     new_cache = dict(list(site.page_cache.items())[-_OTHER_PAGES_CACHED:])

@@ -7,6 +7,7 @@ A line that cannot be applied is reported, and tried again at the next reading.
 import getpass
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,14 +18,15 @@ from grader.files import write_atomic
 from grader.gradebook.adjustments import ADJUSTMENTS_FILE, BLANK, Adjustment, read_adjustments
 from grader.gradebook.gradebook import with_submitted_ids
 from grader.gradebook.people import Match, Person, match_people
-from grader.gradebook.records import Assignment, Override, Student
+from grader.gradebook.records import Assignment, Attempt, Override, Student
 from grader.i18n import Phrase, Wording, phrase
+from grader.store.edited_lines import NewLine, pair_edited_lines
 from grader.store.load_grades import GradeLoader
 from grader.store.override_table import StoredOverride
 from grader.store.tables import Store
 
-# Makes an attempt of a student's saved draft of a level, and returns its number, or 0 if none is.
-CountDraft = Callable[[Student, str], int]
+# Makes an attempt of a student's saved draft of a level, and returns it, or None if none is.
+CountDraft = Callable[[Student, str], Attempt | None]
 
 
 class EarlierAnchor(NamedTuple):
@@ -49,7 +51,7 @@ def read_folder_adjustments(store: Store) -> list[Adjustment]:
             )
         write_atomic(path, BLANK)
     levels = [level for assignment in store.assignments() for level in assignment.levels]
-    return read_adjustments(path, levels)
+    return read_adjustments(path, list({*levels, *store.settings().last_assignment_of}))
 
 
 def apply_adjustments(
@@ -104,11 +106,14 @@ class _Update:
             uses[line.key] += 1
             sources.append(f"{line.key} {uses[line.key]}")
 
-        # Those that have gone are removed first, since a new line may count the same draft again.
-        for source in self._stored.keys() - set(sources):
-            self._remove(self._stored.pop(source))
-
         matches = self._match([line.student for line in lines])
+        in_file = dict(zip(sources, lines, strict=True))
+        gone = {one: self._stored.pop(one) for one in list(self._stored) if one not in in_file}
+        if gone:
+            self._follow_edits(in_file, gone, matches)
+        for stored in gone.values():
+            self._remove(stored)
+
         for line, source in zip(lines, sources, strict=True):
             try:
                 self._apply_line(line, source, matches[line.student])
@@ -120,6 +125,46 @@ class _Update:
                         reason=error.reason,
                     )
                 )
+
+    def _follow_edits(
+        self,
+        lines: dict[str, Adjustment],
+        gone: dict[str, list[StoredOverride]],
+        matches: dict[Person, Match],
+    ) -> None:
+        """Carry over the overrides of the lines that were edited, and take them out of `gone`."""
+        new = {}
+        for source, line in lines.items():
+            if source not in self._stored:
+                with suppress(_NotApplied):  # It is reported when the line is applied.
+                    owners = matches[line.student].owners
+                    has_name = line.student.name != line.student.id
+                    new[source] = NewLine(self._new_override(line), owners, has_name)
+        applied = {one: own for one, own in gone.items() if not own[0].override.is_ambiguous}
+
+        for source, earlier in pair_edited_lines(new, applied).items():
+            if lines[source].counts_draft != bool(gone[earlier][0].override.draft_attempt):
+                continue
+            for stored in gone.pop(earlier):
+                self._stored[source].append(self._edited(stored, new[source].override, source))
+
+    def _edited(self, stored: StoredOverride, override: Override, source: str) -> StoredOverride:
+        """Replace an override. Its student and draft stay, and with equal points its anchor."""
+        old = stored.override
+        has_same_points = (old.score, old.change) == (override.score, override.change)
+        last_seen = old.last_seen_attempt if has_same_points else self._last_seen_or_newest()
+        override = replace(
+            override,
+            draft_attempt=old.draft_attempt,
+            draft_saved_at=old.draft_saved_at,
+            last_seen_attempt=last_seen,
+        )
+        overrides = self._store.overrides
+        overrides.remove(stored)
+        return overrides.add(stored.student, override, source=source, author=self._author)
+
+    def _last_seen_or_newest(self) -> int:
+        return self._last_seen_attempt or self._store.attempts.last_number()
 
     def _apply_line(self, line: Adjustment, source: str, match: Match) -> None:
         stored = self._stored[source]
@@ -153,7 +198,8 @@ class _Update:
     def _add(self, student: Student, line: Adjustment, override: Override, source: str) -> None:
         if not override.is_ambiguous:
             if line.counts_draft:
-                override = replace(override, draft_attempt=self._draft_attempt(student, override))
+                draft = self._draft_attempt(student, override)
+                override = replace(override, draft_attempt=draft.number, draft_saved_at=draft.time)
             override = replace(override, last_seen_attempt=self._anchor(student, line))
         self._store.overrides.add(student.id, override, source=source, author=self._author)
 
@@ -210,6 +256,7 @@ class _Update:
             extra_attempts=line.extra_attempts,
             is_excused=line.is_excused,
             line=line.line,
+            typed_id=line.student.id.lstrip("0"),
         )
 
     def _target(self, line: Adjustment) -> tuple[int, str]:
@@ -252,11 +299,11 @@ class _Update:
                 return assignment
         raise _NotApplied(phrase("{level} is not a level of this gradebook.", level=level))
 
-    def _draft_attempt(self, student: Student, override: Override) -> int:
-        number = self._count_draft(student, override.level)
-        if not number:
+    def _draft_attempt(self, student: Student, override: Override) -> Attempt:
+        attempt = self._count_draft(student, override.level)
+        if not attempt:
             raise _NotApplied(_no_draft(student, override.level))
-        return number
+        return attempt
 
     def _anchor(self, student: Student, line: Adjustment) -> int:
         """Return the last attempt that a new line was made on.

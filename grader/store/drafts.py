@@ -67,14 +67,14 @@ class DraftStore:
             _short_hash(text),
         )
 
-    def unevaluated(self) -> dict[str, bool]:
+    def unevaluated(self) -> dict[str, datetime | None]:
         """Return the levels whose draft has not been evaluated, as `unevaluated_drafts` does."""
         rows = self._database.execute(
-            "SELECT level, saved_at IS NOT NULL FROM draft_state"
+            "SELECT level, saved_at FROM draft_state"
             " WHERE who = ? AND saved NOT IN ('', evaluated)",
             self._user,
         )
-        return {level: bool(is_certain) for level, is_certain in rows}
+        return {level: saved_at and datetime.fromisoformat(saved_at) for level, saved_at in rows}
 
     def keep_copy(self, level: Level, text: str) -> None:
         """Save a copy of a text that is about to be replaced, and delete the oldest copies."""

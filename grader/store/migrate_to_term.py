@@ -198,4 +198,6 @@ def _convert_adjustments(store: Store, assignment: Assignment) -> None:
     for key, attempt, submitter_key in store.connection.execute("SELECT * FROM anchors").fetchall():
         students = owners.get(submitter_key, []) if len(people_by_key[key]) == 1 else []
         anchors[key] = EarlierAnchor(last_seen_attempt=attempt, students=students)
-    apply_adjustments(store, lines, count_draft=lambda _student, _level: 0, earlier_anchors=anchors)
+    apply_adjustments(
+        store, lines, count_draft=lambda _student, _level: None, earlier_anchors=anchors
+    )

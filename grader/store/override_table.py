@@ -40,9 +40,9 @@ class OverrideTable:
         """Return a number that rises with each new override."""
         return self._connection.fetch_value("SELECT max(id) FROM override") or 0
 
-    def add(self, student: int, override: Override, *, source: str, author: str) -> None:
+    def add(self, student: int, override: Override, *, source: str, author: str) -> StoredOverride:
         """Put an override in force."""
-        self._connection.insert(
+        row_id = self._connection.insert(
             "INSERT INTO override (student, source, author, made_at, record) VALUES (?,?,?,?,?)",
             student,
             source,
@@ -50,6 +50,7 @@ class OverrideTable:
             dates.now().isoformat(),
             json.encode(override),
         )
+        return StoredOverride(id=row_id, student=student, source=source, override=override)
 
     def move_to_line(self, stored: StoredOverride, override: Override) -> None:
         """Store an override again, when only its line in adjustments.csv has changed."""

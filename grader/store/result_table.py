@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import Any
 
-from msgspec import json, msgpack
+from msgspec import Raw, json, msgpack
 
 from grader.digests import digest
 from grader.gradebook.records import Assignment, Summary
@@ -14,6 +15,10 @@ from grader.store.file_table import FileTable, compress, decompress
 # zlib looks back 32 KB. The rest of that is left for the student's own files.
 _MAX_SAMPLE_BYTES = 24 << 10
 _SUMMARY_HASH_BYTES = 12
+# A picture's array of this size is stored as a file, and the result has only the file's hash.
+_LARGE_ARRAY_BYTES = 4 << 10
+_FILE_HASH_EXTENSION = 1
+_decode_fields = msgpack.Decoder(dict[str, Raw]).decode
 
 # Most of a class have the very same summary, and so can share one object.
 decode_summary = lru_cache(5000)(json.Decoder(Summary).decode)
@@ -23,7 +28,8 @@ class ResultTable:
     """The results of a class.
 
     A result repeats the student's code, and much of any other result of its level. So it is
-    compressed against the files and the level's first result.
+    compressed against the files and the level's first result. A chart's large arrays are too far
+    apart for that, and most are the same for everyone, so each is stored once.
     """
 
     def __init__(self, connection: Connection, files: FileTable) -> None:
@@ -61,7 +67,8 @@ class ResultTable:
         stored = self._connection.fetch_value(query, self._files.id_of(files_hash), level_version)
         if not stored:
             return b""
-        return decompress(stored, self._dictionary(level_version, files_hash))
+        encoded = decompress(stored, self._dictionary(level_version, files_hash))
+        return self._with_large_arrays(encoded)
 
     def result(self, assignment: Assignment, level: str, files_hash: str) -> Result | None:
         """Return the stored result of these files on a level of an assignment, if there is one."""
@@ -83,6 +90,7 @@ class ResultTable:
 
             stored = b""
             if encoded:
+                encoded = self._without_large_arrays(encoded)
                 query = "UPDATE level_version SET sample = ? WHERE id = ? AND sample IS NULL"
                 execute(query, [encoded[-_MAX_SAMPLE_BYTES:], level_version])
                 stored = compress(encoded, self._dictionary(level_version, files_hash))
@@ -90,6 +98,33 @@ class ResultTable:
             key = [self._files.id_of(files_hash), level_version]
             execute("DELETE FROM result WHERE file = ? AND level_version = ?", key)
             execute("INSERT INTO result VALUES (?,?,?,?)", [*key, summary_id, stored])
+
+    def _without_large_arrays(self, encoded: bytes) -> bytes:
+        """Store a result's large arrays as files, and return it with their hashes instead."""
+        fields = _decode_fields(encoded)
+        if len(fields["pictures"]) < _LARGE_ARRAY_BYTES:
+            return encoded
+        pictures = self._store_large_arrays(msgpack.decode(fields["pictures"]))
+        return msgpack.encode(fields | {"pictures": pictures})
+
+    def _store_large_arrays(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: self._store_large_arrays(item) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self._store_large_arrays(item) for item in value]
+        if isinstance(value, bytes) and len(value) >= _LARGE_ARRAY_BYTES:
+            file_hash = digest(value)
+            self._files.add(file_hash, value)
+            return msgpack.Ext(_FILE_HASH_EXTENSION, bytes.fromhex(file_hash))
+        return value
+
+    def _with_large_arrays(self, encoded: bytes) -> bytes:
+        """Return a result with each large array back in the place of its hash."""
+        fields = _decode_fields(encoded)
+        pictures = msgpack.decode(
+            fields["pictures"], ext_hook=lambda _code, file_hash: self._files.read(file_hash.hex())
+        )
+        return msgpack.encode(fields | {"pictures": pictures})
 
     def _dictionary(self, level_version: int, files_hash: str) -> bytes:
         query = "SELECT sample FROM level_version WHERE id = ?"

@@ -7,6 +7,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from datetime import datetime
 from pathlib import Path
 from secrets import token_hex
 from typing import Any
@@ -53,19 +54,18 @@ def open_server_database(folder: Path) -> Iterator["ServerDatabase"]:
         yield database
 
 
-def unevaluated_drafts(folder: Path) -> dict[str, dict[str, bool]]:
-    """Return, by user, each level whose saved draft has not been evaluated.
+def unevaluated_drafts(folder: Path) -> dict[str, dict[str, datetime | None]]:
+    """Return, by user, when each draft that has not been evaluated was saved, by its level.
 
-    The value is False for a draft of an older release, of which that is not known.
+    The time is None for a draft of an older release, which may or may not have been evaluated.
     """
-    drafts: dict[str, dict[str, bool]] = {}
+    drafts: dict[str, dict[str, datetime | None]] = {}
     if (folder / FILE).exists():
         with open_server_database(folder) as database:
-            for user, level, is_certain in database.execute(
-                "SELECT who, level, saved_at IS NOT NULL FROM draft_state"
-                " WHERE saved NOT IN ('', evaluated)"
+            for user, level, saved_at in database.execute(
+                "SELECT who, level, saved_at FROM draft_state WHERE saved NOT IN ('', evaluated)"
             ):
-                drafts.setdefault(user, {})[level] = bool(is_certain)
+                drafts.setdefault(user, {})[level] = saved_at and datetime.fromisoformat(saved_at)
     return drafts
 
 

@@ -97,6 +97,20 @@ class StudentTable:
         """Record that a student has passed a level on the server."""
         self._connection.execute("INSERT OR IGNORE INTO passed VALUES (?,?)", [student, level])
 
+    def record_passes(self, level: str, level_version: int) -> None:
+        """Record the pass of each student who has one under this version of a level."""
+        self._connection.execute(
+            """
+            INSERT OR IGNORE INTO passed
+            SELECT coalesce(attempt.student, ownership.student), level FROM attempt
+            LEFT JOIN ownership USING (submitter) JOIN result USING (file)
+            JOIN summary ON summary.id = result.summary
+            WHERE level = ? AND level_version = ? AND NOT withdrawn
+            AND json_extract(CAST(summary.record AS TEXT), '$.status') = 'passed'
+            """,
+            [level, level_version],
+        )
+
     def levels_ever_passed(self, student: int) -> set[str]:
         """Return the levels that a student has passed on the server, under any version."""
         rows = self._connection.execute("SELECT level FROM passed WHERE student = ?", [student])

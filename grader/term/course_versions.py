@@ -75,7 +75,7 @@ def remember_course_folders(store: Store, folders: CourseFolders) -> None:
 
 
 def published_course(store: Store, assignment: Assignment) -> Course:
-    """Return the course that grades an assignment. An older release stored none: see the manual."""
+    """Return the course that grades an assignment. If an older release stored none, the bundled."""
     if not assignment.course_version:
         return Course()
     return Course(store.courses.check_out(assignment.course_version))

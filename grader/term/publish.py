@@ -12,9 +12,7 @@ from grader.gradebook.records import Assignment
 from grader.i18n import Phrase, phrase, verbatim
 from grader.store.course_table import Manifest
 from grader.store.tables import Store
-from grader.term.course_versions import CourseVersions, published_course
-
-__all__ = ["Publisher", "published_course"]
+from grader.term.course_versions import CourseVersions
 
 
 class Publisher:
@@ -69,11 +67,35 @@ class Publisher:
                 versions[level] = self._store.results.level_version(prepared.fingerprint)
             titles = {level: verbatim(course.level(level).title) for level in assignment.levels}
 
+        self._note_regrades(assignment, versions)
         if len(renewed) == len(assignment.levels):
             assignment.published_with = self._stamp
         assignment.level_versions = {level: versions[level] for level in assignment.levels}
         assignment.titles = titles
         assignment.course_version = self.version
+
+    def _note_regrades(self, assignment: Assignment, versions: dict[str, int]) -> None:
+        """Tell the teacher of each edited level that has work. No regrade locks a level again."""
+        old = assignment.level_versions
+        regraded = [
+            one for one in assignment.levels if old.get(one, versions[one]) != versions[one]
+        ]
+        if assignment.policy.in_order:
+            for level in regraded:
+                self._store.students.record_passes(level, old[level])
+
+        edited = [level for level in self.changed_levels(assignment) if level in regraded]
+        with_work = self._store.attempts.levels_with_work(assignment.id) if edited else set()
+        for level in edited:
+            if level in with_work:
+                self.notices.append(
+                    phrase(
+                        "{level} has changed in the course, so its attempts in {name} are graded "
+                        "again.",
+                        level=level,
+                        name=assignment.name,
+                    )
+                )
 
     def changed_levels(self, assignment: Assignment) -> list[str]:
         """Return the levels whose files, or the files that levels share, differ in the new version.

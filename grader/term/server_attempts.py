@@ -36,14 +36,14 @@ def server_attempt(
     )
 
 
-def count_draft(store: Store, student: Student, level_name: str) -> int:
-    """Store a student's saved draft as an attempt, dated when it was saved, and return its number.
+def count_draft(store: Store, student: Student, level_name: str) -> Attempt | None:
+    """Store a student's saved draft as an attempt, dated when it was saved, and return that.
 
-    The number is 0 if there is no draft that can be read.
+    Return None if there is no draft that can be read.
     """
     assignment = next(one for one in store.assignments() if level_name in one.levels)
     if not assignment.course_version or not (store.folder / server_database.FILE).exists():
-        return 0
+        return None
     course = published_course(store, assignment)
     level = course.level(level_name)
 
@@ -51,13 +51,14 @@ def count_draft(store: Store, student: Student, level_name: str) -> int:
         drafts = DraftStore(database, student.key, course.levels)
         text = drafts.read(level)
         if text is None:
-            return 0
+            return None
         try:
             submission = as_submission(level, text, drafts)
         except UnreadableFile as error:
             logger.warning("A draft of %s could not be counted: %s", level_name, error)
-            return 0
+            return None
         attempt = server_attempt(assignment, level, submission, drafts.saved_at(level))
 
     store.attempts.add_files(level_name, submission)
-    return store.attempts.add(attempt, student=student.id)
+    store.attempts.add(attempt, student=student.id)
+    return attempt

@@ -52,7 +52,7 @@ function markIfStale() {
 }
 
 async function evaluate() {
-  if ($("#evaluate").ariaDisabled === "true") return;
+  if ($("#evaluate").ariaDisabled === "true" || $("#evaluate").disabled) return;
   $("#evaluate").ariaDisabled = "true";
   $("#status").textContent = words.grading;
   tell("");
@@ -75,8 +75,10 @@ async function follow(reply, evaluated = null) {
   }
   $("#status").textContent = "";
   $("#verdict").ariaBusy = "false";
-  $("#verdict").hidden = !checked(reply);
-  if (reply.status !== 200) return;
+  // An attempt that was refused leaves the last result where it is.
+  if (!checked(reply) && reply.status === 403) return;
+  $("#verdict").hidden = reply.status !== 200;
+  if (reply.status !== 200) return markIfStale();
   $("#verdict").innerHTML = reply.html;
   $("#levels").innerHTML = reply.levels;
   $("#verdict").scrollTop = 0;

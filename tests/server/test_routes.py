@@ -53,9 +53,8 @@ def test_every_route_as_a_stranger_a_classmate_and_the_teacher(serve):
         )
         assert stranger.status == guesser.status == (401 if path.startswith("/api") else 302), path
         assert teacher.status == (404 if "similar" in path else 200 if is_teachers else 403), path
-        assert classmate.status == (
-            403 if is_teachers else 404 if "/attempts/1" in path else 200
-        ), path
+        expected = {"/api/attempts/1": 404, "/api/attempts/1/code": 404, "/assignments/1": 302}
+        assert classmate.status == (403 if is_teachers else expected.get(path, 200)), path
         assert "Ann" not in classmate.text + stranger.text and "Ann <b>" not in teacher.text * (
             ".csv" not in path
         )

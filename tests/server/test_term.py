@@ -58,6 +58,9 @@ def test_an_assignment_opens_limits_attempts_and_closes_while_the_server_runs(
     assert "It opens at 2999-01-01 00:00 Asia/Shanghai." in grader("assign", "week2", *options)
     assert served.evaluate(ann, 2, RIGHT).status == served.ask("/levels/level2", ann).status == 403
     assert "level2" not in served.ask("/feedback", ann).text + served.ask("/assignments", ann).text
+    assert served.ask("/teacher/projector", served.codes["teacher"]).text.count("Double") == 1
+    assert "week2 has not opened" in run("export", "out", "--to", "canvas", cwd=tmp_path).stderr
+    assert "week2" not in (tmp_path / "out/canvas.csv").read_text("utf-8")
 
     grader("assign", "week2", "--opens", "none")
     assert served.evaluate(ann, 2, WRONG).status == 200
@@ -158,6 +161,37 @@ def test_a_draft_that_was_never_evaluated_is_shown_and_can_be_counted(serve, tmp
     assert grades(served)["Ann"] == "0"
 
 
+def test_rewording_a_line_keeps_its_student_and_its_draft(serve, grader, tmp_path):
+    served = serve("--jobs", "1")
+    ann = served.codes["01"]
+    saved = served.ask("/api/levels/1/draft", ann, {"code": WRONG}, "PUT").json
+    lines = "id,level,score,comment,draft\n01,level1,,Forgot,yes\n02,level1,77,Paper,\n"
+    write(tmp_path, {"out/adjustments.csv": lines})
+    wait_until(lambda: grades(served)["Ann"] == "0")
+    assert "never evaluated" not in grades(served, "notes")["Ann"]
+    served.ask("/api/levels/1/draft", ann, {"code": RIGHT, "base": saved["version"]}, "PUT")
+    assert "never evaluated" in grades(served, "notes")["Ann"]
+
+    swapped = "id,name,previous_id\n02,Ann <b>Ash,01\n01,Bob Birch,02\n03,张三,\n"
+    write(tmp_path, {"roster.csv": swapped})
+    grader("assign", "--roster", "roster.csv")
+    reworded = lines.replace("Forgot", "Forgot it").replace("Paper", "On paper")
+    corrected = "id,level,score,comment,draft\n02,level1,,Forgot,yes\n01,level1,77,Paper,\n"
+    for text in (reworded, corrected):
+        write(tmp_path, {"out/adjustments.csv": text})
+        assert grades(served) == {"Ann": "0", "Bob": "77", "张三": "0"}
+
+
+def test_rewording_a_line_leaves_its_points_with_their_attempt(serve, tmp_path):
+    served = serve("--jobs", "1")
+    ann = served.codes["01"]
+    served.evaluate(ann, 1, WRONG)
+    write(tmp_path, {"out/adjustments.csv": "id,level,change,comment\n01,level1,30,one sign\n"})
+    served.evaluate(ann, 1, RIGHT)
+    write(tmp_path, {"out/adjustments.csv": "id,level,change,comment\n01,level1,30,One sign.\n"})
+    assert grades(served)["Ann"] == "100"
+
+
 def test_a_broken_line_of_adjustments_stops_the_download_and_keeps_the_others(serve, tmp_path):
     served = serve("--jobs", "1")
     write(tmp_path, {"out/adjustments.csv": "id,score\n01,80\n"})
@@ -185,12 +219,14 @@ def test_a_restart_remembers_read_only_and_refuses_next_weeks_options(serve, gra
         served.kill()
 
 
-def test_a_level_that_has_opened_stays_open(serve, tmp_path):
+def test_a_level_that_has_opened_stays_open(serve, grader, tmp_path):
     add_level(tmp_path, "level2")
     served = serve("--jobs", "1", "--in-order", "--keep", "latest")
     ann = served.codes["01"]
     served.evaluate(ann, 1, RIGHT)
     served.evaluate(ann, 1, WRONG)
     write(tmp_path, {"out/adjustments.csv": "id,level,change\n02,level1,5\n"})
+    edit(tmp_path / "course/reference/level1/solution.py", "2 * n", "4 * n")
+    assert "level1 has changed" in grader("assign", "week1")
     assert served.ask("/levels/level2", ann).status == 200
     assert served.ask("/levels/level2", served.codes["02"]).status == 403
