@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _Step = TypeVar("_Step")
 _MISTAKES_SHOWN = 5
-_WARNINGS_SHOWN = 10
+_LINES_SHOWN = 10
 
 
 def say_update(notices: Iterable[Wording], assignments: Iterable[Assignment]) -> None:
@@ -32,7 +32,16 @@ def say_update(notices: Iterable[Wording], assignments: Iterable[Assignment]) ->
         say("\n".join(describe_assignment(assignment)))
 
 
-def say_changes(before: Gradebook, store: Store) -> None:
+def say_changed_grades(before: Gradebook, after: Gradebook) -> None:
+    """Print the first of the students whose grades a command has changed."""
+    from grader.term.describe import describe_changes
+
+    changes = list(describe_changes(before, after))
+    if changes:
+        _say_first(_("Grades that have changed"), changes)
+
+
+def say_dry_run(before: Gradebook, store: Store) -> None:
     """Print whose grades differ between a gradebook and the store of a dry run."""
     from grader.term.describe import describe_changes
     from grader.term.dry_run import whole_gradebook
@@ -99,11 +108,13 @@ def _say_warnings(gradebook: Gradebook, overview: ClassStatistics) -> None:
     warnings = [*gradebook.concerns, *gradebook.advice]
     for student, notes in overview.attention:
         warnings += [f"{student.person.label}: {note}" for note in notes]
-    if not warnings:
-        return
+    if warnings:
+        _say_first(_("Needs your attention"), warnings)
 
-    say((_("Needs your attention"), "bold"))
-    for warning in warnings[:_WARNINGS_SHOWN]:
-        say(f"  {warning}".replace("\n", " "))
-    if len(warnings) > _WARNINGS_SHOWN:
-        say("  " + _("and {count} more", count=len(warnings) - _WARNINGS_SHOWN))
+
+def _say_first(heading: str, lines: Sequence[Wording]) -> None:
+    say((heading, "bold"))
+    for line in lines[:_LINES_SHOWN]:
+        say(f"  {line}".replace("\n", " "))
+    if len(lines) > _LINES_SHOWN:
+        say("  " + _("and {count} more", count=len(lines) - _LINES_SHOWN))

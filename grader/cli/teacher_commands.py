@@ -8,7 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grader.cli.class_setup import ClassRun, class_options
-from grader.cli.class_summary import say_changes, say_summary, say_update, with_progress_bar
+from grader.cli.class_summary import (
+    say_changed_grades,
+    say_dry_run,
+    say_summary,
+    say_update,
+    with_progress_bar,
+)
 from grader.errors import GraderError
 from grader.i18n import _, phrase
 from grader.render.console import say, warn
@@ -29,6 +35,10 @@ def assign(options: Namespace) -> int:
             return _list_assignments(options)
         require_store(options.out)
 
+    is_removal = [level.lower() for level in options.level] == ["none"]
+    if is_removal:
+        options.level = []
+
     with ExitStack() as stack:
         run = ClassRun(stack, options)
         chosen = class_options(options).with_exact_level_names(run.source.course)
@@ -37,16 +47,21 @@ def assign(options: Namespace) -> int:
 
         update = run.begin_update(create=bool(options.assignment))
         assignment = None
-        if options.assignment:
+        if is_removal:
+            update.editor.remove(options.assignment)
+        elif options.assignment:
             assignment = update.editor.assign(options.assignment, chosen)
+        before = run.gradebook_of(assignment) if assignment and assignment.id else None
         with update.committing(assignment, roster):
             pass  # There is nothing to add to the change.
         say_update(update.notices, [assignment] if assignment else [])
         run.grade_pending(with_progress_bar)
         if run.grades_before:
-            say_changes(run.grades_before, update.store)
+            say_dry_run(run.grades_before, update.store)
             return 0
 
+        if before and assignment:
+            say_changed_grades(before, run.gradebook_of(assignment))
         for warning in update.store.settings().adjustment_warnings:
             warn(warning)
         if (options.out / "grades.csv").exists():
@@ -106,7 +121,7 @@ def batch(options: Namespace) -> int:
         if run.grades_before:
             for warning in [*update.editor.notices, *warnings]:
                 warn(warning)
-            say_changes(run.grades_before, store)
+            say_dry_run(run.grades_before, store)
             return 0
 
         grader = update.publisher.grader

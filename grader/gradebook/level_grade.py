@@ -270,6 +270,14 @@ def _later_work_note(
     earned_now = history.earned(counted)
     if earned_now is None or earned_now <= (earned_before or 0):
         return None
+    if before and override.score is None and override.change > 0:
+        return phrase(
+            "{level}: a later attempt earns {score}. The points on line {line} of adjustments.csv "
+            "stay with the earlier one",
+            level=level,
+            score=f"{earned_now:g}",
+            line=override.line,
+        )
     return phrase(
         "{level}: a later attempt earns {score}. Line {line} of adjustments.csv stands",
         level=level,

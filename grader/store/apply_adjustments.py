@@ -145,14 +145,17 @@ class _Update:
         for source, earlier in pair_edited_lines(new, applied).items():
             if lines[source].counts_draft != bool(gone[earlier][0].override.draft_attempt):
                 continue
+            override = new[source].override
+            if not new[source].owners:
+                override = replace(override, typed_id=gone[earlier][0].override.typed_id)
             for stored in gone.pop(earlier):
-                self._stored[source].append(self._edited(stored, new[source].override, source))
+                self._stored[source].append(self._edited(stored, override, source))
 
     def _edited(self, stored: StoredOverride, override: Override, source: str) -> StoredOverride:
-        """Replace an override. Its student and draft stay, and with equal points its anchor."""
+        """Replace an override. Its student and draft stay, and so do added points' attempt."""
         old = stored.override
-        has_same_points = (old.score, old.change) == (override.score, override.change)
-        last_seen = old.last_seen_attempt if has_same_points else self._last_seen_or_newest()
+        is_same_decision = old.score == override.score and (old.change > 0) == (override.change > 0)
+        last_seen = old.last_seen_attempt if is_same_decision else self._last_seen_or_newest()
         override = replace(
             override,
             draft_attempt=old.draft_attempt,
@@ -222,9 +225,21 @@ class _Update:
                 overrides.move_to_line(stored, moved)
 
         self._warn_if_id_has_moved(line, [stored.student for stored in applied], match)
+        if not match.owners and applied[0].override.typed_id != line.student.id.lstrip("0"):
+            self.warnings.append(
+                phrase(
+                    "adjustments.csv, line {line}, stays with {name}, because {who} is not the id "
+                    "of exactly one student.",
+                    line=line.line,
+                    name=self._students[applied[0].student].person.label,
+                    who=line.student.label,
+                )
+            )
         level = applied[0].override.level
         if level:
             self._assignment_with(level)
+        elif applied[0].override.assignment not in {one.id for one in self._assignments}:
+            raise _NotApplied(phrase("its assignment has been removed."))
 
     def _warn_if_id_has_moved(self, line: Adjustment, students: list[int], match: Match) -> None:
         if match.owners and not set(students) & set(match.owners):

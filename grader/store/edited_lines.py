@@ -22,10 +22,12 @@ def pair_edited_lines(
 ) -> dict[str, str]:
     """Return, for each new line that is an edit, the line that it was. Both are given by source.
 
-    Each rule pairs only the lines that the rule before it has left. Both need the same level.
+    Each rule pairs only the lines that the rule before it has left. All need the same level.
 
     1. The same students and the same points: only the comment or the id was edited.
     2. The same id as typed: so a line stays with its student when a roster has moved that id.
+    3. The same students: the points were edited.
+    4. The same points and comment, under an id that is nobody's: the id was mistyped.
     """
     pairs: dict[str, str] = {}
 
@@ -42,11 +44,21 @@ def pair_edited_lines(
 
     pair_by(_students_and_points, list(new))
     pair_by(_typed_id, [one for one in new if one not in pairs and not new[one].has_name])
+    pair_by(_students, [one for one in new if one not in pairs])
+    pair_by(_points_and_comment, [one for one in new if one not in pairs and not new[one].owners])
     return pairs
 
 
 def _students_and_points(override: Override, students: Iterable[int]) -> Hashable:
     return override.assignment, override.level, frozenset(students), override.score, override.change
+
+
+def _students(override: Override, students: Iterable[int]) -> Hashable:
+    return override.assignment, override.level, frozenset(students)
+
+
+def _points_and_comment(override: Override, _students: Iterable[int]) -> Hashable:
+    return override.assignment, override.level, override.score, override.change, override.comment
 
 
 def _typed_id(override: Override, _students: Iterable[int]) -> Hashable:

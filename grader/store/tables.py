@@ -57,7 +57,7 @@ class Store:
         self.connection.execute(query, [json.encode(assignment), assignment.id])
 
     def delete_assignment(self, assignment: Assignment) -> None:
-        """Forget an assignment that has no levels."""
+        """Forget an assignment. Its attempts and overrides stay."""
         self.connection.execute("DELETE FROM assignment WHERE id = ?", [assignment.id])
 
     def flush(self) -> None:

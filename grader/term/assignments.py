@@ -79,14 +79,41 @@ class AssignmentEditor:
     def save(self) -> None:
         """Store the assignments. The attempts at a level that has moved follow it."""
         settings = self._store.settings()
+        kept = {assignment.id for assignment in self.assignments}
+        for stored in self._store.assignments():
+            if stored.id not in kept:
+                self._store.delete_assignment(stored)
         for assignment in self.assignments:
             self._store.save_assignment(assignment)
             for level in assignment.levels:
                 previous = settings.last_assignment_of.get(level, assignment.id)
                 if previous != assignment.id:
                     self._store.attempts.move_level(level, previous, assignment.id)
+                    self._note_overrides_left_behind(level, previous)
                 settings.last_assignment_of[level] = assignment.id
         self._store.save_settings(settings)
+
+    def _note_overrides_left_behind(self, level: str, previous: int) -> None:
+        overrides = [stored.override for stored in self._store.overrides.in_force()]
+        lines = {one.line for one in overrides if one.assignment == previous and not one.level}
+        if lines:
+            self.notices.append(
+                phrase(
+                    "These lines of adjustments.csv are for the whole assignment that {level} has "
+                    "left, and no longer apply to it: {lines}.",
+                    level=level,
+                    lines=", ".join(map(str, sorted(lines))),
+                )
+            )
+
+    def remove(self, name: str) -> None:
+        """Remove an assignment. Its attempts are kept, for whichever next has their levels."""
+        assignment = require_assignment(self.assignments, name)
+        if len(self.assignments) == 1:
+            raise GraderError(phrase("A results folder must keep at least one assignment."))
+        self._set_levels(assignment, [])
+        self.assignments.remove(assignment)
+        self.notices.append(phrase("The assignment {name} is removed.", name=assignment.name))
 
     def _add(self, name: str) -> Assignment:
         """Add an assignment. Of the last one's policy, it takes only the zone."""

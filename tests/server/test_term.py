@@ -190,6 +190,32 @@ def test_rewording_a_line_leaves_its_points_with_their_attempt(serve, tmp_path):
     served.evaluate(ann, 1, RIGHT)
     write(tmp_path, {"out/adjustments.csv": "id,level,change,comment\n01,level1,30,One sign.\n"})
     assert grades(served)["Ann"] == "100"
+    write(tmp_path, {"out/adjustments.csv": "id,level,change,comment\n01,level1,25,One sign.\n"})
+    assert grades(served)["Ann"] == "100"
+
+
+def test_a_mistyped_id_lifts_no_score(serve, tmp_path):
+    served = serve("--jobs", "1")
+    served.evaluate(served.codes["01"], 1, RIGHT)
+    for typed in ("01", "91"):
+        write(tmp_path, {"out/adjustments.csv": f"id,score,comment\n{typed},0,Copied\n"})
+        assert grades(served)["Ann"] == "0"
+    assert "91 is not the id" in served.ask("/teacher/", served.codes["teacher"]).text
+
+
+def test_attempts_follow_a_level_to_another_assignment(serve, grader, tmp_path):
+    add_level(tmp_path, "level2")
+    served = serve("--jobs", "1", "--level", "1")
+    grader("assign", "week2", "--level", "2")
+    served.evaluate(served.codes["01"], 2, RIGHT)
+    write(tmp_path, {"out/adjustments.csv": "id,level,due\n02,week2,2999-01-01\n"})
+    said = grader("assign", "week2", "--due", PAST, "--late-penalty", "10")
+    assert "Ash: level2 100 → 90" in said
+
+    assert "its assignment has been removed" in grader("assign", "week2", "--level", "none")
+    assert grades(served)["Ann"] == "0"
+    assert "no longer apply to it: 2." in grader("assign", "week3", "--level", "2")
+    assert grades(served, "week3")["Ann"] == "100"
 
 
 def test_a_broken_line_of_adjustments_stops_the_download_and_keeps_the_others(serve, tmp_path):
