@@ -102,7 +102,7 @@ class ResultTable:
     def _without_large_arrays(self, encoded: bytes) -> bytes:
         """Store a result's large arrays as files, and return it with their hashes instead."""
         fields = _decode_fields(encoded)
-        if len(fields["pictures"]) < _LARGE_ARRAY_BYTES:
+        if len(fields.get("pictures", b"")) < _LARGE_ARRAY_BYTES:
             return encoded
         pictures = self._store_large_arrays(msgpack.decode(fields["pictures"]))
         return msgpack.encode(fields | {"pictures": pictures})
@@ -121,6 +121,8 @@ class ResultTable:
     def _with_large_arrays(self, encoded: bytes) -> bytes:
         """Return a result with each large array back in the place of its hash."""
         fields = _decode_fields(encoded)
+        if "pictures" not in fields:
+            return encoded
         pictures = msgpack.decode(
             fields["pictures"], ext_hook=lambda _code, file_hash: self._files.read(file_hash.hex())
         )
