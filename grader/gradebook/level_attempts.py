@@ -1,5 +1,6 @@
 """The rules that say which of a student's attempts at a level counts, and what it earns."""
 
+import math
 from collections.abc import Sequence
 
 from grader.gradebook.attempt_policy import (
@@ -49,11 +50,18 @@ class LevelAttempts:
         The latest attempt wins a tie. Any other tie goes to the later candidate.
         """
         last = latest(attempts, self._zone)
-        candidates = reversed(self._candidates_for_best(attempts))
-        graded = [attempt for attempt in candidates if self.earned(attempt) is not None]
-        if not graded:
-            return last
-        return max(graded, key=lambda attempt: (self.earned(attempt), attempt is last))
+        best = last
+        best_rank = (-math.inf, False)
+        for attempt in reversed(self._candidates_for_best(attempts)):
+            summary = self.summaries.get(attempt.files_hash)
+            # Lateness is slow to work out, and can only lower a score.
+            if not summary or (round_score(summary.score), attempt is last) <= best_rank:
+                continue
+            earned = self.earned(attempt)
+            if earned is not None and (earned, attempt is last) > best_rank:
+                best = attempt
+                best_rank = (earned, attempt is last)
+        return best
 
     def _candidates_for_best(self, attempts: Sequence[Attempt]) -> list[Attempt]:
         """Return the attempts of which the best counts. Return none if the latest counts.

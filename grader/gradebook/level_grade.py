@@ -146,6 +146,8 @@ def grade_level(
 def _before_close(grade: LevelGrade) -> list[Attempt]:
     """Return the attempts that came in time. One with no time takes that of a copy that has one."""
     too_late = {attempt.content for attempt in grade.attempts if grade.came_after_close(attempt)}
+    if not too_late:
+        return list(grade.attempts)
     in_time = []
     for attempt in grade.attempts:
         is_undated_copy = attempt.time is None and attempt.content in too_late

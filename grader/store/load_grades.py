@@ -19,10 +19,11 @@ from grader.store.tables import Store
 
 # The version of an attempt's level, from a parameter that maps levels to versions in JSON.
 _VERSION = """json_extract(:versions, '$."' || attempt.level || '"')"""
-_OWN_ATTEMPTS = """
-    SELECT number FROM attempt WHERE student = :student
+_IS_WANTED = "attempt.assignment IN (SELECT value FROM json_each(:assignments))"
+_OWN_ATTEMPTS = f"""
+    SELECT number FROM attempt WHERE student = :student AND {_IS_WANTED}
     UNION ALL SELECT number FROM ownership JOIN attempt USING (submitter)
-    WHERE ownership.student = :student
+    WHERE ownership.student = :student AND {_IS_WANTED}
 """
 _ATTEMPTS_WITH_SUMMARIES = f"""
     SELECT {ATTEMPT_COLUMNS}, summary.record FROM attempt
@@ -30,7 +31,6 @@ _ATTEMPTS_WITH_SUMMARIES = f"""
     LEFT JOIN result ON result.file = attempt.file AND result.level_version = {_VERSION}
     LEFT JOIN summary ON summary.id = result.summary
     WHERE number IN ({_OWN_ATTEMPTS}) AND NOT withdrawn
-    AND attempt.assignment IN (SELECT value FROM json_each(:assignments))
     ORDER BY number
 """
 _STUDENTS_WITH_UNGRADED_FILES = f"""
@@ -38,6 +38,9 @@ _STUDENTS_WITH_UNGRADED_FILES = f"""
     LEFT JOIN ownership USING (submitter)
     WHERE file IS NOT NULL AND NOT withdrawn AND {_VERSION} IS NOT NULL AND NOT EXISTS (
         SELECT 1 FROM result WHERE result.file = attempt.file AND level_version = {_VERSION}
+        AND NOT (:retry AND summary IN (
+            SELECT id FROM summary WHERE json_extract(CAST(record AS TEXT), '$.problem') != ''
+        ))
     )
 """
 
@@ -110,9 +113,13 @@ class GradeLoader:
             )
         ]
 
-    def students_who_may_lack_results(self) -> list[Student]:
-        """Return those who have files with no result. The policy may not need one."""
-        rows = self._store.connection.execute(_STUDENTS_WITH_UNGRADED_FILES, self._parameters)
+    def students_who_may_lack_results(self, *, retry: bool = False) -> list[Student]:
+        """Return those who have files with no result. The policy may not need one.
+
+        With `retry`, files that could not be graded count as having none.
+        """
+        parameters = self._parameters | {"retry": retry}
+        rows = self._store.connection.execute(_STUDENTS_WITH_UNGRADED_FILES, parameters)
         ids = {student_id for (student_id,) in rows}
         return [student for student in self.students() if student.id in ids]
 

@@ -9,6 +9,7 @@ from msgspec import Raw, json, msgpack
 from grader.digests import digest
 from grader.gradebook.records import Assignment, Summary
 from grader.grading.result import Result
+from grader.i18n import Wording
 from grader.store.connection import Connection
 from grader.store.file_table import FileTable, compress, decompress
 
@@ -19,9 +20,20 @@ _SUMMARY_HASH_BYTES = 12
 _LARGE_ARRAY_BYTES = 4 << 10
 _FILE_HASH_EXTENSION = 1
 _decode_fields = msgpack.Decoder(dict[str, Raw]).decode
+_decode_cases = lru_cache(2000)(json.Decoder(list[tuple[Wording, bool]]).decode)
 
-# Most of a class have the very same summary, and so can share one object.
-decode_summary = lru_cache(5000)(json.Decoder(Summary).decode)
+
+@lru_cache(5000)
+def decode_summary(record: bytes) -> Summary:
+    """Decode a summary. Most of a class have the very same one, and so can share one object.
+
+    Those that differ still share their list of cases, which is most of their size.
+    """
+    fields = json.decode(record, type=dict[str, Raw])
+    cases = bytes(fields.pop("cases"))
+    summary = json.decode(json.encode(fields), type=Summary)
+    summary.cases = _decode_cases(cases)
+    return summary
 
 
 class ResultTable:

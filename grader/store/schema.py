@@ -43,7 +43,7 @@ _TABLES = [
     "written (path TEXT, digest TEXT, made_from TEXT, PRIMARY KEY (path, digest))",
 ]
 _INDEXES = [
-    "attempt_by_student ON attempt (student) WHERE student IS NOT NULL",
+    "attempt_by_student ON attempt (student, assignment) WHERE student IS NOT NULL",
     "attempt_by_submitter ON attempt (submitter) WHERE submitter IS NOT NULL",
     "attempt_by_file ON attempt (file)",
     "ownership_by_submitter ON ownership (submitter)",

@@ -73,7 +73,8 @@ def grade_pending(
     Each result is stored as it comes, so a run that is cut short loses nothing.
     """
     loader = GradeLoader(store, assignments)
-    pending = pending_attempts(loader, loader.students(), retry=True)
+    students = loader.students_who_may_lack_results(retry=True)
+    pending = pending_attempts(loader, students, retry=True)
     versions: dict[str, int] = {}
     for assignment in assignments:
         versions.update(assignment.level_versions)

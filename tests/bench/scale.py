@@ -1,6 +1,6 @@
 """A whole term in one results folder: `python -m tests.bench.scale`.
 
-The full size takes ten minutes to build. `--students 100 --attempts 40000` is a tenth of it.
+The full size takes about four minutes to build. `--students 100 --attempts 40000` is a tenth of it.
 """
 
 import argparse
@@ -70,7 +70,7 @@ def command(work, *arguments):
     process.returncode = os.waitstatus_to_exitcode(status)
     assert process.returncode == 0
     cpu = usage.ru_utime + usage.ru_stime
-    show(" ".join(arguments), f"{taken:.1f} s; {cpu:.1f} s of CPU; {usage.ru_maxrss >> 10} MB")
+    show(" ".join(arguments), f"{taken:.1f} s; {cpu:.1f} s of CPU")
 
 
 def own_cpu_seconds(served):
