@@ -77,8 +77,8 @@ def own_cpu_seconds(served):
     return sum(psutil.Process(served.process.pid).cpu_times()[:2])
 
 
-def page(served, path, code):
-    reply = served.ask(path, code)
+def page(served, path, code, headers=None):
+    reply = served.ask(path, code, headers=headers)
     assert reply.status == 200, reply
     return reply.text
 
@@ -96,9 +96,10 @@ def start(title, served):
     show(title, f"{median(times):.1f} s; {own_cpu_seconds(served):.1f} s of CPU")
 
 
-def teachers_page(title, served):
+def teachers_page(title, served, cookie):
+    """The server keeps a copy of the page for each browser, which it knows by its cookie."""
     before = own_cpu_seconds(served)
-    taken, html = timed(page, served, "/teacher/", served.codes["teacher"])
+    taken, html = timed(page, served, "/teacher/", served.codes["teacher"], {"Cookie": cookie})
     cpu = own_cpu_seconds(served) - before
     show(f"teacher's page, {title}", f"{taken:.2f} s; {cpu:.2f} s of CPU; {len(html) >> 10} KB")
 
@@ -157,10 +158,10 @@ def students_pages(served):
         show(f"student's {path}", spread(times))
 
 
-def memory(served):
+def memory(title, served):
     status = Path(f"/proc/{served.process.pid}/status").read_text()
     now, peak = (int(re.search(rf"{key}:\s*(\d+)", status)[1]) >> 10 for key in ("VmRSS", "VmHWM"))
-    show("the server's memory (goal 300 MB)", f"{now} MB; at most {peak} MB")
+    show(title, f"{now} MB; at most {peak} MB")
 
 
 def measure(full_work, empty_work):
@@ -171,7 +172,8 @@ def measure(full_work, empty_work):
         start("start, empty", empty)
         start("start (goal 3 s)", full)
         (full_work / "out/similar.csv").unlink(missing_ok=True)
-        teachers_page("first", full)
+        cookie = full.ask("/sign-in").headers["Set-Cookie"].partition(";")[0]
+        teachers_page("first", full, cookie)
         evaluate("Evaluate on level 3, just after the start", full, empty, USUAL_LEVEL, 30)
         first_search(full)
 
@@ -179,13 +181,15 @@ def measure(full_work, empty_work):
         evaluate("Evaluate on level 2 (goal 1.2)", full, empty, QUICK_LEVEL, 100)
         overrides(full)
         students_pages(full)
-        teachers_page("after those changes", full)
-        teachers_page("again", full)
+        teachers_page("after those changes", full, cookie)
+        teachers_page("again", full, cookie)
+
+        memory("the server's memory (goal 300 MB)", full)
 
         for penalty in ("20/day", "10/day"):
             command(full_work, "assign", "week1", "--out", "out", "--late-penalty", penalty)
-            teachers_page("after that", full)
-        memory(full)
+            teachers_page("after that", full, cookie)
+        memory("its memory after those", full)
 
 
 def main():
