@@ -39,7 +39,7 @@ class LevelGrade:
     notes: Sequence[Wording] = ()
     attempt_count: int = 0
     last_summary: Summary | None = None
-    # Whether any attempt passed, on time or late.
+    # Whether any attempt passed, on time or late, but before the close.
     has_passed: bool = False
     keeps_best: bool = False
     # The latest attempt on which a test's two runs disagree, if the teacher has yet to see to it.
@@ -167,7 +167,8 @@ def _describe_attempts(grade: LevelGrade, history: LevelAttempts) -> None:
     if summary and not summary.problem:
         grade.summary = summary
     grade.last_summary = history.summaries.get(history.attempts[-1].files_hash)
-    grade.has_passed = any(summary.status == "passed" for summary in history.summaries.values())
+    summaries = (history.summaries.get(attempt.files_hash) for attempt in history.attempts)
+    grade.has_passed = any(one and one.status == "passed" for one in summaries)
 
 
 def _overridden_score(grade: LevelGrade, history: LevelAttempts) -> float | None:

@@ -93,12 +93,12 @@ def open_class_site(
             read_only=store.settings().read_only,
         )
         stack.callback(queue.close)  # The queue writes to the store, so it must be closed first.
-        for task, action in {
-            "Refreshing the class": refresh_class,
-            "Grading what is pending": site.attempts.grade_backlog,
-            "Looking for similar answers": site.class_view.update_similarity,
-        }.items():
-            stack.enter_context(_repeating(task, action))
+        for task, action, first_delay in [
+            ("Grading what is pending", site.attempts.grade_backlog, 0),
+            ("Refreshing the class", refresh_class, _REPEAT_SECONDS),
+            ("Looking for similar answers", site.class_view.update_similarity, _REPEAT_SECONDS),
+        ]:
+            stack.enter_context(_repeating(task, action, first_delay))
         yield site, update
 
 
@@ -224,13 +224,15 @@ def _open_store_and_log(folder: Path, *, create: bool) -> Iterator[Store]:
 
 
 @contextmanager
-def _repeating(task: str, action: Callable[[], None]) -> Iterator[None]:
+def _repeating(task: str, action: Callable[[], None], first_delay: float) -> Iterator[None]:
     """Call `action` every few seconds in a thread, until the block ends. `task` is for the log."""
     stopped = threading.Event()
     task_log = RepeatedTaskLog(logger, task)
 
     def repeat() -> None:
-        while not stopped.wait(_REPEAT_SECONDS):
+        delay = first_delay
+        while not stopped.wait(delay):
+            delay = _REPEAT_SECONDS
             try:
                 action()
             except Exception as error:  # noqa: BLE001 (A file in use or a full disk may pass.)
