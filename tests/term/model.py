@@ -1,0 +1,273 @@
+"""The rules of a term, written from the manual. Nothing here comes from the grader's code.
+
+Times are in UTC. A grade is worked out afresh from the whole history each time it is asked for.
+"""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+ZONE = ZoneInfo("America/New_York")
+EXCUSED = "EX"
+MINUTE = timedelta(minutes=1)
+DAY = timedelta(days=1)
+
+
+class Answer(NamedTuple):
+    """A function that multiplies by `factor`, and gives up on a number above `limit`."""
+
+    factor: int
+    limit: int
+
+
+class Level(NamedTuple):
+    """One version of a level, which asks for each of its cases times `factor`."""
+
+    factor: int
+    cases: tuple[int, ...]
+    prose: str
+
+    def score(self, answer):
+        if answer.factor != self.factor:
+            return 0
+        passed = [case for case in self.cases if case <= answer.limit]
+        return round(100 * len(passed) / len(self.cases), 2)
+
+
+class Attempt(NamedTuple):
+    level: str
+    answer: Answer
+    time: datetime
+    is_download: bool
+
+
+class RosterRow(NamedTuple):
+    id: str
+    name: str
+    previous_id: str = ""
+
+
+@dataclass
+class Assignment:
+    name: str
+    weights: dict[str, float]
+    due: datetime
+    keep: str
+    opens: datetime | None = None
+    closes: datetime | None = None
+    attempts: int | None = None
+    penalty: int = 0
+    daily_penalty: int = 0
+
+
+@dataclass
+class Override:
+    """A line of adjustments.csv. Without a level, it is for the whole assignment."""
+
+    assignment: str
+    level: str
+    kind: str
+    value: object
+    # The work that counted when the line was written.
+    given_on: Answer | None = None
+
+
+@dataclass(eq=False)
+class Person:
+    id: str
+    name: str
+    enrolled: bool = True
+    attempts: list[Attempt] = field(default_factory=list)
+    overrides: list[Override] = field(default_factory=list)
+    drafts: dict[str, str] = field(default_factory=dict)
+
+    def overrides_of(self, kind, assignment, level=""):
+        """Return the values of one kind that hold for a level."""
+        return [
+            override.value
+            for override in self.overrides
+            if override.kind == kind
+            and override.assignment == assignment.name
+            and override.level in ("", level)
+        ]
+
+
+@dataclass
+class Term:
+    now: datetime
+    # The course in the teacher's folder, and the course that grades.
+    edited: dict[str, Level]
+    published: dict[str, Level] = field(default_factory=dict)
+    assignments: dict[str, Assignment] = field(default_factory=dict)
+    people: list[Person] = field(default_factory=list)
+
+    @property
+    def students(self):
+        return [person for person in self.people if person.enrolled]
+
+    def assignment_of(self, level):
+        return next(each for each in self.assignments.values() if level in each.weights)
+
+    def publish(self):
+        self.published = dict(self.edited)
+
+    def match(self, rows):
+        """Return who each row is, or None for a new student. A name is trusted before an id."""
+        found = dict.fromkeys(rows)
+        for is_same in (
+            lambda row, person: row.previous_id == person.id,
+            lambda row, person: row.name == person.name,
+            lambda row, person: row.id == person.id,
+        ):
+            for row in rows:
+                for person in self.people:
+                    if not found[row] and person not in found.values() and is_same(row, person):
+                        found[row] = person
+        return found
+
+    def may_refuse(self, rows):
+        """Return whether a row has the id of someone other than the person whom it names."""
+        return any(
+            person.id == row.id and person is not match
+            for row, match in self.match(rows).items()
+            for person in self.people
+        )
+
+    def enrol(self, rows):
+        matches = self.match(rows)
+        for person in self.people:
+            person.enrolled = False
+        for row, person in matches.items():
+            if not person:
+                person = Person(row.id, row.name)
+                self.people.append(person)
+            person.id = row.id
+            person.name = row.name
+            person.enrolled = True
+
+    def limits(self, person, level):
+        """Return a student's first late moment, and their first closed moment if there is one."""
+        assignment = self.assignment_of(level)
+        extensions = person.overrides_of("due", assignment, level)
+        # The last minute counts whole.
+        extra = MINUTE * (1 + sum(person.overrides_of("minutes", assignment, level)))
+        due = max([assignment.due, *extensions])
+        if not assignment.closes:
+            return due + extra, None
+        return due + extra, max(assignment.closes, due) + extra
+
+    def is_open(self, person, level):
+        opens = self.assignment_of(level).opens
+        _, closed_from = self.limits(person, level)
+        if opens and self.now < opens:
+            return False
+        return not closed_from or self.now < closed_from
+
+    def may_evaluate(self, person, level):
+        assignment = self.assignment_of(level)
+        if not self.is_open(person, level):
+            return False
+        if not assignment.attempts:
+            return True
+        used = [each for each in person.attempts if each.level == level and not each.is_download]
+        extra = sum(person.overrides_of("attempts", assignment, level))
+        return len(used) < assignment.attempts + extra
+
+    def work(self, person, level):
+        """Return the attempts that can count, oldest first."""
+        _, closed_from = self.limits(person, level)
+        attempts = [each for each in person.attempts if each.level == level]
+        if closed_from:
+            attempts = [each for each in attempts if each.time < closed_from]
+        return sorted(attempts, key=lambda attempt: attempt.time)
+
+    def earned(self, person, level, answer):
+        """Return an answer's score after its penalty. The first time that it was sent counts."""
+        times = [each.time for each in self.work(person, level) if each.answer == answer]
+        if not times:
+            return 0
+        assignment = self.assignment_of(level)
+        late_from, _ = self.limits(person, level)
+        days = days_late(times[0], late_from)
+        penalty = assignment.penalty + days * assignment.daily_penalty if days else 0
+        return round(self.published[level].score(answer) * max(0, 100 - penalty) / 100, 2)
+
+    def counted(self, person, level):
+        """Return the answer that counts, if there is one."""
+        answers = [attempt.answer for attempt in self.work(person, level)]
+        if not answers:
+            return None
+        if self.assignment_of(level).keep == "latest":
+            return answers[-1]
+        return max(answers, key=lambda answer: self.earned(person, level, answer))
+
+    def override(self, person, override):
+        levels = list(self.assignments[override.assignment].weights)
+        # The total of an assignment with one level is that level's score.
+        if len(levels) == 1 and override.kind in ("change", "score"):
+            override.level = levels[0]
+        if override.level:
+            override.given_on = self.counted(person, override.level)
+        person.overrides.append(override)
+
+    def level_score(self, person, level):
+        if person.overrides_of("excused", self.assignment_of(level)):
+            return EXCUSED
+        overrides = [each for each in person.overrides if each.level == level]
+        candidates = [self.counted(person, level)]
+        candidates += [each.given_on for each in overrides if adds_points(each)]
+
+        scores = []
+        for answer in candidates:
+            standing = [
+                each for each in overrides if not adds_points(each) or each.given_on == answer
+            ]
+            scores.append(adjusted(self.earned(person, level, answer), standing))
+        return max(scores)
+
+    def assignment_score(self, person, assignment):
+        if person.overrides_of("excused", assignment):
+            return EXCUSED
+        score = sum(
+            weight * self.level_score(person, level) for level, weight in assignment.weights.items()
+        )
+        overrides = [
+            each
+            for each in person.overrides
+            if each.assignment == assignment.name and not each.level
+        ]
+        return adjusted(score, overrides)
+
+    def grades(self, person):
+        """Return a student's row of grades.csv: each level, each assignment and the total."""
+        row = {"total": 0}
+        for name, assignment in self.assignments.items():
+            for level in assignment.weights:
+                row[level] = self.level_score(person, level)
+            row[name] = self.assignment_score(person, assignment)
+            if row[name] != EXCUSED:
+                row["total"] += row[name]
+        return row
+
+
+def days_late(time, late_from):
+    """Return how many days have started since the deadline, on the zone's clock."""
+    if time < late_from:
+        return 0
+    on_the_clock = time.astimezone(ZONE) - late_from.astimezone(ZONE)
+    return max(0, on_the_clock // DAY) + 1
+
+
+def adds_points(override):
+    return override.kind == "change" and override.value > 0
+
+
+def adjusted(score, overrides):
+    """Return a score after the teacher's lines, in their order. It is never below 0."""
+    for override in overrides:
+        if override.kind == "score":
+            score = override.value
+        elif override.kind == "change":
+            score += override.value
+    return max(0, score)
