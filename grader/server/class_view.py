@@ -1,5 +1,6 @@
 """The teacher's view of a served class: its gradebook, and its similar answers."""
 
+import gc
 import threading
 import time
 
@@ -42,6 +43,7 @@ class ClassView:
             state = self._term.state
             if state.revision != self._class_revision:
                 self._grades = {}
+                gc.collect()  # A rendered page leaves a cycle that holds its whole gradebook.
                 self._class_revision = state.revision
             with class_reader as store:
                 loader = GradeLoader(store, state.assignments)

@@ -23,8 +23,9 @@ class SimilarGroup(NamedTuple):
     level: str
     # The group's number within the level, from 1.
     number: int
-    # All of the answers to the level. The pairs hold indexes into this list.
-    entrants: list[StudentAnswer]
+    # The group's answers, by the indexes that the pairs hold. With all of the level's answers, a
+    # server would keep a whole gradebook in memory after it is out of date.
+    entrants: dict[int, StudentAnswer]
     pairs: list[SimilarPair]
 
     @property
@@ -35,10 +36,7 @@ class SimilarGroup(NamedTuple):
     @property
     def members(self) -> list[StudentAnswer]:
         """The answers that are in the group."""
-        indexes: set[int] = set()
-        for pair in self.pairs:
-            indexes.update(pair.indexes)
-        return [self.entrants[index] for index in sorted(indexes)]
+        return [self.entrants[index] for index in sorted(self.entrants)]
 
     def telling_pairs(self) -> Iterator[SimilarPair]:
         """Yield just enough of the pairs to show each member at least once."""
@@ -104,7 +102,8 @@ class SimilarityReport:
 
         for level, (answers, result) in levels.items():
             for number, pairs in enumerate(_group_pairs(result.pairs), 1):
-                group = SimilarGroup(level=level, number=number, entrants=answers, pairs=pairs)
+                own = {index: answers[index] for pair in pairs for index in pair.indexes}
+                group = SimilarGroup(level=level, number=number, entrants=own, pairs=pairs)
                 self.clusters.append(group)
             if len(answers) > 1 and 2 * result.long_enough < len(answers):
                 self.too_short[level] = (result.long_enough, len(answers))

@@ -450,7 +450,7 @@ class Driver:
 
     def compare_pages(self):
         self.compare_table("/teacher/grades.csv", self.product.downloaded_grades())
-        self.compare_table("The teacher's page", self.product.teachers_page(), ["total"])
+        self.compare_table("The teacher's page", self.product.teachers_page())
         for person, code in self.codes.items():
             if person.enrolled:
                 self.compare_students_pages(person, code)
@@ -458,19 +458,20 @@ class Driver:
                 status = self.product.ask("/api/levels/level1/draft", code).status
                 assert status == 401, f"{label(person)} was dropped, and gets {status}."
 
-    def compare_table(self, view, rows, required=None):
-        """Compare the columns that a table has. Without `required`, it must have them all."""
+    def compare_table(self, view, rows):
         expected = {label(student): self.term.grades(student) for student in self.term.students}
         assert set(rows) == set(expected), f"{view} lists {list(rows)}, not {list(expected)}."
         for student, grades in expected.items():
-            compare_scores(f"{view}, {student}", rows[student], grades, required or grades)
+            compare_scores(f"{view}, {student}", rows[student], grades)
 
     def compare_students_pages(self, student, code):
         owner, scores = self.product.students_page(code)
         assert owner == label(student), f"The code of {label(student)} signs in as {owner}."
         open_levels = [level for level in self.term.edited if self.term.is_open(student, level)]
-        grades = self.term.grades(student)
-        compare_scores(f"The page of {owner}", scores, grades, ["total", *open_levels])
+        grades = self.term.grades(student, for_student=True)
+        grades = {name: score for name, score in grades.items() if name not in LEVELS}
+        assert set(scores) == set(grades), f"The page of {owner} has {scores}, not {grades}."
+        compare_scores(f"The page of {owner}", scores, grades)
 
         for level in open_levels:
             if level in student.drafts:
@@ -485,15 +486,18 @@ class Driver:
         rows = self.product.exported(name)
         for student in self.term.students:
             row = rows.pop(label(student), {})
-            compare_scores(f"The export, {label(student)}", row, self.term.grades(student), [name])
+            expected = {name: self.term.grades(student)[name]}
+            # An excused student has no row, or no number.
+            if expected[name] == EXCUSED and not row.get(name):
+                continue
+            compare_scores(f"The export, {label(student)}", row, expected)
         assert not rows, f"The export also lists {list(rows)}."
 
 
-def compare_scores(view, shown, expected, required):
+def compare_scores(view, shown, expected):
     for column, score in expected.items():
-        if column in shown or column in required:
-            is_same = is_same_score(shown.get(column), score)
-            assert is_same, f"{view}: {column} should be {score}. It has {shown}."
+        is_same = is_same_score(shown.get(column), score)
+        assert is_same, f"{view}: {column} should be {score}. It has {shown}."
 
 
 def is_same_score(text, score):

@@ -118,7 +118,7 @@ class Term:
         for is_same in (
             lambda row, person: row.previous_id == person.id,
             lambda row, person: row.name == person.name,
-            lambda row, person: row.id == person.id,
+            lambda row, person: int(row.id) == int(person.id),
         ):
             for row in rows:
                 for person in self.people:
@@ -129,7 +129,7 @@ class Term:
     def may_refuse(self, rows):
         """Return whether a row has the id of someone other than the person whom it names."""
         return any(
-            person.id == row.id and person is not match
+            int(person.id) == int(row.id) and person is not match
             for row, match in self.match(rows).items()
             for person in self.people
         )
@@ -142,7 +142,9 @@ class Term:
             if not person:
                 person = Person(row.id, row.name)
                 self.people.append(person)
-            person.id = row.id
+            # Excel drops leading zeros, which is no change of id.
+            if row.id != person.id.lstrip("0"):
+                person.id = row.id
             person.name = row.name
             person.enrolled = True
 
@@ -157,10 +159,12 @@ class Term:
             return due + extra, None
         return due + extra, max(assignment.closes, due) + extra
 
+    def has_opened(self, assignment):
+        return not assignment.opens or self.now >= assignment.opens
+
     def is_open(self, person, level):
-        opens = self.assignment_of(level).opens
         _, closed_from = self.limits(person, level)
-        if opens and self.now < opens:
+        if not self.has_opened(self.assignment_of(level)):
             return False
         return not closed_from or self.now < closed_from
 
@@ -216,12 +220,12 @@ class Term:
             return EXCUSED
         overrides = [each for each in person.overrides if each.level == level]
         candidates = [self.counted(person, level)]
-        candidates += [each.given_on for each in overrides if adds_points(each)]
+        candidates += [each.given_on for each in overrides if belongs_to_work(each)]
 
         scores = []
         for answer in candidates:
             standing = [
-                each for each in overrides if not adds_points(each) or each.given_on == answer
+                each for each in overrides if not belongs_to_work(each) or each.given_on == answer
             ]
             scores.append(adjusted(self.earned(person, level, answer), standing))
         return max(scores)
@@ -239,15 +243,23 @@ class Term:
         ]
         return adjusted(score, overrides)
 
-    def grades(self, person):
-        """Return a student's row of grades.csv: each level, each assignment and the total."""
+    def grades(self, person, *, for_student=False):
+        """Return the score of each level and assignment, and the total.
+
+        A student sees nothing of an assignment that has not opened.
+        """
         row = {"total": 0}
         for name, assignment in self.assignments.items():
+            if for_student and not self.has_opened(assignment):
+                continue
             for level in assignment.weights:
                 row[level] = self.level_score(person, level)
             row[name] = self.assignment_score(person, assignment)
             if row[name] != EXCUSED:
                 row["total"] += row[name]
+        shown = [row[name] for name in self.assignments if name in row]
+        if set(shown) == {EXCUSED}:
+            row["total"] = EXCUSED
         return row
 
 
@@ -259,8 +271,9 @@ def days_late(time, late_from):
     return max(0, on_the_clock // DAY) + 1
 
 
-def adds_points(override):
-    return override.kind == "change" and override.value > 0
+def belongs_to_work(override):
+    """Points that were added belong to the work that they were given on, if there was any."""
+    return override.kind == "change" and override.value > 0 and override.given_on is not None
 
 
 def adjusted(score, overrides):
