@@ -8,6 +8,7 @@ answers it. {"arguments", "folder", "output"} gets the new process's id; {"wait"
 import gc
 import json
 import os
+import signal
 import sys
 from datetime import datetime
 from importlib import import_module
@@ -38,15 +39,22 @@ def launch(clock):
             import_module(f"{package}.{module.name}")
     gc.freeze()
 
+    running = set()
     for line in sys.stdin:
         request = json.loads(line)
         if "wait" in request:
             answer = os.waitstatus_to_exitcode(os.waitpid(request["wait"], 0)[1])
+            running.remove(request["wait"])
         else:
             answer = os.fork()
             if answer == 0:
                 run_command(**request)
+            running.add(answer)
         print(answer, flush=True)
+
+    # A test that was cut short leaves no server behind.
+    for process_id in running:
+        os.kill(process_id, signal.SIGKILL)
 
 
 if __name__ == "__main__":

@@ -69,8 +69,8 @@ class Override:
     level: str
     kind: str
     value: object
-    # The work that counted when the line was written.
-    given_on: Answer | None = None
+    # The work that had been handed in when the line was written.
+    given_on: list[Attempt] = field(default_factory=list)
 
 
 @dataclass(eq=False)
@@ -127,7 +127,13 @@ class Term:
         return found
 
     def may_refuse(self, rows):
-        """Return whether a row has the id of someone other than the person whom it names."""
+        """Return whether a row is unclear.
+
+        It is if it has another person's id, or a dropped student's name under a new id.
+        """
+        for row, match in self.match(rows).items():
+            if match and not match.enrolled and int(row.id) != int(match.id):
+                return True
         return any(
             int(person.id) == int(row.id) and person is not match
             for row, match in self.match(rows).items()
@@ -197,9 +203,9 @@ class Term:
         penalty = assignment.penalty + days * assignment.daily_penalty if days else 0
         return round(self.published[level].score(answer) * max(0, 100 - penalty) / 100, 2)
 
-    def counted(self, person, level):
-        """Return the answer that counts, if there is one."""
-        answers = [attempt.answer for attempt in self.work(person, level)]
+    def counted(self, person, level, among):
+        """Return the answer that counts among some attempts, if there is one."""
+        answers = [attempt.answer for attempt in self.work(person, level) if attempt in among]
         if not answers:
             return None
         if self.assignment_of(level).keep == "latest":
@@ -211,22 +217,20 @@ class Term:
         # The total of an assignment with one level is that level's score.
         if len(levels) == 1 and override.kind in ("change", "score"):
             override.level = levels[0]
-        if override.level:
-            override.given_on = self.counted(person, override.level)
+        override.given_on = [each for each in person.attempts if each.level == override.level]
         person.overrides.append(override)
 
     def level_score(self, person, level):
         if person.overrides_of("excused", self.assignment_of(level)):
             return EXCUSED
         overrides = [each for each in person.overrides if each.level == level]
-        candidates = [self.counted(person, level)]
-        candidates += [each.given_on for each in overrides if belongs_to_work(each)]
+        candidates = [self.counted(person, level, person.attempts)]
+        for override in filter(belongs_to_work, overrides):
+            candidates.append(self.counted(person, level, override.given_on))
 
         scores = []
         for answer in candidates:
-            standing = [
-                each for each in overrides if not belongs_to_work(each) or each.given_on == answer
-            ]
+            standing = [each for each in overrides if holds_for(each, answer)]
             scores.append(adjusted(self.earned(person, level, answer), standing))
         return max(scores)
 
@@ -273,7 +277,13 @@ def days_late(time, late_from):
 
 def belongs_to_work(override):
     """Points that were added belong to the work that they were given on, if there was any."""
-    return override.kind == "change" and override.value > 0 and override.given_on is not None
+    return override.kind == "change" and override.value > 0 and bool(override.given_on)
+
+
+def holds_for(override, answer):
+    if answer is None or not belongs_to_work(override):
+        return True
+    return answer in [attempt.answer for attempt in override.given_on]
 
 
 def adjusted(score, overrides):
