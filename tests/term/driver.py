@@ -465,6 +465,9 @@ class Driver:
             compare_scores(f"{view}, {student}", rows[student], grades)
 
     def compare_students_pages(self, student, code):
+        if not any(map(self.term.has_opened, self.term.assignments.values())):
+            assert self.product.ask("/feedback", code).status == 302, "Nothing has opened yet."
+            return
         owner, scores = self.product.students_page(code)
         assert owner == label(student), f"The code of {label(student)} signs in as {owner}."
         open_levels = [level for level in self.term.edited if self.term.is_open(student, level)]

@@ -5,6 +5,7 @@ A line of JSON on the standard input asks for one thing, and a number on the sta
 answers it. {"arguments", "folder", "output"} gets the new process's id; {"wait": id}, its status.
 """
 
+import atexit
 import gc
 import json
 import os
@@ -32,6 +33,12 @@ def run_command(arguments, folder, output):
     main()
 
 
+def kill_all(process_ids):
+    """A test that was cut short must leave no server behind."""
+    for process_id in process_ids:
+        os.kill(process_id, signal.SIGKILL)
+
+
 def launch(clock):
     dates.now = lambda: datetime.fromisoformat(clock.read_text())
     for package in PRELOADED:
@@ -40,6 +47,7 @@ def launch(clock):
     gc.freeze()
 
     running = set()
+    atexit.register(kill_all, running)
     for line in sys.stdin:
         request = json.loads(line)
         if "wait" in request:
@@ -48,13 +56,10 @@ def launch(clock):
         else:
             answer = os.fork()
             if answer == 0:
+                running.clear()
                 run_command(**request)
             running.add(answer)
         print(answer, flush=True)
-
-    # A test that was cut short leaves no server behind.
-    for process_id in running:
-        os.kill(process_id, signal.SIGKILL)
 
 
 if __name__ == "__main__":
