@@ -74,7 +74,18 @@ class LevelGrade:
     def attempts_to_grade(self) -> list[Attempt]:
         """Return the attempts that need a result, whether or not they have one."""
         assert self.history
-        return self.history.attempts_to_grade()
+        attempts = self.history.attempts_to_grade()
+        return attempts + [one for one in self.attempts_given_points() if one not in attempts]
+
+    def attempts_given_points(self) -> list[Attempt]:
+        """Return the attempts that points were added to. An earlier one may decide the score."""
+        assert self.history
+        given = [
+            self.history.counted_up_to(override.last_seen_attempt)
+            for override in self.adjustments
+            if override.change > 0
+        ]
+        return [attempt for attempt in given if attempt and not attempt.problem]
 
     def earned(self, attempt: Attempt) -> float | None:
         """Return what an attempt earns after its penalty, or None if that is not known."""
@@ -134,6 +145,8 @@ def grade_level(
         grade.is_excused = True
     elif grade.doubt and not sets_the_score:
         grade.reason = grade.doubt
+    elif not sets_the_score and _awaits_an_earlier_result(grade):
+        grade.reason = phrase("it has not been graded yet")
     else:
         grade.score = _overridden_score(grade, history)
 
@@ -141,6 +154,10 @@ def grade_level(
         _note_dispute(grade, history)
         grade.notes = _notes(level, grade, history, applied)
     return grade
+
+
+def _awaits_an_earlier_result(grade: LevelGrade) -> bool:
+    return any(one.files_hash not in grade.summaries for one in grade.attempts_given_points())
 
 
 def _before_close(grade: LevelGrade) -> list[Attempt]:

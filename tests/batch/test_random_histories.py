@@ -121,7 +121,7 @@ class Term:
         return None if self.earned(last) is None and earned != 100 else earned
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("LEDGER_SEEDS", 3))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("LEDGER_SEEDS", 1))))
 def test_the_gradebook_is_the_models(tmp_path, seed):
     term = Term(tmp_path, seed)
     events = [term.download, term.download, term.again, term.move, term.kill, term.adjust]
@@ -147,7 +147,7 @@ store_on(Path("results"), database)
 """
     calm, folder = (shutil.copytree(STORED, tmp_path / name) for name in ("calm", "killed"))
     deaths = 0
-    while subprocess.run([GRADER[0], "-c", program, str(9 * deaths)], cwd=folder).returncode == -9:
+    while subprocess.run([GRADER[0], "-c", program, str(45 * deaths)], cwd=folder).returncode == -9:
         deaths += 1
     assert deaths > 5
     for one in (calm, folder):

@@ -4,6 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from grader.gradebook.gradebook import Gradebook
+from grader.gradebook.records import Summary
 from grader.gradebook.spreadsheets import grades_table
 
 from .records import History
@@ -149,3 +150,13 @@ def test_an_override_of_one_assignments_total_leaves_the_other_alone():
     history.evaluate(100, level="level3")
     history.override("", assignment=2, score=5)
     assert [grade.total for grade in history.grades.assignments] == [100, 5]
+
+
+def test_an_earlier_attempt_with_added_points_is_regraded_before_there_is_a_score():
+    history = History(keep="latest")
+    earlier = history.evaluate(None)
+    history.override(change=10)
+    history.evaluate(20)
+    assert history.total is None and history.grades.ungraded_attempts() == [earlier]
+    history.records.summaries["level1"][earlier.files_hash] = Summary(status="failed", score=60)
+    assert history.total == 70

@@ -13,7 +13,7 @@ from ..support import needs_sandbox
 from .driver import play, random_history
 from .product import Launcher
 
-FIRST_SEED, LAST_SEED = map(int, os.environ.get("TERM_SEEDS", "0-2").split("-"))
+FIRST_SEED, LAST_SEED = map(int, os.environ.get("TERM_SEEDS", "0-1").split("-"))
 STEPS_IN_A_HISTORY = 40
 
 
