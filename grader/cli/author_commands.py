@@ -128,6 +128,7 @@ def _use_published_course(options: Namespace) -> None:
     """Set the options' course and levels to those of an assignment, as it was last published."""
     from grader.course.snapshot import replacements_in
     from grader.gradebook.attempt_policy import has_opened
+    from grader.gradebook.records import levels_of
     from grader.store.database import open_store
     from grader.term.course_versions import published_course
     from grader.term.select import chosen_assignments
@@ -140,7 +141,7 @@ def _use_published_course(options: Namespace) -> None:
             assignments = [assignment for assignment in assignments if has_opened(assignment)]
         if not assignments:
             raise GraderError(phrase("No assignment has opened. Name one with --assignment."))
-        options.level = [level for assignment in assignments for level in assignment.levels]
+        options.level = levels_of(assignments)
         if not options.course and assignments[-1].course_version:
             options.course = published_course(store, assignments[-1]).root
             options.data = options.data or replacements_in(options.course)

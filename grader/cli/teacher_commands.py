@@ -51,7 +51,9 @@ def assign(options: Namespace) -> int:
             update.editor.remove(options.assignment)
         elif options.assignment:
             assignment = update.editor.assign(options.assignment, chosen)
-        before = run.gradebook_of(assignment) if assignment and assignment.id else None
+        before = None
+        if assignment and assignment.id and not options.dry_run:
+            before = run.gradebook_of(assignment)
         with update.committing(assignment, roster):
             pass  # There is nothing to add to the change.
         say_update(update.notices, [assignment] if assignment else [])

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from grader.files import natural_sort_key
 from grader.gradebook.people import Person, normalize_text
-from grader.gradebook.records import Assignment, Student
+from grader.gradebook.records import Assignment, Student, levels_of
 from grader.gradebook.student_grades import StudentGrades
 from grader.gradebook.warnings import add_student_warnings, class_advice
 from grader.grading.result import round_score
@@ -32,7 +32,7 @@ class Gradebook:
         unevaluated_drafts: Mapping[str, Mapping[str, datetime | None]],
     ) -> None:
         self.assignments = assignments
-        self.levels = [level for assignment in assignments for level in assignment.levels]
+        self.levels = levels_of(assignments)
         self.out_of = round_score(sum(assignment.out_of for assignment in assignments))
         self.rows = [student.with_own_warnings() for student in students]
         self.rows.sort(key=lambda row: _sort_key(row.student))

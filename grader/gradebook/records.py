@@ -5,6 +5,7 @@ They are stored under their fields' names, so a field may be renamed only with `
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from datetime import datetime, timezone, tzinfo
 from typing import Literal
 from zoneinfo import ZoneInfo
@@ -103,6 +104,19 @@ class Assignment(Struct):
     def out_of(self) -> float:
         """The total that full marks on every level give."""
         return round_score(MAX_SCORE * sum(map(self.policy.weight, self.levels)))
+
+
+def levels_of(assignments: Iterable[Assignment]) -> list[str]:
+    """Return the levels of all these assignments, in their order."""
+    return [level for assignment in assignments for level in assignment.levels]
+
+
+def level_versions_of(assignments: Iterable[Assignment]) -> dict[str, int]:
+    """Return the id that results are stored under, for each level of these assignments."""
+    versions: dict[str, int] = {}
+    for assignment in assignments:
+        versions.update(assignment.level_versions)
+    return versions
 
 
 class Settings(Struct):

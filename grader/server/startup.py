@@ -149,7 +149,7 @@ def open_workspace_site(
     """Open the site of a workspace. Its attempts are stored as those of a class of one."""
     token = _workspace_token(workspace)
     with ExitStack() as stack:
-        store = stack.enter_context(_open_store_and_log(workspace.root / ".grader", create=True))
+        store = stack.enter_context(_open_store_and_log(workspace.store_folder, create=True))
         prepare_workspace_store(store, grader)
         grader.close()  # The workers have processes of their own.
         term = ServedTerm(stack.enter_context(open_connections(store)), grader, has_overrides=False)

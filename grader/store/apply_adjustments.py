@@ -18,7 +18,7 @@ from grader.files import write_atomic
 from grader.gradebook.adjustments import ADJUSTMENTS_FILE, BLANK, Adjustment, read_adjustments
 from grader.gradebook.gradebook import with_submitted_ids
 from grader.gradebook.people import Match, Person, match_people
-from grader.gradebook.records import Assignment, Attempt, Override, Student
+from grader.gradebook.records import Assignment, Attempt, Override, Student, levels_of
 from grader.i18n import Phrase, Wording, phrase
 from grader.store.edited_lines import NewLine, pair_edited_lines
 from grader.store.load_grades import GradeLoader
@@ -50,7 +50,7 @@ def read_folder_adjustments(store: Store) -> list[Adjustment]:
                 )
             )
         write_atomic(path, BLANK)
-    levels = [level for assignment in store.assignments() for level in assignment.levels]
+    levels = levels_of(store.assignments())
     return read_adjustments(path, list({*levels, *store.settings().last_assignment_of}))
 
 

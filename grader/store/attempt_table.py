@@ -92,11 +92,6 @@ class AttemptTable:
         query = "SELECT DISTINCT level FROM attempt WHERE assignment = ? AND NOT withdrawn"
         return {level for (level,) in self._connection.execute(query, [assignment])}
 
-    def levels_tried_on_server(self, assignment: int) -> set[str]:
-        """Return the levels at which anyone has made an attempt on the server."""
-        query = "SELECT DISTINCT level FROM attempt WHERE assignment = ? AND student IS NOT NULL"
-        return {level for (level,) in self._connection.execute(query, [assignment])}
-
     def last_number(self) -> int:
         """Return the number of the newest attempt, or 0 if there is none."""
         return self._connection.fetch_value("SELECT max(number) FROM attempt") or 0

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import json
 
 from grader.gradebook.gradebook import Gradebook
-from grader.gradebook.records import AbsenceDoubt, Assignment, Student, Summary
+from grader.gradebook.records import AbsenceDoubt, Assignment, Student, Summary, level_versions_of
 from grader.gradebook.student_grades import StudentGrades, StudentRecords, grade_student
 from grader.grading.result import Result
 from grader.i18n import phrase
@@ -51,11 +51,8 @@ class GradeLoader:
     def __init__(self, store: Store, assignments: Sequence[Assignment]) -> None:
         self._store = store
         self.assignments = assignments
-        versions: dict[str, int] = {}
-        for assignment in assignments:
-            versions.update(assignment.level_versions)
         self._parameters = {
-            "versions": json.encode(versions).decode(),
+            "versions": json.encode(level_versions_of(assignments)).decode(),
             "assignments": json.encode([assignment.id for assignment in assignments]).decode(),
         }
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec import msgpack
 
-from grader.gradebook.records import Assignment, Attempt, Student, Summary
+from grader.gradebook.records import Assignment, Attempt, Student, Summary, level_versions_of
 from grader.jobs.grade_and_summarize import grade_and_summarize
 from grader.jobs.pool import map_unordered
 from grader.jobs.worker import GraderConfig, Job
@@ -75,9 +75,7 @@ def grade_pending(
     loader = GradeLoader(store, assignments)
     students = loader.students_who_may_lack_results(retry=True)
     pending = pending_attempts(loader, students, retry=True)
-    versions: dict[str, int] = {}
-    for assignment in assignments:
-        versions.update(assignment.level_versions)
+    versions = level_versions_of(assignments)
 
     def grade_and_save() -> Iterator[_Graded]:
         calls = _calls(store, pending, configs, workers.tasks_per_call(len(pending)))

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from grader.errors import GraderError
 from grader.gradebook.people import normalize_text
-from grader.gradebook.records import Assignment
+from grader.gradebook.records import Assignment, levels_of
 from grader.i18n import phrase
 from grader.store.tables import Store
 from grader.submission.level_names import level_named
@@ -49,7 +49,7 @@ def chosen_assignments(
     if not level_names:
         return assignments
 
-    known = [level for assignment in assignments for level in assignment.levels]
+    known = levels_of(assignments)
     wanted = {_exact_level(typed, known) for typed in level_names}
     chosen = []
     for assignment in assignments:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from grader.errors import GraderError
-from grader.gradebook.records import Assignment
+from grader.gradebook.records import Assignment, level_versions_of
 from grader.gradebook.roster_changes import RosterRow
 from grader.i18n import Phrase, phrase
 from grader.store.apply_adjustments import apply_adjustments, read_folder_adjustments
@@ -111,6 +111,4 @@ class TermUpdate:
             return
         assignments = self.store.assignments()
         self.store.courses.delete_checkouts_except(one.course_version for one in assignments)
-        self.store.results.delete_versions_except(
-            version for one in assignments for version in one.level_versions.values()
-        )
+        self.store.results.delete_versions_except(level_versions_of(assignments).values())
