@@ -6,16 +6,15 @@ steps left out is still a history, and one that fails can be cut down.
 
 import shutil
 import signal
-import time
 import zipfile
 from datetime import datetime, timedelta, timezone
 from random import Random
 
 from ..lms.downloads import zipped
 from ..support import write
+from .comparison import Comparison, compare_table, label
 from .model import (
     DAY,
-    EXCUSED,
     MINUTE,
     ZONE,
     Answer,
@@ -45,18 +44,21 @@ STEPS = {
     "kill_after_evaluate": 2,
     "restore_backup": 1,
 }
-LEVELS = {"lab1": ["level1", "level2"], "lab2": ["level3"]}
+LEVELS = ["level1", "level2", "level3"]
+TWO_ASSIGNMENTS = {"lab1": LEVELS[:2], "lab2": LEVELS[2:]}
+ONE_ASSIGNMENT = {"lab1": LEVELS}
 # The clocks change two days after each of these.
 FIRST_DAYS = [datetime(2026, 10, 30, 9, tzinfo=ZONE), datetime(2027, 3, 12, 9, tzinfo=ZONE)]
 OVERRIDE_KINDS = ["change", "score", "due", "minutes", "attempts", "excused"]
 ADJUSTMENT_COLUMNS = ["student_id", "assignment", "level", "comment", *OVERRIDE_KINDS]
 BATCH = ["batch", "--out", "out", "--jobs", "1"]
 SECOND = timedelta(seconds=1)
-SECONDS_TO_AGREE = 8
+HISTORY_LENGTHS = [10, 10, 15, 15, 20, 40]
 
 
-def random_history(seed, length):
+def random_history(seed):
     random = Random(seed)
+    length = random.choice(HISTORY_LENGTHS)
     kinds = random.choices(list(STEPS), list(STEPS.values()), k=length)
     return [(kind, random.getrandbits(32)) for kind in kinds]
 
@@ -84,7 +86,8 @@ class Driver:
     def take(self, kind, seed):
         self.random = Random(seed)
         getattr(self, kind)()
-        self.compare()
+        self.term.note_passes()
+        Comparison(self.term, self.product, self.codes).require_agreement()
         self.set_clock(self.term.now + SECOND)
 
     def tell(self, text):
@@ -131,11 +134,7 @@ class Driver:
 
     def begin(self):
         self.first_day = self.random.choice(FIRST_DAYS)
-        course = {
-            level: Level(2, (1, 2, 3, 4), "Wording0")
-            for levels in LEVELS.values()
-            for level in levels
-        }
+        course = dict.fromkeys(LEVELS, Level(2, (1, 2, 3, 4), "Wording0"))
         self.term = Term(self.first_day.astimezone(timezone.utc), course)
         self.set_clock(self.term.now)
         for level in course:
@@ -146,14 +145,18 @@ class Driver:
         self.tell(f"The roster is {describe_roster(rows)}")
 
         first_options = ["--course", "course", "--roster", "roster.csv"]
-        for name, levels in LEVELS.items():
-            assignment = Assignment(name, dict.fromkeys(levels, 1), self.term.now, "best")
+        layout = self.random.choice([ONE_ASSIGNMENT, TWO_ASSIGNMENTS, TWO_ASSIGNMENTS])
+        for name, levels in layout.items():
+            assignment = Assignment(name, dict.fromkeys(levels, 1), self.term.now)
             self.term.assignments[name] = assignment
             options = [*first_options, "--zone", ZONE.key]
             for level in levels:
                 options += ["--level", level]
             for setting in ("times", "keep", "penalty", "attempts", "weight"):
                 options += self.choose_setting(assignment, setting)
+            if self.random.random() < 0.25:
+                assignment.in_order = True
+                options.append("--in-order")
             self.assign(name, options)
             first_options = []
         self.start_server()
@@ -216,7 +219,7 @@ class Driver:
         self.tell(f"batch {' '.join(options)}")
         self.product.must_run(*arguments)
         self.term.publish()
-        self.compare_table("out/grades.csv", self.product.written_grades())
+        compare_table(self.term, "out/grades.csv", self.product.written_grades())
 
     def dry_run(self):
         options = self.random.choice([BATCH, ["assign", "lab1", "--out", "out"]])
@@ -337,8 +340,8 @@ class Driver:
                 options += [f"--{name}", on_the_clock(getattr(assignment, name))]
             return options
         if setting == "keep":
-            assignment.keep = choose(["best", "latest"])
-            return ["--keep", assignment.keep]
+            assignment.keep = choose(["best", "latest", None])
+            return ["--keep", assignment.keep or "none"]
         if setting == "penalty":
             assignment.penalty = choose([0, 10, 25])
             assignment.daily_penalty = choose([0, 10, 30])
@@ -432,93 +435,9 @@ class Driver:
         }
         write(self.product.folder / "course", files)
 
-    # The comparison.
-
-    def compare(self):
-        """Compare every view with the model. The server has a while to finish regrading."""
-        give_up_at = time.monotonic() + SECONDS_TO_AGREE
-        while True:
-            try:
-                self.compare_pages()
-                break
-            except AssertionError:
-                if time.monotonic() > give_up_at:
-                    raise
-                time.sleep(0.05)
-        for name in self.term.assignments:
-            self.compare_export(name)
-
-    def compare_pages(self):
-        self.compare_table("/teacher/grades.csv", self.product.downloaded_grades())
-        self.compare_table("The teacher's page", self.product.teachers_page())
-        for person, code in self.codes.items():
-            if person.enrolled:
-                self.compare_students_pages(person, code)
-            else:
-                status = self.product.ask("/api/levels/level1/draft", code).status
-                assert status == 401, f"{label(person)} was dropped, and gets {status}."
-
-    def compare_table(self, view, rows):
-        expected = {label(student): self.term.grades(student) for student in self.term.students}
-        assert set(rows) == set(expected), f"{view} lists {list(rows)}, not {list(expected)}."
-        for student, grades in expected.items():
-            compare_scores(f"{view}, {student}", rows[student], grades)
-
-    def compare_students_pages(self, student, code):
-        if not any(map(self.term.has_opened, self.term.assignments.values())):
-            assert self.product.ask("/feedback", code).status == 302, "Nothing has opened yet."
-            return
-        owner, scores = self.product.students_page(code)
-        assert owner == label(student), f"The code of {label(student)} signs in as {owner}."
-        open_levels = [level for level in self.term.edited if self.term.is_open(student, level)]
-        grades = self.term.grades(student, for_student=True)
-        grades = {name: score for name, score in grades.items() if name not in LEVELS}
-        assert set(scores) == set(grades), f"The page of {owner} has {scores}, not {grades}."
-        compare_scores(f"The page of {owner}", scores, grades)
-
-        for level in open_levels:
-            if level in student.drafts:
-                draft = self.product.page(f"/api/levels/{level}/draft", code)
-                assert student.drafts[level].strip() in draft, f"{owner} has the draft {draft}."
-            if student is self.term.students[0]:
-                prose = self.term.published[level].prose
-                page = self.product.page(f"/levels/{level}", code)
-                assert f"{prose}." in page, f"The task of {level} does not say {prose}."
-
-    def compare_export(self, name):
-        rows = self.product.exported(name)
-        for student in self.term.students:
-            row = rows.pop(label(student), {})
-            expected = {name: self.term.grades(student)[name]}
-            # An excused student has no row, or no number.
-            if expected[name] == EXCUSED and not row.get(name):
-                continue
-            compare_scores(f"The export, {label(student)}", row, expected)
-        assert not rows, f"The export also lists {list(rows)}."
-
-
-def compare_scores(view, shown, expected):
-    for column, score in expected.items():
-        is_same = is_same_score(shown.get(column), score)
-        assert is_same, f"{view}: {column} should be {score}. It has {shown}."
-
-
-def is_same_score(text, score):
-    """A sum may differ by a hundredth or two, by where it is rounded."""
-    if score == EXCUSED:
-        return text in (EXCUSED, "excused")
-    try:
-        return abs(float(text) - score) < 0.035
-    except (TypeError, ValueError):
-        return False
-
 
 def source(level, answer):
     return f"def {level}(n):\n    return {answer.factor} * n if n <= {answer.limit} else -1\n"
-
-
-def label(person):
-    return f"{person.id} {person.name}"
 
 
 def describe_roster(rows):

@@ -53,7 +53,8 @@ class Assignment:
     name: str
     weights: dict[str, float]
     due: datetime
-    keep: str
+    keep: str | None = None
+    in_order: bool = False
     opens: datetime | None = None
     closes: datetime | None = None
     attempts: int | None = None
@@ -81,6 +82,7 @@ class Person:
     attempts: list[Attempt] = field(default_factory=list)
     overrides: list[Override] = field(default_factory=list)
     drafts: dict[str, str] = field(default_factory=dict)
+    ever_passed: set[str] = field(default_factory=set)
 
     def overrides_of(self, kind, assignment, level=""):
         """Return the values of one kind that hold for a level."""
@@ -168,9 +170,35 @@ class Term:
     def has_opened(self, assignment):
         return not assignment.opens or self.now >= assignment.opens
 
+    def note_passes(self):
+        """Remember the levels that are passed now, because an open level stays open."""
+        for person in self.people:
+            for level in self.published:
+                answers = [attempt.answer for attempt in self.work(person, level)]
+                scores = [self.published[level].score(answer) for answer in answers]
+                if 100 in scores:
+                    person.ever_passed.add(level)
+                grade = self.level_score(person, level)
+                is_shown = person.enrolled and self.is_readable(person, level)
+                if is_shown and grade != EXCUSED and grade >= 100:
+                    person.ever_passed.add(level)
+
+    def is_readable(self, person, level):
+        assignment = self.assignment_of(level)
+        if not self.has_opened(assignment):
+            return False
+        if not assignment.in_order or person.overrides_of("excused", assignment):
+            return True
+        levels = list(assignment.weights)
+        evaluated = {each.level for each in person.attempts if not each.is_download}
+        return all(
+            earlier in person.ever_passed or evaluated.intersection(levels[index + 1 :])
+            for index, earlier in enumerate(levels[: levels.index(level)])
+        )
+
     def is_open(self, person, level):
         _, closed_from = self.limits(person, level)
-        if not self.has_opened(self.assignment_of(level)):
+        if not self.is_readable(person, level):
             return False
         return not closed_from or self.now < closed_from
 
@@ -205,11 +233,17 @@ class Term:
 
     def counted(self, person, level, among):
         """Return the answer that counts among some attempts, if there is one."""
-        answers = [attempt.answer for attempt in self.work(person, level) if attempt in among]
-        if not answers:
+        attempts = [attempt for attempt in self.work(person, level) if attempt in among]
+        if not attempts:
             return None
-        if self.assignment_of(level).keep == "latest":
-            return answers[-1]
+        keep = self.assignment_of(level).keep
+        if keep == "latest":
+            attempts = attempts[-1:]
+        elif keep is None:
+            # Every evaluation may count, but only the latest download.
+            downloads = [attempt for attempt in attempts if attempt.is_download]
+            attempts = [attempt for attempt in attempts if attempt not in downloads[:-1]]
+        answers = [attempt.answer for attempt in attempts]
         return max(answers, key=lambda answer: self.earned(person, level, answer))
 
     def override(self, person, override):

@@ -14,7 +14,6 @@ from .driver import play, random_history
 from .product import Launcher
 
 FIRST_SEED, LAST_SEED = map(int, os.environ.get("TERM_SEEDS", "0-1").split("-"))
-STEPS_IN_A_HISTORY = 40
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +48,7 @@ def shrunk(launcher, seed, history):
 @needs_sandbox
 @pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
 def test_every_view_agrees_with_the_model_after_every_step(launcher, seed):
-    history = random_history(seed, STEPS_IN_A_HISTORY)
+    history = random_history(seed)
     if os.environ.get("TERM_SHRINK") and disagreement(launcher, seed, history):
         history = shrunk(launcher, seed, history)
     story = disagreement(launcher, seed, history)
