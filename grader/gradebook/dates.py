@@ -79,15 +79,13 @@ def read_zone(typed: str) -> str:
 
 
 def local_zone() -> str:
-    """Return the name of this machine's time zone, or raise if it has none."""
+    """Return the name of this machine's time zone, or an empty text if it has none."""
     from tzlocal import get_localzone_name
 
     try:
         return read_zone(get_localzone_name() or "UTC")
-    except (GraderError, LookupError, ValueError) as error:
-        raise GraderError(
-            phrase("This machine's time zone has no name. Give one, as --zone Asia/Shanghai.")
-        ) from error
+    except (GraderError, LookupError, ValueError):
+        return ""
 
 
 def read_opening(typed: str) -> datetime:

@@ -12,12 +12,21 @@ from grader.errors import LimitExceeded
 from grader.files import MB
 from grader.i18n import LANGUAGES, language, phrase
 from grader.logs import get_throttled_logger
-from grader.server import authentication, static_files, student_routes, teacher_routes
+from grader.server import (
+    assignment_routes,
+    attempt_routes,
+    authentication,
+    level_routes,
+    static_files,
+    teacher_routes,
+)
 from grader.server.error_responses import error_response
 from grader.server.listening import ListenOptions
 from grader.server.route_helpers import EDITOR_PATH, current_site, is_api_request
 from grader.server.site import Site
 from grader.server.user_keys import TEACHER
+
+STUDENT_ROUTES = [assignment_routes.routes, attempt_routes.routes, level_routes.routes]
 
 _SECURITY_HEADERS = {
     "Content-Security-Policy": (
@@ -58,7 +67,8 @@ def create_app(site: Site, listening: ListenOptions, chosen_language: str | None
     app.add_url_rule("/language", view_func=choose_language, methods=["POST"])
     app.add_url_rule("/static/<name>.js", view_func=static_files.script)
     app.add_url_rule(f"{EDITOR_PATH}/<path:name>", view_func=static_files.editor_file)
-    app.register_blueprint(student_routes.routes)
+    for routes in STUDENT_ROUTES:
+        app.register_blueprint(routes)
     if site.codes:
         app.add_url_rule("/sign-out", view_func=authentication.sign_out, methods=["POST"])
         app.register_blueprint(teacher_routes.routes, url_prefix="/teacher")
@@ -118,8 +128,8 @@ def _check_access(rate_limiter: _RateLimiter) -> ResponseReturnValue | None:
             abort(401)
         return redirect("/sign-in")
 
-    own_routes = teacher_routes.routes if g.user == TEACHER else student_routes.routes
-    if request.blueprint and request.blueprint != own_routes.name:
+    is_for_teacher = request.blueprint == teacher_routes.routes.name
+    if request.blueprint and is_for_teacher != (g.user == TEACHER):
         abort(403)
     rate_limiter.take(g.user, request.content_length or 0)
     return None
@@ -138,7 +148,7 @@ def home() -> ResponseReturnValue:
         return redirect("/teacher/")
     if site.read_only:
         return redirect("/feedback")
-    return student_routes.first_page()
+    return assignment_routes.first_page()
 
 
 def choose_language() -> ResponseReturnValue:

@@ -16,11 +16,11 @@ from msgspec.structs import replace
 from grader.errors import GraderError
 from grader.files import write_atomic
 from grader.gradebook.adjustments import ADJUSTMENTS_FILE, BLANK, Adjustment, read_adjustments
-from grader.gradebook.gradebook import with_submitted_ids
-from grader.gradebook.people import Match, Person, match_people
-from grader.gradebook.records import Assignment, Attempt, Override, Student, levels_of
+from grader.gradebook.people import Match, Person
+from grader.gradebook.records import Attempt, Override, Student, levels_of
 from grader.i18n import Phrase, Wording, phrase
 from grader.store.edited_lines import NewLine, pair_edited_lines
+from grader.store.line_targets import LineTargets, NotApplied
 from grader.store.load_grades import GradeLoader
 from grader.store.override_table import StoredOverride
 from grader.store.tables import Store
@@ -76,10 +76,6 @@ def apply_adjustments(
             store.save_settings(settings)
 
 
-class _NotApplied(GraderError):
-    """A line names something that this class does not have."""
-
-
 class _Update:
     def __init__(
         self,
@@ -92,8 +88,9 @@ class _Update:
         self._count_draft = count_draft
         self._last_seen_attempt = last_seen_attempt
         self._anchors = anchors
-        self._assignments = store.assignments()
-        self._students = {student.id: student for student in store.students.everyone()}
+        self._targets = LineTargets(store)
+        self._assignments = self._targets.assignments
+        self._students = self._targets.students
         self._stored: dict[str, list[StoredOverride]] = defaultdict(list)
         for stored in store.overrides.in_force():
             self._stored[stored.source].append(stored)
@@ -106,7 +103,7 @@ class _Update:
             uses[line.key] += 1
             sources.append(f"{line.key} {uses[line.key]}")
 
-        matches = self._match([line.student for line in lines])
+        matches = self._targets.match_students([line.student for line in lines])
         in_file = dict(zip(sources, lines, strict=True))
         gone = {one: self._stored.pop(one) for one in list(self._stored) if one not in in_file}
         if gone:
@@ -117,7 +114,7 @@ class _Update:
         for line, source in zip(lines, sources, strict=True):
             try:
                 self._apply_line(line, source, matches[line.student])
-            except _NotApplied as error:
+            except NotApplied as error:
                 self.warnings.append(
                     phrase(
                         "adjustments.csv, line {line}, was not applied: {reason}",
@@ -136,7 +133,7 @@ class _Update:
         new = {}
         for source, line in lines.items():
             if source not in self._stored:
-                with suppress(_NotApplied):  # It is reported when the line is applied.
+                with suppress(NotApplied):  # It is reported when the line is applied.
                     owners = matches[line.student].owners
                     has_name = line.student.name != line.student.id
                     new[source] = NewLine(self._new_override(line), owners, has_name)
@@ -194,7 +191,7 @@ class _Update:
             for student in students:
                 self._add(student, line, override, source)
         if not match.owners:
-            raise _NotApplied(
+            raise NotApplied(
                 phrase("{who} is not the id of exactly one student.", who=line.student.label)
             )
 
@@ -237,9 +234,9 @@ class _Update:
             )
         level = applied[0].override.level
         if level:
-            self._assignment_with(level)
+            self._targets.assignment_with(level)
         elif applied[0].override.assignment not in {one.id for one in self._assignments}:
-            raise _NotApplied(phrase("its assignment has been removed."))
+            raise NotApplied(phrase("its assignment has been removed."))
 
     def _warn_if_id_has_moved(self, line: Adjustment, students: list[int], match: Match) -> None:
         if match.owners and not set(students) & set(match.owners):
@@ -259,7 +256,7 @@ class _Update:
                 self._store.attempts.withdraw(stored.override.draft_attempt)
 
     def _new_override(self, line: Adjustment) -> Override:
-        assignment, level = self._target(line)
+        assignment, level = self._targets.assignment_and_level(line)
         return Override(
             assignment=assignment,
             level=level,
@@ -274,50 +271,10 @@ class _Update:
             typed_id=line.student.id.lstrip("0"),
         )
 
-    def _target(self, line: Adjustment) -> tuple[int, str]:
-        """Return the id of a line's assignment, and its level if it names one."""
-        by_name = {assignment.name.casefold(): assignment for assignment in self._assignments}
-        name = line.assignment.casefold()
-        level = line.level
-        if not name and level.casefold() in by_name:
-            name = level.casefold()
-            level = ""
-        if name and name not in by_name:
-            raise _NotApplied(phrase("there is no assignment {name}.", name=line.assignment))
-
-        if level:
-            assignment = self._assignment_with(level)
-            if name and assignment is not by_name[name]:
-                raise _NotApplied(
-                    phrase("{level} is not in {name}.", level=level, name=line.assignment)
-                )
-        elif name:
-            assignment = by_name[name]
-        elif len(self._assignments) == 1:
-            assignment = self._assignments[0]
-        else:
-            raise _NotApplied(
-                phrase(
-                    "there are several assignments, so write the name of one, or a level, "
-                    "under level."
-                )
-            )
-        if line.counts_draft and not level:
-            if len(assignment.levels) != 1:
-                raise _NotApplied(phrase("to count a draft, name its level."))
-            level = assignment.levels[0]
-        return assignment.id, level
-
-    def _assignment_with(self, level: str) -> Assignment:
-        for assignment in self._assignments:
-            if level in assignment.levels:
-                return assignment
-        raise _NotApplied(phrase("{level} is not a level of this gradebook.", level=level))
-
     def _draft_attempt(self, student: Student, override: Override) -> Attempt:
         attempt = self._count_draft(student, override.level)
         if not attempt:
-            raise _NotApplied(_no_draft(student, override.level))
+            raise NotApplied(_no_draft(student, override.level))
         return attempt
 
     def _anchor(self, student: Student, line: Adjustment) -> int:
@@ -329,40 +286,11 @@ class _Update:
             return self._anchors[line.key].last_seen_attempt
         last_seen = self._last_seen_attempt
         if last_seen is not None and not line.counts_draft:
-            assignment, _level = self._target(line)
+            assignment, _level = self._targets.assignment_and_level(line)
             attempts = GradeLoader(self._store, self._assignments).records(student).attempts
             if any(one.number <= last_seen and one.assignment == assignment for one in attempts):
                 return last_seen
         return self._store.attempts.last_number()
-
-    def _match(self, typed: list[Person]) -> dict[Person, Match]:
-        """Find each person that the teacher typed. The matches hold students' ids.
-
-        A student's present id comes first. The ids that their work came under, and the dropped
-        students, are tried only for a person whom that does not find.
-        """
-        present = [one for one in self._students.values() if one.enrolment != "dropped"]
-        matches = _match_among(typed, present, [student.person for student in present])
-        unfound = [person for person, match in matches.items() if not match.owners]
-        if unfound:
-            everyone = list(self._students.values())
-            for person, match in _match_among(
-                unfound, everyone, self._with_all_ids(everyone)
-            ).items():
-                if match.owners or not matches[person].candidates:
-                    matches[person] = match
-        return matches
-
-    def _with_all_ids(self, students: list[Student]) -> list[Person]:
-        submitted_as = defaultdict(list)
-        owners = self._store.students.owners()
-        for assignment in self._assignments:
-            for submitter in self._store.students.submitters(assignment.id):
-                # Moodle's numbers differ between assignments, so with several they name nobody.
-                if submitter.person.lms != "Moodle" or len(self._assignments) == 1:
-                    for student in owners[assignment.id].get(submitter.key, []):
-                        submitted_as[student].append(submitter.person)
-        return [with_submitted_ids(one.person, submitted_as[one.id]) for one in students]
 
     @cached_property
     def _author(self) -> str:
@@ -371,20 +299,6 @@ class _Update:
             return f"{getpass.getuser()}, in {ADJUSTMENTS_FILE}"
         except (OSError, KeyError):  # The account has no name.
             return ADJUSTMENTS_FILE
-
-
-def _match_among(
-    typed: list[Person], students: list[Student], people: list[Person]
-) -> dict[Person, Match]:
-    typed = list(dict.fromkeys(typed))
-    matches = {}
-    for person, match in zip(
-        typed, match_people(typed, people if typed else [], typed_by_teacher=True), strict=True
-    ):
-        owners = [students[index].id for index in match.owners]
-        candidates = [students[index].id for index in match.candidates]
-        matches[person] = match._replace(owners=owners, candidates=candidates)
-    return matches
 
 
 def _no_draft(student: Student, level: str) -> Phrase:

@@ -4,13 +4,11 @@ Each student keeps the key that the server knew them by, so serve.sqlite needs n
 """
 
 from collections import Counter, defaultdict
-from contextlib import suppress
 from typing import Any
 
 from msgspec import convert, json
 
 from grader.digests import digest
-from grader.errors import GraderError
 from grader.gradebook import dates
 from grader.gradebook.people import Person, match_people
 from grader.gradebook.records import (
@@ -86,8 +84,7 @@ def _convert_settings(store: Store, old: dict[str, Any]) -> Assignment:
     policy.in_order = old.get("in_order", False)
     if not policy.due:
         # Extensions were read on the server's clock. A deadline has its own UTC offset instead.
-        with suppress(GraderError):
-            policy.zone = dates.local_zone()
+        policy.zone = dates.local_zone()
     levels = old.get("levels", {})
     assignment = Assignment(
         id=0,

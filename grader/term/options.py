@@ -62,26 +62,19 @@ def _prefer_typed_offset(policy: Policy, due: datetime) -> None:
     """Let a deadline's UTC offset replace a zone that disagrees, if that is only the machine's."""
     disagrees = due.astimezone(policy.tzinfo).utcoffset() != due.utcoffset()
     has_other_times = policy.opens or policy.closes
-    if disagrees and not has_other_times and policy.zone == _local_zone_name():
+    if disagrees and not has_other_times and policy.zone == dates.local_zone():
         policy.zone = ""
 
 
 def _use_local_zone(policy: Policy) -> None:
     """Give a policy this machine's zone. If that has no name, each time gets its UTC offset."""
-    policy.zone = _local_zone_name()
+    policy.zone = dates.local_zone()
     if policy.zone:
         return
     for name in _TIMES:
         time: datetime | None = getattr(policy, name)
         if time and not time.tzinfo:
             setattr(policy, name, time.astimezone())
-
-
-def _local_zone_name() -> str:
-    try:
-        return dates.local_zone()
-    except GraderError:
-        return ""
 
 
 def _require_times_in_order(policy: Policy) -> None:

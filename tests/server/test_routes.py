@@ -12,7 +12,8 @@ from datetime import datetime
 import pytest
 from flask import Flask
 
-from grader.server import route_helpers, student_routes, teacher_routes
+from grader.server import route_helpers, teacher_routes
+from grader.server.app import STUDENT_ROUTES
 
 from ..lms.downloads import RIGHT_2, WRONG_2, batch, table, totals
 from ..support import needs_sandbox, run, solution, wait_until, write
@@ -25,7 +26,8 @@ BUNDLED = ("--out", "out", "--roster", "roster.csv")
 
 def every_route():
     app = Flask("routes", static_folder=None)
-    app.register_blueprint(student_routes.routes)
+    for routes in STUDENT_ROUTES:
+        app.register_blueprint(routes)
     app.register_blueprint(teacher_routes.routes, url_prefix="/teacher")
     values = {"name": "level1", "number": 1, "suffix": "py", "stem": "01-Ann-b-Ash"}
     values["assignment_id"] = 1

@@ -1,0 +1,199 @@
+"""The API that makes a student's attempts, and returns their verdicts."""
+
+from concurrent.futures import Future, wait
+from functools import partial
+
+from flask import Blueprint, Response, abort, g, jsonify, request
+from flask.typing import ResponseReturnValue
+
+from grader.course.folders import Level
+from grader.gradebook.attempt_policy import has_opened
+from grader.gradebook.records import Attempt
+from grader.grading.result import Result
+from grader.i18n import phrase
+from grader.jobs.grading_queue import Verdict
+from grader.render.console import warn
+from grader.server.route_helpers import (
+    current_site,
+    current_term,
+    grader_failed_message,
+    render_page,
+)
+from grader.server.student_request import (
+    current_drafts,
+    current_student,
+    open_level,
+    progress_context,
+    sent_editor_text,
+    student_access,
+)
+from grader.store.drafts import DraftStore
+from grader.store.server_database import ServerDatabase
+from grader.student.drafts import as_submission
+from grader.submission import notebook_as_text
+
+routes = Blueprint("attempts", __name__)
+
+_ATTEMPTS_IN_HISTORY = 50
+# A request for a verdict waits for it this long. From far back in the queue it waits longer, so
+# that a long queue does not bring more and more requests.
+_MIN_WAIT_SECONDS = 1
+_MAX_WAIT_SECONDS = 3
+_POSITIONS_PER_EXTRA_SECOND = 50
+
+
+@routes.post("/api/levels/<name>/attempts")
+def evaluate(name: str) -> ResponseReturnValue:
+    """Make an attempt, and return its result.
+
+    With the header `Prefer: respond-async`, the response is that of `/api/attempts/N` instead.
+    """
+    site = current_site()
+    level = open_level(name)
+    code = sent_editor_text().code
+    drafts = current_drafts()
+    submission = as_submission(level, code, drafts)
+    if submission.unreadable_reason:
+        abort(422, str(submission.unreadable_reason))
+    if site.server_database:
+        site.server_database.require_within_quota(g.user)
+
+    was_pasted = isinstance(drafts, DraftStore) and drafts.was_pasted(level, code)
+    served = current_term().levels[level.name]
+    attempt = site.attempts.submit(
+        current_student(),
+        served,
+        submission,
+        lambda: student_access(level.name, reload=True).require_may_evaluate(level),
+        was_pasted=was_pasted,
+    )
+    if isinstance(drafts, DraftStore):
+        drafts.record_evaluation(level, code)
+    future = site.attempts.request_verdict(served, attempt.files_hash)
+    # A verdict that is there at once was stored before, and takes no more space.
+    if site.server_database and not future.done():
+        code_size = sum(len(source.text) for source in submission.sources)
+        future.add_done_callback(partial(_add_to_quota, site.server_database, g.user, code_size))
+
+    if "respond-async" in request.headers.get("Prefer", ""):
+        is_queued = site.attempts.queue.position(future) > 0
+        wait_seconds = 0 if is_queued else _MIN_WAIT_SECONDS
+        return _verdict_or_position(attempt, future, wait_seconds)
+    future.result()
+    while _has_new_version(level.name):
+        future = site.attempts.request_verdict(
+            current_term().levels[level.name], attempt.files_hash
+        )
+        future.result()
+    return Response(_result_or_abort(level, future).to_json(), mimetype="application/json")
+
+
+@routes.get("/api/attempts/<int:number>")
+def verdict(number: int) -> ResponseReturnValue:
+    """Return the verdict on one of the student's attempts, or its position in the queue."""
+    attempts = current_site().attempts
+    attempt = _own_attempt(number)
+    future = attempts.request_verdict(current_term().levels[attempt.level], attempt.files_hash)
+    extra_seconds = attempts.queue.position(future) / _POSITIONS_PER_EXTRA_SECOND
+    wait_seconds = min(_MAX_WAIT_SECONDS, _MIN_WAIT_SECONDS + extra_seconds)
+    return _verdict_or_position(attempt, future, wait_seconds)
+
+
+@routes.get("/api/levels/<name>/attempts")
+def history(name: str) -> Response:
+    """Return a level's latest attempts, the attempt that counts, and the copies of its draft."""
+    level = open_level(name)
+    grade = student_access(level.name).grades.marks[level.name]
+
+    latest = grade.attempts[-_ATTEMPTS_IN_HISTORY:]
+    shown = []
+    for attempt in reversed(grade.attempts):
+        if attempt.files_hash and (attempt is grade.attempt or attempt in latest):
+            shown.append((attempt, grade.summaries.get(attempt.files_hash)))
+
+    copies = current_drafts().copies(level)
+    return jsonify(html=render_page("web/history.html", attempts=shown, mark=grade, copies=copies))
+
+
+@routes.get("/api/attempts/<int:number>/code")
+def attempt_code(number: int) -> Response:
+    """Return the code of one of the student's attempts, as text for the editor."""
+    submission = current_site().attempts.submission(_own_attempt(number).files_hash)
+    return jsonify(code=notebook_as_text.source_to_text(submission.main))
+
+
+def _own_attempt(number: int) -> Attempt:
+    """Return the attempt with this number, if it is the student's own and has files."""
+    with current_site().term.connections.reader as store:
+        attempt = store.attempts.owned_by(current_student().id, number)
+    served = attempt and attempt.files_hash and current_term().levels.get(attempt.level)
+    if not attempt or not served or served.assignment.id != attempt.assignment:
+        abort(404)
+    if not has_opened(served.assignment):
+        abort(404)
+    return attempt
+
+
+def _has_new_version(level: str) -> bool:
+    """Say whether a level was published again during this request, which then goes by that."""
+    before = current_term().levels[level].version
+    term = current_site().term
+    term.refresh()
+    served = term.state.levels.get(level)
+    if not served or served.version == before or g.user not in term.state.students:
+        return False
+    g.term = term.state
+    return True
+
+
+def _add_to_quota(
+    database: ServerDatabase, user: str, code_size: int, future: Future[Verdict]
+) -> None:
+    """Count an attempt's code and its result against the student's quota."""
+    database.add_bytes_used(user, code_size + len(future.result().encoded_result))
+
+
+def _result_or_abort(level: Level, future: Future[Verdict]) -> Result:
+    """Wait for a verdict, and return its result. Without one, end the request with the reason."""
+    summary = future.result().summary
+    if summary.grader_fault:
+        # Only the server's terminal shows the cause, which may name what students must not see.
+        warn(summary.grader_fault)
+        abort(503, grader_failed_message())
+
+    result = future.result().decode_result(current_term().levels[level.name].assignment)
+    if not result:
+        abort(422, str(phrase("This attempt has no score. {reason}", reason=summary.problem)))
+    return result
+
+
+def _verdict_or_position(
+    attempt: Attempt, future: Future[Verdict], wait_seconds: float
+) -> ResponseReturnValue:
+    """Return what the page shows of a verdict or, if none comes in time, the queue position."""
+    level = open_level(attempt.level)
+    attempts = current_site().attempts
+    if not wait([future], wait_seconds).done or _has_new_version(level.name):
+        return jsonify(number=attempt.number, place=attempts.queue.position(future)), 202
+
+    result = _result_or_abort(level, future)
+    grade = student_access(level.name, reload=True).grades.marks[level.name]
+    progress = progress_context(level)
+    html = render_page("web/verdict.html", result=result, attempt=attempt, mark=grade, **progress)
+    return jsonify(
+        number=attempt.number,
+        html=html,
+        levels=render_page("web/levels.html", **progress),
+        code=notebook_as_text.source_to_text(result.source),
+        faults=_editor_markers(result),
+    )
+
+
+def _editor_markers(result: Result) -> list[dict[str, object]]:
+    """Return the line and the message of each finding that the editor underlines."""
+    markers = []
+    for finding in result.findings:
+        if finding.line and not finding.note:
+            line = notebook_as_text.line_in_text(result.source, finding.line)
+            markers.append({"line": line, "message": finding.message})
+    return markers

@@ -1,0 +1,154 @@
+"""A level's page, and the API for its draft and its hints."""
+
+from functools import lru_cache
+from io import BytesIO
+
+from flask import Blueprint, Response, g, jsonify, request, send_file
+from flask.typing import ResponseReturnValue
+from markupsafe import Markup
+
+from grader.course.folders import Level
+from grader.digests import digest
+from grader.errors import UnreadableFile
+from grader.i18n import phrase
+from grader.render.task_markdown import task_as_html
+from grader.server.route_helpers import (
+    EDITOR_PATH,
+    current_site,
+    render_page,
+    unevaluated_levels,
+)
+from grader.server.student_access import is_closed
+from grader.server.student_request import (
+    current_drafts,
+    open_level,
+    progress_context,
+    require_small,
+    sent_editor_text,
+    student_access,
+)
+from grader.student.drafts import editor_text, stub_editor_text
+from grader.submission import notebook_as_text
+from grader.submission.reading import SIZE_LIMITS
+
+routes = Blueprint("levels", __name__)
+
+
+@routes.get("/levels/<name>")
+def level_page(name: str) -> str:
+    """Show a level's task beside the editor."""
+    site = current_site()
+    level = open_level(name)
+    student = student_access(level.name).grades
+    grade = student.marks[level.name]
+    last = next((attempt for attempt in reversed(grade.attempts) if attempt.files_hash), None)
+    # The page's script reads this.
+    state = {
+        **_draft(level),
+        "level": level.name,
+        "stub": stub_editor_text(level),
+        "owner": digest(site.secret, g.user)[:12],
+        "last": last.number if last else None,
+        "editor": EDITOR_PATH,
+        "alone": not site.codes,
+    }
+    return render_page(
+        "web/level.html",
+        row=student,
+        mark=grade,
+        task=_markdown_as_html(level.read_file("task.md")),
+        state=state,
+        is_closed=is_closed,
+        unevaluated=unevaluated_levels(student),
+        **progress_context(level),
+        **_hints_context(level),
+    )
+
+
+@routes.post("/api/levels/<name>/hints")
+def one_more_hint(name: str) -> Response:
+    """Reveal a level's next hint, and return all that the student has seen."""
+    level = open_level(name)
+    current_drafts().reveal_hint(level)
+    return jsonify(html=render_page("web/hints.html", **_hints_context(level)))
+
+
+@routes.get("/api/levels/<name>/draft")
+def read_draft(name: str) -> Response:
+    """Return the saved draft of a level."""
+    return jsonify(_draft(open_level(name)))
+
+
+@routes.put("/api/levels/<name>/draft")
+def save_draft(name: str) -> ResponseReturnValue:
+    """Save a draft. If the saved one has changed since the page saw it, return that instead."""
+    level = open_level(name)
+    student_access(level.name).require_not_closed(level)
+    sent = sent_editor_text()
+    with current_site().draft_locks[g.user]:
+        saved = _draft(level)
+        changed_elsewhere = saved["version"] not in ("", sent.base)
+        if changed_elsewhere and saved["code"] != sent.code:
+            return jsonify(saved), 409
+        current_drafts().write(level, sent.code)
+        return jsonify(version=_draft(level)["version"])
+
+
+@routes.post("/api/levels/<name>/copies")
+def keep_copy(name: str) -> Response:
+    """Keep a copy of text that is about to be replaced, unless it is the stub or the last copy."""
+    level = open_level(name)
+    code = sent_editor_text().code
+    drafts = current_drafts()
+    if code.strip() and code != stub_editor_text(level) and code not in drafts.copies(level)[:1]:
+        drafts.keep_copy(level, code)
+    return jsonify(kept=True)
+
+
+@routes.post("/api/levels/<name>/upload")
+def upload(name: str) -> Response:
+    """Return an uploaded file's text for the editor. Nothing is stored."""
+    open_level(name)
+    request.max_content_length = max(SIZE_LIMITS.values())
+    file_name = request.args.get("name", "")
+    if not file_name.lower().endswith(tuple(SIZE_LIMITS)):
+        raise UnreadableFile(phrase("Only a .py or .ipynb file can be uploaded."))
+
+    code = editor_text(file_name, request.get_data())
+    require_small(code)
+    return jsonify(code=code)
+
+
+@routes.get("/levels/<name>/download.<any(py, ipynb):suffix>")
+def download(name: str, suffix: str) -> Response:
+    """Return the draft of a level as a script or as a notebook."""
+    level = open_level(name)
+    text = _draft(level)["code"]
+    if suffix == "ipynb":
+        text = notebook_as_text.text_to_notebook(text)
+    return send_file(
+        BytesIO(text.encode()),
+        mimetype="application/octet-stream",
+        as_attachment=True,
+        download_name=f"{level.name}.{suffix}",
+    )
+
+
+def _draft(level: Level) -> dict[str, str]:
+    """Return the saved draft and its version. Without a draft, that is the stub and no version."""
+    text = current_drafts().read(level)
+    if text is None:
+        return {"code": stub_editor_text(level), "version": ""}
+    return {"code": text, "version": digest(text)[:16]}
+
+
+@lru_cache(200)
+def _markdown_as_html(markdown: str) -> Markup:
+    return Markup(task_as_html(markdown))
+
+
+def _hints_context(level: Level) -> dict[str, object]:
+    """Return the template variables that show the hints which the student has seen."""
+    hints = level.hints
+    seen = hints[: current_drafts().hints_seen(level)]
+    return {"hints": [_markdown_as_html(hint) for hint in seen], "hint_count": len(hints)}
