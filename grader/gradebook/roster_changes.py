@@ -62,7 +62,9 @@ def updated_person(before: Person, row: Person) -> Person:
         if header in _PERMANENT_IDS:
             aliases.setdefault(header, any_id)
 
-    name = row.name or before.name
+    name = row.name
+    if not name or _has_lost_letters(name, before.name):
+        name = before.name
     all_names = dict.fromkeys([*before.former_names, before.name])
     return replace(
         row,
@@ -71,6 +73,13 @@ def updated_person(before: Person, row: Person) -> Person:
         aliases=tuple(aliases.items()),
         former_names=tuple(former for former in all_names if former not in ("", name)),
     )
+
+
+def _has_lost_letters(name: str, known: str) -> bool:
+    """Say whether a name is the known one, with "?" for letters that Excel could not save."""
+    if len(name) != len(known):
+        return False
+    return all(letter in ("?", original) for letter, original in zip(name, known, strict=True))
 
 
 def _with_zeros(new_id: str, before: Person) -> str:

@@ -51,11 +51,21 @@ class _Columns(NamedTuple):
 def read_roster(path: Path) -> list[RosterRow]:
     """Return the students on all the sheets of a file, each once.
 
-    Raise GraderError if there are none, or if one id has two names.
+    Raise GraderError if there are none, if one id has two names, or if a name has been lost.
     """
     students: dict[str, RosterRow] = {}
     for rows in read_sheets(path):
         for index, person in people_in_table(rows, path).items():
+            if "?" in person.name and not normalize_text(person.name):
+                raise GraderError(
+                    phrase(
+                        "{path}, line {line}: the name is “{name}”. Excel writes ? for letters "
+                        "that it cannot save. Save the original roster as “CSV UTF-8” or as .xlsx.",
+                        path=path,
+                        line=index + 1,
+                        name=person.name,
+                    )
+                )
             earlier = students.setdefault(
                 person.id or f"{index} {person.name}", RosterRow(index + 1, person)
             ).person

@@ -5,6 +5,7 @@ import pytest
 from grader.errors import GraderError
 from grader.gradebook.people import Person
 from grader.gradebook.roster_changes import RosterRow, identify, updated_person
+from grader.lms.roster import read_roster
 
 from .records import student
 
@@ -143,3 +144,10 @@ def test_a_new_id_with_a_new_email_is_asked_about_rather_than_losing_the_marks()
 def test_the_zeros_that_excel_drops_are_kept(id, without_zeros):
     before = person(id, "Cat", studentid=id)
     assert updated_person(before, person(without_zeros, "Cat", studentid=without_zeros)) == before
+
+
+def test_a_name_that_excel_has_lost_renames_nobody(tmp_path):
+    assert updated_person(person("01", "张玥"), person("01", "张?")).name == "张玥"
+    (tmp_path / "roster.csv").write_text("student_id,name\n01,??\n")
+    with pytest.raises(GraderError, match=r"line 2.*Excel"):
+        read_roster(tmp_path / "roster.csv")
