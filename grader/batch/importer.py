@@ -10,13 +10,16 @@ from grader.batch.record_attempts import DownloadRecorder
 from grader.course.folders import Course
 from grader.errors import GraderError
 from grader.gradebook.people import Person
-from grader.gradebook.records import Assignment, Attempt, Submitter
+from grader.gradebook.records import Assignment, Attempt, Submitter, levels_of
 from grader.gradebook.ungraded_messages import file_not_graded
 from grader.i18n import Phrase, Wording, joined, phrase
 from grader.lms.assign_files_to_levels import FileAssigner, Work
 from grader.lms.download_records import Download
 from grader.store.enrolment import regroup, require_same_owners
 from grader.store.tables import Store
+from grader.submission.level_detection import levels_answered
+from grader.submission.reading import Submission
+from grader.submission.regions_and_definitions import Outline
 
 # Once a level has this many students, a level that only one student answered is taken as not set.
 _MANY_STUDENTS = 6
@@ -43,6 +46,8 @@ class DownloadImporter:
         self._path = path
         self._download = download
         self._asked_levels = asked_levels
+        others = [one for one in store.assignments() if one.id != assignment.id]
+        self._other_assignments_levels = levels_of(others)
         self._work: dict[Person, tuple[Submitter, list[Attempt]]] = {}
         self.warnings: list[Wording] = []
 
@@ -53,6 +58,7 @@ class DownloadImporter:
         for stray in download.unowned_files:
             reason = stray.problem or phrase("its name does not say whose it is")
             self.warnings.append(file_not_graded(stray.path, reason))
+        self._doubt_a_download_of_other_work()
         if self._asked_levels:
             return
 
@@ -76,7 +82,24 @@ class DownloadImporter:
                 for attempt, submission in work:
                     if submission:
                         self._store.attempts.add_files(attempt.level, submission)
+                        attempt.is_other_work = self._is_other_work(attempt, submission)
             self._work[submitter.person] = submitter, [attempt for attempt, _files in work]
+
+    def _is_other_work(self, attempt: Attempt, submission: Submission) -> bool:
+        """Say whether a file's code shows that it is for another assignment, and not misnamed."""
+        if attempt.level not in self._other_assignments_levels:
+            return False
+        grader = self._grader
+        outline = Outline(submission.main.text)
+        answered = levels_answered(outline, grader.required_names_by_level, grader.course.stubs)
+        return bool(answered) and not set(answered).intersection(self._assignment.levels)
+
+    def _doubt_a_download_of_other_work(self) -> None:
+        """Give nobody a zero if no file answers this assignment: it may be the wrong download."""
+        attempts = [attempt for _submitter, own in self._work.values() for attempt in own]
+        if not any(one.is_deliberate and one.level in self._assignment.levels for one in attempts):
+            for attempt in attempts:
+                attempt.is_other_work = False
 
     def _expected_attempts(self) -> list[Attempt]:
         """Return the download's attempts, and the earlier ones that it does not take back."""

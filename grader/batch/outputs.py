@@ -9,6 +9,7 @@ from grader.course.folders import Course
 from grader.digests import digest
 from grader.files import remove_partial_files
 from grader.gradebook import spreadsheets
+from grader.gradebook.attempt_policy import has_opened
 from grader.gradebook.class_statistics import ClassStatistics
 from grader.gradebook.gradebook import Gradebook, page_names
 from grader.gradebook.student_grades import StudentGrades, grade_student
@@ -82,7 +83,9 @@ class BatchOutputs:
         students = self._loader.students()
         pages = page_names(students)
         written = self._outputs.written()
-        shared_inputs = digest(self._pages.fingerprint(), msgpack.encode(self._loader.assignments))
+        # A report is handed to its student, so it shows no more than their page on the server.
+        opened = list(filter(has_opened, self._loader.assignments))
+        shared_inputs = digest(self._pages.fingerprint(), msgpack.encode(opened))
         per_call = self._workers.tasks_per_call(len(students))
 
         jobs = []
@@ -96,6 +99,9 @@ class BatchOutputs:
             if self._note_fault(grades) or (is_current and self._exists(grades.page)):
                 continue
 
+            if opened != self._loader.assignments:
+                grades = grade_student(records, opened)
+                grades.page = pages[student.id]
             jobs.append(ReportJob(self._config, grades, self._results(grades), made_from))
             if len(jobs) == per_call:
                 yield jobs

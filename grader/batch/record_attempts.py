@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 
+from grader.gradebook import dates
 from grader.gradebook.attempt_policy import latest
 from grader.gradebook.records import Attempt, Submitter
 from grader.store.tables import Store
@@ -58,6 +59,8 @@ class DownloadRecorder:
             for attempt in attempts:
                 attempt.assignment = self._assignment
                 attempt.origin = self._origin
+                if attempt.late and not attempt.time:
+                    attempt.first_seen = dates.now()
                 known = self._known_by_slot[_slot(attempt)]
                 copies = [other for other in known if _is_copy(other, attempt)]
                 held_copies = [copy for copy in copies if copy.number in self._held_before]

@@ -16,7 +16,6 @@ from grader.render.console import warn
 if TYPE_CHECKING:
     from grader.api import Grader
     from grader.gradebook.gradebook import Gradebook
-    from grader.gradebook.records import Assignment
     from grader.jobs.dask_versions import VersionedCluster
     from grader.sandbox.launcher import Confinement
     from grader.store.load_grades import GradeLoader
@@ -156,13 +155,6 @@ class ClassRun:
         from grader.store.load_grades import GradeLoader
 
         return GradeLoader(self._store, self._store.assignments())
-
-    def gradebook_of(self, assignment: Assignment) -> Gradebook:
-        """Return the grades on one assignment, under its policy as that is stored now."""
-        from grader.store.load_grades import GradeLoader
-
-        stored = [one for one in self._store.assignments() if one.id == assignment.id]
-        return GradeLoader(self._store, stored).gradebook()
 
     def grade_pending(self, show_progress: ShowProgress) -> set[tuple[str, str]]:
         """Grade all that is pending, and return the level and the files' hash of each."""

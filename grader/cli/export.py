@@ -40,11 +40,11 @@ def _export_grades(options: Namespace) -> None:
     )
     finished = open_finished_gradebook(options.folder, options.assignment, options.level)
     with finished as (store, gradebook):
-        warnings = export_grades(store, gradebook, request, target)
+        levels, warnings = export_grades(store, gradebook, request, target)
 
     for warning in warnings:
         warn(warning)
-    say(_("Wrote {path}, from {levels}.", path=target, levels=" + ".join(gradebook.levels)))
+    say(_("Wrote {path}, from {levels}.", path=target, levels=" + ".join(levels) or "–"))
     if options.to == "moodle":
         say(
             _(

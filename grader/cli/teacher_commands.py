@@ -52,8 +52,8 @@ def assign(options: Namespace) -> int:
         elif options.assignment:
             assignment = update.editor.assign(options.assignment, chosen)
         before = None
-        if assignment and assignment.id and not options.dry_run:
-            before = run.gradebook_of(assignment)
+        if update.store.assignments() and not options.dry_run:
+            before = run.loader().gradebook()
         with update.committing(assignment, roster):
             pass  # There is nothing to add to the change.
         say_update(update.notices, [assignment] if assignment else [])
@@ -62,8 +62,8 @@ def assign(options: Namespace) -> int:
             say_dry_run(run.grades_before, update.store)
             return 0
 
-        if before and assignment:
-            say_changed_grades(before, run.gradebook_of(assignment))
+        if before:
+            say_changed_grades(before, run.loader().gradebook())
         for warning in update.store.settings().adjustment_warnings:
             warn(warning)
         if (options.out / "grades.csv").exists():

@@ -1,18 +1,18 @@
 """Decide whose each submitter's work is, in one assignment.
 
 A submitter is matched to a student once, and then stays theirs. Work whose owner is uncertain is
-given to no student on the roster. Each student who may own it gets a doubt instead, so that a level
-with no attempt has no score, rather than zero.
+given to no student on the roster. Each student who may own it gets a doubt instead, so that the
+level has no score, rather than one that may be too low.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import product
 from typing import NamedTuple
 
 from grader.gradebook.people import Match, Person, match_people, name_spellings, normalize_text
-from grader.gradebook.records import AbsenceDoubt, Student, Submitter
+from grader.gradebook.records import AbsenceDoubt, Attempt, Student, Submitter
 from grader.i18n import Wording, phrase
 
 # Comparing names is slow, so with this many pairs it is not done.
@@ -26,6 +26,8 @@ class WorkOwners(NamedTuple):
     owners: dict[str, list[int]]
     # Those who are nobody on the roster. Each gets a row of their own in the gradebook.
     unlisted: list[Submitter]
+    # Those whose id and name are two students'. Each gets a row too, but with no id.
+    conflicting: list[Submitter]
     doubts: dict[int, list[AbsenceDoubt]]
 
 
@@ -34,23 +36,25 @@ def find_owners(
     submitters: Sequence[Submitter],
     listed: Sequence[Student],
     known_owners: Mapping[str, list[int]],
-    levels_answered: Mapping[str, Collection[str]],
+    last_attempts: Mapping[str, Mapping[str, Attempt]],
 ) -> WorkOwners:
     """Match the submitters to the `listed` students, who are or have been on a roster.
 
     `known_owners` are kept. The one exception is work that was given to one student, and whose name
-    has since become that of their group.
+    has since become that of their group. `last_attempts` are by submitter, and then by level.
     """
     roster = [student.person for student in listed]
     matches = _matches(submitters, listed, known_owners)
-    found = WorkOwners(owners={}, unlisted=[], doubts=defaultdict(list))
+    found = WorkOwners(owners={}, unlisted=[], conflicting=[], doubts=defaultdict(list))
     for submitter, match in zip(submitters, matches, strict=True):
         found.owners[submitter.key] = [listed[index].id for index in match.owners]
         for index in match.candidates:
             found.doubts[listed[index].id] += _doubts_of_candidate(
-                assignment, submitter, match, levels_answered.get(submitter.key, ())
+                assignment, submitter, match, last_attempts.get(submitter.key, {})
             )
-        if not match.owners and not match.id_and_name_conflict:
+        if match.id_and_name_conflict:
+            found.conflicting.append(submitter)
+        elif not match.owners:
             found.unlisted.append(submitter)
 
     present = {student for owners in found.owners.values() for student in owners}
@@ -96,9 +100,9 @@ def _matches(
 
 
 def _doubts_of_candidate(
-    assignment: int, submitter: Submitter, match: Match, levels: Collection[str]
+    assignment: int, submitter: Submitter, match: Match, attempts: Mapping[str, Attempt]
 ) -> list[AbsenceDoubt]:
-    """Keep a student from a zero on each level where a submitter's work may be theirs."""
+    """Withhold a student's score on each level where a submitter's work may be theirs."""
     if match.id_and_name_conflict:
         reason = phrase(
             "work was handed in as “{label}”, whose id and name are two different students'",
@@ -112,8 +116,9 @@ def _doubts_of_candidate(
             level=level,
             reason=reason,
             is_a_warning=match.id_and_name_conflict,
+            work=attempts[level],
         )
-        for level in sorted(levels)
+        for level in sorted(attempts)
     ]
 
 

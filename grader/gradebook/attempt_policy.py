@@ -29,6 +29,7 @@ class Lateness(NamedTuple):
     penalty: float = 0
     # Why the penalty cannot be worked out, if it cannot.
     doubt: Wording = ""
+    may_be_after_close: bool = False
 
 
 def latest(attempts: Sequence[Attempt], zone: tzinfo = timezone.utc) -> Attempt | None:
@@ -177,6 +178,19 @@ def is_after(attempt: Attempt, end: datetime, policy: Policy) -> bool:
     return instant(attempt.time, policy.tzinfo).replace(microsecond=0) > end
 
 
+def is_after_close(attempt: Attempt, policy: Policy, terms: Terms) -> bool:
+    """Say whether an attempt surely came after the student's close.
+
+    One that is only flagged as late did, if there is no time between the deadline and the close.
+    """
+    if not terms.closes:
+        return False
+    if attempt.time:
+        return is_after(attempt, terms.closes, policy)
+    is_late = attempt.late and not terms.extension
+    return bool(is_late and terms.due and terms.closes <= terms.due)
+
+
 def least_lateness(copies: Sequence[Attempt], policy: Policy, terms: Terms) -> Lateness:
     """Return how late a piece of work is, given each time that it was sent. The first counts.
 
@@ -210,6 +224,11 @@ def _lateness(attempt: Attempt, policy: Policy, terms: Terms) -> Lateness:
 
     if not attempt.late or terms.extension:
         return Lateness()
+    if terms.closes and (attempt.first_seen is None or attempt.first_seen > terms.closes):
+        doubt = phrase("it is late, but the download does not say whether it came before the close")
+        return Lateness(
+            late=True, penalty=policy.late_penalty, doubt=doubt, may_be_after_close=True
+        )
     if policy.daily_penalty:
         doubt = phrase("it is late, but the download does not say by how many days")
         return Lateness(late=True, penalty=policy.late_penalty, doubt=doubt)

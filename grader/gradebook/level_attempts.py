@@ -194,9 +194,15 @@ class LevelAttempts:
             return _not_graded_yet()
         if summary.problem:
             return summary.problem
-        if not summary.score:
+        if not summary.score and not self._may_give_way(attempt):
             return ""  # No penalty can change a score of 0.
         return self.lateness_of(attempt).doubt
+
+    def _may_give_way(self, attempt: Attempt) -> bool:
+        """Say whether an attempt may have come after the close, so that another would count."""
+        if not attempt.late or self.keeps_best or len(self.attempts) == 1:
+            return False
+        return self.lateness_of(attempt).may_be_after_close
 
     def _doubt_from_other_attempts(self, counted: Attempt) -> Wording:
         """Return why another attempt might count instead and earn something else, or "".

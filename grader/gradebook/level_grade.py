@@ -4,11 +4,12 @@ A level is graded, not handed in (which scores 0), excused, or unsettled. An uns
 score, but a reason that the teacher must look into. The grader never guesses a score.
 """
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
-from grader.gradebook.attempt_policy import Lateness, Terms, is_after
+from grader.gradebook.attempt_policy import Lateness, Terms, is_after_close
 from grader.gradebook.level_attempts import LevelAttempts
 from grader.gradebook.records import Assignment, Attempt, Override, Policy, Summary
 from grader.grading.result import MAX_SCORE, round_score
@@ -23,6 +24,10 @@ class LevelGrade:
     terms: Terms
     # The overrides that name this level.
     adjustments: Sequence[Override] = ()
+    # The overrides that add points, to this level or to its assignment's total.
+    additions: Sequence[Override] = ()
+    # The score of the work that points on the total were given for, by their `last_seen_attempt`.
+    earlier_scores: dict[int, float] = field(default_factory=dict)
     # The attempt that counts, its summary if it has a result, and its lateness.
     attempt: Attempt | None = None
     summary: Summary | None = None
@@ -80,11 +85,7 @@ class LevelGrade:
     def attempts_given_points(self) -> list[Attempt]:
         """Return the attempts that points were added to. An earlier one may decide the score."""
         assert self.history
-        given = [
-            self.history.counted_up_to(override.last_seen_attempt)
-            for override in self.adjustments
-            if override.change > 0
-        ]
+        given = [self.history.counted_up_to(one.last_seen_attempt) for one in self.additions]
         return [attempt for attempt in given if attempt and not attempt.problem]
 
     def earned(self, attempt: Attempt) -> float | None:
@@ -102,8 +103,8 @@ class LevelGrade:
         return self.history.lateness_of(attempt)
 
     def came_after_close(self, attempt: Attempt) -> bool:
-        """Say whether an attempt is dated after the student's close, and so does not count."""
-        return bool(self.terms.closes and is_after(attempt, self.terms.closes, self.policy))
+        """Say whether an attempt came after the student's close, and so does not count."""
+        return is_after_close(attempt, self.policy, self.terms)
 
     def forget_history(self) -> None:
         """Let go of the attempts that do not count, so that a whole term fits in memory."""
@@ -119,8 +120,12 @@ def grade_level(
     summaries: dict[str, Summary],
     overrides: Sequence[Override],
     absence_doubt: Wording = "",
+    owner_doubt: Wording = "",
 ) -> LevelGrade:
-    """Work out a grade. `overrides` are those for this level, and for its whole assignment."""
+    """Work out a grade. `overrides` are those for this level, and for its whole assignment.
+
+    `owner_doubt` says why some other work may be this student's, and may count instead.
+    """
     grade = LevelGrade(assignment=assignment, terms=terms, attempts=attempts, doubt=absence_doubt)
     in_time = attempts
     if terms.closes:
@@ -131,11 +136,14 @@ def grade_level(
     grade.history = history
     if in_time:
         _describe_attempts(grade, history)
+    if owner_doubt and not grade.doubt and not _cannot_be_bettered(grade, history):
+        grade.doubt = owner_doubt
     grade.attempt_count = len(attempts)
 
     applied = [override for override in overrides if not override.is_ambiguous]
     ambiguous = [override for override in overrides if override.is_ambiguous]
     grade.adjustments = [override for override in applied if override.level]
+    grade.additions = [override for override in applied if override.change > 0]
     sets_the_score = any(override.score is not None for override in grade.adjustments)
 
     if ambiguous:
@@ -148,12 +156,19 @@ def grade_level(
     elif not sets_the_score and _awaits_an_earlier_result(grade):
         grade.reason = phrase("it has not been graded yet")
     else:
-        grade.score = _overridden_score(grade, history)
+        counted = None if grade.doubt else grade.attempt
+        grade.score = _overridden_score(grade.adjustments, history, counted)
+        if not sets_the_score:
+            _note_earlier_scores(grade, history)
 
     if attempts or overrides:
         _note_dispute(grade, history)
         grade.notes = _notes(level, grade, history, applied)
     return grade
+
+
+def _cannot_be_bettered(grade: LevelGrade, history: LevelAttempts) -> bool:
+    return bool(grade.attempt and grade.keeps_best and history.earned(grade.attempt) == MAX_SCORE)
 
 
 def _awaits_an_earlier_result(grade: LevelGrade) -> bool:
@@ -162,9 +177,7 @@ def _awaits_an_earlier_result(grade: LevelGrade) -> bool:
 
 def _before_close(grade: LevelGrade) -> list[Attempt]:
     """Return the attempts that came in time. One with no time takes that of a copy that has one."""
-    too_late = {attempt.content for attempt in grade.attempts if grade.came_after_close(attempt)}
-    if not too_late:
-        return list(grade.attempts)
+    too_late = {one.content for one in grade.attempts if one.time and grade.came_after_close(one)}
     in_time = []
     for attempt in grade.attempts:
         is_undated_copy = attempt.time is None and attempt.content in too_late
@@ -188,24 +201,41 @@ def _describe_attempts(grade: LevelGrade, history: LevelAttempts) -> None:
     grade.has_passed = any(one and one.status == "passed" for one in summaries)
 
 
-def _overridden_score(grade: LevelGrade, history: LevelAttempts) -> float | None:
-    """Return what the attempt that counts earns, after the overrides in the order of their lines.
+def _note_earlier_scores(grade: LevelGrade, history: LevelAttempts) -> None:
+    """Record what the level would score with the work that points on the total were given for."""
+    for override in grade.additions:
+        last_seen = override.last_seen_attempt
+        before = None if override.level else history.counted_up_to(last_seen)
+        if before is None:
+            continue
+        score = grade.score
+        if _replaced_attempt(history, grade.attempt, override):
+            score = _overridden_score(grade.adjustments, history, before, as_of=last_seen)
+        grade.earlier_scores[last_seen] = score or 0
+
+
+def _overridden_score(
+    overrides: Sequence[Override],
+    history: LevelAttempts,
+    counted: Attempt | None,
+    as_of: float = math.inf,
+) -> float | None:
+    """Return what an attempt earns, after the overrides in the order of their lines.
 
     A score that the teacher set stands, and so do points taken off. Points that were added belong
     to the attempt that they were given for: once other work counts, the student has the better of
-    that attempt with its points and the new work without them.
+    that attempt with its points and the new work without them. Points that were given after the
+    attempt numbered `as_of` come on top.
     """
-    score: float | None = 0
-    if grade.attempt and not grade.doubt:
-        score = history.earned(grade.attempt)
-    if any(override.score is not None for override in grade.adjustments):
-        return apply_overrides(score, grade.adjustments)
+    score = history.earned(counted) if counted else 0
+    if any(override.score is not None for override in overrides):
+        return apply_overrides(score, overrides)
 
     remaining = []
     additions = []
-    for override in grade.adjustments:
-        replaced = _replaced_attempt(grade, history, override)
-        if replaced and override.change > 0:
+    for override in overrides:
+        replaced = _replaced_attempt(history, counted, override)
+        if replaced and override.change > 0 and override.last_seen_attempt < as_of:
             additions.append(
                 (override.last_seen_attempt, history.earned(replaced) or 0, override.change)
             )
@@ -226,11 +256,11 @@ def apply_overrides(score: float | None, overrides: Sequence[Override]) -> float
 
 
 def _replaced_attempt(
-    grade: LevelGrade, history: LevelAttempts, override: Override
+    history: LevelAttempts, counted: Attempt | None, override: Override
 ) -> Attempt | None:
     """Return the attempt that an override was made on, if other work has come to count since."""
     before = history.counted_up_to(override.last_seen_attempt)
-    if before is None or grade.attempt is None or history.is_same_work(before, grade.attempt):
+    if before is None or counted is None or history.is_same_work(before, counted):
         return None
     return before
 

@@ -134,6 +134,8 @@ class Settings(Struct):
     batch_is_unfinished: bool = False
     # The assignment that each level was last in. Its attempts follow it to another.
     last_assignment_of: dict[str, int] = {}
+    # Each removed assignment's id, by its normalized name. One that is made again takes it back.
+    removed_assignments: dict[str, int] = {}
     # The lines of adjustments.csv that were not applied, or that need a look.
     adjustment_warnings: list[Wording] = []
 
@@ -151,6 +153,11 @@ class Student(Struct):
     person: Person
     enrolment: Enrolment
 
+    @property
+    def is_unclear_work(self) -> bool:
+        """Whether this is only a row for work whose id and name are two different students'."""
+        return self.enrolment == "unlisted" and not self.person.id
+
 
 class Override(Struct, omit_defaults=True):
     """A teacher's decision about one student. Nothing that the student does can undo it.
@@ -161,6 +168,8 @@ class Override(Struct, omit_defaults=True):
 
     assignment: int
     level: str = ""
+    # Its line names the assignment, and so is in the assignment's points even with one level.
+    names_assignment: bool = False
     score: float | None = None
     change: float = 0
     comment: str = ""
@@ -172,6 +181,8 @@ class Override(Struct, omit_defaults=True):
     # The number of the attempt that was made from the student's saved draft, if one was.
     draft_attempt: int = 0
     draft_saved_at: datetime | None = None
+    # Its line asked for a draft, and there was none. Nothing on the line is applied.
+    found_no_draft: bool = False
     # The number of the last attempt that the teacher can have seen.
     last_seen_attempt: int = 0
     # Its line in adjustments.csv, and the id on that line without leading zeros.
@@ -198,13 +209,15 @@ class Override(Struct, omit_defaults=True):
 
 
 class AbsenceDoubt(Struct):
-    """Why a student with no attempt may still have handed work in. No `level` means any level."""
+    """Why a student may have handed in work that is not theirs here. No `level` means any level."""
 
     assignment: int
     level: str
     reason: Wording
     # Whether the teacher is told of it even where the student has an attempt.
     is_a_warning: bool = False
+    # An attempt in a download that may be theirs, and so may count in place of their own.
+    work: Attempt | None = None
 
 
 class Submitter(Struct):
@@ -242,12 +255,16 @@ class Attempt(Struct, omit_defaults=True, gc=False):
     problem: Wording = ""
     # It is the level's stub, with no work in it.
     is_untouched_stub: bool = field(default=False, name="untouched")
+    # Its level is not one of the assignment's, and it plainly answers none of those.
+    is_other_work: bool = False
     # When it was handed in. A time with no UTC offset is in the assignment's zone.
     time: datetime | None = None
     # The LMS's number for the upload, which is higher for a later one. It is 0 if there is none.
     serial: int = 0
     # The LMS flagged it as late.
     late: bool = False
+    # When a flagged attempt with no time was first graded. It was handed in before that.
+    first_seen: datetime | None = None
     # The text of a time that the LMS gave and that cannot be read.
     unreadable_time: str = field(default="", name="time_unread")
     # It repeats an older file, in a download with no order, and so may or may not be new work.

@@ -23,6 +23,9 @@ from grader.gradebook.ungraded_messages import file_not_graded, level_not_asked_
 from grader.grading.result import MAX_SCORE, round_score
 from grader.i18n import Wording, phrase
 
+# A score for each level of an assignment, in order.
+_Scores = tuple[float, ...]
+
 
 class StudentRecords(Struct):
     """All that is stored about one student."""
@@ -65,12 +68,54 @@ class AssignmentGrade:
         """The weighted sum of the levels' scores, after the overrides of the total."""
         if self.is_excused or any(grade.has_ambiguous_override for grade in self.marks.values()):
             return None
-        total: float = 0
-        for level, grade in self.marks.items():
-            if grade.reason:
-                return apply_overrides(None, self.adjustments)
-            total += self.assignment.policy.weight(level) * (grade.score or 0)
-        return apply_overrides(total, self.adjustments)
+        if any(grade.reason for grade in self.marks.values()):
+            return apply_overrides(None, self.adjustments)
+
+        weights = [self.assignment.policy.weight(level) for level in self.marks]
+        totals = []
+        for scores, given_up in self._choices().items():
+            total = sum(weight * score for weight, score in zip(weights, scores, strict=True))
+            kept = [override for override in self.adjustments if override not in given_up]
+            totals.append(apply_overrides(total, kept) or 0)
+        return max(totals)
+
+    def _choices(self) -> dict[_Scores, list[Override]]:
+        """Return each set of scores that may count, with the added points that it must give up.
+
+        Points that were added belong to the work that they were given for. The student has that
+        work with the points, or the newer work without them, whichever is better.
+        """
+        choices: dict[_Scores, list[Override]] = {
+            tuple(grade.score or 0 for grade in self.marks.values()): []
+        }
+        if any(override.score is not None for override in self.adjustments):
+            return choices
+
+        additions = [override for override in self.adjustments if override.change > 0]
+        additions.sort(key=lambda override: override.last_seen_attempt, reverse=True)
+        for addition in additions:
+            options = []
+            for scores, given_up in choices.items():
+                options.append((self._scores_given_for(addition, scores), given_up))
+                options.append((scores, [*given_up, addition]))
+            # Of two options with the same scores, the one that gives up less comes last, and wins.
+            options.sort(key=lambda option: -sum(override.change for override in option[1]))
+            choices = dict(options)
+        return choices
+
+    def _scores_given_for(self, addition: Override, scores: _Scores) -> _Scores:
+        """Return the scores when points were added. A level that had no work keeps its score."""
+        return tuple(
+            grade.earlier_scores.get(addition.last_seen_attempt, score)
+            for grade, score in zip(self.marks.values(), scores, strict=True)
+        )
+
+    @property
+    def additions_to_earlier_work(self) -> list[Override]:
+        """The points on the total that were given for work which has been replaced since."""
+        scores = tuple(grade.score or 0 for grade in self.marks.values())
+        additions = [override for override in self.adjustments if override.change > 0]
+        return [one for one in additions if self._scores_given_for(one, scores) != scores]
 
 
 @dataclass(slots=True)
@@ -250,9 +295,7 @@ def _grade_assignment(
 
     wrong_assignment: Wording = ""
     if attempts and not any(attempts_by_level.values()) and not attempts[-1].is_from_server:
-        wrong_assignment = file_not_graded(
-            attempts[-1].file, level_not_asked_for(attempts[-1].level)
-        )
+        wrong_assignment = _may_be_misnamed(attempts)
 
     usual_terms = terms_for(assignment.policy, [])
     marks = {}
@@ -270,24 +313,56 @@ def _grade_assignment(
             summaries=records.summaries.get(level, {}),
             overrides=own_overrides,
             absence_doubt=wrong_assignment or _absence_doubt(records, assignment, level),
+            owner_doubt=_owner_doubt(records, assignment, level, own_attempts),
         )
 
     of_total = [one for one in overrides if not one.level and not one.is_ambiguous]
     return AssignmentGrade(assignment=assignment, marks=marks, adjustments=of_total)
 
 
+def _may_be_misnamed(attempts: list[Attempt]) -> Wording:
+    """Return a doubt if a file that was taken for another level may answer this assignment."""
+    for attempt in reversed(attempts):
+        if not attempt.is_other_work and not attempt.is_from_server:
+            return file_not_graded(attempt.file, level_not_asked_for(attempt.level))
+    return ""
+
+
 def _overrides_on(assignment: Assignment, overrides: list[Override]) -> list[Override]:
-    """Return the overrides of an assignment and of its levels. A lone level is the total."""
+    """Return the overrides of an assignment and of its levels.
+
+    If there is only one level, a line that names neither it nor the assignment is for the level.
+    """
     own = []
     for override in overrides:
+        if override.found_no_draft:
+            continue
         if override.level in assignment.levels:
             own.append(override)
         elif not override.level and override.assignment == assignment.id:
             if assignment.is_partial:
                 override = replace_fields(override, score=None, change=0)
-            only_level = assignment.levels[0] if len(assignment.levels) == 1 else ""
-            own.append(replace_fields(override, level=only_level))
+            if len(assignment.levels) == 1 and not override.names_assignment:
+                override = replace_fields(override, level=assignment.levels[0])
+            own.append(override)
     return own
+
+
+def _owner_doubt(
+    records: StudentRecords, assignment: Assignment, level: str, attempts: list[Attempt]
+) -> Wording:
+    """Return why work in a download may be this student's.
+
+    That is no doubt if they have their own work in the same download, or in a later one.
+    """
+    for doubt in records.doubts:
+        work = doubt.work
+        if not work or doubt.assignment != assignment.id or doubt.level not in (level, ""):
+            continue
+        downloaded = [attempt for attempt in attempts if not attempt.is_from_server]
+        if not any(one.origin == work.origin or one.number > work.number for one in downloaded):
+            return doubt.reason
+    return ""
 
 
 def _absence_doubt(records: StudentRecords, assignment: Assignment, level: str) -> Wording:

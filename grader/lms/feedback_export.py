@@ -6,6 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from grader.errors import GraderError
+from grader.gradebook.attempt_policy import has_opened
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.student_grades import StudentGrades
 from grader.i18n import Phrase, phrase
@@ -21,6 +22,13 @@ def export_feedback(
 ) -> tuple[int, list[Phrase]]:
     """Write the zip. Return how many pages it holds, and a warning for each student left out."""
     require_one_assignment(gradebook, "--feedback")
+    if not has_opened(gradebook.assignments[0]):
+        raise GraderError(
+            phrase(
+                "{name} has not opened, so its students may not see their pages yet.",
+                name=gradebook.assignments[0].name,
+            )
+        )
     if not any(map(_addresses, gradebook.rows)):
         raise GraderError(
             phrase(

@@ -1,5 +1,6 @@
 """Write the gradebook as the table that an LMS imports. An unsettled grade gets no number."""
 
+import copy
 import html
 import re
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from grader.gradebook.attempt_policy import has_opened
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.level_grade import LevelGrade
 from grader.gradebook.people import match_people
+from grader.gradebook.records import levels_of
 from grader.gradebook.spreadsheets import Sheet, as_csv
 from grader.gradebook.student_grades import AssignmentGrade, StudentGrades
 from grader.gradebook.warnings import advice_on_moodle_times
@@ -80,9 +82,12 @@ class _Column:
 
 def export_grades(
     store: Store, gradebook: Gradebook, request: ExportRequest, target: Path
-) -> list[Wording]:
-    """Write the table to `target`, and return warnings for the teacher."""
+) -> tuple[list[str], list[Wording]]:
+    """Write the table to `target`. Return the levels that it is from, and warnings."""
     _refuse_unclear_options(gradebook, request)
+    unclear = [row for row in gradebook.rows if row.student.is_unclear_work]
+    gradebook = copy.copy(gradebook)
+    gradebook.rows = [row for row in gradebook.rows if not row.student.is_unclear_work]
     columns = _choose_columns(gradebook, request)
     unopened = []
     if not request.names_assignment and not request.names_levels and gradebook.assignments[1:]:
@@ -91,6 +96,12 @@ def export_grades(
     content, warnings = _make_csv(gradebook, columns, request)
     for name in unopened:
         warnings.append(phrase("{name} has not opened, so it is left out.", name=name))
+    for row in unclear:
+        warnings.append(
+            phrase(
+                "It is not clear whose work “{name}” is, so it is left out.", name=row.person.name
+            )
+        )
     outputs = OutputFiles(store)
     outputs.write(outputs.name_of(target), content)
 
@@ -101,7 +112,8 @@ def export_grades(
             warnings.append(no_score_warning(student))
         if excused and request.lms != "canvas":
             warnings.append(excused_warning(student, excused))
-    return [*gradebook.concerns, *advice_on_moodle_times(gradebook.rows), *warnings]
+    levels = levels_of(one for one in gradebook.assignments if one.name not in unopened)
+    return levels, [*gradebook.concerns, *advice_on_moodle_times(gradebook.rows), *warnings]
 
 
 def _refuse_unclear_options(gradebook: Gradebook, request: ExportRequest) -> None:

@@ -1,12 +1,13 @@
 """Keep the stored overrides in step with adjustments.csv.
 
 A line is given to its student when it is first read, and stays theirs whatever a roster says later.
-A line that cannot be applied is reported, and tried again at the next reading.
+A line that cannot be applied is reported, and tried again at the next reading. The exception is
+a line that found no draft: it stays refused, or the time of a reading would decide what counts.
 """
 
 import getpass
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
@@ -18,8 +19,8 @@ from grader.files import write_atomic
 from grader.gradebook.adjustments import ADJUSTMENTS_FILE, BLANK, Adjustment, read_adjustments
 from grader.gradebook.people import Match, Person
 from grader.gradebook.records import Attempt, Override, Student, levels_of
-from grader.i18n import Phrase, Wording, phrase
-from grader.store.edited_lines import NewLine, pair_edited_lines
+from grader.i18n import Wording, phrase
+from grader.store.edited_lines import NewLine, find_removed_line, is_same_kind, pair_edited_lines
 from grader.store.line_targets import LineTargets, NotApplied
 from grader.store.load_grades import GradeLoader
 from grader.store.override_table import StoredOverride
@@ -140,31 +141,34 @@ class _Update:
         applied = {one: own for one, own in gone.items() if not own[0].override.is_ambiguous}
 
         for source, earlier in pair_edited_lines(new, applied).items():
-            if lines[source].counts_draft != bool(gone[earlier][0].override.draft_attempt):
+            old = gone[earlier][0].override
+            if lines[source].counts_draft != bool(old.draft_attempt or old.found_no_draft):
                 continue
             override = new[source].override
             if not new[source].owners:
-                override = replace(override, typed_id=gone[earlier][0].override.typed_id)
+                override = replace(override, typed_id=old.typed_id)
             for stored in gone.pop(earlier):
                 self._stored[source].append(self._edited(stored, override, source))
 
     def _edited(self, stored: StoredOverride, override: Override, source: str) -> StoredOverride:
         """Replace an override. Its student and draft stay, and so do added points' attempt."""
-        old = stored.override
-        is_same_decision = old.score == override.score and (old.change > 0) == (override.change > 0)
-        last_seen = old.last_seen_attempt if is_same_decision else self._last_seen_or_newest()
-        override = replace(
-            override,
-            draft_attempt=old.draft_attempt,
-            draft_saved_at=old.draft_saved_at,
-            last_seen_attempt=last_seen,
-        )
         overrides = self._store.overrides
         overrides.remove(stored)
+        override = self._carried_over(stored.override, override)
         return overrides.add(stored.student, override, source=source, author=self._author)
 
-    def _last_seen_or_newest(self) -> int:
-        return self._last_seen_attempt or self._store.attempts.last_number()
+    def _carried_over(self, old: Override, new: Override) -> Override:
+        """Return the new override, with the old one's draft and the attempt it was made on."""
+        last_seen = old.last_seen_attempt
+        if not is_same_kind(old, new):
+            last_seen = self._last_seen_attempt or self._store.attempts.last_number()
+        return replace(
+            new,
+            draft_attempt=old.draft_attempt,
+            draft_saved_at=old.draft_saved_at,
+            found_no_draft=old.found_no_draft,
+            last_seen_attempt=last_seen,
+        )
 
     def _apply_line(self, line: Adjustment, source: str, match: Match) -> None:
         stored = self._stored[source]
@@ -188,20 +192,50 @@ class _Update:
             (one.id, override) for one in students
         ]:
             self._remove(stored)
-            for student in students:
-                self._add(student, line, override, source)
+            self._require_drafts([self._add(one, line, override, source) for one in students])
         if not match.owners:
             raise NotApplied(
                 phrase("{who} is not the id of exactly one student.", who=line.student.label)
             )
 
-    def _add(self, student: Student, line: Adjustment, override: Override, source: str) -> None:
+    def _add(
+        self, student: Student, line: Adjustment, override: Override, source: str
+    ) -> StoredOverride:
         if not override.is_ambiguous:
-            if line.counts_draft:
-                draft = self._draft_attempt(student, override)
-                override = replace(override, draft_attempt=draft.number, draft_saved_at=draft.time)
-            override = replace(override, last_seen_attempt=self._anchor(student, line))
-        self._store.overrides.add(student.id, override, source=source, author=self._author)
+            override = self._with_work(student, line, override, source)
+        return self._store.overrides.add(student.id, override, source=source, author=self._author)
+
+    def _with_work(
+        self, student: Student, line: Adjustment, override: Override, source: str
+    ) -> Override:
+        """Return a new line's override, with its draft and the attempt that it is made on."""
+        earlier = find_removed_line(override, source, self._may_come_back(student, line, override))
+        if earlier:
+            if earlier.draft_attempt:
+                self._store.attempts.restore(earlier.draft_attempt)
+            return self._carried_over(earlier, override)
+
+        if line.counts_draft:
+            draft = self._count_draft(student, override.level)
+            if not draft:
+                return replace(override, found_no_draft=True)
+            override = replace(override, draft_attempt=draft.number, draft_saved_at=draft.time)
+        return replace(override, last_seen_attempt=self._anchor(student, line))
+
+    def _may_come_back(
+        self, student: Student, line: Adjustment, new: Override
+    ) -> Iterator[StoredOverride]:
+        """Yield a student's removed overrides that were applied, and did what this line does."""
+        for stored in self._store.overrides.removed(student.id):
+            old = stored.override
+            if old.is_ambiguous or old.found_no_draft:
+                continue
+            if line.counts_draft and old.draft_attempt:
+                is_counted_now = self._store.attempts.owned_by(student.id, old.draft_attempt)
+                if not is_counted_now:
+                    yield stored
+            elif not line.counts_draft and not old.draft_attempt and is_same_kind(old, new):
+                yield stored
 
     def _refresh(self, line: Adjustment, applied: list[StoredOverride], match: Match) -> None:
         """Follow the edits of a line that is applied. It keeps its student and its anchor."""
@@ -237,6 +271,19 @@ class _Update:
             self._targets.assignment_with(level)
         elif applied[0].override.assignment not in {one.id for one in self._assignments}:
             raise NotApplied(phrase("its assignment has been removed."))
+        self._require_drafts(applied)
+
+    def _require_drafts(self, overrides: list[StoredOverride]) -> None:
+        for stored in overrides:
+            if stored.override.found_no_draft:
+                raise NotApplied(
+                    phrase(
+                        "{name} had no saved draft of {level} when the line was first read. To "
+                        "count a later draft, take the line out, apply the file, and put it back.",
+                        name=self._students[stored.student].person.label,
+                        level=stored.override.level,
+                    )
+                )
 
     def _warn_if_id_has_moved(self, line: Adjustment, students: list[int], match: Match) -> None:
         if match.owners and not set(students) & set(match.owners):
@@ -260,6 +307,7 @@ class _Update:
         return Override(
             assignment=assignment,
             level=level,
+            names_assignment=not level and bool(line.assignment or line.level),
             score=line.score,
             change=line.change,
             comment=line.comment,
@@ -270,12 +318,6 @@ class _Update:
             line=line.line,
             typed_id=line.student.id.lstrip("0"),
         )
-
-    def _draft_attempt(self, student: Student, override: Override) -> Attempt:
-        attempt = self._count_draft(student, override.level)
-        if not attempt:
-            raise NotApplied(_no_draft(student, override.level))
-        return attempt
 
     def _anchor(self, student: Student, line: Adjustment) -> int:
         """Return the last attempt that a new line was made on.
@@ -299,7 +341,3 @@ class _Update:
             return f"{getpass.getuser()}, in {ADJUSTMENTS_FILE}"
         except (OSError, KeyError):  # The account has no name.
             return ADJUSTMENTS_FILE
-
-
-def _no_draft(student: Student, level: str) -> Phrase:
-    return phrase("{name} has no saved draft of {level}.", name=student.person.label, level=level)

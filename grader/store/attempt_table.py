@@ -108,6 +108,10 @@ class AttemptTable:
         """Take an attempt out of the gradebook. Its record stays."""
         self._connection.execute("UPDATE attempt SET withdrawn = 1 WHERE number = ?", [number])
 
+    def restore(self, number: int) -> None:
+        """Put a withdrawn attempt back in the gradebook."""
+        self._connection.execute("UPDATE attempt SET withdrawn = 0 WHERE number = ?", [number])
+
     def move_level(self, level: str, source: int, target: int) -> None:
         """Move the attempts at a level from one assignment to another, with their submitters."""
         execute = self._connection.execute

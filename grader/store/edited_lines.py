@@ -24,10 +24,14 @@ def pair_edited_lines(
 
     Each rule pairs only the lines that the rule before it has left. All need the same level.
 
-    1. The same students and the same points: only the comment or the id was edited.
-    2. The same id as typed: so a line stays with its student when a roster has moved that id.
-    3. The same students: the points were edited.
-    4. The same points and comment, under an id that is nobody's: the id was mistyped.
+    1. The same students, points and comment: only the id was edited.
+    2. The same students and comment, if there is a comment: the points were edited.
+    3. The same students and points: the comment was edited.
+    4. The same id as typed: so a line stays with its student when a roster has moved that id.
+    5. The same students: the points and the comment were edited.
+    6. The same points and comment, under an id that is nobody's: the id was mistyped.
+
+    A line whose comment has gone to another level is left to `find_removed_line`.
     """
     pairs: dict[str, str] = {}
 
@@ -42,24 +46,93 @@ def pair_edited_lines(
             if earlier:
                 pairs[source] = earlier.pop(0)
 
-    pair_by(_students_and_points, list(new))
+    pair_by(_students_points_and_comment, list(new))
+    commented = [one for one in new if new[one].override.comment]
+    pair_by(_students_and_comment, [one for one in commented if one not in pairs])
+    moved = {
+        (frozenset(new[one].owners), new[one].override.comment)
+        for one in commented
+        if one not in pairs
+    }
+    gone = {
+        source: stored
+        for source, stored in gone.items()
+        if (frozenset(one.student for one in stored), stored[0].override.comment) not in moved
+    }
+    pair_by(_students_and_points, [one for one in new if one not in pairs])
     pair_by(_typed_id, [one for one in new if one not in pairs and not new[one].has_name])
     pair_by(_students, [one for one in new if one not in pairs])
     pair_by(_points_and_comment, [one for one in new if one not in pairs and not new[one].owners])
     return pairs
 
 
-def _students_and_points(override: Override, students: Iterable[int]) -> Hashable:
-    return override.assignment, override.level, frozenset(students), override.score, override.change
+def find_removed_line(
+    new: Override, source: str, removed: Iterable[StoredOverride]
+) -> Override | None:
+    """Return the override that a new line plainly brings back, among its student's removed ones.
+
+    That is one about the same work, with the same comment. If neither has a comment, it must have
+    the same points. So a line with another comment is always a new decision.
+    """
+
+    def is_plainly_it(stored: StoredOverride) -> bool:
+        old = stored.override
+        if old.comment != new.comment or not _is_about_same_work(old, new):
+            return False
+        return bool(new.comment) or _points(old) == _points(new)
+
+    def likeness(stored: StoredOverride) -> tuple[bool, bool, bool, int]:
+        old = stored.override
+        return (
+            stored.source == source,
+            old.level == new.level,
+            _points(old) == _points(new),
+            stored.id,
+        )
+
+    best = max(filter(is_plainly_it, removed), key=likeness, default=None)
+    return best.override if best else None
+
+
+def is_same_kind(old: Override, new: Override) -> bool:
+    """Say whether two overrides set the same score or none, and both add points or neither does."""
+    return old.score == new.score and (old.change > 0) == (new.change > 0)
+
+
+def _is_about_same_work(old: Override, new: Override) -> bool:
+    if old.level and new.level:
+        return old.level == new.level
+    return old.assignment == new.assignment
+
+
+def _target(override: Override) -> Hashable:
+    """Return an override's level, which may have moved since, or else its assignment."""
+    return override.level or override.assignment
+
+
+def _points(override: Override) -> Hashable:
+    return override.score, override.change
 
 
 def _students(override: Override, students: Iterable[int]) -> Hashable:
-    return override.assignment, override.level, frozenset(students)
+    return _target(override), frozenset(students)
+
+
+def _students_and_points(override: Override, students: Iterable[int]) -> Hashable:
+    return _students(override, students), _points(override)
+
+
+def _students_and_comment(override: Override, students: Iterable[int]) -> Hashable:
+    return _students(override, students), override.comment
+
+
+def _students_points_and_comment(override: Override, students: Iterable[int]) -> Hashable:
+    return _students_and_points(override, students), override.comment
 
 
 def _points_and_comment(override: Override, _students: Iterable[int]) -> Hashable:
-    return override.assignment, override.level, override.score, override.change, override.comment
+    return _target(override), _points(override), override.comment
 
 
 def _typed_id(override: Override, _students: Iterable[int]) -> Hashable:
-    return override.assignment, override.level, override.typed_id
+    return _target(override), override.typed_id

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 
 from grader.errors import GraderError
 from grader.gradebook.assign_work_to_students import find_owners
-from grader.gradebook.people import match_people, normalize_text
-from grader.gradebook.records import Student, Submitter
+from grader.gradebook.people import Person, match_people, normalize_text
+from grader.gradebook.records import Attempt, Student, Submitter
 from grader.gradebook.roster_changes import RosterRow, identify, updated_person, without_previous_id
 from grader.i18n import Phrase, phrase
 from grader.store.tables import Store
@@ -66,14 +66,16 @@ def match_work(store: Store, assignment: int, *, new_students: Collection[int] =
     all_owners = store.students.owners()
     before = all_owners[assignment]
 
-    levels_answered = defaultdict(set)
+    last_attempts: dict[str, dict[str, Attempt]] = defaultdict(dict)
     if listed:
         for attempt in store.attempts.downloaded(assignment):
-            levels_answered[attempt.submitter_key].add(attempt.level)
+            last_attempts[attempt.submitter_key][attempt.level] = attempt
     known = _owners_in_other_assignments(submitters, all_owners, students) | before
-    found = find_owners(assignment, submitters, listed, known, levels_answered)
+    found = find_owners(assignment, submitters, listed, known, last_attempts)
 
     owners = found.owners | _unlisted_owners(store, found.unlisted, known, students)
+    for submitter in found.conflicting:
+        owners[submitter.key] = known.get(submitter.key) or [_add_without_id(store, submitter).id]
     for key, own in owners.items():
         earlier = before.get(key, [])
         if sorted(own) != earlier:
@@ -83,6 +85,11 @@ def match_work(store: Store, assignment: int, *, new_students: Collection[int] =
             is_new = len(own) == 1 and own[0] in new_students
             _merge(store, students[earlier[0]], own, pass_on_key=is_new)
     store.students.set_doubts(assignment, found.doubts)
+
+
+def _add_without_id(store: Store, submitter: Submitter) -> Student:
+    """Add a row for unclear work. With its id, an LMS would give its grade to that id's student."""
+    return store.students.add(Person(id="", name=submitter.person.label), "unlisted")
 
 
 def _merge(store: Store, unlisted: Student, owners: list[int], *, pass_on_key: bool) -> None:

@@ -52,7 +52,8 @@ class LineTargets:
                 )
             )
         if line.counts_draft and not level:
-            if len(assignment.levels) != 1:
+            has_assignments_points = name and (line.change or line.score is not None)
+            if len(assignment.levels) != 1 or has_assignments_points:
                 raise NotApplied(phrase("to count a draft, name its level."))
             level = assignment.levels[0]
         return assignment.id, level

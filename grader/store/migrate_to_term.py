@@ -54,6 +54,8 @@ def migrate(store: Store, version: int) -> None:
         attempts.append(json.decode(record, type=Attempt))
         attempts[-1].number = number
         attempts[-1].assignment = assignment.id
+        if attempts[-1].late and not attempts[-1].time:
+            attempts[-1].first_seen = dates.now()
     submitters = _convert_submitters(store, assignment, attempts)
     _convert_files(store, attempts)
     for attempt in attempts:

@@ -12,7 +12,7 @@ decode_override = json.Decoder(Override).decode
 
 
 class StoredOverride(NamedTuple):
-    """An override that is in force. `source` identifies the line that it was made from."""
+    """An override's row. `source` identifies the line that it was made from."""
 
     id: int
     student: int
@@ -28,12 +28,19 @@ class OverrideTable:
 
     def in_force(self) -> list[StoredOverride]:
         """Return the overrides that have not been removed."""
-        query = "SELECT id, student, source, record FROM override WHERE removed_at IS NULL"
+        return self._where("removed_at IS NULL")
+
+    def removed(self, student: int) -> list[StoredOverride]:
+        """Return the overrides that a student once had."""
+        return self._where("removed_at IS NOT NULL AND student = ?", student)
+
+    def _where(self, condition: str, *parameters: int) -> list[StoredOverride]:
+        query = f"SELECT id, student, source, record FROM override WHERE {condition}"
         return [
             StoredOverride(
                 id=row_id, student=student, source=source, override=decode_override(record)
             )
-            for row_id, student, source, record in self._connection.execute(query)
+            for row_id, student, source, record in self._connection.execute(query, parameters)
         ]
 
     def last_id(self) -> int:

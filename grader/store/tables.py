@@ -53,7 +53,10 @@ class Store:
         """Store an assignment. A new one has the id 0, and is given its own."""
         if not assignment.id:
             assignment.id = self.connection.insert("INSERT INTO assignment DEFAULT VALUES")
-        query = "UPDATE assignment SET record = ?1 WHERE id = ?2 AND record IS NOT ?1"
+        query = (
+            "INSERT INTO assignment (record, id) VALUES (?1, ?2)"
+            " ON CONFLICT (id) DO UPDATE SET record = ?1 WHERE record IS NOT ?1"
+        )
         self.connection.execute(query, [json.encode(assignment), assignment.id])
 
     def delete_assignment(self, assignment: Assignment) -> None:

@@ -77,13 +77,19 @@ class AssignmentEditor:
         return None
 
     def save(self) -> None:
-        """Store the assignments. The attempts at a level that has moved follow it."""
+        """Store the assignments. The attempts at a level that has moved follow it.
+
+        One that is made again takes its old id, and so its overrides.
+        """
         settings = self._store.settings()
         kept = {assignment.id for assignment in self.assignments}
         for stored in self._store.assignments():
             if stored.id not in kept:
                 self._store.delete_assignment(stored)
+                settings.removed_assignments[normalize_text(stored.name)] = stored.id
         for assignment in self.assignments:
+            if not assignment.id:
+                assignment.id = settings.removed_assignments.pop(normalize_text(assignment.name), 0)
             self._store.save_assignment(assignment)
             for level in assignment.levels:
                 previous = settings.last_assignment_of.get(level, assignment.id)

@@ -63,7 +63,8 @@ def describe_changes(before: Gradebook, after: Gradebook) -> Iterator[str]:
         changes = []
         for column in dict.fromkeys([*before.levels, *after.levels, "total"]):
             is_new_and_empty = column not in old and new.get(column) == "0" and old
-            if old.get(column) != new.get(column) and not is_new_and_empty:
+            is_gone_and_empty = column not in new and old.get(column) == "0" and new
+            if old.get(column) != new.get(column) and not (is_new_and_empty or is_gone_and_empty):
                 changes.append(f"{column} {old.get(column, '–')} → {new.get(column, '–')}")
         if changes:
             yield f"{row.person.label}: {', '.join(changes)}"

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from grader.gradebook.assign_work_to_students import find_owners
 from grader.gradebook.people import Person
-from grader.gradebook.records import Submitter
+from grader.gradebook.records import Attempt, Submitter
 from grader.gradebook.roster_changes import updated_person
 
 from .records import student
@@ -19,7 +19,7 @@ def outcome(people, students=(ANN, BOB, CAT), known=()):
     """Each person's owners, and the ids of the students in doubt. `known` are the first owners."""
     submitters = [Submitter(person) for person in people]
     keys = [submitter.key for submitter in submitters]
-    levels = {key: ["level1"] for key in keys}
+    levels = {key: {"level1": Attempt(key, "level1", "level1.py", "name")} for key in keys}
     found = find_owners(1, submitters, students, dict(zip(keys, known, strict=False)), levels)
     return [found.owners[key] for key in keys], {id for id in found.doubts if found.doubts[id]}
 

@@ -7,7 +7,7 @@ from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.records import Summary
 from grader.gradebook.spreadsheets import grades_table
 
-from .records import History
+from .records import History, at
 
 TWO_LEVELS = ["level1", "level2"]
 
@@ -160,3 +160,57 @@ def test_an_earlier_attempt_with_added_points_is_regraded_before_there_is_a_scor
     assert history.total is None and history.grades.ungraded_attempts() == [earlier]
     history.records.summaries["level1"][earlier.files_hash] = Summary(status="failed", score=60)
     assert history.total == 70
+
+
+@pytest.mark.parametrize(("later", "total"), [(0, 70), (60, 70), (80, 80)])
+def test_points_added_to_a_total_stay_with_the_work_they_were_given_for(later, total):
+    history = History(TWO_LEVELS, keep="latest")
+    history.evaluate(40)
+    history.override("", change=30)
+    history.evaluate(later)
+    assert history.total == total
+    history.evaluate(50, level="level2")
+    assert history.total == total + 50
+
+
+def test_each_addition_to_a_total_keeps_its_own_work():
+    history = History(TWO_LEVELS)
+    history.evaluate(40)
+    history.override("", change=30)
+    history.evaluate(20, level="level2")
+    history.override("", change=10)
+    assert history.total == 100
+    history.evaluate(100, level="level2")
+    history.evaluate(45)
+    assert history.total == 170
+
+
+@pytest.mark.parametrize(("names_assignment", "total"), [(True, 18), (False, 3.6)])
+def test_a_line_that_names_an_assignment_of_one_level_is_in_its_points(names_assignment, total):
+    history = History(weights={"level1": 0.2})
+    history.override("", score=18, names_assignment=names_assignment)
+    assert history.total == total
+
+
+@pytest.mark.parametrize(
+    ("closes", "extension", "total"),
+    [
+        ("2026-03-09 23:59", None, 40),
+        ("2026-03-11 23:59", None, None),
+        ("2026-03-13 23:59", None, 80),
+        ("2026-03-09 23:59", "2026-03-10 23:59", 80),
+    ],
+)
+def test_work_that_is_only_flagged_as_late_does_not_escape_the_close(closes, extension, total):
+    history = History(due="2026-03-09 23:59", closes=closes)
+    history.download(40, serial=1)
+    history.download(80, serial=2, late=True, first_seen=at("2026-03-12 12:00+08:00"))
+    history.override(due=extension)
+    assert history.total == total
+
+
+def test_a_late_copy_does_not_take_away_work_that_came_in_time():
+    history = History(due="2026-03-09 23:59", closes="2026-03-09 23:59")
+    history.download(80, code="same", serial=1)
+    history.download(80, code="same", serial=2, late=True)
+    assert history.total == 80

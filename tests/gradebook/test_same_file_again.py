@@ -114,10 +114,8 @@ def test_a_comment_added_after_the_deadline_is_not_late(folder):
 
 
 @needs_sandbox
-@pytest.mark.parametrize(
-    ("level", "total"), [("level1", "100"), ("", "130")], ids=["on the level", "on the total"]
-)
-def test_a_comment_that_earns_more_is_new_work_beside_an_adjustment(folder, level, total):
+@pytest.mark.parametrize("level", ["level1", ""], ids=["on the level", "on the total"])
+def test_a_comment_that_earns_more_is_new_work_beside_an_adjustment(folder, level):
     for part in ("levels", "reference"):
         shutil.copytree(folder / f"course/{part}/level1", folder / f"course/{part}/level2")
     flags = ["--course", "course", "--level", "1", "--level", "2"]
@@ -127,7 +125,7 @@ def test_a_comment_that_earns_more_is_new_work_beside_an_adjustment(folder, leve
     assert totals(batch(folder, *flags)) == {"ann": "30"}
     hand_in(folder, "08", with_answer(IN_A_COMMENT))
     row = batch(folder, *flags)["ann"]
-    assert row["total"] == total and "a later attempt earns 100" in row["notes"]
+    assert row["total"] == "100" and "a later attempt earns 100" in row["notes"]
 
 
 @needs_sandbox

@@ -60,7 +60,7 @@ def test_an_id_and_a_name_that_disagree_settle_nothing(tmp_path):
     rows = batch(tmp_path, "--roster", "r.csv", expect=1)
     assert rows["03"]["total"] == "" and "two different students" in rows["03"]["notes"]
     write(tmp_path, {"out/adjustments.csv": "student_id,name,score\n04,李四,80\n"})
-    assert totals(batch(tmp_path, expect=1)) == {"02": "", "03": "", "04": ""}
+    assert totals(batch(tmp_path, expect=1)) == {"02": "", "03": "", "04": "", "": "100"}
 
 
 def test_each_member_of_a_moodle_group_gets_its_score(tmp_path):
