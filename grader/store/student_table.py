@@ -97,18 +97,18 @@ class StudentTable:
         """Record that a student has passed a level on the server."""
         self._connection.execute("INSERT OR IGNORE INTO passed VALUES (?,?)", [student, level])
 
-    def record_passes(self, level: str, level_version: int) -> None:
-        """Record the pass of each student who has one under this version of a level."""
+    def record_passes(self, level: str, level_version: int, *, last_attempt: int) -> None:
+        """Record each pass under this version of a level, in the attempts up to `last_attempt`."""
         self._connection.execute(
             """
             INSERT OR IGNORE INTO passed
             SELECT coalesce(attempt.student, ownership.student), level FROM attempt
             LEFT JOIN ownership USING (submitter) JOIN result USING (file)
             JOIN summary ON summary.id = result.summary
-            WHERE level = ? AND level_version = ? AND NOT withdrawn
+            WHERE level = ? AND level_version = ? AND number <= ? AND NOT withdrawn
             AND json_extract(CAST(summary.record AS TEXT), '$.status') = 'passed'
             """,
-            [level, level_version],
+            [level, level_version, last_attempt],
         )
 
     def levels_ever_passed(self, student: int) -> set[str]:

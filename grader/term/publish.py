@@ -50,8 +50,11 @@ class Publisher:
             prepared.require_reference()
         self._checked_levels.add(level)
 
-    def publish(self, assignment: Assignment) -> None:
-        """Move an assignment to the new version, in memory. Raise if a level is broken."""
+    def publish(self, assignment: Assignment, last_attempt: int) -> None:
+        """Move an assignment to the new version, in memory. Raise if a level is broken.
+
+        Attempts after `last_attempt` come with the new version, and so pass nothing under the old.
+        """
         missing = self._lacks(assignment.levels)
         if missing:
             self._keep_old_version(assignment, missing)
@@ -67,14 +70,16 @@ class Publisher:
                 versions[level] = self._store.results.level_version(prepared.fingerprint)
             titles = {level: verbatim(course.level(level).title) for level in assignment.levels}
 
-        self._note_regrades(assignment, versions)
+        self._note_regrades(assignment, versions, last_attempt)
         if len(renewed) == len(assignment.levels):
             assignment.published_with = self._stamp
         assignment.level_versions = {level: versions[level] for level in assignment.levels}
         assignment.titles = titles
         assignment.course_version = self.version
 
-    def _note_regrades(self, assignment: Assignment, versions: dict[str, int]) -> None:
+    def _note_regrades(
+        self, assignment: Assignment, versions: dict[str, int], last_attempt: int
+    ) -> None:
         """Tell the teacher of each edited level that has work. No regrade locks a level again."""
         old = assignment.level_versions
         regraded = [
@@ -82,7 +87,7 @@ class Publisher:
         ]
         if assignment.policy.in_order:
             for level in regraded:
-                self._store.students.record_passes(level, old[level])
+                self._store.students.record_passes(level, old[level], last_attempt=last_attempt)
 
         edited = [level for level in self.changed_levels(assignment) if level in regraded]
         with_work = self._store.attempts.levels_with_work(assignment.id) if edited else set()

@@ -58,7 +58,7 @@ class TermUpdate:
             yield
 
             for assignment in self.editor.assignments:
-                self.publisher.publish(assignment)
+                self.publisher.publish(assignment, last_seen_attempt)
             self.editor.save()
             for assignment in self.editor.assignments:
                 match_work(store, assignment.id)
