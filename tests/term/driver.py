@@ -35,6 +35,7 @@ STEPS = {
     "edit_roster": 7,
     "add_override": 16,
     "delete_override": 3,
+    "edit_override": 7,
     "edit_course": 6,
     "change_policy": 5,
     "batch": 2,
@@ -278,7 +279,7 @@ class Driver:
             "attempts": self.random.randint(1, 2),
             "excused": "yes",
         }[kind]
-        whole_share = 0.2 if kind in ("change", "score") else 0.6
+        whole_share = 0.35 if kind in ("change", "score") else 0.6
         if kind == "excused" or self.random.random() < whole_share:
             level = ""
         # The manual does not say how two extensions, or two grants of time, add up.
@@ -306,6 +307,51 @@ class Driver:
         person.overrides = [each for each in person.overrides if each is not override]
         self.tell(f"adjustments.csv loses {line}")
         self.write_adjustments()
+
+    def edit_override(self):
+        """Edit a line in a way that must leave it with the work that it was given for."""
+        # A line that is out of force for a while is given to its student anew, by its id.
+        lines = [
+            (line, person, override)
+            for line, person, override in self.adjustments
+            if person.enrolled and person.id == line["student_id"] and override.kind == "change"
+        ]
+        if not lines:
+            return
+        edits = [self.mistype_level, self.take_out_and_put_back, self.insert_above, self.narrow]
+        self.random.choice(edits)(*self.random.choice(lines))
+        self.tell(f"adjustments.csv is now {[line for line, _, _ in self.adjustments]}")
+        self.write_adjustments()
+
+    def mistype_level(self, line, person, override):
+        others = [level for level in LEVELS if override.level not in ("", level)]
+        self.for_a_while(line, line | {"level": self.random.choice(["levl2", *others])})
+
+    def take_out_and_put_back(self, line, person, override):
+        self.for_a_while(line, {})
+
+    def for_a_while(self, line, other):
+        self.tell(f"For a while, {line} is {other}")
+        lines = [other if each is line else each for each, _, _ in self.adjustments]
+        self.product.write_table("out/adjustments.csv", ADJUSTMENT_COLUMNS, lines)
+        self.product.downloaded_grades()
+
+    def insert_above(self, line, person, override):
+        """Change a line's points, and in the same save put a new line above it."""
+        line["change"] = override.value = override.value * 2
+        new = Override(override.assignment, override.level, "change", 5)
+        self.term.override(person, new)
+        position = [each is override for each in person.overrides].index(True)
+        person.overrides.insert(position, person.overrides.pop())
+        position = [each is line for each, _, _ in self.adjustments].index(True)
+        new_line = line | {"change": 5, "comment": f"Note {self.new_number()}"}
+        self.adjustments.insert(position, (new_line, person, new))
+
+    def narrow(self, line, person, override):
+        if not override.level:
+            levels = list(self.term.assignments[override.assignment].weights)
+            line["level"] = override.level = self.random.choice(levels)
+            override.given_on = [each for each in override.given_on if each.level == override.level]
 
     def edit_course(self):
         _, name = self.some_student_and_level()

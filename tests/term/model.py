@@ -3,8 +3,9 @@
 Times are in UTC. A grade is worked out afresh from the whole history each time it is asked for.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from itertools import compress, product
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -247,18 +248,29 @@ class Term:
         return max(answers, key=lambda answer: self.earned(person, level, answer))
 
     def override(self, person, override):
-        levels = list(self.assignments[override.assignment].weights)
-        # The total of an assignment with one level is that level's score.
-        if len(levels) == 1 and override.kind in ("change", "score"):
-            override.level = levels[0]
-        override.given_on = [each for each in person.attempts if each.level == override.level]
+        override.given_on = [each for each in person.attempts if self.is_about(override, each)]
         person.overrides.append(override)
 
-    def level_score(self, person, level):
+    def is_about(self, override, attempt):
+        levels = (
+            [override.level] if override.level else self.assignments[override.assignment].weights
+        )
+        return attempt.level in levels
+
+    def level_score(self, person, level, among=None):
+        """Return a level's score, or what it would be with only some earlier attempts.
+
+        Points that were given after those come on top.
+        """
         if person.overrides_of("excused", self.assignment_of(level)):
             return EXCUSED
         overrides = [each for each in person.overrides if each.level == level]
-        candidates = [self.counted(person, level, person.attempts)]
+        candidates = [self.counted(person, level, among or person.attempts)]
+        if among:
+            overrides = [
+                replace(each, given_on=[]) if set(each.given_on) >= set(among) else each
+                for each in overrides
+            ]
         for override in filter(belongs_to_work, overrides):
             candidates.append(self.counted(person, level, override.given_on))
 
@@ -269,17 +281,40 @@ class Term:
         return max(scores)
 
     def assignment_score(self, person, assignment):
+        """Return the best total over every choice of the added points to keep."""
         if person.overrides_of("excused", assignment):
             return EXCUSED
-        score = sum(
-            weight * self.level_score(person, level) for level, weight in assignment.weights.items()
-        )
         overrides = [
             each
             for each in person.overrides
             if each.assignment == assignment.name and not each.level
         ]
-        return adjusted(score, overrides)
+        if any(each.kind == "score" for each in overrides):
+            return adjusted(0, overrides)
+
+        choices = [[True, False] if belongs_to_work(each) else [True] for each in overrides]
+        totals = []
+        for choice in product(*choices):
+            kept = list(compress(overrides, choice))
+            total = sum(
+                weight * self.level_score(person, level, self.work_for(person, level, kept))
+                for level, weight in assignment.weights.items()
+            )
+            totals.append(adjusted(total, kept))
+        return max(totals)
+
+    def work_for(self, person, level, overrides):
+        """Return the earliest work on a level that these points were for, if it is replaced."""
+        now = self.counted(person, level, person.attempts)
+        given = [
+            [attempt for attempt in each.given_on if attempt.level == level]
+            for each in filter(belongs_to_work, overrides)
+        ]
+        given = [attempts for attempts in given if self.counted(person, level, attempts)]
+        earliest = min(given, key=len, default=None)
+        if earliest and self.counted(person, level, earliest) != now:
+            return earliest
+        return None
 
     def grades(self, person, *, for_student=False):
         """Return the score of each level and assignment, and the total.
@@ -321,10 +356,10 @@ def holds_for(override, answer):
 
 
 def adjusted(score, overrides):
-    """Return a score after the teacher's lines, in their order. It is never below 0."""
+    """Return a score after the teacher's lines, in their order. None takes it below 0."""
     for override in overrides:
         if override.kind == "score":
             score = override.value
         elif override.kind == "change":
-            score += override.value
-    return max(0, score)
+            score = max(0, score + override.value)
+    return score

@@ -68,6 +68,15 @@ class Product(Served):
         self.folder = folder
         self.server = None
 
+    def ask(self, *arguments, **options):
+        """Wait out the server's limit on requests, which a comparison that polls can reach."""
+        for _ in range(20):
+            reply = super().ask(*arguments, **options)
+            if reply.status != 429:
+                break
+            time.sleep(0.25)
+        return reply
+
     def run(self, *arguments):
         output = self.folder / "command.txt"
         status = self.launcher.wait(self.launcher.start(arguments, output))
