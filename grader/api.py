@@ -60,17 +60,20 @@ class Grader:
         self._reference_runner: ReferenceRunner | None = None
 
     def grade(self, level: str, file: Path | str) -> Result:
-        """Grade a file on the level with this name.
+        """Grade a file, or a folder of a level's files, on the level with this name.
 
         Raise GraderError if the file could not be graded. A wrong answer is an ordinary Result.
         """
         prepared = self.prepare(self.course.level(level))
-        return self.grade_submission(prepared, self.read(file))
+        return self.grade_submission(prepared, self.read(file, prepared.level))
 
-    def read(self, file: Path | str) -> Submission:
-        """Read a submission from a file, with the modules beside it that it imports."""
+    def read(self, file: Path | str, level: Level | None = None) -> Submission:
+        """Read a submission from a file, with the modules that it imports or its level needs."""
+        from grader.course.level_submissions import read_for_level
         from grader.submission.reading import read_submission
 
+        if level:
+            return read_for_level(level, Path(file))
         return read_submission(Path(file), exclude=self.course.reference_folder)
 
     def grade_submission(

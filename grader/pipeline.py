@@ -7,17 +7,20 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from grader.author import Question
 from grader.course.folders import Level
+from grader.course.level_submissions import is_untouched, missing_earlier_level
 from grader.course.prepared_level import PreparedLevel
 from grader.diagnosis.pre_run_checks import find_refusal
 from grader.diagnosis.rules import diagnose
+from grader.errors import Ungradable
 from grader.grading import scoring
 from grader.grading.chart_data import make_pictures
 from grader.grading.compare import Difference
 from grader.grading.evidence import make_evidence
 from grader.grading.missing_packages import require_gradable
 from grader.grading.outcomes import AnyOutcome, Outcome, SubmissionRun
-from grader.grading.result import CaseResult, Finding, Result
+from grader.grading.result import CaseResult, Finding, Result, round_score
 from grader.grading.run_submission import run_submission, skipped_run
 from grader.grading.withhold_disputed_scores import require_undisputed
 from grader.grading.wrong_output_signature import wrong_output_signature
@@ -50,32 +53,52 @@ def grade(
     outline = Outline(submission.main.text)
     reason_to_refuse = find_refusal(prepared, submission, outline)
     if reason_to_refuse:
-        return _build_result(prepared, submission, skipped_run(prepared), [reason_to_refuse])
+        run = skipped_run(prepared)
+        return _build_result(prepared, submission, run, [reason_to_refuse], has_work=False)
+
+    _require_earlier_answers(prepared.level, submission)
+    has_work = not is_untouched(prepared.level, submission)
+    if not prepared.cases and not prepared.suites:
+        findings = [] if has_work else [_no_answer()]
+        return _build_result(
+            prepared, submission, skipped_run(prepared), findings, has_work=has_work
+        )
 
     run = run_submission(
         prepared, submission, from_stub=bool(outline.regions), abort_if_slow=abort_if_slow
     )
-    if _is_untouched(prepared.level, submission, outline):
+    if has_work:
+        require_undisputed(run)
+    else:
         # An untouched stub earns nothing, even where the right answer is None.
         run = _with_everything_wrong(run)
-    else:
-        require_undisputed(run)
     require_gradable(prepared, submission.sources, run)
 
     findings = _findings_without_diagnosis(run)
     if with_diagnosis:
         explain = partial(diagnose, prepared, submission, outline, run, abort_if_slow=abort_if_slow)
         findings = _try_to_explain(explain, fallback=findings)
-    return _build_result(prepared, submission, run, findings)
+    if not has_work and all(finding.note for finding in findings):
+        findings.insert(0, _no_answer())
+    return _build_result(prepared, submission, run, findings, has_work=has_work)
 
 
-def _is_untouched(level: Level, submission: Submission, outline: Outline) -> bool:
-    """Say whether the file is the stub, and its copies of the level's helpers are unchanged."""
-    if not outline.is_untouched(level.stub):
-        return False
-    originals = {helper.file: Outline(helper.text) for helper in level.helpers}
-    copies = [source for source in submission.sources[1:] if source.file in originals]
-    return all(Outline(copy.text).is_untouched(originals[copy.file]) for copy in copies)
+def _require_earlier_answers(level: Level, submission: Submission) -> None:
+    """Raise if the level imports an earlier answer that is not there. Ours must not stand in."""
+    earlier = missing_earlier_level(level, submission)
+    if earlier and not is_untouched(level, submission):
+        raise Ungradable(
+            phrase(
+                "This work could not be graded: it uses your answer to {level}, which is not "
+                "among its files. Put {path} with them.",
+                level=earlier.name,
+                path=earlier.main_path,
+            )
+        )
+
+
+def _no_answer() -> Finding:
+    return Finding(id="unfilled", phrase=phrase("Nothing has been answered yet."))
 
 
 def _with_everything_wrong(run: SubmissionRun) -> SubmissionRun:
@@ -84,7 +107,10 @@ def _with_everything_wrong(run: SubmissionRun) -> SubmissionRun:
     outcomes = [
         replace(outcome, difference=outcome.difference or wrong) for outcome in run.outcomes
     ]
-    test_outcomes = [replace(outcome, right=False) for outcome in run.test_outcomes]
+    test_outcomes = [
+        replace(outcome, right=False, result=replace(outcome.result, share=0))
+        for outcome in run.test_outcomes
+    ]
     return replace(run, outcomes=outcomes, test_outcomes=test_outcomes)
 
 
@@ -99,14 +125,24 @@ def _findings_without_diagnosis(run: SubmissionRun) -> list[Finding]:
 
 
 def _build_result(
-    prepared: PreparedLevel, submission: Submission, run: SubmissionRun, findings: list[Finding]
+    prepared: PreparedLevel,
+    submission: Submission,
+    run: SubmissionRun,
+    findings: list[Finding],
+    *,
+    has_work: bool,
 ) -> Result:
-    """Score the run, and add the evidence and the charts that explain the score."""
+    """Score the run, and add the evidence and the charts that explain the score.
+
+    Unless the submission `has_work`, there is nothing for a person to mark.
+    """
     outcomes = run.all_outcomes
-    credits, score = scoring.score_outcomes(outcomes)
+    questions = prepared.declaration.questions
+    credits, question_worths, score = scoring.score_outcomes(outcomes, questions)
 
     cases = []
-    for outcome, is_earned, max_score in credits:
+    for credit in credits:
+        outcome, is_earned, max_score = credit
         suffix = _output_suffix(outcome)
         find_evidence = partial(make_evidence, prepared, submission, run, outcome, earned=is_earned)
         case = CaseResult(
@@ -114,16 +150,24 @@ def _build_result(
             label=joined([outcome.name, suffix], ""),
             hidden=outcome.hidden,
             status="passed" if is_earned else scoring.failure_status(outcome, outcomes),
-            score=max_score if is_earned else 0,
+            score=round_score(max_score * credit.share),
             max_score=max_score,
             evidence=_try_to_explain(find_evidence, fallback=None),
         )
         cases.append(case)
+    for question, worth in zip(questions, question_worths, strict=True):
+        cases.append(_question_result(question, worth, has_work=has_work))
+
+    status = scoring.overall_status(outcomes)
+    if status == "passed" and questions:
+        status = "unmarked" if has_work else "failed"
+    if status in ("passed", "unmarked"):  # Only a test with no points can have failed.
+        findings = [replace(finding, note=True) for finding in findings]
 
     return Result(
         level=prepared.level.name,
         title=verbatim(prepared.level.title),
-        status=scoring.overall_status(outcomes),
+        status=status,
         score=score,
         cases=cases,
         findings=findings,
@@ -131,6 +175,22 @@ def _build_result(
         printed=run.printed,
         pictures=_try_to_explain(partial(make_pictures, prepared, run), fallback=[]),
         signature=wrong_output_signature(run),
+        other_files=[
+            one for one in submission.sources[1:] if one.file in prepared.level.stub_files
+        ],
+    )
+
+
+def _question_result(question: Question, worth: float, *, has_work: bool) -> CaseResult:
+    return CaseResult(
+        name=str(question.name),
+        label=verbatim(question.name),
+        hidden=False,
+        status="unmarked" if has_work else "failed",
+        score=0,
+        max_score=worth,
+        evidence=None,
+        question_points=question.points,
     )
 
 

@@ -12,9 +12,10 @@ from grader.api import Grader
 from grader.author import Case
 from grader.authoring import cheating_answers
 from grader.authoring.mutants import mutants
-from grader.authoring.solution_markers import require_valid_markers
+from grader.authoring.solution_markers import require_valid_file
 from grader.course import PRACTICE_SEED
 from grader.course.folders import Level, read_code
+from grader.course.level_submissions import solution_sources, stub_submission
 from grader.course.load_declarations import Declaration
 from grader.course.package_loader import CoursePackage
 from grader.course.prepared_level import PreparedLevel
@@ -29,7 +30,6 @@ from grader.logs import get_logger
 from grader.render.html import PageRenderer
 from grader.submission.reading import Submission
 from grader.submission.regions_and_definitions import Outline
-from grader.submission.source import Source
 
 logger = get_logger(__name__)
 
@@ -106,13 +106,11 @@ class LevelCheck:
     def _check_files(self) -> Iterator[Remark]:
         """Check that the stubs agree with the solution, and that there are a title and hints."""
         level = self._level
-        solution = Outline(read_code(self._solution_path))
-        require_valid_markers(solution, self._solution_path)
-
-        translated_stubs = level.folder.glob(f"stub.*{level.suffix}")
-        for path in {self._stub_path, *translated_stubs}:
+        for path, solution_path in self._stubs_and_solutions().items():
+            solution = Outline(read_code(solution_path))
             stub = Outline(read_code(path))
-            require_valid_markers(stub, path)
+            require_valid_file(solution_path, needs_markers=self._needs_markers(path))
+            require_valid_file(path, needs_markers=self._needs_markers(path))
             differing_line = first_edit_outside_regions(solution, stub)
             if differing_line:
                 yield _error(
@@ -128,18 +126,34 @@ class LevelCheck:
                 phrase("there are no hints. Write a paragraph for each, gentlest first."),
             )
 
+    def _stubs_and_solutions(self) -> dict[Path, Path]:
+        """Return the path of each stub's solution, by the stub's own path."""
+        level = self._level
+        if level.stub_files:
+            solutions = level.reference_folder / "solution"
+            return {level.folder / "stub" / name: solutions / name for name in level.stub_files}
+        translated_stubs = level.folder.glob(f"stub.*{level.suffix}")
+        return dict.fromkeys([self._stub_path, *translated_stubs], self._solution_path)
+
+    def _needs_markers(self, stub_path: Path) -> bool:
+        """Say whether a stub must have a region. Written answers, and given files, need none."""
+        is_main = stub_path == self._stub_path or not self._level.stub_files
+        return is_main and not self._level.has_questions
+
     def _check_solutions(self) -> Iterator[Remark]:
         """Check that each solution passes under each seed, and that its report can be made."""
         prepared = self._prepared
         yield from self._check_skipped_tests()
         yield from self._check_tests_with_one_run()
         yield from self._check_case_code_is_hidden()
+        yield from self._check_use_of_reference()
 
         paths = self._level.solution_files
         for path, solution in zip(paths, prepared.expected.solutions, strict=True):
-            results = self._grade_all(self._job(solution.code, seed) for seed in self._seeds)
-            for seed, result in zip(self._seeds, results, strict=True):
-                if result.lead:
+            seeds = self._seeds if self.depends_on_seed else self._seeds[:1]
+            results = self._grade_all(self._job(solution.code, seed) for seed in seeds)
+            for seed, result in zip(seeds, results, strict=True):
+                if result.lead and (prepared.cases or prepared.suites):
                     yield _failing_solution(path, seed, result.lead)
                     return
             # Drawing a chart raises an error if the chart is broken.
@@ -148,6 +162,23 @@ class LevelCheck:
 
         # Rendering the last result raises an error if the course's templates are broken.
         PageRenderer(self._level.course.root).report([result])
+
+    @property
+    def depends_on_seed(self) -> bool:
+        """Whether another seed could give the solution other inputs."""
+        prepared = self._prepared
+        return bool(prepared.cases) or any(suite.mentions_random for suite in prepared.suites)
+
+    def _check_use_of_reference(self) -> Iterator[Remark]:
+        """Report tests that use `reference`, if that would import the student's other files."""
+        tests = [test for suite in self._prepared.suites for test in suite.reference_run.tests]
+        names = ", ".join(test.title for test in tests if test.uses_reference)
+        if names and self._prepared.declaration.other_modules:
+            problem = phrase(
+                "{names} use `reference`, which a level of several files does not have.",
+                names=names,
+            )
+            yield _error(self._level.folder, problem)
 
     def _check_skipped_tests(self) -> Iterator[Remark]:
         for suite in self._prepared.suites:
@@ -217,13 +248,14 @@ class LevelCheck:
 
     def _check_stub(self) -> Iterator[Remark]:
         """Report the cases that the untouched stub passes. Passing all of them is an error."""
-        outcomes = self._outcomes(self._level.stub.text)
+        outcomes = self._outcomes(stub_submission(self._level))
+        outcomes = [outcome for outcome in outcomes if outcome.points]
         passed = [outcome.name for outcome in outcomes if outcome.right]
         if passed:
             problem = phrase(
                 "untouched, it passes {names}. Change those cases or the stub.", names=str(passed)
             )
-            passes_all = len(passed) == len(outcomes)
+            passes_all = len(passed) == len(outcomes) and not self._level.has_questions
             yield Remark(location=self._stub_path, problem=problem, is_error=passes_all)
 
     def _check_random_inputs(self) -> Iterator[Remark]:
@@ -270,6 +302,8 @@ class LevelCheck:
     def _check_cheating_answers(self) -> Iterator[Remark]:
         """Report the tests and the case code that a cheating answer passes."""
         prepared = self._prepared
+        if prepared.process_factory.has_only_cell_tests:
+            return  # The tests run before any code that is added at the end.
         if prepared.suites or any(case.has_code_to_hide for case in prepared.cases):
             solution = prepared.expected.solutions[0].code
             yield from self._check_emptied_arguments(solution)
@@ -305,8 +339,14 @@ class LevelCheck:
 
     def _check_mutants(self) -> Iterator[Remark]:
         """Report each small change to the solution that no case notices."""
+        if not self._prepared.cases and not self._prepared.suites:
+            return
         limits = self._prepared.limits
-        short_limits = replace(limits, cpu_seconds=limits.cpu_seconds / _MUTANT_TIME_DIVISOR)
+        short_limits = replace(
+            limits,
+            cpu_seconds=limits.cpu_seconds / _MUTANT_TIME_DIVISOR,
+            cell_seconds=limits.cell_seconds / _MUTANT_TIME_DIVISOR,
+        )
         all_mutants = list(mutants(self._prepared.expected.solutions[0].code))
         jobs = [
             self._job(mutant.code)._replace(limits=short_limits, explained=False)
@@ -328,37 +368,39 @@ class LevelCheck:
 
     @property
     def _stub_path(self) -> Path:
+        if self._level.stub_files:
+            return self._level.folder / "stub" / self._level.main_path
         return self._level.folder / f"stub{self._level.suffix}"
+
+    def _as_submission(self, code: str) -> Submission:
+        """Return the solution's files, with `code` in place of its main file."""
+        return Submission(solution_sources(self._level, code))
 
     def _job(self, code: str, seed: int = PRACTICE_SEED) -> Job:
         return Job(
             config=GraderConfig.from_grader(self._grader),
             level=self._level.name,
-            submission=_as_submission(code),
+            submission=self._as_submission(code),
             seed=seed,
         )
 
     def _grade_all(self, jobs: Iterable[Job]) -> Iterator[Result]:
         return self._pool.map(grade_job, jobs)
 
-    def _outcomes(self, code: str) -> list[AnyOutcome]:
+    def _outcomes(self, submission: Submission) -> list[AnyOutcome]:
         """Run an answer, and return the outcome of each case and test.
 
         This does not use `grade`, which gives an untouched stub no points whatever it returns.
         """
-        return run_submission(self._prepared, _as_submission(code), from_stub=True).all_outcomes
+        return run_submission(self._prepared, submission, from_stub=True).all_outcomes
 
     def _passed_by(self, code: str) -> list[str]:
         """Return the names of the tests, and of the cases with judging code, that `code` passes."""
         return [
             outcome.name
-            for outcome in self._outcomes(code)
+            for outcome in self._outcomes(self._as_submission(code))
             if outcome.right and (isinstance(outcome, TestOutcome) or outcome.case.has_code_to_hide)
         ]
-
-
-def _as_submission(code: str) -> Submission:
-    return Submission([Source("answer.py", code)])
 
 
 def _is_backed_up(case: Case, hidden_cases: list[Case]) -> bool:

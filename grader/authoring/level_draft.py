@@ -91,7 +91,7 @@ class LevelDraft:
             require_valid_python(solution, path)
             solution, stub = convert_markers(mark_bodies(solution))
         outline = Outline(solution)
-        require_valid_markers(outline, path)
+        require_valid_markers(Source("", outline.text), path)
 
         self._texts[self._public_folder / "stub.py"] = stub
         self._texts[self._private_folder / "solution.py"] = solution
@@ -106,7 +106,7 @@ class LevelDraft:
             solution = build_notebook(notebook.solution_cells)
             self._texts[self._private_folder / "solution.ipynb"] = solution
             outline = Outline(source_from_notebook(path.name, solution).text)
-            require_valid_markers(outline, path)
+            require_valid_markers(Source("", outline.text), path)
 
             for folder, hidden in ((self._public_folder, False), (self._private_folder, True)):
                 cells = [cell for cell in notebook.test_cells if cell.hidden == hidden]

@@ -43,6 +43,8 @@ def mutants(code: str) -> Iterator[Mutant]:
     """Yield the solution's mutants. Each keeps the rest of the file, comments and markers too."""
     regions = Outline(code).regions
     lines = code.encode().split(b"\n")  # Bytes, because `ast` counts columns in bytes.
+    if not _is_valid_python(code):  # A notebook may have a cell that is meant to fail.
+        return
     for node in ast.walk(ast.parse(code)):
         if not isinstance(node, ast.expr | ast.stmt) or node.end_lineno is None:
             continue
@@ -57,7 +59,10 @@ def mutants(code: str) -> Iterator[Mutant]:
         for replacement in _replacements(node):
             new = ast.unparse(replacement)
             inserted = f"({new})" if isinstance(node, ast.expr) else new
-            mutated = before.decode() + inserted + after.decode()
+            # The lines keep their numbers, so that a notebook's cells still start at theirs.
+            line_end, newline, rest = after.decode().partition("\n")
+            padding = "\n" * (last - first - inserted.count("\n"))
+            mutated = before.decode() + inserted + line_end + padding + newline + rest
             if _is_valid_python(mutated):
                 yield Mutant(line=node.lineno, old=ast.unparse(node), new=new, code=mutated)
 

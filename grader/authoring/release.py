@@ -1,6 +1,7 @@
 """Write the students' copy of a course: stubs, tasks, public cases and their frozen outputs."""
 
 import re
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -8,8 +9,9 @@ from msgspec.structs import replace
 
 from grader.api import Grader
 from grader.authoring.check import require_working
-from grader.course.folders import Course, Level, bundled_folder, read_code
+from grader.course.folders import Course, Level, bundled_folder
 from grader.course.frozen_outputs import FROZEN_FILE, freeze
+from grader.course.level_submissions import solution_sources
 from grader.course.prepared_level import PreparedLevel
 from grader.course.requirements import REQUIREMENTS_FILE
 from grader.course.suites import ReferenceRun
@@ -25,7 +27,8 @@ _MIN_ANSWER_LENGTH = 15
 # Files that belong in reference/. Archives and compiled code are included because they cannot be
 # searched for an answer.
 _PRIVATE_FILE = re.compile(
-    r"(?i)/(hidden|mistakes|solution[^/]*)\.(py|ipynb)\b|\.(pyc|zip|rar|7z|tar|tgz)\b"
+    r"(?i)/(hidden|mistakes|solution[^/]*)\.(py|ipynb)\b|^levels/[^/]+/solution/.*\.py"
+    r"|\.(pyc|zip|rar|7z|tar|tgz)\b"
 )
 
 
@@ -38,6 +41,8 @@ def write_release(grader: Grader, target: Path, levels: list[Level]) -> None:
         raise GraderError(phrase("{path} is not empty. Release into a new folder.", path=target))
 
     course = grader.course
+    used_levels = [used for level in levels for used in level.used_levels]
+    levels = [level for level in course.levels if level in levels or level in used_levels]
     level_names = [level.name for level in levels]
     with Pool(core_count()) as pool:
         require_working(grader, levels, pool)
@@ -118,7 +123,10 @@ def _released_tests(prepared: PreparedLevel) -> ReferenceRun:
     public_runs = (suite.reference_run for suite in prepared.suites if not suite.hidden)
     reference_run = next(public_runs, ReferenceRun())
     tests = [test for test in reference_run.tests if not test.uses_reference]
-    if not tests and not prepared.declaration.public_cases:
+    if not all(test.points for test in tests) and any(suite.hidden for suite in prepared.suites):
+        # Their points are with the hidden tests, and a failed test must still cost something.
+        tests = [replace(test, points=1) for test in tests]
+    if not tests and not prepared.declaration.public_cases and not prepared.level.has_questions:
         raise GraderError(
             phrase(
                 "{path}: students would have nothing to run. Add a public case, or a "
@@ -140,19 +148,29 @@ def _require_no_private_file(files: dict[str, bytes], course: Course) -> None:
             )
 
 
+def _answers_in_regions(level: Level) -> Iterator[list[str]]:
+    """Yield the lines of each region of a level's solution, unless its stub has them too."""
+    for source in solution_sources(level)[: len(level.own_paths)]:
+        solution = Outline(source.text)
+        stub = Outline(level.stub_files.get(source.file, level.stub.text))
+        for region in solution.regions:
+            lines = [code for _line, code in solution.code_in(region)]
+            yield [code for code in lines if code not in stub.compact_lines]
+
+
 def _require_no_copy_of_answer(
     level: Level, files: dict[str, bytes], released_levels: list[Level]
 ) -> None:
     """Raise GraderError if a file holds a region's answer. Code that a stub supplies is ignored."""
-    solution = Outline(read_code(level.solution_files[0]))
     supplied: set[str] = set()
     for released in released_levels:
-        supplied.update(code for _line, code in released.stub.code_outside_regions())
+        for stub in [released.stub, *map(Outline, released.stub_files.values())]:
+            supplied.update(code for _line, code in stub.code_outside_regions())
     # An outline gives lines of code without their whitespace, so the files must lose theirs too.
     compact_files = {name: b"".join(content.split()) for name, content in files.items()}
 
-    for region in solution.regions:
-        answer_lines = [code for _line, code in solution.code_in(region) if code not in supplied]
+    for region_lines in _answers_in_regions(level):
+        answer_lines = [code for code in region_lines if code not in supplied]
         if len("".join(answer_lines)) < _MIN_ANSWER_LENGTH:
             continue
         for name, content in compact_files.items():

@@ -5,9 +5,11 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from grader.course.folders import read_code_source
 from grader.errors import GraderError
 from grader.i18n import phrase, verbatim
 from grader.submission.regions_and_definitions import Outline
+from grader.submission.source import Source
 
 BEGIN = "# *** begin ***"
 END = "# *** end ***"
@@ -170,13 +172,21 @@ def require_valid_python(code: str, path: Path) -> None:
         raise GraderError(verbatim(f"{path}:{error.lineno}: SyntaxError: {error.msg}")) from None
 
 
-def require_valid_markers(outline: Outline, path: Path) -> None:
-    """Raise GraderError unless the file parses, and has markers that are all in pairs.
+def require_valid_file(path: Path, *, needs_markers: bool) -> None:
+    """Raise GraderError unless an author's stub or solution has valid Python and markers."""
+    require_valid_markers(read_code_source(path), path, needs_markers=needs_markers)
 
-    This is required of an author's file, but not of a student's.
+
+def require_valid_markers(source: Source, path: Path, *, needs_markers: bool = True) -> None:
+    """Raise GraderError unless a script parses, and its markers are all in pairs.
+
+    This is required of an author's file, but not of a student's. A notebook's cells need not
+    parse, since one may be there to show an error.
     """
-    require_valid_python(outline.text, path)
-    if not outline.markers:
+    if not source.cell_start_lines:
+        require_valid_python(source.text, path)
+    outline = Outline(source.text)
+    if needs_markers and not outline.markers:
         raise GraderError(
             phrase(
                 "{path} has no markers. Put `# *** begin ***` and `# *** end ***` "

@@ -29,8 +29,8 @@ def run(options: Namespace) -> int:
         grader.sandbox.spare_server = options.fork_server
         level, file = _level_and_file(grader, options.level, options.file)
         _preload_libraries(grader, file)
-        submission = grader.read(file)
-        level = level or _detect_level(grader, file, submission.main.text)
+        level = level or _detect_level(grader, file, grader.read(file).main.text)
+        submission = grader.read(file, level)
 
         result = grader.grade_submission(grader.prepare(level), submission)
         warn_if_unconfined(grader)

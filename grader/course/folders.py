@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from grader.course.requirements import REQUIREMENTS_FILE, Libraries, read_libraries
 from grader.digests import digest_of_files
@@ -16,16 +17,17 @@ from grader.i18n import LANGUAGES, Text, joined, phrase, translated_file
 from grader.submission.level_detection import Stubs
 from grader.submission.level_names import level_named
 from grader.submission.regions_and_definitions import Outline
-
-if TYPE_CHECKING:
-    from grader.submission.source import Source
+from grader.submission.source import Source, module_name_of
 
 # The files in a level's folders that have a meaning to the grader. Any other file is a helper or
 # data for the level's tests.
 RESERVED_FILES = re.compile(
     r"(level|hidden|mistakes|runner|__init__)\.py|(stub|solution)([._].*)?\.(py|ipynb)"
-    r"|(task|hints)(\.\w+)?\.md|frozen\.msgpack"
+    r"|(task|hints)(\.\w+)?\.md|frozen\.msgpack|(stub|solution)/.*\.py|before_each_cell\.py"
 )
+
+# In a level's reference folder: code that runs before each cell of a notebook, to seed it.
+BEFORE_EACH_CELL_FILE = "before_each_cell.py"
 
 
 def missing_file_error(path: Path) -> GraderError:
@@ -45,12 +47,17 @@ def read_text(path: Path) -> str:
 
 def read_code(path: Path) -> str:
     """Return a script's text, or a notebook's code."""
+    return read_code_source(path).text
+
+
+def read_code_source(path: Path) -> Source:
+    """Return the source of one of a course's scripts or notebooks."""
     if path.suffix != ".ipynb":
-        return read_text(path)
+        return Source(path.name, read_text(path))
     from grader.submission.notebooks import source_from_notebook
 
     try:
-        return source_from_notebook(path.name, read_text(path)).text
+        return source_from_notebook(path.name, read_text(path))
     except UnreadableFile as error:
         raise GraderError(phrase("{path}: {reason}", path=path, reason=error.reason)) from None
 
@@ -76,13 +83,108 @@ class Level:
 
     @property
     def solution_files(self) -> list[Path]:
-        """The paths of the right solutions, sorted. A release has none."""
+        """The path of each right solution's main file, sorted. A release has none."""
+        if self.stub_files:
+            main = self.reference_folder / "solution" / self.main_path
+            return [main] if main.exists() else []
         return sorted(
             [
                 *self.reference_folder.glob("solution*.py"),
                 *self.reference_folder.glob("solution*.ipynb"),
             ]
         )
+
+    def require_solution(self) -> Path:
+        """Return the main file of the first solution, or raise if there is none."""
+        if not self.solution_files:
+            raise missing_file_error(self.reference_folder / "solution.py")
+        return self.solution_files[0]
+
+    @cached_property
+    def stub_files(self) -> dict[str, str]:
+        """The text of each file in `stub/` by its path there, the main file first.
+
+        It is empty for a level of one file.
+        """
+        folder = self.folder / "stub"
+        if not folder.is_dir() or any(self.folder.glob("stub.*")):
+            return {}
+        texts = {}
+        for path in files_in(folder):
+            if path.suffix == ".py":
+                texts[path.relative_to(folder).as_posix()] = read_text(path)
+
+        module = self._setting("MODULE", "")
+
+        def rank(name: str) -> tuple[bool, bool]:
+            return module_name_of(name) != module, not Outline(texts[name]).regions
+
+        return {name: texts[name] for name in sorted(texts, key=rank)}
+
+    @cached_property
+    def main_path(self) -> str:
+        """The path by which other code imports the level's main file."""
+        module: str = self._setting("MODULE", self.name)
+        return next(iter(self.stub_files), module.replace(".", "/") + ".py")
+
+    @property
+    def own_paths(self) -> list[str]:
+        """The paths by which other code imports the level's files, the main file first."""
+        return list(self.stub_files) or [self.main_path]
+
+    @cached_property
+    def used_levels(self) -> list[Level]:
+        """The levels whose answers this one imports, directly or through each other."""
+        levels = [self]
+        # The list grows during the loop.
+        for level in levels:
+            for name in level._setting("USES", []):
+                used = self.course.level(name)
+                if used not in levels:
+                    levels.append(used)
+        return levels[1:]
+
+    @property
+    def has_questions(self) -> bool:
+        """Whether `level.py` declares questions that a person marks."""
+        return "QUESTIONS" in self._assignments
+
+    @cached_property
+    def _assignments(self) -> dict[str, ast.expr]:
+        """The expression that `level.py` gives each name. The file is read, and not run."""
+        path = self.folder / "level.py"
+        text = read_text(path) if path.exists() else ""
+        if not re.search("MODULE|USES|QUESTIONS", text):
+            return {}
+        try:
+            statements = ast.parse(text).body
+        except SyntaxError:
+            return {}  # Running the file reports this, with its line.
+
+        assignments = {}
+        for statement in statements:
+            match statement:
+                case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
+                    if value:
+                        assignments[name] = value
+        return assignments
+
+    def _setting(self, name: str, default: Any) -> Any:
+        """Return a setting that is written as a literal of the default's type, or the default."""
+        try:
+            value = ast.literal_eval(self._assignments[name])
+        except (KeyError, ValueError):
+            return default
+        return value if isinstance(value, type(default)) else default
+
+    def stub_sources(self) -> list[Source]:
+        """Return every file that students are given to write in, in every language."""
+        from grader.submission.reading import read_source
+
+        sources = [Source(path, text) for path, text in self.stub_files.items()]
+        for path in self.folder.glob(f"stub*{self.suffix}"):
+            sources.append(read_source(path.name, path.read_bytes()))
+        return sources + self.helpers
 
     def read_file(self, file_name: str, language: str | None = None) -> str:
         """Read one of the level's files, in the current language unless another is given."""
@@ -121,7 +223,6 @@ class Level:
     def helpers(self) -> list[Source]:
         """The modules in the level's folder that its stub or its runner imports."""
         from grader.submission.reading import gather_submission
-        from grader.submission.source import Source
 
         def find_helper(name: str) -> Source | None:
             path = self.folder / name
@@ -129,12 +230,15 @@ class Level:
                 return None
             return Source(name, read_text(path))
 
-        importer = Source("", f"{self.stub.text}\n{self.runner_code}")
+        texts = [self.stub.text, *list(self.stub_files.values())[1:], self.runner_code]
+        importer = Source("", "\n".join(texts))
         _importer, *helpers = gather_submission(importer, find_helper).sources
         return helpers
 
     def stub_code(self, language: str) -> str:
-        """Return the code of the stub in this language."""
+        """Return the code of the stub's main file in this language."""
+        if self.stub_files:
+            return self.stub_files[self.main_path]
         return read_code(translated_file(self.folder / f"stub{self.suffix}", language))
 
 

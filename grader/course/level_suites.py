@@ -46,10 +46,10 @@ def verified_suites(
     inside_only = [test.title for test in tests if not test.passes_on_proxy]
     if inside_only and not declaration.allows_inside:
         raise _needs_inside_error(level.folder / "level.py", inside_only)
-    if not tests and not has_cases:
+    if not any(test.points for test in tests) and not has_cases and not declaration.questions:
         raise GraderError(
             phrase(
-                "{path}: the level has no case, and no test that its solution passes.",
+                "{path}: the level has no case, and no test with points that its solution passes.",
                 path=level.folder,
             )
         )

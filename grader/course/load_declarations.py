@@ -12,13 +12,15 @@ from types import ModuleType
 
 import numpy as np
 
-from grader.author import Case, Chart, Data, Form, Mistake
+from grader.author import Case, Chart, Data, Form, Mistake, Question
 from grader.course.folders import Level, find_test_files, read_text
 from grader.course.package_loader import CoursePackage
 from grader.errors import GraderError
 from grader.i18n import _, phrase
 from grader.logs import get_logger
 from grader.runtime.protocol import Limits
+from grader.submission.regions_and_definitions import Outline
+from grader.submission.source import module_name_of
 
 logger = get_logger(__name__)
 
@@ -31,6 +33,8 @@ _SETTING_TYPES: dict[str, type] = {
     "ENFORCE_MARKERS": bool,
     "INSIDE": bool,
     "MODULE": str,
+    "QUESTIONS": list,
+    "USES": list,
 }
 
 
@@ -44,7 +48,7 @@ class Declaration:
         self.test_files = [*find_test_files(level.folder), *find_test_files(level.reference_folder)]
         self._runner_code = level.runner_code
 
-        # A level that has tests needs no `level.py`, and no cases in that file.
+        # A level that has tests needs no `level.py`. With tests or questions, it needs no cases.
         path = level.folder / "level.py"
         self.public_cases: list[Case] = []
         with self.reporting_errors(path):
@@ -52,9 +56,12 @@ class Declaration:
                 package.load(path) if path.exists() or not self.test_files else ModuleType("level")
             )
             _check_settings(module)
-            if hasattr(module, "cases") or not self.test_files:
+            self.questions = _checked_questions(module, level, path)
+            if hasattr(module, "cases") or not (self.test_files or self.questions):
                 self.public_cases = self._check_cases(module.cases(data), path)
-        _require_distinct_names(self.public_cases, path)
+            if bool(getattr(module, "USES", [])) != bool(level.used_levels):
+                raise TypeError(_("write USES as a plain list of other levels' names"))
+        _require_distinct_names([*self.public_cases, *self.questions], path)
 
         self.import_names = self._import_names(module)
         forms: dict[str, Form | None] = getattr(module, "FORMS", {"": None})
@@ -69,11 +76,21 @@ class Declaration:
 
     def _import_names(self, module: ModuleType) -> list[str]:
         """Return the names that the student's file is imported by. The first is its `__name__`."""
+        if self.level.stub_files:
+            return [module_name_of(self.level.main_path), "submission"]
         if hasattr(module, "MODULE"):
             return [module.MODULE, "submission"]
         tested_names = [re.sub("^test_|_test$", "", path.stem) for path in self.test_files]
         # "submission" is both the default for MODULE and the name that always works.
         return ["submission", "submission", self.level.name, *tested_names]
+
+    @cached_property
+    def other_modules(self) -> list[str]:
+        """The names of the student's modules beside the main one, which tests may import too."""
+        paths = self.level.own_paths[1:]
+        for earlier in self.level.used_levels:
+            paths += earlier.own_paths
+        return [module_name_of(path) for path in paths]
 
     @cached_property
     def required_names(self) -> list[str]:
@@ -91,7 +108,12 @@ class Declaration:
         words = set(re.findall(r"\w+", code))
         if not words:
             return []
-        return sorted(words & self.level.stub.words)
+        in_stubs = set()
+        for level in [self.level, *self.level.used_levels]:
+            in_stubs |= level.stub.words
+            for text in level.stub_files.values():
+                in_stubs |= Outline(text).words
+        return sorted(words & in_stubs)
 
     def required_names_by_level(self) -> dict[str, list[str]]:
         """Return the `required_names` of each level of the course, by the level's name.
@@ -115,7 +137,7 @@ class Declaration:
         with self.reporting_errors(path):
             random = np.random.default_rng([seed, *self.level.name.encode()])
             declared = list(self._package.load(path).cases(self.data, random) or [])
-            if not declared and (self.public_cases or self.test_files):
+            if not declared and (self.public_cases or self.test_files or self.questions):
                 return []
             _require_cases(declared, path)
             return self._check_cases([replace(case, hidden=True) for case in declared], path)
@@ -226,7 +248,7 @@ def _check_settings(module: ModuleType) -> None:
 def _intended_setting(name: str) -> str | None:
     """Return the setting that a variable's name is, or is close to, as CHART and FORBIDDEN are."""
     for setting in _SETTING_TYPES:
-        if name in (setting, setting[:-1], f"{setting}DEN"):
+        if name in (setting, setting[:-1], f"{setting}DEN") and name not in ("QUESTION", "USE"):
             return setting
     return None
 
@@ -244,7 +266,19 @@ def _require_cases(declared: Sequence[object], path: Path) -> None:
         )
 
 
-def _require_distinct_names(cases: list[Case], path: Path) -> None:
+def _checked_questions(module: ModuleType, level: Level, path: Path) -> list[Question]:
+    """Return the questions that a person marks, or raise if one is not usable."""
+    questions: list[Question] = getattr(module, "QUESTIONS", [])
+    is_well_formed = all(isinstance(question, Question) for question in questions)
+    if not is_well_formed or (questions and not level.has_questions):
+        raise TypeError(_("write QUESTIONS = [Question(name, points)] at the top level"))
+    for question in questions:
+        if not question.name.strip() or not question.points > 0:
+            raise name_or_points_error(path, question.name)
+    return questions
+
+
+def _require_distinct_names(cases: Sequence[Case | Question], path: Path) -> None:
     for name, count in Counter(case.name for case in cases).items():
         if count > 1:
             raise name_or_points_error(path, name)

@@ -12,6 +12,7 @@ from grader.course.case_request_cache import CaseSteps
 from grader.course.data_files import DataFiles
 from grader.course.engine_fingerprint import engine_fingerprint
 from grader.course.expected_outputs import ExpectedOutputs
+from grader.course.folders import BEFORE_EACH_CELL_FILE
 from grader.course.hidden_cases import HiddenCases
 from grader.course.hidden_draws import HiddenDraws
 from grader.course.level_suites import verified_suites
@@ -92,7 +93,7 @@ class PreparedLevel:
 
         public = [name for is_hidden, name in entries if not is_hidden]
         hidden = [name for is_hidden, name in entries if is_hidden]
-        return public + hidden
+        return public + hidden  # The questions come after these.
 
     def require_reference(self) -> None:
         """Raise if the reference is broken, or the course is a release.
@@ -151,4 +152,8 @@ class PreparedLevel:
             *level.reference_folder.glob("hidden.py"),
             *level.reference_folder.parent.glob("*.py"),
         ]
-        return [*own, *shared, *generators, *level.solution_files]
+        solutions = []
+        for one in [level, *level.used_levels]:
+            solutions += [*one.solution_files, *files_in(one.reference_folder / "solution")]
+        seeds = level.reference_folder.glob(BEFORE_EACH_CELL_FILE)
+        return [*own, *shared, *generators, *solutions, *seeds]

@@ -7,10 +7,12 @@ import msgspec
 
 from grader.author import Case, Limits
 from grader.course.data_files import DataFiles
-from grader.course.folders import read_text
+from grader.course.folders import BEFORE_EACH_CELL_FILE, read_text
+from grader.course.level_submissions import solution_sources
 from grader.course.load_declarations import Declaration
 from grader.course.suite_processes import SubmissionProcesses, limits_for_tests
 from grader.course.suites import Suite
+from grader.remote.cell_tests.file_format import is_cell_test_file
 from grader.remote.host_reuse import ProxyHostCache
 from grader.runtime.protocol import Setup
 from grader.sandbox.guess_preloads import libraries_to_preload
@@ -52,26 +54,53 @@ class ProcessFactory:
     def setup(self, sources: list[Source], limits: Limits) -> Setup:
         """Return the setup for these sources, with the level's helper modules beside them."""
         declaration = self._declaration
-        own_files = {source.file for source in sources}
-        helpers = [helper for helper in self._level.helpers if helper.file not in own_files]
+        own_files = {source.imported_as or source.file for source in sources}
+        helpers = [helper for helper in self._given_files if helper.file not in own_files]
+        has_several_files = bool(self._level.stub_files)
         has_runner = any(case.runner_code for case in self._cases)
         functions = list(self.functions)
         if declaration.test_files or has_runner:
             functions += declaration.names_used_by_tests
+        name = declaration.import_names[0]
         return Setup(
             sources=sources + helpers,
             files=self._files,
             limits=limits,
             forbidden=declaration.forbidden_names,
             functions=functions,
-            runner_import_name=declaration.import_names[0] if has_runner else "",
-            module_name=declaration.import_names[0] if declaration.test_files else "submission",
+            runner_import_name=name if has_runner or has_several_files else "",
+            module_name=name if declaration.test_files or has_several_files else "submission",
+            level_files=list(self._level.stub_files),
+            tests_run_the_file=self.has_only_cell_tests and not has_runner,
+            code_before_each_cell=self._code_before_each_cell,
         )
+
+    @cached_property
+    def _given_files(self) -> list[Source]:
+        """The modules that a submission gets from the course, unless it has its own."""
+        files = {}
+        for level in [*self._level.used_levels, self._level]:
+            files.update({helper.file: helper for helper in level.helpers})
+            files.update({path: Source(path, text) for path, text in level.stub_files.items()})
+            if level is not self._level and not level.stub_files:
+                files[level.main_path] = Source(level.main_path, level.stub.text)
+        return list(files.values())
+
+    @cached_property
+    def has_only_cell_tests(self) -> bool:
+        """Whether the level has tests, and all of them are in files of test cells."""
+        texts = [read_text(path) for path in self._declaration.test_files]
+        return bool(texts) and all(map(is_cell_test_file, texts))
+
+    @cached_property
+    def _code_before_each_cell(self) -> str:
+        path = self._level.reference_folder / BEFORE_EACH_CELL_FILE
+        return read_text(path) if path.exists() else ""
 
     def solution_setup(self, code: str) -> Setup:
         """Return the setup for a solution, with the level's own limits and no forbidden names."""
         if code not in self._solution_setups:
-            setup = self.setup([Source("solution.py", code)], self._declaration.limits)
+            setup = self.setup(solution_sources(self._level, code), self._declaration.limits)
             self._solution_setups[code] = msgspec.structs.replace(setup, forbidden=[])
         return self._solution_setups[code]
 
@@ -104,6 +133,8 @@ class ProcessFactory:
         if self._declaration.test_files:
             suite = self.hidden_suite if self.hidden_suite.test_files else self.public_suite
             names += ["pytest", *suite.plugins, *suite.sources.slow_libraries()]
+            if suite.sources.has_doctests:
+                names.append("doctest")
         return tuple(dict.fromkeys(names))
 
     @cached_property

@@ -91,7 +91,7 @@ class SubmissionProcesses:
         # A test may look for the module's own file name in a frame.
         main, *others = setup.sources
         usual_name = f"{setup.module_name.replace('.', '/')}.py"
-        if all(other.file != usual_name for other in others):
+        if not setup.level_files and all(other.file != usual_name for other in others):
             setup.sources = [replace(main, file=usual_name), *others]
 
         self.pytest_host.load(setup)

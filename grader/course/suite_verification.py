@@ -209,12 +209,12 @@ class _SolutionVerifier:
                 )
 
     def _require_passes(self, tests: list[VerifiedTest], results: _ResultsById) -> None:
-        """Raise unless each test has passed or was skipped, and is worth some points."""
+        """Raise unless each test has passed or was skipped, and has usable points."""
         failed = [test for test in tests if results[test.id].result.cause not in (None, "skipped")]
         if failed:
             raise self._failed_tests_error(failed, results[failed[0].id].result)
         for test in tests:
-            if not test.points > 0:  # Unlike `<= 0`, this refuses NaN too.
+            if not test.points >= 0:  # Unlike `< 0`, this refuses NaN too.
                 raise name_or_points_error(self._location_in_course(test.id), test.title)
 
     def _failed_tests_error(

@@ -12,6 +12,7 @@ from grader.course.folders import RESERVED_FILES, find_test_files
 from grader.course.load_declarations import Declaration
 from grader.digests import digest
 from grader.files import files_in
+from grader.remote.cell_tests.file_format import is_cell_test_file
 from grader.remote.guess_difficulty import ENOUGH_BITS
 from grader.remote.host_messages import Collect, RunCaseCode
 from grader.remote.suite_analysis import TestSources
@@ -79,6 +80,7 @@ class Suite:
         level = declaration.level
         self.hidden = hidden
         self._import_names = declaration.import_names
+        self._other_modules = declaration.other_modules
         # The grader itself enforces a test's timeout.
         required_plugins = level.course.libraries.pytest_plugins
         self.plugins = [plugin for plugin in required_plugins if plugin != "pytest_timeout"]
@@ -143,7 +145,8 @@ class Suite:
     @cached_property
     def sources(self) -> TestSources:
         """An analysis of the suite's code."""
-        return TestSources({name: self.files[name] for name in self._paths}, self._import_names)
+        files = {name: self.files[name] for name in self._paths}
+        return TestSources(files, [*self._import_names, *self._other_modules])
 
     @cached_property
     def is_plain(self) -> bool:
@@ -153,7 +156,8 @@ class Suite:
     @cached_property
     def mentions_random(self) -> bool:
         """Whether the suite's code has the word `random`, and so may depend on the seed."""
-        return any(re.search(rb"\brandom\b", self.files[name]) for name in self._python_files)
+        texts = [self.files[name].decode(errors="replace") for name in self._python_files]
+        return any(re.search(r"\brandom\b", text) for text in texts if not is_cell_test_file(text))
 
     def collect_request(
         self, allowed_operations: list[str] | None, reference_code: str = ""
@@ -171,6 +175,7 @@ class Suite:
             linked=list(self._data.linked),
             plugins=self.plugins,
             bytecode=None if allowed_operations is None else self.reference_run.compiled,
+            other_modules=self._other_modules,
         )
 
     def case_code_request(self, step: Step, allowed_operations: list[str] | None) -> RunCaseCode:
@@ -181,6 +186,7 @@ class Suite:
             allowed_operations=allowed_operations,
             private_files=self.private_files,
             linked=list(self._data.linked),
+            other_modules=self._other_modules,
         )
 
     @cached_property

@@ -115,6 +115,11 @@ class TestOutcome(BaseOutcome, frozen=True, eq=False):
         """Why the test failed."""
         return self.result.failure
 
+    @property
+    def share(self) -> float:
+        """The part of its points that the test earns although it failed."""
+        return self.result.share
+
 
 AnyOutcome = Outcome | TestOutcome
 

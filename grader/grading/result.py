@@ -13,7 +13,8 @@ from grader.i18n import Phrase, Wording, joined, phrase
 from grader.submission.source import Source
 from grader.values import Array
 
-Status = Literal["passed", "failed", "error", "timeout"]
+# A question that waits for a person is "unmarked". So is a result that has one, and no other fault.
+Status = Literal["passed", "failed", "error", "timeout", "unmarked"]
 MAX_SCORE = 100
 # `int` is named too, so that a whole score is still whole when it has been stored and read back.
 Score = int | float
@@ -54,7 +55,7 @@ class Evidence(Struct):
 
 
 class CaseResult(Struct):
-    """The result of one test, or of one output of a case. A hidden one has no evidence."""
+    """The result of a test, a question or one output of a case. A hidden one has no evidence."""
 
     name: str
     label: Phrase
@@ -63,6 +64,8 @@ class CaseResult(Struct):
     score: Score
     max_score: Score
     evidence: Evidence | None
+    # For a question that a person marks: the points that the author gave it. Otherwise 0.
+    question_points: Score = 0
 
     @property
     def title(self) -> str:
@@ -104,7 +107,10 @@ class Picture(Struct):
 
 
 class Result(Struct, kw_only=True):
-    """The score of one submission on one level, with all that explains it."""
+    """The score of one submission on one level, with all that explains it.
+
+    The score is the automatic part. It has nothing for the questions that a person marks.
+    """
 
     format: int = 1
     level: str
@@ -119,11 +125,18 @@ class Result(Struct, kw_only=True):
     pictures: list[Picture]
     # Equal for two submissions that gave the same wrong outputs.
     signature: str
+    # In a level of several files: the student's files beside `source`.
+    other_files: list[Source] = []
 
     @property
     def passed(self) -> bool:
         """Whether every case and test passed."""
-        return self.status == "passed"
+        return self.status in ("passed", "unmarked")
+
+    @property
+    def unmarked(self) -> list[CaseResult]:
+        """The questions that wait for a person."""
+        return [case for case in self.cases if case.status == "unmarked"]
 
     @property
     def lead(self) -> Finding | None:

@@ -1,10 +1,11 @@
 """Work out what each outcome is worth, whether it is earned, and the status to show."""
 
+from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple
 
-from grader.author import Case
-from grader.grading.outcomes import AnyOutcome, Outcome
+from grader.author import Case, Question
+from grader.grading.outcomes import AnyOutcome, Outcome, TestOutcome
 from grader.grading.result import MAX_SCORE, Status, round_score
 
 FailureStatus = Literal["failed", "error", "timeout", "skipped"]
@@ -17,25 +18,41 @@ class Credit(NamedTuple):
     earned: bool
     worth: float
 
+    @property
+    def share(self) -> float:
+        """The part of its points that the outcome earns, from 0 to 1."""
+        if self.earned:
+            return 1
+        return self.outcome.share if isinstance(self.outcome, TestOutcome) else 0
 
-def score_outcomes(outcomes: list[AnyOutcome]) -> tuple[list[Credit], float]:
-    """Return each outcome's credit, and the score. The score is summed before it is rounded."""
+
+class Scores(NamedTuple):
+    """Each outcome's credit, each question's share of the maximum score, and the score."""
+
+    credits: list[Credit]
+    question_worths: list[float]
+    score: float
+
+
+def score_outcomes(outcomes: list[AnyOutcome], questions: Sequence[Question] = ()) -> Scores:
+    """Score the outcomes. The score is summed before it is rounded."""
     case_outcomes = [outcome for outcome in outcomes if isinstance(outcome, Outcome)]
     right_outputs = {(outcome.case, outcome.output) for outcome in case_outcomes if outcome.right}
     hidden_cases = list(dict.fromkeys(outcome.case for outcome in case_outcomes if outcome.hidden))
 
-    points = [outcome.points for outcome in outcomes]
+    points = [outcome.points for outcome in outcomes] + [one.points for one in questions]
     score_per_point = MAX_SCORE / sum(points)
     # The running totals are rounded, and not the parts, so that the parts add up to the maximum.
     running_totals = [round(score_per_point * total, 2) for total in (0, *accumulate(points))]
+    worths = [round_score(after - before) for before, after in pairwise(running_totals)]
 
     credits = []
-    for outcome, (before, after) in zip(outcomes, pairwise(running_totals), strict=True):
+    for outcome, worth in zip(outcomes, worths, strict=False):
         earned = _is_earned(outcome, hidden_cases, right_outputs)
-        credits.append(Credit(outcome=outcome, earned=earned, worth=round_score(after - before)))
+        credits.append(Credit(outcome=outcome, earned=earned, worth=worth))
 
-    points_earned = sum(one.outcome.points for one in credits if one.earned)
-    return credits, round_score(score_per_point * points_earned)
+    points_earned = sum(one.outcome.points * one.share for one in credits)
+    return Scores(credits, worths[len(outcomes) :], round_score(score_per_point * points_earned))
 
 
 def _is_earned(
@@ -77,8 +94,8 @@ def _true_failure_status(outcome: AnyOutcome) -> FailureStatus:
 
 
 def overall_status(outcomes: list[AnyOutcome]) -> Status:
-    """Return the status of a whole submission."""
-    if all(outcome.right for outcome in outcomes):
+    """Return the status of a whole submission. A test with no points cannot fail it."""
+    if all(outcome.right for outcome in outcomes if outcome.points):
         return "passed"
     if any(outcome.timed_out for outcome in outcomes):
         return "timeout"

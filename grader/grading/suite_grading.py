@@ -10,6 +10,8 @@ import re
 from contextlib import closing
 from random import Random
 
+from msgspec.structs import replace
+
 from grader.course.prepared_level import PreparedLevel
 from grader.course.suite_processes import SubmissionProcesses
 from grader.course.suite_verification import PROXY_TIMEOUT_FACTOR
@@ -262,7 +264,7 @@ class SuiteGrading:
             graded = self._suite.graded_tests[test.id]
             verdict = self._verdict(test, is_trusted=is_trusted)
             result = _redact_hidden_result(verdict) if graded.hidden else verdict.result
-            outcomes.append(TestOutcome.of(graded, result))
+            outcomes.append(TestOutcome.of(graded, replace(result, share=self._share(test))))
 
             if self._is_disputed(test):
                 dispute = Dispute(
@@ -289,6 +291,13 @@ class SuiteGrading:
         if proxy.failure and proxy_is_clearer:
             return proxy
         return plain
+
+    def _share(self, test: VerifiedTest) -> float:
+        """Return the part of its points that a failed test earns: the least of its runs'."""
+        runs = [self._plain_results.get(test.id)]
+        if test.passes_on_proxy:
+            runs.append(self._proxy_results[test.id])
+        return min((run.result.share for run in runs if run and run.failure), default=0)
 
     def _is_disputed(self, test: VerifiedTest) -> bool:
         """Return whether the proxy failed a test for no known reason, and plain pytest did not."""

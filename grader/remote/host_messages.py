@@ -1,6 +1,8 @@
 """The messages between the grader and a process that runs tests."""
 
-from msgspec import Struct, msgpack
+from typing import Annotated
+
+from msgspec import Meta, Struct, msgpack
 
 from grader.runtime.protocol import Printed, Step
 from grader.values import Failure, Value
@@ -28,6 +30,8 @@ class Collect(Struct, tag=True):
     # pytest's bytecode for the files, since rewriting their assertions takes longer than running
     # them. With None, the bytecode is made again, and is returned in `Collected`.
     bytecode: dict[str, bytes] | None = None
+    # The names of the student's other modules that the tests may import.
+    other_modules: list[str] = []
 
 
 class RunTest(Struct, tag=True):
@@ -54,6 +58,7 @@ class RunCaseCode(Struct, tag=True):
     allowed_operations: list[str] | None
     private_files: list[str]
     linked: list[str]
+    other_modules: list[str]
 
 
 class ToStudent(Struct, tag=True):
@@ -119,6 +124,8 @@ class TestResult(Struct, tag=True):
     token: bytes = b""
     # For a right answer: the allowed operations that have been learned so far.
     allowed_operations: list[str] = []
+    # The part of its points that a failed test has given itself.
+    share: Annotated[float, Meta(ge=0, le=1)] = 0
 
     @property
     def passed(self) -> bool:

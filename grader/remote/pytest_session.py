@@ -17,6 +17,10 @@ from typing import Any, Protocol
 import numpy as np
 import pytest
 
+from grader.remote.assertion_messages import PartialCredit
+from grader.remote.cell_tests.cell_runner import StartNotebook
+from grader.remote.cell_tests.collector import CellTestFile
+from grader.remote.cell_tests.file_format import is_cell_test_file
 from grader.remote.host_messages import Collect, Collected, CollectedTest, RunTest, TestResult
 from grader.remote.work_dir import BYTECODE_DIR, PYTEST_TEMP_DIR, TEMP_DIR, forget_modules_in
 from grader.values import Failure
@@ -79,6 +83,7 @@ class PytestSession:
         # The modules of the tests that were last collected.
         self.modules: set[ModuleType] = set()
         self._student_code: StudentCode = _NoStudentCode()
+        self._start_notebook: StartNotebook | None = None
         self._solution_code = ""
         self._items_by_id: dict[str, pytest.Item] = {}
         self._collection_errors: dict[str, TestResult] = {}
@@ -107,7 +112,7 @@ class PytestSession:
 
         def run_tests() -> None:
             for _round in range(_WARM_UP_ROUNDS):
-                collected = other_session.collect(request, _NoStudentCode())
+                collected = other_session.collect(request, _NoStudentCode(), None)
                 for test in collected.tests:
                     other_session.run(RunTest(id=test.id, seed="0", next_id=None))
                 forget_modules_in(self.folder)
@@ -117,9 +122,12 @@ class PytestSession:
         sys.path[:] = import_path
         sys.path_importer_cache.pop(str(self.folder), None)
 
-    def collect(self, request: Collect, student_code: StudentCode) -> Collected:
+    def collect(
+        self, request: Collect, student_code: StudentCode, start_notebook: StartNotebook | None
+    ) -> Collected:
         """Load the request's test files, in place of any that were loaded before."""
         self._student_code = student_code
+        self._start_notebook = start_notebook
         self._solution_code = request.solution_code
         self._collection_errors = {}
         self._items_by_id = {}
@@ -199,6 +207,8 @@ class PytestSession:
         failure = Failure(cause=failure.cause, detail=detail, frames=failure.frames)
 
         result = TestResult(failure=failure)
+        if type(error) is PartialCredit:
+            result.share = error.share
         if local_frames:
             last_frame = local_frames[-1]
             result.line = last_frame.line or ""
@@ -262,6 +272,15 @@ class PytestSession:
             self._serve_error = error
         sys.setrecursionlimit(usual_limit)
         return True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makemodule(
+        self, module_path: Path, parent: pytest.Collector
+    ) -> pytest.File | None:
+        """Collect a file of test cells. For any other file, None leaves the work to pytest."""
+        if not is_cell_test_file(module_path.read_text("utf-8-sig", "replace")):
+            return None
+        return CellTestFile.from_parent(parent, path=module_path, start=self._start_notebook)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, obj: object) -> list[pytest.Item] | None:

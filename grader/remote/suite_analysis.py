@@ -10,7 +10,9 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-_PLAIN_LIBRARIES = {
+from grader.remote.cell_tests.file_format import doctest_text
+
+PLAIN_LIBRARIES = {
     "__future__", "abc", "bisect", "cmath", "collections", "copy", "dataclasses", "enum",
     "fractions", "functools", "heapq", "itertools", "json", "math", "numpy", "operator", "pandas",
     "pytest", "random", "re", "scipy", "sklearn", "statistics", "string", "textwrap", "typing",
@@ -50,9 +52,21 @@ class TestSources:
             path.partition("/")[0].removesuffix(".py") for path in [*code, *answer_paths]
         }
         self._nodes: list[ast.AST] = []
+        self.has_doctests = False
         for content in code.values():
             with suppress(SyntaxError, ValueError):  # pytest will report the error, with its line.
-                self._nodes += ast.walk(ast.parse(content))
+                self._add_code(ast.parse(content))
+
+    def _add_code(self, tree: ast.Module) -> None:
+        self._nodes += ast.walk(tree)
+        for statement in tree.body:
+            text = doctest_text(statement)
+            if text is not None:
+                from doctest import DocTestParser
+
+                self.has_doctests = True
+                for example in DocTestParser().get_examples(text):
+                    self._nodes += ast.walk(ast.parse(example.source))
 
     def libraries(self) -> list[str]:
         """Return the dotted names that the tests import from libraries.
@@ -79,7 +93,7 @@ class TestSources:
         """Return whether all the code is known to do no more than call and compare."""
         for library in self.libraries():
             parts = library.split(".")
-            if parts[0] not in _PLAIN_LIBRARIES or _NAMES_THAT_ARE_NOT_PLAIN.intersection(parts):
+            if parts[0] not in PLAIN_LIBRARIES or _NAMES_THAT_ARE_NOT_PLAIN.intersection(parts):
                 return False
         aliases = [node for node in self._nodes if isinstance(node, ast.alias)]
         bound_by_imports = {alias.asname or _top_package(alias.name) for alias in aliases}

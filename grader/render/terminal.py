@@ -24,7 +24,7 @@ def status_word(status: str) -> str:
         "timeout": _("timeout"),
         "skipped": _("not run"),
     }
-    return words[status]
+    return (words | {"unmarked": _("unmarked")})[status]
 
 
 def render(result: Result) -> list[TextPiece]:

@@ -31,6 +31,10 @@ class NoValue(Exception):
     """An exception that the grader's own code raises. Its argument is the `Failure` to report."""
 
 
+class CellTimeout(BaseException):
+    """Ends a notebook's cell that has taken too long. Its argument is a `Failure`."""
+
+
 def replace_surrogates(text: str) -> str:
     """Return the text as a plain `str`, with `?` for each character that UTF-8 cannot encode."""
     return str.encode(text, errors="replace").decode()
@@ -70,7 +74,7 @@ class FailureClassifier:
         stack = list(_walk_traceback(error))
         frames = student_frames(stack, self.student_files)
 
-        if isinstance(error, NoValue):
+        if isinstance(error, NoValue | CellTimeout):
             failure: Failure = error.args[0]
             detail = replace_surrogates(failure.detail)
             return Failure(cause=failure.cause, detail=detail, frames=failure.frames or frames)

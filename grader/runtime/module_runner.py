@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
+from importlib import import_module
 from types import ModuleType
 from typing import Any
 
@@ -23,7 +24,7 @@ from grader.runtime.sibling_imports import OWN_FOLDER, SiblingFinder
 from grader.runtime.statements import Statement, split_into_statements
 from grader.submission.imports import RUN_FILE_FUNCTION, local_paths
 from grader.submission.regions_and_definitions import normalize_name
-from grader.submission.source import Source
+from grader.submission.source import Source, module_name_of
 from grader.values import Failure
 
 # A module's global variables.
@@ -37,7 +38,7 @@ class ModuleRunner:
     """Parses and runs the files of one submission. `send` sends a message to the grader."""
 
     def __init__(self, setup: Setup, send: Callable[[ChildMessage], None]) -> None:
-        self._setup = setup
+        self.setup = setup
         self._send = send
         self._sources = {source.file: source for source in setup.sources}
         self._statements_by_file: dict[str, list[Statement]] = {}
@@ -66,16 +67,16 @@ class ModuleRunner:
         """
         try:
             self.statements_of(self.main_file)
-            if not self._setup.forbidden:
+            if not self.setup.forbidden:
                 return None
 
             statements = []
             for file in self._sources:
                 statements += self.statements_of(file)
-            forbidden_use = forbidden_names.first_use(statements, self._setup.forbidden)
+            forbidden_use = forbidden_names.first_use(statements, self.setup.forbidden)
             if forbidden_use:
                 return forbidden_use
-            forbidden_names.guard(self._setup.forbidden, self._sources)
+            forbidden_names.guard(self.setup.forbidden, self._sources)
         except _PARSE_ERRORS as error:
             return self.failure_classifier.classify(error)
         return None
@@ -104,13 +105,16 @@ class ModuleRunner:
 
     def import_afresh(self) -> Scope:
         """Import the graded file afresh, and return its scope."""
-        scope = self.new_module(self._setup.module_name)
+        if self.setup.level_files:
+            self.sibling_finder.unload_modules()
+            return vars(import_module(self.setup.module_name))
+        scope = self.new_module(self.setup.module_name)
         self.import_into(scope)
         return scope
 
     def import_into(self, scope: Scope) -> None:
         """Run the graded file in the scope of an existing module."""
-        self._run_module(self.main_file, scope, self._setup.functions)
+        self._run_module(self.main_file, scope, self.setup.functions)
 
     def look_up(self, scope: Scope, name: str) -> Any:
         """Return the value of `name` in the graded file's scope, or raise `NoValue`.
@@ -124,10 +128,19 @@ class ModuleRunner:
 
         # None may be a placeholder that a failed statement would have replaced.
         if not spellings or scope[spellings[-1]] is None:
-            self.failure_classifier.raise_if_lost(self.main_file, name)
+            file = self.sibling_finder.file_of(scope.get("__name__", "")) or self.main_file
+            self.failure_classifier.raise_if_lost(file, name)
         if not spellings:
             raise NoValue(Failure("missing", name))
         return scope[spellings[-1]]
+
+    def scope_with(self, main_scope: Scope, name: str) -> Scope:
+        """Return the scope of the level's file that defines `name`, or else the graded file's."""
+        if name not in main_scope:
+            for path in self.setup.level_files[1:]:
+                if any(name in one.defined_names for one in self.statements_of(path)):
+                    return vars(import_module(module_name_of(path)))
+        return main_scope
 
     def own_names(self, scope: Scope) -> list[str]:
         """Return the names in the graded file's scope, without those that it has only imported."""
@@ -135,6 +148,8 @@ class ModuleRunner:
         for node in _all_nodes(self.statements_of(self.main_file)):
             if isinstance(node, ast.ImportFrom):
                 imported_from.append(sys.modules.get(node.module or ""))
+        if self.setup.level_files:  # A package's names are often those of its modules.
+            imported_from = []
 
         def is_imported(name: str, value: Any) -> bool:
             if isinstance(value, ModuleType):
@@ -146,6 +161,22 @@ class ModuleRunner:
     def data_flow(self, nodes: list[ast.stmt]) -> DataFlow:
         """Return the data flow of these statements, which may call the other modules' functions."""
         return DataFlow(nodes, self._siblings_data_flow)
+
+    def run_cell(self, statements: list[Statement], scope: Scope) -> None:
+        """Run a notebook's cell up to its first error, which is sent as a `Note`.
+
+        A failed import does not end the cell, because the package may be missing only here.
+        """
+        for statement in statements:
+            try:
+                statement.run(scope)
+            except BaseException as error:  # noqa: BLE001 - It is reported to the grader.
+                classifier = self.failure_classifier
+                failure = classifier.record_failed_statement(statement, error, scope)
+                is_import = isinstance(statement.node, ast.Import | ast.ImportFrom)
+                self._send(Note("statement" if is_import else "needed", failure))
+                if not is_import:
+                    return
 
     def run_statements(
         self, statements: list[Statement], scope: Scope, needed: Container[ast.stmt]
@@ -162,7 +193,7 @@ class ModuleRunner:
 
         for statement in statements:
             is_unused = statement.node not in needed and not statement.is_definition
-            if is_unused and not self._setup.run_unused_statements:
+            if is_unused and not self.setup.run_unused_statements:
                 continue
             if statement.inlined_from not in scopes_by_function:
                 scopes_by_function[statement.inlined_from] = dict(scope)
@@ -235,7 +266,7 @@ class ModuleRunner:
 
     def _names_needed_from(self, file: str) -> list[str]:
         """Return the names that the cases or the student's other files may take from a file."""
-        names = [*self._setup.functions, *self.script_variables]
+        names = [*self.setup.functions, *self.script_variables]
         for other_file, statements in self._statements_by_file.items():
             if other_file != file:
                 names += _mentioned_names(statements)
@@ -269,8 +300,8 @@ class ModuleRunner:
 
         file = statements[0].file
         importers = self._uses_by_importers(file)
-        asked_for = _spellings_in(scope, self._setup.functions)
-        asked_for -= set(self._setup.functions_not_asked_for)
+        asked_for = _spellings_in(scope, self.setup.functions)
+        asked_for -= set(self.setup.functions_not_asked_for)
         entry_points = {name for name in importers.mentioned if callable(scope.get(name))}
         entry_points |= asked_for | (importers.needed_as_functions & defined_callables.keys())
         if not entry_points and scope["__name__"] != "__main__":

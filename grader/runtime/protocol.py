@@ -43,6 +43,8 @@ class Limits(Struct, frozen=True):
     output_kb: int = 64
     # The time for the unused statements: those at the top level that no case depends on.
     statement_seconds: float = 2
+    # The time for one cell of a notebook whose tests run between its cells.
+    cell_seconds: float = 10
 
 
 class Setup(Struct, tag=True):
@@ -59,7 +61,7 @@ class Setup(Struct, tag=True):
     functions: list[str] = []
     # Whether to run the unused statements: those at the top level that no case depends on.
     run_unused_statements: bool = True
-    # The name under which a runner script imports the graded file.
+    # The name by which a runner script, or another of the level's files, imports the graded file.
     runner_import_name: str = ""
     # The graded file's `__name__` when it is imported for a case or a test.
     module_name: str = "submission"
@@ -67,6 +69,11 @@ class Setup(Struct, tag=True):
     import_for_each_case: bool = False
     # Those of `functions` that only diagnosis may call. A value that took such a name keeps it.
     functions_not_asked_for: list[str] = []
+    # The paths of a level's files, if it has several. The graded file is then imported as they are.
+    level_files: list[str] = []
+    # Whether the tests run the graded file themselves, cell by cell, so that it needs no import.
+    tests_run_the_file: bool = False
+    code_before_each_cell: str = ""
 
 
 class Step(Struct, tag=True):

@@ -5,7 +5,7 @@ import pickle
 import sys
 from typing import Any
 
-from grader.runtime import library_patches, restore_old_numpy, seeding
+from grader.runtime import library_patches, notebook_run, restore_old_numpy, seeding
 from grader.runtime.capture_values import ValueCapture, file_value
 from grader.runtime.channel import Channel
 from grader.runtime.failures import student_frames
@@ -79,7 +79,8 @@ class StepRunner:
             if step.kind in ("test", "runner"):
                 # These only import the module, for the proxy messages that follow.
                 self.proxy_scope = {}  # It stays empty if the import fails.
-                self.proxy_scope = self._imported_scope(afresh=step.kind == "runner")
+                if step.kind == "test" or not self.setup.tests_run_the_file:
+                    self.proxy_scope = self._imported_scope(afresh=step.kind == "runner")
                 return [None] * step.output_count
 
             if step.kind == "program":
@@ -96,6 +97,7 @@ class StepRunner:
 
     def _prepare(self, step: Step) -> None:
         """Set up the input, the random numbers and the data files for a step."""
+        notebook_run.end()
         set_stdin(step.stdin)
         seeding.reseed()
 
@@ -169,7 +171,7 @@ class StepRunner:
     def _look_up_for_step(self, module_scope: Scope, name: str, step: Step) -> Any:
         """Return the student's object for `name`, or the function that the step substitutes."""
         if not step.substitute_function or name != step.names[0]:
-            return self.modules.look_up(module_scope, name)
+            return self.modules.look_up(self.modules.scope_with(module_scope, name), name)
 
         substitute = self.modules.look_up(module_scope, step.substitute_function)
         if not step.argument_order:

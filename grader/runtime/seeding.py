@@ -13,6 +13,7 @@ from typing import Any
 _SEED = 0
 # This counter replaces the system's entropy, where a generator is made without a seed.
 _entropy = count(1)
+_is_paused = False
 
 
 def _seed_random(random: Any) -> None:
@@ -49,8 +50,22 @@ _SEEDERS: dict[str, Callable[[Any], None]] = {
 }
 
 
+def pause() -> None:
+    """Make `reseed` do nothing, since a notebook's random numbers go on from cell to cell."""
+    global _is_paused
+    _is_paused = True
+
+
+def resume() -> None:
+    """Undo `pause`."""
+    global _is_paused
+    _is_paused = False
+
+
 def reseed() -> None:
     """Reset the random numbers of each library that is loaded."""
+    if _is_paused:
+        return
     for name in _SEEDERS:
         if name in sys.modules:
             _seed_library(name, sys.modules[name])

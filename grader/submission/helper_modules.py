@@ -4,7 +4,7 @@ import os
 import re
 import site
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import chain, islice
 from pathlib import PurePosixPath
@@ -33,13 +33,16 @@ _NOTEBOOK_PREFIX = re.compile(r"^ipynb/fs/(full|defs)/")
 class SiblingSearch:
     """A search among the files beside a graded file, and the modules that its notebooks write.
 
-    `read_file` finds a file by its path from the graded file's folder.
+    `read_file` finds a file by its path from the graded file's folder. The `known` files need no
+    search.
     """
 
-    def __init__(self, main: Source, read_file: Callable[[str], Source | None]) -> None:
+    def __init__(
+        self, main: Source, read_file: Callable[[str], Source | None], known: Sequence[Source]
+    ) -> None:
         self._main = main
         self._read_file = read_file
-        self._tried_paths = {main.file}
+        self._tried_paths = {main.file, *(one.imported_as or one.file for one in known)}
         self._sys_path_folders: list[str] = []
         # The text of each module that exists only because a notebook writes it, by its path.
         self.written_modules: dict[str, str] = {}

@@ -8,6 +8,7 @@ import msgspec
 
 from grader.errors import UnreadableFile
 from grader.i18n import phrase
+from grader.submission.test_labels import with_test_labels
 
 _FORMAT_VERSION = 4
 _METADATA = {"kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"}}
@@ -50,7 +51,10 @@ def _not_a_whole_notebook() -> UnreadableFile:
 
 
 def cell_kind_and_text(cell: dict[str, Any]) -> tuple[str, str]:
-    """Return a cell's kind, which is "code", "raw" or "markdown", and its text."""
+    """Return a cell's kind, which is "code", "raw" or "markdown", and its text.
+
+    Where the metadata puts a test at a cell, the text gains a comment that says so.
+    """
     kind = cell["cell_type"]
     if kind not in ("code", "raw"):
         kind = "markdown"
@@ -60,6 +64,8 @@ def cell_kind_and_text(cell: dict[str, Any]) -> tuple[str, str]:
     text = re.sub("\r\n?", "\n", text)
     # JSON can hold half of a character, which UTF-8 cannot encode.
     text = text.encode(errors="replace").decode()
+    if kind == "code":
+        text = with_test_labels(text, cell.get("metadata"))
     return kind, text.rstrip()
 
 

@@ -1,7 +1,7 @@
 """Turn a student's file, as they saved it, into a `Submission` of source texts."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container, Sequence
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct, field, msgpack
@@ -99,17 +99,20 @@ def _is_short_valid_python(text: str) -> bool:
     return True
 
 
-def gather_submission(main: Source, read_sibling: Callable[[str], Source | None]) -> Submission:
+def gather_submission(
+    main: Source, read_sibling: Callable[[str], Source | None], known: Sequence[Source] = ()
+) -> Submission:
     """Return a submission of `main` and the student's own files that it imports or runs.
 
-    `read_sibling` finds a file by its path from `main`'s folder.
+    `read_sibling` finds a file by its path from `main`'s folder. The `known` files belong to the
+    submission whether or not anything imports them.
     """
-    search = SiblingSearch(main, read_sibling)
-    sources = [main]
+    search = SiblingSearch(main, read_sibling, known)
+    sources = [main, *known]
     # The list grows during the loop, so that each file that is found is searched in turn.
     for source in sources:
         sources += search.files_used_by(source)
-        if len(sources) > 1 + _MAX_SIBLINGS:
+        if len(sources) > 1 + len(known) + _MAX_SIBLINGS:
             reason = phrase(
                 "It imports more than the limit of {count} modules of its own.", count=_MAX_SIBLINGS
             )
@@ -119,12 +122,14 @@ def gather_submission(main: Source, read_sibling: Callable[[str], Source | None]
     return Submission(sources)
 
 
-def read_submission(path: Path, exclude: Path | None = None) -> Submission:
-    """Read a file from disk, with the student's own files that it imports or runs.
+def file_reader(
+    folder: Path, exclude: Path | None, must_read: Container[str] = ()
+) -> Callable[[str], Source | None]:
+    """Return a function that reads a file by its path from `folder`, or else returns None.
 
-    None of those other files may be `exclude`, lie inside it, or be reached through a link.
+    No file may be `exclude`, lie inside it, or be reached through a link. A file that cannot be
+    read is left out, unless its path is in `must_read`.
     """
-    folder = path.absolute().parent.resolve()
 
     def read_sibling(name: str) -> Source | None:
         file = folder / name
@@ -133,9 +138,20 @@ def read_submission(path: Path, exclude: Path | None = None) -> Submission:
             if is_a_real_file and exclude not in (file, *file.parents):
                 return _read_file(file, name)
         except (OSError, UnreadableFile) as error:
+            if name in must_read:
+                raise
             logger.warning("%s cannot be read, and is left out of the submission: %r", file, error)
         return None
 
+    return read_sibling
+
+
+def read_submission(path: Path, exclude: Path | None = None) -> Submission:
+    """Read a file from disk, with the student's own files that it imports or runs.
+
+    None of those other files may be `exclude`, lie inside it, or be reached through a link.
+    """
+    read_sibling = file_reader(path.absolute().parent.resolve(), exclude)
     if path.is_dir():
         raise GraderError(phrase("{path} is a folder. Give the file in it.", path=path))
     if not path.is_file():

@@ -47,3 +47,8 @@ class Source(Struct, omit_defaults=True):
             return None
         cell_number = self.cell_numbers[index] if self.cell_numbers else index + 1
         return cell_number, line - self.cell_start_lines[index] + 1
+
+
+def module_name_of(path: str) -> str:
+    """Return `a.b` for the path `a/b.py` or `a/b/__init__.py`."""
+    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")

@@ -11,11 +11,13 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from msgspec import msgpack
 
 from grader.remote import host_messages
+from grader.remote.cell_tests.local_notebook import LocalNotebook
 from grader.remote.host_messages import Collect, Collected, RunTest
 from grader.remote.plain_pytest.fake_subprocess import InProcessPython
 from grader.remote.plain_pytest.submission_importer import SubmissionImporter
@@ -60,7 +62,7 @@ def _collect(request: Collect, runner: StepRunner) -> Collected:
     importer = SubmissionImporter(runner, request)
     importer.install()
 
-    collected = _session.collect(request, importer)
+    collected = _session.collect(request, importer, partial(LocalNotebook, runner.modules))
     importer.is_collecting = False
     collected.allowed_operations = importer.learn_allowed_names()
     return collected

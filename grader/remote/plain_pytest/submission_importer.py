@@ -8,6 +8,8 @@ import linecache
 import re
 import sys
 from collections.abc import Sequence
+from functools import partial
+from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec, spec_from_file_location
 from pathlib import Path
@@ -19,7 +21,7 @@ from msgspec.structs import replace
 from grader.remote.assertion_messages import failure_from_test_error
 from grader.remote.host_messages import Collect
 from grader.remote.test_process.proxies import is_missing_name_placeholder, missing_name_placeholder
-from grader.runtime.failures import NoValue
+from grader.runtime.failures import CellTimeout, NoValue
 from grader.runtime.run_case import StepRunner
 from grader.submission.source import Source
 from grader.values import Failure
@@ -39,6 +41,10 @@ class SubmissionImporter(SourceFileLoader):
         self._folder = Path(runner.folder)
         self._allowed_names = request.allowed_operations
         self._module_names = request.module_names
+        # The student's modules that the usual finder of siblings imports.
+        self._other_modules = list(request.other_modules)
+        if runner.setup.level_files:
+            self._other_modules.append(request.module_names[0])
         # The module as it was first imported, and the names that it has been imported under.
         self._module: ModuleType | None = None
         self._imported_as: set[str] = set()
@@ -52,7 +58,8 @@ class SubmissionImporter(SourceFileLoader):
         self.is_collecting = True
 
         main_name = request.module_names[0]
-        file = self._folder / f"{main_name.replace('.', '/')}.py"
+        path = next(iter(runner.setup.level_files), f"{main_name.replace('.', '/')}.py")
+        file = self._folder / path
         super().__init__(main_name, str(file))
 
     def install(self) -> None:
@@ -68,6 +75,7 @@ class SubmissionImporter(SourceFileLoader):
 
         self._write_files()
         sys.meta_path.insert(0, self)
+        self._module_runner.sibling_finder.on_import = self._forgive_missing_names
         self._keep_helpers_apart()
 
     def _write_files(self) -> None:
@@ -112,6 +120,8 @@ class SubmissionImporter(SourceFileLoader):
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         """Find the student's module, a package that holds it, or a clashing helper of the tests."""
+        if any(f"{other}.".startswith(f"{name}.") for other in self._other_modules):
+            return None
         if name in self._module_names:
             return spec_from_file_location(name, self.path, loader=self)
         if any(module_name.startswith(f"{name}.") for module_name in self._module_names):
@@ -124,6 +134,8 @@ class SubmissionImporter(SourceFileLoader):
 
     def create_module(self, spec: ModuleSpec) -> ModuleType | None:
         """Return the existing module for a further name of it, or None to have a new one made."""
+        if self._setup.level_files:
+            self._module = import_module(self.name)
         self._is_importing_alias = bool(self._module) and spec.name not in self._imported_as
         self._imported_as.add(spec.name)
         return self._module if self._is_importing_alias else None
@@ -148,13 +160,19 @@ class SubmissionImporter(SourceFileLoader):
             scope.pop("__all__", None)
             scope.setdefault("__getattr__", lambda name: self._look_up(scope, name))
 
-    def _look_up(self, scope: dict[str, Any], name: str) -> Any:
+    def _forgive_missing_names(self, module: ModuleType) -> None:
+        """Make a missing name in another of the student's modules cost only the tests using it."""
+        if self._allowed_names is not None and module.__name__ in self._other_modules:
+            scope = vars(module)
+            scope["__getattr__"] = partial(self._look_up, scope, prefix=f"{module.__name__}:")
+
+    def _look_up(self, scope: dict[str, Any], name: str, prefix: str = "") -> Any:
         """Find a name that the module does not have in just that spelling."""
         origins = self._origins_by_name()
-        if name == "__all__":
+        if name == "__all__" and not prefix:
             return _names_for_star_import(origins, scope)
-        if name not in origins:
-            raise AttributeError(f"module {self.name!r} has no attribute {name!r}")
+        if prefix + name not in origins:
+            raise AttributeError(f"module {scope['__name__']!r} has no attribute {name!r}")
         try:
             return self._module_runner.look_up(scope, name)
         except NoValue as error:
@@ -181,9 +199,11 @@ class SubmissionImporter(SourceFileLoader):
         """Return the names of a right answer that the tests mention. For any other, return none."""
         if self._allowed_names is not None:
             return []
+        scope: dict[str, Any] = {}
         if self._module:
             scope = vars(self._module)
-        else:  # The tests may import the module only when they run, so it is imported here.
+        elif not self._setup.level_files and not self._setup.tests_run_the_file:
+            # The tests may import the module only when they run, so it is imported here.
             scope = self._module_runner.import_afresh()
             del sys.modules[self._setup.module_name]
 
@@ -195,13 +215,17 @@ class SubmissionImporter(SourceFileLoader):
             if name in words and not name.startswith("__"):
                 origin = "own" if name in own_names else "imported"
                 entries.append(f"{origin} {name}")
+        for module in self._other_modules:
+            for name, value in getattr(sys.modules.get(module), "__dict__", {}).items():
+                if name in words and name[:2] != "__" and not isinstance(value, ModuleType):
+                    entries.append(f"other {module}:{name}")
         return entries
 
     def owns(self, obj: object, /) -> bool:
         """Return whether an object is from the student's module, or stands for a missing name."""
-        return (
-            is_missing_name_placeholder(obj)
-            or getattr(obj, "__module__", None) in self._module_names
+        return is_missing_name_placeholder(obj) or getattr(obj, "__module__", None) in (
+            *self._module_names,
+            *self._other_modules,
         )
 
     def explain(self, error: BaseException) -> Failure:
@@ -229,7 +253,9 @@ class SubmissionImporter(SourceFileLoader):
         came_through_student_code = traceback is not None
 
         is_assertion = isinstance(error, AssertionError) or type(error).__name__ == "Failed"
-        if isinstance(error, NoValue) or (came_through_student_code and not is_assertion):
+        if isinstance(error, NoValue | CellTimeout) or (
+            came_through_student_code and not is_assertion
+        ):
             return classifier.classify(error.with_traceback(traceback))
         return failure_from_test_error(error)
 

@@ -10,8 +10,12 @@ from typing import Any
 
 from msgspec import msgpack
 
-# Only a request's pickle names `request_functions`. It is loaded here, before the student's code.
-from grader.remote.student_process import current, request_functions  # noqa: F401
+# Only a request's pickle names the last two. They are loaded here, before the student's code.
+from grader.remote.student_process import (  # noqa: F401
+    current,
+    notebook_requests,
+    request_functions,
+)
 from grader.remote.student_process.callback_proxies import (
     CALLBACK_NUMBER,
     CallbackProxy,
@@ -39,7 +43,9 @@ from grader.runtime.streams import OutputBuffer
 from grader.values import Failure
 
 # A failure with one of these causes ends a test, even a test that would catch an exception.
-_HALTING_CAUSES = ("forbidden", "library-blocked", "memory", "no-package", "syntax", "too-large")
+_HALTING_CAUSES = (
+    "forbidden", "library-blocked", "memory", "no-package", "syntax", "timeout", "too-large",
+)  # fmt: skip
 _TYPES_SENT_BY_NAME = (*PLAIN_TYPES, type(None))
 _MAX_OUTPUT_BYTES = 1 << 20
 _MAX_RECENT_OBJECTS = 50

@@ -72,25 +72,36 @@ def tensor(is_parameter: bool, array: Any, dtype: Any, requires_grad: bool, grad
 
 
 def look_up(name: str) -> Any:
-    """Return the value of a name in the student's module."""
-    return current.server.modules.look_up(current.server.scope, name)
+    """Return the value of a name in the student's module, or of `module:name` in another."""
+    scope, name = _scope_and_name(name)
+    return current.server.modules.look_up(scope, name)
 
 
 def set_name(name: str, value: Any) -> None:
-    """Set a name in the student's module."""
+    """Set a name, written as for `look_up`."""
     delete_name(name)
-    current.server.scope[name] = value
+    scope, name = _scope_and_name(name)
+    scope[name] = value
 
 
 def delete_name(name: str) -> None:
-    """Remove a name from the student's module, if it is there."""
-    current.server.scope.pop(name, None)
+    """Remove a name, written as for `look_up`, if it is there."""
+    scope, name = _scope_and_name(name)
+    scope.pop(name, None)
 
 
-def own_names() -> list[str]:
-    """Return the public names that the student's module defines itself."""
-    names = current.server.modules.own_names(current.server.scope)
+def own_names(prefix: str) -> list[str]:
+    """Return the public names that a module defines itself. `prefix` is empty, or `module:`."""
+    scope, _name = _scope_and_name(prefix)
+    names = current.server.modules.own_names(scope)
     return [name for name in names if name[0] != "_"]
+
+
+def _scope_and_name(name: str) -> tuple[dict[str, Any], str]:
+    module, _colon, name = name.rpartition(":")
+    if module:
+        return vars(import_module(module)), name
+    return current.server.modules.scope_with(current.server.scope, name), name
 
 
 def import_origin(name: str) -> str:

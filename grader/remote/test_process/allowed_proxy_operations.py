@@ -36,6 +36,10 @@ class AllowedOperations:
         """Return whether the operation is allowed, without learning it or noting a refusal."""
         return self.is_learning or operation in self._operations
 
+    def has(self, operation: str) -> bool:
+        """Return whether an operation has been learned."""
+        return operation in self._operations
+
     def allows(self, operation: str) -> bool:
         """Return whether the operation is allowed. Learn it, or note a refusal, as needed."""
         self.learn(operation)

@@ -6,6 +6,7 @@ The student's code never runs in it. `host_reuse.py` says when it may go on to a
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ import numpy.random  # noqa: F401 (so that a test's seed is seen from the start)
 from msgspec import msgpack
 
 from grader.remote import host_messages
+from grader.remote.cell_tests.remote_notebook import RemoteNotebook
 from grader.remote.host_messages import CaseCodeResult, Collect, Collected, RunCaseCode, RunTest
 from grader.remote.test_process.case_code import run_case_code
 from grader.remote.test_process.module_proxy import install_module_proxies
@@ -21,6 +23,7 @@ from grader.remote.test_process.proxy_type_patches import extend_libraries
 from grader.remote.test_process.remote_submission import RemoteSubmission
 from grader.remote.test_process.trick_check import check_for_trick
 from grader.remote.work_dir import WorkDir
+from grader.runtime import seeding
 from grader.runtime.channel import Channel
 from grader.runtime.run_case import StepRunner
 from grader.values import Failure
@@ -62,9 +65,10 @@ def handle_command(command: bytes, runner: StepRunner, channel: Channel) -> byte
     if isinstance(request, RunTest):
         return msgpack.encode(_run_test(request))
 
+    seeding.resume()
     work_dir = _enter_work_dir(request, runner)
     _submission = RemoteSubmission(channel, work_dir, request.allowed_operations)
-    install_module_proxies(request.module_names, _submission)
+    install_module_proxies(request.module_names, request.other_modules, _submission)
     if isinstance(request, RunCaseCode):
         return msgpack.encode(_run_case_code(request, work_dir))
     return msgpack.encode(_collect(request))
@@ -95,7 +99,7 @@ def _run_case_code(request: RunCaseCode, work_dir: WorkDir) -> CaseCodeResult:
 def _collect(request: Collect) -> Collected:
     assert _pytest
     _submission.is_collecting = True
-    collected = _pytest.collect(request, _submission)
+    collected = _pytest.collect(request, _submission, partial(RemoteNotebook, _submission))
     _submission.is_collecting = False
 
     for module in _pytest.modules:

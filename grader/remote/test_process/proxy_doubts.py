@@ -29,7 +29,7 @@ import numpy as np
 from grader.digests import digest
 from grader.remote.guess_difficulty import bits_in_value
 from grader.remote.host_messages import PlainCall, ProxyUse
-from grader.remote.student_process import request_functions
+from grader.remote.student_process import notebook_requests, request_functions
 from grader.remote.student_process.protocol import Preamble
 from grader.remote.test_process.proxies import is_proxy
 from grader.runtime.capture_values import ValueCapture
@@ -38,6 +38,7 @@ from grader.runtime.failures import NoValue
 _EXACT_FUNCTIONS = (
     getattr, setattr, iter, next, len, repr, str,
     request_functions.look_up, request_functions.own_names, request_functions.any_is_rigged,
+    notebook_requests.read, notebook_requests.control,
 )  # fmt: skip
 # The builtin containers are exact too, but `pickle` never asks about them.
 _EXACT_ARGUMENT_TYPES = (
@@ -71,6 +72,8 @@ class CallLog:
         self._measures_results = measures_results
         self._doubts: set[str] = set()
         self.records_calls = False
+        # How many calls have been made in the student's process.
+        self.call_count = 0
         # The names of the module's own functions, by the id of each one's proxy.
         self._function_names: dict[int, str] = {}
         self.begin_test()
@@ -92,6 +95,7 @@ class CallLog:
 
     def note_call(self, function: Any) -> None:
         """Note a function that is about to be called in the student's process."""
+        self.call_count += 1
         if function is operator.eq:
             self.has_compared_objects = True
         if not is_proxy(function) and function not in _EXACT_FUNCTIONS:
@@ -109,8 +113,11 @@ class CallLog:
 
         proxy_count = tag_counts["handle"]
         if proxy_count:
-            if function is not request_functions.look_up:  # The module's own names do not count.
+            # The module's own names do not count.
+            if function is not request_functions.look_up and function is not notebook_requests.read:
                 self.object_count += proxy_count
+        elif function is notebook_requests.control:
+            pass  # Its result is no part of the answer.
         elif self._measures_results and len(self._result_digests) < _MAX_RESULTS_MEASURED:
             self._measure(value)
 

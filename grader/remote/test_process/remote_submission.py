@@ -35,6 +35,7 @@ class RemoteSubmission:
     """
 
     def __init__(self, channel: Channel, work_dir: WorkDir, operations: list[str] | None) -> None:
+        self.work_dir = work_dir
         self._folder = str(work_dir.folder)
         # While test files load, a name that is missing costs only the tests that use it.
         self.is_collecting = False
@@ -127,5 +128,6 @@ class RemoteSubmission:
             self.failures.note_raised(missing, failure)
             raise missing from None
 
-        self.log.note_function(name, value)
+        if name.isidentifier():  # Only the main module's calls can be made again.
+            self.log.note_function(name, value)
         return value

@@ -1,0 +1,210 @@
+"""Run a student's notebook as Jupyter does, a cell at a time, with tests between the cells."""
+
+import ast
+import os
+import sys
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from grader.runtime import seeding
+from grader.runtime.data_flow import walk_outside_functions
+from grader.runtime.failures import NoValue
+from grader.runtime.module_runner import ModuleRunner, Scope
+from grader.runtime.notebook_cells import TestPlaces, split_at_tests
+from grader.values import Failure
+
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_MISSING = object()
+active: "NotebookRun | None" = None
+
+
+def start(modules: ModuleRunner, places: TestPlaces) -> "NotebookRun":
+    """Begin a new run of the graded file, on the files that the last run began with."""
+    global active
+    end()
+    seeding.reseed()
+    active = NotebookRun(modules, places)
+    seeding.pause()
+    return active
+
+
+def end() -> None:
+    """End the run that is going on, if there is one."""
+    global active
+    if active:
+        active.close()
+    active = None
+    seeding.resume()
+
+
+class NotebookRun:
+    """One run of the graded file. With no `places`, it is simply imported before all the tests."""
+
+    def __init__(self, modules: ModuleRunner, places: TestPlaces) -> None:
+        from grader.runtime.cell_timer import CellTimer
+
+        self._modules = modules
+        self._setup = modules.setup
+        self._folder = Path.cwd()
+        self._first_files = self._file_states()
+        self._reported_files = self._first_files
+        self.student_files = modules.failure_classifier.student_files
+        self._timer = CellTimer(self._setup.limits.cell_seconds, self.student_files)
+        self._saved_scopes: dict[str, Scope] = {}
+
+        source = self._setup.sources[0]
+        statements = modules.statements_of(source.file)
+        self._cells, self._counts_before = split_at_tests(source, statements, places)
+        self._cells_run = 0
+        if places or source.cell_start_lines:
+            self.scope = modules.new_module("__main__")
+        else:
+            self.scope = modules.import_afresh()
+            self._cells_run = len(self._cells)
+
+    def run_up_to(self, label: str) -> None:
+        """Run the cells that come before a label's tests, and begin a test's cell."""
+        while self._cells_run < self._counts_before.get(label, len(self._cells)):
+            self._begin_cell()
+            self._cells_run += 1
+            self._modules.run_cell(self._cells[self._cells_run - 1], self.scope)
+        self._begin_cell()
+
+    def _begin_cell(self) -> None:
+        """Close the last cell's figures, as Jupyter does, and seed the new cell."""
+        pyplot = sys.modules.get("matplotlib._pylab_helpers")
+        if pyplot:
+            pyplot.Gcf.destroy_all()
+        exec(self._setup.code_before_each_cell, self.scope)
+        self._timer.begin_cell()
+
+    def save_names(self, key: str) -> None:
+        """Remember what each name is now, so that a test can be repeated later."""
+        self._saved_scopes[key] = dict(self.scope)
+
+    def restore_names(self, key: str) -> None:
+        """Go back to the names that were saved, and begin a test's cell."""
+        self.scope.clear()
+        self.scope.update(self._saved_scopes[key])
+        self._begin_cell()
+
+    def read(self, name: str) -> Any:
+        """Return the value of a name, or raise `NoValue` with the reason that there is none."""
+        scope = self._modules.scope_with(self.scope, name)
+        if name not in scope:
+            self._modules.failure_classifier.raise_if_lost(self._modules.main_file, name)
+            raise NoValue(Failure("missing", name))
+        return scope[name]
+
+    def has(self, name: str) -> bool:
+        """Return whether the notebook has a name now."""
+        return name in self.scope
+
+    def write(self, name: str, value: Any) -> None:
+        """Give a name a test's value."""
+        self.scope[name] = value
+
+    def delete(self, name: str) -> bool:
+        """Remove a name, and return whether it was there."""
+        return self.scope.pop(name, _MISSING) is not _MISSING
+
+    @cached_property
+    def _nodes(self) -> list[ast.stmt]:
+        return [statement.node for cell in self._cells for statement in cell]
+
+    def names(self) -> dict[str, list[str]]:
+        """Return the names that the cells mention, that they assign, and that are `global`."""
+        from symtable import symtable
+
+        assigned = set()
+        mentioned = set()
+        declared_global = set()
+        for node in self._nodes:
+            for part in walk_outside_functions(node):
+                if isinstance(part, _DEFINITIONS):
+                    assigned.add(part.name)
+                elif isinstance(part, ast.Name) and not isinstance(part.ctx, ast.Load):
+                    assigned.add(part.id)
+
+            tables = []
+            with suppress(SyntaxError):  # It has a top-level `await`.
+                tables.append(symtable(ast.unparse(node), "<cell>", "exec"))
+            for table in tables:  # The list grows during the loop.
+                tables += table.get_children()
+                for symbol in table.get_symbols():
+                    if symbol.is_global():
+                        mentioned.add(symbol.get_name())
+                    if symbol.is_declared_global():
+                        declared_global.add(symbol.get_name())
+
+        return {
+            "mentioned": sorted(mentioned | assigned),
+            "assigned": sorted(assigned | declared_global),
+            "global": sorted(declared_global),
+        }
+
+    def import_origins(self, names: list[str]) -> dict[str, str]:
+        """Return `module` or `module:name` for each of these names that the notebook imported."""
+        origins = {}
+        for name in names:
+            value = self.scope.get(name, _MISSING)
+            if isinstance(value, ModuleType):
+                origins[name] = value.__name__
+            elif callable(value):
+                for module, original in self._possible_imports(name):
+                    if getattr(sys.modules.get(module), original, _MISSING) is value:
+                        origins[name] = f"{module}:{original}"
+        return origins
+
+    def _possible_imports(self, name: str) -> list[tuple[str, str]]:
+        """Return the module and the original name of each `from` import that may bind a name."""
+        return [
+            (node.module, name if alias.name == "*" else alias.name)
+            for node in self._from_imports
+            for alias in node.names
+            if node.module and (alias.asname or alias.name) in (name, "*")
+        ]
+
+    @cached_property
+    def _from_imports(self) -> list[ast.ImportFrom]:
+        parts = [part for node in self._nodes for part in walk_outside_functions(node)]
+        return [part for part in parts if isinstance(part, ast.ImportFrom)]
+
+    def changed_files(self, wanted: list[str] | None) -> dict[str, bytes | None]:
+        """Return the files that changed since the last call, or those of them that are `wanted`."""
+        before = self._reported_files
+        now = self._file_states()
+        self._reported_files = now
+
+        changed: dict[str, bytes | None] = {}
+        for name in before.keys() | now.keys():
+            if before.get(name) != now.get(name) and (wanted is None or name in wanted):
+                changed[name] = (self._folder / name).read_bytes() if name in now else None
+        return changed
+
+    def _file_states(self) -> dict[str, tuple[int, int]]:
+        """Return the time and the size of each data file in the working folder."""
+        states = {}
+        for folder, subfolders, names in os.walk(self._folder):
+            subfolders[:] = [one for one in subfolders if not one.startswith((".", "__"))]
+            for path in (Path(folder, name) for name in names):
+                if not path.is_symlink() and path.suffix != ".py":
+                    status = path.stat()
+                    name = path.relative_to(self._folder).as_posix()
+                    states[name] = (status.st_mtime_ns, status.st_size)
+        return states
+
+    def close(self) -> None:
+        """Stop the timer, and put the files back as they were."""
+        self._timer.stop()
+        os.chdir(self._folder)
+        for name in self._file_states().keys() - self._first_files.keys():
+            (self._folder / name).unlink()
+        for name, state in self._first_files.items():
+            original = self._setup.files.get(name) or self._setup.files.get(name[len("data/") :])
+            path = self._folder / name
+            if original and (not path.exists() or path.stat().st_mtime_ns != state[0]):
+                path.write_bytes(original)
