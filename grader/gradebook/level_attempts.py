@@ -99,7 +99,9 @@ class LevelAttempts:
         if last is None:
             return []
         may_count = self._candidates_for_best(self.attempts)
-        if not may_count:
+        if self.policy.in_order:
+            may_count = self.attempts  # Any that passes opens the next level.
+        elif not may_count:
             may_count = [last, *possibly_later(last, self.attempts, self._zone)]
         gradable = [attempt for attempt in may_count if not attempt.problem]
         return gradable + self.other_versions(gradable)

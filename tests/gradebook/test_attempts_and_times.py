@@ -240,3 +240,10 @@ def test_zones_have_names_and_every_time_is_shown_with_one():
     assert policy.show(at("2026-11-04 04:30+00:00")) == "2026-11-03 23:30 America/New_York"
     with pytest.raises(GraderError, match="Asia/Shanghai"):
         read_zone("Beijing")
+
+
+def test_an_attempt_that_does_not_count_is_graded_if_it_may_open_the_next_level():
+    history = History(keep="latest", in_order=True)
+    earlier = history.download(None)
+    history.download(20)
+    assert history.total == 20 and history.grades.ungraded_attempts() == [earlier]
