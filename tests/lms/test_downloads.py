@@ -257,6 +257,7 @@ def test_a_mistyped_id_does_not_credit_a_classmate(tmp_path):
     write(tmp_path, {"class/1001-李四/level3.py": A, "class/王伟/level3.py": A})
     write(tmp_path, {"r.csv": "学号,姓名\n1001,张三\n1002,李四\n1003,王伟\n1004,王伟"})
     rows = batch(tmp_path, "--roster", "r.csv", expect=1)
+    assert rows.pop("")["total"] == "100"  # The work has a row of its own, with no id.
     assert [row["total"] for row in rows.values()] == ["", "", "", "", "100"]
     assert "1001 李四" in rows["1002"]["notes"]
 
