@@ -1,7 +1,7 @@
 """Show a student's code as highlighted lines of HTML."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cache, lru_cache
 from keyword import kwlist
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ from markupsafe import Markup, escape
 from grader.grading.result import Result
 from grader.render.console import escape_controls
 from grader.submission.regions_and_definitions import Outline
+from grader.submission.source import Source
 
 # Pygments would take a tenth of the time of grading a class, so this pattern does the highlighting.
 # A group's name is its CSS class: c is a comment, s a string, n a number, f a function's name and
@@ -41,12 +42,17 @@ class CodeLine(NamedTuple):
 
 
 def listing(result: Result) -> Iterator[CodeLine]:
-    """Yield the submission's lines, with a CSS class on its regions and on its mistakes."""
-    code = escape_controls(result.source.text).rstrip()
+    """Yield the lines of the submission's main file."""
+    mistake_lines = {finding.line for finding in result.findings if not finding.note}
+    return file_listing(result.source, mistake_lines)
+
+
+def file_listing(source: Source, mistake_lines: Container[int | None] = ()) -> Iterator[CodeLine]:
+    """Yield a file's lines, with a CSS class on its regions and on its mistakes."""
+    code = escape_controls(source.text).rstrip()
     region_lines: set[int] = set()
     for region in Outline(code).regions:
         region_lines.update(range(region.first, region.last + 1))
-    mistake_lines = {finding.line for finding in result.findings if not finding.note}
 
     for number, html in enumerate(_highlighted_lines(code), 1):
         classes = []
@@ -54,7 +60,7 @@ def listing(result: Result) -> Iterator[CodeLine]:
             classes.append("region")
         if number in mistake_lines:
             classes.append("fault")
-        cell, shown = result.source.cell_of(number) or (0, number)
+        cell, shown = source.cell_of(number) or (0, number)
         yield CodeLine(
             number=number, html=Markup(html), classes=" ".join(classes), cell=cell, shown=shown
         )

@@ -107,6 +107,11 @@ def tick_or_cross(*, passed: bool) -> TextPiece:
     return printable_or("✗", "x"), "red"
 
 
+def waiting_sign() -> TextPiece:
+    """Return the sign of work that waits for the teacher, and so has neither a tick nor a cross."""
+    return printable_or("…", "?"), "cyan"
+
+
 def hints_text(hints: list[str], total: int) -> str:
     """Return these hints, numbered, as the first ones of a level that has `total` hints."""
     lines = []

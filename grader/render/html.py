@@ -15,9 +15,9 @@ from grader.i18n import LOCALE, _, language, verbatim
 from grader.logs import get_logger
 from grader.render import chart_geometry
 from grader.render.chart_svg import ChartRenderer
-from grader.render.code_listing import listing, marked_listing, student_markdown
+from grader.render.code_listing import file_listing, listing, marked_listing, student_markdown
 from grader.render.console import escape_controls
-from grader.render.terminal import status_word
+from grader.render.terminal import automatic_part, case_status, score_text, status_word
 
 logger = get_logger(__name__)
 
@@ -72,10 +72,14 @@ def _make_environment(folders: list[Path]) -> Environment:
     )
     # A course's own templates may use these names, so they must not change.
     environment.globals.update(_=_, lang=language.get, status_word=status_word, area=chart_geometry)
+    environment.globals.update(
+        automatic_part=automatic_part, case_status=case_status, score_text=score_text
+    )
     environment.filters.update(
         inert=escape_controls,
         prose=_backquotes_as_code,
         listing=listing,
+        file_listing=file_listing,
         marked_listing=marked_listing,
         markdown=student_markdown,
         local=verbatim,

@@ -1,8 +1,15 @@
 """Render a result as pieces of text, for a terminal."""
 
-from grader.grading.result import CaseResult, Finding, Result, format_location
+from grader.grading.result import (
+    MAX_SCORE,
+    CaseResult,
+    Finding,
+    Result,
+    format_location,
+    round_score,
+)
 from grader.i18n import _
-from grader.render.console import TextPiece, plain_text, tick_or_cross
+from grader.render.console import TextPiece, plain_text, tick_or_cross, waiting_sign
 
 # Some lines of text. Each line begins with its own line break.
 _Lines = list[TextPiece]
@@ -23,8 +30,44 @@ def status_word(status: str) -> str:
         "error": _("error"),
         "timeout": _("timeout"),
         "skipped": _("not run"),
+        "unmarked": _("waits for the teacher"),
     }
-    return (words | {"unmarked": _("unmarked")})[status]
+    return words[status]
+
+
+def case_status(case: CaseResult) -> str:
+    """Return the translated words for how a case, a test or a question went."""
+    if case.question_points and case.status == "failed":
+        return _("not answered")
+    if case.score and case.status != "passed":
+        return _("partly right")
+    return status_word(case.status)
+
+
+def automatic_part(score: float, waiting_points: float) -> str:
+    """Say what a level's automatic part has earned, and how many points a person will give."""
+    out_of = round_score(MAX_SCORE - waiting_points)
+    if not out_of:
+        return _("All {waiting} points wait for the teacher", waiting=waiting_points)
+    return _(
+        "{score} of {out_of} automatic points; {waiting} wait for the teacher",
+        score=score,
+        out_of=out_of,
+        waiting=waiting_points,
+    )
+
+
+def score_text(result: Result) -> str:
+    """Return a result's score. Points that wait for the teacher are not shown as lost."""
+    if not result.unmarked:
+        return f"{result.score}/{result.max_score}"
+    waiting_points = round_score(sum(case.max_score for case in result.unmarked))
+    return automatic_part(result.score, waiting_points)
+
+
+def question_waits(case: CaseResult) -> str:
+    """Say that a question has no mark yet, and what it is worth."""
+    return _("The teacher marks this question. It is worth {points} of 100.", points=case.max_score)
 
 
 def render(result: Result) -> list[TextPiece]:
@@ -49,7 +92,7 @@ def render_brief(result: Result) -> list[TextPiece]:
 
     The verdict comes first, and its line has a tick or a cross for each case.
     """
-    ticks = [tick_or_cross(passed=case.status == "passed") for case in result.cases]
+    ticks = [_sign(case) for case in result.cases]
     feedback = _paragraphs(
         _mistakes(result),
         _printed_output(result, _BRIEF_PRINTED_LINES),
@@ -78,37 +121,59 @@ def _heading(result: Result) -> TextPiece:
 
 
 def _verdict(result: Result) -> TextPiece:
-    text = f"{status_word(result.status).upper()}  {_score(result)}"
+    if result.status == "unmarked":
+        return score_text(result), "cyan"
+    text = f"{status_word(result.status).upper()}  {score_text(result)}"
     colour = "green" if result.passed else "red"
     return text, colour
 
 
-def _score(result: Result | CaseResult) -> str:
-    return f"{result.score}/{result.max_score}"
+def _score(case: CaseResult) -> str:
+    if case.status == "unmarked":
+        return f"?/{case.max_score}"
+    if not case.max_score:
+        return "-"
+    return f"{case.score}/{case.max_score}"
+
+
+def _sign(case: CaseResult) -> TextPiece:
+    if case.status == "unmarked":
+        return waiting_sign()
+    return tick_or_cross(passed=case.status == "passed")
 
 
 def _case_line(case: CaseResult, score_width: int) -> _Lines:
     remarks = []
     if case.hidden:
         remarks.append(_("hidden"))
-    if case.status not in ("passed", "failed"):
-        remarks.append(status_word(case.status))
+    if case.status not in ("passed", "failed") or _has_own_status(case):
+        remarks.append(case_status(case))
+    if not case.max_score:
+        remarks.append(_("no points"))
     suffix = f" ({', '.join(remarks)})" if remarks else ""
 
     return [
         "\n  ",
-        tick_or_cross(passed=case.status == "passed"),
+        _sign(case),
         f" {_score(case):>{score_width}}  {case.title}",
         (suffix, "dim"),
     ]
 
 
+def _has_own_status(case: CaseResult) -> bool:
+    return case_status(case) != status_word(case.status)
+
+
 def _first_failure(result: Result) -> _Lines:
-    """Return the evidence of the first case with a wrong value, or else of the first failure."""
-    failures = [case for case in result.cases if case.status != "passed"]
+    """Return the evidence of the first case with a wrong value, or else of the first failure.
+
+    A test with no points is shown only if nothing else failed.
+    """
+    failures = [case for case in result.cases if case.status not in ("passed", "unmarked")]
     if not failures:
         return []
-    for case in result.cases:
+    failures = [case for case in failures if case.max_score] or failures
+    for case in failures:
         if case.evidence and not case.evidence.right:
             return _evidence(case)
     return _evidence(failures[0])
