@@ -198,7 +198,7 @@ def _describe_attempts(grade: LevelGrade, history: LevelAttempts) -> None:
         grade.summary = summary
     grade.last_summary = history.summaries.get(history.attempts[-1].files_hash)
     summaries = (history.summaries.get(attempt.files_hash) for attempt in history.attempts)
-    grade.has_passed = any(one and one.status == "passed" for one in summaries)
+    grade.has_passed = any(one and one.passed for one in summaries)
 
 
 def _note_earlier_scores(grade: LevelGrade, history: LevelAttempts) -> None:

@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Struct, field
 
+from grader.digests import digest
 from grader.gradebook.people import Person, normalize_text
 from grader.grading.result import MAX_SCORE, Result, Score, Status, round_score
 from grader.i18n import Phrase, Wording
@@ -28,6 +29,7 @@ Placement = Literal[
 SERVER_ORIGIN = "server"
 # The name of the assignment that `batch` and `serve` make in a folder that has none.
 DEFAULT_ASSIGNMENT_NAME = "assignment"
+_WRITING_HASH_LENGTH = 24
 
 
 class Policy(Struct):
@@ -95,6 +97,8 @@ class Assignment(Struct):
     level_versions: dict[str, int] = {}
     # Each level's title. A stored result may have an older one.
     titles: dict[str, Phrase] = {}
+    # For each level that has questions for a person, their points by their names.
+    questions: dict[str, dict[str, float]] = {}
     # A digest of the grader and the course that last worked out all of `level_versions`.
     published_with: str = ""
     # It is a copy with only some of the levels, so no score or change to the total applies.
@@ -190,6 +194,12 @@ class Override(Struct, omit_defaults=True):
     typed_id: str = ""
     # The line may mean this student or another. It is not applied, and withholds the score.
     is_ambiguous: bool = False
+    # With a question, this is a mark: `score` is in the author's points, of which it had `out_of`.
+    question: str = ""
+    out_of: float = 0
+    # The start of the hash of the files that the mark was given on, and whether its line has that.
+    answer: str = ""
+    names_answer: bool = False
 
     @property
     def changes_the_score(self) -> bool:
@@ -310,12 +320,29 @@ class Attempt(Struct, omit_defaults=True, gc=False):
         return self.content == other.content or self.normalized_hash == other.normalized_hash
 
 
+class WaitingQuestion(Struct, frozen=True):
+    """A question that a person marks: the author's points for it, and its share of 100."""
+
+    name: str
+    points: Score
+    worth: Score
+
+
+def writing_hash(result: Result) -> str:
+    """Return a digest of all that a marker reads: the code, its comments and the text cells."""
+    texts = []
+    for source in (result.source, *result.other_files):
+        texts += [source.text, *source.prose.values()]
+    return digest(*texts)[:_WRITING_HASH_LENGTH]
+
+
 class Summary(Struct):
     """As much of a result as the gradebook needs, or the `problem` that prevented a result."""
 
     status: Status = "error"
+    # The automatic part.
     score: Score = 0
-    # Each case's title, and whether it passed.
+    # Each case's title, and whether it passed. Questions are left out.
     cases: list[tuple[Wording, bool]] = []
     # The first message for each finding id. Findings that are only notes are left out.
     faults: dict[str, Wording] = {}
@@ -326,6 +353,19 @@ class Summary(Struct):
     evidence: Wording = ""
     # What went wrong, if the `problem` is the grader's own fault and not the submission's.
     grader_fault: str = ""
+    # The questions that a person must mark and, if there are any, the `writing_hash`.
+    questions: tuple[WaitingQuestion, ...] = ()
+    writing: str = ""
+
+    @property
+    def passed(self) -> bool:
+        """Whether the automatic part passed."""
+        return self.status in ("passed", "unmarked")
+
+    @property
+    def waiting_points(self) -> float:
+        """The share of 100 that a person must mark."""
+        return round_score(sum(question.worth for question in self.questions))
 
     @classmethod
     def from_result(cls, result: Result) -> Summary:
@@ -334,10 +374,17 @@ class Summary(Struct):
         for finding in result.findings:
             if not finding.note:
                 mistakes.setdefault(finding.id, finding.phrase)
+        cases = [case for case in result.cases if not case.question_points]
+        questions = tuple(
+            WaitingQuestion(name=case.name, points=case.question_points, worth=case.max_score)
+            for case in result.unmarked
+        )
         return cls(
             status=result.status,
             score=result.score,
-            cases=[(case.label, case.status == "passed") for case in result.cases],
+            cases=[(case.label, case.status == "passed") for case in cases],
             faults=mistakes,
             signature=result.signature,
+            questions=questions,
+            writing=writing_hash(result) if questions else "",
         )

@@ -106,7 +106,7 @@ class StudentTable:
             LEFT JOIN ownership USING (submitter) JOIN result USING (file)
             JOIN summary ON summary.id = result.summary
             WHERE level = ? AND level_version = ? AND number <= ? AND NOT withdrawn
-            AND json_extract(CAST(summary.record AS TEXT), '$.status') = 'passed'
+            AND json_extract(CAST(summary.record AS TEXT), '$.status') IN ('passed', 'unmarked')
             """,
             [level, level_version, last_attempt],
         )
