@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import msgpack
 
+from grader.batch.marking_files import write_marking_files
 from grader.batch.render_reports import Report, ReportJob, render_reports
 from grader.course.folders import Course
 from grader.digests import digest
@@ -159,6 +160,7 @@ class BatchOutputs:
         """Write the class's outputs, record the batch as finished, and return its statistics."""
         overview = ClassStatistics(self.gradebook)
         self._write_spreadsheets()
+        write_marking_files(self._store, self.gradebook, self._pages)
         index_page = self._pages.render(
             "index.html",
             book=self.gradebook,

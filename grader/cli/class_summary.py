@@ -71,7 +71,7 @@ def say_summary(
         line = _(
             "{level}: {passed} of {count} passed. Placed by file name: {named}; by"
             " content: {other}.",
-            level=name,
+            level=_("{level} (automatic part)", level=name) if level.has_questions else name,
             passed=level.passed,
             count=level.answered,
             named=level.placement_counts["name"],

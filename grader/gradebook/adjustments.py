@@ -11,6 +11,7 @@ from grader.errors import GraderError
 from grader.gradebook.dates import read_deadline
 from grader.gradebook.find_columns import cell_at, find_columns
 from grader.gradebook.people import Person
+from grader.gradebook.question_marks import ANSWER_DIGITS, ANSWER_PREFIX
 from grader.i18n import Wording, joined, phrase
 from grader.submission.level_names import level_named
 from grader.tables import parse_number, read_sheets
@@ -32,7 +33,14 @@ _HEADERS = {
     "attempts": ["attempts", "extraattempts", "加次"],
     "excused": ["excused", "excuse", "免做"],
     "draft": ["draft", "countdraft", "草稿"],
+    "question": ["question", "题目", "问题"],
+    "out_of": ["outof", "pointspossible", "满分"],
+    "answer": ["answer", "答案"],
+    # Where the answer can be read. It comes with the lines of to_mark.csv, and is not used.
+    "report": ["report", "报告"],
 }
+_COLUMNS_OF_A_MARK = ("level", "score", "comment", "question", "out_of", "answer", "name", "report")
+_ANSWER_NAME = re.compile(f"{ANSWER_PREFIX}([0-9a-f]{{{ANSWER_DIGITS},}})")
 _WORDS_FOR_TOTAL = ("total", "总分")
 _WORDS_FOR_YES = ("yes", "y", "true", "1", "x", "ex", "excused", "是")
 _WORDS_FOR_NO = ("", "no", "n", "false", "0", "否")
@@ -62,6 +70,9 @@ class Adjustment:
     extra_attempts: int
     is_excused: bool
     counts_draft: bool
+    question: str
+    out_of: float
+    answer: str
 
     @property
     def key(self) -> str:
@@ -74,6 +85,8 @@ class Adjustment:
         facts: tuple[object, ...] = (student_id, self.level, self.change, self.score, self.comment)
         if self.assignment or self.counts_draft:
             facts += (self.assignment, self.counts_draft)
+        if self.question:
+            facts += (self.question, self.out_of, self.answer)
         return digest(repr(facts))
 
 
@@ -87,14 +100,15 @@ def read_adjustments(path: Path, levels: list[str]) -> list[Adjustment]:
         return []
     _require_closed_quotes(rows, path)
     header_index = _find_header(rows, path)
-    header = rows[header_index]
+    header = _widest_header(rows, header_index)
     columns = {key: find_columns(header, names) for key, names in _HEADERS.items()}
-    # A spreadsheet pads the header with empty cells, to the width of the longest line.
-    width = max(index for index, cell in enumerate(header) if cell.strip()) + 1
+    width = len(header)
 
     adjustments = []
     for index, row in enumerate(rows):
-        if row == header or not _has_text(row) or (index < header_index and _is_title(row)):
+        if not _has_text(row) or (index < header_index and _is_title(row)):
+            continue
+        if _is_header(row, header) or _is_unfilled_mark(row, columns):
             continue
         line = index + 1
         try:
@@ -103,6 +117,48 @@ def read_adjustments(path: Path, levels: list[str]) -> list[Adjustment]:
         except GraderError as error:
             raise _line_error(path, line, error.reason) from None
     return adjustments
+
+
+def header_for_marks(path: Path) -> tuple[list[str], dict[str, int]]:
+    """Return the file's header with the columns that a mark needs, and where each of those is."""
+    rows = read_sheets(path)[0] if path.exists() else []
+    if not any(map(_has_text, rows)):
+        rows = [BLANK.decode("utf-8-sig").strip().split(",")]
+    header = _widest_header(rows, _find_header(rows, path))
+    header += [key for key in _COLUMNS_OF_A_MARK if not find_columns(header, _HEADERS[key])]
+    keys = ("id", *_COLUMNS_OF_A_MARK)
+    return header, {key: find_columns(header, _HEADERS[key])[0] for key in keys}
+
+
+def _without_padding(row: list[str]) -> list[str]:
+    """Return a row without the empty cells that a spreadsheet adds, to match the longest line."""
+    width = max((index + 1 for index, cell in enumerate(row) if cell.strip()), default=0)
+    return row[:width]
+
+
+def _widest_header(rows: list[list[str]], header_index: int) -> list[str]:
+    """Return the header, or a later one that adds columns to it, as that of to_mark.csv does."""
+    header = _without_padding(rows[header_index])
+    for row in rows[header_index + 1 :]:
+        if row[: len(header)] == header and not _unknown_columns(row):
+            header = _without_padding(row)
+    return header
+
+
+def _is_header(row: list[str], header: list[str]) -> bool:
+    cells = _without_padding(row)
+    return cells == header[: len(cells)]
+
+
+def _is_unfilled_mark(row: list[str], columns: dict[str, list[int]]) -> bool:
+    """Say whether a row is a line of to_mark.csv that the teacher has not come to yet."""
+    filled = {key for key, positions in columns.items() if cell_at(row, positions)}
+    return {"question", "answer"} <= filled <= {"id", *_COLUMNS_OF_A_MARK} - {"score"}
+
+
+def _unknown_columns(row: list[str]) -> list[str]:
+    known = list(chain(*_HEADERS.values()))
+    return [cell for cell in row if cell.strip() and not find_columns([cell], known)]
 
 
 def _line_error(path: Path, line: int, error: Wording) -> GraderError:
@@ -138,14 +194,13 @@ def _find_header(rows: list[list[str]], path: Path) -> int:
 
     Every column must be known, because an ignored one may hold the change that the teacher means.
     """
-    known = list(chain(*_HEADERS.values()))
     header = BLANK.decode("utf-8-sig").strip()
     needs_header = phrase("{path} needs the header {header}.", path=path, header=header)
     error = GraderError(needs_header)
     for index, row in enumerate(rows):
         if not find_columns(row, _HEADERS["id"]):
             continue
-        unknown = [cell for cell in row if cell.strip() and not find_columns([cell], known)]
+        unknown = _unknown_columns(row)
         if not unknown:
             return index
         reason = phrase("{cell} is not a column that we know.", cell=repr(unknown[0]))
@@ -188,7 +243,7 @@ def _parse_row(
         due = ""
     comment_pieces += [cell.strip() for cell in row[width:]]
 
-    return Adjustment(
+    adjustment = Adjustment(
         line=line,
         student=Person(id=cells["id"], name=cells["name"] or cells["id"]),
         assignment=cells["assignment"],
@@ -201,7 +256,40 @@ def _parse_row(
         extra_attempts=_parse_count(cells["attempts"]),
         is_excused=_parse_yes(cells["excused"]),
         counts_draft=_parse_yes(cells["draft"]),
+        question=cells["question"],
+        out_of=_parse_extra(cells["out_of"]),
+        answer=_parse_answer(cells["answer"]),
     )
+    _require_plain_mark(adjustment)
+    return adjustment
+
+
+def _require_plain_mark(line: Adjustment) -> None:
+    """Raise if a line mixes a mark with something else, or has lost the name of its question."""
+    if not line.question:
+        if line.answer or line.out_of:
+            raise GraderError(phrase("The name of the question is missing."))
+        return
+    has_terms = line.due or line.extra_minutes or line.extra_attempts
+    if line.change or has_terms or line.is_excused or line.counts_draft:
+        raise GraderError(
+            phrase(
+                "A line with a question takes only a score and a comment. Put the rest on a line "
+                "of its own."
+            )
+        )
+
+
+def _parse_answer(cell: str) -> str:
+    """Return the start of the hash that an answer's name stands for."""
+    match = _ANSWER_NAME.fullmatch(cell.lower())
+    if cell and not match:
+        raise GraderError(
+            phrase(
+                "{cell} is not the name of an answer. Copy it from to_mark.csv.", cell=repr(cell)
+            )
+        )
+    return match[1] if match else ""
 
 
 def _parse_level(cell: str, levels: list[str]) -> str:

@@ -51,6 +51,8 @@ class LevelStatistics:
     name: str
     answered: int = 0
     passed: int = 0
+    # If so, to pass is only to pass the automatic part.
+    has_questions: bool = False
     # How many passed each case, by its title.
     cases: Counter[str] = field(default_factory=Counter)
     # How many files were assigned to the level for each reason. See `How`.
@@ -69,6 +71,7 @@ class ClassStatistics:
 
         students_and_totals = [(student, student.total) for student in gradebook.rows]
         totals = [total for _student, total in students_and_totals if total is not None]
+        self.has_totals = bool(totals)
         self.mean: float = mean(totals or [0])
         self.median: float = median(totals or [0])
         self.distribution = _histogram(totals, gradebook.out_of)
@@ -94,14 +97,15 @@ class ClassStatistics:
 
             statistics = self.levels[level]
             statistics.answered += 1
-            if summary.status == "passed":
+            statistics.has_questions |= bool(summary.questions)
+            if summary.passed:
                 statistics.passed += 1
             statistics.placement_counts[grade.attempt.how] += 1
             for title, passed in summary.cases:
                 # Adding 0 keeps a case that nobody passed in the list.
                 statistics.cases[str(title)] += int(passed)
 
-            if self._use_last_attempts and summary.status != "passed":
+            if self._use_last_attempts and not summary.passed:
                 summary = grade.last_summary or summary
                 self._note_if_stuck(student, level, summary)
             self._group_mistakes(student, level, summary)
@@ -141,7 +145,7 @@ def _students_with_notes(
     """Return each student who has notes, with those notes. Students with no total come first."""
     found = []
     for student, _total in sorted(students_and_totals, key=lambda pair: pair[1] is not None):
-        notes = student.notes
+        notes = student.own_notes
         if notes:
             found.append((student, notes))
     return found

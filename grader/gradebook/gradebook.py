@@ -46,6 +46,12 @@ class Gradebook:
         # Like `concerns`, but about matters that leave everyone with a score.
         self.advice = class_advice(self.rows, assignments)
 
+    @property
+    def has_answers_to_mark(self) -> bool:
+        """Whether any student's answer to a question waits for a mark."""
+        grades = (grade for row in self.rows for grade in row.marks.values())
+        return any(grade.waiting or grade.newer_waiting for grade in grades)
+
     def assignment_of(self, level: str) -> Assignment:
         """Return the assignment that has this level."""
         return next(assignment for assignment in self.assignments if level in assignment.levels)

@@ -130,11 +130,20 @@ class LevelAttempts:
         """Return an attempt's score after its late penalty, or None if that is in doubt."""
         if self._doubt_about(attempt):
             return None
-        penalty = self.lateness_of(attempt).penalty
-        return round_score(self._raw_score(attempt) * (1 - penalty / 100))
+        return self._after_penalty(attempt, self._score_before_penalty(attempt))
+
+    def _after_penalty(self, attempt: Attempt, score: float) -> float:
+        return round_score(score * (1 - self.lateness_of(attempt).penalty / 100))
+
+    def _score_before_penalty(self, attempt: Attempt) -> float:
+        return self._raw_score(attempt)
+
+    def _has_same_writing(self, first: Attempt, second: Attempt) -> bool:
+        """Say whether a marker would read the same in two graded attempts, if there is a marker."""
+        return self.summaries[first.files_hash].writing == self.summaries[second.files_hash].writing
 
     def _raw_score(self, attempt: Attempt) -> float:
-        """Return a graded attempt's score, before any penalty or adjustment."""
+        """Return a graded attempt's automatic score, before any penalty or adjustment."""
         return self.summaries[attempt.files_hash].score
 
     def _are_graded(self, first: Attempt, second: Attempt) -> bool:
@@ -170,7 +179,8 @@ class LevelAttempts:
 
         An attempt with the same files is a copy, and so is the attempt itself. One that differs
         only in comment lines and blank lines is a copy if it scores at least as much, because
-        code can read its own comments.
+        code can read its own comments. Where a person marks questions, the comments and the text
+        cells are the answer, and so must be the same too.
         """
         copies = []
         possible_copies = []
@@ -181,6 +191,8 @@ class LevelAttempts:
                 continue
             elif not self._are_graded(attempt, other):
                 possible_copies.append(other)
+            elif not self._has_same_writing(attempt, other):
+                continue
             elif self._raw_score(attempt) <= self._raw_score(other):
                 copies.append(other)
         return copies, possible_copies
@@ -196,7 +208,7 @@ class LevelAttempts:
             return _not_graded_yet()
         if summary.problem:
             return summary.problem
-        if not summary.score and not self._may_give_way(attempt):
+        if not summary.score and not summary.questions and not self._may_give_way(attempt):
             return ""  # No penalty can change a score of 0.
         return self.lateness_of(attempt).doubt
 
@@ -277,13 +289,17 @@ class LevelAttempts:
     def is_same_work(self, before: Attempt, now: Attempt) -> bool:
         """Say whether two attempts differ at most in comment lines and blank lines.
 
-        They are not the same work if they have other problems, or are known to have other scores.
+        They are not the same work if they have other problems, or are known to have other scores
+        or other answers to a level's questions.
         """
         if before.migrated and before.problem and now.problem:
             return True  # The first release kept nothing of a file that it could not read.
         if not before.resembles(now) or before.problem != now.problem:
             return False
-        return not self._are_graded(before, now) or self._raw_score(before) == self._raw_score(now)
+        if not self._are_graded(before, now):
+            return True
+        has_same_score = self._raw_score(before) == self._raw_score(now)
+        return has_same_score and self._has_same_writing(before, now)
 
 
 def _not_graded_yet() -> Phrase:

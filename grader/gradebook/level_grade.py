@@ -1,18 +1,30 @@
 """One student's grade on one level: what their attempts earn, after the teacher's overrides.
 
 A level is graded, not handed in (which scores 0), excused, or unsettled. An unsettled level has no
-score, but a reason that the teacher must look into. The grader never guesses a score.
+score, but a reason that the teacher must look into. The grader never guesses a score. A level is
+also unsettled while one of its questions waits for a mark.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from grader.gradebook.attempt_policy import Lateness, Terms, is_after_close
 from grader.gradebook.level_attempts import LevelAttempts
-from grader.gradebook.records import Assignment, Attempt, Override, Policy, Summary
-from grader.grading.result import MAX_SCORE, round_score
+from grader.gradebook.marked_attempts import MarkedAttempts
+from grader.gradebook.marking_notes import marking_notes, unnamed_marks
+from grader.gradebook.question_marks import Marking
+from grader.gradebook.records import (
+    Assignment,
+    Attempt,
+    Override,
+    Policy,
+    Summary,
+    WaitingQuestion,
+    writing_hash,
+)
+from grader.grading.result import MAX_SCORE, Result, round_score
 from grader.i18n import Phrase, Wording, joined, phrase
 
 
@@ -22,7 +34,7 @@ class LevelGrade:
 
     assignment: Assignment
     terms: Terms
-    # The overrides that name this level.
+    # The overrides that name this level, except the marks of its questions.
     adjustments: Sequence[Override] = ()
     # The overrides that add points, to this level or to its assignment's total.
     additions: Sequence[Override] = ()
@@ -49,6 +61,15 @@ class LevelGrade:
     keeps_best: bool = False
     # The latest attempt on which a test's two runs disagree, if the teacher has yet to see to it.
     disputed: tuple[Attempt, Summary] | None = None
+    # How far the attempt that counts has been marked, if it has questions for a person.
+    marking: Marking | None = None
+    # Its questions that have no mark, if they alone are the `reason`.
+    waiting: Sequence[WaitingQuestion] = ()
+    # An attempt that may count in place of the marked one, and its questions that have no mark.
+    newer: Attempt | None = None
+    newer_waiting: Sequence[WaitingQuestion] = ()
+    # The marks that may have been meant for another of the student's answers.
+    unnamed_marks: Sequence[Override] = ()
     # Every attempt, with its results. A whole class's are not kept: see `forget_history`.
     history: LevelAttempts | None = None
     attempts: Sequence[Attempt] = ()
@@ -106,6 +127,36 @@ class LevelGrade:
         """Say whether an attempt came after the student's close, and so does not count."""
         return is_after_close(attempt, self.policy, self.terms)
 
+    def answers_to_mark(self) -> Iterator[tuple[Attempt, WaitingQuestion]]:
+        """Yield each question that waits, first in the attempt that counts and then in a newer."""
+        for attempt, questions in ((self.attempt, self.waiting), (self.newer, self.newer_waiting)):
+            if attempt:
+                yield from ((attempt, question) for question in questions)
+
+    def is_unmarked(self, attempt: Attempt) -> bool:
+        """Say whether an attempt has a question with no mark, and so may earn more."""
+        if not isinstance(self.history, MarkedAttempts) or self.came_after_close(attempt):
+            return False
+        marking = self.history.marking(attempt)
+        return bool(marking and marking.waiting)
+
+    def marking_of(self, result: Result) -> Marking | None:
+        """Return what the teacher has given the work in a result, or None if nothing yet."""
+        if not isinstance(self.history, MarkedAttempts):
+            return None
+        writing = writing_hash(result)
+        is_counted = self.summary and self.summary.writing == writing
+        if is_counted and self.marking and self.marking.waiting and self.score is not None:
+            return Marking(marks={}, waiting=[], score=self.score)  # The level has a `score`.
+
+        for attempt in self.history.attempts:
+            summary = self.summaries.get(attempt.files_hash)
+            if summary and summary.writing == writing:
+                marking = self.history.marking(attempt)
+                if marking and marking.marks:
+                    return marking
+        return None
+
     def forget_history(self) -> None:
         """Let go of the attempts that do not count, so that a whole term fits in memory."""
         self.history = None
@@ -130,9 +181,9 @@ def grade_level(
     in_time = attempts
     if terms.closes:
         in_time = _before_close(grade)
-    history = LevelAttempts(
-        assignment.policy, terms, in_time, summaries, is_overridden=bool(overrides)
-    )
+    marks = [one for one in overrides if _is_mark(one) and one.score is not None]
+    overrides = [one for one in overrides if not _is_mark(one)]
+    history = _history(grade, in_time, summaries, marks, is_overridden=bool(overrides))
     grade.history = history
     if in_time:
         _describe_attempts(grade, history)
@@ -155,6 +206,10 @@ def grade_level(
         grade.reason = grade.doubt
     elif not sets_the_score and _awaits_an_earlier_result(grade):
         grade.reason = phrase("it has not been graded yet")
+    elif not sets_the_score and grade.marking and grade.marking.waiting:
+        grade.waiting = grade.marking.waiting
+        names = ", ".join(question.name for question in grade.waiting)
+        grade.reason = phrase("no mark yet for {questions}", questions=names)
     else:
         counted = None if grade.doubt else grade.attempt
         grade.score = _overridden_score(grade.adjustments, history, counted)
@@ -164,7 +219,40 @@ def grade_level(
     if attempts or overrides:
         _note_dispute(grade, history)
         grade.notes = _notes(level, grade, history, applied)
+    if marks and isinstance(history, MarkedAttempts) and not (sets_the_score or grade.is_excused):
+        _describe_marks(level, grade, history)
     return grade
+
+
+def _is_mark(override: Override) -> bool:
+    """Say whether an override marks a question. An ambiguous line withholds the score instead."""
+    return bool(override.question) and not override.is_ambiguous
+
+
+def _history(
+    grade: LevelGrade,
+    attempts: list[Attempt],
+    summaries: dict[str, Summary],
+    marks: list[Override],
+    *,
+    is_overridden: bool,
+) -> LevelAttempts:
+    if marks or any(summary.questions for summary in summaries.values()):
+        return MarkedAttempts(
+            grade.policy, grade.terms, attempts, summaries, is_overridden=is_overridden, marks=marks
+        )
+    return LevelAttempts(
+        grade.policy, grade.terms, attempts, summaries, is_overridden=is_overridden
+    )
+
+
+def _describe_marks(level: str, grade: LevelGrade, history: MarkedAttempts) -> None:
+    grade.newer = grade.attempt and history.newer_attempt(grade.attempt)
+    marking = grade.newer and history.marking(grade.newer)
+    if marking:
+        grade.newer_waiting = marking.waiting
+    grade.notes = [*grade.notes, *marking_notes(level, history, grade.attempt, grade.newer)]
+    grade.unnamed_marks = unnamed_marks(history)
 
 
 def _cannot_be_bettered(grade: LevelGrade, history: LevelAttempts) -> bool:
@@ -196,6 +284,8 @@ def _describe_attempts(grade: LevelGrade, history: LevelAttempts) -> None:
     summary = history.summaries.get(counted.files_hash)
     if summary and not summary.problem:
         grade.summary = summary
+    if isinstance(history, MarkedAttempts):
+        grade.marking = history.marking(counted)
     grade.last_summary = history.summaries.get(history.attempts[-1].files_hash)
     summaries = (history.summaries.get(attempt.files_hash) for attempt in history.attempts)
     grade.has_passed = any(one and one.passed for one in summaries)
@@ -316,6 +406,14 @@ def _later_work_note(
         )
 
     before = history.counted_up_to(override.last_seen_attempt)
+    is_unread = grade.marking and grade.marking.waiting and override.score is not None
+    if is_unread and not (before and history.is_same_work(before, counted)):
+        return phrase(
+            "{level}: a later attempt has answers that are not marked. Line {line} of "
+            "adjustments.csv stands",
+            level=level,
+            line=override.line,
+        )
     earned_before = history.earned(before) if before else None
     earned_now = history.earned(counted)
     if earned_now is None or earned_now <= (earned_before or 0):

@@ -171,10 +171,24 @@ class StudentGrades:
     @property
     def notes(self) -> list[str]:
         """All that the teacher should know about this student. Missing scores come first."""
+        return self._notes(with_waiting=True)
+
+    @property
+    def own_notes(self) -> list[str]:
+        """The notes, without the questions that wait for a mark. A whole class has those."""
+        return self._notes(with_waiting=False)
+
+    @property
+    def only_waits(self) -> bool:
+        """Whether questions wait for a mark, and nothing else is unsettled."""
+        unsettled = [grade for grade in self.marks.values() if grade.reason]
+        return bool(unsettled) and all(grade.waiting for grade in unsettled)
+
+    def _notes(self, *, with_waiting: bool) -> list[str]:
         other_notes = list(self.warnings)
         levels_by_reason: dict[str, list[str]] = {}
         for level, grade in self.marks.items():
-            if grade.reason:
+            if grade.reason and (with_waiting or not grade.waiting):
                 levels_by_reason.setdefault(str(grade.reason), []).append(level)
             other_notes += grade.notes
         notes = [f"{', '.join(levels)}: {why}" for why, levels in levels_by_reason.items()]
@@ -206,11 +220,13 @@ class StudentGrades:
     @property
     def comments(self) -> list[str]:
         """The teacher's comments: first those on the levels, and then those on the totals."""
-        overrides: list[Override] = []
+        comments = []
         for grade in self.marks.values():
-            overrides += grade.adjustments
-        overrides += self.adjustments
-        return [override.comment for override in overrides if override.comment]
+            marks = grade.marking.marks if grade.marking else {}
+            comments += [f"{name}: {one.comment}" for name, one in marks.items() if one.comment]
+            comments += [override.comment for override in grade.adjustments]
+        comments += [override.comment for override in self.adjustments]
+        return [comment for comment in comments if comment]
 
     def ungraded_attempts(self, *, retry: bool = False) -> list[Attempt]:
         """Return the attempts that need a result and have none, one for each level and file.

@@ -66,12 +66,13 @@ def levels_with_drafts(student: StudentGrades, drafts: Mapping[str, datetime | N
     """Return the levels, not yet passed, on which a draft was saved and never evaluated.
 
     `drafts` has the time at which each was saved. An old release recorded neither that nor what was
-    evaluated, so a draft with no time is listed only if its level has no attempt.
+    evaluated, so a draft with no time is listed only if its level has no attempt. A level with
+    questions is listed even if it has passed, since the draft may hold the written answers.
     """
     levels = []
     for level, saved_at in drafts.items():
         grade = student.marks.get(level)
-        if grade is None or grade.has_passed or grade.is_excused:
+        if grade is None or grade.is_excused or (grade.has_passed and not grade.marking):
             continue
         is_counted = any(
             override.draft_attempt and override.draft_saved_at == saved_at
@@ -129,6 +130,30 @@ def advice_on_moodle_times(students: list[StudentGrades]) -> list[Wording]:
     ]
 
 
+def advice_on_marking(students: list[StudentGrades]) -> list[Wording]:
+    """Say how many answers wait for a mark, and which marks do not say what they were given on."""
+    grades = [grade for student in students for grade in student.marks.values()]
+    advice: list[Wording] = []
+    count = sum(len(grade.waiting) for grade in grades)
+    if count == 1:
+        advice.append(phrase("1 answer waits for a mark. See to_mark.csv."))
+    elif count:
+        advice.append(phrase("{count} answers wait for a mark. See to_mark.csv.", count=count))
+
+    lines = sorted({mark.line for grade in grades for mark in grade.unnamed_marks})
+    if lines:
+        advice.append(
+            phrase(
+                "Marks with nothing under answer, for a student who has several answers: {count}. "
+                "The first is on line {line} of adjustments.csv. Check on the student's page that "
+                "it is on the answer that you read, and write that answer's name on the line.",
+                count=len(lines),
+                line=lines[0],
+            )
+        )
+    return advice
+
+
 def _used_another_id(submitter: Person, student: Person) -> bool:
     """Say whether work came under a student number that is none of this student's ids."""
     if submitter == student or submitter.lms or submitter.id == submitter.name:
@@ -154,7 +179,7 @@ def _ungraded_file_warnings(student: StudentGrades) -> list[Wording]:
 
 def class_advice(students: list[StudentGrades], assignments: Sequence[Assignment]) -> list[Wording]:
     """Return advice about settings that may not be what the teacher means."""
-    advice = advice_on_moodle_times(students)
+    advice = advice_on_marking(students) + advice_on_moodle_times(students)
     for assignment in assignments:
         counted_attempts = []
         answers_by_level: Counter[str] = Counter()

@@ -24,7 +24,7 @@ def no_score_warning(student: StudentGrades) -> Phrase:
     return phrase(
         "{name} has no score yet, and was left out: {reason}",
         name=student.person.label,
-        reason=next(iter(student.notes), ""),
+        reason=next(iter(student.own_notes), ""),
     )
 
 

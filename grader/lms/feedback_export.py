@@ -9,7 +9,8 @@ from grader.errors import GraderError
 from grader.gradebook.attempt_policy import has_opened
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.student_grades import StudentGrades
-from grader.i18n import Phrase, phrase
+from grader.gradebook.warnings import advice_on_marking
+from grader.i18n import Phrase, Wording, phrase
 from grader.lms.export_warnings import excused_warning, no_score_warning, require_one_assignment
 from grader.render.html import PageRenderer
 from grader.store.load_grades import GradeLoader, counted_results
@@ -19,7 +20,7 @@ from grader.store.tables import Store
 
 def export_feedback(
     store: Store, gradebook: Gradebook, pages: PageRenderer, target: Path
-) -> tuple[int, list[Phrase]]:
+) -> tuple[int, list[Wording]]:
     """Write the zip. Return how many pages it holds, and a warning for each student left out."""
     require_one_assignment(gradebook, "--feedback")
     if not has_opened(gradebook.assignments[0]):
@@ -47,7 +48,7 @@ def export_feedback(
             archive.writestr(member, page, zipfile.ZIP_DEFLATED)
     outputs = OutputFiles(store)
     outputs.write(outputs.name_of(target), stream.getvalue())
-    return len(students_by_address), warnings
+    return len(students_by_address), [*advice_on_marking(gradebook.rows), *warnings]
 
 
 def _addresses(student: StudentGrades) -> list[str]:
@@ -64,7 +65,7 @@ def _recipients(gradebook: Gradebook) -> tuple[dict[str, list[StudentGrades]], l
         if student.is_excused:
             warnings.append(excused_warning(student, gradebook.levels))
             continue
-        if student.is_unsettled:
+        if student.is_unsettled and not student.only_waits:
             warnings.append(no_score_warning(student))
             continue
 

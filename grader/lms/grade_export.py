@@ -15,7 +15,7 @@ from grader.gradebook.people import match_people
 from grader.gradebook.records import levels_of
 from grader.gradebook.spreadsheets import Sheet, as_csv
 from grader.gradebook.student_grades import AssignmentGrade, StudentGrades
-from grader.gradebook.warnings import advice_on_moodle_times
+from grader.gradebook.warnings import advice_on_marking, advice_on_moodle_times
 from grader.grading.result import MAX_SCORE, round_score
 from grader.i18n import Phrase, Wording, phrase
 from grader.lms.export_warnings import excused_warning, no_score_warning, require_one_assignment
@@ -108,12 +108,13 @@ def export_grades(
     for student in gradebook.rows:
         without_score = [column for column in columns if column.score(student) is None]
         excused = [column.title for column in without_score if column.grade(student).is_excused]
-        if len(without_score) > len(excused):
+        if len(without_score) > len(excused) and not student.only_waits:
             warnings.append(no_score_warning(student))
         if excused and request.lms != "canvas":
             warnings.append(excused_warning(student, excused))
     levels = levels_of(one for one in gradebook.assignments if one.name not in unopened)
-    return levels, [*gradebook.concerns, *advice_on_moodle_times(gradebook.rows), *warnings]
+    advice = advice_on_marking(gradebook.rows) + advice_on_moodle_times(gradebook.rows)
+    return levels, [*gradebook.concerns, *advice, *warnings]
 
 
 def _refuse_unclear_options(gradebook: Gradebook, request: ExportRequest) -> None:

@@ -2,16 +2,20 @@
 
 import time
 from io import BytesIO
+from pathlib import PurePosixPath
 
-from flask import Blueprint, Response, abort, send_file
+from flask import Blueprint, Response, abort, send_file, url_for
 from werkzeug.exceptions import NotFound
 
 from grader.gradebook import spreadsheets
+from grader.gradebook.adjustments import ADJUSTMENTS_FILE
 from grader.gradebook.attempt_policy import has_opened
 from grader.gradebook.class_statistics import ClassStatistics
-from grader.gradebook.gradebook import page_names
+from grader.gradebook.gradebook import Gradebook, page_names
+from grader.gradebook.question_marks import answer_name
 from grader.gradebook.records import Attempt, Summary
 from grader.gradebook.student_grades import StudentGrades
+from grader.gradebook.to_mark import TO_MARK_FILE, to_mark_table
 from grader.grading.result import Result
 from grader.i18n import language
 from grader.server.route_helpers import (
@@ -50,17 +54,40 @@ def projector() -> str:
 @routes.get("/grades.<any(csv, xlsx):suffix>")
 def download_grades(suffix: str) -> Response:
     """Return the gradebook as a spreadsheet."""
+    table = spreadsheets.grades_table(_gradebook_to_download())
+    content = spreadsheets.as_csv(table) if suffix == "csv" else spreadsheets.as_xlsx(table)
+    return _download(content, f"grades.{suffix}")
+
+
+@routes.get(f"/{TO_MARK_FILE}")
+def download_answers_to_mark() -> Response:
+    """Return the answers that wait for a mark, as lines for adjustments.csv."""
+    with current_site().term.connections.reader as store:
+        adjustments = store.folder / ADJUSTMENTS_FILE
+    table = to_mark_table(_gradebook_to_download(), adjustments, _address_of)
+    return _download(spreadsheets.as_csv(table), TO_MARK_FILE)
+
+
+def _gradebook_to_download() -> Gradebook:
     site = current_site()
     if site.term.adjustments_problem:
         abort(422, str(site.term.adjustments_problem))  # The grades would be out of date.
-    table = spreadsheets.grades_table(site.class_view.gradebook())
-    content = spreadsheets.as_csv(table) if suffix == "csv" else spreadsheets.as_xlsx(table)
+    return site.class_view.gradebook()
+
+
+def _download(content: bytes, name: str) -> Response:
     return send_file(
         BytesIO(content),
         mimetype="application/octet-stream",
         as_attachment=True,
-        download_name=f"grades.{suffix}",
+        download_name=name,
     )
+
+
+def _address_of(student: StudentGrades, attempt: Attempt) -> str:
+    """Return the address of an attempt's own page, which newer work does not change."""
+    stem = PurePosixPath(student.page).stem
+    return url_for(".attempt_report", stem=stem, number=attempt.number, _external=True)
 
 
 @routes.get("/similar/<stem>.html")
@@ -170,6 +197,7 @@ def _student_page(
         results=results,
         unscored=unscored,
         shown=attempt_number,
+        answer_name=answer_name,
         unevaluated=unevaluated_levels(student),
         text_of=current_site().submission_text,
     )

@@ -7,7 +7,7 @@ a line that found no draft: it stays refused, or the time of a reading would dec
 
 import getpass
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
@@ -18,12 +18,14 @@ from grader.errors import GraderError
 from grader.files import write_atomic
 from grader.gradebook.adjustments import ADJUSTMENTS_FILE, BLANK, Adjustment, read_adjustments
 from grader.gradebook.people import Match, Person
-from grader.gradebook.records import Attempt, Override, Student, levels_of
+from grader.gradebook.question_marks import mark_problem
+from grader.gradebook.records import Assignment, Attempt, Override, Student, levels_of
 from grader.i18n import Wording, phrase
 from grader.store.edited_lines import NewLine, find_removed_line, is_same_kind, pair_edited_lines
 from grader.store.line_targets import LineTargets, NotApplied
 from grader.store.load_grades import GradeLoader
 from grader.store.override_table import StoredOverride
+from grader.store.place_marks import MarkPlacer
 from grader.store.tables import Store
 
 # Makes an attempt of a student's saved draft of a level, and returns it, or None if none is.
@@ -61,15 +63,18 @@ def apply_adjustments(
     count_draft: CountDraft,
     *,
     last_seen_attempt: int | None = None,
+    seen_assignments: Sequence[Assignment] = (),
     earlier_anchors: Mapping[str, EarlierAnchor] | None = None,
 ) -> None:
     """Add an override for each new line, and remove those whose lines have gone.
 
     `last_seen_attempt` is the last attempt that the teacher can have seen, if more have been added
-    since. `earlier_anchors` is for the lines that an older release applied, by their keys.
+    since. `seen_assignments` are the assignments as they were then.
+    `earlier_anchors` is for the lines that an older release applied, by their keys.
     """
     with store.transaction():
-        update = _Update(store, count_draft, last_seen_attempt, earlier_anchors or {})
+        marks = MarkPlacer(store, seen_assignments, last_seen_attempt)
+        update = _Update(store, count_draft, last_seen_attempt, earlier_anchors or {}, marks)
         update.apply(lines)
         settings = store.settings()
         if settings.adjustment_warnings != update.warnings:
@@ -84,11 +89,13 @@ class _Update:
         count_draft: CountDraft,
         last_seen_attempt: int | None,
         anchors: Mapping[str, EarlierAnchor],
+        marks: MarkPlacer,
     ) -> None:
         self._store = store
         self._count_draft = count_draft
         self._last_seen_attempt = last_seen_attempt
         self._anchors = anchors
+        self._marks = marks
         self._targets = LineTargets(store)
         self._assignments = self._targets.assignments
         self._students = self._targets.students
@@ -155,6 +162,7 @@ class _Update:
         overrides = self._store.overrides
         overrides.remove(stored)
         override = self._carried_over(stored.override, override)
+        override = self._marks.placed(self._students[stored.student], override)
         return overrides.add(stored.student, override, source=source, author=self._author)
 
     def _carried_over(self, old: Override, new: Override) -> Override:
@@ -162,12 +170,15 @@ class _Update:
         last_seen = old.last_seen_attempt
         if not is_same_kind(old, new):
             last_seen = self._last_seen_attempt or self._store.attempts.last_number()
+        is_same_mark = (old.question, old.score) == (new.question, new.score)
         return replace(
             new,
             draft_attempt=old.draft_attempt,
             draft_saved_at=old.draft_saved_at,
             found_no_draft=old.found_no_draft,
             last_seen_attempt=last_seen,
+            answer=new.answer or old.answer,
+            out_of=new.out_of or (old.out_of if is_same_mark else 0),
         )
 
     def _apply_line(self, line: Adjustment, source: str, match: Match) -> None:
@@ -192,7 +203,7 @@ class _Update:
             (one.id, override) for one in students
         ]:
             self._remove(stored)
-            self._require_drafts([self._add(one, line, override, source) for one in students])
+            self._require_usable([self._add(one, line, override, source) for one in students])
         if not match.owners:
             raise NotApplied(
                 phrase("{who} is not the id of exactly one student.", who=line.student.label)
@@ -203,6 +214,7 @@ class _Update:
     ) -> StoredOverride:
         if not override.is_ambiguous:
             override = self._with_work(student, line, override, source)
+            override = self._marks.placed(student, override)
         return self._store.overrides.add(student.id, override, source=source, author=self._author)
 
     def _with_work(
@@ -271,10 +283,16 @@ class _Update:
             self._targets.assignment_with(level)
         elif applied[0].override.assignment not in {one.id for one in self._assignments}:
             raise NotApplied(phrase("its assignment has been removed."))
-        self._require_drafts(applied)
+        self._require_usable(applied)
 
-    def _require_drafts(self, overrides: list[StoredOverride]) -> None:
+    def _require_usable(self, overrides: list[StoredOverride]) -> None:
+        """Raise for an override that is stored, so that it keeps its work, but has no effect."""
         for stored in overrides:
+            if stored.override.question and not stored.override.is_ambiguous:
+                questions = self._marks.questions_of(stored.override.level)
+                problem = mark_problem(stored.override, questions)
+                if problem:
+                    raise NotApplied(problem)
             if stored.override.found_no_draft:
                 raise NotApplied(
                     phrase(
@@ -317,6 +335,10 @@ class _Update:
             is_excused=line.is_excused,
             line=line.line,
             typed_id=line.student.id.lstrip("0"),
+            question=line.question,
+            out_of=line.out_of,
+            answer=line.answer,
+            names_answer=bool(line.answer),
         )
 
     def _anchor(self, student: Student, line: Adjustment) -> int:

@@ -22,7 +22,8 @@ def pair_edited_lines(
 ) -> dict[str, str]:
     """Return, for each new line that is an edit, the line that it was. Both are given by source.
 
-    Each rule pairs only the lines that the rule before it has left. All need the same level.
+    Each rule pairs only the lines that the rule before it has left. All need the same level. All
+    need the same question too, except that a mark whose question alone was edited is paired.
 
     1. The same students, points and comment: only the id was edited.
     2. The same students and comment, if there is a comment: the points were edited.
@@ -47,6 +48,8 @@ def pair_edited_lines(
                 pairs[source] = earlier.pop(0)
 
     pair_by(_students_points_and_comment, list(new))
+    marks = [one for one in new if new[one].override.question and one not in pairs]
+    pair_by(_all_but_the_question, marks)
     commented = [one for one in new if new[one].override.comment]
     pair_by(_students_and_comment, [one for one in commented if one not in pairs])
     moved = {
@@ -100,14 +103,24 @@ def is_same_kind(old: Override, new: Override) -> bool:
 
 
 def _is_about_same_work(old: Override, new: Override) -> bool:
+    if old.question.casefold() != new.question.casefold():
+        return False
     if old.level and new.level:
         return old.level == new.level
     return old.assignment == new.assignment
 
 
 def _target(override: Override) -> Hashable:
-    """Return an override's level, which may have moved since, or else its assignment."""
-    return override.level or override.assignment
+    """Return an override's level, which may have moved since, or else its assignment.
+
+    A mark's question is a part of that.
+    """
+    return override.level or override.assignment, override.question.casefold()
+
+
+def _all_but_the_question(override: Override, students: Iterable[int]) -> Hashable:
+    is_mark = bool(override.question)
+    return is_mark, override.level, frozenset(students), _points(override), override.comment
 
 
 def _points(override: Override) -> Hashable:

@@ -56,6 +56,10 @@ class LineTargets:
             if len(assignment.levels) != 1 or has_assignments_points:
                 raise NotApplied(phrase("to count a draft, name its level."))
             level = assignment.levels[0]
+        if line.question and not level:
+            if len(assignment.levels) != 1:
+                raise NotApplied(phrase("to mark a question, name its level."))
+            level = assignment.levels[0]
         return assignment.id, level
 
     def assignment_with(self, level: str) -> Assignment:

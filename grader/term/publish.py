@@ -63,11 +63,16 @@ class Publisher:
         self.check(assignment)
         course = self.grader.course
         versions = dict(assignment.level_versions)
+        questions = dict(assignment.questions)
         with self.errors_about_source():
             renewed = self._levels_to_renew(assignment)
             for level in renewed:
                 prepared = self.grader.prepare(course.level(level), self._seed)
                 versions[level] = self._store.results.level_version(prepared.fingerprint)
+                questions[level] = {
+                    str(question.name): float(question.points)
+                    for question in prepared.declaration.questions
+                }
             titles = {level: verbatim(course.level(level).title) for level in assignment.levels}
 
         self._note_regrades(assignment, versions, last_attempt)
@@ -75,6 +80,9 @@ class Publisher:
             assignment.published_with = self._stamp
         assignment.level_versions = {level: versions[level] for level in assignment.levels}
         assignment.titles = titles
+        assignment.questions = {
+            level: questions[level] for level in assignment.levels if questions.get(level)
+        }
         assignment.course_version = self.version
 
     def _note_regrades(

@@ -51,6 +51,7 @@ class TermUpdate:
 
         with store.transaction():
             last_seen_attempt = store.attempts.last_number()
+            seen_assignments = store.assignments()
             remember_course_folders(store, self._folders)
             self.editor.save()
             if roster:
@@ -67,6 +68,7 @@ class TermUpdate:
                 read_folder_adjustments(store),
                 partial(count_draft, store),
                 last_seen_attempt=last_seen_attempt,
+                seen_assignments=seen_assignments,
             )
 
     def _refuse_another_course(self, chosen: Assignment | None) -> None:

@@ -63,8 +63,8 @@ def test_partial_credit_and_tests_with_no_points_say_so():
 
 def test_a_report_has_every_file_and_the_written_answers_as_text():
     prose = {1: "Before", 3: "Because <script>alert(1)</script>"}
-    notebook = Source("essay.ipynb", "between = 1", [1], [2], prose)
+    notebook = Source("essay.ipynb", "the_code = 1", [1], [2], prose)
     tools = Source("shapes/tools.py", "other_file = 2")
     page = PageRenderer().report([result("unmarked", WHY, source=notebook, other_files=[tools])])
-    parts = ["Before", "between", "Because &lt;script&gt;", "shapes/tools.py", "other_file"]
+    parts = ["Before", "the_code", "Because &lt;script&gt;", "shapes/tools.py", "other_file"]
     assert sorted(parts, key=page.index) == parts

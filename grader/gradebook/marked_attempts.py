@@ -1,0 +1,176 @@
+"""The rules that say which attempt counts in a level whose questions a person marks.
+
+A mark stays with the work that it was given on. Marked work counts ahead of unmarked work, so a
+student cannot undo a mark, or blank their grade, by handing in again.
+"""
+
+from collections.abc import Sequence
+
+from grader.gradebook.attempt_policy import Terms, first_later_non_code_file, latest, possibly_later
+from grader.gradebook.level_attempts import LevelAttempts
+from grader.gradebook.question_marks import Marking, apply_marks
+from grader.gradebook.records import Attempt, Override, Policy, Summary
+from grader.i18n import Wording, phrase
+
+
+class MarkedAttempts(LevelAttempts):
+    """One student's attempts at a level with questions, and the `marks` that they were given.
+
+    What an attempt has earned is its automatic part, and the marks that it has so far.
+    """
+
+    def __init__(
+        self,
+        policy: Policy,
+        terms: Terms,
+        attempts: list[Attempt],
+        summaries: dict[str, Summary],
+        *,
+        is_overridden: bool,
+        marks: Sequence[Override],
+    ) -> None:
+        super().__init__(
+            policy, terms, attempts, summaries, is_overridden=is_overridden or bool(marks)
+        )
+        self.marks = marks
+        self._marked_attempts = [self.attempt_given(mark) for mark in marks]
+
+    # Which work has which marks
+
+    def attempt_given(self, mark: Override) -> Attempt | None:
+        """Return the attempt that a mark was given on, or None if it is not among these.
+
+        The earliest wins, so later files cannot take a mark by having a similar digest.
+        """
+        if not mark.answer:
+            return None
+        return next((one for one in self.attempts if one.files_hash.startswith(mark.answer)), None)
+
+    def is_same_answer(self, first: Attempt, second: Attempt) -> bool:
+        """Say whether two attempts have the same code and writing, whatever their files' names."""
+        if first.content == second.content:
+            return True
+        return self._are_graded(first, second) and self.is_same_work(first, second)
+
+    def marks_on(self, attempt: Attempt) -> list[Override]:
+        """Return the marks that were given on an attempt's work, in the order of their lines."""
+        return [
+            mark
+            for mark, marked in zip(self.marks, self._marked_attempts, strict=True)
+            if marked and self.is_same_answer(marked, attempt)
+        ]
+
+    def marking(self, attempt: Attempt) -> Marking | None:
+        """Return how far an attempt has been marked, or None if it has no question to mark."""
+        summary = self.summaries.get(attempt.files_hash)
+        if not summary or not summary.questions:
+            return None
+        return apply_marks(summary, self.marks_on(attempt))
+
+    def _is_started(self, attempt: Attempt) -> bool:
+        """Say whether an attempt has a mark, even one that a change to the level has made unfit."""
+        summary = self.summaries.get(attempt.files_hash)
+        if summary and not summary.problem and not summary.questions:
+            return False
+        return bool(self.marks_on(attempt))
+
+    def _is_finished(self, attempt: Attempt) -> bool:
+        marking = self.marking(attempt)
+        return bool(marking and marking.is_finished)
+
+    def _score_before_penalty(self, attempt: Attempt) -> float:
+        marking = self.marking(attempt)
+        return marking.score if marking else self._raw_score(attempt)
+
+    # Which attempt counts
+
+    def attempt_that_counts(self, attempts: Sequence[Attempt]) -> Attempt | None:
+        """Choose among the attempts that are fully marked, or else partly marked, or else all."""
+        started = list(filter(self._is_started, attempts))
+        finished = list(filter(self._is_finished, started))
+        return self._choose(finished or started or attempts)
+
+    def _choose(self, attempts: Sequence[Attempt]) -> Attempt | None:
+        """Return the candidate for best that can earn most, or else the latest attempt.
+
+        A tie goes to work that is on time, and then to the latest.
+        """
+        ranked = [
+            (attempt, (self._most_it_can_earn(attempt), not self.lateness_of(attempt).late))
+            for attempt in self._candidates_for_best(attempts)
+            if self.earned(attempt) is not None
+        ]
+        if ranked:
+            best_rank = max(rank for _attempt, rank in ranked)
+            attempts = [attempt for attempt, rank in ranked if rank == best_rank]
+        return latest(attempts, self._zone)
+
+    def _most_it_can_earn(self, attempt: Attempt) -> float:
+        """Return what a graded attempt earns if each question that waits gets full marks."""
+        marking = self.marking(attempt)
+        waiting_points = marking.waiting_points if marking else 0
+        return self._after_penalty(attempt, self._score_before_penalty(attempt) + waiting_points)
+
+    def attempts_to_grade(self) -> list[Attempt]:
+        """Return the attempts that need a result. Every marked attempt does."""
+        attempts = super().attempts_to_grade()
+        marked = [one for one in self.attempts if self.marks_on(one) and one not in attempts]
+        return attempts + marked + self.other_versions(marked)
+
+    def doubt(self, counted: Attempt) -> Wording:
+        """Return why the score cannot be given. Unmarked work casts no doubt on marked work."""
+        if not self._is_started(counted):
+            return super().doubt(counted)
+        for attempt in filter(self._is_started, self.attempts):
+            if attempt.files_hash not in self.summaries:
+                return self._doubt_about(attempt)
+        return self._doubt_about(counted)
+
+    def _doubt_that_it_is_latest(self, counted: Attempt) -> Wording:
+        """Return a doubt also if an attempt that may be later has other writing."""
+        doubt = super()._doubt_that_it_is_latest(counted)
+        others = possibly_later(counted, self.attempts, self._zone)
+        if doubt or all(self._has_same_writing(counted, other) for other in others):
+            return doubt
+        return phrase(
+            "we cannot tell whether {file} or another attempt came last, and their written "
+            "answers differ",
+            file=counted.file,
+        )
+
+    # What the teacher should look at beside the marked attempt
+
+    def newer_attempt(self, counted: Attempt) -> Attempt | None:
+        """Return the attempt that may count in place of a marked one, once it is marked too."""
+        if not self._is_started(counted):
+            return None
+        started = list(filter(self._is_started, self.attempts))
+        unfinished = [
+            attempt
+            for attempt in started
+            if not self._is_finished(attempt) and not self.is_same_answer(attempt, counted)
+        ]
+        if unfinished:
+            return self._choose(unfinished)
+
+        last_marked = latest(started, self._zone) or counted
+        later = [
+            attempt
+            for attempt in self.attempts
+            if attempt not in started
+            and self._is_later(attempt, last_marked)
+            and self._may_replace(attempt, counted)
+        ]
+        non_code_file = first_later_non_code_file(last_marked, self.attempts, self._zone)
+        return self._choose(later) or non_code_file
+
+    def _is_later(self, attempt: Attempt, other: Attempt) -> bool:
+        in_stored_order = sorted([attempt, other], key=lambda one: one.number)
+        return latest(in_stored_order, self._zone) is attempt
+
+    def _may_replace(self, attempt: Attempt, counted: Attempt) -> bool:
+        if self.earned(attempt) is None:
+            return True
+        if not self.marking(attempt):
+            return False
+        return not self.keeps_best or self._most_it_can_earn(attempt) > (self.earned(counted) or 0)

@@ -1,0 +1,108 @@
+"""The marks that a person gives to a level's questions, and the score that they make.
+
+A mark is an override with a `question`. Its `answer` names the files that it was given on.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from grader.gradebook.records import Attempt, Override, Summary, WaitingQuestion
+from grader.grading.result import MAX_SCORE, round_score
+from grader.i18n import Phrase, phrase
+
+# A name starts with a letter, so that a spreadsheet never takes it for a number.
+ANSWER_PREFIX = "w"
+ANSWER_DIGITS = 8
+
+
+class QuestionMark(NamedTuple):
+    """A mark in the author's own points, and what it earns of the level's 100."""
+
+    points: float
+    earned: float
+    comment: str
+
+
+class Marking(NamedTuple):
+    """How far one attempt has been marked. Its `score` is before any late penalty."""
+
+    marks: dict[str, QuestionMark]
+    waiting: list[WaitingQuestion]
+    score: float
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether no question waits for a mark."""
+        return not self.waiting
+
+    @property
+    def waiting_points(self) -> float:
+        """The share of the level's 100 that waits for a mark."""
+        return round_score(sum(question.worth for question in self.waiting))
+
+
+def answer_name(attempt: Attempt) -> str:
+    """Return what the column `answer` of adjustments.csv calls an attempt's files."""
+    return ANSWER_PREFIX + attempt.files_hash[:ANSWER_DIGITS]
+
+
+def find_question(typed: str, names: Iterable[str]) -> str | None:
+    """Return the name of the question that the teacher typed. Case matters only if it must."""
+    similar = [name for name in names if name.strip().casefold() == typed.casefold()]
+    if typed in similar:
+        return typed
+    return similar[0] if len(similar) == 1 else None
+
+
+def mark_problem(mark: Override, points_by_question: Mapping[str, float]) -> Phrase | None:
+    """Return why a mark does not fit a level that has these questions, or None."""
+    if not points_by_question:
+        return phrase("{level} has no questions to mark.", level=mark.level)
+    name = find_question(mark.question, points_by_question)
+    if name is None:
+        return phrase(
+            "{level} has no question {question}. Its questions are: {names}.",
+            level=mark.level,
+            question=mark.question,
+            names=", ".join(points_by_question),
+        )
+
+    points = f"{points_by_question[name]:g}"
+    if mark.out_of and f"{mark.out_of:g}" != points:
+        return phrase(
+            "the mark is out of {old}, but {question} now has {points} points. Give the mark "
+            "again, and write {points} in a column named out_of.",
+            old=f"{mark.out_of:g}",
+            question=name,
+            points=points,
+        )
+    if not 0 <= (mark.score or 0) <= points_by_question[name]:
+        return phrase(
+            "a mark for {question} must be from 0 to {points}.", question=name, points=points
+        )
+    return None
+
+
+def apply_marks(summary: Summary, marks: Iterable[Override]) -> Marking:
+    """Add these marks to an automatic score. Of two for one question, the later line counts."""
+    points = {question.name: question.points for question in summary.questions}
+    by_question = {
+        find_question(mark.question, points): mark
+        for mark in marks
+        if not mark_problem(mark, points)
+    }
+
+    score: float = summary.score
+    if summary.passed:
+        score = MAX_SCORE - summary.waiting_points  # So that full marks give exactly 100.
+    given = {}
+    waiting = []
+    for question in summary.questions:
+        mark = by_question.get(question.name)
+        if mark is None or mark.score is None:
+            waiting.append(question)
+            continue
+        earned = question.worth * mark.score / question.points
+        given[question.name] = QuestionMark(mark.score, round_score(earned), mark.comment)
+        score += earned
+    return Marking(marks=given, waiting=waiting, score=round_score(score))
