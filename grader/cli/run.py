@@ -1,14 +1,14 @@
-"""`grader run`: grade one file."""
+"""`grader run`: grade one file, or the files of one level."""
 
 from __future__ import annotations
 
 from argparse import Namespace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from grader.api import Grader
 from grader.cli.common import course_folder, own_code_grader, warn_if_unconfined
-from grader.course.folders import Level
+from grader.course.folders import Course, Level
 from grader.errors import GraderError
 from grader.files import MB, write_atomic
 from grader.i18n import phrase
@@ -29,8 +29,8 @@ def run(options: Namespace) -> int:
         grader.sandbox.spare_server = options.fork_server
         level, file = _level_and_file(grader, options.level, options.file)
         _preload_libraries(grader, file)
-        level = level or _detect_level(grader, file, grader.read(file).main.text)
-        submission = grader.read(file, level)
+        level = level or _detect_level(grader, file)
+        submission = _read(grader, level, file)
 
         result = grader.grade_submission(grader.prepare(level), submission)
         warn_if_unconfined(grader)
@@ -40,12 +40,32 @@ def run(options: Namespace) -> int:
     return 0 if result.passed else 1
 
 
+def _read(grader: Grader, level: Level, file: Path) -> Submission:
+    """Read the submission. A workspace's own answer is read as its other commands read it."""
+    if level.stub_files or level.used_levels:
+        from grader.student.answers import require_answer
+
+        workspace = Workspace.containing(file.resolve())
+        if workspace and _is_answer_in(workspace, level, file):
+            return require_answer(workspace, level)
+    return grader.read(file, level)
+
+
+def _is_answer_in(workspace: Workspace, level: Level, file: Path) -> bool:
+    """Say whether a path is a level's file in the workspace, its folder, or one of its files."""
+    own = workspace.level_file(level)
+    paths = [own / path for path in level.stub_files]
+    return file.resolve() in {own, *paths, *(path.parent for path in paths)}
+
+
 def _remember_in_workspace(
     grader: Grader, level: Level, file: Path, submission: Submission, result: Result
 ) -> None:
     """Store the result of a workspace's file. The verdict is printed first, so it never waits."""
     workspace = Workspace.containing(Path.cwd())
-    if workspace and file.resolve().parent == workspace.root:
+    if not workspace:
+        return
+    if file.resolve().parent == workspace.root or _is_answer_in(workspace, level, file):
         from grader.student.progress import Progress
 
         Progress(workspace, grader).remember(level, submission, result)
@@ -90,7 +110,10 @@ def _level_and_file(
 
     if not first_is_level and (Path(first).suffix or Path(first).exists()):
         return None, Path(first)
-    return _file_in_workspace(grader, course.level(first))
+    level = course.level(first)
+    if level.stub_files and Path(first).is_dir() and not Workspace.containing(Path.cwd()):
+        return level, Path(first)
+    return _file_in_workspace(grader, level)
 
 
 def _file_in_workspace(grader: Grader, level: Level | None) -> tuple[Level, Path]:
@@ -107,15 +130,23 @@ def _file_in_workspace(grader: Grader, level: Level | None) -> tuple[Level, Path
 
     file = workspace.level_file(level)
     if not file.exists():
-        raise GraderError(
-            phrase("{path} is missing. `grader start` puts its stub back.", path=file)
-        )
+        from grader.student.answers import missing_answer_error
+
+        raise missing_answer_error(file)
     return level, file
 
 
-def _detect_level(grader: Grader, file: Path, text: str) -> Level:
-    """Return the level that a file is named for, or else the first that its code answers."""
+def _detect_level(grader: Grader, file: Path) -> Level:
+    """Return the level that a file or a folder answers, by its name or else by its code."""
     course = grader.course
+    question = phrase("Which level does {file} answer? Run `grader run LEVEL {file}`.", file=file)
+    owners = _levels_with_files_at(course, file.resolve())
+    if len(owners) == 1:
+        return owners[0]
+    if owners:
+        raise GraderError(question)
+
+    text = grader.read(file).main.text
     named = course.find_level(level_in_path(file.name, course.level_names) or "")
     if named:
         return named
@@ -123,9 +154,33 @@ def _detect_level(grader: Grader, file: Path, text: str) -> Level:
     answered = levels_answered(Outline(text), grader.required_names_by_level, course.stubs)
     if answered:
         return course.level(answered[0])
-    raise GraderError(
-        phrase("Which level does {file} answer? Run `grader run LEVEL {file}`.", file=file)
-    )
+    raise GraderError(question)
+
+
+def _levels_with_files_at(course: Course, path: Path) -> list[Level]:
+    """Return the levels of several files that fit a path best: one of their files or folders.
+
+    A folder with the level's name fits best, and then one that has the most of its files.
+    """
+    fits: dict[Level, tuple[bool, float]] = {}
+    for level in course.levels:
+        for folder in _folders_above(path, level):
+            found = sum((folder / name).is_file() for name in level.stub_files)
+            if found:
+                fit = (folder.name == level.name, found / len(level.stub_files))
+                fits[level] = max(fit, fits.get(level, fit))
+    return [level for level, fit in fits.items() if fit == max(fits.values())]
+
+
+def _folders_above(path: Path, level: Level) -> list[Path]:
+    """Return each folder that the level's paths may start from, if `path` is among them."""
+    folders = []
+    for name in map(PurePosixPath, level.stub_files):
+        for inner in (name, *name.parents):
+            outer_count = len(path.parts) - len(inner.parts)
+            if outer_count > 0 and path.parts[outer_count:] == inner.parts:
+                folders.append(Path(*path.parts[:outer_count]))
+    return folders
 
 
 def _preload_libraries(grader: Grader, file: Path) -> None:

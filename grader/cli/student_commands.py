@@ -12,7 +12,7 @@ from grader.cli.common import course_folder, open_progress, warn_if_unconfined
 from grader.course.folders import Course, Level
 from grader.files import user_folder
 from grader.i18n import _, verbatim
-from grader.render.console import hints_text, say, tick_or_cross
+from grader.render.console import hints_text, say, tick_or_cross, waiting_sign
 from grader.student.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -62,7 +62,8 @@ def reset(options: Namespace) -> int:
     for backup in backups:
         if backup:
             say(_("Your work is kept in {path}", path=os.path.relpath(backup)))
-    say(_("{file} is back to its stub.", file=level.name + level.suffix))
+    name = level.name + ("/" if level.stub_files else level.suffix)
+    say(_("{file} is back to its stub.", file=name))
     return 0
 
 
@@ -97,6 +98,12 @@ def _say_standing(standing: LevelProgress) -> None:
         say((f"  {'?':9}  {level}: {standing.problem}", "yellow"))
     elif standing.score is None:
         say((f"  {'':9}  {level} ({_('not started')})", "dim"))
+    elif standing.waiting_points:
+        from grader.render.terminal import automatic_part
+
+        sign = waiting_sign() if standing.passed else tick_or_cross(passed=False)
+        part = automatic_part(standing.score, standing.waiting_points)
+        say("  ", sign, f" {'':7}  {level}: {part}")
     else:
         say("  ", tick_or_cross(passed=standing.passed), f" {standing.score:>3}/100  {level}")
 

@@ -1,6 +1,7 @@
 """`grader watch`: grade on every save, and redraw the verdict."""
 
 import os
+import posixpath
 from contextlib import suppress
 
 from blessed import Terminal
@@ -15,6 +16,7 @@ from grader.i18n import _
 from grader.render import terminal
 from grader.render.console import TextPiece, hints_text, printable_or, rich_console, styled_text
 from grader.render.task_markdown import task_as_terminal_text
+from grader.student.answers import require_answer
 from grader.student.progress import Progress
 from grader.submission.reading import SIZE_LIMITS
 
@@ -22,8 +24,17 @@ _POLL_SECONDS = 0.01
 _MIN_BODY_HEIGHT = 5
 _MIN_WIDTH = 20
 _MAX_TASK_WIDTH = 100
-# For each file's name: its time of change, its size and its inode.
+# For each file's path in the workspace: its time of change, its size and its inode.
 FileStates = dict[str, tuple[int, int, int]]
+
+
+def _folders_to_watch(levels: list[Level]) -> set[str]:
+    """Return the workspace's folders that hold answers. The workspace itself is the empty path."""
+    folders = {""}
+    for level in levels:
+        for path in level.stub_files:
+            folders.update([level.name, posixpath.dirname(f"{level.name}/{path}")])
+    return folders
 
 
 class Watch:
@@ -37,6 +48,7 @@ class Watch:
         self._screen = rich_console()
         # rich reads no keys. With styling, blessed would question the terminal and await answers.
         self._keyboard = Terminal(force_styling=None)
+        self._folders = _folders_to_watch(self._levels)
         self._file_states = self._read_file_states()
         self._passed = self._passed_levels()
         self._level = level or progress.current_level()
@@ -76,11 +88,17 @@ class Watch:
         They are found by name, because many editors save by renaming a new file over the old one.
         """
         states = {}
-        for entry in os.scandir(self._workspace.root):
-            if entry.name.endswith(tuple(SIZE_LIMITS)) and not entry.name.startswith("."):
-                with suppress(FileNotFoundError):  # An editor is replacing it at this moment.
-                    stat = os.stat(entry)
-                    states[entry.name] = (stat.st_mtime_ns, stat.st_size, stat.st_ino)
+        for folder in self._folders:
+            try:
+                entries = list(os.scandir(self._workspace.root / folder))
+            except (FileNotFoundError, NotADirectoryError):
+                continue  # Grading the level reports that its folder is missing.
+            for entry in entries:
+                if entry.name.endswith(tuple(SIZE_LIMITS)) and not entry.name.startswith("."):
+                    with suppress(FileNotFoundError):  # An editor is replacing it at this moment.
+                        stat = os.stat(entry)
+                        path = posixpath.join(folder, entry.name)
+                        states[path] = (stat.st_mtime_ns, stat.st_size, stat.st_ino)
         return states
 
     def _grade_if_saved(self) -> None:
@@ -89,7 +107,7 @@ class Watch:
         if states == self._file_states:
             return
         saved_files = [name for name in states if states[name] != self._file_states.get(name)]
-        saved_stems = {os.path.splitext(name)[0] for name in saved_files}
+        saved_stems = {os.path.splitext(name)[0].partition("/")[0] for name in saved_files}
         self._file_states = states
 
         saved_levels = [level for level in self._levels if level.name in saved_stems]
@@ -97,7 +115,8 @@ class Watch:
             self._level = saved_levels[0]
         self._grade()
 
-        others_may_have_changed = len(saved_stems) > 1 or not saved_levels
+        is_used = any(self._level in level.used_levels for level in self._levels)
+        others_may_have_changed = len(saved_stems) > 1 or not saved_levels or is_used
         if others_may_have_changed:
             self._passed = self._passed_levels()
             self._draw()
@@ -110,7 +129,7 @@ class Watch:
         self._passed.discard(level)
         self._notice = ""
         try:
-            submission = self._grader.read(self._workspace.level_file(level))
+            submission = require_answer(self._workspace, level)
             self._result = self._progress.grade(level, submission)
         except (GraderError, OSError) as error:
             self._verdict = [str(error)]
@@ -158,7 +177,11 @@ class Watch:
         full = printable_or("█", "#")
         empty = printable_or("░", "-")
         bar = "".join(full if level in self._passed else empty for level in self._levels)
-        watching = _("Save {file} to grade it.", file=self._workspace.level_file(self._level).name)
+        name = self._workspace.level_file(self._level).name
+        if self._level.stub_files:
+            watching = _("Save a file in {folder} to grade it.", folder=f"{name}/")
+        else:
+            watching = _("Save {file} to grade it.", file=name)
         keys = _("[h] hint  [t] task  [r] report  [n] next  [p] previous  [q] quit")
         if not self._grader.sandbox.is_confined:
             keys += "  " + _("(no sandbox)")

@@ -5,7 +5,9 @@ from datetime import datetime
 from grader.course.folders import Level
 from grader.digests import digest
 from grader.gradebook import dates
+from grader.store.draft_text import join_files
 from grader.store.server_database import ServerDatabase
+from grader.submission.regions_and_definitions import Outline
 from grader.submission.source import Source
 
 # A save that adds this many characters is a paste. The page saves every few seconds, and nobody
@@ -32,7 +34,7 @@ class DraftStore:
 
     def write(self, level: Level, text: str) -> None:
         """Save the draft of a level, and record the size of the largest paste into it."""
-        before = self.read(level) or level.stub.text
+        before = self.read(level) or _stub_code(level)
         added = _characters_added(before, text, level)
         if added >= _MIN_PASTE_SIZE:
             query = (
@@ -41,7 +43,9 @@ class DraftStore:
             )
             self._database.execute(query, self._user, level.name, added, added)
         self._database.execute("REPLACE INTO drafts VALUES (?,?,?)", self._user, level.name, text)
-        has_own_code = _characters_added(level.stub.text, text, level) != 0
+        has_own_code = _characters_added(_stub_code(level), text, level) != 0
+        if level.has_questions:  # A written answer is a comment, and not code.
+            has_own_code = has_own_code or _has_own_line(text, level)
         self._database.execute(
             "INSERT INTO draft_state (who, level, saved_at, saved) VALUES (?1, ?2, ?3, ?4)"
             " ON CONFLICT (who, level) DO UPDATE SET saved_at = ?3, saved = ?4 WHERE saved != ?4",
@@ -96,11 +100,11 @@ class DraftStore:
             return False
         return largest_paste >= _PASTED_SHARE * _characters_added("", text, level)
 
-    def module(self, path: str) -> Source | None:
+    def module(self, level: Level, path: str) -> Source | None:
         """Return the draft of another level as a module, as `level2.py` is in a workspace."""
-        for level in self._levels:
-            if path == f"{level.name}.py":
-                text = self.read(level)
+        for other in self._levels:
+            if path == f"{other.name}.py" and not other.stub_files and not level.stub_files:
+                text = self.read(other)
                 if text:
                     return Source(path, text)
         return None
@@ -120,9 +124,25 @@ def _short_hash(text: str) -> str:
     return digest(text)[:16]
 
 
+def _stub_code(level: Level) -> str:
+    return join_files(level.stub_files) if level.stub_files else level.stub.text
+
+
+def _has_own_line(text: str, level: Level) -> bool:
+    """Say whether a draft has words, in code or a comment, on a line that no stub has."""
+    given = {""}
+    for stub in level.stub_sources():
+        for part in [stub.text, *stub.prose.values()]:
+            given.update(line.strip("# \t") for line in part.split("\n"))
+    lines = [line for line in text.split("\n") if not line.startswith("# %%")]
+    return any(line.strip("# \t") not in given for line in lines)
+
+
 def _characters_added(before: str, after: str, level: Level) -> int:
     """Return by how many characters the student's own code has grown."""
     stub_lines = set(level.stub.compact_lines)
+    for stub in level.stub_files.values():
+        stub_lines.update(Outline(stub).compact_lines)
     return _own_code_size(after, stub_lines) - _own_code_size(before, stub_lines)
 
 

@@ -1,25 +1,25 @@
 """Keep drafts: what a student has typed so far, as the text that the browser's editor holds."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
 from grader.course.folders import Level
+from grader.course.level_submissions import gather_for_level
 from grader.errors import UnreadableFile
 from grader.files import write_atomic
+from grader.store.draft_text import join_files, split_files
+from grader.student.answers import own_file_reader, read_answer
 from grader.student.workspace import Workspace
 from grader.submission import notebook_as_text
-from grader.submission.reading import (
-    Submission,
-    check_size_limit,
-    gather_submission,
-    read_source,
-    read_submission,
-)
+from grader.submission.reading import Submission, check_size_limit, read_source
 from grader.submission.source import Source
 from grader.text_decoding import decode_text
 
 # How many of a draft's earlier copies a student can go back to.
 COPIES_SHOWN = 10
+# Finds the files of a student's last attempt at a level.
+LastAttempt = Callable[[Level], Submission | None]
 
 
 class Drafts(Protocol):
@@ -31,7 +31,7 @@ class Drafts(Protocol):
     def write(self, level: Level, text: str) -> None:
         """Replace the level's draft."""
 
-    def module(self, path: str) -> Source | None:
+    def module(self, level: Level, path: str) -> Source | None:
         """Return the student's own module at this relative path, for a draft that imports it."""
 
     def keep_copy(self, level: Level, text: str) -> None:
@@ -57,23 +57,65 @@ def editor_text(name: str, raw: bytes) -> str:
 
 def stub_editor_text(level: Level) -> str:
     """Return the text that the editor shows for the level's stub."""
+    if level.stub_files:
+        return join_files(level.stub_files)
     text = level.read_file(f"stub{level.suffix}")
     return text if level.suffix == ".py" else notebook_as_text.notebook_to_text(text)
 
 
-def as_submission(level: Level, text: str, drafts: Drafts) -> Submission:
-    """Return the editor's text as a submission, with the student's modules that it imports."""
+def graded_editor_text(level: Level, sources: list[Source]) -> str:
+    """Return the text that the editor shows for the files of an attempt, the main file first."""
+    main, *others = sources
+    if not level.stub_files:
+        return notebook_as_text.source_to_text(main)
+    files = {level.main_path: main.text}
+    files.update({one.file: one.text for one in others if one.file in level.stub_files})
+    return join_files(level.stub_files | files)
+
+
+def as_submission(
+    level: Level, text: str, drafts: Drafts, last_attempt: LastAttempt = lambda _level: None
+) -> Submission:
+    """Return the editor's text as a submission, with the student's modules that it imports.
+
+    The answer to a level that it uses is that level's draft, or else its `last_attempt`.
+    """
     if isinstance(drafts, FileDrafts):
         saved = drafts.submission_shown_as(level, text)
         if saved:
             return saved
 
+    files = split_files(level, text) if level.stub_files else {}
+
+    def read_file(path: str) -> Source | None:
+        if path in files:
+            return read_source(path, files[path].encode(errors="replace"))
+        return drafts.module(level, path)
+
+    def read_earlier(earlier: Level) -> Submission | None:
+        draft = drafts.read(earlier)
+        if draft is not None:
+            return as_submission(earlier, draft, drafts, last_attempt)
+        attempt = last_attempt(earlier)
+        return attempt and _without_earlier_answers(earlier, attempt)
+
+    main = None if level.stub_files else _source_of_one_file(level, text)
+    return gather_for_level(level, main, read_file, read_earlier)
+
+
+def _without_earlier_answers(level: Level, attempt: Submission) -> Submission:
+    """Return an attempt without its copies of the answers that it used. They may be out of date."""
+    paths = {path for earlier in level.used_levels for path in earlier.own_paths}
+    others = [one for one in attempt.sources[1:] if (one.imported_as or one.file) not in paths]
+    return Submission([attempt.main, *others], attempt.unreadable_reason)
+
+
+def _source_of_one_file(level: Level, text: str) -> Source:
     suffix = ".py"
     if notebook_as_text.is_text_form(text):
         suffix = ".ipynb"
         text = notebook_as_text.text_to_notebook(text)
-    source = read_source(level.name + suffix, text.encode(errors="replace"))
-    return gather_submission(source, drafts.module)
+    return read_source(level.name + suffix, text.encode(errors="replace"))
 
 
 class FileDrafts:
@@ -87,7 +129,14 @@ class FileDrafts:
         file = Workspace(self._root).level_file(level)
         if not file.exists():
             return None
-        return editor_text(file.name, file.read_bytes())
+        if not level.stub_files:
+            return editor_text(file.name, file.read_bytes())
+
+        files = dict(level.stub_files)
+        for path in files:
+            if (file / path).exists():
+                files[path] = editor_text(path, (file / path).read_bytes())
+        return join_files(files)
 
     def submission_shown_as(self, level: Level, text: str) -> Submission | None:
         """Return the level's file as the commands read it, if the editor shows it as this text.
@@ -99,14 +148,16 @@ class FileDrafts:
                 return None
         except UnreadableFile:
             return None
-        file = Workspace(self._root).level_file(level)
-        return read_submission(file, exclude=level.course.reference_folder)
+        return read_answer(Workspace(self._root), level)
 
     def write(self, level: Level, text: str) -> None:
         """Write the level's script or notebook, and move the other one to the backups.
 
         Only one of the two stays, so that every command uses the same file.
         """
+        if level.stub_files:
+            self._write_files(level, split_files(level, text))
+            return
         if notebook_as_text.is_text_form(text):
             path = self._root / f"{level.name}.ipynb"
             previous = decode_text(path.read_bytes()) if path.exists() else ""
@@ -115,6 +166,13 @@ class FileDrafts:
             path = self._root / f"{level.name}.py"
         write_atomic(path, text.encode())
         Workspace(self._root).back_up_other_format(level, path.suffix)
+
+    def _write_files(self, level: Level, files: dict[str, str]) -> None:
+        """Write those of the level's own files that have changed, and no other path."""
+        for path in level.stub_files:
+            file = Workspace(self._root).level_folder(level) / path
+            if not file.exists() or editor_text(path, file.read_bytes()) != files[path]:
+                write_atomic(file, files[path].encode())
 
     def keep_copy(self, level: Level, text: str) -> None:
         """Write this text to a new file in backups/."""
@@ -126,12 +184,9 @@ class FileDrafts:
         newest_first = sorted(backups, key=lambda path: -path.stat().st_mtime)
         return [decode_text(path.read_bytes()) for path in newest_first[:COPIES_SHOWN]]
 
-    def module(self, path: str) -> Source | None:
-        """Return the workspace's file at this path, unless a link or `..` leads to it."""
-        file = self._root / path
-        if file.is_file() and file.resolve() == file:
-            return read_source(path, file.read_bytes())
-        return None
+    def module(self, level: Level, path: str) -> Source | None:
+        """Return the file at this path from the level's, unless a link or `..` leads to it."""
+        return own_file_reader(Workspace(self._root), level)(path)
 
     def hints_seen(self, level: Level) -> int:
         """Return how many of the level's hints the student has seen."""

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 from grader.api import Grader
 from grader.course.folders import Level
+from grader.course.level_submissions import is_untouched
 from grader.errors import Ungradable
-from grader.grading.result import MAX_SCORE, Result
+from grader.gradebook.records import Summary
+from grader.grading.result import Result
 from grader.logs import get_logger
+from grader.student.answers import read_answer
 from grader.student.workspace import Workspace
 from grader.submission.reading import Submission
-from grader.submission.regions_and_definitions import Outline
 
 logger = get_logger(__name__)
 
@@ -23,11 +25,10 @@ class LevelProgress(NamedTuple):
     score: float | None
     # Why the level's file cannot be graded.
     problem: str = ""
-
-    @property
-    def passed(self) -> bool:
-        """Whether the level has the full score."""
-        return self.score == MAX_SCORE
+    # Every case and test passes. Some questions may still wait for the teacher.
+    passed: bool = False
+    # The share of the full score that waits for the teacher. `score` is the automatic part.
+    waiting_points: float = 0
 
 
 class Progress:
@@ -39,17 +40,13 @@ class Progress:
     def __init__(self, workspace: Workspace, grader: Grader) -> None:
         self.workspace = workspace
         self.grader = grader
-        # The scores that the store did not take, by the level and the hash of the files.
-        self._unstored_scores: dict[tuple[Level, str], float] = {}
+        # What the store did not take, by the level and the hash of the files.
+        self._unstored: dict[tuple[Level, str], LevelProgress] = {}
 
     def started_submission(self, level: Level) -> Submission | None:
         """Return the level's submission, or None if its file is missing or holds only the stub."""
-        file = self.workspace.level_file(level)
-        if not file.exists():
-            return None
-        submission = self.grader.read(file)
-        is_untouched = Outline(submission.main.text).is_untouched(level.stub)
-        if is_untouched and not submission.unreadable_reason:
+        submission = read_answer(self.workspace, level)
+        if submission and not submission.unreadable_reason and is_untouched(level, submission):
             return None
         return submission
 
@@ -66,12 +63,10 @@ class Progress:
             return LevelProgress(level=level, score=None, problem=str(submission.unreadable_reason))
 
         try:
-            score = self._known_score(level, submission)
-            if score is None:
-                score = self.grade(level, submission).score
+            known = self._known_progress(level, submission)
+            return known or _progress_of(level, Summary.from_result(self.grade(level, submission)))
         except Ungradable as error:
             return LevelProgress(level=level, score=None, problem=str(error))
-        return LevelProgress(level=level, score=score)
 
     def current_level(self) -> Level:
         """Return the first level that does not pass, or the last level if all of them pass."""
@@ -93,14 +88,15 @@ class Progress:
             store_result(self.workspace, prepared, submission, result)
         except Exception as error:  # noqa: BLE001 (A damaged store can raise almost anything.)
             logger.warning("Could not store the result of %s: %s", level.name, error)
-            self._unstored_scores[level, submission.fingerprint] = result.score
+            summary = Summary.from_result(result)
+            self._unstored[level, submission.fingerprint] = _progress_of(level, summary)
 
-    def _known_score(self, level: Level, submission: Submission) -> float | None:
-        """Return the score of these very files, or None if they have yet to be graded."""
+    def _known_progress(self, level: Level, submission: Submission) -> LevelProgress | None:
+        """Return the progress with these very files, or None if they have yet to be graded."""
         from grader.student.workspace_store import stored_summary
 
-        if (level, submission.fingerprint) in self._unstored_scores:
-            return self._unstored_scores[level, submission.fingerprint]
+        if (level, submission.fingerprint) in self._unstored:
+            return self._unstored[level, submission.fingerprint]
         prepared = self.grader.prepare(level)
         try:
             summary = stored_summary(self.workspace, prepared, submission)
@@ -110,4 +106,10 @@ class Progress:
         # A problem, such as a missing package, may have been fixed since.
         if not summary or summary.problem:
             return None
-        return summary.score
+        return _progress_of(level, summary)
+
+
+def _progress_of(level: Level, summary: Summary) -> LevelProgress:
+    return LevelProgress(
+        level, summary.score, passed=summary.passed, waiting_points=summary.waiting_points
+    )

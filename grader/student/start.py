@@ -5,12 +5,13 @@ from pathlib import Path
 from markupsafe import Markup
 
 from grader.course.data_files import DataFiles
-from grader.course.folders import Course
+from grader.course.folders import Course, Level
 from grader.errors import GraderError
 from grader.files import write_atomic
 from grader.i18n import phrase
 from grader.render.html import PageRenderer
 from grader.render.task_markdown import task_as_html
+from grader.student.answers import pointer_text
 from grader.student.workspace import Workspace
 
 
@@ -56,14 +57,39 @@ def write_workspace_files(workspace: Workspace, course: Course) -> int:
     for level in untouched_levels:
         workspace.reset(level)
 
+    for level in course.levels:
+        for path, stub in level.stub_files.items():
+            workspace.write_if_missing(_folder_of(level) + path, stub.encode())
+
+    folders = {"", *map(_folder_of, course.levels)}
     for name, content in data.items():
-        workspace.write_if_missing(name, content)
+        for folder in folders:
+            workspace.write_if_missing(folder + name, content)
     workspace.write_if_missing("test_levels.py", pages.render("test_levels.py.txt").encode())
 
     for level in course.levels:
-        for helper in level.helpers:
-            workspace.write_if_missing(helper.file, helper.text.encode())
+        _write_imported_modules(workspace, level)
         task = Markup(task_as_html(level.read_file("task.md")))
         page = pages.render("task.html", level=level, task=task)
         write_atomic(workspace.root / "tasks" / f"{level.name}.html", page.encode())
     return len(untouched_levels)
+
+
+def _folder_of(level: Level) -> str:
+    """Return what the paths of a level's files begin with in a workspace."""
+    return f"{level.name}/" if level.stub_files else ""
+
+
+def _write_imported_modules(workspace: Workspace, level: Level) -> None:
+    """Write what a level needs to be run by hand: helpers, and pointers to earlier answers."""
+    folder = _folder_of(level)
+    for earlier in level.used_levels:
+        if earlier.suffix != ".py":
+            continue  # Python cannot import a notebook.
+        for path in earlier.own_paths:
+            answer = _folder_of(earlier) + path if earlier.stub_files else f"{earlier.name}.py"
+            workspace.write_if_missing(folder + path, pointer_text(folder + path, answer).encode())
+
+    for one in [level, *level.used_levels]:
+        for helper in one.helpers:
+            workspace.write_if_missing(folder + helper.file, helper.text.encode())

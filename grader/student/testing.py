@@ -10,6 +10,7 @@ from grader.errors import GraderError
 from grader.grading.result import Result
 from grader.i18n import language, system_language
 from grader.render.terminal import explain_failure
+from grader.student.answers import require_answer
 from grader.student.workspace import Workspace
 
 
@@ -43,8 +44,9 @@ class Cases:
         level = self._grader.course.level(level_name)
         if level_name not in self._results:
             try:
-                file = self._workspace.level_file(level)
-                self._results[level_name] = self._grader.grade(level_name, file)
+                submission = require_answer(self._workspace, level)
+                prepared = self._grader.prepare(level)
+                self._results[level_name] = self._grader.grade_submission(prepared, submission)
             except GraderError as error:
                 return str(error)
 

@@ -80,8 +80,17 @@ class Workspace:
         self.state["course"] = str(course)
         write_atomic(_trust_file(str(course)), b"")
 
+    def level_folder(self, level: Level) -> Path:
+        """Return the folder that a level's paths start from. Several files have their own."""
+        return self.root / level.name if level.stub_files else self.root
+
     def level_file(self, level: Level) -> Path:
-        """Return the level's .py file, or its notebook if the .py file is missing or untouched."""
+        """Return the level's .py file, or its notebook if the .py file is missing or untouched.
+
+        For a level of several files, return their folder.
+        """
+        if level.stub_files:
+            return self.level_folder(level)
         script = self.root / f"{level.name}.py"
         notebook = self.root / f"{level.name}.ipynb"
         if not notebook.exists():
@@ -94,11 +103,22 @@ class Workspace:
 
     def may_replace(self, level: Level) -> bool:
         """Return whether overwriting the level's file would lose nothing, not even a comment."""
+        if level.stub_files:
+            return not self._edited_files(level)
         file = self.root / (level.name + level.suffix)
         if not file.exists():
             return True
         lines = file.read_bytes().splitlines()
         return any(lines == stub.read_bytes().splitlines() for stub in level.folder.glob("stub*"))
+
+    def _edited_files(self, level: Level) -> dict[str, bytes]:
+        """Return those of a level's several files that differ from their stubs, by their paths."""
+        edited = {}
+        for path, stub in level.stub_files.items():
+            file = self.level_folder(level) / path
+            if file.exists() and file.read_bytes().splitlines() != stub.encode().splitlines():
+                edited[path] = file.read_bytes()
+        return edited
 
     def write_if_missing(self, name: str, content: bytes) -> bool:
         """Write a file unless it exists, and return whether it was written."""
@@ -110,6 +130,8 @@ class Workspace:
 
     def reset(self, level: Level) -> Path | None:
         """Put the level's stub back. Return the backup of the replaced file, if it needed one."""
+        if level.stub_files:
+            return self._reset_files(level)
         file = self.root / (level.name + level.suffix)
         stub = level.read_file(f"stub{level.suffix}").encode()
         backup = None
@@ -118,6 +140,16 @@ class Workspace:
         write_atomic(file, stub)
         return backup
 
+    def _reset_files(self, level: Level) -> Path | None:
+        """Put back the stubs of several files. Return a folder such as backups/shapes.2, if any."""
+        edited = self._edited_files(level)
+        backup = self._new_backup_path(level.name, "")
+        for path, content in edited.items():
+            write_atomic(backup / path, content)
+        for path, stub in level.stub_files.items():
+            write_atomic(self.level_folder(level) / path, stub.encode())
+        return backup if edited else None
+
     def back_up_other_format(self, level: Level, kept_suffix: str) -> Path | None:
         """Move the level's script or notebook, whichever lacks `kept_suffix`, to the backups.
 
@@ -125,7 +157,7 @@ class Workspace:
         """
         other_suffix = ".ipynb" if kept_suffix == ".py" else ".py"
         other = self.root / (level.name + other_suffix)
-        if not other.exists():
+        if level.stub_files or not other.exists():
             return None
         backup = self.back_up(other.name, other.read_bytes())
         other.unlink()
@@ -134,11 +166,16 @@ class Workspace:
     def back_up(self, name: str, content: bytes) -> Path:
         """Write `content` to a new numbered file, such as backups/level1.2.py, and return it."""
         original = Path(name)
+        backup = self._new_backup_path(original.stem, original.suffix)
+        write_atomic(backup, content)
+        return backup
+
+    def _new_backup_path(self, stem: str, suffix: str) -> Path:
         number = 1
         while True:
-            backup_name = f"backups/{original.stem}.{number}{original.suffix}"
-            if self.write_if_missing(backup_name, content):
-                return self.root / backup_name
+            path = self.root / "backups" / f"{stem}.{number}{suffix}"
+            if not path.exists():
+                return path
             number += 1
 
     def reveal_hint(self, level: Level) -> list[str]:
