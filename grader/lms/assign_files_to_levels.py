@@ -1,15 +1,10 @@
 """Decide which of a student's files answers which level. Every other file gets a reason."""
 
-import posixpath
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-
-from msgspec.structs import replace
 
 from grader.api import Grader
-from grader.digests import digest
+from grader.course.level_submissions import is_untouched
 from grader.errors import UnreadableFile
 from grader.files import MB
 from grader.gradebook.people import Person
@@ -18,67 +13,29 @@ from grader.gradebook.ungraded_messages import file_not_graded, level_not_asked_
 from grader.i18n import Wording, phrase
 from grader.lms.archives import Entry, InnerZipOpener
 from grader.lms.download_records import Download, Upload
-from grader.logs import get_logger
+from grader.lms.gather_claims import Claim, gather
+from grader.lms.match_level_files import Fit
+from grader.lms.several_file_answers import SeveralFileFinder, SeveralFiles
+from grader.lms.student_files import BACKUP_WORD, StudentFile
+from grader.student.answers import is_pointer
 from grader.submission.level_detection import levels_answered
 from grader.submission.level_names import extra_levels_in_path, level_in_path
-from grader.submission.normalized_hash import normalized_hash
-from grader.submission.reading import (
-    SIZE_LIMITS,
-    Submission,
-    gather_submission,
-    read_source,
-    size_limit,
-)
+from grader.submission.reading import SIZE_LIMITS, Submission, read_source, size_limit
 from grader.submission.regions_and_definitions import Outline
-from grader.submission.source import Source
-
-logger = get_logger(__name__)
 
 _MAX_FILES = 200
 _MAX_BYTES = 128 * MB
-_UNREADABLE_FILE_HASH_LENGTH = 24
-_CODE_OR_ARCHIVE_SUFFIX = re.compile(r"(?i)\.(py|ipynb|zip|rar|7z|tar|gz|tgz)\b")
-_BACKUP_WORD = re.compile(
-    r"(?i)(?<![a-z])(old|backups?|bak|copy|draft|orig)(?![a-z])|备份|副本|旧|草稿"
-)
 # A student's attempts, each with its submission if its main file could be read.
 Work = list[tuple[Attempt, Submission | None]]
 
 
-@dataclass(eq=False)
-class _File:
-    """One of a student's files, which has either a `source` or a `problem`."""
-
-    upload: Upload
-    entry: Entry
-    source: Source | None = None
-    problem: Wording = ""
-    # It is part of an attempt, as the main file or as a module that the main file imports.
-    used: bool = field(default=False, init=False)
-
-    @property
-    def may_hold_code(self) -> bool:
-        """Whether the file is named as Python code, a notebook or an archive."""
-        return bool(_CODE_OR_ARCHIVE_SUFFIX.search(self.entry.name))
-
-
-@dataclass(frozen=True)
-class _Claim:
-    """A file's claim to answer a level."""
-
-    file: _File
-    attempt: Attempt
-    # The file defines every name that the level asks for, or it cannot be read and so may do.
-    complete: bool
-
-
 # Which claim to a level wins, among files that were handed in at one time. The higher value wins,
 # and each rule only breaks the ties that the rules above it leave.
-PREFERENCE_RULES: dict[str, Callable[[_Claim], float]] = {
+PREFERENCE_RULES: dict[str, Callable[[Claim], float]] = {
     "says which level it answers": lambda claim: claim.attempt.how != "default",
     "holds more than the stub": lambda claim: not claim.attempt.is_untouched_stub,
     "may be code": lambda claim: claim.attempt.how != "aside",
-    "is not called a spare": lambda claim: not _BACKUP_WORD.search(claim.attempt.file),
+    "is not called a spare": lambda claim: not BACKUP_WORD.search(claim.attempt.file),
     "is named for the level": lambda claim: claim.attempt.how == "name",
     "is chiefly about the level": lambda claim: claim.attempt.how == "content",
     "was uploaded later": lambda claim: claim.file.upload.serial,
@@ -94,6 +51,10 @@ class FileAssigner:
     def __init__(self, grader: Grader, asked_levels: list[str]) -> None:
         self._grader = grader
         self._asked_levels = asked_levels
+        self._levels = {level.name: level for level in grader.course.levels}
+        self._finder = SeveralFileFinder(
+            grader.course.levels, asked_levels, self._answers_one_file_level
+        )
 
     def read_students(self, download: Download) -> Iterator[tuple[Submitter, Work]]:
         """Yield each student's work, one at a time so that memory does not grow with the class."""
@@ -112,70 +73,130 @@ class FileAssigner:
             submitter.serial = last.serial
 
         files = self._read_files(uploads)
+        answers = self._finder.find(files)
         files_by_time = defaultdict(list)
         for file in files:
             files_by_time[file.upload.time, file.upload.unreadable_time].append(file)
 
-        work: Work = []
+        groups = []
         for sent_together in files_by_time.values():
-            work += self._choose_attempts(sent_together, files, submitter)
+            own_answers = [answer for answer in answers if answer.first in sent_together]
+            groups.append((sent_together, self._claims(sent_together, own_answers, submitter)))
+        all_claims = [claim for _files, claims in groups for claim in claims]
+
+        work: Work = []
+        for sent_together, claims in groups:
+            work += self._choose_attempts(sent_together, claims, files, all_claims, submitter)
         for file in files:
             if file.used:
                 submitter.left_out.pop(file.entry.path, None)
         return submitter, work
 
-    def _read_files(self, uploads: list[Upload]) -> list[_File]:
+    def _read_files(self, uploads: list[Upload]) -> list[StudentFile]:
         """Read a student's files, within the limits. The course's own data files are skipped."""
         files = []
         file_count = 0
         total_bytes = 0
         for upload, entry in _expand_zips(uploads):
             if entry.problem:
-                files.append(_File(upload=upload, entry=entry, problem=entry.problem))
+                files.append(StudentFile(upload=upload, entry=entry, problem=entry.problem))
                 continue
             if not entry.name or entry.name in self._grader.data.files:
                 continue
             if entry.suffix not in SIZE_LIMITS:
                 problem = phrase("only .py and .ipynb files, or zips of them, are graded")
-                files.append(_File(upload=upload, entry=entry, problem=problem))
+                files.append(StudentFile(upload=upload, entry=entry, problem=problem))
                 continue
 
             file_count += 1
             total_bytes += min(entry.size, size_limit(entry.name))
             if file_count > _MAX_FILES or total_bytes > _MAX_BYTES:
                 problem = phrase("it is past the limit of 200 files or 128 MB for a student")
-                files.append(_File(upload=upload, entry=entry, problem=problem))
+                files.append(StudentFile(upload=upload, entry=entry, problem=problem))
             else:
                 files.append(_read_file(upload, entry))
-        return files
+        return [file for file in files if not (file.source and is_pointer(file.source))]
+
+    def _claims(
+        self, files: list[StudentFile], answers: list[SeveralFiles], submitter: Submitter
+    ) -> list[Claim]:
+        """Return the claims of files that were handed in together, the best claim last."""
+        claims = [self._claim_of_several(answer, submitter) for answer in answers]
+        answered = {answer.level.name for answer in answers}
+        placed = {match.file for answer in answers for match in answer.matches}
+        for file in files:
+            if file not in placed:
+                own_claims = self._claims_of(file, submitter)
+                claims += [claim for claim in own_claims if claim.attempt.level not in answered]
+        claims.sort(key=lambda claim: [rule(claim) for rule in PREFERENCE_RULES.values()])
+        return claims
+
+    def _claim_of_several(self, answer: SeveralFiles, submitter: Submitter) -> Claim:
+        """Return the claim of a level's several files, and give a reason for any that is spare."""
+        level = answer.level.name
+        for match in answer.matches:
+            chosen = answer.chosen[match.paths[0]].file.entry.path
+            reason = phrase("{file} answers {level} instead", file=chosen, level=level)
+            if not self._is_wanted(level):
+                reason = level_not_asked_for(level)
+            submitter.left_out[match.file.entry.path] = match.file.problem or reason
+        is_by_name = any(match.fit > Fit.CODE for match in answer.matches)
+        attempt = answer.first.new_attempt(submitter, level, "name" if is_by_name else "content")
+        return Claim(file=answer.first, attempt=attempt, complete=True, several=answer)
 
     def _choose_attempts(
-        self, files: list[_File], all_files: list[_File], submitter: Submitter
+        self,
+        files: list[StudentFile],
+        claims: list[Claim],
+        all_files: list[StudentFile],
+        all_claims: list[Claim],
+        submitter: Submitter,
     ) -> Work:
         """Return the best attempt at each level among `files`, which were handed in together."""
-        claims: list[_Claim] = []
-        for file in files:
-            claims += self._claims_of(file, submitter)
-        claims.sort(key=lambda claim: [rule(claim) for rule in PREFERENCE_RULES.values()])
         # The best claim to each level is the last, so it replaces the others.
         winners = {claim.attempt.level: claim for claim in claims}
-        work = [_with_submission(claim, all_files) for claim in winners.values()]
+        gathered = {}
+        for level, claim in winners.items():
+            answer = gathered[level] = gather(self._levels[level], claim, all_files, all_claims)
+            own_files = answer.own_files if self._is_wanted(level) else []
+            for file in own_files + answer.other_files:
+                file.used = bool(file.source)
 
+        claiming = {claim.file for claim in claims}
         for claim in claims:
+            if claim.several:
+                claiming.update(match.file for match in claim.several.matches)
+                continue
             reason = self._why_left_out(claim, winners[claim.attempt.level])
             if reason:
                 submitter.left_out[claim.attempt.file] = reason
-        for level, claim in winners.items():
-            if not claim.file.problem and self._is_wanted(level):
-                claim.file.used = True
+
+        unused = [file for file in files if file not in claiming and not file.used]
+        for claim in winners.values():
+            if claim.several:
+                claim.several.doubt_missing_files([one for one in unused if not self._is_ours(one)])
+        work = [answer.as_work(self._levels[level]) for level, answer in gathered.items()]
 
         # This comes first, so that it replaces no attempt that was handed in with it.
-        return _attempt_at_unknown_level(files, claims, submitter) + work
+        return _attempt_at_unknown_level(unused, submitter, has_claims=bool(claims)) + work
+
+    def _is_ours(self, file: StudentFile) -> bool:
+        """Say whether a file is one that a workspace is given, beside the stubs."""
+        helpers = [helper.text for level in self._levels.values() for helper in level.helpers]
+        return file.entry.name == "test_levels.py" or file.outline.text in helpers
+
+    def _answers_one_file_level(self, file: StudentFile) -> bool:
+        """Say whether a file's code answers a level of one file that is wanted, or is used."""
+        used = {earlier.name for level in self._levels.values() for earlier in level.used_levels}
+        return any(
+            how != "default" and (self._is_wanted(level) or level in used)
+            for level, how in self._levels_by_content(file.outline).items()
+        )
 
     def _is_wanted(self, level: str) -> bool:
         return not self._asked_levels or level in self._asked_levels
 
-    def _why_left_out(self, claim: _Claim, winner: _Claim) -> Wording:
+    def _why_left_out(self, claim: Claim, winner: Claim) -> Wording:
         """Return why a claim's file is not graded for its level, or "" if it is graded."""
         level = claim.attempt.level
         if claim.file.problem:
@@ -186,14 +207,14 @@ class FileAssigner:
             return phrase("{file} answers {level} instead", file=winner.attempt.file, level=level)
         return ""
 
-    def _claims_of(self, file: _File, submitter: Submitter) -> list[_Claim]:
+    def _claims_of(self, file: StudentFile, submitter: Submitter) -> list[Claim]:
         """Return a file's claims to levels. If it has none, give the submitter the reason.
 
         The file's name decides. Its content decides only if the name gives no level.
         """
         course = self._grader.course
         path = file.entry.path
-        outline = Outline(file.source.text if file.source else "")
+        outline = file.outline
         named_level = level_in_path(path, course.level_names)
         if named_level and named_level not in course.level_names:
             submitter.left_out[path] = phrase("this course has no {level}", level=named_level)
@@ -211,17 +232,25 @@ class FileAssigner:
 
         claims = []
         for level, how in placements.items():
-            attempt = _new_attempt(file, submitter, level, how)
-            if file.source:
-                attempt.is_untouched_stub = outline.is_untouched(course.stubs[level])
+            attempt = file.new_attempt(submitter, level, how)
+            if self._levels[level].stub_files:
+                names = ", ".join(self._levels[level].stub_files)
+                reason = file.problem or phrase("it is none of {names}", names=names)
+                submitter.left_out[path] = reason
+                attempt.problem = file.problem or file_not_graded(path, reason)
+                attempt.normalized_hash = file.hash_of_bytes()
+            elif file.source and outline.is_untouched(course.stubs[level]):
+                # Its comments or text cells may still answer the level's questions.
+                alone = Submission([file.source])
+                attempt.is_untouched_stub = is_untouched(self._levels[level], alone)
             defines_all = all(map(outline.definition_span, self._required_names(level)))
             claims.append(
-                _Claim(file=file, attempt=attempt, complete=defines_all or not file.source)
+                Claim(file=file, attempt=attempt, complete=defines_all or not file.source)
             )
         return claims
 
     def _levels_by_name(
-        self, file: _File, outline: Outline, first_level: str
+        self, file: StudentFile, outline: Outline, first_level: str
     ) -> dict[str, Placement]:
         """Return the levels in a file's name, such as both in `level2&3.py`.
 
@@ -245,6 +274,7 @@ class FileAssigner:
         answered = levels_answered(
             outline, self._grader.required_names_by_level, self._grader.course.stubs
         )
+        answered = [level for level in answered if not self._levels[level].stub_files]
         for rank, level in enumerate(answered):
             placements[level] = "content" if rank == 0 else "also"
         if len(self._asked_levels) == 1:
@@ -268,103 +298,32 @@ def _expand_zips(uploads: list[Upload]) -> list[tuple[Upload, Entry]]:
     return sorted(files, key=lambda pair: pair[1].path.count("/"))
 
 
-def _read_file(upload: Upload, entry: Entry) -> _File:
+def _read_file(upload: Upload, entry: Entry) -> StudentFile:
     try:
         source = read_source(entry.name, entry.read(size_limit(entry.name)))
     except UnreadableFile as error:
-        return _File(upload=upload, entry=entry, problem=error.reason)
-    return _File(upload=upload, entry=entry, source=source)
-
-
-def _new_attempt(file: _File, submitter: Submitter, level: str, how: Placement) -> Attempt:
-    upload = file.upload
-    return Attempt(
-        submitter_key=submitter.key,
-        level=level,
-        file=file.entry.path,
-        how=how,
-        normalized_hash=_unreadable_file_hash(file.entry) if file.problem else "",
-        problem=file.problem,
-        time=upload.time,
-        serial=upload.serial,
-        late=upload.late,
-        unreadable_time=upload.unreadable_time,
-        team=upload.team,
-    )
-
-
-def _unreadable_file_hash(entry: Entry) -> str:
-    """Return a hash of a file that cannot be graded, so that a new file of its name is noticed."""
-    try:
-        return digest(str(entry.size), entry.read(MB))[:_UNREADABLE_FILE_HASH_LENGTH]
-    except UnreadableFile:
-        logger.debug("%r could not be hashed", entry.path, exc_info=True)
-        return ""
+        return StudentFile(upload=upload, entry=entry, problem=error.reason)
+    return StudentFile(upload=upload, entry=entry, source=source)
 
 
 def _attempt_at_unknown_level(
-    files: list[_File], claims: list[_Claim], submitter: Submitter
+    unused: list[StudentFile], submitter: Submitter, *, has_claims: bool
 ) -> Work:
     """Return one attempt with no level, if a file that claims no level may hold an answer.
 
     The file is the first of these: unreadable code or an unreadable archive; code that defines
     something; any file at all, if nothing claims a level. With no such file, return no attempt.
     """
-    claiming = {claim.file for claim in claims}
-    unused = [file for file in files if file not in claiming and not file.used]
     unreadable = [file for file in unused if file.problem and file.may_hold_code]
-    unrecognised = [
-        file for file in unused if file.source and Outline(file.source.text).definitions
-    ]
+    unrecognised = [file for file in unused if file.outline.definitions]
 
     if unreadable:
-        attempt = _new_attempt(unreadable[0], submitter, "", "content")
+        attempt = unreadable[0].new_attempt(submitter, "", "content")
     elif unrecognised:
-        attempt = _new_attempt(unrecognised[0], submitter, "", "aside")
-    elif unused and not claims:
-        attempt = _new_attempt(unused[0], submitter, "", "aside")
+        attempt = unrecognised[0].new_attempt(submitter, "", "aside")
+    elif unused and not has_claims:
+        attempt = unused[0].new_attempt(submitter, "", "aside")
     else:
         return []
     attempt.problem = submitter.left_out[attempt.file]
     return [(attempt, None)]
-
-
-def _with_submission(claim: _Claim, files: list[_File]) -> tuple[Attempt, Submission | None]:
-    """Return a claim's attempt, and its submission: the file with the modules that it imports.
-
-    The modules come from the student's own `files`. A version that was handed in at the same time
-    is preferred, and otherwise the latest.
-    """
-    main = claim.file
-    if not main.source:
-        return claim.attempt, None
-
-    def preference(file: _File) -> tuple[bool, str, int]:
-        return file.upload.time == main.upload.time, str(file.upload.time), file.upload.serial
-
-    file_by_path = {file.entry.path: file for file in sorted(files, key=preference)}
-    folder = posixpath.dirname(claim.attempt.file)
-    unreadable_modules: list[_File] = []
-
-    def read_module(name: str) -> Source | None:
-        file = file_by_path.get(posixpath.join(folder, name))
-        if file is None:
-            return None
-        file.used = bool(file.source)
-        if not file.source:
-            unreadable_modules.append(file)
-        return file.source
-
-    submission = gather_submission(main.source, read_module)
-    problem: Wording = submission.unreadable_reason or ""
-    if not problem and unreadable_modules:
-        module = unreadable_modules[0]
-        problem = file_not_graded(module.entry.path, module.problem)
-
-    attempt = replace(
-        claim.attempt,
-        files_hash=submission.fingerprint,
-        normalized_hash=normalized_hash(submission),
-        problem=problem,
-    )
-    return attempt, submission

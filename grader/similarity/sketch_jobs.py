@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from pathlib import Path
 
 from msgspec import msgpack
 
 from grader.api import Grader
-from grader.course.folders import Course, read_code
+from grader.course.folders import Course, Level, read_code
+from grader.course.level_submissions import solution_sources
 from grader.i18n import LANGUAGES
 from grader.jobs.pool import map_unordered
 from grader.jobs.worker import GraderConfig, grader_for
@@ -15,6 +15,7 @@ from grader.logs import get_logger
 from grader.similarity.normalize import Sketch, normalize_comment, sketch
 from grader.submission.reading import Submission
 from grader.submission.regions_and_definitions import Outline
+from grader.submission.source import Source
 
 logger = get_logger(__name__)
 
@@ -55,11 +56,27 @@ def sketch_submissions(
 
 def _run_job(job: _Job) -> list[tuple[str, Sketch]]:
     config, level_name, submissions = job
-    sketch_answer = _answer_sketcher(grader_for(config), level_name)
-    return [
-        (files_hash, sketch_answer(stored_code(stored)))
-        for files_hash, stored in submissions.items()
-    ]
+    grader = grader_for(config)
+    level = grader.course.level(level_name)
+    sketch_answer = _answer_sketcher(grader, level_name)
+    sketches = []
+    for files_hash, stored in submissions.items():
+        sources = msgpack.decode(stored, type=Submission).sources
+        sketches.append((files_hash, sketch_answer(_own_code(level, sources))))
+    return sketches
+
+
+def _own_code(level: Level, sources: list[Source]) -> str:
+    """Return the lines of `stored_code`, with those of earlier levels' answers left blank.
+
+    Those answers are compared on their own levels.
+    """
+    earlier_paths = {path for earlier in level.used_levels for path in earlier.own_paths}
+    texts = [sources[0].text]
+    for source in sources[1:]:
+        is_earlier = (source.imported_as or source.file) in earlier_paths
+        texts.append("\n" * source.text.count("\n") if is_earlier else source.text)
+    return "\n".join(texts)
 
 
 def sketch_course(config: GraderConfig, level_name: str) -> tuple[list[Sketch], list[Sketch]]:
@@ -68,23 +85,30 @@ def sketch_course(config: GraderConfig, level_name: str) -> tuple[list[Sketch], 
     level = grader.course.level(level_name)
     sketch_answer = _answer_sketcher(grader, level_name)
     supplied = [_sketch_stub(code) for code in _all_stubs(grader.course)]
-    solutions = [sketch_answer(read_code(path)) for path in level.solution_files]
+    codes = [read_code(path) for path in level.solution_files]
+    if level.stub_files:
+        codes = [_own_code(level, solution_sources(level, code)) for code in codes]
+    solutions = [sketch_answer(code) for code in codes]
 
     # Much of a stub is dead code until it is filled in, and a sketch leaves dead code out. So the
     # supplied code is also taken from the solutions.
-    for solution, path in zip(solutions, level.solution_files, strict=True):
-        supplied.append(_outside_regions(solution, path))
+    for solution, code in zip(solutions, codes, strict=True):
+        supplied.append(_outside_regions(solution, code))
     return supplied, solutions
 
 
 def _answer_sketcher(grader: Grader, level_name: str) -> Callable[[str], Sketch]:
     """Return a function that sketches an answer to this level."""
-    declaration = grader.declaration(grader.course.level(level_name))
+    level = grader.course.level(level_name)
+    declaration = grader.declaration(level)
+    graded_names = list(declaration.required_names)
+    for stub in level.stub_files.values():
+        graded_names += Outline(stub).definitions
     keep_prints = any(case.kind == "program" for case in declaration.public_cases)
 
     def sketch_answer(code: str) -> Sketch:
         try:
-            return sketch(code, declaration.required_names, keep_prints=keep_prints)
+            return sketch(code, graded_names, keep_prints=keep_prints)
         except RecursionError:  # Hundreds of `elif`s can cause this.
             logger.warning("An answer to %s is nested too deeply to be compared", level_name)
             return sketch("", [], keep_prints=keep_prints)
@@ -97,6 +121,7 @@ def _all_stubs(course: Course) -> set[str]:
     stubs: set[str] = set()
     for level in course.levels:
         stubs.update(level.stub_code(language) for language in LANGUAGES)
+        stubs.update(level.stub_files.values())
     return stubs
 
 
@@ -106,9 +131,9 @@ def _sketch_stub(code: str) -> Sketch:
     return sketch(code, [], keep_prints=False)._replace(comments=comments)
 
 
-def _outside_regions(solution: Sketch, path: Path) -> Sketch:
-    """Return a sketch that has only the n-grams outside the regions of the solution at `path`."""
-    regions = Outline(read_code(path)).regions
+def _outside_regions(solution: Sketch, code: str) -> Sketch:
+    """Return a sketch that has only the n-grams outside the regions of a solution's code."""
+    regions = Outline(code).regions
     ngrams = []
     for ngram, line in zip(solution.ngrams, solution.lines, strict=True):
         if not any(region.contains(line) for region in regions):
