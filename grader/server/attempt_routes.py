@@ -7,12 +7,14 @@ from flask import Blueprint, Response, abort, g, jsonify, request
 from flask.typing import ResponseReturnValue
 
 from grader.course.folders import Level
+from grader.course.level_submissions import is_untouched, missing_earlier_level
 from grader.gradebook.attempt_policy import has_opened
 from grader.gradebook.records import Attempt
 from grader.grading.result import Result
 from grader.i18n import phrase
 from grader.jobs.grading_queue import Verdict
 from grader.render.console import warn
+from grader.server.editor_markers import editor_markers
 from grader.server.route_helpers import (
     current_site,
     current_term,
@@ -29,8 +31,9 @@ from grader.server.student_request import (
 )
 from grader.store.drafts import DraftStore
 from grader.store.server_database import ServerDatabase
-from grader.student.drafts import as_submission
-from grader.submission import notebook_as_text
+from grader.student.drafts import as_submission, graded_editor_text
+from grader.submission.reading import Submission
+from grader.term.last_submission import last_submission
 
 routes = Blueprint("attempts", __name__)
 
@@ -50,11 +53,17 @@ def evaluate(name: str) -> ResponseReturnValue:
     """
     site = current_site()
     level = open_level(name)
-    code = sent_editor_text().code
+    code = sent_editor_text(level).code
     drafts = current_drafts()
-    submission = as_submission(level, code, drafts)
+    submission = as_submission(level, code, drafts, _last_attempt)
     if submission.unreadable_reason:
         abort(422, str(submission.unreadable_reason))
+    earlier = missing_earlier_level(level, submission)
+    if earlier and not is_untouched(level, submission):
+        message = phrase(
+            "This level uses your answer to {level}. Write that answer first.", level=earlier.name
+        )
+        abort(422, str(message))
     if site.server_database:
         site.server_database.require_within_quota(g.user)
 
@@ -118,8 +127,16 @@ def history(name: str) -> Response:
 @routes.get("/api/attempts/<int:number>/code")
 def attempt_code(number: int) -> Response:
     """Return the code of one of the student's attempts, as text for the editor."""
-    submission = current_site().attempts.submission(_own_attempt(number).files_hash)
-    return jsonify(code=notebook_as_text.source_to_text(submission.main))
+    attempt = _own_attempt(number)
+    submission = current_site().attempts.submission(attempt.files_hash)
+    level = current_term().levels[attempt.level].level
+    return jsonify(code=graded_editor_text(level, submission.sources))
+
+
+def _last_attempt(level: Level) -> Submission | None:
+    """Return the files of the student's last attempt at a level, in whichever assignment."""
+    with current_site().term.connections.reader as store:
+        return last_submission(store, current_student(), level)
 
 
 def _own_attempt(number: int) -> Attempt:
@@ -184,16 +201,6 @@ def _verdict_or_position(
         number=attempt.number,
         html=html,
         levels=render_page("web/levels.html", **progress),
-        code=notebook_as_text.source_to_text(result.source),
-        faults=_editor_markers(result),
+        code=graded_editor_text(level, [result.source, *result.other_files]),
+        faults=editor_markers(result),
     )
-
-
-def _editor_markers(result: Result) -> list[dict[str, object]]:
-    """Return the line and the message of each finding that the editor underlines."""
-    markers = []
-    for finding in result.findings:
-        if finding.line and not finding.note:
-            line = notebook_as_text.line_in_text(result.source, finding.line)
-            markers.append({"line": line, "message": finding.message})
-    return markers

@@ -140,6 +140,12 @@ class AttemptService:
             future.add_done_callback(lambda _done: self._pending.pop(key, None))
             return future
 
+    def grade_without_attempt(self, served: ServedLevel, submission: Submission) -> Future[Verdict]:
+        """Return the future of the verdict on a workspace's files, which no attempt need have."""
+        with self._connections.writer as store, store.transaction():
+            store.attempts.add_files(served.level.name, submission)
+        return self.request_verdict(served, submission.fingerprint)
+
     def _stored_verdict(
         self, version: int, files_hash: str, *, retry: bool
     ) -> Future[Verdict] | None:

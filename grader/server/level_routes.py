@@ -2,8 +2,9 @@
 
 from functools import lru_cache
 from io import BytesIO
+from zipfile import ZIP_DEFLATED, ZipFile
 
-from flask import Blueprint, Response, g, jsonify, request, send_file
+from flask import Blueprint, Response, abort, g, jsonify, request, send_file
 from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 
@@ -11,6 +12,7 @@ from grader.course.folders import Level
 from grader.digests import digest
 from grader.errors import UnreadableFile
 from grader.i18n import phrase
+from grader.lms.match_level_files import Fit, LevelFiles
 from grader.render.task_markdown import task_as_html
 from grader.server.route_helpers import (
     EDITOR_PATH,
@@ -27,9 +29,11 @@ from grader.server.student_request import (
     sent_editor_text,
     student_access,
 )
+from grader.store.draft_text import join_files, split_files
 from grader.student.drafts import editor_text, stub_editor_text
 from grader.submission import notebook_as_text
 from grader.submission.reading import SIZE_LIMITS
+from grader.submission.regions_and_definitions import Outline
 
 routes = Blueprint("levels", __name__)
 
@@ -42,15 +46,18 @@ def level_page(name: str) -> str:
     student = student_access(level.name).grades
     grade = student.marks[level.name]
     last = next((attempt for attempt in reversed(grade.attempts) if attempt.files_hash), None)
+    progress = progress_context(level)
     # The page's script reads this.
     state = {
         **_draft(level),
         "level": level.name,
         "stub": stub_editor_text(level),
+        "paths": list(level.stub_files),
         "owner": digest(site.secret, g.user)[:12],
         "last": last.number if last else None,
         "editor": EDITOR_PATH,
         "alone": not site.codes,
+        "grading": student_access(level.name).is_grading,
     }
     return render_page(
         "web/level.html",
@@ -60,9 +67,17 @@ def level_page(name: str) -> str:
         state=state,
         is_closed=is_closed,
         unevaluated=unevaluated_levels(student),
-        **progress_context(level),
+        **progress,
         **_hints_context(level),
     )
+
+
+@routes.get("/api/levels/<name>/progress")
+def level_row(name: str) -> Response:
+    """Return the row of levels, and whether any of a workspace's files is still being graded."""
+    level = open_level(name)
+    html = render_page("web/levels.html", **progress_context(level))
+    return jsonify(levels=html, grading=student_access(level.name).is_grading)
 
 
 @routes.post("/api/levels/<name>/hints")
@@ -84,7 +99,7 @@ def save_draft(name: str) -> ResponseReturnValue:
     """Save a draft. If the saved one has changed since the page saw it, return that instead."""
     level = open_level(name)
     student_access(level.name).require_not_closed(level)
-    sent = sent_editor_text()
+    sent = sent_editor_text(level)
     with current_site().draft_locks[g.user]:
         saved = _draft(level)
         changed_elsewhere = saved["version"] not in ("", sent.base)
@@ -98,7 +113,7 @@ def save_draft(name: str) -> ResponseReturnValue:
 def keep_copy(name: str) -> Response:
     """Keep a copy of text that is about to be replaced, unless it is the stub or the last copy."""
     level = open_level(name)
-    code = sent_editor_text().code
+    code = sent_editor_text(level).code
     drafts = current_drafts()
     if code.strip() and code != stub_editor_text(level) and code not in drafts.copies(level)[:1]:
         drafts.keep_copy(level, code)
@@ -107,8 +122,8 @@ def keep_copy(name: str) -> Response:
 
 @routes.post("/api/levels/<name>/upload")
 def upload(name: str) -> Response:
-    """Return an uploaded file's text for the editor. Nothing is stored."""
-    open_level(name)
+    """Return an uploaded file's text for the editor, and its tab. Nothing is stored."""
+    level = open_level(name)
     request.max_content_length = max(SIZE_LIMITS.values())
     file_name = request.args.get("name", "")
     if not file_name.lower().endswith(tuple(SIZE_LIMITS)):
@@ -116,22 +131,44 @@ def upload(name: str) -> Response:
 
     code = editor_text(file_name, request.get_data())
     require_small(code)
-    return jsonify(code=code)
+    if not level.stub_files:
+        return jsonify(code=code)
+    return jsonify(code=code, path=_tab_for(level, file_name, code, request.args.get("tab", "")))
 
 
-@routes.get("/levels/<name>/download.<any(py, ipynb):suffix>")
+def _tab_for(level: Level, file_name: str, code: str, open_tab: str) -> str:
+    """Return which of a level's files an uploaded one is. In doubt, it is the open one."""
+    fit, paths = LevelFiles(level).best_paths(file_name, Outline(code))
+    if fit != Fit.NONE and open_tab not in paths:
+        return paths[0]
+    return open_tab if open_tab in level.stub_files else level.main_path
+
+
+@routes.get("/levels/<name>/download.<any(py, ipynb, zip):suffix>")
 def download(name: str, suffix: str) -> Response:
-    """Return the draft of a level as a script or as a notebook."""
+    """Return the draft of a level as a script or as a notebook, or several files as a zip."""
     level = open_level(name)
+    if (suffix == "zip") != bool(level.stub_files):
+        abort(404)
     text = _draft(level)["code"]
     if suffix == "ipynb":
         text = notebook_as_text.text_to_notebook(text)
     return send_file(
-        BytesIO(text.encode()),
+        BytesIO(_zip_of(level, text) if level.stub_files else text.encode()),
         mimetype="application/octet-stream",
         as_attachment=True,
         download_name=f"{level.name}.{suffix}",
     )
+
+
+def _zip_of(level: Level, text: str) -> bytes:
+    """Return a zip of a draft's files, in a folder with the level's name, as `grader pack` has."""
+    files = split_files(level, text)
+    stream = BytesIO()
+    with ZipFile(stream, "w", ZIP_DEFLATED) as archive:
+        for path in level.stub_files:
+            archive.writestr(f"{level.name}/{path}", files[path])
+    return stream.getvalue()
 
 
 def _draft(level: Level) -> dict[str, str]:
@@ -139,7 +176,10 @@ def _draft(level: Level) -> dict[str, str]:
     text = current_drafts().read(level)
     if text is None:
         return {"code": stub_editor_text(level), "version": ""}
-    return {"code": text, "version": digest(text)[:16]}
+    version = digest(text)[:16]
+    if level.stub_files:  # The level may have gained a file since the draft was saved.
+        text = join_files(split_files(level, text))
+    return {"code": text, "version": version}
 
 
 @lru_cache(200)

@@ -1,26 +1,31 @@
 """What one student may do on one assignment now, and how far they have come."""
 
+import time
+from concurrent.futures import wait
 from functools import cached_property
 from typing import NamedTuple
 
 from flask import abort
 
 from grader.course.folders import Level
+from grader.course.level_submissions import is_untouched
 from grader.errors import UnreadableFile
 from grader.gradebook import dates
 from grader.gradebook.attempt_policy import has_opened
 from grader.gradebook.level_grade import LevelGrade
-from grader.gradebook.records import Student
+from grader.gradebook.records import Student, Summary
 from grader.gradebook.student_grades import StudentGrades
 from grader.grading.result import MAX_SCORE
 from grader.i18n import _
 from grader.server.served_term import ServedLevel
 from grader.server.site import Site
 from grader.student.drafts import as_submission
-from grader.submission.regions_and_definitions import Outline
+from grader.submission.reading import Submission
 
 # What stands for the score of work that has none yet.
 _UNKNOWN = "?"
+# A request waits this long for a workspace's changed files to be graded. Then the page asks again.
+_GRADING_WAIT_SECONDS = 1
 
 
 def is_closed(grade: LevelGrade) -> bool:
@@ -43,6 +48,8 @@ class Standing(NamedTuple):
     score: float | str | None
     passed: bool
     is_open: bool
+    # Some questions wait for the teacher, and `score` is the automatic part.
+    waits: bool = False
 
 
 class StudentAccess:
@@ -53,6 +60,9 @@ class StudentAccess:
         self._student = student
         self._levels = levels
         self.assignment = levels[0].assignment
+        # Whether `standings` lacks the score of a workspace's file that is being graded.
+        self.is_grading = False
+        self._wait_until = time.monotonic() + _GRADING_WAIT_SECONDS
 
     @cached_property
     def grades(self) -> StudentGrades:
@@ -99,42 +109,66 @@ class StudentAccess:
         standings = []
         for served in self._levels:
             name = served.level.name
-            if self._site.codes:
-                score = self._grade_as_shown(name)
-                passed = self._has_passed(name)
-            else:
-                score = self._score_of_file(served)
-                passed = score == MAX_SCORE
-            is_open = not self.assignment.policy.in_order or name in self._reached_levels
-            standings.append(Standing(served.level, score, passed, is_open))
+            if not self._site.codes:
+                standings.append(self._standing_of_file(served))
+                continue
+            standing = Standing(
+                level=served.level,
+                score=self._grade_as_shown(name),
+                passed=self._has_passed(name),
+                is_open=not self.assignment.policy.in_order or name in self._reached_levels,
+                waits=bool(self.grades.marks[name].waiting),
+            )
+            standings.append(standing)
         return standings
 
     def _grade_as_shown(self, level: str) -> float | str | None:
         grade = self.grades.marks[level]
         if grade.is_excused or not (grade.attempts or grade.adjustments):
             return None
-        return _UNKNOWN if grade.score is None else grade.score
+        score = grade.computed if grade.waiting else grade.score
+        return _UNKNOWN if score is None else score
 
     def _has_passed(self, level: str) -> bool:
         """Say whether the student has passed a level, on time or late."""
         grade = self.grades.marks[level]
         return grade.has_passed or (grade.score or 0) >= MAX_SCORE
 
-    def _score_of_file(self, served: ServedLevel) -> float | str | None:
-        """Return the score of a workspace's file as it is now, which `grader status` gives too."""
+    def _standing_of_file(self, served: ServedLevel) -> Standing:
+        """Return the standing of a workspace's file as it is now, as `grader status` gives it."""
+        not_started = Standing(served.level, score=None, passed=False, is_open=True)
+        unknown = not_started._replace(score=_UNKNOWN)
         drafts = self._site.drafts_of(self._student.key)
         try:
             text = drafts.read(served.level)
             if text is None:
-                return None
+                return not_started
             submission = as_submission(served.level, text, drafts)
         except UnreadableFile:
-            return _UNKNOWN  # The level's own page reports this.
-        if Outline(submission.main.text).is_untouched(served.level.stub):
-            return None
+            return unknown  # The level's own page reports this.
+        if submission.unreadable_reason:
+            return unknown
+        if is_untouched(served.level, submission):
+            return not_started
+
+        summary = self._summary_of(served, submission)
+        if not summary or summary.problem:
+            return unknown
+        return not_started._replace(
+            score=summary.score, passed=summary.passed, waits=bool(summary.waiting_points)
+        )
+
+    def _summary_of(self, served: ServedLevel, submission: Submission) -> Summary | None:
+        """Return the summary of a workspace's files. They are graded if nothing has done so yet."""
         with self._site.term.connections.reader as store:
             summary = store.results.summary(served.version, submission.fingerprint)
-        return summary.score if summary and not summary.problem else _UNKNOWN
+        if summary:
+            return summary
+        future = self._site.attempts.grade_without_attempt(served, submission)
+        if wait([future], max(0, self._wait_until - time.monotonic())).done:
+            return future.result().summary
+        self.is_grading = True
+        return None
 
     @cached_property
     def _reached_levels(self) -> list[str]:

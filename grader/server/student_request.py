@@ -5,12 +5,14 @@ from flask import abort, g, request
 
 from grader.course.folders import Level
 from grader.gradebook.records import Student
+from grader.i18n import _
 from grader.server.route_helpers import (
     MAX_CODE_KB,
     current_site,
     current_term,
 )
 from grader.server.student_access import StudentAccess, attempts_left
+from grader.store.draft_text import join_files, split_files
 from grader.student.drafts import Drafts
 from grader.submission.level_names import level_named
 
@@ -21,6 +23,12 @@ class EditorText(msgspec.Struct):
     code: str
     # The version of the draft that this one was typed over.
     base: str = ""
+
+
+class _Files(msgspec.Struct):
+    """The JSON body in which a program sends the files of a level that has several."""
+
+    files: dict[str, str] | None = None
 
 
 def current_student() -> Student:
@@ -53,15 +61,29 @@ def open_level(name: str) -> Level:
     return served.level
 
 
-def sent_editor_text() -> EditorText:
+def sent_editor_text(level: Level) -> EditorText:
     """Return the request's body. Refuse the request if that is malformed or too large."""
     try:
-        sent = msgspec.json.decode(request.get_data(), type=EditorText)
+        sent = _sent_files(level) or msgspec.json.decode(request.get_data(), type=EditorText)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         abort(400)
     sent.code = sent.code.replace("\r\n", "\n")
+    if level.stub_files:
+        sent.code = join_files(split_files(level, sent.code))
     require_small(sent.code)
     return sent
+
+
+def _sent_files(level: Level) -> EditorText | None:
+    """Return a body of several files as the editor's text, or None if it is no such body."""
+    if not level.stub_files:
+        return None
+    files = msgspec.json.decode(request.get_data(), type=_Files).files
+    if files is None:
+        return None
+    if not files or not files.keys() <= level.stub_files.keys():
+        abort(422, _("This level's files are {names}.", names=", ".join(level.stub_files)))
+    return EditorText(join_files(files))
 
 
 def require_small(code: str) -> None:

@@ -1,8 +1,10 @@
 """Make attempts of what students type on the server, whether they evaluate it or only save it."""
 
 from datetime import datetime
+from functools import partial
 
 from grader.course.folders import Level
+from grader.course.level_submissions import is_untouched
 from grader.errors import UnreadableFile
 from grader.gradebook.records import SERVER_ORIGIN, Assignment, Attempt, Student
 from grader.logs import get_logger
@@ -12,8 +14,8 @@ from grader.store.tables import Store
 from grader.student.drafts import as_submission
 from grader.submission.normalized_hash import normalized_hash
 from grader.submission.reading import Submission
-from grader.submission.regions_and_definitions import Outline
 from grader.term.course_versions import published_course
+from grader.term.last_submission import last_submission
 
 logger = get_logger(__name__)
 
@@ -29,7 +31,7 @@ def server_attempt(
         how="name",
         files_hash=submission.fingerprint,
         normalized_hash=normalized_hash(submission),
-        is_untouched_stub=Outline(submission.main.text).is_untouched(level.stub),
+        is_untouched_stub=is_untouched(level, submission),
         time=time,
         origin=SERVER_ORIGIN,
         assignment=assignment.id,
@@ -53,7 +55,9 @@ def count_draft(store: Store, student: Student, level_name: str) -> Attempt | No
         if text is None:
             return None
         try:
-            submission = as_submission(level, text, drafts)
+            submission = as_submission(
+                level, text, drafts, partial(last_submission, store, student)
+            )
         except UnreadableFile as error:
             logger.warning("A draft of %s could not be counted: %s", level_name, error)
             return None

@@ -3,7 +3,7 @@
 const PAUSE_MS = 600, LONGEST_MS = 4000, RETRY_MS = 3000;
 
 export class Draft {
-  // `on` has status(word, reason) and conflict(isThere).
+  // `on` has status(word, reason), conflict(isThere) and taken(), for a text from elsewhere.
   constructor(state, editor, api, on) {
     Object.assign(this, { editor, api, on, saved: state.code, version: state.version, other: null });
     this.path = `levels/${encodeURIComponent(state.level)}/draft`;
@@ -86,6 +86,7 @@ export class Draft {
     if (this.isDirty) this.editor.replace(code);
     this.keep();
     this.on.status("saved");
+    this.on.taken();
   }
 
   disagree(other) {

@@ -1,7 +1,7 @@
 // The code editor: Monaco where it works, and a plain text area on a phone.
 const MARKER = /^[\s#*=_\/~'"＊＃-]*#[\s#*=_\/~'"＊＃-]*(begin|end)[\s#*=_\/~'"＊＃-]*$/i;
 
-// Each has: text(), replace(text), mark(faults) and goTo(line).
+// Each has: text(), replace(text), mark(faults), goTo(line) and, for tabs, open(path, text).
 export async function openEditor(box, state, on) {
   const area = box.querySelector("textarea");
   const isSmall = matchMedia("(max-width: 800px), (pointer: coarse)").matches;
@@ -47,7 +47,9 @@ function rich(monaco, box, state, on) {
     // Enter must never accept a word in place of a new line, or interrupt an input method.
     acceptSuggestionOnEnter: "off", occurrencesHighlight: "off", unicodeHighlight: { allowedLocales: { "zh-hans": true } },
   });
-  const model = editor.getModel(), shading = editor.createDecorationsCollection();
+  // Each file has a model of its own, so that Undo never brings in another file's text.
+  const opened = new Map(), shading = editor.createDecorationsCollection();
+  let model = editor.getModel(), file;
   model.setEOL(monaco.editor.EndOfLineSequence.LF);
   const shade = () => shading.set(regionsOf(model.getValue()).map(([first, last]) => ({
     range: new monaco.Range(first, 1, last, 1),
@@ -65,27 +67,47 @@ function rich(monaco, box, state, on) {
     editor.setPosition({ lineNumber: line, column: model.getLineMaxColumn(line) });
     editor.focus();
   };
-  model.onDidChangeContent(() => { shade(); mark([]); on.change(); });
+  editor.onDidChangeModelContent(() => { shade(); mark([]); on.change(); });
   editor.addCommand(monaco.KeyMod.CtrlCmd | monaco.KeyCode.Enter, on.evaluate);
   editor.addCommand(monaco.KeyCode.Escape, on.leave, "!suggestWidgetVisible && !findWidgetVisible && !editorHasSelection");
   addEventListener("theme", () => monaco.editor.setTheme(theme()));
   shade();
   goTo((regionsOf(state.code)[0]?.[0] ?? 0) + 1);
+  const replace = text => {
+    const view = editor.saveViewState();
+    editor.pushUndoStop();
+    editor.executeEdits("", [{ range: model.getFullModelRange(), text }]);
+    editor.pushUndoStop();
+    editor.restoreViewState(view);
+  };
+  const turnTo = (path, text) => {
+    const isNew = !opened.has(path);
+    if (isNew) opened.set(path, { model: monaco.editor.createModel(text, "python") });
+    if (file) file.view = editor.saveViewState();
+    file = opened.get(path);
+    shading.clear();
+    editor.setModel(model = file.model);
+    model.setEOL(monaco.editor.EndOfLineSequence.LF);
+    shade();
+    if (!isNew) return editor.restoreViewState(file.view);
+    const line = Math.min((regionsOf(text)[0]?.[0] ?? 0) + 1, model.getLineCount());
+    editor.setPosition({ lineNumber: line, column: model.getLineMaxColumn(line) });
+    goTo(line, false);
+  };
   return {
-    mark, goTo,
+    mark, goTo, replace,
     focus: () => editor.focus(),
     text: () => model.getValue(),
-    replace(text) {
-      const view = editor.saveViewState();
-      editor.pushUndoStop();
-      editor.executeEdits("", [{ range: model.getFullModelRange(), text }]);
-      editor.pushUndoStop();
-      editor.restoreViewState(view);
+    open(path, text) {
+      if (!file || file !== opened.get(path)) turnTo(path, text);
+      if (model.getValue() !== text) replace(text);
     },
   };
 }
 
 function plain(area, on) {
+  const scrolled = new Map();
+  let shown;
   area.readOnly = false;
   area.scrollTop = ((regionsOf(area.value)[0]?.[0] ?? 0) - 8) * parseFloat(getComputedStyle(area).lineHeight);
   area.addEventListener("input", on.change);
@@ -99,6 +121,12 @@ function plain(area, on) {
   return {
     text: () => area.value,
     replace(text) { area.value = text; on.change(); },
+    open(path, text) {
+      scrolled.set(shown, area.scrollTop);
+      if (area.value !== text) area.value = text;
+      if (shown && shown !== path) area.scrollTop = scrolled.get(path) ?? 0;
+      shown = path;
+    },
     mark() {},
     focus() {},  // It would bring up the keyboard, over the task.
     goTo(line, focus = true) {

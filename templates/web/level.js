@@ -1,10 +1,12 @@
 // The student's page: evaluating, hints, history and files.
 import { Draft } from "./draft.js";
 import { openEditor } from "./editor.js";
+import { openTabs } from "./tabs.js";
 
 const $ = selector => document.querySelector(selector);
 const state = JSON.parse($("#state").textContent), { words } = state;
 const here = `levels/${encodeURIComponent(state.level)}`;
+const hasTabs = state.paths.length > 0;
 let draft, undone, graded, faults = [], latest = 0;
 
 // Never throws: with no connection, the status is 0.
@@ -41,6 +43,37 @@ async function replace(code) {
   if (!await keepCopy(before)) return;
   editor.replace(code);
   tell(words.replaced, before);
+}
+
+// A workspace's files may be changed in another editor. The server grades them when it is asked.
+async function refreshLevels() {
+  const reply = state.alone && await api(`${here}/progress`);
+  if (reply.status !== 200) return;
+  if (!$("#levels").contains(document.activeElement)) $("#levels").innerHTML = reply.levels;
+  if (reply.grading) refreshLevels();
+}
+
+// Makes each place of a finding a link. With tabs, the link also says which file it is in.
+function linkFaults() {
+  const findings = document.querySelectorAll("#verdict .finding");
+  faults.forEach(({ finding, file, line }, index) => {
+    const paragraph = findings[finding], place = `${file}:${line}`;
+    let link = paragraph.querySelector("a:not([data-fault])");
+    if (hasTabs && file !== state.paths[0]) {
+      const words = [...paragraph.childNodes].find(node => node.nodeType === Node.TEXT_NODE && node.data.includes(place));
+      if (!words) return;
+      const found = words.splitText(words.data.indexOf(place));
+      found.splitText(place.length);
+      found.replaceWith(link = Object.assign(document.createElement("a"), { href: "#editor" }));
+    }
+    if (!link) return;
+    link.dataset.fault = index;
+    if (hasTabs) link.textContent = place;
+  });
+}
+
+function goToFault({ line, file }, focus) {
+  editor.goTo(line, focus, file);
 }
 
 async function choose(keepMine) {
@@ -83,11 +116,12 @@ async function follow(reply, evaluated = null) {
   $("#levels").innerHTML = reply.levels;
   $("#verdict").scrollTop = 0;
   faults = reply.faults;
+  linkFaults();
   graded = evaluated ?? reply.code;
   markIfStale();
   if (editor.text() === graded) {
     editor.mark(faults);
-    if (faults.length) editor.goTo(faults[0].line, false);
+    if (faults.length) goToFault(faults[0], false);
   }
   if (evaluated === null) return;
   $("#announce").textContent = $("#verdict .verdict").textContent + ($("#verdict .finding")?.textContent ?? "");
@@ -95,14 +129,17 @@ async function follow(reply, evaluated = null) {
   $("#onward")?.focus({ preventScroll: true });
 }
 
-const editor = await openEditor($("#editor"), state, {
+const on = {
   change() { draft?.changed(); markIfStale(); },
   evaluate,
-  leave: () => $("#evaluate").focus(),
-});
+  // Tab types spaces in the editor, so this is the keyboard's way to the tabs too.
+  leave: () => $(hasTabs ? "#tabs [aria-selected=true]" : "#evaluate").focus(),
+};
+const editor = await (hasTabs ? openTabs($("#tabs"), $("#editor"), state, on) : openEditor($("#editor"), state, on));
 draft = new Draft(state, editor, api, {
   status: (word, reason) => { $("#saving").textContent = reason ?? words[word]; },
   conflict: isThere => { $("#conflict").hidden = !isThere; },
+  taken: refreshLevels,
 });
 
 const clicks = {
@@ -112,7 +149,7 @@ const clicks = {
   "#upload": () => $("#file").click(),
   "#mine": () => choose(true),
   "#theirs": () => choose(false),
-  ".finding a": link => editor.goTo(faults[[...document.querySelectorAll(".finding a")].indexOf(link)].line),
+  "[data-fault]": link => goToFault(faults[link.dataset.fault], true),
   async ".download"(link) {
     if (await draft.save()) location.href = link.href;
     else if (!draft.other) tell(words.unreachable);
@@ -149,8 +186,10 @@ addEventListener("keydown", event => {
 });
 $("#file").addEventListener("change", async ({ target }) => {
   const [file] = target.files;
-  const reply = file && checked(await api(`${here}/upload?name=${encodeURIComponent(file.name)}`, { method: "POST", body: file }));
-  if (reply) replace(reply.code);
+  const query = file && new URLSearchParams({ name: file.name, tab: hasTabs ? editor.current() : "" });
+  const reply = file && checked(await api(`${here}/upload?${query}`, { method: "POST", body: file }));
+  if (reply && hasTabs) editor.show(reply.path);
+  if (reply) replace(hasTabs ? editor.textWith(reply.path, reply.code) : reply.code);
   target.value = "";
 });
 
@@ -158,4 +197,6 @@ $("#levels [aria-current]").scrollIntoView({ block: "nearest", inline: "center" 
 $("#work").inert = false;
 editor.focus();
 document.body.dataset.ready = "";
+addEventListener("focus", refreshLevels);
+if (state.grading) refreshLevels();
 if (state.last) follow({ number: state.last, status: 202 });

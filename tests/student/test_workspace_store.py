@@ -13,7 +13,7 @@ from grader.student.workspace import Workspace
 from grader.student.workspace_store import WORKSPACE_STUDENT_KEY, prepare_workspace_store
 
 from ..server.serving import Served
-from ..support import run, tiny_course, write
+from ..support import run, tiny_course, wait_until, write
 
 RIGHT = "def double(n):\n    return 2 * n\n"
 WRONG = "def double(n):\n    return n\n"
@@ -79,7 +79,7 @@ def test_the_page_and_status_agree_while_a_notebook_is_edited(home):
         assert on_the_page() == "0 / 100"
 
         save_notebook(RIGHT + "# Again.")
-        assert on_the_page() != "passed"
+        wait_until(lambda: on_the_page() == "passed", 20)  # No command has graded it.
         shown = served.ask("/api/levels/1/draft", token).json["code"]
         assert served.evaluate(token, 1, shown).json["score"] == 100
         assert on_the_page() == "passed"

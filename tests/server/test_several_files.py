@@ -1,0 +1,86 @@
+"""The served editor's tabs, and a level that uses an earlier one."""
+
+import zipfile
+
+import pytest
+from playwright.sync_api import expect
+
+from grader.course.folders import Course
+from grader.store.draft_text import join_files, split_files
+
+from ..several_files import AREA, HALF, QUARTER, RIGHT, STUBS, TOOLS, several_files_course, under
+from ..support import needs_sandbox, run, wait_until, write
+from .test_browser import ready, type_over_the_line, upload, visit  # noqa: F401
+
+LIKE_HEADINGS = "# %% [file] shapes/area.py\n## %% [file] x\n"
+
+
+@pytest.fixture
+def course(tmp_path):
+    return several_files_course(tmp_path / "several")
+
+
+def test_any_files_come_back_exactly(course):
+    files = dict(zip(STUBS, ["", LIKE_HEADINGS, "\n\nno end"], strict=True))
+    assert split_files(Course(course).level("pkg"), join_files(files)) == files
+
+
+@needs_sandbox
+def test_a_class_by_the_api_and_on_a_phone(serve, visit, course):  # noqa: F811
+    base = ("--out", "out", "--roster", "roster.csv", "--course", course)
+    served = serve("--jobs", "1", base=base)
+    code = served.codes["01"]
+
+    def send(files):
+        return served.ask("/api/levels/pkg/attempts", code, {"files": files})
+
+    assert send({"../x.py": ""}).status == 422
+    assert send(RIGHT).json["score"] == 100
+    assert "Write that answer first" in served.evaluate(code, "two", QUARTER).json["error"]
+    served.evaluate(code, "one", HALF)
+    assert served.evaluate(code, "two", QUARTER).json["score"] == 100
+    served.ask("/api/levels/one/draft", code, {"code": HALF.replace("2", "3")}, method="PUT")
+    assert served.evaluate(code, "two", QUARTER).json["score"] == 0
+
+    page = visit(served, code, "levels/pkg", viewport={"width": 360, "height": 700})
+    page.get_by_role("tab", name="tools").click()
+    page.fill("textarea", LIKE_HEADINGS)
+    page.click("#history")
+    page.click("[data-restore]")
+    expect(page.locator("textarea")).to_have_value(TOOLS)
+    page.click("#history")
+    page.click("[data-copy]")
+    expect(page.locator("textarea")).to_have_value(LIKE_HEADINGS)
+    upload(page, "area (1).py", AREA.encode())
+    expect(page.locator("textarea")).to_have_value(AREA)
+    with page.expect_download() as download:
+        page.click(".download")
+    with zipfile.ZipFile(download.value.path()) as archive:
+        files = {name: archive.read(name).decode() for name in archive.namelist()}
+    assert files == under("pkg", RIGHT | {"shapes/tools.py": LIKE_HEADINGS})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_workspace_by_keyboard_and_in_an_outside_editor(serve, visit, course):  # noqa: F811
+    home = course.parent / "work"
+    run("start", home, "--course", course)
+    page = visit(serve("--jobs", "1", base=("work",)), path="levels/pkg")
+    selected = page.locator("[aria-selected=true]")
+    type_over_the_line(page, "return double(double(n))")
+    page.keyboard.press("Escape")
+    page.keyboard.press("ArrowRight")
+    expect(selected).to_have_text("shapes/tools.py")
+    page.keyboard.press("Enter")
+    type_over_the_line(page, "return n / 0")
+    page.get_by_role("tab", name="__init__").click()
+    page.keyboard.press("Control+Enter")
+    expect(selected).to_have_text("shapes/tools.py")
+    expect(page.locator(".squiggly-error")).to_have_count(1)
+    page.click(".finding a:text('shapes/area.py:5')")
+    expect(selected).to_have_text("shapes/area.py")
+    page.get_by_role("tab", name="__init__").click()
+    expect(page.locator(".squiggly-error")).to_have_count(0)
+    wait_until(lambda: (home / "pkg/shapes/area.py").read_text() == AREA)
+
+    write(home, {"one.py": HALF, "two.py": QUARTER, "pkg/shapes/tools.py": TOOLS})
+    expect(page.locator("#levels")).to_contain_text("2 of 3 passed")
