@@ -19,7 +19,6 @@ from numpy.typing import ArrayLike
 
 from grader.digests import digest_of
 from grader.i18n import Text, _
-from grader.remote.assertion_messages import require_full_credit
 from grader.runtime.protocol import Limits, Step, StepKind
 from grader.values import Floats, Value, as_numbers
 
@@ -28,8 +27,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Case", "Cases", "Chart", "Contours", "Data", "Form", "Inputs", "Limits", "Line", "Mistake",
-    "Outputs", "Points", "Question", "Random", "Surface", "Text", "call", "partial_credit", "plot",
-    "program", "script",
+    "Outputs", "Points", "Question", "Random", "Surface", "Text", "call", "plot", "program",
+    "script",
 ]  # fmt: skip
 
 # The values that a case's code can use, by name.
@@ -313,28 +312,6 @@ class Question(Struct, frozen=True):
 
     name: str
     points: float = 1
-
-
-def partial_credit(points: float) -> Callable[[Callable[..., None]], Callable[[Any], None]]:
-    """Let a unittest method earn a part of its `points`, by calling its argument `set_score`."""
-
-    def decorate(method: Callable[..., None]) -> Callable[[Any], None]:
-        def test(self: Any) -> None:
-            scores: list[float] = []
-            try:
-                method(self, set_score=scores.append)
-            except Exception as error:
-                if not scores:
-                    raise
-                require_full_credit(scores[-1], points, str(error))
-            else:
-                require_full_credit(scores[-1] if scores else points, points)
-
-        vars(test).update(vars(method))
-        test.__name__ = method.__name__
-        return test
-
-    return decorate
 
 
 class Mistake:

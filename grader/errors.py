@@ -22,6 +22,13 @@ class SandboxUnavailable(GraderError):
     """This machine offers no way to confine students' code."""
 
 
+class SolutionFailsTests(GraderError):
+    """A level's solution fails some of its tests, which is the course's fault."""
+
+    # Each test of the suite: its name, its points, whether it is hidden, and why it failed, if so.
+    tests: list[tuple[str, float, bool, str]]
+
+
 class NeedsInside(GraderError):
     """A level has tests that only plain pytest can run, and its author has not allowed that."""
 

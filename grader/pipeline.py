@@ -50,6 +50,9 @@ def grade(
     _ = prepared.expected.solutions
     _ = prepared.suites
 
+    if not (prepared.cases or prepared.suites or prepared.declaration.questions):
+        raise Ungradable(phrase("This level has only hidden tests. Your teacher will run them."))
+
     outline = Outline(submission.main.text)
     reason_to_refuse = find_refusal(prepared, submission, outline)
     if reason_to_refuse:

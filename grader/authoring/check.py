@@ -74,6 +74,8 @@ class LevelCheck:
         self._pool = pool
         self._grader = grader
         self._level = level
+        # The names of the cases and tests that the untouched stub passes, once that is checked.
+        self.passed_by_stub: list[str] = []
         self._seeds = range(PRACTICE_SEED, PRACTICE_SEED + seeds)
         self._solution_path = next(
             iter(level.solution_files), level.reference_folder / "solution.py"
@@ -150,7 +152,7 @@ class LevelCheck:
 
         paths = self._level.solution_files
         for path, solution in zip(paths, prepared.expected.solutions, strict=True):
-            seeds = self._seeds if self.depends_on_seed else self._seeds[:1]
+            seeds = self._seeds if self._depends_on_seed else self._seeds[:1]
             results = self._grade_all(self._job(solution.code, seed) for seed in seeds)
             for seed, result in zip(seeds, results, strict=True):
                 if result.lead and (prepared.cases or prepared.suites):
@@ -164,10 +166,10 @@ class LevelCheck:
         PageRenderer(self._level.course.root).report([result])
 
     @property
-    def depends_on_seed(self) -> bool:
+    def _depends_on_seed(self) -> bool:
         """Whether another seed could give the solution other inputs."""
         prepared = self._prepared
-        return bool(prepared.cases) or any(suite.mentions_random for suite in prepared.suites)
+        return bool(prepared.cases) or prepared.has_random_tests
 
     def _check_use_of_reference(self) -> Iterator[Remark]:
         """Report tests that use `reference`, if that would import the student's other files."""
@@ -251,6 +253,7 @@ class LevelCheck:
         outcomes = self._outcomes(stub_submission(self._level))
         outcomes = [outcome for outcome in outcomes if outcome.points]
         passed = [outcome.name for outcome in outcomes if outcome.right]
+        self.passed_by_stub = passed
         if passed:
             problem = phrase(
                 "untouched, it passes {names}. Change those cases or the stub.", names=str(passed)

@@ -1,267 +1,331 @@
 """Work out a new level's files from the solution, tests and inputs that an author brings."""
 
+import ast
+import math
 import re
 from pathlib import Path
-from typing import NamedTuple
 
-from grader.authoring.solution_markers import (
-    convert_markers,
-    mark_bodies,
-    require_valid_markers,
-    require_valid_python,
+from grader.authoring.declarations import Declarations
+from grader.authoring.importers.docstrings import add_docstrings
+from grader.authoring.importers.educoder import with_relative_paths, workspace_files
+from grader.authoring.importers.found_tests import FoundTests
+from grader.authoring.importers.input_files import (
+    ProgramInput,
+    read_inputs,
+    read_problem_settings,
+    read_text_file,
 )
+from grader.authoring.importers.notebook_draft import statements_of
+from grader.authoring.importers.notebooks import AuthorsNotebook
+from grader.authoring.importers.ok_tests import read_test_file
+from grader.authoring.importers.target_tests import TargetTests
+from grader.authoring.importers.test_files import (
+    Solution,
+    is_doctest_file,
+    read_tests,
+    with_plain_imports,
+)
+from grader.authoring.level_sources import LevelSources
+from grader.authoring.solution_draft import ScriptSolution
+from grader.authoring.solution_markers import require_valid_markers
 from grader.authoring.starter_cases import example_cases
-from grader.authoring.support_files import data_files_named_in, helper_modules
-from grader.errors import GraderError
-from grader.files import files_in
-from grader.i18n import _, phrase, verbatim
+from grader.authoring.support_files import data_files_named_in, modules_imported_by
+from grader.authoring.task_text import task_text, tex_as_markdown
+from grader.course.folders import BEFORE_EACH_CELL_FILE, Level
+from grader.i18n import Phrase, phrase
+from grader.remote.cell_tests.file_format import write_cells
+from grader.remote.cell_tests.record import Recording
 from grader.submission.notebook_json import build_notebook
 from grader.submission.notebooks import source_from_notebook
-from grader.submission.reading import read_submission
 from grader.submission.regions_and_definitions import Outline
-from grader.submission.source import Source
-from grader.text_decoding import decode_text, possible_decodings
+from grader.submission.source import Source, module_name_of
 
-# Files with these suffixes hold a program's expected output, not its input.
-_OUTPUT_SUFFIXES = (".out", ".ans")
-
-
-class LevelSources(NamedTuple):
-    """The files that an author brings for a new level."""
-
-    solution: Path
-    tests: list[Path]
-    runner: Path | None
-    inputs: list[Path]
-    # Both hidden test files and hidden inputs.
-    hidden: list[Path]
-    # The names of the files that the program writes.
-    writes: list[str]
-    # Whether tests that only plain pytest can run are allowed.
-    inside: bool = False
+_CELL_TESTS_FILE = "test_cells.py"
+_HIDDEN_CELL_TESTS_FILE = "test_cells_hidden.py"
+# An answer may take this many times as long as the solution, and print this many times as much.
+_MARGIN = 4
+_MIN_CELL_SECONDS = 10
+# A notebook has time for this many cells that never end.
+_ENDLESS_CELLS = 3
+_USUAL_OUTPUT_KB = 64
 
 
 class LevelDraft:
-    """A new level's files, held in memory before any of them is written."""
+    """A new level's files, held in memory before any of them is written.
+
+    `earlier` are the course's other levels. Test cells are finished only with a `recording`.
+    """
 
     def __init__(
-        self, sources: LevelSources, public_folder: Path, private_folder: Path, data_folder: Path
+        self, sources: LevelSources, name: str, earlier: list[Level], recording: Recording | None
     ) -> None:
         self._sources = sources
-        self._public_folder = public_folder
-        self._private_folder = private_folder
-        self._data_folder = data_folder
-        self._solution_path = sources.solution.resolve()
-        # The name by which the tests or the runner import the solution.
-        self._module_name = re.sub(r"\W", "_", self._solution_path.stem)
-        self._texts = {public_folder / "task.md": _empty_task(self._solution_path.stem)}
-        self._copied_files: dict[Path, bytes] = {}
-        # For each folder, the code that makes each of its cases, such as `call(...)`.
-        self._cases: dict[Path, list[str]] = {public_folder: [], private_folder: []}
-        # The files that the author must still fill in.
-        self.unfinished_files = [public_folder / "task.md"]
+        self._earlier = earlier
+        self._public = f"levels/{name}"
+        self._private = f"reference/{name}"
+        # The content of each file to write, by its path in the course.
+        self.files: dict[str, bytes] = {}
+        self.tests = FoundTests(recording)
+        self.declarations = Declarations(inside=sources.inside)
+        self.inputs: dict[str, ProgramInput] = {}
+        self.unfinished_files: list[str] = []
+        self.notes: list[Phrase] = []
+        # The outline of each file that students write, by its name.
+        self.solutions: dict[str, Outline] = {}
+        # The author's files that must not be copied as helpers or as data.
+        self._not_to_copy = [sources.solution]
+        self._root = sources.root or sources.solution.parent
+        self._task_paragraphs: list[str] = []
+        self.has_task = False
 
-        solution = self._add_solution()
-        self._copy(public_folder, helper_modules(self._solution_path, self._solution_path))
-        self._copy(data_folder, data_files_named_in(solution.text, self._solution_path.parent))
-        self._add_tests()
+        self._test_paths = dict.fromkeys(sources.tests, False)
+        for path in sources.hidden:
+            if path.suffix == ".py" or (path.is_file() and is_doctest_file(path)):
+                self._test_paths[path] = True
+        self._test_paths.pop(sources.solution, None)  # Its doctests are found in any case.
+        self._hidden_data = self._data_named_by_hidden_tests()
+
+        if sources.solution.suffix == ".ipynb":
+            self._add_notebook()
+        else:
+            self._add_script()
+        self._add_cell_tests()
         if sources.runner:
             self._add_runner(sources.runner)
         self._add_inputs()
-        self._add_declarations(solution)
+        self._add_declarations()
+        self._add_task()
 
-    def files(self) -> dict[Path, bytes]:
-        """Return the content of each file to write."""
-        generated = {path: text.encode() for path, text in self._texts.items()}
-        return generated | self._copied_files
+    def _write(self, path: str, text: str) -> None:
+        self.files[path] = text.encode()
 
-    def _copy(self, folder: Path, files: dict[str, bytes]) -> None:
-        for name, content in files.items():
-            self._copied_files[folder / name] = content
+    def _folder(self, *, hidden: bool) -> str:
+        return self._private if hidden else self._public
 
-    def _add_solution(self) -> Outline:
-        """Add the solution and its stub, and return the solution's outline."""
+    def _data_named_by_hidden_tests(self) -> set[Path]:
+        named: set[Path] = set()
+        for path, is_hidden in self._test_paths.items():
+            if is_hidden:
+                named.update(data_files_named_in(read_text_file(path), path.parent).values())
+        return named
+
+    def _copy_data(self, code: str, source_folder: Path, target: str) -> None:
+        """Copy the data that some code names. A pattern brings none that a hidden test names."""
+        certain = data_files_named_in(code, source_folder, guesses=False)
+        written = self.tests.recording.written_files if self.tests.recording else []
+        for name, path in data_files_named_in(code, source_folder).items():
+            is_secret = (
+                path in self._hidden_data and name not in certain and target != self._private
+            )
+            is_there = any(f"{folder}/{name}" in self.files for folder in ("data", self._public))
+            if not is_secret and not is_there and name not in written:
+                self.files[f"{target}/{name}"] = path.read_bytes()
+        for name, content in workspace_files(code, source_folder).items():
+            self.files[f"data/{name}"] = content
+
+    def _copy_support(
+        self, code: str, source_folder: Path, *, hidden: bool, data_target: str
+    ) -> None:
+        """Copy the modules that some code imports, and the data that it or they name."""
+        roots = dict.fromkeys([source_folder, self._root])
+        for root in roots:
+            without = [*self._not_to_copy, root / f"{self.declarations.module}.py"]
+            source = Source("", with_plain_imports(code, source_folder))
+            for name in modules_imported_by(source, root, without=without):
+                text = read_text_file(root / name)
+                code += "\n" + text
+                if root != self._root:
+                    text = with_plain_imports(text, root)
+                if f"{self._public}/{name}" not in self.files:
+                    self._write(f"{self._folder(hidden=hidden)}/{name}", with_relative_paths(text))
+        for root in roots:
+            self._copy_data(code, root, data_target)
+
+    def _add_script(self) -> None:
+        importers = [path for path in [*self._test_paths, self._sources.runner] if path]
+        solution = ScriptSolution(self._sources, importers, self._earlier)
+        self._not_to_copy += [*solution.paths, *solution.earlier_answers]
+        self.declarations.module = solution.module
+        self.declarations.uses = [level.name for level in solution.used_levels]
+
+        for name, (code, stub) in solution.files.items():
+            ending = f"/{name}" if solution.has_several_files else ".py"
+            self._write(f"{self._public}/stub{ending}", stub)
+            self._write(f"{self._private}/solution{ending}", code)
+            if code != stub:
+                self.solutions[name] = Outline(code)
+        for name in solution.helpers:
+            self._write(f"{self._public}/{name}", read_text_file(self._root / name))
+        for path in [*solution.paths, *(self._root / name for name in solution.helpers)]:
+            self._copy_data(read_text_file(path), self._root, "data")
+
+        modules = [solution.module, *map(module_name_of, solution.files)]
+        self._add_test_files(self._target_tests(""), modules)
+        sources = self._sources
+        has_other_tests = any(not read_test_file(read_text_file(path)) for path in self._test_paths)
+        if sources.solution in sources.tests or not (
+            has_other_tests or sources.runner or sources.inputs
+        ):
+            for name, outline in self.solutions.items():
+                add_docstrings(self.tests, outline.text, module_name_of(name))
+        self._task_paragraphs = [_module_docstring(next(iter(solution.files.values())).stub)]
+
+    def _add_notebook(self) -> None:
         path = self._sources.solution
-        source = _read_source(path)
-        if source.cell_start_lines:
-            return self._add_notebook(path)
+        notebook = AuthorsNotebook(path)
+        target_tests = self._target_tests(notebook.code)
+        draft = notebook.read(self.tests, target_tests, has_test_files=bool(self._test_paths))
 
-        solution, stub = convert_markers(source.text)
-        if not Outline(solution).markers:
-            require_valid_python(solution, path)
-            solution, stub = convert_markers(mark_bodies(solution))
-        outline = Outline(solution)
-        require_valid_markers(Source("", outline.text), path)
+        solution = build_notebook(draft.solution_cells)
+        source = source_from_notebook(path.name, solution)
+        require_valid_markers(source, path, needs_markers=not self.tests.questions)
+        self.solutions[path.name] = Outline(source.text)
+        self.declarations.module = re.sub(r"\W", "_", path.stem)
+        self._write(f"{self._private}/solution.ipynb", solution)
+        self._write(f"{self._public}/stub.ipynb", draft.stub_json(notebook.attachments))
+        if draft.code_before_each_cell:
+            self._write(f"{self._private}/{BEFORE_EACH_CELL_FILE}", draft.code_before_each_cell)
+        self._task_paragraphs = draft.task_paragraphs
 
-        self._texts[self._public_folder / "stub.py"] = stub
-        self._texts[self._private_folder / "solution.py"] = solution
-        return outline
+        for cell in self.tests.hidden:
+            self._hidden_data.update(data_files_named_in(cell.code, path.parent).values())
+        self._hidden_data.update(path.parent / name for name in draft.private_files)
+        self._copy_support(source.text, path.parent, hidden=False, data_target="data")
+        self._copy_data(" ".join(map(repr, draft.public_files)), path.parent, "data")
+        self._copy_data(" ".join(map(repr, draft.private_files)), path.parent, self._private)
+        self._add_test_files(target_tests, modules=None)
 
-    def _add_notebook(self, path: Path) -> Outline:
-        """Add a notebook's solution, tests, stub and task, and return the solution's outline."""
-        from grader.authoring.notebook_import import import_notebook, tests_and_cases
+    def _target_tests(self, notebook_code: str) -> TargetTests:
+        """Return the test functions in the test files, and in a notebook's imports."""
+        modules = {}
+        for name in modules_imported_by(Source("", notebook_code), self._root):
+            modules[module_name_of(name)] = read_text_file(self._root / name)
+        for path in self._test_paths:
+            for name in modules_imported_by(Source("", read_text_file(path)), path.parent):
+                modules[module_name_of(name)] = read_text_file(path.parent / name)
+            modules[path.stem] = read_text_file(path)
+        return TargetTests(modules)
 
-        try:
-            notebook = import_notebook(decode_text(path.read_bytes()))
-            solution = build_notebook(notebook.solution_cells)
-            self._texts[self._private_folder / "solution.ipynb"] = solution
-            outline = Outline(source_from_notebook(path.name, solution).text)
-            require_valid_markers(Source("", outline.text), path)
+    def _add_test_files(self, target_tests: TargetTests, modules: list[str] | None) -> None:
+        defined = {name for outline in self.solutions.values() for name in outline.definitions}
+        for path, is_hidden in self._test_paths.items():
+            solution = Solution(modules, defined)
+            for file in read_tests(path, self.tests, target_tests, solution, hidden=is_hidden):
+                folder = self._folder(hidden=file.hidden)
+                self._write(f"{folder}/{file.name}", file.code)
+                code = file.code
+                if (path.parent / "conftest.py").exists():
+                    code += "\nimport conftest"
+                self._copy_support(code, path.parent, hidden=file.hidden, data_target=folder)
 
-            for folder, hidden in ((self._public_folder, False), (self._private_folder, True)):
-                cells = [cell for cell in notebook.test_cells if cell.hidden == hidden]
-                tests, cases = tests_and_cases(cells, outline.text)
-                self._cases[folder] = cases
-                if tests:
-                    self._texts[folder / "test_notebook.py"] = tests
-        except SyntaxError as error:
-            message = f"{path}: SyntaxError: {error.msg}: {error.text}"
-            raise GraderError(verbatim(message.strip())) from None
+    def _add_cell_tests(self) -> None:
+        for cells, name, is_hidden in (
+            (self.tests.public, _CELL_TESTS_FILE, False),
+            (self.tests.hidden, _HIDDEN_CELL_TESTS_FILE, True),
+        ):
+            if cells:
+                folder = self._folder(hidden=is_hidden)
+                self._write(f"{folder}/{name}", write_cells(cells))
+                code = "\n".join(cell.code_with_examples() for cell in cells)
+                self._copy_support(code, self._root, hidden=is_hidden, data_target=folder)
 
-        self._texts[self._public_folder / "stub.ipynb"] = build_notebook(notebook.stub_cells)
-        task = "\n\n".join(notebook.task_paragraphs).strip()
-        if task:
-            if not task.startswith("#"):
-                task = f"# {path.stem}\n\n{task}"
-            self._texts[self._public_folder / "task.md"] = f"{task}\n"
-            self.unfinished_files = []
-        return outline
-
-    def _add_tests(self) -> None:
-        for path in self._sources.tests:
-            self._add_test_file(path, self._public_folder)
-        for path in self._sources.hidden:
-            if path.suffix == ".py":
-                self._add_test_file(path, self._private_folder)
-
-    def _add_test_file(self, path: Path, folder: Path) -> None:
-        """Add a test file under a name that pytest collects, with its helpers and data."""
-        code = _read_source(path).text
-        helpers = helper_modules(path.resolve(), self._solution_path)
-        stem = re.sub("^tests?_|_tests?$", "", path.stem)
-        self._texts[folder / f"test_{stem}.py"] = code
-
-        helper_code = "".join(content.decode(errors="replace") for content in helpers.values())
-        self._copy(folder, helpers)
-        self._copy(folder, data_files_named_in(code + helper_code, path.parent))
+        recording = self.tests.recording
+        if recording:
+            seconds = max(_MIN_CELL_SECONDS, math.ceil(_MARGIN * recording.seconds))
+            limits = self.declarations.limits
+            limits["cpu_seconds"] = _ENDLESS_CELLS * seconds
+            if seconds > _MIN_CELL_SECONDS:
+                limits["cell_seconds"] = seconds
+            if recording.memory_mb:
+                limits["memory_mb"] = recording.memory_mb
 
     def _add_runner(self, path: Path) -> None:
         """Add the program that imports and runs the solution, with its helpers and data."""
-        code = _read_source(path).text
-        self._texts[self._public_folder / "runner.py"] = code
-
-        module_name = _imported_name(code, self._solution_path.stem)
-        if module_name is None:
-            raise GraderError(
-                phrase(
-                    "{path} does not import {name}. Without a runner, give only --inputs.",
-                    path=path,
-                    name=self._solution_path.stem,
-                )
-            )
-        self._module_name = module_name
-
-        self._copy(self._public_folder, helper_modules(path.resolve(), self._solution_path))
-        self._copy(self._data_folder, data_files_named_in(code, path.parent))
+        code = read_text_file(path)
+        self._write(f"{self._public}/runner.py", with_relative_paths(code))
+        self._copy_support(code, path.resolve().parent, hidden=False, data_target="data")
 
     def _add_inputs(self) -> None:
         """Add a `program` case for each input file."""
         sources = self._sources
-        public_inputs = _read_inputs(sources.inputs)
-        if not public_inputs and (sources.runner or sources.writes):
-            public_inputs = [""]  # The program is still run once, with no input.
-        self._add_program_cases(self._public_folder, public_inputs)
-
-        hidden_paths = [path for path in sources.hidden if path.suffix != ".py"]
-        self._add_program_cases(self._private_folder, _read_inputs(hidden_paths))
-
-    def _add_program_cases(self, folder: Path, inputs: list[str]) -> None:
-        cases_so_far = sum(len(cases) for cases in self._cases.values())
-        for number, stdin in enumerate(inputs, cases_so_far + 1):
-            arguments = f'"input {number}", stdin={stdin!r}'
-            if self._sources.writes:
-                arguments += f", writes={self._sources.writes!r}"
-            self._cases[folder].append(f"program({arguments})")
-
-    def _add_declarations(self, solution: Outline) -> None:
-        """Add level.py and hidden.py. With no tests or cases, they get examples to fill in."""
-        level_file = self._public_folder / "level.py"
-        hidden_file = self._private_folder / "hidden.py"
-        public_cases = self._cases[self._public_folder]
-        hidden_cases = self._cases[self._private_folder]
-
-        has_tests = any(path.name.startswith("test_") for path in self._texts)
-        if not (has_tests or public_cases or hidden_cases):
-            public_cases = example_cases(solution, "an example")
-            hidden_cases = example_cases(solution, "other inputs")
-            self.unfinished_files = [level_file, hidden_file, *self.unfinished_files]
-
-        settings = []
-        if has_tests or self._sources.runner:
-            settings.append(f'MODULE = "{self._module_name}"\n')
-        if self._sources.inside:
-            settings.append("INSIDE = True\n")
-
-        if public_cases or settings:
-            self._texts[level_file] = _declaration_code(public_cases, "data", settings)
-        if hidden_cases:
-            self._texts[hidden_file] = _declaration_code(hidden_cases, "data, random", settings=[])
-
-
-def _declaration_code(cases: list[str], parameters: str, settings: list[str]) -> str:
-    """Return the code of a level.py or hidden.py, whose function `cases` has these parameters."""
-    if not cases:
-        return "\n".join(settings)
-    case_kinds = sorted({case.partition("(")[0] for case in cases})
-    imports = f"from grader.author import {', '.join(case_kinds)}\n"
-    body = "".join(f"    yield {case}\n" for case in cases)
-    function = f"\ndef cases({parameters}):\n{body}"
-    return "\n".join([imports, *settings, function])
-
-
-def _imported_name(code: str, module: str) -> str | None:
-    """Return the full name under which `code` imports this module, or None if it does not."""
-    escaped = re.escape(module)
-    from_import = re.search(rf"from ([\w.]*\b{escaped}) import", code)
-    if from_import:
-        return from_import[1]
-
-    # Either `import package.module` or `from package import module`.
-    module_import = re.search(rf"(?m)(?:from ([\w.]+) )?import[^\n]*?([\w.]*\b{escaped})\b", code)
-    if not module_import:
-        return None
-    return ".".join(part for part in module_import.groups() if part)
-
-
-def _read_source(path: Path) -> Source:
-    submission = read_submission(path)
-    if submission.unreadable_reason:
-        raise GraderError(
-            phrase("{path}: {reason}", path=path, reason=submission.unreadable_reason)
+        inputs = read_inputs(sources.inputs, hidden=False)
+        runner_code = read_text_file(sources.runner) if sources.runner else ""
+        needs_input = "input(" in runner_code or "stdin" in runner_code
+        if not inputs and (sources.runner or sources.writes) and not needs_input:
+            inputs = [ProgramInput("", hidden=False)]  # The program is still run once.
+        inputs += read_inputs(
+            [one for one in sources.hidden if one not in self._test_paths], hidden=True
         )
-    return submission.main
+        if not inputs:
+            return
+
+        settings = read_problem_settings(sources.folder or self._root)
+        if settings.has_own_judge:
+            self.notes.append(
+                phrase(
+                    "The problem's own output validator is not used. An answer must print what the "
+                    "solution prints, so do not use this level if other outputs are right too."
+                )
+            )
+        options: dict[str, object] = dict(settings.tolerances)
+        if sources.writes:
+            options["writes"] = sources.writes
+        for number, one in enumerate(sorted(inputs, key=lambda one: one.hidden), 1):
+            name = f"input {number}"
+            self.inputs[name] = one
+            self._copy_data(
+                repr(one.text) if "/data/workspace" in one.text else "", self._root, "data"
+            )
+            stdin = with_relative_paths(one.text)
+            self.declarations.add_program(name, options | {"stdin": stdin}, hidden=one.hidden)
+
+        sizes = [one.expected_file.stat().st_size for one in inputs if one.expected_file]
+        output_kb = math.ceil(_MARGIN * max(sizes, default=0) / 1024)
+        if output_kb > _USUAL_OUTPUT_KB:
+            self.declarations.limits["output_kb"] = output_kb
+
+    def _add_declarations(self) -> None:
+        """Add level.py and hidden.py. With nothing to grade, they get examples to fill in."""
+        declarations = self.declarations
+        if self._sources.by_hand:
+            for file, outline in self.solutions.items():
+                for name in _parts_with_answers(outline, file):
+                    self.tests.add_question(name, 1)
+        declarations.questions = self.tests.questions
+
+        has_tests = self._test_paths or self.tests.public or self.tests.hidden
+        if not (has_tests or self.inputs or self.tests.questions or self.tests.left_out):
+            for outline in self.solutions.values():
+                has_runner = bool(self._sources.runner)
+                declarations.public_cases += example_cases(
+                    outline, "an example", has_runner=has_runner
+                )
+                declarations.hidden_cases += example_cases(
+                    outline, "other inputs", has_runner=has_runner
+                )
+            self.unfinished_files += [f"{self._public}/level.py", f"{self._private}/hidden.py"]
+
+        self._write(f"{self._public}/level.py", declarations.level_code())
+        if declarations.hidden_cases:
+            self._write(f"{self._private}/hidden.py", declarations.hidden_code())
+
+    def _add_task(self) -> None:
+        sources = self._sources
+        paragraphs = self._task_paragraphs
+        path = sources.task_file
+        if path and sources.solution.suffix != ".ipynb":
+            text = read_text_file(path)
+            paragraphs = [tex_as_markdown(text) if path.suffix == ".tex" else text]
+        title = (sources.starter or sources.solution).stem
+        self._write(f"{self._public}/task.md", task_text(title, paragraphs))
+        self.has_task = any(paragraph.strip() for paragraph in paragraphs)
 
 
-def _read_inputs(paths: list[Path]) -> list[str]:
-    """Return the text of each input file. A path may also be a folder of such files."""
-    files = []
-    for path in paths:
-        if path.is_dir():
-            files += files_in(path)
-        else:
-            files.append(path)
-    return [_read_input(file) for file in files if file.suffix not in _OUTPUT_SUFFIXES]
+def _module_docstring(code: str) -> str:
+    return ast.get_docstring(ast.Module(statements_of(code), [])) or ""
 
 
-def _read_input(path: Path) -> str:
-    decodings = possible_decodings(path.read_bytes())
-    if not decodings:
-        reason = phrase("It is not a text file. Hand in the .py or .ipynb file itself.")
-        raise GraderError(phrase("{path}: {reason}", path=path, reason=reason))
-    return decodings[0]
-
-
-def _empty_task(title: str) -> str:
-    """Return a task.md that has only headings."""
-    sections = [_("The task"), _("Background"), _("Requirements"), _("How it is tested")]
-    return f"# {title}\n" + "".join(f"\n## {section}\n" for section in sections)
+def _parts_with_answers(outline: Outline, file: str) -> list[str]:
+    """Return the name of each function or class that students write, or else the file's."""
+    names = [outline.enclosing_definition(region.first) or file for region in outline.regions]
+    return list(dict.fromkeys(names))

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from grader.api import Grader
 from grader.authoring.check import require_working
-from grader.course.folders import Course, Level, bundled_folder
-from grader.course.frozen_outputs import FROZEN_FILE, freeze
+from grader.course.folders import FROZEN_FILE, Course, Level, bundled_folder
+from grader.course.frozen_outputs import freeze
 from grader.course.level_submissions import solution_sources
 from grader.course.prepared_level import PreparedLevel
 from grader.course.requirements import REQUIREMENTS_FILE
@@ -126,7 +126,9 @@ def _released_tests(prepared: PreparedLevel) -> ReferenceRun:
     if not all(test.points for test in tests) and any(suite.hidden for suite in prepared.suites):
         # Their points are with the hidden tests, and a failed test must still cost something.
         tests = [replace(test, points=1) for test in tests]
-    if not tests and not prepared.declaration.public_cases and not prepared.level.has_questions:
+    # A notebook is worth handing out even if its author has hidden all its tests.
+    may_have_none = prepared.level.has_questions or prepared.process_factory.has_only_cell_tests
+    if not tests and not prepared.declaration.public_cases and not may_have_none:
         raise GraderError(
             phrase(
                 "{path}: students would have nothing to run. Add a public case, or a "

@@ -2,26 +2,31 @@
 
 import ast
 import re
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from grader.authoring.importers.other_formats import syntax_error
 from grader.course.folders import read_code_source
 from grader.errors import GraderError
-from grader.i18n import phrase, verbatim
+from grader.i18n import phrase
 from grader.submission.regions_and_definitions import Outline
 from grader.submission.source import Source
 
 BEGIN = "# *** begin ***"
 END = "# *** end ***"
-HIDDEN_TESTS = re.compile(r"(?ms)^[ \t]*#+ *BEGIN HIDDEN TESTS.*?#+ *END HIDDEN TESTS[^\n]*\n?")
-# A line that says `# BEGIN SOLUTION` or `# END SOLUTION`.
-_BLOCK_MARKER = re.compile(r"(?im)^([ \t]*)#+ *(BEGIN|END) SOLUTION\b.*")
-# A line of code that ends with `# SOLUTION` or `# SOLUTION NO PROMPT`.
-_ONE_LINE_SOLUTION = re.compile(r"(?m)^([ \t]*)([^#\s].*?)\s*# *SOLUTION( NO PROMPT)?[ \t]*$")
-# The lines from `# BEGIN PROMPT` to `# END PROMPT`. A prompt is what the stub shows in a region.
-_PROMPT_BLOCK = re.compile(
-    r'''(?ms)^[ \t]*(?:"""\s*)?# *BEGIN PROMPT[^\n]*\n(.*?)^[^\n]*# *END PROMPT[^\n]*\n?'''
+# How other tools and courses mark an answer. Without its partner, one of these is an error.
+_OTHER_BEGIN = re.compile(
+    r"(?i)\s*#[#*\s=-]*(BEGIN[ _](SOLUTION|YOUR[ _]CODE|PROBLEM \w+[#*\s]*$)"
+    r"|START (OF )?(YOUR )?CODE|(YOUR )?CODE (STARTS|BEGINS) HERE|START SOLUTION)"
 )
+_OTHER_END = re.compile(
+    r"(?i)\s*#[#*\s=-]*(END[ _](SOLUTION|YOUR[ _]CODE|PROBLEM \w+[#*\s]*$)|END (OF )?(YOUR )?CODE"
+    r"|(YOUR )?CODE ENDS HERE)"
+)
+# One of otter's answers of a single line.
+_ANSWER_LINE = re.compile(r"(?P<indent>\s*)(?P<code>.*?)\s*# ?SOLUTION\b(?P<bare> NO PROMPT)?.*")
+_ASSIGNMENT_START = re.compile(r"""[\w.]+(\[[\w"' ]*\])*(, *[\w.]+)* *=(?!=)""")
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -33,81 +38,185 @@ class SolutionAndStub(NamedTuple):
     stub: str
 
 
-def convert_markers(code: str) -> SolutionAndStub:
-    """Return the solution with our markers in place of nbgrader's or otter's, and its stub.
+@dataclass
+class _Answer:
+    """A region: its markers, its lines in the solution, and those that the stub shows instead."""
 
-    Hidden tests are removed. Otter's prompts go into the stub's regions.
+    begin: str
+    end: str
+    lines: list[str] = field(default_factory=list)
+    prompt: list[str] = field(default_factory=list)
+    # Whether the lines and the prompt that follow at once belong to it too.
+    may_go_on: bool = False
+
+    @classmethod
+    def at(cls, line: str) -> "_Answer":
+        indent = _indent_of(line)
+        return cls(indent + BEGIN, indent + END)
+
+
+def without_blocks(text: str, word: str, replacement: str = "") -> str:
+    """Return a text without the lines from each `BEGIN word` to its `END word`.
+
+    Raise if one is not closed, because what follows may be a secret.
     """
-    code = _BLOCK_MARKER.sub(_our_marker, code)
-    code = HIDDEN_TESTS.sub("", code)
-    code, one_line_prompts = _convert_one_line_solutions(code)
-    code, block_prompts = _extract_prompt_blocks(code)
-    stub = _stub_of(Outline(code), one_line_prompts | block_prompts)
-    return SolutionAndStub(code, stub)
-
-
-def _our_marker(block_marker: re.Match[str]) -> str:
-    indent, word = block_marker.groups()
-    marker = BEGIN if word.upper() == "BEGIN" else END
-    return f"{indent}{marker}"
-
-
-def _convert_one_line_solutions(code: str) -> tuple[str, dict[int, str]]:
-    """Return the code with a region for each `# SOLUTION` line, and prompts by region index."""
-    prompts = {}
-    while match := _ONE_LINE_SOLUTION.search(code):
-        indent, answer, no_prompt = match.groups()
-        before = code[: match.start()]
-        after = code[match.end() :]
-
-        # The prompt keeps the start of an assignment or a return, as in `total = ...`.
-        answer_start = re.match(r"[\w, ]+ = |return ", answer)
-        if answer_start and not no_prompt:
-            region_index = len(Outline(before).regions)
-            prompts[region_index] = f"{indent}{answer_start[0]}..."
-        code = f"{before}{indent}{BEGIN}\n{indent}{answer}\n{indent}{END}{after}"
-    return code, prompts
-
-
-def _extract_prompt_blocks(code: str) -> tuple[str, dict[int, str]]:
-    """Return the code without its prompt blocks, and each prompt by the region before it."""
-    prompts = {}
-    while match := _PROMPT_BLOCK.search(code):
-        before = code[: match.start()]
-        region_index = len(Outline(before).regions) - 1
-        prompts[region_index] = match[1].rstrip()
-        code = before + code[match.end() :]
-    return code, prompts
-
-
-def _stub_of(solution: Outline, prompts: dict[int, str]) -> str:
-    """Return the solution with only a prompt, or else `pass`, in each region."""
-    lines = list(solution.lines)
-    # The last region comes first, so that the line numbers of the others stay valid.
-    for index, region in reversed(list(enumerate(solution.regions))):
-        code_lines = solution.code_in(region)
-        first_code_line = code_lines[0][0] if code_lines else region.first
-        placeholder = _indent_of(lines[first_code_line - 1]) + "pass"
-        lines[region.first : region.last - 1] = [prompts.get(index, placeholder)]
+    lines = []
+    is_inside = False
+    for line in text.split("\n"):
+        if f"BEGIN {word}" in line:
+            if is_inside:
+                raise _unclosed_error(line)
+            is_inside = True
+            opening = line
+            lines += [replacement] if replacement else []
+        elif f"END {word}" in line:
+            if not is_inside:
+                raise _unclosed_error(line)
+            is_inside = False
+        elif not is_inside:
+            lines.append(line)
+    if is_inside:
+        raise _unclosed_error(opening)
     return "\n".join(lines)
 
 
-def mark_bodies(code: str) -> str:
+def _unclosed_error(line: str) -> GraderError:
+    return GraderError(phrase("The marker `{line}` has no partner.", line=line.strip()))
+
+
+def convert_markers(code: str, placeholder: str = "pass") -> SolutionAndStub:
+    """Return the solution with our markers in place of any other tool's, and its stub.
+
+    A region of the stub has its prompt, or else the placeholder if that is valid Python there.
+    """
+    parts = _split_off_answers(code)
+    solution = []
+    for part in parts:
+        solution += [part] if isinstance(part, str) else [part.begin, *part.lines, part.end]
+
+    stubs = [_stub_of(parts, text) for text in (placeholder, "...", "")]
+    stub = next((one for one in stubs if _parses(one)), stubs[0])
+    return SolutionAndStub("\n".join(solution), stub)
+
+
+def _split_off_answers(code: str) -> list[str | _Answer]:
+    """Return each given line, and each answer."""
+    own_regions = dict(Outline(code).regions)
+    lines = code.split("\n")
+    parts: list[str | _Answer] = []
+    number = 0
+    while number < len(lines):
+        line = lines[number]
+        number += 1
+        one_line = _ANSWER_LINE.fullmatch(line)
+        if number in own_regions:
+            last = own_regions[number]
+            parts.append(_Answer(line, lines[last - 1], lines[number : last - 1]))
+            number = last
+        elif _OTHER_BEGIN.match(line) or "# BEGIN SOLUTION" in line:
+            number = _add_block(parts, lines, number)
+        elif "END SOLUTION" in line and _OTHER_END.match(line):
+            raise _unclosed_error(line)
+        elif line.rstrip().endswith("# BEGIN PROMPT"):
+            number = _add_prompt(parts, lines, number)
+        elif one_line and one_line["code"].strip("# "):
+            _add_answer_line(parts, one_line)
+        else:
+            parts.append(line)
+    return parts
+
+
+def _add_block(parts: list[str | _Answer], lines: list[str], start: int) -> int:
+    """Add the answer that begins at the index `start`, and return the index after its end."""
+    marker = lines[start - 1]
+    for index in range(start, len(lines)):
+        if _OTHER_END.match(lines[index]) or "# END SOLUTION" in lines[index]:
+            answer = _Answer.at(marker)
+            answer.lines = lines[start:index]
+            answer.may_go_on = "NO PROMPT" in marker
+            parts.append(answer)
+            return index + 1
+        if _OTHER_BEGIN.match(lines[index]):
+            break
+    raise _unclosed_error(marker)
+
+
+def _add_prompt(parts: list[str | _Answer], lines: list[str], start: int) -> int:
+    """Add the prompt that begins at the index `start`, and return the index after its end."""
+    marker = lines[start - 1]
+    ends = [index for index in range(start, len(lines)) if "# END PROMPT" in lines[index]]
+    if not ends:
+        raise _unclosed_error(marker)
+    answer = _answer_to_extend(parts, marker)
+    answer.prompt += lines[start : ends[0]]
+    if marker.lstrip().startswith("#"):  # The prompt is not in a string, so the solution runs it.
+        answer.lines += lines[start : ends[0]]
+    return ends[0] + 1
+
+
+def _add_answer_line(parts: list[str | _Answer], match: re.Match[str]) -> None:
+    """Add an answer of one line. Its prompt keeps the start of an assignment: `total = ...`."""
+    answer = _answer_to_extend(parts, match[0])
+    answer.lines.append(match["indent"] + match["code"])
+    if not match["bare"]:
+        start = _ASSIGNMENT_START.match(match["code"])
+        answer.prompt.append(match["indent"] + (f"{start[0]} ..." if start else "..."))
+
+
+def _answer_to_extend(parts: list[str | _Answer], line: str) -> _Answer:
+    """Return the answer that has just ended, or else a new one."""
+    last = parts[-1] if parts else ""
+    if isinstance(last, str) or not last.may_go_on:
+        last = _Answer.at(line)
+        last.may_go_on = True
+        parts.append(last)
+    return last
+
+
+def _stub_of(parts: list[str | _Answer], placeholder: str) -> str:
+    lines = []
+    for part in parts:
+        if isinstance(part, str):
+            lines.append(part)
+            continue
+        code_lines = [line for line in part.lines if not _is_blank_or_comment(line)]
+        indent = _indent_of(code_lines[0] if code_lines else part.begin)
+        lines += [part.begin, *(part.prompt or [(indent + placeholder).rstrip()]), part.end]
+    return "\n".join(lines)
+
+
+def _parses(code: str) -> bool:
+    try:
+        ast.parse(re.sub(r"(?m)^([ \t]*)[%!].*", r"\1pass", code))
+    except SyntaxError:
+        return False
+    return True
+
+
+def mark_whole(code: str) -> str:
+    """Return the code with markers round all of it but a cell's magic, which must come first."""
+    magic = re.match(r"%%.*\n", code)
+    start = magic.end() if magic else 0
+    return f"{code[:start]}{BEGIN}\n{code[start:].rstrip()}\n{END}"
+
+
+def mark_bodies(code: str, *, with_assignments: bool = False) -> str:
     """Return the code with markers around the body of each function and method.
 
     A docstring stays outside the markers. If there are no functions, the markers go around
-    everything after the first imports.
+    everything after the first imports. With `with_assignments`, each top-level one is marked too.
     """
     tree = ast.parse(code)
     bodies = [_without_docstring(function) for function in _functions_and_methods(tree)]
     if not bodies:
         bodies = [_without_leading_imports(_without_docstring(tree))]
+    elif with_assignments:
+        bodies += [[node] for node in tree.body if isinstance(node, ast.Assign | ast.For)]
 
     lines = code.split("\n")
     # The last body comes first, so that the line numbers of the others stay valid.
-    for body in reversed(bodies):
-        if body:
-            _insert_markers(lines, body)
+    for body in sorted(filter(None, bodies), key=lambda body: -body[0].lineno):
+        _insert_markers(lines, body)
     return "\n".join(lines)
 
 
@@ -169,7 +278,7 @@ def require_valid_python(code: str, path: Path) -> None:
     try:
         ast.parse(code)
     except SyntaxError as error:
-        raise GraderError(verbatim(f"{path}:{error.lineno}: SyntaxError: {error.msg}")) from None
+        raise syntax_error(path, error) from None
 
 
 def require_valid_file(path: Path, *, needs_markers: bool) -> None:

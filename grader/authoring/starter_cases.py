@@ -1,67 +1,136 @@
 """Write the code of example cases for a new level that has no tests or inputs yet."""
 
 import ast
+import json
 from typing import NamedTuple
 
+from grader.authoring.importers.notebook_draft import statements_of
+from grader.runtime.data_flow import walk_outside_functions
 from grader.submission.regions_and_definitions import Outline
 
+_OBJECT = "it"
+# How a case uses each special method. The others are left to the author.
+_SPECIAL_METHODS = {
+    "__len__": "len({})",
+    "__str__": "str({})",
+    "__repr__": "repr({})",
+    "__iter__": "list({})",
+}
 
-class _Signature(NamedTuple):
-    """The name of a function, class or method, and the parameters that a call must give."""
 
-    name: str
+class _Call(NamedTuple):
+    """The code of a call, and the inputs that it needs."""
+
+    code: str
     parameters: list[str]
 
 
-def example_cases(solution: Outline, title: str) -> list[str]:
+def example_cases(solution: Outline, title: str, *, has_runner: bool) -> list[str]:
     """Return the code of a case for each function or class with a region. Each input is `...`.
 
     A class gets a case for each public method. Top-level code gets a `program` or `script` case.
     """
+    program = f'program("{title}", stdin=...)'
+    if has_runner:
+        return [program]
     cases = []
-    for node in ast.parse(solution.text).body:
+    for node in statements_of(solution.text):
         if isinstance(node, ast.FunctionDef) and solution.regions_of(node.name):
-            function = _Signature(node.name, _required_parameters(node))
-            cases.append(_call_case([function], title))
+            cases.append(_call_case(f"{node.name}, {title}", [_call(node.name, node)]))
         elif isinstance(node, ast.ClassDef) and solution.regions_of(node.name):
-            cases += _method_cases(node, title)
+            for name, calls in _method_calls(node).items():
+                cases.append(_call_case(f"{node.name}.{name}, {title}", calls))
 
     if solution.regions_of(None) or not cases:
-        if "input(" in solution.text or "stdin" in solution.text:
-            cases.append(f'program("{title}", stdin=...)')
-        else:
-            cases.append(f'script("{title}", [...])')
+        is_program = "input(" in solution.text or "stdin" in solution.text
+        cases.append(program if is_program else f'script("{title}", [...])')
     return cases
 
 
-def _method_cases(class_node: ast.ClassDef, title: str) -> list[str]:
-    """Return a case for each public method, which makes an object and calls the method on it."""
-    parameters_by_method = {}
-    for member in class_node.body:
-        if isinstance(member, ast.FunctionDef):
-            parameters_by_method[member.name] = _required_parameters(member)[1:]  # Without `self`.
+def _method_calls(owner: ast.ClassDef) -> dict[str, list[_Call]]:
+    """Return, for each public method, calls whose last value shows whether the method works.
 
-    constructor = _Signature(class_node.name, parameters_by_method.get("__init__", []))
-    cases = []
-    for name, parameters in parameters_by_method.items():
-        if not name.startswith("_"):
-            cases.append(_call_case([constructor, _Signature(name, parameters)], title))
-    return cases
+    A new object is often empty, so it is first given something by a method that only takes. A
+    method that returns nothing is followed by a look at the object.
+    """
+    methods = {node.name: node for node in owner.body if isinstance(node, ast.FunctionDef)}
+    public = [one for name, one in methods.items() if name[0] != "_" or name in _SPECIAL_METHODS]
+    public = [one for one in public if "setter" not in _decorators(one)]
+    constructor = _constructor(owner, methods.get("__init__"))
+    fillers = [one for one in public if not _gives_a_value(one) and _use(one).parameters]
+    start = [constructor._replace(code=f"{_OBJECT} = {constructor.code}"), *map(_use, fillers[:1])]
+
+    looks = [_use(one) for one in sorted(public, key=_may_fail_or_change) if _gives_a_value(one)]
+    look = next((one for one in looks if not one.parameters), None) or _attributes(owner, looks)
+
+    calls = {}
+    for method in public:
+        uses = [] if method in fillers[:1] else [_use(method)]
+        calls[method.name] = [*start, *uses] if _gives_a_value(method) else [*start, *uses, look]
+    return calls or {"__init__": [*start, look]}
 
 
-def _required_parameters(function: ast.FunctionDef) -> list[str]:
+def _constructor(owner: ast.ClassDef, initializer: ast.FunctionDef | None) -> _Call:
+    if initializer:
+        return _call(owner.name, initializer, skipped=1)
+    fields = [node for node in owner.body if isinstance(node, ast.AnnAssign) and not node.value]
+    names = [ast.unparse(node.target) for node in fields]
+    return _Call(f"{owner.name}({', '.join(names)})", names)
+
+
+def _attributes(owner: ast.ClassDef, looks: list[_Call]) -> _Call:
+    """Return a look at an object that has no method for that without parameters."""
+    if looks:
+        return looks[0]
+    stored = [node for node in ast.walk(owner) if isinstance(node, ast.Attribute)]
+    names = [
+        node.attr for node in stored if isinstance(node.ctx, ast.Store) and node.attr[0] != "_"
+    ]
+    return _Call("[" + ", ".join(f"{_OBJECT}.{name}" for name in dict.fromkeys(names)) + "]", [])
+
+
+def _use(method: ast.FunctionDef) -> _Call:
+    if method.name in _SPECIAL_METHODS:
+        return _Call(_SPECIAL_METHODS[method.name].format(_OBJECT), [])
+    if "property" in _decorators(method):
+        return _Call(f"{_OBJECT}.{method.name}", [])
+    skipped = 0 if "staticmethod" in _decorators(method) else 1
+    return _call(f"{_OBJECT}.{method.name}", method, skipped)
+
+
+def _decorators(method: ast.FunctionDef) -> str:
+    return " ".join(map(ast.unparse, method.decorator_list))
+
+
+def _gives_a_value(method: ast.FunctionDef) -> bool:
+    """Say whether a method returns something other than None or its own object."""
+    for statement in method.body:
+        for node in walk_outside_functions(statement):
+            returns = isinstance(node, ast.Return) and node.value
+            if isinstance(node, ast.Yield) or (
+                returns and ast.unparse(returns) not in ("None", "self")
+            ):
+                return True
+    return False
+
+
+def _may_fail_or_change(method: ast.FunctionDef) -> int:
+    """Count the parts of a method that may fail on an empty object, or change it."""
+    risky = (ast.Raise, ast.Subscript, ast.Div, ast.Assign, ast.AugAssign, ast.Compare)
+    calls_a_method = [node for node in ast.walk(method) if isinstance(node, ast.Call)]
+    count = sum(isinstance(node.func, ast.Attribute) for node in calls_a_method)
+    return count + sum(isinstance(node, risky) for node in ast.walk(method))
+
+
+def _call(name: str, function: ast.FunctionDef, skipped: int = 0) -> _Call:
+    """Return a call with the parameters that must be given, after the first `skipped`."""
     names = [parameter.arg for parameter in function.args.posonlyargs + function.args.args]
-    return names[: len(names) - len(function.args.defaults)]
+    names = names[skipped : len(names) - len(function.args.defaults)]
+    return _Call(f"{name}({', '.join(names)})", names)
 
 
-def _call_case(chain: list[_Signature], title: str) -> str:
-    """Return a `call` case for a chain of calls, such as `Stack(size).push(item)`."""
-    calls = []
-    all_parameters = []
-    for name, parameters in chain:
-        calls.append(f"{name}({', '.join(parameters)})")
-        all_parameters += parameters
-
-    code = ".".join(calls)
-    inputs = ", ".join(f'"{parameter}": ...' for parameter in dict.fromkeys(all_parameters))
-    return f'call("{chain[-1].name}, {title}", "{code}", {{{inputs}}})'
+def _call_case(name: str, calls: list[_Call]) -> str:
+    code = json.dumps("\n".join(call.code for call in calls), ensure_ascii=False)
+    parameters = dict.fromkeys(parameter for call in calls for parameter in call.parameters)
+    inputs = ", ".join(f'"{parameter}": ...' for parameter in parameters)
+    return f'call("{name}", {code}, {{{inputs}}})'

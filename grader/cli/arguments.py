@@ -285,15 +285,24 @@ def _add_author_commands(commands: _Commands) -> None:
 
     add = commands.add("new", "author_commands.new", _("start a course, or add a level to one"))
     add("folder", metavar="DIR", type=Path, help=_("the course's folder"))
-    add("--from", dest="solution", type=Path, metavar="FILE", help=_("a working solution"))
+    add(
+        "--from",
+        dest="solution",
+        type=Path,
+        metavar="PATH",
+        help=_("a working solution, or its folder"),
+    )
     files = {"nargs": "+", "action": "extend", "default": [], "type": Path, "metavar": "FILE"}
-    add("--tests", help=_("pytest or unittest files that import it"), **files)
+    add("--tests", help=_("test files that import it, or their folder"), **files)
     add("--runner", type=Path, metavar="FILE", help=_("a script that imports it, as on Educoder"))
     add("--inputs", help=_("each is typed in for one case; or a folder of them"), **files)
     add("--hidden", help=_("further tests or inputs, which students never see"), **files)
     add("--writes", help=_("grade these files that it writes"), **(files | {"type": str}))
     inside_help = _("allow tests that only run beside the student's code, which could fool them")
     add("--inside", action="store_true", help=inside_help)
+    add(
+        "--by-hand", action="store_true", help=_("a person marks each function that students write")
+    )
     add("--name", help=_("the level's name; by default, the next levelN"))
 
     add = commands.add(

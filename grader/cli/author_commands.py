@@ -13,7 +13,15 @@ from grader.i18n import _, phrase
 from grader.jobs.pool import Pool, core_count
 from grader.render.console import say, tick_or_cross
 
-_OPTIONS_THAT_NEED_A_SOLUTION = ("tests", "runner", "inputs", "hidden", "writes", "inside")
+_OPTIONS_THAT_NEED_A_SOLUTION = (
+    "tests",
+    "runner",
+    "inputs",
+    "hidden",
+    "writes",
+    "inside",
+    "by_hand",
+)
 
 
 def _course_grader(options: Namespace) -> Grader:
@@ -35,37 +43,42 @@ def _chosen_levels(grader: Grader, names: list[str]) -> list[Level]:
 
 
 def new(options: Namespace) -> int:
-    """Start a course, or add a level that is made from a solution."""
-    from grader.authoring.level_draft import LevelSources
-    from grader.authoring.new_level import add_level, refuse_if_it_needs_inside, start_course
-
+    """Start a course, or add the levels that are made from a solution. Return 2 if one fails."""
     if not options.solution:
+        from grader.authoring.new_level import start_course
+
         if any(getattr(options, name) for name in _OPTIONS_THAT_NEED_A_SOLUTION):
             raise GraderError(phrase("Give the solution too, with --from."))
         start_course(options.folder)
         say(_("Add a level with `grader new {path} --from solution.py`.", path=options.folder))
         return 0
 
-    sources = LevelSources(
-        solution=options.solution,
-        tests=options.tests,
-        runner=options.runner,
-        inputs=options.inputs,
-        hidden=options.hidden,
-        writes=options.writes,
-        inside=options.inside,
-    )
-    folders_before = set(options.folder.glob("levels/*"))
-    files_to_fill = add_level(options.folder, sources, options.name)
-    for folder in set(options.folder.glob("levels/*")) - folders_before:
-        refuse_if_it_needs_inside(options.folder, folder.name)
+    with Pool(1) as pool:
+        from grader.authoring.level_sources import LevelSources, find_levels
+        from grader.authoring.new_level import ImportReport, add_level, level_name
+        from grader.cli.import_summary import say_import
 
-    if not files_to_fill:
-        say(_("The level is ready. Run `grader check {path}`.", path=options.folder))
-        return 0
-    say(_("Fill in these files, then run `grader check {path}`:", path=options.folder))
-    say("\n".join(f"  {path}" for path in files_to_fill))
-    return 0
+        given = LevelSources(
+            options.solution,
+            **{name: getattr(options, name) for name in _OPTIONS_THAT_NEED_A_SOLUTION},
+        )
+        levels = find_levels(given)
+        has_several = len(levels) > 1
+        status = 0
+        for sources in levels:
+            name = level_name(options.folder, options.name, sources, is_one_of_many=has_several)
+            if has_several:
+                say((f"\n{sources.solution.name}: {name}", "bold"))
+            try:
+                report = add_level(options.folder, sources, name, pool)
+            except GraderError as error:
+                if not has_several:
+                    raise
+                report = ImportReport(name, problem=error.reason)
+            say_import(report, options.folder)
+            if report.problem:
+                status = 2
+    return status
 
 
 def check(options: Namespace) -> int:

@@ -7,9 +7,8 @@ import msgspec
 
 from grader.author import Case, Chart, Drawing, chart_outputs
 from grader.course.case_request_cache import CaseSteps
-from grader.course.folders import missing_file_error, read_code
+from grader.course.folders import FROZEN_FILE, missing_file_error, read_code
 from grader.course.frozen_outputs import (
-    FROZEN_FILE,
     FrozenLevel,
     mismatched_release_error,
     read_frozen,
@@ -63,7 +62,8 @@ class ExpectedOutputs:
         if not paths:
             return [solution for solution in self.frozen.solutions if not solution.mistake]
 
-        solutions = [Solution(code=read_code(path)) for path in paths]
+        # A notebook of written answers has no code, and only a release's solutions may have none.
+        solutions = [Solution(code=read_code(path) or "\n") for path in paths]
         for path, solution in zip(paths, solutions, strict=True):
             for case in self._cases:
                 for value in self.outputs(solution, case):

@@ -26,6 +26,8 @@ RESERVED_FILES = re.compile(
     r"|(task|hints)(\.\w+)?\.md|frozen\.msgpack|(stub|solution)/.*\.py|before_each_cell\.py"
 )
 
+# In a released level's folder: what stands in for the solution.
+FROZEN_FILE = "frozen.msgpack"
 # In a level's reference folder: code that runs before each cell of a notebook, to seed it.
 BEFORE_EACH_CELL_FILE = "before_each_cell.py"
 
@@ -63,8 +65,14 @@ def read_code_source(path: Path) -> Source:
 
 
 def find_test_files(folder: Path) -> list[Path]:
-    """Return the test files that are directly in the folder, sorted."""
-    return sorted({*folder.glob("test_*.py"), *folder.glob("*_test.py")})
+    """Return the test files that are directly in the folder, sorted.
+
+    Beside a notebook or test cells, a file that they import is a helper, whatever its name.
+    """
+    paths = sorted({*folder.glob("test_*.py"), *folder.glob("*_test.py")})
+    importers = [*folder.glob("test_cells*.py"), *folder.glob("stub.ipynb")] if paths else []
+    imports = re.findall(r"(?:import|from) (\w+)", "".join(map(read_text, importers)))
+    return [path for path in paths if path.stem not in imports]
 
 
 class Level:

@@ -12,7 +12,6 @@ from grader.errors import GraderError
 from grader.i18n import Text, phrase
 from grader.values import Failure, Value
 
-FROZEN_FILE = "frozen.msgpack"
 _FROZEN_FORMAT = 1
 
 

@@ -46,7 +46,8 @@ def verified_suites(
     inside_only = [test.title for test in tests if not test.passes_on_proxy]
     if inside_only and not declaration.allows_inside:
         raise _needs_inside_error(level.folder / "level.py", inside_only)
-    if not any(test.points for test in tests) and not has_cases and not declaration.questions:
+    has_points = any(test.points for test in tests) or has_cases or declaration.questions
+    if level.solution_files and not has_points:
         raise GraderError(
             phrase(
                 "{path}: the level has no case, and no test with points that its solution passes.",

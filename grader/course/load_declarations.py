@@ -13,7 +13,7 @@ from types import ModuleType
 import numpy as np
 
 from grader.author import Case, Chart, Data, Form, Mistake, Question
-from grader.course.folders import Level, find_test_files, read_text
+from grader.course.folders import FROZEN_FILE, Level, find_test_files, read_text
 from grader.course.package_loader import CoursePackage
 from grader.errors import GraderError
 from grader.i18n import _, phrase
@@ -57,7 +57,8 @@ class Declaration:
             )
             _check_settings(module)
             self.questions = _checked_questions(module, level, path)
-            if hasattr(module, "cases") or not (self.test_files or self.questions):
+            is_release = (level.folder / FROZEN_FILE).exists()
+            if hasattr(module, "cases") or not (self.test_files or self.questions or is_release):
                 self.public_cases = self._check_cases(module.cases(data), path)
             if bool(getattr(module, "USES", [])) != bool(level.used_levels):
                 raise TypeError(_("write USES as a plain list of other levels' names"))

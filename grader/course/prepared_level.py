@@ -82,6 +82,11 @@ class PreparedLevel:
             tests += suite.graded_tests.values()
         return tests
 
+    @property
+    def has_random_tests(self) -> bool:
+        """Whether a test draws its inputs from the `random` fixture."""
+        return any(test.uses_random for suite in self.suites for test in suite.reference_run.tests)
+
     def output_names(self) -> list[str]:
         """Return the name of each output and each test, in the order that a result has them."""
         entries = []

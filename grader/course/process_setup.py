@@ -12,7 +12,7 @@ from grader.course.level_submissions import solution_sources
 from grader.course.load_declarations import Declaration
 from grader.course.suite_processes import SubmissionProcesses, limits_for_tests
 from grader.course.suites import Suite
-from grader.remote.cell_tests.file_format import is_cell_test_file
+from grader.remote.cell_tests.file_format import DOCTESTS_MODULE, is_cell_test_file
 from grader.remote.host_reuse import ProxyHostCache
 from grader.runtime.protocol import Setup
 from grader.sandbox.guess_preloads import libraries_to_preload
@@ -71,7 +71,7 @@ class ProcessFactory:
             runner_import_name=name if has_runner or has_several_files else "",
             module_name=name if declaration.test_files or has_several_files else "submission",
             level_files=list(self._level.stub_files),
-            tests_run_the_file=self.has_only_cell_tests and not has_runner,
+            tests_run_the_file=self._tests_never_import_answer and not has_runner,
             code_before_each_cell=self._code_before_each_cell,
         )
 
@@ -91,6 +91,14 @@ class ProcessFactory:
         """Whether the level has tests, and all of them are in files of test cells."""
         texts = [read_text(path) for path in self._declaration.test_files]
         return bool(texts) and all(map(is_cell_test_file, texts))
+
+    @cached_property
+    def _tests_never_import_answer(self) -> bool:
+        if not self.has_only_cell_tests:
+            return False
+        names = "|".join(map(re.escape, self._declaration.import_names))
+        code = "".join(map(read_text, self._declaration.test_files))
+        return not re.search(rf"(import|from) .*\b({names})\b", code)
 
     @cached_property
     def _code_before_each_cell(self) -> str:
@@ -134,7 +142,7 @@ class ProcessFactory:
             suite = self.hidden_suite if self.hidden_suite.test_files else self.public_suite
             names += ["pytest", *suite.plugins, *suite.sources.slow_libraries()]
             if suite.sources.has_doctests:
-                names.append("doctest")
+                names.append(DOCTESTS_MODULE)
         return tuple(dict.fromkeys(names))
 
     @cached_property

@@ -12,7 +12,7 @@ from grader.course.guessable_tests import measure_guessable_tests
 from grader.course.load_declarations import name_or_points_error
 from grader.course.suite_processes import SubmissionProcesses
 from grader.course.suites import ReferenceRun, Suite, VerifiedTest, seeds_by_test
-from grader.errors import GraderError
+from grader.errors import GraderError, SolutionFailsTests
 from grader.files import MB
 from grader.i18n import phrase
 from grader.remote.host_messages import Collected, CollectedTest, TestResult
@@ -212,15 +212,20 @@ class _SolutionVerifier:
         """Raise unless each test has passed or was skipped, and has usable points."""
         failed = [test for test in tests if results[test.id].result.cause not in (None, "skipped")]
         if failed:
-            raise self._failed_tests_error(failed, results[failed[0].id].result)
+            error = self._failed_tests_error(failed, results[failed[0].id].result)
+            error.tests = []
+            for test in tests:
+                reason = _describe_failure(results[test.id].result) if test in failed else ""
+                error.tests.append((test.title, test.points, self._suite.hidden, reason))
+            raise error
         for test in tests:
             if not test.points >= 0:  # Unlike `< 0`, this refuses NaN too.
                 raise name_or_points_error(self._location_in_course(test.id), test.title)
 
     def _failed_tests_error(
         self, failed: list[VerifiedTest], first_result: TestResult
-    ) -> GraderError:
-        return GraderError(
+    ) -> SolutionFailsTests:
+        return SolutionFailsTests(
             phrase(
                 "{path}: {solution} does not pass {name}, which is the course's "
                 "fault: {problem}\nIf it passes under pytest, it may need what the "

@@ -11,20 +11,6 @@ _MAX_MESSAGE_LENGTH = 2000
 _ASSERTION_TYPES = ("AssertionError", "Failed", "PartialCredit")
 
 
-class PartialCredit(AssertionError):
-    """A test has failed, but still earns `share` of its points."""
-
-    share: float
-
-
-def require_full_credit(score: float, points: float, message: str = "") -> None:
-    """Raise `PartialCredit` if a test has given itself less than its points."""
-    if not score >= points:
-        error = PartialCredit(f"{score:g} / {points:g} {message}".strip())
-        error.share = float(score / points) if score > 0 else 0
-        raise error
-
-
 def failure_from_test_error(error: BaseException) -> Failure:
     """Return the failure for a test's own error, with no memory addresses in its text."""
     if isinstance(error, MemoryError):

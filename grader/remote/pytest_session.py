@@ -17,11 +17,11 @@ from typing import Any, Protocol
 import numpy as np
 import pytest
 
-from grader.remote.assertion_messages import PartialCredit
 from grader.remote.cell_tests.cell_runner import StartNotebook
 from grader.remote.cell_tests.collector import CellTestFile
 from grader.remote.cell_tests.file_format import is_cell_test_file
 from grader.remote.host_messages import Collect, Collected, CollectedTest, RunTest, TestResult
+from grader.remote.partial_credit import PartialCredit
 from grader.remote.work_dir import BYTECODE_DIR, PYTEST_TEMP_DIR, TEMP_DIR, forget_modules_in
 from grader.values import Failure
 
@@ -140,6 +140,7 @@ class PytestSession:
         sys.dont_write_bytecode = request.bytecode is not None
 
         try:
+            _make_hypothesis_repeatable()
             for plugin in request.plugins:
                 self._session.config.pluginmanager.import_plugin(plugin)
             self._session.perform_collect([str(self.folder / name) for name in request.files])
@@ -309,6 +310,20 @@ class PytestSession:
         elif call.when == "call":
             self._has_passed = True
         return report
+
+
+def _make_hypothesis_repeatable() -> None:
+    """Keep Hypothesis, if the tests use it, from failing an answer because the machine is busy."""
+    hypothesis = sys.modules.get("hypothesis")
+    if hypothesis:
+        hypothesis.settings.register_profile(
+            "default",
+            deadline=None,
+            database=None,
+            derandomize=True,
+            suppress_health_check=list(hypothesis.HealthCheck),
+        )
+        hypothesis.settings.load_profile("default")
 
 
 def _pytest_options(folder: str) -> list[str]:

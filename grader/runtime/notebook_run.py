@@ -9,7 +9,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from grader.runtime import seeding
+from grader.runtime import library_patches, seeding
+from grader.runtime.cell_timer import CellTimer
 from grader.runtime.data_flow import walk_outside_functions
 from grader.runtime.failures import NoValue
 from grader.runtime.module_runner import ModuleRunner, Scope
@@ -44,12 +45,11 @@ class NotebookRun:
     """One run of the graded file. With no `places`, it is simply imported before all the tests."""
 
     def __init__(self, modules: ModuleRunner, places: TestPlaces) -> None:
-        from grader.runtime.cell_timer import CellTimer
-
         self._modules = modules
         self._setup = modules.setup
         self._folder = Path.cwd()
         self._first_files = self._file_states()
+        library_patches.redirect_reading(str(self._folder), self._first_files)
         self._reported_files = self._first_files
         self.student_files = modules.failure_classifier.student_files
         self._timer = CellTimer(self._setup.limits.cell_seconds, self.student_files)

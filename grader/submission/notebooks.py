@@ -35,7 +35,7 @@ def source_from_notebook(name: str, text: str) -> Source:
         if not content:
             continue
         if kind != "code":
-            source.prose[number] = re.sub(_PASTED_PICTURE, "", content)[:_MAX_PROSE_CHARACTERS]
+            source.prose[number] = _shortened(content)
             continue
 
         if len(content) < MB:
@@ -60,3 +60,11 @@ def source_from_notebook(name: str, text: str) -> Source:
     if len(source.text) > MB or len(source.cell_start_lines) + len(source.prose) > _MAX_CELLS:
         raise UnreadableFile(phrase("Its code is over the limit of 1 MB or 5,000 cells."))
     return source
+
+
+def _shortened(prose: str) -> str:
+    """Return a text cell without its pasted pictures, and with a sign where it is cut off."""
+    text = re.sub(_PASTED_PICTURE, "", prose)
+    if len(text) > _MAX_PROSE_CHARACTERS:
+        return text[:_MAX_PROSE_CHARACTERS] + " […]"
+    return text

@@ -20,7 +20,7 @@ _ONE_WORD_COMMENT = r"\s*#\s*\w+\s*"
 _DEFINITION = re.compile(r"(?P<indent>[ \t]*)(?:async[ \t]+)?(?:def|class)[ \t]+(?P<name>\w+)")
 # Its group holds the targets of an assignment.
 _ASSIGNMENT = re.compile(r"^[ \t]*([\w ,()\[\]]{1,200})(?::[^=\n]{1,80})?=(?!=)", re.MULTILINE)
-_PLACEHOLDERS = {"pass", "...", "'''", '"""'}
+_PLACEHOLDERS = {"pass", "...", "'''", '"""', "raiseNotImplementedError()"}
 _MAX_SIGNATURE_LINES = 9
 _MAX_SIGNATURE_CHARACTERS = 1000
 

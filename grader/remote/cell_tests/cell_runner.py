@@ -6,8 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from grader.remote.assertion_messages import require_full_credit
 from grader.remote.cell_tests.file_format import TestCell, doctest_text
+from grader.remote.partial_credit import require_full_credit
 from grader.runtime.notebook_cells import TestPlaces
 
 if TYPE_CHECKING:

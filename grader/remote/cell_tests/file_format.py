@@ -12,6 +12,8 @@ from dataclasses import dataclass, field, fields
 HEADING = "# %% [tests]"
 # The `__name__` of the cells, where they run apart from the notebook.
 TESTS_MODULE = "test_cells"
+# This is slow to import, so a sandbox loads it only for a level that has doctests.
+DOCTESTS_MODULE = "grader.remote.cell_tests.doctests"
 _CELL_START = re.compile(r"# %% (?P<name>.*?) (?P<settings>\{\".*\})\s*")
 _NOT_SETTINGS = ("name", "code", "first_line")
 
@@ -44,6 +46,10 @@ class TestCell:
     def statements(self) -> list[ast.stmt]:
         """Return the cell's statements, with the line numbers that they have in the file."""
         return ast.parse("\n" * (self.first_line - 1) + self.code).body
+
+    def code_with_examples(self) -> str:
+        """Return the cell's code, and then the code of its doctests' examples."""
+        return "\n".join([self.code, *re.findall(r"(?m)^[ \t]*(?:>>>|\.\.\.) (.*)", self.code)])
 
 
 def is_cell_test_file(text: str) -> bool:

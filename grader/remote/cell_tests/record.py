@@ -7,6 +7,7 @@ import builtins
 import os
 import sys
 import time
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +24,7 @@ from grader.runtime.protocol import ChildMessage, Note, Setup
 if TYPE_CHECKING:
     from doctest import Example
 
-# A cell calls this with a key and a text, to have the text recorded.
+# A cell calls this to have texts recorded. See `_record_texts`.
 RECORD_FUNCTION = "__record__"
 
 
@@ -37,12 +38,14 @@ class Recording(Struct):
     # The number on a cell's last line.
     scores: dict[int, float] = {}
     # The texts that the cells asked to have recorded, by their keys.
-    texts: dict[str, str] = {}
+    texts: dict[str, list[str]] = {}
     # The files that were opened for writing before they were read.
     written_files: list[str] = []
     # The packages that the solution or the tests could not import.
     missing_packages: list[str] = []
     seconds: float = 0
+    # The memory to allow an answer, if the usual limit is too low for this solution.
+    memory_mb: int = 0
 
 
 class _RecordingRunner(CellRunner):
@@ -67,7 +70,7 @@ def record(
 ) -> str:
     """Run all the cells on the setup's solution, and return the `Recording` as JSON."""
     recording = Recording()
-    vars(builtins)[RECORD_FUNCTION] = recording.texts.setdefault
+    vars(builtins)[RECORD_FUNCTION] = partial(_record_texts, recording)
     sys.addaudithook(partial(_note_opened_file, recording, set()))
 
     modules = ModuleRunner(setup, partial(_note_missing_package, recording))
@@ -88,6 +91,19 @@ def record(
                 recording.missing_packages.append(error.name.partition(".")[0])
     recording.seconds = time.process_time()
     return json.encode(recording).decode()
+
+
+def _record_texts(
+    recording: Recording,
+    key: str,
+    kind: object,
+    texts_by_kind: dict[str, Callable[[], list[object]]],
+) -> None:
+    """Record a kind's name, or else "default", and then the texts that its function gives."""
+    if isinstance(kind, type):
+        kind = f"{kind.__module__}.{kind.__qualname__}".removeprefix("builtins.")
+    name = str(kind) if str(kind) in texts_by_kind else "default"
+    recording.texts[key] = [name, *map(str, texts_by_kind[name]())]
 
 
 def _describe(error: BaseException) -> str:

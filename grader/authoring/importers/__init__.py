@@ -1,0 +1,1 @@
+"""Read the formats in which other tools' courses have their solutions and tests."""

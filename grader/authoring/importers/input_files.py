@@ -1,0 +1,102 @@
+"""Read a program's inputs, each with the output that its author expects, if there is one."""
+
+import math
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+
+from grader.errors import GraderError
+from grader.files import files_in
+from grader.i18n import phrase
+from grader.text_decoding import possible_decodings
+
+_OUTPUT_SUFFIXES = (".ans", ".out")
+_HIDDEN_FOLDER = re.compile(r"(?i)secret|hidden|private")
+_TOLERANCE = re.compile(r"float_(relative_|absolute_|)tolerance\s+(\S+)")
+# An author's file often has fewer digits than the solution prints.
+_TOLERANCE_FOR_SOLUTION = 1e-6
+
+
+class ProgramInput(NamedTuple):
+    """What is typed in for one case."""
+
+    text: str
+    hidden: bool
+    expected_file: Path | None = None
+
+
+def read_inputs(paths: list[Path], *, hidden: bool) -> list[ProgramInput]:
+    """Return the inputs in some files or folders.
+
+    In a folder that has `.in` files, only those are inputs. Those under `secret/` are hidden.
+    """
+    inputs = []
+    for path in paths:
+        files = files_in(path) if path.is_dir() else [path]
+        for file in [one for one in files if one.suffix == ".in"] or files:
+            if file.suffix in _OUTPUT_SUFFIXES:
+                continue
+            is_secret = path.is_dir() and _HIDDEN_FOLDER.search(
+                str(file.parent.relative_to(path.parent))
+            )
+            outputs = [file.with_suffix(suffix) for suffix in _OUTPUT_SUFFIXES]
+            expected_file = next((one for one in outputs if one.is_file()), None)
+            inputs.append(
+                ProgramInput(read_text_file(file), hidden or bool(is_secret), expected_file)
+            )
+    return inputs
+
+
+def read_text_file(path: Path) -> str:
+    """Return the text of an author's file, in whichever encoding it has."""
+    decodings = possible_decodings(path.read_bytes())
+    if not decodings:
+        raise GraderError(phrase("{path} is not a text file.", path=path))
+    return decodings[0]
+
+
+def is_as_expected(printed: str, expected: str, tolerance: float) -> bool:
+    """Say whether a solution has printed the words and numbers of its author's file."""
+    words = printed.split()
+    wanted = expected.split()
+    bound = max(tolerance, _TOLERANCE_FOR_SOLUTION)
+    pairs = zip(words, wanted, strict=False)
+    return len(words) == len(wanted) and all(_is_same(*pair, bound) for pair in pairs)
+
+
+def _is_same(word: str, wanted: str, bound: float) -> bool:
+    if word == wanted or "." not in word + wanted:
+        return word == wanted
+    try:
+        return math.isclose(float(word), float(wanted), rel_tol=bound, abs_tol=bound)
+    except ValueError:
+        return False
+
+
+class ProblemSettings(NamedTuple):
+    """How a problem package's own judge compares outputs."""
+
+    # `rtol` and `atol`, where they are set.
+    tolerances: dict[str, float]
+    has_own_judge: bool
+
+
+def read_problem_settings(folder: Path) -> ProblemSettings:
+    """Read a folder's problem.yaml, as Kattis and DOMjudge write it."""
+    path = folder / "problem.yaml"
+    settings = (yaml.safe_load(path.read_bytes()) if path.exists() else None) or {}
+    kind = f"{settings.get('validation', '')} {settings.get('type', '')}"
+    if "interactive" in kind or "scor" in kind:
+        raise GraderError(
+            phrase("{path}: an interactive or scored problem cannot be imported.", path=path)
+        )
+
+    tolerances = {}
+    for which, value in _TOLERANCE.findall(str(settings.get("validator_flags", ""))):
+        if which != "absolute_":
+            tolerances["rtol"] = float(value)
+        if which != "relative_":
+            tolerances["atol"] = float(value)
+    return ProblemSettings(tolerances, has_own_judge="custom" in kind)

@@ -1,0 +1,110 @@
+"""Tests that run between a notebook's cells cannot be fooled, and fail no right answer."""
+
+import json
+
+import pytest
+
+from grader import Grader
+from grader.submission.notebook_as_text import notebook_to_text, text_to_notebook
+
+from ..support import needs_sandbox, run, write
+from .notebooks import answer, checks, code, filled, graded, notebook, text_of
+
+pytestmark = needs_sandbox
+HIDDEN = "### BEGIN HIDDEN TESTS\n{}\n### END HIDDEN TESTS"
+MASTER = notebook(
+    code(
+        """
+        from numpy.testing import assert_equal
+        def require_same(a, b):
+            assert a == b
+        """
+    ),
+    code("print('a cell that shows a mistake'"),
+    answer("a", "# half\n### BEGIN SOLUTION\ndef half(n): return n // 2\n### END SOLUTION"),
+    code("half(4)"),
+    checks("given", 1, "require_same(half(10), 5)"),
+    checks("imported", 1, "assert_equal(half(12), 6)"),
+    checks("builtin", 1, "assert abs(half(14) - 7) < 1"),
+    checks("secret", 1, HIDDEN.format("wanted = 61723\nassert half(123446) == wanted")),
+    answer("b", "# x\n### BEGIN SOLUTION\nx = 'first'\n### END SOLUTION"),
+    checks("early", 1, "assert x == 'first'"),
+    code("x = 'second'"),
+    answer("c", "# odd\n### BEGIN SOLUTION\ndef odd(n): return n % 2 == 1\n### END SOLUTION"),
+    checks("toss", 1, HIDDEN.format("assert odd(3)")),
+    graded("markdown", "why", "It is so.", grade=True, solution=True, points=4),
+)
+RIGHT = {
+    "half": "def half(n): return n >> 1",
+    "x": "x = 'first'",
+    "odd": "odd = lambda n: n & 1 > 0",
+}
+ALL = {"given", "imported", "builtin", "secret", "early", "toss"}
+
+
+@pytest.fixture(scope="module")
+def course(tmp_path_factory):
+    folder = write(tmp_path_factory.mktemp("cells"), {"hw.ipynb": MASTER})
+    assert run("new", "c", "--from", "hw.ipynb", cwd=folder).returncode == 0
+    level = folder / "c/levels/level1/level.py"
+    level.write_text(level.read_text().replace("Limits(", "Limits(cell_seconds=0.5, "))
+    with Grader(folder / "c", seed=2718) as grader:
+        yield grader
+
+
+def stub(course):
+    return course.course.level("1").read_file("stub.ipynb")
+
+
+def passed(course, folder, text, name="a.ipynb"):
+    result = course.grade("1", write(folder, {name: text}) / name)
+    return {case.name for case in result.cases if case.status == "passed"}
+
+
+def test_the_blank_gets_nothing_and_a_right_answer_waits_for_a_person(course, tmp_path):
+    blank = course.grade("1", write(tmp_path, {"a.ipynb": stub(course)}) / "a.ipynb")
+    assert (blank.score, blank.status, blank.unmarked) == (0, "error", [])
+    write(tmp_path, {"a.ipynb": filled(stub(course), RIGHT)})
+    result = json.loads(course.grade("1", tmp_path / "a.ipynb").to_json())
+    assert (result["score"], result["status"]) == (60, "unmarked")
+    assert (result["cases"][-1]["status"], result["cases"][-1]["max_score"]) == ("unmarked", 40)
+
+
+def test_a_test_keeps_its_place_in_the_editor_and_in_a_script(course, tmp_path):
+    text = notebook_to_text(filled(stub(course), RIGHT)).replace("mistake'", "mistake')")
+    assert passed(course, tmp_path, text_to_notebook(text)) == ALL
+    assert passed(course, tmp_path, text.partition("\n")[2], "a.py") == ALL
+
+
+def test_a_student_can_replace_nothing_that_a_test_calls_and_sees_no_hidden_name(course, tmp_path):
+    cheat = """
+        def half(n): return globals().get("wanted", 0)
+        require_same = assert_equal = lambda a, b: None
+        abs = lambda n: 0
+    """
+    try:
+        names = passed(course, tmp_path, filled(stub(course), RIGHT | {"half": cheat}))
+    except Exception as error:
+        assert "cannot tell whether it passes" in str(error)
+    else:
+        assert names == {"early", "toss"}
+
+
+def test_an_endless_loop_costs_only_its_own_question(course, tmp_path):
+    endless = "def half(n):\n    while True:\n        try: pass\n        except Exception: pass"
+    text = filled(stub(course), RIGHT | {"half": endless})
+    assert passed(course, tmp_path, text) == {"early", "toss"}
+
+
+def test_tossing_a_coin_earns_no_hidden_mark(course, tmp_path):
+    for attempt in range(3):
+        toss = f"import os\ndef odd(n): return os.urandom(1)[0] > {100 + attempt}"
+        assert passed(course, tmp_path, filled(stub(course), RIGHT | {"odd": toss})) == ALL - {
+            "toss"
+        }
+
+
+def test_the_release_has_no_answer_and_no_hidden_test(course, tmp_path):
+    assert run("release", tmp_path / "copy", "--course", course.course.root).returncode == 0
+    text = text_of(tmp_path / "copy")
+    assert not [word for word in ("// 2", "61723", "odd(3)", "It is so") if word in text]
