@@ -2,7 +2,6 @@
 
 import ast
 import math
-import re
 from pathlib import Path
 
 from grader.authoring.declarations import Declarations
@@ -26,7 +25,7 @@ from grader.authoring.importers.test_files import (
     with_plain_imports,
 )
 from grader.authoring.level_sources import LevelSources
-from grader.authoring.solution_draft import ScriptSolution
+from grader.authoring.solution_draft import ScriptSolution, free_module_name
 from grader.authoring.solution_markers import require_valid_markers
 from grader.authoring.starter_cases import example_cases
 from grader.authoring.support_files import data_files_named_in, modules_imported_by
@@ -180,7 +179,7 @@ class LevelDraft:
         source = source_from_notebook(path.name, solution)
         require_valid_markers(source, path, needs_markers=not self.tests.questions)
         self.solutions[path.name] = Outline(source.text)
-        self.declarations.module = re.sub(r"\W", "_", path.stem)
+        self.declarations.module = free_module_name(path.stem)
         self._write(f"{self._private}/solution.ipynb", solution)
         self._write(f"{self._public}/stub.ipynb", draft.stub_json(notebook.attachments))
         if draft.code_before_each_cell:

@@ -21,6 +21,7 @@ from grader.authoring.support_files import imported_modules
 from grader.course.folders import Level, read_code
 from grader.errors import GraderError
 from grader.i18n import phrase
+from grader.submission.helper_modules import is_a_library
 from grader.submission.imports import imports_of
 from grader.submission.regions_and_definitions import Outline
 from grader.submission.source import Source, module_name_of
@@ -146,7 +147,13 @@ class ScriptSolution:
                     name=stem,
                 )
             )
-        return re.sub(r"\W", "_", stem)
+        return free_module_name(stem)
+
+
+def free_module_name(stem: str) -> str:
+    """Return a name for the student's module that hides no library from the tests."""
+    name = re.sub(r"\W", "_", stem)
+    return "submission" if is_a_library(name) else name
 
 
 def _is_whole_answer(starter: str) -> bool:

@@ -141,7 +141,7 @@ def _add_student_commands(commands: _Commands) -> None:
     add = commands.add("hint", "student_commands.hint", _("give one more hint"))
     add("level", **optional_level)
 
-    add = commands.add("run", "run.run", _("grade one file"), grades=True)
+    add = commands.add("run", "run.run", _("grade one answer"), grades=True)
     add("level", **optional_level)
     add("file", metavar="FILE", nargs="?", help=_("by default, the level's file in the workspace"))
     add("--json", action="store_true", help=_("print the result as JSON"))

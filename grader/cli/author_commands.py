@@ -176,4 +176,6 @@ def gradescope(options: Namespace) -> int:
     say(_("Wrote {path}", path=options.out))
     points = MAX_SCORE * len(levels)
     say(_("It holds the solutions: keep it private. Set the points to {n}.", n=points))
+    if any(level.has_questions for level in levels):
+        say(_("Move the share of the questions that you mark into Gradescope's manual grading."))
     return 0

@@ -272,6 +272,12 @@ class Course:
         return {level.name: level.stub for level in self.levels}
 
     @cached_property
+    def notebook_stubs(self) -> dict[str, Source]:
+        """The stub of each level that is a notebook, by the level's name."""
+        notebooks = [level for level in self.levels if level.suffix == ".ipynb"]
+        return {level.name: read_code_source(level.folder / "stub.ipynb") for level in notebooks}
+
+    @cached_property
     def fingerprint(self) -> str:
         """A digest of the levels, the reference and the requirements, but not of the data."""
         files = [*files_in(self.root / "levels"), *files_in(self.reference_folder)]

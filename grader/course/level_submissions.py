@@ -88,13 +88,12 @@ def read_for_level(level: Level, path: Path) -> Submission:
 
     def read_answer(earlier: Level) -> Submission | None:
         """Find the answer where a workspace keeps it."""
-        homes = [folder, folder.parent] if folder.name == level.name else [folder]
-        names = [earlier.name] if earlier.stub_files else _script_and_notebook(earlier)
-        for home in homes:
-            for name in names:
-                if (home / name).exists() and private not in (home / name).parents:
-                    return read_for_level(earlier, home / name)
-        return None
+        home = folder.parent if level.stub_files and folder.name == level.name else folder
+        suffixes = [""] if earlier.stub_files else [".py", ".ipynb"]
+        paths = [home / (earlier.name + suffix) for suffix in suffixes]
+        found = [one for one in paths if one.exists() and private not in one.parents]
+        answers = [read_for_level(earlier, one) for one in found]
+        return min(answers, key=lambda answer: is_untouched(earlier, answer), default=None)
 
     is_the_solution = folder == level.reference_folder / "solution"
     read_file = file_reader(folder, None if is_the_solution else private, must_read=level.own_paths)
@@ -102,11 +101,6 @@ def read_for_level(level: Level, path: Path) -> Submission:
         return gather_for_level(level, main, read_file, read_answer)
     except UnreadableFile as error:
         return Submission([Source(level.main_path, "")], unreadable_reason=error.reason)
-
-
-def _script_and_notebook(level: Level) -> list[str]:
-    """Return the names that a level's file may have in a workspace, the stub's kind first."""
-    return [level.name + suffix for suffix in dict.fromkeys([level.suffix, ".py", ".ipynb"])]
 
 
 def _folder_of_files(level: Level, path: Path) -> Path | None:

@@ -10,7 +10,7 @@ from grader.diagnosis.common_findings import (
     with_prefix,
 )
 from grader.diagnosis.line_finder import LineFinder
-from grader.diagnosis.runtime_errors import explain_failure
+from grader.diagnosis.runtime_errors import explain_failure, naming_other_file
 from grader.grading.outcomes import TestOutcome
 from grader.grading.result import Finding
 from grader.i18n import phrase
@@ -31,13 +31,16 @@ def explain_failed_tests(
     stub: Outline,
     required_names: list[str],
     limits: Limits,
+    *,
+    has_work_in_other_files: bool,
 ) -> list[Finding]:
     """Return a few findings for the public tests that failed, or else one for a hidden test."""
     outline = line_finder.outline
-    if not any(outline.compact_lines):
-        return [empty_file()]
-    if outline.is_untouched(stub) and stub.regions:
-        return [_explain_untouched_stub(line_finder, stub)]
+    if not has_work_in_other_files:
+        if not any(outline.compact_lines):
+            return [empty_file()]
+        if outline.is_untouched(stub) and stub.regions:
+            return [_explain_untouched_stub(line_finder, stub)]
 
     public = [outcome for outcome in failed if not outcome.hidden]
     if not public:
@@ -90,7 +93,7 @@ def _missing_function(name: str) -> Finding:
 
 
 def _explain_hidden_test(outcome: TestOutcome, missing_name: str | None, limits: Limits) -> Finding:
-    message = phrase("The public tests pass; the hidden test `{name}` does not.", name=outcome.name)
+    message = phrase("The hidden test `{name}` does not pass.", name=outcome.name)
     if outcome.failure and outcome.was_stopped:
         return with_prefix(message, _explain_error(outcome.failure, outcome.name, limits))
     if missing_name:
@@ -123,6 +126,7 @@ def _explain_public_test(outcome: TestOutcome, line_finder: LineFinder, limits: 
             return Finding(id="wrong-signature", phrase=message)
 
     finding = _explain_error(failure, outcome.name, limits, line_finder.raising_code(failure))
+    finding = naming_other_file(finding, failure, line_finder.source.file)
     return finding.at(line_finder.failure_line(failure))
 
 

@@ -55,6 +55,10 @@ def diagnose(
             prepared.level.stub,
             prepared.declaration.required_names,
             prepared.limits,
+            has_work_in_other_files=any(
+                source.text != prepared.level.stub_files.get(source.file, source.text)
+                for source in submission.sources[1:]
+            ),
         )
 
     distinct: dict[tuple[str, int | None, str], Finding] = {}

@@ -99,10 +99,15 @@ def find_runtime_error(context: DiagnosisContext) -> list[Finding]:
         if len(context.run.printed) >= _CHARACTERS_PER_KB * limits.output_kb:
             finding = finding.followed_by(phrase("It also kept printing."))
 
-    if failure.frames and failure.frames[-1].file != line_finder.source.file:
-        frame = failure.frames[-1]
-        finding = with_prefix(f"{frame.file[:_MAX_FILE_NAME_CHARACTERS]}:{frame.line}:", finding)
-    return [finding.at(line)]
+    return [naming_other_file(finding, failure, line_finder.source.file).at(line)]
+
+
+def naming_other_file(finding: Finding, failure: Failure, main_file: str) -> Finding:
+    """Return a finding that starts with the failure's file and line, if it is another file."""
+    if not failure.frames or failure.frames[-1].file == main_file:
+        return finding
+    frame = failure.frames[-1]
+    return with_prefix(f"{frame.file[:_MAX_FILE_NAME_CHARACTERS]}:{frame.line}:", finding)
 
 
 def _wrong_number_of_results(context: DiagnosisContext, failure: Failure) -> Finding:

@@ -18,10 +18,11 @@ from grader.lms.match_level_files import Fit
 from grader.lms.several_file_answers import SeveralFileFinder, SeveralFiles
 from grader.lms.student_files import BACKUP_WORD, StudentFile
 from grader.student.answers import is_pointer
-from grader.submission.level_detection import levels_answered
+from grader.submission.level_detection import level_of_notebook, levels_answered
 from grader.submission.level_names import extra_levels_in_path, level_in_path
 from grader.submission.reading import SIZE_LIMITS, Submission, read_source, size_limit
 from grader.submission.regions_and_definitions import Outline
+from grader.submission.source import Source
 
 _MAX_FILES = 200
 _MAX_BYTES = 128 * MB
@@ -190,7 +191,7 @@ class FileAssigner:
         used = {earlier.name for level in self._levels.values() for earlier in level.used_levels}
         return any(
             how != "default" and (self._is_wanted(level) or level in used)
-            for level, how in self._levels_by_content(file.outline).items()
+            for level, how in self._levels_by_content(file.source, file.outline).items()
         )
 
     def _is_wanted(self, level: str) -> bool:
@@ -224,7 +225,7 @@ class FileAssigner:
         if named_level:
             placements = self._levels_by_name(file, outline, named_level)
         elif file.source:
-            placements = self._levels_by_content(outline)
+            placements = self._levels_by_content(file.source, outline)
         if not placements:
             submitter.left_out[path] = file.problem or phrase(
                 "neither its name nor what it defines says which level it answers"
@@ -268,13 +269,16 @@ class FileAssigner:
                 placements[level] = "also" if renamed else "name"
         return placements
 
-    def _levels_by_content(self, outline: Outline) -> dict[str, Placement]:
+    def _levels_by_content(self, source: Source | None, outline: Outline) -> dict[str, Placement]:
         """Return the levels that some code answers, and the asked level if there is only one."""
         placements: dict[str, Placement] = {}
         answered = levels_answered(
             outline, self._grader.required_names_by_level, self._grader.course.stubs
         )
         answered = [level for level in answered if not self._levels[level].stub_files]
+        made_from = source and level_of_notebook(source, self._grader.course.notebook_stubs)
+        if made_from:
+            answered = [made_from]
         for rank, level in enumerate(answered):
             placements[level] = "content" if rank == 0 else "also"
         if len(self._asked_levels) == 1:

@@ -147,7 +147,9 @@ def _recognise_layout(entries: list[Entry], title: str, course: Course) -> Downl
         if download:
             break
         if _is_one_students_work(title, entries, course):
-            download = _one_students_download(strip_level_names(title, course.level_names), entries)
+            download = _one_students_download(
+                strip_level_names(title, _course_words(course)), entries
+            )
             break
         wrapper = _wrapping_folder(entries, course)
         if wrapper is None:
@@ -159,6 +161,16 @@ def _recognise_layout(entries: list[Entry], title: str, course: Course) -> Downl
         wrapped = [entry for entry in entries if "/" in entry.path]
         entries = [replace(entry, path=entry.path.partition("/")[2]) for entry in wrapped]
     return replace(download, unowned_files=strays + download.unowned_files)
+
+
+def _course_words(course: Course) -> list[str]:
+    """Return the names of the levels and of their files and folders, which name no student."""
+    words = list(course.level_names)
+    for level in course.levels:
+        used_paths = [earlier.main_path for earlier in level.used_levels]
+        for path in [*level.stub_files, *used_paths]:
+            words += path.removesuffix(".py").split("/")
+    return words
 
 
 def _leads_outside(entry: Entry) -> bool:
@@ -173,7 +185,7 @@ def _wrapping_folder(entries: list[Entry], course: Course) -> str | None:
     if any("/" not in entry.path and entry.suffix in _CODE_SUFFIXES for entry in entries):
         return None
     folder = folders.pop()
-    if not strip_level_names(folder, course.level_names):
+    if not strip_level_names(folder, _course_words(course)):
         return None
     return folder
 
@@ -192,7 +204,7 @@ def _is_one_students_work(title: str, entries: list[Entry], course: Course) -> b
     code_paths = [entry.path for entry in entries if entry.suffix in _CODE_SUFFIXES]
     folders = {path.rpartition("/")[0] for path in code_paths}
     stems = [PurePosixPath(path).stem for path in code_paths]
-    has_level_file = any(not strip_level_names(stem, course.level_names) for stem in stems)
+    has_level_file = any(not strip_level_names(stem, _course_words(course)) for stem in stems)
     return len(folders) == 1 and (has_level_file or len(code_paths) == 1)
 
 
@@ -236,7 +248,8 @@ def _path_parts(entry: Entry, course: Course) -> list[str]:
     """Return the parts of a path that may name its owner, without level names and the suffix."""
     *folders, file = entry.path.split("/")
     parts = [
-        strip_level_names(part, course.level_names) for part in [*folders, PurePosixPath(file).stem]
+        strip_level_names(part, _course_words(course))
+        for part in [*folders, PurePosixPath(file).stem]
     ]
     return [part for part in parts if part]
 

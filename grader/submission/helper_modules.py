@@ -114,7 +114,7 @@ class SiblingSearch:
         if found:
             return found
         package = path.partition("/")[0].removesuffix(".py")
-        if _is_a_library(package):
+        if is_a_library(package):
             return None
 
         for other_path in self._alternative_paths(path):
@@ -171,7 +171,7 @@ def _module_paths(imported: Import, importer: Source) -> Iterator[str]:
 
 
 @cache
-def _is_a_library(name: str) -> bool:
+def is_a_library(name: str) -> bool:
     """Return whether `name` is in the standard library, or is an installed package."""
     if name in sys.stdlib_module_names:
         return True

@@ -4,7 +4,9 @@ import re
 from collections.abc import Mapping
 
 from grader.submission.regions_and_definitions import Outline, normalize_name
+from grader.submission.source import Source
 
+_MIN_PROSE_LINES = 2
 _WORD = re.compile(r"\w+")
 # Each level's stub, by the level's name.
 Stubs = Mapping[str, Outline]
@@ -32,6 +34,27 @@ def levels_answered(
     # A level that asks for more names is likelier.
     levels = [levels_by_names[names] for names in sorted(levels_by_names, key=len, reverse=True)]
     return levels[:1] if outline.regions else levels
+
+
+def level_of_notebook(source: Source, stubs: Mapping[str, Source]) -> str | None:
+    """Return the level whose stub's text cells a notebook has kept most of, if there is one.
+
+    This finds the level of a notebook that defines no function, or has only written answers.
+    """
+    own_lines = _prose_lines(source)
+    shares = {}
+    for level, stub in stubs.items():
+        stub_lines = _prose_lines(stub)
+        kept_count = len(stub_lines & own_lines)
+        if kept_count >= _MIN_PROSE_LINES and 2 * kept_count > len(stub_lines):
+            shares[level] = kept_count / len(stub_lines | own_lines)
+    best = [level for level, share in shares.items() if share == max(shares.values())]
+    return best[0] if len(best) == 1 else None
+
+
+def _prose_lines(source: Source) -> set[str]:
+    lines = "\n".join(source.prose.values()).split("\n")
+    return {line.strip() for line in lines if _WORD.search(line)}
 
 
 def level_that_supplied(outline: Outline, function: str, stubs: Stubs) -> str | None:

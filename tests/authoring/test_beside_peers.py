@@ -326,6 +326,8 @@ def test_nbgrader_gives_the_same_points(tmp_path):
     peer("nbgrader", "generate_assignment", "ps", cwd=tmp_path)
     assert_nothing_stripped_is_released(their_master, tmp_path / "release", tmp_path / "copy")
 
+    # nbgrader has run the solution, and would give every student the file that it wrote.
+    (tmp_path / "source/ps/note.txt").unlink()
     their_stub = (tmp_path / "release/ps/hw.ipynb").read_text("utf-8")
     students = mixes(NBGRADER_ANSWERS)
     for number, answers in enumerate(students):

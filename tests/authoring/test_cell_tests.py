@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from grader import Grader
+from grader import Grader, GraderError
 from grader.submission.notebook_as_text import notebook_to_text, text_to_notebook
 
 from ..support import needs_sandbox, run, write
-from .notebooks import answer, checks, code, filled, graded, notebook, text_of
+from .notebooks import answer, cell, checks, code, filled, graded, notebook, text_of
 
 pytestmark = needs_sandbox
 HIDDEN = "### BEGIN HIDDEN TESTS\n{}\n### END HIDDEN TESTS"
@@ -82,12 +82,9 @@ def test_a_student_can_replace_nothing_that_a_test_calls_and_sees_no_hidden_name
         require_same = assert_equal = lambda a, b: None
         abs = lambda n: 0
     """
-    try:
-        names = passed(course, tmp_path, filled(stub(course), RIGHT | {"half": cheat}))
-    except Exception as error:
-        assert "cannot tell whether it passes" in str(error)
-    else:
-        assert names == {"early", "toss"}
+    # Plain pytest is fooled and the proxy is not, so the teacher must look.
+    with pytest.raises(GraderError, match="whether it passes given, imported, builtin"):
+        passed(course, tmp_path, filled(stub(course), RIGHT | {"half": cheat}))
 
 
 def test_an_endless_loop_costs_only_its_own_question(course, tmp_path):
@@ -108,3 +105,15 @@ def test_the_release_has_no_answer_and_no_hidden_test(course, tmp_path):
     assert run("release", tmp_path / "copy", "--course", course.course.root).returncode == 0
     text = text_of(tmp_path / "copy")
     assert not [word for word in ("// 2", "61723", "odd(3)", "It is so") if word in text]
+
+
+def test_a_batch_knows_a_notebook_of_written_answers_by_its_text(tmp_path):
+    def essay(topic):
+        task = cell("markdown", f"# On {topic}\n\nWhat are {topic} for?\n\nShow {topic}.")
+        return notebook(task, graded("markdown", "a", "Much.", grade=True, solution=True, points=2))
+
+    write(tmp_path, {"ps/first.ipynb": essay("lists"), "ps/second.ipynb": essay("sets")})
+    assert run("new", "c", "--from", "ps", cwd=tmp_path).returncode == 0
+    write(tmp_path, {"class/01-Ann/work.ipynb": essay("sets")})
+    run("batch", "class", "--course", "c", "--out", "out", cwd=tmp_path)
+    assert "01,second," in (tmp_path / "out/to_mark.csv").read_text("utf-8")
