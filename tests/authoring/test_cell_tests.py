@@ -95,10 +95,8 @@ def test_an_endless_loop_costs_only_its_own_question(course, tmp_path):
 
 def test_tossing_a_coin_earns_no_hidden_mark(course, tmp_path):
     for attempt in range(3):
-        toss = f"import os\ndef odd(n): return os.urandom(1)[0] > {100 + attempt}"
-        assert passed(course, tmp_path, filled(stub(course), RIGHT | {"odd": toss})) == ALL - {
-            "toss"
-        }
+        toss = f"import os\ndef odd(n): return os.urandom(1)[0] > {30 + attempt}"
+        assert passed(course, tmp_path, filled(stub(course), {"odd": toss})) == set()
 
 
 def test_the_release_has_no_answer_and_no_hidden_test(course, tmp_path):
@@ -114,6 +112,10 @@ def test_a_batch_knows_a_notebook_of_written_answers_by_its_text(tmp_path):
 
     write(tmp_path, {"ps/first.ipynb": essay("lists"), "ps/second.ipynb": essay("sets")})
     assert run("new", "c", "--from", "ps", cwd=tmp_path).returncode == 0
-    write(tmp_path, {"class/01-Ann/work.ipynb": essay("sets")})
+    write(
+        tmp_path,
+        {"class/01-Ann/work.ipynb": essay("sets"), "class/02-Bo/work.ipynb": essay("lists")},
+    )
     run("batch", "class", "--course", "c", "--out", "out", cwd=tmp_path)
-    assert "01,second," in (tmp_path / "out/to_mark.csv").read_text("utf-8")
+    waiting = (tmp_path / "out/to_mark.csv").read_text("utf-8")
+    assert "Ann,second," in waiting and "Bo,first," in waiting

@@ -6,8 +6,8 @@ from textwrap import dedent
 import pytest
 
 from grader import Grader
-from grader.authoring.level_draft import LevelSources
-from grader.authoring.new_level import add_level
+from grader.authoring.level_draft import LevelDraft
+from grader.authoring.level_sources import LevelSources
 
 from ..support import CONFINABLE, write
 
@@ -26,7 +26,8 @@ def level(tmp_path, monkeypatch):
             [],
             [home / "secret_test.py"] * bool(hidden),
         )
-        add_level(tmp_path / "course", LevelSources(home / "work.py", *brought, [], inside), None)
+        sources = LevelSources(home / "work.py", *brought, [], inside)
+        write(tmp_path / "course", LevelDraft(sources, "level1", [], None).files)
         write(tmp_path / "course", {name: dedent(text) for name, text in (files or {}).items()})
         confinement = "required" if CONFINABLE else "off"
         grader = graders.enter_context(

@@ -63,14 +63,14 @@ def test_cases_and_tests_share_a_result(level):
 @pytest.mark.parametrize(
     ("tests", "words"),
     [
-        ("def test_a(:", r"test_work.py.*cannot be loaded.*SyntaxError|SyntaxError"),
-        ("import absent_package", "test_work.py:1: the tests cannot be loaded"),
+        ("def test_a(:", r"work_test.py:1: this is not valid Python"),
+        ("import absent_package\ndef test_a(): pass", "test_work.py:1: the tests cannot be loaded"),
         (
             "import work\ndef test_a(): assert work.double(1) == 3",
             "py:2: solution.py does not pass",
         ),
         ("def test_a(no_such_fixture): pass", "does not pass test_a"),
-        ("import pytest\ndef test_a(): pytest.skip()", "no test that its solution passes"),
+        ("import pytest\ndef test_a(): pytest.skip()", "no test with points that its solution"),
         ("import pytest\n@pytest.mark.timeout(0.1)\ndef test_a():\n while True: pass", "Timeout"),
     ],
 )
@@ -324,3 +324,16 @@ def test_a_students_network_and_estimator_work_with_their_libraries(level):
     """
     grade = level(solution, tests)
     assert grade().passed and grade(solution.replace("; optimizer.step()", "")).score == 66.67
+
+
+def test_hypothesis_fails_no_answer_for_being_slow(level):
+    tests = """
+        from hypothesis import given, settings, strategies
+        from work import double
+
+        @settings(max_examples=1)
+        @given(strategies.integers())
+        def test_a(n): assert double(n) == n + n
+    """
+    grade = level("def double(n): return 2 * n", tests)
+    assert grade("import time\ndef double(n): return time.sleep(0.3) or 2 * n").score == 100

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from grader import Grader
-from grader.authoring.level_draft import LevelSources
-from grader.authoring.new_level import add_level
+from grader.authoring.level_draft import LevelDraft
+from grader.authoring.level_sources import LevelSources
 from grader.errors import DisputedTests
 
 from ..support import CONFINABLE, write
@@ -40,7 +40,7 @@ def course(tmp_path_factory):
     for exercise in EXERCISES:
         home = write(folder / exercise.name, {**exercise.files, "m.py": exercise.solution})
         makings = LevelSources(home / "m.py", [home / "test_m.py"], None, [], [], [], inside=True)
-        add_level(folder / "course", makings, level_name(exercise))
+        write(folder / "course", LevelDraft(makings, level_name(exercise), [], None).files)
     with Grader(folder / "course", confinement="required" if CONFINABLE else "off") as grader:
         yield grader
 
