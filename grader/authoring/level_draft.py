@@ -76,6 +76,8 @@ class LevelDraft:
         self._root = sources.root or sources.solution.parent
         self._task_paragraphs: list[str] = []
         self.has_task = False
+        # Whether some file has no markers, so that the import has chosen what students write.
+        self.answers_are_guessed = False
 
         self._test_paths = dict.fromkeys(sources.tests, False)
         for path in sources.hidden:
@@ -166,7 +168,9 @@ class LevelDraft:
             has_other_tests or sources.runner or sources.inputs
         ):
             for name, outline in self.solutions.items():
-                add_docstrings(self.tests, outline.text, module_name_of(name))
+                add_docstrings(self.tests, outline.text, module_name_of(name), sources.graded_names)
+        self.tests.require_found(sources.graded_names)
+        self.answers_are_guessed = solution.answers_are_guessed
         self._task_paragraphs = [_module_docstring(next(iter(solution.files.values())).stub)]
 
     def _add_notebook(self) -> None:
@@ -185,6 +189,7 @@ class LevelDraft:
         if draft.code_before_each_cell:
             self._write(f"{self._private}/{BEFORE_EACH_CELL_FILE}", draft.code_before_each_cell)
         self._task_paragraphs = draft.task_paragraphs
+        self.answers_are_guessed = draft.answers_are_guessed
 
         for cell in self.tests.hidden:
             self._hidden_data.update(data_files_named_in(cell.code, path.parent).values())
@@ -218,6 +223,8 @@ class LevelDraft:
                 self._copy_support(code, path.parent, hidden=file.hidden, data_target=folder)
 
     def _add_cell_tests(self) -> None:
+        if not self._test_paths and self.tests.weigh_equally_if_no_points():
+            self.notes.append(phrase("No test had any points, so each now has 1."))
         for cells, name, is_hidden in (
             (self.tests.public, _CELL_TESTS_FILE, False),
             (self.tests.hidden, _HIDDEN_CELL_TESTS_FILE, True),
@@ -288,7 +295,7 @@ class LevelDraft:
         declarations = self.declarations
         if self._sources.by_hand:
             for file, outline in self.solutions.items():
-                for name in _parts_with_answers(outline, file):
+                for name in parts_with_answers(outline, file):
                     self.tests.add_question(name, 1)
         declarations.questions = self.tests.questions
 
@@ -324,7 +331,7 @@ def _module_docstring(code: str) -> str:
     return ast.get_docstring(ast.Module(statements_of(code), [])) or ""
 
 
-def _parts_with_answers(outline: Outline, file: str) -> list[str]:
+def parts_with_answers(outline: Outline, file: str) -> list[str]:
     """Return the name of each function or class that students write, or else the file's."""
     names = [outline.enclosing_definition(region.first) or file for region in outline.regions]
     return list(dict.fromkeys(names))

@@ -62,6 +62,8 @@ class LevelSources(NamedTuple):
     starter: Path | None = None
     # The folder that the author named, if they did not name a file.
     folder: Path | None = None
+    # The names of the tests that count, if the author's settings list them.
+    graded_names: tuple[str, ...] = ()
 
     @property
     def task_file(self) -> Path | None:
@@ -146,7 +148,16 @@ def _okpy_assignment(given: LevelSources, folder: Path) -> LevelSources:
     for path in [main, *others]:
         require_known_suffix(path)
     tests = given.tests or _test_files_among(list(folder.glob("tests")))
-    return given._replace(solution=main, other_files=tuple(others), root=folder, tests=tests)
+    listed = [key.partition(":")[2] for key in settings.get("tests", ()) if ":" in key]
+    has_only_listed = len(listed) == len(settings.get("tests", ()))
+    graded_names = settings.get("default_tests") or (listed if has_only_listed else [])
+    return given._replace(
+        solution=main,
+        other_files=tuple(others),
+        root=folder,
+        tests=tests,
+        graded_names=tuple(graded_names),
+    )
 
 
 def _only_program(folder: Path) -> Path:

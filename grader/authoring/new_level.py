@@ -11,7 +11,7 @@ from grader.api import Grader
 from grader.authoring.check import LevelCheck
 from grader.authoring.importers.found_tests import Row, solution_fails
 from grader.authoring.importers.input_files import is_as_expected, read_text_file
-from grader.authoring.level_draft import LevelDraft
+from grader.authoring.level_draft import LevelDraft, parts_with_answers
 from grader.authoring.level_sources import LevelSources
 from grader.authoring.record_solution import record_solution
 from grader.authoring.solution_draft import is_same_code
@@ -19,7 +19,7 @@ from grader.course.folders import Course, Level
 from grader.course.prepared_level import PreparedLevel
 from grader.errors import GraderError, NeedsInside, SolutionFailsTests
 from grader.files import write_atomic
-from grader.i18n import Wording, phrase
+from grader.i18n import Wording, _, phrase
 from grader.values import Printout
 
 # As many seeds as `grader check` tries by default.
@@ -200,6 +200,15 @@ class _Review:
                 given.append(name.removeprefix("data/"))
         if len(draft.solutions) > 1:
             yield phrase("Students write: {names}.", names=", ".join(draft.solutions))
+        if draft.answers_are_guessed:
+            parts = []
+            for file, outline in draft.solutions.items():
+                parts += parts_with_answers(outline, _("other lines of {file}", file=file))
+            yield phrase(
+                "There were no markers, so these are left blank for students: {names}. Read the "
+                "stub, and add markers if that is not right.",
+                names=", ".join(parts),
+            )
         if given:
             shown = given[:_MAX_FILES_NAMED] + ["…"] * (len(given) > _MAX_FILES_NAMED)
             yield phrase("Students are given: {names}.", names=", ".join(shown))
@@ -245,7 +254,7 @@ class _Review:
         report = self._report
         failed_rows = []
         try:
-            _ = prepared.suites
+            prepared.require_reference()
         except NeedsInside as error:
             report.problem = phrase(
                 "The solution passes {names} only when pytest runs beside its code, where a "

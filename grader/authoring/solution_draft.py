@@ -4,6 +4,7 @@ import ast
 import re
 from pathlib import Path, PurePosixPath
 
+from grader.authoring.importers.docstrings import doctests_in
 from grader.authoring.importers.educoder import with_relative_paths
 from grader.authoring.importers.input_files import read_text_file
 from grader.authoring.importers.notebook_draft import statements_of
@@ -64,7 +65,9 @@ class ScriptSolution:
             else:
                 self.helpers.append(name)
 
-        self.files = {self._name_of(path): _marked(path) for path in written}
+        self.answers_are_guessed = not all(has_markers(read_text_file(path)) for path in written)
+        tested = set(re.findall(r"\w+", " ".join([*self._importers_code, *sources.graded_names])))
+        self.files = {self._name_of(path): _marked(path, tested, sources) for path in written}
         is_in_package = bool(sources.root) and "/" in self._name_of(main)
         self.has_several_files = len(written) > 1 or is_in_package
         if self.has_several_files:
@@ -118,6 +121,7 @@ class ScriptSolution:
         """Give students the author's own starter, unless it is a whole answer already."""
         code = read_text_file(main)
         if not has_markers(code) and not _is_whole_answer(starter):
+            self.answers_are_guessed = False
             solution = mark_whole(code) + "\n"
             self.files[self._name_of(main)] = SolutionAndStub(solution, mark_whole(starter) + "\n")
 
@@ -164,12 +168,15 @@ def _is_whole_answer(starter: str) -> bool:
     return 2 * len(blank) < len(last_statements)
 
 
-def _marked(path: Path) -> SolutionAndStub:
+def _marked(path: Path, tested_names: set[str], sources: LevelSources) -> SolutionAndStub:
     """Return a file's solution and stub. With no markers, students write each function's body."""
     code = with_relative_paths(without_blocks(read_text_file(path), "HIDDEN TESTS"))
     if not has_markers(code) and not Outline(code).markers:
         require_valid_python(code, path)
-        code = mark_bodies(code)
+        if not sources.graded_names:
+            with_doctests = {name.rpartition(".")[2] for name in doctests_in(code, "")}
+            tested_names = tested_names | with_doctests
+        code = mark_bodies(code, tested_names=tested_names)
     converted = convert_markers(code)
     require_valid_markers(Source(path.name, converted.solution), path)
     return converted

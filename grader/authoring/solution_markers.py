@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Container
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -26,6 +27,7 @@ _OTHER_END = re.compile(
 )
 # One of otter's answers of a single line.
 _ANSWER_LINE = re.compile(r"(?P<indent>\s*)(?P<code>.*?)\s*# ?SOLUTION\b(?P<bare> NO PROMPT)?.*")
+_ASKS_FOR_CODE = re.compile(r"(?i)your code (goes )?here")
 _ASSIGNMENT_START = re.compile(r"""[\w.]+(\[[\w"' ]*\])*(, *[\w.]+)* *=(?!=)""")
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -95,7 +97,7 @@ def convert_markers(code: str, placeholder: str = "pass") -> SolutionAndStub:
         solution += [part] if isinstance(part, str) else [part.begin, *part.lines, part.end]
 
     stubs = [_stub_of(parts, text) for text in (placeholder, "...", "")]
-    stub = next((one for one in stubs if _parses(one)), stubs[0])
+    stub = next((one for one in stubs if parses(one)), stubs[0])
     return SolutionAndStub("\n".join(solution), stub)
 
 
@@ -185,12 +187,22 @@ def _stub_of(parts: list[str | _Answer], placeholder: str) -> str:
     return "\n".join(lines)
 
 
-def _parses(code: str) -> bool:
+def parses(code: str) -> bool:
+    """Say whether some code is valid Python, apart from a notebook's magics."""
     try:
-        ast.parse(re.sub(r"(?m)^([ \t]*)[%!].*", r"\1pass", code))
+        ast.parse(_without_magics(code))
     except SyntaxError:
         return False
     return True
+
+
+def _without_magics(code: str) -> str:
+    """Return a cell's code with `pass` for each magic, if it does not parse as it is."""
+    try:
+        ast.parse(code)
+    except SyntaxError:
+        return re.sub(r"(?m)^([ \t]*)([%!].*|[\w, ]+= *[%!].*|[\w.]+\?+$)", r"\1pass", code)
+    return code
 
 
 def mark_whole(code: str) -> str:
@@ -200,24 +212,42 @@ def mark_whole(code: str) -> str:
     return f"{code[:start]}{BEGIN}\n{code[start:].rstrip()}\n{END}"
 
 
-def mark_bodies(code: str, *, with_assignments: bool = False) -> str:
-    """Return the code with markers around the body of each function and method.
+def mark_bodies(
+    code: str, *, with_assignments: bool = False, tested_names: Container[str] | None = None
+) -> str:
+    """Return the code with markers around the body of each function and method, and each lambda.
 
     A docstring stays outside the markers. If there are no functions, the markers go around
     everything after the first imports. With `with_assignments`, each top-level one is marked too.
+
+    If some functions say "YOUR CODE HERE", the others are given, unless they are in `tested_names`.
     """
-    tree = ast.parse(code)
-    bodies = [_without_docstring(function) for function in _functions_and_methods(tree)]
+    tree = ast.parse(_without_magics(code))
+    functions = _functions_and_methods(tree)
+    asking = [one for one in functions if _ASKS_FOR_CODE.search(_text_of(one, code))]
+    if asking and tested_names is not None:
+        functions = [one for one in functions if one in asking or one.name in tested_names]
+
+    bodies = [_without_docstring(function) for function in functions]
     if not bodies:
         bodies = [_without_leading_imports(_without_docstring(tree))]
-    elif with_assignments:
-        bodies += [[node] for node in tree.body if isinstance(node, ast.Assign | ast.For)]
+    else:
+        assignments = [node for node in tree.body if isinstance(node, ast.Assign | ast.For)]
+        bodies += [[node] for node in assignments if with_assignments or _is_lambda(node)]
 
     lines = code.split("\n")
     # The last body comes first, so that the line numbers of the others stay valid.
     for body in sorted(filter(None, bodies), key=lambda body: -body[0].lineno):
         _insert_markers(lines, body)
     return "\n".join(lines)
+
+
+def _text_of(node: ast.stmt, code: str) -> str:
+    return "\n".join(code.split("\n")[node.lineno - 1 : node.end_lineno])
+
+
+def _is_lambda(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Assign) and isinstance(node.value, ast.Lambda)
 
 
 def _functions_and_methods(tree: ast.Module) -> list[_Function]:

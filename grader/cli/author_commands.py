@@ -1,6 +1,7 @@
 """The commands for writing a course: new, check, release and gradescope."""
 
 import os
+import signal
 from argparse import Namespace
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from grader.errors import GraderError
 from grader.files import write_atomic
 from grader.i18n import _, phrase
 from grader.jobs.pool import Pool, core_count
-from grader.render.console import say, tick_or_cross
+from grader.render.console import rich_console, say, tick_or_cross
 
 _OPTIONS_THAT_NEED_A_SOLUTION = (
     "tests",
@@ -53,6 +54,8 @@ def new(options: Namespace) -> int:
         say(_("Add a level with `grader new {path} --from solution.py`.", path=options.folder))
         return 0
 
+    # Being stopped must undo a half-made level, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with Pool(1) as pool:
         from grader.authoring.level_sources import LevelSources, find_levels
         from grader.authoring.new_level import ImportReport, add_level, level_name
@@ -70,7 +73,8 @@ def new(options: Namespace) -> int:
             if has_several:
                 say((f"\n{sources.solution.name}: {name}", "bold"))
             try:
-                report = add_level(options.folder, sources, name, pool)
+                with rich_console().status(_("Running the solution on its tests")):
+                    report = add_level(options.folder, sources, name, pool)
             except GraderError as error:
                 if not has_several:
                     raise

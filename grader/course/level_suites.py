@@ -13,7 +13,7 @@ from grader.course.reference_runner import ReferenceRunner
 from grader.course.suite_processes import SubmissionProcesses
 from grader.course.suite_verification import VERIFICATION_LIMITS, verify_suite
 from grader.course.suites import ReferenceRun, Suite
-from grader.errors import GraderError, NeedsInside
+from grader.errors import GraderError, NeedsInside, SolutionFailsTests
 from grader.i18n import phrase
 
 _decoder = msgspec.msgpack.Decoder(ReferenceRun)
@@ -36,9 +36,15 @@ def verified_suites(
     suites = [factory.public_suite, factory.hidden_suite]
     if level.solution_files:
         solutions = {path: read_code(path) for path in level.solution_files}
-        for suite in suites:
-            if suite.test_files:
+        errors = []
+        for suite in [one for one in suites if one.test_files]:
+            try:
                 suite.reference_run = _cached_reference_run(suite, solutions, seed, factory, runner)
+            except SolutionFailsTests as error:
+                errors.append(error)
+        if errors:  # The other suite has been run too, so that an import can list every test.
+            errors[0].tests = [test for error in errors for test in error.tests]
+            raise errors[0]
     else:
         factory.public_suite.reference_run = expected.frozen.reference_run
 

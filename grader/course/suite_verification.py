@@ -14,7 +14,7 @@ from grader.course.suite_processes import SubmissionProcesses
 from grader.course.suites import ReferenceRun, Suite, VerifiedTest, seeds_by_test
 from grader.errors import GraderError, SolutionFailsTests
 from grader.files import MB
-from grader.i18n import phrase
+from grader.i18n import _, phrase
 from grader.remote.host_messages import Collected, CollectedTest, TestResult
 from grader.remote.relay import Relay
 from grader.remote.suite_run import RunResult, SuiteRun, without_parameters
@@ -233,10 +233,16 @@ class _SolutionVerifier:
                 "public test leaves behind.",
                 path=self._location_in_course(first_result.location or failed[0].id),
                 name=", ".join(test.title for test in failed[:_MAX_NAMES_SHOWN]),
-                solution=self._solution_path.name,
+                solution=self._solution_name,
                 problem=_describe_failure(first_result),
             )
         )
+
+    @property
+    def _solution_name(self) -> str:
+        """The solution's file, or its folder if it has several."""
+        has_several_files = self._processes.session.setup.level_files
+        return "solution/" if has_several_files else self._solution_path.name
 
     def _location_in_course(self, location: str) -> str:
         """Turn `file:line`, or a test's id, into the file's full path with the line if known."""
@@ -261,6 +267,11 @@ def _describe_failure(result: TestResult) -> str:
         return failure.detail
     if failure.cause == "timeout":
         return f"Timeout {failure.detail}".strip()
+    if failure.cause in ("blocked", "library-blocked"):
+        where = "".join(f" ({frame.file}:{frame.line})" for frame in failure.frames[-1:])
+        return f"{failure.detail}{where}. " + _(
+            "The sandbox allows no other process, no network, and no file outside the folder."
+        )
     return f"{failure.cause} {failure.detail}".strip()
 
 

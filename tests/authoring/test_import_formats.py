@@ -282,3 +282,29 @@ def test_a_task_has_no_empty_heading():
         "## B",
         "### Do",
     ]
+
+
+def test_a_notebook_with_no_markers_gives_no_function_away(tmp_path):
+    cells = [code("n = 3", editable=False), code("%time 1\ndef f(x):\n    pass\n    return x * x")]
+    cells[1]["source"] = cells[1]["source"].replace("    pass", "    ")
+    files = drafted(tmp_path, {"a.ipynb": notebook(*cells, code("assert f(n) == 9"))}, "a.ipynb")
+    public = "".join(text for name, text in files.items() if name.startswith("levels/"))
+    assert "n = 3" in public and "x * x" not in public
+
+
+def test_okpys_list_of_tests_is_accounted_for_and_given_functions_stay(tmp_path):
+    lab = """
+        def given(): return 'kept'
+        def asked():
+            "*** YOUR CODE HERE ***"
+            return 'first'
+        short = lambda: 'second'
+        short.__doc__ = '>>> short()'
+    """
+    settings = '{"src": ["a.py"], "default_tests": ["short", "lost"]}'
+    given = LevelSources(files_in(tmp_path, {"a.py": lab, "a.ok": settings}), [], None, [], [], [])
+    draft = LevelDraft(find_levels(given)[0], "one", [], None)
+    assert [cell.name for cell in draft.tests.public] == ["short"]
+    assert [(row.name, row.points) for row in draft.tests.left_out] == [("lost", 1)]
+    stub = draft.files["levels/one/stub.py"].decode()
+    assert "kept" in stub and "first" not in stub and "second" not in stub

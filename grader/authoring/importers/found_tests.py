@@ -1,6 +1,8 @@
 """Collect the tests and questions that an import finds, and those that it must leave out."""
 
 import ast
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -119,6 +121,25 @@ class FoundTests:
     ) -> None:
         """Note a test that does not come across."""
         self.left_out.append(Row(name, points, hidden=hidden, problem=problem))
+
+    def require_found(self, names: Iterable[str]) -> None:
+        """Note each of the tests that the author has listed, and that the import has not found."""
+        found = {*self._names, *(row.name for row in self.left_out)}
+        starts = {re.split(r"\.| - ", name)[0] for name in found}
+        for name in names:
+            if name not in found and name not in starts:
+                self.leave_out(name, 1, phrase("it is listed in the settings, but was not found"))
+
+    def weigh_equally_if_no_points(self) -> bool:
+        """Give each test 1 point if nothing has any, and say whether that was so."""
+        by_number = {cell.number: cell for cell in [*self.public, *self.hidden] if not cell.helpers}
+        cells = by_number.values()
+        has_points = any(cell.points for cell in cells) or any(row.points for row in self.left_out)
+        if not cells or self.questions or has_points:
+            return False
+        for cell in cells:
+            cell.points = 1
+        return True
 
     def require_all(self, name: str, cells: list[TestCell], *, hidden: bool) -> None:
         """Give the points of some cells only to an answer that passes all of them."""

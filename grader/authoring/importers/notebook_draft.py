@@ -56,6 +56,8 @@ class NotebookDraft:
     stub_cells: list[tuple[str, str]] = field(default_factory=list)
     task_paragraphs: list[str] = field(default_factory=list)
     code_before_each_cell: str = ""
+    # Whether the notebook has no markers, so that the import has chosen what students write.
+    answers_are_guessed: bool = False
     # The files that the author has listed for students, and for the tests alone.
     public_files: list[str] = field(default_factory=list)
     private_files: list[str] = field(default_factory=list)

@@ -10,6 +10,7 @@ from grader.authoring.solution_markers import (
     convert_markers,
     mark_bodies,
     mark_whole,
+    parses,
     without_blocks,
 )
 from grader.i18n import _
@@ -47,6 +48,7 @@ class PlainNotebook:
 
     def read(self) -> None:
         """Add the notebook's cells and tests to the draft."""
+        self._draft.answers_are_guessed = not self._has_markers
         for index, cell in enumerate(self._cells):
             if cell.kind == "code":
                 self._add_code(index, cell)
@@ -93,17 +95,22 @@ class PlainNotebook:
         ask for code or that come just before a test.
         """
         code = cell.text
-        if _has_regions(code) or (self._has_markers and not _is_tagged_as_answer(cell)):
+        is_locked = cell.metadata.get("editable") is False
+        if _has_regions(code) or (
+            (self._has_markers or is_locked) and not _is_tagged_as_answer(cell)
+        ):
             return code
         statements = statements_of(as_python(code))
         others = [one for one in statements if not isinstance(one, ast.FunctionDef | ast.ClassDef)]
-        has_definitions = len(others) < len(statements) and code == as_python(code)
+        has_definitions = len(others) < len(statements)
         has_assignment = any(
             isinstance(one, ast.Assign | ast.AugAssign | ast.For) for one in others
         )
 
         is_asked_for = _is_tagged_as_answer(cell) or self._comes_before_test(index)
         is_asked_for = is_asked_for or bool(_ASKS_FOR_CODE.search(code))
+        if has_definitions and not parses(code):
+            return mark_whole(code)
         if has_definitions:
             return mark_bodies(code, with_assignments=is_asked_for)
         if is_asked_for and (has_assignment or _is_tagged_as_answer(cell)):
@@ -112,13 +119,12 @@ class PlainNotebook:
         return code
 
     def _comes_before_test(self, index: int) -> bool:
-        """Say whether only code lies between a cell and the next test."""
+        """Say whether only code lies between a cell and the next test that may check a variable."""
         for cell in self._cells[index:]:
-            if cell.kind != "code":
+            statements = statements_of(as_python(cell.text))
+            if cell.kind != "code" or self._target_tests.name_called_in(statements):
                 return False
-            if any(labels_in(cell.text)) or any(
-                map(self._is_check, statements_of(as_python(cell.text)))
-            ):
+            if any(labels_in(cell.text)) or any(map(self._is_check, statements)):
                 return True
         return False
 

@@ -5,10 +5,12 @@ This runs in the sandbox, as the code of a case.
 
 import builtins
 import os
+import subprocess
 import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct, json
@@ -17,6 +19,8 @@ from grader.remote.assertion_messages import failure_from_test_error
 from grader.remote.cell_tests.cell_runner import CellInFile, CellRunner, as_score
 from grader.remote.cell_tests.file_format import TestCell
 from grader.remote.cell_tests.local_notebook import LocalNotebook
+from grader.remote.plain_pytest.fake_subprocess import InProcessPython
+from grader.remote.plain_pytest.source_files import main_path, write_sources
 from grader.runtime.failures import NoValue
 from grader.runtime.module_runner import ModuleRunner
 from grader.runtime.protocol import ChildMessage, Note, Setup
@@ -72,6 +76,11 @@ def record(
     recording = Recording()
     vars(builtins)[RECORD_FUNCTION] = partial(_record_texts, recording)
     sys.addaudithook(partial(_note_opened_file, recording, set()))
+
+    # The surroundings are those of plain pytest.
+    vars(subprocess)["Popen"] = InProcessPython
+    setup.sources[0].file = main_path(setup)
+    write_sources(setup, Path.cwd())
 
     modules = ModuleRunner(setup, partial(_note_missing_package, recording))
     sys.meta_path.insert(0, modules.sibling_finder)

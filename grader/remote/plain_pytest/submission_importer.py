@@ -4,7 +4,6 @@ The import forgives what the proxy forgives: a top-level statement that fails, a
 name, and a missing name, which costs only the tests that use it.
 """
 
-import linecache
 import re
 import sys
 from collections.abc import Sequence
@@ -20,6 +19,7 @@ from msgspec.structs import replace
 
 from grader.remote.assertion_messages import failure_from_test_error
 from grader.remote.host_messages import Collect
+from grader.remote.plain_pytest.source_files import main_path, write_sources
 from grader.remote.test_process.proxies import is_missing_name_placeholder, missing_name_placeholder
 from grader.runtime.failures import CellTimeout, NoValue
 from grader.runtime.run_case import StepRunner
@@ -58,8 +58,7 @@ class SubmissionImporter(SourceFileLoader):
         self.is_collecting = True
 
         main_name = request.module_names[0]
-        path = next(iter(runner.setup.level_files), f"{main_name.replace('.', '/')}.py")
-        file = self._folder / path
+        file = self._folder / main_path(runner.setup)
         super().__init__(main_name, str(file))
 
     def install(self) -> None:
@@ -73,26 +72,10 @@ class SubmissionImporter(SourceFileLoader):
         for name in self._module_names:
             sys.modules.pop(name, None)
 
-        self._write_files()
+        write_sources(self._setup, self._folder)
         sys.meta_path.insert(0, self)
         self._module_runner.sibling_finder.on_import = self._forgive_missing_names
         self._keep_helpers_apart()
-
-    def _write_files(self) -> None:
-        """Put the student's code on disk, for tests that read it or run it as a script."""
-        main, *siblings = self._setup.sources
-        texts = {self._folder / source.file: source.text for source in siblings}
-        texts[Path(self.path)] = main.text
-        for path, text in texts.items():
-            is_taken = path.relative_to(self._folder).as_posix() in self._setup.files
-            if not is_taken and path.name != "conftest.py":
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_text(text, "utf-8")
-
-        # `inspect` and tracebacks read source lines from this cache.
-        for source in self._setup.sources:
-            lines = f"{source.text}\n".splitlines(keepends=True)
-            linecache.cache[source.file] = (len(source.text), None, lines, source.file)
 
     def _keep_helpers_apart(self) -> None:
         """Where the student and the tests each have a `utils.py`, let each import their own."""

@@ -25,7 +25,7 @@ class ModuleProxy(ModuleType):
     def __getattr__(self, name: str) -> Any:
         if name == "__all__":
             return _star_import_names(self._remote_submission, self._name_prefix)
-        if name.startswith("__"):
+        if name.startswith("__") and name not in ("__version__", "__author__"):
             raise AttributeError(name)
         return self._remote_submission.read_attribute(None, self._name_prefix + name)
 
