@@ -4,6 +4,7 @@ import ast
 import re
 from pathlib import Path, PurePosixPath
 
+from grader.authoring.guess_answers import mark_bodies
 from grader.authoring.importers.docstrings import doctests_in
 from grader.authoring.importers.educoder import with_relative_paths
 from grader.authoring.importers.input_files import read_text_file
@@ -12,7 +13,6 @@ from grader.authoring.level_sources import LevelSources, has_markers
 from grader.authoring.solution_markers import (
     SolutionAndStub,
     convert_markers,
-    mark_bodies,
     mark_whole,
     require_valid_markers,
     require_valid_python,

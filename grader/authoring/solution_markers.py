@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections.abc import Container
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -27,10 +26,8 @@ _OTHER_END = re.compile(
 )
 # One of otter's answers of a single line.
 _ANSWER_LINE = re.compile(r"(?P<indent>\s*)(?P<code>.*?)\s*# ?SOLUTION\b(?P<bare> NO PROMPT)?.*")
-_ASKS_FOR_CODE = re.compile(r"(?i)your code (goes )?here")
 _ASSIGNMENT_START = re.compile(r"""[\w.]+(\[[\w"' ]*\])*(, *[\w.]+)* *=(?!=)""")
 
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 class SolutionAndStub(NamedTuple):
@@ -53,7 +50,7 @@ class _Answer:
 
     @classmethod
     def at(cls, line: str) -> "_Answer":
-        indent = _indent_of(line)
+        indent = indent_of(line)
         return cls(indent + BEGIN, indent + END)
 
 
@@ -181,8 +178,8 @@ def _stub_of(parts: list[str | _Answer], placeholder: str) -> str:
         if isinstance(part, str):
             lines.append(part)
             continue
-        code_lines = [line for line in part.lines if not _is_blank_or_comment(line)]
-        indent = _indent_of(code_lines[0] if code_lines else part.begin)
+        code_lines = [line for line in part.lines if not is_blank_or_comment(line)]
+        indent = indent_of(code_lines[0] if code_lines else part.begin)
         lines += [part.begin, *(part.prompt or [(indent + placeholder).rstrip()]), part.end]
     return "\n".join(lines)
 
@@ -190,13 +187,13 @@ def _stub_of(parts: list[str | _Answer], placeholder: str) -> str:
 def parses(code: str) -> bool:
     """Say whether some code is valid Python, apart from a notebook's magics."""
     try:
-        ast.parse(_without_magics(code))
+        ast.parse(without_magics(code))
     except SyntaxError:
         return False
     return True
 
 
-def _without_magics(code: str) -> str:
+def without_magics(code: str) -> str:
     """Return a cell's code with `pass` for each magic, if it does not parse as it is."""
     try:
         ast.parse(code)
@@ -212,94 +209,14 @@ def mark_whole(code: str) -> str:
     return f"{code[:start]}{BEGIN}\n{code[start:].rstrip()}\n{END}"
 
 
-def mark_bodies(
-    code: str, *, with_assignments: bool = False, tested_names: Container[str] | None = None
-) -> str:
-    """Return the code with markers around the body of each function and method, and each lambda.
-
-    A docstring stays outside the markers. If there are no functions, the markers go around
-    everything after the first imports. With `with_assignments`, each top-level one is marked too.
-
-    If some functions say "YOUR CODE HERE", the others are given, unless they are in `tested_names`.
-    """
-    tree = ast.parse(_without_magics(code))
-    functions = _functions_and_methods(tree)
-    asking = [one for one in functions if _ASKS_FOR_CODE.search(_text_of(one, code))]
-    if asking and tested_names is not None:
-        functions = [one for one in functions if one in asking or one.name in tested_names]
-
-    bodies = [_without_docstring(function) for function in functions]
-    if not bodies:
-        bodies = [_without_leading_imports(_without_docstring(tree))]
-    else:
-        assignments = [node for node in tree.body if isinstance(node, ast.Assign | ast.For)]
-        bodies += [[node] for node in assignments if with_assignments or _is_lambda(node)]
-
-    lines = code.split("\n")
-    # The last body comes first, so that the line numbers of the others stay valid.
-    for body in sorted(filter(None, bodies), key=lambda body: -body[0].lineno):
-        _insert_markers(lines, body)
-    return "\n".join(lines)
-
-
-def _text_of(node: ast.stmt, code: str) -> str:
-    return "\n".join(code.split("\n")[node.lineno - 1 : node.end_lineno])
-
-
-def _is_lambda(node: ast.stmt) -> bool:
-    return isinstance(node, ast.Assign) and isinstance(node.value, ast.Lambda)
-
-
-def _functions_and_methods(tree: ast.Module) -> list[_Function]:
-    statements = []
-    for node in tree.body:
-        if isinstance(node, ast.ClassDef):
-            statements += node.body
-        else:
-            statements.append(node)
-    return [node for node in statements if isinstance(node, _Function)]
-
-
-def _without_docstring(node: ast.Module | _Function) -> list[ast.stmt]:
-    if ast.get_docstring(node) is None:
-        return node.body
-    return node.body[1:]
-
-
-def _without_leading_imports(body: list[ast.stmt]) -> list[ast.stmt]:
-    while body and isinstance(body[0], ast.Import | ast.ImportFrom):
-        body = body[1:]
-    return body
-
-
-def _insert_markers(lines: list[str], body: list[ast.stmt]) -> None:
-    """Change `lines` so that these statements stand between a begin and an end marker."""
-    decorators = getattr(body[0], "decorator_list", ())
-    start = min(node.lineno for node in (body[0], *decorators)) - 1
-    stop = body[-1].end_lineno or 0
-    # The text before the first statement on its line. `ast` counts columns in bytes.
-    prefix = lines[start].encode()[: body[0].col_offset].decode()
-
-    if prefix.strip():
-        # The body shares a line with its heading, as in `def f(): return 1`. Split that line.
-        indent = _indent_of(prefix) + "    "
-        first_line = indent + lines[start][len(prefix) :]
-        inside = [first_line, *lines[start + 1 : stop]]
-        lines[start:stop] = [prefix.rstrip(), indent + BEGIN, *inside, indent + END]
-        return
-
-    # Comments above the body describe the answer, so they go between the markers too.
-    while start and _is_blank_or_comment(lines[start - 1]):
-        start -= 1
-    lines[start:stop] = [prefix + BEGIN, *lines[start:stop], prefix + END]
-
-
-def _is_blank_or_comment(line: str) -> bool:
+def is_blank_or_comment(line: str) -> bool:
+    """Say whether a line has no code."""
     text = line.strip()
     return not text or text.startswith("#")
 
 
-def _indent_of(line: str) -> str:
+def indent_of(line: str) -> str:
+    """Return the white space that a line starts with."""
     return line.removesuffix(line.lstrip())
 
 

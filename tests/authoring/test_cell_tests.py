@@ -119,3 +119,13 @@ def test_a_batch_knows_a_notebook_of_written_answers_by_its_text(tmp_path):
     run("batch", "class", "--course", "c", "--out", "out", cwd=tmp_path)
     waiting = (tmp_path / "out/to_mark.csv").read_text("utf-8")
     assert "Ann,second," in waiting and "Bo,first," in waiting
+
+
+def test_a_test_may_ask_for_an_objects_type(tmp_path):
+    master = notebook(
+        code("import string"),
+        answer("a", "class Own: pass\nown = Own()\ntemplate = string.Template('a')"),
+        checks("types", 1, "assert type(template) is string.Template and type(own) == Own"),
+    )
+    done = run("new", "c", "--from", "hw.ipynb", cwd=write(tmp_path, {"hw.ipynb": master}))
+    assert done.returncode == 0, done.stderr

@@ -20,13 +20,33 @@ from typing import Any
 from grader.remote.cell_tests.file_format import TESTS_MODULE
 from grader.remote.student_process import notebook_requests
 from grader.remote.suite_analysis import PLAIN_LIBRARIES
-from grader.remote.test_process.proxies import is_instance, is_subclass
+from grader.remote.test_process.proxies import is_instance, is_proxy, is_subclass
 from grader.remote.test_process.remote_submission import RemoteSubmission
 from grader.values import Failure
 
 # These keep the figures, so the tests must use those of the student's process.
 _DRAWING_MODULES = ("matplotlib.pyplot", "matplotlib.pylab", "pylab", "seaborn")
-_BUILTINS_FOR_PROXIES = {"isinstance": is_instance, "issubclass": is_subclass}
+
+
+def _type_of(obj: Any, *others: Any) -> Any:
+    """Do `type`, so that it gives the class of a proxy's own object.
+
+    A library's class is given as the tests import it, if the solution's object has that class too.
+    """
+    if not is_proxy(obj):
+        return type(obj, *others)
+    submission = obj._remote_submission
+    origin = submission.call(notebook_requests.class_origin, obj)
+    if origin and submission.allowed_operations.allows(f"class {origin}"):
+        return resolve_name(origin)
+    return submission.call(type, obj)
+
+
+def _is_instance(obj: Any, classes: Any) -> bool:
+    return is_instance(obj, type if classes is _type_of else classes)
+
+
+_BUILTINS_FOR_PROXIES = {"isinstance": _is_instance, "issubclass": is_subclass, "type": _type_of}
 
 
 @dataclass

@@ -111,17 +111,17 @@ def import_origin(name: str) -> str:
     """
     obj = look_up(name)
     if isinstance(obj, ModuleType):
-        return str(obj.__name__) if _is_library(obj) else ""
+        return str(obj.__name__) if is_library(obj) else ""
     if not callable(obj):
         return ""
 
     module = sys.modules.get(obj.__module__)
-    if not module or not _is_library(module):
+    if not module or not is_library(module):
         return ""
     return f"{module.__name__}:{obj.__name__}"
 
 
-def _is_library(module: Any) -> bool:
+def is_library(module: Any) -> bool:
     """Return whether the module was imported, and not from one of the student's files."""
     if not module.__spec__:
         return False
