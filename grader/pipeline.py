@@ -1,6 +1,7 @@
 """Turn a level and a submission into a result. All grading goes through `grade`."""
 
 import os
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
@@ -8,7 +9,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from grader.author import Question
-from grader.course.folders import Level
+from grader.course.folders import read_text
 from grader.course.level_submissions import is_untouched, missing_earlier_level
 from grader.course.prepared_level import PreparedLevel
 from grader.diagnosis.pre_run_checks import find_refusal
@@ -29,6 +30,7 @@ from grader.logs import get_logger
 from grader.sandbox.session import TooSlow
 from grader.submission.reading import Submission
 from grader.submission.regions_and_definitions import Outline
+from grader.submission.source import module_name_of
 
 logger = get_logger(__name__)
 T = TypeVar("T")
@@ -59,7 +61,6 @@ def grade(
         run = skipped_run(prepared)
         return _build_result(prepared, submission, run, [reason_to_refuse], has_work=False)
 
-    _require_earlier_answers(prepared.level, submission)
     has_work = not is_untouched(prepared.level, submission)
     if not prepared.cases and not prepared.suites:
         findings = [] if has_work else [_no_answer()]
@@ -71,6 +72,7 @@ def grade(
         prepared, submission, from_stub=bool(outline.regions), abort_if_slow=abort_if_slow
     )
     if has_work:
+        _require_earlier_answers(prepared, submission, run)
         require_undisputed(run)
     else:
         # An untouched stub earns nothing, even where the right answer is None.
@@ -86,10 +88,17 @@ def grade(
     return _build_result(prepared, submission, run, findings, has_work=has_work)
 
 
-def _require_earlier_answers(level: Level, submission: Submission) -> None:
-    """Raise if the level imports an earlier answer that is not there. Ours must not stand in."""
-    earlier = missing_earlier_level(level, submission)
-    if earlier and not is_untouched(level, submission):
+def _require_earlier_answers(
+    prepared: PreparedLevel, submission: Submission, run: SubmissionRun
+) -> None:
+    """Raise if an answer may have failed for lack of an earlier one. Ours must not stand in."""
+    earlier = missing_earlier_level(prepared.level, submission)
+    if not earlier or all(outcome.right for outcome in run.all_outcomes):
+        return
+    texts = [source.text for source in submission.sources]
+    texts += [prepared.level.runner_code, *map(read_text, prepared.declaration.test_files)]
+    package = module_name_of(earlier.main_path).partition(".")[0]
+    if re.search(rf"\b{re.escape(package)}\b", " ".join(texts)):
         raise Ungradable(
             phrase(
                 "This work could not be graded: it uses your answer to {level}, which is not "
@@ -141,7 +150,7 @@ def _build_result(
     """
     outcomes = run.all_outcomes
     questions = prepared.declaration.questions
-    credits, question_worths, score = scoring.score_outcomes(outcomes, questions)
+    credits, question_worths, score = scoring.score_outcomes(outcomes, prepared.question_weights)
 
     cases = []
     for credit in credits:

@@ -26,6 +26,7 @@ from grader.submission.source import Source
 _TEST_FILE = re.compile(r"(tests?_\w*|\w*_tests?|tests?)\.py")
 _SIGNS_OF_TEST_CODE = re.compile(r"(?m)^\s*(async )?def (test|\w+_test\()|^assert ")
 _NOT_A_SOLUTION = re.compile(r"(setup|conftest|run_tests|run_autograder|__main__)\.py")
+_HELPER_FILE = re.compile(r"(\w+_)?(helpers?|utils?|checks?|fixtures|common)")
 _HIDDEN_TEST = re.compile(r"(?i)hidden|secret|private")
 _SOLUTION_FOLDERS = ("solution", "solutions", "reference", "src", "")
 _TASK_FILES = (
@@ -246,7 +247,8 @@ def _may_be_an_answer(path: Path, tests: list[Path]) -> bool:
     is_in_tests_folder = path.parent.name in ("test", "tests") and path.parent in {
         one.parent for one in tests
     }
-    return has_functions and not uses_test_tools and not is_in_tests_folder
+    is_helper = uses_test_tools or is_in_tests_folder or _HELPER_FILE.fullmatch(path.stem)
+    return has_functions and not is_helper
 
 
 def _imported_files(importers: list[Path], root: Path) -> list[Path]:

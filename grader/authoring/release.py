@@ -115,6 +115,7 @@ def _freeze_level(config: GraderConfig, level_name: str) -> bytes:
         _released_tests(prepared),
         grader.data.fingerprint,
         keeps_state=expected.keeps_state,
+        automatic_points=prepared.automatic_points,
     )
 
 

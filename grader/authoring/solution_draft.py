@@ -55,6 +55,8 @@ class ScriptSolution:
             if level and level not in self.used_levels:
                 self.used_levels.append(level)
 
+        self._use_levels_imported_by_name([*written, *importers], earlier)
+
         self.helpers: list[str] = []
         for name in imported:
             path = self.root / name
@@ -75,6 +77,21 @@ class ScriptSolution:
         elif sources.starter:
             self._use_starter(main, read_text_file(sources.starter))
         self.module = self._module_name(sources)
+
+    def _use_levels_imported_by_name(self, paths: list[Path], earlier: list[Level]) -> None:
+        """Use each earlier level whose module is imported, and is not among the author's files."""
+        wanted = set()
+        for path in paths:
+            for one in imports_of(Source("", read_text_file(path))):
+                wanted.update([one.module, ".".join(one.name_parts)])
+        own_stem = paths[0].stem
+        for level in reversed(earlier):
+            elsewhere = [name for name in level.own_paths if not (self.root / name).exists()]
+            modules = wanted.intersection(map(module_name_of, elsewhere)) - {own_stem, "submission"}
+            defines_it = set(level.stub.definitions) & set(Outline(read_text_file(paths[0])).definitions)
+            if modules and not defines_it and level not in self.used_levels:
+                self.used_levels.append(level)
+                wanted -= modules
 
     def _imported_by(self, paths: list[Path]) -> list[str]:
         names = [name for path in paths for name in imported_modules(path, self.root)]

@@ -114,7 +114,7 @@ def _split_off_answers(code: str) -> list[str | _Answer]:
             number = last
         elif _OTHER_BEGIN.match(line) or "# BEGIN SOLUTION" in line:
             number = _add_block(parts, lines, number)
-        elif "END SOLUTION" in line and _OTHER_END.match(line):
+        elif _OTHER_END.match(line) and not _has_just_ended_an_answer(parts):
             raise _unclosed_error(line)
         elif line.rstrip().endswith("# BEGIN PROMPT"):
             number = _add_prompt(parts, lines, number)
@@ -123,6 +123,12 @@ def _split_off_answers(code: str) -> list[str | _Answer]:
         else:
             parts.append(line)
     return parts
+
+
+def _has_just_ended_an_answer(parts: list[str | _Answer]) -> bool:
+    """Say whether only comments follow the last answer. Some courses mark its end twice."""
+    code = [part for part in parts if not isinstance(part, str) or not is_blank_or_comment(part)]
+    return bool(code) and not isinstance(code[-1], str)
 
 
 def _add_block(parts: list[str | _Answer], lines: list[str], start: int) -> int:

@@ -21,6 +21,8 @@ class FrozenLevel(NamedTuple):
     solutions: list[Solution]
     reference_run: ReferenceRun
     keeps_state: bool
+    # The points of all the level's cases and tests, the hidden ones too. 0 if that is not known.
+    automatic_points: float
 
 
 class _StoredSolution(Struct, omit_defaults=True):
@@ -42,6 +44,7 @@ class _StoredLevel(Struct):
     solutions: list[_StoredSolution]
     reference_run: ReferenceRun = field(default_factory=ReferenceRun, name="tests")
     keeps_state: bool = False
+    automatic_points: float = 0
 
 
 def freeze(
@@ -50,6 +53,7 @@ def freeze(
     data_fingerprint: str,
     *,
     keeps_state: bool,
+    automatic_points: float,
 ) -> bytes:
     """Encode each solution's outputs, by the case's name, with nothing that reveals its code."""
     solutions = [_to_stored(solution, outputs) for solution, outputs in outputs_by_solution.items()]
@@ -59,6 +63,7 @@ def freeze(
         solutions=solutions,
         reference_run=reference_run,
         keeps_state=keeps_state,
+        automatic_points=automatic_points,
     )
     return msgpack.encode(stored)
 
@@ -97,6 +102,7 @@ def read_frozen(path: Path, data_fingerprint: str) -> FrozenLevel:
         solutions=[_from_stored(solution) for solution in stored.solutions],
         reference_run=stored.reference_run,
         keeps_state=stored.keeps_state,
+        automatic_points=stored.automatic_points,
     )
 
 

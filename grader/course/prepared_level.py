@@ -83,6 +83,25 @@ class PreparedLevel:
         return tests
 
     @property
+    def automatic_points(self) -> float:
+        """The points of all the cases and tests."""
+        return sum(case.points for case in self.cases) + sum(test.points for test in self.tests)
+
+    @property
+    def question_weights(self) -> list[float]:
+        """What each question weighs beside the cases and tests that are here.
+
+        A release lacks the hidden ones, but its questions keep their share of the score.
+        """
+        points = [question.points for question in self.declaration.questions]
+        if not points or self.expected.solutions[0].code:
+            return points
+        in_full_course = self.expected.frozen.automatic_points
+        if not in_full_course or not self.automatic_points:
+            return points
+        return [one * self.automatic_points / in_full_course for one in points]
+
+    @property
     def has_random_tests(self) -> bool:
         """Whether a test draws its inputs from the `random` fixture."""
         return any(test.uses_random for suite in self.suites for test in suite.reference_run.tests)

@@ -16,6 +16,8 @@ from grader.grading.result import Finding
 from grader.i18n import phrase
 from grader.submission.imports import files_run, imports_of
 from grader.submission.regions_and_definitions import Outline
+from grader.submission.source import Source
+from grader.submission.test_labels import label_comment, labels_in
 from grader.values import Failure
 
 _MAX_FINDINGS = 3
@@ -54,6 +56,21 @@ def explain_failed_tests(
         finding = _explain_public_test(outcome, line_finder, limits)
         findings.setdefault((finding.id, finding.line), finding)
     return list(findings.values())[:_MAX_FINDINGS]
+
+
+def note_missing_labels(failed: list[TestOutcome], source: Source, stub: Outline) -> list[Finding]:
+    """Return a note if a test has failed that has lost its place in the student's notebook."""
+    own = {label for label, _position in labels_in(source.text)}
+    names = {re.split(" - |, ", outcome.name)[0] for outcome in failed}
+    lost = [label for label, _position in labels_in(stub.text) if label in names - own]
+    if not lost:
+        return []
+    message = phrase(
+        "The comment `{comment}` is missing, so that test may have run after your later code. "
+        "Put the comment back below your answer.",
+        comment=label_comment(lost[0]),
+    )
+    return [Finding(id="edited-outside", phrase=message, note=True)]
 
 
 def _explain_untouched_stub(line_finder: LineFinder, stub: Outline) -> Finding:

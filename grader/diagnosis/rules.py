@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from grader.course.prepared_level import PreparedLevel
 from grader.diagnosis.common_findings import with_prefix
 from grader.diagnosis.context import DiagnosisContext
-from grader.diagnosis.failed_tests import explain_failed_tests
+from grader.diagnosis.failed_tests import explain_failed_tests, note_missing_labels
 from grader.diagnosis.hardcoded import find_hardcoded_values
 from grader.diagnosis.line_finder import LineFinder
 from grader.diagnosis.missing_names import find_missing_name
@@ -65,7 +65,10 @@ def diagnose(
     for finding in found:
         distinct.setdefault((finding.id, finding.line, finding.phrase.english), finding)
     problems = sorted(distinct.values(), key=lambda finding: finding.id in IDS_WITHOUT_CAUSE)
-    return problems + find_notes(prepared, line_finder, run, problems)
+    notes = find_notes(prepared, line_finder, run, problems)
+    return (
+        problems + notes + note_missing_labels(failed_tests, submission.main, prepared.level.stub)
+    )
 
 
 def _diagnose_cases(

@@ -1,10 +1,9 @@
 """Work out what each outcome is worth, whether it is earned, and the status to show."""
 
-from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple
 
-from grader.author import Case, Question
+from grader.author import Case
 from grader.grading.outcomes import AnyOutcome, Outcome, TestOutcome
 from grader.grading.result import MAX_SCORE, Status, round_score
 
@@ -34,13 +33,13 @@ class Scores(NamedTuple):
     score: float
 
 
-def score_outcomes(outcomes: list[AnyOutcome], questions: Sequence[Question] = ()) -> Scores:
+def score_outcomes(outcomes: list[AnyOutcome], question_weights: list[float]) -> Scores:
     """Score the outcomes. The score is summed before it is rounded."""
     case_outcomes = [outcome for outcome in outcomes if isinstance(outcome, Outcome)]
     right_outputs = {(outcome.case, outcome.output) for outcome in case_outcomes if outcome.right}
     hidden_cases = list(dict.fromkeys(outcome.case for outcome in case_outcomes if outcome.hidden))
 
-    points = [outcome.points for outcome in outcomes] + [one.points for one in questions]
+    points = [outcome.points for outcome in outcomes] + question_weights
     score_per_point = MAX_SCORE / sum(points)
     # The running totals are rounded, and not the parts, so that the parts add up to the maximum.
     running_totals = [round(score_per_point * total, 2) for total in (0, *accumulate(points))]

@@ -1,11 +1,13 @@
 """Split a student's notebook into the cells to run, and find where each test comes among them."""
 
 import ast
-from itertools import groupby
+import re
+from itertools import groupby, takewhile
 from typing import NamedTuple
 
 from grader.runtime.data_flow import names_bound_by, names_read_by
 from grader.runtime.statements import Statement
+from grader.submission.regions_and_definitions import marker_word_in
 from grader.submission.source import Source
 from grader.submission.test_labels import labels_in
 
@@ -13,6 +15,7 @@ from grader.submission.test_labels import labels_in
 TestPlaces = dict[str, list[str]]
 # The packages with which a notebook runs its own tests. Those statements are left out.
 _CHECKER_PACKAGES = ("otter", "client", "okpy", "gofer")
+_OTTER_QUESTION = re.compile(r"BEGIN QUESTION\s+(?:.*\n){0,5}?name: *(\S+)")
 
 
 class NotebookCells(NamedTuple):
@@ -30,13 +33,20 @@ def split_at_tests(
     In a script, each statement is a cell. Tests whose place is not found run with the next that
     is, or else at the end.
     """
-    ends = _last_lines(source, statements, places)
     left_out = checker_nodes([statement.node for statement in statements])
-    for label, last_line in ends.items():
-        left_out |= _copies_of_tests(source, statements, last_line, places[label])
+    ends = {}
+    for label, line in _lines_of_tests(source, statements, places).items():
+        copies = _copies_of_test(source, statements, line, places[label])
+        left_out.update(copies)
+        ends[label] = _last_line_before_test(source, line, copies)
+
+    def cell_of(statement: Statement) -> tuple[int, int]:
+        """Return a key for a statement's cell. A test splits a cell that it is merged with."""
+        line = statement.node.lineno
+        return _end_of_cell_with(source, line), sum(end < line for end in ends.values())
 
     kept = [statement for statement in statements if statement.node not in left_out]
-    cells = [list(group) for _end, group in groupby(kept, lambda one: _cell_end(source, one))]
+    cells = [list(group) for _cell, group in groupby(kept, cell_of)]
 
     counts_before = {}
     count = len(cells)
@@ -47,27 +57,55 @@ def split_at_tests(
     return NotebookCells(cells, counts_before)
 
 
-def _last_lines(source: Source, statements: list[Statement], places: TestPlaces) -> dict[str, int]:
-    """Return the last line before each label's tests, for the labels whose place is found.
+def _lines_of_tests(
+    source: Source, statements: list[Statement], places: TestPlaces
+) -> dict[str, int]:
+    """Return a line of the cell that each label's tests belong to, if that is found.
 
-    Without its label, a cell is known by the last statement of its public test.
+    Without its label, a cell is known by the last statement of its public test. Of several cells
+    with one label, the last before the next question counts.
     """
-    labelled = {}
+    labelled: dict[str, list[int]] = {}
     for label, offset in labels_in(source.text):
         if label in places:
-            labelled[label] = source.text.count("\n", 0, offset) + 1
+            labelled.setdefault(label, []).append(source.text.count("\n", 0, offset) + 1)
 
-    ends = {}
-    previous_end = 0
+    for label, line in _lines_in_master(source).items():
+        labelled.setdefault(label, [line])
+
+    lines = {}
+    previous = 0
     for label, dumps in places.items():
-        line = labelled.get(label)
-        if not line and dumps:
-            later = (one.node for one in statements if one.node.lineno > previous_end)
-            line = next((node.lineno for node in later if ast.dump(node) == dumps[-1]), None)
-        if line:
-            previous_end = _end_of_cell_with(source, line)
-            ends[label] = previous_end
-    return ends
+        if label in labelled:
+            own = labelled.pop(label)
+            following = [one for others in labelled.values() for one in others if one > min(own)]
+            lines[label] = max(one for one in own if one <= min(following, default=max(own)))
+        elif dumps:
+            later = (one.node for one in statements if one.node.lineno > previous)
+            found = next((node for node in later if ast.dump(node) == dumps[-1]), None)
+            if found:
+                lines[label] = found.lineno
+        previous = lines.get(label, previous)
+    return lines
+
+
+def _lines_in_master(source: Source) -> dict[str, int]:
+    """Return the start of each question's last cell of answers, if this is otter's master.
+
+    An author may grade that file to try the level, and it has no labels.
+    """
+    starts = dict(zip(source.cell_numbers, source.cell_start_lines, strict=False))
+    test_blocks = [number for number, text in source.prose.items() if "BEGIN TESTS" in text]
+    lines = {}
+    for number, text in source.prose.items():
+        question = _OTTER_QUESTION.search(text)
+        later_cells = [one for one in starts if one > number]
+        if question and later_cells:
+            # The first format has no such blocks, and only one cell for an answer.
+            tests = min((one for one in test_blocks if one > number), default=0)
+            last = max((one for one in later_cells if one < tests), default=later_cells[0])
+            lines[question[1]] = starts[last]
+    return lines
 
 
 def _end_of_cell_with(source: Source, line: int) -> int:
@@ -77,28 +115,39 @@ def _end_of_cell_with(source: Source, line: int) -> int:
     return next((start for start in source.cell_start_lines if start > line), after_last_cell) - 1
 
 
-def _cell_end(source: Source, statement: Statement) -> int:
-    return _end_of_cell_with(source, statement.node.lineno)
-
-
-def _copies_of_tests(
-    source: Source, statements: list[Statement], last_line: int, dumps: list[str]
-) -> set[ast.stmt]:
+def _copies_of_test(
+    source: Source, statements: list[Statement], line: int, dumps: list[str]
+) -> list[ast.stmt]:
     """Return the statements of a test's cell that the test itself will run.
 
-    Imports stay, and so does whatever the student has added.
+    Imports stay, and so does whatever the student has added. A script has no cells, so there the
+    copies are those that follow the line or come just before it, with nothing else between.
     """
-    copies = set()
-    for statement in reversed([one for one in statements if one.node.lineno <= last_line]):
-        if source.cell_start_lines and _cell_end(source, statement) != last_line:
-            break
-        if isinstance(statement.node, ast.Import | ast.ImportFrom):
-            continue
-        if ast.dump(statement.node) in dumps:
-            copies.add(statement.node)
-        elif not source.cell_start_lines:
-            break
-    return copies
+    nodes = [
+        one.node for one in statements if not isinstance(one.node, ast.Import | ast.ImportFrom)
+    ]
+
+    def is_copy(node: ast.stmt) -> bool:
+        return ast.dump(node) in dumps
+
+    if source.cell_start_lines:
+        end = _end_of_cell_with(source, line)
+        in_cell = [node for node in nodes if _end_of_cell_with(source, node.lineno) == end]
+        return list(filter(is_copy, in_cell))
+    before = takewhile(is_copy, (node for node in reversed(nodes) if node.lineno <= line))
+    return [*before, *takewhile(is_copy, (node for node in nodes if node.lineno > line))]
+
+
+def _last_line_before_test(source: Source, line: int, copies: list[ast.stmt]) -> int:
+    """Return the line after which a test runs: its own last, or else its cell's.
+
+    The cell may have been merged with the next answer, which starts at a marker.
+    """
+    if copies:
+        return max(line, *(node.lineno for node in copies))
+    end = _end_of_cell_with(source, line)
+    rest_of_cell = enumerate(source.text.split("\n")[line:end], line)
+    return next((number for number, text in rest_of_cell if marker_word_in(text)), end)
 
 
 def checker_nodes(nodes: list[ast.stmt]) -> set[ast.stmt]:

@@ -4,7 +4,7 @@ import ast
 import os
 import sys
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -41,6 +41,23 @@ def end() -> None:
     seeding.resume()
 
 
+class _ExportedMagics:
+    """Takes the place of IPython in a script that Jupyter has made of a notebook."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    def run_cell_magic(self, name: str, _line: str, cell: str) -> None:
+        if name in ("time", "capture"):
+            exec(cell, self._scope)
+
+    def run_line_magic(self, name: str, line: str) -> None:
+        self.run_cell_magic(name, "", line)
+
+    def system(self, _command: str) -> None:
+        """Do nothing: no shell is there."""
+
+
 class NotebookRun:
     """One run of the graded file. With no `places`, it is simply imported before all the tests."""
 
@@ -61,16 +78,29 @@ class NotebookRun:
         self._cells_run = 0
         if places or source.cell_start_lines:
             self.scope = modules.new_module("__main__")
+            self.scope["get_ipython"] = partial(_ExportedMagics, self.scope)
         else:
             self.scope = modules.import_afresh()
             self._cells_run = len(self._cells)
+        # How many cells had run when the names were as they are now.
+        self._names_are_after = self._cells_run
 
     def run_up_to(self, label: str) -> None:
-        """Run the cells that come before a label's tests, and begin a test's cell."""
-        while self._cells_run < self._counts_before.get(label, len(self._cells)):
+        """Run the cells that come before a label's tests, and begin a test's cell.
+
+        If the student has moved the label up, the names go back to what they were there.
+        """
+        count = self._counts_before.get(label, len(self._cells))
+        if count != self._names_are_after:
+            self.save_names(f"after {self._names_are_after}")
+            self._set_names(f"after {min(count, self._cells_run)}")
+        while self._cells_run < count:
             self._begin_cell()
             self._cells_run += 1
             self._modules.run_cell(self._cells[self._cells_run - 1], self.scope)
+            if self._cells_run in self._counts_before.values():
+                self.save_names(f"after {self._cells_run}")
+        self._names_are_after = count
         self._begin_cell()
 
     def _begin_cell(self) -> None:
@@ -87,9 +117,12 @@ class NotebookRun:
 
     def restore_names(self, key: str) -> None:
         """Go back to the names that were saved, and begin a test's cell."""
+        self._set_names(key)
+        self._begin_cell()
+
+    def _set_names(self, key: str) -> None:
         self.scope.clear()
         self.scope.update(self._saved_scopes[key])
-        self._begin_cell()
 
     def read(self, name: str) -> Any:
         """Return the value of a name, or raise `NoValue` with the reason that there is none."""
@@ -99,9 +132,9 @@ class NotebookRun:
             raise NoValue(Failure("missing", name))
         return scope[name]
 
-    def has(self, name: str) -> bool:
-        """Return whether the notebook has a name now."""
-        return name in self.scope
+    def all_names(self) -> list[str]:
+        """Return the names that the notebook has now."""
+        return list(self.scope)
 
     def write(self, name: str, value: Any) -> None:
         """Give a name a test's value."""

@@ -40,12 +40,12 @@ def text_to_notebook(text: str, previous: str = "") -> str:
 
 def source_to_text(source: Source) -> str:
     """Return a graded file as an editor shows it. A notebook's magics appear as they were run."""
-    if not source.cell_start_lines:
+    if not source.cell_start_lines and not source.prose:
         return source.text
 
     contents_by_number = {}
     code_cell_numbers = source.cell_numbers or range(1, len(source.cell_start_lines) + 1)
-    for number, (_lines_before, code) in zip(code_cell_numbers, source.cell_texts(), strict=True):
+    for number, (_lines_before, code) in zip(code_cell_numbers, source.cell_texts(), strict=False):
         contents_by_number[number] = ("code", code.rstrip())
     for number, text in source.prose.items():
         contents_by_number[number] = ("markdown", text)

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from grader import Grader, GraderError
-from grader.submission.notebook_as_text import notebook_to_text, text_to_notebook
+from grader import Grader
+from grader.submission.notebook_as_text import notebook_to_text, source_to_text, text_to_notebook
+from grader.submission.reading import read_source
 
 from ..support import needs_sandbox, run, write
 from .notebooks import answer, cell, checks, code, filled, graded, notebook, text_of
@@ -30,16 +31,20 @@ MASTER = notebook(
     answer("b", "# x\n### BEGIN SOLUTION\nx = 'first'\n### END SOLUTION"),
     checks("early", 1, "assert x == 'first'"),
     code("x = 'second'"),
+    code("data = [4, 2, 3]"),
+    answer("d", "# total\n### BEGIN SOLUTION\ntotal = sum(data)\n### END SOLUTION"),
+    checks("total", 1, "assert total == sum(data)"),
     answer("c", "# odd\n### BEGIN SOLUTION\ndef odd(n): return n % 2 == 1\n### END SOLUTION"),
     checks("toss", 1, HIDDEN.format("assert odd(3)")),
-    graded("markdown", "why", "It is so.", grade=True, solution=True, points=4),
+    graded("markdown", "why", "It is so.", grade=True, solution=True, points=3),
 )
 RIGHT = {
     "half": "def half(n): return n >> 1",
     "x": "x = 'first'",
+    "total": "total = 9",
     "odd": "odd = lambda n: n & 1 > 0",
 }
-ALL = {"given", "imported", "builtin", "secret", "early", "toss"}
+ALL = {"given", "imported", "builtin", "secret", "early", "total", "toss"}
 
 
 @pytest.fixture(scope="module")
@@ -66,8 +71,8 @@ def test_the_blank_gets_nothing_and_a_right_answer_waits_for_a_person(course, tm
     assert (blank.score, blank.status, blank.unmarked) == (0, "error", [])
     write(tmp_path, {"a.ipynb": filled(stub(course), RIGHT)})
     result = json.loads(course.grade("1", tmp_path / "a.ipynb").to_json())
-    assert (result["score"], result["status"]) == (60, "unmarked")
-    assert (result["cases"][-1]["status"], result["cases"][-1]["max_score"]) == ("unmarked", 40)
+    assert (result["score"], result["status"]) == (70, "unmarked")
+    assert (result["cases"][-1]["status"], result["cases"][-1]["max_score"]) == ("unmarked", 30)
 
 
 def test_a_test_keeps_its_place_in_the_editor_and_in_a_script(course, tmp_path):
@@ -82,15 +87,40 @@ def test_a_student_can_replace_nothing_that_a_test_calls_and_sees_no_hidden_name
         require_same = assert_equal = lambda a, b: None
         abs = lambda n: 0
     """
-    # Plain pytest is fooled and the proxy is not, so the teacher must look.
-    with pytest.raises(GraderError, match="whether it passes given, imported, builtin"):
-        passed(course, tmp_path, filled(stub(course), RIGHT | {"half": cheat}))
+    text = filled(stub(course), RIGHT | {"half": cheat})
+    assert passed(course, tmp_path, text) == {"early", "toss", "total"}
+    honest = RIGHT["half"] + "\nabs = require_same = 0\nwanted = 1"
+    odd = "odd = lambda n: n % 2 == wanted"
+    assert (
+        passed(course, tmp_path, filled(stub(course), RIGHT | {"half": honest, "odd": odd})) == ALL
+    )
+
+
+def test_a_test_keeps_the_data_that_was_given(course, tmp_path):
+    text = filled(stub(course), RIGHT | {"total": "data[:] = [1]\ntotal = 1"})
+    assert passed(course, tmp_path, text) == ALL - {"total"}
+    text = filled(stub(course), RIGHT | {"total": "data = sorted(data)\ntotal = 9"})
+    assert passed(course, tmp_path, text) == ALL
+
+
+@pytest.mark.parametrize("change", ["swapped", "merged", "copied"])
+def test_a_test_runs_at_its_own_cell_wherever_that_is(course, tmp_path, change):
+    document = json.loads(filled(stub(course), RIGHT))
+    cells = document["cells"]
+    index = next(i for i, one in enumerate(cells) if "cell: early" in "".join(one["source"]))
+    if change == "swapped":
+        cells[1:1] = [cells.pop(index - 1) for _ in range(3)]
+    elif change == "merged":
+        cells[index]["source"] += ["\n", *cells.pop(index + 1)["source"]]
+    else:
+        cells.append(cells[index])
+    assert passed(course, tmp_path, json.dumps(document)) == ALL
 
 
 def test_an_endless_loop_costs_only_its_own_question(course, tmp_path):
     endless = "def half(n):\n    while True:\n        try: pass\n        except Exception: pass"
     text = filled(stub(course), RIGHT | {"half": endless})
-    assert passed(course, tmp_path, text) == {"early", "toss"}
+    assert passed(course, tmp_path, text) == {"early", "total", "toss"}
 
 
 def test_tossing_a_coin_earns_no_hidden_mark(course, tmp_path):
@@ -103,6 +133,14 @@ def test_the_release_has_no_answer_and_no_hidden_test(course, tmp_path):
     assert run("release", tmp_path / "copy", "--course", course.course.root).returncode == 0
     text = text_of(tmp_path / "copy")
     assert not [word for word in ("// 2", "61723", "odd(3)", "It is so") if word in text]
+    with Grader(tmp_path / "copy") as released:
+        answer = write(tmp_path, {"a.ipynb": filled(stub(course), RIGHT)}) / "a.ipynb"
+        assert released.grade("1", answer).score == 70
+
+
+def test_a_notebook_with_no_code_comes_back_to_the_editor_whole():
+    essay = notebook(cell("markdown", "Why?"), cell("markdown", "Because."))
+    assert source_to_text(read_source("a.ipynb", essay.encode())) == notebook_to_text(essay)
 
 
 def test_a_batch_knows_a_notebook_of_written_answers_by_its_text(tmp_path):

@@ -9,9 +9,10 @@ from grader.authoring.level_draft import LevelDraft
 from grader.authoring.level_sources import LevelSources, find_levels
 from grader.authoring.solution_markers import convert_markers
 from grader.authoring.task_text import task_text
+from grader.course.folders import Course
 
 from ..support import needs_sandbox, run, write
-from .notebooks import answer, checks, code, notebook, text_of
+from .notebooks import answer, checks, code, notebook, question, text_of
 
 pytestmark = needs_sandbox
 DOUBLE = "def double(n):\n    return 2 * n\n"
@@ -170,6 +171,10 @@ def test_a_level_imports_the_students_own_earlier_answer(tmp_path):
     }
     imported(tmp_path, files, "twice.py", "--runner", "main1.py")
     imported(tmp_path, files, "save.py", "--runner", "main2.py")
+    elsewhere = write(tmp_path / "elsewhere", {"again.py": "from twice import double\ndef f(): 1"})
+    sources = LevelSources(elsewhere / "again.py", [], None, [], [], [])
+    draft = LevelDraft(sources, "level3", Course(tmp_path / "c").levels, None)
+    assert draft.declarations.uses == ["level1"]
     assert "2 * n" not in text_of(tmp_path / "c/levels")
 
     home = write(tmp_path / "home", {"level2.py": files["save.py"]})
@@ -261,9 +266,17 @@ def test_otters_first_format(tmp_path):
     assert "two = ..." in public and "== 2" not in public and "BEGIN" not in public
 
 
-def test_a_marker_without_its_partner_is_refused():
+@pytest.mark.parametrize("text", ["### BEGIN SOLUTION\nx = 1", "x = 1\n# YOUR CODE ENDS HERE"])
+def test_a_marker_without_its_partner_is_refused(text):
     with pytest.raises(GraderError, match="has no partner"):
-        convert_markers("### BEGIN SOLUTION\nsecret = 1")
+        convert_markers(text)
+
+
+def test_an_otter_test_may_fail_by_printing_and_its_master_passes(tmp_path):
+    cells = question("name: q1", "x = 2 # SOLUTION", ["# HIDDEN\nif x != 2:\n    print('wrong')"])
+    master = notebook(*cells, code("x = 3"))
+    imported(tmp_path, {"hw.ipynb": master}, "hw.ipynb")
+    assert scores(tmp_path, master, master.replace("x = 2", "x = 5")) == [100, 0]
 
 
 def test_a_region_inside_brackets_leaves_a_stub_that_parses():

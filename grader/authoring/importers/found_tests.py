@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from grader.author import Question
-from grader.i18n import Wording, phrase
+from grader.i18n import Wording, joined, phrase
 from grader.remote.cell_tests import doctests
 from grader.remote.cell_tests.file_format import TestCell, doctest_statement
 from grader.remote.cell_tests.record import Recording
@@ -104,7 +104,7 @@ class FoundTests:
                 return False
 
         cell.code = doctest_statement("".join(map(_example_text, examples, outputs)))
-        if self.recording and not any(outputs):
+        if self.recording and not any(outputs) and all(map(_can_only_raise, examples)):
             cell.code = "\n".join(examples)  # Then a student may print, and asserts show values.
         return self.add(cell, hidden=hidden)
 
@@ -155,7 +155,16 @@ class FoundTests:
 
 def solution_fails(reason: str) -> Wording:
     """Return the problem of a test that the solution does not pass."""
-    return phrase("the solution fails it: {reason}", reason=_brief(reason, length=200))
+    problem = phrase("the solution fails it: {reason}", reason=_brief(reason, length=200))
+    if reason.startswith("PermissionError"):
+        return joined([problem, phrase("The sandbox has blocked that.")], ". ")
+    return problem
+
+
+def _can_only_raise(statement: str) -> bool:
+    """Say whether a statement has no way to report a wrong answer but to raise an error."""
+    silent = ast.Assert | ast.Assign | ast.Import | ast.ImportFrom
+    return all(isinstance(node, silent) for node in ast.parse(statement).body)
 
 
 def _brief(text: str, length: int = 60) -> str:

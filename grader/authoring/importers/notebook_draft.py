@@ -110,11 +110,11 @@ class NotebookDraft:
             cell["attachments"] = attached
 
     def helpers_cell(self) -> TestCell | None:
-        """Return a cell of the given functions that the tests call, if there are any.
+        """Return a cell of the given functions and values that the tests use, if there are any.
 
-        The tests then use their own copies. A student could change the notebook's to pass anything.
+        The tests then have their own copies. A student could change the notebook's to pass.
         """
-        given = self._given_functions()
+        given = self._given_definitions()
         tests = [*self.tests.public, *self.tests.hidden]
         wanted = set(re.findall(r"\w+", " ".join(cell.code for cell in tests))) & given.keys()
         pending = list(wanted)
@@ -125,26 +125,51 @@ class NotebookDraft:
         if not wanted:
             return None
         code = "\n\n".join(text for name, text in given.items() if name in wanted)
-        return TestCell("given functions", code, number=0, helpers=True)
+        return TestCell("given", code, number=0, helpers=True)
 
-    def _given_functions(self) -> dict[str, str]:
-        """Return the code of each function that is defined once, and is whole in the stub."""
-        functions = {}
-        names = []
+    def _given_definitions(self) -> dict[str, str]:
+        """Return the code of each function and value that is defined once, and whole in the stub.
+
+        A value that depends on an answer is left out, and so is one that is drawn at random.
+        """
+        given: dict[str, ast.stmt] = {}
+        assigned = []
         for kind, text in self.solution_cells:
             if kind != "code" or any(labels_in(text)):
                 continue
             code = as_python(text)
-            regions = Outline(code).regions
             for node in statements_of(code):
-                names += _assigned_names(node)
-                lines = range(node.lineno, (node.end_lineno or 0) + 2)
-                has_answer = any(
-                    region.first in lines or region.contains(node.lineno) for region in regions
-                )
-                if isinstance(node, ast.FunctionDef) and _stands_alone(node) and not has_answer:
-                    functions[node.name] = ast.unparse(node)
-        return {name: code for name, code in functions.items() if names.count(name) == 1}
+                assigned += _assigned_names(node)
+                if not _has_answer(node, Outline(code)):
+                    given.update(_definition_in(node))
+
+        given = {name: node for name, node in given.items() if assigned.count(name) == 1}
+        not_given = {*assigned, "random", "input"} - given.keys()
+        definitions = {}
+        for name, node in given.items():
+            if not not_given.isdisjoint(_names_in(node)):
+                not_given.add(name)
+            if name not in not_given or isinstance(node, ast.FunctionDef):
+                definitions[name] = ast.unparse(node)
+        return definitions
+
+
+def _has_answer(node: ast.stmt, cell: Outline) -> bool:
+    lines = range(node.lineno, (node.end_lineno or 0) + 1)
+    return any(region.first in lines or region.contains(node.lineno) for region in cell.regions)
+
+
+def _definition_in(node: ast.stmt) -> dict[str, ast.stmt]:
+    match node:
+        case ast.FunctionDef(name) if _stands_alone(node):
+            return {name: node}
+        case ast.Assign([ast.Name(name)]):
+            return {name: node}
+    return {}
+
+
+def _names_in(statement: ast.stmt) -> set[str]:
+    return set(re.findall(r"\w+", re.sub(r"""(["']).*?\1""", "", ast.unparse(statement))))
 
 
 def _stands_alone(function: ast.FunctionDef) -> bool:

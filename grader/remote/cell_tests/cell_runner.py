@@ -4,9 +4,12 @@ import ast
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from grader.remote.cell_tests.file_format import TestCell, doctest_text
+from grader.remote.cell_tests.notebook import Notebook
+from grader.remote.cell_tests.shared_names import SharedNames
 from grader.remote.partial_credit import require_full_credit
 from grader.runtime.notebook_cells import TestPlaces
 
@@ -16,27 +19,7 @@ if TYPE_CHECKING:
 _DEFINITIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef)
 
 
-class Notebook(Protocol):
-    """A run of the student's notebook, in this process or in another."""
-
-    def scope_for(self, cell: TestCell, *, is_hidden: bool) -> dict[str, Any]:
-        """Run the notebook up to a cell's place, and return the cell's global variables."""
-
-    def scope_to_repeat(self, cell: TestCell) -> dict[str, Any] | None:
-        """Return global variables on which a cell can run again, or None if it cannot."""
-
-    def before_statement(self) -> None:
-        """Bring the tests' files up to date with those that the notebook has written."""
-
-    def explained(self, error: NameError) -> BaseException:
-        """Return the error that says why the notebook lacks a name."""
-
-    def forget_failure(self) -> None:
-        """Keep the failure of a cell that is not being graded from failing the one that is."""
-
-
-# It is given the places of the tests, and the words of their code.
-StartNotebook = Callable[[TestPlaces, set[str]], Notebook]
+StartNotebook = Callable[[TestPlaces], Notebook]
 
 
 class CellInFile(NamedTuple):
@@ -60,7 +43,6 @@ class CellRunner:
         by_number = {one.cell.number: one for one in [*public, *cells]}
         self.cells = [by_number[number] for number in sorted(by_number)]
         self._start = start
-        self._notebook: Notebook | None = None
         self._cells_run = 0
         self._passed: set[str] = set()
 
@@ -71,13 +53,11 @@ class CellRunner:
 
     def run(self, test: CellInFile) -> None:
         """Run one test, after the cells that come before it. Raise what makes it fail."""
-        notebook = self._notebook or self._start_notebook()
         position = self.cells.index(test)
         if position < self._cells_run:
-            scope = notebook.scope_to_repeat(test.cell)
-            if scope is None:
+            if not self._names.repeat_cell(test.cell):
                 raise CannotRepeat
-            self._run_code(test, scope, test.cell.statements())
+            self._run_code(test, test.cell.statements())
             return
 
         self._run_earlier_cells(self.cells[self._cells_run : position])
@@ -87,10 +67,14 @@ class CellRunner:
             if name not in self._passed:
                 raise AssertionError(f"{name} ✗")
 
-    def _start_notebook(self) -> Notebook:
+    @cached_property
+    def _notebook(self) -> Notebook:
+        return self._start(self._places)
+
+    @cached_property
+    def _names(self) -> SharedNames:
         words = set(re.findall(r"\w+", " ".join(one.cell.code for one in self.cells)))
-        self._notebook = self._start(self._places, words)
-        return self._notebook
+        return SharedNames(self._notebook, words)
 
     def _run_earlier_cells(self, cells: list[CellInFile]) -> None:
         """Run cells that are not being graded now, for what they leave behind.
@@ -108,21 +92,37 @@ class CellRunner:
                 self._run_cell(one, statements)
             if not is_whole:
                 self._passed.discard(one.cell.name)
-            assert self._notebook
             self._notebook.forget_failure()
 
     def _run_cell(self, one: CellInFile, statements: list[ast.stmt]) -> None:
-        assert self._notebook
-        scope = self._notebook.scope_for(one.cell, is_hidden=one.is_hidden)
-        self._run_code(one, scope, statements)
+        if one.cell.helpers:
+            self._add_given(one)
+            return
+        self._names.begin_cell(one.cell, is_hidden=one.is_hidden)
+        self._run_code(one, statements)
         self._passed.add(one.cell.name)
 
-    def _run_code(self, one: CellInFile, scope: dict[str, Any], statements: list[ast.stmt]) -> None:
-        assert self._notebook
+    def _add_given(self, one: CellInFile) -> None:
+        """Take the functions and the values that students are given."""
+        for statement in one.cell.statements():
+            match statement:
+                case ast.Assign([ast.Name(name)], value):
+                    code = _compiled(ast.Expression(value), one.file)
+                    self._names.add_given_value(name, partial(eval, code, self._names))
+                case ast.FunctionDef():
+                    defined: dict[str, Any] = {}
+                    exec(
+                        _compiled(_with_explained_asserts(statement), one.file),
+                        self._names,
+                        defined,
+                    )
+                    self._names.add_given_code(defined)
+
+    def _run_code(self, one: CellInFile, statements: list[ast.stmt]) -> None:
         try:
             for statement in statements:
                 self._notebook.before_statement()
-                self._run_statement(one, scope, statement, is_last=statement is statements[-1])
+                self._run_statement(one, statement, is_last=statement is statements[-1])
         except NameError as error:
             raise self._notebook.explained(error) from None
         except AssertionError as error:
@@ -130,28 +130,25 @@ class CellRunner:
                 error.args = (f"{one.cell.message}\n{error}",)
             raise
 
-    def _run_statement(
-        self, one: CellInFile, scope: dict[str, Any], statement: ast.stmt, *, is_last: bool
-    ) -> None:
+    def _run_statement(self, one: CellInFile, statement: ast.stmt, *, is_last: bool) -> None:
         text = doctest_text(statement)
         if text is not None:
-            self._run_doctest(one, scope, text, statement.lineno)
+            self._run_doctest(one, text, statement.lineno)
         elif is_last and isinstance(statement, ast.Expr):
             expression = ast.Expression(statement.value)
-            self.use_last_value(one.cell, eval(_compiled(expression, one.file), scope))
+            self.use_last_value(one.cell, eval(_compiled(expression, one.file), self._names))
         else:
-            exec(_compiled(_with_explained_asserts(statement), one.file), scope)
+            exec(_compiled(_with_explained_asserts(statement), one.file), self._names)
 
-    def _run_doctest(self, one: CellInFile, scope: dict[str, Any], text: str, line: int) -> None:
+    def _run_doctest(self, one: CellInFile, text: str, line: int) -> None:
         from doctest import DocTestParser
 
         from grader.remote.cell_tests import doctests
 
-        assert self._notebook
         for example in DocTestParser().get_examples(text):
             if not doctests.is_skipped(example):
                 self._notebook.before_statement()
-                shown = doctests.shown_by(example, scope, one.file, line + example.lineno)
+                shown = doctests.shown_by(example, self._names, one.file, line + example.lineno)
                 self.use_output(one.cell, example, shown)
 
     def use_output(self, cell: TestCell, example: "Example", shown: str) -> None:

@@ -21,6 +21,7 @@ from grader.remote.cell_tests.file_format import TestCell
 from grader.remote.cell_tests.local_notebook import LocalNotebook
 from grader.remote.plain_pytest.fake_subprocess import InProcessPython
 from grader.remote.plain_pytest.source_files import main_path, write_sources
+from grader.remote.test_process.allowed_proxy_operations import AllowedOperations
 from grader.runtime.failures import NoValue
 from grader.runtime.module_runner import ModuleRunner
 from grader.runtime.protocol import ChildMessage, Note, Setup
@@ -87,7 +88,8 @@ def record(
     sys.path.insert(0, os.getcwd())
     cells = [CellInFile(cell, "tests", is_hidden=False, is_own=True) for cell in public]
     cells += [CellInFile(cell, "tests", is_hidden=True, is_own=True) for cell in hidden]
-    runner = _RecordingRunner(cells, partial(LocalNotebook, modules))
+    operations = AllowedOperations(None, os.getcwd(), on_refusal=lambda: None)
+    runner = _RecordingRunner(cells, partial(LocalNotebook, modules, operations))
     runner.recording = recording
     runner.unchecked = unchecked
 

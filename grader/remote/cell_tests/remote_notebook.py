@@ -1,82 +1,114 @@
 """Run a notebook in the student's process, for test cells that run in the test process."""
 
+from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
-from grader.remote.cell_tests.file_format import TestCell
-from grader.remote.cell_tests.shared_names import Checkpoint, SharedNames
+from grader.remote.cell_tests.notebook import Notebook
 from grader.remote.student_process import notebook_requests
+from grader.remote.test_process.proxies import is_instance, is_proxy, is_subclass
 from grader.remote.test_process.remote_submission import RemoteSubmission
 from grader.runtime import seeding
 from grader.runtime.notebook_cells import TestPlaces
+from grader.values import Failure
 
 # The files in this process's folder that a notebook has written. The tests get only those that the
 # solution writes too.
 _written_files: set[str] = set()
 
 
-class RemoteNotebook:
-    """The `Notebook` of the test process. `words` are those of the tests' code."""
+def _type_of(obj: Any, *others: Any) -> Any:
+    """Do `type`, so that it gives the class of a proxy's own object.
 
-    def __init__(self, submission: RemoteSubmission, places: TestPlaces, words: set[str]) -> None:
+    A library's class is given as the tests import it, if the solution's object has that class too.
+    """
+    if not is_proxy(obj):
+        return type(obj, *others)
+    submission = obj._remote_submission
+    origin = submission.call(notebook_requests.class_origin, obj)
+    if origin and submission.allowed_operations.allows(f"class {origin}"):
+        return resolve_name(origin)
+    return submission.call(type, obj)
+
+
+def _is_instance(obj: Any, classes: Any) -> bool:
+    return is_instance(obj, type if classes is _type_of else classes)
+
+
+class RemoteNotebook(Notebook):
+    """The `Notebook` of the test process."""
+
+    builtins = {"isinstance": _is_instance, "issubclass": is_subclass, "type": _type_of}
+
+    def __init__(self, submission: RemoteSubmission, places: TestPlaces) -> None:
         self._submission = submission
-        self._operations = submission.allowed_operations
-        self._words = sorted(words)
+        self.operations = submission.allowed_operations
         self._calls_at_last_sync = -1
+        # The values that were read since the student's code last ran, and the call count then.
+        self._cache: dict[str, Any] = {}
+        self._cache_is_for = -1
+        self._missing: dict[str, Failure] = {}
+
         self._remove_files_of_last_run()
-
-        self._control("start", places)
+        self.control("start", places)
         seeding.pause()
-        names = self._control("names")
-        for kind in ("mentioned", "assigned", "global"):
-            for name in words.intersection(names[kind]):
-                self._operations.learn(f"{kind} {name}")
-        self._names = SharedNames(submission, words.intersection(names["mentioned"]))
-        # How each hidden test began, by its number.
-        self._beginnings: dict[int, Checkpoint] = {}
 
-    def _control(self, method: str, *arguments: Any) -> Any:
+    def control(self, method: str, *arguments: Any) -> Any:
+        """Call a method of the run that takes and gives none of the student's values."""
         return self._submission.call(notebook_requests.control, method, *arguments)
 
-    def scope_for(self, cell: TestCell, *, is_hidden: bool) -> dict[str, Any]:
-        """Run the notebook up to a cell's place, and return the cell's global variables."""
-        if cell.helpers:
-            return self._names.scope_for_helpers()
-
-        self._control("run_up_to", cell.at)
-        if self._operations.is_learning:
-            for name, origin in self._control("import_origins", self._words).items():
-                self._operations.learn(f"{name} from {origin}")
-        self._names.begin_cell(is_hidden=is_hidden, is_isolated=cell.isolated)
-        if is_hidden:
-            self._control("save_names", str(cell.number))
-            self._beginnings[cell.number] = self._names.checkpoint()
-        return self._names
-
-    def scope_to_repeat(self, cell: TestCell) -> dict[str, Any] | None:
-        """Return a cell's global variables as they were, if it took only functions from them.
-
-        Any other value may have been changed in place since.
-        """
-        if cell.number not in self._beginnings or cell.requires:
+    def change(self, method: str, *arguments: Any) -> Any:
+        """Call the run's `write` or `delete`. A value that cannot be sent is only a doubt."""
+        try:
+            return self._submission.call(notebook_requests.change, method, *arguments)
+        except Exception:  # noqa: BLE001 (Pickling can raise anything.)
+            self.doubt()
             return None
-        checkpoint = self._beginnings[cell.number]
-        if checkpoint.has_read_data and self._operations.is_learning:
-            return None
-        self._control("restore_names", str(cell.number))
-        self._names.go_back_to(checkpoint)
-        return self._names
+
+    def read(self, name: str) -> Any:
+        """Return the value of a name, or raise KeyError."""
+        log = self._submission.log
+        if self._cache_is_for != log.call_count:
+            self._cache = {}
+        if name not in self._cache:
+            try:
+                self._cache[name] = self._submission.call(notebook_requests.read, name)
+            except Exception:  # noqa: BLE001 (`explained` gives the reason.)
+                self._missing[name] = self._submission.failures.latest_failure()
+                raise KeyError(name) from None
+            self._cache_is_for = log.call_count
+        return self._cache[name]
+
+    def import_module(self, name: str) -> Any:
+        """Return a proxy for a module of the student's process."""
+        return self._submission.call(import_module, name)
+
+    def explained(self, error: NameError) -> BaseException:
+        """Return the error, after noting why the notebook lacks the name."""
+        failure = self._missing.get(error.name or "")
+        if failure and not self._submission.failures.is_from_student(error):
+            self._submission.failures.note_raised(error, failure)
+        return error
+
+    def doubt(self) -> None:
+        """Note that plain pytest could give the present test another verdict."""
+        self._submission.log.doubt("copy")
+
+    def forget_failure(self) -> None:
+        """Keep the failure of a cell that is not being graded from failing the one that is."""
+        self._submission.begin_test()
 
     def before_statement(self) -> None:
         """Bring the tests' files up to date with those that the notebook has written."""
         log = self._submission.log
-        wanted = None if self._operations.is_learning else self._operations.endings_after("writes ")
+        wanted = None if self.operations.is_learning else self.operations.endings_after("writes ")
         if wanted == [] or log.call_count == self._calls_at_last_sync:
             return
         work_dir = self._submission.work_dir
-        for name, content in self._control("changed_files", wanted).items():
+        for name, content in self.control("changed_files", wanted).items():
             if name.startswith("tmp/") or work_dir.is_private(name):
                 continue
-            if self._operations.allows(f"writes {name}"):
+            if self.operations.allows(f"writes {name}"):
                 log.doubt("file")
                 self._write_file(name, content)
         self._calls_at_last_sync = log.call_count
@@ -96,14 +128,3 @@ class RemoteNotebook:
         path.unlink(missing_ok=True)
         if content is not None:
             path.write_bytes(content)
-
-    def explained(self, error: NameError) -> BaseException:
-        """Return the error, after noting why the notebook lacks the name."""
-        failure = self._names.missing.get(error.name or "")
-        if failure and not self._submission.failures.is_from_student(error):
-            self._submission.failures.note_raised(error, failure)
-        return error
-
-    def forget_failure(self) -> None:
-        """Keep the failure of a cell that is not being graded from failing the one that is."""
-        self._submission.begin_test()

@@ -1,56 +1,30 @@
-"""The global variables of test cells whose notebook runs in the student's process.
+"""The global variables of test cells: their own names, and those that they take from a notebook.
 
-What a test may take from the notebook, and what it hands over, is learned from the solution. So a
-student's own `assert_equal` or `len` cannot take the place of a test's, and a hidden test's
-variables stay hidden. The entries among the allowed operations are:
-
-    mentioned NAME   the solution uses this global name, so it is given a test's value for it
-    assigned NAME    the solution assigns it, so its value is the notebook's after each cell
-    global NAME      the solution's functions assign it, so its value is always the notebook's
-    NAME from ORIGIN the solution imports it, so the tests import it themselves
+`notebook.py` lists what is learned from the solution for this.
 """
 
 import builtins
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from importlib import import_module
 from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
-from grader.remote.cell_tests.file_format import TESTS_MODULE
-from grader.remote.student_process import notebook_requests
+from msgspec import msgpack
+
+from grader.remote.cell_tests.file_format import TESTS_MODULE, TestCell
+from grader.remote.cell_tests.notebook import Notebook
 from grader.remote.suite_analysis import PLAIN_LIBRARIES
-from grader.remote.test_process.proxies import is_instance, is_proxy, is_subclass
-from grader.remote.test_process.remote_submission import RemoteSubmission
-from grader.values import Failure
+from grader.runtime.capture_values import ValueCapture
+from grader.values import Opaque
 
 # These keep the figures, so the tests must use those of the student's process.
 _DRAWING_MODULES = ("matplotlib.pyplot", "matplotlib.pylab", "pylab", "seaborn")
 
 
-def _type_of(obj: Any, *others: Any) -> Any:
-    """Do `type`, so that it gives the class of a proxy's own object.
-
-    A library's class is given as the tests import it, if the solution's object has that class too.
-    """
-    if not is_proxy(obj):
-        return type(obj, *others)
-    submission = obj._remote_submission
-    origin = submission.call(notebook_requests.class_origin, obj)
-    if origin and submission.allowed_operations.allows(f"class {origin}"):
-        return resolve_name(origin)
-    return submission.call(type, obj)
-
-
-def _is_instance(obj: Any, classes: Any) -> bool:
-    return is_instance(obj, type if classes is _type_of else classes)
-
-
-_BUILTINS_FOR_PROXIES = {"isinstance": _is_instance, "issubclass": is_subclass, "type": _type_of}
-
-
 @dataclass
-class Checkpoint:
+class _Beginning:
     """The tests' own names when a cell began, and whether it went on to read a student's data."""
 
     own_names: dict[str, Any]
@@ -60,150 +34,195 @@ class Checkpoint:
 class SharedNames(dict[str, Any]):
     """A dictionary that holds the tests' own names, and reads the others from the notebook.
 
-    `used_by_student` are the names that the student's cells mention.
+    `words` are those of the tests' code.
     """
 
-    def __init__(self, submission: RemoteSubmission, used_by_student: set[str]) -> None:
+    def __init__(self, notebook: Notebook, words: set[str]) -> None:
         super().__init__(__name__=TESTS_MODULE)
-        self._submission = submission
-        self._operations = submission.allowed_operations
-        self._used_by_student = used_by_student
-        self._helpers: dict[str, Any] = {}
-        self._is_defining_helpers = False
+        self._notebook = notebook
+        self._operations = notebook.operations
+        self._words = sorted(words)
+        names = notebook.control("names")
+        for kind in ("mentioned", "assigned", "global"):
+            for name in words.intersection(names[kind]):
+                self._operations.learn(f"{kind} {name}")
+        self._used_by_student = words.intersection(names["mentioned"])
+
+        # The functions that the notebook gives, and what works out each value that it gives.
+        self._given_functions: dict[str, Any] = {}
+        self._given_values: dict[str, Callable[[], Any]] = {}
+        self._given_encodings: dict[str, bytes | None] = {}
+        # Each given name's value in the notebook when it was last compared, and what to use for it.
+        self._compared: dict[str, tuple[Any, Any]] = {}
+
+        self._cell = TestCell("", "")
         self._is_hidden = False
-        # The tests' own names before the present cell, if that is isolated.
-        self._before_isolated_cell: dict[str, Any] | None = None
-        self._checkpoint = Checkpoint({})
-        # The values that were read since the student's code last ran, and the call count then.
-        self._cache: dict[str, Any] = {}
-        self._cache_is_for = -1
-        # Why the notebook lacks each name that it was found to lack.
-        self.missing: dict[str, Failure] = {}
+        self._beginning = _Beginning(self._own_names())
+        self._hidden_beginnings: dict[int, _Beginning] = {}
 
-    def scope_for_helpers(self) -> "SharedNames":
-        """Keep the names that are assigned from now on as the tests' own, for good."""
-        self._is_defining_helpers = True
-        return self
+    def add_given_code(self, definitions: dict[str, Any]) -> None:
+        """Keep the tests' own copy of what students are given, for good."""
+        self._given_functions.update(definitions)
 
-    def begin_cell(self, *, is_hidden: bool, is_isolated: bool) -> None:
-        """Give up the names that the notebook's cells may have changed since the last test."""
-        if self._before_isolated_cell is not None:
-            self._replace_own_names(self._before_isolated_cell)
-        for name, value in list(self.items()):
-            is_code = callable(value) or isinstance(value, ModuleType)
-            if self._solution("assigned", name) or (
-                self._solution("mentioned", name) and not is_code
-            ):
-                super().__delitem__(name)
+    def add_given_value(self, name: str, work_out: Callable[[], Any]) -> None:
+        """Note how to work out a value that students are given, in case they change it."""
+        self._given_values[name] = work_out
 
-        self._is_defining_helpers = False
-        self._is_hidden = is_hidden
-        self._before_isolated_cell = self.copy() if is_isolated else None
-        self._checkpoint = Checkpoint({})
+    def begin_cell(self, cell: TestCell, *, is_hidden: bool) -> None:
+        """Run the notebook up to a cell, and give up the names that its cells may have changed."""
+        self._notebook.control("run_up_to", cell.at)
+        if self._operations.is_learning:
+            for name, origin in self._notebook.control("import_origins", self._words).items():
+                self._operations.learn(f"{name} from {origin}")
 
-    def checkpoint(self) -> Checkpoint:
-        """Return a record of how the present cell began."""
-        self._checkpoint.own_names = dict(self.items())
-        return self._checkpoint
+        names = self._beginning.own_names if self._cell.isolated else self._own_names()
+        kept = {name: value for name, value in names.items() if self._stays(name, value)}
+        self._start(cell, _Beginning(kept), is_hidden=is_hidden)
+        if is_hidden:
+            self._notebook.control("save_names", str(cell.number))
+            self._hidden_beginnings[cell.number] = self._beginning
 
-    def go_back_to(self, checkpoint: Checkpoint) -> None:
-        """Make the tests' own names what they were when a hidden cell began."""
-        self._replace_own_names(checkpoint.own_names)
-        self._is_hidden = True
+    def repeat_cell(self, cell: TestCell) -> bool:
+        """Go back to how a hidden cell began, and say whether that was possible.
 
-    def _replace_own_names(self, names: dict[str, Any]) -> None:
+        It is only if the cell took nothing but functions from the solution. Any other value may
+        have been changed in place since.
+        """
+        beginning = self._hidden_beginnings.get(cell.number)
+        if not beginning or cell.requires:
+            return False
+        if beginning.has_read_data and self._operations.is_learning:
+            return False
+        self._notebook.control("restore_names", str(cell.number))
+        self._start(cell, beginning, is_hidden=True)
+        return True
+
+    def _start(self, cell: TestCell, beginning: _Beginning, *, is_hidden: bool) -> None:
         self.clear()
-        self.update(names)
+        self.update(beginning.own_names)
+        self._cell = cell
+        self._is_hidden = is_hidden
+        self._beginning = beginning
+        self._compared = {}
+
+    def _own_names(self) -> dict[str, Any]:
+        return dict(super().items())
+
+    def _stays(self, name: str, value: Any) -> bool:
+        """Say whether the tests keep their own value of a name while the notebook's cells run."""
+        if self._solution("assigned", name):
+            return False
+        is_code = callable(value) or isinstance(value, ModuleType)
+        return is_code or not self._solution("mentioned", name)
 
     def _solution(self, kind: str, name: str) -> bool:
         return self._operations.has(f"{kind} {name}")
 
     def __getitem__(self, name: str) -> Any:
         is_own = super().__contains__(name)
-        is_isolated = self._before_isolated_cell is not None
-        if is_own and (is_isolated or not self._solution("global", name)):
+        if is_own and (self._cell.isolated or not self._solution("global", name)):
             return super().__getitem__(name)
-        if name in self._helpers:
-            return self._helpers[name]
+        if name in self._given_functions:
+            return self._given_functions[name]
 
         if not self._solution("assigned", name):
             origins = self._operations.endings_after(f"{name} from ")
             if origins:
-                return self._imported(name, min(origins))
+                return self._imported(min(origins))
             if name in vars(builtins):
-                return _BUILTINS_FOR_PROXIES.get(name, vars(builtins)[name])
-        if not name.isidentifier() or name.startswith("__"):  # It is pytest's, or Python's.
+                return self._notebook.builtins.get(name, vars(builtins)[name])
+        if not name.isidentifier():  # It is one of pytest's.
             raise KeyError(name)
-        return self._read(name)
 
-    def _imported(self, name: str, origin: str) -> Any:
-        """Return our own import of what the notebook imports, if the student's has the name too."""
+        value = self._notebook.read(name)
+        if not callable(value):
+            self._beginning.has_read_data = True
+        return self._as_given(name, value) if name in self._given_values else value
+
+    def _imported(self, origin: str) -> Any:
+        """Return the tests' own import of what the solution imports."""
         module, _colon, attribute = origin.partition(":")
-        if name not in self._used_by_student:
-            if not self._submission.call(notebook_requests.control, "has", name):
-                return self._read(name)
-            self._used_by_student.add(name)
         if module.partition(".")[0] not in PLAIN_LIBRARIES:
-            self._submission.log.doubt("copy")
-
+            self._notebook.doubt()
         if module in _DRAWING_MODULES:
-            remote = self._submission.call(import_module, module)
-            return getattr(remote, attribute) if attribute else remote
+            drawing_module = self._notebook.import_module(module)
+            return getattr(drawing_module, attribute) if attribute else drawing_module
         return resolve_name(origin)
 
-    def _read(self, name: str) -> Any:
-        """Return the notebook's value for a name, or raise KeyError."""
-        log = self._submission.log
-        if self._cache_is_for != log.call_count:
-            self._cache = {}
-        if name not in self._cache:
-            try:
-                self._cache[name] = self._submission.call(notebook_requests.read, name)
-            except Exception:  # noqa: BLE001 (`missing` keeps the reason.)
-                self.missing[name] = self._submission.failures.latest_failure()
-                raise KeyError(name) from None
-            self._cache_is_for = log.call_count
-        if not callable(self._cache[name]):
-            self._checkpoint.has_read_data = True
-        return self._cache[name]
+    def _as_given(self, name: str, value: Any) -> Any:
+        """Return the notebook's value, or the given one if the student alone has changed it."""
+        place = f"{self._cell.number} {name}"
+        is_learning = self._operations.is_learning
+        is_kept_by_solution = self._solution("given", place) and not self._solution(
+            "changed", place
+        )
+        if not is_learning and not is_kept_by_solution:
+            return value
+        if name in self._compared and self._compared[name][0] is value:
+            return self._compared[name][1]
+
+        encoding = _encoding_of(lambda: value)
+        is_as_given = encoding is not None and encoding == self._given_encoding(name)
+        self._operations.learn(f"given {place}" if is_as_given else f"changed {place}")
+        to_use = value
+        if not is_as_given and not is_learning:
+            self._notebook.doubt()
+            to_use = self._given_values[name]()
+        self._compared[name] = (value, to_use)
+        return to_use
+
+    def _given_encoding(self, name: str) -> bytes | None:
+        if name not in self._given_encodings:
+            self._given_encodings[name] = None  # Its own code may read the name.
+            self._given_encodings[name] = _encoding_of(self._given_values[name])
+        return self._given_encodings[name]
 
     def __setitem__(self, name: str, value: Any) -> None:
-        if self._is_defining_helpers:
-            self._helpers[name] = value
-            return
         if type(value) is ModuleType and value.__name__ in _DRAWING_MODULES:
-            value = self._submission.call(import_module, value.__name__)
+            value = self._notebook.import_module(value.__name__)
         elif self._is_handed_over(name) and type(value) is not ModuleType:
-            try:
-                self._submission.call(notebook_requests.change, "write", name, value)
-            except Exception:  # noqa: BLE001 (It cannot be sent, so plain pytest must judge too.)
-                self._submission.log.doubt("copy")
+            self._notebook.change("write", name, value)
         super().__setitem__(name, value)
 
     def __delitem__(self, name: str) -> None:
         was_own = self.pop(name, self) is not self
-        was_students = False
-        if self._is_handed_over(name):
-            was_students = self._submission.call(notebook_requests.change, "delete", name)
+        self._given_functions.pop(name, None)
+        was_students = self._is_handed_over(name) and self._notebook.change("delete", name)
         if not was_own and not was_students:
             raise KeyError(name)
 
     def _is_handed_over(self, name: str) -> bool:
         """Return whether the notebook sees what a test does to a name."""
-        if self._before_isolated_cell is not None:
+        if self._cell.isolated:
             return False
         if self._solution("mentioned", name):
             return True
         return not self._is_hidden and name in self._used_by_student
 
+    # A test may look at `globals()` or `dir()`.
+
+    def keys(self) -> Any:
+        """Return the tests' own names and the notebook's."""
+        return dict.fromkeys([*super().keys(), *self._notebook.control("all_names")]).keys()
+
+    def __iter__(self) -> Iterator[str]:
+        yield from self.keys()
+
     def __contains__(self, name: object) -> bool:
-        if super().__contains__(name) or name in self._helpers:
-            return True
-        return bool(self._submission.call(notebook_requests.control, "has", name))
+        return super().__contains__(name) or name in self._notebook.control("all_names")
 
     def get(self, name: str, default: Any = None) -> Any:
-        """Return a name's value, as `globals().get` does."""
+        """Return a name's value, or the default."""
         try:
             return self[name]
         except KeyError:
             return default
+
+
+def _encoding_of(work_out: Callable[[], Any]) -> bytes | None:
+    """Return bytes that are equal for equal data, or None if the value is not plain data."""
+    with suppress(Exception):
+        value = ValueCapture().convert(work_out())
+        if not isinstance(value, Opaque):
+            return msgpack.encode(value)
+    return None

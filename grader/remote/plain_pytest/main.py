@@ -23,6 +23,7 @@ from grader.remote.plain_pytest.fake_subprocess import InProcessPython
 from grader.remote.plain_pytest.submission_importer import SubmissionImporter
 from grader.remote.pytest_session import PytestSession
 from grader.remote.student_process import callback_proxies
+from grader.remote.test_process.allowed_proxy_operations import AllowedOperations
 from grader.remote.work_dir import WorkDir
 from grader.runtime import seeding
 from grader.runtime.channel import Channel
@@ -30,6 +31,8 @@ from grader.runtime.run_case import StepRunner
 
 _session = PytestSession()
 _real_input = builtins.input
+# What the test cells that were last collected may do with the notebook's names.
+_cell_operations: AllowedOperations
 
 
 def host(folder: str, serve: Callable[[], None]) -> None:
@@ -48,13 +51,17 @@ def handle_command(command: bytes, runner: StepRunner, channel: Channel) -> byte
     request = host_messages.request_decoder.decode(command)
     seeding.reseed()
     if isinstance(request, RunTest):
-        return msgpack.encode(_session.run(request))
+        result = _session.run(request)
+        result.allowed_operations = _cell_operations.learned()
+        return msgpack.encode(result)
     assert isinstance(request, Collect)
     return msgpack.encode(_collect(request, runner))
 
 
 def _collect(request: Collect, runner: StepRunner) -> Collected:
     """Make this process look like an ordinary pytest run, then load the test files."""
+    global _cell_operations
+    _cell_operations = AllowedOperations(request.allowed_operations, runner.folder, lambda: None)
     folder = Path(runner.folder)
     WorkDir(folder, runner.setup.files, request.private_files, request.linked).enter()
     _set_up_streams()
@@ -62,7 +69,8 @@ def _collect(request: Collect, runner: StepRunner) -> Collected:
     importer = SubmissionImporter(runner, request)
     importer.install()
 
-    collected = _session.collect(request, importer, partial(LocalNotebook, runner.modules))
+    start_notebook = partial(LocalNotebook, runner.modules, _cell_operations)
+    collected = _session.collect(request, importer, start_notebook)
     importer.is_collecting = False
     collected.allowed_operations = importer.learn_allowed_names()
     return collected

@@ -174,8 +174,9 @@ class SubmissionImporter(SourceFileLoader):
         """Return "own" or "imported" for each of the allowed names."""
         origins = {}
         for entry in self._allowed_names or []:
-            origin, name = entry.split()
-            origins[name] = origin
+            origin, _space, name = entry.partition(" ")
+            if origin in ("own", "imported", "other"):  # The rest are for test cells.
+                origins[name] = origin
         return origins
 
     def learn_allowed_names(self) -> list[str]:
