@@ -85,10 +85,11 @@ class ScriptSolution:
             for one in imports_of(Source("", read_text_file(path))):
                 wanted.update([one.module, ".".join(one.name_parts)])
         own_stem = paths[0].stem
+        own_definitions = Outline(read_text_file(paths[0])).definitions.keys()
         for level in reversed(earlier):
             elsewhere = [name for name in level.own_paths if not (self.root / name).exists()]
             modules = wanted.intersection(map(module_name_of, elsewhere)) - {own_stem, "submission"}
-            defines_it = set(level.stub.definitions) & set(Outline(read_text_file(paths[0])).definitions)
+            defines_it = own_definitions & level.stub.definitions.keys()
             if modules and not defines_it and level not in self.used_levels:
                 self.used_levels.append(level)
                 wanted -= modules

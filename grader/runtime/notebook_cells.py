@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from grader.runtime.data_flow import names_bound_by, names_read_by
 from grader.runtime.statements import Statement
-from grader.submission.regions_and_definitions import marker_word_in
 from grader.submission.source import Source
 from grader.submission.test_labels import labels_in
 
@@ -15,6 +14,7 @@ from grader.submission.test_labels import labels_in
 TestPlaces = dict[str, list[str]]
 # The packages with which a notebook runs its own tests. Those statements are left out.
 _CHECKER_PACKAGES = ("otter", "client", "okpy", "gofer")
+_PLACEHOLDER = re.compile(r"(?m)(\.\.\.|^\s*pass|NotImplementedError\(\))$")
 _OTTER_QUESTION = re.compile(r"BEGIN QUESTION\s+(?:.*\n){0,5}?name: *(\S+)")
 
 
@@ -90,7 +90,7 @@ def _lines_of_tests(
 
 
 def _lines_in_master(source: Source) -> dict[str, int]:
-    """Return the start of each question's last cell of answers, if this is otter's master.
+    """Return the end of each question's last cell of answers, if this is otter's master.
 
     An author may grade that file to try the level, and it has no labels.
     """
@@ -104,7 +104,7 @@ def _lines_in_master(source: Source) -> dict[str, int]:
             # The first format has no such blocks, and only one cell for an answer.
             tests = min((one for one in test_blocks if one > number), default=0)
             last = max((one for one in later_cells if one < tests), default=later_cells[0])
-            lines[question[1]] = starts[last]
+            lines[question[1]] = _end_of_cell_with(source, starts[last])
     return lines
 
 
@@ -139,15 +139,20 @@ def _copies_of_test(
 
 
 def _last_line_before_test(source: Source, line: int, copies: list[ast.stmt]) -> int:
-    """Return the line after which a test runs: its own last, or else its cell's.
+    """Return the line after which a test runs: its own last line, or its label's.
 
-    The cell may have been merged with the next answer, which starts at a marker.
+    If the cell above is still blank, the student has answered below the label. Then the test waits
+    for the end of that cell.
     """
     if copies:
         return max(line, *(node.lineno for node in copies))
-    end = _end_of_cell_with(source, line)
-    rest_of_cell = enumerate(source.text.split("\n")[line:end], line)
-    return next((number for number, text in rest_of_cell if marker_word_in(text)), end)
+    starts_above = [start for start in source.cell_start_lines if start <= line][-2:]
+    if len(starts_above) == 2:
+        first, own = starts_above
+        cell_above = "\n".join(source.text.split("\n")[first - 1 : own - 1])
+        if _PLACEHOLDER.search(cell_above):
+            return _end_of_cell_with(source, line)
+    return line
 
 
 def checker_nodes(nodes: list[ast.stmt]) -> set[ast.stmt]:

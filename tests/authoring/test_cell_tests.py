@@ -1,10 +1,12 @@
 """Tests that run between a notebook's cells cannot be fooled, and fail no right answer."""
 
 import json
+from contextlib import suppress
 
 import pytest
 
 from grader import Grader
+from grader.errors import DisputedTests
 from grader.submission.notebook_as_text import notebook_to_text, source_to_text, text_to_notebook
 from grader.submission.reading import read_source
 
@@ -126,7 +128,8 @@ def test_an_endless_loop_costs_only_its_own_question(course, tmp_path):
 def test_tossing_a_coin_earns_no_hidden_mark(course, tmp_path):
     for attempt in range(3):
         toss = f"import os\ndef odd(n): return os.urandom(1)[0] > {30 + attempt}"
-        assert passed(course, tmp_path, filled(stub(course), {"odd": toss})) == set()
+        with suppress(DisputedTests):  # The coin may fall differently in the two runs.
+            assert passed(course, tmp_path, filled(stub(course), {"odd": toss})) == set()
 
 
 def test_the_release_has_no_answer_and_no_hidden_test(course, tmp_path):

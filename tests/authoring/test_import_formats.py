@@ -277,6 +277,9 @@ def test_an_otter_test_may_fail_by_printing_and_its_master_passes(tmp_path):
     master = notebook(*cells, code("x = 3"))
     imported(tmp_path, {"hw.ipynb": master}, "hw.ipynb")
     assert scores(tmp_path, master, master.replace("x = 2", "x = 5")) == [100, 0]
+    merged = notebook(code("x = 2"), code("# test cell: q1\nx = 3"))
+    below_label = notebook(code("x = ..."), code("# test cell: q1\nx = 2"))
+    assert scores(tmp_path, merged, below_label) == [100, 100]
 
 
 def test_a_region_inside_brackets_leaves_a_stub_that_parses():
