@@ -387,8 +387,13 @@ class LevelCheck:
             seed=seed,
         )
 
-    def _grade_all(self, jobs: Iterable[Job]) -> Iterator[Result]:
-        return self._pool.map(grade_job, jobs)
+    def _grade_all(self, jobs: Iterable[Job]) -> Iterable[Result]:
+        """Grade the jobs. One alone is graded here, where the level's libraries are loaded."""
+        all_jobs = list(jobs)
+        if len(all_jobs) != 1:
+            return self._pool.map(grade_job, all_jobs)
+        prepared = self._grader.prepare(self._level, all_jobs[0].seed)
+        return [self._grader.grade_submission(prepared, all_jobs[0].submission)]
 
     def _outcomes(self, submission: Submission) -> list[AnyOutcome]:
         """Run an answer, and return the outcome of each case and test.

@@ -1,6 +1,7 @@
 """Decide what a level's processes load: which files, libraries and limits."""
 
 import re
+import sys
 from functools import cached_property
 
 import msgspec
@@ -16,6 +17,8 @@ from grader.remote.cell_tests.file_format import DOCTESTS_MODULE, is_cell_test_f
 from grader.remote.host_reuse import ProxyHostCache
 from grader.runtime.protocol import Setup
 from grader.sandbox.guess_preloads import libraries_to_preload
+from grader.submission.helper_modules import is_a_library
+from grader.submission.imports import imports_of
 from grader.submission.source import Source
 
 
@@ -119,7 +122,9 @@ class ProcessFactory:
         code = "".join(source.text for source in setup.sources) + self._input_libraries
         libraries = libraries_to_preload(code, self._level.course.libraries.modules)
         if self._declaration.test_files:
-            libraries = tuple(dict.fromkeys([*libraries, *self.test_libraries]))
+            libraries = tuple(
+                dict.fromkeys([*self.notebook_libraries, *libraries, *self.test_libraries])
+            )
         if test_limits is None:
             reference_runs = [self.public_suite.reference_run, self.hidden_suite.reference_run]
             test_limits = limits_for_tests(setup.limits, reference_runs)
@@ -132,6 +137,21 @@ class ProcessFactory:
             test_limits=test_limits,
             abort_if_slow=abort_if_slow,
         )
+
+    @cached_property
+    def notebook_libraries(self) -> tuple[str, ...]:
+        """The libraries that a notebook's stub imports. It is run several times for each answer."""
+        if not self.has_only_cell_tests:
+            return ()
+        stub = Source("", self._level.stub.text)
+        names = [
+            one.module
+            for one in imports_of(stub)
+            if one.package not in sys.stdlib_module_names
+            and one.package
+            and is_a_library(one.package)
+        ]
+        return tuple(dict.fromkeys([*libraries_to_preload(stub.text), *names]))
 
     @cached_property
     def test_libraries(self) -> tuple[str, ...]:
