@@ -140,6 +140,27 @@ class LevelGrade:
         marking = self.history.marking(attempt)
         return bool(marking and marking.waiting)
 
+    def marked_score(self, attempt: Attempt) -> float | None:
+        """Return an attempt's score before any penalty, if it has questions and all are marked."""
+        if not isinstance(self.history, MarkedAttempts):
+            return None
+        marking = self.history.marking(attempt)
+        return marking.score if marking and marking.is_finished else None
+
+    def waits_behind_marked(self, attempt: Attempt) -> bool:
+        """Say whether an earlier, marked answer counts unless the teacher marks this one."""
+        if not isinstance(self.history, MarkedAttempts) or not self.attempt or not self.newer:
+            return False
+        is_in_time = not self.came_after_close(attempt)
+        return is_in_time and self.history.waits_behind(attempt, self.attempt)
+
+    def cannot_beat_marked(self, attempt: Attempt) -> bool:
+        """Say whether the teacher is not asked to mark an attempt, since it cannot earn more."""
+        if not isinstance(self.history, MarkedAttempts) or not self.attempt:
+            return False
+        is_in_time = not self.came_after_close(attempt)
+        return is_in_time and self.history.cannot_beat(attempt, self.attempt)
+
     def marking_of(self, result: Result) -> Marking | None:
         """Return what the teacher has given the work in a result, or None if nothing yet."""
         if not isinstance(self.history, MarkedAttempts):
@@ -251,7 +272,7 @@ def _describe_marks(level: str, grade: LevelGrade, history: MarkedAttempts) -> N
     marking = grade.newer and history.marking(grade.newer)
     if marking:
         grade.newer_waiting = marking.waiting
-    grade.notes = [*grade.notes, *marking_notes(level, history, grade.attempt, grade.newer)]
+    grade.notes = [*grade.notes, *marking_notes(level, history, grade.newer)]
     grade.unnamed_marks = unnamed_marks(history)
 
 

@@ -80,7 +80,7 @@ class MarkedAttempts(LevelAttempts):
 
     def _score_before_penalty(self, attempt: Attempt) -> float:
         marking = self.marking(attempt)
-        return marking.score if marking else self._raw_score(attempt)
+        return marking.unrounded_score if marking else self._raw_score(attempt)
 
     # Which attempt counts
 
@@ -108,8 +108,8 @@ class MarkedAttempts(LevelAttempts):
     def _most_it_can_earn(self, attempt: Attempt) -> float:
         """Return what a graded attempt earns if each question that waits gets full marks."""
         marking = self.marking(attempt)
-        waiting_points = marking.waiting_points if marking else 0
-        return self._after_penalty(attempt, self._score_before_penalty(attempt) + waiting_points)
+        most = marking.unrounded_most if marking else self._raw_score(attempt)
+        return self._after_penalty(attempt, most)
 
     def attempts_to_grade(self) -> list[Attempt]:
         """Return the attempts that need a result. Every marked attempt does."""
@@ -148,7 +148,9 @@ class MarkedAttempts(LevelAttempts):
         unfinished = [
             attempt
             for attempt in started
-            if not self._is_finished(attempt) and not self.is_same_answer(attempt, counted)
+            if not self._is_finished(attempt)
+            and not self.is_same_answer(attempt, counted)
+            and self._may_replace(attempt, counted)
         ]
         if unfinished:
             return self._choose(unfinished)
@@ -164,11 +166,31 @@ class MarkedAttempts(LevelAttempts):
         non_code_file = first_later_non_code_file(last_marked, self.attempts, self._zone)
         return self._choose(later) or non_code_file
 
+    def waits_behind(self, attempt: Attempt, counted: Attempt) -> bool:
+        """Say whether an attempt came after the marked one, and may count once it is marked."""
+        marking = self.marking(counted)
+        if not marking or not marking.marks or self.is_same_answer(attempt, counted):
+            return False
+        if self._is_finished(attempt) or not self._is_later(attempt, counted):
+            return False
+        return self._may_replace(attempt, counted)
+
+    def cannot_beat(self, attempt: Attempt, counted: Attempt) -> bool:
+        """Say whether an attempt's questions need no marks, as the marked one earns as much."""
+        marking = self.marking(attempt)
+        if not marking or marking.is_finished or self.is_same_answer(attempt, counted):
+            return False
+        if not self.keeps_best or not self._is_started(counted):
+            return False
+        return not self._may_replace(attempt, counted)
+
     def _is_later(self, attempt: Attempt, other: Attempt) -> bool:
         in_stored_order = sorted([attempt, other], key=lambda one: one.number)
         return latest(in_stored_order, self._zone) is attempt
 
     def _may_replace(self, attempt: Attempt, counted: Attempt) -> bool:
+        if not self.keeps_best and not self._is_later(attempt, counted):
+            return False
         if self.earned(attempt) is None:
             return True
         if not self.marking(attempt):

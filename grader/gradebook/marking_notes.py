@@ -6,10 +6,8 @@ from grader.gradebook.records import Attempt, Override
 from grader.i18n import Wording, phrase
 
 
-def marking_notes(
-    level: str, history: MarkedAttempts, counted: Attempt | None, newer: Attempt | None
-) -> list[Wording]:
-    """Point out newer work beside the marked work, and marks that add nothing to the score."""
+def marking_notes(level: str, history: MarkedAttempts, newer: Attempt | None) -> list[Wording]:
+    """Point out newer work beside the marked work, and marks whose answer cannot be found."""
     notes: list[Wording] = []
     if newer and history.marking(newer):
         notes.append(
@@ -29,18 +27,11 @@ def marking_notes(
             )
         )
 
-    in_use: list[Override] = []
-    for attempt in (counted, newer):
-        if attempt:
-            in_use += history.marks_on(attempt)
     lost = []
-    replaced = []
     for mark in history.marks:
         attempt = history.attempt_given(mark)
         if attempt is None or attempt.is_untouched_stub:
             lost.append(mark)
-        elif mark not in in_use:
-            replaced.append(mark)
 
     if lost:
         notes.append(
@@ -49,15 +40,6 @@ def marking_notes(
                 "Copy their lines from to_mark.csv",
                 level=level,
                 lines=_lines(lost),
-            )
-        )
-    if replaced:
-        notes.append(
-            phrase(
-                "{level}: the marks in adjustments.csv, line {lines}, are for an attempt that "
-                "does not count",
-                level=level,
-                lines=_lines(replaced),
             )
         )
     return notes

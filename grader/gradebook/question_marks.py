@@ -4,6 +4,7 @@ A mark is an override with a `question`. Its `answer` names the files that it wa
 """
 
 from collections.abc import Iterable, Mapping
+from fractions import Fraction
 from typing import NamedTuple
 
 from grader.gradebook.records import Attempt, Override, Summary, WaitingQuestion
@@ -13,6 +14,8 @@ from grader.i18n import Phrase, phrase
 # A name starts with a letter, so that a spreadsheet never takes it for a number.
 ANSWER_PREFIX = "w"
 ANSWER_DIGITS = 8
+# Two shares of at most this many points never round to the same score.
+_MAX_EXACT_POINTS = 100
 
 
 class QuestionMark(NamedTuple):
@@ -29,6 +32,10 @@ class Marking(NamedTuple):
     marks: dict[str, QuestionMark]
     waiting: list[WaitingQuestion]
     score: float
+    # A penalty applies to these, so that a grade is rounded only once. The second is the score if
+    # each question that waits gets full marks.
+    unrounded_score: float = 0
+    unrounded_most: float = 0
 
     @property
     def is_finished(self) -> bool:
@@ -83,6 +90,18 @@ def mark_problem(mark: Override, points_by_question: Mapping[str, float]) -> Phr
     return None
 
 
+def replaces(new: Override, old: Override) -> bool:
+    """Say whether a student's later mark leaves nothing to correct in one that does not fit.
+
+    After a change of points, any answer will do: another that may still count is in to_mark.csv.
+    """
+    is_same_question = new.question.casefold() == old.question.casefold()
+    if new.level != old.level or not is_same_question or new.line <= old.line:
+        return False
+    is_same_answer = new.answer[:ANSWER_DIGITS] == old.answer[:ANSWER_DIGITS]
+    return is_same_answer or new.out_of != old.out_of
+
+
 def apply_marks(summary: Summary, marks: Iterable[Override]) -> Marking:
     """Add these marks to an automatic score. Of two for one question, the later line counts."""
     points = {question.name: question.points for question in summary.questions}
@@ -92,9 +111,11 @@ def apply_marks(summary: Summary, marks: Iterable[Override]) -> Marking:
         if not mark_problem(mark, points)
     }
 
-    score: float = summary.score
+    share_of_questions = _unrounded(summary.waiting_points)
+    score_per_point = share_of_questions / sum(question.points for question in summary.questions)
+    score = _unrounded(summary.score)
     if summary.passed:
-        score = MAX_SCORE - summary.waiting_points  # So that full marks give exactly 100.
+        score = MAX_SCORE - share_of_questions  # So that full marks give exactly 100.
     given = {}
     waiting = []
     for question in summary.questions:
@@ -104,5 +125,21 @@ def apply_marks(summary: Summary, marks: Iterable[Override]) -> Marking:
             continue
         earned = question.worth * mark.score / question.points
         given[question.name] = QuestionMark(mark.score, round_score(earned), mark.comment)
-        score += earned
-    return Marking(marks=given, waiting=waiting, score=round_score(score))
+        score += score_per_point * mark.score
+    return Marking(
+        marks=given,
+        waiting=waiting,
+        score=round_score(score),
+        unrounded_score=score,
+        unrounded_most=score + score_per_point * sum(question.points for question in waiting),
+    )
+
+
+def _unrounded(score: float) -> float:
+    """Return the simple share of 100 that a stored score was rounded from, or else the score.
+
+    A result keeps only two decimals, so 5 points of 15 are stored as 33.33.
+    """
+    share = Fraction(score / MAX_SCORE).limit_denominator(_MAX_EXACT_POINTS)
+    exact = float(share * MAX_SCORE)
+    return exact if round_score(exact) == score else score

@@ -19,7 +19,12 @@ from grader.gradebook.records import (
     Submitter,
     Summary,
 )
-from grader.gradebook.ungraded_messages import file_not_graded, level_not_asked_for
+from grader.gradebook.ungraded_messages import (
+    file_not_graded,
+    level_not_asked_for,
+    level_of_other_assignment,
+    unasked_level,
+)
 from grader.grading.result import MAX_SCORE, round_score
 from grader.i18n import Wording, phrase
 
@@ -40,6 +45,9 @@ class StudentRecords(Struct):
     # The same student, or their group, as each download names them.
     submitters: list[Submitter] = []
     doubts: list[AbsenceDoubt] = []
+    # For each level of any assignment, whether the student has an attempt at it there. It is
+    # filled in only if a file was left out because of its level.
+    has_work_by_level: dict[str, bool] = {}
 
 
 @dataclass(slots=True)
@@ -278,7 +286,11 @@ def grade_student(records: StudentRecords, assignments: Sequence[Assignment]) ->
         marks.update(grade.marks)
 
     ids = {assignment.id for assignment in assignments}
-    submitters = [submitter for submitter in records.submitters if submitter.assignment in ids]
+    submitters = [
+        _with_present_reasons(submitter, records)
+        for submitter in records.submitters
+        if submitter.assignment in ids
+    ]
     student = StudentGrades(
         student=records.student, assignments=grades, marks=marks, submitters=submitters
     )
@@ -298,6 +310,21 @@ def grade_student(records: StudentRecords, assignments: Sequence[Assignment]) ->
     return student
 
 
+def _with_present_reasons(submitter: Submitter, records: StudentRecords) -> Submitter:
+    """Return a submitter whose files for other assignments are listed only if work is missing.
+
+    One zip of all the levels may be handed in to each assignment in turn.
+    """
+    left_out = {}
+    for file, reason in submitter.left_out.items():
+        level = unasked_level(reason)
+        if level not in records.has_work_by_level:
+            left_out[file] = reason
+        elif not records.has_work_by_level[level]:
+            left_out[file] = level_of_other_assignment(level)
+    return replace_fields(submitter, left_out=left_out)
+
+
 def _grade_assignment(
     records: StudentRecords, assignment: Assignment, attempts: list[Attempt]
 ) -> AssignmentGrade:
@@ -311,7 +338,7 @@ def _grade_assignment(
 
     wrong_assignment: Wording = ""
     if attempts and not any(attempts_by_level.values()) and not attempts[-1].is_from_server:
-        wrong_assignment = _may_be_misnamed(attempts)
+        wrong_assignment = _may_be_misnamed(records, attempts)
 
     usual_terms = terms_for(assignment.policy, [])
     marks = {}
@@ -336,11 +363,14 @@ def _grade_assignment(
     return AssignmentGrade(assignment=assignment, marks=marks, adjustments=of_total)
 
 
-def _may_be_misnamed(attempts: list[Attempt]) -> Wording:
+def _may_be_misnamed(records: StudentRecords, attempts: list[Attempt]) -> Wording:
     """Return a doubt if a file that was taken for another level may answer this assignment."""
     for attempt in reversed(attempts):
         if not attempt.is_other_work and not attempt.is_from_server:
-            return file_not_graded(attempt.file, level_not_asked_for(attempt.level))
+            reason = level_not_asked_for(attempt.level)
+            if attempt.level in records.has_work_by_level:
+                reason = level_of_other_assignment(attempt.level)
+            return file_not_graded(attempt.file, reason)
     return ""
 
 

@@ -29,6 +29,7 @@ from grader.server.student_request import (
     sent_editor_text,
     student_access,
 )
+from grader.server.uploaded_zip import files_in_zip
 from grader.store.draft_text import join_files, split_files
 from grader.student.drafts import editor_text, stub_editor_text
 from grader.submission import notebook_as_text
@@ -122,10 +123,14 @@ def keep_copy(name: str) -> Response:
 
 @routes.post("/api/levels/<name>/upload")
 def upload(name: str) -> Response:
-    """Return an uploaded file's text for the editor, and its tab. Nothing is stored."""
+    """Return an uploaded file's text for the editor, or each tab's text. Nothing is stored."""
     level = open_level(name)
     request.max_content_length = max(SIZE_LIMITS.values())
     file_name = request.args.get("name", "")
+    if level.stub_files and file_name.lower().endswith(".zip"):
+        files = files_in_zip(level, request.get_data())
+        require_small(join_files(files))
+        return jsonify(files=files)
     if not file_name.lower().endswith(tuple(SIZE_LIMITS)):
         raise UnreadableFile(phrase("Only a .py or .ipynb file can be uploaded."))
 
@@ -133,7 +138,8 @@ def upload(name: str) -> Response:
     require_small(code)
     if not level.stub_files:
         return jsonify(code=code)
-    return jsonify(code=code, path=_tab_for(level, file_name, code, request.args.get("tab", "")))
+    path = _tab_for(level, file_name, code, request.args.get("tab", ""))
+    return jsonify(files={path: code}, path=path)
 
 
 def _tab_for(level: Level, file_name: str, code: str, open_tab: str) -> str:

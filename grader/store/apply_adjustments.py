@@ -18,7 +18,7 @@ from grader.errors import GraderError
 from grader.files import write_atomic
 from grader.gradebook.adjustments import ADJUSTMENTS_FILE, BLANK, Adjustment, read_adjustments
 from grader.gradebook.people import Match, Person
-from grader.gradebook.question_marks import mark_problem
+from grader.gradebook.question_marks import mark_problem, replaces
 from grader.gradebook.records import Assignment, Attempt, Override, Student, levels_of
 from grader.i18n import Wording, phrase
 from grader.store.edited_lines import NewLine, find_removed_line, is_same_kind, pair_edited_lines
@@ -103,6 +103,8 @@ class _Update:
         for stored in store.overrides.in_force():
             self._stored[stored.source].append(stored)
         self.warnings: list[Wording] = []
+        # The marks that do not fit their level, each with its student, by their lines.
+        self._unfit_marks: dict[int, tuple[int, Override]] = {}
 
     def apply(self, lines: list[Adjustment]) -> None:
         uses: Counter[str] = Counter()
@@ -119,17 +121,34 @@ class _Update:
         for stored in gone.values():
             self._remove(stored)
 
+        refusals = {}
         for line, source in zip(lines, sources, strict=True):
             try:
                 self._apply_line(line, source, matches[line.student])
             except NotApplied as error:
-                self.warnings.append(
-                    phrase(
-                        "adjustments.csv, line {line}, was not applied: {reason}",
-                        line=line.line,
-                        reason=error.reason,
-                    )
+                refusals[line.line] = phrase(
+                    "adjustments.csv, line {line}, was not applied: {reason}",
+                    line=line.line,
+                    reason=error.reason,
                 )
+                self.warnings.append(refusals[line.line])
+        for number in self._replaced_lines():
+            self.warnings.remove(refusals[number])
+
+    def _replaced_lines(self) -> list[int]:
+        """Return the lines whose marks do not fit, and have been given again on a later line."""
+        if not self._unfit_marks:
+            return []
+        usable = defaultdict(list)
+        for stored in self._store.overrides.in_force():
+            mark = stored.override
+            if mark.question and not mark.is_ambiguous and mark.line not in self._unfit_marks:
+                usable[stored.student].append(mark)
+        return [
+            number
+            for number, (student, old) in self._unfit_marks.items()
+            if any(replaces(new, old) for new in usable[student])
+        ]
 
     def _follow_edits(
         self,
@@ -203,7 +222,7 @@ class _Update:
             (one.id, override) for one in students
         ]:
             self._remove(stored)
-            self._require_usable([self._add(one, line, override, source) for one in students])
+            self._require_usable(line, [self._add(one, line, override, source) for one in students])
         if not match.owners:
             raise NotApplied(
                 phrase("{who} is not the id of exactly one student.", who=line.student.label)
@@ -283,15 +302,17 @@ class _Update:
             self._targets.assignment_with(level)
         elif applied[0].override.assignment not in {one.id for one in self._assignments}:
             raise NotApplied(phrase("its assignment has been removed."))
-        self._require_usable(applied)
+        self._require_usable(line, applied)
 
-    def _require_usable(self, overrides: list[StoredOverride]) -> None:
+    def _require_usable(self, line: Adjustment, overrides: list[StoredOverride]) -> None:
         """Raise for an override that is stored, so that it keeps its work, but has no effect."""
         for stored in overrides:
             if stored.override.question and not stored.override.is_ambiguous:
                 questions = self._marks.questions_of(stored.override.level)
                 problem = mark_problem(stored.override, questions)
                 if problem:
+                    mark = replace(stored.override, line=line.line)
+                    self._unfit_marks[line.line] = (stored.student, mark)
                     raise NotApplied(problem)
             if stored.override.found_no_draft:
                 raise NotApplied(

@@ -8,6 +8,7 @@ from msgspec import json
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.records import AbsenceDoubt, Assignment, Student, Summary, level_versions_of
 from grader.gradebook.student_grades import StudentGrades, StudentRecords, grade_student
+from grader.gradebook.ungraded_messages import unasked_level
 from grader.grading.result import Result
 from grader.i18n import phrase
 from grader.store.attempt_table import ATTEMPT_COLUMNS, attempt_from_row
@@ -32,6 +33,10 @@ _ATTEMPTS_WITH_SUMMARIES = f"""
     LEFT JOIN summary ON summary.id = result.summary
     WHERE number IN ({_OWN_ATTEMPTS}) AND NOT withdrawn
     ORDER BY number
+"""
+_LEVELS_WITH_ATTEMPTS = f"""
+    SELECT DISTINCT assignment, level FROM attempt
+    WHERE number IN ({_OWN_ATTEMPTS}) AND NOT withdrawn
 """
 _STUDENTS_WITH_UNGRADED_FILES = f"""
     SELECT DISTINCT coalesce(attempt.student, ownership.student) FROM attempt
@@ -83,12 +88,27 @@ class GradeLoader:
                 " WHERE student = ? ORDER BY key"
             )
             records.submitters = [submitter_from_row(*row) for row in execute(query, [student.id])]
+            reasons = (why for one in records.submitters for why in one.left_out.values())
+            if any(map(unasked_level, reasons)):
+                records.has_work_by_level = self._has_work_by_level(student)
 
             rows = execute(
                 "SELECT record FROM doubt WHERE student = ? ORDER BY rowid", [student.id]
             )
             records.doubts = [json.decode(record, type=AbsenceDoubt) for (record,) in rows]
         return records
+
+    def _has_work_by_level(self, student: Student) -> dict[str, bool]:
+        """Say which levels a student has an attempt at, in all assignments and not only these."""
+        assignments = self._store.assignments()
+        ids = json.encode([assignment.id for assignment in assignments]).decode()
+        parameters = {"student": student.id, "assignments": ids}
+        attempted = set(self._store.connection.execute(_LEVELS_WITH_ATTEMPTS, parameters))
+        return {
+            level: (assignment.id, level) in attempted
+            for assignment in assignments
+            for level in assignment.levels
+        }
 
     def students(self) -> list[Student]:
         """Return those who belong in the gradebook.

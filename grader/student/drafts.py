@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Protocol
 
 from grader.course.folders import Level
-from grader.course.level_submissions import gather_for_level
+from grader.course.level_submissions import gather_for_level, is_untouched
 from grader.errors import UnreadableFile
 from grader.files import write_atomic
 from grader.store.draft_text import join_files, split_files
@@ -78,7 +78,8 @@ def as_submission(
 ) -> Submission:
     """Return the editor's text as a submission, with the student's modules that it imports.
 
-    The answer to a level that it uses is that level's draft, or else its `last_attempt`.
+    The answer to a level that it uses is that level's draft, or else its `last_attempt`. On a
+    server, a draft that is the untouched stub is no answer. In a workspace the files decide.
     """
     if isinstance(drafts, FileDrafts):
         saved = drafts.submission_shown_as(level, text)
@@ -90,12 +91,17 @@ def as_submission(
     def read_file(path: str) -> Source | None:
         if path in files:
             return read_source(path, files[path].encode(errors="replace"))
+        is_earlier_answer = any(path in earlier.own_paths for earlier in level.used_levels)
+        if is_earlier_answer and not isinstance(drafts, FileDrafts):
+            return None  # `read_earlier` has passed over its draft.
         return drafts.module(level, path)
 
     def read_earlier(earlier: Level) -> Submission | None:
         draft = drafts.read(earlier)
         if draft is not None:
-            return as_submission(earlier, draft, drafts, last_attempt)
+            answer = as_submission(earlier, draft, drafts, last_attempt)
+            if isinstance(drafts, FileDrafts) or not is_untouched(earlier, answer):
+                return answer
         attempt = last_attempt(earlier)
         return attempt and _without_earlier_answers(earlier, attempt)
 

@@ -188,8 +188,8 @@ $("#file").addEventListener("change", async ({ target }) => {
   const [file] = target.files;
   const query = file && new URLSearchParams({ name: file.name, tab: hasTabs ? editor.current() : "" });
   const reply = file && checked(await api(`${here}/upload?${query}`, { method: "POST", body: file }));
-  if (reply && hasTabs) editor.show(reply.path);
-  if (reply) replace(hasTabs ? editor.textWith(reply.path, reply.code) : reply.code);
+  if (reply?.path) editor.show(reply.path);
+  if (reply) replace(hasTabs ? editor.textWith(reply.files) : reply.code);
   target.value = "";
 });
 

@@ -21,7 +21,7 @@ function splitFiles(text, mainPath) {
   return [...linesByPath].map(([path, lines]) => [path, lines.join("\n")]);
 }
 
-// Has what an editor has, and also textWith(path, code) and show(path).
+// Has what an editor has, and also textWith(codeByPath) and show(path).
 export async function openTabs(bar, box, state, on) {
   const [mainPath] = state.paths;
   const filesIn = text => new Map([...splitFiles(state.stub, mainPath), ...splitFiles(text, mainPath)]);
@@ -86,7 +86,7 @@ export async function openTabs(bar, box, state, on) {
     current: () => current,
     focus: editor.focus,
     text: () => joinFiles(files),
-    textWith: (path, code) => joinFiles(new Map([...files, [path, code]])),
+    textWith: codeByPath => joinFiles(new Map([...files, ...Object.entries(codeByPath)])),
     replace(text) {
       files = filesIn(text);
       faults = [];

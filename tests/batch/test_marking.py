@@ -63,3 +63,27 @@ def test_a_class_is_marked_and_the_marks_stay_with_their_work(tmp_path):
     assert done.stdout.count("the mark is out of 3, but Why now has 5 points") == 2
     assert [row["total"] for row in table(out / "grades.csv")] == ["", "", "0"]
     assert (out / "to_mark.csv").read_text() == "Mine"
+
+    with open(out / "adjustments.csv", "a") as file:
+        file.write("1002,essay,,4,,,Why\n")
+    done = run("batch", "class", "--out", "out", cwd=tmp_path)
+    assert done.stdout.count("Give the mark again") == 1 and "line 6, was not" in done.stdout
+
+
+def test_a_file_for_another_assignment_is_reported_only_while_work_is_missing(tmp_path):
+    files = {}
+    for name in ("essay", "poem"):
+        files |= {
+            f"course/levels/{name}/level.py": LEVEL.format(3),
+            f"course/levels/{name}/task.md": "# Write",
+            f"course/levels/{name}/stub.py": STUB,
+            f"course/reference/{name}/solution.py": answer("A model answer"),
+            f"class/1001-Ann/{name}.py": answer(name),
+        }
+    write(tmp_path, files)
+    for week, level in [("week1", "essay"), ("week2", "poem")]:
+        run("assign", week, "--out", "out", "--course", "course", "--level", level, cwd=tmp_path)
+    [row] = batch(tmp_path, "--assignment", "week1", expect=1).values()
+    assert "it answers poem, which is not in the assignment that it was" in row["notes"]
+    done = run("batch", "class", "--out", "out", "--assignment", "week2", cwd=tmp_path)
+    assert "not graded" not in done.stdout + (tmp_path / "out/grades.csv").read_text("utf-8")

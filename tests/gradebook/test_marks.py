@@ -66,6 +66,40 @@ def test_full_marks_give_exactly_100():
     assert history.total == 100
 
 
+@pytest.mark.parametrize(("automatic", "total"), [(33.33, 58.67), (6.67, 37.33), (13.33, 42.67)])
+def test_a_late_grade_is_rounded_once(automatic, total):
+    history = History(due=DEADLINE["due"], late_penalty=20)
+    questions = (WaitingQuestion("Why", 8, 53.34), WaitingQuestion("How", 2, 13.33))
+    write(history, "essay", automatic, LATE, questions)
+    mark(history, "essay", Why=4, How=2)
+    assert history.total == total
+
+
+@pytest.mark.parametrize(
+    ("keep", "why", "is_asked"), [("best", 1, 1), ("best", 2, 0), (None, 1, 0)]
+)
+def test_an_older_answer_with_an_unfit_mark_is_listed_only_if_it_may_count(keep, why, is_asked):
+    history = History(keep=keep)
+    write(history, "first")
+    history.override(question="Why", score=1, out_of=5, answer="first")
+    write(history, "second", time=LATER)
+    mark(history, "second", Why=why, How=1)
+    grade = history.grades.marks["level1"]
+    assert bool(history.notes) == bool(grade.newer) == is_asked
+    assert not any(map(grade.waits_behind_marked, grade.attempts))
+
+
+def test_late_work_that_cannot_beat_the_marked_answer_waits_for_nothing():
+    history = History(keep="best", due=DEADLINE["due"], late_penalty=20)
+    write(history, "first")
+    mark(history, "first", Why=1.6, How=1)
+    write(history, "second", time=LATER)
+    write(history, "late", time=LATE)
+    grade = history.grades.marks["level1"]
+    assert list(map(grade.cannot_beat_marked, grade.attempts)) == [False, False, True]
+    assert list(map(grade.waits_behind_marked, grade.attempts)) == [False, True, False]
+
+
 def test_an_essay_that_is_written_late_is_late_as_a_whole():
     history = History(**DEADLINE)
     write(history, "blank")
@@ -104,7 +138,7 @@ def test_newer_work_counts_only_once_it_is_marked(keep, total):
     mark(history, "second", Why=0)
     assert history.total == 50
     mark(history, "second", How=0)
-    assert history.total == total and "for an attempt that does not count" in history.notes
+    assert (history.total, history.notes) == (total, "")
 
 
 @pytest.mark.parametrize("keep", ["best", "latest"])

@@ -42,3 +42,13 @@ def test_a_mark_stays_on_the_answer_that_the_teacher_read(serve, tmp_path):
 
     verdict = verdict_on(served, "Third thoughts")
     assert "marked an earlier answer" in verdict["html"] and "is 62.5" in verdict["html"]
+    history = served.ask("/api/levels/level1/attempts", ann).json["html"]
+    for page in (history, served.ask(urlsplit(line["report"]).path, teacher).text):
+        assert "<b>62.5</b>" in page and page.count("(automatic part)") == 2
+
+    write(tmp_path, {"out/adjustments.csv": listed.replace("level1,,,", "level1,,12,")})
+    wait_until(lambda: "62.5" not in served.ask("/teacher/grades.csv", teacher).text, 10)
+    html = verdict_on(served, "Third thoughts")["html"]
+    assert "cannot earn more" in html and "for the teacher" not in html
+    feedback = served.ask("/feedback", ann).text
+    assert "cannot earn more" in feedback and "+ ?" not in feedback

@@ -1,11 +1,14 @@
 """The served editor's tabs, and a level that uses an earlier one."""
 
+import io
 import zipfile
 
 import pytest
 from playwright.sync_api import expect
 
 from grader.course.folders import Course
+from grader.errors import UnreadableFile
+from grader.server.uploaded_zip import files_in_zip
 from grader.store.draft_text import join_files, split_files
 
 from ..several_files import AREA, HALF, QUARTER, RIGHT, STUBS, TOOLS, several_files_course, under
@@ -25,6 +28,28 @@ def test_any_files_come_back_exactly(course):
     assert split_files(Course(course).level("pkg"), join_files(files)) == files
 
 
+def zip_of(files, method=zipfile.ZIP_DEFLATED):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", method) as archive:
+        for path, text in files.items():
+            archive.writestr(path, text)
+    return stream.getvalue()
+
+
+def test_an_uploaded_zip_gives_only_the_levels_files_within_the_limits(course):
+    level = Course(course).level("pkg")
+    assert files_in_zip(level, zip_of(under("old", STUBS) | under("pkg", RIGHT))) == RIGHT
+    for content, message in [
+        (b"PK", "not a zip"),
+        (zip_of({"one.py": HALF}), "has none of"),
+        (zip_of({"shapes/area.py": "#" * 2_000_000}), "over the limit"),
+        (zip_of(under("a", RIGHT) | under("b", RIGHT)), "by itself"),
+        (zip_of(RIGHT, zipfile.ZIP_BZIP2), "by itself"),
+    ]:
+        with pytest.raises(UnreadableFile, match=message):
+            files_in_zip(level, content)
+
+
 @needs_sandbox
 def test_a_class_by_the_api_and_on_a_phone(serve, visit, course):  # noqa: F811
     base = ("--out", "out", "--roster", "roster.csv", "--course", course)
@@ -41,6 +66,10 @@ def test_a_class_by_the_api_and_on_a_phone(serve, visit, course):  # noqa: F811
     assert served.evaluate(code, "two", QUARTER).json["score"] == 100
     served.ask("/api/levels/one/draft", code, {"code": HALF.replace("2", "3")}, method="PUT")
     assert served.evaluate(code, "two", QUARTER).json["score"] == 0
+    draft = served.ask("/api/levels/one/draft", code).json
+    reset = {"code": (course / "levels/one/stub.py").read_text(), "base": draft["version"]}
+    assert served.ask("/api/levels/one/draft", code, reset, method="PUT").status == 200
+    assert served.evaluate(code, "two", QUARTER).json["score"] == 100
 
     page = visit(served, code, "levels/pkg", viewport={"width": 360, "height": 700})
     page.get_by_role("tab", name="tools").click()
@@ -59,6 +88,9 @@ def test_a_class_by_the_api_and_on_a_phone(serve, visit, course):  # noqa: F811
         files = {name: archive.read(name).decode() for name in archive.namelist()}
     assert files == under("pkg", RIGHT | {"shapes/tools.py": LIKE_HEADINGS})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+    page.fill("textarea", "# Lost")
+    upload(page, "pkg.zip", download.value.path().read_bytes())
+    expect(page.locator("textarea")).to_have_value(AREA)
 
 
 def test_a_workspace_by_keyboard_and_in_an_outside_editor(serve, visit, course):  # noqa: F811
