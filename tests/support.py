@@ -18,6 +18,7 @@ if CONFINABLE:
 
     CONFINABLE = landlockpy.supported() and seccompy.supported()
 needs_sandbox = pytest.mark.skipif(not CONFINABLE, reason="this machine lacks Landlock or seccomp")
+slow = pytest.mark.skipif(not os.environ.get("SLOW_TESTS"), reason="SLOW_TESTS is not set")
 GRADER = [sys.executable, "-m", "grader"]
 RIGHT_COST = "np.sum(np.square(X @ theta.T - y)) / (2 * len(X))"
 HALVED = fill(3, "temp[0, j] = theta[0, j] - alpha * np.multiply(error, X[:, j]).mean() / 2")

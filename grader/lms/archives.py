@@ -10,7 +10,7 @@ import struct
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -33,8 +33,7 @@ _MAX_ZIP_DEPTH = 3
 _MAX_INNER_BYTES = 256 * MB
 _CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "venv", "site-packages"}
 # Only with these does `zipfile` unpack no more than it is asked to read.
-BOUNDED_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-_READABLE_METHODS = (*BOUNDED_METHODS, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
+_READABLE_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 
 # These come from the zip format.
 _UTF8_FLAG = 0x800
@@ -109,7 +108,7 @@ def folder_entries(folder: Path, leave_out: set[Path], prefix: str = "") -> Iter
             yield Entry(path, problem=phrase("it is a link, which is not followed"))
 
 
-def zip_entries(file: Path | IO[bytes], methods: Container[int] = _READABLE_METHODS) -> list[Entry]:
+def zip_entries(file: Path | IO[bytes]) -> list[Entry]:
     """Return the files in a zip. Raise UnreadableFile if it is damaged or too large."""
     try:
         archive = zipfile.ZipFile(file)
@@ -126,15 +125,13 @@ def zip_entries(file: Path | IO[bytes], methods: Container[int] = _READABLE_METH
     for member in members:
         name = legacy_names.get(member, member.filename)
         name = unicodedata.normalize("NFC", name).replace("\\", "/")
-        entry = _zip_entry(archive, member, name, methods)
+        entry = _zip_entry(archive, member, name)
         if entry:
             entries.append(entry)
     return entries
 
 
-def _zip_entry(
-    archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str, methods: Container[int]
-) -> Entry | None:
+def _zip_entry(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> Entry | None:
     """Return the entry for a zip's member, or None for a folder or clutter."""
     parts = [part for part in name.split("/") if part not in ("", ".")]
     if name.endswith("/") or not parts or any(map(_is_clutter, parts)):
@@ -145,7 +142,7 @@ def _zip_entry(
     path = "/".join(parts)
     if stat.S_ISLNK(member.external_attr >> _UNIX_MODE_SHIFT):
         return Entry(path, problem=phrase("it is a link, which is not followed"))
-    if member.compress_type not in methods:
+    if member.compress_type not in _READABLE_METHODS:
         problem = phrase(
             "it is compressed by a method that we cannot read, such as the "
             "Deflate64 of Windows Explorer. Unzip it, and grade the folder"

@@ -5,14 +5,14 @@ from io import BytesIO
 from grader.course.folders import Level
 from grader.errors import UnreadableFile
 from grader.i18n import phrase
-from grader.lms.archives import BOUNDED_METHODS, Entry, zip_entries
+from grader.lms.archives import Entry, zip_entries
 from grader.student.drafts import editor_text
 from grader.submission.reading import size_limit
 
 
 def files_in_zip(level: Level, content: bytes) -> dict[str, str]:
     """Return the text of each of the level's files that a zip has. Nothing else is unpacked."""
-    entries = zip_entries(BytesIO(content), BOUNDED_METHODS)
+    entries = zip_entries(BytesIO(content))
     files = {}
     for path in level.stub_files:
         entry = _entry_for(level, path, entries)

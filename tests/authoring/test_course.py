@@ -13,7 +13,7 @@ from grader.submission.regions_and_definitions import Outline
 from ..corpus import ROOT
 from ..corpus.wrong import WRONG
 from ..lms.downloads import batch
-from ..support import needs_sandbox, run, solution, tiny_course, write
+from ..support import needs_sandbox, run, slow, solution, tiny_course, write
 
 EXAMPLE = ROOT / "docs/examples/course"
 NAMES = ["average", "cleanup", "logistic"]
@@ -211,6 +211,7 @@ def released(tmp_path_factory):
     return folder
 
 
+@slow
 def test_a_release_holds_no_trace_of_a_solution_or_a_hidden_case(released, grader):
     files = [path for path in released.rglob("*") if path.is_file()]
     everything = b"".join(path.read_bytes() for path in files)
@@ -238,6 +239,7 @@ def test_a_release_holds_no_trace_of_a_solution_or_a_hidden_case(released, grade
     ]
 
 
+@slow
 def test_a_release_passes_right_answers_and_names_mistakes(released, tmp_path):
     numeric = {"header-row-lost", "precedence", "sequential-update", "history-missing"}
     answers = [answer for answer in WRONG if answer.finding in numeric]

@@ -5,11 +5,12 @@ import shutil
 import pytest
 
 from ..corpus import ROOT
-from ..support import run
+from ..support import run, slow
 
 EXAMPLES = ROOT / "docs/examples"
 
 
+@slow
 def test_the_example_course_is_sound_and_is_what_the_guide_shows(tmp_path):
     pytest.importorskip("torch")
     done = run("check", EXAMPLES / "course", "--seeds", "2")

@@ -31,6 +31,7 @@ from ..support import (
     GRADER,
     needs_sandbox,
     run,
+    slow,
     solution,
     tiny_course,
     wait_until,
@@ -256,6 +257,7 @@ def test_a_full_disk_is_named_and_then_resumed(tmp_path):
     assert "full" in done.stderr or "No space" in done.stderr
 
 
+@slow
 def test_300_killed_three_times_end_as_if_undisturbed(tmp_path):
     tiny_course(tmp_path / "course")
     troubles = ["while True: pass", "bytearray(1 << 40)", "import os; os.abort()", "return n"]
@@ -322,6 +324,7 @@ def test_export_fills_in_moodles_worksheet(tmp_path, header, prefix):
     assert filled.strip() == sheet.format("10.00", "20.00", "7.00")
 
 
+@slow
 def test_the_overview_with_5000_students(tmp_path, page):
     odd = RIGHT_3.replace("- alpha", "- 0.7 * alpha")
     sources = [RIGHT_3, WRONG_3, WRONG_3, HALF_RIGHT_3, odd, odd + "# again"]

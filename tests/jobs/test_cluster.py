@@ -11,7 +11,7 @@ import pytest
 from ..corpus import ROOT
 from ..lms.downloads import RIGHT_2, WRONG_2, batch, totals
 from ..server.serving import Served
-from ..support import GRADER, needs_sandbox, wait_until, without_system_call, write
+from ..support import GRADER, needs_sandbox, slow, wait_until, without_system_call, write
 from .dask_machines import Machines
 
 pytestmark = needs_sandbox
@@ -51,6 +51,7 @@ def tls_settings(folder):
     return {f"DASK_DISTRIBUTED__COMM__TLS__{key}": str(folder / f) for key, f in files.items()}
 
 
+@slow
 @pytest.mark.parametrize("protocol", ["tcp", "tls"])
 def test_a_worker_killed_part_way_changes_no_grade(tmp_path, protocol):
     a_class(tmp_path, 40, pause=0.1)
@@ -70,6 +71,7 @@ def test_a_worker_killed_part_way_changes_no_grade(tmp_path, protocol):
             assert "No Dask scheduler" in batch(tmp_path, "--scheduler", machines.address, expect=2)
 
 
+@slow
 def test_a_batch_resumes_after_its_scheduler_has_gone(tmp_path):
     a_class(tmp_path, 40, pause=0.1)
     expected = local_grades(tmp_path)

@@ -13,10 +13,11 @@ from grader.authoring.level_draft import LevelDraft
 from grader.authoring.level_sources import LevelSources
 from grader.errors import DisputedTests
 
-from ..support import CONFINABLE, write
+from ..support import CONFINABLE, slow, write
 from .exercises import EXERCISES
 
-pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="real pytest is run in forks")
+needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="real pytest is run in forks")
+pytestmark = [needs_fork, slow]
 
 
 @pytest.fixture(scope="module")
