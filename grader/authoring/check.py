@@ -1,7 +1,7 @@
 """Verify a level: what should pass passes, what should fail fails, and no case is too weak."""
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Executor
+from concurrent.futures import Executor, wait
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -35,6 +35,8 @@ logger = get_logger(__name__)
 
 # Many mutants never end, so a mutant's CPU limit is the level's limit divided by this.
 _MUTANT_TIME_DIVISOR = 5
+# No more mutants of a level are started after this time.
+_MUTANT_SECONDS = 40
 
 
 class Remark(NamedTuple):
@@ -356,8 +358,19 @@ class LevelCheck:
             for mutant in all_mutants
         ]
 
-        for mutant, passes in zip(all_mutants, self._pool.map(_mutant_passes, jobs), strict=True):
-            if passes:
+        futures = [self._pool.submit(_mutant_passes, job) for job in jobs]
+        wait(futures, _MUTANT_SECONDS)
+        untried_count = sum(future.cancel() for future in futures)
+        if untried_count:
+            problem = phrase(
+                "it is slow to run, so {count} of its {total} small changes were not tried.",
+                count=untried_count,
+                total=len(futures),
+            )
+            yield _advice(self._solution_path, problem)
+
+        for mutant, future in zip(all_mutants, futures, strict=True):
+            if not future.cancelled() and future.result():
                 problem = phrase(
                     "with `{new}` for `{old}` it still passes. If that is wrong, add a case.",
                     new=mutant.new,

@@ -42,7 +42,7 @@ def show(options: Namespace) -> int:
     """Print a level's task."""
     from grader.render.task_markdown import print_task
 
-    print_task(_chosen_level(options).read_file("task.md"))
+    print_task(_chosen_level(options).task)
     return 0
 
 

@@ -205,7 +205,7 @@ class Watch:
         """Draw the task, or its next screenful if only a part of it is shown."""
         self._notice = ""
         width = min(self._screen.width, _MAX_TASK_WIDTH) - 1
-        task = task_as_terminal_text(self._level.read_file("task.md"), width)
+        task = task_as_terminal_text(self._level.task, width)
         self._draw(self._rest_of_task or self._wrap(Text.from_ansi(task)))
 
     def _open_report(self) -> None:

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from grader.course.empty_headings import without_empty_headings
 from grader.course.requirements import REQUIREMENTS_FILE, Libraries, read_libraries
 from grader.digests import digest_of_files
 from grader.errors import GraderError, UnreadableFile
@@ -207,6 +208,11 @@ class Level:
             titles[language] = first_line.strip("# ")
         english = titles.pop("en")
         return Text(english, **titles)
+
+    @property
+    def task(self) -> str:
+        """The task as students read it, in the current language."""
+        return without_empty_headings(self.read_file("task.md"))
 
     @property
     def hints(self) -> list[str]:

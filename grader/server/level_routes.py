@@ -64,7 +64,7 @@ def level_page(name: str) -> str:
         "web/level.html",
         row=student,
         mark=grade,
-        task=_markdown_as_html(level.read_file("task.md")),
+        task=_markdown_as_html(level.task),
         state=state,
         is_closed=is_closed,
         unevaluated=unevaluated_levels(student),

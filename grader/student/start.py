@@ -69,7 +69,7 @@ def write_workspace_files(workspace: Workspace, course: Course) -> int:
 
     for level in course.levels:
         _write_imported_modules(workspace, level)
-        task = Markup(task_as_html(level.read_file("task.md")))
+        task = Markup(task_as_html(level.task))
         page = pages.render("task.html", level=level, task=task)
         write_atomic(workspace.root / "tasks" / f"{level.name}.html", page.encode())
     return len(untouched_levels)

@@ -324,3 +324,9 @@ def test_okpys_list_of_tests_is_accounted_for_and_given_functions_stay(tmp_path)
     assert [(row.name, row.points) for row in draft.tests.left_out] == [("lost", 1)]
     stub = draft.files["levels/one/stub.py"].decode()
     assert "kept" in stub and "first" not in stub and "second" not in stub
+
+
+def test_an_empty_heading_that_an_author_has_left_is_not_shown(tmp_path):
+    write(tmp_path, {"levels/one/task.md": "# One\n\n## Task\n\nDo it.\n\n## Background\n"})
+    shown = run("show", "one", "--course", tmp_path).stdout
+    assert "Do it." in shown and "Background" not in shown

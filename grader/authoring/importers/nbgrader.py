@@ -46,6 +46,8 @@ def read_nbgrader(cells: list[Cell], draft: NotebookDraft) -> None:
         if is_graded:
             draft.tests.add_question(name, float(settings.get("points") or 0))
 
+        if text != cell.text:  # The teacher's copy keeps the mark scheme.
+            draft.add_written_answer(cell.text, prompt="")
         text = without_blocks(text, "HIDDEN TESTS")
         if cell.kind == "code":
             add_answer_code(draft, text, is_answer=bool(settings.get("solution")))
