@@ -416,8 +416,13 @@ class Driver:
         self.start_server()
 
     def kill_after_evaluate(self):
-        """An attempt that was acknowledged counts, also if its verdict never came."""
-        self.evaluate(wait=False)
+        """An attempt that was acknowledged counts, also if its verdict never came.
+
+        The restart publishes edited levels. A pass from before it keeps the next level open,
+        so after an edit the model must know whether the verdict came, and waits for it.
+        """
+        self.evaluate(wait=self.term.edited != self.term.published)
+        self.term.note_passes()
         self.tell("The server gets SIGKILL")
         self.product.kill()
         self.start_server()
