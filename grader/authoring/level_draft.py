@@ -279,9 +279,8 @@ class LevelDraft:
         for number, one in enumerate(sorted(inputs, key=lambda one: one.hidden), 1):
             name = f"input {number}"
             self.inputs[name] = one
-            self._copy_data(
-                repr(one.text) if "/data/workspace" in one.text else "", self._root, "data"
-            )
+            if "/data/workspace" in one.text:
+                self._copy_data(repr(one.text), self._root, "data")
             stdin = with_relative_paths(one.text)
             self.declarations.add_program(name, options | {"stdin": stdin}, hidden=one.hidden)
 

@@ -14,13 +14,12 @@ from grader.authoring.importers.other_formats import (
     require_known_suffix,
     unknown_format_error,
 )
-from grader.authoring.solution_markers import convert_markers
+from grader.authoring.solution_markers import has_markers
 from grader.authoring.support_files import imported_modules
 from grader.errors import GraderError
 from grader.files import files_in, natural_sort_key
 from grader.i18n import phrase
 from grader.submission.imports import imports_of
-from grader.submission.regions_and_definitions import Outline
 from grader.submission.source import Source
 
 _TEST_FILE = re.compile(r"(tests?_\w*|\w*_tests?|tests?)\.py")
@@ -69,10 +68,9 @@ class LevelSources(NamedTuple):
     @property
     def task_file(self) -> Path | None:
         """The file in the author's folder that has the task, if there is one."""
-        patterns = _TASK_FILES if self.folder else ()
-        found = [
-            path for pattern in patterns for path in sorted((self.folder or Path()).glob(pattern))
-        ]
+        if not self.folder:
+            return None
+        found = [path for pattern in _TASK_FILES for path in sorted(self.folder.glob(pattern))]
         return next(iter(found), None)
 
 
@@ -226,11 +224,6 @@ def _python_folder(given: LevelSources, folder: Path) -> LevelSources:
     return given._replace(
         solution=main, other_files=tuple(others), root=root, tests=tests, hidden=hidden
     )
-
-
-def has_markers(code: str) -> bool:
-    """Say whether some code has an answer between markers, in any tool's spelling."""
-    return bool(Outline(convert_markers(code).solution).regions)
 
 
 def _may_be_an_answer(path: Path, tests: list[Path]) -> bool:

@@ -9,10 +9,11 @@ from grader.authoring.importers.docstrings import doctests_in
 from grader.authoring.importers.educoder import with_relative_paths
 from grader.authoring.importers.input_files import read_text_file
 from grader.authoring.importers.notebook_draft import statements_of
-from grader.authoring.level_sources import LevelSources, has_markers
+from grader.authoring.level_sources import LevelSources
 from grader.authoring.solution_markers import (
     SolutionAndStub,
     convert_markers,
+    has_markers,
     mark_whole,
     require_valid_markers,
     require_valid_python,

@@ -98,6 +98,11 @@ def convert_markers(code: str, placeholder: str = "pass") -> SolutionAndStub:
     return SolutionAndStub("\n".join(solution), stub)
 
 
+def has_markers(code: str) -> bool:
+    """Say whether some code has an answer between markers, in any tool's spelling."""
+    return bool(Outline(convert_markers(code).solution).regions)
+
+
 def _split_off_answers(code: str) -> list[str | _Answer]:
     """Return each given line, and each answer."""
     own_regions = dict(Outline(code).regions)

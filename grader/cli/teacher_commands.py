@@ -83,11 +83,9 @@ def _sets_a_rule(options: Namespace) -> bool:
 
 def _list_assignments(options: Namespace) -> int:
     from grader.store.database import open_store
-    from grader.term.describe import describe_assignment
 
     with open_store(options.out, create=False) as store:
-        for assignment in store.assignments():
-            say("\n".join(describe_assignment(assignment)))
+        say_update(notices=[], assignments=store.assignments())
     return 0
 
 

@@ -154,6 +154,11 @@ class Level:
         return levels[1:]
 
     @property
+    def used_paths(self) -> list[str]:
+        """The paths by which this level imports the answers to the levels that it uses."""
+        return [path for earlier in self.used_levels for path in earlier.own_paths]
+
+    @property
     def has_questions(self) -> bool:
         """Whether `level.py` declares questions that a person marks."""
         return "QUESTIONS" in self._assignments

@@ -39,7 +39,7 @@ def gather_for_level(
 
     for earlier in level.used_levels:
         known += _earlier_sources(earlier, read_file, read_answer)
-    by_path = {source.imported_as or source.file: source for source in reversed(known)}
+    by_path = {source.import_path: source for source in reversed(known)}
     return gather_submission(main, read_file, known=list(reversed(by_path.values())))
 
 
@@ -123,7 +123,7 @@ def _folder_of_files(level: Level, path: Path) -> Path | None:
 
 def missing_earlier_level(level: Level, submission: Submission) -> Level | None:
     """Return a level that this one uses, if the submission has no answer to it."""
-    paths = {source.imported_as or source.file for source in submission.sources[1:]}
+    paths = {source.import_path for source in submission.sources[1:]}
     for earlier in level.used_levels:
         if paths.isdisjoint(earlier.own_paths):
             return earlier
@@ -147,11 +147,10 @@ def _has_written_answer(level: Level, submission: Submission) -> bool:
     given = set()
     for stub in level.stub_sources():
         given |= _lines_of(stub)
-    earlier_paths = {path for earlier in level.used_levels for path in earlier.own_paths}
     return any(
         _lines_of(source) - given
         for source in submission.sources
-        if (source.imported_as or source.file) not in earlier_paths
+        if source.import_path not in level.used_paths
     )
 
 

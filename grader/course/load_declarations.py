@@ -88,9 +88,7 @@ class Declaration:
     @cached_property
     def other_modules(self) -> list[str]:
         """The names of the student's modules beside the main one, which tests may import too."""
-        paths = self.level.own_paths[1:]
-        for earlier in self.level.used_levels:
-            paths += earlier.own_paths
+        paths = self.level.own_paths[1:] + self.level.used_paths
         return [module_name_of(path) for path in paths]
 
     @cached_property

@@ -57,7 +57,7 @@ class ProcessFactory:
     def setup(self, sources: list[Source], limits: Limits) -> Setup:
         """Return the setup for these sources, with the level's helper modules beside them."""
         declaration = self._declaration
-        own_files = {source.imported_as or source.file for source in sources}
+        own_files = {source.import_path for source in sources}
         helpers = [helper for helper in self._given_files if helper.file not in own_files]
         has_several_files = bool(self._level.stub_files)
         has_runner = any(case.runner_code for case in self._cases)

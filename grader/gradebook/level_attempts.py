@@ -167,7 +167,7 @@ class LevelAttempts:
         if possible_copies:
             best_case = least_lateness(copies + possible_copies, self.policy, self.terms)
             if best_case != lateness:
-                return lateness._replace(doubt=_not_graded_yet())
+                return lateness._replace(doubt=not_graded_yet())
 
         summary = self.summaries.get(attempt.files_hash)
         if summary and not summary.problem:
@@ -205,7 +205,7 @@ class LevelAttempts:
             return file_not_graded(attempt.file, attempt.problem)
         summary = self.summaries.get(attempt.files_hash)
         if summary is None:
-            return _not_graded_yet()
+            return not_graded_yet()
         if summary.problem:
             return summary.problem
         if not summary.score and not summary.questions and not self._may_give_way(attempt):
@@ -302,5 +302,6 @@ class LevelAttempts:
         return has_same_score and self._has_same_writing(before, now)
 
 
-def _not_graded_yet() -> Phrase:
+def not_graded_yet() -> Phrase:
+    """Return the doubt about an attempt that needs a result and has none."""
     return phrase("it has not been graded yet")

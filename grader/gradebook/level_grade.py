@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from grader.gradebook.attempt_policy import Lateness, Terms, is_after_close
-from grader.gradebook.level_attempts import LevelAttempts
+from grader.gradebook.level_attempts import LevelAttempts, not_graded_yet
 from grader.gradebook.marked_attempts import MarkedAttempts
 from grader.gradebook.marking_notes import marking_notes, unnamed_marks
 from grader.gradebook.question_marks import Marking
@@ -226,7 +226,7 @@ def grade_level(
     elif grade.doubt and not sets_the_score:
         grade.reason = grade.doubt
     elif not sets_the_score and _awaits_an_earlier_result(grade):
-        grade.reason = phrase("it has not been graded yet")
+        grade.reason = not_graded_yet()
     elif not sets_the_score and grade.marking and grade.marking.waiting:
         grade.waiting = grade.marking.waiting
         names = ", ".join(question.name for question in grade.waiting)

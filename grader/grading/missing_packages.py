@@ -108,7 +108,7 @@ def _subject(outcome: AnyOutcome) -> str | None:
 
 def _imports_of_absent_packages(files: list[Source]) -> Iterator[tuple[str, int, str]]:
     """Yield the file, line and package of each import that is not installed or among `files`."""
-    paths = [PurePosixPath(source.imported_as or source.file) for source in files]
+    paths = [PurePosixPath(source.import_path) for source in files]
     own_modules = {path.with_suffix("").parts[0] for path in paths if path.name}
     for source in files:
         for imported in imports_of(source):

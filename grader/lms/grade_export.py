@@ -13,7 +13,7 @@ from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.level_grade import LevelGrade
 from grader.gradebook.people import match_people
 from grader.gradebook.records import levels_of
-from grader.gradebook.spreadsheets import Sheet, as_csv
+from grader.gradebook.spreadsheets import EXCUSED, Sheet, as_csv
 from grader.gradebook.student_grades import AssignmentGrade, StudentGrades
 from grader.gradebook.warnings import advice_on_marking, advice_on_moodle_times
 from grader.grading.result import MAX_SCORE, round_score
@@ -26,7 +26,6 @@ from grader.store.output_files import OutputFiles
 from grader.store.tables import Store
 from grader.tables import parse_number
 
-_EXCUSED_IN_CANVAS = "EX"
 # Blackboard writes a column's points in its header.
 _POINTS_IN_HEADER = r"Total Pts: ?(?:up to )?([\d,]*\.?\d+)"
 
@@ -227,7 +226,7 @@ def _canvas_table(gradebook: Gradebook, columns: list[_Column]) -> Sheet:
 
 def _canvas_score(student: StudentGrades, column: _Column) -> float | str | None:
     if column.grade(student).is_excused:
-        return _EXCUSED_IN_CANVAS
+        return EXCUSED
     return column.score(student)
 
 

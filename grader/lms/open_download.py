@@ -167,8 +167,8 @@ def _course_words(course: Course) -> list[str]:
     """Return the names of the levels and of their files and folders, which name no student."""
     words = list(course.level_names)
     for level in course.levels:
-        used_paths = [earlier.main_path for earlier in level.used_levels]
-        for path in [*level.stub_files, *used_paths]:
+        main_paths = [earlier.main_path for earlier in level.used_levels]
+        for path in [*level.stub_files, *main_paths]:
             words += path.removesuffix(".py").split("/")
     return words
 

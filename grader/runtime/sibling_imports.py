@@ -24,7 +24,7 @@ class SiblingFinder:
         self.on_import: Callable[[ModuleType], None] | None = None
         self._files_by_module: dict[str, str] = {}
         for source in siblings:
-            name = module_name_of(source.imported_as or source.file)
+            name = module_name_of(source.import_path)
             self._files_by_module[name] = source.file
             self._files_by_module[f"{OWN_FOLDER}.{name}"] = source.file
 

@@ -71,10 +71,9 @@ def _own_code(level: Level, sources: list[Source]) -> str:
 
     Those answers are compared on their own levels.
     """
-    earlier_paths = {path for earlier in level.used_levels for path in earlier.own_paths}
     texts = [sources[0].text]
     for source in sources[1:]:
-        is_earlier = (source.imported_as or source.file) in earlier_paths
+        is_earlier = source.import_path in level.used_paths
         texts.append("\n" * source.text.count("\n") if is_earlier else source.text)
     return "\n".join(texts)
 

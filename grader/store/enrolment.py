@@ -165,12 +165,8 @@ def _unlisted_owners(
 
 def regroup(store: Store, assignment: int, submitters: Sequence[Submitter]) -> None:
     """Forget whose these groups' work is, so that `match_work` asks the roster for the members."""
-    groups = {
-        normalize_text(student.person.group)
-        for student in store.students.everyone()
-        if student.person.group
-    }
     students = {student.id: student for student in store.students.everyone()}
+    groups = {normalize_text(one.person.group) for one in students.values() if one.person.group}
     owners = store.students.owners()[assignment]
     for submitter in submitters:
         own = owners.get(submitter.key, [])

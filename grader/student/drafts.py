@@ -91,8 +91,7 @@ def as_submission(
     def read_file(path: str) -> Source | None:
         if path in files:
             return read_source(path, files[path].encode(errors="replace"))
-        is_earlier_answer = any(path in earlier.own_paths for earlier in level.used_levels)
-        if is_earlier_answer and not isinstance(drafts, FileDrafts):
+        if path in level.used_paths and not isinstance(drafts, FileDrafts):
             return None  # `read_earlier` has passed over its draft.
         return drafts.module(level, path)
 
@@ -111,8 +110,7 @@ def as_submission(
 
 def _without_earlier_answers(level: Level, attempt: Submission) -> Submission:
     """Return an attempt without its copies of the answers that it used. They may be out of date."""
-    paths = {path for earlier in level.used_levels for path in earlier.own_paths}
-    others = [one for one in attempt.sources[1:] if (one.imported_as or one.file) not in paths]
+    others = [one for one in attempt.sources[1:] if one.import_path not in level.used_paths]
     return Submission([attempt.main, *others], attempt.unreadable_reason)
 
 

@@ -42,7 +42,7 @@ class SiblingSearch:
     ) -> None:
         self._main = main
         self._read_file = read_file
-        self._tried_paths = {main.file, *(one.imported_as or one.file for one in known)}
+        self._tried_paths = {main.file, *(one.import_path for one in known)}
         self._sys_path_folders: list[str] = []
         # The text of each module that exists only because a notebook writes it, by its path.
         self.written_modules: dict[str, str] = {}
@@ -161,7 +161,7 @@ def _module_paths(imported: Import, importer: Source) -> Iterator[str]:
     parts = imported.name_parts
     leading_dots = len(imported.module) - len(imported.module.lstrip("."))
     if leading_dots:
-        importer_path = importer.imported_as or importer.file
+        importer_path = importer.import_path
         parts = importer_path.split("/")[:-leading_dots] + parts
 
     for length in range(1, min(len(parts), _MAX_MODULE_DEPTH) + 1):

@@ -40,6 +40,11 @@ class Source(Struct, omit_defaults=True):
         for start, next_start in zip(self.cell_start_lines, next_starts, strict=True):
             yield start - 1, "\n".join(lines[start - 1 : next_start - 1])
 
+    @property
+    def import_path(self) -> str:
+        """The path by which other code imports this file."""
+        return self.imported_as or self.file
+
     def cell_of(self, line: int) -> tuple[int, int] | None:
         """Return the number of the cell that holds a line, and the line in that cell, or None."""
         index = bisect(self.cell_start_lines, line) - 1

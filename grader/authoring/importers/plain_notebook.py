@@ -9,6 +9,7 @@ from grader.authoring.importers.notebook_draft import Cell, NotebookDraft, as_py
 from grader.authoring.importers.target_tests import TargetTests
 from grader.authoring.solution_markers import (
     convert_markers,
+    has_markers,
     mark_whole,
     parses,
     without_blocks,
@@ -44,7 +45,7 @@ class PlainNotebook:
         self._finds_asserts = finds_asserts
         self._cells = _without_checker(cells)
         codes = [cell.text for cell in self._cells if cell.kind == "code"]
-        self._has_markers = any(map(_is_tagged_as_answer, cells)) or any(map(_has_regions, codes))
+        self._has_markers = any(map(_is_tagged_as_answer, cells)) or any(map(has_markers, codes))
 
     def read(self) -> None:
         """Add the notebook's cells and tests to the draft."""
@@ -60,8 +61,9 @@ class PlainNotebook:
 
     def _add_code(self, index: int, cell: Cell) -> None:
         code = self._marked(index, cell)
-        statements = statements_of(as_python(convert_markers(code).solution))
-        regions = Outline(convert_markers(code).solution).regions
+        solution = convert_markers(code).solution
+        statements = statements_of(as_python(solution))
+        regions = Outline(solution).regions
         given = [
             one for one in statements if not any(span.contains(one.lineno) for span in regions)
         ]
@@ -70,8 +72,8 @@ class PlainNotebook:
             # A cell that is only a test runs whole, with what it sets up.
             imports = [one for one in given if isinstance(one, ast.Import | ast.ImportFrom)]
             test = [*imports, *checks] if regions else statements
-            name = self._target_tests.name_called_in(checks) or f"cell {index + 1}"
             label = f"cell {index + 1}"
+            name = self._target_tests.name_called_in(checks) or label
             tests = self._draft.tests
             test_cell = TestCell(name, "", tests.next_number(), at=label)
             self._target_tests.add(tests, test_cell, test, hidden=False)
@@ -96,7 +98,7 @@ class PlainNotebook:
         """
         code = cell.text
         is_locked = cell.metadata.get("editable") is False
-        if _has_regions(code) or (
+        if has_markers(code) or (
             (self._has_markers or is_locked) and not _is_tagged_as_answer(cell)
         ):
             return code
@@ -134,10 +136,6 @@ def _is_assertion(node: ast.AST) -> bool:
         case ast.Expr(ast.Call(ast.Name(name) | ast.Attribute(attr=name))):
             return name.startswith("assert")
     return isinstance(node, ast.Assert)
-
-
-def _has_regions(code: str) -> bool:
-    return bool(Outline(convert_markers(code).solution).regions)
 
 
 def _is_tagged_as_answer(cell: Cell) -> bool:
