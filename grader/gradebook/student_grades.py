@@ -8,7 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace as replace_fields
 
 from grader.gradebook.attempt_policy import terms_for
-from grader.gradebook.level_grade import LevelGrade, apply_overrides, grade_level
+from grader.gradebook.grade_level import apply_overrides, grade_level
+from grader.gradebook.level_grade import LevelGrade
 from grader.gradebook.people import Person
 from grader.gradebook.records import (
     AbsenceDoubt,
