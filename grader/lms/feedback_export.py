@@ -90,12 +90,20 @@ def _page_for(
 
     It is made now, because the page that a batch wrote may be older, or have other assignments.
     """
-    student = students[0]
-    is_in_group = len(students) > 1 or bool(student.person.group)
-    names = [submitter.person.name for submitter in student.submitters]
-    if is_in_group and any(name != student.person.name for name in names):
-        # Every member gets this page, so it shows no member's total or adjustments.
-        return pages.report(counted_results(store, student))
+    loader = GradeLoader(store, gradebook.assignments)
+    student = loader.grades(students[0].student)
+    results = counted_results(store, student)
+    is_in_group = len(students) > 1 or bool(students[0].person.group)
+    names = [submitter.person.name for submitter in students[0].submitters]
+    if not is_in_group or all(name == students[0].person.name for name in names):
+        return pages.report(results, student)
 
-    with_history = GradeLoader(store, gradebook.assignments).grades(student.student)
-    return pages.report(counted_results(store, with_history), with_history)
+    # Every member gets this page. So it has no total, and only the marks that they all share.
+    others = [loader.grades(other.student) for other in students[1:]]
+    markings = {}
+    for result in results:
+        marking = student.marks[result.level].marking_of(result)
+        theirs = [other.marks[result.level].marking_of(result) for other in others]
+        if marking and all(one and one.marks == marking.marks for one in theirs):
+            markings[result.level] = marking
+    return pages.report(results, markings=markings)

@@ -1,6 +1,6 @@
 """Render results as self-contained HTML pages, with Jinja templates."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
@@ -38,9 +38,17 @@ class PageRenderer:
         """Return the named template, filled in with these variables."""
         return self._environment.get_template(template).render(**context)
 
-    def report(self, results: Sequence[Result], student: object = None) -> str:
-        """Return one page for these results, with the student's grades at the top if given."""
-        return self.render("report.html", results=results, row=student)
+    def report(
+        self,
+        results: Sequence[Result],
+        student: object = None,
+        markings: Mapping[str, object] | None = None,
+    ) -> str:
+        """Return one page for these results, with the student's grades at the top if given.
+
+        A page for no single student shows the teacher's `markings`, which are by level.
+        """
+        return self.render("report.html", results=results, row=student, markings=markings or {})
 
     def fingerprint(self) -> str:
         """Return a digest that changes whenever the page for an unchanged result might change."""

@@ -1,6 +1,7 @@
 """Marking a class's written answers, through `batch` and adjustments.csv."""
 
 import csv
+import zipfile
 
 from ..lms.downloads import batch, table
 from ..support import needs_sandbox, run, write
@@ -87,3 +88,39 @@ def test_a_file_for_another_assignment_is_reported_only_while_work_is_missing(tm
     assert "it answers poem, which is not in the assignment that it was" in row["notes"]
     done = run("batch", "class", "--out", "out", "--assignment", "week2", cwd=tmp_path)
     assert "not graded" not in done.stdout + (tmp_path / "out/grades.csv").read_text("utf-8")
+
+
+def test_a_groups_page_has_the_marks_that_its_members_share(tmp_path):
+    files = {
+        "course/levels/essay/level.py": LEVEL.format(3),
+        "course/levels/essay/task.md": "# Essay",
+        "course/levels/essay/stub.py": STUB,
+        "course/reference/essay/solution.py": answer("A model answer"),
+        "class/Team 1_701_assignsubmission_file/essay.py": answer("Ours"),
+        "roster.csv": "id,name,group\n1001,Ann,Team 1\n1002,Bob,Team 1\n",
+    }
+    write(tmp_path, files)
+    run(
+        "batch",
+        "class",
+        "--out",
+        "out",
+        "--course",
+        "course",
+        "--roster",
+        "roster.csv",
+        cwd=tmp_path,
+    )
+
+    def page_after(*scores):
+        lines = ["student_id,level,question,score,comment"]
+        for student, score in zip((1001, 1002), scores, strict=True):
+            lines += [f"{student},essay,Why,{score},Well put", f"{student},essay,How,1,"]
+        write(tmp_path, {"out/adjustments.csv": "\n".join(lines)})
+        run("export", "out", "--feedback", cwd=tmp_path)
+        with zipfile.ZipFile(tmp_path / "out/feedback.zip") as pages:
+            return pages.read(pages.namelist()[0]).decode()
+
+    page = page_after(2, 2)
+    assert "marked 2 out of 3" in page and "Well put" in page
+    assert "Well put" not in page_after(2, 3)
