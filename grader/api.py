@@ -51,6 +51,14 @@ class Grader:
         if not any(map(self.course.reference_folder.is_relative_to, self.private_paths)):
             self._unreadable_paths.insert(0, self.course.reference_folder)
         self.sandbox = Sandbox(confinement, self._unreadable_paths, self.data_files.linked)
+        # A sandbox may read only those very files, and not others that have taken their names.
+        linked_files = {path: Path(path).stat().st_ino for path in self.data_files.linked.values()}
+        self._sandbox_settings = (
+            confinement,
+            set(self._unreadable_paths),
+            self.data_files.linked,
+            linked_files,
+        )
         self._seed = seed
         self._package = CoursePackage(self.course.root)
         self._declarations: dict[Level, Declaration] = {}
@@ -166,15 +174,11 @@ class Grader:
 
     def take_over_from(self, other: Grader) -> None:
         """Close another grader, but keep its running sandbox if ours would be the same."""
-        if self._sandbox_settings == other._sandbox_settings and not other._proxy_hosts:
+        if self._sandbox_settings == other._sandbox_settings and not self._proxy_hosts:
             running = other.sandbox
             other.sandbox = self.sandbox
             self.sandbox = running
         other.close()
-
-    @property
-    def _sandbox_settings(self) -> object:
-        return self.sandbox.confinement, set(self._unreadable_paths), self.data_files.linked
 
     def close(self) -> None:
         """Stop every process. They start again if more is graded."""

@@ -79,6 +79,9 @@ class CaseOptions(TypedDict, total=False):
     files: Mapping[str, str | bytes]
     stdin: str
     writes: Sequence[str]
+    by_words: bool
+    any_case: bool
+    has_other_answers: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +105,11 @@ class Case:
     stdin: str = ""
     # Files that the code is to write, which are graded in place of its value.
     writes: Sequence[str] = ()
+    # Whether printed output is compared word by word, whatever its lines; and in any letter case.
+    by_words: bool = False
+    any_case: bool = False
+    # Whether a printed output that differs from the solution's may be right too.
+    has_other_answers: bool = False
     hidden: bool = False
     # The code of a script that runs in place of the student's file, and imports that file.
     runner_code: str = ""
@@ -118,6 +126,8 @@ class Case:
             raise TypeError(_("inputs are a dictionary, from each name in the call to its value"))
         if any(value is ... for value in (self.stdin, *self.outputs, *self.inputs.values())):
             raise TypeError(_("put real values in place of each `...`"))
+        if self.any_case and not self.by_words:
+            raise TypeError(_("`any_case` needs `by_words`"))
         if not isinstance(self.stdin, str):
             raise TypeError(_("stdin is a string"))
 

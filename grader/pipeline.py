@@ -23,6 +23,7 @@ from grader.grading.missing_packages import require_gradable
 from grader.grading.outcomes import AnyOutcome, Outcome, SubmissionRun
 from grader.grading.result import CaseResult, Finding, Result, round_score
 from grader.grading.run_submission import run_submission, skipped_run
+from grader.grading.uncertain_failures import require_only_one_answer, require_tests_in_place
 from grader.grading.withhold_disputed_scores import require_undisputed
 from grader.grading.wrong_output_signature import wrong_output_signature
 from grader.i18n import joined, phrase, verbatim
@@ -45,8 +46,7 @@ def grade(
 ) -> Result:
     """Grade one submission.
 
-    With `abort_if_slow`, slow code raises TooSlow and
-    gets no result.
+    With `abort_if_slow`, slow code raises TooSlow and gets no result.
     """
     # These raise if the reference is broken, which must happen before anyone is graded.
     _ = prepared.expected.solutions
@@ -74,6 +74,8 @@ def grade(
     if has_work:
         _require_earlier_answers(prepared, submission, run)
         require_undisputed(run)
+        require_only_one_answer(run)
+        require_tests_in_place(prepared, submission.main, run)
     else:
         # An untouched stub earns nothing, even where the right answer is None.
         run = _with_everything_wrong(run)

@@ -4,17 +4,12 @@ import ast
 import math
 from pathlib import Path
 
+from grader.authoring.authors_files import read_text_file, statements_of
 from grader.authoring.declarations import Declarations
 from grader.authoring.importers.docstrings import add_docstrings
 from grader.authoring.importers.educoder import with_relative_paths, workspace_files
 from grader.authoring.importers.found_tests import FoundTests
-from grader.authoring.importers.input_files import (
-    ProgramInput,
-    read_inputs,
-    read_problem_settings,
-    read_text_file,
-)
-from grader.authoring.importers.notebook_draft import statements_of
+from grader.authoring.importers.input_files import ProgramInput, read_inputs, read_problem_options
 from grader.authoring.importers.notebooks import AuthorsNotebook
 from grader.authoring.importers.ok_tests import read_test_file
 from grader.authoring.importers.target_tests import TargetTests
@@ -265,15 +260,15 @@ class LevelDraft:
         if not inputs:
             return
 
-        settings = read_problem_settings(sources.folder or self._root)
-        if settings.has_own_judge:
+        options = read_problem_options(sources.folder or self._root)
+        if "has_other_answers" in options:
             self.notes.append(
                 phrase(
-                    "The problem's own output validator is not used. An answer must print what the "
-                    "solution prints, so do not use this level if other outputs are right too."
+                    "The problem's own validator is not run. An answer that prints something else "
+                    "than the solution waits for you to look at it. If only one output is right, "
+                    "delete `has_other_answers` from level.py and hidden.py."
                 )
             )
-        options: dict[str, object] = dict(settings.tolerances)
         if sources.writes:
             options["writes"] = sources.writes
         for number, one in enumerate(sorted(inputs, key=lambda one: one.hidden), 1):

@@ -6,8 +6,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from grader.authoring.importers.input_files import read_text_file
-from grader.authoring.importers.notebook_draft import statements_of
+from grader.authoring.authors_files import read_text_file, statements_of
 from grader.authoring.importers.ok_tests import read_test_file
 from grader.authoring.importers.other_formats import (
     format_of,

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from grader.api import Grader
+from grader.authoring.authors_files import read_text_file
 from grader.authoring.check import LevelCheck
 from grader.authoring.importers.found_tests import Row, solution_fails
-from grader.authoring.importers.input_files import is_as_expected, read_text_file
+from grader.authoring.importers.input_files import is_as_expected
 from grader.authoring.level_draft import LevelDraft, parts_with_answers
 from grader.authoring.level_sources import LevelSources
 from grader.authoring.record_solution import record_solution
@@ -78,15 +79,19 @@ def add_level(root: Path, sources: LevelSources, name: str, pool: Executor) -> I
     report = ImportReport(name)
     new_files = _NewFiles(root)
     try:
-        draft = LevelDraft(sources, name, earlier, recording=None)
-        _require_no_earlier_copy(draft, earlier)
-        new_files.replace_with(draft.files)
-        if draft.tests.public or draft.tests.hidden:
-            with Grader(root) as grader:
-                recording = record_solution(grader, grader.course.level(name), draft.tests)
-            draft = LevelDraft(sources, name, earlier, recording)
+        with ExitStack() as graders:
+            draft = LevelDraft(sources, name, earlier, recording=None)
+            _require_no_earlier_copy(draft, earlier)
             new_files.replace_with(draft.files)
-        _Review(root, draft, report, pool).run()
+            grader = graders.enter_context(Grader(root))
+            if draft.tests.public or draft.tests.hidden:
+                recording = record_solution(grader, grader.course.level(name), draft.tests)
+                draft = LevelDraft(sources, name, earlier, recording)
+                new_files.replace_with(draft.files)
+                earlier_grader = grader
+                grader = graders.enter_context(Grader(root))
+                grader.take_over_from(earlier_grader)
+            _Review(grader, draft, report, pool).run()
     except BaseException:
         new_files.remove()
         raise
@@ -121,26 +126,30 @@ class _NewFiles:
 
     def replace_with(self, files: dict[str, bytes]) -> None:
         """Write these files, by their paths in the course, in place of those written before."""
-        self.remove()
         contents = {self._root / name: content for name, content in files.items()}
+        # A file that has not changed stays, since a running sandbox may have it open.
+        unchanged = [path for path in self._files if path.read_bytes() == contents.get(path)]
+        for path in set(self._files).difference(unchanged):
+            path.unlink()
         for path, content in contents.items():
             if path.exists() and path.read_bytes() != content:
                 raise _overwrite_error(path)
 
-        self._files = [path for path in contents if not path.exists()]
+        new_files = [path for path in contents if not path.exists()]
+        self._files = unchanged + new_files
         parents = {
-            parent for path in [*self._files, self._root / "data/_"] for parent in path.parents
+            parent for path in [*new_files, self._root / "data/_"] for parent in path.parents
         }
-        self._folders = sorted((one for one in parents if not one.exists()), reverse=True)
+        self._folders += [one for one in parents if not one.exists()]
         start_course(self._root)
-        for path in self._files:
+        for path in new_files:
             write_atomic(path, contents[path])
 
     def remove(self) -> None:
         """Leave the course as it was."""
         for path in self._files:
             path.unlink(missing_ok=True)
-        for folder in self._folders:
+        for folder in sorted(self._folders, reverse=True):
             with suppress(OSError):  # Someone else has put a file there.
                 folder.rmdir()
         self._files = []
@@ -150,8 +159,11 @@ class _NewFiles:
 class _Review:
     """Fills in the report of a level that has been written."""
 
-    def __init__(self, root: Path, draft: LevelDraft, report: ImportReport, pool: Executor) -> None:
-        self._root = root
+    def __init__(
+        self, grader: Grader, draft: LevelDraft, report: ImportReport, pool: Executor
+    ) -> None:
+        self._grader = grader
+        self._root = grader.course.root
         self._draft = draft
         self._report = report
         self._pool = pool
@@ -168,8 +180,7 @@ class _Review:
         ]
 
         if not draft.unfinished_files and not any(row.points for row in tests.left_out):
-            with Grader(self._root) as grader:
-                self._check(grader, grader.course.level(report.name))
+            self._check(self._grader, self._grader.course.level(report.name))
         numbers = {cell.name: cell.number for cell, _hidden in cells}
         report.rows.sort(key=lambda row: numbers.get(row.name, 0))
         report.rows += [Row(one.name, one.points, is_question=True) for one in tests.questions]

@@ -31,6 +31,8 @@ def record_solution(grader: Grader, level: Level, tests: FoundTests) -> Recordin
     """Return what the solution does on the cells. Raise if it cannot be run to its end."""
     factory = grader.prepare(level).process_factory
     solution = factory.solution_setup(read_code(level.require_solution()))
+    # This starts the processes that will check the level, so that they load meanwhile.
+    factory.processes(solution).close()
     solution = replace(solution, files={}, limits=Limits(cell_seconds=_MAX_CELL_SECONDS))
     arguments = [solution, tests.public, tests.hidden, tests.unchecked]
     step = replace(call("", _RECORD, {"arguments": arguments}).default_step, names=[])

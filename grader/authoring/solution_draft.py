@@ -4,11 +4,10 @@ import ast
 import re
 from pathlib import Path, PurePosixPath
 
+from grader.authoring.authors_files import read_text_file, statements_of
 from grader.authoring.guess_answers import mark_bodies
 from grader.authoring.importers.docstrings import doctests_in
 from grader.authoring.importers.educoder import with_relative_paths
-from grader.authoring.importers.input_files import read_text_file
-from grader.authoring.importers.notebook_draft import statements_of
 from grader.authoring.level_sources import LevelSources
 from grader.authoring.solution_markers import (
     SolutionAndStub,

@@ -4,7 +4,7 @@ import ast
 import json
 from typing import NamedTuple
 
-from grader.authoring.importers.notebook_draft import statements_of
+from grader.authoring.authors_files import statements_of
 from grader.runtime.data_flow import walk_outside_functions
 from grader.submission.regions_and_definitions import Outline
 

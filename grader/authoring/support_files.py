@@ -4,7 +4,7 @@ import re
 from collections.abc import Container
 from pathlib import Path, PurePosixPath
 
-from grader.authoring.importers.input_files import read_text_file
+from grader.authoring.authors_files import read_text_file
 from grader.files import files_in
 from grader.submission.reading import file_reader, gather_submission
 from grader.submission.source import Source

@@ -13,12 +13,12 @@ from grader.course.level_submissions import solution_sources
 from grader.course.load_declarations import Declaration
 from grader.course.suite_processes import SubmissionProcesses, limits_for_tests
 from grader.course.suites import Suite
-from grader.remote.cell_tests.file_format import DOCTESTS_MODULE, is_cell_test_file
+from grader.remote.cell_tests.file_format import DOCTESTS_MODULE, DRAWING_MODULES, is_cell_test_file
 from grader.remote.host_reuse import ProxyHostCache
 from grader.runtime.protocol import Setup
 from grader.sandbox.guess_preloads import libraries_to_preload
 from grader.submission.helper_modules import is_a_library
-from grader.submission.imports import imports_of
+from grader.submission.imports import Import, imports_of
 from grader.submission.source import Source
 
 
@@ -143,15 +143,28 @@ class ProcessFactory:
         """The libraries that a notebook's stub imports. It is run several times for each answer."""
         if not self.has_only_cell_tests:
             return ()
-        stub = Source("", self._level.stub.text)
-        names = [
-            one.module
-            for one in imports_of(stub)
+        names = [one.module for one in self._library_imports_of_stub]
+        return tuple(dict.fromkeys([*libraries_to_preload(self._level.stub.text), *names]))
+
+    @cached_property
+    def _library_imports_of_stub(self) -> list[Import]:
+        return [
+            one
+            for one in imports_of(Source("", self._level.stub.text))
             if one.package not in sys.stdlib_module_names
             and one.package
             and is_a_library(one.package)
         ]
-        return tuple(dict.fromkeys([*libraries_to_preload(stub.text), *names]))
+
+    def _notebook_libraries_that_tests_name(self) -> list[str]:
+        """Return the libraries that test cells take from the notebook, and so import themselves."""
+        code = " ".join(map(read_text, self._declaration.test_files))
+        words = set(re.findall(r"\w+", code))
+        return [
+            one.module
+            for one in self._library_imports_of_stub
+            if one.bound_name in words and one.module not in ("numpy", *DRAWING_MODULES)
+        ]
 
     @cached_property
     def test_libraries(self) -> tuple[str, ...]:
@@ -163,6 +176,8 @@ class ProcessFactory:
             names += ["pytest", *suite.plugins, *suite.sources.slow_libraries()]
             if suite.sources.has_doctests:
                 names.append(DOCTESTS_MODULE)
+            if self.has_only_cell_tests:
+                names += self._notebook_libraries_that_tests_name()
         return tuple(dict.fromkeys(names))
 
     @cached_property

@@ -4,13 +4,13 @@ from msgspec.structs import replace
 
 from grader.author import Case, Limits
 from grader.course.prepared_level import PreparedLevel
-from grader.grading.compare import Tolerance, find_difference
+from grader.grading.compare import Tolerance, compare_words, find_difference
 from grader.grading.outcomes import STUB_FORM, Dispute, Outcome, count_right
 from grader.remote.host_messages import TestResult
 from grader.runtime.protocol import Step
 from grader.submission.regions_and_definitions import Outline, normalize_name
 from grader.submission.source import Source
-from grader.values import Array, Failure, Value, find_first
+from grader.values import Array, Failure, Printout, Value, find_first
 
 # One case's outcomes against each of the level's right solutions.
 OutcomesBySolution = list[list[Outcome]]
@@ -156,12 +156,12 @@ def _compare_output(case: Case, output: str, actual: Value, expected: Value) -> 
     array = find_first(Array, expected)
     minimum_rtol = _ROUGH_RTOL if array and array.rough else 0
     tolerance = Tolerance(max(case.rtol, minimum_rtol), case.atol)
+    if case.by_words and isinstance(actual, Printout) and isinstance(expected, Printout):
+        difference = compare_words(actual.text, expected.text, tolerance, any_case=case.any_case)
+    else:
+        difference = find_difference(actual, expected, tolerance)
     return Outcome(
-        case=case,
-        output=output,
-        actual=actual,
-        expected=expected,
-        difference=find_difference(actual, expected, tolerance),
+        case=case, output=output, actual=actual, expected=expected, difference=difference
     )
 
 

@@ -232,6 +232,32 @@ def _compare_printouts(actual: str, expected: str, is_close: Closeness) -> Diffe
     return None
 
 
+def compare_words(
+    actual: str, expected: str, tolerance: Tolerance, *, any_case: bool
+) -> Difference | None:
+    """Compare printed words as a contest's judge does. The position is the expected word's line."""
+    if any_case:
+        actual = actual.lower()
+        expected = expected.lower()
+    actual_words = iter(actual.split())
+    lines = expected.rstrip().splitlines()
+    for index, line in enumerate(lines):
+        for word in line.split():
+            if not _is_same_word(next(actual_words, ""), word, tolerance):
+                return Difference("line", position=index)
+    return Difference("line", position=len(lines)) if next(actual_words, "") else None
+
+
+def _is_same_word(actual: str, expected: str, tolerance: Tolerance) -> bool:
+    """Compare two words. They count as numbers only where there is a tolerance."""
+    if actual == expected:
+        return True
+    are_numbers = _NUMBER.fullmatch(actual.removeprefix("+")) and _NUMBER.fullmatch(expected)
+    if not are_numbers or not (tolerance.rtol or tolerance.atol):
+        return False
+    return bool(tolerance(_parse_floats([actual]), _parse_floats([expected])).all())
+
+
 def _is_same_line(actual: str, expected: str, is_close: Closeness) -> bool:
     """Compare printed lines. Numbers count as numbers, and of the spacing only the indentation."""
     actual_words, actual_numbers = _words_and_numbers(actual)

@@ -70,7 +70,7 @@ def _lines_of_tests(
         if label in places:
             labelled.setdefault(label, []).append(source.text.count("\n", 0, offset) + 1)
 
-    for label, line in _lines_in_master(source).items():
+    for label, line in lines_in_master(source).items():
         labelled.setdefault(label, [line])
 
     lines = {}
@@ -89,7 +89,7 @@ def _lines_of_tests(
     return lines
 
 
-def _lines_in_master(source: Source) -> dict[str, int]:
+def lines_in_master(source: Source) -> dict[str, int]:
     """Return the end of each question's last cell of answers, if this is otter's master.
 
     An author may grade that file to try the level, and it has no labels.

@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 
 from grader import Grader
-from grader.errors import DisputedTests
+from grader.errors import DisputedTests, Ungradable
 from grader.submission.notebook_as_text import notebook_to_text, source_to_text, text_to_notebook
 from grader.submission.reading import read_source
 
@@ -119,6 +119,21 @@ def test_a_test_runs_at_its_own_cell_wherever_that_is(course, tmp_path, change):
     assert passed(course, tmp_path, json.dumps(document)) == ALL
 
 
+def test_a_test_that_has_lost_its_cell_gives_no_false_zero(course, tmp_path):
+    def without_cell(label, answers):
+        document = json.loads(filled(stub(course), answers))
+        document["cells"] = [
+            one for one in document["cells"] if f"cell: {label}" not in "".join(one["source"])
+        ]
+        return json.dumps(document)
+
+    with pytest.raises(Ungradable, match="`# test cell: early` is missing"):
+        passed(course, tmp_path, without_cell("early", RIGHT))
+    # Nothing assigns `total` later, so its test has the same verdict anywhere.
+    wrong = without_cell("total", RIGHT | {"total": "total = 8"})
+    assert passed(course, tmp_path, wrong) == ALL - {"total"}
+
+
 def test_an_endless_loop_costs_only_its_own_question(course, tmp_path):
     endless = "def half(n):\n    while True:\n        try: pass\n        except Exception: pass"
     text = filled(stub(course), RIGHT | {"half": endless})
@@ -126,8 +141,8 @@ def test_an_endless_loop_costs_only_its_own_question(course, tmp_path):
 
 
 def test_tossing_a_coin_earns_no_hidden_mark(course, tmp_path):
-    for attempt in range(3):
-        toss = f"import os\ndef odd(n): return os.urandom(1)[0] > {30 + attempt}"
+    for attempt in range(5):
+        toss = f"import os\ndef odd(n): return os.urandom(1)[0] > 127  # {attempt}"
         with suppress(DisputedTests):  # The coin may fall differently in the two runs.
             assert passed(course, tmp_path, filled(stub(course), {"odd": toss})) == set()
 

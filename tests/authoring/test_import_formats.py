@@ -142,6 +142,27 @@ def test_a_folder_of_inputs_and_answers(tmp_path):
     assert not (tmp_path / "c/levels/level2").exists()
 
 
+def test_a_contest_problem_is_compared_as_its_own_judge_does(tmp_path):
+    files = {
+        "p/yes.py": "print('Yes')\nprint(int(input()) // 2)",
+        "p/problem.yaml": "name: Half",
+        "p/1.in": "8", "p/1.ans": "Yes\n4",
+    }  # fmt: skip
+    imported(tmp_path, files, "p")
+    answers = ["print(' YES  4')", "print('Yes\\n4.0')", "print('Yes 4 4')", "print('Yes')"]
+    assert scores(tmp_path, *answers) == [100, 0, 0, 0]
+
+    flags = "validator_flags: case_sensitive float_tolerance 1e-3"
+    imported(tmp_path, {"p/problem.yaml": flags}, "p")
+    answers = ["print('YES 4')", "print('Yes 4.001')", "print('Yes 4.1')"]
+    assert scores(tmp_path, *answers, level="2") == [0, 100, 0]
+
+    imported(tmp_path, {"p/problem.yaml": "validation: custom"}, "p")
+    assert scores(tmp_path, "print('Yes 4')", "print(1 / 0)", level="3") == [100, 0]
+    with pytest.raises(GraderError, match="other outputs may be right"):
+        scores(tmp_path, "print('Yes 3')", level="3")
+
+
 def test_students_write_every_file_that_a_test_checks(tmp_path):
     main = "from tools import *\ndef quadruple(n):\n    # * begin *\n    {}\n    # * end *"
     tests = """

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from doctest import DocTestParser
 from inspect import cleandoc
 
+from grader.authoring.authors_files import statements_of
 from grader.authoring.importers.found_tests import FoundTests
-from grader.authoring.importers.notebook_draft import statements_of
 from grader.i18n import phrase
 from grader.remote.cell_tests.file_format import TestCell, doctest_statement
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import yaml
 
+from grader.authoring.authors_files import read_text_file
 from grader.errors import GraderError
 from grader.files import files_in
 from grader.i18n import phrase
-from grader.text_decoding import possible_decodings
 
 _OUTPUT_SUFFIXES = (".ans", ".out")
 _HIDDEN_FOLDER = re.compile(r"(?i)secret|hidden|private")
@@ -49,14 +49,6 @@ def read_inputs(paths: list[Path], *, hidden: bool) -> list[ProgramInput]:
     return inputs
 
 
-def read_text_file(path: Path) -> str:
-    """Return the text of an author's file, in whichever encoding it has."""
-    decodings = possible_decodings(path.read_bytes())
-    if not decodings:
-        raise GraderError(phrase("{path} is not a text file.", path=path))
-    return decodings[0]
-
-
 def is_as_expected(printed: str, expected: str, tolerance: float) -> bool:
     """Say whether a solution has printed the words and numbers of its author's file."""
     words = printed.split()
@@ -75,28 +67,32 @@ def _is_same(word: str, wanted: str, bound: float) -> bool:
         return False
 
 
-class ProblemSettings(NamedTuple):
-    """How a problem package's own judge compares outputs."""
+def read_problem_options(folder: Path) -> dict[str, object]:
+    """Return the options of a case that compare as a folder's problem.yaml says.
 
-    # `rtol` and `atol`, where they are set.
-    tolerances: dict[str, float]
-    has_own_judge: bool
-
-
-def read_problem_settings(folder: Path) -> ProblemSettings:
-    """Read a folder's problem.yaml, as Kattis and DOMjudge write it."""
+    That file is Kattis's and DOMjudge's.
+    """
     path = folder / "problem.yaml"
-    settings = (yaml.safe_load(path.read_bytes()) if path.exists() else None) or {}
+    if not path.exists():
+        return {}
+    settings = yaml.safe_load(path.read_bytes()) or {}
     kind = f"{settings.get('validation', '')} {settings.get('type', '')}"
     if "interactive" in kind or "scor" in kind:
         raise GraderError(
             phrase("{path}: an interactive or scored problem cannot be imported.", path=path)
         )
 
-    tolerances = {}
-    for which, value in _TOLERANCE.findall(str(settings.get("validator_flags", ""))):
+    flags = str(settings.get("validator_flags", ""))
+    options: dict[str, object] = {}
+    if "space_change_sensitive" not in flags:
+        options["by_words"] = True
+        if "case_sensitive" not in flags and "custom" not in kind:
+            options["any_case"] = True
+    for which, value in _TOLERANCE.findall(flags):
         if which != "absolute_":
-            tolerances["rtol"] = float(value)
+            options["rtol"] = float(value)
         if which != "relative_":
-            tolerances["atol"] = float(value)
-    return ProblemSettings(tolerances, has_own_judge="custom" in kind)
+            options["atol"] = float(value)
+    if "custom" in kind or (folder / "output_validator").is_dir():
+        options["has_other_answers"] = True
+    return options

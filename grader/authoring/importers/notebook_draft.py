@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from grader.authoring.authors_files import statements_of
 from grader.authoring.importers.found_tests import FoundTests
 from grader.authoring.solution_markers import SolutionAndStub
 from grader.remote.cell_tests.file_format import TestCell
@@ -192,11 +193,3 @@ def _assigned_names(statement: ast.stmt) -> list[str]:
 def as_python(code: str) -> str:
     """Return a cell's code with its magics as plain Python, on the same lines."""
     return cell_to_python(with_percent_sign(code), {})
-
-
-def statements_of(code: str) -> list[ast.stmt]:
-    """Return the statements of some Python, or none if it does not parse."""
-    try:
-        return ast.parse(code).body
-    except SyntaxError:
-        return []

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 from typing import Any
 
+from grader.authoring.authors_files import read_text_file
 from grader.authoring.importers.docstrings import add_docstrings
 from grader.authoring.importers.found_tests import FoundTests
-from grader.authoring.importers.input_files import read_text_file
 from grader.authoring.importers.nbgrader import is_nbgrader, read_nbgrader
 from grader.authoring.importers.notebook_draft import Cell, NotebookDraft, as_python
 from grader.authoring.importers.ok_tests import TestFile, add_test_file, read_test_file

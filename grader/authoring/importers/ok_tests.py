@@ -6,8 +6,8 @@ from doctest import DocTestParser
 from textwrap import dedent
 from typing import Any
 
+from grader.authoring.authors_files import statements_of
 from grader.authoring.importers.found_tests import FoundTests
-from grader.authoring.importers.notebook_draft import statements_of
 from grader.authoring.importers.otter_tests import (
     OtterCase,
     add_question_tests,

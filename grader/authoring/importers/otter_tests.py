@@ -7,8 +7,9 @@ from typing import Any
 
 import yaml
 
+from grader.authoring.authors_files import statements_of
 from grader.authoring.importers.found_tests import FoundTests
-from grader.authoring.importers.notebook_draft import Cell, as_python, statements_of
+from grader.authoring.importers.notebook_draft import Cell, as_python
 from grader.errors import GraderError
 from grader.i18n import phrase
 from grader.remote.cell_tests.file_format import TestCell

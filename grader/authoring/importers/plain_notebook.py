@@ -3,9 +3,10 @@
 import ast
 import re
 
+from grader.authoring.authors_files import statements_of
 from grader.authoring.guess_answers import mark_bodies
 from grader.authoring.importers.nbgrader import add_answer_code
-from grader.authoring.importers.notebook_draft import Cell, NotebookDraft, as_python, statements_of
+from grader.authoring.importers.notebook_draft import Cell, NotebookDraft, as_python
 from grader.authoring.importers.target_tests import TargetTests
 from grader.authoring.solution_markers import (
     convert_markers,

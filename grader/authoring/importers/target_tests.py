@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 
+from grader.authoring.authors_files import statements_of
 from grader.authoring.importers.found_tests import FoundTests
-from grader.authoring.importers.notebook_draft import statements_of
 from grader.i18n import phrase
 from grader.remote.cell_tests.file_format import TestCell
 

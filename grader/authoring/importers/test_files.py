@@ -5,12 +5,11 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from grader.authoring.authors_files import read_text_file, statements_of
 from grader.authoring.importers.docstrings import add_doctest
 from grader.authoring.importers.educoder import with_relative_paths
 from grader.authoring.importers.found_tests import FoundTests
 from grader.authoring.importers.gradescope import split_gradescope_tests, uses_gradescope
-from grader.authoring.importers.input_files import read_text_file
-from grader.authoring.importers.notebook_draft import statements_of
 from grader.authoring.importers.ok_tests import add_test_file, read_test_file
 from grader.authoring.importers.other_formats import require_known_framework, require_known_suffix
 from grader.authoring.importers.target_tests import TargetTests

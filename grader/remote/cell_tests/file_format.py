@@ -14,6 +14,8 @@ HEADING = "# %% [tests]"
 TESTS_MODULE = "test_cells"
 # This is slow to import, so a sandbox loads it only for a level that has doctests.
 DOCTESTS_MODULE = "grader.remote.cell_tests.doctests"
+# These keep the figures, so the tests must use those of the student's process.
+DRAWING_MODULES = ("matplotlib.pyplot", "matplotlib.pylab", "pylab", "seaborn")
 _CELL_START = re.compile(r"# %% (?P<name>.*?) (?P<settings>\{\".*\})\s*")
 _NOT_SETTINGS = ("name", "code", "first_line")
 

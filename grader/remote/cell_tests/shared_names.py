@@ -13,14 +13,11 @@ from typing import Any
 
 from msgspec import msgpack
 
-from grader.remote.cell_tests.file_format import TESTS_MODULE, TestCell
+from grader.remote.cell_tests.file_format import DRAWING_MODULES, TESTS_MODULE, TestCell
 from grader.remote.cell_tests.notebook import Notebook
 from grader.remote.suite_analysis import PLAIN_LIBRARIES
 from grader.runtime.capture_values import ValueCapture
 from grader.values import Opaque
-
-# These keep the figures, so the tests must use those of the student's process.
-_DRAWING_MODULES = ("matplotlib.pyplot", "matplotlib.pylab", "pylab", "seaborn")
 
 
 @dataclass
@@ -144,7 +141,7 @@ class SharedNames(dict[str, Any]):
         module, _colon, attribute = origin.partition(":")
         if module.partition(".")[0] not in PLAIN_LIBRARIES:
             self._notebook.doubt()
-        if module in _DRAWING_MODULES:
+        if module in DRAWING_MODULES:
             drawing_module = self._notebook.import_module(module)
             return getattr(drawing_module, attribute) if attribute else drawing_module
         return resolve_name(origin)
@@ -178,7 +175,7 @@ class SharedNames(dict[str, Any]):
         return self._given_encodings[name]
 
     def __setitem__(self, name: str, value: Any) -> None:
-        if type(value) is ModuleType and value.__name__ in _DRAWING_MODULES:
+        if type(value) is ModuleType and value.__name__ in DRAWING_MODULES:
             value = self._notebook.import_module(value.__name__)
         elif self._is_handed_over(name) and type(value) is not ModuleType:
             self._notebook.change("write", name, value)
