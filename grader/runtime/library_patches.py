@@ -56,6 +56,8 @@ def redirect_reading(folder: str, names: Collection[str]) -> None:
     def open_file(file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
         if file in (0, "/dev/stdin"):
             return sys.stdin.buffer if "b" in mode else sys.stdin
+        if file in (1, "/dev/stdout"):  # Closing this file must not close the descriptor.
+            file = os.dup(1)
         if isinstance(file, str | os.PathLike) and mode.strip("bt") == "r":
             # `ntpath` understands both kinds of slash.
             name = ntpath.basename(str(file)).lower()

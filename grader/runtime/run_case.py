@@ -10,6 +10,7 @@ from grader.runtime.capture_values import ValueCapture, file_value
 from grader.runtime.channel import Channel
 from grader.runtime.failures import student_frames
 from grader.runtime.module_runner import ModuleRunner, Scope
+from grader.runtime.program_process import as_own_process
 from grader.runtime.protocol import Note, Setup, Step
 from grader.runtime.script_runner import ScriptRunner
 from grader.runtime.streams import ErrorOutputBuffer, OutputBuffer, set_stdin
@@ -120,22 +121,14 @@ class StepRunner:
 
         The program stops at its first error, as it would in Python.
         """
-        usual_stdout = sys.stdout
         output_buffer = OutputBuffer(self._max_output_bytes)
         scope = self.modules.new_module("__main__")
-        sys.stdout = output_buffer.text_stream()
-        try:
+        with as_own_process(scope, output_buffer):
             if runner_script:
                 exec(runner_script, scope)
             else:
                 for statement in self.modules.statements_of(self.modules.main_file):
                     statement.run(scope)
-        except SystemExit:
-            pass  # `exit()` is a normal way for a program to end.
-        finally:
-            if not sys.stdout.closed:
-                sys.stdout.flush()
-            sys.stdout = usual_stdout
         return Printout(output_buffer.content.decode(errors="replace"))
 
     def _imported_scope(self, *, afresh: bool = False) -> Scope:
