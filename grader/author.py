@@ -81,6 +81,7 @@ class CaseOptions(TypedDict, total=False):
     writes: Sequence[str]
     by_words: bool
     any_case: bool
+    same_spacing: bool
     has_other_answers: bool
 
 
@@ -105,9 +106,11 @@ class Case:
     stdin: str = ""
     # Files that the code is to write, which are graded in place of its value.
     writes: Sequence[str] = ()
-    # Whether printed output is compared word by word, whatever its lines; and in any letter case.
+    # Whether printed output is compared word by word. If so, whether a word may be in any letter
+    # case, and whether the space between the words must be the solution's.
     by_words: bool = False
     any_case: bool = False
+    same_spacing: bool = False
     # Whether a printed output that differs from the solution's may be right too.
     has_other_answers: bool = False
     hidden: bool = False
@@ -126,8 +129,8 @@ class Case:
             raise TypeError(_("inputs are a dictionary, from each name in the call to its value"))
         if any(value is ... for value in (self.stdin, *self.outputs, *self.inputs.values())):
             raise TypeError(_("put real values in place of each `...`"))
-        if self.any_case and not self.by_words:
-            raise TypeError(_("`any_case` needs `by_words`"))
+        if (self.any_case or self.same_spacing) and not self.by_words:
+            raise TypeError(_("`any_case` and `same_spacing` need `by_words`"))
         if not isinstance(self.stdin, str):
             raise TypeError(_("stdin is a string"))
 

@@ -46,6 +46,15 @@ def mark_bodies(
     return "\n".join(lines)
 
 
+def mark_program(code: str) -> str:
+    """Return a program with markers around all of it but its docstring."""
+    lines = code.split("\n")
+    body = _without_docstring(ast.parse(code))
+    if body:
+        _insert_markers(lines, body)
+    return "\n".join(lines)
+
+
 def _text_of(node: ast.stmt, code: str) -> str:
     return "\n".join(code.split("\n")[node.lineno - 1 : node.end_lineno])
 

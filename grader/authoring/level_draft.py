@@ -2,6 +2,7 @@
 
 import ast
 import math
+import re
 from pathlib import Path
 
 from grader.authoring.authors_files import read_text_file, statements_of
@@ -23,7 +24,11 @@ from grader.authoring.level_sources import LevelSources
 from grader.authoring.solution_draft import ScriptSolution, free_module_name
 from grader.authoring.solution_markers import require_valid_markers
 from grader.authoring.starter_cases import example_cases
-from grader.authoring.support_files import data_files_named_in, modules_imported_by
+from grader.authoring.support_files import (
+    data_files_named_in,
+    imported_modules,
+    modules_imported_by,
+)
 from grader.authoring.task_text import task_text, tex_as_markdown
 from grader.course.folders import BEFORE_EACH_CELL_FILE, Level
 from grader.i18n import Phrase, phrase
@@ -35,12 +40,15 @@ from grader.submission.regions_and_definitions import Outline
 from grader.submission.source import Source, module_name_of
 
 _CELL_TESTS_FILE = "test_cells.py"
+# It has the tests that were in the solution's own file.
+_OWN_TESTS_FILE = "test_examples.py"
 _HIDDEN_CELL_TESTS_FILE = "test_cells_hidden.py"
 # An answer may take this many times as long as the solution, and print this many times as much.
 _MARGIN = 4
 _MIN_CELL_SECONDS = 10
 # A notebook has time for this many cells that never end.
 _ENDLESS_CELLS = 3
+_USUAL_SECONDS = 10
 _USUAL_OUTPUT_KB = 64
 
 
@@ -51,7 +59,13 @@ class LevelDraft:
     """
 
     def __init__(
-        self, sources: LevelSources, name: str, earlier: list[Level], recording: Recording | None
+        self,
+        sources: LevelSources,
+        name: str,
+        earlier: list[Level],
+        recording: Recording | None,
+        *,
+        seconds_on_inputs: float = 0,
     ) -> None:
         self._sources = sources
         self._earlier = earlier
@@ -89,6 +103,8 @@ class LevelDraft:
         if sources.runner:
             self._add_runner(sources.runner)
         self._add_inputs()
+        if _MARGIN * seconds_on_inputs > _USUAL_SECONDS:
+            self.declarations.limits["cpu_seconds"] = math.ceil(_MARGIN * seconds_on_inputs)
         self._add_declarations()
         self._add_task()
 
@@ -158,9 +174,11 @@ class LevelDraft:
         modules = [solution.module, *map(module_name_of, solution.files)]
         self._add_test_files(self._target_tests(""), modules)
         sources = self._sources
+        if solution.own_tests:
+            self._write(f"{self._public}/{_OWN_TESTS_FILE}", solution.own_tests)
         has_other_tests = any(not read_test_file(read_text_file(path)) for path in self._test_paths)
         if sources.solution in sources.tests or not (
-            has_other_tests or sources.runner or sources.inputs
+            has_other_tests or solution.own_tests or sources.runner or sources.inputs
         ):
             for name, outline in self.solutions.items():
                 add_docstrings(self.tests, outline.text, module_name_of(name), sources.graded_names)
@@ -208,6 +226,13 @@ class LevelDraft:
     def _add_test_files(self, target_tests: TargetTests, modules: list[str] | None) -> None:
         defined = {name for outline in self.solutions.values() for name in outline.definitions}
         for path, is_hidden in self._test_paths.items():
+            if not is_hidden and self._has_an_answer(path):
+                is_hidden = True
+                self.notes.append(
+                    phrase(
+                        "{path} has or imports a solution, so its tests are hidden.", path=path.name
+                    )
+                )
             solution = Solution(modules, defined)
             for file in read_tests(path, self.tests, target_tests, solution, hidden=is_hidden):
                 folder = self._folder(hidden=file.hidden)
@@ -216,6 +241,18 @@ class LevelDraft:
                 if (path.parent / "conftest.py").exists():
                     code += "\nimport conftest"
                 self._copy_support(code, path.parent, hidden=file.hidden, data_target=folder)
+
+    def _has_an_answer(self, test: Path) -> bool:
+        """Say whether a test file or its helper has its own version of a student's function."""
+        written = {name for one in self.solutions.values() for name in parts_with_answers(one, "")}
+        without = [*self._not_to_copy, test.parent / f"{self.declarations.module}.py"]
+        helpers = imported_modules(test, test.parent, without=without)
+        private = [name for name in helpers if f"{self._public}/{name}" not in self.files]
+        for path in [test, *(test.parent / name for name in private)]:
+            definitions = re.findall(r"(?m)^\s*def (\w+)\((?!self\b)", read_text_file(path))
+            if written.intersection(definitions) - {"main"}:
+                return True
+        return False
 
     def _add_cell_tests(self) -> None:
         if not self._test_paths and self.tests.weigh_equally_if_no_points():
@@ -293,7 +330,8 @@ class LevelDraft:
                     self.tests.add_question(name, 1)
         declarations.questions = self.tests.questions
 
-        has_tests = self._test_paths or self.tests.public or self.tests.hidden
+        has_tests = bool(self._test_paths or self.tests.public or self.tests.hidden)
+        has_tests = has_tests or f"{self._public}/{_OWN_TESTS_FILE}" in self.files
         if not (has_tests or self.inputs or self.tests.questions or self.tests.left_out):
             for outline in self.solutions.values():
                 has_runner = bool(self._sources.runner)

@@ -212,6 +212,7 @@ def _python_folder(given: LevelSources, folder: Path) -> LevelSources:
     if not written:
         reached = [path for path in _imported_files(importers, root) if path in code_files]
         written = [path for path in reached if _may_be_an_answer(path, importers)] or reached
+        written = _named_by_test_files(written, importers) or written
     if not written and len(code_files) == 1:
         written = code_files
     if not written:
@@ -223,6 +224,23 @@ def _python_folder(given: LevelSources, folder: Path) -> LevelSources:
     return given._replace(
         solution=main, other_files=tuple(others), root=root, tests=tests, hidden=hidden
     )
+
+
+def _named_by_test_files(modules: list[Path], tests: list[Path]) -> list[Path]:
+    """Return the module that each test file is named after, or none if some file has no such one.
+
+    `test_element_effects.py` is named after `elements.py`.
+    """
+    chosen = set()
+    for test in tests:
+        stem = re.sub("^tests?_|_tests?$", "", test.stem)
+        named = [path for path in modules if path.stem == stem]
+        first_word = stem.partition("_")[0]
+        named = named or [path for path in modules if path.stem.removesuffix("s") == first_word]
+        if not named:
+            return []
+        chosen.update(named)
+    return [path for path in modules if path in chosen]
 
 
 def _may_be_an_answer(path: Path, tests: list[Path]) -> bool:
@@ -239,8 +257,8 @@ def _may_be_an_answer(path: Path, tests: list[Path]) -> bool:
     is_in_tests_folder = path.parent.name in ("test", "tests") and path.parent in {
         one.parent for one in tests
     }
-    is_helper = uses_test_tools or is_in_tests_folder or _HELPER_FILE.fullmatch(path.stem)
-    return has_functions and not is_helper
+    is_named_helper = any(map(_HELPER_FILE.fullmatch, (path.stem, path.parent.name)))
+    return has_functions and not (uses_test_tools or is_in_tests_folder or is_named_helper)
 
 
 def _imported_files(importers: list[Path], root: Path) -> list[Path]:

@@ -14,7 +14,7 @@ from grader.authoring.importers.found_tests import Row, solution_fails
 from grader.authoring.importers.input_files import is_as_expected
 from grader.authoring.level_draft import LevelDraft, parts_with_answers
 from grader.authoring.level_sources import LevelSources
-from grader.authoring.record_solution import record_solution
+from grader.authoring.record_solution import record_solution, seconds_on_inputs
 from grader.authoring.solution_draft import is_same_code
 from grader.course.folders import Course, Level
 from grader.course.prepared_level import PreparedLevel
@@ -84,9 +84,13 @@ def add_level(root: Path, sources: LevelSources, name: str, pool: Executor) -> I
             _require_no_earlier_copy(draft, earlier)
             new_files.replace_with(draft.files)
             grader = graders.enter_context(Grader(root))
-            if draft.tests.public or draft.tests.hidden:
-                recording = record_solution(grader, grader.course.level(name), draft.tests)
-                draft = LevelDraft(sources, name, earlier, recording)
+            if draft.tests.public or draft.tests.hidden or draft.inputs:
+                level = grader.course.level(name)
+                recording = None
+                if draft.tests.public or draft.tests.hidden:
+                    recording = record_solution(grader, level, draft.tests)
+                seconds = seconds_on_inputs(grader, level) if draft.inputs else 0
+                draft = LevelDraft(sources, name, earlier, recording, seconds_on_inputs=seconds)
                 new_files.replace_with(draft.files)
                 earlier_grader = grader
                 grader = graders.enter_context(Grader(root))
@@ -253,9 +257,16 @@ class _Review:
             row = Row(case.name, case.points, case.hidden)
             path = self._draft.inputs[case.name].expected_file
             printed = prepared.expected.first_outputs(case)[0]
-            if path and isinstance(printed, Printout) and not case.writes:
+            if (
+                path
+                and isinstance(printed, Printout)
+                and not case.writes
+                and not case.has_other_answers
+            ):
                 tolerance = max(case.rtol, case.atol)
-                if not is_as_expected(printed.text, read_text_file(path), tolerance):
+                texts = [printed.text, read_text_file(path)]
+                got, wanted = map(str.lower, texts) if case.any_case else texts
+                if not is_as_expected(got, wanted, tolerance):
                     problem = phrase("the solution does not print {file}", file=path.name)
                     row = row._replace(problem=problem)
             yield row

@@ -1,4 +1,4 @@
-"""Run a new level's solution once with its test cells, in the sandbox."""
+"""Run a new level's solution once in the sandbox, with its test cells or on its inputs."""
 
 from contextlib import closing
 
@@ -24,6 +24,7 @@ from grader.values import Failure
 
 _RECORD = "from grader.remote.cell_tests.record import record\nrecord(*arguments)"
 _MAX_CELL_SECONDS = 120
+_MAX_PROGRAM_SECONDS = 60
 _MEMORY_MARGIN = 3
 
 
@@ -55,3 +56,15 @@ def record_solution(grader: Grader, level: Level, tests: FoundTests) -> Recordin
     if memory_mb > Limits().memory_mb:
         recording.memory_mb = memory_mb
     return recording
+
+
+def seconds_on_inputs(grader: Grader, level: Level) -> float:
+    """Return the time that a program's solution takes on all the level's cases together."""
+    prepared = grader.prepare(level)
+    solution = prepared.process_factory.solution_setup(read_code(level.require_solution()))
+    solution = replace(solution, limits=replace(solution.limits, cpu_seconds=_MAX_PROGRAM_SECONDS))
+    with closing(Session(grader.sandbox, (), solution)) as session:
+        for case in prepared.cases:
+            if not case.has_code_to_hide and not session.is_out_of_time:
+                session.ask(case.default_step)
+        return 0 if session.is_out_of_time else session.seconds_used

@@ -5,15 +5,17 @@ import re
 from pathlib import Path, PurePosixPath
 
 from grader.authoring.authors_files import read_text_file, statements_of
-from grader.authoring.guess_answers import mark_bodies
+from grader.authoring.guess_answers import mark_bodies, mark_program
 from grader.authoring.importers.docstrings import doctests_in
 from grader.authoring.importers.educoder import with_relative_paths
+from grader.authoring.importers.own_tests import split_off_tests
 from grader.authoring.level_sources import LevelSources
 from grader.authoring.solution_markers import (
     SolutionAndStub,
     convert_markers,
     has_markers,
     mark_whole,
+    naming_place,
     require_valid_markers,
     require_valid_python,
     without_blocks,
@@ -69,7 +71,14 @@ class ScriptSolution:
 
         self.answers_are_guessed = not all(has_markers(read_text_file(path)) for path in written)
         tested = set(re.findall(r"\w+", " ".join([*self._importers_code, *sources.graded_names])))
-        self.files = {self._name_of(path): _marked(path, tested, sources) for path in written}
+        codes = {path: read_text_file(path) for path in written}
+        # The code of a test file, if the solution's one file has its own tests and no others.
+        self.own_tests = ""
+        if len(written) == 1 and not importers and not sources.inputs:
+            codes[main], self.own_tests = split_off_tests(codes[main], free_module_name(main.stem))
+        self.files = {
+            self._name_of(path): _marked(path, codes[path], tested, sources) for path in written
+        }
         is_in_package = bool(sources.root) and "/" in self._name_of(main)
         self.has_several_files = len(written) > 1 or is_in_package
         if self.has_several_files:
@@ -115,7 +124,7 @@ class ScriptSolution:
         for code in self._importers_code:
             for node in ast.walk(ast.Module(statements_of(code), [])):
                 if isinstance(node, ast.FunctionDef) and node.name.startswith("test"):
-                    words = set(re.findall(r"\w+", ast.unparse(node)))
+                    words = set(re.findall(r"\w+", ast.unparse(ast.Module(node.body, []))))
                     uses_a_fixture = "self." in re.sub(r"self\.assert", "", ast.unparse(node))
                     if words & own and not words & others and not uses_a_fixture:
                         return True
@@ -186,10 +195,24 @@ def _is_whole_answer(starter: str) -> bool:
     return 2 * len(blank) < len(last_statements)
 
 
-def _marked(path: Path, tested_names: set[str], sources: LevelSources) -> SolutionAndStub:
-    """Return a file's solution and stub. With no markers, students write each function's body."""
-    code = with_relative_paths(without_blocks(read_text_file(path), "HIDDEN TESTS"))
-    if not has_markers(code) and not Outline(code).markers:
+def _marked(
+    path: Path,
+    code: str,
+    tested_names: set[str],
+    sources: LevelSources,
+) -> SolutionAndStub:
+    """Return a file's solution and stub.
+
+    With no markers, students write each function's body, or the whole of a program.
+    """
+    with naming_place(path):
+        code = with_relative_paths(without_blocks(code, "HIDDEN TESTS"))
+        is_unmarked = not has_markers(code) and not Outline(code).markers
+    is_program = sources.inputs and not sources.runner and not sources.tests
+    if is_unmarked and is_program and path == sources.solution:
+        require_valid_python(code, path)
+        code = mark_program(code)
+    elif is_unmarked:
         require_valid_python(code, path)
         if not sources.graded_names:
             with_doctests = {name.rpartition(".")[2] for name in doctests_in(code, "")}

@@ -2,6 +2,8 @@
 
 import ast
 import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +11,7 @@ from typing import NamedTuple
 from grader.authoring.importers.other_formats import syntax_error
 from grader.course.folders import read_code_source
 from grader.errors import GraderError
-from grader.i18n import phrase
+from grader.i18n import Phrase, Wording, phrase
 from grader.submission.regions_and_definitions import Outline
 from grader.submission.source import Source
 
@@ -27,7 +29,6 @@ _OTHER_END = re.compile(
 # One of otter's answers of a single line.
 _ANSWER_LINE = re.compile(r"(?P<indent>\s*)(?P<code>.*?)\s*# ?SOLUTION\b(?P<bare> NO PROMPT)?.*")
 _ASSIGNMENT_START = re.compile(r"""[\w.]+(\[[\w"' ]*\])*(, *[\w.]+)* *=(?!=)""")
-
 
 
 class SolutionAndStub(NamedTuple):
@@ -79,8 +80,38 @@ def without_blocks(text: str, word: str, replacement: str = "") -> str:
     return "\n".join(lines)
 
 
+class UnpairedMarker(GraderError):
+    """A marker in an author's code has no partner. `line` is the marker's text."""
+
+    def __init__(self, reason: Phrase, line: str = "") -> None:
+        super().__init__(reason)
+        self.line = line
+
+
 def _unclosed_error(line: str) -> GraderError:
-    return GraderError(phrase("The marker `{line}` has no partner.", line=line.strip()))
+    return UnpairedMarker(phrase("The marker `{line}` has no partner.", line=line.strip()), line)
+
+
+@contextmanager
+def naming_place(path: Path, cells: Sequence[str] = ()) -> Iterator[None]:
+    """Add the file to an error about a marker, and the cell if the file is a notebook."""
+    try:
+        yield
+    except UnpairedMarker as error:
+        place: Wording = str(path)
+        for number, text in enumerate(cells, 1):
+            if error.line in text and _has_unpaired_marker(text):
+                place = phrase("{path}, cell {cell}", path=path, cell=number)
+                break
+        raise GraderError(phrase("{path}: {reason}", path=place, reason=error.reason)) from None
+
+
+def _has_unpaired_marker(code: str) -> bool:
+    try:
+        convert_markers(without_blocks(code, "HIDDEN TESTS"))
+    except UnpairedMarker:
+        return True
+    return False
 
 
 def convert_markers(code: str, placeholder: str = "pass") -> SolutionAndStub:

@@ -157,7 +157,13 @@ def _compare_output(case: Case, output: str, actual: Value, expected: Value) -> 
     minimum_rtol = _ROUGH_RTOL if array and array.rough else 0
     tolerance = Tolerance(max(case.rtol, minimum_rtol), case.atol)
     if case.by_words and isinstance(actual, Printout) and isinstance(expected, Printout):
-        difference = compare_words(actual.text, expected.text, tolerance, any_case=case.any_case)
+        difference = compare_words(
+            actual.text,
+            expected.text,
+            tolerance,
+            any_case=case.any_case,
+            same_spacing=case.same_spacing,
+        )
     else:
         difference = find_difference(actual, expected, tolerance)
     return Outcome(

@@ -233,7 +233,7 @@ def _compare_printouts(actual: str, expected: str, is_close: Closeness) -> Diffe
 
 
 def compare_words(
-    actual: str, expected: str, tolerance: Tolerance, *, any_case: bool
+    actual: str, expected: str, tolerance: Tolerance, *, any_case: bool, same_spacing: bool
 ) -> Difference | None:
     """Compare printed words as a contest's judge does. The position is the expected word's line."""
     if any_case:
@@ -245,7 +245,14 @@ def compare_words(
         for word in line.split():
             if not _is_same_word(next(actual_words, ""), word, tolerance):
                 return Difference("line", position=index)
-    return Difference("line", position=len(lines)) if next(actual_words, "") else None
+    if next(actual_words, ""):
+        return Difference("line", position=len(lines))
+
+    if same_spacing:
+        for index, pair in enumerate(zip(actual.splitlines(), lines, strict=False)):
+            if re.split(r"\S+", pair[0]) != re.split(r"\S+", pair[1]):
+                return Difference("line", position=index)
+    return None
 
 
 def _is_same_word(actual: str, expected: str, tolerance: Tolerance) -> bool:

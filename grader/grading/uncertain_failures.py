@@ -1,18 +1,18 @@
 """Give no score where a failure does not show that the answer is wrong."""
 
-import re
 from collections.abc import Iterator
 
 from grader.course.folders import read_text
 from grader.course.prepared_level import PreparedLevel
 from grader.errors import Ungradable
+from grader.grading.moved_tests import TestPlacement
 from grader.grading.outcomes import SubmissionRun
 from grader.i18n import phrase
 from grader.remote.cell_tests.file_format import TestCell, is_cell_test_file, read_cells
 from grader.runtime.notebook_cells import lines_in_master
+from grader.submission.reading import read_source
 from grader.submission.source import Source
-from grader.submission.test_labels import label_comment, labels_in
-from grader.submission.tokens import logical_lines
+from grader.submission.test_labels import label_comment
 from grader.values import Printout
 
 
@@ -30,80 +30,30 @@ def require_only_one_answer(run: SubmissionRun) -> None:
 
 
 def require_tests_in_place(prepared: PreparedLevel, source: Source, run: SubmissionRun) -> None:
-    """Raise if a test cell has lost its place, and may have failed on a later cell's variable."""
+    """Raise if a test cell is out of its place, and may have failed for that reason alone."""
     failed = {outcome.name for outcome in run.test_outcomes if outcome.points and not outcome.right}
-    if not failed:
+    if not failed or lines_in_master(source):
         return
-    stub = prepared.level.stub.text
-    positions = dict(labels_in(stub))
-    lost = positions.keys() - dict(labels_in(source.text)).keys() - lines_in_master(source).keys()
-    if not lost:
+    cells = [cell for cell in _test_cells(prepared) if cell.at and cell.name in failed]
+    if not cells or prepared.level.stub_files:
         return
 
-    in_several_cells = _names_changed_in_several_cells(source)
-    for cell in _test_cells(prepared):
-        if cell.name in failed and cell.at in lost and not _has_copy_of(source, cell):
-            reused = in_several_cells | _changed_names(stub[positions[cell.at] :])
-            if reused.intersection(re.findall(r"\w+", cell.code)):
-                raise Ungradable(
-                    phrase(
-                        "This work could not be graded: the comment `{comment}` is missing, so "
-                        "that test ran after your later code. Put the comment back below your "
-                        "answer.",
-                        comment=label_comment(cell.at),
-                    )
+    level = prepared.level
+    name = f"stub{level.suffix}"
+    placement = TestPlacement(read_source(name, level.read_file(name, "en").encode()), source)
+    for cell in cells:
+        if placement.may_see_other_values(cell):
+            raise Ungradable(
+                phrase(
+                    "This work could not be graded: the comment `{comment}` is missing or out of "
+                    "its place, so that test may have run too early or too late. Put it once, "
+                    "just below its answer.",
+                    comment=label_comment(cell.at),
                 )
+            )
 
 
 def _test_cells(prepared: PreparedLevel) -> Iterator[TestCell]:
     for text in map(read_text, prepared.declaration.test_files):
         if is_cell_test_file(text):
             yield from read_cells(text)
-
-
-def _has_copy_of(source: Source, cell: TestCell) -> bool:
-    """Say whether the source still has a public test's code, by which its place is found."""
-    code = cell.code.strip()
-    return bool(code) and not cell.isolated and code in source.text
-
-
-def _names_changed_in_several_cells(source: Source) -> set[str]:
-    seen: set[str] = set()
-    repeated: set[str] = set()
-    for _lines_above, text in source.cell_texts():
-        names = _changed_names(text)
-        repeated |= seen & names
-        seen |= names
-    return repeated
-
-
-def _changed_names(code: str) -> set[str]:
-    """Return the names that code may assign, or change in place, outside its functions."""
-    names: set[str] = set()
-    is_in_definition = False
-    for line in logical_lines(code):
-        if not line.tokens:
-            continue
-        if not line.indentation:
-            is_in_definition = line.tokens[0] in ("def", "class")
-        elif is_in_definition:
-            continue
-
-        match line.tokens:
-            case ("def" | "class" | "del", name, *_) | (name, ".", *_):
-                names.add(name)
-            case ("for", *rest) if "in" in rest:
-                names.update(rest[: rest.index("in")])
-            case tokens:
-                names.update(_assignment_targets(tokens))
-    return names
-
-
-def _assignment_targets(tokens: tuple[str, ...]) -> tuple[str, ...]:
-    """Return the tokens before a statement's `=` or `+=`, or none if it is no assignment."""
-    depth = 0
-    for index, token in enumerate(tokens):
-        depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
-        if depth == 0 and re.fullmatch(r"([-+*/%&|^@]|//|\*\*|<<|>>)?=", token):
-            return tokens[:index]
-    return ()

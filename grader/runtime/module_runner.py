@@ -169,7 +169,10 @@ class ModuleRunner:
         """
         for statement in statements:
             try:
-                statement.run(scope)
+                if statement is statements[-1]:
+                    statement.run_as_last_in_cell(scope)
+                else:
+                    statement.run(scope)
             except BaseException as error:  # noqa: BLE001 - It is reported to the grader.
                 classifier = self.failure_classifier
                 failure = classifier.record_failed_statement(statement, error, scope)

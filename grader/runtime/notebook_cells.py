@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from grader.runtime.data_flow import names_bound_by, names_read_by
 from grader.runtime.statements import Statement
+from grader.submission.regions_and_definitions import Outline
 from grader.submission.source import Source
 from grader.submission.test_labels import labels_in
 
@@ -69,6 +70,11 @@ def _lines_of_tests(
     for label, offset in labels_in(source.text):
         if label in places:
             labelled.setdefault(label, []).append(source.text.count("\n", 0, offset) + 1)
+
+    # A copy above the first answer is not the test's place, if it has another.
+    first_answer = min((region.first for region in Outline(source.text).regions), default=0)
+    for label, own in labelled.items():
+        labelled[label] = [line for line in own if line > first_answer] or own
 
     for label, line in lines_in_master(source).items():
         labelled.setdefault(label, [line])

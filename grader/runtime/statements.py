@@ -3,8 +3,10 @@
 import __future__
 
 import ast
+import builtins
 from collections.abc import Iterator
 from copy import copy
+from inspect import CO_COROUTINE
 from types import CodeType
 from typing import Any
 
@@ -82,6 +84,17 @@ class Statement:
             import asyncio
 
             asyncio.run(coroutine)
+
+    def run_as_last_in_cell(self, scope: dict[str, Any]) -> None:
+        """Run the statement. If it is an expression, its value becomes `_`, as in Jupyter."""
+        if not isinstance(self.node, ast.Expr) or self._compiled.co_flags & CO_COROUTINE:
+            self.run(scope)
+            return
+        expression = ast.Expression(self.node.value)
+        flags = self.compiler_flags
+        value = eval(compile(expression, self.file, "eval", flags, dont_inherit=True), scope)
+        if value is not None:
+            vars(builtins)["_"] = value
 
     def _compile(self) -> CodeType:
         module = ast.Module(body=[self.node], type_ignores=[])

@@ -133,6 +133,48 @@ def test_a_test_that_has_lost_its_cell_gives_no_false_zero(course, tmp_path):
     wrong = without_cell("total", RIGHT | {"total": "total = 8"})
     assert passed(course, tmp_path, wrong) == ALL - {"total"}
 
+    marked = {key: f"# * begin *\n{text}\n# * end *" for key, text in RIGHT.items()}
+    document = json.loads(filled(stub(course), marked))
+    cells = document["cells"]
+    tests = [one for one in cells if "# test cell" in "".join(one["source"])]
+    cells[:0] = tests
+    assert passed(course, tmp_path, json.dumps(document)) == ALL
+    cells[:] = [*tests, *(one for one in cells if one not in tests)]
+    with pytest.raises(Ungradable, match="out of its place"):
+        passed(course, tmp_path, json.dumps(document))
+    with pytest.raises(Ungradable, match="out of its place"):
+        passed(course, tmp_path, json.dumps(document).replace("# * ", "# No "))
+
+
+def test_tests_that_are_moved_past_a_reused_variable_give_no_number(tmp_path):
+    def assigning(name, value):
+        return answer(name, f"### BEGIN SOLUTION\nx = {value}\n### END SOLUTION")
+
+    tests = [checks("one", 1, "assert x == 1"), checks("two", 1, "assert x == 2")]
+    master = notebook(assigning("a", 1), tests[0], assigning("b", 2), tests[1])
+    run("new", "c", "--from", "hw.ipynb", cwd=write(tmp_path, {"hw.ipynb": master}))
+    with Grader(tmp_path / "c") as grader:
+        with pytest.raises(Ungradable, match="cell: one"):
+            passed(grader, tmp_path, notebook(code("x = 1"), code("x = 2"), *tests))
+        assert passed(grader, tmp_path, notebook(code("x = 1"), tests[0], code("x = 3"))) == {"one"}
+
+
+def test_a_test_of_the_given_data_itself_sees_the_students_change(tmp_path):
+    master = notebook(
+        code("prices = [5, 3]"),
+        answer("a", "### BEGIN SOLUTION\ncheap = sorted(prices)\n### END SOLUTION"),
+        checks("kept", 1, HIDDEN.format("assert cheap == [3, 5]\nassert prices == [5, 3]")),
+    )
+    run("new", "c", "--from", "hw.ipynb", cwd=write(tmp_path, {"hw.ipynb": master}))
+    with Grader(tmp_path / "c") as grader:
+        label = code("# test cell: kept")
+        in_place = notebook(code("prices = [5, 3]"), code("prices.sort(); cheap = prices"), label)
+        last_value = notebook(code("prices = [5, 3]"), code("sorted(prices)"), code("cheap = _"))
+        assert [passed(grader, tmp_path, one) for one in (in_place, last_value)] == [
+            set(),
+            {"kept"},
+        ]
+
 
 def test_an_endless_loop_costs_only_its_own_question(course, tmp_path):
     endless = "def half(n):\n    while True:\n        try: pass\n        except Exception: pass"

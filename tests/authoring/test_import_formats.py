@@ -12,7 +12,7 @@ from grader.authoring.task_text import task_text
 from grader.course.folders import Course
 
 from ..support import needs_sandbox, run, write
-from .notebooks import answer, checks, code, notebook, question, text_of
+from .notebooks import answer, cell, checks, code, notebook, question, text_of
 
 pytestmark = needs_sandbox
 DOUBLE = "def double(n):\n    return 2 * n\n"
@@ -152,15 +152,107 @@ def test_a_contest_problem_is_compared_as_its_own_judge_does(tmp_path):
     answers = ["print(' YES  4')", "print('Yes\\n4.0')", "print('Yes 4 4')", "print('Yes')"]
     assert scores(tmp_path, *answers) == [100, 0, 0, 0]
 
-    flags = "validator_flags: case_sensitive float_tolerance 1e-3"
+    flags = "validator_flags: case_sensitive space_change_sensitive float_tolerance 1e-3"
     imported(tmp_path, {"p/problem.yaml": flags}, "p")
-    answers = ["print('YES 4')", "print('Yes 4.001')", "print('Yes 4.1')"]
-    assert scores(tmp_path, *answers, level="2") == [0, 100, 0]
+    answers = [f"print({text!r})" for text in ("YES\n4", "Yes\n+4.001", "Yes\n4.1", "Yes 4")]
+    assert scores(tmp_path, *answers, level="2") == [0, 100, 0, 0]
 
-    imported(tmp_path, {"p/problem.yaml": "validation: custom"}, "p")
+    imported(tmp_path, {"p/problem.yaml": "validation: custom", "p/1.ans": "Yes 2+2"}, "p")
     assert scores(tmp_path, "print('Yes 4')", "print(1 / 0)", level="3") == [100, 0]
     with pytest.raises(GraderError, match="other outputs may be right"):
         scores(tmp_path, "print('Yes 3')", level="3")
+
+
+def test_a_program_is_written_whole_and_may_use_its_descriptors(tmp_path):
+    solution = "def read():\n    return int(input())\nprint('Twice')\nprint(read() * 2)"
+    imported(tmp_path, {"p/a.py": solution, "p/1.in": "4", "p/1.ans": "Twice\n8"}, "p")
+    assert "Twice" not in (tmp_path / "c/levels/level1/stub.py").read_text()
+    endings = [
+        "print(2 * int(os.read(0, os.fstat(0).st_size)))",
+        "print(2 * int(sys.__stdin__.readline()))",
+        "os.write(sys.stdout.fileno(), b'8')",
+        "out = open(1, 'w'); out.write('8')",
+        "atexit.register(print, 8)",
+        "print(8, flush=True); os._exit(0)",
+        "threading.Timer(0.05, print, [8]).start()",
+    ]
+    start = "import atexit, os, sys, threading\nprint('Twice', flush=True)\n"
+    assert scores(tmp_path, *(start + ending for ending in endings)) == [100] * len(endings)
+
+
+def test_tests_in_the_solutions_own_file_come_across(tmp_path):
+    solution = f"""{DOUBLE}
+def test_even(n):
+    return n % 2 == 0
+def test_double():
+    assert double(3) == 6
+if __name__ == "__main__":
+    test_double()
+"""
+    assert "test_double" in imported(tmp_path, {"lab.py": solution}, "lab.py")
+    stub = (tmp_path / "c/levels/level1/stub.py").read_text()
+    assert "test_even" in stub and "test_double" not in stub
+    assert scores(tmp_path, DOUBLE, SQUARE) == [100, 0]
+
+
+def test_the_tests_own_tools_and_answers_are_not_the_students(tmp_path):
+    tests = """
+        from check_utils.marks import number
+        from double import double
+        from pairs import Pair
+        @number(1)
+        def test_double(): assert double(Pair(1, 2).first) == 2
+    """
+    files = {
+        "hw/double.py": DOUBLE,
+        "hw/pairs.py": "class Pair:\n    def __init__(self, first, last): self.first = first",
+        "hw/check_utils/marks.py": "def number(n): return lambda test: test",
+        "hw/model.py": "def double(n): return n + n",
+        "hw/test_double.py": tests,
+        "hw/double_test.py": "import model, double\n"
+        "def test_it(): assert double.double(1) == model.double(1)",
+    }
+    made = drafted(tmp_path, files, "hw")
+    assert "double" in made["levels/one/stub.py"] and "levels/one/pairs.py" in made
+    assert "reference/one/model.py" in made and "levels/one/model.py" not in made
+
+
+def test_what_only_a_hidden_test_takes_from_set_up_is_not_public(tmp_path):
+    tests = """
+        import unittest
+        from gradescope_utils.autograder_utils.decorators import visibility, weight
+        from double import double
+        class Double(unittest.TestCase):
+            def setUp(self):
+                self.secret = 9917
+            @weight(1)
+            def test_small(self): self.assertEqual(double(1), 2)
+            @weight(1)
+            @visibility("hidden")
+            def test_large(self): self.assertEqual(double(self.secret), 19834)
+    """
+    made = drafted(tmp_path, {"hw/double.py": DOUBLE, "hw/test_double.py": tests}, "hw")
+    assert [name for name, text in made.items() if "9917" in text] == [
+        "reference/one/test_double.py"
+    ]
+
+
+def test_a_variable_that_the_text_asks_for_is_an_answer(tmp_path):
+    cells = [
+        cell("markdown", "Assign 1, 2 or 3 to `choice`."),
+        code("choice = 3"),
+        cell("markdown", "Check your answer."),
+        code("_ = ok.grade('q1')"),
+    ]
+    suite = {"cases": [{"code": ">>> choice\n3"}]}
+    ok_test = {"name": "q1", "points": 1, "suites": [suite]}
+    test = f"test = {ok_test}"
+    made = drafted(tmp_path, {"hw.ipynb": notebook(*cells), "tests/q1.py": test}, "hw.ipynb")
+    assert "choice = 3" not in made["levels/one/stub.ipynb"]
+
+    cells[1] = code("choice = 3\n# YOUR CODE ENDS HERE")
+    with pytest.raises(GraderError, match=r"hw.ipynb, cell 2: The marker"):
+        drafted(tmp_path, {"hw.ipynb": notebook(*cells)}, "hw.ipynb")
 
 
 def test_students_write_every_file_that_a_test_checks(tmp_path):

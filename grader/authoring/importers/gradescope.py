@@ -53,7 +53,7 @@ def _with_only(code: str, *, hidden: bool) -> str:
 
     _remove_what_only_these_use(tree, removed)
     for node in ast.walk(tree):
-        if isinstance(node, ast.ClassDef) and not node.body:
+        if isinstance(node, ast.ClassDef | ast.FunctionDef) and not node.body:
             node.body.append(ast.Pass())
     text = ast.unparse(tree)
     imports = (
@@ -108,6 +108,8 @@ class _NoSubmissionCheck(ast.NodeTransformer):
 def _remove_what_only_these_use(tree: ast.Module, removed: list[ast.stmt]) -> None:
     """Remove the helpers and constants of the removed tests, which could give those tests away."""
     bodies = [tree.body, *(node.body for node in tree.body if isinstance(node, ast.ClassDef))]
+    set_ups = [node for body in bodies for node in body if isinstance(node, ast.FunctionDef)]
+    bodies += [node.body for node in set_ups if node.name.startswith("setUp")]
     while removed:
         unused = _names_read(removed) - _names_read([tree])
         removed = []
@@ -123,7 +125,7 @@ def _names_read(trees: list[ast.stmt] | list[ast.Module]) -> set[str]:
     for tree in trees:
         for node in ast.walk(tree):
             match node:
-                case ast.Name(name, ast.Load()) | ast.Attribute(attr=name):
+                case ast.Name(name, ast.Load()) | ast.Attribute(attr=name, ctx=ast.Load()):
                     names.add(name)
     return names
 
@@ -132,4 +134,7 @@ def _defined_name(node: ast.stmt) -> str:
     match node:
         case ast.FunctionDef(name) | ast.Assign([ast.Name(name)]):
             return "" if name.startswith(("test", "setUp", "tearDown")) else name
+        case ast.Assign([ast.Attribute(ast.Name("self" | "cls"), name)], value):
+            # A call may do something that the other tests need.
+            return "" if any(isinstance(one, ast.Call) for one in ast.walk(value)) else name
     return ""

@@ -83,11 +83,11 @@ def read_problem_options(folder: Path) -> dict[str, object]:
         )
 
     flags = str(settings.get("validator_flags", ""))
-    options: dict[str, object] = {}
-    if "space_change_sensitive" not in flags:
-        options["by_words"] = True
-        if "case_sensitive" not in flags and "custom" not in kind:
-            options["any_case"] = True
+    options: dict[str, object] = {"by_words": True}
+    if "space_change_sensitive" in flags:
+        options["same_spacing"] = True
+    if "case_sensitive" not in flags and "custom" not in kind:
+        options["any_case"] = True
     for which, value in _TOLERANCE.findall(flags):
         if which != "absolute_":
             options["rtol"] = float(value)

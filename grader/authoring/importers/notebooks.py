@@ -14,6 +14,7 @@ from grader.authoring.importers.other_formats import require_known_framework, un
 from grader.authoring.importers.otter import is_otter, read_otter
 from grader.authoring.importers.plain_notebook import PlainNotebook
 from grader.authoring.importers.target_tests import TargetTests
+from grader.authoring.solution_markers import naming_place
 from grader.errors import GraderError, UnreadableFile
 from grader.i18n import phrase
 from grader.submission.notebook_json import parse_notebook
@@ -45,6 +46,12 @@ class AuthorsNotebook:
         self, tests: FoundTests, target_tests: TargetTests, *, has_test_files: bool
     ) -> NotebookDraft:
         """Return the notebook's parts, and add its tests and questions to `tests`."""
+        with naming_place(self._path, [cell.text for cell in self._cells]):
+            return self._read(tests, target_tests, has_test_files=has_test_files)
+
+    def _read(
+        self, tests: FoundTests, target_tests: TargetTests, *, has_test_files: bool
+    ) -> NotebookDraft:
         draft = NotebookDraft(self._path.parent, tests)
         if is_otter(self._cells):
             read_otter(self._cells, draft)
@@ -53,7 +60,10 @@ class AuthorsNotebook:
         else:
             checked = self._checked_test_files(tests)
             finds_asserts = not checked and not has_test_files
-            PlainNotebook(self._cells, draft, target_tests, finds_asserts=finds_asserts).read()
+            tested_names = set(re.findall(r"\w+", str(checked).replace("\\n", " ")))
+            PlainNotebook(
+                self._cells, draft, target_tests, tested_names, finds_asserts=finds_asserts
+            ).read()
             for name, file in checked.items():
                 add_test_file(tests, name, file, is_otter="otter" in self.code, modules=None)
             if finds_asserts and not tests.public and not tests.left_out:

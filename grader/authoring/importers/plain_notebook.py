@@ -30,7 +30,8 @@ _ASKS_FOR_CODE = re.compile(r"(?i)#.*\b(your code|your solution|your answer|to ?
 class PlainNotebook:
     """`target_tests` are the test functions that its cells may call.
 
-    With `finds_asserts`, a cell that asserts is a test.
+    `tested_names` are the words in its test files. With `finds_asserts`, a cell that asserts
+    is a test.
     """
 
     def __init__(
@@ -38,11 +39,13 @@ class PlainNotebook:
         cells: list[Cell],
         draft: NotebookDraft,
         target_tests: TargetTests,
+        tested_names: set[str],
         *,
         finds_asserts: bool,
     ) -> None:
         self._draft = draft
         self._target_tests = target_tests
+        self._tested_names = tested_names
         self._finds_asserts = finds_asserts
         self._cells = _without_checker(cells)
         codes = [cell.text for cell in self._cells if cell.kind == "code"]
@@ -112,6 +115,7 @@ class PlainNotebook:
 
         is_asked_for = _is_tagged_as_answer(cell) or self._comes_before_test(index)
         is_asked_for = is_asked_for or bool(_ASKS_FOR_CODE.search(code))
+        is_asked_for = is_asked_for or self._is_asked_by_text_above(index, statements)
         if has_definitions and not parses(code):
             return mark_whole(code)
         if has_definitions:
@@ -120,6 +124,17 @@ class PlainNotebook:
             is_test = any(map(self._is_check, statements))
             return code if is_test else mark_whole(code)
         return code
+
+    def _is_asked_by_text_above(self, index: int, statements: list[ast.stmt]) -> bool:
+        """Say whether a cell assigns a tested variable, which the text just above it names."""
+        if not index or self._cells[index - 1].kind != "markdown":
+            return False
+        targets = [one.targets[0] for one in statements if isinstance(one, ast.Assign)]
+        assigned = {target.id for target in targets if isinstance(target, ast.Name)}
+        text = self._cells[index - 1].text
+        # A word with an underscore is a variable's name, even without backquotes.
+        named = {*re.findall(r"`(\w+)`", text), *re.findall(r"\w+_\w+", text)}
+        return bool(assigned & named & self._tested_names)
 
     def _comes_before_test(self, index: int) -> bool:
         """Say whether only code lies between a cell and the next test that may check a variable."""

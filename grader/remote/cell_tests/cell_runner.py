@@ -131,6 +131,7 @@ class CellRunner:
             raise
 
     def _run_statement(self, one: CellInFile, statement: ast.stmt, *, is_last: bool) -> None:
+        self._names.begin_statement(statement)
         text = doctest_text(statement)
         if text is not None:
             self._run_doctest(one, text, statement.lineno)

@@ -3,6 +3,7 @@
 `notebook.py` lists what is learned from the solution for this.
 """
 
+import ast
 import builtins
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -54,6 +55,7 @@ class SharedNames(dict[str, Any]):
 
         self._cell = TestCell("", "")
         self._is_hidden = False
+        self._checks_given_values = False
         self._beginning = _Beginning(self._own_names())
         self._hidden_beginnings: dict[int, _Beginning] = {}
 
@@ -78,6 +80,26 @@ class SharedNames(dict[str, Any]):
         if is_hidden:
             self._notebook.control("save_names", str(cell.number))
             self._hidden_beginnings[cell.number] = self._beginning
+
+    def begin_statement(self, statement: ast.stmt) -> None:
+        """Note whether a test's statement checks nothing but the given values themselves.
+
+        `assert prices == [5, 3]` must see the student's own `prices`, or it could never fail.
+        """
+        is_check = isinstance(statement, ast.Assert | ast.Expr)
+        names = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
+        others = names - self._given_values.keys()
+        self._checks_given_values = is_check and not any(map(self._may_hold_an_answer, others))
+
+    def _may_hold_an_answer(self, name: str) -> bool:
+        if name == "doctest":  # Its examples are not looked into.
+            return True
+        if name in self._given_functions:
+            return False
+        if super().__contains__(name):
+            value = super().__getitem__(name)
+            return not callable(value) and not isinstance(value, ModuleType)
+        return self._solution("assigned", name)
 
     def repeat_cell(self, cell: TestCell) -> bool:
         """Go back to how a hidden cell began, and say whether that was possible.
@@ -153,7 +175,7 @@ class SharedNames(dict[str, Any]):
         is_kept_by_solution = self._solution("given", place) and not self._solution(
             "changed", place
         )
-        if not is_learning and not is_kept_by_solution:
+        if not is_learning and (self._checks_given_values or not is_kept_by_solution):
             return value
         if name in self._compared and self._compared[name][0] is value:
             return self._compared[name][1]
