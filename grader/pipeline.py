@@ -21,6 +21,7 @@ from grader.grading.compare import Difference
 from grader.grading.evidence import make_evidence
 from grader.grading.missing_packages import require_gradable
 from grader.grading.outcomes import AnyOutcome, Outcome, SubmissionRun
+from grader.grading.printed_output import place_output
 from grader.grading.result import CaseResult, Finding, Result, round_score
 from grader.grading.run_submission import run_submission, skipped_run
 from grader.grading.uncertain_failures import require_only_one_answer, require_tests_in_place
@@ -154,19 +155,23 @@ def _build_result(
     questions = prepared.declaration.questions
     credits, question_worths, score = scoring.score_outcomes(outcomes, prepared.question_weights)
 
+    file_output, printed = place_output(prepared, run)
+
     cases = []
     for credit in credits:
         outcome, is_earned, max_score = credit
         suffix = _output_suffix(outcome)
         find_evidence = partial(make_evidence, prepared, submission, run, outcome, earned=is_earned)
+        title = outcome.name if isinstance(outcome, Outcome) else outcome.title
         case = CaseResult(
             name=outcome.name + suffix,
-            label=joined([outcome.name, suffix], ""),
+            label=joined([title, suffix], ""),
             hidden=outcome.hidden,
             status="passed" if is_earned else scoring.failure_status(outcome, outcomes),
             score=round_score(max_score * credit.share),
             max_score=max_score,
             evidence=_try_to_explain(find_evidence, fallback=None),
+            printed=printed.get(outcome, ""),
         )
         cases.append(case)
     for question, worth in zip(questions, question_worths, strict=True):
@@ -186,7 +191,7 @@ def _build_result(
         cases=cases,
         findings=findings,
         source=submission.main,
-        printed=run.printed,
+        file_output=file_output,
         pictures=_try_to_explain(partial(make_pictures, prepared, run), fallback=[]),
         signature=wrong_output_signature(run),
         other_files=[

@@ -11,9 +11,11 @@ from grader.diagnosis.common_findings import (
 )
 from grader.diagnosis.line_finder import LineFinder
 from grader.diagnosis.runtime_errors import explain_failure, naming_other_file
+from grader.grading.check_wording import sentences
 from grader.grading.outcomes import TestOutcome
 from grader.grading.result import Finding
-from grader.i18n import phrase
+from grader.i18n import Phrase, phrase
+from grader.remote.failed_checks.records import FailedCheck
 from grader.submission.imports import files_run, imports_of
 from grader.submission.regions_and_definitions import Outline
 from grader.submission.source import Source
@@ -110,9 +112,9 @@ def _missing_function(name: str) -> Finding:
 
 
 def _explain_hidden_test(outcome: TestOutcome, missing_name: str | None, limits: Limits) -> Finding:
-    message = phrase("The hidden test `{name}` does not pass.", name=outcome.name)
+    message = phrase("The hidden test “{name}” does not pass.", name=outcome.title)
     if outcome.failure and outcome.was_stopped:
-        return with_prefix(message, _explain_error(outcome.failure, outcome.name, limits))
+        return with_prefix(message, _explain_error(outcome.failure, outcome.title, limits))
     if missing_name:
         return with_prefix(message, _missing_function(missing_name))
     return Finding(id="hidden-case", phrase=message)
@@ -123,28 +125,56 @@ def _explain_public_test(outcome: TestOutcome, line_finder: LineFinder, limits: 
     assert failure
     match failure.cause:
         case "assertion":
-            first_lines = failure.detail.split("\n")[:_MAX_ASSERTION_LINES]
-            summary = "\n".join(first_lines)[:_MAX_ASSERTION_CHARACTERS]
-            message = phrase("`{name}` failed: {message}", name=outcome.name, message=summary)
-            return Finding(id="test-failed", phrase=message)
+            return _explain_assertion(outcome, failure)
         case "skipped":
             message = phrase(
-                "`{name}` was skipped or could not run, which is no pass.", name=outcome.name
+                "“{name}” was skipped or could not run, which is no pass.", name=outcome.title
             )
             return Finding(id="test-failed", phrase=message)
         case "missing":
             return _missing_function(failure.detail)
         case "signature":
             message = phrase(
-                "The call in `{name}` does not fit your parameters ({detail}).",
-                name=outcome.name,
+                "The call in “{name}” does not fit your parameters ({detail}).",
+                name=outcome.title,
                 detail=failure.detail[:_MAX_DETAIL_CHARACTERS],
             )
             return Finding(id="wrong-signature", phrase=message)
 
-    finding = _explain_error(failure, outcome.name, limits, line_finder.raising_code(failure))
+    finding = _explain_error(failure, outcome.title, limits, line_finder.raising_code(failure))
     finding = naming_other_file(finding, failure, line_finder.source.file)
     return finding.at(line_finder.failure_line(failure))
+
+
+def _explain_assertion(outcome: TestOutcome, failure: Failure) -> Finding:
+    """Say what a test expected, or else give the start of its error's own text."""
+    heading = phrase("The test “{name}” failed.", name=outcome.title)
+    finding = Finding(id="test-failed", phrase=heading)
+    check = outcome.result.check or FailedCheck()
+    said = sentences(check)
+    if said:
+        finding = finding.followed_by(*said)
+        own_text = check.message
+    else:
+        finding = finding.followed_by(*_results_that_are_none(check))
+        own_text = failure.detail
+
+    summary = "\n".join(own_text.split("\n")[:_MAX_ASSERTION_LINES])[:_MAX_ASSERTION_CHARACTERS]
+    if summary != own_text:
+        summary += "…"
+    if not said and re.match(r"\w+(Error|Exception)\b", summary):
+        stopped = phrase("It stopped with this error: {error}", error=summary)
+        return finding.followed_by(stopped, gap="\n")
+    return finding.followed_by(summary, gap="\n") if summary else finding
+
+
+def _results_that_are_none(check: FailedCheck) -> list[Phrase]:
+    """Name a call that gave None, which is the usual cause of an error in a test's own code."""
+    for variable in check.variables:
+        is_short = len(variable.code) <= _MAX_NAME_CHARACTERS
+        if variable.value == "None" and variable.code in check.calls and is_short:
+            return [phrase("`{call}` returned `None`.", call=variable.code)]
+    return []
 
 
 def _explain_error(
@@ -154,7 +184,7 @@ def _explain_error(
     # A timeout has a number as its detail if the limit was the test's own.
     if failure.cause == "timeout" and re.fullmatch(r"[\d.]{1,9}", failure.detail):
         message = phrase(
-            "`{name}` allows {seconds} s, and the code took longer.",
+            "“{name}” allows {seconds} s, and the code took longer.",
             name=test_name,
             seconds=failure.detail,
         )

@@ -15,8 +15,6 @@ from grader.values import Cause, Failure
 _MAX_DETAIL_CHARACTERS = 500
 _MAX_FILE_NAME_CHARACTERS = 200
 _MAX_COUNT_DIGITS = 10
-# A little under 1,024, so that output which was cut off at its limit is sure to reach this.
-_CHARACTERS_PER_KB = 1000
 
 
 class _Advice(NamedTuple):
@@ -96,7 +94,7 @@ def find_runtime_error(context: DiagnosisContext) -> list[Finding]:
         line = line_finder.definition_line(context.function or "")
     if finding.id == "timeout":
         line = line_finder.matching_line(r"\bwhile\b", context.function)
-        if len(context.run.printed) >= _CHARACTERS_PER_KB * limits.output_kb:
+        if context.run.printed.is_full:
             finding = finding.followed_by(phrase("It also kept printing."))
 
     return [naming_other_file(finding, failure, line_finder.source.file).at(line)]

@@ -57,7 +57,9 @@ class CaseRunner:
         )
         self.session = self.processes.session
         self.disputes: dict[Case, Dispute] = {}
-        self._cache: dict[tuple[Case, bytes, str], OutcomesBySolution] = {}
+        # What each case printed in the run that was last asked for.
+        self.printed: dict[Case, str] = {}
+        self._cache: dict[tuple[Case, bytes, str], tuple[OutcomesBySolution, str]] = {}
         # The groups of cases that are not run any more: a subject, and whether they are hidden.
         self._given_up: set[tuple[str, bool]] = set()
 
@@ -68,9 +70,11 @@ class CaseRunner:
         step = self.prepared.steps.step(case, form)
         key = (case, step.inputs, repr(snapshots))
         if key in self._cache:
-            return self._cache[key]
+            by_solution, self.printed[case] = self._cache[key]
+            return by_solution
         group = (case.subject, case.hidden)
         if group in self._given_up:
+            self.printed[case] = ""
             return skipped_outcomes(self.prepared, case)
 
         was_out_of_time = self.session.is_out_of_time
@@ -78,8 +82,9 @@ class CaseRunner:
             by_solution = self._run_with_second_opinion(case, step)
         else:
             values = self.session.ask(replace(step, snapshots=snapshots))
+            self._keep_printed(case, values)
             by_solution = compare_with_solutions(self.prepared, case, values)
-        self._cache[key] = by_solution
+        self._cache[key] = (by_solution, self.printed[case])
 
         # Each further case of the group would cost as much again, and show nothing new.
         first = by_solution[0][0]
@@ -90,11 +95,13 @@ class CaseRunner:
     def _run_with_second_opinion(self, case: Case, step: Step) -> OutcomesBySolution:
         """Run a case. If the proxy may have changed its values, also run it beside the answer."""
         reply = self.prepared.case_code_runner.run_case(case, step, self.processes)
+        self._keep_printed(case, reply.values)
         through_proxy = compare_with_solutions(self.prepared, case, reply.values)
         if reply.is_exact:
             return through_proxy
 
         beside_answer = compare_with_solutions(self.prepared, case, self.session.ask(step))
+        self.session.printed.take()  # The first run has printed the same.
         if max(map(count_right, beside_answer)) <= max(map(count_right, through_proxy)):
             return beside_answer
 
@@ -105,6 +112,11 @@ class CaseRunner:
             ran_plain_pytest=True,
         )
         return through_proxy
+
+    def _keep_printed(self, case: Case, values: list[Value]) -> None:
+        """Keep what a case has just printed, without the part that is its value."""
+        is_value = any(isinstance(value, Printout) for value in values)
+        self.printed[case] = self.session.printed.take(only_stderr=is_value)
 
     def run_again(self, case: Case, form: int, snapshots: Snapshots | None) -> OutcomesBySolution:
         """Run a case even if it has been run before, with a full time limit."""

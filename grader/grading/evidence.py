@@ -4,10 +4,13 @@ import numpy as np
 
 from grader.author import Inputs
 from grader.course.prepared_level import PreparedLevel
+from grader.grading.check_wording import expected_and_actual, mismatch_sentences, sentences
+from grader.grading.failed_test_listing import lines_of_test
 from grader.grading.outcomes import AnyOutcome, SubmissionRun, TestOutcome
 from grader.grading.result import Evidence, format_location
 from grader.grading.value_text import MAX_CHARACTERS, format_output, format_shape
 from grader.i18n import Wording, joined, phrase
+from grader.remote.failed_checks.records import FailedCheck, Shown
 from grader.submission.reading import Submission
 from grader.values import Failure
 
@@ -28,7 +31,7 @@ def make_evidence(
     if outcome.hidden:
         return None
     if isinstance(outcome, TestOutcome):
-        return _test_evidence(outcome, submission)
+        return _test_evidence(prepared, outcome, submission)
 
     case = outcome.case
     focus = outcome.difference.position if outcome.difference else 0
@@ -48,17 +51,49 @@ def make_evidence(
     )
 
 
-def _test_evidence(outcome: TestOutcome, submission: Submission) -> Evidence | None:
-    if not outcome.failure:
+def _test_evidence(
+    prepared: PreparedLevel, outcome: TestOutcome, submission: Submission
+) -> Evidence | None:
+    failure = outcome.failure
+    if not failure:
         return None
-    return Evidence(
-        call=outcome.result.line,
-        inputs=[],
+    check = outcome.result.check or FailedCheck()
+    evidence = Evidence(
+        call="\n".join(check.calls),
+        inputs=list(map(_variable_line, check.variables)),
         expected="",
-        actual=format_output(outcome.failure, focus=0),
-        traceback=_traceback_lines(outcome.failure, submission),
+        actual=format_output(failure, focus=0),
+        traceback=_traceback_lines(failure, submission),
         right=False,
     )
+    if outcome.id:
+        suite = next(suite for suite in prepared.suites if not suite.hidden)
+        evidence.test_lines = lines_of_test(suite, outcome.id, outcome.result.places)
+    if failure.cause == "assertion" and sentences(check):
+        _add_comparison(evidence, check)
+    return evidence
+
+
+def _add_comparison(evidence: Evidence, check: FailedCheck) -> None:
+    """Put what a test compared in place of its error's own text."""
+    assert check.subject
+    evidence.expected, evidence.actual = expected_and_actual(check)
+    if evidence.actual:
+        evidence.remarks = list(mismatch_sentences(check))
+        is_about_an_error = check.relation in ("raises", "error matches")
+        if check.subject.code != evidence.call and not is_about_an_error:
+            evidence.checked = check.subject.code
+    else:
+        evidence.remarks = list(sentences(check)[:1])
+        sides = [side for side in (check.subject, check.other) if side and side.value]
+        evidence.inputs[:0] = [_variable_line(side) for side in sides if side.code != side.value]
+    if check.message:
+        evidence.remarks.append(check.message)
+
+
+def _variable_line(variable: Shown) -> str:
+    gap = "\n" if "\n" in variable.value else " "
+    return f"{variable.code} ={gap}{variable.value}"
 
 
 def _input_lines(inputs: Inputs, stdin: str) -> list[str]:

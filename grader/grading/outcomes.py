@@ -3,6 +3,8 @@
 They hold the values of hidden cases too, so they must never be stored or shown as they are.
 """
 
+import re
+
 from msgspec import Struct
 
 from grader.author import Case
@@ -11,10 +13,13 @@ from grader.course.suites import GradedTest
 from grader.grading.compare import Difference
 from grader.remote.host_messages import TestResult
 from grader.runtime.protocol import Note
+from grader.sandbox.printed_log import PrintedLog
 from grader.values import Failure, Value
 
 # A form is an index into a level's array conventions. The first is the one that its stub uses.
 STUB_FORM = 0
+_TEST_PREFIX = re.compile("^test(?:_+|(?=[A-Z]))")
+_WORD_START = re.compile("[A-Z](?=[a-z])")
 
 
 class BaseOutcome(Struct, frozen=True, eq=False):
@@ -98,6 +103,9 @@ class TestOutcome(BaseOutcome, frozen=True, eq=False):
     hidden: bool
     right: bool
     result: TestResult
+    # These two are empty for a hidden test.
+    id: str = ""
+    printed: str = ""
 
     @classmethod
     def of(cls, test: GradedTest, result: TestResult) -> "TestOutcome":
@@ -114,6 +122,19 @@ class TestOutcome(BaseOutcome, frozen=True, eq=False):
     def failure(self) -> Failure | None:
         """Why the test failed."""
         return self.result.failure
+
+    @property
+    def title(self) -> str:
+        """The test's name as words: "adds two [3]" for `test_adds_two[3]` or `testAddsTwo[3]`."""
+        path, bracket, parameters = self.name.partition("[")
+        *owners, function = path.split("::")
+        words = _TEST_PREFIX.sub("", function)
+        if words == function or not words[:1].isalpha() or not words.isidentifier():
+            return self.name
+        if "_" not in words and function[len("test")] != "_":
+            words = _WORD_START.sub(lambda start: " " + start[0].lower(), words)
+        title = ": ".join([*owners, words.replace("_", " ").strip()])
+        return f"{title} {bracket}{parameters}".strip()
 
     @property
     def share(self) -> float:
@@ -155,7 +176,9 @@ class SubmissionRun(Struct, frozen=True):
     forms: dict[str, int]
     # The script's outputs that were read before its end.
     outputs_read_early: list[str]
-    printed: str
+    printed: PrintedLog
+    # What each public case printed, with the conventions that count.
+    printed_by_case: dict[Case, str]
     notes: list[Note]
     disputes: list[Dispute] = []
 

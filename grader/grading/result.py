@@ -6,7 +6,7 @@ when they are shown.
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from grader.i18n import Phrase, Wording, joined, phrase
@@ -42,6 +42,13 @@ class Finding(Struct):
         return str(self.phrase)
 
 
+class TestLine(Struct, frozen=True, array_like=True):
+    """A line of a public test. The statement at which the test failed `is_marked`."""
+
+    text: str
+    is_marked: bool = False
+
+
 class Evidence(Struct):
     """A public case's call, inputs and values, as text that is short enough to read."""
 
@@ -52,6 +59,11 @@ class Evidence(Struct):
     traceback: list[Wording]
     # A right value earns nothing if no hidden case confirms it.
     right: bool
+    # The other fields are for a failed test, whose `inputs` are its values when it stopped.
+    test_lines: list[TestLine] = []
+    # The expression whose value `actual` is, unless it is the call.
+    checked: str = ""
+    remarks: list[Wording] = []
 
 
 class CaseResult(Struct):
@@ -66,6 +78,8 @@ class CaseResult(Struct):
     evidence: Evidence | None
     # For a question that a person marks: the points that the author gave it. Otherwise 0.
     question_points: Score = 0
+    # What the code printed during a public case or test. One of a case's outputs has it all.
+    printed: str = ""
 
     @property
     def title(self) -> str:
@@ -106,6 +120,16 @@ class Picture(Struct):
     backdrop: tuple[Layer, ...] = ()
 
 
+class FileOutput(Struct, frozen=True):
+    """What there is to say about printed output, apart from that of each case."""
+
+    on_load: str = ""
+    # Whether the code printed more than a result keeps.
+    is_cut: bool = False
+    # Whether code under `if __name__ == "__main__"` would print, and grading did not run it.
+    main_block_prints: bool = False
+
+
 class Result(Struct, kw_only=True):
     """The score of one submission on one level, with all that explains it.
 
@@ -121,7 +145,9 @@ class Result(Struct, kw_only=True):
     cases: list[CaseResult]
     findings: list[Finding]
     source: Source
-    printed: str
+    file_output: FileOutput = FileOutput()
+    # Only a result from an older release has this: all that was printed, as one text.
+    unlabelled_output: str = field(default="", name="printed")
     pictures: list[Picture]
     # Equal for two submissions that gave the same wrong outputs.
     signature: str
@@ -132,6 +158,12 @@ class Result(Struct, kw_only=True):
     def passed(self) -> bool:
         """Whether every case and test passed."""
         return self.status in ("passed", "unmarked")
+
+    @property
+    def printed(self) -> str:
+        """All that the code printed, as one text."""
+        by_case = [case.printed for case in self.cases]
+        return "".join([self.unlabelled_output, self.file_output.on_load, *by_case])
 
     @property
     def unmarked(self) -> list[CaseResult]:

@@ -19,6 +19,7 @@ from grader.grading.hidden_cases import HiddenCaseRunner, redact_hidden_failure
 from grader.grading.outcomes import Dispute, Outcome, SubmissionRun, TestOutcome, count_right
 from grader.grading.suite_grading import SuiteGrading
 from grader.remote.host_messages import TestResult
+from grader.sandbox.printed_log import PrintedLog
 from grader.submission.reading import Submission
 from grader.values import Failure
 
@@ -43,6 +44,7 @@ def run_submission(
             case_runner.run(case, conventions.form_for(case), conventions.snapshots_for(case))
             for case in prepared.declaration.public_cases
         ]
+        printed_by_case = dict(case_runner.printed)
         gradings = _run_through_proxy(case_runner, public_suites, prepared.seed)
 
         case_runner.session.mute()  # What the code prints from here on could show hidden inputs.
@@ -70,6 +72,7 @@ def run_submission(
         forms=conventions.forms,
         outputs_read_early=list(conventions.snapshots),
         printed=case_runner.session.printed,
+        printed_by_case=printed_by_case,
         notes=case_runner.session.notes,
         disputes=disputes + test_disputes,
     )
@@ -86,7 +89,8 @@ def skipped_run(prepared: PreparedLevel) -> SubmissionRun:
         solution=prepared.expected.solutions[solution_index],
         forms={},
         outputs_read_early=[],
-        printed="",
+        printed=PrintedLog(max_bytes=1),
+        printed_by_case={},
         notes=[],
     )
 

@@ -7,6 +7,7 @@ plain pytest.
 """
 
 import re
+from collections.abc import Callable
 from contextlib import closing
 from random import Random
 
@@ -76,12 +77,19 @@ class SuiteGrading:
 
         has_own_seed = self._seed != self._prepared.seed
         suite_run.records_calls = has_own_seed
+        # Plain pytest runs each other public test that fails, and its failure is the one shown.
+        suite_run.reads_check_of = self._public_ids(lambda test: not test.passes_inside)
         self._proxy_results = suite_run.run_all(self._proxy_tests, self._seeds)
         if has_own_seed and not self._import_failure:
             for test_id, run_result in self._proxy_results.items():
                 self._record_calls(test_id, run_result)
             self._find_maybe_unfair_failures(suite_run)
             self._confirm_passes(suite_run)
+
+    def _public_ids(self, is_wanted: Callable[[VerifiedTest], bool]) -> set[str]:
+        if self._suite.hidden:
+            return set()
+        return {test.id for test in self._tests if is_wanted(test)}
 
     def _new_proxy_run(self, processes: SubmissionProcesses) -> SuiteRun:
         reference_code = ""
@@ -206,6 +214,8 @@ class SuiteGrading:
             reference_run.allowed_operations_inside,
             with_held_back_data=reference_run.needs_data_inside,
         )
+        suite_run.reads_check_of = self._public_ids(lambda test: True)
+        suite_run.sends_output_of = self._public_ids(lambda test: not test.passes_on_proxy)
         self._plain_results = suite_run.run_all(tests, self._seeds)
         if self._failed_a_repeat & self._plain_results.keys():
             self._replay_repeats(suite_run)
@@ -264,7 +274,10 @@ class SuiteGrading:
             graded = self._suite.graded_tests[test.id]
             verdict = self._verdict(test, is_trusted=is_trusted)
             result = _redact_hidden_result(verdict) if graded.hidden else verdict.result
-            outcomes.append(TestOutcome.of(graded, replace(result, share=self._share(test))))
+            outcome = TestOutcome.of(graded, replace(result, share=self._share(test)))
+            if not graded.hidden:
+                outcome = replace(outcome, id=test.id, printed=self._printed(test))
+            outcomes.append(outcome)
 
             if self._is_disputed(test):
                 dispute = Dispute(
@@ -291,6 +304,11 @@ class SuiteGrading:
         if proxy.failure and proxy_is_clearer:
             return proxy
         return plain
+
+    def _printed(self, test: VerifiedTest) -> str:
+        """Return what was printed in one of a test's runs."""
+        results = self._proxy_results if test.passes_on_proxy else self._plain_results
+        return results[test.id].printed if test.id in results else ""
 
     def _share(self, test: VerifiedTest) -> float:
         """Return the part of its points that a failed test earns: the least of its runs'."""

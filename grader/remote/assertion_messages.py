@@ -8,7 +8,19 @@ from grader.values import Failure
 
 _MAX_MESSAGE_LENGTH = 2000
 # The message of one of these is clear without the name of its type. pytest raises `Failed`.
-_ASSERTION_TYPES = ("AssertionError", "Failed", "PartialCredit")
+_ASSERTION_TYPES = ("AssertionError", "Failed", "PartialCredit", "WrongOutput")
+_ADVICE_FOR_PYTEST_USERS = re.compile(r"(?m)^ *Use -v+ to .*$|, use -vv to show")
+
+
+class WrongOutput(AssertionError):
+    """An example of a doctest did not show what it should."""
+
+    source: str
+    wanted: str
+    shown: str
+    # Where the example is. It has run to its end, so no frame of the traceback is there.
+    file = ""
+    line = 0
 
 
 def failure_from_test_error(error: BaseException) -> Failure:
@@ -19,7 +31,8 @@ def failure_from_test_error(error: BaseException) -> Failure:
     text = ""
     # Making the text may call the student's code, which may be gone. The type is still reported.
     with suppress(BaseException):
-        text = re.sub(" at 0x[0-9a-f]+", "", str(error)[:_MAX_MESSAGE_LENGTH]).strip()
+        text = re.sub(" at 0x[0-9a-f]+", "", str(error)[:_MAX_MESSAGE_LENGTH])
+    text = _ADVICE_FOR_PYTEST_USERS.sub("", text).strip()
 
     type_name = type(error).__name__
     if not text or type_name not in _ASSERTION_TYPES:

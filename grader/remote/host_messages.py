@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, msgpack
 
+from grader.remote.failed_checks.records import FailedCheck
 from grader.runtime.protocol import Printed, Step
 from grader.values import Failure, Value
 
@@ -45,6 +46,10 @@ class RunTest(Struct, tag=True):
     records_calls: bool = False
     # The result must repeat this. A student's code that only writes to the channel cannot do so.
     token: bytes = b""
+    # Whether to fill in `TestResult.check`.
+    reads_check: bool = False
+    # For plain pytest: whether to send the grader what is printed during the test.
+    sends_output: bool = False
 
 
 class RunCaseCode(Struct, tag=True):
@@ -126,6 +131,9 @@ class TestResult(Struct, tag=True):
     allowed_operations: list[str] = []
     # The part of its points that a failed test has given itself.
     share: Annotated[float, Meta(ge=0, le=1)] = 0
+    # The files and lines of the tests that the error came through, the outermost first.
+    places: list[tuple[str, int]] = []
+    check: FailedCheck | None = None
 
     @property
     def passed(self) -> bool:

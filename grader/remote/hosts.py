@@ -103,6 +103,10 @@ class TestHost:
         reply = self.session.send(Command(msgpack.encode(request)))
         return _decode_report(reply)
 
+    def take_printed(self) -> str:
+        """Return what the student's code has printed since this was last called."""
+        return self.session.printed.take()
+
     def renew_time(self) -> None:
         """Give the process its whole time limit again."""
         self.session.renew_time()
@@ -195,6 +199,10 @@ class ProxyHost(TestHost):
             assert isinstance(reply, Message)
             calls += 1
             reply = self.session.send(self.relay.forward(report, reply.bulk))
+
+    def take_printed(self) -> str:
+        """Return what the student's process has printed since this was last called."""
+        return self.relay.session.printed.take()
 
     def renew_time(self) -> None:
         """Give the test process and the student's process their whole time limits again."""

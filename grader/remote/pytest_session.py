@@ -10,6 +10,7 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable, Generator
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Protocol
@@ -17,9 +18,12 @@ from typing import Any, Protocol
 import numpy as np
 import pytest
 
+from grader.remote.assertion_messages import WrongOutput
 from grader.remote.cell_tests.cell_runner import StartNotebook
 from grader.remote.cell_tests.collector import CellTestFile
 from grader.remote.cell_tests.file_format import is_cell_test_file
+from grader.remote.failed_checks.reader import CheckReader
+from grader.remote.failed_checks.records import FailedCheck
 from grader.remote.host_messages import Collect, Collected, CollectedTest, RunTest, TestResult
 from grader.remote.partial_credit import PartialCredit
 from grader.remote.work_dir import BYTECODE_DIR, PYTEST_TEMP_DIR, TEMP_DIR, forget_modules_in
@@ -93,6 +97,8 @@ class PytestSession:
         self._used_reference = False
         self._test_errors: list[BaseException] = []
         self._has_passed = False
+        self._reads_check = False
+        self._check: FailedCheck | None = None
 
     def host(self, folder: str, serve: Callable[[], None]) -> None:
         """Start the session, and call `serve` inside it. Raise any error that `serve` raises."""
@@ -114,7 +120,7 @@ class PytestSession:
             for _round in range(_WARM_UP_ROUNDS):
                 collected = other_session.collect(request, _NoStudentCode(), None)
                 for test in collected.tests:
-                    other_session.run(RunTest(id=test.id, seed="0", next_id=None))
+                    other_session.run(RunTest(id=test.id, seed="0", next_id=None, reads_check=True))
                 forget_modules_in(self.folder)
 
         (self.folder / _WARM_UP_FILE).write_text(_WARM_UP_TESTS)
@@ -129,6 +135,9 @@ class PytestSession:
         self._student_code = student_code
         self._start_notebook = start_notebook
         self._solution_code = request.solution_code
+        self._check_reader = CheckReader(
+            self.folder, [*request.module_names, *request.other_modules]
+        )
         self._collection_errors = {}
         self._items_by_id = {}
 
@@ -171,6 +180,8 @@ class PytestSession:
         self._test_errors = []
         self._has_passed = False
         self._used_reference = False
+        self._reads_check = request.reads_check
+        self._check = None
 
         try:
             with warnings.catch_warnings():
@@ -182,6 +193,7 @@ class PytestSession:
 
         if self._test_errors:
             result = self._result_for_error(self._test_errors[0])
+            result.check = self._check
         elif self._has_passed:
             result = TestResult(failure=None)
         else:
@@ -210,6 +222,10 @@ class PytestSession:
         result = TestResult(failure=failure)
         if type(error) is PartialCredit:
             result.share = error.share
+        for frame in local_frames[:1] + local_frames[-1:]:
+            result.places.append((frame.filename.removeprefix(prefix), frame.lineno or 0))
+        if isinstance(error, WrongOutput):
+            result.places = [(error.file.removeprefix(prefix), error.line)]
         if local_frames:
             last_frame = local_frames[-1]
             result.line = last_frame.line or ""
@@ -298,11 +314,18 @@ class PytestSession:
             self._record_collection_error(file, call.excinfo.value)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, Any, Any]:
         """Record the outcome of one phase of a test: its setup, its call or its teardown."""
         report = yield
         if report.failed:
             error = call.excinfo.value if call.excinfo else AssertionError(report.longrepr)
+            if self._reads_check and not self._test_errors:
+                # This is done before the fixtures end, which may change the values. If it fails,
+                # the error's own text is shown.
+                with suppress(BaseException):
+                    self._check = self._check_reader.read(error, item)
             self._test_errors.append(error)
         elif not report.passed or hasattr(report, "wasxfail"):
             # A test that is expected to fail is never a pass, and nor is one that skips a part.

@@ -3,7 +3,7 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Protocol
 
@@ -36,6 +36,7 @@ class RunResult(Struct):
 
     result: TestResult
     stop: Stop | None = None
+    printed: str = ""
 
     @property
     def failure(self) -> Failure | None:
@@ -70,6 +71,9 @@ class SuiteRun:
         self.allowed_operations: set[str] = set()
         # Whether each result is to list the test's calls: see `ProxyUse.calls`.
         self.records_calls = False
+        # The ids of the tests whose failed check is to be read, and whose output is to be sent.
+        self.reads_check_of: Container[str] = ()
+        self.sends_output_of: Container[str] = ()
 
     def collect(self) -> Collected:
         """Load the test files, unless they are loaded already, and return what pytest found."""
@@ -134,7 +138,15 @@ class SuiteRun:
             next_id=next_id,
             records_calls=self.records_calls,
             token=os.urandom(_TOKEN_BYTES),
+            reads_check=test.id in self.reads_check_of,
+            sends_output=test.id in self.sends_output_of,
         )
+        self.host.take_printed()  # That was printed while the test files loaded.
+        run_result = self._ask(test, request)
+        run_result.printed = self.host.take_printed()
+        return run_result
+
+    def _ask(self, test: TestToRun, request: RunTest) -> RunResult:
         seconds = test.timeout * self._timeout_factor
         report = self.host.ask(request, seconds or math.inf)
         if not isinstance(report, TestResult):

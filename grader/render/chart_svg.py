@@ -16,6 +16,7 @@ logger = get_logger(__name__)
 _STRAIGHT_LINE_BYTES = 16
 # A curve that exceeds the expected values by this factor is drawn on a logarithmic scale.
 _DIVERGENCE_FACTOR = 1000
+_MAX_LAYERS_DESCRIBED = 4
 
 
 class PanelPair(NamedTuple):
@@ -126,7 +127,35 @@ class ChartRenderer:
 
     def _draw_panel(self, title: str, scene: _Scene, panel: Panel, css_class: str) -> Markup:
         shapes = scene.viewport.shapes(panel.layers)
-        return Markup(self._macros.panel(title, scene.background, shapes, css_class, panel.legend))
+        text = _text_alternative(title, panel, is_yours=css_class == "yours")
+        return Markup(self._macros.panel(text, scene.background, shapes, css_class, panel.legend))
+
+
+def _text_alternative(title: str, panel: Panel, *, is_yours: bool) -> str:
+    """Describe a panel for a reader who cannot see it: whose it is, and what is drawn where."""
+    whose = _("Yours") if is_yours else _("Expected")
+    parts = [f"{whose}: {title}."]
+    for layer in panel.layers[:_MAX_LAYERS_DESCRIBED]:
+        x = layer.x.array.ravel()
+        y = layer.y.array.ravel()
+        if not x.size or not y.size:
+            continue
+        if layer.z.data:
+            parts.append(_("Heights from {range}.", range=_range_text(layer.z.array)))
+        elif layer.kind == "line":
+            start = f"({x[0]:.4g}, {y[0]:.4g})"
+            end = f"({x[-1]:.4g}, {y[-1]:.4g})"
+            parts.append(_("A line from {start} to {end}.", start=start, end=end))
+        else:
+            ranges = {"x": _range_text(x), "y": _range_text(y)}
+            parts.append(
+                _("Points: {count}, with x from {x} and y from {y}.", count=x.size, **ranges)
+            )
+    return " ".join(parts)
+
+
+def _range_text(values: Any) -> str:
+    return _("{low} to {high}", low=f"{values.min():.4g}", high=f"{values.max():.4g}")
 
 
 def _missing_panel_remark(picture: Picture) -> str:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup, escape
 
-from grader.grading.result import Result
+from grader.grading.result import Finding, Result
 from grader.render.console import escape_controls
 from grader.submission.regions_and_definitions import Outline
 from grader.submission.source import Source
@@ -25,6 +25,7 @@ _TOKEN = re.compile(
     re.MULTILINE,
 )
 _MAX_LINES = 3000
+_MAX_QUOTED_CHARACTERS = 200
 
 
 class CodeLine(NamedTuple):
@@ -64,6 +65,26 @@ def file_listing(source: Source, mistake_lines: Container[int | None] = ()) -> I
         yield CodeLine(
             number=number, html=Markup(html), classes=" ".join(classes), cell=cell, shown=shown
         )
+
+
+def quoted_line(result: Result, finding: Finding) -> str:
+    """Return the line of code that a finding is about, if it has one.
+
+    A finding's own line is in the main file. Its message starts with a line of any other file.
+    """
+    source = result.source
+    number = finding.line or 0
+    for other in result.other_files:
+        named = re.match(rf"{re.escape(other.file)}:([1-9]\d{{0,6}}):", finding.message)
+        if named and not finding.line:
+            source = other
+            number = int(named[1])
+
+    lines = source.text.split("\n")
+    line = lines[number - 1].strip() if 1 <= number <= len(lines) else ""
+    if len(line) > _MAX_QUOTED_CHARACTERS:
+        line = line[:_MAX_QUOTED_CHARACTERS] + "…"
+    return escape_controls(line)
 
 
 def marked_listing(code: str, shared_lines: list[int]) -> Iterator[CodeLine]:

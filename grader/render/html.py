@@ -15,9 +15,22 @@ from grader.i18n import LOCALE, _, language, verbatim
 from grader.logs import get_logger
 from grader.render import chart_geometry
 from grader.render.chart_svg import ChartRenderer
-from grader.render.code_listing import file_listing, listing, marked_listing, student_markdown
+from grader.render.code_listing import (
+    file_listing,
+    listing,
+    marked_listing,
+    quoted_line,
+    student_markdown,
+)
 from grader.render.console import escape_controls
-from grader.render.terminal import automatic_part, case_status, score_text, status_word
+from grader.render.finding_names import finding_name
+from grader.render.terminal import (
+    automatic_part,
+    case_status,
+    output_remarks,
+    score_text,
+    status_word,
+)
 
 logger = get_logger(__name__)
 
@@ -82,6 +95,9 @@ def _make_environment(folders: list[Path]) -> Environment:
     environment.globals.update(_=_, lang=language.get, status_word=status_word, area=chart_geometry)
     environment.globals.update(
         automatic_part=automatic_part, case_status=case_status, score_text=score_text
+    )
+    environment.globals.update(
+        finding_name=finding_name, output_remarks=output_remarks, quoted_line=quoted_line
     )
     environment.filters.update(
         inert=escape_controls,

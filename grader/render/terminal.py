@@ -20,6 +20,8 @@ _MAX_LINE_LENGTH = 200
 # How many lines of the student's own output are shown.
 _PRINTED_LINES = 8
 _BRIEF_PRINTED_LINES = 3
+# The output of this many cases is shown.
+_PRINTED_CASES = 5
 
 
 def status_word(status: str) -> str:
@@ -81,7 +83,7 @@ def render(result: Result) -> list[TextPiece]:
     return pieces + _paragraphs(
         _mistakes(result),
         _first_failure(result),
-        _printed_output(result, _PRINTED_LINES),
+        *_printed_output(result, _PRINTED_LINES, _PRINTED_CASES),
         _notes(result),
         ["\n", _verdict(result)],
     )
@@ -95,8 +97,8 @@ def render_brief(result: Result) -> list[TextPiece]:
     ticks = [_sign(case) for case in result.cases]
     feedback = _paragraphs(
         _mistakes(result),
-        _printed_output(result, _BRIEF_PRINTED_LINES),
         _first_failure(result),
+        *_printed_output(result, _BRIEF_PRINTED_LINES, max_cases=1),
         _notes(result),
     )
     return [_heading(result), "\n", _verdict(result), "  ", *ticks, *feedback]
@@ -104,7 +106,7 @@ def render_brief(result: Result) -> list[TextPiece]:
 
 def explain_failure(result: Result, case: CaseResult) -> str:
     """Return why a case failed: the findings, and for a public case its call and its values."""
-    return plain_text(_paragraphs(_mistakes(result), _evidence(case))).lstrip("\n")
+    return plain_text(_paragraphs(_mistakes(result), _evidence(result, case))).lstrip("\n")
 
 
 def _paragraphs(*paragraphs: _Lines) -> list[TextPiece]:
@@ -165,38 +167,53 @@ def _has_own_status(case: CaseResult) -> bool:
 
 
 def _first_failure(result: Result) -> _Lines:
-    """Return the evidence of the first case with a wrong value, or else of the first failure.
+    case = _case_to_show(result)
+    return _evidence(result, case) if case else []
+
+
+def _case_to_show(result: Result) -> CaseResult | None:
+    """Return the first case with a wrong value, or else the first failure.
 
     A test with no points is shown only if nothing else failed.
     """
     failures = [case for case in result.cases if case.status not in ("passed", "unmarked")]
-    if not failures:
-        return []
     failures = [case for case in failures if case.max_score] or failures
     for case in failures:
         if case.evidence and not case.evidence.right:
-            return _evidence(case)
-    return _evidence(failures[0])
+            return case
+    return failures[0] if failures else None
 
 
-def _evidence(case: CaseResult) -> _Lines:
+def _evidence(result: Result, case: CaseResult) -> _Lines:
     """Return a public case's title, its call, and its expected and actual values."""
     evidence = case.evidence
     if not evidence or case.status == "skipped":
         return []
 
-    inputs = [f"  {text}" for text in evidence.inputs]
-    call = "\n".join([evidence.call, *inputs])
-    expected = str(evidence.expected)
-    actual = "\n".join(map(str, [*evidence.traceback, evidence.actual]))
-
+    test = [("> " if line.is_marked else "  ") + line.text for line in evidence.test_lines]
+    call = [evidence.call]
+    if not test:
+        call += [f"  {text}" for text in evidence.inputs]
+    rows = [
+        (_("test"), test),
+        (_("call"), call),
+        (_("checked"), [evidence.checked]),
+        (_("expected"), [str(evidence.expected)]),
+        (_("actual"), list(map(str, [*evidence.traceback, evidence.actual]))),
+    ]
     lines: _Lines = [(f"\n{case.title}", "bold")]
-    if call:
-        lines.append(_labelled(_("call"), call))
-    if expected:
-        lines.append(_labelled(_("expected"), expected))
-    lines.append(_labelled(_("actual"), actual))
+    lines += [_labelled(label, "\n".join(texts)) for label, texts in rows if any(texts)]
+
+    said = " ".join(finding.message for finding in result.findings)
+    lines += [_indented(str(remark), 1) for remark in evidence.remarks if str(remark) not in said]
+    if test and evidence.inputs:
+        lines.append(_indented(_("Values when the test stopped:"), 1))
+        lines += [_indented(text, 2) for text in evidence.inputs]
     return lines
+
+
+def _indented(text: str, depth: int) -> str:
+    return f"\n{text}".replace("\n", "\n" + "  " * depth)
 
 
 def _labelled(label: str, text: str) -> str:
@@ -208,18 +225,47 @@ def _labelled(label: str, text: str) -> str:
     return line_start + padded_label + text.replace("\n", line_start + " " * _LABEL_WIDTH)
 
 
-def _printed_output(result: Result, max_lines: int) -> _Lines:
-    """Return the start of what the student's code printed, unless the level passed."""
-    printed = result.printed.rstrip()
-    if result.passed or not printed:
-        return []
+def _printed_output(result: Result, max_lines: int, max_cases: int) -> list[_Lines]:
+    """Return a paragraph for the start of each piece of output. The case shown above is first."""
+    shown_case = _case_to_show(result)
+    cases = [case for case in result.cases if case.printed.strip()]
+    cases.sort(key=lambda case: case is not shown_case)
 
-    printed_lines = printed.split("\n")
-    lines: _Lines = ["\n", (_("Your code printed:"), "bold")]
+    pieces = [(_("Printed in “{name}”:", name=case.title), case.printed) for case in cases]
+    del pieces[max_cases:]
+    pieces.append((_("Printed when your file was loaded:"), result.file_output.on_load))
+    pieces.append((_("Your code printed:"), result.unlabelled_output))
+    paragraphs = [_output_box(label, text, max_lines) for label, text in pieces if text.strip()]
+
+    remarks = output_remarks(result)
+    if len(cases) > max_cases:
+        count = len(cases) - max_cases
+        remarks.insert(0, _("Other cases that printed something: {count}.", count=count))
+    return [*paragraphs, [(f"\n{remark}", "dim") for remark in remarks]]
+
+
+def _output_box(label: str, printed: str, max_lines: int) -> _Lines:
+    printed_lines = printed.rstrip().split("\n")
+    lines: _Lines = ["\n", (label, "bold")]
     lines += [f"\n  {line[:_MAX_LINE_LENGTH]}" for line in printed_lines[:max_lines]]
     if len(printed_lines) > max_lines:
         lines.append("\n  …")
     return lines
+
+
+def output_remarks(result: Result) -> list[str]:
+    """Return the sentences that say why some of the code's output is not in a result."""
+    remarks = []
+    if result.file_output.is_cut:
+        remarks.append(_("Your code printed too much. Only the first part is shown."))
+    if result.file_output.main_block_prints:
+        remarks.append(
+            _(
+                'Grading does not run the code under `if __name__ == "__main__":`. '
+                "To see what that code prints, run the file."
+            )
+        )
+    return remarks
 
 
 def _mistakes(result: Result) -> _Lines:

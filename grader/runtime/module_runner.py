@@ -18,7 +18,14 @@ from typing import Any
 from grader.runtime import forbidden_names
 from grader.runtime.data_flow import DataFlow, names_bound_by, names_bound_by_any, names_read_by
 from grader.runtime.failures import FailureClassifier, NoValue
-from grader.runtime.protocol import ChildMessage, Note, Setup, UnusedStatementRunning
+from grader.runtime.main_block import would_print
+from grader.runtime.protocol import (
+    ChildMessage,
+    MainBlockSkipped,
+    Note,
+    Setup,
+    UnusedStatementRunning,
+)
 from grader.runtime.shadowed_functions import NameUses, uses_after_import, uses_by_importer
 from grader.runtime.sibling_imports import OWN_FOLDER, SiblingFinder
 from grader.runtime.statements import Statement, split_into_statements
@@ -280,6 +287,8 @@ class ModuleRunner:
         statements = self.statements_of(file)
         if scope["__name__"] != "__main__":
             statements = _statements_run_on_import(statements, needed_names)
+            if file == self.main_file:
+                self._report_skipped_prints(statements)
 
         needed: set[ast.stmt] = set()
         if not all(statement.is_definition for statement in statements):
@@ -288,6 +297,15 @@ class ModuleRunner:
 
         for _finished in self.run_statements(statements, scope, needed):
             pass
+
+    def _report_skipped_prints(self, statements_run: list[Statement]) -> None:
+        """Tell the grader if a statement of the graded file that is not run would print."""
+        statements = self.statements_of(self.main_file)
+        if len(statements_run) == len(statements):
+            return
+        run = set(statements_run)
+        if would_print([one for one in statements if one not in run], statements):
+            self._send(MainBlockSkipped())
 
     def _restore_functions(
         self, statements: list[Statement], scope: Scope, defined_callables: Scope

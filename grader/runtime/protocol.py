@@ -131,6 +131,12 @@ class Printed(Struct, tag=True):
 
     text: str
     to_stderr: bool = False
+    # If the file's top level printed it: which of the process's loads of the file that was, from 1.
+    load: int = 0
+
+
+class MainBlockSkipped(Struct, tag=True):
+    """A report that code under `if __name__ == "__main__"` would print, and is not run."""
 
 
 class UnusedStatementRunning(Struct, tag=True):
@@ -192,7 +198,9 @@ class CallReply(Struct, array_like=True):
     keeps_data: bool = False
 
 
-ChildMessage = Ready | Printed | UnusedStatementRunning | Note | Returned | Message
+ChildMessage = (
+    Ready | Printed | MainBlockSkipped | UnusedStatementRunning | Note | Returned | Message
+)
 GraderMessage = Setup | Step | Message | Command
 request_decoder: msgpack.Decoder[GraderMessage] = msgpack.Decoder(GraderMessage)
 reply_decoder: msgpack.Decoder[ChildMessage] = msgpack.Decoder(ChildMessage)

@@ -85,7 +85,7 @@ class StepRunner:
                 return [None] * step.output_count
 
             if step.kind == "program":
-                values = [self._run_program(runner_script=step.setup_code)]
+                values = [self._run_program(step.setup_code, is_value=not step.output_files)]
             else:
                 values = self._run_call(step)
             if step.output_files:
@@ -116,25 +116,34 @@ class StepRunner:
         self._has_run_a_step = True
         self._last_step_had_own_files = bool(step.files)
 
-    def _run_program(self, runner_script: str) -> Value:
+    def _run_program(self, runner_script: str, *, is_value: bool) -> Value:
         """Run the graded file, or else a runner script in its place, and return what it printed.
 
-        The program stops at its first error, as it would in Python.
+        The program stops at its first error, as it would in Python. Then, and unless the text
+        `is_value`, it is passed on like any other output.
         """
         output_buffer = OutputBuffer(self._max_output_bytes)
         scope = self.modules.new_module("__main__")
-        with as_own_process(scope, output_buffer):
-            if runner_script:
-                exec(runner_script, scope)
-            else:
-                for statement in self.modules.statements_of(self.modules.main_file):
-                    statement.run(scope)
+        try:
+            with as_own_process(scope, output_buffer):
+                if runner_script:
+                    exec(runner_script, scope)
+                else:
+                    for statement in self.modules.statements_of(self.modules.main_file):
+                        statement.run(scope)
+        except BaseException:
+            is_value = False
+            raise
+        finally:
+            if not is_value:
+                self.output_buffer.write(bytes(output_buffer.content))
         return Printout(output_buffer.content.decode(errors="replace"))
 
     def _imported_scope(self, *, afresh: bool = False) -> Scope:
         """Return the graded module's scope. The module is imported if needed, or with `afresh`."""
         if self._module_scope is None or afresh or self.setup.import_for_each_case:
-            self._module_scope = self.modules.import_afresh()
+            with self.output_buffer.loading():
+                self._module_scope = self.modules.import_afresh()
             seeding.reseed()  # The module's unused statements may have drawn random numbers.
         return self._module_scope
 

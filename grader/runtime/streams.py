@@ -3,7 +3,8 @@
 import builtins
 import io
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from grader.runtime.failures import replace_surrogates
 from grader.runtime.protocol import ChildMessage, Printed
@@ -28,6 +29,8 @@ class OutputBuffer(io.RawIOBase):
         self._send = send
         self._immediate_lines_left = _LINES_SENT_AT_ONCE
         self._holds_stderr = False
+        self._load_count = 0
+        self._is_loading = False
 
     def writable(self) -> bool:
         """Return True: this is an output stream."""
@@ -58,10 +61,25 @@ class OutputBuffer(io.RawIOBase):
         """Allow `max_bytes` of output from here on, however much was printed before."""
         self._bytes_left = max_bytes
 
+    @contextmanager
+    def loading(self, *, continues: bool = False) -> Iterator[None]:
+        """Label what is printed as the output of a new load of the file, or of the last one."""
+        self.send_pending()
+        if not continues:
+            self._load_count += 1
+        self._is_loading = True
+        try:
+            yield
+        finally:
+            self.send_pending()
+            self._is_loading = False
+
     def send_pending(self) -> None:
         """Send the output that is waiting to the grader, if this buffer has a `send`."""
         if self.content and self._send:
-            self._send(Printed(self.content.decode(errors="replace"), to_stderr=self._holds_stderr))
+            text = self.content.decode(errors="replace")
+            load = self._load_count if self._is_loading else 0
+            self._send(Printed(text, to_stderr=self._holds_stderr, load=load))
             self.content.clear()
 
     def text_stream(self) -> io.TextIOWrapper:

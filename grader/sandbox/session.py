@@ -14,6 +14,7 @@ from grader.runtime.protocol import (
     ChildMessage,
     Command,
     Limits,
+    MainBlockSkipped,
     Message,
     Note,
     Printed,
@@ -24,6 +25,7 @@ from grader.runtime.protocol import (
     UnusedStatementRunning,
 )
 from grader.sandbox.launcher import Host, Sandbox
+from grader.sandbox.printed_log import PrintedLog
 from grader.sandbox.resource_meter import TICK_SECONDS, ResourceMeter
 from grader.submission.source import Source
 from grader.values import Failure, Frame, Value, is_too_deep
@@ -103,7 +105,7 @@ class Session:
         # The file and line of the unused top-level statement that is running, if one is.
         self._unused_statement: tuple[str, int] | None = None
         self._is_muted = False
-        self.printed = ""
+        self.printed = PrintedLog(setup.limits.output_kb * 1024)
         # This is kept even when the session is muted.
         self.printed_in_last_exchange: list[Printed] = []
         self.notes: list[Note] = []
@@ -346,12 +348,13 @@ class Session:
             self._unused_statement = message.location if self.setup.run_unused_statements else None
         elif isinstance(message, Note):
             self._record_note(message)
+        elif isinstance(message, MainBlockSkipped) and not self._is_muted:
+            self.printed.has_skipped_main_block = True
 
     def _record_printed(self, printed: Printed) -> None:
         self.printed_in_last_exchange.append(printed)
         if not self._is_muted:
-            space_left = self.setup.limits.output_kb * 1024 - len(self.printed)
-            self.printed += printed.text[:space_left]
+            self.printed.add(printed, self._pid)
 
     def _record_note(self, note: Note) -> None:
         if not self._is_muted and len(self.notes) < _MAX_NOTES and note not in self.notes:

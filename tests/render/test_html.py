@@ -128,3 +128,14 @@ def test_a_notebooks_finding_names_its_cell(report):
     page = report(2, notebook("import numpy as np", "\n%time a = 1\n" + cost_after("1 / 0")))
     assert page.inner_text(".lead a") == "Cell 3, line 6"
     assert page.get_attribute(".code .fault", "data-line") == "6"
+
+
+def test_a_finding_quotes_its_line_and_shows_no_id(report):
+    page = report(3, "print('hello')\n" + HALVED)
+    assert page.get_attribute(".lead", "data-id") == "step-scaled"
+    assert "step-scaled" not in page.inner_text("main")
+    assert page.inner_text(".lead .quote") == page.inner_text(".code .fault").strip()
+    assert page.get_attribute(".printed", "tabindex") == "0"
+    charts = page.get_by_role("img").all()
+    yours, expected = (chart.get_attribute("aria-label") for chart in charts[:2])
+    assert yours.startswith("Yours: ") and expected.startswith("Expected: ") and "A line" in yours

@@ -23,7 +23,6 @@ def result(status, *cases, source=None, other_files=()):
         cases=list(cases),
         findings=[],
         source=source or Source("essay.py", "x = 1"),
-        printed="",
         pictures=[],
         signature="",
         other_files=list(other_files),

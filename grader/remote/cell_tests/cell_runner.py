@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from grader.remote.assertion_messages import WrongOutput
 from grader.remote.cell_tests.file_format import TestCell, doctest_text
 from grader.remote.cell_tests.notebook import Notebook
 from grader.remote.cell_tests.shared_names import SharedNames
@@ -128,6 +129,7 @@ class CellRunner:
         except AssertionError as error:
             if one.cell.message:
                 error.args = (f"{one.cell.message}\n{error}",)
+                vars(error)["cell_message"] = one.cell.message
             raise
 
     def _run_statement(self, one: CellInFile, statement: ast.stmt, *, is_last: bool) -> None:
@@ -150,7 +152,12 @@ class CellRunner:
             if not doctests.is_skipped(example):
                 self._notebook.before_statement()
                 shown = doctests.shown_by(example, self._names, one.file, line + example.lineno)
-                self.use_output(one.cell, example, shown)
+                try:
+                    self.use_output(one.cell, example, shown)
+                except WrongOutput as error:
+                    error.file = one.file
+                    error.line = line + example.lineno
+                    raise
 
     def use_output(self, cell: TestCell, example: "Example", shown: str) -> None:
         """Raise unless an example has shown what it should."""

@@ -7,6 +7,8 @@ from contextlib import redirect_stdout
 from doctest import IGNORE_EXCEPTION_DETAIL, SKIP, Example, OutputChecker
 from typing import Any
 
+from grader.remote.assertion_messages import WrongOutput
+
 # From version 2, NumPy shows `np.True_` and `np.float64(0.5)`, where it used to show `True`.
 _NUMPY_SCALAR = re.compile(r"\bnp\.(?:(True|False)_|(?:u?int|float|str_)\d*\(([^()]*)\))")
 _MODULE_OF_ERROR = re.compile(r"^(?:\w+\.)+(?=\w+)")
@@ -28,7 +30,7 @@ def shown_by(example: Example, scope: dict[str, Any], file: str, line: int) -> s
 
 
 def require_shown(example: Example, shown: str) -> None:
-    """Raise AssertionError unless an example has shown what it should."""
+    """Raise `WrongOutput` unless an example has shown what it should."""
     wanted = example.want
     flags = sum(flag for flag, is_on in example.options.items() if is_on)
     if example.exc_msg is not None:
@@ -39,7 +41,11 @@ def require_shown(example: Example, shown: str) -> None:
 
     if not is_same_output(wanted, shown, flags):
         source = example.source.strip().replace("\n", " ⏎ ")
-        raise AssertionError(f">>> {source}\nexpected: {_brief(wanted)}\nactual: {_brief(shown)}")
+        error = WrongOutput(f">>> {source}\nexpected: {_brief(wanted)}\nactual: {_brief(shown)}")
+        error.source = example.source.strip()
+        error.wanted = plain_scalars(wanted).rstrip("\n")
+        error.shown = plain_scalars(shown).rstrip("\n")
+        raise error
 
 
 def is_same_output(wanted: str, shown: str, flags: int = 0) -> bool:

@@ -7,12 +7,12 @@ that.
 
 import builtins
 import io
-import os
 import subprocess
 import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from msgspec import msgpack
 
@@ -28,11 +28,28 @@ from grader.remote.work_dir import WorkDir
 from grader.runtime import seeding
 from grader.runtime.channel import Channel
 from grader.runtime.run_case import StepRunner
+from grader.runtime.streams import OutputBuffer
 
 _session = PytestSession()
 _real_input = builtins.input
 # What the test cells that were last collected may do with the notebook's names.
 _cell_operations: AllowedOperations
+
+
+class _CopiedOutput(io.FileIO):
+    """A standard stream whose output also goes to `copy_to`, while that is set."""
+
+    copy_to: OutputBuffer | None = None
+
+    @classmethod
+    def text_stream(cls, descriptor: int) -> io.TextIOWrapper:
+        raw = cls(descriptor, "w", closefd=False)
+        return io.TextIOWrapper(io.BufferedWriter(raw), encoding="utf-8", line_buffering=True)
+
+    def write(self, data: Any) -> int:
+        if self.copy_to:
+            self.copy_to.write(bytes(data))
+        return super().write(data)
 
 
 def host(folder: str, serve: Callable[[], None]) -> None:
@@ -51,7 +68,10 @@ def handle_command(command: bytes, runner: StepRunner, channel: Channel) -> byte
     request = host_messages.request_decoder.decode(command)
     seeding.reseed()
     if isinstance(request, RunTest):
+        _CopiedOutput.copy_to = runner.output_buffer if request.sends_output else None
         result = _session.run(request)
+        _CopiedOutput.copy_to = None
+        runner.output_buffer.send_pending()
         result.allowed_operations = _cell_operations.learned()
         return msgpack.encode(result)
     assert isinstance(request, Collect)
@@ -90,6 +110,6 @@ def _set_up_streams() -> None:
         return _real_input(prompt)
 
     builtins.input = read_line
-    sys.stdout = os.fdopen(1, "w", buffering=1, encoding="utf-8", closefd=False)
-    sys.stderr = os.fdopen(2, "w", buffering=1, encoding="utf-8", closefd=False)
+    sys.stdout = _CopiedOutput.text_stream(1)
+    sys.stderr = _CopiedOutput.text_stream(2)
     vars(sys).update(__stdout__=sys.stdout, __stderr__=sys.stderr)

@@ -8,12 +8,14 @@ from collections import deque
 from typing import Any, Protocol
 
 from grader.runtime.module_runner import ModuleRunner, Scope
+from grader.runtime.streams import OutputBuffer
 
 
 class Server(Protocol):
     """The parts of `ObjectServer` that are used by the modules that it imports."""
 
     modules: ModuleRunner
+    output_buffer: OutputBuffer
     scope: Scope
     objects: dict[int, Any]
     recent_objects: deque[Any]

@@ -11,9 +11,11 @@ from grader.runtime import notebook_run
 def control(method: str, *arguments: Any) -> Any:
     """Start a run, or call a method of it that takes and gives none of the student's values."""
     if method == "start":
-        notebook_run.start(current.server.modules, *arguments)
+        with current.server.output_buffer.loading():
+            notebook_run.start(current.server.modules, *arguments)
         return None
-    return getattr(notebook_run.active, method)(*arguments)
+    with current.server.output_buffer.loading(continues=True):
+        return getattr(notebook_run.active, method)(*arguments)
 
 
 def read(name: str) -> Any:

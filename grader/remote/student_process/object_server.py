@@ -60,7 +60,7 @@ class ObjectServer:
         self.modules = modules
         self.scope = scope
         self._channel = channel
-        self._output_buffer = output_buffer
+        self.output_buffer = output_buffer
         self._lock = RLock()
 
         # The student's objects for which the test process has proxies, by number.
@@ -127,7 +127,7 @@ class ObjectServer:
 
     def _prepare(self, preamble: Preamble) -> None:
         """Set up what the preamble asks for."""
-        self._output_buffer.reset_limit(_MAX_OUTPUT_BYTES)
+        self.output_buffer.reset_limit(_MAX_OUTPUT_BYTES)
 
         # `is_any_held` counts references, so no variable here may refer to an item of `dropped`.
         dropped_numbers = self.shared_data.keys() - preamble.shared_numbers
@@ -171,7 +171,7 @@ class ObjectServer:
 
     def _to_message(self, reply: CallReply) -> Message:
         """Send what has been printed, and return the reply as a message."""
-        self._output_buffer.send_pending()
+        self.output_buffer.send_pending()
         try:
             try:
                 return self._encode(reply, copy_value=True)
