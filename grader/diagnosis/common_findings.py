@@ -50,6 +50,15 @@ def wrong_level(likely_level: str, graded_level: str) -> Finding:
     return Finding(id="wrong-level", phrase=message)
 
 
+def function_gives_none(function: str) -> Finding:
+    """Report that a function returns None."""
+    message = phrase(
+        "`{name}` gives None. Check that it ends with `return`, and sets what it returns.",
+        name=function,
+    )
+    return Finding(id="returns-none", phrase=message)
+
+
 def variable_is_none(variable: str) -> Finding:
     """Report that a script has left one of its outputs as None."""
     message = phrase("`{name}` is still None. Set it between the markers.", name=variable)

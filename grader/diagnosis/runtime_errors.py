@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from grader.diagnosis.common_findings import variable_is_none, with_prefix
+from grader.diagnosis.common_findings import function_gives_none, variable_is_none, with_prefix
 from grader.diagnosis.context import DiagnosisContext
 from grader.diagnosis.syntax_errors import explain_syntax_error
 from grader.files import MB
@@ -83,6 +83,9 @@ def find_runtime_error(context: DiagnosisContext) -> list[Finding]:
 
     line_finder = context.line_finder
     line = line_finder.failure_line(failure)
+    function = _function_without_return(context, failure)
+    if function:
+        return [function_gives_none(function).at(line_finder.definition_line(function))]
     if not context.function and not line and "'NoneType' object" in failure.detail:
         return [variable_is_none(context.first_wrong.output)]
 
@@ -98,6 +101,20 @@ def find_runtime_error(context: DiagnosisContext) -> list[Finding]:
             finding = finding.followed_by(phrase("It also kept printing."))
 
     return [naming_other_file(finding, failure, line_finder.source.file).at(line)]
+
+
+def _function_without_return(context: DiagnosisContext, failure: Failure) -> str | None:
+    """Return the function whose None a runner script failed on, if it can only be that one."""
+    if failure.frames or "NoneType" not in failure.detail:
+        return None
+    runner_code = context.case.runner_code or ""
+    outline = context.line_finder.outline
+    called = [name for name in outline.definitions if f"{name}(" in runner_code]
+    span = outline.definition_span(called[0]) if len(called) == 1 else None
+    if not span:
+        return None
+    code = "\n".join(outline.lines[span.first - 1 : span.last])
+    return None if re.search(r"\b(return|yield|class)\b", code) else called[0]
 
 
 def naming_other_file(finding: Finding, failure: Failure, main_file: str) -> Finding:

@@ -4,6 +4,7 @@ import re
 
 from grader.diagnosis.common_findings import (
     combine,
+    function_gives_none,
     not_the_expected_value,
     variable_is_none,
     wrong_type_or_shape,
@@ -175,11 +176,7 @@ def _type_name(value: Value) -> Wording:
 def _describe_none(outcome: Outcome) -> Finding:
     if not outcome.case.function:
         return variable_is_none(outcome.output)
-    message = phrase(
-        "`{name}` gives None. Check that it ends with `return`, and sets what it returns.",
-        name=outcome.case.function,
-    )
-    return Finding(id="returns-none", phrase=message)
+    return function_gives_none(outcome.case.function)
 
 
 def _describe_text(outcome: Outcome, line: int) -> Finding:

@@ -35,8 +35,8 @@ def sentences(check: FailedCheck) -> list[Phrase]:
         if _quoted(subject.value):
             said.append(phrase("But it is {value}.", value=_quoted(subject.value)))
     else:
-        for side in (subject, other):
-            if _quoted(side.code) and _quoted(side.value) and side.code != side.value:
+        for side in informative_sides(check):
+            if _quoted(side.code) and _quoted(side.value):
                 code = _quoted(side.code)
                 said.append(phrase("{code} is {value}.", code=code, value=_quoted(side.value)))
     return said + mismatch_sentences(check)
@@ -62,6 +62,14 @@ def expected_and_actual(check: FailedCheck) -> tuple[Wording, Wording]:
     if "\n" in value:
         value = "\n" + value
     return _wanted(check.relation, value, other.value), subject.value
+
+
+def informative_sides(check: FailedCheck) -> list[Shown]:
+    """Return the sides of a comparison whose value says more than their code does."""
+    sides = [side for side in (check.subject, check.other) if side and side.value]
+    return [
+        side for side in sides if side.code != side.value and not side.value.endswith("object>")
+    ]
 
 
 def mismatch_sentences(check: FailedCheck) -> list[Phrase]:

@@ -4,7 +4,12 @@ import numpy as np
 
 from grader.author import Inputs
 from grader.course.prepared_level import PreparedLevel
-from grader.grading.check_wording import expected_and_actual, mismatch_sentences, sentences
+from grader.grading.check_wording import (
+    expected_and_actual,
+    informative_sides,
+    mismatch_sentences,
+    sentences,
+)
 from grader.grading.failed_test_listing import lines_of_test
 from grader.grading.outcomes import AnyOutcome, SubmissionRun, TestOutcome
 from grader.grading.result import Evidence, format_location
@@ -85,8 +90,7 @@ def _add_comparison(evidence: Evidence, check: FailedCheck) -> None:
             evidence.checked = check.subject.code
     else:
         evidence.remarks = list(sentences(check)[:1])
-        sides = [side for side in (check.subject, check.other) if side and side.value]
-        evidence.inputs[:0] = [_variable_line(side) for side in sides if side.code != side.value]
+        evidence.inputs[:0] = map(_variable_line, informative_sides(check))
     if check.message:
         evidence.remarks.append(check.message)
 

@@ -129,9 +129,9 @@ class TestOutcome(BaseOutcome, frozen=True, eq=False):
         path, bracket, parameters = self.name.partition("[")
         *owners, function = path.split("::")
         words = _TEST_PREFIX.sub("", function)
-        if words == function or not words[:1].isalpha() or not words.isidentifier():
+        if not words[:1].isalpha():
             return self.name
-        if "_" not in words and function[len("test")] != "_":
+        if words != function and "_" not in function:
             words = _WORD_START.sub(lambda start: " " + start[0].lower(), words)
         title = ": ".join([*owners, words.replace("_", " ").strip()])
         return f"{title} {bracket}{parameters}".strip()

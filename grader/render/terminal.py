@@ -174,9 +174,10 @@ def _first_failure(result: Result) -> _Lines:
 def _case_to_show(result: Result) -> CaseResult | None:
     """Return the first case with a wrong value, or else the first failure.
 
-    A test with no points is shown only if nothing else failed.
+    A test with no points is shown only if no other failure can be.
     """
     failures = [case for case in result.cases if case.status not in ("passed", "unmarked")]
+    failures = [case for case in failures if case.evidence]
     failures = [case for case in failures if case.max_score] or failures
     for case in failures:
         if case.evidence and not case.evidence.right:

@@ -336,10 +336,9 @@ def test_the_overview_with_5000_students(tmp_path, page):
     )
     batch(tmp_path, "--roster", "r.csv")
     page.goto((tmp_path / "out/index.html").as_uri())
-    assert page.locator("#mistakes summary b").all_inner_texts() == [
-        "2 × step-scaled",
-        "1 × history-not-filled",
-    ]
+    commonest, other = page.locator("#mistakes summary b").all_inner_texts()
+    assert commonest.startswith("2 × ") and "half or twice" in commonest
+    assert other.startswith("1 × ") and "history-not-filled" not in page.inner_text("main")
     assert page.locator("#unrecognised a").all_inner_texts() == ["0004 Student 4", "0005 Student 5"]
     ids = page.locator("#students tbody td:first-child")
     page.fill("#search", "student 4999")

@@ -25,7 +25,7 @@ def test_points_messages_and_a_missing_function(level):
     assert grade().score == 100
     wrong = grade(DOUBLE.replace("2 * n", "3 * n"))
     assert (wrong.score, wrong.status, wrong.lead.id) == (25, "failed", "test-failed")
-    assert "twice two" in wrong.lead.message and "6 == 4" in wrong.cases[0].evidence.actual
+    assert "twice two" in wrong.lead.message and wrong.cases[0].evidence.actual == "6"
     partial = grade("def double(n): return 2 * n")
     assert partial.score == 75 and "`half`" in partial.lead.message
     raising = grade(DOUBLE.replace("n / 2", "n / 0"))
@@ -42,7 +42,7 @@ def test_a_hidden_test_shows_only_its_name(level):
     leaky = "def double(n): print(n); return 4 if n == 2 else {}[n]\ndef half(n): return 1"
     result = level(DOUBLE, TWO_TESTS, hidden)(leaky)
     assert result.score == 80 and result.cases[-1].name == "test_big[1]"
-    assert "98765" not in repr(result) and "test_big[1]" in result.lead.message
+    assert "98765" not in repr(result) and "big [1]" in result.lead.message
 
 
 def test_a_test_that_hangs_or_crashes_costs_only_itself(level):

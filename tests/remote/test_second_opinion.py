@@ -27,7 +27,7 @@ def test_a_pass_on_plain_data_needs_no_second_run(level):
 def test_a_pass_beside_a_patch_fails_with_pytests_own_message(level):
     tests = "from work import add\ndef test_add(monkeypatch): assert add(1, 2) == 3"
     result = level(ADD, tests)(WRONG_ONLY_INSIDE)
-    assert result.score == 0 and "assert 1 == 3" in result.lead.message
+    assert result.score == 0 and "equal to `3`. But it is `1`" in result.lead.message
 
 
 def test_runs_that_disagree_give_no_number_and_both_are_kept(level):
@@ -286,7 +286,7 @@ def test_a_function_that_only_a_hidden_test_uses_is_named_if_it_is_missing(level
     hidden = "from work import half\ndef test_secret(): assert half(4321) == 2160.5"
     result = level(TWO_FUNCTIONS, PLAIN_TEST, hidden)(ADD)
     assert result.lead.id == "missing-function"
-    assert "`half`" in result.lead.message and "test_secret" in result.lead.message
+    assert "`half`" in result.lead.message and "“secret”" in result.lead.message
     assert "4321" not in result.to_json()
 
 
