@@ -89,7 +89,7 @@ def skipped_run(prepared: PreparedLevel) -> SubmissionRun:
         solution=prepared.expected.solutions[solution_index],
         forms={},
         outputs_read_early=[],
-        printed=PrintedLog(max_bytes=1),
+        printed=PrintedLog(prepared.limits.output_kb * 1024),
         printed_by_case={},
         notes=[],
     )

@@ -176,6 +176,8 @@ class PytestSession:
     def _run_test(self, request: RunTest) -> TestResult:
         item = self._items_by_id[request.id]
         next_item = self._items_by_id[request.next_id] if request.next_id else None
+        # Nobody reads pytest's own report of a failure, which is slow to write.
+        vars(item)["repr_failure"] = _no_report
         self._seed = request.seed
         self._test_errors = []
         self._has_passed = False
@@ -333,6 +335,10 @@ class PytestSession:
         elif call.when == "call":
             self._has_passed = True
         return report
+
+
+def _no_report(*_arguments: object, **_options: object) -> str:
+    return "failed"
 
 
 def _make_hypothesis_repeatable() -> None:

@@ -179,3 +179,10 @@ doctest(r'''
     assert [line.text for line in example.test_lines if line.is_marked] == [">>> round(area(2))"]
     assert example.remarks == ["Try it."]
     assert (result.file_output.on_load, result.cases[0].printed) == ("cell\n", "")
+
+
+def test_a_test_that_runs_only_inside_has_its_output_too(level):
+    solution = "class Box:\n    def __init__(self):\n        print('made')\n"
+    tests = "from work import Box\ndef test_it():\n    assert Box().__class__ is Box\n"
+    result = level(solution, tests, inside=True)()
+    assert result.passed and result.cases[0].printed == "made\n"

@@ -129,7 +129,7 @@ def names_in(node: ast.AST) -> Iterator[str]:
         yield dotted
     elif isinstance(node, ast.Name):
         yield node.id
-    else:
+    elif not isinstance(node, ast.Constant):
         for child in ast.iter_child_nodes(node):
             yield from names_in(child)
 
@@ -141,6 +141,8 @@ def free_names_in(node: ast.AST) -> list[str]:
 
 
 def _names_set_in(node: ast.AST) -> Container[str]:
+    if isinstance(node, ast.Name | ast.Constant):
+        return ()
     names = set()
     for part in ast.walk(node):
         if isinstance(part, ast.arg):

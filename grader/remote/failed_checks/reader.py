@@ -2,6 +2,7 @@
 
 import ast
 import linecache
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -87,7 +88,7 @@ class CheckReader:
     def _test_entries(self, entry: TracebackType | None) -> Iterator[TracebackType]:
         while entry:
             code = entry.tb_frame.f_code
-            is_local = Path(code.co_filename).is_relative_to(self._folder)
+            is_local = code.co_filename.startswith(f"{self._folder}{os.sep}")
             if is_local and code.co_name not in _COMPREHENSIONS:
                 yield entry
             entry = entry.tb_next
