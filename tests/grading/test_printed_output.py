@@ -46,8 +46,8 @@ def test_a_program_that_fails_shows_what_it_had_printed(own_level):
 
 
 def test_a_function_that_prints_for_a_runner_is_told_that_it_gives_none(own_level):
-    answer = "def double(n):\n    print(2 * n)\n"
+    answer = "def double(n):\n    print(7)\n    twice = 3 * n\n"
     files = {"levels/level1/runner.py": "from double import double\nprint(f'{double(2):d}')\n"}
     right = "def double(n):\n    return 2 * n\n"
     result = own_level(answer, right, ["program('a')"], settings="MODULE = 'double'", files=files)
-    assert (result.lead.id, result.lead.line, result.printed) == ("returns-none", 1, "4\n")
+    assert (result.lead.id, result.lead.line, result.printed) == ("returns-none", 1, "7\n")
