@@ -287,6 +287,8 @@ class Attempt(Struct, omit_defaults=True, gc=False):
     team: str = ""
     # On the server, most of it was pasted into the editor in one piece.
     was_pasted: bool = field(default=False, name="at_once")
+    # The version of its level when the student pressed Evaluate. It is 0 for any other attempt.
+    level_version: int = 0
     # Its position in the store. A later attempt has a higher number.
     number: int = 0
     # The id of the assignment that it was handed in to.

@@ -10,7 +10,7 @@ import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import Executor, Future, InvalidStateError
+from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -23,6 +23,7 @@ from grader.course.snapshot import course_files
 from grader.errors import GraderError, UserFacingError
 from grader.i18n import Phrase, phrase
 from grader.jobs import dask_worker
+from grader.jobs.pool import CallStopped, StoppableExecutor
 from grader.logs import RepeatedTaskLog, get_logger, log_worker_records
 from grader.sandbox.launcher import Confinement
 
@@ -36,7 +37,7 @@ _CHECK_WORKERS_SECONDS = 2
 _NO_WORKER_SECONDS = 60
 
 
-class Cluster(Executor):
+class Cluster(StoppableExecutor):
     """A connection to a Dask cluster whose workers have been sent the course.
 
     `size` is how many calls it can make at a time. `warn` is told of each worker that is refused.
@@ -166,12 +167,14 @@ class Cluster(Executor):
         dask_worker.CallPickler(call).dump((fn, args, kwargs))
 
         future = Future[_Output]()
+        call_id = f"call-{os.urandom(16).hex()}"
         try:
             task = self._client.submit(
                 dask_worker.run_call,
                 self._name,
+                call_id,
                 call.getvalue(),
-                pure=False,
+                key=call_id,
                 resources={self._name: 1},
             )
             self._running[future] = task
@@ -179,6 +182,18 @@ class Cluster(Executor):
         except Exception as error:  # noqa: BLE001 (The future reports it.)
             self._fail(future, error)
         return future
+
+    def stop(self, future: Future[Any], *, kill: bool) -> None:
+        """Stop the call of a future. Every worker is told, since any of them may get the call."""
+        task = self._running.get(future)
+        if task is None:
+            return
+        try:
+            self._client.run(
+                dask_worker.stop_call, self._name, task.key, kill=kill, on_error="ignore"
+            )
+        except Exception:  # The call then ends at its time limit.
+            logger.warning("A call on the cluster could not be stopped", exc_info=True)
 
     def _collect_results(self) -> None:
         """Fetch the value of each finished task, and give it to the task's future.
@@ -207,7 +222,7 @@ class Cluster(Executor):
 
     def _user_facing(self, error: BaseException) -> BaseException:
         """Return the error if it is meant for the user, or else log it and return one that is."""
-        if isinstance(error, UserFacingError | KeyboardInterrupt):
+        if isinstance(error, UserFacingError | KeyboardInterrupt | CallStopped):
             return error
         logger.error("The cluster stopped working", exc_info=error)
         return GraderError(

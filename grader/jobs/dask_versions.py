@@ -3,7 +3,7 @@
 import io
 import threading
 from collections.abc import Callable
-from concurrent.futures import Executor, Future
+from concurrent.futures import Future
 from functools import partial
 from typing import Any, TypeVar
 
@@ -13,13 +13,14 @@ from grader.digests import digest
 from grader.i18n import Phrase
 from grader.jobs.dask_client import Cluster
 from grader.jobs.dask_worker import CallPickler
+from grader.jobs.pool import StoppableExecutor
 from grader.jobs.worker import GraderConfig, new_grader
 from grader.sandbox.launcher import Confinement
 
 _Output = TypeVar("_Output")
 
 
-class VersionedCluster(Executor):
+class VersionedCluster(StoppableExecutor):
     """A Dask cluster that is sent each version of the course when a call first needs it.
 
     `grader` has the first version. `size` is how many calls the cluster can make at a time.
@@ -41,6 +42,11 @@ class VersionedCluster(Executor):
         pickler.dump((args, kwargs))
         cluster = self._cluster_for(pickler.config) if pickler.config else self._first
         return cluster.submit(fn, *args, **kwargs)
+
+    def stop(self, future: Future[Any], *, kill: bool) -> None:
+        """Stop the call of a future. Only the connection that has it does anything."""
+        for cluster in list(self._by_content.values()):
+            cluster.stop(future, kill=kill)
 
     def _cluster_for(self, config: GraderConfig) -> Cluster:
         with self._lock:

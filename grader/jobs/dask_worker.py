@@ -6,7 +6,9 @@ import pickle
 import shutil
 import sys
 import tempfile
+import threading
 import zipfile
+from concurrent.futures import Future
 from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,7 +24,7 @@ from grader.digests import digest_of
 from grader.errors import GraderError
 from grader.files import files_in
 from grader.i18n import LOCALE, phrase
-from grader.jobs.pool import Pool
+from grader.jobs.pool import CallStopped, Pool
 from grader.jobs.worker import GraderConfig, verify_worker_sandbox
 from grader.logs import take_unsent_records
 from grader.sandbox.launcher import Confinement
@@ -84,6 +86,10 @@ class CoursePlugin(WorkerPlugin):
         self._folder = Path(worker.local_directory, self.name)
         threads = worker.state.nthreads
         self.pool = Pool(threads)
+        # The calls that are under way here, and the ids of any others that have been stopped.
+        self.calls: dict[str, Future[bytes]] = {}
+        self.stopped_ids: set[str] = set()
+        self.calls_lock = threading.Lock()
         try:
             await asyncio.to_thread(self._install_course)
         except Exception as error:  # noqa: BLE001 (The client asks for it, and reports it.)
@@ -151,14 +157,34 @@ def get_refusal(plugin_name: str, dask_worker: Worker) -> BaseException | None:
     return plugin.refusal if isinstance(plugin, CoursePlugin) else None
 
 
-def run_call(plugin_name: str, call: bytes) -> bytes:
+def run_call(plugin_name: str, call_id: str, call: bytes) -> bytes:
     """Make a pickled call, and return the pickled pair of its value and its log records.
 
     The call is made in a process of the pool, because a worker's threads would share one core.
     """
     plugin = get_worker().plugins[plugin_name]
     assert isinstance(plugin, CoursePlugin)
-    return plugin.pool.submit(_run_with_config, plugin.config, call).result()
+    with plugin.calls_lock:
+        if call_id in plugin.stopped_ids:
+            raise CallStopped
+        future = plugin.pool.submit(_run_with_config, plugin.config, call)
+        plugin.calls[call_id] = future
+    try:
+        return future.result()
+    finally:
+        with plugin.calls_lock:
+            plugin.calls.pop(call_id)
+
+
+def stop_call(plugin_name: str, call_id: str, dask_worker: Worker, *, kill: bool) -> None:
+    """Stop a call if this worker has it, or gets it later. Dask fills in `dask_worker`."""
+    plugin = dask_worker.plugins[plugin_name]
+    assert isinstance(plugin, CoursePlugin)
+    with plugin.calls_lock:
+        if call_id in plugin.calls:
+            plugin.pool.stop(plugin.calls[call_id], kill=kill)
+        else:
+            plugin.stopped_ids.add(call_id)
 
 
 def _run_with_config(config: GraderConfig, call: bytes) -> bytes:

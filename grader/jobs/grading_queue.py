@@ -1,25 +1,29 @@
 """Grade attempts as they come, so that no endless loop holds up a quick answer.
 
-Every job starts in the quick pool. A job that is slow there starts again in a large pool of low
-priority. So the queue decides when a verdict comes, and never what the verdict is.
+Every job starts in the quick pool. A job that is slow there starts again in a large pool, where
+each further job has a lower priority. So the queue decides when a verdict comes, and never what
+the verdict is.
 """
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import Executor, Future
+from concurrent.futures import Future
+from functools import partial
 from typing import NamedTuple
 
 from msgspec import msgpack
 
 from grader.gradebook.records import Assignment, Summary
 from grader.grading.result import Result
+from grader.i18n import phrase
 from grader.jobs.grade_and_summarize import fault_summary, grade_and_summarize
-from grader.jobs.pool import Pool
+from grader.jobs.pool import Pool, StoppableExecutor, core_count
 from grader.jobs.worker import GraderConfig, Job, grader_for, verify_worker_sandbox
+from grader.sandbox.priority import HIGHEST_NICENESS, niceness_by_rank
 from grader.sandbox.session import TooSlow
 from grader.store.result_table import decode_result
 
-_SLOW_POOL_SIZE = 16
+_MAX_SLOW_JOBS = 16
 
 
 class Verdict(NamedTuple):
@@ -35,21 +39,44 @@ class Verdict(NamedTuple):
         return decode_result(self.encoded_result, assignment)
 
 
+# What a job that was stopped ends with. It is never stored.
+STOPPED = Verdict(Summary(problem=phrase("It was stopped.")))
+
+
+class QueuedJob(Future[Verdict]):
+    """The future of a job's verdict. It ends once `save` has had the verdict."""
+
+    def __init__(
+        self, job: Job, save: Callable[[Verdict], None], on_slow: Callable[[], None]
+    ) -> None:
+        super().__init__()
+        self.job = job
+        self.save = save
+        self.on_slow = on_slow
+        # Whether it has proved slow, and so has left the quick pool.
+        self.is_slow = False
+        # Its call in the pool where it is now.
+        self.call: Future[Verdict | None] | None = None
+
+
 class GradingQueue:
-    """The server's two pools of workers, and the order of the jobs that wait for the quick one.
+    """The server's pools of workers, and the order of the jobs that wait for the quick one.
 
     `size` is how many jobs the quick pool grades at a time. A `cluster` has room for slow jobs,
-    and takes the place of both pools.
+    and takes the place of every pool.
     """
 
-    def __init__(self, size: int, cluster: Executor | None = None) -> None:
+    def __init__(self, size: int, cluster: StoppableExecutor | None = None) -> None:
         self.size = size
-        self._cluster = cluster
+        self.cluster = cluster
         self._quick_pool = cluster or Pool(size)
-        self.slow_pool = cluster or Pool(_SLOW_POOL_SIZE, low_priority=True)
-        # An ordered set of the futures whose jobs are in the quick pool or wait for it.
+        niceness = niceness_by_rank(_MAX_SLOW_JOBS, core_count())
+        self._slow_job_pool = cluster or Pool(_MAX_SLOW_JOBS, niceness=niceness)
+        # This is for slow work that nobody waits for, such as the search for similar answers.
+        self.slow_pool = cluster or Pool(1, niceness=[HIGHEST_NICENESS])
+        # An ordered set of the jobs that are in the quick pool or wait for it.
         self._quick_jobs: dict[Future[Verdict], None] = {}
-        self._slow_job_count = 0
+        self._slow_jobs: set[Future[Verdict]] = set()
         self._lock = threading.Lock()
 
     def verify_sandbox(self, config: GraderConfig) -> None:
@@ -60,42 +87,66 @@ class GradingQueue:
         for check in checks:
             check.result()
 
-    def submit(self, job: Job, save: Callable[[Verdict], None]) -> Future[Verdict]:
-        """Queue a job, and return a future that ends once `save` has had the verdict."""
-        future = Future[Verdict]()
-
-        def finish(verdict: Verdict) -> None:
-            try:
-                save(verdict)
-            except Exception as error:  # noqa: BLE001 (`fault_summary` logs it.)
-                # The attempt is stored, and is graded when the server next starts.
-                verdict = Verdict(fault_summary(error))
-            future.set_result(verdict)
-
-        def after_quick_pool(verdict: Verdict | None) -> None:
-            with self._lock:
-                del self._quick_jobs[future]
-                if verdict is None:
-                    self._slow_job_count += 1
-            if verdict is None:
-                slow_call = self.slow_pool.submit(_grade, job, abort_if_slow=False)
-                _when_graded(slow_call, after_slow_pool)
-            else:
-                finish(verdict)
-
-        def after_slow_pool(verdict: Verdict | None) -> None:
-            with self._lock:
-                self._slow_job_count -= 1
-                if self._slow_job_count == 0 and isinstance(self.slow_pool, Pool):
-                    self.slow_pool.stop_spare_workers()
-            assert verdict is not None
-            finish(verdict)
-
+    def submit(
+        self, job: Job, save: Callable[[Verdict], None], on_slow: Callable[[], None]
+    ) -> QueuedJob:
+        """Queue a job. `save` is given its verdict, and `on_slow` is called if it proves slow."""
+        queued = QueuedJob(job, save, on_slow)
         with self._lock:
-            self._quick_jobs[future] = None
-        quick_call = self._quick_pool.submit(_grade, job, abort_if_slow=not self._cluster)
-        _when_graded(quick_call, after_quick_pool)
-        return future
+            self._quick_jobs[queued] = None
+        queued.call = self._quick_pool.submit(_grade, job, abort_if_slow=True)
+        queued.call.add_done_callback(partial(self._after_quick_pool, queued))
+        return queued
+
+    def _after_quick_pool(self, queued: QueuedJob, call: Future[Verdict | None]) -> None:
+        if call.cancelled():
+            return
+        with self._lock:
+            if queued not in self._quick_jobs:
+                return  # It has been stopped.
+            del self._quick_jobs[queued]
+            verdict = _verdict_of(call)
+            if verdict is None:
+                call = self._slow_job_pool.submit(_grade, queued.job, abort_if_slow=False)
+                queued.call = call
+                queued.is_slow = True
+                self._slow_jobs.add(queued)
+
+        if verdict is None:
+            call.add_done_callback(partial(self._after_slow_pool, queued))
+            queued.on_slow()
+        else:
+            _finish(queued, verdict)
+
+    def _after_slow_pool(self, queued: QueuedJob, call: Future[Verdict | None]) -> None:
+        with self._lock:
+            was_stopped = queued not in self._slow_jobs
+            self._slow_jobs.discard(queued)
+            if not self._slow_jobs and isinstance(self._slow_job_pool, Pool):
+                self._slow_job_pool.stop_spare_workers()
+        if not was_stopped and not call.cancelled():
+            verdict = _verdict_of(call)
+            assert verdict is not None
+            _finish(queued, verdict)
+
+    def stop(self, queued: QueuedJob) -> None:
+        """End a job with the verdict `STOPPED`, unless it has been graded.
+
+        A quick worker is not killed, since classmates would wait for it to start again. It gives
+        up slow code by itself, within a moment.
+        """
+        with self._lock:
+            if queued not in self._quick_jobs and queued not in self._slow_jobs:
+                return
+            self._quick_jobs.pop(queued, None)
+            self._slow_jobs.discard(queued)
+
+        assert queued.call
+        if queued.is_slow:
+            self._slow_job_pool.stop(queued.call, kill=True)
+        elif not self.cluster:  # A cluster's call cannot be cancelled.
+            queued.call.cancel()
+        queued.set_result(STOPPED)
 
     def position(self, future: Future[Verdict]) -> int:
         """Return a job's position in the queue, from 1. It is 0 for a job that does not wait."""
@@ -106,24 +157,27 @@ class GradingQueue:
         return 0
 
     def close(self) -> None:
-        """Stop both pools, without waiting for their jobs."""
-        for pool in (self._quick_pool, self.slow_pool):
+        """Stop the pools, without waiting for their jobs."""
+        for pool in (self._quick_pool, self._slow_job_pool, self.slow_pool):
             pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _when_graded(call: Future[Verdict | None], action: Callable[[Verdict | None], None]) -> None:
-    """Give `action` the call's verdict once it ends. An error becomes a verdict that says so."""
+def _verdict_of(call: Future[Verdict | None]) -> Verdict | None:
+    """Return what a finished call to `_grade` gave. An error becomes a verdict that says so."""
+    error = call.exception()
+    if error:
+        return Verdict(fault_summary(error))
+    return call.result()
 
-    def when_done(_call: object) -> None:
-        if call.cancelled():
-            return
-        error = call.exception()
-        if error:
-            action(Verdict(fault_summary(error)))
-        else:
-            action(call.result())
 
-    call.add_done_callback(when_done)
+def _finish(queued: QueuedJob, verdict: Verdict) -> None:
+    """Have a job's verdict saved, and then end its future."""
+    try:
+        queued.save(verdict)
+    except Exception as error:  # noqa: BLE001 (`fault_summary` logs it.)
+        # The attempt is stored, and is graded when the server next starts.
+        verdict = Verdict(fault_summary(error))
+    queued.set_result(verdict)
 
 
 def _grade(job: Job, *, abort_if_slow: bool) -> Verdict | None:

@@ -12,22 +12,27 @@ import subprocess
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from itertools import islice
 from logging import LogRecord
-from queue import LifoQueue, SimpleQueue
+from queue import SimpleQueue
 from typing import Any, BinaryIO, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 from grader import logs
 from grader.errors import GraderError
 from grader.i18n import phrase
 from grader.sandbox.priority import pass_on_priority
+from grader.sandbox.stop_request import stop_request
 
 logger = logs.get_logger(__name__)
 
 _TRIES_PER_CALL = 3
+# What a worker is sent, in place of a call, to ask its present call to stop.
+_STOP_MESSAGE = b""
 _Input = TypeVar("_Input")
 _Output = TypeVar("_Output")
 
@@ -50,26 +55,70 @@ class _Reply(NamedTuple):
     log_records: list[LogRecord]
 
 
-class Pool(Executor):
+class CallStopped(Exception):
+    """The error of a call that was stopped before it could return."""
+
+
+class StoppableExecutor(Executor, ABC):
+    """An Executor that can also end a call which is under way."""
+
+    @abstractmethod
+    def stop(self, future: Future[Any], *, kill: bool) -> None:
+        """Stop the call of a future, unless it has ended. A call that still waits is never made.
+
+        With `kill`, its worker is killed, and so is every process that the worker has started.
+        Without it, the worker's `stop_request` is set, and the call returns by itself.
+        """
+
+
+class _Call:
+    """One pickled call, and how far it has come."""
+
+    def __init__(self, pickled: bytes) -> None:
+        self.pickled = pickled
+        self.is_stopped = False
+        # The worker that has been sent the call, and has yet to reply.
+        self.worker: _Worker | None = None
+        # This guards both fields, so that a stop never reaches the worker's next call.
+        self.lock = threading.Lock()
+
+
+class Pool(StoppableExecutor):
     """A pool whose workers start when first needed. A call whose worker dies is made again.
 
-    `low_priority` workers, and all the processes that they start, give way to other processes.
+    `niceness` has a number for each worker, by which it and the processes that it starts give way
+    to other processes. A call goes to the idle worker whose number is lowest.
     """
 
-    def __init__(self, size: int, *, low_priority: bool = False) -> None:
+    def __init__(self, size: int, *, niceness: Sequence[int] = ()) -> None:
         self._threads = ThreadPoolExecutor(size)
-        self._workers = [_Worker(low_priority=low_priority) for _ in range(size)]
-        # The worker that was used last is taken first, because it has the most already loaded.
-        self._idle = LifoQueue[_Worker]()
-        for worker in self._workers:
-            self._idle.put(worker)
+        self._workers = [_Worker(own_niceness) for own_niceness in niceness or [0] * size]
+        # The idle workers, in the order in which they are taken.
+        self._idle = sorted(self._workers, key=lambda worker: worker.niceness)
+        self._calls = WeakKeyDictionary[Future[Any], _Call]()
+        self._lock = threading.Lock()
 
     def submit(self, fn: Callable[..., _Output], /, *args: Any, **kwargs: Any) -> Future[_Output]:
         """Have a worker make the call. The function and its arguments must be picklable."""
-        return self._threads.submit(self._call, pickle.dumps((fn, args, kwargs)))
+        call = _Call(pickle.dumps((fn, args, kwargs)))
+        future: Future[_Output] = self._threads.submit(self._call, call)
+        with self._lock:
+            self._calls[future] = call
+        return future
 
-    def _call(self, call: bytes) -> Any:
-        """Make a pickled call in a worker, and return its value or raise its error."""
+    def stop(self, future: Future[Any], *, kill: bool) -> None:
+        """Stop the call of a future: see `StoppableExecutor`."""
+        with self._lock:
+            call = self._calls[future]
+        with call.lock:
+            call.is_stopped = True
+            if call.worker and kill:
+                call.worker.stop()
+            elif call.worker:
+                call.worker.request_stop()
+
+    def _call(self, call: _Call) -> Any:
+        """Make a call in a worker, and return its value or raise its error."""
         reply = self._send_to_idle_worker(call)
         logs.log_worker_records(reply.log_records)
 
@@ -79,22 +128,29 @@ class Pool(Executor):
             raise error
         return value
 
-    def _send_to_idle_worker(self, call: bytes) -> _Reply:
+    def _send_to_idle_worker(self, call: _Call) -> _Reply:
         """Return a worker's reply to the call. If its process dies, a new one gets the call."""
-        worker = self._idle.get()
+        with self._lock:
+            worker = self._idle.pop(0)
         try:
             for _try in range(_TRIES_PER_CALL):
                 reply = worker.send(call)
                 if reply is not None:
                     return reply
+                if call.is_stopped:
+                    raise CallStopped
         finally:
-            self._idle.put(worker)
+            call.pickled = b""  # Its future may be kept for long.
+            with self._lock:
+                # Among equals, the worker that was used last has the most already loaded.
+                self._idle.insert(0, worker)
+                self._idle.sort(key=lambda idle: idle.niceness)
         raise GraderError(phrase("A worker was killed. Run the same command to carry on."))
 
     def stop_spare_workers(self) -> None:
-        """Stop all the idle workers but the one used last. They start again when needed."""
-        with self._idle.mutex:
-            for worker in self._idle.queue[:-1]:
+        """Stop all the idle workers but the one that is taken next. They start again if needed."""
+        with self._lock:
+            for worker in self._idle[1:]:
                 worker.stop()
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
@@ -133,32 +189,47 @@ def map_unordered(
 class _Worker:
     """The pool's side of one worker. It starts a process whenever it has a call and no process."""
 
-    def __init__(self, *, low_priority: bool) -> None:
-        self._low_priority = low_priority
+    def __init__(self, niceness: int) -> None:
+        self.niceness = niceness
         self._process: subprocess.Popen[bytes] | None = None
         self._is_closed = False
         self._lock = threading.Lock()
 
-    def send(self, call: bytes) -> _Reply | None:
-        """Return the reply to a pickled call, or None if the process died or the pool is closed."""
+    def send(self, call: _Call) -> _Reply | None:
+        """Return the reply to a call, or None if the process died or the call is not wanted."""
         with self._lock:
-            if self._is_closed:
+            if self._is_closed or call.is_stopped:
                 return None
             if self._process is None:
-                self._process = _start_process(low_priority=self._low_priority)
+                self._process = _start_process(self.niceness)
             process = self._process
 
         assert process.stdin and process.stdout
         try:
-            pickle.dump(call, process.stdin)
-            process.stdin.flush()
+            with call.lock:
+                if call.is_stopped:
+                    return None
+                call.worker = self
+                pickle.dump(call.pickled, process.stdin)
+                process.stdin.flush()
             reply: _Reply = pickle.load(process.stdout)
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             self.stop()
-            if not self._is_closed:
+            if not self._is_closed and not call.is_stopped:
                 logger.warning("Worker %d died, with status %s", process.pid, process.returncode)
             return None
+        finally:
+            with call.lock:
+                call.worker = None
         return reply
+
+    def request_stop(self) -> None:
+        """Have the process set its `stop_request`, if it is still alive."""
+        process = self._process
+        if process and process.stdin:
+            with suppress(OSError, ValueError):  # This is how a closed pipe shows.
+                pickle.dump(_STOP_MESSAGE, process.stdin)
+                process.stdin.flush()
 
     def close(self) -> None:
         """Stop the process, and never start another."""
@@ -176,7 +247,7 @@ class _Worker:
                 process.kill()
 
 
-def _start_process(*, low_priority: bool) -> "subprocess.Popen[bytes]":
+def _start_process(niceness: int) -> "subprocess.Popen[bytes]":
     """Start a Python process that runs `worker_main`, with the same import path as this one."""
     code = (
         f"import sys; sys.path[:] = {sys.path!r}; from {__name__} import worker_main; worker_main()"
@@ -188,7 +259,7 @@ def _start_process(*, low_priority: bool) -> "subprocess.Popen[bytes]":
         env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
         start_new_session=True,
     )
-    pass_on_priority(process.pid, lowest=low_priority)
+    pass_on_priority(process.pid, niceness)
     return process
 
 
@@ -225,7 +296,12 @@ def _receive_calls(incoming: BinaryIO, calls: SimpleQueue[bytes]) -> None:
     """Queue each call that arrives, and end the process when the pool closes the pipe."""
     with suppress(EOFError, pickle.UnpicklingError):
         while True:
-            calls.put(pickle.load(incoming))
+            message = pickle.load(incoming)
+            if message == _STOP_MESSAGE:
+                stop_request.set()
+            else:
+                stop_request.clear()
+                calls.put(message)
     os._exit(0)
 
 

@@ -1,23 +1,37 @@
 """Lower the scheduling priority of a process that the grader has started."""
 
+import math
 import os
 import sys
 import time
 
-_HIGHEST_NICENESS = 19
+HIGHEST_NICENESS = 19
+# Each step of niceness divides the share of the cores that a process gets by this.
+_SHARE_PER_STEP = 1.25
 # The kernel accepts only ten changes of a session's niceness each second.
 _SESSION_TRIES = 5
 _RETRY_SECONDS = 0.1
 
 
-def pass_on_priority(pid: int, *, lowest: bool = False) -> None:
-    """Give a process this process's priority, or the `lowest` one.
+def niceness_by_rank(count: int, cores: int) -> list[int]:
+    """Return a niceness for each of `count` busy processes, in the order in which they start.
+
+    As many as there are cores keep their priority. After those, the nth gets `cores / n` of a
+    usual share, as it would if n processes shared the cores. So none starves on a busy machine,
+    and together they still leave room for short work.
+    """
+    ranks = range(1, count + 1)
+    return [max(0, round(math.log(rank / cores, _SHARE_PER_STEP))) for rank in ranks]
+
+
+def pass_on_priority(pid: int, added_niceness: int = 0) -> None:
+    """Give a process this process's priority, lowered by `added_niceness`.
 
     Its session gets that priority too, since Linux shares the cores among sessions first.
     """
     if sys.platform == "win32":
         return
-    niceness = _HIGHEST_NICENESS if lowest else os.nice(0)
+    niceness = min(HIGHEST_NICENESS, os.nice(0) + added_niceness)
     if niceness <= 0:
         return
 

@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 
 from grader.runtime.protocol import MAX_FILES, MAX_THREADS, Limits
+from grader.sandbox.stop_request import stop_request
 from grader.values import Failure
 
 # The time between two samples.
@@ -102,10 +103,12 @@ class ResourceMeter:
         return total > _SLOW_TOTAL_SECONDS or in_this_exchange > _SLOW_EXCHANGE_SECONDS
 
     def sample(self, *, in_unused_statement: bool) -> Failure | None:
-        """Measure the process, and return a failure if it has passed a limit.
+        """Measure the process, and return a failure if it has passed a limit or must stop.
 
-        This is cheap to call often, since it does nothing until a tick has passed.
+        This is cheap to call often, since it measures nothing until a tick has passed.
         """
+        if stop_request.is_set():
+            return Failure("skipped")
         elapsed = time.monotonic() - self._sampled_at
         if elapsed < TICK_SECONDS:
             return None

@@ -6,13 +6,14 @@ from collections import defaultdict, deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import partial
+from typing import NamedTuple
 
 from grader.errors import LimitExceeded
 from grader.gradebook import dates
 from grader.gradebook.level_grade import LevelGrade
 from grader.gradebook.records import Attempt, Student
 from grader.i18n import phrase
-from grader.jobs.grading_queue import GradingQueue, Verdict
+from grader.jobs.grading_queue import STOPPED, GradingQueue, QueuedJob, Verdict
 from grader.jobs.worker import Job
 from grader.logs import get_logger
 from grader.server.served_term import ServedLevel, ServedTerm
@@ -29,6 +30,15 @@ logger = get_logger(__name__)
 MAX_WAITING = 2
 MAX_PER_MINUTE = 120
 MAX_PER_LEVEL = 500
+# Past this many that have no verdict yet, the student's oldest slow one is stopped.
+MAX_UNDER_WAY = 2
+
+
+class _UnderWay(NamedTuple):
+    """A student's attempt, and the job that will give its verdict."""
+
+    attempt: Attempt
+    job: QueuedJob
 
 
 class AttemptService:
@@ -43,11 +53,13 @@ class AttemptService:
             self._seed = store.settings().seed
 
         # The verdicts that are on their way, by the level's version and the files' hash.
-        self._pending: dict[tuple[int, str], Future[Verdict]] = {}
+        self._pending: dict[tuple[int, str], QueuedJob] = {}
+        # Each student's attempts that have no verdict yet, oldest first.
+        self._under_way: dict[int, list[_UnderWay]] = {}
+        # This guards both. It is taken before any connection to the store, and never after one.
         self._pending_lock = threading.RLock()
         # A student's lock is held from the check of their limits until their attempt is stored.
         self._student_locks: dict[int, threading.Lock] = defaultdict(threading.Lock)
-        self._pending_by_student: dict[int, list[Future[Verdict]]] = defaultdict(list)
         self._recent_attempt_times: dict[int, deque[float]] = defaultdict(
             lambda: deque(maxlen=MAX_PER_MINUTE)
         )
@@ -70,10 +82,12 @@ class AttemptService:
         """
         attempt = server_attempt(served.assignment, served.level, submission, dates.now())
         attempt.was_pasted = was_pasted
+        attempt.level_version = served.version
 
         with self._student_locks[student.id]:
             grade = require_allowed()
-            self._require_within_limits(student, grade.attempt_count)
+            stopped_count = len(self.stopped(student, served))
+            self._require_within_limits(student, grade.attempt_count + stopped_count)
             with self._connections.writer as store, store.connection.durable_transaction():
                 # A command may have moved the level since this request began.
                 owners = store.settings().last_assignment_of
@@ -87,17 +101,21 @@ class AttemptService:
             assert grade.history
             for other in grade.history.other_versions([attempt]):
                 self.request_verdict(served, other.files_hash)
-            future = self.request_verdict(served, attempt.files_hash, retry=True)
-            self._pending_by_student[student.id].append(future)
+            with self._pending_lock:
+                future = self.request_verdict(served, attempt.files_hash, retry=True)
+                if isinstance(future, QueuedJob):
+                    self._under_way.setdefault(student.id, []).append(_UnderWay(attempt, future))
+            self._stop_surplus(student.id)
 
         future.add_done_callback(partial(_log_verdict, f"attempt {attempt.number} by {who}"))
         return attempt
 
     def _require_within_limits(self, student: Student, attempts_at_level: int) -> None:
         """Raise unless the student may make another attempt now."""
-        waiting = [future for future in self._pending_by_student[student.id] if not future.done()]
-        self._pending_by_student[student.id] = waiting
-        if len(waiting) >= MAX_WAITING:
+        jobs = {one.job for one in self._attempts_under_way(student.id)}
+        waiting = [job for job in jobs if self.queue.position(job)]
+        # The second limit is for jobs that have had no time to prove slow, or cannot be stopped.
+        if len(waiting) >= MAX_WAITING or len(jobs) >= MAX_WAITING + MAX_UNDER_WAY:
             raise LimitExceeded(
                 phrase(
                     "You have {count} attempts waiting already. Try again when one has "
@@ -122,23 +140,117 @@ class AttemptService:
                 )
             )
 
+    def _attempts_under_way(self, student_id: int) -> list[_UnderWay]:
+        """Return a student's attempts that have no verdict yet, and forget their others."""
+        with self._pending_lock:
+            known = self._under_way.pop(student_id, [])
+            under_way = [one for one in known if not one.job.done()]
+            if under_way:
+                self._under_way[student_id] = under_way
+            return list(under_way)
+
+    def _stop_surplus(self, student_id: int) -> None:
+        """Stop a student's oldest slow attempts while they have too many, but never the newest.
+
+        Attempts with the same files have one job, and so count as one.
+        """
+        while True:
+            under_way = self._attempts_under_way(student_id)
+            if len({one.job for one in under_way}) <= MAX_UNDER_WAY:
+                return
+            newest = under_way[-1].job
+            slow = [one for one in under_way if one.job.is_slow and one.job is not newest]
+            if not any(self.stop(student_id, one.attempt) for one in slow):
+                return
+
+    def _after_proving_slow(self) -> None:
+        """Stop the surplus of every student, since a job that has proved slow may be part of it."""
+        with self._pending_lock:
+            student_ids = list(self._under_way)
+        for student_id in student_ids:
+            self._stop_surplus(student_id)
+
+    def stop(self, student_id: int, attempt: Attempt) -> bool:
+        """Stop a student's attempt, and say whether that was done. One that has a verdict stays.
+
+        Its job is ended too, unless another attempt has the same files.
+        """
+        served = self._term.state.levels.get(attempt.level)
+        if not served:
+            return False
+        keys = {
+            (version, attempt.files_hash) for version in (attempt.level_version, served.version)
+        }
+
+        with self._pending_lock:
+            # The results of a level's earlier version are deleted, so it may have had a verdict.
+            is_under_way = any(
+                one.attempt.number == attempt.number for one in self._attempts_under_way(student_id)
+            )
+            if attempt.level_version != served.version and not is_under_way:
+                return False
+
+            # No verdict can be saved during this transaction.
+            with self._connections.writer as store, store.connection.durable_transaction():
+                has_verdict = any(store.results.summary(*key) for key in keys)
+                if has_verdict or store.attempts.is_stopped(attempt.number):
+                    return False
+                store.attempts.stop(attempt.number)
+                is_unwanted = store.attempts.are_all_stopped(attempt.level, attempt.files_hash)
+
+            self._under_way[student_id] = [
+                one
+                for one in self._attempts_under_way(student_id)
+                if one.attempt.number != attempt.number
+            ]
+            jobs = []
+            if is_unwanted:
+                jobs = [self._pending.pop(key) for key in keys if key in self._pending]
+
+        logger.info("Attempt %d was stopped", attempt.number)
+        for job in jobs:
+            self.queue.stop(job)
+        return True
+
+    def is_stopped(self, attempt: Attempt) -> bool:
+        """Say whether an attempt has been stopped."""
+        with self._connections.reader as store:
+            return store.attempts.is_stopped(attempt.number)
+
+    def stopped(self, student: Student, served: ServedLevel) -> list[Attempt]:
+        """Return a student's stopped attempts at a level, oldest first."""
+        with self._connections.reader as store:
+            return store.attempts.stopped(student.id, served.assignment.id, served.level.name)
+
     def request_verdict(
         self, served: ServedLevel, files_hash: str, *, retry: bool = False
     ) -> Future[Verdict]:
         """Return the future of the verdict on some stored files. It ends once that is stored.
 
         The same files are graded only once. With `retry`, they are graded again if they could not
-        be given a score before.
+        be given a score before. If all their attempts have been stopped, the verdict is `STOPPED`.
         """
         key = served.version, files_hash
         with self._pending_lock:
             future = self._pending.get(key) or self._stored_verdict(*key, retry=retry)
             if future:
                 return future
+            with self._connections.reader as store:
+                if store.attempts.are_all_stopped(served.level.name, files_hash):
+                    return _finished(STOPPED)
+
             job = Job(served.config, served.level.name, self.submission(files_hash), self._seed)
-            future = self._pending[key] = self.queue.submit(job, partial(self._save_verdict, *key))
-            future.add_done_callback(lambda _done: self._pending.pop(key, None))
-            return future
+            save = partial(self._save_verdict, *key)
+            queued = self.queue.submit(job, save, self._after_proving_slow)
+            self._pending[key] = queued
+            queued.add_done_callback(partial(self._forget_job, key))
+            return queued
+
+    def _forget_job(self, key: tuple[int, str], job: Future[Verdict]) -> None:
+        with self._pending_lock:
+            # After a stop, the same files may have a new job already.
+            if self._pending.get(key) is job:
+                del self._pending[key]
 
     def grade_without_attempt(self, served: ServedLevel, submission: Submission) -> Future[Verdict]:
         """Return the future of the verdict on a workspace's files, which no attempt need have."""
@@ -154,9 +266,7 @@ class AttemptService:
             summary = store.results.summary(version, files_hash)
             if not summary or summary.grader_fault or (retry and summary.problem):
                 return None
-            future = Future[Verdict]()
-            future.set_result(Verdict(summary, store.results.encoded(version, files_hash)))
-            return future
+            return _finished(Verdict(summary, store.results.encoded(version, files_hash)))
 
     def _save_verdict(self, version: int, files_hash: str, verdict: Verdict) -> None:
         """Store a verdict, unless it is a fault of the grader's. That work is graded again."""
@@ -193,6 +303,12 @@ class AttemptService:
         """Return the stored files that have this hash."""
         with self._connections.reader as store:
             return store.attempts.submission(files_hash)
+
+
+def _finished(verdict: Verdict) -> Future[Verdict]:
+    future = Future[Verdict]()
+    future.set_result(verdict)
+    return future
 
 
 def _log_verdict(label: str, future: Future[Verdict]) -> None:

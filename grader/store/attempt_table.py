@@ -1,4 +1,4 @@
-"""Attempts and their files. An attempt may be withdrawn, but is never deleted."""
+"""Attempts and their files. An attempt may be withdrawn or stopped, but is never deleted."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -78,14 +78,39 @@ class AttemptTable:
         return [attempt_from_row(*row) for row in rows]
 
     def owned_by(self, student: int, number: int) -> Attempt | None:
-        """Return the attempt with this number, if it is this student's and is not withdrawn."""
+        """Return the attempt with this number, if it is this student's.
+
+        One that was stopped is still theirs. Any other that is withdrawn is not.
+        """
         row = self._connection.execute(
             f"SELECT {ATTEMPT_COLUMNS} FROM attempt LEFT JOIN file ON file.id = attempt.file"
-            " WHERE number = ?2 AND NOT withdrawn AND (student = ?1"
+            " WHERE number = ?2 AND (stopped OR NOT withdrawn) AND (student = ?1"
             " OR submitter IN (SELECT submitter FROM ownership WHERE student = ?1))",
             [student, number],
         ).fetchone()
         return attempt_from_row(*row) if row else None
+
+    def stopped(self, student: int, assignment: int, level: str) -> list[Attempt]:
+        """Return a student's stopped attempts at a level, oldest first. No grade has them."""
+        rows = self._connection.execute(
+            f"SELECT {ATTEMPT_COLUMNS} FROM attempt LEFT JOIN file ON file.id = attempt.file"
+            " WHERE student = ? AND assignment = ? AND level = ? AND stopped ORDER BY number",
+            [student, assignment, level],
+        )
+        return [attempt_from_row(*row) for row in rows]
+
+    def is_stopped(self, number: int) -> bool:
+        """Say whether an attempt has been stopped."""
+        query = "SELECT stopped FROM attempt WHERE number = ?"
+        return bool(self._connection.fetch_value(query, number))
+
+    def are_all_stopped(self, level: str, files_hash: str) -> bool:
+        """Say whether these files have attempts at a level, and each of those has been stopped."""
+        query = (
+            "SELECT min(stopped) FROM attempt"
+            " WHERE file = ? AND level = ? AND (stopped OR NOT withdrawn)"
+        )
+        return bool(self._connection.fetch_value(query, self._files.id_of(files_hash), level))
 
     def levels_with_work(self, assignment: int) -> set[str]:
         """Return the levels at which anyone has made an attempt for this assignment."""
@@ -107,6 +132,11 @@ class AttemptTable:
     def withdraw(self, number: int) -> None:
         """Take an attempt out of the gradebook. Its record stays."""
         self._connection.execute("UPDATE attempt SET withdrawn = 1 WHERE number = ?", [number])
+
+    def stop(self, number: int) -> None:
+        """Record that an attempt was stopped, which takes it out of the gradebook for good."""
+        query = "UPDATE attempt SET stopped = 1, withdrawn = 1 WHERE number = ?"
+        self._connection.execute(query, [number])
 
     def restore(self, number: int) -> None:
         """Put a withdrawn attempt back in the gradebook."""

@@ -13,12 +13,15 @@ from grader.logs import get_logger
 from grader.store import schema
 from grader.store.connection import Connection
 from grader.store.errors import database_error, unknown_format_error
+from grader.store.migrate_stopped_attempts import prepare_for_stopped_attempts
 from grader.store.private_files import connect_private
 from grader.store.tables import Store
 
 logger = get_logger(__name__)
 
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
+# The first version that has the tables of a whole term.
+_TERM_VERSION = 5
 STORE_FILE = "store.sqlite"
 _APPLICATION_ID = int.from_bytes(b"LvGr", "big")
 _SEED_BITS = 62
@@ -60,7 +63,7 @@ def store_on(folder: Path, database: sqlite3.Connection) -> Store:
         with connection.transaction():
             # The version is read again, because another process may have upgraded the store.
             _upgrade(store, _format_version(store))
-    if 0 < version < FORMAT_VERSION:
+    if 0 < version < _TERM_VERSION:
         _free_unused_space(connection)
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = NORMAL")
@@ -92,11 +95,13 @@ def _format_version(store: Store) -> int:
 
 def _upgrade(store: Store, version: int) -> None:
     execute = store.connection.execute
+    if version == _TERM_VERSION:
+        prepare_for_stopped_attempts(store.connection)
     for statement in schema.statements():
         execute(statement)
     if version == 0:
         store.save_settings(Settings(seed=randbits(_SEED_BITS)))
-    elif version < FORMAT_VERSION:
+    elif version < _TERM_VERSION:
         from grader.store.migrate_to_term import migrate
 
         migrate(store, version)

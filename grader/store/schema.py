@@ -19,9 +19,11 @@ _TABLES = [
     # Compressed. If there is a `base`, its content is the compressor's dictionary.
     "file (id INTEGER PRIMARY KEY, hash BLOB UNIQUE, base INTEGER, content BLOB)",
     # One from the server has a student. One from a download has a submitter.
+    # One that its student has stopped is also withdrawn, and so is in no grade.
     """attempt (
         number INTEGER PRIMARY KEY, student INTEGER, submitter INTEGER, assignment INTEGER,
-        level TEXT, file INTEGER, withdrawn INTEGER NOT NULL DEFAULT 0, record BLOB
+        level TEXT, file INTEGER, withdrawn INTEGER NOT NULL DEFAULT 0, record BLOB,
+        stopped INTEGER NOT NULL DEFAULT 0
     )""",
     # What each download held when it was last graded, which tells new work from old.
     "holding (origin TEXT, attempt INTEGER, PRIMARY KEY (origin, attempt)) WITHOUT ROWID",
@@ -75,11 +77,12 @@ _TRIGGERS = {
     "INSERT ON student": _RAISE_CLASS,
     "DELETE ON student": _RAISE_CLASS,
     "UPDATE OF key, enrolment, person ON student": _RAISE_CLASS,
-    "UPDATE ON attempt": _RAISE_CLASS,
+    "UPDATE ON attempt WHEN NEW.stopped = OLD.stopped": _RAISE_CLASS,
     "INSERT ON attempt": _RAISE_STUDENTS.format(_OWNERS_OF_ATTEMPT),
     "INSERT ON result": _RAISE_STUDENTS.format(_OWNERS_OF_FILE),
     "INSERT ON override": _RAISE_STUDENTS.format("NEW.student"),
     "UPDATE ON override": _RAISE_STUDENTS.format("NEW.student"),
+    "UPDATE OF stopped ON attempt": _RAISE_STUDENTS.format("NEW.student"),
 }
 
 
