@@ -11,6 +11,7 @@ from grader.grading.result import Result
 from grader.render.html import PageRenderer
 from grader.server.attempt_service import AttemptService
 from grader.server.class_view import ClassView
+from grader.server.run_service import RunService
 from grader.server.served_term import ServedTerm
 from grader.server.sign_in_codes import SignInCodes
 from grader.similarity.class_search import code_reader
@@ -39,6 +40,7 @@ class Site:
 
     term: ServedTerm
     attempts: AttemptService
+    runs: RunService
     class_view: ClassView
     secret: str
     drafts_of: Callable[[str], Drafts]

@@ -1,0 +1,209 @@
+"""Turn what a run has shown into the variables of its template."""
+
+from base64 import b64encode
+from typing import NamedTuple
+
+from grader.course.folders import Level
+from grader.i18n import _
+from grader.jobs.run_job import RunOutput
+from grader.runtime.protocol import Printed
+from grader.runtime.run_messages import MAX_FIGURES, Drawn
+from grader.server.run_service import Run
+from grader.submission.notebook_as_text import _split_cells
+from grader.submission.source import Source
+from grader.values import Failure, Frame
+
+_MAX_FRAMES = 10
+_MAX_DETAIL_CHARACTERS = 500
+_MAX_QUOTED_CHARACTERS = 200
+
+
+class Picture(NamedTuple):
+    """A figure, as an `img` element needs it."""
+
+    address: str
+    alt: str
+
+
+class ShownFrame(NamedTuple):
+    """One line of a traceback. `editor_line` is 0 if the editor does not hold its file."""
+
+    file: str
+    editor_line: int
+    place: str
+    function: str
+    code: str
+
+
+def run_report(level: Level, run: Run) -> dict[str, object]:
+    """Return the template's variables for a run that has ended."""
+    output = run.queued.result()
+    was_stopped = run.queued.was_stopped
+    failure = None if was_stopped else output.failure
+    return {
+        "blocks": _blocks(output),
+        "has_printed": output.character_count > 0,
+        "was_stopped": was_stopped,
+        "has_failed": failure is not None,
+        "frames": _frames(level, run, failure) if failure else [],
+        "error": _error_line(failure) if failure else "",
+        "explanations": _explanations(output, failure) if failure else [],
+        "notes": _notes(output),
+    }
+
+
+def _blocks(output: RunOutput) -> list[list[Printed] | Picture]:
+    """Return the figures, and the pieces of text that come between them."""
+    blocks: list[list[Printed] | Picture] = []
+    figure_count = 0
+    for part in output.parts:
+        if isinstance(part, Drawn):
+            figure_count += 1
+            blocks.append(_picture(part, figure_count))
+        elif blocks and isinstance(blocks[-1], list):
+            blocks[-1].append(part)
+        else:
+            blocks.append([part])
+    return blocks
+
+
+def _picture(figure: Drawn, number: int) -> Picture:
+    alt = _("Figure {number}", number=number)
+    if figure.description:
+        alt = _("Figure {number}: {words}", number=number, words=figure.description)
+    return Picture(f"data:image/png;base64,{b64encode(figure.png).decode()}", alt)
+
+
+def _notes(output: RunOutput) -> list[str]:
+    notes = []
+    if output.is_cut_off:
+        count = f"{output.character_count:,}"
+        notes.append(_("Only the first {count} characters are shown.", count=count))
+    if output.lacks_figures:
+        notes.append(
+            _(
+                "A figure was left out. A run shows up to {count} figures, if they are not too "
+                "large.",
+                count=MAX_FIGURES,
+            )
+        )
+    return notes
+
+
+def _frames(level: Level, run: Run, failure: Failure) -> list[ShownFrame]:
+    """Return the frames that are real lines of the student's own files. The child may forge any."""
+    submission = run.queued.job.submission
+    sources = {source.file: source for source in submission.sources}
+    files_in_editor = {submission.main.file, *level.stub_files}
+
+    frames = []
+    for frame in failure.frames[-_MAX_FRAMES:]:
+        source = sources.get(frame.file)
+        if not source or not 1 <= frame.line <= source.text.count("\n") + 1:
+            continue
+        editor_line = 0
+        if source.file in files_in_editor:
+            editor_line = _editor_line(source, frame.line, run.editor_text)
+        names_file = bool(level.stub_files) or not editor_line
+        frames.append(_shown_frame(source, frame, editor_line, names_file=names_file))
+    return frames
+
+
+def _editor_line(source: Source, line: int, editor_text: str) -> int:
+    """Return where a source's line is in the text that was sent.
+
+    `line_in_text` would be wrong wherever that text has other blank lines between its cells.
+    """
+    location = source.cell_of(line)
+    if not location:
+        return line
+    cell_number, line_in_cell = location
+    cells = _split_cells(editor_text)
+    if cell_number > len(cells):
+        return line
+    return cells[cell_number - 1].lines_before + line_in_cell
+
+
+def _shown_frame(source: Source, frame: Frame, editor_line: int, *, names_file: bool) -> ShownFrame:
+    location = source.cell_of(frame.line)
+    if location:
+        place = _("Cell {cell}, line {line}", cell=location[0], line=location[1])
+    else:
+        place = _("Line {line}", line=frame.line)
+    if names_file:
+        place = f"{source.file}: {place}"
+
+    code = source.text.split("\n")[frame.line - 1].strip()
+    return ShownFrame(
+        file=source.file,
+        editor_line=editor_line,
+        place=place,
+        function="" if frame.function == "<module>" else frame.function[:_MAX_QUOTED_CHARACTERS],
+        code=code[:_MAX_QUOTED_CHARACTERS],
+    )
+
+
+def _error_line(failure: Failure) -> str:
+    """Return the last line of Python's own traceback, if the failure's detail is that."""
+    if failure.cause in ("exception", "syntax", "signature", "assertion"):
+        return failure.detail[:_MAX_DETAIL_CHARACTERS]
+    if failure.cause == "no-package":
+        return f"ModuleNotFoundError: No module named {failure.detail[:_MAX_DETAIL_CHARACTERS]!r}"
+    return ""
+
+
+def _explanations(output: RunOutput, failure: Failure) -> list[str]:
+    """Return plain sentences on why a run ended, where Python's own error is not enough."""
+    sentences = []
+    # A loop that asks again after each error never ends, once the input has run out.
+    may_follow_from_input = failure.detail.startswith("EOFError") or failure.cause == "timeout"
+    if output.input_ran_out and may_follow_from_input:
+        sentences.append(
+            _(
+                "The code asked for more input than you gave it. Type one line in the input box "
+                "for each `input()`, and run it again."
+            )
+        )
+    sentence = _explain_cause(output, failure)
+    if sentence:
+        sentences.append(sentence)
+    return sentences
+
+
+def _explain_cause(output: RunOutput, failure: Failure) -> str:
+    limits = output.limits
+    detail = failure.detail[:_MAX_DETAIL_CHARACTERS]
+    match failure.cause:
+        case "timeout":
+            return _(
+                "The code used up its {seconds} s of CPU time. Look for a loop that never ends.",
+                seconds=f"{limits.cpu_seconds:g}",
+            )
+        case "asleep":
+            return _(
+                "The code was stopped after {seconds} s, mostly spent sleeping or waiting.",
+                seconds=f"{2 * limits.cpu_seconds:g}",
+            )
+        case "memory":
+            return _(
+                "The code needed more than {size} MB of memory. Look for an array or "
+                "a list that grows far too large.",
+                size=limits.memory_mb,
+            )
+        case "blocked" | "library-blocked":
+            return _(
+                "The code tried something that is blocked here ({detail}). It may "
+                "not use the network, start or signal a process, or touch files "
+                "outside its own folder, which holds {size} MB.",
+                detail=detail,
+                size=limits.disk_mb,
+            )
+        case "exit":
+            return _("The code ended with exit status {status}.", status=detail)
+        case "crash":
+            return _("Python crashed while it ran the code ({detail}).", detail=detail)
+        case "garbled" | "too-large":
+            return _("The code wrote to the grader's own channel, so the run was ended.")
+    if _error_line(failure):
+        return ""
+    return _("The code could not be run to its end ({detail}).", detail=detail or failure.cause)
