@@ -17,6 +17,7 @@ from grader.server import (
     attempt_routes,
     authentication,
     level_routes,
+    run_routes,
     static_files,
     teacher_routes,
 )
@@ -26,7 +27,12 @@ from grader.server.route_helpers import EDITOR_PATH, current_site, is_api_reques
 from grader.server.site import Site
 from grader.server.user_keys import TEACHER
 
-STUDENT_ROUTES = [assignment_routes.routes, attempt_routes.routes, level_routes.routes]
+STUDENT_ROUTES = [
+    assignment_routes.routes,
+    attempt_routes.routes,
+    level_routes.routes,
+    run_routes.routes,
+]
 
 _SECURITY_HEADERS = {
     "Content-Security-Policy": (

@@ -12,7 +12,7 @@ from grader.gradebook.attempt_policy import has_opened
 from grader.gradebook.records import Attempt
 from grader.grading.result import Result
 from grader.i18n import phrase
-from grader.jobs.grading_queue import Verdict
+from grader.jobs.grading_queue import STOPPED, Verdict
 from grader.render.console import warn
 from grader.server.editor_markers import editor_markers
 from grader.server.route_helpers import (
@@ -94,6 +94,8 @@ def evaluate(name: str) -> ResponseReturnValue:
             current_term().levels[level.name], attempt.files_hash
         )
         future.result()
+    if site.attempts.is_stopped(attempt):
+        abort(422, _no_score_message(STOPPED))
     return Response(_result_or_abort(level, future).to_json(), mimetype="application/json")
 
 
@@ -180,8 +182,12 @@ def _result_or_abort(level: Level, future: Future[Verdict]) -> Result:
 
     result = future.result().decode_result(current_term().levels[level.name].assignment)
     if not result:
-        abort(422, str(phrase("This attempt has no score. {reason}", reason=summary.problem)))
+        abort(422, _no_score_message(future.result()))
     return result
+
+
+def _no_score_message(verdict: Verdict) -> str:
+    return str(phrase("This attempt has no score. {reason}", reason=verdict.summary.problem))
 
 
 def _verdict_or_position(
@@ -190,12 +196,17 @@ def _verdict_or_position(
     """Return what the page shows of a verdict or, if none comes in time, the queue position."""
     level = open_level(attempt.level)
     attempts = current_site().attempts
-    if not wait([future], wait_seconds).done or _has_new_version(level.name):
+    is_done = not attempts.is_stopped(attempt) and wait([future], wait_seconds).done
+    # It may have been stopped during the wait, and a classmate's same files may have a verdict.
+    if attempts.is_stopped(attempt):
+        return jsonify(number=attempt.number, stopped=True)
+    if not is_done or _has_new_version(level.name):
         return jsonify(number=attempt.number, place=attempts.queue.position(future)), 202
 
     result = _result_or_abort(level, future)
     grade = student_access(level.name, reload=True).grades.marks[level.name]
     progress = progress_context(level)
+    progress["attempts_left"] = student_access(level.name).attempts_left(level)
     html = render_page("web/verdict.html", result=result, attempt=attempt, mark=grade, **progress)
     return jsonify(
         number=attempt.number,

@@ -20,6 +20,7 @@ from grader.lms.roster import read_roster
 from grader.logs import SERVER_LOG, RepeatedTaskLog, get_logger, log_to_server_file
 from grader.server.attempt_service import AttemptService
 from grader.server.class_view import ClassView
+from grader.server.run_service import open_run_service
 from grader.server.served_term import ServedLevel, ServedTerm, TermState
 from grader.server.shared_store import open_connections
 from grader.server.sign_in_codes import SignInCodes
@@ -85,6 +86,7 @@ def open_class_site(
         site = Site(
             term=term,
             attempts=AttemptService(term, queue, is_workspace=False),
+            runs=stack.enter_context(open_run_service(term, queue)),
             class_view=ClassView(term, queue),
             secret=server_database.secret,
             drafts_of=lambda user: DraftStore(server_database, user, term.state.course.levels),
@@ -157,6 +159,7 @@ def open_workspace_site(
         site = Site(
             term=term,
             attempts=AttemptService(term, queue, is_workspace=True),
+            runs=stack.enter_context(open_run_service(term, queue)),
             class_view=ClassView(term, queue),
             secret=token,
             drafts_of=lambda _user: drafts,
@@ -189,6 +192,9 @@ def _grade_changed_files(site: Site, workspace: Workspace, grader: Grader) -> No
         try:
             submission = Progress(workspace, grader).started_submission(served.level)
             if not submission or submission.unreadable_reason:
+                continue
+            stopped = site.attempts.stopped(student, served)
+            if any(attempt.files_hash == submission.fingerprint for attempt in stopped):
                 continue
             grade = _grade_so_far(site, served)
             if not grade.attempts or grade.attempts[-1].files_hash != submission.fingerprint:

@@ -33,11 +33,14 @@ def is_closed(grade: LevelGrade) -> bool:
     return bool(grade.terms.closes and dates.now().replace(microsecond=0) > grade.terms.closes)
 
 
-def attempts_left(grade: LevelGrade) -> int | None:
-    """Return how many more attempts the server takes on a level, or None if there is no limit."""
+def attempts_left(grade: LevelGrade, stopped_count: int = 0) -> int | None:
+    """Return how many more attempts the server takes on a level, or None if there is no limit.
+
+    Stopped attempts are in no grade. But they are used, or their timing would give free tries.
+    """
     if grade.terms.max_attempts is None:
         return None
-    used = sum(attempt.is_from_server for attempt in grade.attempts)
+    used = stopped_count + sum(attempt.is_from_server for attempt in grade.attempts)
     return max(0, grade.terms.max_attempts - used)
 
 
@@ -88,11 +91,17 @@ class StudentAccess:
         if grade.terms.closes and is_closed(grade):
             abort(403, _("This level closed at {time}.", time=policy.show(grade.terms.closes)))
 
+    def attempts_left(self, level: Level) -> int | None:
+        """Return how many more attempts the student may make, or None if there is no limit."""
+        with self._site.term.connections.reader as store:
+            stopped = store.attempts.stopped(self._student.id, self.assignment.id, level.name)
+        return attempts_left(self.grades.marks[level.name], len(stopped))
+
     def require_may_evaluate(self, level: Level) -> LevelGrade:
         """Refuse the request unless the student may make an attempt. Return their grade so far."""
         self.require_not_closed(level)
         grade = self.grades.marks[level.name]
-        if attempts_left(grade) == 0:
+        if self.attempts_left(level) == 0:
             count = grade.terms.max_attempts
             abort(
                 403,

@@ -10,6 +10,7 @@ import pytest
 
 from ..corpus import ROOT
 from ..lms.downloads import RIGHT_2, WRONG_2, batch, totals
+from ..server.running import SPIN, shown, spinning, start_run, stop
 from ..server.serving import Served
 from ..support import GRADER, needs_sandbox, slow, wait_until, without_system_call, write
 from .dask_machines import Machines
@@ -127,4 +128,11 @@ def test_a_served_class_with_its_own_data_is_confined_on_the_workers(tmp_path):
             assert next(tmp_path.glob("machines/only/**/replacements/*")).read_text() == rows
             cheat = f"exec(open({str(copy)!r}).read())"
             assert served.evaluate(code, 2, cheat).json.get("score", 0) == 0
+
+            worker = machines.processes["only"]
+            assert "is blocked here" in shown(served, code, cheat, level=2)
+            run_id = start_run(served, code, SPIN, level=2).json["run"]
+            wait_until(lambda: spinning(worker))
+            assert stop(served, code, run=run_id)
+            wait_until(lambda: not spinning(worker), seconds=5)
         wait_until(lambda: not copy.exists())

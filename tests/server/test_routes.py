@@ -30,7 +30,7 @@ def every_route():
         app.register_blueprint(routes)
     app.register_blueprint(teacher_routes.routes, url_prefix="/teacher")
     values = {"name": "level1", "number": 1, "suffix": "py", "stem": "01-Ann-b-Ash"}
-    values["assignment_id"] = 1
+    values |= {"assignment_id": 1, "run_id": "unknown"}
     for rule in app.url_map.iter_rules():
         own = values | {"suffix": "csv"} if "teacher" in rule.rule else values
         (method,) = rule.methods - {"HEAD", "OPTIONS"}
@@ -56,6 +56,7 @@ def test_every_route_as_a_stranger_a_classmate_and_the_teacher(serve):
         assert stranger.status == guesser.status == (401 if path.startswith("/api") else 302), path
         assert teacher.status == (404 if "similar" in path else 200 if is_teachers else 403), path
         expected = {"/api/attempts/1": 404, "/api/attempts/1/code": 404, "/assignments/1": 302}
+        expected |= {"/api/runs/unknown": 404, "/api/stop": 400}
         assert classmate.status == (403 if is_teachers else expected.get(path, 200)), path
         assert "Ann" not in classmate.text + stranger.text and "Ann <b>" not in teacher.text * (
             ".csv" not in path
@@ -119,10 +120,9 @@ def test_a_slow_answer_keeps_its_grade_and_holds_nobody_up(serve, tmp_path):
     served = serve("--jobs", "1")
     ann, bob = served.codes["01"], served.codes["02"]
     loops = [served.evaluate(ann, 1, f"{ENDLESS} # {n}", wait=False) for n in range(3)]
-    assert [reply.status for reply in loops] == [202, 202, 429]
-    assert "waiting" in loops[2].json["error"]
+    assert [reply.status for reply in loops] == [202, 202, 202]
     assert served.evaluate(bob, 1, "import time\ntime.sleep(0.6)\n" + RIGHT).json["score"] == 100
-    assert served.ask("/api/attempts/1", ann).status == 202
+    assert served.ask("/api/attempts/3", ann).status == 202
 
 
 def test_limits_are_stated(serve):
