@@ -72,15 +72,20 @@ def levels_with_drafts(student: StudentGrades, drafts: Mapping[str, datetime | N
     levels = []
     for level, saved_at in drafts.items():
         grade = student.marks.get(level)
-        if grade is None or grade.is_excused or (grade.has_passed and not grade.marking):
+        if grade is None or grade.is_excused or (grade.counts_as_passed and not grade.marking):
             continue
         is_counted = any(
-            override.draft_attempt and override.draft_saved_at == saved_at
+            override.draft_attempt and not _is_later(saved_at, override.draft_saved_at)
             for override in grade.adjustments
         )
         if not is_counted and (saved_at or not grade.attempt_count):
             levels.append(level)
     return sorted(levels, key=natural_sort_key)
+
+
+def _is_later(time: datetime | None, other: datetime | None) -> bool:
+    """Compare two drafts' times. One with no time was saved by an old release, and so is older."""
+    return time is not None and (other is None or time > other)
 
 
 def _name_without_number(person: Person) -> str:

@@ -1,11 +1,11 @@
 """Make attempts of what students type on the server, whether they evaluate it or only save it."""
 
 from datetime import datetime
-from functools import partial
 
 from grader.course.folders import Level
 from grader.course.level_submissions import is_untouched
 from grader.errors import UnreadableFile
+from grader.gradebook.dates import instant
 from grader.gradebook.records import SERVER_ORIGIN, Assignment, Attempt, Student
 from grader.logs import get_logger
 from grader.store import server_database
@@ -15,7 +15,7 @@ from grader.student.drafts import as_submission
 from grader.submission.normalized_hash import normalized_hash
 from grader.submission.reading import Submission
 from grader.term.course_versions import published_course
-from grader.term.last_submission import last_submission
+from grader.term.last_submission import last_attempt
 
 logger = get_logger(__name__)
 
@@ -39,8 +39,9 @@ def server_attempt(
 
 
 def count_draft(store: Store, student: Student, level_name: str) -> Attempt | None:
-    """Store a student's saved draft as an attempt, dated when it was saved, and return that.
+    """Store a student's saved draft as an attempt, and return that.
 
+    It is dated when it was saved, or when an earlier answer that it imports was, if that is later.
     Return None if there is no draft that can be read.
     """
     assignment = next(one for one in store.assignments() if level_name in one.levels)
@@ -54,14 +55,25 @@ def count_draft(store: Store, student: Student, level_name: str) -> Attempt | No
         text = drafts.read(level)
         if text is None:
             return None
+        times = [drafts.saved_at(level)]
+
+        def read_last_attempt(earlier: Level) -> Submission | None:
+            last = last_attempt(store, student, earlier)
+            if last and last.time:
+                times.append(instant(last.time, assignment.policy.tzinfo))
+            return store.attempts.submission(last.files_hash) if last else None
+
         try:
-            submission = as_submission(
-                level, text, drafts, partial(last_submission, store, student)
-            )
+            submission = as_submission(level, text, drafts, read_last_attempt)
         except UnreadableFile as error:
             logger.warning("A draft of %s could not be counted: %s", level_name, error)
             return None
-        attempt = server_attempt(assignment, level, submission, drafts.saved_at(level))
+        imported = {source.import_path for source in submission.sources[1:]}
+        for other in course.levels:
+            if other in level.used_levels or f"{other.name}.py" in imported:
+                times.append(drafts.saved_at(other))
+        newest = max(filter(None, times), default=None)
+        attempt = server_attempt(assignment, level, submission, newest)
 
     store.attempts.add_files(level_name, submission)
     store.attempts.add(attempt, student=student.id)
