@@ -80,3 +80,11 @@ def wrong_type_or_shape(label: str, actual: Wording, expected: Wording) -> Findi
         expected=expected,
     )
     return Finding(id="wrong-shape", phrase=message)
+
+
+def still_raises(function: str) -> Finding:
+    """Return the finding for a function that still has its stub's `raise`."""
+    message = phrase(
+        "`{name}` is not written yet: it still raises NotImplementedError.", name=function
+    )
+    return Finding(id="unfilled", phrase=message)

@@ -6,6 +6,7 @@ from grader.author import Limits
 from grader.diagnosis.common_findings import (
     computes_nothing,
     empty_file,
+    still_raises,
     unfilled_region,
     with_prefix,
 )
@@ -53,10 +54,13 @@ def explain_failed_tests(
 
     # A skipped test is only reported if there is nothing else to report.
     not_skipped = [outcome for outcome in public if outcome.cause != "skipped"]
-    findings: dict[tuple[str, int | None], Finding] = {}
+    findings: dict[tuple[str, object], Finding] = {}
     for outcome in not_skipped or public[:1]:
         finding = _explain_public_test(outcome, line_finder, limits)
-        findings.setdefault((finding.id, finding.line), finding)
+        # One error in another file is reached from several lines of this one.
+        frames = outcome.failure.frames if outcome.failure and finding.id == "exception" else []
+        place = (frames[-1].file, frames[-1].line) if frames else finding.line
+        findings.setdefault((finding.id, place), finding)
     return list(findings.values())[:_MAX_FINDINGS]
 
 
@@ -141,9 +145,25 @@ def _explain_public_test(outcome: TestOutcome, line_finder: LineFinder, limits: 
             )
             return Finding(id="wrong-signature", phrase=message)
 
+    unwritten = _unwritten_answer(failure, line_finder)
+    if unwritten:
+        return unwritten
     finding = _explain_error(failure, outcome.title, limits, line_finder.raising_code(failure))
     finding = naming_other_file(finding, failure, line_finder.source.file)
     return finding.at(line_finder.failure_line(failure))
+
+
+def _unwritten_answer(failure: Failure, line_finder: LineFinder) -> Finding | None:
+    """Report a region that has only its stub's `raise NotImplementedError()`."""
+    outline = line_finder.outline
+    if not failure.detail.startswith("NotImplementedError") or not failure.frames:
+        return None
+    frame = failure.frames[-1]
+    regions = [one for one in outline.regions if one.contains(frame.line)]
+    if frame.file != line_finder.source.file or not regions or outline.code_in(regions[0]):
+        return None
+    function = outline.enclosing_definition(frame.line)
+    return (still_raises(function) if function else unfilled_region(None)).at(frame.line)
 
 
 def _explain_assertion(outcome: TestOutcome, failure: Failure) -> Finding:

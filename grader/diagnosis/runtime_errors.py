@@ -270,7 +270,13 @@ def _explain_exception(cause: Cause, detail: str, raising_code: str) -> Finding:
     else:
         finding = Finding(id="exception", phrase=phrase("The code raised {detail}", detail=detail))
 
+    advice = advice_on_error(detail, raising_code)
+    return finding.followed_by(advice, gap="\n") if advice else finding
+
+
+def advice_on_error(detail: str, raising_code: str) -> Phrase | None:
+    """Return a hint for an error's text and the line that raised it, if one applies."""
     for advice in _ADVICE:
         if re.search(advice.error, detail) and re.search(advice.code, raising_code):
-            return finding.followed_by(advice.message, gap="\n")
-    return finding
+            return advice.message
+    return None

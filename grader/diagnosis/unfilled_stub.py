@@ -4,10 +4,14 @@ import ast
 import re
 from textwrap import dedent
 
-from grader.diagnosis.common_findings import computes_nothing, empty_file, unfilled_region
+from grader.diagnosis.common_findings import (
+    computes_nothing,
+    empty_file,
+    still_raises,
+    unfilled_region,
+)
 from grader.diagnosis.context import DiagnosisContext
 from grader.grading.result import Finding
-from grader.i18n import phrase
 from grader.submission.regions_and_definitions import Outline
 from grader.values import Failure, as_numbers
 
@@ -37,11 +41,7 @@ def find_unwritten_code(context: DiagnosisContext) -> list[Finding]:
     if failure and failure.cause == "syntax":
         return _find_block_without_body(outline, failure)
     if function and failure and failure.detail.startswith("NotImplementedError"):
-        message = phrase(
-            "`{name}` is not written yet: it still raises NotImplementedError.", name=function
-        )
-        line = context.line_finder.failure_line(failure)
-        return [Finding(id="unfilled", phrase=message, line=line)]
+        return [still_raises(function).at(context.line_finder.failure_line(failure))]
 
     stub = context.prepared.level.stub
     if not stub.regions_of(function):
@@ -51,7 +51,10 @@ def find_unwritten_code(context: DiagnosisContext) -> list[Finding]:
         return [unfilled_region(function).at(empty[0].first)]
     if not function:
         return []
-    if outline.has_same_definition(stub, function) or _is_placeholder(outline, function):
+    # `cost = J` computes nothing, but its error says more.
+    has_own_error = failure and context.line_finder.raising_code(failure)
+    is_placeholder = not has_own_error and _is_placeholder(outline, function)
+    if is_placeholder or outline.has_same_definition(stub, function):
         return [computes_nothing(function).at(context.line_finder.definition_line(function))]
     return []
 

@@ -159,6 +159,13 @@ def test_tests_that_are_moved_past_a_reused_variable_give_no_number(tmp_path):
         assert passed(grader, tmp_path, notebook(code("x = 1"), tests[0], code("x = 3"))) == {"one"}
 
 
+def test_an_answer_that_is_still_the_stub_is_named(course, tmp_path):
+    unwritten = "def half(n):\n    # * begin *\n    raise NotImplementedError()\n    # * end *"
+    text = filled(stub(course), RIGHT | {"half": unwritten})
+    lead = course.grade("1", write(tmp_path, {"a.ipynb": text}) / "a.ipynb").lead
+    assert (lead.id, bool(lead.line)) == ("unfilled", True)
+
+
 def test_a_test_of_the_given_data_itself_sees_the_students_change(tmp_path):
     master = notebook(
         code("prices = [5, 3]"),

@@ -55,6 +55,11 @@ def test_two_mistakes_are_both_named_at_their_lines(grade):
     assert found["missing-half"].startswith("cost = 2") and "+ alpha" in found["wrong-sign"]
 
 
+def test_a_name_with_no_value_is_not_taken_for_unwritten_code(grade):
+    lead = grade(2, fill(2, "cost = J")).lead
+    assert lead.id == "exception" and "NameError" in lead.message
+
+
 def test_an_untouched_educoder_stub_is_unfilled(grade):
     for level, regions in ((1, 1), (2, 1), (3, 1), (4, 3)):
         assert grade(level, educoder(level, *["# TODO"] * regions)).lead.id == "unfilled"
