@@ -96,17 +96,43 @@ def reference(request):
         yield outputs
 
 
-@pytest.fixture(scope="session")
-def browser():
-    executable = shutil.which("chromium") or shutil.which("chromium-browser")
+def find_browser(*names):
+    executable = next(filter(None, map(shutil.which, names)), None)
     if not executable:
         if os.environ.get("CI"):
-            pytest.fail("CI must install Chromium")
-        pytest.skip("Chromium is not on PATH")
+            pytest.fail(f"CI must install {names[0]}")
+        pytest.skip(f"{names[0]} is not on PATH")
+    return executable
+
+
+@pytest.fixture(scope="session")
+def driver():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable)
+        yield playwright
+
+
+@pytest.fixture(scope="session")
+def browser(driver):
+    """Chromium. It keeps pages for its Back button, as a student's does."""
+    return driver.chromium.launch(
+        executable_path=find_browser("chromium", "chromium-browser"),
+        ignore_default_args=["--disable-back-forward-cache"],
+    )
+
+
+@pytest.fixture(scope="session")
+def firefox(driver):
+    """The system's own Firefox, which also keeps pages for its Back button."""
+    return driver.firefox.launch(
+        channel="moz-firefox",
+        executable_path=find_browser("firefox", "firefox-esr"),
+        firefox_user_prefs={
+            "browser.sessionhistory.max_total_viewers": 5,
+            "fission.bfcacheInParent": True,
+        },
+    )
 
 
 @pytest.fixture
@@ -114,7 +140,7 @@ def page(browser):
     """An offline page. A script error, a dialog or a request fails the test."""
     context = browser.new_context(offline=True)
     page, troubles = context.new_page(), []
-    page.on("pageerror", troubles.append)
+    page.on("pageerror", lambda error: troubles.append(error))
     page.on("console", lambda message: message.type == "error" and troubles.append(message.text))
     page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
     page.on("request", lambda r: r.url.startswith("file:") or troubles.append(r.url))

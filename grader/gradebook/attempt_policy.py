@@ -202,6 +202,15 @@ def least_lateness(copies: Sequence[Attempt], policy: Policy, terms: Terms) -> L
     return min(each, key=lambda found: (bool(found.doubt), found.penalty, found.late, found.days))
 
 
+def lateness_at(time: datetime, policy: Policy, terms: Terms) -> Lateness:
+    """Return how late work is at some time. The deadline's last second counts whole."""
+    if not terms.due or instant(time, policy.tzinfo).replace(microsecond=0) <= terms.due:
+        return Lateness()
+    days = _days_started(terms.due, time, policy.tzinfo)
+    penalty = min(_MAX_PENALTY, policy.late_penalty + days * policy.daily_penalty)
+    return Lateness(late=True, days=days, penalty=penalty)
+
+
 def _lateness(attempt: Attempt, policy: Policy, terms: Terms) -> Lateness:
     """Return how late one attempt is.
 
@@ -209,11 +218,7 @@ def _lateness(attempt: Attempt, policy: Policy, terms: Terms) -> Lateness:
     and any extension excuses that flag.
     """
     if terms.due and attempt.time:
-        if not is_after(attempt, terms.due, policy):
-            return Lateness()
-        days = _days_started(terms.due, attempt.time, policy.tzinfo)
-        penalty = min(_MAX_PENALTY, policy.late_penalty + days * policy.daily_penalty)
-        return Lateness(late=True, days=days, penalty=penalty)
+        return lateness_at(attempt.time, policy, terms)
 
     if terms.due and attempt.unreadable_time and policy.has_penalty:
         doubt = phrase(

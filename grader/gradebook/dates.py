@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from contextlib import suppress
+from contextvars import ContextVar
 from datetime import datetime, timedelta, timezone, tzinfo
+from functools import cache
 from zoneinfo import available_timezones
 
 from grader.errors import GraderError
@@ -45,6 +47,9 @@ _LMS_FORMATS = [
 _IGNORED_MARKS = r"[\u0300-\u036f,]|(?<!\d)\.|\.(?!\d)"
 _TEXT_THEN_AM_PM = r"(?s)(.*?) ?([ap] ?m)?"
 
+# The zone in which times are shown, if that is not their assignment's.
+readers_zone: ContextVar[tzinfo | None] = ContextVar("readers_zone", default=None)
+
 
 def now() -> datetime:
     """Return the time. Every rule that depends on the clock reads it here."""
@@ -63,10 +68,15 @@ def instant(time: datetime, zone: tzinfo, *, latest: bool = False) -> datetime:
     return max(readings) if latest else min(readings)
 
 
+@cache
+def zone_names() -> dict[str, str]:
+    """Return the name of each time zone, by that name in lower case."""
+    return {name.casefold(): name for name in available_timezones()}
+
+
 def read_zone(typed: str) -> str:
     """Return the exact name of a time zone that was typed in any letter case, or raise."""
-    names = {name.casefold(): name for name in available_timezones()}
-    name = names.get(typed.strip().replace(" ", "_").casefold())
+    name = zone_names().get(typed.strip().replace(" ", "_").casefold())
     if name:
         return name
     raise GraderError(

@@ -22,7 +22,7 @@ from grader.gradebook.records import (
     WaitingQuestion,
     writing_hash,
 )
-from grader.grading.result import Result
+from grader.grading.result import MAX_SCORE, Result
 from grader.i18n import Wording
 
 
@@ -88,6 +88,14 @@ class LevelGrade:
         if self.summary:
             return self.summary.score
         return None if self.doubt else 0
+
+    @property
+    def counts_as_passed(self) -> bool:
+        """Whether the work that counts has passed and earns something, or the teacher says so."""
+        if self.score is not None and self.score >= MAX_SCORE:
+            return True
+        is_earning = bool(self.score) or bool(self.waiting)
+        return is_earning and self.summary is not None and self.summary.passed
 
     @property
     def summaries(self) -> dict[str, Summary]:

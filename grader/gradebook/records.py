@@ -13,6 +13,7 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct, field
 
 from grader.digests import digest
+from grader.gradebook.dates import instant, readers_zone
 from grader.gradebook.people import Person, normalize_text
 from grader.grading.result import MAX_SCORE, Result, Score, Status, round_score
 from grader.i18n import Phrase, Wording
@@ -74,8 +75,10 @@ class Policy(Struct):
         return self.weights.get(level, 1)
 
     def show(self, time: datetime, *, seconds: bool = False) -> str:
-        """Return a time as text, on the assignment's clock and with the name of its zone."""
-        zone = self.tzinfo
+        """Return a time as text, with the name of its zone: the reader's, or the assignment's."""
+        zone = readers_zone.get() or self.tzinfo
+        if not time.tzinfo and zone != self.tzinfo:
+            time = instant(time, self.tzinfo, latest=True)
         local = time.astimezone(zone) if time.tzinfo else time
         clock = local.strftime("%Y-%m-%d %H:%M:%S" if seconds else "%Y-%m-%d %H:%M")
         return f"{clock} {zone}"

@@ -145,6 +145,10 @@ class StudentGrades:
         """The student's id and name, as they are now."""
         return self.student.person
 
+    def title(self, level: str) -> Wording:
+        """Return a level's title, or its name if no title is known."""
+        return self.marks[level].assignment.titles.get(level) or level
+
     def weight(self, level: str) -> float:
         """Return how many times a level counts in the total."""
         return self.marks[level].policy.weight(level)

@@ -14,10 +14,12 @@ from grader.files import files_in
 from grader.jobs.worker import GraderConfig, grader_for
 from grader.runtime.protocol import Command, Limits, Printed, Setup
 from grader.runtime.run_messages import (
+    MAX_CELL_FAILURES,
     MAX_DESCRIPTION_CHARACTERS,
     MAX_FIGURE_BYTES,
     MAX_FIGURE_PIXELS,
     MAX_FIGURES,
+    CellFailed,
     Drawn,
     Ended,
     FigureLeftOut,
@@ -32,8 +34,8 @@ from grader.submission.source import Source
 from grader.values import Failure
 
 _EXTENSION = "grader.runtime.run_extension"
-# An honest child sends its figures, and each other kind of event once.
-_MAX_EVENTS = MAX_FIGURES + 3
+# An honest child sends its figures and its cells' errors, and each other kind of event once.
+_MAX_EVENTS = MAX_FIGURES + MAX_CELL_FAILURES + 3
 # A PNG file starts with these bytes. Its width and its height follow, in four bytes each.
 _PNG_START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 _event_decoder: msgspec.msgpack.Decoder[RunEvent] = msgspec.msgpack.Decoder(RunEvent)
@@ -54,8 +56,8 @@ class RunOutput:
     """What a run has shown. The child is not trusted, so all of it is kept within limits here."""
 
     limits: Limits = field(default_factory=Limits)
-    # The printed text and the figures, in the order in which they came.
-    parts: list[Printed | Drawn] = field(default_factory=list)
+    # The printed text, the figures and the cells' errors, in the order in which they came.
+    parts: list[Printed | Drawn | CellFailed] = field(default_factory=list)
     character_count: int = 0
     is_cut_off: bool = False
     lacks_figures: bool = False
@@ -139,6 +141,8 @@ def _collect(session: Session, request: RunRequest, output: RunOutput) -> Failur
                 return event.failure
             case Drawn():
                 output.add_figure(event)
+            case CellFailed():
+                output.parts.append(event)
             case FigureLeftOut():
                 output.lacks_figures = True
             case InputRanOut():

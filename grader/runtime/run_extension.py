@@ -4,6 +4,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable
+from itertools import count
 
 from msgspec import msgpack
 
@@ -13,7 +14,7 @@ from grader.runtime.failures import FailureClassifier
 from grader.runtime.run_case import StepRunner
 from grader.runtime.run_figures import FigureSender
 from grader.runtime.run_file import FileRunner
-from grader.runtime.run_messages import Ended, RunRequest
+from grader.runtime.run_messages import MAX_CELL_FAILURES, CellFailed, Ended, RunRequest
 from grader.runtime.run_terminal import Terminal
 from grader.values import Failure
 
@@ -32,14 +33,21 @@ def handle_command(command: bytes, runner: StepRunner, channel: Channel) -> byte
     request = msgpack.decode(command, type=RunRequest)
     terminal = Terminal(channel, request.stdin, runner.setup.limits.output_kb * 1024)
     figures = FigureSender(terminal)
-    files = FileRunner(request, after_cell=figures.show_open_figures)
+    classifier = FailureClassifier([source.file for source in request.sources])
+    failed_cells = count(1)
+
+    def report_cell_error(error: Exception) -> None:
+        if next(failed_cells) > MAX_CELL_FAILURES:
+            raise error
+        terminal.report(CellFailed(classifier.classify(error)))
+
+    files = FileRunner(request, figures.show_open_figures, report_cell_error)
 
     library_patches.redirect_reading(runner.folder, os.listdir(runner.folder))
     restore_old_numpy.on_array_as_number = None
     seeding.reseed()
     _show_runtime_warnings()
 
-    classifier = FailureClassifier([source.file for source in request.sources])
     failure = None
     for step in (files.run_as_script, _wait_for_threads, figures.show_open_figures):
         try:

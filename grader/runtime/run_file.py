@@ -1,7 +1,6 @@
-"""Run a student's file as Python or Jupyter would: from the top, up to its first error.
+"""Run a student's file from the top: a script up to its first error, or each cell of a notebook.
 
-Grading carries on past an error, and leaves statements out. A run does neither, since the student
-wants to see what their file does.
+Grading leaves statements out. A run does not, since the student wants to see what their file does.
 """
 
 import __future__
@@ -11,8 +10,8 @@ import builtins
 import os
 import sys
 from collections.abc import Callable
-from types import ModuleType
-from typing import Any
+from types import CodeType, ModuleType
+from typing import Any, NamedTuple
 
 from grader.runtime import library_patches
 from grader.runtime.notebook_cells import checker_nodes
@@ -30,10 +29,17 @@ _SHOW_VALUE = "__show_value__"
 class FileRunner:
     """Runs the files of one request. Creating it takes over this process's imports.
 
-    `after_cell` is called after each cell of the notebook that is run.
+    `after_cell` is called after each cell of the notebook that is run. `on_cell_error` is given
+    the error that ends such a cell. The next cell then runs, as it does in grading.
     """
 
-    def __init__(self, request: RunRequest, after_cell: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        request: RunRequest,
+        after_cell: Callable[[], None],
+        on_cell_error: Callable[[Exception], None],
+    ) -> None:
+        self._on_cell_error = on_cell_error
         self._file = request.file
         self._sources = {source.file: source for source in request.sources}
         self._after_cell = after_cell
@@ -76,39 +82,51 @@ class FileRunner:
         is_notebook = bool(source.cell_start_lines)
         shows_cells = is_notebook and source.file == self._file
         flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT if is_notebook else 0
-        cells, syntax_error = _parse_cells(source)
-        left_out = checker_nodes([node for _text, nodes in cells for node in nodes])
+        cells = _parse_cells(source)
+        left_out = checker_nodes([node for cell in cells for node in cell.nodes])
 
-        for text, nodes in cells:
+        for text, nodes, syntax_error in cells:
             if shows_cells and nodes and not text.rstrip().endswith(";"):
                 _show_value_of(nodes[-1])
             kept = ast.Module([node for node in nodes if node not in left_out], type_ignores=[])
-            code = compile(kept, source.file, "exec", flags, dont_inherit=True)
-            flags |= code.co_flags & __future__.annotations.compiler_flag
-
-            # A cell with a top-level `await` gives a coroutine. Any other gives None.
-            coroutine = eval(code, scope)
-            if coroutine:
-                import asyncio
-
-                asyncio.run(coroutine)
+            try:
+                if syntax_error:
+                    raise syntax_error
+                code = compile(kept, source.file, "exec", flags, dont_inherit=True)
+                flags |= code.co_flags & __future__.annotations.compiler_flag
+                _run_code(code, scope)
+            except Exception as error:
+                if not shows_cells:
+                    raise
+                self._on_cell_error(error)
             if shows_cells:
                 self._after_cell()
-        if syntax_error:
-            raise syntax_error
 
 
-def _parse_cells(source: Source) -> tuple[list[tuple[str, list[ast.stmt]]], SyntaxError | None]:
-    """Return each cell's text and statements up to the first syntax error, and that error."""
-    cells: list[tuple[str, list[ast.stmt]]] = []
+class _Cell(NamedTuple):
+    text: str
+    nodes: list[ast.stmt]
+    syntax_error: SyntaxError | None = None
+
+
+def _parse_cells(source: Source) -> list[_Cell]:
+    cells = []
     for lines_before, text in source.cell_texts():
         try:
             # The blank lines give each statement its line number in the whole source.
-            tree = ast.parse("\n" * lines_before + text, source.file)
+            cells.append(_Cell(text, ast.parse("\n" * lines_before + text, source.file).body))
         except SyntaxError as error:
-            return cells, error
-        cells.append((text, tree.body))
-    return cells, None
+            cells.append(_Cell(text, [], error))
+    return cells
+
+
+def _run_code(code: CodeType, scope: _Scope) -> None:
+    # A cell with a top-level `await` gives a coroutine. Any other gives None.
+    coroutine = eval(code, scope)
+    if coroutine:
+        import asyncio
+
+        asyncio.run(coroutine)
 
 
 def _show_value_of(node: ast.stmt) -> None:

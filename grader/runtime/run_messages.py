@@ -10,6 +10,8 @@ from grader.submission.source import Source
 from grader.values import Failure
 
 MAX_FIGURES = 10
+# The error after this many ends the run of a notebook.
+MAX_CELL_FAILURES = 50
 MAX_FIGURE_BYTES = 1 << 20
 # The most pixels that a figure may have on either side.
 MAX_FIGURE_PIXELS = 1600
@@ -41,10 +43,16 @@ class InputRanOut(Struct, tag=True):
     """A report that the code has asked for input after the last line. It is sent only once."""
 
 
+class CellFailed(Struct, tag=True):
+    """The error that ended one of a notebook's cells. The run goes on with the next."""
+
+    failure: Failure
+
+
 class Ended(Struct, tag=True):
     """The last event, with the error that ended the code, if one did."""
 
     failure: Failure | None
 
 
-RunEvent = Drawn | FigureLeftOut | InputRanOut | Ended
+RunEvent = Drawn | FigureLeftOut | InputRanOut | CellFailed | Ended

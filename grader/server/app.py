@@ -1,21 +1,22 @@
 """The Flask application: its routes, and what every request is checked for."""
 
-import time
 from functools import partial
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
 from flask import Flask, Response, abort, g, redirect, request, session
 from flask.typing import ResponseReturnValue
 
 from grader.digests import digest
-from grader.errors import LimitExceeded
 from grader.files import MB
-from grader.i18n import LANGUAGES, language, phrase
+from grader.gradebook.dates import readers_zone, zone_names
+from grader.i18n import LANGUAGES, language
 from grader.logs import get_throttled_logger
 from grader.server import (
     assignment_routes,
     attempt_routes,
     authentication,
+    history_routes,
     level_routes,
     run_routes,
     static_files,
@@ -23,6 +24,7 @@ from grader.server import (
 )
 from grader.server.error_responses import error_response
 from grader.server.listening import ListenOptions
+from grader.server.rate_limits import RateLimiter
 from grader.server.route_helpers import EDITOR_PATH, current_site, is_api_request
 from grader.server.site import Site
 from grader.server.user_keys import TEACHER
@@ -30,6 +32,7 @@ from grader.server.user_keys import TEACHER
 STUDENT_ROUTES = [
     assignment_routes.routes,
     attempt_routes.routes,
+    history_routes.routes,
     level_routes.routes,
     run_routes.routes,
 ]
@@ -43,8 +46,6 @@ _SECURITY_HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
 }
-_MAX_REQUESTS_IN_A_BURST = 300
-_REQUESTS_PER_SECOND = 20
 
 
 def create_app(site: Site, listening: ListenOptions, chosen_language: str | None) -> Flask:
@@ -64,12 +65,14 @@ def create_app(site: Site, listening: ListenOptions, chosen_language: str | None
 
     app.before_request(partial(_set_language, chosen_language, language.get()))
     app.before_request(partial(_check_origin, listening))
-    app.before_request(partial(_check_access, _RateLimiter()))
+    app.before_request(partial(_check_access, RateLimiter()))
     app.after_request(_add_headers)
     app.register_error_handler(Exception, error_response)
 
     app.add_url_rule("/", view_func=home)
     app.add_url_rule("/sign-in", view_func=authentication.sign_in, methods=["GET", "POST"])
+    app.add_url_rule("/signed-out", view_func=authentication.signed_out)
+    app.add_url_rule("/api/session", view_func=authentication.session_is_open)
     app.add_url_rule("/language", view_func=choose_language, methods=["POST"])
     app.add_url_rule("/static/<name>.js", view_func=static_files.script)
     app.add_url_rule(f"{EDITOR_PATH}/<path:name>", view_func=static_files.editor_file)
@@ -79,26 +82,6 @@ def create_app(site: Site, listening: ListenOptions, chosen_language: str | None
         app.add_url_rule("/sign-out", view_func=authentication.sign_out, methods=["POST"])
         app.register_blueprint(teacher_routes.routes, url_prefix="/teacher")
     return app
-
-
-class _RateLimiter:
-    """A token bucket for each user: a request takes a token, and tokens come back steadily."""
-
-    def __init__(self) -> None:
-        # For each user, the tokens that were left and the time at which they were counted.
-        self._buckets: dict[str, tuple[float, float]] = {}
-
-    def take(self, user: str, body_size: int) -> None:
-        """Count one request, or raise. Each MB of its body takes a second's tokens as well."""
-        tokens, counted_at = self._buckets.get(user, (_MAX_REQUESTS_IN_A_BURST, 0))
-        now = time.monotonic()
-        regained = (now - counted_at) * _REQUESTS_PER_SECOND
-        tokens = min(_MAX_REQUESTS_IN_A_BURST, tokens + regained) - 1
-        if tokens < 0:
-            raise LimitExceeded(phrase("Too many requests. Wait a moment."))
-
-        tokens -= body_size / MB * _REQUESTS_PER_SECOND
-        self._buckets[user] = (tokens, now)
 
 
 def _set_language(chosen_language: str | None, default_language: str) -> None:
@@ -116,11 +99,12 @@ def _check_origin(listening: ListenOptions) -> None:
         abort(403)
 
 
-def _check_access(rate_limiter: _RateLimiter) -> ResponseReturnValue | None:
+def _check_access(rate_limiter: RateLimiter) -> ResponseReturnValue | None:
     """Set `g.user`, and stop the request unless that user may make it.
 
     `g.term` is the state of the term that the whole request goes by.
     """
+    readers_zone.set(None)
     term = current_site().term
     term.refresh()
     g.term = term.state
@@ -132,13 +116,21 @@ def _check_access(rate_limiter: _RateLimiter) -> ResponseReturnValue | None:
     if not g.user:
         if is_api_request():
             abort(401)
-        return redirect("/sign-in")
+        return authentication.to_sign_in()
 
     is_for_teacher = request.blueprint == teacher_routes.routes.name
     if request.blueprint and is_for_teacher != (g.user == TEACHER):
         abort(403)
-    rate_limiter.take(g.user, request.content_length or 0)
+    rate_limiter.take(g.user, request.endpoint, request.content_length or 0)
+    if g.user != TEACHER:
+        readers_zone.set(_browsers_zone())
     return None
+
+
+def _browsers_zone() -> ZoneInfo | None:
+    """Return the time zone that the page's script has put in a cookie, if it is a known one."""
+    name = zone_names().get(request.cookies.get("zone", "").casefold())
+    return ZoneInfo(name) if name else None
 
 
 def _add_headers(response: Response) -> Response:

@@ -4,6 +4,7 @@ from flask import Blueprint, abort, redirect
 from flask.typing import ResponseReturnValue
 
 from grader.gradebook.attempt_policy import has_opened
+from grader.gradebook.records import DEFAULT_ASSIGNMENT_NAME
 from grader.server.route_helpers import (
     current_site,
     current_term,
@@ -48,6 +49,7 @@ def assignments() -> ResponseReturnValue:
         unopened=[one for one in everything if not has_opened(one)],
         unevaluated=unevaluated_levels(student),
         is_closed=is_closed,
+        default_name=DEFAULT_ASSIGNMENT_NAME,
     )
 
 

@@ -7,8 +7,6 @@ from flask import Blueprint, Response, abort, g, jsonify, request
 from flask.typing import ResponseReturnValue
 
 from grader.course.folders import Level
-from grader.course.level_submissions import is_untouched, missing_earlier_level
-from grader.gradebook.attempt_policy import has_opened
 from grader.gradebook.records import Attempt
 from grader.grading.result import Result
 from grader.i18n import phrase
@@ -22,22 +20,24 @@ from grader.server.route_helpers import (
     render_page,
 )
 from grader.server.student_request import (
+    attempt_text,
     current_drafts,
     current_student,
+    editor_submission,
     open_level,
+    own_attempt,
     progress_context,
+    progress_report,
     sent_editor_text,
     student_access,
 )
+from grader.store.draft_text import stub_editor_text
 from grader.store.drafts import DraftStore
 from grader.store.server_database import ServerDatabase
-from grader.student.drafts import as_submission, graded_editor_text
-from grader.submission.reading import Submission
-from grader.term.last_submission import last_submission
+from grader.student.drafts import graded_editor_text
 
 routes = Blueprint("attempts", __name__)
 
-_ATTEMPTS_IN_HISTORY = 50
 # A request for a verdict waits for it this long. From far back in the queue it waits longer, so
 # that a long queue does not bring more and more requests.
 _MIN_WAIT_SECONDS = 1
@@ -53,19 +53,16 @@ def evaluate(name: str) -> ResponseReturnValue:
     """
     site = current_site()
     level = open_level(name)
-    code = sent_editor_text(level).code
+    sent = sent_editor_text(level)
+    code = sent.code
     drafts = current_drafts()
-    submission = as_submission(level, code, drafts, _last_attempt)
-    if submission.unreadable_reason:
-        abort(422, str(submission.unreadable_reason))
-    earlier = missing_earlier_level(level, submission)
-    if earlier and not is_untouched(level, submission):
-        message = phrase(
-            "This level uses your answer to {level}. Write that answer first.", level=earlier.name
-        )
-        abort(422, str(message))
+    submission = editor_submission(level, code)
     if site.server_database:
         site.server_database.require_within_quota(g.user)
+
+    warning = sent.asks_first and student_access(level.name).risk_of_attempt(level, submission)
+    if warning:
+        return jsonify(warning=warning.text, kind=warning.kind), 409
 
     was_pasted = isinstance(drafts, DraftStore) and drafts.was_pasted(level, code)
     served = current_term().levels[level.name]
@@ -76,6 +73,8 @@ def evaluate(name: str) -> ResponseReturnValue:
         lambda: student_access(level.name, reload=True).require_may_evaluate(level),
         was_pasted=was_pasted,
     )
+    if graded_editor_text(level, submission.sources) != code:
+        drafts.versions.add_attempt_text(attempt.number, code, stub_editor_text(level))
     if isinstance(drafts, DraftStore):
         drafts.record_evaluation(level, code)
     future = site.attempts.request_verdict(served, attempt.files_hash)
@@ -103,54 +102,11 @@ def evaluate(name: str) -> ResponseReturnValue:
 def verdict(number: int) -> ResponseReturnValue:
     """Return the verdict on one of the student's attempts, or its position in the queue."""
     attempts = current_site().attempts
-    attempt = _own_attempt(number)
+    attempt = own_attempt(number)
     future = attempts.request_verdict(current_term().levels[attempt.level], attempt.files_hash)
     extra_seconds = attempts.queue.position(future) / _POSITIONS_PER_EXTRA_SECOND
     wait_seconds = min(_MAX_WAIT_SECONDS, _MIN_WAIT_SECONDS + extra_seconds)
     return _verdict_or_position(attempt, future, wait_seconds)
-
-
-@routes.get("/api/levels/<name>/attempts")
-def history(name: str) -> Response:
-    """Return a level's latest attempts, the attempt that counts, and the copies of its draft."""
-    level = open_level(name)
-    grade = student_access(level.name).grades.marks[level.name]
-
-    latest = grade.attempts[-_ATTEMPTS_IN_HISTORY:]
-    shown = []
-    for attempt in reversed(grade.attempts):
-        if attempt.files_hash and (attempt is grade.attempt or attempt in latest):
-            shown.append((attempt, grade.summaries.get(attempt.files_hash)))
-
-    copies = current_drafts().copies(level)
-    return jsonify(html=render_page("web/history.html", attempts=shown, mark=grade, copies=copies))
-
-
-@routes.get("/api/attempts/<int:number>/code")
-def attempt_code(number: int) -> Response:
-    """Return the code of one of the student's attempts, as text for the editor."""
-    attempt = _own_attempt(number)
-    submission = current_site().attempts.submission(attempt.files_hash)
-    level = current_term().levels[attempt.level].level
-    return jsonify(code=graded_editor_text(level, submission.sources))
-
-
-def _last_attempt(level: Level) -> Submission | None:
-    """Return the files of the student's last attempt at a level, in whichever assignment."""
-    with current_site().term.connections.reader as store:
-        return last_submission(store, current_student(), level)
-
-
-def _own_attempt(number: int) -> Attempt:
-    """Return the attempt with this number, if it is the student's own and has files."""
-    with current_site().term.connections.reader as store:
-        attempt = store.attempts.owned_by(current_student().id, number)
-    served = attempt and attempt.files_hash and current_term().levels.get(attempt.level)
-    if not attempt or not served or served.assignment.id != attempt.assignment:
-        abort(404)
-    if not has_opened(served.assignment):
-        abort(404)
-    return attempt
 
 
 def _has_new_version(level: str) -> bool:
@@ -206,12 +162,12 @@ def _verdict_or_position(
     result = _result_or_abort(level, future)
     grade = student_access(level.name, reload=True).grades.marks[level.name]
     progress = progress_context(level)
-    progress["attempts_left"] = student_access(level.name).attempts_left(level)
     html = render_page("web/verdict.html", result=result, attempt=attempt, mark=grade, **progress)
+    code = attempt_text(attempt)
     return jsonify(
         number=attempt.number,
         html=html,
-        levels=render_page("web/levels.html", **progress),
-        code=graded_editor_text(level, [result.source, *result.other_files]),
-        faults=editor_markers(result),
+        progress=progress_report(level),
+        code=code,
+        faults=editor_markers(result, code),
     )

@@ -1,15 +1,16 @@
 """Sign in and out, and find out who has sent a request."""
 
+import re
 from hmac import compare_digest
 from typing import Any
 
-from flask import Flask, abort, g, redirect, request, session
+from flask import Flask, abort, g, jsonify, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 
 from grader.digests import digest
 from grader.i18n import _
 from grader.logs import get_logger, get_throttled_logger
-from grader.server.route_helpers import csrf_token, current_site, render_page
+from grader.server.route_helpers import csrf_token, current_site, render_page, session_name
 from grader.server.user_keys import TEACHER
 from grader.student.workspace_store import WORKSPACE_STUDENT_KEY
 
@@ -17,7 +18,10 @@ logger = get_logger(__name__)
 stranger_logger = get_throttled_logger(f"{__name__}.strangers")
 
 # The view functions that need no sign-in.
-PUBLIC_ENDPOINTS = ("sign_in", "script", "editor_file", "choose_language")
+PUBLIC_ENDPOINTS = ("sign_in", "sign_out", "signed_out", "script", "editor_file", "choose_language")
+# The pages that signing in may lead on to.
+_STUDENTS_PAGES = re.compile(r"/(levels|assignments|feedback)(/\w+)?")
+_TEACHERS_PAGES = re.compile(r"/teacher(/[\w-]+)*/?")
 
 
 def authenticate() -> str | None:
@@ -29,12 +33,21 @@ def authenticate() -> str | None:
     if "token" in request.args and not current_site().codes:
         _sign_in_with(request.args["token"])
     user = _signed_in_user()
+    # The page sets this cookie, so that signing out works even if the server is not reached then.
+    if user and current_site().codes and request.cookies.get("signed-out") == session_name():
+        _end_session(user)
+        user = None
 
-    may_change_state = request.method not in ("GET", "HEAD")
-    if may_change_state and (user or request.endpoint in PUBLIC_ENDPOINTS):
-        sent = request.headers.get("X-CSRF-Token") or request.form.get("csrf", "")
-        if not _is_same_secret(sent, csrf_token()):
-            abort(403, _("This page has expired. Reload it."))
+    # A page's script sends the token of the session that it was opened in.
+    page_token = request.headers.get("X-CSRF-Token")
+    if page_token is not None and request.endpoint not in PUBLIC_ENDPOINTS:
+        return user if _is_same_secret(page_token, csrf_token()) else None
+
+    # Signing out must work from any page, however old. Another site's form is refused by origin.
+    needs_token = request.method not in ("GET", "HEAD") and request.endpoint != "sign_out"
+    needs_token = needs_token and (bool(user) or request.endpoint in PUBLIC_ENDPOINTS)
+    if needs_token and not _is_same_secret(request.form.get("csrf", ""), csrf_token()):
+        abort(403, _("This page has expired. Reload it."))
     return user
 
 
@@ -47,20 +60,45 @@ def user_from_headers(app: Flask, environ: dict[str, Any]) -> str | None:
 def sign_in() -> ResponseReturnValue:
     """Show the sign-in form, or sign in with the code that was typed into it."""
     if request.method != "POST":
-        return render_page("web/sign-in.html", refused=False)
-    if _sign_in_with(request.form.get("code", "")):
-        return redirect("/", 303)
-    return render_page("web/sign-in.html", refused=True), 401
+        return render_page("web/sign-in.html", refused=False, wanted=request.args.get("next", ""))
+    wanted = request.form.get("next", "")
+    if not _sign_in_with(request.form.get("code", "")):
+        return render_page("web/sign-in.html", refused=True, wanted=wanted), 401
+
+    own_pages = _TEACHERS_PAGES if session["who"] == TEACHER else _STUDENTS_PAGES
+    return redirect(wanted if own_pages.fullmatch(wanted) else "/", 303)
+
+
+def to_sign_in() -> ResponseReturnValue:
+    """Redirect to the sign-in form, which then leads on to the page that was asked for."""
+    if request.method != "GET" or request.path == "/":
+        return redirect("/sign-in")
+    return redirect(url_for("sign_in", next=request.path))
 
 
 def sign_out() -> ResponseReturnValue:
-    """End this browser's session."""
+    """End this browser's session, if it has one."""
+    _end_session(g.user)
+    return redirect("/sign-in", 303)
+
+
+def _end_session(user: str | None) -> None:
     codes = current_site().codes
-    assert codes, "Only a class has this route."
+    assert codes, "Only a class has sessions."
     codes.sessions.end(session.get("token", ""))
     session.clear()
-    logger.info("Signed out: %s", current_site().term.name_in_log(g.user))
-    return redirect("/sign-in", 303)
+    if user:
+        logger.info("Signed out: %s", current_site().term.name_in_log(user))
+
+
+def signed_out() -> str:
+    """Show the empty page that takes the place of one whose session has ended."""
+    return render_page("web/signed-out.html", who=None, session_name=None)
+
+
+def session_is_open() -> ResponseReturnValue:
+    """Answer a page that asks about its session. If that has ended, the request is refused."""
+    return jsonify(open=True)
 
 
 def _sign_in_with(sign_in_code: str) -> bool:

@@ -6,22 +6,23 @@ from grader.grading.result import Finding, Result
 from grader.submission.notebook_as_text import line_in_text
 
 
-def editor_markers(result: Result) -> list[dict[str, object]]:
+def editor_markers(result: Result, text: str) -> list[dict[str, object]]:
     """Return the file, the line and the message of each place that the editor underlines.
 
-    `finding` is the position of the place's finding, among those that are not notes.
+    `text` is the editor's text of the result's files. `finding` is the position of the place's
+    finding, among those that are not notes.
     """
     markers = []
     findings = [finding for finding in result.findings if not finding.note]
     for position, finding in enumerate(findings):
-        for file, line in _places(result, finding):
+        for file, line in _places(result, finding, text):
             markers.append(
                 {"finding": position, "file": file, "line": line, "message": finding.message}
             )
     return markers
 
 
-def _places(result: Result, finding: Finding) -> list[tuple[str, int]]:
+def _places(result: Result, finding: Finding, text: str) -> list[tuple[str, int]]:
     """Return the places of a finding, the one where it arose first.
 
     A finding's own line is always in the main file. Its message names a line of any other file.
@@ -32,5 +33,5 @@ def _places(result: Result, finding: Finding) -> list[tuple[str, int]]:
         if named:
             places.append((source.file, int(named[1])))
     if finding.line:
-        places.append((result.source.file, line_in_text(result.source, finding.line)))
+        places.append((result.source.file, line_in_text(result.source, finding.line, text)))
     return places

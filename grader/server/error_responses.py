@@ -11,11 +11,11 @@ from grader.i18n import _
 from grader.logs import get_logger, get_throttled_logger
 from grader.render.console import warn
 from grader.server.route_helpers import (
-    MAX_CODE_KB,
     current_site,
     grader_failed_message,
     is_api_request,
     render_page,
+    too_large_message,
 )
 
 logger = get_logger(__name__)
@@ -43,7 +43,9 @@ def error_response(error: Exception) -> ResponseReturnValue:
 
     if is_api_request():
         return jsonify(error=message), status
-    return render_page("web/refused.html", message=message), status
+    # A request may be refused before its user is known.
+    unknown = {} if g.get("user") else {"session_name": None}
+    return render_page("web/refused.html", message=message, **unknown), status
 
 
 def _http_error_message(error: HTTPException, status: int) -> str:
@@ -56,10 +58,7 @@ def _http_error_message(error: HTTPException, status: int) -> str:
         401: _("That code is not known. Sign in again."),
         403: _("This is not open to you."),
         404: _("There is no such page."),
-        413: _(
-            "That is too large: code may be {size} KB, and a notebook with its outputs 25 MB.",
-            size=MAX_CODE_KB,
-        ),
+        413: too_large_message(),
     }
     return usual_messages.get(status, error.name)
 

@@ -1,5 +1,6 @@
 """A level's page, and the API for its draft and its hints."""
 
+import hmac
 from functools import lru_cache
 from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -11,27 +12,28 @@ from markupsafe import Markup
 from grader.course.folders import Level
 from grader.digests import digest
 from grader.errors import UnreadableFile
-from grader.i18n import phrase
+from grader.i18n import phrase, verbatim
 from grader.lms.match_level_files import Fit, LevelFiles
 from grader.render.task_markdown import task_as_html
+from grader.server.notebook_markdown import LevelNotebook
 from grader.server.route_helpers import (
     EDITOR_PATH,
     current_site,
     render_page,
-    unevaluated_levels,
+    too_large_message,
 )
-from grader.server.student_access import is_closed
 from grader.server.student_request import (
     current_drafts,
     open_level,
     progress_context,
+    progress_report,
     require_small,
     sent_editor_text,
     student_access,
 )
 from grader.server.uploaded_zip import files_in_zip
-from grader.store.draft_text import join_files, split_files
-from grader.student.drafts import editor_text, stub_editor_text
+from grader.store.draft_text import join_files, split_files, stub_editor_text
+from grader.student.drafts import editor_text
 from grader.submission import notebook_as_text
 from grader.submission.reading import SIZE_LIMITS
 from grader.submission.regions_and_definitions import Outline
@@ -44,41 +46,58 @@ def level_page(name: str) -> str:
     """Show a level's task beside the editor."""
     site = current_site()
     level = open_level(name)
-    student = student_access(level.name).grades
-    grade = student.marks[level.name]
-    last = next((attempt for attempt in reversed(grade.attempts) if attempt.files_hash), None)
-    progress = progress_context(level)
+    draft = _draft(level)
+    notebook = LevelNotebook.of(level)
     # The page's script reads this.
     state = {
-        **_draft(level),
+        **draft,
         "level": level.name,
+        "title": str(verbatim(level.title)),
         "stub": stub_editor_text(level),
         "paths": list(level.stub_files),
+        "textCells": notebook.text_cells,
         "owner": digest(site.secret, g.user)[:12],
-        "last": last.number if last else None,
+        # What the browser keeps for this student is encrypted with this.
+        "key": hmac.new(site.secret.encode(), f"drafts of {g.user}".encode(), "sha256").hexdigest(),
         "editor": EDITOR_PATH,
         "alone": not site.codes,
-        "grading": student_access(level.name).is_grading,
+        "maxUpload": max(SIZE_LIMITS.values()),
+        "progress": progress_report(level),
     }
     return render_page(
         "web/level.html",
-        row=student,
-        mark=grade,
+        row=student_access(level.name).grades,
         task=_markdown_as_html(level.task),
+        is_task_in_notebook=notebook.has_the_task,
         state=state,
-        is_closed=is_closed,
-        unevaluated=unevaluated_levels(student),
-        **progress,
+        too_large=too_large_message(),
+        **progress_context(level),
         **_hints_context(level),
     )
 
 
 @routes.get("/api/levels/<name>/progress")
-def level_row(name: str) -> Response:
-    """Return the row of levels, and whether any of a workspace's files is still being graded."""
+def progress(name: str) -> Response:
+    """Return the parts of the page that show the student's grades and deadlines.
+
+    A workspace's files that have changed are graded only if the query has `grade`.
+    """
     level = open_level(name)
-    html = render_page("web/levels.html", **progress_context(level))
-    return jsonify(levels=html, grading=student_access(level.name).is_grading)
+    student_access(level.name).grades_files = "grade" in request.args
+    return jsonify(progress_report(level))
+
+
+@routes.get("/api/levels/<name>/stub")
+def stub(name: str) -> Response:
+    """Return the level's stub as it is now. The teacher may have changed it."""
+    return jsonify(code=stub_editor_text(open_level(name)))
+
+
+@routes.post("/api/levels/<name>/typeset")
+def typeset(name: str) -> Response:
+    """Return the HTML of the text cells in a notebook's text form, by their texts."""
+    level = open_level(name)
+    return jsonify(cells=LevelNotebook.of(level).typeset(sent_editor_text(level).code))
 
 
 @routes.post("/api/levels/<name>/hints")
@@ -97,28 +116,24 @@ def read_draft(name: str) -> Response:
 
 @routes.put("/api/levels/<name>/draft")
 def save_draft(name: str) -> ResponseReturnValue:
-    """Save a draft. If the saved one has changed since the page saw it, return that instead."""
+    """Save a draft. If the saved one has changed since the page saw it, return that instead.
+
+    A text that does not become the draft, for that reason or after the close, is still a version.
+    """
     level = open_level(name)
-    student_access(level.name).require_not_closed(level)
     sent = sent_editor_text(level)
+    drafts = current_drafts()
+    closed = student_access(level.name).closed_message(level)
     with current_site().draft_locks[g.user]:
         saved = _draft(level)
-        changed_elsewhere = saved["version"] not in ("", sent.base)
-        if changed_elsewhere and saved["code"] != sent.code:
-            return jsonify(saved), 409
-        current_drafts().write(level, sent.code)
-        return jsonify(version=_draft(level)["version"])
-
-
-@routes.post("/api/levels/<name>/copies")
-def keep_copy(name: str) -> Response:
-    """Keep a copy of text that is about to be replaced, unless it is the stub or the last copy."""
-    level = open_level(name)
-    code = sent_editor_text(level).code
-    drafts = current_drafts()
-    if code.strip() and code != stub_editor_text(level) and code not in drafts.copies(level)[:1]:
-        drafts.keep_copy(level, code)
-    return jsonify(kept=True)
+        changed_elsewhere = saved["version"] not in ("", sent.base) and saved["code"] != sent.code
+        if not closed and not changed_elsewhere:
+            drafts.write(level, sent.code)
+            return jsonify(version=_draft(level)["version"])
+        drafts.versions.add(level.name, sent.code, stub_editor_text(level), "kept")
+    if closed:
+        return jsonify(error=closed, kept=True), 403
+    return jsonify(saved | {"kept": True}), 409
 
 
 @routes.post("/api/levels/<name>/upload")

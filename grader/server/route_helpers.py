@@ -6,6 +6,7 @@ from flask import current_app, g, request, session
 from rocher.version import __version__
 from werkzeug.exceptions import NotFound
 
+from grader.digests import digest
 from grader.gradebook.records import Attempt
 from grader.gradebook.student_grades import StudentGrades
 from grader.gradebook.warnings import levels_with_drafts
@@ -43,10 +44,17 @@ def csrf_token() -> str:
     return str(session["csrf"])
 
 
+def session_name() -> str:
+    """Return a name for this browser's session. Unlike its token, the name is no secret."""
+    return digest(csrf_token())[:16]
+
+
 def render_page(template: str, **context: object) -> str:
     """Render a template with `context` and the variables that every served page has."""
     site = current_site()
     common = {"site": site, "who": g.get("user"), "csrf": csrf_token(), "live": True}
+    # The other pages in this browser go blank unless they have this name too.
+    common["session_name"] = session_name() if g.get("user") else ""
     return site.pages.render(template, **(common | context))
 
 
@@ -72,4 +80,12 @@ def grader_failed_message() -> str:
     return _(
         "The grader failed. That is no fault of yours, and costs you "
         "nothing. Try again, and tell your teacher if it goes on."
+    )
+
+
+def too_large_message() -> str:
+    """Return what a user is told of a file or a text that is over the limit."""
+    return _(
+        "That is too large: code may be {size} KB, and a notebook with its outputs 25 MB.",
+        size=MAX_CODE_KB,
     )

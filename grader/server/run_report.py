@@ -4,12 +4,13 @@ from base64 import b64encode
 from typing import NamedTuple
 
 from grader.course.folders import Level
+from grader.diagnosis.runtime_errors import advice_on_error, explain_failure
 from grader.i18n import _
 from grader.jobs.run_job import RunOutput
 from grader.runtime.protocol import Printed
-from grader.runtime.run_messages import MAX_FIGURES, Drawn
+from grader.runtime.run_messages import MAX_FIGURES, CellFailed, Drawn
 from grader.server.run_service import Run
-from grader.submission.notebook_as_text import _split_cells
+from grader.submission.notebook_as_text import line_in_text
 from grader.submission.source import Source
 from grader.values import Failure, Frame
 
@@ -35,36 +36,50 @@ class ShownFrame(NamedTuple):
     code: str
 
 
+class Traceback(NamedTuple):
+    """An error: its frames, the last line of Python's own traceback, and plain sentences on it."""
+
+    frames: list[ShownFrame]
+    error: str
+    explanations: list[str]
+
+
 def run_report(level: Level, run: Run) -> dict[str, object]:
     """Return the template's variables for a run that has ended."""
     output = run.queued.result()
     was_stopped = run.queued.was_stopped
-    failure = None if was_stopped else output.failure
+    blocks = _blocks(level, run, output)
+    if output.failure and not was_stopped:
+        blocks.append(_traceback(level, run, output, output.failure))
     return {
-        "blocks": _blocks(output),
+        "blocks": blocks,
         "has_printed": output.character_count > 0,
         "was_stopped": was_stopped,
-        "has_failed": failure is not None,
-        "frames": _frames(level, run, failure) if failure else [],
-        "error": _error_line(failure) if failure else "",
-        "explanations": _explanations(output, failure) if failure else [],
         "notes": _notes(output),
     }
 
 
-def _blocks(output: RunOutput) -> list[list[Printed] | Picture]:
-    """Return the figures, and the pieces of text that come between them."""
-    blocks: list[list[Printed] | Picture] = []
+def _blocks(level: Level, run: Run, output: RunOutput) -> list[list[Printed] | Picture | Traceback]:
+    """Return the figures and the cells' errors, and the pieces of text that come between them."""
+    blocks: list[list[Printed] | Picture | Traceback] = []
     figure_count = 0
     for part in output.parts:
         if isinstance(part, Drawn):
             figure_count += 1
             blocks.append(_picture(part, figure_count))
+        elif isinstance(part, CellFailed):
+            blocks.append(_traceback(level, run, output, part.failure))
         elif blocks and isinstance(blocks[-1], list):
             blocks[-1].append(part)
         else:
             blocks.append([part])
     return blocks
+
+
+def _traceback(level: Level, run: Run, output: RunOutput, failure: Failure) -> Traceback:
+    frames = _frames(level, run, failure)
+    explanations = _explanations(output, failure, frames[-1].code if frames else "")
+    return Traceback(frames, _error_line(failure), explanations)
 
 
 def _picture(figure: Drawn, number: int) -> Picture:
@@ -103,25 +118,10 @@ def _frames(level: Level, run: Run, failure: Failure) -> list[ShownFrame]:
             continue
         editor_line = 0
         if source.file in files_in_editor:
-            editor_line = _editor_line(source, frame.line, run.editor_text)
+            editor_line = line_in_text(source, frame.line, run.editor_text)
         names_file = bool(level.stub_files) or not editor_line
         frames.append(_shown_frame(source, frame, editor_line, names_file=names_file))
     return frames
-
-
-def _editor_line(source: Source, line: int, editor_text: str) -> int:
-    """Return where a source's line is in the text that was sent.
-
-    `line_in_text` would be wrong wherever that text has other blank lines between its cells.
-    """
-    location = source.cell_of(line)
-    if not location:
-        return line
-    cell_number, line_in_cell = location
-    cells = _split_cells(editor_text)
-    if cell_number > len(cells):
-        return line
-    return cells[cell_number - 1].lines_before + line_in_cell
 
 
 def _shown_frame(source: Source, frame: Frame, editor_line: int, *, names_file: bool) -> ShownFrame:
@@ -152,7 +152,7 @@ def _error_line(failure: Failure) -> str:
     return ""
 
 
-def _explanations(output: RunOutput, failure: Failure) -> list[str]:
+def _explanations(output: RunOutput, failure: Failure, code: str) -> list[str]:
     """Return plain sentences on why a run ended, where Python's own error is not enough."""
     sentences = []
     # A loop that asks again after each error never ends, once the input has run out.
@@ -164,40 +164,19 @@ def _explanations(output: RunOutput, failure: Failure) -> list[str]:
                 "for each `input()`, and run it again."
             )
         )
-    sentence = _explain_cause(output, failure)
+    sentence = _explain_cause(output, failure, code)
     if sentence:
         sentences.append(sentence)
     return sentences
 
 
-def _explain_cause(output: RunOutput, failure: Failure) -> str:
-    limits = output.limits
+def _explain_cause(output: RunOutput, failure: Failure, code: str) -> str:
     detail = failure.detail[:_MAX_DETAIL_CHARACTERS]
     match failure.cause:
-        case "timeout":
-            return _(
-                "The code used up its {seconds} s of CPU time. Look for a loop that never ends.",
-                seconds=f"{limits.cpu_seconds:g}",
-            )
-        case "asleep":
-            return _(
-                "The code was stopped after {seconds} s, mostly spent sleeping or waiting.",
-                seconds=f"{2 * limits.cpu_seconds:g}",
-            )
-        case "memory":
-            return _(
-                "The code needed more than {size} MB of memory. Look for an array or "
-                "a list that grows far too large.",
-                size=limits.memory_mb,
-            )
-        case "blocked" | "library-blocked":
-            return _(
-                "The code tried something that is blocked here ({detail}). It may "
-                "not use the network, start or signal a process, or touch files "
-                "outside its own folder, which holds {size} MB.",
-                detail=detail,
-                size=limits.disk_mb,
-            )
+        case "timeout" | "asleep" | "memory" | "blocked" | "library-blocked" | "syntax":
+            return explain_failure(failure, output.limits, raising_code=code).message
+        case "exception":
+            return str(advice_on_error(detail, code) or "")
         case "exit":
             return _("The code ended with exit status {status}.", status=detail)
         case "crash":

@@ -7,23 +7,22 @@ import msgspec
 from flask import Blueprint, Response, abort, jsonify, request
 from flask.typing import ResponseReturnValue
 
-from grader.course.folders import Level
-from grader.course.level_submissions import missing_earlier_level
 from grader.i18n import _
 from grader.jobs.run_job import RunJob
 from grader.server.route_helpers import current_site, current_term, render_page
 from grader.server.run_report import run_report
 from grader.server.run_service import Run
 from grader.server.student_request import (
+    attempt_text,
     current_drafts,
     current_student,
+    editor_submission,
     open_level,
+    own_attempt,
     require_small,
     sent_editor_text,
 )
-from grader.student.drafts import as_submission
-from grader.submission.reading import Submission
-from grader.term.last_submission import last_submission
+from grader.store.drafts import DraftStore
 
 routes = Blueprint("runs", __name__)
 
@@ -56,7 +55,7 @@ def start_run(name: str) -> ResponseReturnValue:
     options = _sent(_RunOptions)
     require_small(options.stdin)
 
-    submission = _runnable_submission(level, code)
+    submission = editor_submission(level, code)
     file = submission.main.file
     if level.stub_files and options.file:
         if options.file not in level.stub_files:
@@ -85,11 +84,12 @@ def stop() -> Response:
     if sent.attempt is None or sent.run is not None:
         abort(400)
 
-    with site.term.connections.reader as store:
-        attempt = store.attempts.owned_by(student.id, sent.attempt)
-    if not attempt:
-        abort(404)
-    return jsonify(stopped=site.attempts.stop(student.id, attempt))
+    attempt = own_attempt(sent.attempt)
+    is_stopped = site.attempts.stop(student.id, attempt)
+    drafts = current_drafts()
+    if is_stopped and isinstance(drafts, DraftStore):
+        drafts.forget_evaluation(attempt.level, attempt_text(attempt))
+    return jsonify(stopped=is_stopped)
 
 
 def _sent(body_type: type[_Body]) -> _Body:
@@ -98,25 +98,6 @@ def _sent(body_type: type[_Body]) -> _Body:
         return msgspec.json.decode(request.get_data(), type=body_type)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         abort(400)
-
-
-def _runnable_submission(level: Level, code: str) -> Submission:
-    """Return the editor's text as a submission. Refuse the request if that cannot be run."""
-
-    def last_attempt(earlier: Level) -> Submission | None:
-        with current_site().term.connections.reader as store:
-            return last_submission(store, current_student(), earlier)
-
-    submission = as_submission(level, code, current_drafts(), last_attempt)
-    if submission.unreadable_reason:
-        abort(422, str(submission.unreadable_reason))
-    missing = missing_earlier_level(level, submission)
-    if missing:
-        message = _(
-            "This level uses your answer to {level}. Write that answer first.", level=missing.name
-        )
-        abort(422, message)
-    return submission
 
 
 def _own_run(run_id: str) -> Run:

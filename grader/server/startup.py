@@ -26,6 +26,7 @@ from grader.server.shared_store import open_connections
 from grader.server.sign_in_codes import SignInCodes
 from grader.server.site import Site
 from grader.store.database import STORE_FILE, open_store
+from grader.store.draft_versions import DraftVersions
 from grader.store.drafts import DraftStore
 from grader.store.locks import exclusive_lock, is_locked
 from grader.store.private_files import make_private
@@ -155,7 +156,8 @@ def open_workspace_site(
         prepare_workspace_store(store, grader)
         grader.close()  # The workers have processes of their own.
         term = ServedTerm(stack.enter_context(open_connections(store)), grader, has_overrides=False)
-        drafts = FileDrafts(workspace.root)
+        database = stack.enter_context(open_server_database(workspace.store_folder))
+        drafts = FileDrafts(workspace.root, DraftVersions(database, WORKSPACE_STUDENT_KEY))
         site = Site(
             term=term,
             attempts=AttemptService(term, queue, is_workspace=True),

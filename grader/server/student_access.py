@@ -3,7 +3,7 @@
 import time
 from concurrent.futures import wait
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from flask import abort
 
@@ -11,12 +11,12 @@ from grader.course.folders import Level
 from grader.course.level_submissions import is_untouched
 from grader.errors import UnreadableFile
 from grader.gradebook import dates
-from grader.gradebook.attempt_policy import has_opened
+from grader.gradebook.attempt_policy import Lateness, has_opened, lateness_at
 from grader.gradebook.level_grade import LevelGrade
-from grader.gradebook.records import Student, Summary
+from grader.gradebook.records import Attempt, Student, Summary
 from grader.gradebook.student_grades import StudentGrades
 from grader.grading.result import MAX_SCORE
-from grader.i18n import _
+from grader.i18n import _, verbatim
 from grader.server.served_term import ServedLevel
 from grader.server.site import Site
 from grader.student.drafts import as_submission
@@ -33,17 +33,6 @@ def is_closed(grade: LevelGrade) -> bool:
     return bool(grade.terms.closes and dates.now().replace(microsecond=0) > grade.terms.closes)
 
 
-def attempts_left(grade: LevelGrade, stopped_count: int = 0) -> int | None:
-    """Return how many more attempts the server takes on a level, or None if there is no limit.
-
-    Stopped attempts are in no grade. But they are used, or their timing would give free tries.
-    """
-    if grade.terms.max_attempts is None:
-        return None
-    used = stopped_count + sum(attempt.is_from_server for attempt in grade.attempts)
-    return max(0, grade.terms.max_attempts - used)
-
-
 class Standing(NamedTuple):
     """A student's progress on one level. `score` is None if they have not tried it."""
 
@@ -53,6 +42,15 @@ class Standing(NamedTuple):
     is_open: bool
     # Some questions wait for the teacher, and `score` is the automatic part.
     waits: bool = False
+    # How late the attempt that counts is.
+    lateness: Lateness = Lateness()
+
+
+class Risk(NamedTuple):
+    """A warning that an attempt could lower the grade. A student may dismiss a whole `kind`."""
+
+    kind: Literal["latest", "late"]
+    text: str
 
 
 class StudentAccess:
@@ -63,6 +61,8 @@ class StudentAccess:
         self._student = student
         self._levels = levels
         self.assignment = levels[0].assignment
+        # Whether `standings` has a workspace's changed files graded.
+        self.grades_files = True
         # Whether `standings` lacks the score of a workspace's file that is being graded.
         self.is_grading = False
         self._wait_until = time.monotonic() + _GRADING_WAIT_SECONDS
@@ -80,26 +80,69 @@ class StudentAccess:
         if policy.opens and not has_opened(self.assignment):
             abort(403, _("It opens at {time}.", time=policy.show(policy.opens)))
         if policy.in_order and level.name not in self._reached_levels:
-            abort(403, _("Pass the levels before this one first."))
+            abort(403, self.how_to_open)
 
-    def require_not_closed(self, level: Level) -> None:
-        """Refuse the request if the level has closed for this student."""
+    @property
+    def how_to_open(self) -> str:
+        """What a student is told of a locked level. It is empty if levels are never locked."""
+        if not self.assignment.policy.in_order:
+            return ""
+        titles = {served.level.name: served.level.title for served in self._levels}
+        title = verbatim(titles[self._reached_levels[-1]])
+        return _("That level is locked. Levels open in order: pass “{title}” first.", title=title)
+
+    def closed_message(self, level: Level) -> str:
+        """Return when a level closed for this student, or an empty text if it has not."""
         policy = self.assignment.policy
         if not policy.closes:
-            return
+            return ""
         grade = self.grades.marks[level.name]
-        if grade.terms.closes and is_closed(grade):
-            abort(403, _("This level closed at {time}.", time=policy.show(grade.terms.closes)))
+        if not grade.terms.closes or not is_closed(grade):
+            return ""
+        return _("This level closed at {time}.", time=policy.show(grade.terms.closes))
+
+    def risk_of_attempt(self, level: Level, submission: Submission) -> Risk | None:
+        """Return a warning if an attempt with these files could lower the student's grade."""
+        grade = self.require_may_evaluate(level)
+        score = grade.computed if grade.waiting else grade.score
+        is_set_by_teacher = any(override.score is not None for override in grade.adjustments)
+        if not self._site.codes or grade.policy.keep != "latest" or is_set_by_teacher:
+            return None
+        if not score or not grade.attempt or grade.attempt.files_hash == submission.fingerprint:
+            return None
+
+        text = _(
+            "Your latest attempt counts, even if it earns less. Your grade for this level is now "
+            "{score}.",
+            score=score,
+        )
+        lateness = lateness_at(dates.now(), grade.policy, grade.terms)
+        if not lateness.penalty:
+            return Risk("latest", text)
+        cost = _("New code is now late, and loses {share}%.", share=f"{lateness.penalty:g}")
+        return Risk("late", f"{text} {cost}")
+
+    def stopped_attempts(self, level: Level) -> list[Attempt]:
+        """Return the student's attempts at a level that were stopped, and so are in no grade."""
+        with self._site.term.connections.reader as store:
+            return store.attempts.stopped(self._student.id, self.assignment.id, level.name)
 
     def attempts_left(self, level: Level) -> int | None:
-        """Return how many more attempts the student may make, or None if there is no limit."""
-        with self._site.term.connections.reader as store:
-            stopped = store.attempts.stopped(self._student.id, self.assignment.id, level.name)
-        return attempts_left(self.grades.marks[level.name], len(stopped))
+        """Return how many more attempts the student may make, or None if there is no limit.
+
+        A stopped attempt is used too, or its timing would give a free try.
+        """
+        grade = self.grades.marks[level.name]
+        if grade.terms.max_attempts is None:
+            return None
+        used = sum(attempt.is_from_server for attempt in grade.attempts)
+        return max(0, grade.terms.max_attempts - used - len(self.stopped_attempts(level)))
 
     def require_may_evaluate(self, level: Level) -> LevelGrade:
         """Refuse the request unless the student may make an attempt. Return their grade so far."""
-        self.require_not_closed(level)
+        closed = self.closed_message(level)
+        if closed:
+            abort(403, closed)
         grade = self.grades.marks[level.name]
         if self.attempts_left(level) == 0:
             count = grade.terms.max_attempts
@@ -124,9 +167,10 @@ class StudentAccess:
             standing = Standing(
                 level=served.level,
                 score=self._grade_as_shown(name),
-                passed=self._has_passed(name),
+                passed=self.grades.marks[name].counts_as_passed,
                 is_open=not self.assignment.policy.in_order or name in self._reached_levels,
                 waits=bool(self.grades.marks[name].waiting),
+                lateness=self.grades.marks[name].lateness,
             )
             standings.append(standing)
         return standings
@@ -139,7 +183,7 @@ class StudentAccess:
         return _UNKNOWN if score is None else score
 
     def _has_passed(self, level: str) -> bool:
-        """Say whether the student has passed a level, on time or late."""
+        """Say whether the student has ever passed a level, on time or late."""
         grade = self.grades.marks[level]
         return grade.has_passed or (grade.score or 0) >= MAX_SCORE
 
@@ -171,7 +215,7 @@ class StudentAccess:
         """Return the summary of a workspace's files. They are graded if nothing has done so yet."""
         with self._site.term.connections.reader as store:
             summary = store.results.summary(served.version, submission.fingerprint)
-        if summary:
+        if summary or not self.grades_files:
             return summary
         future = self._site.attempts.grade_without_attempt(served, submission)
         if wait([future], max(0, self._wait_until - time.monotonic())).done:

@@ -4,17 +4,25 @@ import msgspec
 from flask import abort, g, request
 
 from grader.course.folders import Level
-from grader.gradebook.records import Student
-from grader.i18n import _
+from grader.course.level_submissions import is_untouched, missing_earlier_level
+from grader.digests import digest
+from grader.gradebook import dates
+from grader.gradebook.attempt_policy import has_opened, lateness_at
+from grader.gradebook.records import Attempt, Student
+from grader.i18n import _, verbatim
 from grader.server.route_helpers import (
     MAX_CODE_KB,
     current_site,
     current_term,
+    render_page,
+    unevaluated_levels,
 )
-from grader.server.student_access import StudentAccess, attempts_left
-from grader.store.draft_text import join_files, split_files
-from grader.student.drafts import Drafts
+from grader.server.student_access import StudentAccess, is_closed
+from grader.store.draft_text import join_files, split_files, stub_editor_text
+from grader.student.drafts import Drafts, as_submission, graded_editor_text
 from grader.submission.level_names import level_named
+from grader.submission.reading import Submission
+from grader.term.last_submission import last_submission
 
 
 class EditorText(msgspec.Struct):
@@ -23,6 +31,8 @@ class EditorText(msgspec.Struct):
     code: str
     # The version of the draft that this one was typed over.
     base: str = ""
+    # Whether an attempt that could lower the grade is to get a warning, and not to be made.
+    asks_first: bool = False
 
 
 class _Files(msgspec.Struct):
@@ -61,6 +71,30 @@ def open_level(name: str) -> Level:
     return served.level
 
 
+def own_attempt(number: int) -> Attempt:
+    """Return the attempt with this number, if it is the student's own and has files."""
+    with current_site().term.connections.reader as store:
+        attempt = store.attempts.owned_by(current_student().id, number)
+    served = attempt and attempt.files_hash and current_term().levels.get(attempt.level)
+    if not attempt or not served or served.assignment.id != attempt.assignment:
+        abort(404)
+    if not has_opened(served.assignment):
+        abort(404)
+    return attempt
+
+
+def attempt_text(attempt: Attempt) -> str:
+    """Return the editor's text for one of the student's attempts, exactly as it was typed.
+
+    For a notebook that did not come from the editor, only the cells as they were run are known.
+    """
+    text = current_drafts().versions.attempt_text(attempt.number)
+    if text is not None:
+        return text
+    submission = current_site().attempts.submission(attempt.files_hash)
+    return graded_editor_text(current_term().levels[attempt.level].level, submission.sources)
+
+
 def sent_editor_text(level: Level) -> EditorText:
     """Return the request's body. Refuse the request if that is malformed or too large."""
     try:
@@ -86,6 +120,27 @@ def _sent_files(level: Level) -> EditorText | None:
     return EditorText(join_files(files))
 
 
+def editor_submission(level: Level, code: str) -> Submission:
+    """Return the editor's text as a submission. Refuse the request if that cannot be run."""
+    submission = as_submission(level, code, current_drafts(), _last_attempt)
+    if submission.unreadable_reason:
+        abort(422, str(submission.unreadable_reason))
+    earlier = missing_earlier_level(level, submission)
+    if earlier and not is_untouched(level, submission):
+        message = _(
+            "This level uses your answer to {level}. Write that answer first.",
+            level=verbatim(earlier.title),
+        )
+        abort(422, message)
+    return submission
+
+
+def _last_attempt(level: Level) -> Submission | None:
+    """Return the files of the student's last attempt at a level, in whichever assignment."""
+    with current_site().term.connections.reader as store:
+        return last_submission(store, current_student(), level)
+
+
 def require_small(code: str) -> None:
     """Refuse the request if code is too large for the editor."""
     if len(code.encode()) > MAX_CODE_KB * 1024:
@@ -101,5 +156,27 @@ def progress_context(level: Level) -> dict[str, object]:
         "level": level,
         "standings": access.standings,
         "following": later_levels[0] if later_levels else None,
-        "attempts_left": attempts_left(access.grades.marks[level.name]),
+        "attempts_left": access.attempts_left(level),
+        "lock": access.how_to_open,
+    }
+
+
+def progress_report(level: Level) -> dict[str, object]:
+    """Return the parts of a level's page that change with the student's grades, or with time."""
+    access = student_access(level.name)
+    grade = access.grades.marks[level.name]
+    context = progress_context(level)
+    last = next((attempt for attempt in reversed(grade.attempts) if attempt.files_hash), None)
+    unevaluated = unevaluated_levels(access.grades)
+    context.update(mark=grade, row=access.grades, is_closed=is_closed, unevaluated=unevaluated)
+    context["lateness_now"] = lateness_at(dates.now(), grade.policy, grade.terms)
+    return {
+        "levels": render_page("web/levels.html", **context),
+        "terms": render_page("web/level-terms.html", **context),
+        "grade": render_page("web/grade.html", **context).strip(),
+        "may_evaluate": not is_closed(grade) and context["attempts_left"] != 0,
+        "content": digest(stub_editor_text(level), level.task)[:16],
+        "last": last.number if last else None,
+        # Whether a workspace's file is still being graded.
+        "grading": access.is_grading,
     }

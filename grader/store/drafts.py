@@ -5,7 +5,8 @@ from datetime import datetime
 from grader.course.folders import Level
 from grader.digests import digest
 from grader.gradebook import dates
-from grader.store.draft_text import join_files
+from grader.store.draft_text import join_files, stub_editor_text
+from grader.store.draft_versions import DraftVersions
 from grader.store.server_database import ServerDatabase
 from grader.submission.regions_and_definitions import Outline
 from grader.submission.source import Source
@@ -15,7 +16,6 @@ from grader.submission.source import Source
 _MIN_PASTE_SIZE = 120
 # An answer counts as pasted if one save added this share of it.
 _PASTED_SHARE = 0.7
-_COPIES_KEPT = 10
 
 
 class DraftStore:
@@ -25,6 +25,7 @@ class DraftStore:
         self._database = database
         self._user = user
         self._levels = levels
+        self.versions = DraftVersions(database, user)
 
     def read(self, level: Level) -> str | None:
         """Return the draft of a level, if there is one."""
@@ -34,6 +35,7 @@ class DraftStore:
 
     def write(self, level: Level, text: str) -> None:
         """Save the draft of a level, and record the size of the largest paste into it."""
+        self.versions.add(level.name, text, stub_editor_text(level), "typed")
         before = self.read(level) or _stub_code(level)
         added = _characters_added(before, text, level)
         if added >= _MIN_PASTE_SIZE:
@@ -71,6 +73,15 @@ class DraftStore:
             _short_hash(text),
         )
 
+    def forget_evaluation(self, level: str, text: str) -> None:
+        """Record that the evaluation of a text was stopped, so that the text does not count."""
+        self._database.execute(
+            "UPDATE draft_state SET evaluated = '' WHERE who = ? AND level = ? AND evaluated = ?",
+            self._user,
+            level,
+            _short_hash(text),
+        )
+
     def unevaluated(self) -> dict[str, datetime | None]:
         """Return the levels whose draft has not been evaluated, as `unevaluated_drafts` does."""
         rows = self._database.execute(
@@ -79,18 +90,6 @@ class DraftStore:
             self._user,
         )
         return {level: saved_at and datetime.fromisoformat(saved_at) for level, saved_at in rows}
-
-    def keep_copy(self, level: Level, text: str) -> None:
-        """Save a copy of a text that is about to be replaced, and delete the oldest copies."""
-        self._database.execute("REPLACE INTO copies VALUES (?,?,?)", self._user, level.name, text)
-        newest_first = "SELECT rowid FROM copies WHERE who = ? AND level = ? ORDER BY rowid DESC"
-        query = f"DELETE FROM copies WHERE rowid IN ({newest_first} LIMIT -1 OFFSET {_COPIES_KEPT})"
-        self._database.execute(query, self._user, level.name)
-
-    def copies(self, level: Level) -> list[str]:
-        """Return the saved copies, newest first."""
-        query = "SELECT text FROM copies WHERE who = ? AND level = ? ORDER BY rowid DESC"
-        return [text for (text,) in self._database.execute(query, self._user, level.name)]
 
     def was_pasted(self, level: Level, text: str) -> bool:
         """Return whether one save added most of the student's own code in this text."""

@@ -1,4 +1,4 @@
-"""What a class's server keeps besides the store: sign-in codes, sessions, drafts and hints seen.
+"""What a server keeps besides the store: sign-in codes, sessions, drafts and hints seen.
 
 The column `who` holds a user's key.
 """
@@ -18,8 +18,9 @@ from grader.i18n import phrase
 from grader.store.errors import database_error, unknown_format_error
 from grader.store.private_files import connect_private
 
-# Version 1 has no sessions, and version 2 no `draft_state`. Opening them adds those tables.
-FORMAT = 3
+# Version 1 has no sessions, and version 2 no `draft_state`. Up to version 3, a table `copies` has
+# the texts that were replaced. Opening such a file adds the tables, and moves those texts.
+FORMAT = 4
 FILE = "serve.sqlite"
 MAX_STORED_MB = 50
 _TABLES = [
@@ -34,7 +35,15 @@ _TABLES = [
     )""",
     # The most characters that one save has added to a draft.
     "leaps (who TEXT, level TEXT, size INTEGER, PRIMARY KEY (who, level))",
-    "copies (who TEXT, level TEXT, text TEXT, UNIQUE (who, level, text))",
+    # A `content` is a text's difference from its `stub`: see draft_versions.py.
+    "stubs (id INTEGER PRIMARY KEY, hash TEXT UNIQUE, text TEXT)",
+    """draft_versions (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, who TEXT, level TEXT, saved_at TEXT, typed_since TEXT,
+        bytes_so_far INTEGER NOT NULL DEFAULT 0, stub INTEGER, content BLOB
+    )""",
+    """attempt_texts (
+        who TEXT, attempt INTEGER, stub INTEGER, content BLOB, PRIMARY KEY (who, attempt)
+    )""",
     "hints (who TEXT, level TEXT, seen INTEGER, PRIMARY KEY (who, level))",
     "stored (who TEXT PRIMARY KEY, bytes INTEGER)",
 ]
@@ -42,7 +51,7 @@ _TABLES = [
 
 @contextmanager
 def open_server_database(folder: Path) -> Iterator["ServerDatabase"]:
-    """Open the server's database in a results folder, or create it."""
+    """Open the server's database in a results folder or a workspace's, or create it."""
     path = folder / FILE
     with closing(connect_private(path)) as connection:
         try:
@@ -74,7 +83,7 @@ class ServerDatabase:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self.execute("PRAGMA journal_mode = WAL")
         self.execute("PRAGMA synchronous = NORMAL")
         if self.fetch_value("PRAGMA user_version") < FORMAT:
@@ -82,16 +91,35 @@ class ServerDatabase:
         self.secret: str = self.fetch_value("SELECT value FROM secret")
 
     def _upgrade(self) -> None:
-        self.execute("BEGIN IMMEDIATE")
-        with self._connection:
+        with self.transaction():
+            if self.fetch_value("PRAGMA user_version") == FORMAT:
+                return  # Another process has just done it.
             for table in _TABLES:
                 self.execute(f"CREATE TABLE IF NOT EXISTS {table}")
+            self.execute("CREATE INDEX IF NOT EXISTS versions ON draft_versions (who, level)")
             self.execute("INSERT OR IGNORE INTO secret (rowid, value) VALUES (1, ?)", token_hex(32))
             self.execute(
                 "INSERT OR IGNORE INTO draft_state (who, level, saved)"
                 " SELECT who, level, '?' FROM drafts"
             )
+            if self.execute("PRAGMA table_info(copies)"):
+                self.execute(
+                    "INSERT INTO draft_versions (who, level, content)"
+                    " SELECT who, level, text FROM copies ORDER BY rowid"
+                )
+                self.execute("DROP TABLE copies")
+            self.execute(
+                "INSERT INTO draft_versions (who, level, saved_at, content)"
+                " SELECT who, level, saved_at, text FROM drafts JOIN draft_state USING (who, level)"
+            )
             self.execute(f"PRAGMA user_version = {FORMAT}")
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Run the block's statements as one, with no other thread's between them."""
+        with self._lock, self._connection:
+            self.execute("BEGIN IMMEDIATE")
+            yield
 
     def flush(self) -> None:
         """Move all changes from SQLite's log into the main file, so that it alone is whole."""

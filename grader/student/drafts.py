@@ -1,5 +1,6 @@
 """Keep drafts: what a student has typed so far, as the text that the browser's editor holds."""
 
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
@@ -8,7 +9,8 @@ from grader.course.folders import Level
 from grader.course.level_submissions import gather_for_level, is_untouched
 from grader.errors import UnreadableFile
 from grader.files import write_atomic
-from grader.store.draft_text import join_files, split_files
+from grader.store.draft_text import join_files, split_files, stub_editor_text
+from grader.store.draft_versions import DraftVersions
 from grader.student.answers import own_file_reader, read_answer
 from grader.student.workspace import Workspace
 from grader.submission import notebook_as_text
@@ -16,14 +18,15 @@ from grader.submission.reading import Submission, check_size_limit, read_source
 from grader.submission.source import Source
 from grader.text_decoding import decode_text
 
-# How many of a draft's earlier copies a student can go back to.
-COPIES_SHOWN = 10
 # Finds the files of a student's last attempt at a level.
 LastAttempt = Callable[[Level], Submission | None]
 
 
 class Drafts(Protocol):
     """The place where one student's drafts are kept: a workspace, or the server's database."""
+
+    # Every text that is read or written is among these.
+    versions: DraftVersions
 
     def read(self, level: Level) -> str | None:
         """Return the level's draft, or None if there is none."""
@@ -33,12 +36,6 @@ class Drafts(Protocol):
 
     def module(self, level: Level, path: str) -> Source | None:
         """Return the student's own module at this relative path, for a draft that imports it."""
-
-    def keep_copy(self, level: Level, text: str) -> None:
-        """Keep a copy of this text, so that the student can go back to it."""
-
-    def copies(self, level: Level) -> list[str]:
-        """Return the kept copies, newest first."""
 
     def hints_seen(self, level: Level) -> int:
         """Return how many of the level's hints the student has seen."""
@@ -53,14 +50,6 @@ def editor_text(name: str, raw: bytes) -> str:
     if name.lower().endswith(".ipynb"):
         return notebook_as_text.notebook_to_text(decode_text(raw))
     return read_source(name, raw).text
-
-
-def stub_editor_text(level: Level) -> str:
-    """Return the text that the editor shows for the level's stub."""
-    if level.stub_files:
-        return join_files(level.stub_files)
-    text = level.read_file(f"stub{level.suffix}")
-    return text if level.suffix == ".py" else notebook_as_text.notebook_to_text(text)
 
 
 def graded_editor_text(level: Level, sources: list[Source]) -> str:
@@ -125,11 +114,26 @@ def _source_of_one_file(level: Level, text: str) -> Source:
 class FileDrafts:
     """The drafts in a workspace, which are the student's own files."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, versions: DraftVersions) -> None:
         self._root = root
+        self.versions = versions
+        # What each level's file held when it was last read or written, by the level's name.
+        self._seen: dict[str, str | None] = {}
+        self._lock = threading.RLock()
 
     def read(self, level: Level) -> str | None:
-        """Return the text of the level's file, or None if there is no file."""
+        """Return the text of the level's file, or None if there is no file.
+
+        A text that another editor has saved becomes a version.
+        """
+        with self._lock:
+            text = self._read_file(level)
+            if text is not None and text != self._seen.get(level.name):
+                self.versions.add(level.name, text, stub_editor_text(level), "kept")
+            self._seen[level.name] = text
+            return text
+
+    def _read_file(self, level: Level) -> str | None:
         file = Workspace(self._root).level_file(level)
         if not file.exists():
             return None
@@ -155,6 +159,14 @@ class FileDrafts:
         return read_answer(Workspace(self._root), level)
 
     def write(self, level: Level, text: str) -> None:
+        """Replace the level's file. Both its old text and the new one become versions."""
+        with self._lock:
+            self.read(level)
+            self.versions.add(level.name, text, stub_editor_text(level), "typed")
+            self._write_file(level, text)
+            self._seen[level.name] = self._read_file(level)
+
+    def _write_file(self, level: Level, text: str) -> None:
         """Write the level's script or notebook, and move the other one to the backups.
 
         Only one of the two stays, so that every command uses the same file.
@@ -177,16 +189,6 @@ class FileDrafts:
             file = Workspace(self._root).level_folder(level) / path
             if not file.exists() or editor_text(path, file.read_bytes()) != files[path]:
                 write_atomic(file, files[path].encode())
-
-    def keep_copy(self, level: Level, text: str) -> None:
-        """Write this text to a new file in backups/."""
-        Workspace(self._root).back_up(f"{level.name}.py", text.encode())
-
-    def copies(self, level: Level) -> list[str]:
-        """Return the level's most recent backups, newest first."""
-        backups = self._root.glob(f"backups/{level.name}.*.py")
-        newest_first = sorted(backups, key=lambda path: -path.stat().st_mtime)
-        return [decode_text(path.read_bytes()) for path in newest_first[:COPIES_SHOWN]]
 
     def module(self, level: Level, path: str) -> Source | None:
         """Return the file at this path from the level's, unless a link or `..` leads to it."""

@@ -1,10 +1,11 @@
 """Convert a notebook to and from its text form, which an ordinary editor can hold.
 
 The text form starts with `_HEADING`. Each cell starts with a `# %%` line, and the lines of a cell
-that is not code are written as comments.
+that is not code are written as comments. `templates/web/notebook_text.js` has the same rules.
 """
 
 import re
+import shlex
 from typing import NamedTuple
 
 from grader.submission.notebook_json import build_notebook, cell_kind_and_text, parse_notebook
@@ -35,11 +36,14 @@ def notebook_to_text(notebook: str) -> str:
 
 def text_to_notebook(text: str, previous: str = "") -> str:
     """Return the notebook's JSON for a text form. Cells unchanged since `previous` keep outputs."""
-    return build_notebook([(cell.kind, cell.text) for cell in _split_cells(text)], previous)
+    return build_notebook(cells_of(text), previous)
 
 
 def source_to_text(source: Source) -> str:
-    """Return a graded file as an editor shows it. A notebook's magics appear as they were run."""
+    """Return a graded file as an editor shows it. A notebook's magics appear as they were run.
+
+    So a module that a cell wrote is written by a new cell at the end.
+    """
     if not source.cell_start_lines and not source.prose:
         return source.text
 
@@ -53,17 +57,20 @@ def source_to_text(source: Source) -> str:
     # A source does not keep empty cells. They are put back, so that each cell keeps its number.
     empty_cell = ("code", "")
     numbers = range(1, max(contents_by_number) + 1)
-    return _join_cells([contents_by_number.get(number, empty_cell) for number in numbers])
+    contents = [contents_by_number.get(number, empty_cell) for number in numbers]
+    for path, module in source.written_modules.items():
+        contents.append(("code", f"%%writefile {shlex.quote(path)}\n{module.rstrip()}"))
+    return _join_cells(contents)
 
 
-def line_in_text(source: Source, line: int) -> int:
-    """Return the number that one of a source's lines has in the text from `source_to_text`."""
+def line_in_text(source: Source, line: int, text: str) -> int:
+    """Return the number that one of a source's lines has in the editor's text of that source."""
     location = source.cell_of(line)
     if not location:
         return line
 
     cell_number, line_in_cell = location
-    cells = _split_cells(source_to_text(source))
+    cells = _split_cells(text)
     if cell_number > len(cells):
         return line
     return cells[cell_number - 1].lines_before + line_in_cell
@@ -76,9 +83,19 @@ def _join_cells(contents: list[tuple[str, str]]) -> str:
         if kind == "code":
             parts.append(f"# %%\n{text}\n")
         else:
-            comments = "\n".join(f"# {line}".rstrip() for line in text.split("\n"))
+            comments = "\n".join(map(_as_comment, text.split("\n")))
             parts.append(f"# %% [{kind}]\n{comments}\n")
     return "\n".join(parts)
+
+
+def _as_comment(line: str) -> str:
+    """Return a line of text as a comment that does not look like the start of a cell."""
+    return f"#{line}" if not line or line.startswith("%%") else f"# {line}"
+
+
+def cells_of(text: str) -> list[tuple[str, str]]:
+    """Return the kind and the text of each cell in a text form."""
+    return [(cell.kind, cell.text) for cell in _split_cells(text)]
 
 
 def _split_cells(text: str) -> list[_Cell]:

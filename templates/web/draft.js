@@ -1,106 +1,230 @@
-// Saves what is typed. Until the server has it, this browser does; and no other text is ever
-// replaced without the student's word.
-const PAUSE_MS = 600, LONGEST_MS = 4000, RETRY_MS = 3000;
+// Saves what is typed. Until the server has a text, this browser keeps it.
+//
+// Every change comes through `changed`, which also notices a text that is about to be lost. The
+// server keeps each text that it is sent as a version, whether or not that becomes the draft.
+import { api, post } from "./api.js";
+
+const PAUSE_MS = 600;
+const LONGEST_MS = 4000;
+const RETRY_MS = 3000;
+// Deleting more characters than this is no small correction, so the text before it is kept.
+const MAX_CORRECTION = 12;
+// A browser finishes a request after its page has closed only if the request is small.
+const MAX_KEEPALIVE_CHARACTERS = 15_000;
+const TOO_LARGE = 413;
+
+// Returns how many characters of the old text lie between what the two share at their ends.
+function removedLength(oldText, newText) {
+  const shortest = Math.min(oldText.length, newText.length);
+  let start = 0;
+  while (start < shortest && oldText[start] === newText[start]) start++;
+  let end = 0;
+  while (start + end < shortest && oldText.at(-1 - end) === newText.at(-1 - end)) end++;
+  return oldText.length - start - end;
+}
+
+// What one page has yet to send: the `earlier` texts, and `code`, which was typed over the version
+// `base`. `code` is null once it is saved. `unanswered` is a text whose save got no reply.
+class Unsent {
+  constructor(level, { title = level, code = null, base, earlier = [], unanswered = null }) {
+    Object.assign(this, { level, title, code, base, earlier, unanswered });
+  }
+
+  get isEmpty() {
+    return this.code === null && !this.earlier.length;
+  }
+
+  // Sends the earlier texts and then the code. Returns the last reply, and the code that was sent.
+  async send() {
+    const path = `levels/${encodeURIComponent(this.level)}`;
+    while (this.earlier.length) {
+      const reply = await post(`${path}/versions`, { code: this.earlier[0] });
+      if (!reply.kept && reply.status !== TOO_LARGE) return { reply };
+      this.earlier.shift();
+    }
+    const { code } = this;
+    if (code === null) return { reply: { status: 200 } };
+
+    const options = { method: "PUT", keepalive: code.length < MAX_KEEPALIVE_CHARACTERS };
+    const before = this.unanswered;
+    this.unanswered ??= code;
+    const reply = await post(`${path}/draft`, { code, base: this.base }, options);
+    if (reply.status) this.unanswered = null;
+    if (reply.status === 409 && reply.code === before) {
+      this.base = reply.version;  // The other text is our own.
+      return this.send();
+    }
+    return { reply, code };
+  }
+}
+
+// Sends what this person's closed pages had not, on any level. Says whether there was anything,
+// and gives the title of a level whose text became only a version.
+export async function sendLeftovers(storage, owner) {
+  const prefix = `draft ${owner} `;
+  const found = { any: false, onlyInHistory: null };
+  for (const name of Object.keys(localStorage).filter(name => name.startsWith(prefix))) {
+    const stored = localStorage[name];
+    const value = storage.get(name);
+    if (!value) continue;
+    const unsent = new Unsent(name.split(" ")[2], value);
+    const { reply } = await unsent.send();
+    if (reply.status !== 200 && !reply.kept) continue;
+    found.any = true;
+    if (reply.status !== 200) found.onlyInHistory = unsent.title;
+    // Its page may be open after all, and have stored more.
+    if (localStorage[name] === stored) localStorage.removeItem(name);
+  }
+  return found;
+}
 
 export class Draft {
-  // `on` has status(word, reason), conflict(isThere) and taken(), for a text from elsewhere.
-  constructor(state, editor, api, on) {
-    Object.assign(this, { editor, api, on, saved: state.code, version: state.version, other: null });
+  // `on` has status(word, reason), refused(reason), conflict(isThere) and taken(), for a text from
+  // elsewhere.
+  constructor(state, editor, storage, on) {
+    Object.assign(this, { editor, storage, on });
     this.path = `levels/${encodeURIComponent(state.level)}/draft`;
-    this.prefix = `draft ${state.owner} ${state.level} `;
-    this.key = this.prefix + Math.random();
-    this.recover();
-    setInterval(() => this.pull(), state.alone ? 1000 : 30000);
-    addEventListener("focus", () => this.pull());
+    this.name = `draft ${state.owner} ${state.level} ${Math.random()}`;
+    this.unsent = new Unsent(state.level, { title: state.title, base: state.version });
+    // The draft that the server has in place of ours, if the two are in conflict.
+    this.other = null;
+    // The last text, and the text before the deletions that led to it.
+    this.last = editor.text();
+    this.fullest = this.last;
+    this.isInBrowser = true;
+
     addEventListener("online", () => this.save());
-    document.addEventListener("visibilitychange", () => document.hidden ? this.save() : this.pull());
-  }
-
-  get isDirty() { return this.editor.text() !== this.saved; }
-
-  // What a page that was closed or cut off had not yet saved.
-  recover() {
-    for (const key of Object.keys(localStorage).filter(key => key.startsWith(this.prefix))) {
-      const { code, base } = JSON.parse(localStorage[key]);
-      localStorage.removeItem(key);
-      if (code === this.saved) continue;
-      if (base !== this.version) this.disagree({ code: this.saved, version: this.version });
-      this.version = base;
-      this.editor.replace(code);
-      return this.changed();
-    }
-  }
-
-  keep() {
-    try {
-      if (this.isDirty) localStorage[this.key] = JSON.stringify({ code: this.editor.text(), base: this.version });
-      else localStorage.removeItem(this.key);
-    } catch { /* Storage is full. The server still gets it. */ }
+    addEventListener("signedout", () => { this.isSignedOut = true; });
+    addEventListener("beforeunload", event => this.isInBrowser || event.preventDefault());
+    document.addEventListener("visibilitychange", () => document.hidden && this.save());
   }
 
   changed() {
-    this.keep();
-    if (!this.isDirty) return;
+    const text = this.editor.text();
+    if (this.isSignedOut || text === this.last) return;
+    if (removedLength(this.fullest, text) > MAX_CORRECTION) {
+      this.keepAsVersion(this.fullest);
+      this.fullest = text;
+    } else if (!removedLength(this.last, text)) {
+      this.fullest = text;
+    }
+    this.last = text;
+    this.unsent.code = text;
+    this.keepInBrowser();
+
+    if (this.other?.code === text) this.resolve(false);
     this.on.status("saving");
     this.since ??= Date.now();
-    this.later(Math.min(PAUSE_MS, this.since + LONGEST_MS - Date.now()));
+    this.saveIn(Math.min(PAUSE_MS, this.since + LONGEST_MS - Date.now()));
   }
 
-  later(ms) {
+  // Puts another text in the editor, and returns the one that was there.
+  replace(text) {
+    const before = this.editor.text();
+    this.keepAsVersion(before);
+    this.fullest = text;
+    this.editor.replace(text);
+    this.changed();
+    this.save();
+    return before;
+  }
+
+  keepAsVersion(text) {
+    if (!this.unsent.earlier.includes(text)) this.unsent.earlier.push(text);
+  }
+
+  keepInBrowser() {
+    this.isInBrowser = this.unsent.isEmpty || this.storage.set(this.name, this.unsent);
+    if (this.unsent.isEmpty) localStorage.removeItem(this.name);
+  }
+
+  saveIn(milliseconds) {
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.save(), ms);
+    this.timer = setTimeout(() => this.save(), milliseconds);
   }
 
-  // One request at a time. Says whether the server now has the text.
-  save() { return this.queue = Promise.resolve(this.queue).then(() => this.send()); }
+  // Makes one request at a time.
+  inTurn(action) {
+    this.queue = Promise.resolve(this.queue).then(action);
+    return this.queue;
+  }
+
+  // Says whether the editor's text is now the server's draft.
+  save() {
+    return this.inTurn(() => this.send());
+  }
 
   async send() {
-    if (this.other) return false;
-    if (!this.isDirty) return true;
-    const code = this.editor.text();
+    if (this.isSignedOut) return false;
+    if (this.unsent.isEmpty) return !this.other && !this.refusal;
     this.since = null;
-    const reply = await this.api(this.path, { method: "PUT", keepalive: code.length < 15000, body: JSON.stringify({ code, base: this.version }) });
-    if (reply.status === 200) {
-      Object.assign(this, { saved: code, version: reply.version });
-      this.keep();
-      this.on.status(this.isDirty ? "saving" : "saved");
-    } else if (reply.status === 409) {
-      this.disagree(reply);
+    const sending = this.unsent.send();
+    this.keepInBrowser();
+    const { reply, code } = await sending;
+    if (this.isSignedOut) return false;
+
+    const isWithServer = reply.status === 200 || reply.kept;
+    if (code !== undefined && isWithServer) this.tookIn(code, reply);
+    this.keepInBrowser();
+    if (isWithServer) {
+      const word = this.other ? "conflict" : this.unsent.isEmpty ? "saved" : "saving";
+      if (this.refusal) this.on.refused(this.refusal);
+      else this.on.status(word);
     } else {
-      this.on.status("offline", reply.error);
-      if (reply.status !== 413) this.later(RETRY_MS);
+      this.on.status(this.isInBrowser ? "offline" : "unsafe", reply.error);
+      if (reply.status !== TOO_LARGE) this.saveIn(RETRY_MS);
     }
-    return reply.status === 200;
+    return reply.status === 200 && !this.other;
   }
 
+  // The server has this code: as the draft, or else only as a version.
+  tookIn(code, reply) {
+    if (this.unsent.code === code) this.unsent.code = null;
+    this.refusal = reply.error;
+    if (reply.status === 200) {
+      this.unsent.base = reply.version;
+    }
+    this.other = reply.status === 409 ? reply : null;
+    this.on.conflict(Boolean(this.other));
+  }
+
+  // Shows a text that was saved elsewhere, unless the student has typed over the old one.
   pull() {
-    this.queue = Promise.resolve(this.queue).then(async () => {
-      if (document.hidden || this.isDirty || this.other) return;
-      const reply = await this.api(this.path);
-      if (reply.status === 200 && reply.version !== this.version && !this.isDirty) this.take(reply);
+    return this.inTurn(async () => {
+      const isUnchanged = () => this.unsent.code === null && !this.other && !this.refusal;
+      if (this.refusal) {
+        // The level was closed, and may have opened again.
+        this.unsent.code = this.editor.text();
+        await this.send();
+      }
+      if (this.isSignedOut || !isUnchanged()) return;
+      const reply = await api(this.path);
+      if (reply.status === 200 && reply.version !== this.unsent.base && isUnchanged()) this.take(reply);
     });
   }
 
   take({ code, version }) {
-    Object.assign(this, { saved: code, version });
-    if (this.isDirty) this.editor.replace(code);
-    this.keep();
+    Object.assign(this, { last: code, fullest: code });
+    Object.assign(this.unsent, { code: null, base: version });
+    if (this.editor.text() !== code) this.editor.replace(code);
+    this.keepInBrowser();
     this.on.status("saved");
     this.on.taken();
   }
 
-  disagree(other) {
-    this.other = other;
-    this.on.conflict(true);
-  }
-
-  // Returns the text that was given up.
+  // Ends a conflict. The text that is given up stays in History.
   resolve(keepMine) {
-    const other = this.other, mine = this.editor.text();
+    const { other } = this;
+    if (!other) return;
     this.other = null;
     this.on.conflict(false);
-    if (!keepMine) this.take(other);
-    else Object.assign(this, { saved: other.code, version: other.version }).save();
-    return keepMine ? other.code : mine;
+    if (keepMine) {
+      Object.assign(this.unsent, { code: this.editor.text(), base: other.version });
+    } else {
+      this.keepAsVersion(this.editor.text());
+      this.take(other);
+    }
+    this.keepInBrowser();
+    this.save();
   }
 }

@@ -1,175 +1,143 @@
-// The student's page: evaluating, hints, history and files.
-import { Draft } from "./draft.js";
+// The student's page. It puts its parts together, and has the buttons that need no file of their own.
+import { api, pause, post } from "./api.js";
+import { Draft, sendLeftovers } from "./draft.js";
 import { openEditor } from "./editor.js";
-import { openTabs } from "./tabs.js";
+import { $ } from "./elements.js";
+import { Evaluation } from "./evaluation.js";
+import { setUpHistory } from "./history.js";
+import { Jobs } from "./jobs.js";
+import { movedLine } from "./moved_line.js";
+import { checked, happened, tell } from "./notice.js";
+import { PrivateStorage } from "./private_storage.js";
+import { scrollToResults, showPane } from "./results.js";
 
-const $ = selector => document.querySelector(selector);
-const state = JSON.parse($("#state").textContent), { words } = state;
+const state = JSON.parse($("#state").textContent);
+const { words } = state;
 const here = `levels/${encodeURIComponent(state.level)}`;
 const hasTabs = state.paths.length > 0;
-let draft, undone, graded, faults = [], latest = 0;
+// A workspace's files may be changed in another editor at any moment.
+const REFRESH_MS = state.alone ? 1500 : 30_000;
+const LEFTOVERS_WAIT_MS = 5000;
+const LONGEST_SIGN_OUT_WAIT_MS = 3000;
 
-// Never throws: with no connection, the status is 0.
-async function api(path, options = {}) {
-  try {
-    const reply = await fetch(`/api/${path}`, { ...options, headers: { "X-CSRF-Token": state.csrf, Prefer: "respond-async" } });
-    return { ...await reply.json(), status: reply.status };
-  } catch {
-    return { status: 0 };
-  }
+const storage = new PrivateStorage(state.key);
+const leftovers = await sendLeftovers(storage, state.owner);
+if (leftovers.any) {
+  const { code = state.code, version = state.version } = await api(`${here}/draft`);
+  Object.assign(state, { code, version });
 }
 
-function tell(message, undo = null) {
-  undone = undo;
-  $("#notice span").textContent = message;
-  $("#notice").hidden = !message;
-  $("#undo").hidden = undo === null;
-}
-
-// Returns the reply if all went well, and otherwise says what did not.
-function checked(reply) {
-  if (reply.status === 200) return reply;
-  tell(reply.error ?? words.unreachable);
-  return null;
-}
-
-// Nothing gives way until the server has a copy of it.
-async function keepCopy(code) {
-  return checked(await api(`${here}/copies`, { method: "POST", body: JSON.stringify({ code }) }));
-}
-
-async function replace(code) {
-  const before = editor.text();
-  if (!await keepCopy(before)) return;
-  editor.replace(code);
-  tell(words.replaced, before);
-}
-
-// A workspace's files may be changed in another editor. The server grades them when it is asked.
-async function refreshLevels() {
-  const reply = state.alone && await api(`${here}/progress`);
-  if (reply.status !== 200) return;
-  if (!$("#levels").contains(document.activeElement)) $("#levels").innerHTML = reply.levels;
-  if (reply.grading) refreshLevels();
-}
-
-// Makes each place of a finding a link. With tabs, the link also says which file it is in.
-function linkFaults() {
-  const findings = document.querySelectorAll("#verdict .finding");
-  faults.forEach(({ finding, file, line }, index) => {
-    const paragraph = findings[finding], place = `${file}:${line}`;
-    let link = paragraph.querySelector("a:not([data-fault])");
-    if (hasTabs && file !== state.paths[0]) {
-      const words = [...paragraph.childNodes].find(node => node.nodeType === Node.TEXT_NODE && node.data.includes(place));
-      if (!words) return;
-      const found = words.splitText(words.data.indexOf(place));
-      found.splitText(place.length);
-      found.replaceWith(link = Object.assign(document.createElement("a"), { href: "#editor" }));
-    }
-    if (!link) return;
-    link.dataset.fault = index;
-    if (hasTabs) link.textContent = place;
-  });
-}
-
-function goToFault({ line, file }, focus) {
-  editor.goTo(line, focus, file);
-}
-
-async function choose(keepMine) {
-  if (await keepCopy(keepMine ? draft.other.code : editor.text())) tell(words.replaced, draft.resolve(keepMine));
-}
-
-function markIfStale() {
-  $("#stale").hidden = $("#verdict").hidden || editor.text() === graded;
-}
-
-async function evaluate() {
-  if ($("#evaluate").ariaDisabled === "true" || $("#evaluate").disabled) return;
-  $("#evaluate").ariaDisabled = "true";
-  $("#status").textContent = words.grading;
-  tell("");
-  const code = editor.text();
-  await draft.save();
-  const reply = await api(`${here}/attempts`, { method: "POST", body: JSON.stringify({ code }) });
-  $("#evaluate").ariaDisabled = "false";
-  await follow(reply, code);
-}
-
-// Waits for the verdict, through a restart of the server if need be.
-async function follow(reply, evaluated = null) {
-  const turn = ++latest, { number } = reply;
-  $("#verdict").ariaBusy = "true";
-  while (number && (reply.status === 202 || reply.status === 0 || reply.status === 429)) {
-    $("#status").textContent = !reply.status ? words.unreachable : reply.place ? words.place.replace("{place}", reply.place) : words.grading;
-    if (reply.status !== 202) await new Promise(resolve => setTimeout(resolve, 1500));
-    reply = await api(`attempts/${number}`);
-    if (turn !== latest) return;
-  }
-  $("#status").textContent = "";
-  $("#verdict").ariaBusy = "false";
-  // An attempt that was refused leaves the last result where it is.
-  if (!checked(reply) && reply.status === 403) return;
-  $("#verdict").hidden = reply.status !== 200;
-  if (reply.status !== 200) return markIfStale();
-  $("#verdict").innerHTML = reply.html;
-  $("#levels").innerHTML = reply.levels;
-  $("#verdict").scrollTop = 0;
-  faults = reply.faults;
-  linkFaults();
-  graded = evaluated ?? reply.code;
-  markIfStale();
-  if (editor.text() === graded) {
-    editor.mark(faults);
-    if (faults.length) goToFault(faults[0], false);
-  }
-  if (evaluated === null) return;
-  $("#announce").textContent = $("#verdict .verdict").textContent + ($("#verdict .finding")?.textContent ?? "");
-  $("#verdict header").scrollIntoView({ block: innerWidth > 800 ? "nearest" : "center" });
-  $("#onward")?.focus({ preventScroll: true });
-}
-
-const on = {
-  change() { draft?.changed(); markIfStale(); },
-  evaluate,
+let draft, evaluation;
+// The text whose output is shown.
+let lastRun;
+const editor = await openEditor($("#editor"), $("#tabs"), state, {
+  replace,
+  change() {
+    draft?.changed();
+    evaluation?.markIfChanged();
+    happened("typing");
+  },
   // Tab types spaces in the editor, so this is the keyboard's way to the tabs too.
-  leave: () => $(hasTabs ? "#tabs [aria-selected=true]" : "#evaluate").focus(),
-};
-const editor = await (hasTabs ? openTabs($("#tabs"), $("#editor"), state, on) : openEditor($("#editor"), state, on));
-draft = new Draft(state, editor, api, {
-  status: (word, reason) => { $("#saving").textContent = reason ?? words[word]; },
-  conflict: isThere => { $("#conflict").hidden = !isThere; },
-  taken: refreshLevels,
+  leave: () => $(hasTabs ? "#tabs [aria-selected=true]" : $("#evaluate").disabled ? "#run" : "#evaluate").focus(),
 });
+draft = new Draft(state, editor, storage, {
+  status(word, reason) {
+    $("#saving").textContent = reason ?? words[word];
+  },
+  refused(reason) {
+    $("#saving").textContent = `${reason} ${words.refused}`;
+    if (!$("#evaluate").disabled) evaluation.refresh();
+  },
+  conflict(isThere) {
+    $("#conflict").hidden = !isThere;
+  },
+  taken: () => evaluation.refresh(),
+});
+const jobs = new Jobs(words);
+evaluation = new Evaluation(state, editor, draft, jobs);
+setUpHistory(here, editor, draft, replace);
+
+function replace(code) {
+  const before = draft.replace(code);
+  tell(words.replaced, { until: null, undo: () => replace(before) });
+}
+
+async function run() {
+  const body = { code: editor.text(), stdin: $("#stdin").value };
+  if (hasTabs) body.file = editor.current();
+  // The run may use another level's draft, but this one's is in the request.
+  draft.save();
+  const reply = await jobs.follow("run", post(`${here}/runs`, body));
+  if (!reply || !checked(reply)) return;
+  lastRun = body.code;
+  $("#output").innerHTML = reply.html;
+  showPane("output");
+  $("#output").scrollTop = 0;
+  $("#announce").textContent = words.ran;
+  scrollToResults();
+  $("#output .traceback")?.scrollIntoView({ block: "nearest" });
+}
+
+// The student may have edited the code since it was run.
+function goToLine(link) {
+  const { file, line } = link.dataset;
+  const texts = [link.closest("#output") ? lastRun : evaluation.graded, editor.text()];
+  const [earlier, present] = hasTabs ? texts.map(text => editor.fileIn(text, file)) : texts;
+  editor.goTo(movedLine(earlier, present, Number(line)), true, file);
+}
+
+async function upload(file) {
+  if (file.size > state.maxUpload) return tell(words.tooLarge);
+  const query = new URLSearchParams({ name: file.name, tab: hasTabs ? editor.current() : "" });
+  const reply = checked(await api(`${here}/upload?${query}`, { method: "POST", body: file }));
+  if (!reply) return;
+  if (reply.path) editor.show(reply.path);
+  replace(hasTabs ? editor.textWith(reply.files) : reply.code);
+}
+
+function refresh({ gradesFiles = true } = {}) {
+  if (document.hidden) return;
+  draft.pull();
+  evaluation.refresh({ gradesFiles });
+}
+
+function choose(keepMine) {
+  draft.resolve(keepMine);
+  tell(words.otherIsKept);
+  editor.focus();
+}
 
 const clicks = {
-  "#evaluate": evaluate,
+  "#evaluate": () => evaluation.evaluate(),
+  "#run": run,
   "#reset": () => replace(state.stub),
-  "#undo": () => { editor.replace(undone); tell(""); },
   "#upload": () => $("#file").click(),
   "#mine": () => choose(true),
   "#theirs": () => choose(false),
-  "[data-fault]": link => goToFault(faults[link.dataset.fault], true),
+  "#results a[data-line]": goToLine,
+  "[data-lock]"(button) {
+    tell(button.dataset.lock, { until: "progress" });
+    $("#notice").scrollIntoView({ block: "nearest" });
+  },
+  "#show-stdin"(button) {
+    $("#stdin-box").hidden = !$("#stdin-box").hidden;
+    button.ariaExpanded = !$("#stdin-box").hidden;
+    $("#stdin").focus();
+  },
   async ".download"(link) {
     if (await draft.save()) location.href = link.href;
-    else if (!draft.other) tell(words.unreachable);
+    else if (!draft.other) tell(words.notSaved);
   },
   async "#hint"() {
-    const reply = checked(await api(`${here}/hints`, { method: "POST" }));
+    const reply = checked(await post(`${here}/hints`));
     if (reply) $("#hints").innerHTML = reply.html;
     $(".hint:last-of-type")?.focus();
   },
-  async "#history"() {
-    const reply = checked(await api(`${here}/attempts`));
-    if (!reply) return;
-    $("#attempts > div").innerHTML = reply.html;
-    $("#attempts").showModal();
-  },
-  "[data-copy]": button => { $("#attempts").close(); replace(button.dataset.copy); },
-  async "[data-restore]"(button) {
-    const reply = checked(await api(`attempts/${button.dataset.restore}/code`));
-    $("#attempts").close();
-    if (reply) replace(reply.code);
+  // What cannot be sent in time stays in the browser, for this person's next visit.
+  async "#bar form button"(button) {
+    const sending = draft.save().then(() => sendLeftovers(storage, state.owner));
+    await Promise.race([sending, pause(LONGEST_SIGN_OUT_WAIT_MS)]);
+    button.form.requestSubmit(button);
   },
 };
 addEventListener("click", event => {
@@ -178,25 +146,48 @@ addEventListener("click", event => {
   event.preventDefault();
   clicks[selector](event.target.closest(selector));
 });
+
+// These keys work anywhere, so they are taken before the editor sees them.
 addEventListener("keydown", event => {
-  const action = (event.ctrlKey || event.metaKey) && { Enter: evaluate, s: () => draft.save() }[event.key];
-  if (!action || event.defaultPrevented) return;
+  if (!(event.ctrlKey || event.metaKey) || event.altKey || event.isComposing) return;
+  const action = { Enter: event.shiftKey ? run : () => evaluation.evaluate(), s: () => draft.save() }[event.key];
+  if (!action) return;
   event.preventDefault();
+  event.stopPropagation();
   action();
-});
+}, true);
+
 $("#file").addEventListener("change", async ({ target }) => {
   const [file] = target.files;
-  const query = file && new URLSearchParams({ name: file.name, tab: hasTabs ? editor.current() : "" });
-  const reply = file && checked(await api(`${here}/upload?${query}`, { method: "POST", body: file }));
-  if (reply?.path) editor.show(reply.path);
-  if (reply) replace(hasTabs ? editor.textWith(reply.files) : reply.code);
+  if (file) await upload(file);
   target.value = "";
 });
 
+const stdinName = `input ${state.owner} ${state.level}`;
+$("#stdin").value = storage.get(stdinName) ?? "";
+$("#stdin").addEventListener("input", () => storage.set(stdinName, $("#stdin").value));
+// Input that a run will be given must be in sight.
+$("#stdin-box").hidden = !$("#stdin").value;
+$("#show-stdin").ariaExpanded = !$("#stdin-box").hidden;
+
+// Code that is still being typed must not be run.
+setInterval(() => refresh({ gradesFiles: false }), REFRESH_MS);
+addEventListener("focus", () => refresh());
+addEventListener("pageshow", event => event.persisted && refresh());
+document.addEventListener("visibilitychange", () => refresh());
+addEventListener("online", async () => {
+  refresh();
+  // By then, the pages that are still open have sent their own.
+  await pause(LEFTOVERS_WAIT_MS);
+  sendLeftovers(storage, state.owner);
+});
+
+if (leftovers.any) $("#saving").textContent = words.saved;
+if (leftovers.onlyInHistory) tell(words.recovered.replace("{title}", () => leftovers.onlyInHistory), { until: null });
+if (state.progress.grading || leftovers.any) evaluation.refresh();
 $("#levels [aria-current]").scrollIntoView({ block: "nearest", inline: "center" });
+// A formula that is wider than its place scrolls, which the keyboard must be able to do.
+for (const formula of document.querySelectorAll("#task math[display=block]")) formula.tabIndex = 0;
 $("#work").inert = false;
 editor.focus();
 document.body.dataset.ready = "";
-addEventListener("focus", refreshLevels);
-if (state.grading) refreshLevels();
-if (state.last) follow({ number: state.last, status: 202 });

@@ -1,6 +1,7 @@
 // A tab for each file of a level. The rest of the page sees all the files as one text, which is
 // written as in grader/store/draft_text.py.
-import { openEditor } from "./editor.js";
+import { element } from "./elements.js";
+import { firstLineToWrite } from "./regions.js";
 
 const HEADING = "# %% [file] ", LIKE_A_HEADING = /^#+ %% \[file\] /;
 
@@ -21,18 +22,20 @@ function splitFiles(text, mainPath) {
   return [...linesByPath].map(([path, lines]) => [path, lines.join("\n")]);
 }
 
-// Has what an editor has, and also textWith(codeByPath) and show(path).
-export async function openTabs(bar, box, state, on) {
+// Has what an editor has, and also current(), fileIn(text, path), textWith(codeByPath) and show(path).
+export function openTabs(bar, box, codeBox, state, on) {
   const [mainPath] = state.paths;
   const filesIn = text => new Map([...splitFiles(state.stub, mainPath), ...splitFiles(text, mainPath)]);
-  let files = filesIn(state.code), current = mainPath, faults = [], isSwitching = false;
+  // Each file has a code box of its own, so that Undo never brings in another file's text.
+  const boxes = new Map();
+  let files = filesIn(state.code);
+  let current = mainPath;
+  let faults = [];
+  let isReplacing = false;
 
-  const editor = await openEditor(box, { ...state, code: files.get(current) }, { ...on, change });
-  editor.open(current, files.get(current));
-
-  function change() {
-    if (isSwitching) return;
-    files.set(current, editor.text());
+  function change(path) {
+    if (isReplacing) return;
+    files.set(path, boxes.get(path).text());
     faults = [];
     draw();
     on.change();
@@ -42,7 +45,7 @@ export async function openTabs(bar, box, state, on) {
   function draw() {
     const paths = [...files.keys()];
     if (paths.join("\n") !== [...bar.children].map(tab => tab.textContent).join("\n")) {
-      bar.replaceChildren(...paths.map(path => Object.assign(document.createElement("button"), { textContent: path })));
+      bar.replaceChildren(...paths.map(path => element("button", { textContent: path })));
     }
     [...bar.children].forEach((tab, index) => {
       const isCurrent = paths[index] === current;
@@ -57,10 +60,14 @@ export async function openTabs(bar, box, state, on) {
 
   function show(path) {
     current = files.has(path) ? path : mainPath;
-    isSwitching = true;
-    editor.open(current, files.get(current));
-    isSwitching = false;
-    editor.mark(faults.filter(({ file }) => file === current));
+    for (const [other, { element }] of boxes) element.hidden = other !== current;
+    if (!boxes.has(current)) {
+      const shown = current;
+      const text = files.get(shown);
+      boxes.set(shown, codeBox(box, { text, label: state.words.code, leave: on.leave, change: () => change(shown) }));
+      boxes.get(shown).startAt(firstLineToWrite(text));
+    }
+    for (const [other, { mark }] of boxes) mark(other === current ? faults.filter(({ file }) => file === other) : []);
     draw();
     const tab = bar.querySelector("[aria-selected=true]");
     bar.scrollLeft = tab.offsetLeft - (bar.clientWidth - tab.offsetWidth) / 2;
@@ -70,7 +77,7 @@ export async function openTabs(bar, box, state, on) {
   bar.addEventListener("click", ({ target }) => {
     if (target === bar) return;
     show(target.textContent);
-    editor.focus();
+    boxes.get(current).focus();
   });
   bar.addEventListener("keydown", event => {
     const paths = [...files.keys()], at = paths.indexOf(current);
@@ -79,17 +86,23 @@ export async function openTabs(bar, box, state, on) {
     event.preventDefault();
     show(paths.at(index)).focus();
   });
-  draw();
+  show(current);
 
   return {
     show,
+    fileIn: (text, path) => filesIn(text).get(path) ?? "",
     current: () => current,
-    focus: editor.focus,
+    focus: () => boxes.get(current).focus(),
     text: () => joinFiles(files),
     textWith: codeByPath => joinFiles(new Map([...files, ...Object.entries(codeByPath)])),
     replace(text) {
       files = filesIn(text);
       faults = [];
+      isReplacing = true;
+      for (const [path, file] of boxes) {
+        if (files.has(path) && file.text() !== files.get(path)) file.replace(files.get(path));
+      }
+      isReplacing = false;
       show(current);
       on.change();
     },
@@ -99,7 +112,7 @@ export async function openTabs(bar, box, state, on) {
     },
     goTo(line, focus, path) {
       show(path);
-      editor.goTo(line, focus);
+      boxes.get(current).goTo(line, focus);
     },
   };
 }

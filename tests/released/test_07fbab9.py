@@ -114,7 +114,8 @@ def test_the_served_class_keeps_its_drafts_copies_hints_and_history(served):
 
     third = served.codes["003"]
     assert "还没写完" in served.ask("/api/levels/1/draft", third).json["code"]
-    assert "return sorted(values)" in served.ask("/api/levels/1/attempts", third).json["html"]
+    history = served.ask("/api/levels/1/history", third, {"code": ""}).json["html"]
+    assert "return sorted(values)" in history and "还没写完" in history
     page = served.ask("/levels/level1", third).text
     assert "<code>min</code> too" in page
     assert "Subtract." not in page

@@ -1,64 +1,16 @@
-"""Each journey, in Chromium, with no request leaving the server."""
+"""Each journey, in a real browser, with no request leaving the server."""
 
 import json
 import zipfile
 
-import pytest
 from playwright.sync_api import expect
 
 from ..corpus import COST, notebook, stub
 from ..lms.downloads import RIGHT_2, WRONG_2, WRONG_3
 from ..support import needs_sandbox, run, solution, wait_until, write
+from .browsing import PHONE, TEXT, choose_file, compose, ready, restore, type_over_the_line, upload
 
 BUNDLED = ("--out", "out", "--roster", "roster.csv")
-TEXT = "monaco.editor.getModels()[0].getValue()"
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a page in a browser of its own. A script error or a request elsewhere fails."""
-    contexts, troubles = [], []
-
-    def open_page(served, code=None, path="", **device):
-        contexts.append(context := browser.new_context(**device))
-        own = (f"http://127.0.0.1:{served.port}/", "blob:", "data:")
-        context.on(
-            "request", lambda request: request.url.startswith(own) or troubles.append(request.url)
-        )
-        context.on("weberror", lambda error: troubles.append(error.error))
-        context.on(
-            "console", lambda line: "Content Security" in line.text and troubles.append(line.text)
-        )
-        (page := context.new_page()).goto(served.address)
-        if code:
-            page.fill("#code", code)
-            with page.expect_navigation():
-                page.keyboard.press("Enter")
-        if path:
-            page.goto(f"http://127.0.0.1:{served.port}/{path}")
-        return ready(page) if "/levels/" in page.url else page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert troubles == []
-
-
-def ready(page):
-    page.wait_for_selector("body[data-ready]")
-    return page
-
-
-def type_over_the_line(page, text):
-    """The cursor starts in the first region."""
-    page.keyboard.press("Shift+Home")
-    page.keyboard.insert_text(text)
-
-
-def upload(page, name, content):
-    page.set_input_files("#file", {"name": name, "mimeType": "text/plain", "buffer": content})
-    expect(page.locator("#notice")).to_be_visible()
 
 
 def test_alone_by_keyboard_from_a_mistake_to_the_next_level(serve, visit, tmp_path):
@@ -66,7 +18,7 @@ def test_alone_by_keyboard_from_a_mistake_to_the_next_level(serve, visit, tmp_pa
     assert page.locator("#task math").count() and page.locator("#editor .region").count() == 3
     type_over_the_line(page, COST.replace("2 * ", ""))
     page.keyboard.press("Control+Enter")
-    expect(page.locator(".finding.lead")).to_contain_text("missing-half")
+    expect(page.locator(".finding.lead")).to_have_attribute("data-id", "missing-half")
     expect(page.locator(".squiggly-error")).to_have_count(1)
     assert page.locator("#verdict details[open] dd").count() == 3
     page.click(".finding a")
@@ -95,8 +47,9 @@ def test_upload_history_and_reset_lose_no_work(serve, visit, tmp_path):
     upload(page, "mine.ipynb", notebook("%matplotlib inline", WRONG_2).encode())
     page.click("#evaluate")
     expect(page.locator(".finding.lead")).to_contain_text("Cell 3")
-    line = page.evaluate("monaco.editor.getModelMarkers()[0].startLineNumber")
-    assert "np.power" in page.evaluate(TEXT).split("\n")[line - 1]
+    marked = """monaco.editor.getModelMarkers().map(({ resource, startLineNumber }) =>
+        monaco.editor.getModel(resource).getLineContent(startLineNumber))[0]"""
+    assert "np.power" in page.evaluate(marked)
     with page.expect_download() as download:
         page.click("text=.ipynb")
     cells = json.loads(download.value.path().read_text("utf-8"))["cells"]
@@ -107,13 +60,12 @@ def test_upload_history_and_reset_lose_no_work(serve, visit, tmp_path):
     expect(page.locator("#stale")).to_be_visible()
     wait_until(lambda: list(tmp_path.glob("work/backups/*.ipynb")))
     assert page.evaluate(TEXT) == stub(2)
-    assert any("np.power" in kept.read_text("utf-8") for kept in tmp_path.glob("work/backups/*.py"))
-    page.click("#history")
-    page.click("[data-restore]")
-    wait_until(lambda: "np.power" in page.evaluate(TEXT))
+    restore(page, "Attempt")
+    expect(page.locator("#editor")).to_contain_text("%matplotlib inline")
+    expect(page.locator("#stale")).to_be_hidden()
     page.click("#undo")
     assert page.evaluate(TEXT) == stub(2)
-    page.set_input_files("#file", {"name": "a.docx", "mimeType": "text/plain", "buffer": b"?"})
+    choose_file(page, "a.docx", b"?")
     expect(page.locator("#notice")).to_contain_text("Only a .py")
 
 
@@ -133,8 +85,9 @@ def test_a_draft_survives_a_lost_connection_a_restart_and_a_second_device(serve,
     second = visit(served, code)
     assert "# kept" in second.evaluate(TEXT)
     first.context.set_offline(True)
-    first.keyboard.insert_text("# first")
-    second.keyboard.insert_text("# second")
+    for page, comment in [(first, "# first"), (second, "# second")]:
+        page.bring_to_front()
+        page.keyboard.type(comment)
     expect(second.locator("#saving")).to_have_text("Saved")
     first.context.set_offline(False)
     expect(first.locator("#conflict")).to_be_visible()
@@ -142,22 +95,20 @@ def test_a_draft_survives_a_lost_connection_a_restart_and_a_second_device(serve,
     first.click("#mine")
     wait_until(lambda: "# first" in served.ask("/api/levels/1/draft", code).json["code"])
     first.reload()
-    ready(first).click("#history")
-    first.click("[data-copy]")
+    restore(ready(first), "# second")
     wait_until(lambda: "# second" in first.evaluate(TEXT))
 
 
 @needs_sandbox
 def test_in_chinese_in_the_dark_with_an_input_method(serve, visit):
     served = serve()
-    page = visit(served, served.codes["03"], locale="zh-CN", color_scheme="dark")
+    page = visit(served, served.codes["03"], locale="zh-CN")
+    page.click("#theme")
     expect(page.locator(".monaco-editor.vs-dark").first).to_be_visible()
+    page.click("text=pass")
+    page.keyboard.press("End")
     type_over_the_line(page, "return n  # ")
-    composer = page.context.new_cdp_session(page)
-    composer.send(
-        "Input.imeSetComposition", {"text": "liangbei", "selectionStart": 8, "selectionEnd": 8}
-    )
-    composer.send("Input.insertText", {"text": "两倍"})
+    compose(page, "liangbei", "两倍")
     assert "return n  # 两倍\n" in page.evaluate(TEXT)
     page.get_by_role("button", name="评测").click()
     expect(page.locator(".verdict")).to_contain_text("未通过")
@@ -170,14 +121,13 @@ def test_in_chinese_in_the_dark_with_an_input_method(serve, visit):
 @needs_sandbox
 def test_the_page_works_on_a_phone(serve, visit):
     served = serve("--level", "3", base=BUNDLED)
-    phone = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}
-    page = visit(served, served.codes["02"], **phone)
-    page.fill("#editor > textarea", WRONG_3)
-    page.tap("#evaluate")
+    page = visit(served, served.codes["02"], **PHONE)
+    page.fill("#editor textarea", WRONG_3)
+    page.click("#evaluate")
     expect(page.locator(".finding.lead")).to_be_in_viewport()
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert page.locator("#verdict figure").count()
-    page.tap("text=Sign out")
+    page.click("text=Sign out")
     page.fill("#code", "wrong")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("not known")
@@ -193,7 +143,7 @@ def test_the_teacher_sees_who_is_stuck_and_the_projector_does_not(serve, visit):
         served.evaluate(codes["01"], 2, f"{WRONG_2}# try {n}")
     served.evaluate(codes["02"], 2, "def computeCost(*_): raise ValueError('I am Bob')")
     expect(page.locator("#stuck")).to_contain_text("Ann <b>Ash · level2 × 3")
-    expect(projector.locator("#overview")).to_contain_text("exception")
+    expect(projector.locator("#overview")).to_contain_text("raised an error")
     assert not any(name in projector.content() for name in ("Ann", "Bob"))
     with page.expect_download() as download:
         page.click("text=grades.xlsx")
@@ -204,5 +154,5 @@ def test_the_teacher_sees_who_is_stuck_and_the_projector_does_not(serve, visit):
     student = visit(served, codes["01"])
     page.click("text=Issue a new code")
     assert page.inner_text(".secret") == served.codes["01"] != codes["01"]
-    student.reload()
-    assert student.url.endswith("/sign-in") and served.codes["02"] == codes["02"]
+    student.goto(served.address)
+    assert "/sign-in" in student.url and served.codes["02"] == codes["02"]

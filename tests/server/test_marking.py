@@ -27,7 +27,8 @@ def test_a_mark_stays_on_the_answer_that_the_teacher_read(serve, tmp_path):
 
     verdict = verdict_on(served, "First thoughts")
     assert "25 of 25 automatic points; 75 wait for the teacher" in verdict["html"]
-    assert 'class="waiting"' in verdict["levels"] and "0 of 1 passed" in verdict["levels"]
+    levels = verdict["progress"]["levels"]
+    assert 'class="waiting"' in levels and "0 of 1 passed" in levels
     assert "1 answer waits for a mark" in served.ask("/teacher/", teacher).text
     assert served.ask("/teacher/to_mark.csv", ann).status == 403
     listed = served.ask("/teacher/to_mark.csv", teacher).text
@@ -42,7 +43,7 @@ def test_a_mark_stays_on_the_answer_that_the_teacher_read(serve, tmp_path):
 
     verdict = verdict_on(served, "Third thoughts")
     assert "marked an earlier answer" in verdict["html"] and "is 62.5" in verdict["html"]
-    history = served.ask("/api/levels/level1/attempts", ann).json["html"]
+    history = served.ask("/api/levels/level1/history", ann, {"code": ""}).json["html"]
     for page in (history, served.ask(urlsplit(line["report"]).path, teacher).text):
         assert "<b>62.5</b>" in page and page.count("(automatic part)") == 2
 

@@ -57,10 +57,11 @@ def test_every_route_as_a_stranger_a_classmate_and_the_teacher(serve):
         assert teacher.status == (404 if "similar" in path else 200 if is_teachers else 403), path
         expected = {"/api/attempts/1": 404, "/api/attempts/1/code": 404, "/assignments/1": 302}
         expected |= {"/api/runs/unknown": 404, "/api/stop": 400}
+        expected |= {"/api/levels/level1/versions/1": 404}
         assert classmate.status == (403 if is_teachers else expected.get(path, 200)), path
-        assert "Ann" not in classmate.text + stranger.text and "Ann <b>" not in teacher.text * (
-            ".csv" not in path
-        )
+        assert "Ann" not in classmate.text + stranger.text.replace(
+            path, ""
+        ) and "Ann <b>" not in teacher.text * (".csv" not in path)
         assert "script-src 'self';" in classmate.headers["Content-Security-Policy"]
     for path in (
         "/static/../base.html",

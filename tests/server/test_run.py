@@ -141,13 +141,16 @@ def test_a_notebook_runs_cell_by_cell_without_its_checker(run):
         "# %%\n6 * 7",
         "# %%\ngrader.check('q1')",
         "# %%\nx = 0\n1 / x",
-        "# %%\nnot Python at all",
+        "# %%\nsum（x）",
+        "# %%\nprint('still here')",
     ]
     text = "\n".join(cells)
     html = run(text)
     line = text.split("\n").index("1 / x") + 1
     assert "<samp>42\n</samp>" in html and "ZeroDivisionError" in html
-    assert links(html) == [("level1.ipynb", str(line), "Cell 5, line 2")]
+    assert links(html)[0] == ("level1.ipynb", str(line), "Cell 5, line 2")
+    assert links(html)[1][2] == "Cell 6, line 1" and "full-width character" in html
+    assert html.index("ZeroDivisionError") < html.index("still here")
 
 
 def test_any_file_of_a_package_can_be_run(run, served):

@@ -1,7 +1,9 @@
 """The served editor's tabs, and a level that uses an earlier one."""
 
 import io
+import time
 import zipfile
+from datetime import datetime, timezone
 
 import pytest
 from playwright.sync_api import expect
@@ -11,9 +13,10 @@ from grader.errors import UnreadableFile
 from grader.server.uploaded_zip import files_in_zip
 from grader.store.draft_text import join_files, split_files
 
+from ..lms.downloads import table
 from ..several_files import AREA, HALF, QUARTER, RIGHT, STUBS, TOOLS, several_files_course, under
 from ..support import needs_sandbox, run, wait_until, write
-from .test_browser import ready, type_over_the_line, upload, visit  # noqa: F401
+from .browsing import restore, type_over_the_line, upload
 
 LIKE_HEADINGS = "# %% [file] shapes/area.py\n## %% [file] x\n"
 
@@ -51,7 +54,7 @@ def test_an_uploaded_zip_gives_only_the_levels_files_within_the_limits(course):
 
 
 @needs_sandbox
-def test_a_class_by_the_api_and_on_a_phone(serve, visit, course):  # noqa: F811
+def test_a_class_by_the_api_and_on_a_phone(serve, visit, course):
     base = ("--out", "out", "--roster", "roster.csv", "--course", course)
     served = serve("--jobs", "1", base=base)
     code = served.codes["01"]
@@ -73,27 +76,25 @@ def test_a_class_by_the_api_and_on_a_phone(serve, visit, course):  # noqa: F811
 
     page = visit(served, code, "levels/pkg", viewport={"width": 360, "height": 700})
     page.get_by_role("tab", name="tools").click()
-    page.fill("textarea", LIKE_HEADINGS)
-    page.click("#history")
-    page.click("[data-restore]")
-    expect(page.locator("textarea")).to_have_value(TOOLS)
-    page.click("#history")
-    page.click("[data-copy]")
-    expect(page.locator("textarea")).to_have_value(LIKE_HEADINGS)
+    page.fill("#editor textarea:visible", LIKE_HEADINGS)
+    restore(page, "Attempt")
+    expect(page.locator("#editor textarea:visible")).to_have_value(TOOLS)
+    restore(page, "Draft")
+    expect(page.locator("#editor textarea:visible")).to_have_value(LIKE_HEADINGS)
     upload(page, "area (1).py", AREA.encode())
-    expect(page.locator("textarea")).to_have_value(AREA)
+    expect(page.locator("#editor textarea:visible")).to_have_value(AREA)
     with page.expect_download() as download:
         page.click(".download")
     with zipfile.ZipFile(download.value.path()) as archive:
         files = {name: archive.read(name).decode() for name in archive.namelist()}
     assert files == under("pkg", RIGHT | {"shapes/tools.py": LIKE_HEADINGS})
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
-    page.fill("textarea", "# Lost")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.fill("#editor textarea:visible", "# Lost")
     upload(page, "pkg.zip", download.value.path().read_bytes())
-    expect(page.locator("textarea")).to_have_value(AREA)
+    expect(page.locator("#editor textarea:visible")).to_have_value(AREA)
 
 
-def test_a_workspace_by_keyboard_and_in_an_outside_editor(serve, visit, course):  # noqa: F811
+def test_a_workspace_by_keyboard_and_in_an_outside_editor(serve, visit, course):
     home = course.parent / "work"
     run("start", home, "--course", course)
     page = visit(serve("--jobs", "1", base=("work",)), path="levels/pkg")
@@ -116,3 +117,23 @@ def test_a_workspace_by_keyboard_and_in_an_outside_editor(serve, visit, course):
 
     write(home, {"one.py": HALF, "two.py": QUARTER, "pkg/shapes/tools.py": TOOLS})
     expect(page.locator("#levels")).to_contain_text("2 of 3 passed")
+
+
+@needs_sandbox
+def test_a_counted_draft_is_as_late_as_the_earlier_answer_that_it_uses(serve, course, tmp_path):
+    served = serve(
+        "--jobs", "1", base=("--out", "out", "--roster", "roster.csv", "--course", course)
+    )
+    for student, levels in [("01", {"one": HALF, "two": QUARTER}), ("02", {"two": QUARTER})]:
+        for level, text in levels.items():
+            served.ask(f"/api/levels/{level}/draft", served.codes[student], {"code": text}, "PUT")
+    due = datetime.now(timezone.utc)
+    time.sleep(1)
+    served.ask("/api/levels/one/draft", served.codes["02"], {"code": HALF}, "PUT")
+
+    deadline = ("--due", due.strftime("%Y-%m-%d %H:%M:%S"), "--zone", "UTC", "--late-penalty", "50")
+    write(tmp_path, {"out/adjustments.csv": "id,level,draft\n01,two,yes\n02,two,yes\n"})
+    run("batch", "--out", "out", *deadline, cwd=tmp_path)
+    rows = table(tmp_path / "out/grades.csv")
+    assert [row["two"] for row in rows[:2]] == ["100", "50"]
+    assert "two" not in rows[1]["notes"].partition("draft")[2]
