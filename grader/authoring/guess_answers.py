@@ -13,6 +13,7 @@ from grader.authoring.solution_markers import (
 )
 
 _ASKS_FOR_CODE = re.compile(r"(?i)your code (goes )?here")
+_IS_TO_DO = re.compile(r"(?i)#.*\b(to ?do|your (code|answer))\b")
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -23,6 +24,7 @@ def mark_bodies(
 
     A docstring stays outside the markers. If there are no functions, the markers go around
     everything after the first imports. With `with_assignments`, each top-level one is marked too.
+    Otherwise only those with a comment such as "TODO" are.
 
     If some functions say "YOUR CODE HERE", the others are given, unless they are in `tested_names`.
     """
@@ -37,7 +39,9 @@ def mark_bodies(
         bodies = [_without_leading_imports(_without_docstring(tree))]
     else:
         assignments = [node for node in tree.body if isinstance(node, ast.Assign | ast.For)]
-        bodies += [[node] for node in assignments if with_assignments or _is_lambda(node)]
+        for node in assignments:
+            if with_assignments or _is_lambda(node) or _IS_TO_DO.search(_text_of(node, code)):
+                bodies.append([node])
 
     lines = code.split("\n")
     # The last body comes first, so that the line numbers of the others stay valid.

@@ -178,7 +178,7 @@ class LevelDraft:
             self._write(f"{self._public}/{_OWN_TESTS_FILE}", solution.own_tests)
         has_other_tests = any(not read_test_file(read_text_file(path)) for path in self._test_paths)
         if sources.solution in sources.tests or not (
-            has_other_tests or solution.own_tests or sources.runner or sources.inputs
+            has_other_tests or sources.runner or sources.inputs
         ):
             for name, outline in self.solutions.items():
                 add_docstrings(self.tests, outline.text, module_name_of(name), sources.graded_names)

@@ -26,6 +26,7 @@ _OTHER_END = re.compile(
     r"(?i)\s*#[#*\s=-]*(END[ _](SOLUTION|YOUR[ _]CODE|PROBLEM \w+[#*\s]*$)|END (OF )?(YOUR )?CODE"
     r"|(YOUR )?CODE ENDS HERE)"
 )
+_CODE_HERE = re.compile(r"(?i)\s*#[#*\s=-]*YOUR CODE HERE")
 # One of otter's answers of a single line.
 _ANSWER_LINE = re.compile(r"(?P<indent>\s*)(?P<code>.*?)\s*# ?SOLUTION\b(?P<bare> NO PROMPT)?.*")
 _ASSIGNMENT_START = re.compile(r"""[\w.]+(\[[\w"' ]*\])*(, *[\w.]+)* *=(?!=)""")
@@ -148,7 +149,7 @@ def _split_off_answers(code: str) -> list[str | _Answer]:
             last = own_regions[number]
             parts.append(_Answer(line, lines[last - 1], lines[number : last - 1]))
             number = last
-        elif _OTHER_BEGIN.match(line) or "# BEGIN SOLUTION" in line:
+        elif _OTHER_BEGIN.match(line) or "# BEGIN SOLUTION" in line or _opens_block(lines, number):
             number = _add_block(parts, lines, number)
         elif _OTHER_END.match(line) and not _has_just_ended_an_answer(parts):
             raise _unclosed_error(line)
@@ -159,6 +160,18 @@ def _split_off_answers(code: str) -> list[str | _Answer]:
         else:
             parts.append(line)
     return parts
+
+
+def _opens_block(lines: list[str], number: int) -> bool:
+    """Say whether a line is `YOUR CODE HERE`, and has an end marker of its own."""
+    if not _CODE_HERE.match(lines[number - 1]):
+        return False
+    for line in lines[number:]:
+        if _OTHER_BEGIN.match(line) or _CODE_HERE.match(line):
+            return False
+        if _OTHER_END.match(line):
+            return True
+    return False
 
 
 def _has_just_ended_an_answer(parts: list[str | _Answer]) -> bool:

@@ -107,6 +107,13 @@ class Declaration:
         words = set(re.findall(r"\w+", code))
         if not words:
             return []
+        # A test's own variable may share its name with one in the answer's `__main__` block.
+        own_variables = set(re.findall(r"(?m)^[ \t]+(\w+) = ", code))
+        taken = set(re.findall(r"\.(\w+)", code)) | self.level.stub.definitions.keys()
+        for line in re.findall(r"\bimport (?:\([^)]*\)|.*)", code):
+            taken.update(re.findall(r"\w+", line))
+        words -= own_variables - taken
+
         in_stubs = set()
         for level in [self.level, *self.level.used_levels]:
             in_stubs |= level.stub.words

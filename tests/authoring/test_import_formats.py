@@ -183,6 +183,7 @@ def test_a_program_is_written_whole_and_may_use_its_descriptors(tmp_path):
 def test_tests_in_the_solutions_own_file_come_across(tmp_path):
     solution = f"""{DOUBLE}
 def test_even(n):
+    '>>> test_even(2) and None'
     return n % 2 == 0
 def test_double():
     assert double(3) == 6
@@ -192,7 +193,34 @@ if __name__ == "__main__":
     assert "test_double" in imported(tmp_path, {"lab.py": solution}, "lab.py")
     stub = (tmp_path / "c/levels/level1/stub.py").read_text()
     assert "test_even" in stub and "test_double" not in stub
-    assert scores(tmp_path, DOUBLE, SQUARE) == [100, 0]
+    assert scores(tmp_path, DOUBLE + "def test_even(n): return True", DOUBLE, SQUARE) == [
+        100,
+        50,
+        0,
+    ]
+
+
+def test_a_main_block_is_not_run_for_a_tests_own_variable(tmp_path):
+    solution = (
+        f"seen = []\n{DOUBLE}if __name__ == '__main__':\n    seen.append(1)\n    first = seen"
+    )
+    test = (
+        "from a import *\ndef test_it():\n    first = double(1)\n    assert not seen and first == 2"
+    )
+    imported(tmp_path, {"a.py": solution, "test_a.py": test}, "a.py", "--tests", "test_a.py")
+    assert scores(tmp_path, solution) == [100]
+
+
+@pytest.mark.parametrize(
+    "solution",
+    [
+        f"secret = 717  # TODO\n{DOUBLE}",
+        "def double(n):\n    ### YOUR CODE HERE\n    n += 717\n    ### END YOUR CODE\n    return n",
+    ],
+)
+def test_other_signs_of_an_answer(tmp_path, solution):
+    made = drafted(tmp_path, {"a.py": solution}, "a.py")
+    assert [name for name, text in made.items() if "717" in text] == ["reference/one/solution.py"]
 
 
 def test_the_tests_own_tools_and_answers_are_not_the_students(tmp_path):

@@ -23,8 +23,8 @@ def split_off_tests(code: str, module: str) -> SplitSolution:
     moved = [node for node in statements if _is_test(node)]
     if not moved:
         return SplitSolution(code, "")
-    moved += [node for node in statements if _is_fixture(node)]
     names = {getattr(node, "name", "") for node in moved}
+    moved += [node for node in statements if node not in moved and _serves_tests(node, names)]
     callers = [node for node in statements if node not in moved and _runs_tests(node, names)]
 
     lines = code.split("\n")
@@ -56,8 +56,14 @@ def _is_test(node: ast.stmt) -> bool:
     return bool(checks) and not returns
 
 
-def _is_fixture(node: ast.stmt) -> bool:
-    return any("fixture" in ast.unparse(one) for one in getattr(node, "decorator_list", ()))
+def _serves_tests(node: ast.stmt, test_names: set[str]) -> bool:
+    """Say whether a definition is a fixture, or is there to run the tests."""
+    if not isinstance(node, ast.FunctionDef | ast.ClassDef):
+        return False
+    heading = [*node.decorator_list, *getattr(node, "bases", ())]
+    if any(re.search(r"fixture|\bunittest\.", ast.unparse(one)) for one in heading):
+        return True
+    return any(isinstance(one, ast.Name) and one.id in test_names for one in ast.walk(node))
 
 
 def _runs_tests(node: ast.stmt, test_names: set[str]) -> bool:
