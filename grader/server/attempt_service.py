@@ -30,8 +30,9 @@ logger = get_logger(__name__)
 MAX_WAITING = 2
 MAX_PER_MINUTE = 120
 MAX_PER_LEVEL = 500
-# Past this many that have no verdict yet, the student's oldest slow one is stopped.
-MAX_UNDER_WAY = 2
+# Past this many that have no verdict yet, the student's oldest slow one is stopped. It may be
+# a right answer, so this is a last resort.
+MAX_UNDER_WAY = 4
 
 
 class _UnderWay(NamedTuple):
@@ -150,7 +151,7 @@ class AttemptService:
             return list(under_way)
 
     def _stop_surplus(self, student_id: int) -> None:
-        """Stop a student's oldest slow attempts while they have too many, but never the newest.
+        """Stop a student's oldest slow attempts while they have too many, but no level's newest.
 
         Attempts with the same files have one job, and so count as one.
         """
@@ -158,8 +159,8 @@ class AttemptService:
             under_way = self._attempts_under_way(student_id)
             if len({one.job for one in under_way}) <= MAX_UNDER_WAY:
                 return
-            newest = under_way[-1].job
-            slow = [one for one in under_way if one.job.is_slow and one.job is not newest]
+            newest = {one.attempt.level: one.job for one in under_way}.values()
+            slow = [one for one in under_way if one.job.is_slow and one.job not in newest]
             if not any(self.stop(student_id, one.attempt) for one in slow):
                 return
 

@@ -90,17 +90,22 @@ def test_a_shared_job_ends_only_when_both_have_stopped(served):
     assert served.ask(f"/api/attempts/{anns}/code", ann).json["code"] == loop("shared")
 
 
-def test_a_third_evaluation_stops_the_oldest_loop(served):
+def test_a_fifth_evaluation_stops_the_oldest_loop(served):
     code = served.codes["03"]
     first, second = (begin(served, code, loop(name)) for name in ("first", "second"))
     wait_until(lambda: len(slow_loops(served)) == 2)
     niceness = sorted(process.nice() - psutil.Process().nice() for process in slow_loops(served))
     assert niceness == niceness_by_rank(2, core_count())
 
+    third = begin(served, code, loop("third"))
+    wait_until(lambda: len(slow_loops(served)) == 3)
+    fourth = begin(served, code, loop("fourth"))
+    wait_until(lambda: len(slow_loops(served)) == 4)
+
     assert served.evaluate(code, 1, RIGHT).json["score"] == 100
     assert is_stopped(served, code, first)
-    assert not stop(served, code, attempt=second + 1)  # It has its verdict.
-    assert stop(served, code, attempt=second)
+    assert not stop(served, code, attempt=fourth + 1)  # It has its verdict.
+    assert all(stop(served, code, attempt=number) for number in (second, third, fourth))
     wait_until(lambda: not spinning(served.process))
     assert "03,Cy,100,100" in served.ask("/teacher/grades.csv", served.codes["teacher"]).text
 
