@@ -52,7 +52,7 @@ from grader.values import (
 from .corpus import notebook
 from .lms.downloads import zipped
 from .lms.test_downloads import DOWNLOADS
-from .support import needs_sandbox, solution, write
+from .support import needs_sandbox, slow, solution, write
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 150))
 PIECES = [
@@ -153,6 +153,7 @@ def test_comparing_and_diagnosing_any_two_values_agree(rng):
 
 @needs_sandbox
 @pytest.mark.filterwarnings("error::RuntimeWarning")
+@slow
 def test_any_reply_gives_a_result_that_can_be_shown(grader, rng):
     pages = PageRenderer()
     for _round in range(ROUNDS):

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from .corpus import ROOT
-from .support import cost_after, needs_sandbox, solution, write
+from .support import cost_after, needs_sandbox, slow, solution, write
 
 SHIPPED = ["data", "grader", "levels", "reference", "templates"]
 
@@ -48,6 +48,7 @@ def grade(installed, folder, level, source):
     return json.loads(done.stdout)
 
 
+@slow
 def test_it_grades_from_another_folder(installed, tmp_path):
     assert grade(installed, tmp_path, "level3", solution(3))["score"] == 100
     assert "<svg" in (tmp_path / "r.html").read_text("utf-8")

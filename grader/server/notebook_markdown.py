@@ -2,9 +2,8 @@
 
 import re
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import nh3
 from latex2mathml.converter import convert
 from markdown_it import MarkdownIt
 from markupsafe import escape
@@ -14,6 +13,9 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from grader.course.folders import Level
 from grader.submission.notebook_as_text import cells_of
 from grader.submission.notebook_json import cell_kind_and_text, parse_notebook
+
+if TYPE_CHECKING:
+    import nh3
 
 _PROMPT = re.compile(r"(?i)your (answer|response) here|在(此|这里).{0,6}(作答|回答|答案)")
 _ATTACHMENT = re.compile(r"attachment:([^\s\"')]+)")
@@ -128,8 +130,10 @@ def _formula(latex: str, options: dict[str, object]) -> str:
 
 
 @cache
-def _cleaner() -> nh3.Cleaner:
+def _cleaner() -> "nh3.Cleaner":
     """Return what leaves only text, formulas and attached pictures in some HTML."""
+    import nh3  # Only a notebook needs it, and it does not load under Wine 8.
+
     return nh3.Cleaner(
         tags=nh3.ALLOWED_TAGS | _MATH_TAGS,
         attributes=nh3.ALLOWED_ATTRIBUTES | dict.fromkeys(_MATH_TAGS, _MATH_ATTRIBUTES),

@@ -46,6 +46,7 @@ def test_the_guides_examples_work_as_written(tmp_path):
 
 
 @needs_sandbox
+@slow
 def test_a_second_course_from_solutions_to_gradebook(tmp_path):
     for name in NAMES:
         source = EXAMPLE / "reference" / name / "solution.py"
@@ -169,6 +170,7 @@ def test_a_forbidden_call_is_refused(tmp_path, body, allowed):
         ),
     ],
 )
+@slow
 def test_check_names_the_file_the_line_and_the_fix(tmp_path, files, status, words):
     done = run("check", "--seeds", "2", cwd=write(tiny_course(tmp_path), files))
     assert done.returncode == status and words in done.stdout

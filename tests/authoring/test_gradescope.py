@@ -18,6 +18,7 @@ from ..support import (
     cost_after,
     needs_sandbox,
     run,
+    slow,
     solution,
     without_system_call,
     write,
@@ -55,6 +56,7 @@ def autograder():
 @pytest.mark.parametrize(
     "prefix", [[], without_system_call(444, errno.ENOSYS)], ids=["Landlock", "none"]
 )
+@slow
 def test_the_zip_grades_a_submission_as_gradescope_runs_it(autograder, prefix):
     def results(files):
         shutil.rmtree(autograder / "submission", ignore_errors=True)

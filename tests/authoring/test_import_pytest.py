@@ -3,7 +3,7 @@
 import json
 
 from ..lms.downloads import batch, totals
-from ..support import needs_sandbox, run, write
+from ..support import needs_sandbox, run, slow, write
 
 LEAP = """from calendars import CYCLE
 
@@ -33,6 +33,7 @@ def test_against_the_reference(reference):
 
 
 @needs_sandbox
+@slow
 def test_tests_with_their_helpers_from_new_to_gradebook(tmp_path):
     files = {
         "leap.py": LEAP,

@@ -14,7 +14,7 @@ import pytest
 
 from ..lms.downloads import batch, table, totals, zipped
 from ..released.test_36bd699 import STORED
-from ..support import GRADER, needs_sandbox, run, tiny_course, write
+from ..support import GRADER, needs_sandbox, run, slow, tiny_course, write
 
 pytestmark = needs_sandbox
 STUDENTS, DUE_DAY = ["101", "102", "103", "104"], 9
@@ -134,6 +134,7 @@ def test_the_gradebook_is_the_models(tmp_path, seed):
         assert done.returncode == (None in actual.values())
 
 
+@slow
 def test_a_migration_that_is_killed_at_any_statement_loses_nothing(tmp_path):
     program = """
 import os, sqlite3, sys

@@ -353,6 +353,7 @@ def test_the_overview_with_5000_students(tmp_path, page):
     assert ids.all_inner_texts()[:2] == ["0000", "0003"]
 
 
+@slow
 def test_the_class_page_is_searched_by_cell_and_fits_ten_levels(tmp_path, page):
     files = {f"0100 José/level{n}.py": solution(n) for n in range(1, 11)}
     write(tmp_path / "class", files | {"0101 Ann/level3.py": WRONG_3, "0200/level3.py": RIGHT_3})

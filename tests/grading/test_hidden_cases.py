@@ -12,7 +12,7 @@ from grader import Grader
 from grader.errors import Ungradable
 from grader.grading import lucky_pass_check
 
-from ..support import CONFINABLE, run, write
+from ..support import CONFINABLE, run, slow, write
 
 STUB = "def is_odd(n):\n    # *** begin ***\n    pass\n    # *** end ***\n"
 RIGHT = "def is_odd(n): return n % 2 == 1\n"
@@ -183,6 +183,7 @@ def test_an_answer_too_slow_to_confirm_gets_no_number(level, monkeypatch):
 
 
 @each_kind
+@slow
 def test_check_says_when_every_hidden_input_is_fixed(tmp_path, hidden):
     course(tmp_path, hidden.format(count=2), solution=STUB.replace("pass", "return n % 2 == 1"))
     checked = run("check", tmp_path, "--seeds", "2")

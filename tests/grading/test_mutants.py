@@ -10,7 +10,7 @@ from grader.authoring.mutants import mutants
 from grader.submission.reading import Submission
 from grader.submission.source import Source
 
-from ..support import solution
+from ..support import slow, solution
 
 
 def values(code):
@@ -31,6 +31,7 @@ def values(code):
 
 
 @pytest.mark.parametrize("level", [2, 3, 4])
+@slow
 def test_no_mutant_with_other_values_passes(grader, level):
     def passes(code):
         prepared = grader.prepare(grader.course.level(str(level)))

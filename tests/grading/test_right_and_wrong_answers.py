@@ -11,7 +11,7 @@ from levels.regression import descent_case
 
 from ..corpus import LOAD, STEP, fill, notebook, own_cost, own_descent, stub
 from ..corpus.right import RIGHT
-from ..support import RIGHT_COST, cost_after, solution, write
+from ..support import RIGHT_COST, cost_after, slow, solution, write
 
 LEVELS = range(1, 11)
 THETA = [-3.2414021442744207, 1.127294202428184]
@@ -48,6 +48,7 @@ def test_the_tolerance_separates_right_from_wrong(grade, error, score):
     assert grade(3, shifted).score == 50 + score / 2
 
 
+@slow
 def test_right_answers_pass_on_many_draws(tmp_path):
     loops = """
         t, total = np.ravel(theta), 0

@@ -89,6 +89,7 @@ def test_a_batch_resumes_after_its_scheduler_has_gone(tmp_path):
     assert 3 < len(pages) < 40 and pages == {path: path.stat().st_mtime_ns for path in pages}
 
 
+@slow
 def test_unfit_workers_are_refused_by_name_and_the_teacher_need_not_confine(tmp_path):
     a_class(tmp_path, 3)
     write(tmp_path, {"old/numpy-1.0.dist-info/METADATA": "Name: numpy\nVersion: 1.0"})
@@ -115,6 +116,7 @@ def test_unfit_workers_are_refused_by_name_and_the_teacher_need_not_confine(tmp_
     assert totals(batch(tmp_path)) == {"000": "0", "001": "100", "002": "100"}
 
 
+@slow
 def test_a_served_class_with_its_own_data_is_confined_on_the_workers(tmp_path):
     rows = "".join(f"{n},{n + 1}\n" for n in range(40))
     write(tmp_path, {"r.csv": "id,name\n1,Ann", "own/ex1data1.txt": rows})

@@ -16,7 +16,7 @@ import pytest
 
 from ..lms.downloads import table
 from ..server.serving import Served
-from ..support import needs_sandbox, run, wait_until
+from ..support import needs_sandbox, run, slow, wait_until
 
 STORED = Path(__file__).with_name("07fbab9")
 # Level 1, level 2 and the total, as that release showed them.
@@ -57,6 +57,7 @@ def solution(level):
     return (STORED / f"course/reference/level{level}/solution.py").read_text("utf-8")
 
 
+@slow
 def test_the_course_is_sound(stored):
     done = run("check", "course", "--seeds", "2", cwd=stored)
     assert done.returncode == 0, done.stdout

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from ..lms.downloads import table
-from ..support import needs_sandbox, run
+from ..support import needs_sandbox, run, slow
 
 STORED = Path(__file__).with_name("36bd699")
 
@@ -27,6 +27,7 @@ def scores(folder):
     return [{column: row[column] for column in list(row)[:6]} for row in rows]
 
 
+@slow
 def test_the_course_is_sound(stored):
     done = run("check", "course", "--seeds", "2", cwd=stored)
     assert done.returncode == 0, done.stdout

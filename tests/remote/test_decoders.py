@@ -25,7 +25,7 @@ from grader.render.html import PageRenderer
 from grader.runtime.protocol import Message, Printed, Ready, Returned, encode_with_length
 from grader.values import Failure, Frame
 
-from ..support import needs_sandbox
+from ..support import needs_sandbox, slow
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 150))
 ODD_PARTS = [None, True, -1, 0, 1, 2, 8, -8, 1600, 1 << 62, -(1 << 62), 0.5, "", "O", "<f8", "view"]
@@ -139,6 +139,7 @@ def forged_report(rng):
 
 
 @needs_sandbox
+@slow
 def test_no_forged_report_from_plain_pytest_gives_a_pass(level, rng):
     tests = """
         import pytest, work

@@ -5,7 +5,7 @@ import pytest
 from grader import GraderError
 from grader.errors import DisputedTests
 
-from ..support import needs_sandbox, run, write
+from ..support import needs_sandbox, run, slow, write
 
 ADD = "def add(a, b): return a + b"
 # It is right under plain pytest alone, as an answer that forged pytest's report would be.
@@ -89,6 +89,7 @@ def test_an_answer_caught_in_a_trick_passes_no_test_that_runs_only_inside(level)
     assert grade(liar).score == 0
 
 
+@slow
 def test_inside_is_kept_in_the_level_and_listed_by_check_and_works_in_a_release(tmp_path):
     tests = NEEDS_INSIDE.replace("\n    ", "\n")
     write(tmp_path, {"work.py": POINT, "test_work.py": tests, "bad.py": POINT.replace("P(1)", "1")})

@@ -3,7 +3,7 @@
 import pytest
 
 from ..corpus import LOAD, code, function
-from ..support import cost_after, solution
+from ..support import cost_after, slow, solution
 
 MARKED = "def double(n):\n    # *** begin ***\n    {}\n    # *** end ***\n"
 
@@ -42,6 +42,7 @@ def test_a_value_that_was_right_when_it_was_made_counts(grade, level, source):
     assert grade(level, source).passed
 
 
+@slow
 def test_a_script_gains_nothing_by_guessing_and_loses_nothing_by_going_on(own_level):
     def graded(answer):
         cases = [f"script('{n}', ['odd'], files={{'n.txt': '{n}'}})" for n in (1, 2)]

@@ -23,6 +23,7 @@ from ..support import (
     cost_after,
     needs_sandbox,
     run,
+    slow,
     solution,
     tiny_course,
     wait_until,
@@ -198,6 +199,7 @@ class TestScratch:
         ],
         ids=["named", "deleted"],
     )
+    @slow
     def test_many_files_count_together(self, tmp_path, prefix, keeps):
         fills = f"for n in range(9 if len(y) == 3 else 0): {keeps}; time.sleep(0.05)"
         source = cost_after(fills, top="import tempfile; kept = []")

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from ..corpus import COST, notebook, stub
 from ..lms.downloads import RIGHT_2, WRONG_2, WRONG_3
-from ..support import needs_sandbox, run, solution, wait_until, write
+from ..support import needs_sandbox, run, slow, solution, wait_until, write
 from .browsing import PHONE, TEXT, choose_file, compose, ready, restore, type_over_the_line, upload
 
 BUNDLED = ("--out", "out", "--roster", "roster.csv")
@@ -42,6 +42,7 @@ def test_alone_by_keyboard_from_a_mistake_to_the_next_level(serve, visit, tmp_pa
     expect(ready(page).locator("#levels .passed")).to_have_count(2)
 
 
+@slow
 def test_upload_history_and_reset_lose_no_work(serve, visit, tmp_path):
     page = visit(serve(base=("work",)), path="levels/level2")
     upload(page, "mine.ipynb", notebook("%matplotlib inline", WRONG_2).encode())
@@ -70,6 +71,7 @@ def test_upload_history_and_reset_lose_no_work(serve, visit, tmp_path):
 
 
 @needs_sandbox
+@slow
 def test_a_draft_survives_a_lost_connection_a_restart_and_a_second_device(serve, visit):
     served = serve()
     code = served.codes["01"]
@@ -100,6 +102,7 @@ def test_a_draft_survives_a_lost_connection_a_restart_and_a_second_device(serve,
 
 
 @needs_sandbox
+@slow
 def test_in_chinese_in_the_dark_with_an_input_method(serve, visit):
     served = serve()
     page = visit(served, served.codes["03"], locale="zh-CN")
@@ -119,6 +122,7 @@ def test_in_chinese_in_the_dark_with_an_input_method(serve, visit):
 
 
 @needs_sandbox
+@slow
 def test_the_page_works_on_a_phone(serve, visit):
     served = serve("--level", "3", base=BUNDLED)
     page = visit(served, served.codes["02"], **PHONE)
@@ -134,6 +138,7 @@ def test_the_page_works_on_a_phone(serve, visit):
 
 
 @needs_sandbox
+@slow
 def test_the_teacher_sees_who_is_stuck_and_the_projector_does_not(serve, visit):
     served = serve("--level", "2", base=BUNDLED)
     codes = served.codes

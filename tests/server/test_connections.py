@@ -22,7 +22,7 @@ import rocher
 from grader.files import MB
 from grader.server.route_helpers import EDITOR_PATH
 
-from ..support import needs_sandbox, wait_until, write
+from ..support import needs_sandbox, slow, wait_until, write
 from .serving import Served
 
 pytestmark = needs_sandbox
@@ -153,6 +153,7 @@ def start(serve, tmp_path, request):
 
 @pytest.mark.parametrize("scheme", ["http", "https"])
 @pytest.mark.parametrize("opening", OPENINGS)
+@slow
 def test_slow_clients_hold_up_no_page_and_take_little_memory(start, scheme, opening):
     site = start(scheme)
     before = site.memory()

@@ -273,6 +273,7 @@ def test_a_workspace_with_an_outside_editor(serve, visit, tmp_path, seed):
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not on PATH")
+@slow
 def test_the_browsers_cipher_is_openssls_chacha20(serve, visit):
     key, nonce, text = bytes(range(32)), bytes(range(50, 62)), "两倍 of n".encode() * 20
     command = ["openssl", "enc", "-chacha20", "-K", key.hex(), "-iv", "00" * 4 + nonce.hex()]

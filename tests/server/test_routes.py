@@ -16,7 +16,7 @@ from grader.server import route_helpers, teacher_routes
 from grader.server.app import STUDENT_ROUTES
 
 from ..lms.downloads import RIGHT_2, WRONG_2, batch, table, totals
-from ..support import needs_sandbox, run, solution, wait_until, write
+from ..support import needs_sandbox, run, slow, solution, wait_until, write
 
 pytestmark = needs_sandbox
 RIGHT, WRONG = "def double(n): return n + n  # Ann's secret", "def double(n): return n"
@@ -90,6 +90,7 @@ def test_the_api_answers_as_run_does_and_the_best_attempt_counts(serve, tmp_path
     assert "02,Bob Birch,95,95" in served.ask("/teacher/grades.csv", served.codes["teacher"]).text
 
 
+@slow
 def test_a_kill_loses_nothing_and_waiting_work_keeps_its_time(serve, tmp_path):
     served = serve("--jobs", "1")
     codes, slow = served.codes, "import time\ndef double(n): time.sleep(0.3); return 2 * n"

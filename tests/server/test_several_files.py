@@ -15,7 +15,7 @@ from grader.store.draft_text import join_files, split_files
 
 from ..lms.downloads import table
 from ..several_files import AREA, HALF, QUARTER, RIGHT, STUBS, TOOLS, several_files_course, under
-from ..support import needs_sandbox, run, wait_until, write
+from ..support import needs_sandbox, run, slow, wait_until, write
 from .browsing import restore, type_over_the_line, upload
 
 LIKE_HEADINGS = "# %% [file] shapes/area.py\n## %% [file] x\n"
@@ -54,6 +54,7 @@ def test_an_uploaded_zip_gives_only_the_levels_files_within_the_limits(course):
 
 
 @needs_sandbox
+@slow
 def test_a_class_by_the_api_and_on_a_phone(serve, visit, course):
     base = ("--out", "out", "--roster", "roster.csv", "--course", course)
     served = serve("--jobs", "1", base=base)
@@ -94,6 +95,7 @@ def test_a_class_by_the_api_and_on_a_phone(serve, visit, course):
     expect(page.locator("#editor textarea:visible")).to_have_value(AREA)
 
 
+@slow
 def test_a_workspace_by_keyboard_and_in_an_outside_editor(serve, visit, course):
     home = course.parent / "work"
     run("start", home, "--course", course)

@@ -78,6 +78,7 @@ def test_a_page_goes_blank_when_its_person_signs_out_and_back_shows_nothing(serv
     expect(first.locator("#code")).to_be_visible()
 
 
+@slow
 def test_signing_out_holds_while_the_server_is_down(serve, visit):
     served = serve("--jobs", "1")
     page = visit(served, served.codes["01"], **PHONE)
@@ -91,6 +92,7 @@ def test_signing_out_holds_while_the_server_is_down(serve, visit):
     expect(page.locator("#code")).to_be_visible()
 
 
+@slow
 def test_typing_after_a_reset_survives_undo(serve, visit):
     served = serve("--jobs", "1")
     page = visit(served, served.codes["01"], **PHONE)
@@ -145,6 +147,7 @@ def test_run_takes_input_links_to_the_line_and_stops(serve, visit, tmp_path):
     expect(page.locator("#attempts li").first).to_contain_text("stopped, with no score")
 
 
+@slow
 def test_the_page_shows_what_counts_and_asks_before_lowering_it(serve, visit):
     policy = ("--keep", "latest", "--due", "2020-03-09 12:00", "--zone", "UTC")
     served = serve("--jobs", "1", *policy, "--late-penalty", "30")
@@ -177,6 +180,7 @@ def test_the_page_shows_what_counts_and_asks_before_lowering_it(serve, visit):
     expect(page.locator(".summary td").first).to_have_text("Double")
 
 
+@slow
 def test_a_link_leads_through_sign_in_and_a_lock_says_how_to_open_it(serve, visit, tmp_path):
     add_level(tmp_path)
     served = serve("--jobs", "1", "--in-order")
@@ -195,6 +199,7 @@ def test_a_link_leads_through_sign_in_and_a_lock_says_how_to_open_it(serve, visi
     assert other.url.endswith("/levels/level2")
 
 
+@slow
 def test_the_keyboard_passes_through_the_editor_and_keeps_typing_after_a_pass(
     serve, visit, tmp_path
 ):
@@ -216,7 +221,8 @@ def test_the_keyboard_passes_through_the_editor_and_keeps_typing_after_a_pass(
     expect(page.locator("#tools :focus")).to_have_count(1)
 
 
-@pytest.mark.parametrize("device", [{}, pytest.param(PHONE, marks=slow)], ids=["desk", "phone"])
+@pytest.mark.parametrize("device", [{}, PHONE], ids=["desk", "phone"])
+@slow
 def test_a_notebook_has_cells_typeset_text_and_an_answer_box(serve, visit, notebook_course, device):
     served = serve("--jobs", "1", "--course", notebook_course, base=BUNDLED)
     page = visit(served, served.codes["01"], **device)
@@ -251,6 +257,7 @@ def test_a_notebook_has_cells_typeset_text_and_an_answer_box(serve, visit, noteb
     assert kinds == ["markdown", "code", "code", "markdown", "markdown"]
 
 
+@slow
 def test_an_open_page_follows_a_close_an_extension_and_a_new_stub(serve, visit, tmp_path):
     def assign(*options):
         done = run("assign", "assignment", "--out", "out", *options, cwd=tmp_path)
@@ -273,6 +280,7 @@ def test_an_open_page_follows_a_close_an_extension_and_a_new_stub(serve, visit, 
     wait_until(lambda: page.click("#reset") or page.evaluate(TEXT).startswith("# New"))
 
 
+@slow
 def test_a_file_that_changes_on_disk_changes_its_levels_tick(serve, visit, tmp_path):
     add_level(tmp_path)
     run("start", "work", "--course", "course", cwd=tmp_path)

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ..support import needs_sandbox, run, wait_until, write
+from ..support import needs_sandbox, run, slow, wait_until, write
 from .conftest import ROSTER
 
 pytestmark = needs_sandbox
@@ -109,6 +109,7 @@ def test_an_edit_of_the_course_waits_until_it_is_published(serve, grader, tmp_pa
     assert served.evaluate(ann, 1, f"{WRONG} # again").json["score"] == 100
 
 
+@slow
 def test_a_closed_assignment_keeps_its_grades_through_an_upgrade(serve, grader, tmp_path):
     add_level(tmp_path, "level2")
     write(tmp_path / "class", {"01/level1.py": RIGHT, "01/level2.py": RIGHT})
@@ -228,6 +229,7 @@ def test_a_broken_line_of_adjustments_stops_the_download_and_keeps_the_others(se
     assert re.search(r'"verdict">80<', served.ask("/feedback", served.codes["01"]).text)
 
 
+@slow
 def test_a_restart_remembers_read_only_and_refuses_next_weeks_options(serve, grader, tmp_path):
     add_level(tmp_path, "level2")
     served = serve("--jobs", "1", "--level", "1", "--due", PAST, "--late-penalty", "50")

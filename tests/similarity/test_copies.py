@@ -6,7 +6,7 @@ import pytest
 
 from ..lms.downloads import RIGHT_2, batch, table, totals
 from ..server.serving import Served
-from ..support import needs_sandbox, wait_until, write
+from ..support import needs_sandbox, slow, wait_until, write
 from .disguises import disguised, independent
 
 pytestmark = needs_sandbox
@@ -67,6 +67,7 @@ def test_disguised_copies_form_a_cluster_that_only_the_teacher_sees(tmp_path, pa
 @pytest.mark.parametrize(
     ("level", "size", "seed"), [(3, 200, 3), (2, 200, 6), (2, 70, 9), (3, 70, 2)]
 )
+@slow
 def test_nobody_is_listed_of_independent_answers(tmp_path, level, size, seed):
     rng = random.Random(seed)
     files = {f"{n:03}/level{level}.py": independent(level, rng) for n in range(size)}
@@ -87,6 +88,7 @@ def test_a_group_and_ones_own_attempts_are_never_a_pair(tmp_path):
     assert pairs(tmp_path) == [("a1", "b"), ("a2", "b")]
 
 
+@slow
 def test_the_server_says_who_had_it_first_and_whose_came_in_one_piece(tmp_path):
     write(tmp_path, {"r.csv": "id,name\n1,Ann\n2,Bob\n3,Cy"})
     with Served(tmp_path, "--out", "out", "--roster", "r.csv", "--level", "2") as served:

@@ -9,7 +9,7 @@ import pytest
 
 from ..corpus import LOAD, fill, full_model, notebook
 from ..lms.downloads import RIGHT_2, RIGHT_3, batch
-from ..support import HALVED, needs_sandbox, run, tiny_course, write
+from ..support import HALVED, needs_sandbox, run, slow, tiny_course, write
 
 ANSWERS = {
     "level1.py": fill(1, LOAD),
@@ -34,6 +34,7 @@ def home(tmp_path):
 
 
 @pytest.mark.parametrize(("lang", "passed"), [("en", "PASSED"), ("zh", "通过  100")])
+@slow
 def test_the_path_to_level_4_on_a_gbk_console_with_nothing_of_linux(tmp_path, lang, passed):
     site = write(tmp_path / "site", {"sitecustomize.py": NO_LINUX})
     home = tmp_path / "我的 作业"
