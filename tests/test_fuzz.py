@@ -136,6 +136,7 @@ def forged_reply(rng, outputs):
 
 
 @pytest.mark.filterwarnings("error")
+@slow
 def test_comparing_and_diagnosing_any_two_values_agree(rng):
     case, differing = call("a", "f()"), 0
     for _round in range(ROUNDS * 40):

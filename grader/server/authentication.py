@@ -79,14 +79,18 @@ def to_sign_in() -> ResponseReturnValue:
 def sign_out() -> ResponseReturnValue:
     """End this browser's session, if it has one."""
     _end_session(g.user)
+    session.clear()
     return redirect("/sign-in", 303)
 
 
 def _end_session(user: str | None) -> None:
+    """End the session on the server, and leave the cookie as it is.
+
+    Several tabs may ask at once. A new cookie for one would spoil the sign-in form of another.
+    """
     codes = current_site().codes
     assert codes, "Only a class has sessions."
     codes.sessions.end(session.get("token", ""))
-    session.clear()
     if user:
         logger.info("Signed out: %s", current_site().term.name_in_log(user))
 
@@ -108,7 +112,7 @@ def _sign_in_with(sign_in_code: str) -> bool:
         stranger_logger.warning("A sign-in with an unknown code was refused")
         return False
 
-    if user != session.get("who"):
+    if user != _signed_in_user():
         session.pop("csrf", None)
     session["who"] = user
     codes = current_site().codes

@@ -122,6 +122,7 @@ class Term:
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("LEDGER_SEEDS", 1))))
+@slow
 def test_the_gradebook_is_the_models(tmp_path, seed):
     term = Term(tmp_path, seed)
     events = [term.download, term.download, term.again, term.move, term.kill, term.adjust]

@@ -15,7 +15,7 @@ from ..lms.downloads import (
     totals,
     zipped,
 )
-from ..support import needs_sandbox, write
+from ..support import needs_sandbox, slow, write
 
 pytestmark = needs_sandbox
 DUE = ["--due", "2026-03-09"]
@@ -32,6 +32,7 @@ def page_of(folder, id):
 @pytest.mark.parametrize(
     "names", [["1001/level2.py", "1001/level2.py"], ["a_1001_9001_a.py", "a_1001_9002_a.py"]]
 )
+@slow
 def test_moving_a_download_undoes_no_resubmission(tmp_path, names):
     other = names[0].replace("1001", "1002")
     write(tmp_path / "week3", {names[0]: WRONG_2, other: RIGHT_2})

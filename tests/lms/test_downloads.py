@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from ..corpus import notebook, own_descent, stub
-from ..support import needs_sandbox, solution, write
+from ..support import needs_sandbox, slow, solution, write
 from .downloads import HALF_RIGHT_3, RIGHT_2, RIGHT_3, WRONG_3, batch, table, zipped
 
 pytestmark = needs_sandbox
@@ -142,6 +142,7 @@ DOWNLOADS = {
 
 
 @pytest.mark.parametrize("layout", DOWNLOADS)
+@slow
 def test_each_layout_gives_the_grades_of_a_single_run(tmp_path, grade, layout):
     files, expected = DOWNLOADS[layout]
     write(tmp_path, {"d.zip": zipped(files, "gbk" if layout == "Chaoxing" else None)})

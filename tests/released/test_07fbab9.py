@@ -124,6 +124,7 @@ def test_the_served_class_keeps_its_drafts_copies_hints_and_history(served):
 
 @needs_sandbox
 @pytest.mark.parametrize("comment", ["", "# Once more.\n"])
+@slow
 def test_a_file_sent_again_is_not_late_and_keeps_its_adjustment(stored, comment):
     with Served(stored, "--out", "out", "--course", "course", "--keep", "latest") as served:
         adjusted = served.ask("/api/attempts/4/code", served.codes["002"]).json["code"]

@@ -9,7 +9,7 @@ from msgspec import msgpack
 from grader.errors import DisputedTests
 from grader.runtime.protocol import CallReply, Message, encode_with_length
 
-from ..support import needs_sandbox
+from ..support import needs_sandbox, slow
 
 SOLUTION = "def solve(n, tool=None): return [n + 0.5]\nLIMIT = 1"
 TESTS = """
@@ -154,6 +154,7 @@ def forged(rng, depth=0):
 
 
 @needs_sandbox
+@slow
 def test_forged_upshots_fail_their_tests_and_nothing_else(level):
     rng, count = (
         random.Random(os.environ.get("FUZZ_SEED", 1)),

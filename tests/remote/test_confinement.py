@@ -9,7 +9,7 @@ import pytest
 from grader import GraderError
 from grader.errors import DisputedTests
 
-from ..support import GRADER, needs_sandbox, wait_until, write
+from ..support import GRADER, needs_sandbox, slow, wait_until, write
 
 pytestmark = needs_sandbox
 READER = "def first_line(name):\n    with open(name) as file: return file.readline()"
@@ -176,6 +176,7 @@ def test_a_forged_view_cannot_reach_held_back_labels(level):
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-sandbox"]])
+@slow
 def test_the_test_process_never_outlives_the_grader(level, tmp_path, flags):
     level("KEEP = False\ndef f(n): return list(range(n - 1))", SUM_TESTS)()
     write(tmp_path, {"slow.py": "KEEP = False\ndef f(n): return range(10**13)"})

@@ -4,7 +4,7 @@ import pytest
 
 from grader import GraderError
 
-from ..support import write
+from ..support import slow, write
 
 DOUBLE = "def double(n): return 2 * n\ndef half(n): return n / 2"
 TWO_TESTS = """
@@ -227,6 +227,7 @@ def test_tensors_and_sparse_matrices_are_values_of_cases(level):
 
 
 @pytest.mark.parametrize("conftest", [False, True])
+@slow
 def test_no_submission_sees_what_another_left(level, conftest):
     fixtures = """
         import pytest, work

@@ -182,6 +182,7 @@ class TestScratch:
         write(tiny_course(tmp_path), files)
         assert run("run", "1", "a.py", "--course", ".", cwd=tmp_path, prefix=prefix).returncode == 0
 
+    @slow
     def test_disk_use_is_bounded(self, tmp_path, prefix):
         def fills(megabytes, *flags):
             writes = f"with open('big', 'wb') as file: file.write(bytes({megabytes} << 20))"

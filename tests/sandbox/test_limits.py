@@ -5,7 +5,7 @@ import pytest
 from grader import Grader
 
 from ..corpus import code, function
-from ..support import CONFINABLE, needs_sandbox, tiny_course, write
+from ..support import CONFINABLE, needs_sandbox, slow, tiny_course, write
 
 
 @pytest.fixture(scope="module", params=["required", "off"] if CONFINABLE else ["off"])
@@ -55,6 +55,7 @@ def test_memory_that_grows_is_stopped(tiny):
 
 
 @pytest.mark.parametrize("trouble", ["while True: pass", "os.abort()", "time.sleep(999)"])
+@slow
 def test_finished_cases_keep_their_credit(tiny, trouble):
     result = tiny(f"if n in (2, 3):\n    {trouble}")
     assert [case.score for case in result.cases] == [25, 0, 0, 25]
@@ -104,5 +105,6 @@ def test_hidden_inputs_never_come_back(tiny):
     ["1+" * 400_000 + "1", "(" * 900_000, "a = '\\N{'", "f" + "()" * 400_000, "np.mat;" * 140_000],
     ids=len,
 )
+@slow
 def test_source_that_breaks_the_parser_is_only_the_students_problem(grade, source):
     assert grade(2, source, seconds=2).status in ("error", "timeout")  # By the machine's pace.

@@ -18,10 +18,7 @@ from .browsing import PHONE, choose_file, ready, sign_in
 
 pytestmark = needs_sandbox
 FIRST, _dash, LAST = os.environ.get("PAGE_SEEDS", "0-1").partition("-")
-SEEDS = [
-    pytest.param(seed, marks=[slow] if seed else [])
-    for seed in range(int(FIRST), int(LAST or FIRST) + 1)
-]
+SEEDS = range(int(FIRST), int(LAST or FIRST) + 1)
 STEPS = 30
 
 
@@ -251,6 +248,7 @@ IS_IN_EDITOR = """word => [
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@slow
 def test_two_people_at_one_computer(serve, visit, seed):
     served = serve("--jobs", "1")
     people = {"ann": served.codes["01"], "bob": served.codes["02"]}

@@ -116,6 +116,7 @@ def test_a_kill_loses_nothing_and_waiting_work_keeps_its_time(serve, tmp_path):
     assert table(tmp_path / "out/grades.csv")[0]["total"] == "100"
 
 
+@slow
 def test_a_slow_answer_keeps_its_grade_and_holds_nobody_up(serve, tmp_path):
     cases = "from grader.author import *\ndef cases(d): yield call('c', 'double(1)')"
     write(tmp_path, {"course/levels/level1/level.py": cases})

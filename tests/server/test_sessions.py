@@ -6,7 +6,7 @@ import pytest
 
 from grader.store.sessions import MAX_SESSIONS
 
-from ..support import needs_sandbox
+from ..support import needs_sandbox, slow
 
 pytestmark = needs_sandbox
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
@@ -42,6 +42,7 @@ class Browser:
 
 
 @pytest.mark.parametrize("who", ["01", "teacher"])
+@slow
 def test_signing_out_ends_that_session_for_good_and_no_other(serve, who):
     served = serve()
     lab = Browser(served).sign_in(who)

@@ -48,6 +48,7 @@ def add_level(tmp_path):
     write(tmp_path, {"course/levels/level2/task.md": "# Again"})
 
 
+@slow
 def test_a_page_goes_blank_when_its_person_signs_out_and_back_shows_nothing(serve, visit):
     served = serve("--jobs", "1")
     first = visit(served, served.codes["01"], **PHONE)
@@ -89,7 +90,7 @@ def test_signing_out_holds_while_the_server_is_down(serve, visit):
     served.start()
     page = context.new_page()
     page.goto(served.address)
-    expect(page.locator("#code")).to_be_visible()
+    assert "/levels/" in sign_in(page, served.codes["01"]).url
 
 
 @slow

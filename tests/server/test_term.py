@@ -46,6 +46,7 @@ def grades(served, column="total"):
     return {row["name"].split()[0]: row[column] for row in rows}
 
 
+@slow
 def test_an_assignment_opens_limits_attempts_and_closes_while_the_server_runs(
     serve, grader, tmp_path
 ):
@@ -83,6 +84,7 @@ def test_an_assignment_opens_limits_attempts_and_closes_while_the_server_runs(
     assert "would come after" in grader("assign", "week2", "--due", FUTURE, expect=2)
 
 
+@slow
 def test_an_edit_of_the_course_waits_until_it_is_published(serve, grader, tmp_path):
     served = serve("--jobs", "1")
     ann, bob = served.codes["01"], served.codes["02"]
