@@ -6,6 +6,7 @@ import sys
 import time
 
 HIGHEST_NICENESS = 19
+_MAX_NICENESS_BY_RANK = 14
 # Each step of niceness divides the share of the cores that a process gets by this.
 _SHARE_PER_STEP = 1.25
 # The kernel accepts only ten changes of a session's niceness each second.
@@ -16,12 +17,12 @@ _RETRY_SECONDS = 0.1
 def niceness_by_rank(count: int, cores: int) -> list[int]:
     """Return a niceness for each of `count` busy processes, in the order in which they start.
 
-    As many as there are cores keep their priority. After those, the nth gets `cores / n` of a
-    usual share, as it would if n processes shared the cores. So none starves on a busy machine,
-    and together they still leave room for short work.
+    As many as there are cores keep their priority. After those, the nth gets `(cores / n) ** 3` of
+    a usual share, down to a floor. So none starves, and all the rest together still leave
+    room for short work.
     """
-    ranks = range(1, count + 1)
-    return [max(0, round(math.log(rank / cores, _SHARE_PER_STEP))) for rank in ranks]
+    steps = [3 * math.log(rank / cores, _SHARE_PER_STEP) for rank in range(1, count + 1)]
+    return [min(_MAX_NICENESS_BY_RANK, max(0, round(one))) for one in steps]
 
 
 def pass_on_priority(pid: int, added_niceness: int = 0) -> None:

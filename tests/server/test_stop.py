@@ -111,8 +111,8 @@ def test_a_fifth_evaluation_stops_the_oldest_loop(served):
 
 
 def test_later_slow_jobs_give_way_but_never_starve():
-    assert niceness_by_rank(16, cores=2)[:4] == [0, 0, 2, 3]
-    assert max(niceness_by_rank(16, cores=2)) == 9
+    assert niceness_by_rank(16, cores=2)[:4] == [0, 0, 5, 9]
+    assert max(niceness_by_rank(16, cores=2)) == 14
 
 
 def test_a_store_of_version_5_opens_and_can_stop_attempts(served, tmp_path):
