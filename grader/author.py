@@ -247,6 +247,7 @@ class Case:
             files={name: _as_bytes(content) for name, content in self.files.items()},
             stdin=self.stdin,
             output_files=list(self.writes),
+            checks_exit_status=self.by_words,
         )
 
 

@@ -13,7 +13,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any, BinaryIO
 
+from grader.runtime.failures import NoValue
 from grader.runtime.streams import OutputBuffer
+from grader.values import Failure
 
 _STDIN = 0
 _STDOUT = 1
@@ -51,7 +53,9 @@ class _ProgramOutput(io.RawIOBase):
 
 
 @contextmanager
-def as_own_process(scope: dict[str, Any], output: OutputBuffer) -> Iterator[None]:
+def as_own_process(
+    scope: dict[str, Any], output: OutputBuffer, *, checks_status: bool
+) -> Iterator[None]:
     """Run a program whose variables are `scope`, on `sys.stdin`. What it prints is `output`."""
     with ExitStack() as stack:
         typed = stack.enter_context(_file_as_descriptor(_STDIN))
@@ -70,8 +74,11 @@ def as_own_process(scope: dict[str, Any], output: OutputBuffer) -> Iterator[None
 
         threads_before = _threads()
         try:
-            with suppress(SystemExit):  # `exit()` is a normal way for a program to end.
+            try:
                 yield
+            except SystemExit as end:  # `exit()` is a normal way for a program to end.
+                if checks_status and end.code not in (None, 0):
+                    raise NoValue(Failure("exception", f"SystemExit: {end.code}")) from None
             for thread in _threads() - threads_before:
                 if not thread.daemon:
                     thread.join()

@@ -101,6 +101,8 @@ class Step(Struct, tag=True):
     # The snapshot from which to read each of a script's outputs: `AT_THE_END`, n for after the
     # output's nth change, or None to skip the output.
     snapshots: list[int | None] = []
+    # Whether a program fails if its exit status is not 0, as it does in a contest.
+    checks_exit_status: bool = False
 
     # The other fields are for diagnosis.
     # A function of the student's to call in place of the first of `names`.

@@ -84,10 +84,8 @@ class StepRunner:
                     self.proxy_scope = self._imported_scope(afresh=step.kind == "runner")
                 return [None] * step.output_count
 
-            if step.kind == "program":
-                values = [self._run_program(step.setup_code, is_value=not step.output_files)]
-            else:
-                values = self._run_call(step)
+            is_program = step.kind == "program"
+            values = [self._run_program(step)] if is_program else self._run_call(step)
             if step.output_files:
                 return [file_value(name) for name in step.output_files]
             return values
@@ -116,18 +114,19 @@ class StepRunner:
         self._has_run_a_step = True
         self._last_step_had_own_files = bool(step.files)
 
-    def _run_program(self, runner_script: str, *, is_value: bool) -> Value:
+    def _run_program(self, step: Step) -> Value:
         """Run the graded file, or else a runner script in its place, and return what it printed.
 
         The program stops at its first error, as it would in Python. Then, and unless the text
-        `is_value`, it is passed on like any other output.
+        is the value, it is passed on like any other output.
         """
         output_buffer = OutputBuffer(self._max_output_bytes)
         scope = self.modules.new_module("__main__")
+        is_value = not step.output_files
         try:
-            with as_own_process(scope, output_buffer):
-                if runner_script:
-                    exec(runner_script, scope)
+            with as_own_process(scope, output_buffer, checks_status=step.checks_exit_status):
+                if step.setup_code:
+                    exec(step.setup_code, scope)
                 else:
                     for statement in self.modules.statements_of(self.modules.main_file):
                         statement.run(scope)

@@ -151,6 +151,7 @@ def test_a_contest_problem_is_compared_as_its_own_judge_does(tmp_path):
     imported(tmp_path, files, "p")
     answers = ["print(' YES  4')", "print('Yes\\n4.0')", "print('Yes 4 4')", "print('Yes')"]
     assert scores(tmp_path, *answers) == [100, 0, 0, 0]
+    assert scores(tmp_path, "print('Yes 4'); exit(0)", "print('Yes 4'); exit(1)") == [100, 0]
 
     flags = "validator_flags: case_sensitive space_change_sensitive float_tolerance 1e-3"
     imported(tmp_path, {"p/problem.yaml": flags}, "p")
