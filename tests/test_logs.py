@@ -49,7 +49,7 @@ def test_a_classs_log_says_who_did_what_and_has_no_secret(tmp_path, user_log):
         codes = served.codes
         Browser(served).sign_in("01").sign_out()
         assert served.evaluate(codes["01"], 1, RIGHT).json["score"] == 100
-        served.ask("/teacher/reports/01-Ann/code", codes["teacher"], "")
+        served.ask("/teacher/students/1/code", codes["teacher"], "")
         wait_until(lambda: log.exists() and "Verdict" in log.read_text(), seconds=10)
         served.process.terminate()
         assert served.process.stderr.read() == ""
@@ -82,7 +82,8 @@ def test_a_workspaces_log_has_no_token(tmp_path):
 @needs_sandbox
 def test_each_failure_of_the_server_is_logged_but_not_each_repeat(tmp_path):
     program = grader_after("""
-        from grader.server import class_view, http_server, site, startup, static_files
+        from grader.server.board import class_view
+        from grader.server import http_server, site, startup, static_files
 
         def fail_with(message):
             def fail(*_args, **_kwargs):

@@ -248,16 +248,16 @@ def _parse_row(
         student=Person(id=cells["id"], name=cells["name"] or cells["id"]),
         assignment=cells["assignment"],
         level=_parse_level(cells["level"], levels),
-        change=_parse_points(cells["change"]) or 0,
-        score=_parse_points(cells["score"]),
+        change=parse_points(cells["change"]) or 0,
+        score=parse_points(cells["score"]),
         comment=", ".join(piece for piece in comment_pieces if piece),
         due=read_deadline(due) if due else None,
-        extra_minutes=_parse_extra(cells["minutes"]),
-        extra_attempts=_parse_count(cells["attempts"]),
+        extra_minutes=parse_extra(cells["minutes"]),
+        extra_attempts=parse_count(cells["attempts"]),
         is_excused=_parse_yes(cells["excused"]),
         counts_draft=_parse_yes(cells["draft"]),
         question=cells["question"],
-        out_of=_parse_extra(cells["out_of"]),
+        out_of=parse_extra(cells["out_of"]),
         answer=_parse_answer(cells["answer"]),
     )
     _require_plain_mark(adjustment)
@@ -299,7 +299,7 @@ def _parse_level(cell: str, levels: list[str]) -> str:
     return level_named(cell, levels) or cell
 
 
-def _parse_points(cell: str) -> float | None:
+def parse_points(cell: str) -> float | None:
     """Return the number in a cell, or None if the cell is empty."""
     points = parse_number(cell)
     if cell and points is None:
@@ -307,9 +307,9 @@ def _parse_points(cell: str) -> float | None:
     return points
 
 
-def _parse_extra(cell: str) -> float:
+def parse_extra(cell: str) -> float:
     """Return the extra minutes or attempts in a cell. An empty one gives none."""
-    number = _parse_points(cell) or 0
+    number = parse_points(cell) or 0
     if not 0 <= number <= _MAX_EXTRA:
         raise GraderError(
             phrase("{cell} is not a number from 0 to {most}.", cell=repr(cell), most=_MAX_EXTRA)
@@ -317,8 +317,9 @@ def _parse_extra(cell: str) -> float:
     return number
 
 
-def _parse_count(cell: str) -> int:
-    number = _parse_extra(cell)
+def parse_count(cell: str) -> int:
+    """Like `parse_extra`, for a whole number."""
+    number = parse_extra(cell)
     if number != int(number):
         raise GraderError(phrase("{cell} is not a whole number.", cell=repr(cell)))
     return int(number)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from grader.gradebook import dates
 from grader.gradebook.dates import instant
+from grader.gradebook.exam_session import ExamSession
 from grader.gradebook.records import Assignment, Attempt, Override, Policy
 from grader.i18n import Wording, phrase
 
@@ -131,7 +132,9 @@ class Terms(NamedTuple):
     extension: datetime | None = None
 
 
-def terms_for(policy: Policy, overrides: Sequence[Override]) -> Terms:
+def terms_for(
+    policy: Policy, overrides: Sequence[Override], exam: ExamSession | None = None
+) -> Terms:
     """Return a student's terms.
 
     The last extension counts, and never makes the deadline earlier. Extra minutes then move the

@@ -254,39 +254,35 @@ def _later_work_note(
     if not override.changes_the_score or counted is None or grade.reason:
         return None
     if grade.disputed or (grade.doubt and counted.number > override.last_seen_attempt):
-        return phrase(
-            "{level}: a later attempt has no score. Line {line} of adjustments.csv stands",
-            level=level,
-            line=override.line,
+        return _still_stands(
+            phrase("{level}: a later attempt has no score.", level=level), override
         )
 
     before = history.counted_up_to(override.last_seen_attempt)
     is_unread = grade.marking and grade.marking.waiting and override.score is not None
     if is_unread and not (before and history.is_same_work(before, counted)):
-        return phrase(
-            "{level}: a later attempt has answers that are not marked. Line {line} of "
-            "adjustments.csv stands",
-            level=level,
-            line=override.line,
-        )
+        unread = phrase("{level}: a later attempt has answers that are not marked.", level=level)
+        return _still_stands(unread, override)
     earned_before = history.earned(before) if before else None
     earned_now = history.earned(counted)
     if earned_now is None or earned_now <= (earned_before or 0):
         return None
-    if before and override.score is None and override.change > 0:
-        return phrase(
-            "{level}: a later attempt earns {score}. The points on line {line} of adjustments.csv "
-            "stay with the earlier one",
-            level=level,
-            score=f"{earned_now:g}",
-            line=override.line,
-        )
-    return phrase(
-        "{level}: a later attempt earns {score}. Line {line} of adjustments.csv stands",
-        level=level,
-        score=f"{earned_now:g}",
-        line=override.line,
+
+    earns = phrase("{level}: a later attempt earns {score}.", level=level, score=f"{earned_now:g}")
+    if not before or override.score is not None or override.change < 0:
+        return _still_stands(earns, override)
+    if not override.line:
+        return joined([earns, phrase("The added points stay with the earlier one")])
+    stay = phrase(
+        "The points on line {line} of adjustments.csv stay with the earlier one", line=override.line
     )
+    return joined([earns, stay])
+
+
+def _still_stands(later_work: Phrase, override: Override) -> Phrase:
+    if not override.line:
+        return joined([later_work, phrase("The override stands")])
+    return joined([later_work, phrase("Line {line} of adjustments.csv stands", line=override.line)])
 
 
 def _may_mean_another_student(override: Override) -> Phrase:

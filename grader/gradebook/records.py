@@ -55,6 +55,10 @@ class Policy(Struct):
     max_attempts: int | None = None
     # On the server, whether a level opens only when those before it are passed.
     in_order: bool = False
+    # In an exam, how long each student has from their own start.
+    minutes: float | None = None
+    # Which cases a student is told about. The teacher publishes the results by choosing "all".
+    feedback: Literal["all", "public", "none"] = "all"
 
     @property
     def has_penalty(self) -> bool:
@@ -166,6 +170,19 @@ class Student(Struct):
         return self.enrolment == "unlisted" and not self.person.id
 
 
+class Assistant(Struct):
+    """Someone who may watch and mark, but may not change people, policy or the course."""
+
+    id: int
+    name: str
+    is_removed: bool = False
+
+    @property
+    def key(self) -> str:
+        """What the server knows them by."""
+        return f"assistant:{self.id}"
+
+
 class Override(Struct, omit_defaults=True):
     """A teacher's decision about one student. Nothing that the student does can undo it.
 
@@ -192,7 +209,8 @@ class Override(Struct, omit_defaults=True):
     found_no_draft: bool = False
     # The number of the last attempt that the teacher can have seen.
     last_seen_attempt: int = 0
-    # Its line in adjustments.csv, and the id on that line without leading zeros.
+    # Its line in adjustments.csv, and the id on that line without leading zeros. One that was
+    # given on the server's page has the line 0.
     line: int = 0
     typed_id: str = ""
     # The line may mean this student or another. It is not applied, and withholds the score.
@@ -203,6 +221,8 @@ class Override(Struct, omit_defaults=True):
     # The start of the hash of the files that the mark was given on, and whether its line has that.
     answer: str = ""
     names_answer: bool = False
+    # Its student does not see it yet.
+    is_unreleased: bool = False
 
     @property
     def changes_the_score(self) -> bool:
@@ -292,6 +312,8 @@ class Attempt(Struct, omit_defaults=True, gc=False):
     was_pasted: bool = field(default=False, name="at_once")
     # The version of its level when the student pressed Evaluate. It is 0 for any other attempt.
     level_version: int = 0
+    # It is the last saved draft, which the server handed in when an exam ended.
+    is_last_draft: bool = False
     # Its position in the store. A later attempt has a higher number.
     number: int = 0
     # The id of the assignment that it was handed in to.

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace as replace_fields
 
 from grader.gradebook.attempt_policy import terms_for
+from grader.gradebook.exam_session import ExamSession
 from grader.gradebook.grade_level import apply_overrides, grade_level
 from grader.gradebook.level_grade import LevelGrade
 from grader.gradebook.people import Person
@@ -46,6 +47,8 @@ class StudentRecords(Struct):
     # The same student, or their group, as each download names them.
     submitters: list[Submitter] = []
     doubts: list[AbsenceDoubt] = []
+    # The exams that the student has started, by the assignment's id.
+    exam_sessions: dict[int, ExamSession] = {}
     # For each level of any assignment, whether the student has an attempt at it there. It is
     # filled in only if a file was left out because of its level.
     has_work_by_level: dict[str, bool] = {}
@@ -345,14 +348,15 @@ def _grade_assignment(
     if attempts and not any(attempts_by_level.values()) and not attempts[-1].is_from_server:
         wrong_assignment = _may_be_misnamed(records, attempts)
 
-    usual_terms = terms_for(assignment.policy, [])
+    exam = records.exam_sessions.get(assignment.id)
+    usual_terms = terms_for(assignment.policy, [], exam)
     marks = {}
     for level, own_attempts in attempts_by_level.items():
         own_overrides = [override for override in overrides if override.level in (level, "")]
         terms = usual_terms
         if own_overrides:
             applied = [override for override in own_overrides if not override.is_ambiguous]
-            terms = terms_for(assignment.policy, applied)
+            terms = terms_for(assignment.policy, applied, exam)
         marks[level] = grade_level(
             assignment,
             level,

@@ -4,7 +4,7 @@ from functools import partial
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
-from flask import Flask, Response, abort, g, redirect, request, session
+from flask import Flask, Response, abort, current_app, g, redirect, request, session
 from flask.typing import ResponseReturnValue
 
 from grader.digests import digest
@@ -12,30 +12,21 @@ from grader.files import MB
 from grader.gradebook.dates import readers_zone, zone_names
 from grader.i18n import LANGUAGES, language
 from grader.logs import get_throttled_logger
-from grader.server import (
-    assignment_routes,
-    attempt_routes,
-    authentication,
-    history_routes,
-    level_routes,
-    run_routes,
-    static_files,
-    teacher_routes,
-)
+from grader.server import assignment_routes, authentication, static_files
+from grader.server.board.blueprints import BOARD_ROUTES
 from grader.server.error_responses import error_response
+from grader.server.exams.blueprints import EXAM_ROUTES, STUDENT_ROUTES
 from grader.server.listening import ListenOptions
+from grader.server.manage.blueprints import MANAGE_ROUTES
+from grader.server.marking.blueprints import MARKING_ROUTES
 from grader.server.rate_limits import RateLimiter
+from grader.server.roles import STAFF, Role, roles_of
 from grader.server.route_helpers import EDITOR_PATH, current_site, is_api_request
 from grader.server.site import Site
-from grader.server.user_keys import TEACHER
+from grader.server.staff.blueprints import COMMON_ROUTES
 
-STUDENT_ROUTES = [
-    assignment_routes.routes,
-    attempt_routes.routes,
-    history_routes.routes,
-    level_routes.routes,
-    run_routes.routes,
-]
+STAFF_ROUTES = [*COMMON_ROUTES, *BOARD_ROUTES, *MANAGE_ROUTES, *EXAM_ROUTES, *MARKING_ROUTES]
+_STAFF_PREFIX = "/teacher"
 
 _SECURITY_HEADERS = {
     "Content-Security-Policy": (
@@ -68,7 +59,14 @@ def create_app(site: Site, listening: ListenOptions, chosen_language: str | None
     app.before_request(partial(_check_access, RateLimiter()))
     app.after_request(_add_headers)
     app.register_error_handler(Exception, error_response)
+    add_routes(app, is_class=bool(site.codes))
+    return app
 
+
+def add_routes(app: Flask, *, is_class: bool) -> None:
+    """Add every route. A workspace has no staff, and nobody signs out of it."""
+    # Werkzeug's own redirects name the request's host, which is wrong behind a proxy.
+    app.url_map.merge_slashes = False
     app.add_url_rule("/", view_func=home)
     app.add_url_rule("/sign-in", view_func=authentication.sign_in, methods=["GET", "POST"])
     app.add_url_rule("/signed-out", view_func=authentication.signed_out)
@@ -78,10 +76,11 @@ def create_app(site: Site, listening: ListenOptions, chosen_language: str | None
     app.add_url_rule(f"{EDITOR_PATH}/<path:name>", view_func=static_files.editor_file)
     for routes in STUDENT_ROUTES:
         app.register_blueprint(routes)
-    if site.codes:
+    if is_class:
         app.add_url_rule("/sign-out", view_func=authentication.sign_out, methods=["POST"])
-        app.register_blueprint(teacher_routes.routes, url_prefix="/teacher")
-    return app
+        app.add_url_rule(_STAFF_PREFIX, view_func=home)
+        for routes in STAFF_ROUTES:
+            app.register_blueprint(routes, url_prefix=_STAFF_PREFIX)
 
 
 def _set_language(chosen_language: str | None, default_language: str) -> None:
@@ -100,7 +99,7 @@ def _check_origin(listening: ListenOptions) -> None:
 
 
 def _check_access(rate_limiter: RateLimiter) -> ResponseReturnValue | None:
-    """Set `g.user`, and stop the request unless that user may make it.
+    """Set `g.user` and `g.role`, and stop the request unless that user may make it.
 
     `g.term` is the state of the term that the whole request goes by.
     """
@@ -109,7 +108,8 @@ def _check_access(rate_limiter: RateLimiter) -> ResponseReturnValue | None:
     term.refresh()
     g.term = term.state
     g.user = authentication.authenticate()
-    if g.user != TEACHER and g.user not in g.term.students:
+    g.role = g.term.role_of(g.user)
+    if not g.role:
         g.user = None
     if not request.endpoint or request.endpoint in authentication.PUBLIC_ENDPOINTS:
         return None
@@ -118,11 +118,12 @@ def _check_access(rate_limiter: RateLimiter) -> ResponseReturnValue | None:
             abort(401)
         return authentication.to_sign_in()
 
-    is_for_teacher = request.blueprint == teacher_routes.routes.name
-    if request.blueprint and is_for_teacher != (g.user == TEACHER):
-        abort(403)
+    if request.blueprint:
+        usual_role = Role.TEACHER if request.path.startswith(f"{_STAFF_PREFIX}/") else Role.STUDENT
+        if g.role not in roles_of(current_app.view_functions[request.endpoint], usual_role):
+            abort(403)
     rate_limiter.take(g.user, request.endpoint, request.content_length or 0)
-    if g.user != TEACHER:
+    if g.role is Role.STUDENT:
         readers_zone.set(_browsers_zone())
     return None
 
@@ -142,7 +143,7 @@ def _add_headers(response: Response) -> Response:
 def home() -> ResponseReturnValue:
     """Redirect to the user's first page. For a student, that is the first level not yet passed."""
     site = current_site()
-    if g.user == TEACHER:
+    if g.role in STAFF:
         return redirect("/teacher/")
     if site.read_only:
         return redirect("/feedback")

@@ -26,7 +26,7 @@ def feedback() -> ResponseReturnValue:
     opened = [one for one in current_term().assignments if has_opened(one)]
     if not opened:
         return redirect("/assignments")
-    student = site.term.grades(current_student(), opened)
+    student = site.term.released_grades(current_student(), opened)
     return render_page(
         "web/student.html",
         row=student,
@@ -42,7 +42,9 @@ def assignments() -> ResponseReturnValue:
     if not site.codes:
         return redirect("/")
     everything = current_term().assignments
-    student = site.term.grades(current_student(), [one for one in everything if has_opened(one)])
+    student = site.term.released_grades(
+        current_student(), [one for one in everything if has_opened(one)]
+    )
     return render_page(
         "web/assignments.html",
         row=student,

@@ -10,8 +10,8 @@ from flask.typing import ResponseReturnValue
 from grader.digests import digest
 from grader.i18n import _
 from grader.logs import get_logger, get_throttled_logger
+from grader.server.roles import STAFF
 from grader.server.route_helpers import csrf_token, current_site, render_page, session_name
-from grader.server.user_keys import TEACHER
 from grader.student.workspace_store import WORKSPACE_STUDENT_KEY
 
 logger = get_logger(__name__)
@@ -21,7 +21,7 @@ stranger_logger = get_throttled_logger(f"{__name__}.strangers")
 PUBLIC_ENDPOINTS = ("sign_in", "sign_out", "signed_out", "script", "editor_file", "choose_language")
 # The pages that signing in may lead on to.
 _STUDENTS_PAGES = re.compile(r"/(levels|assignments|feedback)(/\w+)?")
-_TEACHERS_PAGES = re.compile(r"/teacher(/[\w-]+)*/?")
+_STAFF_PAGES = re.compile(r"/teacher(/[\w-]+)*(/|\.html)?")
 
 
 def authenticate() -> str | None:
@@ -65,7 +65,8 @@ def sign_in() -> ResponseReturnValue:
     if not _sign_in_with(request.form.get("code", "")):
         return render_page("web/sign-in.html", refused=True, wanted=wanted), 401
 
-    own_pages = _TEACHERS_PAGES if session["who"] == TEACHER else _STUDENTS_PAGES
+    role = current_site().term.state.role_of(session["who"])
+    own_pages = _STAFF_PAGES if role in STAFF else _STUDENTS_PAGES
     return redirect(wanted if own_pages.fullmatch(wanted) else "/", 303)
 
 
@@ -153,10 +154,8 @@ def _owner_of(sign_in_code: str) -> str | None:
 
 
 def _if_in_class(user: str | None) -> str | None:
-    """Return `user`, unless they are a student who is no longer on the roster."""
-    if user == TEACHER or user in current_site().term.state.students:
-        return user
-    return None
+    """Return `user`, unless they have been dropped or removed."""
+    return user if current_site().term.state.role_of(user) else None
 
 
 def _is_same_secret(sent: str, expected: str) -> bool:

@@ -1,5 +1,7 @@
 """Turn an error in a route into a page, or into JSON, that says what went wrong."""
 
+import errno
+import sqlite3
 import traceback
 
 from flask import g, jsonify, request
@@ -10,6 +12,7 @@ from grader.errors import LimitExceeded, UnreadableFile
 from grader.i18n import _
 from grader.logs import get_logger, get_throttled_logger
 from grader.render.console import warn
+from grader.server.roles import STAFF
 from grader.server.route_helpers import (
     current_site,
     grader_failed_message,
@@ -22,7 +25,7 @@ logger = get_logger(__name__)
 stranger_logger = get_throttled_logger(f"{__name__}.strangers")
 
 # Our routes give these statuses a description that is written for the user.
-_STATUSES_WITH_OWN_MESSAGE = (403, 422, 503)
+_STATUSES_WITH_OWN_MESSAGE = (403, 409, 422, 503)
 
 
 def error_response(error: Exception) -> ResponseReturnValue:
@@ -36,6 +39,10 @@ def error_response(error: Exception) -> ResponseReturnValue:
     elif isinstance(error, UnreadableFile):
         status = 422
         message = str(error)
+    elif _is_disk_full(error):
+        stranger_logger.error("The disk is full")
+        status = 507
+        message = _disk_full_message()
     else:
         _report_fault(error)
         status = 500
@@ -46,6 +53,23 @@ def error_response(error: Exception) -> ResponseReturnValue:
     # A request may be refused before its user is known.
     unknown = {} if g.get("user") else {"session_name": None}
     return render_page("web/refused.html", message=message, **unknown), status
+
+
+def _is_disk_full(error: BaseException | None) -> bool:
+    """Say whether an error, or one that caused it, came from a disk that has no room."""
+    while error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return True
+        if isinstance(error, sqlite3.OperationalError) and "disk is full" in str(error):
+            return True
+        error = error.__cause__
+    return False
+
+
+def _disk_full_message() -> str:
+    if g.get("role") in STAFF:
+        return _("The server's disk is full, so this was not saved. Free some space on it.")
+    return _("The server's disk is full, so this was not saved. Tell your teacher.")
 
 
 def _http_error_message(error: HTTPException, status: int) -> str:

@@ -11,6 +11,7 @@ from grader.gradebook.records import Attempt
 from grader.gradebook.student_grades import StudentGrades
 from grader.gradebook.warnings import levels_with_drafts
 from grader.i18n import _
+from grader.server.roles import STAFF, Role
 from grader.server.served_term import TermState
 from grader.server.site import Site
 from grader.store.drafts import DraftStore
@@ -34,7 +35,7 @@ def current_term() -> TermState:
 
 def is_api_request() -> bool:
     """Return whether the current request expects JSON and not a page."""
-    return request.path.startswith("/api/")
+    return request.path.startswith(("/api/", "/teacher/api/"))
 
 
 def csrf_token() -> str:
@@ -53,6 +54,9 @@ def render_page(template: str, **context: object) -> str:
     """Render a template with `context` and the variables that every served page has."""
     site = current_site()
     common = {"site": site, "who": g.get("user"), "csrf": csrf_token(), "live": True}
+    role = g.get("role")
+    common.update(is_staff=role in STAFF, is_teacher=role is Role.TEACHER, path=request.path)
+    common["new_token"] = token_urlsafe
     # The other pages in this browser go blank unless they have this name too.
     common["session_name"] = session_name() if g.get("user") else ""
     return site.pages.render(template, **(common | context))

@@ -10,14 +10,16 @@ from grader.api import Grader
 from grader.course.folders import Course, Level
 from grader.errors import GraderError
 from grader.gradebook.adjustments import ADJUSTMENTS_FILE
-from grader.gradebook.records import Assignment, Student
+from grader.gradebook.records import Assignment, Assistant, Student
+from grader.gradebook.released_marks import released_grades
 from grader.gradebook.student_grades import StudentGrades, grade_student
 from grader.i18n import Phrase, Wording, joined, phrase
 from grader.jobs.worker import GraderConfig
 from grader.logs import RepeatedTaskLog, get_logger
 from grader.render.html import PageRenderer
+from grader.server.roles import TEACHER, Role
 from grader.server.shared_store import Connections
-from grader.server.user_keys import TEACHER, name_in_log
+from grader.server.user_keys import name_in_log
 from grader.store.apply_adjustments import apply_adjustments, read_folder_adjustments
 from grader.store.load_grades import GradeLoader
 from grader.term.course_versions import CourseVersions
@@ -54,9 +56,20 @@ class TermState(NamedTuple):
     levels: dict[str, ServedLevel]
     # Those who may sign in, by their keys.
     students: dict[str, Student]
+    assistants: dict[str, Assistant]
     # The newest version of the course, and its templates.
     course: Course
     pages: PageRenderer
+
+    def role_of(self, user: str | None) -> Role | None:
+        """Return a user's role, or None if they may not sign in."""
+        if user == TEACHER:
+            return Role.TEACHER
+        if user in self.assistants:
+            return Role.ASSISTANT
+        if user in self.students:
+            return Role.STUDENT
+        return None
 
 
 class ServedTerm:
@@ -67,6 +80,7 @@ class ServedTerm:
 
     def __init__(self, connections: Connections, source: Grader, *, has_overrides: bool) -> None:
         self.connections = connections
+        self.source = source
         self._has_overrides = has_overrides
         self._courses = CourseVersions(connections.class_reader.unguarded, source)
         self._configs: dict[int, GraderConfig] = {}
@@ -102,6 +116,7 @@ class ServedTerm:
             revision = store.revision()
             assignments = [one for one in store.assignments() if one.levels]
             everyone = store.students.everyone()
+            assistants = [one for one in store.assistants.everyone() if not one.is_removed]
             levels = {}
             for assignment in assignments:
                 levels.update(self._levels_of(assignment))
@@ -116,6 +131,7 @@ class ServedTerm:
             assignments=assignments,
             levels=levels,
             students={student.key: student for student in students},
+            assistants={assistant.key: assistant for assistant in assistants},
             course=course,
             pages=previous.pages if previous and is_same_course else PageRenderer(course.root),
         )
@@ -165,9 +181,19 @@ class ServedTerm:
             records = GradeLoader(store, assignments).records(student)
         return grade_student(records, assignments)
 
+    def released_grades(self, student: Student, assignments: Sequence[Assignment]) -> StudentGrades:
+        """Like `grades`, but without the marks that the student may not see yet."""
+        with self.connections.reader as store:
+            records = GradeLoader(store, assignments).records(student)
+        return released_grades(records, assignments)
+
     def name_in_log(self, user: str) -> str:
         """Return how the log names a user."""
-        student = self.state.students.get(user)
-        if user == TEACHER or student:
-            return name_in_log(student.person if student else None)
-        return "a dropped student"
+        state = self.state
+        if user == TEACHER:
+            return "the teacher"
+        if user in state.assistants:
+            return f"assistant {state.assistants[user].name}"
+        if user in state.students:
+            return name_in_log(state.students[user].person)
+        return "someone who has left the class"

@@ -14,7 +14,8 @@ from grader.gradebook.people import Person
 from grader.gradebook.spreadsheets import as_csv
 from grader.logs import RepeatedTaskLog, get_logger
 from grader.render.html import PageRenderer
-from grader.server.user_keys import TEACHER, name_in_log
+from grader.server.roles import TEACHER
+from grader.server.user_keys import name_in_log
 from grader.store.private_files import make_private
 from grader.store.server_database import ServerDatabase
 from grader.store.sessions import SessionStore
@@ -25,7 +26,7 @@ logger = get_logger(__name__)
 LIST_FILE = "sign-in.csv"
 PRINTABLE_FILE = "sign-in.html"
 TEACHER_FILE = "teacher-code.txt"
-_LIST_HEADER = ["student_id", "name", "code"]
+LIST_HEADER = ["student_id", "name", "code"]
 # No two of these characters look alike. Four groups of four make 80 bits.
 _ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 _GROUPS = 4
@@ -66,7 +67,7 @@ class SignInCodes:
         self._pages = pages
         self._address = address
         self._hash_by_user = database.sign_in_hashes()
-        self._user_by_hash = _inverted(self._hash_by_user)
+        self._user_by_hash = {code_hash: user for user, code_hash in self._hash_by_user.items()}
         self._lock = threading.RLock()
         # The students as the files last named them.
         self._people: Mapping[str, Person] = {}
@@ -78,7 +79,7 @@ class SignInCodes:
         if TEACHER not in self._hash_by_user or not (folder / TEACHER_FILE).exists():
             sign_in_code = _random_code()
             write_atomic(folder / TEACHER_FILE, f"{sign_in_code}\n".encode(), private=True)
-            self._activate({TEACHER: sign_in_code}, {})
+            self.set_hash(TEACHER, _hash_code(sign_in_code), "the teacher")
 
     def owner(self, sign_in_code: str) -> str | None:
         """Return the user whose sign-in code this is, if anyone's."""
@@ -113,12 +114,28 @@ class SignInCodes:
                 rows_by_user[user] = [person.id, person.name, codes[user]]
             rows = list(rows_by_user.values())
 
-            write_atomic(self._folder / LIST_FILE, as_csv([_LIST_HEADER, *rows]), private=True)
+            write_atomic(self._folder / LIST_FILE, as_csv([LIST_HEADER, *rows]), private=True)
             slips = [row for user, row in rows_by_user.items() if user in self._people]
             printable = self._pages().render("web/slips.html", rows=slips, address=self._address)
             write_atomic(self._folder / PRINTABLE_FILE, printable.encode(), private=True)
-            self._activate(codes, people)
+            for user, person in people.items():
+                self.set_hash(user, _hash_code(codes[user]), name_in_log(person))
         return codes
+
+    def issue_unlisted(self, user: str, name: str) -> str:
+        """Give an assistant a new code, and return it. It is in no file that students may get."""
+        sign_in_code = _random_code()
+        self.set_hash(user, _hash_code(sign_in_code), name)
+        return sign_in_code
+
+    def listed(self) -> list[list[str]]:
+        """Return the id, name and code of each student whose code is still in the list file."""
+        with self._lock:
+            return [row for user, row in self._listed_rows().items() if user in self._people]
+
+    def hash_of(self, user: str) -> str:
+        """Return the hash of a user's code, or an empty text if they have none."""
+        return self._hash_by_user.get(user, "")
 
     def _listed_rows(self) -> dict[str, list[str]]:
         """Return the list file's rows whose codes are valid, by user, with the present names.
@@ -130,25 +147,22 @@ class SignInCodes:
             return {}
         rows = {}
         for row in read_sheets(path)[0]:
-            user = len(row) >= len(_LIST_HEADER) and self.owner(row[2])
+            user = len(row) >= len(LIST_HEADER) and self.owner(row[2])
             if user:
                 person = self._people.get(user)
                 rows[user] = [person.id, person.name, row[2]] if person else row[:3]
         return rows
 
-    def _activate(self, codes: dict[str, str], people: Mapping[str, Person]) -> None:
-        """Make these the users' only valid codes, and end the users' sessions."""
-        for user, sign_in_code in codes.items():
-            sign_in_hash = _hash_code(sign_in_code)
+    def set_hash(self, user: str, sign_in_hash: str, name: str) -> None:
+        """Make the code with this hash a user's only one, and end their sessions.
+
+        `name` is for the server's log.
+        """
+        with self._lock:
             self._database.save_sign_in_hash(user, sign_in_hash)
+            self._user_by_hash.pop(self.hash_of(user), None)
             self._hash_by_user[user] = sign_in_hash
-        self._user_by_hash = _inverted(self._hash_by_user)
-
-        # This comes last, so that the old code cannot start a session after it.
-        for user in codes:
+            self._user_by_hash[sign_in_hash] = user
+            # This comes last, so that the old code cannot start a session after it.
             self.sessions.end_all(user)
-            logger.info("Issued a new sign-in code to %s", name_in_log(people.get(user)))
-
-
-def _inverted(mapping: dict[str, str]) -> dict[str, str]:
-    return {value: key for key, value in mapping.items()}
+        logger.info("Issued a new sign-in code to %s", name)

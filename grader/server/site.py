@@ -10,7 +10,7 @@ from grader.gradebook.student_grades import StudentGrades
 from grader.grading.result import Result
 from grader.render.html import PageRenderer
 from grader.server.attempt_service import AttemptService
-from grader.server.class_view import ClassView
+from grader.server.board.class_view import ClassView
 from grader.server.run_service import RunService
 from grader.server.served_term import ServedTerm
 from grader.server.sign_in_codes import SignInCodes
@@ -47,6 +47,8 @@ class Site:
     codes: SignInCodes | None = None
     server_database: ServerDatabase | None = None
     read_only: bool = False
+    # The address that a class's users open. Behind a proxy, a request does not show it.
+    address: str = ""
     # A student's lock is held while one of their drafts is compared and written.
     draft_locks: dict[str, threading.Lock] = field(
         default_factory=lambda: defaultdict(threading.Lock)

@@ -19,7 +19,7 @@ from grader.jobs.worker import GraderConfig
 from grader.lms.roster import read_roster
 from grader.logs import SERVER_LOG, RepeatedTaskLog, get_logger, log_to_server_file
 from grader.server.attempt_service import AttemptService
-from grader.server.class_view import ClassView
+from grader.server.board.class_view import ClassView
 from grader.server.run_service import open_run_service
 from grader.server.served_term import ServedLevel, ServedTerm, TermState
 from grader.server.shared_store import open_connections
@@ -94,6 +94,7 @@ def open_class_site(
             codes=codes,
             server_database=server_database,
             read_only=store.settings().read_only,
+            address=address,
         )
         stack.callback(queue.close)  # The queue writes to the store, so it must be closed first.
         for task, action, first_delay in [

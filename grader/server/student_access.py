@@ -70,7 +70,7 @@ class StudentAccess:
     @cached_property
     def grades(self) -> StudentGrades:
         """The student's grades on this assignment."""
-        return self._site.term.grades(self._student, [self.assignment])
+        return self._site.term.released_grades(self._student, [self.assignment])
 
     def require_readable(self, level: Level) -> None:
         """Refuse the request unless the student may see a level."""

@@ -1,12 +1,8 @@
-"""How the server names its users. A user is a string: `TEACHER`, or a student's key."""
+"""How the server's log names a student."""
 
 from grader.gradebook.people import Person
 
-TEACHER = "teacher"
 
-
-def name_in_log(person: Person | None) -> str:
-    """Return how the log names a student, such as `student 1001`. No person means the teacher."""
-    if person is None:
-        return "the teacher"
+def name_in_log(person: Person) -> str:
+    """Return how the log names a student, such as `student 1001`."""
     return f"student {person.id or person.name}"

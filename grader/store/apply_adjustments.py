@@ -44,7 +44,7 @@ def read_folder_adjustments(store: Store) -> list[Adjustment]:
     """Return the lines of the folder's adjustments.csv. A blank one is made if it is missing."""
     path = store.folder / ADJUSTMENTS_FILE
     if not path.exists():
-        if store.overrides.in_force():
+        if store.overrides.lines_in_force():
             raise GraderError(
                 phrase(
                     "{path} is missing, and it had overrides. Put it back. To remove them all, "
@@ -100,7 +100,7 @@ class _Update:
         self._assignments = self._targets.assignments
         self._students = self._targets.students
         self._stored: dict[str, list[StoredOverride]] = defaultdict(list)
-        for stored in store.overrides.in_force():
+        for stored in store.overrides.lines_in_force():
             self._stored[stored.source].append(stored)
         self.warnings: list[Wording] = []
         # The marks that do not fit their level, each with its student, by their lines.
@@ -140,7 +140,7 @@ class _Update:
         if not self._unfit_marks:
             return []
         usable = defaultdict(list)
-        for stored in self._store.overrides.in_force():
+        for stored in self._store.overrides.lines_in_force():
             mark = stored.override
             if mark.question and not mark.is_ambiguous and mark.line not in self._unfit_marks:
                 usable[stored.student].append(mark)
@@ -257,7 +257,7 @@ class _Update:
         self, student: Student, line: Adjustment, new: Override
     ) -> Iterator[StoredOverride]:
         """Yield a student's removed overrides that were applied, and did what this line does."""
-        for stored in self._store.overrides.removed(student.id):
+        for stored in self._store.overrides.removed_lines(student.id):
             old = stored.override
             if old.is_ambiguous or old.found_no_draft:
                 continue

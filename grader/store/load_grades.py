@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 from msgspec import json
 
 from grader.gradebook.gradebook import Gradebook
+from grader.gradebook.override_order import in_applying_order
 from grader.gradebook.records import AbsenceDoubt, Assignment, Student, Summary, level_versions_of
 from grader.gradebook.student_grades import StudentGrades, StudentRecords, grade_student
 from grader.gradebook.ungraded_messages import unasked_level
 from grader.grading.result import Result
 from grader.i18n import phrase
 from grader.store.attempt_table import ATTEMPT_COLUMNS, attempt_from_row
-from grader.store.override_table import decode_override
 from grader.store.result_table import decode_summary
 from grader.store.server_database import unevaluated_drafts
 from grader.store.student_table import submitter_from_row
@@ -78,9 +78,9 @@ class GradeLoader:
                 if summary:
                     summaries[attempt.level][files_hash] = decode_summary(summary)
 
-            query = "SELECT record FROM override WHERE student = ? AND removed_at IS NULL"
-            records.overrides = [decode_override(row[0]) for row in execute(query, [student.id])]
-            records.overrides.sort(key=lambda override: override.line)
+            overrides = self._store.overrides.of_student(student.id)
+            records.overrides = in_applying_order({one.id: one.override for one in overrides})
+            records.exam_sessions = self._store.exams.sessions_of(student.id)
 
             query = (
                 "SELECT assignment, record FROM ownership"

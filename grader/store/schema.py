@@ -1,5 +1,7 @@
 """The tables of the store. A `record` is one of `gradebook.records`, as JSON."""
 
+from grader.store import exam_table, rubric_table
+
 _TABLES = [
     "class (record BLOB, revision INTEGER NOT NULL)",
     "assignment (id INTEGER PRIMARY KEY AUTOINCREMENT, record BLOB)",
@@ -34,13 +36,20 @@ _TABLES = [
     # Most of a class have the very same summary, so each is stored once.
     "summary (id INTEGER PRIMARY KEY, hash BLOB UNIQUE, record BLOB)",
     "result (file INTEGER, level_version INTEGER, summary INTEGER, content BLOB)",
-    # A row is never deleted. `source` tells which line of adjustments.csv it stands for.
+    # A row is never deleted. `source` tells which line of adjustments.csv it stands for, if any.
     """override (
         id INTEGER PRIMARY KEY, student INTEGER, source TEXT, author TEXT, made_at TEXT,
         removed_at TEXT, record BLOB
     )""",
     # The levels that a student has ever passed on the server, so that the next one stays open.
     "passed (student INTEGER, level TEXT, PRIMARY KEY (student, level)) WITHOUT ROWID",
+    """assistant (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT, removed INTEGER NOT NULL DEFAULT 0
+    )""",
+    """change (
+        id INTEGER PRIMARY KEY, made_at TEXT, kind TEXT, undone_by INTEGER NOT NULL DEFAULT 0,
+        record BLOB, undo BLOB
+    )""",
     "similar (level TEXT PRIMARY KEY, question TEXT, answer BLOB)",
     "written (path TEXT, digest TEXT, made_from TEXT, PRIMARY KEY (path, digest))",
 ]
@@ -68,6 +77,7 @@ _OWNERS_OF_FILE = """
     WHERE file = NEW.file
 """
 _CLASS_TABLES = ("assignment", "submitter", "ownership", "doubt")
+# A trigger is named by its position, so a new one must come last.
 _TRIGGERS = {
     **{
         f"{event} ON {table}": _RAISE_CLASS
@@ -83,6 +93,11 @@ _TRIGGERS = {
     "INSERT ON override": _RAISE_STUDENTS.format("NEW.student"),
     "UPDATE ON override": _RAISE_STUDENTS.format("NEW.student"),
     "UPDATE OF stopped ON attempt": _RAISE_STUDENTS.format("NEW.student"),
+    "INSERT ON assistant": _RAISE_CLASS,
+    "UPDATE ON assistant": _RAISE_CLASS,
+    "INSERT ON exam_session": _RAISE_STUDENTS.format("NEW.student"),
+    "UPDATE ON exam_session": _RAISE_STUDENTS.format("NEW.student"),
+    "DELETE ON exam_session": _RAISE_STUDENTS.format("OLD.student"),
 }
 
 
@@ -90,6 +105,7 @@ def statements() -> list[str]:
     """Return the SQL that makes whichever tables, indexes and triggers are missing."""
     made = [f"CREATE TABLE IF NOT EXISTS {table}" for table in _TABLES]
     made += [f"CREATE INDEX IF NOT EXISTS {index}" for index in _INDEXES]
+    made += exam_table.SCHEMA + rubric_table.SCHEMA
     for number, (event, action) in enumerate(_TRIGGERS.items()):
         made.append(
             f"CREATE TRIGGER IF NOT EXISTS revise_{number} AFTER {event} BEGIN {action} END"

@@ -5,12 +5,16 @@ from pathlib import Path
 from msgspec import json
 
 from grader.gradebook.records import Assignment, Settings
+from grader.store.assistant_table import AssistantTable
 from grader.store.attempt_table import AttemptTable
+from grader.store.change_table import ChangeTable
 from grader.store.connection import Connection
 from grader.store.course_table import CourseTable
+from grader.store.exam_table import ExamTable
 from grader.store.file_table import FileTable
 from grader.store.override_table import OverrideTable
 from grader.store.result_table import ResultTable
+from grader.store.rubric_table import RubricTable
 from grader.store.student_table import StudentTable
 
 
@@ -27,6 +31,10 @@ class Store:
         self.results = ResultTable(connection, files)
         self.overrides = OverrideTable(connection)
         self.courses = CourseTable(connection, files, folder)
+        self.exams = ExamTable(connection)
+        self.rubrics = RubricTable(connection)
+        self.assistants = AssistantTable(connection)
+        self.changes = ChangeTable(connection)
 
     def revision(self) -> int:
         """Return a number that changes with the assignments, the students and the downloads."""

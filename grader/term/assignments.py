@@ -100,7 +100,7 @@ class AssignmentEditor:
         self._store.save_settings(settings)
 
     def _note_overrides_left_behind(self, level: str, previous: int) -> None:
-        overrides = [stored.override for stored in self._store.overrides.in_force()]
+        overrides = [stored.override for stored in self._store.overrides.lines_in_force()]
         lines = {one.line for one in overrides if one.assignment == previous and not one.level}
         if lines:
             self.notices.append(

@@ -58,16 +58,23 @@ def describe_changes(before: Gradebook, after: Gradebook) -> Iterator[str]:
     old_rows = {row.student.id: row for row in before.rows}
     new_rows = {row.student.id: row for row in after.rows}
     for student_id, row in (old_rows | new_rows).items():
-        old = _scores(old_rows.get(student_id))
-        new = _scores(new_rows.get(student_id))
-        changes = []
-        for column in dict.fromkeys([*before.levels, *after.levels, "total"]):
-            is_new_and_empty = column not in old and new.get(column) == "0" and old
-            is_gone_and_empty = column not in new and old.get(column) == "0" and new
-            if old.get(column) != new.get(column) and not (is_new_and_empty or is_gone_and_empty):
-                changes.append(f"{column} {old.get(column, '–')} → {new.get(column, '–')}")
+        changes = changed_scores(old_rows.get(student_id), new_rows.get(student_id))
         if changes:
             yield f"{row.person.label}: {', '.join(changes)}"
+
+
+def changed_scores(before: StudentGrades | None, after: StudentGrades | None) -> list[str]:
+    """Return each of a student's scores that differs, such as `level2 100 → 50`."""
+    old = _scores(before)
+    new = _scores(after)
+    levels = [column for column in old | new if column != "total"]
+    changes = []
+    for column in [*levels, "total"]:
+        is_new_and_empty = column not in old and new.get(column) == "0" and old
+        is_gone_and_empty = column not in new and old.get(column) == "0" and new
+        if old.get(column) != new.get(column) and not (is_new_and_empty or is_gone_and_empty):
+            changes.append(f"{column} {old.get(column, '–')} → {new.get(column, '–')}")
+    return changes
 
 
 def _scores(student: StudentGrades | None) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Every address, as a stranger, a classmate and the teacher; and what the server promises."""
+"""What the server promises."""
 
 import json
 import shutil
@@ -10,10 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import pytest
-from flask import Flask
 
-from grader.server import route_helpers, teacher_routes
-from grader.server.app import STUDENT_ROUTES
+from grader.server import route_helpers
 
 from ..lms.downloads import RIGHT_2, WRONG_2, batch, table, totals
 from ..support import needs_sandbox, run, slow, solution, wait_until, write
@@ -24,45 +22,9 @@ ENDLESS = "def double(n):\n    while True: pass"
 BUNDLED = ("--out", "out", "--roster", "roster.csv")
 
 
-def every_route():
-    app = Flask("routes", static_folder=None)
-    for routes in STUDENT_ROUTES:
-        app.register_blueprint(routes)
-    app.register_blueprint(teacher_routes.routes, url_prefix="/teacher")
-    values = {"name": "level1", "number": 1, "suffix": "py", "stem": "01-Ann-b-Ash"}
-    values |= {"assignment_id": 1, "run_id": "unknown"}
-    for rule in app.url_map.iter_rules():
-        own = values | {"suffix": "csv"} if "teacher" in rule.rule else values
-        (method,) = rule.methods - {"HEAD", "OPTIONS"}
-        yield method, rule.build({name: own[name] for name in rule.arguments})[1]
-
-
-def test_every_route_as_a_stranger_a_classmate_and_the_teacher(serve):
+def test_no_address_leads_to_another_file(serve):
     served = serve()
     codes = served.codes
-    served.evaluate(codes["01"], 1, RIGHT)
-    served.ask("/api/levels/1/draft", codes["01"], {"code": RIGHT}, "PUT")
-    assert len(routes := list(every_route())) > 15
-    for method, path in sorted(routes, key=lambda route: "/code" in route[1]):
-        is_teachers, body = (
-            path.startswith("/teacher"),
-            None if method == "GET" else {"code": WRONG},
-        )
-        query = "?name=a.py" * path.endswith("upload")
-        stranger, guesser, classmate, teacher = (
-            served.ask(path + query, code, body, method)
-            for code in (None, "0" * 16, codes["02"], codes["teacher"])
-        )
-        assert stranger.status == guesser.status == (401 if path.startswith("/api") else 302), path
-        assert teacher.status == (404 if "similar" in path else 200 if is_teachers else 403), path
-        expected = {"/api/attempts/1": 404, "/api/attempts/1/code": 404, "/assignments/1": 302}
-        expected |= {"/api/runs/unknown": 404, "/api/stop": 400}
-        expected |= {"/api/levels/level1/versions/1": 404}
-        assert classmate.status == (403 if is_teachers else expected.get(path, 200)), path
-        assert "Ann" not in classmate.text + stranger.text.replace(
-            path, ""
-        ) and "Ann <b>" not in teacher.text * (".csv" not in path)
-        assert "script-src 'self';" in classmate.headers["Content-Security-Policy"]
     for path in (
         "/static/../base.html",
         "/static/..%2f..%2fx.js",

@@ -72,7 +72,7 @@ def test_a_new_code_ends_all_of_that_students_sessions(serve):
     served = serve()
     bob = Browser(served).sign_in("02")
     ann = Browser(served).sign_in("01")
-    served.ask("/teacher/reports/02-Bob-Birch/code", served.codes["teacher"], "")
+    served.ask("/teacher/students/2/code", served.codes["teacher"], "")
     assert not bob.is_signed_in()
     assert ann.is_signed_in()
 

@@ -1,0 +1,5 @@
+"""The blueprints of this package."""
+
+from grader.server.board import class_routes
+
+BOARD_ROUTES = [class_routes.routes]

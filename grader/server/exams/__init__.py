@@ -1,0 +1,1 @@
+"""Exams, for the students who take them and the staff who watch."""

@@ -1,0 +1,5 @@
+"""The blueprints of this package."""
+
+from flask import Blueprint
+
+MARKING_ROUTES: list[Blueprint] = []

@@ -1,0 +1,3 @@
+"""The pages that change assignments, the roster and the course."""
+
+ROWS = {}

@@ -1,0 +1,3 @@
+"""The pages for marking."""
+
+ROWS = {}
