@@ -16,6 +16,13 @@ def describe_override(override: Override, assignments: Sequence[Assignment]) -> 
     return phrase("{subject}: {effects}", subject=subject, effects=joined(effects, "; "))
 
 
+def override_news(name: str, what: Wording, *, is_removed: bool) -> Wording:
+    """Return what the log of changes says when a student gains or loses an override."""
+    if is_removed:
+        return phrase("Override for {name} removed. {what}", name=name, what=what)
+    return phrase("Override for {name}. {what}", name=name, what=what)
+
+
 def _applies_to(override: Override, assignment: Assignment) -> bool:
     if override.level:
         return override.level in assignment.levels

@@ -5,11 +5,9 @@ A line that cannot be applied is reported, and tried again at the next reading. 
 a line that found no draft: it stays refused, or the time of a reading would decide what counts.
 """
 
-import getpass
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -21,9 +19,11 @@ from grader.gradebook.people import Match, Person
 from grader.gradebook.question_marks import mark_problem, replaces
 from grader.gradebook.records import Assignment, Attempt, Override, Student, levels_of
 from grader.i18n import Wording, phrase
+from grader.store.change_table import command_author
 from grader.store.edited_lines import NewLine, find_removed_line, is_same_kind, pair_edited_lines
 from grader.store.line_targets import LineTargets, NotApplied
 from grader.store.load_grades import GradeLoader
+from grader.store.log_edited_lines import log_edited_lines
 from grader.store.override_table import StoredOverride
 from grader.store.place_marks import MarkPlacer
 from grader.store.tables import Store
@@ -75,7 +75,10 @@ def apply_adjustments(
     with store.transaction():
         marks = MarkPlacer(store, seen_assignments, last_seen_attempt)
         update = _Update(store, count_draft, last_seen_attempt, earlier_anchors or {}, marks)
+        before = store.overrides.lines_in_force()
         update.apply(lines)
+        if earlier_anchors is None:
+            log_edited_lines(store, before)
         settings = store.settings()
         if settings.adjustment_warnings != update.warnings:
             settings.adjustment_warnings = update.warnings
@@ -96,6 +99,7 @@ class _Update:
         self._last_seen_attempt = last_seen_attempt
         self._anchors = anchors
         self._marks = marks
+        self._author = str(command_author().name)
         self._targets = LineTargets(store)
         self._assignments = self._targets.assignments
         self._students = self._targets.students
@@ -376,11 +380,3 @@ class _Update:
             if any(one.number <= last_seen and one.assignment == assignment for one in attempts):
                 return last_seen
         return self._store.attempts.last_number()
-
-    @cached_property
-    def _author(self) -> str:
-        """The account that runs the grader, which is all that is known of who edited the file."""
-        try:
-            return f"{getpass.getuser()}, in {ADJUSTMENTS_FILE}"
-        except (OSError, KeyError):  # The account has no name.
-            return ADJUSTMENTS_FILE

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from grader.errors import GraderError
-from grader.gradebook.describe_override import describe_override
+from grader.gradebook.describe_override import describe_override, override_news
 from grader.gradebook.records import Override, Student
 from grader.i18n import Wording, phrase
 from grader.store.change_table import Author
@@ -107,10 +107,7 @@ def _log(
     *,
     kind: str,
 ) -> int:
-    name = student.person.label
     what = describe_override(stored.override, store.assignments())
-    summary = phrase("Override for {name}. {what}", name=name, what=what)
-    if kind == REMOVED:
-        summary = phrase("Override for {name} removed. {what}", name=name, what=what)
+    summary = override_news(student.person.label, what, is_removed=kind == REMOVED)
     comments = [stored.override.comment] if stored.override.comment else []
     return store.changes.add(author, summary, [*comments, *details], kind=kind, undo=stored.id)

@@ -111,6 +111,6 @@ def test_an_override_keeps_its_author_and_times_after_it_is_removed(served, tmp_
     with closing(sqlite3.connect(tmp_path / "out" / STORE_FILE)) as database:
         query = "SELECT author, made_at, removed_at, record FROM override"
         [(author, made_at, removed_at, record)] = database.execute(query).fetchall()
-    assert author == f"{getpass.getuser()}, in adjustments.csv"
+    assert author == f"{getpass.getuser()}, on the server's machine"
     assert start < datetime.fromisoformat(made_at) < datetime.fromisoformat(removed_at)
     assert b"On paper" in record
