@@ -109,5 +109,6 @@ def _log(
 ) -> int:
     what = describe_override(stored.override, store.assignments())
     summary = override_news(student.person.label, what, is_removed=kind == REMOVED)
-    comments = [stored.override.comment] if stored.override.comment else []
+    comment = stored.override.comment
+    comments = [phrase("Comment: {comment}", comment=comment)] if comment else []
     return store.changes.add(author, summary, [*comments, *details], kind=kind, undo=stored.id)

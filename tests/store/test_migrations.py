@@ -38,6 +38,7 @@ FOLDERS = {
     2: test_07fbab9.STORED / "out",
     3: OLD_CLASSES / "249b0c6",
     4: OLD_CLASSES / "d69f03d",
+    6: OLD_CLASSES / "5e8beba",
 }
 COURSE = test_07fbab9.STORED / "course"
 # Upgrades a store, and is killed as a statement begins. With a cache of one page, SQLite has
@@ -108,7 +109,7 @@ def in_chinese(finding):
     return Context().run(translate)
 
 
-@pytest.mark.parametrize("version", [3, 4])
+@pytest.mark.parametrize("version", [3, 4, 6])
 def test_the_stored_results_give_the_same_grades(tmp_path, version):
     folder = copy_of(version, tmp_path)
     assert sql(folder, "PRAGMA user_version") == [(version,)]
