@@ -174,6 +174,11 @@ def has_opened(assignment: Assignment) -> bool:
     return not opens or dates.now() >= opens
 
 
+def withholds_results(assignment: Assignment) -> bool:
+    """Say whether an assignment's results are yet to be published, so no student may see them."""
+    return assignment.policy.feedback != "all"
+
+
 def is_after(attempt: Attempt, end: datetime, policy: Policy) -> bool:
     """Say whether an attempt is dated after `end`, whose last second counts whole."""
     if attempt.time is None:
