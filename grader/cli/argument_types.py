@@ -10,6 +10,7 @@ from grader.errors import GraderError
 from grader.i18n import _, phrase
 
 _MAX_WEIGHT = 1000
+_MINUTES_IN_A_WEEK = 7 * 24 * 60
 
 
 def report_path(typed: str) -> Path:
@@ -61,6 +62,11 @@ def level_weight(typed: str) -> tuple[str, float]:
     if number.endswith("%"):
         weight /= 100
     return level, weight
+
+
+def exam_minutes(typed: str) -> float:
+    """Return how long an exam lasts."""
+    return number_between(float, 0.01, _MINUTES_IN_A_WEEK)(typed)
 
 
 def deadline(typed: str) -> object:

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 from grader.cli.argument_types import (
     attempt_that_counts,
     deadline,
+    exam_minutes,
     late_penalty,
     level_weight,
     number_between,
@@ -276,6 +277,17 @@ def _add_policy_options(add: AddArgument) -> None:
         "--in-order",
         action=argparse.BooleanOptionalAction,
         help=_("open each level when the last is passed"),
+    )
+    add(
+        "--minutes",
+        type=or_none(exam_minutes),
+        metavar="N",
+        help=_("make it an exam: each student has this long from their own start"),
+    )
+    add(
+        "--feedback",
+        choices=["all", "public", "none"],
+        help=_("which cases students are told about; all publishes the results"),
     )
 
 

@@ -25,7 +25,17 @@ if TYPE_CHECKING:
     from grader.term.update import TermUpdate
 
 # These options have the names of a policy's fields. One that was not typed is absent.
-POLICY_OPTIONS = ("opens", "due", "closes", "zone", "keep", "max_attempts", "in_order")
+POLICY_OPTIONS = (
+    "opens",
+    "due",
+    "closes",
+    "zone",
+    "keep",
+    "max_attempts",
+    "in_order",
+    "minutes",
+    "feedback",
+)
 
 
 def class_options(options: Namespace) -> ClassOptions:

@@ -35,6 +35,13 @@ def describe_assignment(assignment: Assignment) -> list[str]:
         rules.append(_("Attempts allowed on each level: {count}.", count=policy.max_attempts))
     if policy.in_order:
         rules.append(_("Each level opens when those before it are passed."))
+    if policy.minutes:
+        minutes = f"{policy.minutes:g}"
+        rules.append(_("Each student has {minutes} minutes from their own start.", minutes=minutes))
+    if policy.feedback == "public":
+        rules.append(_("Until the results are published, students see only the public cases."))
+    elif policy.feedback == "none":
+        rules.append(_("Until the results are published, students see no result."))
 
     heading = _(
         "{name}: {levels}, out of {total}",
