@@ -99,6 +99,21 @@ _TRIGGERS = {
     "UPDATE ON exam_session": _RAISE_STUDENTS.format("NEW.student"),
     "DELETE ON exam_session": _RAISE_STUDENTS.format("OLD.student"),
 }
+# These raise the class's revision too. With them, a student's revision covers all of their rows.
+_DOWNLOAD_TRIGGERS = {
+    **{
+        f"{event} ON {table}": students
+        for table in ("ownership", "doubt")
+        for event, students in [
+            ("INSERT", "NEW.student"),
+            ("UPDATE", "OLD.student, NEW.student"),
+            ("DELETE", "OLD.student"),
+        ]
+    },
+    "UPDATE ON submitter": "SELECT student FROM ownership WHERE submitter = OLD.id",
+    "DELETE ON submitter": "SELECT student FROM ownership WHERE submitter = OLD.id",
+    "UPDATE ON attempt": f"{_OWNERS_OF_ATTEMPT} UNION {_OWNERS_OF_ATTEMPT.replace('NEW', 'OLD')}",
+}
 
 
 def statements() -> list[str]:
@@ -109,5 +124,10 @@ def statements() -> list[str]:
     for number, (event, action) in enumerate(_TRIGGERS.items()):
         made.append(
             f"CREATE TRIGGER IF NOT EXISTS revise_{number} AFTER {event} BEGIN {action} END"
+        )
+    for number, (event, students) in enumerate(_DOWNLOAD_TRIGGERS.items()):
+        made.append(
+            f"CREATE TRIGGER IF NOT EXISTS revise_owner_{number} AFTER {event}"
+            f" BEGIN {_RAISE_STUDENTS.format(students)} END"
         )
     return made
