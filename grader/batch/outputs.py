@@ -10,9 +10,10 @@ from grader.course.folders import Course
 from grader.digests import digest
 from grader.files import remove_partial_files
 from grader.gradebook import spreadsheets
-from grader.gradebook.attempt_policy import has_opened
+from grader.gradebook.attempt_policy import has_opened, withholds_results
 from grader.gradebook.class_statistics import ClassStatistics
 from grader.gradebook.gradebook import Gradebook, page_names
+from grader.gradebook.released_marks import released_records
 from grader.gradebook.student_grades import StudentGrades, grade_student
 from grader.i18n import phrase
 from grader.jobs.pool import map_unordered
@@ -85,8 +86,9 @@ class BatchOutputs:
         pages = page_names(students)
         written = self._outputs.written()
         # A report is handed to its student, so it shows no more than their page on the server.
-        opened = list(filter(has_opened, self._loader.assignments))
-        shared_inputs = digest(self._pages.fingerprint(), msgpack.encode(opened))
+        opened = filter(has_opened, self._loader.assignments)
+        shown = [assignment for assignment in opened if not withholds_results(assignment)]
+        shared_inputs = digest(self._pages.fingerprint(), msgpack.encode(shown))
         per_call = self._workers.tasks_per_call(len(students))
 
         jobs = []
@@ -95,13 +97,14 @@ class BatchOutputs:
             grades = grade_student(records, self._loader.assignments)
             grades.page = pages[student.id]
             rows.append(grades.without_history())
-            made_from = digest(shared_inputs, msgpack.encode(records))
+            released = released_records(records)
+            made_from = digest(shared_inputs, msgpack.encode(released))
             is_current = written.get(grades.page) == made_from
             if self._note_fault(grades) or (is_current and self._exists(grades.page)):
                 continue
 
-            if opened != self._loader.assignments:
-                grades = grade_student(records, opened)
+            if shown != self._loader.assignments or released.overrides != records.overrides:
+                grades = grade_student(released, shown)
                 grades.page = pages[student.id]
             jobs.append(ReportJob(self._config, grades, self._results(grades), made_from))
             if len(jobs) == per_call:

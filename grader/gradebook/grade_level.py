@@ -8,6 +8,7 @@ from grader.gradebook.level_attempts import LevelAttempts, not_graded_yet
 from grader.gradebook.level_grade import LevelGrade
 from grader.gradebook.marked_attempts import MarkedAttempts
 from grader.gradebook.marking_notes import marking_notes, unnamed_marks
+from grader.gradebook.partial_credit import CreditedAttempts
 from grader.gradebook.records import (
     Assignment,
     Attempt,
@@ -36,7 +37,7 @@ def grade_level(
     in_time = attempts
     if terms.closes:
         in_time = _before_close(grade)
-    marks = [one for one in overrides if _is_mark(one) and one.score is not None]
+    marks = [one for one in overrides if _is_mark(one) and (one.details or one.score is not None)]
     overrides = [one for one in overrides if not _is_mark(one)]
     history = _history(grade, in_time, summaries, marks, is_overridden=bool(overrides))
     grade.history = history
@@ -74,14 +75,16 @@ def grade_level(
     if attempts or overrides:
         _note_dispute(grade, history)
         grade.notes = _notes(level, grade, history, applied)
-    if marks and isinstance(history, MarkedAttempts) and not (sets_the_score or grade.is_excused):
-        _describe_marks(level, grade, history)
+    if marks:
+        grade.unreleased_marks = sum(mark.is_unreleased for mark in marks)
+        if not sets_the_score and not grade.is_excused:
+            _describe_marks(level, grade, history)
     return grade
 
 
 def _is_mark(override: Override) -> bool:
-    """Say whether an override marks a question. An ambiguous line withholds the score instead."""
-    return bool(override.question) and not override.is_ambiguous
+    """Say whether an override is a mark. An ambiguous line withholds the score instead."""
+    return override.is_mark and not override.is_ambiguous
 
 
 def _history(
@@ -92,8 +95,13 @@ def _history(
     *,
     is_overridden: bool,
 ) -> LevelAttempts:
-    if marks or any(summary.questions for summary in summaries.values()):
+    has_questions = any(summary.questions for summary in summaries.values())
+    if has_questions or any(mark.question for mark in marks):
         return MarkedAttempts(
+            grade.policy, grade.terms, attempts, summaries, is_overridden=is_overridden, marks=marks
+        )
+    if marks:
+        return CreditedAttempts(
             grade.policy, grade.terms, attempts, summaries, is_overridden=is_overridden, marks=marks
         )
     return LevelAttempts(
@@ -101,11 +109,16 @@ def _history(
     )
 
 
-def _describe_marks(level: str, grade: LevelGrade, history: MarkedAttempts) -> None:
+def _describe_marks(level: str, grade: LevelGrade, history: LevelAttempts) -> None:
+    if not grade.credit and any(given.earned for given in grade.other_credits()):
+        note = phrase("{level}: partial credit is on an attempt that does not count", level=level)
+        grade.notes = [*grade.notes, note]
+    if not isinstance(history, MarkedAttempts):
+        return
     grade.newer = grade.attempt and history.newer_attempt(grade.attempt)
-    marking = grade.newer and history.marking(grade.newer)
-    if marking:
-        grade.newer_waiting = marking.waiting
+    if grade.newer:
+        grade.newer_summary = history.summaries.get(grade.newer.files_hash)
+        grade.newer_marking = history.marking(grade.newer)
     grade.notes = [*grade.notes, *marking_notes(level, history, grade.newer)]
     grade.unnamed_marks = unnamed_marks(history)
 
@@ -139,6 +152,8 @@ def _describe_attempts(grade: LevelGrade, history: LevelAttempts) -> None:
     summary = history.summaries.get(counted.files_hash)
     if summary and not summary.problem:
         grade.summary = summary
+    if isinstance(history, CreditedAttempts):
+        grade.credit = history.credit(counted)
     if isinstance(history, MarkedAttempts):
         grade.marking = history.marking(counted)
     grade.last_summary = history.summaries.get(history.attempts[-1].files_hash)

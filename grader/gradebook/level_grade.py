@@ -12,7 +12,8 @@ from datetime import datetime
 from grader.gradebook.attempt_policy import Lateness, Terms, is_after_close
 from grader.gradebook.level_attempts import LevelAttempts
 from grader.gradebook.marked_attempts import MarkedAttempts
-from grader.gradebook.question_marks import Marking
+from grader.gradebook.partial_credit import CreditedAttempts
+from grader.gradebook.question_marks import GivenMark, Marking
 from grader.gradebook.records import (
     Assignment,
     Attempt,
@@ -22,7 +23,7 @@ from grader.gradebook.records import (
     WaitingQuestion,
     writing_hash,
 )
-from grader.grading.result import MAX_SCORE, Result
+from grader.grading.result import MAX_SCORE, Result, round_score
 from grader.i18n import Wording
 
 
@@ -32,7 +33,7 @@ class LevelGrade:
 
     assignment: Assignment
     terms: Terms
-    # The overrides that name this level, except the marks of its questions.
+    # The overrides that name this level, except its marks.
     adjustments: Sequence[Override] = ()
     # The overrides that add points, to this level or to its assignment's total.
     additions: Sequence[Override] = ()
@@ -63,9 +64,14 @@ class LevelGrade:
     marking: Marking | None = None
     # Its questions that have no mark, if they alone are the `reason`.
     waiting: Sequence[WaitingQuestion] = ()
-    # An attempt that may count in place of the marked one, and its questions that have no mark.
+    # An attempt that may count in place of the marked one, and how far it has been marked.
     newer: Attempt | None = None
-    newer_waiting: Sequence[WaitingQuestion] = ()
+    newer_summary: Summary | None = None
+    newer_marking: Marking | None = None
+    # The partial credit and comments on the attempt that counts.
+    credit: GivenMark | None = None
+    # How many of the level's marks the student does not see yet.
+    unreleased_marks: int = 0
     # The marks that may have been meant for another of the student's answers.
     unnamed_marks: Sequence[Override] = ()
     # Every attempt, with its results. A whole class's are not kept: see `forget_history`.
@@ -90,9 +96,25 @@ class LevelGrade:
         return None if self.doubt else 0
 
     @property
+    def newer_waiting(self) -> Sequence[WaitingQuestion]:
+        """The questions of the `newer` attempt that have no mark."""
+        return self.newer_marking.waiting if self.newer_marking else ()
+
+    @property
+    def has_set_score(self) -> bool:
+        """Whether the teacher has set the score, so that no mark can change it."""
+        return any(override.score is not None for override in self.adjustments)
+
+    @property
     def counts_as_passed(self) -> bool:
-        """Whether the work that counts has passed and earns something, or the teacher says so."""
-        if self.score is not None and self.score >= MAX_SCORE:
+        """Whether the work that counts has passed and earns something, or the teacher says so.
+
+        Partial credit never passes a level, and never undoes a pass by beating a late one.
+        """
+        credit = self.credit.earned if self.credit and not self.has_set_score else 0
+        if self.score is not None and self.score - credit >= MAX_SCORE:
+            return True
+        if credit and self.score and self.has_passed:
             return True
         is_earning = bool(self.score) or bool(self.waiting)
         return is_earning and self.summary is not None and self.summary.passed
@@ -147,10 +169,8 @@ class LevelGrade:
         return bool(marking and marking.waiting)
 
     def marked_score(self, attempt: Attempt) -> float | None:
-        """Return an attempt's score before any penalty, if it has questions and all are marked."""
-        if not isinstance(self.history, MarkedAttempts):
-            return None
-        marking = self.history.marking(attempt)
+        """Return an attempt's score before any penalty, if it has marks and waits for no more."""
+        marking = self.marking_on(attempt)
         return marking.score if marking and marking.is_finished else None
 
     def waits_behind_marked(self, attempt: Attempt) -> bool:
@@ -167,21 +187,50 @@ class LevelGrade:
         is_in_time = not self.came_after_close(attempt)
         return is_in_time and self.history.cannot_beat(attempt, self.attempt)
 
-    def marking_of(self, result: Result) -> Marking | None:
-        """Return what the teacher has given the work in a result, or None if nothing yet."""
-        if not isinstance(self.history, MarkedAttempts):
+    def marks_on(self, attempt: Attempt) -> list[Override]:
+        """Return the marks that an attempt's work was given, in the order in which they apply."""
+        return self.history.marks_on(attempt) if isinstance(self.history, CreditedAttempts) else []
+
+    def marking_on(self, attempt: Attempt) -> Marking | None:
+        """Return the marks and the partial credit of an attempt, or None if it has neither."""
+        if not isinstance(self.history, CreditedAttempts):
             return None
+        marking = isinstance(self.history, MarkedAttempts) and self.history.marking(attempt)
+        if marking:
+            return marking if marking.marks or marking.credit else None
+        credit = self.history.credit(attempt)
+        if not credit:
+            return None
+        score = round_score(self.summaries[attempt.files_hash].score + credit.earned)
+        return Marking(marks={}, waiting=[], score=score, credit=credit)
+
+    def other_credits(self) -> list[GivenMark]:
+        """Return the partial credit and comments on answers other than the one that counts."""
+        history = self.history
+        if not isinstance(history, CreditedAttempts) or not self.attempt:
+            return []
+        marked = [history.attempt_given(mark) for mark in history.marks if not mark.question]
+        others = [one for one in marked if one and not history.is_same_answer(one, self.attempt)]
+        return list(filter(None, map(history.credit, others)))
+
+    def marking_of(self, result: Result, attempt: Attempt | None = None) -> Marking | None:
+        """Return what the teacher has given the work in a result, or None if nothing yet.
+
+        A result with no questions does not say whose it is, so its credit needs the `attempt`.
+        """
+        if not result.unmarked or not isinstance(self.history, MarkedAttempts):
+            return self.marking_on(attempt) if attempt else None
         writing = writing_hash(result)
         is_counted = self.summary and self.summary.writing == writing
         if is_counted and self.marking and self.marking.waiting and self.score is not None:
-            return Marking(marks={}, waiting=[], score=self.score)  # The level has a `score`.
+            # The level has a `score`.
+            return Marking(marks={}, waiting=[], score=self.score, credit=self.credit)
 
-        for attempt in self.history.attempts:
-            summary = self.summaries.get(attempt.files_hash)
-            if summary and summary.writing == writing:
-                marking = self.history.marking(attempt)
-                if marking and marking.marks:
-                    return marking
+        for one in [attempt] if attempt else self.history.attempts:
+            summary = self.summaries.get(one.files_hash)
+            marking = summary and summary.writing == writing and self.marking_on(one)
+            if marking:
+                return marking
         return None
 
     def forget_history(self) -> None:

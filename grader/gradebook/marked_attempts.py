@@ -6,73 +6,37 @@ student cannot undo a mark, or blank their grade, by handing in again.
 
 from collections.abc import Sequence
 
-from grader.gradebook.attempt_policy import Terms, first_later_non_code_file, latest, possibly_later
-from grader.gradebook.level_attempts import LevelAttempts
+from grader.gradebook.attempt_policy import first_later_non_code_file, latest, possibly_later
+from grader.gradebook.partial_credit import CreditedAttempts
 from grader.gradebook.question_marks import Marking, apply_marks
-from grader.gradebook.records import Attempt, Override, Policy, Summary
+from grader.gradebook.records import Attempt, Override
 from grader.i18n import Wording, phrase
 
 
-class MarkedAttempts(LevelAttempts):
+class MarkedAttempts(CreditedAttempts):
     """One student's attempts at a level with questions, and the `marks` that they were given.
 
     What an attempt has earned is its automatic part, and the marks that it has so far.
     """
 
-    def __init__(
-        self,
-        policy: Policy,
-        terms: Terms,
-        attempts: list[Attempt],
-        summaries: dict[str, Summary],
-        *,
-        is_overridden: bool,
-        marks: Sequence[Override],
-    ) -> None:
-        super().__init__(
-            policy, terms, attempts, summaries, is_overridden=is_overridden or bool(marks)
-        )
-        self.marks = marks
-        self._marked_attempts = [self.attempt_given(mark) for mark in marks]
-
     # Which work has which marks
 
-    def attempt_given(self, mark: Override) -> Attempt | None:
-        """Return the attempt that a mark was given on, or None if it is not among these.
-
-        The earliest wins, so later files cannot take a mark by having a similar digest.
-        """
-        if not mark.answer:
-            return None
-        return next((one for one in self.attempts if one.files_hash.startswith(mark.answer)), None)
-
-    def is_same_answer(self, first: Attempt, second: Attempt) -> bool:
-        """Say whether two attempts have the same code and writing, whatever their files' names."""
-        if first.content == second.content:
-            return True
-        return self._are_graded(first, second) and self.is_same_work(first, second)
-
-    def marks_on(self, attempt: Attempt) -> list[Override]:
-        """Return the marks that were given on an attempt's work, in the order of their lines."""
-        return [
-            mark
-            for mark, marked in zip(self.marks, self._marked_attempts, strict=True)
-            if marked and self.is_same_answer(marked, attempt)
-        ]
+    def _question_marks_on(self, attempt: Attempt) -> list[Override]:
+        return [mark for mark in self.marks_on(attempt) if mark.question]
 
     def marking(self, attempt: Attempt) -> Marking | None:
         """Return how far an attempt has been marked, or None if it has no question to mark."""
         summary = self.summaries.get(attempt.files_hash)
         if not summary or not summary.questions:
             return None
-        return apply_marks(summary, self.marks_on(attempt))
+        return apply_marks(summary, self._question_marks_on(attempt), self.credit(attempt))
 
     def _is_started(self, attempt: Attempt) -> bool:
         """Say whether an attempt has a mark, even one that a change to the level has made unfit."""
         summary = self.summaries.get(attempt.files_hash)
         if summary and not summary.problem and not summary.questions:
             return False
-        return bool(self.marks_on(attempt))
+        return bool(self._question_marks_on(attempt))
 
     def _is_finished(self, attempt: Attempt) -> bool:
         marking = self.marking(attempt)
@@ -80,7 +44,7 @@ class MarkedAttempts(LevelAttempts):
 
     def _score_before_penalty(self, attempt: Attempt) -> float:
         marking = self.marking(attempt)
-        return marking.unrounded_score if marking else self._raw_score(attempt)
+        return marking.unrounded_score if marking else super()._score_before_penalty(attempt)
 
     # Which attempt counts
 
@@ -108,14 +72,8 @@ class MarkedAttempts(LevelAttempts):
     def _most_it_can_earn(self, attempt: Attempt) -> float:
         """Return what a graded attempt earns if each question that waits gets full marks."""
         marking = self.marking(attempt)
-        most = marking.unrounded_most if marking else self._raw_score(attempt)
+        most = marking.unrounded_most if marking else self._score_before_penalty(attempt)
         return self._after_penalty(attempt, most)
-
-    def attempts_to_grade(self) -> list[Attempt]:
-        """Return the attempts that need a result. Every marked attempt does."""
-        attempts = super().attempts_to_grade()
-        marked = [one for one in self.attempts if self.marks_on(one) and one not in attempts]
-        return attempts + marked + self.other_versions(marked)
 
     def doubt(self, counted: Attempt) -> Wording:
         """Return why the score cannot be given. Unmarked work casts no doubt on marked work."""

@@ -30,7 +30,7 @@ def marking_notes(level: str, history: MarkedAttempts, newer: Attempt | None) ->
     lost = []
     for mark in history.marks:
         attempt = history.attempt_given(mark)
-        if attempt is None or attempt.is_untouched_stub:
+        if mark.line and (attempt is None or attempt.is_untouched_stub):
             lost.append(mark)
 
     if lost:

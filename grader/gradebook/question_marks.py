@@ -7,8 +7,9 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
+from grader.gradebook.mark_details import LineComment, MarkDetails, placed_comments
 from grader.gradebook.records import Attempt, Override, Summary, WaitingQuestion
-from grader.grading.result import MAX_SCORE, round_score
+from grader.grading.result import MAX_SCORE, Result, round_score
 from grader.i18n import Phrase, phrase
 
 # A name starts with a letter, so that a spreadsheet never takes it for a number.
@@ -18,24 +19,52 @@ ANSWER_DIGITS = 8
 _MAX_EXACT_POINTS = 100
 
 
-class QuestionMark(NamedTuple):
-    """A mark in the author's own points, and what it earns of the level's 100."""
+class GivenMark(NamedTuple):
+    """A question's mark or partial credit, and what its points earn of the level's 100."""
 
     points: float
     earned: float
     comment: str
+    # A line of adjustments.csv has none.
+    details: MarkDetails | None = None
+
+    @property
+    def remarks(self) -> list[str]:
+        """The words of its rubric items, and then its comment."""
+        items = self.details.items if self.details else ()
+        return list(filter(None, [*(item.text for item in items), self.comment]))
 
 
 class Marking(NamedTuple):
     """How far one attempt has been marked. Its `score` is before any late penalty."""
 
-    marks: dict[str, QuestionMark]
+    marks: dict[str, GivenMark]
     waiting: list[WaitingQuestion]
     score: float
     # A penalty applies to these, so that a grade is rounded only once. The second is the score if
     # each question that waits gets full marks.
     unrounded_score: float = 0
     unrounded_most: float = 0
+    # The partial credit and comments on the automatic part. All the scores include it.
+    credit: GivenMark | None = None
+
+    @property
+    def line_comments(self) -> list[LineComment]:
+        """The comments on lines of code, from all of the marks."""
+        given = [self.credit, *self.marks.values()]
+        return [line for mark in given if mark and mark.details for line in mark.details.lines]
+
+    def comments_beside(self, result: Result) -> dict[tuple[str, int], list[str]]:
+        """Return the comments on the lines that a result shows, by their file and line."""
+        texts: dict[tuple[str, int], list[str]] = {}
+        for comment in placed_comments(self.line_comments, [result.source, *result.other_files]):
+            texts.setdefault((comment.file, comment.line), []).append(comment.text)
+        return texts
+
+    def comments_elsewhere(self, result: Result) -> list[LineComment]:
+        """Return the comments on lines that a result does not show, as in an imported module."""
+        sources = [result.source, *result.other_files]
+        return [one for one in self.line_comments if not any(placed_comments([one], sources))]
 
     @property
     def is_finished(self) -> bool:
@@ -102,7 +131,9 @@ def replaces(new: Override, old: Override) -> bool:
     return is_same_answer or new.out_of != old.out_of
 
 
-def apply_marks(summary: Summary, marks: Iterable[Override]) -> Marking:
+def apply_marks(
+    summary: Summary, marks: Iterable[Override], credit: GivenMark | None = None
+) -> Marking:
     """Add these marks to an automatic score. Of two for one question, the later line counts."""
     points = {question.name: question.points for question in summary.questions}
     by_question = {
@@ -114,7 +145,9 @@ def apply_marks(summary: Summary, marks: Iterable[Override]) -> Marking:
     share_of_questions = _unrounded(summary.waiting_points)
     score_per_point = share_of_questions / sum(question.points for question in summary.questions)
     score = _unrounded(summary.score)
-    if summary.passed:
+    if credit:
+        score += credit.earned
+    if summary.passed or round_score(score + summary.waiting_points) >= MAX_SCORE:
         score = MAX_SCORE - share_of_questions  # So that full marks give exactly 100.
     given = {}
     waiting = []
@@ -124,7 +157,9 @@ def apply_marks(summary: Summary, marks: Iterable[Override]) -> Marking:
             waiting.append(question)
             continue
         earned = question.worth * mark.score / question.points
-        given[question.name] = QuestionMark(mark.score, round_score(earned), mark.comment)
+        given[question.name] = GivenMark(
+            mark.score, round_score(earned), mark.comment, mark.details
+        )
         score += score_per_point * mark.score
     return Marking(
         marks=given,
@@ -132,6 +167,7 @@ def apply_marks(summary: Summary, marks: Iterable[Override]) -> Marking:
         score=round_score(score),
         unrounded_score=score,
         unrounded_most=score + score_per_point * sum(question.points for question in waiting),
+        credit=credit,
     )
 
 

@@ -14,6 +14,7 @@ from msgspec import Struct, field
 
 from grader.digests import digest
 from grader.gradebook.dates import instant, readers_zone
+from grader.gradebook.mark_details import MarkDetails
 from grader.gradebook.people import Person, normalize_text
 from grader.grading.result import MAX_SCORE, Result, Score, Status, round_score
 from grader.i18n import Phrase, Wording
@@ -221,8 +222,17 @@ class Override(Struct, omit_defaults=True):
     # The start of the hash of the files that the mark was given on, and whether its line has that.
     answer: str = ""
     names_answer: bool = False
-    # Its student does not see it yet.
+    # A mark from the marking page has these. With no `question`, it is partial credit, and `out_of`
+    # is the automatic points that its answer lacked.
+    details: MarkDetails | None = None
+    # Its student does not see it yet. If it was changed after a release, they see `as_released`.
     is_unreleased: bool = False
+    as_released: Override | None = None
+
+    @property
+    def is_mark(self) -> bool:
+        """Whether it is about one answer: a question's mark, or partial credit."""
+        return bool(self.question) or self.details is not None
 
     @property
     def changes_the_score(self) -> bool:

@@ -239,7 +239,9 @@ class StudentGrades:
         comments = []
         for grade in self.marks.values():
             marks = grade.marking.marks if grade.marking else {}
-            comments += [f"{name}: {one.comment}" for name, one in marks.items() if one.comment]
+            comments += [f"{name}: {text}" for name, one in marks.items() for text in one.remarks]
+            if grade.credit:
+                comments += grade.credit.remarks
             comments += [override.comment for override in grade.adjustments]
         comments += [override.comment for override in self.adjustments]
         return [comment for comment in comments if comment]

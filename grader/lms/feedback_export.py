@@ -6,8 +6,9 @@ from collections import defaultdict
 from pathlib import Path
 
 from grader.errors import GraderError
-from grader.gradebook.attempt_policy import has_opened
+from grader.gradebook.attempt_policy import has_opened, withholds_results
 from grader.gradebook.gradebook import Gradebook
+from grader.gradebook.released_marks import released_grades
 from grader.gradebook.student_grades import StudentGrades
 from grader.gradebook.warnings import advice_on_marking
 from grader.i18n import Phrase, Wording, phrase
@@ -27,6 +28,14 @@ def export_feedback(
         raise GraderError(
             phrase(
                 "{name} has not opened, so its students may not see their pages yet.",
+                name=gradebook.assignments[0].name,
+            )
+        )
+    if withholds_results(gradebook.assignments[0]):
+        raise GraderError(
+            phrase(
+                "The results of {name} are not published, so its students may not see their "
+                "pages yet.",
                 name=gradebook.assignments[0].name,
             )
         )
@@ -91,7 +100,9 @@ def _page_for(
     It is made now, because the page that a batch wrote may be older, or have other assignments.
     """
     loader = GradeLoader(store, gradebook.assignments)
-    student = loader.grades(students[0].student)
+    student, *others = [
+        released_grades(loader.records(one.student), gradebook.assignments) for one in students
+    ]
     results = counted_results(store, student)
     is_in_group = len(students) > 1 or bool(students[0].person.group)
     names = [submitter.person.name for submitter in students[0].submitters]
@@ -99,11 +110,13 @@ def _page_for(
         return pages.report(results, student)
 
     # Every member gets this page. So it has no total, and only the marks that they all share.
-    others = [loader.grades(other.student) for other in students[1:]]
     markings = {}
     for result in results:
-        marking = student.marks[result.level].marking_of(result)
-        theirs = [other.marks[result.level].marking_of(result) for other in others]
-        if marking and all(one and one.marks == marking.marks for one in theirs):
+        attempt = student.marks[result.level].attempt
+        marking = student.marks[result.level].marking_of(result, attempt)
+        theirs = [other.marks[result.level].marking_of(result, attempt) for other in others]
+        if marking and all(
+            one and one.marks == marking.marks and one.credit == marking.credit for one in theirs
+        ):
             markings[result.level] = marking
     return pages.report(results, markings=markings)

@@ -1,0 +1,105 @@
+"""Partial credit: points that a marker adds to the automatic score of one answer.
+
+It is a mark with no `question`. Its `answer` names the files that it was given on.
+"""
+
+from collections.abc import Sequence
+
+from grader.gradebook.attempt_policy import Terms
+from grader.gradebook.level_attempts import LevelAttempts
+from grader.gradebook.question_marks import GivenMark
+from grader.gradebook.records import Attempt, Override, Policy, Summary
+from grader.grading.result import MAX_SCORE, round_score
+from grader.i18n import Wording
+
+
+def missing_points(summary: Summary) -> float:
+    """Return the automatic points that an answer did not earn, which is the most credit for it."""
+    if summary.passed:
+        return 0
+    return max(0, round_score(MAX_SCORE - summary.waiting_points - summary.score))
+
+
+def apply_credit(summary: Summary, credit: Override) -> GivenMark:
+    """Return what partial credit earns.
+
+    If a regrade has raised the automatic score, that rise comes out of the credit. Otherwise the
+    same work would be paid twice.
+    """
+    assert credit.details
+    points = credit.details.points(credit.out_of)
+    missing = missing_points(summary)
+    risen = max(0, credit.out_of - missing)
+    earned = round_score(max(0, min(points - risen, missing)))
+    return GivenMark(points, earned, credit.comment, credit.details)
+
+
+class CreditedAttempts(LevelAttempts):
+    """One student's attempts at a level, where some were given partial credit or comments.
+
+    Credit only raises what its own answer earns. The policy then chooses an attempt as ever.
+    """
+
+    def __init__(
+        self,
+        policy: Policy,
+        terms: Terms,
+        attempts: list[Attempt],
+        summaries: dict[str, Summary],
+        *,
+        is_overridden: bool,
+        marks: Sequence[Override],
+    ) -> None:
+        super().__init__(
+            policy, terms, attempts, summaries, is_overridden=is_overridden or bool(marks)
+        )
+        self.marks = marks
+        self._marked_attempts = [self.attempt_given(mark) for mark in marks]
+
+    def attempt_given(self, mark: Override) -> Attempt | None:
+        """Return the attempt that a mark was given on, or None if it is not among these.
+
+        The earliest wins, so later files cannot take a mark by having a similar digest.
+        """
+        if not mark.answer:
+            return None
+        return next((one for one in self.attempts if one.files_hash.startswith(mark.answer)), None)
+
+    def is_same_answer(self, first: Attempt, second: Attempt) -> bool:
+        """Say whether two attempts have the same code and writing, whatever their files' names."""
+        if first.content == second.content:
+            return True
+        return self._are_graded(first, second) and self.is_same_work(first, second)
+
+    def marks_on(self, attempt: Attempt) -> list[Override]:
+        """Return the marks of both kinds that an attempt's work was given, in applying order."""
+        return [
+            mark
+            for mark, marked in zip(self.marks, self._marked_attempts, strict=True)
+            if marked and self.is_same_answer(marked, attempt)
+        ]
+
+    def credit(self, attempt: Attempt) -> GivenMark | None:
+        """Return an attempt's partial credit, if it has been given any and has a score."""
+        credits = [mark for mark in self.marks_on(attempt) if not mark.question]
+        summary = self.summaries.get(attempt.files_hash)
+        if not credits or not summary or summary.problem:
+            return None
+        return apply_credit(summary, credits[-1])
+
+    def _score_before_penalty(self, attempt: Attempt) -> float:
+        credit = self.credit(attempt)
+        return self._raw_score(attempt) + (credit.earned if credit else 0)
+
+    def attempts_to_grade(self) -> list[Attempt]:
+        """Return the attempts that need a result. Every marked attempt does."""
+        attempts = super().attempts_to_grade()
+        marked = [one for one in self.attempts if self.marks_on(one) and one not in attempts]
+        return attempts + marked + self.other_versions(marked)
+
+    def doubt(self, counted: Attempt) -> Wording:
+        """Return a doubt also until it is known whether another version's credit carries over."""
+        for marked in filter(None, self._marked_attempts):
+            if marked.resembles(counted) and marked.files_hash not in self.summaries:
+                return self._doubt_about(marked)
+        return super().doubt(counted)
