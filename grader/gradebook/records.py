@@ -140,6 +140,16 @@ class Settings(Struct):
     data_folder: str = ""
     # A release before 0.4 kept only which of --course and --data were given, and not the paths.
     options_to_repeat: list[str] = []
+    # The stored version of the course that was published last. An older release left it at 0.
+    published_version: int = 0
+    # A digest of the course's folder, if the server's page has published something else over it.
+    superseded_course: str = ""
+    # A digest of each option that `serve` has applied, by the option's name.
+    served_options: dict[str, str] = {}
+    # The teacher has changed assignments, people or the course on the server's pages.
+    is_managed_on_page: bool = False
+    # The student whose file the teacher has said it is, by a digest of a file that names nobody.
+    file_owners: dict[str, int] = {}
     # On the server, whether students may only read their feedback.
     read_only: bool = False
     # A batch has begun to change the gradebook, and has not finished.

@@ -291,11 +291,16 @@ def grade_student(records: StudentRecords, assignments: Sequence[Assignment]) ->
         _grade_assignment(records, assignment, attempts_by_assignment[assignment.id])
         for assignment in assignments
     ]
+    return combine_grades(records, grades)
+
+
+def combine_grades(records: StudentRecords, grades: list[AssignmentGrade]) -> StudentGrades:
+    """Put a student's grades on some assignments together. `records` needs no attempts."""
     marks: dict[str, LevelGrade] = {}
     for grade in grades:
         marks.update(grade.marks)
 
-    ids = {assignment.id for assignment in assignments}
+    ids = {grade.assignment.id for grade in grades}
     submitters = [
         _with_present_reasons(submitter, records)
         for submitter in records.submitters
