@@ -54,9 +54,7 @@ def _page(student: Student, form: Form) -> str:
     assignments = current_term().assignments
     grades = term.grades(student, assignments)
     with term.connections.reader as store:
-        stored = [
-            one for one in store.overrides.of_student(student.id) if not one.override.question
-        ]
+        stored = [one for one in store.overrides.of_student(student.id) if not one.override.is_mark]
     return render_staff_page(
         "web/staff/overrides.html",
         form=form,
