@@ -62,7 +62,7 @@ class Grader:
         self._seed = seed
         self._package = CoursePackage(self.course.root)
         self._declarations: dict[Level, Declaration] = {}
-        self._prepared_levels: dict[tuple[Level, int, Limits], PreparedLevel] = {}
+        self._prepared_levels: dict[tuple[Level, int, Limits, bool], PreparedLevel] = {}
         # These two are made on first use.
         self._proxy_hosts: ProxyHostCache | None = None
         self._reference_runner: ReferenceRunner | None = None
@@ -107,7 +107,12 @@ class Grader:
         self.sandbox.start_host(libraries_to_preload(code, self.course.libraries.modules))
 
     def prepare(
-        self, level: Level, seed: int | None = None, limits: Limits | None = None
+        self,
+        level: Level,
+        seed: int | None = None,
+        limits: Limits | None = None,
+        *,
+        public_only: bool = False,
     ) -> PreparedLevel:
         """Return the level ready to grade, by default under our seed and its own limits."""
         from grader.course.prepared_level import PreparedLevel
@@ -117,7 +122,7 @@ class Grader:
             seed = self._seed
         limits = limits or declaration.limits
 
-        key = (level, seed, limits)
+        key = (level, seed, limits, public_only)
         if key not in self._prepared_levels:
             self._prepared_levels[key] = PreparedLevel(
                 declaration,
@@ -126,6 +131,7 @@ class Grader:
                 self.reference_runner,
                 self.data_files,
                 self._get_proxy_hosts(),
+                public_only=public_only,
             )
         return self._prepared_levels[key]
 

@@ -53,7 +53,7 @@ def grade(
     _ = prepared.expected.solutions
     _ = prepared.suites
 
-    if not (prepared.cases or prepared.suites or prepared.declaration.questions):
+    if not (prepared.automatic_points or prepared.declaration.questions):
         raise Ungradable(phrase("This level has only hidden tests. Your teacher will run them."))
 
     outline = Outline(submission.main.text)

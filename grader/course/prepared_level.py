@@ -31,6 +31,7 @@ class PreparedLevel:
     """A level's cases under one seed, with the parts that run them and know their outputs.
 
     `limits` apply to a submission. The reference always runs under the level's own limits.
+    With `public_only`, it has no hidden case or test, so no result can depend on one.
     """
 
     def __init__(
@@ -41,6 +42,8 @@ class PreparedLevel:
         runner: ReferenceRunner,
         data: DataFiles,
         proxy_hosts: ProxyHostCache,
+        *,
+        public_only: bool = False,
     ) -> None:
         self.declaration = declaration
         self.level = declaration.level
@@ -48,10 +51,11 @@ class PreparedLevel:
         self.seed = seed
         self.is_secret = seed != PRACTICE_SEED
         self._runner = runner
+        self._public_only = public_only
 
         draws = HiddenDraws(declaration, seed, is_secret=self.is_secret)
         # These hidden cases come from the seed itself. If it is secret, a submission gets others.
-        self.cases = declaration.public_cases + draws.first
+        self.cases = declaration.public_cases + ([] if public_only else draws.first)
         self.steps = CaseSteps(declaration.forms)
         self.process_factory = ProcessFactory(declaration, self.cases, data, proxy_hosts)
         self.expected = ExpectedOutputs(
@@ -65,14 +69,15 @@ class PreparedLevel:
     @cached_property
     def suites(self) -> list[Suite]:
         """The public suite and then the hidden suite, without one that has no tests."""
-        return verified_suites(
+        suites = verified_suites(
             self.declaration,
             self.seed,
             self.process_factory,
             self.expected,
             self._runner,
-            has_cases=bool(self.cases),
+            has_cases=bool(self.cases) or self._public_only,
         )
+        return [suite for suite in suites if not (suite.hidden and self._public_only)]
 
     @property
     def tests(self) -> list[GradedTest]:

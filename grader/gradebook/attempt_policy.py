@@ -138,13 +138,15 @@ def terms_for(
     """Return a student's terms.
 
     The last extension counts, and never makes the deadline earlier. Extra minutes then move the
-    deadline and the close. The close is never before a student's own deadline.
+    deadline and the close, and so does the wait until an `exam` was reopened. The close is never
+    before a student's own deadline.
     """
     zone = policy.tzinfo
     opens = policy.opens and instant(policy.opens, zone)
     due = policy.due and instant(policy.due, zone, latest=True)
     closes = policy.closes and instant(policy.closes, zone, latest=True)
-    if not overrides:
+    postponed_seconds = exam.postponed_seconds if exam else 0
+    if not overrides and not postponed_seconds:
         return Terms(opens=opens, due=due, closes=closes, max_attempts=policy.max_attempts)
 
     extension = None
@@ -154,7 +156,8 @@ def terms_for(
     if extension:
         due = extension = max(extension, due or extension)
 
-    extra_time = timedelta(minutes=sum(override.extra_minutes for override in overrides))
+    extra_minutes = sum(override.extra_minutes for override in overrides)
+    extra_time = timedelta(minutes=extra_minutes, seconds=postponed_seconds)
     if extra_time and due:
         due = extension = due + extra_time
     if closes:

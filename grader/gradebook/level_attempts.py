@@ -72,7 +72,7 @@ class LevelAttempts:
         if self.policy.keep == "best":
             return list(attempts)
         if self.policy.keep == "latest":
-            return []
+            return self._latest_and_last_drafts(attempts)
 
         from_server = [attempt for attempt in attempts if attempt.is_from_server]
         if not from_server:
@@ -82,6 +82,19 @@ class LevelAttempts:
         if last_downloaded is None:
             return from_server
         return [last_downloaded, *from_server]
+
+    def _latest_and_last_drafts(self, attempts: Sequence[Attempt]) -> list[Attempt]:
+        """Return the student's latest attempt and any drafts that an exam's end handed in after it.
+
+        The student did not choose to hand in such a draft, so it counts only if it is no worse.
+        """
+        drafts = [attempt for attempt in attempts if attempt.is_last_draft]
+        if not drafts:
+            return []
+        chosen = latest([one for one in attempts if not one.is_last_draft], self._zone)
+        if chosen is None:
+            return drafts
+        return [chosen, *(draft for draft in drafts if draft.number > chosen.number)]
 
     @property
     def keeps_best(self) -> bool:

@@ -53,12 +53,15 @@ class Job(NamedTuple):
     explained: bool = True
     # Whether to raise TooSlow, so that slow code can be graded elsewhere.
     abort_if_slow: bool = False
+    # Whether the hidden cases and tests are left out.
+    public_only: bool = False
 
 
 def grade_job(job: Job) -> Result:
     """Grade a job with this worker's grader."""
     grader = grader_for(job.config)
-    prepared = grader.prepare(grader.course.level(job.level), job.seed, job.limits)
+    level = grader.course.level(job.level)
+    prepared = grader.prepare(level, job.seed, job.limits, public_only=job.public_only)
     return grader.grade_submission(
         prepared, job.submission, with_diagnosis=job.explained, abort_if_slow=job.abort_if_slow
     )

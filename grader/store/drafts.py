@@ -1,10 +1,12 @@
 """What a student of a served class has typed, and the hints that they have seen."""
 
+import re
 from datetime import datetime
 
 from grader.course.folders import Level
 from grader.digests import digest
 from grader.gradebook import dates
+from grader.gradebook.records import Assignment
 from grader.store.draft_text import join_files, stub_editor_text
 from grader.store.draft_versions import DraftVersions
 from grader.store.server_database import ServerDatabase
@@ -25,7 +27,15 @@ class DraftStore:
         self._database = database
         self._user = user
         self._levels = levels
+        self._exam_levels: list[str] = []
         self.versions = DraftVersions(database, user)
+
+    def within(self, assignment: Assignment) -> "DraftStore":
+        """Return the drafts for an assignment's answers. A timed exam's import no other work."""
+        drafts = DraftStore(self._database, self._user, self._levels)
+        if assignment.policy.minutes:
+            drafts._exam_levels = assignment.levels
+        return drafts
 
     def read(self, level: Level) -> str | None:
         """Return the draft of a level, if there is one."""
@@ -104,9 +114,17 @@ class DraftStore:
         for other in self._levels:
             if path == f"{other.name}.py" and not other.stub_files and not level.stub_files:
                 text = self.read(other)
-                if text:
+                if text and self._may_import(level, other):
                     return Source(path, text)
         return None
+
+    def _may_import(self, level: Level, other: Level) -> bool:
+        """Say whether an answer may import another. In an exam, the author must have meant it."""
+        if level.name not in self._exam_levels or other.name in self._exam_levels:
+            return True
+        given = "\n".join([level.stub.text, level.task, *(one.text for one in level.helpers)])
+        is_asked_for = re.search(rf"\b(from|import) {re.escape(other.name)}\b", given)
+        return bool(is_asked_for) or other.name in [one.name for one in level.used_levels]
 
     def hints_seen(self, level: Level) -> int:
         """Return how many of a level's hints the student has seen."""

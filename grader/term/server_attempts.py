@@ -1,6 +1,7 @@
 """Make attempts of what students type on the server, whether they evaluate it or only save it."""
 
 from datetime import datetime
+from typing import NamedTuple
 
 from grader.course.folders import Level
 from grader.course.level_submissions import is_untouched
@@ -38,43 +39,56 @@ def server_attempt(
     )
 
 
-def count_draft(store: Store, student: Student, level_name: str) -> Attempt | None:
-    """Store a student's saved draft as an attempt, and return that.
+class SavedDraft(NamedTuple):
+    """A draft's text, its files, and the attempt that it would be."""
+
+    text: str
+    submission: Submission
+    attempt: Attempt
+
+
+def read_draft(
+    store: Store, student: Student, assignment: Assignment, level: Level, drafts: DraftStore
+) -> SavedDraft | None:
+    """Return a student's saved draft, or None if there is none that can be read.
 
     It is dated when it was saved, or when an earlier answer that it imports was, if that is later.
-    Return None if there is no draft that can be read.
     """
+    text = drafts.read(level)
+    if text is None:
+        return None
+    times = [drafts.saved_at(level)]
+
+    def read_last_attempt(earlier: Level) -> Submission | None:
+        last = last_attempt(store, student, earlier)
+        if last and last.time:
+            times.append(instant(last.time, assignment.policy.tzinfo))
+        return store.attempts.submission(last.files_hash) if last else None
+
+    try:
+        submission = as_submission(level, text, drafts.within(assignment), read_last_attempt)
+    except UnreadableFile as error:
+        logger.warning("A draft of %s could not be counted: %s", level.name, error)
+        return None
+    imported = {source.import_path for source in submission.sources[1:]}
+    for other in level.course.levels:
+        if other in level.used_levels or f"{other.name}.py" in imported:
+            times.append(drafts.saved_at(other))
+    newest = max(filter(None, times), default=None)
+    return SavedDraft(text, submission, server_attempt(assignment, level, submission, newest))
+
+
+def count_draft(store: Store, student: Student, level_name: str) -> Attempt | None:
+    """Store a student's saved draft as an attempt, and return that, if it can be read."""
     assignment = next(one for one in store.assignments() if level_name in one.levels)
     if not assignment.course_version or not (store.folder / server_database.FILE).exists():
         return None
     course = published_course(store, assignment)
-    level = course.level(level_name)
-
     with server_database.open_server_database(store.folder) as database:
         drafts = DraftStore(database, student.key, course.levels)
-        text = drafts.read(level)
-        if text is None:
-            return None
-        times = [drafts.saved_at(level)]
-
-        def read_last_attempt(earlier: Level) -> Submission | None:
-            last = last_attempt(store, student, earlier)
-            if last and last.time:
-                times.append(instant(last.time, assignment.policy.tzinfo))
-            return store.attempts.submission(last.files_hash) if last else None
-
-        try:
-            submission = as_submission(level, text, drafts, read_last_attempt)
-        except UnreadableFile as error:
-            logger.warning("A draft of %s could not be counted: %s", level_name, error)
-            return None
-        imported = {source.import_path for source in submission.sources[1:]}
-        for other in course.levels:
-            if other in level.used_levels or f"{other.name}.py" in imported:
-                times.append(drafts.saved_at(other))
-        newest = max(filter(None, times), default=None)
-        attempt = server_attempt(assignment, level, submission, newest)
-
-    store.attempts.add_files(level_name, submission)
-    store.attempts.add(attempt, student=student.id)
-    return attempt
+        draft = read_draft(store, student, assignment, course.level(level_name), drafts)
+    if not draft:
+        return None
+    store.attempts.add_files(level_name, draft.submission)
+    store.attempts.add(draft.attempt, student=student.id)
+    return draft.attempt
