@@ -20,7 +20,7 @@ stranger_logger = get_throttled_logger(f"{__name__}.strangers")
 # The view functions that need no sign-in.
 PUBLIC_ENDPOINTS = ("sign_in", "sign_out", "signed_out", "script", "editor_file", "choose_language")
 # The pages that signing in may lead on to.
-_STUDENTS_PAGES = re.compile(r"/(levels|assignments|feedback)(/\w+)?")
+_STUDENTS_PAGES = re.compile(r"/(levels|assignments|exams|feedback)(/\w+)?")
 _STAFF_PAGES = re.compile(r"/teacher(/[\w-]+)*(/|\.html)?")
 
 

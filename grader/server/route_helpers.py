@@ -22,8 +22,8 @@ MAX_CODE_KB = 256
 
 
 def current_site() -> Site:
-    """Return the site that the current request is for."""
-    site: Site = current_app.extensions["site"]
+    """Return the site that the current request is for. The staff's preview has one of its own."""
+    site: Site = g.get("site") or current_app.extensions["site"]
     return site
 
 

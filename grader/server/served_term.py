@@ -13,6 +13,7 @@ from grader.gradebook.adjustments import ADJUSTMENTS_FILE
 from grader.gradebook.records import Assignment, Assistant, Student
 from grader.gradebook.released_marks import released_grades
 from grader.gradebook.student_grades import StudentGrades, grade_student
+from grader.gradebook.withheld_results import without_withheld_results
 from grader.i18n import Phrase, Wording, joined, phrase
 from grader.jobs.worker import GraderConfig
 from grader.logs import RepeatedTaskLog, get_logger
@@ -182,10 +183,10 @@ class ServedTerm:
         return grade_student(records, assignments)
 
     def released_grades(self, student: Student, assignments: Sequence[Assignment]) -> StudentGrades:
-        """Like `grades`, but without the marks that the student may not see yet."""
+        """Like `grades`, but without the marks and results that the student may not see yet."""
         with self.connections.reader as store:
             records = GradeLoader(store, assignments).records(student)
-        return released_grades(records, assignments)
+        return released_grades(without_withheld_results(records, assignments), assignments)
 
     def name_in_log(self, user: str) -> str:
         """Return how the log names a user."""

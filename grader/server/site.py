@@ -4,6 +4,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from grader.gradebook.student_grades import StudentGrades
@@ -11,6 +12,7 @@ from grader.grading.result import Result
 from grader.render.html import PageRenderer
 from grader.server.attempt_service import AttemptService
 from grader.server.board.class_view import ClassView
+from grader.server.exams.exam_service import ExamService
 from grader.server.run_service import RunService
 from grader.server.served_term import ServedTerm
 from grader.server.sign_in_codes import SignInCodes
@@ -54,6 +56,11 @@ class Site:
         default_factory=lambda: defaultdict(threading.Lock)
     )
     page_cache: dict[str, CachedPage] = field(default_factory=dict)
+
+    @cached_property
+    def exams(self) -> ExamService:
+        """What starts and ends the students' timed exams."""
+        return ExamService(self.term, self.drafts_of)
 
     @property
     def pages(self) -> PageRenderer:

@@ -98,6 +98,7 @@ def open_class_site(
         )
         stack.callback(queue.close)  # The queue writes to the store, so it must be closed first.
         for task, action, first_delay in [
+            ("Ending exams", site.exams.catch_up_class, 0),
             ("Grading what is pending", site.attempts.grade_backlog, 0),
             ("Refreshing the class", refresh_class, _REPEAT_SECONDS),
             ("Looking for similar answers", site.class_view.update_similarity, _REPEAT_SECONDS),
