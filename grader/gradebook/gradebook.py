@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import lru_cache
+from typing import NamedTuple
 
 from grader.files import natural_sort_key
 from grader.gradebook.people import Person, normalize_text
@@ -11,16 +13,19 @@ from grader.gradebook.records import Assignment, Student, levels_of
 from grader.gradebook.student_grades import StudentGrades
 from grader.gradebook.warnings import add_student_warnings, class_advice
 from grader.grading.result import round_score
-from grader.i18n import Wording
+from grader.i18n import Wording, phrase
 
 _MAX_PAGE_STEM_LENGTH = 50
 _RESERVED_ON_WINDOWS = r"(?i)con|prn|aux|nul|com\d|lpt\d"
+# A server sorts the same class again and again.
+_label_sort_key = lru_cache(10_000)(natural_sort_key)
 
 
 class Gradebook:
     """The grades of every student who has not been dropped.
 
     `unevaluated_drafts` has, by a student's key, the levels on which they have saved such a draft.
+    `pages` has the paths of the reports, if they are known already.
     """
 
     def __init__(
@@ -30,15 +35,16 @@ class Gradebook:
         *,
         has_roster: bool,
         unevaluated_drafts: Mapping[str, Mapping[str, datetime | None]],
+        pages: Mapping[int, str] | None = None,
     ) -> None:
         self.assignments = assignments
         self.levels = levels_of(assignments)
         self.out_of = round_score(sum(assignment.out_of for assignment in assignments))
         self.rows = [student.with_own_warnings() for student in students]
         self.rows.sort(key=lambda row: _sort_key(row.student))
-        pages = page_names([row.student for row in self.rows])
+        pages = pages or page_names([row.student for row in self.rows])
         for row in self.rows:
-            row.page = pages[row.student.id]
+            row.page = pages.get(row.student.id, row.page)
         add_student_warnings(self.rows, unevaluated_drafts, has_roster=has_roster)
 
         # What needs the teacher's attention and belongs to no one student.
@@ -62,6 +68,39 @@ class Gradebook:
             with_submitted_ids(row.person, [submitter.person for submitter in row.submitters])
             for row in self.rows
         ]
+
+
+class Members(NamedTuple):
+    """The part of a gradebook that depends on its people, and not on their grades."""
+
+    students: list[Student]
+    # The path of each student's report, by their id.
+    pages: dict[int, str]
+    has_roster: bool
+    dropped_with_work: list[Student]
+
+    def gradebook(
+        self,
+        assignments: Sequence[Assignment],
+        grades: Iterable[StudentGrades],
+        unevaluated_drafts: Mapping[str, Mapping[str, datetime | None]],
+    ) -> Gradebook:
+        """Return the gradebook in which the members have these grades."""
+        gradebook = Gradebook(
+            assignments,
+            grades,
+            has_roster=self.has_roster,
+            unevaluated_drafts=unevaluated_drafts,
+            pages=self.pages,
+        )
+        for student in self.dropped_with_work:
+            gradebook.advice.append(
+                phrase(
+                    "{name} is no longer on the roster, so their work is kept but not listed.",
+                    name=student.person.label,
+                )
+            )
+        return gradebook
 
 
 def with_submitted_ids(person: Person, submitters: Iterable[Person]) -> Person:
@@ -90,4 +129,4 @@ def page_names(students: Iterable[Student]) -> dict[int, str]:
 
 
 def _sort_key(student: Student) -> tuple[list[tuple[int, str]], int]:
-    return natural_sort_key(student.person.label), student.id
+    return _label_sort_key(student.person.label), student.id

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from itertools import product
+from functools import lru_cache
 
 from grader.files import natural_sort_key
 from grader.gradebook.people import Person, normalize_text
@@ -25,7 +25,7 @@ def add_student_warnings(
     has_roster: bool,
 ) -> None:
     """Add to each student's warnings: missing work, a doubtful identity, and ungraded files."""
-    names = [_name_without_number(student.person) for student in students]
+    names = [_name_without_number(student.person.name) for student in students]
     name_uses = Counter(names)
     blind_names = _blind_names(students)
     id_uses = Counter(student.person.id.casefold() for student in students)
@@ -88,9 +88,10 @@ def _is_later(time: datetime | None, other: datetime | None) -> bool:
     return time is not None and (other is None or time > other)
 
 
-def _name_without_number(person: Person) -> str:
+@lru_cache(10_000)
+def _name_without_number(name: str) -> str:
     """Return the normalized name, without a number such as "(2)" at its end."""
-    return normalize_text(re.sub(r"[(（]\d+[)）]$", "", person.name))
+    return normalize_text(re.sub(r"[(（]\d+[)）]$", "", name))
 
 
 def _blind_names(students: list[StudentGrades]) -> set[str]:
@@ -111,6 +112,8 @@ def _blind_names(students: list[StudentGrades]) -> set[str]:
 def _lacks_moodle_time(student: StudentGrades) -> bool:
     """Say whether work from Moodle counts as on time only because its time is unknown."""
     from_moodle = {one.key for one in student.submitters if one.person.lms == "Moodle"}
+    if not from_moodle:
+        return False
     for grade in student.marks.values():
         attempt = grade.attempt
         if not attempt or attempt.submitter_key not in from_moodle or grade.is_excused:
@@ -137,7 +140,12 @@ def advice_on_moodle_times(students: list[StudentGrades]) -> list[Wording]:
 
 def advice_on_marking(students: list[StudentGrades]) -> list[Wording]:
     """Say how many answers wait for a mark, and which marks do not say what they were given on."""
-    grades = [grade for student in students for grade in student.marks.values()]
+    grades = [
+        grade
+        for student in students
+        for grade in student.marks.values()
+        if grade.waiting or grade.unnamed_marks
+    ]
     advice: list[Wording] = []
     count = sum(len(grade.waiting) for grade in grades)
     if count == 1:
@@ -186,13 +194,12 @@ def class_advice(students: list[StudentGrades], assignments: Sequence[Assignment
     """Return advice about settings that may not be what the teacher means."""
     advice = advice_on_marking(students) + advice_on_moodle_times(students)
     for assignment in assignments:
-        counted_attempts = []
+        counted_attempts: list[Attempt] = []
         answers_by_level: Counter[str] = Counter()
-        for student, level in product(students, assignment.levels):
-            attempt = student.marks[level].attempt
-            if attempt:
-                counted_attempts.append(attempt)
-                answers_by_level[level] += 1
+        for level in assignment.levels:
+            attempts = list(filter(None, [student.marks[level].attempt for student in students]))
+            counted_attempts += attempts
+            answers_by_level[level] = len(attempts)
 
         own: list[Wording] = []
         if students and not assignment.levels_were_named:
@@ -224,9 +231,8 @@ def _advice_on_levels(levels: list[str], answers_by_level: Counter[str]) -> list
 def _advice_on_lateness(attempts: list[Attempt], policy: Policy) -> list[Wording]:
     """Point out a deadline or a penalty that cannot be applied to the attempts that count."""
     advice: list[Wording] = []
-    undated = sum(
-        not (attempt.is_dated or attempt.late or attempt.is_from_server) for attempt in attempts
-    )
+    untimed = [attempt for attempt in attempts if not attempt.time]
+    undated = sum(not (one.is_dated or one.late or one.is_from_server) for one in untimed)
     if undated and (policy.due or policy.has_penalty):
         if undated == len(attempts):
             advice.append(phrase("Nothing in this download is dated or marked late."))
@@ -235,7 +241,7 @@ def _advice_on_lateness(attempts: list[Attempt], policy: Policy) -> list[Wording
                 phrase("{count} answers have no time, and count as on time.", count=undated)
             )
 
-    if policy.has_penalty and not policy.due and any(attempt.time for attempt in attempts):
+    if policy.has_penalty and not policy.due and len(untimed) < len(attempts):
         advice.append(
             phrase("There is a late penalty but no deadline, so nobody is late. Give --due.")
         )

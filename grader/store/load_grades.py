@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 
 from msgspec import json
 
-from grader.gradebook.gradebook import Gradebook
+from grader.gradebook.gradebook import Gradebook, Members, page_names
 from grader.gradebook.override_order import in_applying_order
 from grader.gradebook.records import AbsenceDoubt, Assignment, Student, Summary, level_versions_of
 from grader.gradebook.student_grades import StudentGrades, StudentRecords, grade_student
 from grader.gradebook.ungraded_messages import unasked_level
 from grader.grading.result import Result
-from grader.i18n import phrase
 from grader.store.attempt_table import ATTEMPT_COLUMNS, attempt_from_row
 from grader.store.result_table import decode_summary
 from grader.store.server_database import unevaluated_drafts
@@ -33,6 +33,13 @@ _ATTEMPTS_WITH_SUMMARIES = f"""
     LEFT JOIN summary ON summary.id = result.summary
     WHERE number IN ({_OWN_ATTEMPTS}) AND NOT withdrawn
     ORDER BY number
+"""
+# An attempt's record never changes, and a summary is stored once. So their ids stand for them.
+_WORK_BY_ASSIGNMENT = f"""
+    SELECT assignment, group_concat(number || ':' || coalesce(result.summary, '')) FROM attempt
+    LEFT JOIN result ON result.file = attempt.file AND result.level_version = {_VERSION}
+    WHERE number IN ({_OWN_ATTEMPTS}) AND NOT withdrawn
+    GROUP BY assignment
 """
 _LEVELS_WITH_ATTEMPTS = f"""
     SELECT DISTINCT assignment, level FROM attempt
@@ -98,6 +105,28 @@ class GradeLoader:
             records.doubts = [json.decode(record, type=AbsenceDoubt) for (record,) in rows]
         return records
 
+    def digests_of_work(self, student: Student) -> dict[int, int]:
+        """Return, by an assignment's id, a number that changes with its attempts and results.
+
+        The numbers can be compared only within one process.
+        """
+        parameters = self._parameters | {"student": student.id}
+        rows = self._store.connection.execute(_WORK_BY_ASSIGNMENT, parameters)
+        return {assignment: hash(work) for assignment, work in rows}
+
+    def revisions(self) -> dict[int, int]:
+        """Return a number for each student, which rises with any change to their rows.
+
+        They come as one value, since a thread waits for its turn again after each row it fetches.
+        """
+        query = "SELECT json_group_object(CAST(id AS TEXT), revision) FROM student"
+        return json.decode(self._store.connection.fetch_value(query), type=dict[int, int])
+
+    def version_of_members(self) -> object:
+        """Return a value that changes whenever `members` may."""
+        query = "SELECT sum(revision) FROM student WHERE enrolment = 'unlisted'"
+        return self._store.revision(), self._store.connection.fetch_value(query)
+
     def _has_work_by_level(self, student: Student) -> dict[str, bool]:
         """Say which levels a student has an attempt at, in all assignments and not only these."""
         assignments = self._store.assignments()
@@ -146,31 +175,40 @@ class GradeLoader:
         grades.forget_history()
         return grades
 
-    def gradebook(self, students: Iterable[StudentGrades] | None = None) -> Gradebook:
-        """Return the whole class's gradebook. `students` are its grades, if they are known."""
+    def members(self) -> Members:
+        """Return who is in the gradebook, and who is left out of it."""
         store = self._store
-        if students is None:
-            students = map(self.final_grades, self.students())
         everyone = store.students.everyone()
-        gradebook = Gradebook(
-            self.assignments,
-            students,
-            has_roster=any(student.enrolment == "enrolled" for student in everyone),
-            unevaluated_drafts=unevaluated_drafts(store.folder),
-        )
-        gradebook.concerns += store.settings().adjustment_warnings
+        students = self.students()
+        # A student's page has one address, whichever assignments a gradebook has.
+        of_term = students
+        if any(student.enrolment == "unlisted" for student in everyone):
+            of_term = [*GradeLoader(store, store.assignments()).students(), *students]
 
         owners = store.students.owners()
         dropped = {one.id: one for one in everyone if one.enrolment == "dropped"}
+        dropped_with_work = []
         for assignment in self.assignments:
-            with_work = {one for students in owners[assignment.id].values() for one in students}
-            for student_id in sorted(with_work & dropped.keys()):
-                gradebook.advice.append(
-                    phrase(
-                        "{name} is no longer on the roster, so their work is kept but not listed.",
-                        name=dropped.pop(student_id).person.label,
-                    )
-                )
+            with_work = {one for owned in owners[assignment.id].values() for one in owned}
+            dropped_with_work += [dropped.pop(one) for one in sorted(with_work & dropped.keys())]
+        return Members(
+            students=students,
+            pages=page_names({student.id: student for student in of_term}.values()),
+            has_roster=any(student.enrolment == "enrolled" for student in everyone),
+            dropped_with_work=dropped_with_work,
+        )
+
+    def unevaluated_drafts(self) -> dict[str, dict[str, datetime | None]]:
+        """Return, by a student's key and a level, when a draft that does not count was saved."""
+        return unevaluated_drafts(self._store.folder)
+
+    def gradebook(self, students: Iterable[StudentGrades] | None = None) -> Gradebook:
+        """Return the whole class's gradebook. `students` are its grades, if they are known."""
+        members = self.members()
+        if students is None:
+            students = map(self.final_grades, members.students)
+        gradebook = members.gradebook(self.assignments, students, self.unevaluated_drafts())
+        gradebook.concerns += self._store.settings().adjustment_warnings
         return gradebook
 
 
