@@ -1,5 +1,5 @@
 """The blueprints of this package."""
 
-from flask import Blueprint
+from grader.server.marking import answer_routes, overview_routes
 
-MARKING_ROUTES: list[Blueprint] = []
+MARKING_ROUTES = [overview_routes.routes, answer_routes.routes]
