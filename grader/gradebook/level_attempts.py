@@ -53,9 +53,10 @@ class LevelAttempts:
         best = last
         best_rank = (-math.inf, False)
         for attempt in reversed(self._candidates_for_best(attempts)):
-            summary = self.summaries.get(attempt.files_hash)
+            if attempt.files_hash not in self.summaries:
+                continue
             # Lateness is slow to work out, and can only lower a score.
-            if not summary or (round_score(summary.score), attempt is last) <= best_rank:
+            if (round_score(self._score_before_penalty(attempt)), attempt is last) <= best_rank:
                 continue
             earned = self.earned(attempt)
             if earned is not None and (earned, attempt is last) > best_rank:
@@ -221,7 +222,8 @@ class LevelAttempts:
             return not_graded_yet()
         if summary.problem:
             return summary.problem
-        if not summary.score and not summary.questions and not self._may_give_way(attempt):
+        can_earn = summary.score or summary.questions or self._score_before_penalty(attempt)
+        if not can_earn and not self._may_give_way(attempt):
             return ""  # No penalty can change a score of 0.
         return self.lateness_of(attempt).doubt
 

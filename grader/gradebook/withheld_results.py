@@ -27,7 +27,7 @@ def without_withheld_results(
         is_withheld = override.level in levels if override.level else override.assignment in ids
         if not is_withheld:
             overrides.append(override)
-        elif not override.question:
+        elif not override.is_mark:
             overrides.append(_terms_alone(override))
     summaries = {level: known for level, known in records.summaries.items() if level not in levels}
     return replace(records, summaries=summaries, overrides=overrides)

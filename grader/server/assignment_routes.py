@@ -2,9 +2,12 @@
 
 from flask import Blueprint, abort, redirect
 from flask.typing import ResponseReturnValue
+from msgspec.structs import replace
 
-from grader.gradebook.attempt_policy import has_opened
-from grader.gradebook.records import DEFAULT_ASSIGNMENT_NAME
+from grader.gradebook.attempt_policy import has_opened, withholds_results
+from grader.gradebook.records import DEFAULT_ASSIGNMENT_NAME, Assignment
+from grader.gradebook.student_grades import StudentGrades
+from grader.i18n import phrase
 from grader.server.route_helpers import (
     current_site,
     current_term,
@@ -12,7 +15,7 @@ from grader.server.route_helpers import (
     unevaluated_levels,
 )
 from grader.server.student_access import is_closed
-from grader.server.student_request import current_student, student_access
+from grader.server.student_request import current_exams, current_student, student_access
 
 routes = Blueprint("assignments", __name__)
 
@@ -24,14 +27,16 @@ def feedback() -> ResponseReturnValue:
     if not site.codes:
         return redirect("/")
     opened = [one for one in current_term().assignments if has_opened(one)]
-    if not opened:
+    published = [one for one in opened if not withholds_results(one)]
+    if not published or current_exams():
         return redirect("/assignments")
-    student = site.term.released_grades(current_student(), opened)
+    student = _grades(published)
     return render_page(
-        "web/student.html",
+        "web/exams/feedback.html",
+        withheld=list(filter(withholds_results, opened)),
         row=student,
         results=site.results(student),
-        unevaluated=unevaluated_levels(student),
+        unevaluated=_unevaluated(student),
     )
 
 
@@ -41,15 +46,18 @@ def assignments() -> ResponseReturnValue:
     site = current_site()
     if not site.codes:
         return redirect("/")
+    exams = current_exams()
+    if exams:
+        return redirect(f"/exams/{exams[0]}")
     everything = current_term().assignments
-    student = site.term.released_grades(
-        current_student(), [one for one in everything if has_opened(one)]
-    )
+    student = _grades([one for one in everything if has_opened(one)])
     return render_page(
         "web/assignments.html",
         row=student,
         unopened=[one for one in everything if not has_opened(one)],
-        unevaluated=unevaluated_levels(student),
+        unevaluated=_unevaluated(student),
+        clocks=site.exams.clocks(current_student()),
+        withholds_results=withholds_results,
         is_closed=is_closed,
         default_name=DEFAULT_ASSIGNMENT_NAME,
     )
@@ -61,14 +69,39 @@ def assignment_page(assignment_id: int) -> ResponseReturnValue:
     assignment = next((one for one in current_term().assignments if one.id == assignment_id), None)
     if not assignment or not has_opened(assignment):
         abort(404)
-    standings = [one for one in student_access(assignment.levels[0]).standings if one.is_open]
-    standing = next((one for one in standings if not one.passed), standings[-1])
+    access = student_access(assignment.levels[0])
+    if access.is_hidden_by_exam:
+        return redirect("/assignments")
+    if access.clock and assignment.id not in current_exams():
+        return redirect(f"/exams/{assignment.id}")
+    standings = [one for one in access.standings if one.is_open]
+    to_do = [one for one in standings if not one.passed and not one.is_handed_in]
+    standing = to_do[0] if to_do else standings[-1]
     return redirect(f"/levels/{standing.level.name}")
 
 
 def first_page() -> ResponseReturnValue:
     """Redirect to a level if there is just one assignment, or else to the list of them."""
+    exams = current_exams()
+    if exams:
+        return assignment_page(exams[0])
     assignment, *others = current_term().assignments
     if others or not has_opened(assignment):
         return redirect("/assignments")
     return assignment_page(assignment.id)
+
+
+def _grades(assignments: list[Assignment]) -> StudentGrades:
+    """Return the student's grades, without the titles of an exam that they have yet to start."""
+    untitled = []
+    for assignment in assignments:
+        secret = filter(student_access(assignment.levels[0]).awaits_start, assignment.levels)
+        titles = assignment.titles | dict.fromkeys(secret, phrase("A level of the exam"))
+        untitled.append(replace(assignment, titles=titles))
+    return current_site().term.released_grades(current_student(), untitled)
+
+
+def _unevaluated(student: StudentGrades) -> list[str]:
+    """Return the levels whose drafts do not count. A timed exam's are handed in."""
+    levels = unevaluated_levels(student)
+    return [level for level in levels if not student.marks[level].policy.minutes]

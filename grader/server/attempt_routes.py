@@ -7,12 +7,14 @@ from flask import Blueprint, Response, abort, g, jsonify, request
 from flask.typing import ResponseReturnValue
 
 from grader.course.folders import Level
+from grader.gradebook.attempt_policy import withholds_results
 from grader.gradebook.records import Attempt
 from grader.grading.result import Result
 from grader.i18n import phrase
 from grader.jobs.grading_queue import STOPPED, Verdict
 from grader.render.console import warn
 from grader.server.editor_markers import editor_markers
+from grader.server.exams.withheld_verdict import withheld_json
 from grader.server.route_helpers import (
     current_site,
     current_term,
@@ -77,9 +79,10 @@ def evaluate(name: str) -> ResponseReturnValue:
         drafts.versions.add_attempt_text(attempt.number, code, stub_editor_text(level))
     if isinstance(drafts, DraftStore):
         drafts.record_evaluation(level, code)
-    future = site.attempts.request_verdict(served, attempt.files_hash)
+    future = site.attempts.students_verdict(served, attempt.files_hash)
     # A verdict that is there at once was stored before, and takes no more space.
-    if site.server_database and not future.done():
+    is_stored = future.done() and served.assignment.policy.feedback != "none"
+    if site.server_database and not is_stored:
         code_size = sum(len(source.text) for source in submission.sources)
         future.add_done_callback(partial(_add_to_quota, site.server_database, g.user, code_size))
 
@@ -89,13 +92,16 @@ def evaluate(name: str) -> ResponseReturnValue:
         return _verdict_or_position(attempt, future, wait_seconds)
     future.result()
     while _has_new_version(level.name):
-        future = site.attempts.request_verdict(
+        future = site.attempts.students_verdict(
             current_term().levels[level.name], attempt.files_hash
         )
         future.result()
     if site.attempts.is_stopped(attempt):
         abort(422, _no_score_message(STOPPED))
-    return Response(_result_or_abort(level, future).to_json(), mimetype="application/json")
+    result = _result_or_abort(level, future)
+    if result and not _is_withheld(level):
+        return Response(result.to_json(), mimetype="application/json")
+    return jsonify(withheld_json(level.name, result, future.result().summary))
 
 
 @routes.get("/api/attempts/<int:number>")
@@ -103,19 +109,22 @@ def verdict(number: int) -> ResponseReturnValue:
     """Return the verdict on one of the student's attempts, or its position in the queue."""
     attempts = current_site().attempts
     attempt = own_attempt(number)
-    future = attempts.request_verdict(current_term().levels[attempt.level], attempt.files_hash)
+    future = attempts.students_verdict(current_term().levels[attempt.level], attempt.files_hash)
     extra_seconds = attempts.queue.position(future) / _POSITIONS_PER_EXTRA_SECOND
     wait_seconds = min(_MAX_WAIT_SECONDS, _MIN_WAIT_SECONDS + extra_seconds)
     return _verdict_or_position(attempt, future, wait_seconds)
 
 
 def _has_new_version(level: str) -> bool:
-    """Say whether a level was published again during this request, which then goes by that."""
-    before = current_term().levels[level].version
+    """Say whether a level or its feedback changed during this request, which then goes by that."""
+    before = current_term().levels[level]
     term = current_site().term
     term.refresh()
     served = term.state.levels.get(level)
-    if not served or served.version == before or g.user not in term.state.students:
+    if not served or g.user not in term.state.students:
+        return False
+    has_same_feedback = served.assignment.policy.feedback == before.assignment.policy.feedback
+    if served.version == before.version and has_same_feedback:
         return False
     g.term = term.state
     return True
@@ -128,8 +137,15 @@ def _add_to_quota(
     database.add_bytes_used(user, code_size + len(future.result().encoded_result))
 
 
-def _result_or_abort(level: Level, future: Future[Verdict]) -> Result:
-    """Wait for a verdict, and return its result. Without one, end the request with the reason."""
+def _is_withheld(level: Level) -> bool:
+    return withholds_results(current_term().levels[level.name].assignment)
+
+
+def _result_or_abort(level: Level, future: Future[Verdict]) -> Result | None:
+    """Wait for a verdict, and return its result. Without one, end the request with the reason.
+
+    Where results are withheld, there need be none.
+    """
     summary = future.result().summary
     if summary.grader_fault:
         # Only the server's terminal shows the cause, which may name what students must not see.
@@ -137,7 +153,7 @@ def _result_or_abort(level: Level, future: Future[Verdict]) -> Result:
         abort(503, grader_failed_message())
 
     result = future.result().decode_result(current_term().levels[level.name].assignment)
-    if not result:
+    if not result and not _is_withheld(level):
         abort(422, _no_score_message(future.result()))
     return result
 
@@ -162,12 +178,19 @@ def _verdict_or_position(
     result = _result_or_abort(level, future)
     grade = student_access(level.name, reload=True).grades.marks[level.name]
     progress = progress_context(level)
-    html = render_page("web/verdict.html", result=result, attempt=attempt, mark=grade, **progress)
+    html = render_page(
+        "web/exams/verdict.html" if _is_withheld(level) else "web/verdict.html",
+        result=result,
+        summary=future.result().summary,
+        attempt=attempt,
+        mark=grade,
+        **progress,
+    )
     code = attempt_text(attempt)
     return jsonify(
         number=attempt.number,
         html=html,
         progress=progress_report(level),
         code=code,
-        faults=editor_markers(result, code),
+        faults=editor_markers(result, code) if result else [],
     )

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from grader.errors import LimitExceeded
 from grader.gradebook import dates
+from grader.gradebook.attempt_policy import withholds_results
 from grader.gradebook.level_grade import LevelGrade
-from grader.gradebook.records import Attempt, Student
+from grader.gradebook.records import Attempt, Student, Summary
 from grader.i18n import phrase
 from grader.jobs.grading_queue import STOPPED, GradingQueue, QueuedJob, Verdict
 from grader.jobs.worker import Job
@@ -33,6 +34,8 @@ MAX_PER_LEVEL = 500
 # Past this many that have no verdict yet, the student's oldest slow one is stopped. It may be
 # a right answer, so this is a last resort.
 MAX_UNDER_WAY = 4
+# What a student is given for each attempt, if their assignment gives no feedback.
+_NO_FEEDBACK = Verdict(Summary())
 
 
 class _UnderWay(NamedTuple):
@@ -43,7 +46,11 @@ class _UnderWay(NamedTuple):
 
 
 class AttemptService:
-    """Stores attempts and their verdicts, for all the server's threads. It keeps no grades."""
+    """Stores attempts and their verdicts, for all the server's threads. It keeps no grades.
+
+    Where results are withheld, a student waits only for a job that has no hidden case. The whole
+    grading is done later and apart, so that its time and its limits show them nothing.
+    """
 
     def __init__(self, term: ServedTerm, queue: GradingQueue, *, is_workspace: bool) -> None:
         self.queue = queue
@@ -65,7 +72,9 @@ class AttemptService:
             lambda: deque(maxlen=MAX_PER_MINUTE)
         )
         # The state of the store when the backlog was last looked for.
-        self._backlog_state: tuple[int, int] | None = None
+        self._backlog_state: tuple[int, ...] | None = None
+        # The students who have new attempts whose results are withheld, by their ids.
+        self._to_grade_later: dict[int, Student] = {}
 
     def submit(
         self,
@@ -100,15 +109,19 @@ class AttemptService:
             logger.info("Attempt %d by %s at %s", attempt.number, who, attempt.level)
 
             assert grade.history
-            for other in grade.history.other_versions([attempt]):
+            is_withheld = withholds_results(served.assignment)
+            for other in [] if is_withheld else grade.history.other_versions([attempt]):
                 self.request_verdict(served, other.files_hash)
             with self._pending_lock:
-                future = self.request_verdict(served, attempt.files_hash, retry=True)
+                if is_withheld:
+                    self._to_grade_later[student.id] = student
+                future = self.students_verdict(served, attempt.files_hash, retry=True)
                 if isinstance(future, QueuedJob):
                     self._under_way.setdefault(student.id, []).append(_UnderWay(attempt, future))
             self._stop_surplus(student.id)
 
-        future.add_done_callback(partial(_log_verdict, f"attempt {attempt.number} by {who}"))
+        if not is_withheld:
+            future.add_done_callback(partial(_log_verdict, f"attempt {attempt.number} by {who}"))
         return attempt
 
     def _require_within_limits(self, student: Student, attempts_at_level: int) -> None:
@@ -179,16 +192,18 @@ class AttemptService:
         served = self._term.state.levels.get(attempt.level)
         if not served:
             return False
-        keys = {
-            (version, attempt.files_hash) for version in (attempt.level_version, served.version)
-        }
+        versions = {attempt.level_version, served.version}
+        is_withheld = withholds_results(served.assignment)
+        if is_withheld:
+            versions = set(map(_public_version, versions))
+        keys = {(version, attempt.files_hash) for version in versions}
 
         with self._pending_lock:
             # The results of a level's earlier version are deleted, so it may have had a verdict.
             is_under_way = any(
                 one.attempt.number == attempt.number for one in self._attempts_under_way(student_id)
             )
-            if attempt.level_version != served.version and not is_under_way:
+            if not is_under_way and (is_withheld or attempt.level_version != served.version):
                 return False
 
             # No verdict can be saved during this transaction.
@@ -223,15 +238,38 @@ class AttemptService:
         with self._connections.reader as store:
             return store.attempts.stopped(student.id, served.assignment.id, served.level.name)
 
-    def request_verdict(
+    def students_verdict(
         self, served: ServedLevel, files_hash: str, *, retry: bool = False
+    ) -> Future[Verdict]:
+        """Like `request_verdict`, but on only those cases that students are told about."""
+        feedback = served.assignment.policy.feedback
+        if feedback == "none":
+            return _finished(_NO_FEEDBACK)
+        return self.request_verdict(
+            served, files_hash, retry=retry, public_only=feedback == "public"
+        )
+
+    def public_summary(self, served: ServedLevel, files_hash: str) -> Summary | None:
+        """Return the summary of some files on the public cases alone, if students have that."""
+        if served.assignment.policy.feedback != "public":
+            return None
+        with self._connections.reader as store:
+            return store.results.summary(_public_version(served.version), files_hash)
+
+    def request_verdict(
+        self,
+        served: ServedLevel,
+        files_hash: str,
+        *,
+        retry: bool = False,
+        public_only: bool = False,
     ) -> Future[Verdict]:
         """Return the future of the verdict on some stored files. It ends once that is stored.
 
         The same files are graded only once. With `retry`, they are graded again if they could not
         be given a score before. If all their attempts have been stopped, the verdict is `STOPPED`.
         """
-        key = served.version, files_hash
+        key = _public_version(served.version) if public_only else served.version, files_hash
         with self._pending_lock:
             future = self._pending.get(key) or self._stored_verdict(*key, retry=retry)
             if future:
@@ -240,7 +278,10 @@ class AttemptService:
                 if store.attempts.are_all_stopped(served.level.name, files_hash):
                     return _finished(STOPPED)
 
-            job = Job(served.config, served.level.name, self.submission(files_hash), self._seed)
+            submission = self.submission(files_hash)
+            job = Job(
+                served.config, served.level.name, submission, self._seed, public_only=public_only
+            )
             save = partial(self._save_verdict, *key)
             queued = self.queue.submit(job, save, self._after_proving_slow)
             self._pending[key] = queued
@@ -279,11 +320,19 @@ class AttemptService:
         """Grade whatever is pending, a few at a time, unless a running batch is doing so."""
         state = self._term.state
         with self._connections.class_reader as store:
-            store_state = state.revision, store.overrides.last_id()
-            if store_state == self._backlog_state or is_locked(store.folder, "batch"):
+            store_state = state.revision, store.overrides.last_id(), store.exams.newest_last_draft()
+            is_known = store_state == self._backlog_state
+            if (is_known and not self._to_grade_later) or is_locked(store.folder, "batch"):
                 return
+        with self._pending_lock:
+            students = list(self._to_grade_later.values())
+            self._to_grade_later.clear()
+        # If this is cut short, the next look goes through the whole class.
+        self._backlog_state = None
+        with self._connections.class_reader as store:
             loader = GradeLoader(store, state.assignments)
-            students = loader.students_who_may_lack_results()
+            if not is_known:
+                students = loader.students_who_may_lack_results()
 
         running: set[Future[Verdict]] = set()
         for student in students:
@@ -304,6 +353,11 @@ class AttemptService:
         """Return the stored files that have this hash."""
         with self._connections.reader as store:
             return store.attempts.submission(files_hash)
+
+
+def _public_version(level_version: int) -> int:
+    """Return the id that a level's results on its public cases alone are stored under."""
+    return -level_version
 
 
 def _finished(verdict: Verdict) -> Future[Verdict]:

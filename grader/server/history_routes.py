@@ -1,15 +1,17 @@
 """The API for a level's History: its attempts and the versions of its draft, in one list."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 from flask import Blueprint, Response, abort, jsonify, request
 
 from grader.course.folders import Level
+from grader.gradebook.attempt_policy import withholds_results
 from grader.gradebook.dates import instant
 from grader.gradebook.level_grade import LevelGrade
 from grader.gradebook.records import Attempt
-from grader.server.route_helpers import render_page
+from grader.server.route_helpers import current_site, current_term, render_page
 from grader.server.student_request import (
     attempt_text,
     current_drafts,
@@ -56,6 +58,10 @@ def history(name: str) -> Response:
         "web/history.html",
         entries=_entries(level, page, present),
         mark=grade,
+        is_withheld=withholds_results(grade.assignment),
+        public_summary=partial(
+            current_site().attempts.public_summary, current_term().levels[level.name]
+        ),
         is_first=not start,
         following=end if end < len(everything) else None,
     )

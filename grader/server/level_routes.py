@@ -5,16 +5,19 @@ from functools import lru_cache
 from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from flask import Blueprint, Response, abort, g, jsonify, request, send_file
+from flask import Blueprint, Response, abort, g, jsonify, redirect, request, send_file
 from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 
 from grader.course.folders import Level
 from grader.digests import digest
 from grader.errors import UnreadableFile
+from grader.gradebook import dates
+from grader.gradebook.attempt_policy import has_opened
 from grader.i18n import phrase, verbatim
 from grader.lms.match_level_files import Fit, LevelFiles
 from grader.render.task_markdown import task_as_html
+from grader.server.exams.exam_state import exam_state
 from grader.server.notebook_markdown import LevelNotebook
 from grader.server.route_helpers import (
     EDITOR_PATH,
@@ -24,11 +27,13 @@ from grader.server.route_helpers import (
 )
 from grader.server.student_request import (
     current_drafts,
+    current_student,
     open_level,
     progress_context,
     progress_report,
     require_small,
     sent_editor_text,
+    served_level,
     student_access,
 )
 from grader.server.uploaded_zip import files_in_zip
@@ -42,10 +47,18 @@ routes = Blueprint("levels", __name__)
 
 
 @routes.get("/levels/<name>")
-def level_page(name: str) -> str:
+def level_page(name: str) -> ResponseReturnValue:
     """Show a level's task beside the editor."""
     site = current_site()
+    name = served_level(name).level.name
+    access = student_access(name)
+    if access.is_hidden_by_exam:
+        return redirect("/assignments")
+    if access.awaits_start(name) and has_opened(access.assignment):
+        return redirect(f"/exams/{access.assignment.id}")
     level = open_level(name)
+    # An exam's pages have a key of their own, and so cannot read what is kept of other work.
+    owner = f"{g.user} in exam {access.assignment.id}" if access.clock else g.user
     draft = _draft(level)
     notebook = LevelNotebook.of(level)
     # The page's script reads this.
@@ -56,17 +69,18 @@ def level_page(name: str) -> str:
         "stub": stub_editor_text(level),
         "paths": list(level.stub_files),
         "textCells": notebook.text_cells,
-        "owner": digest(site.secret, g.user)[:12],
+        "owner": digest(site.secret, owner)[:12],
         # What the browser keeps for this student is encrypted with this.
-        "key": hmac.new(site.secret.encode(), f"drafts of {g.user}".encode(), "sha256").hexdigest(),
+        "key": hmac.new(site.secret.encode(), f"drafts of {owner}".encode(), "sha256").hexdigest(),
         "editor": EDITOR_PATH,
         "alone": not site.codes,
+        "exam": exam_state(access.clock) if access.clock else None,
         "maxUpload": max(SIZE_LIMITS.values()),
         "progress": progress_report(level),
     }
     return render_page(
         "web/level.html",
-        row=student_access(level.name).grades,
+        row=access.grades,
         task=_markdown_as_html(level.task),
         is_task_in_notebook=notebook.has_the_task,
         state=state,
@@ -123,12 +137,15 @@ def save_draft(name: str) -> ResponseReturnValue:
     level = open_level(name)
     sent = sent_editor_text(level)
     drafts = current_drafts()
-    closed = student_access(level.name).closed_message(level)
+    access = student_access(level.name)
+    closed = access.refusal_to_save(level, request.environ.get("grader.arrived_at") or dates.now())
     with current_site().draft_locks[g.user]:
         saved = _draft(level)
         changed_elsewhere = saved["version"] not in ("", sent.base) and saved["code"] != sent.code
         if not closed and not changed_elsewhere:
             drafts.write(level, sent.code)
+            if access.clock:
+                current_site().exams.after_save(current_student(), access.assignment)
             return jsonify(version=_draft(level)["version"])
         drafts.versions.add(level.name, sent.code, stub_editor_text(level), "kept")
     if closed:

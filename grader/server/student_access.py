@@ -2,6 +2,7 @@
 
 import time
 from concurrent.futures import wait
+from datetime import datetime
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -11,11 +12,11 @@ from grader.course.folders import Level
 from grader.course.level_submissions import is_untouched
 from grader.errors import UnreadableFile
 from grader.gradebook import dates
-from grader.gradebook.attempt_policy import Lateness, has_opened, lateness_at
+from grader.gradebook.attempt_policy import Lateness, has_opened, lateness_at, withholds_results
+from grader.gradebook.exam_clock import SAVE_GRACE, ExamClock
 from grader.gradebook.level_grade import LevelGrade
 from grader.gradebook.records import Attempt, Student, Summary
 from grader.gradebook.student_grades import StudentGrades
-from grader.grading.result import MAX_SCORE
 from grader.i18n import _, verbatim
 from grader.server.served_term import ServedLevel
 from grader.server.site import Site
@@ -33,6 +34,11 @@ def is_closed(grade: LevelGrade) -> bool:
     return bool(grade.terms.closes and dates.now().replace(microsecond=0) > grade.terms.closes)
 
 
+def exams_being_taken(clocks: dict[int, ExamClock]) -> list[int]:
+    """Return the id of each exam whose time is running. Only reopening one can make it two."""
+    return [exam for exam, clock in clocks.items() if clock.phase(dates.now()) == "sitting"]
+
+
 class Standing(NamedTuple):
     """A student's progress on one level. `score` is None if they have not tried it."""
 
@@ -44,6 +50,8 @@ class Standing(NamedTuple):
     waits: bool = False
     # How late the attempt that counts is.
     lateness: Lateness = Lateness()
+    # It has an attempt, whose result is withheld.
+    is_handed_in: bool = False
 
 
 class Risk(NamedTuple):
@@ -72,13 +80,42 @@ class StudentAccess:
         """The student's grades on this assignment."""
         return self._site.term.released_grades(self._student, [self.assignment])
 
+    @cached_property
+    def _clocks(self) -> dict[int, ExamClock]:
+        return self._site.exams.clocks(self._student)
+
+    @property
+    def clock(self) -> ExamClock | None:
+        """The student's clock, if this assignment is a timed exam."""
+        return self._clocks.get(self.assignment.id)
+
+    @property
+    def is_hidden_by_exam(self) -> bool:
+        """Whether the student is taking another exam now."""
+        sitting = exams_being_taken(self._clocks)
+        return bool(sitting) and self.assignment.id not in sitting
+
+    def awaits_start(self, level: str) -> bool:
+        """Say whether a level is secret until the student starts. One with their work is not."""
+        if not self.clock or self.clock.session.started_at:
+            return False
+        return not self.grades.marks[level].attempts
+
+    def require_not_hidden(self) -> None:
+        """Refuse the request if the student is taking another exam."""
+        if self.is_hidden_by_exam:
+            abort(403, _("Your other work is hidden until your exam ends."))
+
     def require_readable(self, level: Level) -> None:
         """Refuse the request unless the student may see a level."""
+        self.require_not_hidden()
         if self._site.read_only:
             abort(403, _("This class is open only for reading feedback."))
         policy = self.assignment.policy
         if policy.opens and not has_opened(self.assignment):
             abort(403, _("It opens at {time}.", time=policy.show(policy.opens)))
+        if self.awaits_start(level.name):
+            abort(403, _("Start the exam first."))
         if policy.in_order and level.name not in self._reached_levels:
             abort(403, self.how_to_open)
 
@@ -89,10 +126,33 @@ class StudentAccess:
             return ""
         titles = {served.level.name: served.level.title for served in self._levels}
         title = verbatim(titles[self._reached_levels[-1]])
+        if withholds_results(self.assignment):
+            return _(
+                "That level is locked. Levels open in order: evaluate “{title}” first.", title=title
+            )
         return _("That level is locked. Levels open in order: pass “{title}” first.", title=title)
 
     def closed_message(self, level: Level) -> str:
-        """Return when a level closed for this student, or an empty text if it has not."""
+        """Return why a level takes no work from this student now, or an empty text if it does."""
+        policy = self.assignment.policy
+        clock = self.clock
+        if clock and clock.ends_at and clock.phase(dates.now()) == "ended":
+            return _("Your exam ended at {time}.", time=policy.show(clock.ends_at))
+        closed = self._past_close_message(level)
+        if not closed and clock and not clock.ends_at:
+            return _("Start the exam first.")
+        return closed
+
+    def refusal_to_save(self, level: Level, arrived_at: datetime) -> str:
+        """Like `closed_message`, but an exam takes a draft that was sent as its time ran out."""
+        end = self.clock.saves_end_at if self.clock else None
+        if end and arrived_at < end:
+            closes = self.grades.marks[level.name].terms.closes
+            if not closes or arrived_at < closes + SAVE_GRACE:
+                return ""
+        return self.closed_message(level)
+
+    def _past_close_message(self, level: Level) -> str:
         policy = self.assignment.policy
         if not policy.closes:
             return ""
@@ -108,14 +168,19 @@ class StudentAccess:
         is_set_by_teacher = any(override.score is not None for override in grade.adjustments)
         if not self._site.codes or grade.policy.keep != "latest" or is_set_by_teacher:
             return None
-        if not score or not grade.attempt or grade.attempt.files_hash == submission.fingerprint:
+        if not grade.attempt or grade.attempt.files_hash == submission.fingerprint:
             return None
 
-        text = _(
-            "Your latest attempt counts, even if it earns less. Your grade for this level is now "
-            "{score}.",
-            score=score,
-        )
+        if withholds_results(self.assignment):
+            text = _("Your latest attempt counts, even if it earns less.")
+        elif score:
+            text = _(
+                "Your latest attempt counts, even if it earns less. Your grade for this level is "
+                "now {score}.",
+                score=score,
+            )
+        else:
+            return None
         lateness = lateness_at(dates.now(), grade.policy, grade.terms)
         if not lateness.penalty:
             return Risk("latest", text)
@@ -130,12 +195,13 @@ class StudentAccess:
     def attempts_left(self, level: Level) -> int | None:
         """Return how many more attempts the student may make, or None if there is no limit.
 
-        A stopped attempt is used too, or its timing would give a free try.
+        A stopped attempt is used too, or its timing would give a free try. An exam's last
+        draft is not.
         """
         grade = self.grades.marks[level.name]
         if grade.terms.max_attempts is None:
             return None
-        used = sum(attempt.is_from_server for attempt in grade.attempts)
+        used = sum(one.is_from_server and not one.is_last_draft for one in grade.attempts)
         return max(0, grade.terms.max_attempts - used - len(self.stopped_attempts(level)))
 
     def require_may_evaluate(self, level: Level) -> LevelGrade:
@@ -164,13 +230,17 @@ class StudentAccess:
             if not self._site.codes:
                 standings.append(self._standing_of_file(served))
                 continue
+            if self.awaits_start(name):
+                continue
+            is_withheld = withholds_results(self.assignment)
             standing = Standing(
                 level=served.level,
-                score=self._grade_as_shown(name),
+                score=None if is_withheld else self._grade_as_shown(name),
                 passed=self.grades.marks[name].counts_as_passed,
                 is_open=not self.assignment.policy.in_order or name in self._reached_levels,
                 waits=bool(self.grades.marks[name].waiting),
                 lateness=self.grades.marks[name].lateness,
+                is_handed_in=is_withheld and bool(self.grades.marks[name].attempts),
             )
             standings.append(standing)
         return standings
@@ -183,9 +253,14 @@ class StudentAccess:
         return _UNKNOWN if score is None else score
 
     def _has_passed(self, level: str) -> bool:
-        """Say whether the student has ever passed a level, on time or late."""
+        """Say whether the student has ever passed a level, on time or late.
+
+        While results are withheld, any attempt opens the next level.
+        """
         grade = self.grades.marks[level]
-        return grade.has_passed or (grade.score or 0) >= MAX_SCORE
+        if withholds_results(self.assignment):
+            return bool(grade.attempts)
+        return grade.has_passed or grade.counts_as_passed
 
     def _standing_of_file(self, served: ServedLevel) -> Standing:
         """Return the standing of a workspace's file as it is now, as `grader status` gives it."""

@@ -7,7 +7,7 @@ from grader.course.folders import Level
 from grader.course.level_submissions import is_untouched, missing_earlier_level
 from grader.digests import digest
 from grader.gradebook import dates
-from grader.gradebook.attempt_policy import has_opened, lateness_at
+from grader.gradebook.attempt_policy import has_opened, lateness_at, withholds_results
 from grader.gradebook.records import Attempt, Student
 from grader.i18n import _, verbatim
 from grader.server.route_helpers import (
@@ -17,8 +17,10 @@ from grader.server.route_helpers import (
     render_page,
     unevaluated_levels,
 )
-from grader.server.student_access import StudentAccess, is_closed
+from grader.server.served_term import ServedLevel
+from grader.server.student_access import StudentAccess, exams_being_taken, is_closed
 from grader.store.draft_text import join_files, split_files, stub_editor_text
+from grader.store.drafts import DraftStore
 from grader.student.drafts import Drafts, as_submission, graded_editor_text
 from grader.submission.level_names import level_named
 from grader.submission.reading import Submission
@@ -48,7 +50,7 @@ def current_student() -> Student:
 
 def student_access(level: str, *, reload: bool = False) -> StudentAccess:
     """Return the student's access to a level's assignment. `reload` reads their grades again."""
-    if reload or "access" not in g:
+    if reload or "access" not in g or level not in g.access.assignment.levels:
         levels = current_term().levels
         in_assignment = [levels[name] for name in levels[level].assignment.levels]
         g.access = StudentAccess(current_site(), current_student(), in_assignment)
@@ -61,14 +63,30 @@ def current_drafts() -> Drafts:
     return current_site().drafts_of(g.user)
 
 
-def open_level(name: str) -> Level:
-    """Return the level of this name. Refuse the request unless the student may work on it."""
+def current_exams() -> list[int]:
+    """Return the id of each exam that the signed-in student is taking now."""
+    return exams_being_taken(current_site().exams.clocks(current_student()))
+
+
+def levels_path() -> str:
+    """Return what the address of a level's page starts with. The staff's preview has its own."""
+    return str(g.get("levels_path", "/levels"))
+
+
+def served_level(name: str) -> ServedLevel:
+    """Return the level of this name, whether or not the student may see it."""
     levels = current_term().levels
     served = levels.get(name) or levels.get(level_named(name, levels) or "")
     if not served:
         abort(404)
-    student_access(served.level.name).require_readable(served.level)
-    return served.level
+    return served
+
+
+def open_level(name: str) -> Level:
+    """Return the level of this name. Refuse the request unless the student may work on it."""
+    level = served_level(name).level
+    student_access(level.name).require_readable(level)
+    return level
 
 
 def own_attempt(number: int) -> Attempt:
@@ -80,6 +98,7 @@ def own_attempt(number: int) -> Attempt:
         abort(404)
     if not has_opened(served.assignment):
         abort(404)
+    student_access(attempt.level).require_not_hidden()
     return attempt
 
 
@@ -122,10 +141,16 @@ def _sent_files(level: Level) -> EditorText | None:
 
 def editor_submission(level: Level, code: str) -> Submission:
     """Return the editor's text as a submission. Refuse the request if that cannot be run."""
-    submission = as_submission(level, code, current_drafts(), _last_attempt)
+    assignment = current_term().levels[level.name].assignment
+    drafts = current_drafts()
+    if isinstance(drafts, DraftStore):
+        drafts = drafts.within(assignment)
+    submission = as_submission(level, code, drafts, _last_attempt)
     if submission.unreadable_reason:
         abort(422, str(submission.unreadable_reason))
     earlier = missing_earlier_level(level, submission)
+    if earlier and assignment.policy.minutes and earlier.name not in assignment.levels:
+        return submission  # That answer cannot be written during the exam, so this one is taken.
     if earlier and not is_untouched(level, submission):
         message = _(
             "This level uses your answer to {level}. Write that answer first.",
@@ -158,6 +183,9 @@ def progress_context(level: Level) -> dict[str, object]:
         "following": later_levels[0] if later_levels else None,
         "attempts_left": access.attempts_left(level),
         "lock": access.how_to_open,
+        "levels_path": levels_path(),
+        "is_withheld": withholds_results(access.assignment),
+        "clock": access.clock,
     }
 
 
@@ -167,14 +195,16 @@ def progress_report(level: Level) -> dict[str, object]:
     grade = access.grades.marks[level.name]
     context = progress_context(level)
     last = next((attempt for attempt in reversed(grade.attempts) if attempt.files_hash), None)
-    unevaluated = unevaluated_levels(access.grades)
+    unevaluated = [] if access.clock else unevaluated_levels(access.grades)
+    closed = access.closed_message(level)
     context.update(mark=grade, row=access.grades, is_closed=is_closed, unevaluated=unevaluated)
+    context["closed"] = closed
     context["lateness_now"] = lateness_at(dates.now(), grade.policy, grade.terms)
     return {
         "levels": render_page("web/levels.html", **context),
         "terms": render_page("web/level-terms.html", **context),
         "grade": render_page("web/grade.html", **context).strip(),
-        "may_evaluate": not is_closed(grade) and context["attempts_left"] != 0,
+        "may_evaluate": not closed and context["attempts_left"] != 0,
         "content": digest(stub_editor_text(level), level.task)[:16],
         "last": last.number if last else None,
         # Whether a workspace's file is still being graded.

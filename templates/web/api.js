@@ -1,12 +1,13 @@
 // Calls to the server's API.
 const { csrf } = document.querySelector("script[data-csrf]").dataset;
+const root = location.pathname.startsWith("/teacher/preview/") ? "/teacher/api/preview" : "/api";
 
 // The window gets the event "reachable" at each reply. With no connection, the status is 0.
 export async function api(path, options = {}) {
   const headers = { "X-CSRF-Token": csrf, Prefer: "respond-async" };
   let reply;
   try {
-    const response = await fetch(`/api/${path}`, { ...options, headers });
+    const response = await fetch(`${root}/${path}`, { ...options, headers });
     reply = { ...await response.json(), status: response.status };
   } catch {
     return { status: 0 };

@@ -6,6 +6,8 @@ import { api, post } from "./api.js";
 
 const PAUSE_MS = 600;
 const LONGEST_MS = 4000;
+// Near an exam's end, typing waits no longer than this to be saved, or to be tried again.
+const HURRIED_MS = 1000;
 const RETRY_MS = 3000;
 // Deleting more characters than this is no small correction, so the text before it is kept.
 const MAX_CORRECTION = 12;
@@ -92,6 +94,7 @@ export class Draft {
     this.last = editor.text();
     this.fullest = this.last;
     this.isInBrowser = true;
+    this.isHurried = false;
 
     addEventListener("online", () => this.save());
     addEventListener("signedout", () => { this.isSignedOut = true; });
@@ -115,7 +118,7 @@ export class Draft {
     if (this.other?.code === text) this.resolve(false);
     this.on.status("saving");
     this.since ??= Date.now();
-    this.saveIn(Math.min(PAUSE_MS, this.since + LONGEST_MS - Date.now()));
+    this.saveIn(Math.min(PAUSE_MS, this.since + (this.isHurried ? HURRIED_MS : LONGEST_MS) - Date.now()));
   }
 
   // Puts another text in the editor, and returns the one that was there.
@@ -172,7 +175,7 @@ export class Draft {
       else this.on.status(word);
     } else {
       this.on.status(this.isInBrowser ? "offline" : "unsafe", reply.error);
-      if (reply.status !== TOO_LARGE) this.saveIn(RETRY_MS);
+      if (reply.status !== TOO_LARGE) this.saveIn(this.isHurried ? HURRIED_MS : RETRY_MS);
     }
     return reply.status === 200 && !this.other;
   }

@@ -114,7 +114,7 @@ export class Evaluation {
     $("#blank").textContent = this.state.words.blank.replace("{count}", blankCount);
     const isKnown = this.evaluated !== null || !this.last;
     const hasNewWork = text !== (this.evaluated ?? this.state.stub) && text !== this.state.stub;
-    $("#unevaluated").hidden = this.state.alone || !isKnown || !hasNewWork || $("#evaluate").disabled;
+    $("#unevaluated").hidden = this.state.alone || Boolean(this.state.exam) || !isKnown || !hasNewWork || $("#evaluate").disabled;
   }
 
   // Says whether anything that concerns the grade has changed.

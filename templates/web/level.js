@@ -4,6 +4,7 @@ import { Draft, sendLeftovers } from "./draft.js";
 import { openEditor } from "./editor.js";
 import { $ } from "./elements.js";
 import { Evaluation } from "./evaluation.js";
+import { followExam } from "./exam_level.js";
 import { setUpHistory } from "./history.js";
 import { Jobs } from "./jobs.js";
 import { movedLine } from "./moved_line.js";
@@ -56,6 +57,7 @@ draft = new Draft(state, editor, storage, {
 const jobs = new Jobs(words);
 evaluation = new Evaluation(state, editor, draft, jobs);
 setUpHistory(here, editor, draft, replace);
+if (state.exam) followExam(state, draft, evaluation);
 
 function replace(code) {
   const before = draft.replace(code);
@@ -127,6 +129,10 @@ const clicks = {
   async ".download"(link) {
     if (await draft.save()) location.href = link.href;
     else if (!draft.other) tell(words.notSaved);
+  },
+  async "#to-exam"(link) {
+    await draft.save();
+    location.href = link.href;
   },
   async "#hint"() {
     const reply = checked(await post(`${here}/hints`));

@@ -1,5 +1,5 @@
 // Binds a page to the session that it was opened in. When that ends, the page goes blank.
-// It runs before the page is drawn.
+// So does a page of other work, when its student starts an exam. It runs before the page is drawn.
 {
   const CHECK_MS = 30_000;
   const { csrf, session } = document.currentScript.dataset;
@@ -35,15 +35,23 @@
     if (localStorage.session !== session) end();
   }
 
+  // Unsent typing stays in the browser, and is sent after the exam.
+  function endUnlessPartOf(exams) {
+    if (!exams[0] || location.pathname === `/exams/${exams[0]}`) return;
+    if (!exams.includes(document.querySelector("#exam-clock")?.dataset.exam)) end(`/exams/${exams[0]}`);
+  }
+
   async function askServer() {
     if (document.hidden) return;
     const reply = await fetch("/api/session", { headers: { "X-CSRF-Token": csrf } }).catch(() => null);
     if (reply?.status === 401) end();
+    endUnlessPartOf(reply?.headers.get("X-Exams")?.split(" ") ?? []);
   }
 
   if (session !== undefined) localStorage.session = session;
   if (session) {
     addEventListener("storage", event => event.key === "session" && endIfReplaced());
+    addEventListener("storage", event => event.key === "exam" && endUnlessPartOf([event.newValue?.split(" ")[0]]));
     addEventListener("sessionended", () => end());
     addEventListener("submit", signOut);
     addEventListener("focus", askServer);

@@ -1,6 +1,6 @@
 """The students' routes, and those for exams."""
 
-from . import STUDENT
+from . import STAFF, STUDENT, TEACHER
 
 ROWS = {
     "GET /feedback": STUDENT,
@@ -24,4 +24,18 @@ ROWS = {
     "GET /api/levels/<name>/stub": STUDENT,
     "GET /api/levels/<name>/draft": STUDENT,
     "PUT /api/levels/<name>/draft": STUDENT,
+    "GET /exams/<assignment_id>": STUDENT,
+    "POST /exams/<assignment_id>/start": STUDENT,
+    "POST /exams/<assignment_id>/finish": STUDENT,
+    "GET /api/exams": STUDENT,
+    "GET /api/exams/<assignment_id>": STUDENT,
+    "POST /api/exams/<assignment_id>/start": STUDENT,
+    "POST /api/exams/<assignment_id>/finish": STUDENT,
+    "GET /teacher/exams/<assignment_id>": STAFF,
+    "POST /teacher/exams/<assignment_id>/students/<student_id>/restart": TEACHER,
+    "GET /teacher/preview/<name>": STAFF,
+    "GET /teacher/preview/<name>/download.<suffix>": STAFF,
+    "GET /teacher/api/preview/<address>": STAFF,
+    "POST /teacher/api/preview/<address>": STAFF,
+    "PUT /teacher/api/preview/<address>": STAFF,
 }

@@ -1,0 +1,169 @@
+"""A timed exam on a real server."""
+
+import pytest
+
+from ...lms.downloads import table
+from ...support import needs_sandbox, run, slow, wait_until
+from ..running import shown
+from ..staff import text_of
+from ..test_roles import ROWS, every_route
+from .classroom import EXAM, RIGHT, WRONG, Classroom
+
+pytestmark = needs_sandbox
+
+
+@pytest.fixture
+def classroom(tmp_path):
+    started = []
+
+    def start(*options):
+        started.append(Classroom(tmp_path, *options))
+        return started[-1], *(started[-1].codes[one] for one in ("01", "02", "03"))
+
+    yield start
+    started[0].kill()
+
+
+def everything_shown(served, code, level):
+    """All that a student's routes answer about a level, apart from starting and finishing."""
+    replies = []
+    for row, path in every_route().items():
+        if ROWS[row] == ("student",) and not row.endswith(("/start", "/finish")):
+            method = row.split()[0]
+            body = None if method == "GET" else {"code": "pass"}
+            for number in ("1", str(EXAM)):
+                address = path.replace("level1", level).replace("/1", f"/{number}")
+                replies.append(served.ask(address, code, body, method).text)
+    return "".join(replies)
+
+
+def test_an_exam_from_its_start_to_its_end(classroom):
+    served, ann, bob, cy = classroom("--minutes", "60", "--attempts", "1", "--keep", "latest")
+    homework = f"{RIGHT}  # my notes"
+    served.save(ann, 1, homework)
+    served.evaluate(ann, 1, homework)
+    assert "my notes" in everything_shown(served, ann, "level1")
+    assert "Secret" not in everything_shown(served, cy, "level2")
+    assert served.evaluate(cy, 2, RIGHT).status == served.save(cy, 2, RIGHT).status == 403
+    assert "secret table" not in shown(served, cy, "print(open('table.txt').read())")
+
+    ends_at = served.exam(ann, "start").json["ends_at"]
+    assert served.exam(ann, "start").json["ends_at"] == ends_at
+    assert "Secret task" in served.ask("/levels/level2", ann).text
+    assert "secret table" in shown(served, ann, "print(open('table.txt').read())", 2)
+    assert "my notes" not in everything_shown(served, ann, "level1")
+    assert "my notes" not in shown(served, ann, "import level1; print(open('level1.py').read())", 2)
+    reuse = "from level1 import double"
+    assert served.evaluate(ann, 2, reuse).json["score"] == 0
+    assert served.evaluate(ann, 3, reuse).json["score"] == 100
+
+    # Ann has no attempt left. Her better draft counts, and her worse one does not.
+    served.save(ann, 2, RIGHT)
+    served.save(ann, 3, WRONG)
+    # Bob has evaluated one draft, and the other is the stub.
+    served.exam(bob, "start")
+    served.save(bob, 2, RIGHT)
+    served.evaluate(bob, 2, RIGHT)
+    served.save(bob, 3, served.ask("/api/levels/3/stub", bob).json["code"])
+    assert "Not started: 1. Taking it now: 2." in text_of(served.teacher.get("/teacher/exams/2"))
+
+    served.leave(-30, of_minutes=60)
+    wait_until(served.last_drafts)
+    assert served.save(ann, 2, WRONG).status == served.evaluate(bob, 3, RIGHT).status == 403
+    assert served.exam(ann, "start").json["state"] == "ended"
+    assert served.scores("level2") == ["100", "100", "0"]
+    assert served.scores("level3") == ["100", "0", "0"]
+    assert served.last_drafts() == [(1, "level2"), (1, "level3")]
+    assert "my notes" in served.ask("/api/levels/1/draft", ann).text
+
+
+@slow
+def test_drafts_are_handed_in_by_commands_when_no_server_runs(classroom, tmp_path):
+    served, ann, _bob, _cy = classroom("--minutes", "60")
+    served.exam(ann, "start")
+    served.save(ann, 2, RIGHT)
+    served.kill()
+    served.leave(-600, of_minutes=60)
+
+    run("export", "out", "--to", "canvas", "--level", "2", cwd=tmp_path)
+    assert served.last_drafts() == [(1, "level2")]
+    exported = [list(row.values()) for row in table(tmp_path / "out/canvas.csv")]
+    assert {row[0][:3]: row[-1] for row in exported if row[-1]}.keys() == {"   ", "Bob", "张三"}
+    served.query("DELETE FROM attempt")
+    served.query("UPDATE exam_session SET record = json_remove(record || '', '$.is_handed_in')")
+    served.command("batch")
+    assert table(tmp_path / "out/grades.csv")[0]["level2"] == "100"
+
+    # The minutes that make up for the stop begin when the server is back.
+    (tmp_path / "out/adjustments.csv").write_text("student_id,level,minutes\n01,final,5\n")
+    served.start()
+    assert 240 < served.exam(ann).json["seconds_left"] <= 300
+    assert served.exam(ann, "finish").json["handed_in"]
+    assert served.last_drafts() == [(1, "level2")]
+
+
+@slow
+def test_extra_minutes_and_a_restart_can_be_given_and_undone(classroom):
+    served, ann, bob, _cy = classroom("--minutes", "60")
+    teacher = served.teacher
+    served.exam(ann, "start")
+    served.save(ann, 2, WRONG)
+    assert served.exam(ann, "finish").json["state"] == "ended"
+    assert served.save(ann, 2, RIGHT).status == 403
+
+    extra = teacher.change("/teacher/students/1/overrides", about="assignment 2", minutes="10")
+    assert 540 < served.exam(ann).json["seconds_left"] <= 600
+    assert served.save(ann, 2, RIGHT).status == 200
+    teacher.undo(extra)
+    assert served.exam(ann).json["state"] == "ended"
+    wait_until(lambda: served.scores("level2")[0] == "100")
+
+    restart = "/teacher/exams/2/students/1/restart"
+    change = teacher.change(restart)
+    assert served.exam(ann).json["state"] == "not started"
+    teacher.undo(change)
+    assert served.exam(ann, "start").json["state"] == "ended"
+    change = teacher.change(restart)
+    assert served.exam(ann, "start").json["seconds_left"] > 3500
+    assert "has started again" in teacher.post(f"/teacher/changes/{change}/undo").text
+    assert teacher.post("/teacher/exams/2/students/2/restart").status == 422
+
+    served.command("assign", "final", "--closes", "2020-01-01")
+    assert served.exam(bob, "start").status == served.ask("/api/levels/2/stub", bob).status == 403
+
+
+@slow
+def test_minutes_that_are_added_later_keep_earlier_work(classroom):
+    served, ann, _bob, _cy = classroom()
+    served.evaluate(ann, 2, RIGHT)
+    served.command("assign", "final", "--minutes", "1")
+    assert served.scores("level2")[0] == "100"
+    assert "Your grade for this level is 100" in served.ask("/levels/level2", ann).text
+    assert served.evaluate(ann, 2, RIGHT).status == 403
+    assert served.ask("/api/levels/3/stub", ann).status == 403
+    served.exam(ann, "start")
+    served.leave(-30, of_minutes=1)
+    assert served.scores("level2")[0] == "100"
+
+
+@slow
+def test_the_preview_is_the_students_page_and_stores_nothing(classroom):
+    served, *_students = classroom("--minutes", "60", "--opens", "2999-01-01", "--feedback=public")
+    served.command("assign", "final", "--level", "2")
+    tao = served.teacher.add_assistant("Tao")
+    api = "/teacher/api/preview"
+
+    def evaluate(staff, level):
+        return served.ask(f"{api}/levels/{level}/attempts", staff.code, {"code": RIGHT}).json
+
+    assert "Secret task" in tao.get("/teacher/preview/level2").text
+    assert evaluate(tao, 1)["score"] == 100
+    assert evaluate(tao, 2)["status"] == "withheld"
+    served.ask(f"{api}/levels/1/draft", tao.code, {"code": RIGHT}, "PUT")
+    assert evaluate(tao, 3)["score"] == 100  # It is in no assignment.
+    assert served.ask(f"{api}/levels/2/draft", tao.code, {"code": "mine"}, "PUT").status == 200
+    assert tao.get("/teacher/preview/level2/download.py").text == "mine"
+    assert "mine" not in served.teacher.get(f"{api}/levels/2/draft").text
+    assert served.teacher.get(f"{api}/attempts/1/code").status == 404
+    assert served.ask(f"{api}/exams/2/start", tao.code, {}).status == 404
+    assert served.query("SELECT * FROM attempt") == served.query("SELECT * FROM result") == []
