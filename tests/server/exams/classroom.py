@@ -3,6 +3,7 @@
 import csv
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 from datetime import datetime, timedelta
 
@@ -82,5 +83,5 @@ class Classroom(Served):
             text = self.teacher.get("/teacher/grades.csv").text.lstrip("\ufeff")
             return [row[level] for row in csv.DictReader(text.splitlines())]
 
-        wait_until(lambda: all(read()), 200)
+        wait_until(lambda: all(read()) or time.sleep(0.3), 200)
         return read()

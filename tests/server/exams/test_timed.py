@@ -88,7 +88,7 @@ def test_drafts_are_handed_in_by_commands_when_no_server_runs(classroom, tmp_pat
     run("export", "out", "--to", "canvas", "--level", "2", cwd=tmp_path)
     assert served.last_drafts() == [(1, "level2")]
     exported = [list(row.values()) for row in table(tmp_path / "out/canvas.csv")]
-    assert {row[0][:3]: row[-1] for row in exported if row[-1]}.keys() == {"   ", "Bob", "张三"}
+    assert [row[0] for row in exported if row[-1]] == ["Points Possible", "Bob Birch", "张三"]
     served.query("DELETE FROM attempt")
     served.query("UPDATE exam_session SET record = json_remove(record || '', '$.is_handed_in')")
     served.command("batch")
