@@ -232,15 +232,19 @@ class StudentAccess:
                 continue
             if self.awaits_start(name):
                 continue
-            is_withheld = withholds_results(self.assignment)
+            is_open = not self.assignment.policy.in_order or name in self._reached_levels
+            if withholds_results(self.assignment):
+                untried = Standing(served.level, score=None, passed=False, is_open=is_open)
+                has_attempt = bool(self.grades.marks[name].attempts)
+                standings.append(untried._replace(is_handed_in=has_attempt))
+                continue
             standing = Standing(
                 level=served.level,
-                score=None if is_withheld else self._grade_as_shown(name),
+                score=self._grade_as_shown(name),
                 passed=self.grades.marks[name].counts_as_passed,
-                is_open=not self.assignment.policy.in_order or name in self._reached_levels,
+                is_open=is_open,
                 waits=bool(self.grades.marks[name].waiting),
                 lateness=self.grades.marks[name].lateness,
-                is_handed_in=is_withheld and bool(self.grades.marks[name].attempts),
             )
             standings.append(standing)
         return standings

@@ -5,13 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from grader.course.folders import Level
+from grader.digests import digest
 from grader.gradebook import dates
 from grader.gradebook.exam_clock import ExamClock, exam_clock
-from grader.gradebook.records import Assignment, Attempt, Student
+from grader.gradebook.records import SERVER_ORIGIN, Assignment, Attempt, Student
+from grader.i18n import phrase
 from grader.store import server_database
 from grader.store.drafts import DraftStore
 from grader.store.load_grades import GradeLoader
 from grader.store.tables import Store
+from grader.submission.reading import Submission
 from grader.term.course_versions import published_course
 from grader.term.server_attempts import read_draft
 
@@ -79,26 +82,48 @@ def hand_in(
     grades = GradeLoader(store, [exam]).grades(student)
     session = replace(clock.session, is_handed_in=True)
     for level in levels:
-        draft = read_draft(store, student, exam, level, drafts)
-        if not draft or draft.attempt.is_untouched_stub or draft.submission.unreadable_reason:
+        text = drafts.read(level)
+        if text is None:
             continue
-        attempt = draft.attempt
+        attempt, submission = _attempt_from(store, student, exam, level, drafts)
         grade = grades.marks[level.name]
-        drafts.record_evaluation(level, draft.text)
-        if _is_among(attempt, grade.attempts, exam):
+        drafts.record_evaluation(level, text)
+        if attempt.is_untouched_stub or _is_among(attempt, grade.attempts, exam):
             continue
 
         # A save may arrive a moment after the end, and is still on time.
         attempt.time = min(filter(None, [attempt.time, clock.ends_at, grade.terms.closes]))
         attempt.is_last_draft = True
-        attempt.was_pasted = drafts.was_pasted(level, draft.text)
-        store.attempts.add_files(level.name, draft.submission)
+        attempt.was_pasted = drafts.was_pasted(level, text)
+        if submission:
+            store.attempts.add_files(level.name, submission)
         session = replace(session, last_draft=store.attempts.add(attempt, student=student.id))
     store.exams.save(student.id, exam.id, session)
+
+
+def _attempt_from(
+    store: Store, student: Student, exam: Assignment, level: Level, drafts: DraftStore
+) -> tuple[Attempt, Submission | None]:
+    """Return the attempt that a draft makes, and its files. An unreadable one has a `problem`."""
+    draft = read_draft(store, student, exam, level, drafts)
+    if draft and not draft.submission.unreadable_reason:
+        return draft.attempt, draft.submission
+    attempt = Attempt(
+        submitter_key="",
+        level=level.name,
+        file=level.main_path,
+        how="name",
+        normalized_hash=digest(drafts.read(level) or ""),
+        problem=phrase("the last saved draft cannot be read"),
+        time=drafts.saved_at(level),
+        origin=SERVER_ORIGIN,
+        assignment=exam.id,
+    )
+    return attempt, None
 
 
 def _is_among(draft: Attempt, attempts: Sequence[Attempt], exam: Assignment) -> bool:
     """Say whether an attempt that can still count has the draft's files."""
     if exam.policy.keep == "latest":
         attempts = attempts[-1:]
-    return any(one.is_from_server and one.files_hash == draft.files_hash for one in attempts)
+    return any(one.is_from_server and one.content == draft.content for one in attempts)

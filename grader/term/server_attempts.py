@@ -40,9 +40,8 @@ def server_attempt(
 
 
 class SavedDraft(NamedTuple):
-    """A draft's text, its files, and the attempt that it would be."""
+    """A draft's files, and the attempt that it would be."""
 
-    text: str
     submission: Submission
     attempt: Attempt
 
@@ -75,7 +74,7 @@ def read_draft(
         if other in level.used_levels or f"{other.name}.py" in imported:
             times.append(drafts.saved_at(other))
     newest = max(filter(None, times), default=None)
-    return SavedDraft(text, submission, server_attempt(assignment, level, submission, newest))
+    return SavedDraft(submission, server_attempt(assignment, level, submission, newest))
 
 
 def count_draft(store: Store, student: Student, level_name: str) -> Attempt | None:

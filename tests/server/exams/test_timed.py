@@ -3,7 +3,7 @@
 import pytest
 
 from ...lms.downloads import table
-from ...support import needs_sandbox, run, slow, wait_until
+from ...support import needs_sandbox, run, slow, wait_until, write
 from ..running import shown
 from ..staff import text_of
 from ..test_roles import ROWS, every_route
@@ -37,7 +37,7 @@ def everything_shown(served, code, level):
     return "".join(replies)
 
 
-def test_an_exam_from_its_start_to_its_end(classroom):
+def test_an_exam_from_its_start_to_its_end(classroom, tmp_path):
     served, ann, bob, cy = classroom("--minutes", "60", "--attempts", "1", "--keep", "latest")
     homework = f"{RIGHT}  # my notes"
     served.save(ann, 1, homework)
@@ -45,7 +45,10 @@ def test_an_exam_from_its_start_to_its_end(classroom):
     assert "my notes" in everything_shown(served, ann, "level1")
     assert "Secret" not in everything_shown(served, cy, "level2")
     assert served.evaluate(cy, 2, RIGHT).status == served.save(cy, 2, RIGHT).status == 403
-    assert "secret table" not in shown(served, cy, "print(open('table.txt').read())")
+    copies = list(tmp_path.rglob("table.txt"))
+    assert len(copies) > 1  # The teacher's, and the published one.
+    for path in ["table.txt", *copies]:
+        assert "secret table" not in shown(served, cy, f"print(open('{path}').read())")
 
     ends_at = served.exam(ann, "start").json["ends_at"]
     assert served.exam(ann, "start").json["ends_at"] == ends_at
@@ -144,6 +147,28 @@ def test_minutes_that_are_added_later_keep_earlier_work(classroom):
     served.exam(ann, "start")
     served.leave(-30, of_minutes=1)
     assert served.scores("level2")[0] == "100"
+
+
+@slow
+def test_a_last_draft_that_cannot_be_read_waits_for_the_teacher(classroom):
+    served, ann, _bob, _cy = classroom("--minutes", "60")
+    unreadable = f"{RIGHT}\n" + "\0\1\2" * 99
+    served.exam(ann, "start")
+    assert served.evaluate(ann, 2, unreadable).status == 422
+    served.save(ann, 2, unreadable)
+    assert served.exam(ann, "finish").json["handed_in"]
+    assert "the last saved draft cannot be read" in served.teacher.get("/teacher/grades.csv").text
+    for page in ("/exams/2", "/feedback", "/levels/level2"):
+        assert served.ask(page, ann).status == 200
+
+
+@slow
+def test_the_teacher_is_told_of_data_that_homework_can_read(classroom, tmp_path):
+    served, *_students = classroom("--minutes", "60")
+    files = {"data/final.csv": "1", "data/all.csv": "1", "levels/level1/hints.md": "all.csv"}
+    write(tmp_path / "course", files | {"levels/level2/hints.md": "final.csv, all.csv"})
+    served.command("assign", "final")
+    assert "names data/final.csv, but" in text_of(served.teacher.get("/teacher/exams/2"))
 
 
 @slow

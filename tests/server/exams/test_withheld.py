@@ -85,7 +85,7 @@ def test_answers_that_differ_only_on_hidden_cases_get_the_same_replies(tmp_path,
 @slow
 def test_the_public_verdict_is_true_and_leaves_out_hidden_tests(tmp_path):
     tests = {
-        "levels/level2/test_public.py": "from submission import *\ndef test_4(): assert double(0) == 0",
+        "levels/level2/test_public.py": "from submission import *\ndef test_0(): double(0)",
         "reference/level2/test_hidden.py": "from submission import *\ndef test_secret(): double(9)",
     }
     with Classroom(tmp_path, "--feedback=public") as served:
