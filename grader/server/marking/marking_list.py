@@ -67,7 +67,7 @@ class MarkingList:
         self._marker = (g.user, session.get("csrf"))
         with self._site.term.connections.reader as store:
             self._last_override = store.overrides.last_id()
-        students = self._site.class_view.gradebook().rows
+        students = self._site.class_view.gradebook_of([served.assignment]).rows
         self.rows = {one.student.id: one for one in students}
         self._keys = {one.student.id: self._key(one.student) for one in students}
         self._students = {self._keys[one.student.id]: one.student for one in students}
