@@ -14,8 +14,18 @@ from grader.gradebook.records import Summary
 from grader.submission.source import Source
 
 _TOKEN = re.compile(r"\w+|[^\w\s]")
-# With these findings, the answer has worked out values of its own, and they are wrong.
-_WRONG_VALUES = frozenset({"wrong-value", "wrong-output", "unexplained", "not-finite"})
+# With these findings, the outputs do not show what the answer has worked out.
+_WITHOUT_VALUES = frozenset(
+    {
+        "exception",
+        "forbidden",
+        "hard-coded",
+        "hidden-case",
+        "returns-none",
+        "test-failed",
+        "unfilled",
+    }
+)
 # How much of their own code two answers must share, from 0 to 1. Equal wrong values say much about
 # the mistake. An equal error, or a failure in hidden cases alone, says little.
 _SHARE_WITH_SAME_VALUES = 0.5
@@ -45,9 +55,9 @@ def likeness(answer: Answer) -> Likeness:
 
 
 def _has_known_mistake(summary: Summary) -> bool:
-    """Say whether the outputs are those of one of the course's own wrong solutions."""
-    first = next(iter(summary.faults.values()), None)
-    return getattr(first, "translations", None) is not None
+    """Say whether all the wrong outputs are those of the course's own wrong solutions."""
+    are_known = [getattr(one, "translations", None) is not None for one in summary.faults.values()]
+    return bool(are_known) and all(are_known)
 
 
 def group_key(answer: Answer) -> Hashable:
@@ -77,7 +87,9 @@ def alike(
     candidates = [other for other in others if group_key(other) == key]
     if likeness(shown) is not Likeness.OUTPUT or not candidates:
         return candidates
-    has_values = shown.summary.status == "failed" and _WRONG_VALUES.issuperset(shown.summary.faults)
+    has_values = shown.summary.status == "failed" and _WITHOUT_VALUES.isdisjoint(
+        shown.summary.faults
+    )
     least = _SHARE_WITH_SAME_VALUES if has_values else _SHARE_OTHERWISE
     tokens = tokens_of(shown)
     return [other for other in candidates if _shared_part(tokens, tokens_of(other)) >= least]

@@ -48,7 +48,10 @@ def draw_class(seed):
     answers = generator.choices(wrong, weights, k=failing)
     answers += generator.choices(right, k=CLASS_SIZE - failing)
     return {
-        str(FIRST_ID + number): (in_own_words(one.files["answer.py"].decode(), number, generator), one)
+        str(FIRST_ID + number): (
+            in_own_words(one.files["answer.py"].decode(), number, generator),
+            one,
+        )
         for number, one in enumerate(answers)
     }
 

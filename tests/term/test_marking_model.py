@@ -134,7 +134,10 @@ class History:
         key = self.random.choice(list(self.attempts))
         for number, attempt in enumerate(self.attempts[key]):
             is_late = self.model.attempts[key][number][1]
-            self.model.attempts[key][number] = self._save_result(key[1], attempt.files_hash), is_late
+            self.model.attempts[key][number] = (
+                self._save_result(key[1], attempt.files_hash),
+                is_late,
+            )
 
     def write_line(self):
         student = self.random.choice(STUDENTS)

@@ -21,8 +21,6 @@ def render_marking_page(
         change = store.changes.find(change_id) if change_id else None
     if change and change.kind != MARKING:
         change = None
-    if change and hides_names():
-        change = change._replace(details=[])
     return render_page(
         template,
         notice=change,
