@@ -1,29 +1,21 @@
 """Work out the statistics on the class's front page."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from statistics import mean, median
-from typing import NamedTuple
+from itertools import chain
+from statistics import fmean, median
 
 from grader.diagnosis.rules import IDS_WITHOUT_CAUSE
+from grader.digests import digest
 from grader.gradebook.gradebook import Gradebook
-from grader.gradebook.records import Summary
+from grader.gradebook.student_figures import StudentFigures
 from grader.gradebook.student_grades import StudentGrades
-from grader.grading.result import MAX_SCORE
 from grader.i18n import Wording
 
 _HISTOGRAM_BINS = 10
-_STUCK_AFTER_ATTEMPTS = 3
-
-
-class StuckStudent(NamedTuple):
-    """A student who has tried a level several times and has not passed it."""
-
-    row: StudentGrades
-    level: str
-    tries: int
-    # The first message that their last attempt got.
-    told: Wording
+# A note that more students have is shown once, with their names.
+_MAX_REPEATS_OF_A_NOTE = 5
 
 
 @dataclass
@@ -33,15 +25,22 @@ class MistakeGroup:
     level: str
     # The id of the finding.
     id: str
-    # The students, by the message that was reported to them.
-    told: dict[str, list[StudentGrades]] = field(default_factory=dict)
+    # What tells the group from the level's others.
+    cause: str
     # The course's own words for the mistake, which quote no student's work.
     explanation: Wording = ""
+    # The students, by the message that was reported to them.
+    told: dict[str, list[StudentGrades]] = field(default_factory=dict)
 
     @property
     def size(self) -> int:
         """The number of students in the group."""
         return sum(map(len, self.told.values()))
+
+    @property
+    def key(self) -> str:
+        """A name for the group that stays the same while the groups change."""
+        return digest(self.level, self.cause)[:12]
 
 
 @dataclass
@@ -60,73 +59,85 @@ class LevelStatistics:
 
 
 class ClassStatistics:
-    """A class's totals, pass rates and common mistakes.
+    """A class's totals, pass rates and common mistakes. `students` are its rows' figures."""
 
-    The mistakes are those of the attempts that count. With `use_last_attempts`, they are those of
-    the last attempts instead, and the students who are stuck are listed.
-    """
+    def __init__(
+        self, gradebook: Gradebook, students: Sequence[StudentFigures] | None = None
+    ) -> None:
+        if students is None:
+            students = [StudentFigures(row) for row in gradebook.rows]
+        self.students = students
 
-    def __init__(self, gradebook: Gradebook, *, use_last_attempts: bool = False) -> None:
-        self._use_last_attempts = use_last_attempts
-
-        students_and_totals = [(student, student.total) for student in gradebook.rows]
-        totals = [total for _student, total in students_and_totals if total is not None]
+        totals = [student.total for student in students if student.total is not None]
         self.has_totals = bool(totals)
-        self.mean: float = mean(totals or [0])
+        self.mean = fmean(totals or [0])
         self.median: float = median(totals or [0])
         self.distribution = _histogram(totals, gradebook.out_of)
-        self.attention = _students_with_notes(students_and_totals)
+        self.levels = _level_statistics(gradebook.levels, students)
 
-        self.levels = {name: LevelStatistics(name=name) for name in gradebook.levels}
-        self.stuck: list[StuckStudent] = []
-        self._groups: dict[tuple[str, str], MistakeGroup] = {}
-        for student in gradebook.rows:
-            self._count_student(student)
+        # Each student who has notes, with those notes. Students with no total come first.
+        in_order = sorted(students, key=lambda student: student.total is not None)
+        self.attention = [(student.row, student.notes) for student in in_order if student.notes]
+        self.shared_notes = _shared_notes(self.attention)
+        self.without_work = [student.row for student in students if student.has_no_work]
+        self.stuck = [stuck for student in students for stuck in student.stuck]
         self.stuck.sort(key=lambda stuck: -stuck.tries)
 
-        groups = sorted(self._groups.values(), key=lambda group: -group.size)
+        groups = _mistake_groups(students)
         self.mistakes = [group for group in groups if group.id not in IDS_WITHOUT_CAUSE]
         self.unrecognised = [group for group in groups if group.id in IDS_WITHOUT_CAUSE]
 
-    def _count_student(self, student: StudentGrades) -> None:
-        """Add each of a student's graded levels to the statistics."""
-        for level, grade in student.marks.items():
-            summary = grade.summary
-            if not summary or not grade.attempt:
-                continue
+    @property
+    def own_notes(self) -> list[tuple[StudentGrades, list[str]]]:
+        """Like `attention`, but without the `shared_notes`. A dispute is always listed."""
+        found = []
+        for row, notes in self.attention:
+            own = [note for note in notes if note not in self.shared_notes]
+            if own or row.disputes:
+                found.append((row, own or notes))
+        return found
 
-            statistics = self.levels[level]
-            statistics.answered += 1
-            statistics.has_questions |= bool(summary.questions)
-            if summary.passed:
-                statistics.passed += 1
-            statistics.placement_counts[grade.attempt.how] += 1
-            for title, passed in summary.cases:
-                # Adding 0 keeps a case that nobody passed in the list.
-                statistics.cases[str(title)] += int(passed)
 
-            if self._use_last_attempts and not summary.passed:
-                summary = grade.last_summary or summary
-                self._note_if_stuck(student, level, summary)
-            self._group_mistakes(student, level, summary)
+def _level_statistics(
+    names: list[str], students: Sequence[StudentFigures]
+) -> dict[str, LevelStatistics]:
+    levels = {name: LevelStatistics(name=name) for name in names}
+    cases = {}
+    for student in students:
+        cases.update(student.cases)
 
-    def _note_if_stuck(self, student: StudentGrades, level: str, last_summary: Summary) -> None:
-        grade = student.marks[level]
-        tries = grade.attempt_count
-        if tries < _STUCK_AFTER_ATTEMPTS or not last_summary.faults:
-            return
-        if (grade.score or 0) < MAX_SCORE:
-            message = next(iter(last_summary.faults.values()))
-            self.stuck.append(StuckStudent(row=student, level=level, tries=tries, told=message))
+    passes: Counter[tuple[str, int]] = Counter()
+    for outcome, count in Counter(chain.from_iterable(one.outcomes for one in students)).items():
+        level = levels[outcome.level]
+        level.answered += count
+        level.has_questions |= outcome.has_questions
+        if outcome.passed:
+            level.passed += count
+        level.placement_counts[outcome.how] += count
+        passes[outcome.level, outcome.cases] += count
 
-    def _group_mistakes(self, student: StudentGrades, level: str, summary: Summary) -> None:
-        """Put the student in a group for each finding. Unrecognised ones are grouped by output."""
-        for finding_id, message in summary.faults.items():
-            key = summary.signature if finding_id in IDS_WITHOUT_CAUSE else finding_id
-            group = self._groups.setdefault((level, key), MistakeGroup(level=level, id=finding_id))
-            is_from_course = getattr(message, "translations", None) is not None
-            group.explanation = message if is_from_course else ""
-            group.told.setdefault(str(message), []).append(student)
+    for (name, key), count in passes.items():
+        for title, passed in cases[key]:
+            # Adding 0 keeps a case that nobody passed in the list.
+            levels[name].cases[str(title)] += count * passed
+    return levels
+
+
+def _mistake_groups(students: Sequence[StudentFigures]) -> list[MistakeGroup]:
+    """Return a group for each finding, the largest first. Unrecognised ones go by their output."""
+    groups: dict[tuple[str, str], MistakeGroup] = {}
+    for student in students:
+        for mistake in chain.from_iterable(student.mistakes.values()):
+            cause = mistake.id
+            if mistake.id in IDS_WITHOUT_CAUSE:
+                cause += f" {mistake.signature}"
+            elif mistake.explanation:  # The table names such a mistake by its message.
+                cause += f" {mistake.message}"
+            key = mistake.level, cause
+            if key not in groups:
+                groups[key] = MistakeGroup(mistake.level, mistake.id, cause, mistake.explanation)
+            groups[key].told.setdefault(mistake.message, []).append(student.row)
+    return sorted(groups.values(), key=lambda group: -group.size)
 
 
 def _histogram(totals: list[float], out_of: float) -> list[tuple[str, int]]:
@@ -139,13 +150,12 @@ def _histogram(totals: list[float], out_of: float) -> list[tuple[str, int]]:
     return [(f"{out_of * bar / _HISTOGRAM_BINS:g}", counts[bar]) for bar in bars]
 
 
-def _students_with_notes(
-    students_and_totals: list[tuple[StudentGrades, float | None]],
-) -> list[tuple[StudentGrades, list[str]]]:
-    """Return each student who has notes, with those notes. Students with no total come first."""
-    found = []
-    for student, _total in sorted(students_and_totals, key=lambda pair: pair[1] is not None):
-        notes = student.own_notes
-        if notes:
-            found.append((student, notes))
-    return found
+def _shared_notes(
+    attention: list[tuple[StudentGrades, list[str]]],
+) -> dict[str, list[StudentGrades]]:
+    """Return each note that many students have, with those students."""
+    rows_by_note = defaultdict(list)
+    for row, notes in attention:
+        for note in dict.fromkeys(notes):
+            rows_by_note[note].append(row)
+    return {note: rows for note, rows in rows_by_note.items() if len(rows) > _MAX_REPEATS_OF_A_NOTE}

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from grader.gradebook.gradebook import Gradebook
+from grader.gradebook.student_figures import override_notes
+from grader.gradebook.student_grades import StudentGrades
 from grader.render.console import escape_controls
 
 Cell = str | float | None
@@ -33,9 +35,16 @@ def grades_table(gradebook: Gradebook) -> Sheet:
             scores += [EXCUSED if one.is_excused else one.total for one in student.assignments]
         scores.append(EXCUSED if student.is_excused else student.total)
         late = "yes" if student.late else ""
-        notes = "; ".join(student.notes + student.comments)
+        notes = "; ".join(student.notes + override_notes(student) + _comments_on_marks(student))
         table.append([student.person.id, student.person.name, *scores, late, notes])
     return table
+
+
+def _comments_on_marks(student: StudentGrades) -> list[str]:
+    """Return the teacher's comments, but for those that are shown with their overrides."""
+    overrides = [one for grade in student.marks.values() for one in grade.adjustments]
+    shown = {override.comment for override in overrides + student.adjustments}
+    return [comment for comment in student.comments if comment not in shown]
 
 
 def as_csv(

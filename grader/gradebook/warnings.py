@@ -11,11 +11,33 @@ from grader.gradebook.people import Person, normalize_text
 from grader.gradebook.records import Assignment, Attempt, Policy
 from grader.gradebook.student_grades import StudentGrades
 from grader.gradebook.ungraded_messages import file_not_graded
-from grader.i18n import Wording, joined, phrase
+from grader.i18n import Phrase, Wording, joined, phrase
 
 _MAX_FILES_LISTED = 5
 # Few students answered a level if another level has at least this many times as many answers.
 _FEW_ANSWERS_FACTOR = 5
+
+
+class Advice(Phrase):
+    """Advice to edit a file or to run a command, with what a server's page says instead.
+
+    `page` is the name of the staff's page that does the same, or empty.
+    """
+
+    on_server: Wording
+    page: str
+
+
+def _advice(for_command: Phrase, on_server: Wording, page: str = "") -> Advice:
+    advice = Advice(*for_command)
+    advice.on_server = on_server
+    advice.page = page
+    return advice
+
+
+def handed_in_nothing() -> Phrase:
+    """Return the warning about a student who has no work at all."""
+    return phrase("handed in nothing")
 
 
 def add_student_warnings(
@@ -38,18 +60,12 @@ def add_student_warnings(
         with_drafts = levels_with_drafts(student, unevaluated_drafts.get(student.student.key, {}))
         has_work = any(grade.attempt_count or grade.doubt for grade in student.marks.values())
         if with_drafts:
-            warnings.append(
-                phrase(
-                    "has a draft of {levels} that was never evaluated. To count it, write yes in "
-                    "a column named draft in adjustments.csv",
-                    levels=", ".join(with_drafts),
-                )
-            )
+            warnings.append(_advice_on_drafts(", ".join(with_drafts)))
         elif not has_work and not student.is_excused:
             if student.submitters:
                 warnings.append(phrase("handed in no file for these levels"))
             else:
-                warnings.append(phrase("handed in nothing"))
+                warnings.append(handed_in_nothing())
         if name and name_uses[name] > 1 and student.person.name not in blind_names:
             warnings.append(phrase("has the same name as another student"))
         if student.person.id and id_uses[student.person.id.casefold()] > 1:
@@ -60,6 +76,20 @@ def add_student_warnings(
         if _lacks_moodle_time(student):
             warnings.append(phrase("Moodle gave no time for their work, so it counts as on time"))
         warnings.extend(_ungraded_file_warnings(student))
+
+
+def _advice_on_drafts(levels: str) -> Advice:
+    return _advice(
+        phrase(
+            "has a draft of {levels} that was never evaluated. To count it, write yes in "
+            "a column named draft in adjustments.csv",
+            levels=levels,
+        ),
+        phrase(
+            "has a draft of {levels} that was never evaluated. An override can count it",
+            levels=levels,
+        ),
+    )
 
 
 def levels_with_drafts(student: StudentGrades, drafts: Mapping[str, datetime | None]) -> list[str]:
@@ -129,29 +159,45 @@ def advice_on_moodle_times(students: list[StudentGrades]) -> list[Wording]:
     count = sum(map(_lacks_moodle_time, students))
     if not count:
         return []
-    return [
-        phrase(
-            "Moodle's download has no times, so {count} students count as on time. Download the "
-            "assignment's grading worksheet too, and grade again with --worksheet FILE.",
-            count=count,
-        )
-    ]
+    for_command = phrase(
+        "Moodle's download has no times, so {count} students count as on time. Download the "
+        "assignment's grading worksheet too, and grade again with --worksheet FILE.",
+        count=count,
+    )
+    on_server = phrase(
+        "Moodle's download has no times, so {count} students count as on time. Upload it again, "
+        "with the assignment's grading worksheet.",
+        count=count,
+    )
+    return [_advice(for_command, on_server, "files")]
 
 
 def advice_on_marking(students: list[StudentGrades]) -> list[Wording]:
-    """Say how many answers wait for a mark, and which marks do not say what they were given on."""
+    """Say how many answers wait for a mark, and which marks are unreleased or name no answer."""
     grades = [
         grade
         for student in students
         for grade in student.marks.values()
-        if grade.waiting or grade.unnamed_marks
+        if grade.waiting or grade.unnamed_marks or grade.unreleased_marks
     ]
     advice: list[Wording] = []
     count = sum(len(grade.waiting) for grade in grades)
     if count == 1:
-        advice.append(phrase("1 answer waits for a mark. See to_mark.csv."))
+        for_command = phrase("1 answer waits for a mark. See to_mark.csv.")
+        advice.append(_advice(for_command, phrase("1 answer waits for a mark."), "marking"))
     elif count:
-        advice.append(phrase("{count} answers wait for a mark. See to_mark.csv.", count=count))
+        for_command = phrase("{count} answers wait for a mark. See to_mark.csv.", count=count)
+        on_server = phrase("{count} answers wait for a mark.", count=count)
+        advice.append(_advice(for_command, on_server, "marking"))
+
+    unreleased = sum(grade.unreleased_marks for grade in grades)
+    if unreleased:
+        not_released = phrase(
+            "Marks that are not released: {count}. The gradebook and its exports have them, "
+            "but the students' pages do not. Release them on the server's Marking page.",
+            count=unreleased,
+        )
+        advice.append(_advice(not_released, not_released, "marking"))
 
     lines = sorted({mark.line for grade in grades for mark in grade.unnamed_marks})
     if lines:
@@ -206,9 +252,16 @@ def class_advice(students: list[StudentGrades], assignments: Sequence[Assignment
             own += _advice_on_levels(assignment.levels, answers_by_level)
         own += _advice_on_lateness(counted_attempts, assignment.policy)
         if len(assignments) > 1:
-            own = [joined([f"{assignment.name}:", sentence]) for sentence in own]
+            own = [_with_name(assignment, sentence) for sentence in own]
         advice += own
     return advice
+
+
+def _with_name(assignment: Assignment, sentence: Wording) -> Phrase:
+    named = joined([f"{assignment.name}:", sentence])
+    if isinstance(sentence, Advice):
+        return _advice(named, _with_name(assignment, sentence.on_server), sentence.page)
+    return named
 
 
 def _advice_on_levels(levels: list[str], answers_by_level: Counter[str]) -> list[Wording]:
@@ -217,14 +270,18 @@ def _advice_on_levels(levels: list[str], answers_by_level: Counter[str]) -> list
     advice: list[Wording] = []
     for level in levels:
         if _FEW_ANSWERS_FACTOR * answers_by_level[level] <= most_answers:
-            advice.append(
-                phrase(
-                    "Few answered {level} ({count}), yet it counts in every total. If it was not "
-                    "set, name the levels with --level.",
-                    level=level,
-                    count=answers_by_level[level],
-                )
+            fields = {"level": level, "count": answers_by_level[level]}
+            for_command = phrase(
+                "Few answered {level} ({count}), yet it counts in every total. If it was not "
+                "set, name the levels with --level.",
+                **fields,
             )
+            on_server = phrase(
+                "Few answered {level} ({count}), yet it counts in every total. If it was not "
+                "set, take it out of the assignment.",
+                **fields,
+            )
+            advice.append(_advice(for_command, on_server, "assignments"))
     return advice
 
 
@@ -242,7 +299,9 @@ def _advice_on_lateness(attempts: list[Attempt], policy: Policy) -> list[Wording
             )
 
     if policy.has_penalty and not policy.due and len(untimed) < len(attempts):
-        advice.append(
-            phrase("There is a late penalty but no deadline, so nobody is late. Give --due.")
+        for_command = phrase(
+            "There is a late penalty but no deadline, so nobody is late. Give --due."
         )
+        on_server = phrase("There is a late penalty but no deadline, so nobody is late.")
+        advice.append(_advice(for_command, on_server, "assignments"))
     return advice

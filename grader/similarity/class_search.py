@@ -6,17 +6,12 @@ from contextlib import AbstractContextManager, nullcontext
 
 from msgspec import json
 
+from grader.gradebook import dates
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.records import Assignment, Attempt, Student
 from grader.gradebook.spreadsheets import as_csv
 from grader.jobs.worker import GraderConfig
-from grader.similarity.level_search import (
-    SearchResult,
-    StudentAnswer,
-    answers_to,
-    search_key,
-    search_level,
-)
+from grader.similarity.level_search import LevelSearch, SearchResult, answers_to, search_key
 from grader.similarity.report import CSV_FILE, SimilarityReport
 from grader.similarity.sketch_jobs import stored_code
 from grader.store.load_grades import GradeLoader
@@ -38,40 +33,28 @@ def search_class(
     If the store is shared with other threads, pass the `lock` to hold during each use of it.
     """
     store_lock = lock or nullcontext()
-
-    def read_submission(files_hash: str) -> bytes:
-        with store_lock:
-            return store.attempts.encoded_submission(files_hash)
-
+    started = dates.now()
+    class_size = len(gradebook.rows)
     levels = {}
     for assignment in gradebook.assignments:
         history = _History(store, assignment, store_lock)
         for level in assignment.levels:
             answers = answers_to(gradebook, level)
-            key = search_key(assignment, level, answers)
+            key = search_key(assignment, level, answers, class_size)
             with store_lock:
                 saved = store.results.similarity_search(key)
 
             if saved:
                 result = json.decode(saved, type=SearchResult)
             else:
-                result = search_level(
-                    pool,
-                    configs[level],
-                    level,
-                    answers,
-                    read_submission=read_submission,
-                    teams_of=history.teams,
-                    max_in_flight=max_in_flight,
-                )
+                search = LevelSearch(pool, configs[level], level, history, max_in_flight)
+                result = search.run(answers, class_size)
                 with store_lock:
                     store.results.save_similarity_search(level, key, json.encode(result))
 
-            for index in {index for pair in result.pairs for index in pair.indexes}:
-                answers[index] = history.with_first_attempt(answers[index])
             levels[level] = (answers, result)
 
-    similarity = SimilarityReport(levels)
+    similarity = SimilarityReport(levels, compared_at=started)
     with store_lock:
         outputs = OutputFiles(store)
         if outputs.may_overwrite(CSV_FILE):
@@ -93,6 +76,8 @@ class _History:
     def __init__(
         self, store: Store, assignment: Assignment, lock: AbstractContextManager[object]
     ) -> None:
+        self._store = store
+        self._assignment = assignment
         self._loader = GradeLoader(store, [assignment])
         self._lock = lock
         self._attempts_by_student: dict[int, list[Attempt]] = {}
@@ -101,12 +86,16 @@ class _History:
         """Return the teams in which a student has made an attempt, at any of the levels."""
         return {attempt.team for attempt in self._attempts(student) if attempt.team}
 
-    def with_first_attempt(self, answer: StudentAnswer) -> StudentAnswer:
-        """Return the answer, with the student's first attempt that had the same code."""
-        for attempt in self._attempts(answer.row.student):
-            if attempt.level == answer.attempt.level and attempt.resembles(answer.attempt):
-                return answer._replace(first_attempt=attempt)
-        return answer
+    def submission(self, files_hash: str) -> bytes:
+        """Return the stored submission that has this hash of its files."""
+        with self._lock:
+            return self._store.attempts.encoded_submission(files_hash)
+
+    def attempts(self, student: Student, level: str) -> list[Attempt]:
+        """Return a student's attempts that may answer a level, with those that they stopped."""
+        with self._lock:
+            stopped = self._store.attempts.stopped(student.id, self._assignment.id, level)
+        return [one for one in self._attempts(student) if one.level in (level, "")] + stopped
 
     def _attempts(self, student: Student) -> list[Attempt]:
         if student.id not in self._attempts_by_student:

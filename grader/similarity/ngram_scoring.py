@@ -6,8 +6,8 @@ counts once, however many n-grams it falls in.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from itertools import combinations
+from collections.abc import Iterable, Iterator
+from itertools import combinations, cycle, pairwise, product
 from math import log2
 from typing import NamedTuple
 
@@ -24,6 +24,23 @@ _MIN_SHARED_NGRAMS = 40
 _MIN_SHARE = 0.7
 # A reference solution counts as this many answers, when judging what is usual.
 _SOLUTION_WEIGHT = 3
+
+# A line of at most this many tokens is ordinary, and is no evidence by itself. Besides the longest
+# such line, two answers must share this many n-grams.
+_MAX_ORDINARY_LINE = 50
+_MIN_NGRAMS_BESIDES_A_LINE = 20
+
+# Code that many students have may just be the usual answer. So it needs this much evidence.
+_MIN_RING_NGRAMS = 60
+_MIN_RING_BITS = 75
+# Variants are in one family if they share this much of the longer one.
+_MIN_FAMILY_SHARE = 0.6
+_MIN_FAMILY_SIZE = 3
+# A variant's family is looked for by this many of its n-grams, among this many likely families.
+_NGRAMS_TO_FIND_FAMILY = 30
+_FAMILIES_TRIED = 3
+# In a larger set of answers, only enough pairs are made to link them all.
+_MAX_FULLY_PAIRED = 40
 
 # An n-gram is rare if its count is at most this.
 _MAX_RARE_COUNT = 8
@@ -79,7 +96,15 @@ class _Overlap(NamedTuple):
     ngrams: _Ngrams
     bits: float
     share: float
-    # How many answers belong to the two variants.
+    # How many answers belong to the two variants, or to their family.
+    answer_count: int
+
+
+class _Owners(NamedTuple):
+    """Some variants that are left out of the counts, so that they do not make their code usual."""
+
+    ngram_counts: Counter[int]
+    context_counts: Counter[int]
     answer_count: int
 
 
@@ -87,7 +112,8 @@ class SimilarityModel:
     """A model of what is usual in the answers to one level, which finds the unusually alike.
 
     Answers with exactly the same n-grams are copies of one variant. A variant is counted once,
-    because otherwise a ring of students who copy would make their own code look usual.
+    because otherwise a ring of students who copy would make their own code look usual. If they
+    each change it a little, their variants are a family, which only the other answers judge.
     """
 
     def __init__(
@@ -120,43 +146,61 @@ class SimilarityModel:
         for sketch, wrong_output in answers:
             self._word_counts.update([*sketch.comments, *sketch.names, wrong_output])
 
-        self._max_copies = _max_copies(len(answers))
+        self._max_copies = max_copies(len(answers))
         self._required_bits = _required_bits(len(answers))
 
     def count_long_enough(self) -> int:
         """Return how many answers have enough code of their own to be judged by it."""
         count = 0
-        for copies, ngrams in zip(self._copies, self._own_ngrams, strict=True):
+        for variant, ngrams in enumerate(self._own_ngrams):
             if len(ngrams) < _MIN_SHARED_NGRAMS:
                 continue
-            if self._bits(ngrams, owners=1) >= self._required_bits:
-                count += len(copies)
+            if self._bits(ngrams, self._owners([variant])) >= self._required_bits:
+                count += len(self._copies[variant])
         return count
 
     def pairs(self) -> Iterator[SimilarPair]:
         """Yield the pairs of answers that share too much for chance, in no particular order."""
-        for variant, other_variant in self._candidates():
-            overlap = self._overlap(variant, other_variant)
-            if overlap is None:
+        found = {}
+        for variants in self._candidates():
+            overlap = self._overlap(*variants, self._owners(variants))
+            is_common = any(len(self._copies[one]) > self._max_copies for one in variants)
+            if overlap and (not is_common or _is_enough_for_a_ring(overlap)):
+                found.update({pair.indexes: pair for pair in self._judge_all(*variants, overlap)})
+
+        for family in self._families():
+            owners = self._owners(family)
+            with_itself = [(one, one) for one in family if len(self._copies[one]) > 1]
+            for variants in {*_pairs_among(family), *product(family[:1], family), *with_itself}:
+                overlap = self._overlap(*variants, owners)
+                if overlap and _is_enough_for_a_ring(overlap):
+                    for pair in self._judge_all(*variants, overlap):
+                        found.setdefault(pair.indexes, pair)
+        yield from found.values()
+
+    def common_answers(self) -> list[list[int]]:
+        """Return each set of copies that would be paired if it were smaller, but is not.
+
+        So many have that code, and it is so short, that it may just be the usual answer.
+        """
+        common = []
+        for variant, copies in enumerate(self._copies):
+            if len(copies) <= self._max_copies:
                 continue
-            for first, second in self._answer_pairs(variant, other_variant):
-                pair = self._judge(first, second, overlap)
-                if pair is not None:
-                    yield pair
+            overlap = self._overlap(variant, variant, self._owners([variant]))
+            is_unpaired = overlap and not _is_enough_for_a_ring(overlap)
+            if overlap and is_unpaired and any(self._judge_all(variant, variant, overlap)):
+                common.append(copies)
+        return common
 
     def _candidates(self) -> set[tuple[int, int]]:
         """Return the pairs of variants that are worth comparing.
 
         These have several rare n-grams in common. A variant with copies is also paired with itself.
         """
-        variants = [
-            variant
-            for variant, copies in enumerate(self._copies)
-            if len(copies) <= self._max_copies
-        ]
         variants_by_rare_ngram = defaultdict(list)
-        for variant in variants:
-            for ngram in self._own_ngrams[variant]:
+        for variant, ngrams in enumerate(self._own_ngrams):
+            for ngram in ngrams:
                 if 1 < self._ngram_counts[ngram] <= _MAX_RARE_COUNT:
                     variants_by_rare_ngram[ngram].append(variant)
 
@@ -164,10 +208,45 @@ class SimilarityModel:
             pair for owners in variants_by_rare_ngram.values() for pair in combinations(owners, 2)
         )
         related = {pair for pair, count in rare_in_common.items() if count >= _MIN_RARE_NGRAMS}
-        copied = {(variant, variant) for variant in variants if len(self._copies[variant]) > 1}
+        copied = {(index, index) for index, copies in enumerate(self._copies) if len(copies) > 1}
         return related | copied
 
-    def _overlap(self, variant: int, other_variant: int) -> _Overlap | None:
+    def _families(self) -> list[list[int]]:
+        """Return the sets of long variants that are each much like the first of their set."""
+        families: dict[int, list[int]] = {}
+        firsts_by_ngram: dict[int, list[int]] = defaultdict(list)
+        counts = self._ngram_counts
+        for variant, ngrams in enumerate(self._own_ngrams):
+            shared = [ngram for ngram in ngrams if counts[ngram] >= _MIN_FAMILY_SIZE]
+            if len(shared) < _MIN_RING_NGRAMS:
+                continue
+            shared.sort(key=counts.__getitem__)
+            likely: Counter[int] = Counter()
+            for ngram in shared[:_NGRAMS_TO_FIND_FAMILY]:
+                likely.update(firsts_by_ngram[ngram])
+
+            for first, _count in likely.most_common(_FAMILIES_TRIED):
+                other = self._own_ngrams[first]
+                if len(ngrams.keys() & other) >= _MIN_FAMILY_SHARE * max(len(ngrams), len(other)):
+                    families[first].append(variant)
+                    break
+            else:
+                families[variant] = [variant]
+                for ngram in shared:
+                    firsts_by_ngram[ngram].append(variant)
+        return [family for family in families.values() if len(family) >= _MIN_FAMILY_SIZE]
+
+    def _owners(self, variants: Iterable[int]) -> _Owners:
+        ngram_counts: Counter[int] = Counter()
+        context_counts: Counter[int] = Counter()
+        answer_count = 0
+        for variant in set(variants):
+            ngram_counts.update(self._own_ngrams[variant].keys())
+            context_counts.update(set(self._own_ngrams[variant].values()))
+            answer_count += len(self._copies[variant])
+        return _Owners(ngram_counts, context_counts, answer_count)
+
+    def _overlap(self, variant: int, other_variant: int, owners: _Owners) -> _Overlap | None:
         """Return what two variants share, or None if that is too little of the shorter one."""
         first = self._own_ngrams[variant]
         second = self._own_ngrams[other_variant]
@@ -176,36 +255,39 @@ class SimilarityModel:
         if not shared or len(shared) < _MIN_SHARE * len(shorter):
             return None
 
-        variants = {variant, other_variant}
         unshared = {ngram: context for ngram, context in shorter.items() if ngram not in shared}
-        shared_bits = self._bits(shared, owners=len(variants))
-        share = shared_bits / (shared_bits + self._bits(unshared, owners=1))
+        shared_bits = self._bits(shared, owners)
+        share = shared_bits / (shared_bits + self._bits(unshared, owners))
         if share < _MIN_SHARE:
             return None
+        return _Overlap(shared, shared_bits, share, owners.answer_count)
 
-        answer_count = sum(len(self._copies[index]) for index in variants)
-        return _Overlap(ngrams=shared, bits=shared_bits, share=share, answer_count=answer_count)
+    def _bits(self, ngrams: _Ngrams, owners: _Owners) -> float:
+        """Return the surprise of these n-grams, leaving their owners out of the counts.
 
-    def _bits(self, ngrams: _Ngrams, owners: int) -> float:
-        """Return the surprise of these n-grams, leaving their own variants out of the counts.
-
-        `owners` is the number of those variants. Adding 1 and 0.5 avoids a count of zero.
+        Adding 1 and 0.5 avoids a count of zero.
         """
-        ngram_counts = self._ngram_counts
-        context_counts = self._context_counts
-        return sum(
-            log2((context_counts[context] - owners + 1) / (ngram_counts[ngram] - owners + 0.5))
-            for ngram, context in ngrams.items()
-        )
+        bits = 0.0
+        for ngram, context in ngrams.items():
+            with_context = self._context_counts[context] - owners.context_counts[context]
+            with_ngram = self._ngram_counts[ngram] - owners.ngram_counts[ngram]
+            bits += log2((with_context + 1) / (with_ngram + 0.5))
+        return bits
 
-    def _answer_pairs(self, variant: int, other_variant: int) -> Iterator[tuple[int, int]]:
-        """Yield each pair of one answer from each variant, with the lower index first."""
+    def _judge_all(
+        self, variant: int, other_variant: int, overlap: _Overlap
+    ) -> Iterator[SimilarPair]:
+        """Yield the similar pairs of one answer from each variant, with the lower index first."""
+        few, many = sorted([self._copies[variant], self._copies[other_variant]], key=len)
+        indexes: Iterable[tuple[int, int]] = product(few, many)
         if variant == other_variant:
-            yield from combinations(self._copies[variant], 2)
-            return
-        for index in self._copies[variant]:
-            for other_index in self._copies[other_variant]:
-                yield min(index, other_index), max(index, other_index)
+            indexes = _pairs_among(few)
+        elif len(many) > _MAX_FULLY_PAIRED:
+            indexes = zip(cycle(few), many)
+        for both in indexes:
+            pair = self._judge(min(both), max(both), overlap)
+            if pair:
+                yield pair
 
     def _judge(self, first_index: int, second_index: int, overlap: _Overlap) -> SimilarPair | None:
         """Add the evidence of comments, names and output, and return a pair if there is enough."""
@@ -229,6 +311,10 @@ class SimilarityModel:
             return None
         if len(overlap.ngrams) < _MIN_SHARED_NGRAMS and not comments:
             return None
+        if _is_one_ordinary_line(first, overlap.ngrams):
+            return None
+        if _is_one_ordinary_line(second, overlap.ngrams):
+            return None
         return SimilarPair(
             first=first_index,
             second=second_index,
@@ -249,8 +335,25 @@ class SimilarityModel:
         return sorted(word for word in own_words if self._word_counts[word] <= overlap.answer_count)
 
 
-def _max_copies(class_size: int) -> int:
-    """Return how many copies a variant may have. With more, it is just the usual answer."""
+def _is_enough_for_a_ring(overlap: _Overlap) -> bool:
+    return len(overlap.ngrams) >= _MIN_RING_NGRAMS and overlap.bits >= _MIN_RING_BITS
+
+
+def _is_one_ordinary_line(sketch: Sketch, shared: _Ngrams) -> bool:
+    """Say whether an answer shares little more than one line of an ordinary length."""
+    line_of = dict(zip(sketch.ngrams, sketch.lines, strict=True))
+    longest = max(Counter(line_of[ngram] for ngram in shared).values())
+    return longest <= _MAX_ORDINARY_LINE and len(shared) - longest < _MIN_NGRAMS_BESIDES_A_LINE
+
+
+def _pairs_among(items: list[int]) -> Iterator[tuple[int, int]]:
+    if len(items) > _MAX_FULLY_PAIRED:
+        return pairwise(items)
+    return combinations(items, 2)
+
+
+def max_copies(class_size: int) -> int:
+    """Return how many answers are few. Code that more have may be the usual answer."""
     return max(5, min(40, class_size // 10))
 
 

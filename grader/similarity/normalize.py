@@ -110,7 +110,7 @@ def sketch(code: str, graded_names: list[str], *, keep_prints: bool) -> Sketch:
     Set `keep_prints` if the level grades what is printed.
     """
     top_level = []
-    for tree in _parse_in_parts(code):
+    for tree in parse_in_parts(code):
         top_level += _convert_block(tree.body, keep_prints=keep_prints)
     variables = _all_variables(top_level)
 
@@ -144,7 +144,7 @@ def _all_variables(block: list[_Statement]) -> set[str]:
 # Step 1: parse the code into statements.
 
 
-def _parse_in_parts(code: str) -> Iterator[ast.Module]:
+def parse_in_parts(code: str) -> Iterator[ast.Module]:
     """Yield the code's tree. If it is too long or broken, yield each top-level part that parses."""
     tree = _try_parse(code)
     if tree:

@@ -1,13 +1,14 @@
 """Present similar answers to the teacher: as a table, and as a page for each group."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from typing import NamedTuple
 
-from grader.gradebook.records import Policy
 from grader.gradebook.spreadsheets import Sheet
 from grader.i18n import Phrase, phrase
-from grader.similarity.level_search import SearchResult, StudentAnswer
-from grader.similarity.ngram_scoring import SimilarPair
+from grader.similarity.first_attempts import Arrival
+from grader.similarity.level_search import SearchResult, StudentAnswer, group_pairs
+from grader.similarity.ngram_scoring import SimilarPair, max_copies
 
 CSV_FILE = "similar.csv"
 
@@ -27,6 +28,10 @@ class SimilarGroup(NamedTuple):
     # server would keep a whole gradebook in memory after it is out of date.
     entrants: dict[int, StudentAnswer]
     pairs: list[SimilarPair]
+    # When the two students of each pair had the code, by the pair's indexes.
+    arrivals: dict[tuple[int, int], tuple[Arrival, Arrival]]
+    # How many answers the level has.
+    answer_count: int
 
     @property
     def page(self) -> str:
@@ -50,15 +55,55 @@ class SimilarGroup(NamedTuple):
         """Yield sentences about what the two answers share, and about how they arrived."""
         first = self.entrants[pair.first]
         second = self.entrants[pair.second]
-        if first.attempt.normalized_hash == second.attempt.normalized_hash:
+        is_same = first.attempt.normalized_hash == second.attempt.normalized_hash
+        is_large = len(self.entrants) > max_copies(self.answer_count)
+        if is_same and is_large:
+            yield phrase("The code is the same.")
+        elif is_same:
             yield phrase("The code is the same, and few others' is like it.")
         else:
             yield phrase(
                 "Of the shorter answer's unusual code, {share}% is in the other answer too.",
                 share=round(100 * pair.share),
             )
+        if is_large:
+            yield phrase(
+                "{count} of the {total} answers are in this group. So many may have one source, "
+                "such as an example in class.",
+                count=len(self.entrants),
+                total=self.answer_count,
+            )
         yield from _shared_details(pair)
-        yield from _arrival_details([first, second], first.row.marks[self.level].policy)
+        yield from self._arrival_details(pair)
+
+    def _arrival_details(self, pair: SimilarPair) -> Iterator[Phrase]:
+        """Yield sentences about which of two students had the code first, and who pasted it."""
+        rows = [self.entrants[index].row for index in pair.indexes]
+        arrivals = list(zip(rows, self.arrivals[pair.indexes], strict=True))
+        (row, early), (_other, late) = sorted(arrivals, key=lambda one: one[1].first.number)
+        policy = row.marks[self.level].policy
+        if early.is_before(late) and early.first.time and late.first.time:
+            yield phrase(
+                "Of these two, {name} evaluated it first, at {early}; the other at {late}.",
+                name=row.person.label,
+                early=policy.show(early.first.time, seconds=True),
+                late=policy.show(late.first.time, seconds=True),
+            )
+        elif early.first.is_from_server or late.first.is_from_server:
+            yield phrase("We cannot tell who had it first.")
+        for row, own in arrivals:
+            if own.was_pasted:
+                yield phrase(
+                    "{name}'s arrived in one piece: pasted, uploaded or typed offline.",
+                    name=row.person.label,
+                )
+
+
+class CommonAnswer(NamedTuple):
+    """Code that so many students have that it says nothing about any of them."""
+
+    level: str
+    members: list[StudentAnswer]
 
 
 def _shared_details(pair: SimilarPair) -> Iterator[Phrase]:
@@ -72,39 +117,33 @@ def _shared_details(pair: SimilarPair) -> Iterator[Phrase]:
         yield phrase("Both give the same rare wrong output.")
 
 
-def _arrival_details(answers: list[StudentAnswer], policy: Policy) -> Iterator[Phrase]:
-    """Yield sentences about which of two students had the code first, and who pasted it."""
-    earlier, later = sorted(answers, key=lambda answer: answer.first_attempt.number)
-    early = earlier.first_attempt
-    late = later.first_attempt
-    if early.is_from_server and late.is_from_server and early.time and late.time:
-        yield phrase(
-            "{name} evaluated it first, at {early}; the other at {late}.",
-            name=earlier.row.person.label,
-            early=policy.show(early.time),
-            late=policy.show(late.time),
-        )
-    for answer in answers:
-        if answer.first_attempt.was_pasted:
-            yield phrase(
-                "{name}'s arrived in one piece: pasted, uploaded or typed offline.",
-                name=answer.row.person.label,
-            )
-
-
 class SimilarityReport:
-    """The similar answers of a whole class, made from each level's answers and search result."""
+    """The similar answers of a whole class, made from each level's answers and search result.
 
-    def __init__(self, levels: dict[str, tuple[list[StudentAnswer], SearchResult]]) -> None:
+    `compared_at` is None if the answers have not been compared.
+    """
+
+    def __init__(
+        self,
+        levels: dict[str, tuple[list[StudentAnswer], SearchResult]],
+        compared_at: datetime | None = None,
+    ) -> None:
+        self.compared_at = compared_at
         self.clusters: list[SimilarGroup] = []
+        self.common: list[CommonAnswer] = []
         # For each level on which most answers cannot be judged: how many can, and out of how many.
         self.too_short: dict[str, tuple[int, int]] = {}
 
         for level, (answers, result) in levels.items():
-            for number, pairs in enumerate(_group_pairs(result.pairs), 1):
+            indexes = [pair.indexes for pair in result.pairs]
+            arrivals = dict(zip(indexes, result.arrivals, strict=True))
+            for number, pairs in enumerate(group_pairs(result.pairs), 1):
                 own = {index: answers[index] for pair in pairs for index in pair.indexes}
-                group = SimilarGroup(level=level, number=number, entrants=own, pairs=pairs)
-                self.clusters.append(group)
+                self.clusters.append(
+                    SimilarGroup(level, number, own, pairs, arrivals, len(answers))
+                )
+            for members in result.common:
+                self.common.append(CommonAnswer(level, [answers[index] for index in members]))
             if len(answers) > 1 and 2 * result.long_enough < len(answers):
                 self.too_short[level] = (result.long_enough, len(answers))
 
@@ -121,24 +160,3 @@ class SimilarityReport:
                     [group.level, first.id, second.id, score, first.name, second.name, reason]
                 )
         return table
-
-
-def _group_pairs(pairs: list[SimilarPair]) -> list[list[SimilarPair]]:
-    """Return the groups of pairs that are linked through their answers, the largest first.
-
-    This is the union-find algorithm: all answers of one group lead to the same root.
-    """
-    parents: dict[int, int] = {}
-
-    def root_of(index: int) -> int:
-        while parents.get(index, index) != index:
-            index = parents[index]
-        return index
-
-    for pair in pairs:
-        parents[root_of(pair.second)] = root_of(pair.first)
-
-    groups: dict[int, list[SimilarPair]] = {}
-    for pair in pairs:
-        groups.setdefault(root_of(pair.first), []).append(pair)
-    return sorted(groups.values(), key=len, reverse=True)

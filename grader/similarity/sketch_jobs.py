@@ -1,7 +1,9 @@
 """Make the sketches of a level's submissions, stubs and solutions, in the pool's workers."""
 
+from array import array
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
+from itertools import compress
 
 from msgspec import msgpack
 
@@ -12,6 +14,7 @@ from grader.i18n import LANGUAGES
 from grader.jobs.pool import map_unordered
 from grader.jobs.worker import GraderConfig, grader_for
 from grader.logs import get_logger
+from grader.similarity.given_code import GivenCode
 from grader.similarity.normalize import Sketch, normalize_comment, sketch
 from grader.submission.reading import Submission
 from grader.submission.regions_and_definitions import Outline
@@ -104,15 +107,26 @@ def _answer_sketcher(grader: Grader, level_name: str) -> Callable[[str], Sketch]
     for stub in level.stub_files.values():
         graded_names += Outline(stub).definitions
     keep_prints = any(case.kind == "program" for case in declaration.public_cases)
+    given = GivenCode(read_code(level.solution_files[0]) if level.solution_files else "")
 
     def sketch_answer(code: str) -> Sketch:
         try:
-            return sketch(code, graded_names, keep_prints=keep_prints)
+            whole = sketch(code, graded_names, keep_prints=keep_prints)
+            return _without_lines(whole, given.lines_in(code))
         except RecursionError:  # Hundreds of `elif`s can cause this.
             logger.warning("An answer to %s is nested too deeply to be compared", level_name)
             return sketch("", [], keep_prints=keep_prints)
 
     return sketch_answer
+
+
+def _without_lines(whole: Sketch, lines: set[int]) -> Sketch:
+    is_kept = [line not in lines for line in whole.lines]
+    return whole._replace(
+        ngrams=array("q", compress(whole.ngrams, is_kept)),
+        contexts=array("q", compress(whole.contexts, is_kept)),
+        lines=array("i", compress(whole.lines, is_kept)),
+    )
 
 
 def _all_stubs(course: Course) -> set[str]:

@@ -9,8 +9,11 @@ import re
 import shutil
 import subprocess
 import tempfile
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
+from itertools import count, takewhile
 from pathlib import Path
 from secrets import token_hex
 from statistics import median
@@ -20,8 +23,10 @@ import psutil
 from grader.store.database import open_store
 
 from ..server.serving import Served
+from ..server.staff import Staff
 from ..support import GRADER, solution
 from .load import spread, timed
+from .staff_pages import after_each, changes, repeated, staff_paths, until_ready
 from .term_folder import ORIGINALS, WEEKS, fill_term, make_course, make_empty_term, student_id
 
 # So many students have an extension on the last week, and still work on it.
@@ -77,8 +82,8 @@ def own_cpu_seconds(served):
     return sum(psutil.Process(served.process.pid).cpu_times()[:2])
 
 
-def page(served, path, code, headers=None):
-    reply = served.ask(path, code, headers=headers)
+def page(served, path, code):
+    reply = served.ask(path, code)
     assert reply.status == 200, reply
     return reply.text
 
@@ -94,14 +99,6 @@ def start(title, served):
         page(served, f"/levels/{USUAL_LEVEL}", code)
         times.append(time.perf_counter() - started)
     show(title, f"{median(times):.1f} s; {own_cpu_seconds(served):.1f} s of CPU")
-
-
-def teachers_page(title, served, cookie):
-    """The server keeps a copy of the page for each browser, which it knows by its cookie."""
-    before = own_cpu_seconds(served)
-    taken, html = timed(page, served, "/teacher/", served.codes["teacher"], {"Cookie": cookie})
-    cpu = own_cpu_seconds(served) - before
-    show(f"teacher's page, {title}", f"{taken:.2f} s; {cpu:.2f} s of CPU; {len(html) >> 10} KB")
 
 
 def press_evaluate(served, code, level):
@@ -164,6 +161,46 @@ def memory(title, served):
     show(title, f"{now} MB; at most {peak} MB")
 
 
+def wait_for_board(served):
+    waited = until_ready(Staff(served), "/teacher/")
+    show("the board after a start (goal 200 ms)", waited)
+
+
+def staff_pages(served):
+    """Times each of the staff's pages at rest, while students evaluate, and after each change."""
+    codes = served.codes
+    teacher = Staff(served)
+    paths = staff_paths(teacher)
+    for path in paths:
+        show(path, repeated(teacher, path))
+
+    def keep_evaluating():
+        for press in takewhile(lambda _press: not stopped.is_set(), count()):
+            press_evaluate(served, codes[student_id(press % WORKING)], USUAL_LEVEL)
+
+    pages = [path for path, is_page in paths.items() if is_page]
+    stopped = threading.Event()
+    with ThreadPoolExecutor() as pool:
+        evaluating = pool.submit(keep_evaluating)
+        try:
+            for path in pages:
+                show(f"{path}, while students evaluate", repeated(teacher, path))
+        finally:
+            stopped.set()
+        evaluating.result()
+
+    for name, change in changes(teacher).items():
+        show(f"each page, straight after {name}", after_each(teacher, pages, change))
+
+
+def measure_staff_pages(full_work):
+    with Served(full_work, "--out", "out") as full:
+        wait_for_board(full)
+        first_search(full)
+        staff_pages(full)
+        memory("the server's memory", full)
+
+
 def measure(full_work, empty_work):
     size(full_work)
     command(full_work, "export", "out", "--to", "canvas")
@@ -172,8 +209,7 @@ def measure(full_work, empty_work):
         start("start, empty", empty)
         start("start (goal 3 s)", full)
         (full_work / "out/similar.csv").unlink(missing_ok=True)
-        cookie = full.ask("/sign-in").headers["Set-Cookie"].partition(";")[0]
-        teachers_page("first", full, cookie)
+        wait_for_board(full)
         evaluate("Evaluate on level 3, just after the start", full, empty, USUAL_LEVEL, 30)
         first_search(full)
 
@@ -181,15 +217,9 @@ def measure(full_work, empty_work):
         evaluate("Evaluate on level 2 (goal 1.2)", full, empty, QUICK_LEVEL, 100)
         overrides(full)
         students_pages(full)
-        teachers_page("after those changes", full, cookie)
-        teachers_page("again", full, cookie)
-
         memory("the server's memory (goal 300 MB)", full)
-
-        for penalty in ("20/day", "10/day"):
-            command(full_work, "assign", "week1", "--out", "out", "--late-penalty", penalty)
-            teachers_page("after that", full, cookie)
-        memory("its memory after those", full)
+        staff_pages(full)
+        memory("its memory after the staff's pages", full)
 
 
 def main():
@@ -197,6 +227,7 @@ def main():
     parser.add_argument("--students", type=int, default=1000, help=f"at least {WORKING}")
     parser.add_argument("--attempts", type=int, default=400_000)
     parser.add_argument("--keep", type=Path, help="build in this folder, or use what it has")
+    parser.add_argument("--staff", action="store_true", help="time only the staff's pages")
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as temporary:
@@ -208,7 +239,10 @@ def main():
         works = [shutil.copytree(built / name, Path(temporary, name)) for name in ("full", "empty")]
         for work in works:
             give_extensions(work)
-        measure(*works)
+        if options.staff:
+            measure_staff_pages(works[0])
+        else:
+            measure(*works)
 
 
 if __name__ == "__main__":

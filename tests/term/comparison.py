@@ -29,7 +29,9 @@ class Comparison:
 
     def compare_pages(self):
         compare_table(self.term, "/teacher/grades.csv", self.product.downloaded_grades())
-        compare_table(self.term, "The teacher's page", self.product.teachers_page())
+        if any(map(self.term.has_opened, self.term.assignments.values())):
+            rows = self.product.teachers_page()
+            compare_table(self.term, "The teacher's page", rows, only_opened=True)
         for person, code in self.codes.items():
             if person.enrolled:
                 self.compare_students_pages(person, code)
@@ -77,12 +79,13 @@ class Comparison:
         assert not rows, f"The export also lists {list(rows)}."
 
 
-def compare_table(term, view, rows):
-    expected = {label(student): term.grades(student) for student in term.students}
+def compare_table(term, view, rows, *, only_opened=False):
+    expected = {label(one): term.grades(one, for_student=only_opened) for one in term.students}
     assert set(rows) == set(expected), f"{view} lists {list(rows)}, not {list(expected)}."
     for student, grades in expected.items():
-        if len(term.assignments) == 1:  # Its column would only repeat the total.
-            del grades[next(iter(term.assignments))]
+        names = [name for name in term.assignments if name in grades]
+        if len(names) == 1:  # Its column would only repeat the total.
+            del grades[names[0]]
         compare_scores(f"{view}, {student}", rows[student], grades)
 
 

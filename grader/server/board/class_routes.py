@@ -1,52 +1,118 @@
 """The teacher's pages. A `stem` is the file name of a page, without `.html`."""
 
+import math
 import time
+from http import HTTPStatus
 from pathlib import PurePosixPath
 
-from flask import Blueprint, Response, abort, url_for
+from flask import Blueprint, Response, abort, g, request, url_for
 from werkzeug.exceptions import NotFound
 
-from grader.gradebook import spreadsheets
+from grader.gradebook import dates, spreadsheets
 from grader.gradebook.adjustments import ADJUSTMENTS_FILE
-from grader.gradebook.attempt_policy import has_opened
-from grader.gradebook.class_statistics import ClassStatistics
+from grader.gradebook.attempt_policy import has_opened, withholds_results
 from grader.gradebook.gradebook import Gradebook
-from grader.gradebook.records import Attempt
+from grader.gradebook.records import Assignment, Attempt
+from grader.gradebook.student_figures import StuckStudent
 from grader.gradebook.student_grades import StudentGrades
 from grader.gradebook.to_mark import TO_MARK_FILE, to_mark_table
-from grader.i18n import language
-from grader.server.roles import STAFF, open_to
-from grader.server.route_helpers import (
-    csrf_token,
-    current_site,
-    current_term,
-    render_page,
-)
-from grader.server.site import CachedPage
+from grader.server.board.board import opened_or_all
+from grader.server.board.kept_grades import OutOfTime
+from grader.server.roles import STAFF, Role, open_to
+from grader.server.route_helpers import current_site, current_term, render_page
 from grader.server.staff.pages import download
 
 routes = Blueprint("board", __name__)
 
-# A large class's page is costly, and every open tab asks for it again and again. So a page is
-# used for this long for each student in the class, even if the gradebook has changed.
-_CACHE_SECONDS_PER_STUDENT = 0.005
-# The page also tells of saved drafts, which have no part in its version.
-_MAX_CACHE_SECONDS = 5
-_OTHER_PAGES_CACHED = 8
+# A request works on outdated grades for this long. Then it says that they are not ready.
+_WORKING_SECONDS = 0.08
+# A class with fewer attempts is always worked out at once, since that takes little longer.
+_MANY_ATTEMPTS = 10_000
+# On the page of several assignments, each long list has at most this many entries.
+_MAX_LISTED_FOR_SEVERAL = 20
 
 
 @routes.get("/")
 @open_to(*STAFF)
-def overview() -> str:
-    """Show the results of the whole class."""
-    return _class_page("web/teacher.html")
+def overview() -> Response:
+    """Show the results of the whole class, on one assignment or on all that have opened."""
+    choices = current_term().assignments
+    chosen = _chosen_assignment()
+    shown = [chosen] if chosen else opened_or_all(choices)
+    return _class_page("web/teacher.html", shown, choices, chosen)
 
 
 @routes.get("/projector")
 @open_to(*STAFF)
-def projector() -> str:
+def projector() -> Response:
     """Show the class's progress, for a screen that the whole class sees."""
-    return _class_page("web/projector.html")
+    opened = list(filter(has_opened, current_term().assignments))
+    choices = [assignment for assignment in opened if not withholds_results(assignment)]
+    chosen = _chosen_assignment()
+    shown = [one for one in choices if not chosen or one.id == chosen.id]
+    return _class_page("web/projector.html", shown, choices, chosen)
+
+
+def _chosen_assignment() -> Assignment | None:
+    """Return the assignment whose id is in the query, or None if the query has no id."""
+    wanted = request.args.get("assignment")
+    for assignment in current_term().assignments:
+        if str(assignment.id) == wanted:
+            return assignment
+    if wanted:
+        raise NotFound
+    return None
+
+
+def _class_page(
+    template: str, shown: list[Assignment], choices: list[Assignment], chosen: Assignment | None
+) -> Response:
+    """Render a page about the `shown` assignments, or one that says that it is not ready."""
+    site = current_site()
+    view = site.class_view
+    context = {"choices": choices, "chosen": chosen, "has_opened": has_opened}
+    try:
+        table = view.board.table(shown, is_teacher=g.role is Role.TEACHER, deadline=_deadline())
+    except OutOfTime:
+        return Response(render_page("web/working.html", **context), HTTPStatus.ACCEPTED)
+
+    # This is read before the report, which may be replaced by a newer one meanwhile.
+    similarity_is_current = view.similarity_is_current
+    html = render_page(
+        template,
+        book=table.gradebook,
+        overview=table.statistics,
+        rows=table.rows,
+        course=current_term().course,
+        similarity=view.similarity,
+        similarity_is_current=similarity_is_current,
+        is_open=any(map(has_opened, shown)),
+        left_out=[] if chosen else [one for one in choices if not has_opened(one)],
+        exams=[one for one in ([chosen] if chosen else choices) if _is_exam(one)],
+        still_stuck=list(filter(_may_still_work, table.statistics.stuck)),
+        most_listed=_MAX_LISTED_FOR_SEVERAL if len(shown) > 1 else None,
+        **context,
+    )
+    response = Response(html)
+    response.add_etag()
+    response.make_conditional(request)
+    return response
+
+
+def _deadline() -> float:
+    with current_site().term.connections.reader as store:
+        if store.attempts.last_number() < _MANY_ATTEMPTS:
+            return math.inf
+    return time.monotonic() + _WORKING_SECONDS
+
+
+def _is_exam(assignment: Assignment) -> bool:
+    return bool(assignment.policy.minutes) or withholds_results(assignment)
+
+
+def _may_still_work(stuck: StuckStudent) -> bool:
+    closes = stuck.row.marks[stuck.level].terms.closes
+    return not closes or dates.now() <= closes
 
 
 @routes.get("/grades.<any(csv, xlsx):suffix>")
@@ -88,40 +154,13 @@ def _address_of(student: StudentGrades, attempt: Attempt) -> str:
 def similar_answers(stem: str) -> str:
     """Show one group of similar answers."""
     site = current_site()
-    for group in site.class_view.similarity.clusters:
+    similarity = site.class_view.similarity
+    for group in similarity.clusters:
         if group.page == f"similar/{stem}.html":
-            return render_page("similar.html", cluster=group, text_of=site.submission_text)
+            return render_page(
+                "similar.html",
+                cluster=group,
+                text_of=site.submission_text,
+                compared_at=similarity.compared_at,
+            )
     raise NotFound
-
-
-def _class_page(template: str) -> str:
-    """Render a page about the whole class, unless the cache has a copy that is new enough."""
-    site = current_site()
-    view = site.class_view
-    state = current_term()
-    key = f"{template} {language.get()} {csrf_token()}"
-    similarity = view.similarity
-    version = (view.version(), similarity)
-    teachers_changes = (state.revision, site.term.adjustments_read)
-
-    cached = site.page_cache.get(key)
-    if cached and cached.teachers_changes == teachers_changes:
-        age = time.monotonic() - cached.rendered_at
-        max_age = _CACHE_SECONDS_PER_STUDENT * len(state.students)
-        if age < max_age or (cached.version == version and age < _MAX_CACHE_SECONDS):
-            return cached.html
-
-    gradebook = view.gradebook()
-    html = render_page(
-        template,
-        overview=ClassStatistics(gradebook, use_last_attempts=True),
-        book=gradebook,
-        course=state.course,
-        similarity=similarity,
-        has_opened=has_opened,
-    )
-    # The cache is replaced and not changed, because other threads may be reading it.
-    new_cache = dict(list(site.page_cache.items())[-_OTHER_PAGES_CACHED:])
-    new_cache[key] = CachedPage(version, teachers_changes, rendered_at=time.monotonic(), html=html)
-    site.page_cache = new_cache
-    return html

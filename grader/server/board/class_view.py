@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from grader.gradebook.gradebook import Gradebook, Members
 from grader.gradebook.records import Assignment, levels_of
 from grader.jobs.grading_queue import GradingQueue
+from grader.server.board.board import Board
 from grader.server.board.kept_grades import KeptGrades, Selection
 from grader.server.served_term import ServedTerm
 from grader.similarity.class_search import search_class
@@ -42,6 +43,7 @@ class ClassView:
         self._grades = KeptGrades(term.connections.class_reader)
         # By the ids of their assignments.
         self._books: dict[tuple[int, ...], _KeptBook] = {}
+        self.board = Board(term, self.gradebook_of)
 
         self.similarity = SimilarityReport({})
         self._similarity_version: object = None
