@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 from grader.gradebook.student_grades import StudentGrades
 from grader.grading.result import Result
@@ -20,16 +19,6 @@ from grader.similarity.class_search import code_reader
 from grader.store.load_grades import counted_results
 from grader.store.server_database import ServerDatabase
 from grader.student.drafts import Drafts
-
-
-class CachedPage(NamedTuple):
-    """One of the teacher's pages, with the version of the data that it shows."""
-
-    version: object
-    # The state of the teacher's own changes, which show at once.
-    teachers_changes: object
-    rendered_at: float
-    html: str
 
 
 @dataclass
@@ -55,7 +44,6 @@ class Site:
     draft_locks: dict[str, threading.Lock] = field(
         default_factory=lambda: defaultdict(threading.Lock)
     )
-    page_cache: dict[str, CachedPage] = field(default_factory=dict)
 
     @cached_property
     def exams(self) -> ExamService:
