@@ -82,7 +82,8 @@ class ExamClock(NamedTuple):
     def updated(self, now: datetime) -> ExamSession:
         """Return the session as it must be after any change to the student's minutes."""
         session = self.session
-        if not self.ends_at:
+        is_as_seen = self.extra_minutes == session.extra_minutes and not session.is_handed_in
+        if is_as_seen or not self.ends_at:
             return session
         added = timedelta(minutes=self.extra_minutes - session.extra_minutes)
         earlier_end = session.finished_at or self.ends_at - added
@@ -110,16 +111,20 @@ def exam_clock(
     assignment: Assignment, overrides: Sequence[Override], session: ExamSession | None
 ) -> ExamClock:
     """Return a student's clock. An exam has one end, so the level with the most time decides."""
+    session = session or ExamSession()
+    if not overrides:
+        return ExamClock(assignment, session, 0, terms_for(assignment.policy, [], session).closes)
+
     applied = [one for one in overrides if not one.is_ambiguous and not one.found_no_draft]
     extras = []
     closes = []
-    for level in assignment.levels if applied else assignment.levels[:1]:
+    for level in assignment.levels:
         own = [one for one in applied if _is_for(one, assignment, level)]
         extras.append(sum(override.extra_minutes for override in own))
         closes.append(terms_for(assignment.policy, own, session).closes)
     return ExamClock(
         assignment=assignment,
-        session=session or ExamSession(),
+        session=session,
         extra_minutes=max(extras, default=0),
         closes=max(filter(None, closes), default=None),
     )

@@ -1,7 +1,8 @@
 """The staff's page that shows how far each student has come in an exam."""
 
 from collections import Counter
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from flask import Blueprint, abort, g, request, url_for
 from flask.typing import ResponseReturnValue
@@ -9,7 +10,8 @@ from flask.typing import ResponseReturnValue
 from grader.errors import GraderError
 from grader.files import natural_sort_key
 from grader.gradebook import dates
-from grader.gradebook.records import Assignment
+from grader.gradebook.exam_clock import ExamClock, Phase
+from grader.gradebook.records import Assignment, Student
 from grader.server.exams.shared_data import data_only_for
 from grader.server.roles import STAFF, open_to
 from grader.server.route_helpers import current_site, current_term
@@ -31,6 +33,18 @@ from grader.term.exams import clock_of, clocks_in
 routes = Blueprint("watch_exams", __name__)
 
 
+class _Row(NamedTuple):
+    """One student's line on the page. A text is empty where there is nothing to say."""
+
+    student_id: int
+    label: str
+    phase: Phase
+    has_finished_early: bool
+    started: str
+    time_left: str
+    extra_minutes: str
+
+
 @routes.before_app_request
 def _hand_in_before_staff_read() -> None:
     """Hand in whatever is due, so that no page or download has a grade that this would change."""
@@ -49,14 +63,29 @@ def exam_page(assignment_id: int) -> str:
     with current_site().term.connections.reader as store:
         clocks = clocks_in(store, exam, [student.id for student in students])
     now = dates.now()
+    rows = [_row(student, clocks[student.id], now) for student in students]
     return render_staff_page(
         "web/exams/watch.html",
         exam=exam,
         now=now,
-        rows=[(student, clocks[student.id]) for student in students],
-        counts=Counter(clock.phase(now) for clock in clocks.values()),
+        rows=rows,
+        counts=Counter(row.phase for row in rows),
         about=whole_assignment(exam),
         exposed_data=data_only_for(term.course, tuple(exam.levels)) if term.assignments[1:] else [],
+    )
+
+
+def _row(student: Student, clock: ExamClock, now: datetime) -> _Row:
+    start = clock.session.started_at
+    minutes, seconds = divmod(int(clock.seconds_left(now)) if start else 0, 60)
+    return _Row(
+        student_id=student.id,
+        label=student.person.label,
+        phase=clock.phase(now),
+        has_finished_early=bool(clock.session.finished_at),
+        started=f"{start.astimezone(clock.assignment.policy.tzinfo):%m-%d %H:%M}" if start else "",
+        time_left=f"{minutes}:{seconds:02}",
+        extra_minutes=f"{clock.extra_minutes:+g}" if clock.extra_minutes else "",
     )
 
 

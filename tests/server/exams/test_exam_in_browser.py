@@ -52,6 +52,19 @@ def test_a_student_types_until_the_time_is_up(tmp_path, visit):
         expect(page.locator("#exam-over")).to_contain_text("did not reach the server")
 
 
+def test_the_teacher_watches_and_lets_a_student_start_again(tmp_path, visit):
+    with Classroom(tmp_path, "--minutes=60") as served:
+        page = visit(served, served.teacher.code, "teacher/exams/2")
+        served.exam(served.codes["02"], "start")
+        row = page.locator("#sittings tr", has_text="Bob")
+        expect(row).to_contain_text("Time left 59:")
+        row.get_by_text("Let start again").click()
+        expect(page.locator("#last-change")).to_contain_text("may start final again")
+        expect(row).to_contain_text("not started")
+        row.get_by_text("Extra time").click()
+        expect(page.locator("#field-about")).to_have_value("assignment 2")
+
+
 def test_the_pages_are_accessible_and_fit_a_phone(tmp_path, browser):
     options = ["--minutes=90", "--feedback=public", "--attempts=5", "--closes=2099-1-1"]
     with Classroom(tmp_path, *options) as served:
