@@ -13,6 +13,9 @@ from .classroom import RIGHT, WRONG, Classroom
 
 pytestmark = [needs_sandbox, slow]
 KEYS = "JSON.parse(document.querySelector('#state').textContent).key"
+# Playwright's own clock lacks a part that the editor needs.
+WRONG_DATE = "{ const now = Date.now; Date.now = () => now() - 1e11; }"
+TEN_MINUTES_PASS = "() => { const now = performance.now(); performance.now = () => now + 6e5; }"
 
 
 def test_a_student_types_until_the_time_is_up(tmp_path, visit):
@@ -23,7 +26,7 @@ def test_a_student_types_until_the_time_is_up(tmp_path, visit):
         homework_key = homework.evaluate(KEYS)
 
         page = homework.context.new_page()
-        page.clock.set_system_time("2001-01-01")
+        page.add_init_script(WRONG_DATE)
         page.goto(f"{served.address.rstrip('/')}/levels/level2")
         page.click("#start")
         expect(ready(page).locator("#exam-clock")).to_contain_text("59:")
@@ -48,7 +51,7 @@ def test_a_student_types_until_the_time_is_up(tmp_path, visit):
 
         page.context.set_offline(True)
         type_over_all(page, "# too late")
-        page.clock.fast_forward("10:00")
+        page.evaluate(TEN_MINUTES_PASS)
         expect(page.locator("#exam-over")).to_contain_text("did not reach the server")
 
 
