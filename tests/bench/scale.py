@@ -196,7 +196,6 @@ def staff_pages(served):
 def measure_staff_pages(full_work):
     with Served(full_work, "--out", "out") as full:
         wait_for_board(full)
-        first_search(full)
         staff_pages(full)
         memory("the server's memory", full)
 
