@@ -26,7 +26,7 @@ from ..server.serving import Served
 from ..server.staff import Staff
 from ..support import GRADER, solution
 from .load import spread, timed
-from .staff_pages import after_each, changes, repeated, staff_paths, until_ready
+from .staff_pages import after_each, changes, each_once, repeated, staff_paths, until_ready
 from .term_folder import ORIGINALS, WEEKS, fill_term, make_course, make_empty_term, student_id
 
 # So many students have an extension on the last week, and still work on it.
@@ -173,6 +173,7 @@ def staff_pages(served):
     paths = staff_paths(teacher)
     for path in paths:
         show(path, repeated(teacher, path))
+    show("a first look at a student", each_once(teacher))
 
     def keep_evaluating():
         for press in takewhile(lambda _press: not stopped.is_set(), count()):

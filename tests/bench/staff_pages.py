@@ -93,6 +93,14 @@ def repeated(teacher, path):
     return f"{percentiles(times)}; {len(reply.text) >> 10} KB" + "; a download" * is_download
 
 
+def each_once(teacher):
+    """Times the pages of several students, since a second look at one is quicker."""
+    reports = dict.fromkeys(re.findall(r'href="(reports/[^"#]*)"', teacher.get("/teacher/").text))
+    return percentiles(
+        [timed(teacher.get, f"/teacher/{one}")[0] for one in list(reports)[-REPEATS:]]
+    )
+
+
 def changes(teacher):
     """Returns a function that makes a new change of each kind."""
     work = teacher.served.folder

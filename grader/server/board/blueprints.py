@@ -1,5 +1,5 @@
 """The blueprints of this package."""
 
-from grader.server.board import class_routes
+from grader.server.board import class_routes, waiting
 
-BOARD_ROUTES = [class_routes.routes]
+BOARD_ROUTES = [class_routes.routes, waiting.routes]

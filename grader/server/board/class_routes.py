@@ -1,8 +1,5 @@
 """The teacher's pages. A `stem` is the file name of a page, without `.html`."""
 
-import math
-import time
-from http import HTTPStatus
 from pathlib import PurePosixPath
 
 from flask import Blueprint, Response, abort, g, request, url_for
@@ -18,16 +15,13 @@ from grader.gradebook.student_grades import StudentGrades
 from grader.gradebook.to_mark import TO_MARK_FILE, to_mark_table
 from grader.server.board.board import opened_or_all
 from grader.server.board.kept_grades import OutOfTime
+from grader.server.board.waiting import page_deadline, waiting_page
 from grader.server.roles import STAFF, Role, open_to
 from grader.server.route_helpers import current_site, current_term, render_page
 from grader.server.staff.pages import download
 
 routes = Blueprint("board", __name__)
 
-# A request works on outdated grades for this long. Then it says that they are not ready.
-_WORKING_SECONDS = 0.08
-# A class with fewer attempts is always worked out at once, since that takes little longer.
-_MANY_ATTEMPTS = 10_000
 # On the page of several assignments, each long list has at most this many entries.
 _MAX_LISTED_FOR_SEVERAL = 20
 
@@ -70,11 +64,10 @@ def _class_page(
     """Render a page about the `shown` assignments, or one that says that it is not ready."""
     site = current_site()
     view = site.class_view
-    context = {"choices": choices, "chosen": chosen, "has_opened": has_opened}
     try:
-        table = view.board.table(shown, is_teacher=g.role is Role.TEACHER, deadline=_deadline())
+        table = view.board.table(shown, is_teacher=g.role is Role.TEACHER, deadline=page_deadline())
     except OutOfTime:
-        return Response(render_page("web/working.html", **context), HTTPStatus.ACCEPTED)
+        return waiting_page(choices, chosen)
 
     # This is read before the report, which may be replaced by a newer one meanwhile.
     similarity_is_current = view.similarity_is_current
@@ -91,19 +84,14 @@ def _class_page(
         exams=[one for one in ([chosen] if chosen else choices) if _is_exam(one)],
         still_stuck=list(filter(_may_still_work, table.statistics.stuck)),
         most_listed=_MAX_LISTED_FOR_SEVERAL if len(shown) > 1 else None,
-        **context,
+        choices=choices,
+        chosen=chosen,
+        has_opened=has_opened,
     )
     response = Response(html)
     response.add_etag()
     response.make_conditional(request)
     return response
-
-
-def _deadline() -> float:
-    with current_site().term.connections.reader as store:
-        if store.attempts.last_number() < _MANY_ATTEMPTS:
-            return math.inf
-    return time.monotonic() + _WORKING_SECONDS
 
 
 def _is_exam(assignment: Assignment) -> bool:
