@@ -1,13 +1,15 @@
-"""The change that `grader batch` makes to a term, before it grades what is pending."""
+"""The change that `grader batch` or an upload makes to a term, before pending work is graded."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from grader.batch.importer import DownloadImporter
 from grader.batch.outputs import require_writable_outputs
+from grader.batch.unowned_files import UnownedFiles
 from grader.course.folders import Course
 from grader.errors import GraderError
-from grader.gradebook.records import Assignment
+from grader.gradebook.records import Assignment, Student
 from grader.gradebook.roster_changes import RosterRow
 from grader.i18n import Wording, phrase
 from grader.lms.download_records import Download
@@ -45,31 +47,59 @@ def read_input(
     return BatchInput(roster=rows, path=path.resolve(), download=download)
 
 
-def apply_batch(update: TermUpdate, options: ClassOptions, given: BatchInput) -> list[Wording]:
-    """Apply the options and the input, and publish. Return the download's warnings."""
+class Imported(NamedTuple):
+    """What the teacher should know about a download that has been imported."""
+
+    warnings: list[Wording]
+    # The code that names nobody, by its path, each with the owner that it has been given, if any.
+    unowned_files: dict[str, Student | None]
+
+
+def apply_batch(
+    update: TermUpdate,
+    options: ClassOptions,
+    given: BatchInput,
+    *,
+    file_owners: Mapping[str, int] | None = None,
+    writes_outputs: bool = True,
+) -> Imported:
+    """Apply the options and the input, and publish.
+
+    `file_owners` says whose the files are that name nobody. With `writes_outputs`, the batch is
+    unfinished until the results folder's files have been written.
+    """
     store = update.store
-    require_writable_outputs(store)
+    if writes_outputs:
+        require_writable_outputs(store)
     chosen = update.editor.apply(options, has_download=bool(given.download))
 
     importer = None
+    unowned = None
     if chosen and given.path and given.download:
         grader = update.publisher.grader
         if not chosen.course_version:
             grader.reference_runner.warm()  # It loads while the files are read.
         levels = _levels_to_expect(chosen, options)
-        importer = DownloadImporter(grader, store, chosen, given.path, given.download, levels)
+        unowned = UnownedFiles(store, chosen.id, given.download, file_owners or {})
+        download = unowned.with_owners()
+        importer = DownloadImporter(grader, store, chosen, given.path, download, levels)
         with update.publisher.errors_about_source():
             importer.read()
     elif chosen and not chosen.levels and not chosen.levels_were_named:
         chosen.levels = list(update.publisher.grader.course.level_names)
 
-    with update.committing(chosen, given.roster):
-        if importer:
+    with update.committing(chosen, given.roster, imports=bool(importer)):
+        if importer and unowned:
             importer.record(has_new_roster=bool(given.roster))
-        settings = store.settings()
-        settings.batch_is_unfinished = True
-        store.save_settings(settings)
-    return importer.warnings if importer else []
+            unowned.record()
+        if writes_outputs:
+            settings = store.settings()
+            settings.batch_is_unfinished = True
+            store.save_settings(settings)
+    if not importer or not unowned:
+        return Imported(warnings=[], unowned_files={})
+    owners = {entry.path: owner for entry, owner in unowned.owners.items()}
+    return Imported(warnings=importer.warnings, unowned_files=owners)
 
 
 def _levels_to_expect(assignment: Assignment, options: ClassOptions) -> list[str]:

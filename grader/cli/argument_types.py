@@ -3,14 +3,11 @@
 import argparse
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 from grader.errors import GraderError
 from grader.i18n import _, phrase
-
-_MAX_WEIGHT = 1000
-_MINUTES_IN_A_WEEK = 7 * 24 * 60
+from grader.term.typed_values import percentage, weight
 
 
 def report_path(typed: str) -> Path:
@@ -27,27 +24,11 @@ def report_path(typed: str) -> Path:
     return path
 
 
-def number_between(
-    convert: Callable[[str], float], low: float, high: float
-) -> Callable[[str], float]:
-    """Return the type of a number from `low` to `high`. A per cent sign after it is ignored."""
-
-    def number(typed: str) -> float:
-        with suppress(ValueError):  # Text that is no number gets the same message.
-            value = convert(typed.removesuffix("%"))
-            if low <= value <= high:
-                return value
-        raise argparse.ArgumentTypeError(_("give {low} to {high}", low=low, high=high))
-
-    return number
-
-
 def late_penalty(typed: str) -> tuple[float, bool]:
     """Return the percentage in a penalty such as `10/day`, and whether it is for each day."""
     typed = "0" if _is_none(typed) else typed.strip()
-    percentage = re.sub(r"(?i)/(day|d|天)$", "", typed)
-    is_daily = percentage != typed
-    return number_between(float, 0, 100)(percentage), is_daily
+    share = re.sub(r"(?i)/(day|d|天)$", "", typed)
+    return percentage(share), share != typed
 
 
 def level_weight(typed: str) -> tuple[str, float]:
@@ -58,15 +39,7 @@ def level_weight(typed: str) -> tuple[str, float]:
 
     if _is_none(number):
         return level, 1
-    weight = number_between(float, 0, _MAX_WEIGHT)(number)
-    if number.endswith("%"):
-        weight /= 100
-    return level, weight
-
-
-def exam_minutes(typed: str) -> float:
-    """Return how long an exam lasts."""
-    return number_between(float, 0.01, _MINUTES_IN_A_WEEK)(typed)
+    return level, weight(number)
 
 
 def deadline(typed: str) -> object:

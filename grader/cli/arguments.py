@@ -10,10 +10,8 @@ from typing import Any, NoReturn
 from grader.cli.argument_types import (
     attempt_that_counts,
     deadline,
-    exam_minutes,
     late_penalty,
     level_weight,
-    number_between,
     opening,
     or_none,
     report_path,
@@ -21,6 +19,7 @@ from grader.cli.argument_types import (
 )
 from grader.errors import GraderError
 from grader.i18n import LANGUAGES, _, joined, phrase
+from grader.term.typed_values import attempt_limit, exam_minutes, export_points, number_between
 
 # The `add_argument` method of one command's parser.
 AddArgument = Callable[..., Any]
@@ -218,7 +217,7 @@ def _add_teacher_commands(commands: _Commands) -> None:
     add("--column", metavar="HEADER", help=_("the LMS's column to fill, as its export heads it"))
     add("--assignment", metavar="NAME", help=_("only this assignment"))
     add("--level", action="append", default=[], help=_("only this level; may be repeated"))
-    add("--points", type=number_between(float, 0.01, 1e6), help=_("scale full marks to this"))
+    add("--points", type=export_points, help=_("scale full marks to this"))
     add("--out", type=Path, metavar="FILE", help=_("the file to write"))
 
     add = commands.add("backup", "teacher_commands.backup", _("copy a term's records to one file"))
@@ -269,7 +268,7 @@ def _add_policy_options(add: AddArgument) -> None:
     add(
         "--attempts",
         dest="max_attempts",
-        type=or_none(number_between(int, 1, 500)),
+        type=or_none(attempt_limit),
         metavar="N",
         help=_("how often a student may evaluate each level"),
     )

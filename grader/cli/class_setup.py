@@ -70,6 +70,8 @@ def class_grader(
 
     confinement: Confinement = "off" if options.no_sandbox else "required"
     local_confinement: Confinement = "off" if options.scheduler else confinement
+    if folders.superseded:
+        private = [*private, folders.superseded / "reference"]
     grader = Grader(
         folders.course, data=folders.data, confinement=local_confinement, private_paths=private
     )

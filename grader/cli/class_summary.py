@@ -29,7 +29,7 @@ def say_update(notices: Iterable[Wording], assignments: Iterable[Assignment]) ->
     for notice in notices:
         say(str(notice))
     for assignment in assignments:
-        say("\n".join(describe_assignment(assignment)))
+        say("\n  ".join(map(str, describe_assignment(assignment))))
 
 
 def say_changed_grades(before: Gradebook, after: Gradebook) -> None:

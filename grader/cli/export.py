@@ -17,8 +17,8 @@ def export(options: Namespace) -> int:
 
 
 def _export_grades(options: Namespace) -> None:
-    from grader.lms.grade_export import ExportRequest, export_grades
-    from grader.term.finished_gradebook import open_finished_gradebook
+    from grader.lms.grade_export import ExportRequest
+    from grader.term.exports import Selection, advice_on_moodle_upload, write_grades
 
     if options.to in (None, "brightspace"):
         raise GraderError(
@@ -38,34 +38,22 @@ def _export_grades(options: Namespace) -> None:
         names_assignment=bool(options.assignment),
         names_levels=bool(options.level),
     )
-    finished = open_finished_gradebook(options.folder, options.assignment, options.level)
-    with finished as (store, gradebook):
-        levels, warnings = export_grades(store, gradebook, request, target)
+    selection = Selection(options.folder, options.assignment, options.level)
+    levels, warnings = write_grades(selection, request, target)
 
     for warning in warnings:
         warn(warning)
     say(_("Wrote {path}, from {levels}.", path=target, levels=" + ".join(levels) or "–"))
     if options.to == "moodle":
-        say(
-            _(
-                "If you have uploaded grades from this worksheet before, Moodle will update none. "
-                "Tick “Allow updating records that have been modified more recently in Moodle "
-                "than in the spreadsheet”, or export into a newly downloaded worksheet."
-            )
-        )
+        say(str(advice_on_moodle_upload()))
 
 
 def _export_feedback(options: Namespace) -> None:
-    from grader.lms.feedback_export import export_feedback
-    from grader.render.html import PageRenderer
-    from grader.term.course_versions import published_course
-    from grader.term.finished_gradebook import open_finished_gradebook
+    from grader.term.exports import Selection, write_feedback
 
     target = options.out or options.folder / "feedback.zip"
-    finished = open_finished_gradebook(options.folder, options.assignment, options.level)
-    with finished as (store, gradebook):
-        pages = PageRenderer(published_course(store, gradebook.assignments[0]).root)
-        count, warnings = export_feedback(store, gradebook, pages, target)
+    selection = Selection(options.folder, options.assignment, options.level)
+    count, warnings = write_feedback(selection, target)
 
     for warning in warnings:
         warn(warning)

@@ -157,6 +157,8 @@ def _say_how_to_sign_in(out: Path, *, read_only: bool) -> None:
                 sheet=sign_in_codes.PRINTABLE_FILE,
             )
         )
+    else:
+        say(_("The class has no students yet. Sign in, and add them on the page Roster."))
     if not read_only:
         say(_("What students evaluate counts in the gradebook. With --read-only they only read."))
     else:

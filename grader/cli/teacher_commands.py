@@ -54,8 +54,7 @@ def assign(options: Namespace) -> int:
         before = None
         if update.store.assignments() and not options.dry_run:
             before = run.loader().gradebook()
-        with update.committing(assignment, roster):
-            pass  # There is nothing to add to the change.
+        update.commit(assignment, roster)
         say_update(update.notices, [assignment] if assignment else [])
         run.grade_pending(with_progress_bar)
         if run.grades_before:
@@ -109,7 +108,7 @@ def batch(options: Namespace) -> int:
         )
         _prepare_to_import(run, given, options.out)
         update = run.begin_update(create=bool(given.download))
-        warnings = apply_batch(update, chosen, given)
+        warnings = apply_batch(update, chosen, given).warnings
         store = update.store
         # The editor's notices go on the class's page, and are printed with its other warnings.
         notices = [one for one in update.notices if one not in update.editor.notices]

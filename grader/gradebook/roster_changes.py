@@ -75,6 +75,26 @@ def updated_person(before: Person, row: Person) -> Person:
     )
 
 
+def describe_student_change(before: Student | None, after: Student | None) -> Phrase | None:
+    """Say that a student is added, renamed, dropped or back. Return None for any other change."""
+    student = after or before
+    assert student
+    name = student.person.label
+    if not before:
+        return phrase("{name} is added.", name=name)
+    if not after:
+        return phrase("{name} is taken off the roster.", name=name)
+    if before.enrolment == "dropped" and after.enrolment == "enrolled":
+        return phrase("{name} is back, with their earlier work.", name=name)
+    if before.enrolment == "enrolled" and after.enrolment == "dropped":
+        return phrase("{name} is dropped. Their work is kept.", name=name)
+    if before.person.label != name:
+        return phrase(
+            "{old} is now {new}, and keeps their work.", old=before.person.label, new=name
+        )
+    return None
+
+
 def _has_lost_letters(name: str, known: str) -> bool:
     """Say whether a name is the known one, with "?" for letters that Excel could not save."""
     if len(name) != len(known):

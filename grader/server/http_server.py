@@ -19,7 +19,11 @@ from typing import Any, cast
 
 from flask import Flask
 from tornado import httputil
-from tornado.http1connection import HTTP1ConnectionParameters, HTTP1ServerConnection
+from tornado.http1connection import (
+    HTTP1Connection,
+    HTTP1ConnectionParameters,
+    HTTP1ServerConnection,
+)
 from tornado.ioloop import IOLoop, PeriodicCallback
 from tornado.iostream import IOStream, StreamClosedError
 from tornado.tcpserver import TCPServer
@@ -29,13 +33,16 @@ from werkzeug.exceptions import RequestEntityTooLarge
 from werkzeug.wsgi import get_content_length
 
 from grader.files import MB
-from grader.server.body_memory_limits import RequestBody
+from grader.server.body_memory_limits import MAX_TEACHERS_BYTES, RequestBody
 from grader.server.connection_limits import STEP_BYTES, ConnectionTable, reserve_connections
 
 _MAX_HEADER_BYTES = 32 << 10
 _MAX_READ_AHEAD_BYTES = 256 << 10
 # A body that is said to be larger than this is refused without waiting for it.
 _MAX_BYTES_READ = 200 * MB
+_MAX_TEACHERS_BYTES_READ = 4 * MAX_TEACHERS_BYTES
+# A larger response, such as a backup, is sent as the application gives it, piece by piece.
+_MAX_BYTES_BUFFERED = 16 * MB
 # The system would otherwise keep megabytes for each client that does not read its response.
 _SEND_BUFFER_BYTES = 128 << 10
 _CHECK_TIMEOUTS_MILLISECONDS = 500
@@ -104,6 +111,7 @@ class _RequestHandler(httputil.HTTPMessageDelegate):
         self._stream = stream
         self._http = http
         self._environ: Environ = {}
+        self._has_arrived = False
         self._body = RequestBody(partial(server.identify, self._environ), server.bytes_held)
 
     def headers_received(
@@ -120,10 +128,14 @@ class _RequestHandler(httputil.HTTPMessageDelegate):
             self._environ.update(WSGIContainer(self._server.app).environ(request))
         except ValueError as error:
             raise httputil.HTTPInputError("The port in the Host header is no number.") from error
-        if (get_content_length(self._environ) or 0) > _MAX_BYTES_READ:
-            self._body.refuse(RequestEntityTooLarge())
-            return self._respond()
-        return None
+        size = get_content_length(self._environ) or 0
+        if size <= _MAX_BYTES_READ:
+            return None
+        if self._body.is_teachers and size <= _MAX_TEACHERS_BYTES_READ:
+            cast(HTTP1Connection, self._http).set_max_body_size(size)
+            return None
+        self._body.refuse(RequestEntityTooLarge())
+        return self._respond()
 
     def data_received(self, chunk: bytes) -> None:
         """Keep a piece of the body, and restart the timeout after each whole step."""
@@ -133,11 +145,13 @@ class _RequestHandler(httputil.HTTPMessageDelegate):
             self._server.connections.restart_timeout(self._stream)
 
     def on_connection_close(self) -> None:
-        """Free the body of a request whose client has gone."""
-        self._body.release()
+        """Free the body of a request whose client has gone, unless it is being answered."""
+        if not self._has_arrived:
+            self._body.release()
 
     def finish(self) -> None:
         """Start answering the request, all of which has arrived."""
+        self._has_arrived = True
         # Tornado has already joined the chunks of a body that came in chunks.
         self._environ.pop("HTTP_TRANSFER_ENCODING", None)
         self._environ["CONTENT_LENGTH"] = str(self._body.size)
@@ -151,13 +165,16 @@ class _RequestHandler(httputil.HTTPMessageDelegate):
         finally:
             self._body.release()
             self._server.connections.restart_timeout(self._stream)
-        with suppress(StreamClosedError):  # A client may leave at any time.
+        with response, suppress(StreamClosedError):  # A client may leave at any time.
             await self._send(response)
 
     def _call_app(self) -> Response:
         with self._body.open() as stream:
             environ = self._environ | {"wsgi.input": stream}
-            return Response.from_app(self._server.app, environ, buffered=True)
+            response = Response.from_app(self._server.app, environ)
+            if (response.content_length or 0) <= _MAX_BYTES_BUFFERED:
+                response.make_sequence()
+            return response
 
     async def _send(self, response: Response) -> None:
         """Send a step at a time, so that a slow client needs no copy of a large response."""
@@ -166,9 +183,14 @@ class _RequestHandler(httputil.HTTPMessageDelegate):
             headers.add(name, value)
         reason = response.status.partition(" ")[2]
         start_line = httputil.ResponseStartLine("HTTP/1.1", response.status_code, reason)
-        content = response.get_data()
-        await self._http.write_headers(start_line, headers, content[:STEP_BYTES])
-        for start in range(STEP_BYTES, len(content), STEP_BYTES):
+        pieces = iter([response.get_data()]) if response.is_sequence else response.iter_encoded()
+        steps = (
+            piece[start : start + STEP_BYTES]
+            for piece in pieces
+            for start in range(0, len(piece), STEP_BYTES)
+        )
+        await self._http.write_headers(start_line, headers, next(steps, b""))
+        for step in steps:
             self._server.connections.restart_timeout(self._stream)
-            await self._http.write(content[start : start + STEP_BYTES])
+            await self._http.write(step)
         self._http.finish()

@@ -142,6 +142,15 @@ class AttemptTable:
         """Put a withdrawn attempt back in the gradebook."""
         self._connection.execute("UPDATE attempt SET withdrawn = 0 WHERE number = ?", [number])
 
+    def restore_downloaded(self, number: int, submitter_key: str) -> None:
+        """Put back a withdrawn attempt whose submitter may have been forgotten and stored anew."""
+        self._connection.execute(
+            "UPDATE attempt SET withdrawn = 0, submitter ="
+            " (SELECT id FROM submitter WHERE assignment = attempt.assignment AND key = ?)"
+            " WHERE number = ?",
+            [submitter_key, number],
+        )
+
     def move_level(self, level: str, source: int, target: int) -> None:
         """Move the attempts at a level from one assignment to another, with their submitters."""
         execute = self._connection.execute

@@ -2,12 +2,21 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
+from itertools import starmap
+
+from msgspec.structs import replace
 
 from grader.errors import GraderError
 from grader.gradebook.assign_work_to_students import find_owners
 from grader.gradebook.people import Person, match_people, normalize_text
 from grader.gradebook.records import Attempt, Student, Submitter
-from grader.gradebook.roster_changes import RosterRow, identify, updated_person, without_previous_id
+from grader.gradebook.roster_changes import (
+    RosterRow,
+    describe_student_change,
+    identify,
+    updated_person,
+    without_previous_id,
+)
 from grader.i18n import Phrase, phrase
 from grader.store.tables import Store
 
@@ -20,7 +29,7 @@ def apply_roster(store: Store, rows: Sequence[RosterRow]) -> list[Phrase]:
     listed = [student for student in store.students.everyone() if student.enrolment != "unlisted"]
     identities = identify(rows, listed)
 
-    changes = []
+    changes: list[tuple[Student | None, Student]] = []
     added = []
     for row, student in zip(rows, identities, strict=True):
         if student is None:
@@ -28,31 +37,24 @@ def apply_roster(store: Store, rows: Sequence[RosterRow]) -> list[Phrase]:
             continue
         person = updated_person(student.person, row.person)
         store.students.update(student, person, "enrolled")
-        if student.enrolment == "dropped":
-            changes.append(phrase("{name} is back, with their earlier work.", name=person.label))
-        elif person.label != student.person.label:
-            changes.append(
-                phrase(
-                    "{old} is now {new}, and keeps their work.",
-                    old=student.person.label,
-                    new=person.label,
-                )
-            )
+        changes.append((student, replace(student, person=person, enrolment="enrolled")))
 
     kept = {student.id for student in identities if student}
     for student in listed:
         if student.id not in kept and student.enrolment == "enrolled":
             store.students.update(student, student.person, "dropped")
-            changes.append(
-                phrase("{name} is dropped. Their work is kept.", name=student.person.label)
-            )
+            changes.append((student, replace(student, enrolment="dropped")))
     if listed:
-        changes += [phrase("{name} is added.", name=student.person.label) for student in added]
+        changes += [(None, student) for student in added]
 
-    new_ids = {student.id for student in added}
+    match_all_work(store, new_students={student.id for student in added})
+    return list(filter(None, starmap(describe_student_change, changes)))
+
+
+def match_all_work(store: Store, *, new_students: Collection[int] = ()) -> None:
+    """Like `match_work`, for every assignment."""
     for assignment in store.assignments():
-        match_work(store, assignment.id, new_students=new_ids)
-    return changes
+        match_work(store, assignment.id, new_students=new_students)
 
 
 def match_work(store: Store, assignment: int, *, new_students: Collection[int] = ()) -> None:
@@ -61,6 +63,9 @@ def match_work(store: Store, assignment: int, *, new_students: Collection[int] =
     `new_students` have just been added, and so have no sign-in code or drafts of their own yet.
     """
     submitters = store.students.submitters(assignment)
+    if not submitters:
+        store.students.set_doubts(assignment, {})
+        return
     students = {student.id: student for student in store.students.everyone()}
     listed = [student for student in students.values() if student.enrolment != "unlisted"]
     all_owners = store.students.owners()
@@ -83,7 +88,7 @@ def match_work(store: Store, assignment: int, *, new_students: Collection[int] =
         was_unlisted = len(earlier) == 1 and students[earlier[0]].enrolment == "unlisted"
         if was_unlisted and found.owners[key]:
             is_new = len(own) == 1 and own[0] in new_students
-            _merge(store, students[earlier[0]], own, pass_on_key=is_new)
+            merge_unlisted(store, students[earlier[0]], own, pass_on_key=is_new)
     store.students.set_doubts(assignment, found.doubts)
 
 
@@ -92,7 +97,18 @@ def _add_without_id(store: Store, submitter: Submitter) -> Student:
     return store.students.add(Person(id="", name=submitter.person.label), "unlisted")
 
 
-def _merge(store: Store, unlisted: Student, owners: list[int], *, pass_on_key: bool) -> None:
+def give_work(store: Store, assignment: int, key: str, owners: list[int]) -> None:
+    """Say whose a submitter's work is. An unlisted student who had it becomes those students."""
+    earlier = [store.students.find(one) for one in store.students.owners_of(assignment, key)]
+    store.students.set_owners(assignment, key, owners)
+    for student in earlier:
+        if student and student.enrolment == "unlisted" and student.id not in owners:
+            merge_unlisted(store, student, owners, pass_on_key=False)
+
+
+def merge_unlisted(
+    store: Store, unlisted: Student, owners: list[int], *, pass_on_key: bool
+) -> None:
     """Make an unlisted student the students that they turned out to be, in every assignment."""
     for assignment, by_key in store.students.owners().items():
         for key, own in by_key.items():

@@ -87,4 +87,8 @@ class OutputFiles:
         """Forget a file, and delete it unless someone else has changed it."""
         if self.may_overwrite(name):
             (self.folder / name).unlink(missing_ok=True)
+        self.forget(name)
+
+    def forget(self, name: str) -> None:
+        """Forget a file, and leave it where it is."""
         self._store.connection.execute("DELETE FROM written WHERE path = ?", [name])

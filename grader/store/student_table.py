@@ -37,6 +37,21 @@ class StudentTable:
         rows = self._connection.execute(f"SELECT {_STUDENT_COLUMNS} FROM student ORDER BY id")
         return [_student_from_row(*row) for row in rows]
 
+    def find(self, student_id: int) -> Student | None:
+        """Return the student who has this id in the store."""
+        query = f"SELECT {_STUDENT_COLUMNS} FROM student WHERE id = ?"
+        row = self._connection.execute(query, [student_id]).fetchone()
+        return _student_from_row(*row) if row else None
+
+    def unlisted_work(self) -> list[tuple[int, int, str]]:
+        """Return the student, the assignment and the name of each unlisted student's files."""
+        return self._connection.execute(
+            "SELECT DISTINCT student.id, assignment, json_extract(CAST(record AS TEXT), '$.file')"
+            " FROM student CROSS JOIN ownership ON ownership.student = student.id"
+            " CROSS JOIN attempt USING (submitter)"
+            " WHERE enrolment = 'unlisted' AND NOT withdrawn"
+        ).fetchall()
+
     def revisions(self) -> dict[int, int]:
         """Return a number for each student. It changes with their work and their overrides."""
         return dict(self._connection.execute("SELECT id, revision FROM student"))
@@ -66,6 +81,35 @@ class StudentTable:
             )
         )
 
+    def own_rows(self, student: Student) -> tuple[list[int], list[int]]:
+        """Return the ids of a student's overrides, and the numbers of their served attempts."""
+        execute = self._connection.execute
+        overrides = execute("SELECT id FROM override WHERE student = ?", [student.id]).fetchall()
+        attempts = execute("SELECT number FROM attempt WHERE student = ?", [student.id]).fetchall()
+        return [one for (one,) in overrides], [one for (one,) in attempts]
+
+    def take_rows(self, student: Student, overrides: list[int], attempts: list[int]) -> None:
+        """Make these overrides and served attempts a student's again, as `own_rows` gave them."""
+        execute = self._connection.execute
+        for override in overrides:
+            execute("UPDATE override SET student = ? WHERE id = ?", [student.id, override])
+        for number in attempts:
+            execute("UPDATE attempt SET student = ? WHERE number = ?", [student.id, number])
+
+    def put_back(self, student: Student) -> None:
+        """Store a student who was forgotten, under their old id.
+
+        A key that was passed on goes back to the student whose id it was made from.
+        """
+        execute = self._connection.execute
+        execute("UPDATE student SET key = '#' || id WHERE key = ?", [student.key])
+        is_taken = self._connection.fetch_value("SELECT 1 FROM student WHERE key = ?", student.key)
+        key = f"#{student.id}" if is_taken else student.key
+        execute(
+            f"INSERT INTO student ({_STUDENT_COLUMNS}) VALUES (?,?,?,?)",
+            [student.id, key, student.enrolment, json.encode(student.person)],
+        )
+
     def merge(self, unlisted: Student, owners: list[int], *, pass_on_key: bool) -> None:
         """Give an unlisted student's rows to the students that they have turned out to be.
 
@@ -89,7 +133,7 @@ class StudentTable:
             execute("UPDATE student SET key = ? WHERE id = ?", [unlisted.key, owners[0]])
 
     def delete(self, student: Student) -> None:
-        """Forget an unlisted student who has nothing left."""
+        """Forget a student who has nothing left."""
         self._connection.execute("DELETE FROM ownership WHERE student = ?", [student.id])
         self._connection.execute("DELETE FROM student WHERE id = ?", [student.id])
 
@@ -135,6 +179,12 @@ class StudentTable:
             ],
         )
 
+    def restore_submitter(self, submitter: Submitter) -> None:
+        """Store an earlier record of a submitter. Where they were last seen stays as it is."""
+        query = "SELECT origin FROM submitter WHERE assignment = ? AND key = ?"
+        origin = self._connection.fetch_value(query, submitter.assignment, submitter.key)
+        self.save_submitter(submitter, origin or "")
+
     def submitter_keys_from(self, assignment: int, origin: str) -> set[str]:
         """Return the keys of the submitters who were last seen in this download."""
         query = "SELECT key FROM submitter WHERE assignment = ? AND origin = ?"
@@ -158,6 +208,12 @@ class StudentTable:
         ):
             owners[assignment].setdefault(key, []).append(student)
         return owners
+
+    def owners_of(self, assignment: int, key: str) -> list[int]:
+        """Return the students who own one submitter's work."""
+        query = "SELECT student FROM ownership WHERE submitter = ? ORDER BY student"
+        rows = self._connection.execute(query, [self._submitter_id(assignment, key)])
+        return [student for (student,) in rows]
 
     def set_owners(self, assignment: int, key: str, students: Iterable[int]) -> None:
         """Say whose a submitter's work is."""

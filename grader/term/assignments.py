@@ -14,6 +14,18 @@ _MAX_NAME_LENGTH = 60
 _OTHER_COLUMNS = ("student_id", "name", "total", "late", "notes")
 
 
+def is_placeholder(assignment: Assignment) -> bool:
+    """Say whether an assignment only stands in for the first one, which is yet to be made."""
+    return assignment.name == DEFAULT_ASSIGNMENT_NAME and not assignment.levels
+
+
+def name_is_taken(assignment: Assignment) -> GraderError:
+    """Return the error for a second assignment with this one's name."""
+    return GraderError(
+        phrase("There is another assignment named {name} already.", name=assignment.name)
+    )
+
+
 class AssignmentEditor:
     """Changes a term's assignments in memory. `save` stores them, within a transaction.
 
@@ -30,7 +42,7 @@ class AssignmentEditor:
         """Make or change the assignment of this name, as `grader assign` does."""
         assignment = find_assignment(self.assignments, name)
         if not assignment:
-            self._require_usable_name(name)
+            self.require_usable_name(name)
             assignment = self._rename_default(name, options.levels) or self._add(name)
             if not assignment.levels and not options.levels:
                 options = options._replace(levels=self._all_levels_for(assignment))
@@ -39,6 +51,25 @@ class AssignmentEditor:
         self._amend(assignment, options)
         return assignment
 
+    def rename(self, assignment: Assignment, name: str) -> None:
+        """Give an assignment a name that no other has."""
+        if name != assignment.name:
+            self.require_free_name(name, assignment)
+            assignment.name = name
+
+    def require_free_name(self, name: str, assignment: Assignment | None) -> None:
+        """Raise unless an assignment, or else a new one, can have this name."""
+        self.require_usable_name(name)
+        other = find_assignment(self.assignments, name)
+        if other and other is not assignment and not (is_placeholder(other) and not assignment):
+            raise name_is_taken(other)
+
+    def replace_all(self, assignments: list[Assignment]) -> None:
+        """Make these the assignments. With none, the class gets a placeholder."""
+        self.assignments = assignments
+        if not assignments:
+            self._add(DEFAULT_ASSIGNMENT_NAME).levels_were_named = True
+
     def apply(self, options: ClassOptions, *, has_download: bool) -> Assignment | None:
         """Apply the options of `batch` or `serve`, and return the assignment that they are about.
 
@@ -46,7 +77,7 @@ class AssignmentEditor:
         """
         if not self.assignments:
             name = options.assignment or DEFAULT_ASSIGNMENT_NAME
-            self._require_usable_name(name)
+            self.require_usable_name(name)
             self._add(name)
         first = self.assignments[0]
         if options.assignment:
@@ -87,6 +118,9 @@ class AssignmentEditor:
             if stored.id not in kept:
                 self._store.delete_assignment(stored)
                 settings.removed_assignments[normalize_text(stored.name)] = stored.id
+        settings.removed_assignments = {
+            name: one for name, one in settings.removed_assignments.items() if one not in kept
+        }
         for assignment in self.assignments:
             if not assignment.id:
                 assignment.id = settings.removed_assignments.pop(normalize_text(assignment.name), 0)
@@ -137,12 +171,16 @@ class AssignmentEditor:
             return None
         default.name = name.strip()
         default.levels_were_named = True
-        self.notices.append(
-            phrase("What this folder held before is now the assignment {name}.", name=default.name)
-        )
+        if default.levels:
+            self.notices.append(
+                phrase(
+                    "What this folder held before is now the assignment {name}.", name=default.name
+                )
+            )
         return default
 
-    def _require_usable_name(self, name: str) -> None:
+    def require_usable_name(self, name: str) -> None:
+        """Raise unless a name can head a column of the gradebook."""
         taken = map(normalize_text, [*_OTHER_COLUMNS, *self._course.level_names])
         is_plain = name.isprintable() and 0 < len(name.strip()) <= _MAX_NAME_LENGTH
         if not is_plain or normalize_text(name) in taken:
@@ -185,10 +223,17 @@ class AssignmentEditor:
         assignment.levels = list(levels)
         assignment.levels_were_named = True
 
+    def levels_to_spare(self, owner: Assignment) -> set[str]:
+        """Return the levels that another assignment may take from this one.
+
+        Only the assignment that has no name yet gives any up, and only those that nobody has begun.
+        """
+        if owner.name != DEFAULT_ASSIGNMENT_NAME:
+            return set()
+        return set(owner.levels) - self._store.attempts.levels_with_work(owner.id)
+
     def _take_levels(self, owner: Assignment, levels: list[str]) -> None:
-        """Take levels from the assignment that has no name yet, if nobody has begun them."""
-        has_work = self._store.attempts.levels_with_work(owner.id).intersection(levels)
-        if owner.name != DEFAULT_ASSIGNMENT_NAME or has_work:
+        if not self.levels_to_spare(owner).issuperset(levels):
             raise GraderError(
                 phrase(
                     "{levels} is in the assignment {name}, and a level can be in only one. To move "

@@ -6,10 +6,10 @@ from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.records import Assignment
 from grader.gradebook.spreadsheets import EXCUSED
 from grader.gradebook.student_grades import StudentGrades
-from grader.i18n import _
+from grader.i18n import Phrase, phrase
 
 
-def describe_assignment(assignment: Assignment) -> list[str]:
+def describe_assignment(assignment: Assignment) -> list[Phrase]:
     """Return a line with an assignment's name and levels, and then a line for each of its rules."""
     policy = assignment.policy
     levels = [
@@ -18,46 +18,83 @@ def describe_assignment(assignment: Assignment) -> list[str]:
     ]
     rules = []
     if policy.opens:
-        rules.append(_("It opens at {time}.", time=policy.show(policy.opens)))
+        rules.append(phrase("It opens at {time}.", time=policy.show(policy.opens)))
     if policy.due:
-        rules.append(_("The deadline is {time}.", time=policy.show(policy.due)))
+        rules.append(phrase("The deadline is {time}.", time=policy.show(policy.due)))
     else:
-        rules.append(_("There is no deadline."))
+        rules.append(phrase("There is no deadline."))
     if policy.closes:
-        rules.append(_("It closes at {time}.", time=policy.show(policy.closes)))
+        rules.append(phrase("It closes at {time}.", time=policy.show(policy.closes)))
     if policy.late_penalty:
-        rules.append(_("Late work loses {share}%.", share=f"{policy.late_penalty:g}"))
+        rules.append(phrase("Late work loses {share}%.", share=f"{policy.late_penalty:g}"))
     if policy.daily_penalty:
         share = f"{policy.daily_penalty:g}"
-        rules.append(_("Late work loses {share}% for each day started.", share=share))
+        rules.append(phrase("Late work loses {share}% for each day started.", share=share))
     rules.append(_which_attempt_counts(policy.keep))
     if policy.max_attempts is not None:
-        rules.append(_("Attempts allowed on each level: {count}.", count=policy.max_attempts))
+        rules.append(phrase("Attempts allowed on each level: {count}.", count=policy.max_attempts))
     if policy.in_order:
-        rules.append(_("Each level opens when those before it are passed."))
+        rules.append(phrase("Each level opens when those before it are passed."))
     if policy.minutes:
         minutes = f"{policy.minutes:g}"
-        rules.append(_("Each student has {minutes} minutes from their own start.", minutes=minutes))
+        rules.append(
+            phrase("Each student has {minutes} minutes from their own start.", minutes=minutes)
+        )
     if policy.feedback == "public":
-        rules.append(_("Until the results are published, students see only the public cases."))
+        rules.append(phrase("Until the results are published, students see only the public cases."))
     elif policy.feedback == "none":
-        rules.append(_("Until the results are published, students see no result."))
+        rules.append(phrase("Until the results are published, students see no result."))
 
-    heading = _(
+    heading = phrase(
         "{name}: {levels}, out of {total}",
         name=assignment.name,
         levels=", ".join(levels),
         total=f"{assignment.out_of:g}",
     )
-    return [heading, *(f"  {rule}" for rule in rules)]
+    return [heading, *rules]
 
 
-def _which_attempt_counts(keep: str | None) -> str:
+def _which_attempt_counts(keep: str | None) -> Phrase:
     if keep == "best":
-        return _("The attempt that earns most counts.")
+        return phrase("The attempt that earns most counts.")
     if keep == "latest":
-        return _("The latest attempt counts.")
-    return _("The best attempt on the server counts, or the latest in a download.")
+        return phrase("The latest attempt counts.")
+    return phrase("The best attempt on the server counts, or the latest in a download.")
+
+
+def setting_labels() -> dict[str, Phrase]:
+    """Return what the pages and the log call each setting of an assignment."""
+    return {
+        "name": phrase("Assignment's name"),
+        "levels": phrase("Levels"),
+        "weights": phrase("Weights"),
+        "opens": phrase("Opens"),
+        "due": phrase("Deadline"),
+        "closes": phrase("Closes"),
+        "zone": phrase("Time zone"),
+        "late_penalty": phrase("Late penalty (%)"),
+        "daily_penalty": phrase("Penalty for each day (%)"),
+        "keep": phrase("The attempt that counts"),
+        "max_attempts": phrase("Attempts on each level"),
+        "in_order": phrase("Open the levels in order"),
+        "minutes": phrase("Minutes for each student"),
+        "feedback": phrase("Students see"),
+    }
+
+
+def choice_labels(setting: str) -> dict[str, Phrase]:
+    """Return the words for each value of the setting `keep` or `feedback`."""
+    if setting == "keep":
+        return {
+            "": phrase("The best, or the latest in a download"),
+            "best": phrase("The best"),
+            "latest": phrase("The latest"),
+        }
+    return {
+        "all": phrase("All results"),
+        "public": phrase("Only the public cases"),
+        "none": phrase("No result"),
+    }
 
 
 def describe_changes(before: Gradebook, after: Gradebook) -> Iterator[str]:

@@ -17,6 +17,24 @@ from grader.i18n import phrase
 _TIMES = ("opens", "due", "closes")
 
 
+class TimesOutOfOrder(GraderError):
+    """A policy's time `first` would come after its time `second`."""
+
+    def __init__(self, policy: Policy, first: str, second: str) -> None:
+        super().__init__(
+            phrase(
+                "--{first} ({first_time}) would come after --{second} ({second_time}). "
+                "Nothing was changed.",
+                first=first,
+                first_time=policy.show(getattr(policy, first)),
+                second=second,
+                second_time=policy.show(getattr(policy, second)),
+            )
+        )
+        self.first = first
+        self.second = second
+
+
 class ClassOptions(NamedTuple):
     """What the teacher typed. An option that is empty was not given, and so changes nothing."""
 
@@ -55,7 +73,7 @@ def amend_policy(policy: Policy, changes: dict[str, Any]) -> None:
         setattr(policy, name, value)
     if not policy.zone and not (policy.due and policy.due.tzinfo):
         _use_local_zone(policy)
-    _require_times_in_order(policy)
+    require_times_in_order(policy)
 
 
 def _prefer_typed_offset(policy: Policy, due: datetime) -> None:
@@ -77,17 +95,9 @@ def _use_local_zone(policy: Policy) -> None:
             setattr(policy, name, time.astimezone())
 
 
-def _require_times_in_order(policy: Policy) -> None:
+def require_times_in_order(policy: Policy) -> None:
+    """Raise unless an assignment opens, is due and closes in that order."""
     times = [(name, getattr(policy, name)) for name in _TIMES if getattr(policy, name)]
     for (first_name, first), (second_name, second) in pairwise(times):
         if dates.instant(first, policy.tzinfo) > dates.instant(second, policy.tzinfo):
-            raise GraderError(
-                phrase(
-                    "--{first} ({first_time}) would come after --{second} ({second_time}). "
-                    "Nothing was changed.",
-                    first=first_name,
-                    first_time=policy.show(first),
-                    second=second_name,
-                    second_time=policy.show(second),
-                )
-            )
+            raise TimesOutOfOrder(policy, first_name, second_name)

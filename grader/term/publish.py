@@ -1,5 +1,6 @@
 """Publish the teacher's course: make assignments grade by a stored copy of it as it is now."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -18,15 +19,19 @@ from grader.term.course_versions import CourseVersions
 class Publisher:
     """Stores the teacher's folder as a version, and moves assignments to it.
 
+    With a `version`, they move to that stored one instead, and the folder is not read.
     With `regrade`, a closed assignment is graded by this version of the grader too.
     """
 
-    def __init__(self, store: Store, courses: CourseVersions, *, regrade: bool) -> None:
+    def __init__(
+        self, store: Store, courses: CourseVersions, *, regrade: bool, version: int | None = None
+    ) -> None:
         self._store = store
         self._regrade = regrade
-        self._source = courses.source
+        # What stands in an error's message before the path of one of the course's files.
+        self._shown_folder = "" if version else f"{courses.source.course.root}{os.sep}"
         self._seed = store.settings().seed
-        self.version = courses.store_source()
+        self.version = version or courses.store_source()
         self.grader = courses.grader(self.version)
         self._checked_levels: set[str] = set()
         self.notices: list[Phrase] = []
@@ -40,6 +45,16 @@ class Publisher:
             with self.errors_about_source():
                 for level in self._levels_to_renew(assignment):
                     self._check_level(assignment, level)
+
+    def check_edited_levels(self, old_version: int) -> None:
+        """Raise if a level that differs from an older version is broken, even an unassigned one."""
+        old = self._store.courses.manifest(old_version)
+        new = self._store.courses.manifest(self.version)
+        edited = {_level_of(path) for path in _changed_paths(old, new)}
+        with self.errors_about_source():
+            for level in self.grader.course.levels:
+                if level.name in edited:
+                    self.grader.prepare(level, self._seed).require_reference()
 
     def _check_level(self, assignment: Assignment, level: str) -> None:
         if level in self._checked_levels:
@@ -164,7 +179,8 @@ class Publisher:
             copy = str(self.grader.course.root)
             if copy not in str(error):
                 raise
-            message = str(error).replace(copy, str(self._source.course.root))
+            message = str(error).replace(copy + os.sep, self._shown_folder)
+            message = message.replace(copy, self._shown_folder.removesuffix(os.sep) or ".")
             raise GraderError(verbatim(message)) from error
 
 

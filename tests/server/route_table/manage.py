@@ -1,3 +1,35 @@
 """The pages that change assignments, the roster and the course."""
 
-ROWS = {}
+from . import STAFF, TEACHER
+
+ROWS = {
+    "GET /teacher/assignments": STAFF,
+    "POST /teacher/read-only": TEACHER,
+    "GET /teacher/assignments/new": TEACHER,
+    "POST /teacher/assignments/new": TEACHER,
+    "GET /teacher/assignments/<assignment_id>": TEACHER,
+    "POST /teacher/assignments/<assignment_id>": TEACHER,
+    "POST /teacher/assignments/<assignment_id>/publish": TEACHER,
+    "POST /teacher/assignments/<assignment_id>/remove": TEACHER,
+    "GET /teacher/proposed/<key>": TEACHER,
+    "POST /teacher/proposed/<key>": TEACHER,
+    "POST /teacher/proposed/<key>/cancel": TEACHER,
+    "GET /teacher/roster": TEACHER,
+    "POST /teacher/roster": TEACHER,
+    "POST /teacher/roster/upload": TEACHER,
+    "GET /teacher/roster/<student_id>": TEACHER,
+    "POST /teacher/roster/<student_id>": TEACHER,
+    "POST /teacher/roster/<student_id>/<direction>": TEACHER,
+    "GET /teacher/files": TEACHER,
+    "POST /teacher/files/upload": TEACHER,
+    "POST /teacher/files/owner/<student_id>": TEACHER,
+    "POST /teacher/files/export": TEACHER,
+    "POST /teacher/files/feedback": TEACHER,
+    "POST /teacher/files/backup": TEACHER,
+    "GET /teacher/files/exports/<key>": TEACHER,
+    "GET /teacher/files/exports/<key>/file": TEACHER,
+    "GET /teacher/course": TEACHER,
+    "GET /teacher/course.zip": TEACHER,
+    "POST /teacher/course/folder": TEACHER,
+    "POST /teacher/course/zip": TEACHER,
+}

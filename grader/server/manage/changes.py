@@ -1,0 +1,76 @@
+"""Make a change to a served class's setup, and undo one."""
+
+import re
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from grader.errors import GraderError
+from grader.i18n import Wording, _, phrase
+from grader.server.route_helpers import current_site
+from grader.server.site import Site
+from grader.server.staff.pages import current_author
+from grader.server.staff.undo import undoes
+from grader.store.change_table import Author, Change
+from grader.store.database import open_store
+from grader.store.locks import exclusive_lock
+from grader.store.tables import Store
+from grader.term.logged_change import SETUP_CHANGED, logged_change
+from grader.term.undo import undo_setup_change
+
+# The pages' changes wait for each other. Only a command's is refused.
+_one_at_a_time = threading.Lock()
+
+
+@contextmanager
+def store_to_update(site: Site) -> Iterator[Store]:
+    """Yield the store for a `TermUpdate`, with the lock that the commands take.
+
+    It is a connection of its own, so that no student waits while a level is checked.
+    """
+    folder = site.term.connections.folder
+    with _one_at_a_time, ExitStack() as stack:
+        try:
+            stack.enter_context(exclusive_lock(folder, "batch"))
+        except GraderError as error:
+            raise GraderError(
+                phrase(
+                    "A command, such as `grader batch`, is changing this class. Nothing was "
+                    "changed here. Try again when it has ended."
+                )
+            ) from error
+        yield stack.enter_context(open_store(folder, create=False))
+
+
+def make_quick_change(change: Callable[[Store], None]) -> int:
+    """Make and log a change that takes no time, and return its id. It need not wait for a batch."""
+    site = current_site()
+    with site.term.connections.writer as store:
+        with logged_change(store, current_author()) as logged:
+            change(store)
+        site.read_only = store.settings().read_only
+    return logged.id
+
+
+@undoes(SETUP_CHANGED)
+def _undo(site: Site, change: Change, author: Author) -> int:
+    with store_to_update(site) as store:
+        opposite = undo_setup_change(store, site.term.source, change, author)
+    with site.term.connections.writer as store:
+        site.read_only = store.settings().read_only
+    return opposite
+
+
+def in_page_words(message: Wording | Exception) -> str:
+    """Return a message that the commands show too, with a field's label for each option."""
+    labels = {
+        "assignment": _("Assignment"),
+        "column": _("Column in the LMS"),
+        "course": _("Course"),
+        "level": _("Level"),
+        "points": _("Full marks in the LMS"),
+        "roster": _("Roster"),
+        "worksheet": _("Moodle's grading worksheet"),
+    }
+    option = rf"(?<![A-Za-z0-9-])--({'|'.join(labels)})(?![A-Za-z0-9-])"
+    return re.sub(option, lambda found: f"“{labels[found[1]]}”", str(message))

@@ -1,0 +1,47 @@
+"""Find out whether students can still hand in work, before their results are published."""
+
+from grader.gradebook import dates
+from grader.gradebook.attempt_policy import terms_for
+from grader.gradebook.override_order import in_applying_order
+from grader.gradebook.records import Assignment, Student
+from grader.i18n import Wording, phrase
+from grader.store.tables import Store
+
+_MAX_NAMED = 10
+
+
+def warn_of_students_at_work(store: Store, assignment: Assignment) -> list[Wording]:
+    """Return a warning if any student's time has not ended, or has not even begun."""
+    names = [
+        student.person.label
+        for student in store.students.everyone()
+        if student.enrolment == "enrolled" and _can_still_hand_in(store, assignment, student)
+    ]
+    if not names:
+        return []
+    shown = ", ".join(names[:_MAX_NAMED]) + (", …" if names[_MAX_NAMED:] else "")
+    return [
+        phrase(
+            "Students who may still be working on {name}, or have yet to start: {count} ({names}). "
+            "They would see their results as they work, and could learn the answers from others.",
+            name=assignment.name,
+            count=len(names),
+            names=shown,
+        )
+    ]
+
+
+def _can_still_hand_in(store: Store, assignment: Assignment, student: Student) -> bool:
+    overrides = in_applying_order(
+        {one.id: one.override for one in store.overrides.of_student(student.id)}
+    )
+    session = store.exams.sessions_of(student.id).get(assignment.id)
+    for level in assignment.levels:
+        own = [
+            one for one in overrides if one.assignment == assignment.id and one.level in ("", level)
+        ]
+        closes = terms_for(assignment.policy, own, session).closes
+        is_excused = any(override.is_excused for override in own)
+        if not is_excused and (not closes or dates.now() <= closes):
+            return True
+    return False
