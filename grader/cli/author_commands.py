@@ -155,7 +155,8 @@ def _use_published_course(options: Namespace) -> None:
     with open_store(options.out, create=False) as store:
         assignments = chosen_assignments(store, options.assignment, options.level)
         if not options.assignment and not options.level:
-            assignments = [assignment for assignment in assignments if has_opened(assignment)]
+            # A timed exam is secret until each student starts it, and so must be named.
+            assignments = [one for one in assignments if has_opened(one) and not one.policy.minutes]
         if not assignments:
             raise GraderError(phrase("No assignment has opened. Name one with --assignment."))
         options.level = levels_of(assignments)

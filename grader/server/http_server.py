@@ -33,6 +33,7 @@ from werkzeug.exceptions import RequestEntityTooLarge
 from werkzeug.wsgi import get_content_length
 
 from grader.files import MB
+from grader.gradebook import dates
 from grader.server.body_memory_limits import MAX_TEACHERS_BYTES, RequestBody
 from grader.server.connection_limits import STEP_BYTES, ConnectionTable, reserve_connections
 
@@ -155,6 +156,8 @@ class _RequestHandler(httputil.HTTPMessageDelegate):
         # Tornado has already joined the chunks of a body that came in chunks.
         self._environ.pop("HTTP_TRANSFER_ENCODING", None)
         self._environ["CONTENT_LENGTH"] = str(self._body.size)
+        # An exam's end goes by this, since the request may now wait for a thread.
+        self._environ["grader.arrived_at"] = dates.now()
         IOLoop.current().spawn_callback(self._respond)
 
     async def _respond(self) -> None:

@@ -151,7 +151,8 @@ class ResultTable:
         unused = {level_version for (level_version,) in rows}.difference(wanted)
         if not unused:
             return
-        listed = ",".join(map(str, unused))
+        # The results on a level's public cases alone are under the negative of its version.
+        listed = ",".join(f"{version},{-version}" for version in unused)
         with self._connection.transaction():
             self._connection.execute(f"DELETE FROM result WHERE level_version IN ({listed})")
             self._connection.execute(

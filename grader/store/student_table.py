@@ -52,10 +52,6 @@ class StudentTable:
             " WHERE enrolment = 'unlisted' AND NOT withdrawn"
         ).fetchall()
 
-    def revisions(self) -> dict[int, int]:
-        """Return a number for each student. It changes with their work and their overrides."""
-        return dict(self._connection.execute("SELECT id, revision FROM student"))
-
     def add(self, person: Person, enrolment: Enrolment, *, key: str | None = None) -> Student:
         """Add a student. By default, their key is made from their id, which is never reused."""
         query = "INSERT INTO student (key, enrolment, person) VALUES (?,?,?)"
@@ -106,7 +102,9 @@ class StudentTable:
         is_taken = self._connection.fetch_value("SELECT 1 FROM student WHERE key = ?", student.key)
         key = f"#{student.id}" if is_taken else student.key
         execute(
-            f"INSERT INTO student ({_STUDENT_COLUMNS}) VALUES (?,?,?,?)",
+            # The revision starts above any that they had, since grades may be kept under one.
+            f"INSERT INTO student ({_STUDENT_COLUMNS}, revision)"
+            " SELECT ?, ?, ?, ?, revision << 24 FROM class",
             [student.id, key, student.enrolment, json.encode(student.person)],
         )
 

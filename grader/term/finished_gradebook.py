@@ -12,6 +12,7 @@ from grader.store.apply_adjustments import apply_adjustments, read_folder_adjust
 from grader.store.database import open_store
 from grader.store.load_grades import GradeLoader
 from grader.store.tables import Store
+from grader.term.exams import hand_in_due_drafts
 from grader.term.select import chosen_assignments
 from grader.term.server_attempts import count_draft
 
@@ -26,6 +27,7 @@ def open_finished_gradebook(
             raise GraderError(phrase("The last batch did not finish. Run `grader batch` again."))
         assignments = chosen_assignments(store, assignment_name, level_names)
         apply_adjustments(store, read_folder_adjustments(store), partial(count_draft, store))
+        hand_in_due_drafts(store)
         with store.transaction("DEFERRED"):
             gradebook = GradeLoader(store, assignments).gradebook()
 

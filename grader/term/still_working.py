@@ -6,6 +6,7 @@ from grader.gradebook.override_order import in_applying_order
 from grader.gradebook.records import Assignment, Student
 from grader.i18n import Wording, phrase
 from grader.store.tables import Store
+from grader.term.exams import clock_of
 
 _MAX_NAMED = 10
 
@@ -32,6 +33,9 @@ def warn_of_students_at_work(store: Store, assignment: Assignment) -> list[Wordi
 
 
 def _can_still_hand_in(store: Store, assignment: Assignment, student: Student) -> bool:
+    is_timed = assignment.policy.minutes
+    if is_timed and clock_of(store, student, assignment).phase(dates.now()) == "ended":
+        return False
     overrides = in_applying_order(
         {one.id: one.override for one in store.overrides.of_student(student.id)}
     )

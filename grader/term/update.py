@@ -22,6 +22,7 @@ from grader.term.course_versions import (
     remember_course_folders,
     superseded_by,
 )
+from grader.term.exams import hand_in_due_drafts
 from grader.term.logged_change import logged_change
 from grader.term.options import ClassOptions
 from grader.term.publish import Publisher
@@ -75,6 +76,7 @@ class TermUpdate:
         with logged_change(self.store, self._author, with_downloads) as change, self.saving(roster):
             yield
         self.change_id = change.id
+        hand_in_due_drafts(self.store)
 
     def commit(
         self, chosen: Assignment | None = None, roster: list[RosterRow] | None = None
