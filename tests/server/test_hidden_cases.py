@@ -47,7 +47,8 @@ def test_the_teacher_reads_a_disputed_attempt_and_the_score_stands(serve, tmp_pa
     shown = served.ask(her_page, teacher).text
     attempt_page = re.findall(r'href="(/teacher/reports/[^"#]*/\d+)', shown)[-1]
     for page in (shown, served.ask(attempt_page, teacher).text):
-        assert "&lt;b&gt;first" in page and "0 == 8642" in page and "adjustments.csv" in page
+        assert "&lt;b&gt;first" in page and "0 == 8642" in page
+        assert "/teacher/students/1/overrides?about=level1" in page
 
     write(tmp_path, {"out/adjustments.csv": "student_id,level,score\n01,level1,95\n"})
     wait_until(lambda: total() == "95")
