@@ -10,7 +10,7 @@ from flask.typing import ResponseReturnValue
 from grader.digests import digest
 from grader.files import MB
 from grader.gradebook.dates import readers_zone, zone_names
-from grader.i18n import LANGUAGES, language
+from grader.i18n import LANGUAGES, _, language
 from grader.logs import get_throttled_logger
 from grader.server import assignment_routes, authentication, static_files
 from grader.server.board.blueprints import BOARD_ROUTES
@@ -124,6 +124,8 @@ def _check_access(rate_limiter: RateLimiter) -> ResponseReturnValue | None:
             abort(403)
     rate_limiter.take(g.user, request.endpoint, request.content_length or 0)
     if g.role is Role.STUDENT:
+        if not g.term.levels and request.endpoint != "session_is_open":
+            abort(403, _("Your teacher has not set any work yet."))
         readers_zone.set(_browsers_zone())
     return None
 

@@ -78,6 +78,7 @@ class RunService:
 def open_run_service(term: ServedTerm, grading_queue: GradingQueue) -> Iterator[RunService]:
     """Open a service whose runs happen where attempts are graded, with one worker getting ready."""
     with closing(RunQueue(grading_queue.size, grading_queue.cluster)) as queue:
-        served = next(iter(term.state.levels.values()))
-        queue.prepare_worker(served.config, served.level.name)
+        served = next(iter(term.state.levels.values()), None)
+        if served:
+            queue.prepare_worker(served.config, served.level.name)
         yield RunService(queue)

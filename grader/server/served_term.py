@@ -23,7 +23,7 @@ from grader.server.shared_store import Connections
 from grader.server.user_keys import name_in_log
 from grader.store.apply_adjustments import apply_adjustments, read_folder_adjustments
 from grader.store.load_grades import GradeLoader
-from grader.term.course_versions import CourseVersions
+from grader.term.course_versions import CourseVersions, published_version
 from grader.term.server_attempts import count_draft
 
 logger = get_logger(__name__)
@@ -115,14 +115,15 @@ class ServedTerm:
     def _load(self, previous: TermState | None) -> TermState:
         with self.connections.class_reader as store, store.transaction("DEFERRED"):
             revision = store.revision()
-            assignments = [one for one in store.assignments() if one.levels]
+            # A class that has no levels yet keeps its one empty assignment, which has the zone.
+            stored = store.assignments()
+            assignments = [one for one in stored if one.levels] or stored[-1:]
             everyone = store.students.everyone()
             assistants = [one for one in store.assistants.everyone() if not one.is_removed]
             levels = {}
             for assignment in assignments:
                 levels.update(self._levels_of(assignment))
-            newest = max(assignment.course_version for assignment in assignments)
-            course = self._courses.grader(newest).course
+            course = self._courses.grader(published_version(store)).course
 
         enrolled = [student for student in everyone if student.enrolment == "enrolled"]
         students = enrolled or [student for student in everyone if student.enrolment == "unlisted"]

@@ -12,11 +12,8 @@ from grader.digests import digest
 from grader.errors import GraderError
 from grader.files import user_folder, write_atomic
 from grader.gradebook.level_grade import LevelGrade
-from grader.gradebook.roster_changes import RosterRow
-from grader.i18n import phrase
 from grader.jobs.grading_queue import GradingQueue
 from grader.jobs.worker import GraderConfig
-from grader.lms.roster import read_roster
 from grader.logs import SERVER_LOG, RepeatedTaskLog, get_logger, log_to_server_file
 from grader.server.attempt_service import AttemptService
 from grader.server.board.class_view import ClassView
@@ -25,10 +22,10 @@ from grader.server.served_term import ServedLevel, ServedTerm, TermState
 from grader.server.shared_store import open_connections
 from grader.server.sign_in_codes import SignInCodes
 from grader.server.site import Site
-from grader.store.database import STORE_FILE, open_store
+from grader.store.database import open_store
 from grader.store.draft_versions import DraftVersions
 from grader.store.drafts import DraftStore
-from grader.store.locks import exclusive_lock, is_locked
+from grader.store.locks import exclusive_lock
 from grader.store.private_files import make_private
 from grader.store.server_database import open_server_database
 from grader.store.tables import Store
@@ -38,6 +35,8 @@ from grader.student.workspace import Workspace
 from grader.student.workspace_store import WORKSPACE_STUDENT_KEY, prepare_workspace_store
 from grader.term.course_versions import CourseFolders, CourseVersions
 from grader.term.options import ClassOptions
+from grader.term.serve_options import ServeOptions, apply_serve_options
+from grader.term.students import read_roster_with_ids
 from grader.term.update import TermUpdate
 
 logger = get_logger(__name__)
@@ -60,16 +59,14 @@ def open_class_site(
 
     `address` is the one that students open. If `read_only` is None, that setting stays as it is.
     """
-    roster = _read_roster_with_ids(options.roster) if options.roster else None
+    roster = read_roster_with_ids(options.roster) if options.roster else None
     queue.verify_sandbox(GraderConfig.from_grader(grader))
-    if not roster and not (folder / STORE_FILE).exists():
-        raise GraderError(phrase("A new class needs --roster."))
 
     with ExitStack() as stack:
-        store = stack.enter_context(_open_store_and_log(folder, create=bool(roster)))
+        store = stack.enter_context(_open_store_and_log(folder, create=True))
         with closing(CourseVersions(store, grader)) as courses:
             update = TermUpdate(store, courses, course_folders, regrade=options.regrade)
-            _publish(update, options, roster, read_only=read_only)
+            apply_serve_options(update, ServeOptions(options, roster, read_only))
         server_database = stack.enter_context(open_server_database(folder))
         connections = stack.enter_context(open_connections(store))
         term = ServedTerm(connections, grader, has_overrides=True)
@@ -106,46 +103,6 @@ def open_class_site(
         ]:
             stack.enter_context(_repeating(task, action, first_delay))
         yield site, update
-
-
-def _publish(
-    update: TermUpdate,
-    options: ClassOptions,
-    roster: list[RosterRow] | None,
-    *,
-    read_only: bool | None,
-) -> None:
-    store = update.store
-    chosen = update.editor.apply(options, has_download=False)
-    if chosen and not chosen.levels:
-        chosen.levels = list(update.publisher.grader.course.level_names)
-    if chosen:
-        chosen.levels_were_named = True  # A later download must not take a served level away.
-
-    with update.committing(chosen, roster):
-        if not store.students.everyone():
-            raise GraderError(phrase("A new class needs --roster."))
-        settings = store.settings()
-        if read_only is not None:
-            settings.read_only = read_only
-        if not is_locked(store.folder, "batch"):
-            settings.batch_is_unfinished = False  # The server grades what the batch left.
-        store.save_settings(settings)
-    update.delete_what_is_unused("batch")
-
-
-def _read_roster_with_ids(path: Path) -> list[RosterRow]:
-    """Read a roster, and raise if a student on it has no id."""
-    roster = read_roster(path)
-    for row in roster:
-        if not row.person.id:
-            raise GraderError(
-                phrase(
-                    "{name} has no id on the roster. To sign in, each student needs one.",
-                    name=row.person.name,
-                )
-            )
-    return roster
 
 
 @contextmanager
