@@ -44,8 +44,11 @@ def test_every_route_has_a_row():
 
 
 def dump(folder):
+    """The store, without what the search for similar answers writes in the background."""
     with closing(sqlite3.connect(folder / "out/store.sqlite")) as store:
-        return list(store.iterdump())
+        return [
+            line for line in store.iterdump() if not re.search('INTO "(similar|written)"', line)
+        ]
 
 
 @needs_sandbox
@@ -70,7 +73,7 @@ def test_each_route_is_open_to_its_roles_alone(serve, tmp_path):
         return reply
 
     routes = {row: path for row, path in every_route().items() if ROWS[row] != ANYONE}
-    before = [line for line in dump(tmp_path) if 'INTO "similar"' not in line]
+    before = dump(tmp_path)
     for row, path in routes.items():
         for code in (None, "0" * 16):
             reply = ask(row, path, code)
@@ -78,7 +81,7 @@ def test_each_route_is_open_to_its_roles_alone(serve, tmp_path):
             assert is_refused, row
         for role in codes.keys() - {"stranger", *ROWS[row]}:
             assert ask(row, path, codes[role]).status == 403, (row, role)
-    assert [line for line in dump(tmp_path) if 'INTO "similar"' not in line] == before
+    assert dump(tmp_path) == before
 
     for row, path in routes.items():
         for role in ROWS[row]:
