@@ -3,6 +3,7 @@
 from pathlib import PurePosixPath
 
 from grader.gradebook.adjustments import ADJUSTMENTS_FILE
+from grader.gradebook.attempt_policy import withholds_results
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.question_marks import answer_name
 from grader.gradebook.records import Attempt
@@ -14,7 +15,7 @@ from grader.render.html import PageRenderer
 from grader.store.output_files import OutputFiles
 from grader.store.tables import Store
 
-# A student's report shows only the attempt that counts, so a newer answer has a page here.
+# A student's report has neither a newer answer nor withheld results, so those have pages here.
 _NEWER_FOLDER = "newer/"
 
 
@@ -48,10 +49,12 @@ def _newer_pages(store: Store, gradebook: Gradebook, pages: PageRenderer) -> dic
     files = {}
     for student in gradebook.rows:
         for level, grade in student.marks.items():
-            if grade.newer and grade.newer_waiting:
-                result = store.results.result(grade.assignment, level, grade.newer.files_hash)
+            attempts = {_page_of(student, one): one for one, _question in grade.answers_to_mark()}
+            attempts.pop(student.page, None)
+            for page, attempt in attempts.items():
+                result = store.results.result(grade.assignment, level, attempt.files_hash)
                 if result:
-                    files[_newer_page(student, grade.newer)] = pages.report([result]).encode()
+                    files[page] = pages.report([result]).encode()
     return files
 
 
@@ -61,6 +64,7 @@ def _newer_page(student: StudentGrades, attempt: Attempt) -> str:
 
 
 def _page_of(student: StudentGrades, attempt: Attempt) -> str:
-    if attempt is student.marks[attempt.level].attempt:
+    grade = student.marks[attempt.level]
+    if attempt is grade.attempt and not withholds_results(grade.assignment):
         return student.page
     return _newer_page(student, attempt)

@@ -75,7 +75,7 @@ def grade_level(
     if attempts or overrides:
         _note_dispute(grade, history)
         grade.notes = _notes(level, grade, history, applied)
-    if marks:
+    if marks and isinstance(history, CreditedAttempts):
         grade.unreleased_marks = sum(mark.is_unreleased for mark in marks)
         if not sets_the_score and not grade.is_excused:
             _describe_marks(level, grade, history)
@@ -109,18 +109,18 @@ def _history(
     )
 
 
-def _describe_marks(level: str, grade: LevelGrade, history: LevelAttempts) -> None:
-    if not grade.credit and any(given.earned for given in grade.other_credits()):
-        note = phrase("{level}: partial credit is on an attempt that does not count", level=level)
-        grade.notes = [*grade.notes, note]
-    if not isinstance(history, MarkedAttempts):
-        return
+def _describe_marks(level: str, grade: LevelGrade, history: CreditedAttempts) -> None:
     grade.newer = grade.attempt and history.newer_attempt(grade.attempt)
     if grade.newer:
         grade.newer_summary = history.summaries.get(grade.newer.files_hash)
-        grade.newer_marking = history.marking(grade.newer)
-    grade.notes = [*grade.notes, *marking_notes(level, history, grade.newer)]
-    grade.unnamed_marks = unnamed_marks(history)
+        marking = isinstance(history, MarkedAttempts) and history.marking(grade.newer)
+        grade.newer_marking = marking or history.credit_as_marking(grade.newer)
+    if not grade.credit and any(given.earned for given in grade.other_credits()):
+        note = phrase("{level}: partial credit is on an attempt that does not count", level=level)
+        grade.notes = [*grade.notes, note]
+    if isinstance(history, MarkedAttempts):
+        grade.notes = [*grade.notes, *marking_notes(level, history, grade.newer)]
+        grade.unnamed_marks = unnamed_marks(history)
 
 
 def _cannot_be_bettered(grade: LevelGrade, history: LevelAttempts) -> bool:

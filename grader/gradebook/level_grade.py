@@ -23,7 +23,7 @@ from grader.gradebook.records import (
     WaitingQuestion,
     writing_hash,
 )
-from grader.grading.result import MAX_SCORE, Result, round_score
+from grader.grading.result import MAX_SCORE, Result
 from grader.i18n import Wording
 
 
@@ -196,13 +196,9 @@ class LevelGrade:
         if not isinstance(self.history, CreditedAttempts):
             return None
         marking = isinstance(self.history, MarkedAttempts) and self.history.marking(attempt)
-        if marking:
-            return marking if marking.marks or marking.credit else None
-        credit = self.history.credit(attempt)
-        if not credit:
-            return None
-        score = round_score(self.summaries[attempt.files_hash].score + credit.earned)
-        return Marking(marks={}, waiting=[], score=score, credit=credit)
+        if not marking:
+            return self.history.credit_as_marking(attempt)
+        return marking if marking.marks or marking.credit else None
 
     def other_credits(self) -> list[GivenMark]:
         """Return the partial credit and comments on answers other than the one that counts."""

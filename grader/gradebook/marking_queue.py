@@ -6,7 +6,7 @@ from typing import NamedTuple
 from grader.digests import digest
 from grader.gradebook.level_grade import LevelGrade
 from grader.gradebook.partial_credit import missing_points
-from grader.gradebook.question_marks import GivenMark, find_question
+from grader.gradebook.question_marks import GivenMark, Marking, find_question
 from grader.gradebook.records import Assignment, Attempt, Override, Student, Summary
 from grader.gradebook.student_grades import StudentGrades
 
@@ -63,23 +63,16 @@ class Answer(NamedTuple):
 
 def answers_in(students: Iterable[StudentGrades], level: str, part: Part) -> Iterator[Answer]:
     """Yield the answers that count, and the newer ones that may count once they are marked."""
-    question = part.question
     for student in students:
         grade = student.marks[level]
-        summary = grade.summary
-        if not summary or not grade.attempt or not _marks_can_count(grade):
+        if not grade.attempt or not grade.summary or not _marks_can_count(grade):
             continue
-        if not question:
-            if summary.cases and summary.passed == (part is PASSING):
-                yield Answer(student.student, grade.attempt, summary, "", grade.credit)
-            continue
-        if grade.marking and _asks(summary, question):
-            mark = grade.marking.marks.get(question)
-            yield Answer(student.student, grade.attempt, summary, question, mark)
-        newer = grade.newer_summary
-        if grade.newer and grade.newer_marking and newer and _asks(newer, question):
-            mark = grade.newer_marking.marks.get(question)
-            yield Answer(student.student, grade.newer, newer, question, mark)
+        if _is_in(part, grade.summary):
+            mark = _mark_in(part, grade.marking) if part.question else grade.credit
+            yield Answer(student.student, grade.attempt, grade.summary, part.question, mark)
+        if grade.newer and grade.newer_summary and _is_in(part, grade.newer_summary):
+            mark = _mark_in(part, grade.newer_marking)
+            yield Answer(student.student, grade.newer, grade.newer_summary, part.question, mark)
 
 
 def answer_of(grades: StudentGrades, level: str, part: Part, number: int) -> Answer | None:
@@ -93,12 +86,9 @@ def answer_of(grades: StudentGrades, level: str, part: Part, number: int) -> Ans
     summary = attempt and grade.summaries.get(attempt.files_hash)
     if not attempt or not summary or summary.problem:
         return None
-    if part.question and not _asks(summary, part.question):
+    if part.question and not _is_in(part, summary):
         return None
-    marking = grade.marking_on(attempt)
-    mark = None
-    if marking:
-        mark = marking.marks.get(part.question) if part.question else marking.credit
+    mark = _mark_in(part, grade.marking_on(attempt))
     return Answer(grades.student, attempt, summary, part.question, mark)
 
 
@@ -106,5 +96,13 @@ def _marks_can_count(grade: LevelGrade) -> bool:
     return not grade.is_excused and not (grade.adjustments and grade.has_set_score)
 
 
-def _asks(summary: Summary, question: str) -> bool:
-    return any(one.name == question for one in summary.questions)
+def _is_in(part: Part, summary: Summary) -> bool:
+    if part.question:
+        return any(one.name == part.question for one in summary.questions)
+    return bool(summary.cases) and summary.passed == (part is PASSING)
+
+
+def _mark_in(part: Part, marking: Marking | None) -> GivenMark | None:
+    if not marking:
+        return None
+    return marking.marks.get(part.question) if part.question else marking.credit

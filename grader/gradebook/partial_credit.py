@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from grader.gradebook.attempt_policy import Terms
 from grader.gradebook.level_attempts import LevelAttempts
-from grader.gradebook.question_marks import GivenMark
+from grader.gradebook.question_marks import GivenMark, Marking
 from grader.gradebook.records import Attempt, Override, Policy, Summary
 from grader.grading.result import MAX_SCORE, round_score
 from grader.i18n import Wording
@@ -87,9 +87,25 @@ class CreditedAttempts(LevelAttempts):
             return None
         return apply_credit(summary, credits[-1])
 
+    def credit_as_marking(self, attempt: Attempt) -> Marking | None:
+        """Return an attempt's score with its partial credit, or None if it has been given none."""
+        credit = self.credit(attempt)
+        if not credit:
+            return None
+        score = round_score(self._raw_score(attempt) + credit.earned)
+        return Marking(marks={}, waiting=[], score=score, credit=credit)
+
     def _score_before_penalty(self, attempt: Attempt) -> float:
         credit = self.credit(attempt)
         return self._raw_score(attempt) + (credit.earned if credit else 0)
+
+    def newer_attempt(self, counted: Attempt) -> Attempt | None:
+        """Return the attempt that would count but for partial credit. It may deserve more."""
+        plain = LevelAttempts(
+            self.policy, self.terms, self.attempts, self.summaries, is_overridden=True
+        )
+        other = plain.attempt_that_counts(self.attempts)
+        return other if other and not self.is_same_answer(other, counted) else None
 
     def attempts_to_grade(self) -> list[Attempt]:
         """Return the attempts that need a result. Every marked attempt does."""

@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 
+from ..lms.downloads import table
 from ..support import needs_sandbox, run, slow, write
 from .markers import MarkingPage
 from .staff import Staff, text_of
@@ -140,6 +141,20 @@ def test_a_mark_goes_only_on_the_work_that_was_shown(serve):
 
 
 @slow
+def test_a_later_answer_that_credit_beats_is_offered_too(serve):
+    served = serve()
+    teacher = Staff(served)
+    hand_in(served, SQUARE)
+    MarkingPage.open(teacher, LEVEL).save(points="40")
+    hand_in(served, TRIPLE)
+    page = MarkingPage.open(teacher, LEVEL)
+    assert "3 * n" in page.text and scores(teacher)[0] == "40"
+    assert "2 of 2 marked" in page.save(points="10").text and scores(teacher)[0] == "40"
+    MarkingPage.open(teacher, page.address).save(points="60")
+    assert scores(teacher)[0] == "60"
+
+
+@slow
 def test_bad_values_are_named_and_nothing_typed_is_lost(serve):
     served = serve()
     teacher = Staff(served)
@@ -168,6 +183,12 @@ def test_questions_are_marked_beside_adjustments_csv(serve, tmp_path):
     teacher = Staff(served)
     hand_in(served, RIGHT + "# It adds n twice", TRIPLE + "# A guess")
     write(tmp_path, {"out/adjustments.csv": "student_id,level,score,question\n02,level1,1,Why\n"})
+    run("assign", "assignment", "--out", "out", "--feedback", "none", cwd=tmp_path)
+    run("batch", "--out", "out", cwd=tmp_path)
+    [line] = table(tmp_path / "out/to_mark.csv")
+    assert "It adds n twice" in (tmp_path / "out" / line["report"]).read_text("utf-8")
+    run("assign", "assignment", "--out", "out", "--feedback", "all", cwd=tmp_path)
+
     page = MarkingPage.open(teacher, LEVEL)
     assert "It adds n twice" in page.text and "1 of 2 marked" in page.text
     question = page.address
