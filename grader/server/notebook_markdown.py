@@ -1,6 +1,7 @@
 """Typeset a notebook's text cells for the student's page, and find those that ask for an answer."""
 
 import re
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -69,6 +70,19 @@ class LevelNotebook(NamedTuple):
         return cells
 
 
+def answers_as_html(texts: Iterable[str]) -> dict[str, str]:
+    """Return a student's text cells for staff to read. HTML, links and pictures stay text."""
+    html_by_text = {}
+    size = 0
+    for text in texts:
+        size += len(text)
+        html_by_text[text] = _as_plain(text)
+        if size <= _MAX_TYPESET_CHARACTERS:
+            html = _parser(allows_html=False, allows_links=False).render(text)
+            html_by_text[text] = _cleaner().clean(html)
+    return html_by_text
+
+
 @lru_cache(50)
 def _read_stub(stub: str, task: str, *, has_questions: bool) -> LevelNotebook:
     html_by_text = {}
@@ -115,8 +129,10 @@ def _as_html(text: str, *, allows_html: bool) -> str:
 
 
 @cache
-def _parser(*, allows_html: bool) -> MarkdownIt:
+def _parser(*, allows_html: bool, allows_links: bool = True) -> MarkdownIt:
     parser = MarkdownIt("js-default", {"html": allows_html})
+    if not allows_links:
+        parser.disable(["link", "image", "autolink", "reference"])
     parser.use(dollarmath_plugin, renderer=_formula, double_inline=True, allow_digits=False)
     return parser.use(amsmath_plugin, renderer=lambda latex: _formula(latex, {"display_mode": 1}))
 

@@ -129,4 +129,6 @@ if (form) {
     changed();
   });
   showTotals();
+  // A long notebook opens at its question, unless there is a refusal to read.
+  if (!isUnsaved) goTo($("[data-asks]"));
 }

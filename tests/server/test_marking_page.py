@@ -6,6 +6,8 @@ import zipfile
 
 import pytest
 
+from grader.server.notebook_markdown import answers_as_html
+
 from ..lms.downloads import table
 from ..support import needs_sandbox, run, slow, write
 from .markers import MarkingPage
@@ -201,6 +203,12 @@ def test_questions_are_marked_beside_adjustments_csv(serve, tmp_path):
     page.save(points="50")
     MarkingPage.open(teacher, question).save(do="delete 1")
     assert scores(teacher) == ["100", "62.5", "0"]
+
+
+def test_a_written_answer_has_its_formulas_but_no_markup_of_its_own():
+    text = "So $x^2$ <b>is</b> [here](/teacher/slips) ![it](/sign-out)"
+    html = answers_as_html([text])[text]
+    assert "<msup>" in html and not re.search("<(a|b|img)[ >]", html)
 
 
 @pytest.fixture

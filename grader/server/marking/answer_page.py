@@ -9,6 +9,7 @@ from typing import NamedTuple
 from markupsafe import Markup
 from werkzeug.datastructures import MultiDict
 
+from grader.course.folders import Level
 from grader.gradebook.answer_groups import likeness
 from grader.gradebook.mark_details import RubricItem
 from grader.gradebook.marking_queue import Answer, parts_of
@@ -18,7 +19,7 @@ from grader.server.marking.hidden_names import hides_names, name_hider
 from grader.server.marking.mark_form import initial_values, item_version, mark_version
 from grader.server.marking.marking_list import MarkingList, Selection
 from grader.server.marking.notices import render_marking_page
-from grader.server.notebook_markdown import LevelNotebook
+from grader.server.notebook_markdown import LevelNotebook, answers_as_html
 from grader.server.route_helpers import current_site
 from grader.server.staff.forms import Form
 from grader.store.tables import Store
@@ -90,7 +91,7 @@ def answer_page(
         result=result,
         sources=sources,
         task=Markup(_task_as_html(served.level.task)),
-        given_cells=LevelNotebook.of(served.level).text_cells,
+        cells=_text_cells(served.level, sources),
         given_texts={text for source in answers.stub for text in source.prose.values()},
         given_lines={line.rstrip() for source in answers.stub for line in source.text.split("\n")},
         stored_mark=next((one for one in stored if marks and one.override == marks[-1]), None),
@@ -119,6 +120,13 @@ def _with_rubric(form: Form, rubric: Sequence[RubricItem]) -> MultiDict[str, str
             values[f"text-{item.id}"] = item.text
             values[f"points-{item.id}"] = f"{item.points:g}"
     return values
+
+
+def _text_cells(level: Level, sources: Sequence[Source]) -> dict[str, Markup]:
+    """Return the HTML of a notebook's text cells, by their texts."""
+    given = {text: cell.html for text, cell in LevelNotebook.of(level).text_cells.items()}
+    own = [text for source in sources for text in source.prose.values() if text not in given]
+    return {text: Markup(html) for text, html in (given | answers_as_html(own)).items()}
 
 
 def _used_line_comments(store: Store, level: str) -> list[str]:
