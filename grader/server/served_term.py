@@ -58,8 +58,10 @@ class TermState(NamedTuple):
     # Those who may sign in, by their keys.
     students: dict[str, Student]
     assistants: dict[str, Assistant]
-    # The newest version of the course, and its templates.
+    # The published version of the course, what a worker needs for it, and its templates.
     course: Course
+    course_version: int
+    config: GraderConfig
     pages: PageRenderer
 
     def role_of(self, user: str | None) -> Role | None:
@@ -123,7 +125,9 @@ class ServedTerm:
             levels = {}
             for assignment in assignments:
                 levels.update(self._levels_of(assignment))
-            course = self._courses.grader(published_version(store)).course
+            version = published_version(store)
+            course = self._courses.grader(version).course
+            config = self._config_of(version)
 
         enrolled = [student for student in everyone if student.enrolment == "enrolled"]
         students = enrolled or [student for student in everyone if student.enrolment == "unlisted"]
@@ -135,18 +139,22 @@ class ServedTerm:
             students={student.key: student for student in students},
             assistants={assistant.key: assistant for assistant in assistants},
             course=course,
+            course_version=version,
+            config=config,
             pages=previous.pages if previous and is_same_course else PageRenderer(course.root),
         )
 
     def _levels_of(self, assignment: Assignment) -> dict[str, ServedLevel]:
-        version = assignment.course_version
-        grader = self._courses.grader(version)
-        if version not in self._configs:
-            self._configs[version] = GraderConfig.from_grader(grader)
+        course = self._courses.grader(assignment.course_version).course
+        config = self._config_of(assignment.course_version)
         return {
-            name: ServedLevel(grader.course.level(name), assignment, self._configs[version])
-            for name in assignment.levels
+            name: ServedLevel(course.level(name), assignment, config) for name in assignment.levels
         }
+
+    def _config_of(self, version: int) -> GraderConfig:
+        if version not in self._configs:
+            self._configs[version] = GraderConfig.from_grader(self._courses.grader(version))
+        return self._configs[version]
 
     def _adjustments_source(self) -> tuple[int, ...]:
         try:

@@ -82,13 +82,12 @@ class _PreviewTerm(ServedTerm):
 
 def _unassigned_levels(real: TermState) -> list[ServedLevel]:
     """Return the course's levels that are in no assignment, as one assignment with no name."""
-    newest = max(real.levels.values(), key=lambda served: served.assignment.course_version)
     levels = [level for level in real.course.levels if level.name not in real.levels]
     assignment = Assignment(
         id=0,
         name="",
         levels=[level.name for level in levels],
-        course_version=newest.assignment.course_version,
+        course_version=real.course_version,
         titles={level.name: verbatim(level.title) for level in levels},
     )
-    return [ServedLevel(level, assignment, newest.config) for level in levels]
+    return [ServedLevel(level, assignment, real.config) for level in levels]
