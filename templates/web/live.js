@@ -3,6 +3,8 @@
 {
   const POLL_MS = 2000;
   const RETRY_MS = 200;
+  // A busy class is often a moment behind. The notice is for longer than that.
+  const RETRIES_WITHOUT_NOTICE = 4;
   const STILL_WORKING = 202;
   const UNCHANGED = 304;
 
@@ -80,16 +82,17 @@
     return false;
   }
 
-  async function poll() {
+  async function poll(retries = 0) {
     let isWorking = false;
     if (!document.hidden) {
       const answer = await refresh().catch(() => null);
       isWorking = answer === true;
       document.querySelector("#offline").hidden = answer !== null;
       const notice = document.querySelector("#working");
-      if (notice) notice.hidden = !isWorking || Boolean(document.querySelector("#not-ready"));
+      if (notice) notice.hidden = !isWorking || retries < RETRIES_WITHOUT_NOTICE || Boolean(document.querySelector("#not-ready"));
     }
-    setTimeout(poll, isWorking ? RETRY_MS : POLL_MS);
+    if (isWorking) setTimeout(poll, RETRY_MS, retries + 1);
+    else setTimeout(poll, POLL_MS);
   }
 
   window.livePage = { arrange, update };

@@ -18,6 +18,7 @@ REPEATS = 20
 # With this pause between them, one user's requests stay within the server's limit.
 PAUSE_SECONDS = 0.05
 STILL_WORKING = 202
+MOST_TRIES = 300
 
 
 def values_to_try(teacher):
@@ -25,7 +26,10 @@ def values_to_try(teacher):
     board = teacher.get("/teacher/").text
     report = re.search(r'href="reports/([^"#]*)\.html', board)[1]
     attempts = teacher.get(f"/teacher/reports/{report}.html").text
+    answers = teacher.get("/teacher/marking/level39/failing/all").text
     return {
+        "part": ["failing"],
+        "answer": re.findall(r"/failing/(\w+-\d+)", answers)[:1],
         "stem": [report, *re.findall(r'href="similar/([^"]*)\.html', board)[:1]],
         "suffix": ["csv", "xlsx"],
         "level": ["level39"],
@@ -75,6 +79,7 @@ def ask_until_ready(teacher, path):
         if reply.status != STILL_WORKING:
             assert reply.status == 200, (path, reply.status)
             return times, time.perf_counter() - started, reply
+        assert len(times) < MOST_TRIES, f"{path} is never ready."
         time.sleep(0.2)
 
 

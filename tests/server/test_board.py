@@ -124,7 +124,7 @@ def test_the_page_says_how_fresh_the_comparison_is(serve):
     for student in ("01", "02"):
         served.evaluate(served.codes[student], 1, RIGHT)
         shown = about_similar()
-        assert ("None." in shown) != ("Newer work has not been compared yet" in shown)
+        assert ("None." in shown) != ("Later changes have not been compared yet" in shown)
     wait_until(lambda: "2 of 2 answers are too short" in about_similar(), 120)
 
 

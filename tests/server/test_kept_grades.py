@@ -170,6 +170,12 @@ def test_a_change_redoes_only_what_it_touches(term, monkeypatch):
 
 def test_work_that_is_out_of_time_is_not_passed_off_as_done(term):
     assignments = term.store.assignments()
+    for _student in range(20):
+        term.enrol()
     with pytest.raises(kept_grades.OutOfTime):
         term.view.gradebook_of(assignments, deadline=0)
-    assert term.view.gradebook() is term.view.gradebook_of(assignments, deadline=0)
+    before = grades_table(term.view.gradebook())
+
+    # A few changes are always taken in, or a busy class would never have its page.
+    term.override()
+    assert grades_table(term.view.gradebook_of(assignments, deadline=0)) != before

@@ -16,12 +16,13 @@ from grader.gradebook.student_figures import StudentFigures
 from grader.gradebook.student_grades import StudentGrades
 from grader.i18n import language
 from grader.render.html import PageRenderer
-from grader.server.board.kept_grades import take_turn
+from grader.server.board.kept_grades import in_turns
 from grader.server.served_term import ServedTerm
 
 # With more levels, a link in every cell would be most of the page.
 _MAX_LEVELS_WITH_LINKS = 12
 _MAX_TABLES = 60
+_ROWS_ALWAYS_DONE = 100
 
 
 class Reader(NamedTuple):
@@ -39,11 +40,16 @@ class Table(NamedTuple):
     rows: Markup
 
 
+class _Row(NamedTuple):
+    figures: StudentFigures
+    html: str
+
+
 @dataclass
 class _KeptTable:
     pages: PageRenderer
-    # By a student's id, their figures and the HTML of their row.
-    rows: dict[int, tuple[StudentFigures, str]] = field(default_factory=dict)
+    # By a student's id.
+    rows: dict[int, _Row] = field(default_factory=dict)
     table: Table | None = None
 
 
@@ -90,11 +96,13 @@ class Board:
         if table and table.gradebook is gradebook:
             return table
 
-        rows = []
-        for row in gradebook.rows:
-            known = kept.rows.get(row.student.id)
-            if not known or not _is_same_row(known[0].row, row):
-                take_turn(deadline)
+        rows = dict(kept.rows)
+        outdated = [
+            row for row in gradebook.rows if not _is_same_row(rows.get(row.student.id), row)
+        ]
+        for row in in_turns(outdated, deadline, always_done=_ROWS_ALWAYS_DONE):
+            known = kept.rows.get(row.student.id)  # Another thread may have made it by now.
+            if not known or not _is_same_row(known, row):
                 figures = StudentFigures(row, is_live=True)
                 html = kept.pages.render(
                     "index_rows.html",
@@ -103,11 +111,12 @@ class Board:
                     is_teacher=reader.is_teacher,
                     links_every_cell=len(gradebook.levels) <= _MAX_LEVELS_WITH_LINKS,
                 )
-                known = kept.rows[row.student.id] = figures, html
-            rows.append(known)
+                known = kept.rows[row.student.id] = _Row(figures, html)
+            rows[row.student.id] = known
 
-        statistics = ClassStatistics(gradebook, [figures for figures, _html in rows])
-        table = Table(gradebook, statistics, Markup("".join(html for _figures, html in rows)))
+        in_order = [rows[row.student.id] for row in gradebook.rows]
+        statistics = ClassStatistics(gradebook, [row.figures for row in in_order])
+        table = Table(gradebook, statistics, Markup("".join(row.html for row in in_order)))
         kept.table = table
         return table
 
@@ -121,6 +130,9 @@ class Board:
         return kept
 
 
-def _is_same_row(old: StudentGrades, new: StudentGrades) -> bool:
-    """Say whether two gradebooks' rows are copies of one kept grade, with the same additions."""
+def _is_same_row(known: _Row | None, new: StudentGrades) -> bool:
+    """Say whether a row was made from a copy of the same kept grades, with the same additions."""
+    if not known:
+        return False
+    old = known.figures.row
     return old.marks is new.marks and old.warnings == new.warnings and old.page == new.page

@@ -2,9 +2,9 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
@@ -20,16 +20,25 @@ from grader.server.shared_store import SharedStore
 from grader.store.load_grades import GradeLoader
 from grader.store.tables import Store
 
+_Item = TypeVar("_Item")
+_STUDENTS_ALWAYS_DONE = 12
+
 
 class OutOfTime(Exception):
     """The deadline came before the work was done. What was done is kept for the next try."""
 
 
-def take_turn(deadline: float) -> None:
-    """Let other threads run between two steps of a long task. Raise if its deadline has come."""
-    if time.monotonic() > deadline:
-        raise OutOfTime
-    time.sleep(0)
+def in_turns(items: Sequence[_Item], deadline: float, *, always_done: int) -> Iterator[_Item]:
+    """Yield the items of a long task, and let other threads run between them.
+
+    Raise at the deadline, unless only `always_done` items are left. In a busy class a few have
+    changed again by each new try, and so the task would otherwise never end.
+    """
+    for done, item in enumerate(items):
+        if len(items) - done > always_done and time.monotonic() > deadline:
+            raise OutOfTime
+        time.sleep(0)
+        yield item
 
 
 class _KeptGrade(NamedTuple):
@@ -75,10 +84,8 @@ class KeptGrades:
             revision, grades = selection.grades.get(student.id, (-1, None))
             return bool(grades and revision >= revisions[student.id] and grades.student == student)
 
-        for student in students:
-            if is_current(student):
-                continue
-            take_turn(deadline)
+        outdated = [student for student in students if not is_current(student)]
+        for student in in_turns(outdated, deadline, always_done=_STUDENTS_ALWAYS_DONE):
             with self._reader as store, store.transaction("DEFERRED"):
                 if not is_current(student):
                     grades = self._work_out(store, student, selection.assignments)
