@@ -16,7 +16,7 @@ def unpack_course(archive: Path, target: Path) -> None:
     try:
         entries = zip_entries(archive)
     except UnreadableFile as error:
-        raise _cannot_be_read(archive.name, error.reason) from None
+        raise cannot_be_used(archive.name, error.reason) from None
     prefix = _course_prefix(entries, archive.name)
     entries = [entry for entry in entries if entry.path.startswith(prefix)]
     if sum(entry.size for entry in entries) > _MAX_UNPACKED_MB * MB:
@@ -25,7 +25,7 @@ def unpack_course(archive: Path, target: Path) -> None:
     for entry in entries:
         path = target / entry.path.removeprefix(prefix)
         if entry.problem:
-            raise _cannot_be_read(entry.path, entry.problem)
+            raise cannot_be_used(entry.path, entry.problem)
         try:
             # On Windows, a part of a path can name a drive.
             if not path.resolve().is_relative_to(target.resolve()):
@@ -33,9 +33,9 @@ def unpack_course(archive: Path, target: Path) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(entry.read(entry.size))
         except UnreadableFile as error:
-            raise _cannot_be_read(entry.path, error.reason) from None
+            raise cannot_be_used(entry.path, error.reason) from None
         except OSError as error:
-            raise _cannot_be_read(entry.path, error.strerror) from error
+            raise cannot_be_used(entry.path, error.strerror) from error
 
 
 def _course_prefix(entries: list[Entry], archive_name: str) -> str:
@@ -56,7 +56,8 @@ def _course_prefix(entries: list[Entry], archive_name: str) -> str:
     return "".join(f"{folder}/" for folder in highest[0])
 
 
-def _cannot_be_read(path: str, reason: object) -> GraderError:
+def cannot_be_used(path: str, reason: object) -> GraderError:
+    """Return the error for one of a course's files, or for its zip."""
     return GraderError(phrase("{path} cannot be used: {reason}.", path=path, reason=reason))
 
 

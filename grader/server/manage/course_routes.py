@@ -30,7 +30,7 @@ from grader.term.course_versions import (
     published_version,
     remembered_folders,
 )
-from grader.term.course_zip import pack_course, unpack_course
+from grader.term.course_zip import cannot_be_used, pack_course, unpack_course
 from grader.term.update import stored_course_update
 
 routes = Blueprint("manage_course", __name__)
@@ -104,10 +104,13 @@ def _propose(form: Form, title: Phrase, folders: CourseFolders) -> ResponseRetur
     """Store the course as a version, and preview that. So a later edit is not published with it."""
     source = current_site().term.source
     author = current_author()
-    files = files_of(folders)
-    _require_sound_templates(files)
-    with open_store(current_site().term.connections.folder, create=False) as store:
-        version = store.courses.add(files)
+    try:
+        files = files_of(folders)
+        _require_sound_templates(files)
+        with open_store(current_site().term.connections.folder, create=False) as store:
+            version = store.courses.add(files)
+    except OSError as error:
+        raise cannot_be_used(error.filename, error.strerror) from error
 
     def action(store: Store, _file_owners: Mapping[str, int]) -> Outcome:
         with stored_course_update(store, source, author, version) as update:
@@ -124,8 +127,7 @@ def _require_sound_templates(files: Mapping[str, Path]) -> None:
             try:
                 Environment(autoescape=True).parse(path.read_text("utf-8"))
             except (TemplateError, UnicodeError) as error:
-                reason = phrase("{path} cannot be used: {reason}.", path=name, reason=error)
-                raise GraderError(reason) from error
+                raise cannot_be_used(name, error) from error
 
 
 @routes.get("/course.zip")
