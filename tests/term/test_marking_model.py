@@ -240,6 +240,8 @@ class History:
         return act.__name__
 
     def check(self, act):
+        for mark in self.model.state["mark"].values():
+            assert mark["items"].items() <= self.model.state["item"].items(), (self.time, act)
         for number, student in enumerate(self.students):
             views = {
                 "mark": self.loader.grades(student),
