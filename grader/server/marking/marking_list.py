@@ -17,6 +17,7 @@ from grader.gradebook.marking_queue import Answer, Part, answer_of, answers_in
 from grader.gradebook.records import Student
 from grader.gradebook.student_grades import StudentGrades
 from grader.i18n import Wording
+from grader.server.board.waiting import page_deadline
 from grader.server.marking.claims import Claims
 from grader.server.route_helpers import current_site
 from grader.server.served_term import ServedLevel
@@ -67,7 +68,7 @@ class MarkingList:
         self._marker = (g.user, session.get("csrf"))
         with self._site.term.connections.reader as store:
             self._last_override = store.overrides.last_id()
-        students = self._site.class_view.gradebook_of([served.assignment]).rows
+        students = self._site.class_view.gradebook_of([served.assignment], page_deadline()).rows
         self.rows = {one.student.id: one for one in students}
         self._keys = {one.student.id: self._key(one.student) for one in students}
         self._students = {self._keys[one.student.id]: one.student for one in students}

@@ -13,6 +13,7 @@ from grader.gradebook.marking_queue import PASSING, Part, answers_in, parts_of
 from grader.gradebook.records import Assignment
 from grader.gradebook.student_grades import StudentGrades
 from grader.i18n import Wording, joined, phrase
+from grader.server.board.waiting import page_deadline
 from grader.server.marking import hidden_names
 from grader.server.marking.notices import render_marking_page
 from grader.server.roles import STAFF, open_to
@@ -55,7 +56,7 @@ def overview() -> str:
 
 
 def _overview_page(refusal: Wording = "") -> str:
-    gradebook = current_site().class_view.gradebook()
+    gradebook = current_site().class_view.gradebook_of(current_term().assignments, page_deadline())
     progress = [
         (assignment, [_progress(gradebook.rows, assignment, level) for level in assignment.levels])
         for assignment in gradebook.assignments
