@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
+from itertools import product
 
 from grader.files import natural_sort_key
 from grader.gradebook.people import Person, normalize_text
-from grader.gradebook.records import Assignment, Attempt, Policy
+from grader.gradebook.records import Assignment, Attempt
 from grader.gradebook.student_grades import StudentGrades
 from grader.gradebook.ungraded_messages import file_not_graded
 from grader.i18n import Phrase, Wording, joined, phrase
@@ -240,21 +241,25 @@ def class_advice(students: list[StudentGrades], assignments: Sequence[Assignment
     """Return advice about settings that may not be what the teacher means."""
     advice = advice_on_marking(students) + advice_on_moodle_times(students)
     for assignment in assignments:
-        counted_attempts: list[Attempt] = []
-        answers_by_level: Counter[str] = Counter()
-        for level in assignment.levels:
-            attempts = list(filter(None, [student.marks[level].attempt for student in students]))
-            counted_attempts += attempts
-            answers_by_level[level] = len(attempts)
-
         own: list[Wording] = []
         if students and not assignment.levels_were_named:
-            own += _advice_on_levels(assignment.levels, answers_by_level)
-        own += _advice_on_lateness(counted_attempts, assignment.policy)
+            answers = Counter(level for level, _attempt in _counted_attempts(students, assignment))
+            own += _advice_on_levels(assignment.levels, answers)
+        own += _advice_on_lateness(students, assignment)
         if len(assignments) > 1:
             own = [_with_name(assignment, sentence) for sentence in own]
         advice += own
     return advice
+
+
+def _counted_attempts(
+    students: list[StudentGrades], assignment: Assignment
+) -> Iterator[tuple[str, Attempt]]:
+    """Yield each attempt that counts in an assignment, with its level."""
+    for student, level in product(students, assignment.levels):
+        attempt = student.marks[level].attempt
+        if attempt:
+            yield level, attempt
 
 
 def _with_name(assignment: Assignment, sentence: Wording) -> Phrase:
@@ -285,20 +290,26 @@ def _advice_on_levels(levels: list[str], answers_by_level: Counter[str]) -> list
     return advice
 
 
-def _advice_on_lateness(attempts: list[Attempt], policy: Policy) -> list[Wording]:
+def _advice_on_lateness(students: list[StudentGrades], assignment: Assignment) -> list[Wording]:
     """Point out a deadline or a penalty that cannot be applied to the attempts that count."""
     advice: list[Wording] = []
-    untimed = [attempt for attempt in attempts if not attempt.time]
-    undated = sum(not (one.is_dated or one.late or one.is_from_server) for one in untimed)
+    policy = assignment.policy
+    # Only downloaded work can lack a time. A server asks often, so the rest is not looked through.
+    with_downloads = [student for student in students if student.submitters]
+    undated = sum(
+        not (attempt.is_dated or attempt.late or attempt.is_from_server)
+        for _level, attempt in _counted_attempts(with_downloads, assignment)
+    )
     if undated and (policy.due or policy.has_penalty):
-        if undated == len(attempts):
+        if undated == len(list(_counted_attempts(students, assignment))):
             advice.append(phrase("Nothing in this download is dated or marked late."))
         else:
             advice.append(
                 phrase("{count} answers have no time, and count as on time.", count=undated)
             )
 
-    if policy.has_penalty and not policy.due and len(untimed) < len(attempts):
+    times = (attempt.time for _level, attempt in _counted_attempts(students, assignment))
+    if policy.has_penalty and not policy.due and any(times):
         for_command = phrase(
             "There is a late penalty but no deadline, so nobody is late. Give --due."
         )

@@ -1,6 +1,7 @@
 """Keep the parts of the teacher's front page, so that only a changed student's are made again."""
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from contextvars import copy_context
 from dataclasses import dataclass, field
@@ -23,6 +24,8 @@ from grader.server.served_term import ServedTerm
 _MAX_LEVELS_WITH_LINKS = 12
 _MAX_TABLES = 60
 _ROWS_ALWAYS_DONE = 100
+# An open page asks more often than this, and so keeps its own table up to date.
+_WATCHED_SECONDS = 5
 
 
 class Reader(NamedTuple):
@@ -70,13 +73,18 @@ class Board:
         self._tables: dict[object, _KeptTable] = {}
         self._last_reader = Reader(language.get(), is_teacher=True)
         self._turn = 0
+        # When a table was last given out, by the ids of its assignments.
+        self._given_at: dict[tuple[int, ...], float] = {}
 
     def table(
         self, assignments: Sequence[Assignment], *, is_teacher: bool, deadline: float = math.inf
     ) -> Table:
         """Return the table in the current language. Raise `OutOfTime` at the deadline."""
-        self._last_reader = Reader(language.get(), is_teacher)
-        return self._table(assignments, self._last_reader, deadline)
+        reader = self._last_reader = Reader(language.get(), is_teacher)
+        self._given_at.pop(_ids(assignments), None)  # If the time runs out, `prepare` helps.
+        table = self._table(assignments, reader, deadline)
+        self._given_at[_ids(assignments)] = time.monotonic()
+        return table
 
     def prepare(self) -> None:
         """Bring the front page up to date before it is asked for, and one assignment's in turn."""
@@ -86,7 +94,8 @@ class Board:
         context = copy_context()
         context.run(language.set, reader.language)
         for shown in (opened_or_all(assignments), [assignments[-self._turn % len(assignments)]]):
-            context.run(self._table, shown, reader, math.inf)
+            if time.monotonic() - self._given_at.get(_ids(shown), -math.inf) > _WATCHED_SECONDS:
+                context.run(self._table, shown, reader, math.inf)
 
     def _table(self, assignments: Sequence[Assignment], reader: Reader, deadline: float) -> Table:
         gradebook = self._gradebook_of(assignments, deadline)
@@ -128,6 +137,10 @@ class Board:
             # The dictionary is replaced and not changed, because other threads may be reading it.
             self._tables = dict([*list(self._tables.items())[-_MAX_TABLES:], (key, kept)])
         return kept
+
+
+def _ids(assignments: Sequence[Assignment]) -> tuple[int, ...]:
+    return tuple(assignment.id for assignment in assignments)
 
 
 def _is_same_row(known: _Row | None, new: StudentGrades) -> bool:
