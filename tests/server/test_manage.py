@@ -1,5 +1,6 @@
 """Running a class from the teacher's pages."""
 
+import random
 import shutil
 import zipfile
 from io import BytesIO
@@ -9,7 +10,7 @@ import pytest
 from grader.store.database import open_store
 from grader.store.locks import exclusive_lock
 
-from ..support import needs_sandbox, run, slow, write
+from ..support import needs_sandbox, run, slow, wait_until, write
 from .managing import RIGHT, WRONG, Teacher, change_of, error_at, value_of, zipped
 from .staff import text_of
 from .test_roles import ROWS, every_route
@@ -358,3 +359,18 @@ def test_a_batch_is_logged_and_undone_and_holds_off_only_slow_changes(teacher, t
     assert teacher.totals() == before
     run("batch", "work", "--out", "out", cwd=tmp_path)
     assert teacher.totals()["03"] == "100"
+
+
+@slow
+def test_large_files_go_both_ways_and_one_over_the_limit_is_refused(teacher, tmp_path):
+    noise = random.Random(0).randbytes(30 << 20)
+    write(tmp_path, {"course/levels/_notes/noise.bin": noise})
+    course = ("c.zip", zipped(tmp_path / "course"))
+    teacher.accept(teacher.upload("/teacher/course/zip", file=course))
+    published = zipfile.ZipFile(BytesIO(teacher.bytes_of("/teacher/course.zip")))
+    assert published.read("course/levels/_notes/noise.bin") == noise
+    wait_until(lambda: not list(tmp_path.glob("out/.work/*")))
+
+    headers = {"Content-Length": str(5 << 30), "Content-Type": "multipart/form-data; boundary=B"}
+    reply = teacher.served.ask("/teacher/files/upload", teacher.code, b"", "POST", headers)
+    assert reply.status == 413 and "may be 1024 MB" in text_of(reply)

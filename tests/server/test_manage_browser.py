@@ -30,7 +30,7 @@ def check(browser):
     """Checks a page's address in other languages, themes and sizes."""
     looks = [("zh", "dark", "phone")]
     if os.environ.get("SCREENSHOTS"):
-        looks += [("en", "light", "wide"), ("zh", "dark", "wide"), ("en", "light", "phone")]
+        looks += [("en", "dark", "wide"), ("zh", "light", "wide")]
 
     def check_page(page, name):
         for language, theme, size in looks:
@@ -65,6 +65,7 @@ def test_a_teacher_needs_no_terminal(serve, browser, check, tmp_path):
 
         page.get_by_role("link", name="Assignments").click()
         page.get_by_role("link", name="New assignment").click()
+        check(page, "form")
         page.get_by_label("Assignment's name").fill("week1")
         page.get_by_label("level1 · Double").check()
         page.get_by_label("Students see").select_option("public")
@@ -107,4 +108,5 @@ def test_a_teacher_needs_no_terminal(serve, browser, check, tmp_path):
         expect(page.locator("#progress")).to_be_visible()
         expect(page.locator("#proposed")).to_contain_text("level.py has changed", timeout=120_000)
         press(page, "Cancel")
+        check(page, "course")
     assert "course is published" not in teacher.log()

@@ -60,7 +60,7 @@ def test_each_page_is_accessible_and_fits_a_phone(serve, browser):
                 page.goto(served.address.rstrip("/") + path, wait_until="networkidle")
                 name = "-".join([*re.findall(r"\w+", path), language, theme, size])
                 violations = Axe().run(page).response["violations"]
-                problems += [(name, one["id"], one["nodes"][0]["html"]) for one in violations]
+                problems.extend((name, rule["id"], rule["nodes"][0]["html"]) for rule in violations)
                 if page.evaluate(SPARE_WIDTH) < 0:
                     problems.append((name, "is too wide"))
                 save_pictures(page, name)
