@@ -175,7 +175,7 @@ def test_a_students_text_cannot_forge_a_record(tmp_path, user_log):
 def test_a_good_command_and_a_usage_error_make_no_log(tmp_path):
     write(tmp_path, {"a.py": RIGHT})
     assert run("run", "1", "a.py", "--course", "course", cwd=tmp_path).returncode == 0
-    refused = run("serve", "--out", "out", "--course", "course", "--port", "0", cwd=tmp_path)
+    refused = run("serve", "--out", "out", "--course", "course", "--level", "9", cwd=tmp_path)
     assert refused.returncode == 2 and not (tmp_path / "out").exists()
     assert list(tmp_path.rglob("*.log")) == []
 

@@ -138,4 +138,4 @@ def test_a_counted_draft_is_as_late_as_the_earlier_answer_that_it_uses(serve, co
     run("batch", "--out", "out", *deadline, cwd=tmp_path)
     rows = table(tmp_path / "out/grades.csv")
     assert [row["two"] for row in rows[:2]] == ["100", "50"]
-    assert "two" not in rows[1]["notes"].partition("draft")[2]
+    assert "has a draft of one that was never evaluated" in rows[1]["notes"]
