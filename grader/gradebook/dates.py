@@ -4,7 +4,7 @@ import re
 import unicodedata
 from contextlib import suppress
 from contextvars import ContextVar
-from datetime import datetime, timedelta, timezone, tzinfo
+from datetime import MAXYEAR, MINYEAR, datetime, timedelta, timezone, tzinfo
 from functools import cache
 from zoneinfo import available_timezones
 
@@ -61,7 +61,12 @@ def instant(time: datetime, zone: tzinfo, *, latest: bool = False) -> datetime:
 
     When the clocks change, such a time can have two readings. `latest` chooses between them, so
     that a deadline and an attempt can each be read in the student's favour.
+
+    A time in the calendar's first or last year, which is typed for "always" or "never", is moved by
+    a year. Otherwise another zone or some extra minutes would take it off the calendar.
     """
+    if time.year in (MINYEAR, MAXYEAR):
+        time = time.replace(year=min(max(time.year, MINYEAR + 1), MAXYEAR - 1))
     if time.tzinfo:
         return time.astimezone(timezone.utc)
     readings = [time.replace(tzinfo=zone, fold=fold).astimezone(timezone.utc) for fold in (0, 1)]

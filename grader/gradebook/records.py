@@ -82,7 +82,7 @@ class Policy(Struct):
     def show(self, time: datetime, *, seconds: bool = False) -> str:
         """Return a time as text, with the name of its zone: the reader's, or the assignment's."""
         zone = readers_zone.get() or self.tzinfo
-        if not time.tzinfo and zone != self.tzinfo:
+        if time.tzinfo or zone != self.tzinfo:
             time = instant(time, self.tzinfo, latest=True)
         local = time.astimezone(zone) if time.tzinfo else time
         clock = local.strftime("%Y-%m-%d %H:%M:%S" if seconds else "%Y-%m-%d %H:%M")

@@ -313,6 +313,9 @@ def combine_grades(records: StudentRecords, grades: list[AssignmentGrade]) -> St
         if doubt.is_a_warning and doubt.assignment in ids and doubt.reason not in student.warnings:
             student.warnings.append(doubt.reason)
 
+    for assignment_grade in grades:
+        student.warnings += _set_total_warnings(assignment_grade)
+
     excused = [level for level, grade in marks.items() if grade.is_excused]
     if excused:
         student.warnings.append(
@@ -323,6 +326,20 @@ def combine_grades(records: StudentRecords, grades: list[AssignmentGrade]) -> St
             )
         )
     return student
+
+
+def _set_total_warnings(grade: AssignmentGrade) -> list[Wording]:
+    """Point out a set total above full marks, which may have been lowered since it was set."""
+    totals = [override.score for override in grade.adjustments if override.score is not None]
+    if not totals or grade.is_excused or totals[-1] <= grade.out_of:
+        return []
+    return [
+        phrase(
+            "has a set total of {total}, but full marks are {out_of}",
+            total=f"{totals[-1]:g}",
+            out_of=f"{grade.out_of:g}",
+        )
+    ]
 
 
 def _with_present_reasons(submitter: Submitter, records: StudentRecords) -> Submitter:

@@ -4,31 +4,16 @@ from grader.gradebook import dates
 from grader.gradebook.attempt_policy import terms_for
 from grader.gradebook.override_order import in_applying_order
 from grader.gradebook.records import Assignment, Student
-from grader.i18n import Wording, phrase
 from grader.store.tables import Store
 from grader.term.exams import clock_of
 
-_MAX_NAMED = 10
 
-
-def warn_of_students_at_work(store: Store, assignment: Assignment) -> list[Wording]:
-    """Return a warning if any student's time has not ended, or has not even begun."""
-    names = [
-        student.person.label
+def students_at_work(store: Store, assignment: Assignment) -> list[Student]:
+    """Return the students whose time has not ended, or has not even begun."""
+    return [
+        student
         for student in store.students.everyone()
         if student.enrolment == "enrolled" and _can_still_hand_in(store, assignment, student)
-    ]
-    if not names:
-        return []
-    shown = ", ".join(names[:_MAX_NAMED]) + (", …" if names[_MAX_NAMED:] else "")
-    return [
-        phrase(
-            "Students who may still be working on {name}, or have yet to start: {count} ({names}). "
-            "They would see their results as they work, and could learn the answers from others.",
-            name=assignment.name,
-            count=len(names),
-            names=shown,
-        )
     ]
 
 

@@ -39,6 +39,7 @@ def undo_setup_change(store: Store, source: Grader, change: Change, author: Auth
                 pass  # There is nothing to add to the change.
     if not opposite.id:
         raise GraderError(phrase("Later changes have put all of it back already."))
+    store.changes.set_undone(change, by=opposite.id)
     return opposite.id
 
 

@@ -3,13 +3,11 @@
 import html
 import io
 import re
-import time
 import urllib.request
 import zipfile
 from pathlib import Path
 
 from ..lms.downloads import table
-from ..support import wait_until
 from .staff import Staff, text_of
 
 RIGHT = "def double(n): return n + n"
@@ -28,19 +26,11 @@ def zipped(files):
     return stream.getvalue()
 
 
-def value_of(reply, name):
-    return html.unescape(re.search(rf'name="{name}"[^>]* value="([^"]*)"', reply.text)[1])
-
-
 def error_at(reply, name):
     """The error that a refused form shows at a field."""
     assert reply.status == 422
     found = re.search(rf'(?s)id="about-{name}"><small class="bad">(.*?)</small>', reply.text)
     return html.unescape(re.sub("<.*?>", "", found[1]))
-
-
-def change_of(reply):
-    return int(re.search(r"change=(\d+)", reply.headers["Location"])[1])
 
 
 class Teacher(Staff):
@@ -58,27 +48,6 @@ class Teacher(Staff):
             parts.append(f"--BOUND\r\n{head}\r\n\r\n".encode() + content + b"\r\n")
         headers = {"Content-Type": "multipart/form-data; boundary=BOUND"}
         return self.served.ask(path, self.code, b"".join(parts) + b"--BOUND--\r\n", "POST", headers)
-
-    def settled(self, reply):
-        """The page of the preview that a reply leads to, or its redirect once it is made."""
-        assert reply.status == 303, text_of(reply)
-        address = reply.headers["Location"]
-        if "/proposed/" not in address:
-            return reply
-        wait_until(lambda: time.sleep(0.1) or 'id="progress"' not in self.get(address).text)
-        return self.get(address)
-
-    def answer(self, page, **fields):
-        address = re.search(r'action="(/teacher/proposed/\w+)"', page.text)[1]
-        return self.post(address, trial=value_of(page, "trial"), **fields)
-
-    def confirm(self, page, **fields):
-        return change_of(self.settled(self.answer(page, **fields)))
-
-    def accept(self, reply):
-        """Confirms a preview if one comes, and returns the id of the change."""
-        page = self.settled(reply)
-        return change_of(page) if page.status == 303 else self.confirm(page)
 
     def edit(self, assignment, **changes):
         """Posts an assignment's form as it is filled in, but for these fields."""

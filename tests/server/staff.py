@@ -2,9 +2,20 @@
 
 import html
 import re
+import time
 from urllib.parse import urlencode
 
+from ..support import wait_until
+
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
+
+
+def value_of(reply, name):
+    return html.unescape(re.search(rf'name="{name}"[^>]* value="([^"]*)"', reply.text)[1])
+
+
+def change_of(reply):
+    return int(re.search(r"change=(\d+)", reply.headers["Location"])[1])
 
 
 class Staff:
@@ -24,10 +35,31 @@ class Staff:
         """Posts a form that must be accepted, and returns the id of the change."""
         reply = self.post(path, **fields)
         assert reply.status == 303, text_of(reply)
-        return int(re.search(r"change=(\d+)", reply.headers["Location"])[1])
+        return change_of(reply)
+
+    def settled(self, reply):
+        """The page of the preview that a reply leads to, or its redirect once it is made."""
+        assert reply.status == 303, text_of(reply)
+        address = reply.headers["Location"]
+        if "/proposed/" not in address:
+            return reply
+        wait_until(lambda: time.sleep(0.1) or 'id="progress"' not in self.get(address).text)
+        return self.get(address)
+
+    def answer(self, page, **fields):
+        address = re.search(r'action="(/teacher/proposed/\w+)"', page.text)[1]
+        return self.post(address, trial=value_of(page, "trial"), **fields)
+
+    def confirm(self, page, **fields):
+        return change_of(self.settled(self.answer(page, **fields)))
+
+    def accept(self, reply):
+        """Confirms a preview if one comes, and returns the id of the change."""
+        page = self.settled(reply)
+        return change_of(page) if page.status == 303 else self.confirm(page)
 
     def undo(self, change):
-        return self.change(f"/teacher/changes/{change}/undo")
+        return self.accept(self.post(f"/teacher/changes/{change}/undo"))
 
     def new_code(self, change):
         page = self.get(f"/teacher/new-code?change={change}")

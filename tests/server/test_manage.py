@@ -11,8 +11,8 @@ from grader.store.database import open_store
 from grader.store.locks import exclusive_lock
 
 from ..support import needs_sandbox, run, slow, wait_until, write
-from .managing import RIGHT, WRONG, Teacher, change_of, error_at, value_of, zipped
-from .staff import text_of
+from .managing import RIGHT, WRONG, Teacher, error_at, zipped
+from .staff import change_of, text_of, value_of
 from .test_roles import ROWS, every_route
 
 pytestmark = needs_sandbox

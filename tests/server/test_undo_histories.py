@@ -6,7 +6,8 @@ import re
 import pytest
 
 from ..support import needs_sandbox, slow
-from .managing import RIGHT, WRONG, Teacher, change_of
+from .managing import RIGHT, WRONG, Teacher
+from .staff import change_of
 
 pytestmark = [needs_sandbox, slow]
 PEOPLE = {"2024001": "Ann", "2024002": "Bob", "2024003": "Cy", "2024004": "Di", "2024005": "Eve"}

@@ -28,7 +28,6 @@ from grader.term.assignments import AssignmentEditor, is_placeholder
 from grader.term.describe import choice_labels, describe_assignment, setting_labels
 from grader.term.logged_change import set_read_only
 from grader.term.options import ClassOptions
-from grader.term.still_working import warn_of_students_at_work
 from grader.term.update import stored_course_update
 
 routes = Blueprint("manage_assignments", __name__)
@@ -125,19 +124,11 @@ def _propose_change(
         editor.rename(_unchanged(editor, assignment), options.assignment)
         editor.assign(options.assignment, options)
 
-    warnings = []
-    if _shows_more(assignment, options.policy_changes.get("feedback")):
-        with open_store(current_site().term.connections.folder, create=False) as store:
-            warnings = warn_of_students_at_work(store, assignment)
     title = phrase("Change the assignment {name}", name=assignment.name)
     label = phrase("Make the change")
     if options.policy_changes == {"feedback": "all"}:
         label = phrase("Publish results")
-    return _propose(form, title, change, label, warnings)
-
-
-def _shows_more(assignment: Assignment, feedback: str | None) -> bool:
-    return feedback == "all" or (feedback == "public" and assignment.policy.feedback == "none")
+    return _propose(form, title, change, label)
 
 
 def _unchanged(editor: AssignmentEditor, seen: Assignment) -> Assignment:
@@ -179,11 +170,7 @@ def remove_assignment(assignment_id: int) -> ResponseReturnValue:
 
 
 def _propose(
-    form: Form,
-    title: Phrase,
-    edit: _Edit,
-    confirm_label: Phrase | None = None,
-    warnings: list[Wording] | None = None,
+    form: Form, title: Phrase, edit: _Edit, confirm_label: Phrase | None = None
 ) -> ResponseReturnValue | None:
     """Make a change, or ask first if it moves a grade or has a warning."""
     source = current_site().term.source
@@ -192,7 +179,7 @@ def _propose(
     def action(store: Store, _file_owners: Mapping[str, int]) -> Outcome:
         with stored_course_update(store, source, author) as update:
             edit(update.editor)
-            return Outcome(update.commit(), [*(warnings or []), *update.editor.notices])
+            return Outcome(update.commit(), update.editor.notices)
 
     label = confirm_label or phrase("Make the change")
     return propose(Proposal(title, _PAGE, label, action, may_skip_question=True), form)

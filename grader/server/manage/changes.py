@@ -1,4 +1,4 @@
-"""Make a change to a served class's setup, and undo one."""
+"""Make a change to a served class's setup."""
 
 import re
 import threading
@@ -10,13 +10,10 @@ from grader.i18n import Wording, _, phrase
 from grader.server.route_helpers import current_site
 from grader.server.site import Site
 from grader.server.staff.pages import current_author
-from grader.server.staff.undo import undoes
-from grader.store.change_table import Author, Change
 from grader.store.database import open_store
 from grader.store.locks import exclusive_lock
 from grader.store.tables import Store
-from grader.term.logged_change import SETUP_CHANGED, logged_change
-from grader.term.undo import undo_setup_change
+from grader.term.logged_change import logged_change
 
 # The pages' changes wait for each other. Only a command's is refused.
 _one_at_a_time = threading.Lock()
@@ -50,15 +47,6 @@ def make_quick_change(change: Callable[[Store], None]) -> int:
             change(store)
         site.read_only = store.settings().read_only
     return logged.id
-
-
-@undoes(SETUP_CHANGED)
-def _undo(site: Site, change: Change, author: Author) -> int:
-    with store_to_update(site) as store:
-        opposite = undo_setup_change(store, site.term.source, change, author)
-    with site.term.connections.writer as store:
-        site.read_only = store.settings().read_only
-    return opposite
 
 
 def in_page_words(message: Wording | Exception) -> str:

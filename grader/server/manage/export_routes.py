@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue
 from grader.errors import UserFacingError
 from grader.gradebook import dates
 from grader.gradebook.records import levels_of
-from grader.i18n import Phrase, Wording, phrase
+from grader.i18n import Phrase, Wording, _, phrase
 from grader.lms.grade_export import ExportRequest
 from grader.server.manage.changes import in_page_words
 from grader.server.manage.files_page import render_files_page, served_assignments
@@ -36,6 +36,8 @@ class _Export(NamedTuple):
     path: Path
     summary: Phrase
     warnings: list[Wording]
+    # The version of the class's grades just before the file was written.
+    grades_version: object
 
 
 _exports = Recent[_Export](lambda export: export.folder.delete())
@@ -62,6 +64,7 @@ def export_grades() -> ResponseReturnValue:
         return _refused(form, "export", folder)
 
     path = folder.path / f"{request.lms}.csv"
+    version = current_site().class_view.version()
     try:
         levels, warnings = exports.write_grades(selection, request, path)
     except UserFacingError as error:
@@ -70,7 +73,7 @@ def export_grades() -> ResponseReturnValue:
     if request.lms == "moodle":
         warnings.append(exports.advice_on_moodle_upload())
     summary = phrase("It has the grades of {levels}.", levels=" + ".join(levels) or "–")
-    return _offer(_Export(folder, path, summary, warnings))
+    return _offer(_Export(folder, path, summary, warnings, version))
 
 
 @routes.post("/files/feedback")
@@ -83,12 +86,14 @@ def export_feedback() -> ResponseReturnValue:
         return _refused(form, "feedback", folder)
 
     path = folder.path / "feedback.zip"
+    version = current_site().class_view.version()
     try:
         count, warnings = exports.write_feedback(selection, path)
     except UserFacingError as error:
         form.refuse(folder.explain(error))
         return _refused(form, "feedback", folder)
-    return _offer(_Export(folder, path, phrase("Pages in it: {count}.", count=count), warnings))
+    summary = phrase("Pages in it: {count}.", count=count)
+    return _offer(_Export(folder, path, summary, warnings, version))
 
 
 def _read_selection(form: Form, field: str, *, is_required: bool = False) -> exports.Selection:
@@ -123,6 +128,9 @@ def export_page(key: str) -> str:
     """Show an export's warnings, and the link to its file."""
     export = _exports.require(key)
     warnings = [in_page_words(warning) for warning in export.warnings]
+    if export.grades_version != current_site().class_view.version():
+        is_old = _("Grades may have changed since this file was made. Export again for the newest.")
+        warnings.insert(0, is_old)
     return render_staff_page("web/manage/export.html", export=export, warnings=warnings, key=key)
 
 

@@ -2,9 +2,10 @@
 
 from flask import Blueprint, redirect, request
 from flask.typing import ResponseReturnValue
+from werkzeug import Response
 
 from grader.errors import GraderError
-from grader.i18n import phrase
+from grader.i18n import Phrase, phrase, verbatim
 from grader.server.manage.changes import in_page_words
 from grader.server.manage.previews import Preview, Proposal
 from grader.server.manage.recent import Recent
@@ -22,25 +23,37 @@ _previews = Recent(Preview.discard)
 
 def propose(proposal: Proposal, form: Form) -> ResponseReturnValue | None:
     """Start a preview, and lead on to it. If it fails at once, tell the form and return None."""
+    try:
+        return start_preview(proposal)
+    except GraderError as error:
+        form.refuse(str(error))
+        return None
+
+
+def start_preview(proposal: Proposal) -> Response:
+    """Start a preview, and lead on to it. Raise if it fails at once."""
     preview = Preview(current_site(), proposal)
     key = _previews.add(preview)
     preview.trial.has_ended.wait(_WAIT_SECONDS)
     if preview.trial.state == "failed":
-        form.refuse(preview.trial.error)
-        return None
+        raise GraderError(verbatim(preview.trial.error))
     return _lead_on(key, preview)
 
 
-def render_manage_page(template: str, page: str, **context: object) -> str:
-    """Render one of this package's pages, with a link to each of its previews that waits."""
-    waiting = [
+def waiting_previews(page: str) -> list[tuple[str, Phrase]]:
+    """Return the address and the title of each preview from this page that awaits an answer."""
+    return [
         (_address(key), preview.proposal.title)
         for key, preview in _previews.items()
         if preview.proposal.page == page and preview.trial.state in ("working", "ready")
     ]
+
+
+def render_manage_page(template: str, page: str, **context: object) -> str:
+    """Render one of this package's pages, with a link to each of its previews that waits."""
     return render_staff_page(
         f"web/manage/{template}",
-        waiting_previews=waiting,
+        waiting_previews=waiting_previews(page),
         is_unchanged=request.args.get("change") == "0",
         **context,
     )
@@ -50,7 +63,7 @@ def _address(key: str) -> str:
     return f"/teacher/proposed/{key}"
 
 
-def _lead_on(key: str, preview: Preview) -> ResponseReturnValue:
+def _lead_on(key: str, preview: Preview) -> Response:
     if preview.trial.state == "made":
         return after_change(preview.proposal.page, preview.trial.change_id)
     if preview.trial.state == "discarded":

@@ -20,6 +20,7 @@ from grader.server.site import Site
 from grader.store.change_table import Change
 from grader.store.database import open_store
 from grader.store.tables import Store
+from grader.term.change_warnings import change_warnings
 from grader.term.course_versions import CourseVersions
 from grader.term.differences import Difference
 from grader.term.dry_run import MovedGrades, copy_results, moved_grades, scratch_copy
@@ -147,6 +148,8 @@ class Preview:
                 self._start()
                 return
             trial.change_id = self.proposal.action(store, self._file_owners).change_id
+        with self._site.term.connections.writer as store:
+            self._site.read_only = store.settings().read_only
         trial.state = "made"
         self._delete_uploads()
 
@@ -181,7 +184,10 @@ class Preview:
             trial.change = after.changes.find(trial.outcome.change_id)
             if not trial.change:
                 return
-            affected = after.changes.undo_record(trial.change, Difference).assignment_ids
+            difference = after.changes.undo_record(trial.change, Difference)
+            warnings = [*change_warnings(after, difference), *trial.outcome.warnings]
+            trial.outcome = trial.outcome._replace(warnings=warnings)
+            affected = difference.assignment_ids
             self._grade(trial, after, affected)
             trial.progress = phrase("Comparing the grades.")
             for moved in moved_grades(before, after, affected):

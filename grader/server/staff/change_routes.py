@@ -6,6 +6,8 @@ from flask import Blueprint, abort
 from flask.typing import ResponseReturnValue
 
 from grader.errors import GraderError
+from grader.server.manage.preview_routes import waiting_previews
+from grader.server.manage.previewed_undo import propose_undo
 from grader.server.roles import STAFF, open_to
 from grader.server.route_helpers import current_site, current_term
 from grader.server.staff.pages import (
@@ -17,6 +19,7 @@ from grader.server.staff.pages import (
     row_id_in_query,
 )
 from grader.server.staff.undo import UNDO_BY_KIND
+from grader.term.logged_change import SETUP_CHANGED
 
 routes = Blueprint("changes", __name__)
 
@@ -48,6 +51,8 @@ def undo(change_id: int) -> ResponseReturnValue:
         if not may_undo(change):
             abort(403)
         try:
+            if change.kind == SETUP_CHANGED:
+                return propose_undo(change, current_author(), _LOG_PAGE)
             opposite = UNDO_BY_KIND[change.kind](site, change, current_author())
         except GraderError as error:
             return _log_page(refusal=error), 409
@@ -61,6 +66,7 @@ def _log_page(refusal: GraderError | None) -> str:
         changes = store.changes.newest(_CHANGES_PER_PAGE + 1, before=row_id_in_query("before"))
     return render_staff_page(
         "web/staff/changes.html",
+        waiting_previews=waiting_previews(_LOG_PAGE),
         changes=changes[:_CHANGES_PER_PAGE],
         has_more=len(changes) > _CHANGES_PER_PAGE,
         refusal=refusal,

@@ -2,8 +2,8 @@
 
 from io import BytesIO
 
+import werkzeug
 from flask import Response, g, redirect, request, send_file
-from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import NotFound
 
 from grader.gradebook.records import Student
@@ -45,7 +45,7 @@ def render_staff_page(template: str, **context: object) -> str:
     return render_page(template, last_change=change, may_undo=may_undo, **context)
 
 
-def after_change(path: str, change_id: int) -> ResponseReturnValue:
+def after_change(path: str, change_id: int) -> werkzeug.Response:
     """Go on to a page that tells of a change, and offers to undo it. A reload repeats nothing."""
     current_site().term.refresh()
     return redirect(f"{path}?change={change_id}", 303)

@@ -1,4 +1,7 @@
-"""The functions that undo changes, by the `kind` that each change is logged with."""
+"""The functions that undo changes, by the `kind` that each change is logged with.
+
+A change to the class's setup is not among them, because undoing one has a preview.
+"""
 
 from collections.abc import Callable
 
