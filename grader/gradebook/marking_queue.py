@@ -9,6 +9,7 @@ from grader.gradebook.partial_credit import missing_points
 from grader.gradebook.question_marks import GivenMark, Marking, find_question
 from grader.gradebook.records import Assignment, Attempt, Override, Student, Summary
 from grader.gradebook.student_grades import StudentGrades
+from grader.grading.result import round_score
 
 _KEY_LENGTH = 8
 
@@ -44,10 +45,27 @@ class Answer(NamedTuple):
 
     @property
     def out_of(self) -> float:
-        """The most points that a marker can give."""
+        """The most points that a mark can count for."""
         if not self.question:
             return missing_points(self.summary)
         return next(one.points for one in self.summary.questions if one.name == self.question)
+
+    @property
+    def uncounted_points(self) -> float:
+        """The points of its partial credit that the automatic score has had since a regrade."""
+        if self.question or not self.mark:
+            return 0
+        return round_score(self.mark.points - self.mark.earned)
+
+    @property
+    def counted_points(self) -> float:
+        """The points of its mark that count, of `out_of`."""
+        return round_score(self.mark.points - self.uncounted_points) if self.mark else 0
+
+    @property
+    def most_to_give(self) -> float:
+        """The points that give a full mark, with those that no longer count."""
+        return round_score(self.out_of + self.uncounted_points)
 
     def marks_in(self, grades: StudentGrades) -> list[Override]:
         """Return the marks that this answer has in a student's grades. The last one counts."""

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from grader.gradebook.attempt_policy import Terms
 from grader.gradebook.level_attempts import LevelAttempts
+from grader.gradebook.mark_details import MarkDetails
 from grader.gradebook.question_marks import GivenMark, Marking
 from grader.gradebook.records import Attempt, Override, Policy, Summary
 from grader.grading.result import MAX_SCORE, round_score
@@ -27,11 +28,23 @@ def apply_credit(summary: Summary, credit: Override) -> GivenMark:
     same work would be paid twice.
     """
     assert credit.details
-    points = credit.details.points(credit.out_of)
     missing = missing_points(summary)
+    points = credit.details.points(max(credit.out_of, missing))
     risen = max(0, credit.out_of - missing)
     earned = round_score(max(0, min(points - risen, missing)))
     return GivenMark(points, earned, credit.comment, credit.details)
+
+
+def out_of_after_edit(summary: Summary, old: Override, details: MarkDetails) -> float:
+    """Return the `out_of` for credit that replaces `old`, so that it remembers any regrade.
+
+    Points that a marker adds count in full, even if a regrade rose by more than the old credit.
+    """
+    assert old.details
+    if details.total <= old.details.total:
+        return old.out_of
+    given = apply_credit(summary, old)
+    return round_score(missing_points(summary) + given.points - given.earned)
 
 
 class CreditedAttempts(LevelAttempts):

@@ -54,10 +54,14 @@ class Marking(NamedTuple):
         given = [self.credit, *self.marks.values()]
         return [line for mark in given if mark and mark.details for line in mark.details.lines]
 
+    def comments_placed_in(self, result: Result) -> list[LineComment]:
+        """Return the comments on the lines that a result shows, each with its number there."""
+        return list(placed_comments(self.line_comments, [result.source, *result.other_files]))
+
     def comments_beside(self, result: Result) -> dict[tuple[str, int], list[str]]:
         """Return the comments on the lines that a result shows, by their file and line."""
         texts: dict[tuple[str, int], list[str]] = {}
-        for comment in placed_comments(self.line_comments, [result.source, *result.other_files]):
+        for comment in self.comments_placed_in(result):
             texts.setdefault((comment.file, comment.line), []).append(comment.text)
         return texts
 

@@ -10,6 +10,7 @@ from grader.gradebook.mark_details import RubricItem
 from grader.gradebook.records import Override
 from grader.i18n import Wording, phrase
 from grader.store.change_table import Author, Change
+from grader.store.rubric_table import StoredMark
 from grader.store.tables import Store
 
 # The kind of all these changes in the log. Their summaries name no student, but the details do.
@@ -45,11 +46,15 @@ def apply_edits(
     store: Store, edits: Edits, author: Author, summary: Wording, details: Sequence[Wording] = ()
 ) -> int:
     """Make a change, log it, and return its id."""
+    _make_edits(store, edits)
+    return store.changes.add(author, summary, details, kind=MARKING, undo=edits)
+
+
+def _make_edits(store: Store, edits: Edits) -> None:
     for mark in edits.marks:
         store.rubrics.set_mark(mark.row_id, mark.after)
     for item in edits.items:
         store.rubrics.set_item(item.item_id, item.after)
-    return store.changes.add(author, summary, details, kind=MARKING, undo=edits)
 
 
 def undo_marking(store: Store, change: Change, author: Author) -> int:
@@ -65,9 +70,48 @@ def undo_marking(store: Store, change: Change, author: Author) -> int:
         items=[ItemEdit(one.item_id, one.question, one.after, one.before) for one in done.items],
     )
     summary = phrase("Undone: {change}", change=change.summary)
-    change_id = apply_edits(store, opposite, author, summary, change.details)
+    stored = store.rubrics.marks(done.level)
+    _make_edits(store, opposite)
     _require_consistent(store, done.level)
-    return change_id
+    stored += store.rubrics.marks(done.level)
+    # A release names no student, and so neither does its undo.
+    details = changed_points(store, opposite.marks, stored) if change.details else []
+    return store.changes.add(author, summary, details, kind=MARKING, undo=opposite)
+
+
+def changed_points(
+    store: Store, edits: Sequence[MarkEdit], stored: Sequence[StoredMark]
+) -> list[Wording]:
+    """Return a line for each answer whose mark these edits change. `stored` has their rows."""
+    students = {row.id: row.student for row in stored}
+    names = {student.id: student.person.label for student in store.students.everyone()}
+    # By the student and the answer. A new mark has another row than the one that it replaces.
+    before: dict[tuple[int, str], str] = {}
+    after: dict[tuple[int, str], str] = {}
+    for edit in edits:
+        student = students[edit.row_id]
+        for points, mark in ((before, edit.before), (after, edit.after)):
+            if mark and mark.details:
+                points[student, mark.answer] = f"{mark.details.points(mark.out_of):g}"
+
+    lines: list[Wording] = []
+    for key in before | after:
+        name = names.get(key[0], "?")
+        if key not in after:
+            lines.append(
+                phrase(
+                    "{name}: the mark of {points} points is removed", name=name, points=before[key]
+                )
+            )
+        elif key not in before:
+            lines.append(
+                phrase(
+                    "{name}: the mark of {points} points is restored", name=name, points=after[key]
+                )
+            )
+        else:
+            lines.append(f"{name}: {before[key]} → {after[key]}")
+    return lines
 
 
 def _require_unchanged(store: Store, done: Edits) -> None:

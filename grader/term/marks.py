@@ -7,10 +7,12 @@ from msgspec.structs import replace
 from grader.errors import GraderError
 from grader.gradebook.mark_details import MarkDetails
 from grader.gradebook.marking_queue import Answer
+from grader.gradebook.partial_credit import out_of_after_edit
 from grader.gradebook.records import Assignment, Override
 from grader.gradebook.released_marks import released_grades
 from grader.gradebook.student_grades import grade_student
-from grader.i18n import Wording, phrase
+from grader.grading.result import round_score
+from grader.i18n import Wording, joined, phrase
 from grader.store.change_table import Author
 from grader.store.load_grades import GradeLoader
 from grader.store.override_table import PAGE_SOURCE
@@ -39,8 +41,12 @@ def give_marks(
     comment: str,
     author: Author,
 ) -> int:
-    """Mark some answers to one question, in place of their marks. Return the id of the change."""
-    first = given[0][0]
+    """Mark some answers to one question, in place of their marks. Return the id of the change.
+
+    The first is the answer that the marker read. The others may lack some of its comments on lines.
+    """
+    first, first_details = given[0]
+    lacking_comments = 0
     edits = Edits(first.attempt.level)
     lines: list[Wording] = []
     for answer, details in given:
@@ -56,15 +62,28 @@ def give_marks(
         edits.marks += _replace_mark(
             store, assignment, answer, with_details(blank, details), author
         )
-        lines.append(answer.student.person.label)
+        name = answer.student.person.label
+        if len(details.lines) < len(first_details.lines):
+            lacking_comments += 1
+            lines.append(phrase("{name} did not get every comment on a line.", name=name))
+        else:
+            lines.append(name)
 
+    counted = max(0, first_details.points(first.most_to_give) - first.uncounted_points)
     summary = phrase(
         "{subject}: marked with {points} of {out_of} points. Answers: {count}.",
         subject=subject(edits.level, first.question),
-        points=f"{given[0][1].points(first.out_of):g}",
+        points=f"{round_score(counted):g}",
         out_of=f"{first.out_of:g}",
         count=len(given),
     )
+    if lacking_comments:
+        warning = phrase(
+            "Answers that did not get every comment on a line: {count}. That line was not found "
+            "in them.",
+            count=lacking_comments,
+        )
+        summary = joined([summary, warning])
     return apply_edits(store, edits, author, summary, lines)
 
 
@@ -74,6 +93,8 @@ def _replace_mark(
     """Store a mark in a new row. Return its edit, and those that end the marks it replaces."""
     records = GradeLoader(store, [assignment]).records(answer.student)
     replaced = answer.marks_in(grade_student(records, [assignment]))
+    if replaced and mark.details and not mark.question:
+        mark = replace(mark, out_of=out_of_after_edit(answer.summary, replaced[-1], mark.details))
     seen = answer.marks_in(released_grades(records, [assignment]))
     # A line of adjustments.csv stays in force, so the student still sees it without a copy.
     released = seen[-1] if seen and not seen[-1].line else None

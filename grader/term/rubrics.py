@@ -6,7 +6,7 @@ from grader.gradebook.mark_details import RubricItem
 from grader.i18n import Wording, phrase
 from grader.store.change_table import Author
 from grader.store.tables import Store
-from grader.term.marking_log import Edits, ItemEdit, MarkEdit, apply_edits, subject
+from grader.term.marking_log import Edits, ItemEdit, MarkEdit, apply_edits, changed_points, subject
 from grader.term.marks import as_next_release, with_details
 
 
@@ -27,9 +27,8 @@ def change_item(
     Return the id of the change. Students see the changed marks from the next release.
     """
     edits = Edits(level, items=[ItemEdit(old.id, question, before=old, after=new)])
-    names = {student.id: student.person.label for student in store.students.everyone()}
-    lines = []
-    for row_id, student, mark in store.rubrics.marks(level):
+    stored = store.rubrics.marks(level)
+    for row_id, _student, mark in stored:
         if not mark.details or old not in mark.details.items:
             continue
         items = [new if item == old else item for item in mark.details.items]
@@ -37,8 +36,7 @@ def change_item(
         released = mark.as_released if mark.is_unreleased else mark
         changed = as_next_release(with_details(mark, details), released)
         edits.marks.append(MarkEdit(row_id, before=mark, after=changed))
-        before = mark.details.points(mark.out_of)
-        lines.append(f"{names.get(student, '?')}: {before:g} → {details.points(mark.out_of):g}")
+    lines = changed_points(store, edits.marks, stored)
     return apply_edits(store, edits, author, _summary(edits), lines)
 
 

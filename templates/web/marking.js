@@ -52,7 +52,8 @@ function showTotals() {
   const typed = form.elements.points.value.trim();
   const items = all("[name=item]:checked").map(item => Number(item.dataset.points));
   const sum = items.reduce((total, points) => total + points, Number(typed));
-  const points = Math.max(0, Math.min(sum, Number($("#total").dataset.most)));
+  const { most, uncounted } = $("#total").dataset;
+  const points = Math.max(0, Math.min(sum, Number(most)) - Number(uncounted));
   const isGiven = (typed || items.length) && !Number.isNaN(points);
   $("#total").textContent = isGiven ? Number(points.toFixed(2)) : "–";
   if ($("#count")) $("#count").textContent = all("[name=member]:checked").length + 1;

@@ -3,7 +3,7 @@
 import pytest
 
 from grader.gradebook.answer_groups import alike, own_tokens
-from grader.gradebook.mark_details import LineComment, placed_comments
+from grader.gradebook.mark_details import LineComment, comment_on_line, placed_comments
 from grader.gradebook.marking_queue import Answer
 from grader.gradebook.records import Summary
 from grader.i18n import phrase, verbatim
@@ -73,3 +73,26 @@ def test_a_comment_goes_only_where_its_line_surely_is(text, lines):
     comment = LineComment("", 2, "  b = 1", "Why?")
     sources = [Source("a.py", text), Source("helper.py", "\n  b = 1")]
     assert [one.line for one in placed_comments([comment], sources)] == lines
+
+
+FIRST = "def f():\n    return -1\n"
+SECOND = "def g(x):\n    if x:\n        x += 1\n        x += 1\n    return -1\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "text", "lines"),
+    [
+        (7, FIRST + SECOND, [7]),
+        (7, "# Mine\n" + FIRST + SECOND, [8]),
+        (2, FIRST.replace("\n", "\n# Mine\n", 1) + SECOND, [3]),
+        # The line that now has its number has the same text, but is another line.
+        (6, "# Mine\n" + FIRST + SECOND, [7]),
+        (2, SECOND + FIRST, [7]),
+        (2, FIRST.replace("-1", "0") + SECOND, []),
+        (7, FIRST.replace("-1", "0") + SECOND, [7]),
+        (5, FIRST + SECOND.replace("+= 1", "+= 2", 1), []),
+    ],
+)
+def test_a_comment_on_a_repeated_line_follows_that_very_line(line, text, lines):
+    comment = comment_on_line([Source("a.py", FIRST + SECOND)], 0, line, "Why?")
+    assert [one.line for one in placed_comments([comment], [Source("b.py", text)])] == lines

@@ -205,6 +205,91 @@ def test_questions_are_marked_beside_adjustments_csv(serve, tmp_path):
     assert scores(teacher) == ["100", "62.5", "0"]
 
 
+def regrade_with(tmp_path, numbers):
+    """Publish the course with these public cases."""
+    level = tmp_path / "course/levels/level1/level.py"
+    level.write_text(re.sub(r"for n in \(.*\)", f"for n in {numbers}", level.read_text()))
+    run("batch", "--out", "out", cwd=tmp_path)
+
+
+@slow
+def test_saving_after_a_regrade_changes_a_grade_only_by_what_the_marker_changed(
+    serve, tmp_path, visit
+):
+    served = serve()
+    teacher = Staff(served)
+    hand_in(served, *["def double(n):\n    return 0 if n == 3 else 2 * n\n"] * 3)
+    page = MarkingPage.open(teacher, LEVEL)
+    page.save(points="22")
+    assert scores(teacher) == ["97"] * 3
+    regrade_with(tmp_path, (1, 2, 3, 4))
+
+    page = MarkingPage.open(teacher, page.address)
+    saved = page.save(comment="See me")
+    assert scores(teacher) == ["97"] * 3
+    assert "22 given, 17 count since the regrade" in page.text and "17 out of 20" in page.text
+    assert "marked with 17 of 20" in saved.text and "17 / 20" in saved.text
+    MarkingPage.open(teacher, page.address).save(points="23")
+    assert scores(teacher) == ["98"] * 3
+
+    shown = visit(served, teacher.code, page.address[1:])
+    shown.wait_for_function("() => document.querySelector('#total').textContent === '18'")
+    shown.click("#full")
+    assert shown.inner_text("#total") == "20" and shown.input_value("#field-points") == "25"
+
+    regrade_with(tmp_path, (1, 2, 4))
+    listed = MarkingPage.open(teacher, f"{LEVEL}/passing/all").text
+    assert "23 / 0" not in listed and "23 given, 0 count" in listed
+    MarkingPage.open(teacher, page.address.replace("failing", "passing")).save(comment="Good")
+    regrade_with(tmp_path, (1, 2, 3))
+    assert scores(teacher) == ["98"] * 3
+
+
+@slow
+def test_a_comment_follows_a_repeated_line_or_the_marker_is_told(serve):
+    served = serve()
+    teacher = Staff(served)
+    twice = "def double(n):\n    n += 1\n    n += 1\n    return n * n\n"
+    hand_in(served, twice, "# Mine\n" + twice, twice.replace("n += 1", "n += +1", 1))
+    listed = teacher.get(f"{LEVEL}/failing/all").text
+    page = MarkingPage.open(teacher, re.search(r'href="([^"]*)">01 Ann', listed)[1])
+    assert len(page.members) == 2
+    saved = page.save(line_0_3="Again?")
+    assert "Answers that did not get every comment on a line: 1" in saved.text
+    assert "张三 did not get" in text_of(teacher.get("/teacher/changes"))
+    teacher.change(f"{LEVEL}/release")
+    report = served.ask("/feedback", served.codes["02"]).text
+    assert re.search(r'data-line="4"[^\n]*</div><p[^>]*>Again\?', report)
+    assert "Again?" not in seen_by(served, "03")
+
+
+@slow
+def test_the_details_of_an_undo_say_what_the_undo_did(serve):
+    served = serve()
+    teacher = Staff(served)
+    hand_in(served, RIGHT, RIGHT, TRIPLE)
+
+    def undo(change):
+        """Return the id of the undo, and its entry in the log."""
+        opposite = teacher.change(f"/teacher/marking/changes/{change}/undo")
+        log = text_of(teacher.get("/teacher/changes"))
+        return opposite, log.partition("Undone: ")[2].partition(" Undo ")[0]
+
+    listed = teacher.get(f"{LEVEL}/failing/all").text
+    address = re.search(r'href="([^"]*)">03 张三', listed)[1]
+    first = MarkingPage.open(teacher, address).add_item("Idea", "30").save(member=[]).change
+    opposite, entry = undo(MarkingPage.open(teacher, address).save(do="delete 1").change)
+    assert "张三: 0 → 30" in entry
+    opposite, entry = undo(opposite)
+    assert "张三: 30 → 0" in entry
+    undo(opposite)
+    assert "张三: 35 → 30" in undo(MarkingPage.open(teacher, address).save(points="5").change)[1]
+    assert "张三" not in undo(teacher.change(f"{LEVEL}/release"))[1]
+    opposite, entry = undo(first)
+    assert "张三: the mark of 30 points is removed" in entry
+    assert "张三: the mark of 30 points is restored" in undo(opposite)[1]
+
+
 def test_a_written_answer_has_its_formulas_but_no_markup_of_its_own():
     text = "So $x^2$ <b>is</b> [here](/teacher/slips) ![it](/sign-out)"
     html = answers_as_html([text])[text]

@@ -10,6 +10,7 @@ from datetime import datetime, timedelta, timezone
 from fractions import Fraction
 
 import pytest
+from msgspec.structs import replace
 
 from grader.errors import GraderError
 from grader.gradebook.mark_details import MarkDetails, RubricItem
@@ -41,6 +42,10 @@ AUTOMATIC = {"level1": 100, "level2": 60}
 RUBRICS = [("level1", ""), ("level2", ""), ("level2", "Why")]
 
 
+def total_of(mark):
+    return mark["own"] + sum(mark["items"].values())
+
+
 class Model:
     """The manual's rules. A mark's place is its student, level, question and attempt."""
 
@@ -60,11 +65,11 @@ class Model:
             return Fraction(line[1])
         if not mark:
             return None
-        total = max(0, min(mark["own"] + sum(mark["items"].values()), mark["most"]))
         if place[2]:
-            return Fraction(total)
+            return Fraction(max(0, min(total_of(mark), 4)))
         now = self.attempts[place[:2]][place[3]][0]
-        return Fraction(max(now, min(now, mark["automatic"]) + total) - now)
+        with_credit = min(min(now, mark["automatic"]) + total_of(mark), AUTOMATIC[place[1]])
+        return Fraction(max(now, with_credit) - now)
 
     def grade(self, view, student, level):
         """Return the score, or None while the question waits for a mark."""
@@ -131,7 +136,9 @@ class History:
         self.model.attempts[key].append((self._save_result(level, attempt.files_hash), is_late))
 
     def regrade(self):
-        key = self.random.choice(list(self.attempts))
+        self._regrade(self.random.choice(list(self.attempts)))
+
+    def _regrade(self, key):
         for number, attempt in enumerate(self.attempts[key]):
             is_late = self.model.attempts[key][number][1]
             self.model.attempts[key][number] = (
@@ -155,29 +162,60 @@ class History:
         rubric = self.store.rubrics.items(level, question).values()
         items = tuple(item for item in rubric if self.random.random() < 0.6)
         details = MarkDetails(items, own_points=self.random.choice([0, 1, 3, 30, 70]))
-        state = self.model.state
         given = []
         for student in self.random.sample(STUDENTS, self.random.randint(1, 3)):
             number = self._some_attempt(student, level)
-            if number is None:
-                continue
-            place = (student, level, question, number)
-            automatic = self.model.attempts[student, level][number][0]
-            line = self.model.lines.get(place)
-            if line and place in state["mark"] and line[0] > state["mark"][place]["time"]:
-                state["released"].pop(place, None)
-            state["mark"][place] = {
-                "time": self.time,
-                "own": details.own_points,
-                "items": {item.id: state["item"][item.id] for item in items},
-                "automatic": automatic,
-                "most": 4 if question else AUTOMATIC[level] - automatic,
-            }
-            grades = self.loader.grades(self.students[student])
-            part = Part("", question) if question else FAILING
-            attempt = self.attempts[student, level][number]
-            given.append((answer_of(grades, level, part, attempt.number), details))
+            if number is not None:
+                given.append(
+                    (self._mark_in_model((student, level, question, number), details), details)
+                )
         return given and marks.give_marks(self.store, self.assignment, given, "", AUTHOR)
+
+    def _answer_at(self, place):
+        student, level, question, number = place
+        grades = self.loader.grades(self.students[student])
+        part = Part("", question) if question else FAILING
+        return answer_of(grades, level, part, self.attempts[student, level][number].number)
+
+    def _mark_in_model(self, place, details):
+        """Return the answer that is to get the same mark in the store."""
+        state = self.model.state
+        old = state["mark"].get(place)
+        line = self.model.lines.get(place)
+        if line and old and line[0] > old["time"]:
+            state["released"].pop(place, None)
+        now = self.model.attempts[place[:2]][place[3]][0]
+        new = {
+            "time": self.time,
+            "own": details.own_points,
+            "items": {item.id: state["item"][item.id] for item in details.items},
+            "automatic": now,
+        }
+        if old and total_of(new) <= total_of(old):
+            new["automatic"] = old["automatic"]
+        elif old:
+            new["automatic"] = now - max(0, min(total_of(old), now - old["automatic"]))
+        state["mark"][place] = new
+        return self._answer_at(place)
+
+    def save_again_after_regrade(self):
+        """The credit changes by the points that the marker adds or takes off, and by no more."""
+        places = [place for place in self.model.state["mark"] if not place[2]]
+        if not places:
+            return None
+        place = self.random.choice(places)
+        self._regrade(place[:2])
+        old = self._answer_at(place).mark
+        step = self.random.choice([0, 0, 5, -5])
+        details = replace(old.details, own_points=old.details.own_points + step)
+        is_in_range = 0 <= total_of(self.model.state["mark"][place]) <= old.points
+        answer = self._mark_in_model(place, details)
+        change = marks.give_marks(self.store, self.assignment, [(answer, details)], "More", AUTHOR)
+        if is_in_range or not step:
+            assert self._answer_at(place).mark.earned == max(
+                0, min(old.earned + step, answer.out_of)
+            )
+        return change
 
     def edit_rubric(self):
         level, question = self.random.choice(RUBRICS)
@@ -231,8 +269,8 @@ class History:
     def step(self):
         self.time += 1
         acts = [self.hand_in, self.mark, self.edit_rubric, self.release, self.undo]
-        acts += [self.write_line, self.regrade]
-        [act] = self.random.choices(acts, [5, 6, 4, 2, 3, 2, 1])
+        acts += [self.write_line, self.regrade, self.save_again_after_regrade]
+        [act] = self.random.choices(acts, [5, 6, 4, 2, 3, 2, 1, 2])
         before = deepcopy(self.model.state)
         change = act()
         if change:

@@ -13,6 +13,7 @@ from grader.gradebook.mark_details import (
     LineComment,
     MarkDetails,
     RubricItem,
+    comment_on_line,
     file_key,
     placed_comments,
 )
@@ -96,8 +97,9 @@ def read_details(
         )
 
     points = form.read("points", parse_points)
-    if points is not None and not items and not 0 <= points <= answer.out_of:
-        form.refuse(phrase("Give from 0 to {most} points.", most=f"{answer.out_of:g}"), "points")
+    if points is not None and not items and not 0 <= points <= answer.most_to_give:
+        most = f"{answer.most_to_give:g}"
+        form.refuse(phrase("Give from 0 to {most} points.", most=most), "points")
     details = MarkDetails(items, own_points=points or 0, lines=_read_lines(form, sources))
     has_words = details.lines or form.text("comment")
     if points is None and not items and (answer.question or not has_words):
@@ -118,8 +120,7 @@ def _read_lines(form: Form, sources: Sequence[Source]) -> tuple[LineComment, ...
         number = int(match[2])
         lines = sources[index].text.split("\n") if index < len(sources) else []
         if 1 <= number <= len(lines):
-            code = lines[number - 1].rstrip()
-            comments.append(LineComment(file_key(sources, index), number, code, text))
+            comments.append(comment_on_line(sources, index, number, text))
         else:
             form.refuse(phrase("The answer has no line {line}.", line=number))
     return tuple(sorted(comments, key=lambda comment: (comment.file, comment.line)))

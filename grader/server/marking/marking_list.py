@@ -182,6 +182,8 @@ class MarkingList:
             return False
         if first.items != second.items or first.own_points != second.own_points:
             return False
+        if shown.uncounted_points != other.uncounted_points:
+            return False
         return not second.lines or set(second.lines) <= set(
             placed_comments(first.lines, self.sources(other))
         )
