@@ -19,7 +19,7 @@ from grader.similarity.sketch_jobs import sketch_course, sketch_submissions, sto
 # In a class of this size or more, code that most of the students have was given to them.
 _LARGE_CLASS = 20
 # A search that an earlier method made is not reused.
-_METHOD = "2"
+_METHOD = "3"
 # The ids of the findings that describe a wrong output without naming its cause.
 _UNEXPLAINED_OUTPUT = set(IDS_WITHOUT_CAUSE) - {"hidden-case"}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 from grader.gradebook.spreadsheets import Sheet
@@ -57,6 +58,12 @@ class SimilarGroup(NamedTuple):
         second = self.entrants[pair.second]
         is_same = first.attempt.normalized_hash == second.attempt.normalized_hash
         is_large = len(self.entrants) > max_copies(self.answer_count)
+        if len(self.entrants) > 2:
+            yield phrase(
+                "This is about {first} and {second}.",
+                first=first.row.person.label,
+                second=second.row.person.label,
+            )
         if is_same and is_large:
             yield phrase("The code is the same.")
         elif is_same:
@@ -80,15 +87,32 @@ class SimilarGroup(NamedTuple):
         """Yield sentences about which of two students had the code first, and who pasted it."""
         rows = [self.entrants[index].row for index in pair.indexes]
         arrivals = list(zip(rows, self.arrivals[pair.indexes], strict=True))
-        (row, early), (_other, late) = sorted(arrivals, key=lambda one: one[1].first.number)
-        policy = row.marks[self.level].policy
-        if early.is_before(late) and early.first.time and late.first.time:
-            yield phrase(
-                "Of these two, {name} evaluated it first, at {early}; the other at {late}.",
-                name=row.person.label,
-                early=policy.show(early.first.time, seconds=True),
-                late=policy.show(late.first.time, seconds=True),
-            )
+        (early_row, early), (_late_row, late) = sorted(
+            arrivals, key=lambda one: one[1].first.number
+        )
+        (row, sooner), (_other, later) = sorted(arrivals, key=lambda one: one[1].whole.number)
+        show_time = partial(row.marks[self.level].policy.show, seconds=True)
+        if early.is_before(late) and early.first.time and sooner.whole.time and later.whole.time:
+            if early.whole.number < late.begun:
+                yield phrase(
+                    "Of these two, {name} evaluated it first, at {early}; the other at {late}.",
+                    name=row.person.label,
+                    early=show_time(sooner.whole.time),
+                    late=show_time(later.whole.time),
+                )
+            else:
+                yield phrase(
+                    "Of these two, {name} was the first to evaluate all of the shared code, at "
+                    "{early}; the other did at {late}.",
+                    name=row.person.label,
+                    early=show_time(sooner.whole.time),
+                    late=show_time(later.whole.time),
+                )
+                yield phrase(
+                    "{name} had a large part of it before either had all of it, at {time}.",
+                    name=early_row.person.label,
+                    time=show_time(early.first.time),
+                )
         elif early.first.is_from_server or late.first.is_from_server:
             yield phrase("We cannot tell who had it first.")
         for row, own in arrivals:

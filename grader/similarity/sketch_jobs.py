@@ -1,5 +1,6 @@
 """Make the sketches of a level's submissions, stubs and solutions, in the pool's workers."""
 
+import re
 from array import array
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
@@ -87,6 +88,8 @@ def sketch_course(config: GraderConfig, level_name: str) -> tuple[list[Sketch], 
     level = grader.course.level(level_name)
     sketch_answer = _answer_sketcher(grader, level_name)
     supplied = [_sketch_stub(code) for code in _all_stubs(grader.course)]
+    # The task asks for these names, even if the stub is blank.
+    supplied.append(_sketch_stub("\n".join(grader.declaration(level).required_names)))
     codes = [read_code(path) for path in level.solution_files]
     if level.stub_files:
         codes = [_own_code(level, solution_sources(level, code)) for code in codes]
@@ -139,9 +142,11 @@ def _all_stubs(course: Course) -> set[str]:
 
 
 def _sketch_stub(code: str) -> Sketch:
-    """Return a stub's sketch, with all of its comments and not only those in its regions."""
+    """Return a stub's sketch, with all of its comments, and with every word in it as a name."""
+    words = set(re.findall(r"\w+", code))
+    names = words | {f"self.{word}" for word in words}
     comments = {normalize_comment(line.partition("#")[2]): 0 for line in code.split("\n")}
-    return sketch(code, [], keep_prints=False)._replace(comments=comments)
+    return sketch(code, [], keep_prints=False)._replace(comments=comments, names=names)
 
 
 def _outside_regions(solution: Sketch, code: str) -> Sketch:

@@ -16,7 +16,7 @@ from ..corpus import _EDUCODER_COST, _EDUCODER_DESCENT, code, fill, script
 from ..lms.downloads import RIGHT_2, batch, table, totals
 from ..server.serving import Served
 from ..server.staff import Staff, text_of
-from ..support import needs_sandbox, slow, wait_until, write
+from ..support import needs_sandbox, slow, tiny_course, wait_until, write
 from .disguises import disguised, independent
 from .test_copies import ELABORATE, pairs
 
@@ -123,6 +123,15 @@ def test_who_was_first_is_judged_over_all_attempts_or_not_at_all(history, first)
     assert who_was_first(*history) == first
 
 
+def compared_board(teacher):
+    def is_compared():
+        time.sleep(0.1)  # Any faster, and the server refuses.
+        return "Nothing has changed since" in teacher.get("/teacher/").text
+
+    wait_until(is_compared, 120)
+    return text_of(teacher.get("/teacher/"))
+
+
 @needs_sandbox
 @slow
 def test_an_author_who_renames_a_variable_is_still_first(tmp_path):
@@ -131,11 +140,35 @@ def test_an_author_who_renames_a_variable_is_still_first(tmp_path):
         for student, text in (("2", ELABORATE), ("1", ELABORATE), ("2", RENAMED)):
             served.evaluate(served.codes[student], 2, text)
         teacher = Staff(served)
-
-        def is_compared():
-            time.sleep(0.1)  # Any faster, and the server refuses.
-            return "Nothing has changed since" in teacher.get("/teacher/").text
-
-        wait_until(is_compared, 120)
+        compared_board(teacher)
         shown = text_of(teacher.get("/teacher/similar/level2-1.html"))
         assert "so_far" in shown and "2 Bob evaluated it first" in shown and "Compared at" in shown
+
+
+@needs_sandbox
+@slow
+def test_a_pair_is_named_and_a_part_of_the_code_is_not_called_the_code(tmp_path):
+    write(tmp_path, {"r.csv": "id,name\n1,Ann\n2,Bob\n3,Cy"})
+    part = ELABORATE.replace("tally / place * 0.5", "0")
+    with Served(tmp_path, "--out", "out", "--roster", "r.csv", "--level", "2") as served:
+        for student, text in (("2", part), ("1", ELABORATE), ("2", ELABORATE), ("3", RENAMED)):
+            served.evaluate(served.codes[student], 2, text)
+        board = compared_board(Staff(served))
+    assert "This is about 1 Ann and 2 Bob." in board
+    assert "Bob evaluated it first" not in board
+    assert "1 Ann was the first to evaluate all of the shared code" in board
+    assert "2 Bob had a large part of it before either had all of it" in board
+
+
+@needs_sandbox
+@slow
+def test_a_name_that_the_stub_gives_is_not_a_rare_name(tmp_path):
+    stub = tiny_course(tmp_path / "course") / "levels/level1/stub.py"
+    stub.write_text(
+        f"from math import floor\n\ndef guess_for(a, b):\n    pass\n\n{stub.read_text()}"
+    )
+    text = ELABORATE.replace("computeCost", "double").replace("0.5", "floor(double(X, y, theta))")
+    write(tmp_path / "class", {f"{n:03}/level1.py": text for n in range(2)})
+    batch(tmp_path, "--course", "course")
+    [row] = table(tmp_path / "out/similar.csv")
+    assert "rare names: bigger, carry, column, miss, piece, place." in row["reason"]
