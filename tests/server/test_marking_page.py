@@ -1,6 +1,7 @@
 """Marking by hand on the server: rubrics, groups, two markers at once, and release."""
 
 import csv
+import json
 import re
 import zipfile
 
@@ -354,3 +355,29 @@ def test_reports_and_the_feedback_zip_have_only_what_is_released(downloaded, tmp
     pages, warnings = handed_out()
     assert "are not published" in warnings and "double" not in pages[1] and "41.5" not in pages[1]
     assert "What is m?" in teacher.get("/teacher/reports/20270001-Ann-Ash.html").text
+
+
+@slow
+def test_a_notebook_opens_at_the_first_text_cell_with_the_questions_name(serve, visit, tmp_path):
+    with open(tmp_path / "course/levels/level1/level.py", "a") as file:
+        file.write("\nQUESTIONS = [Question('Why twice', 4)]\n")
+    texts = ["Welcome", "## 1. Why twice?", "Why twice? It adds n to n."]
+    cells = [{"cell_type": "markdown", "source": text} for text in texts]
+    cells.append({"cell_type": "code", "source": RIGHT})
+    write(tmp_path, {"class/02/level1.ipynb": json.dumps({"cells": cells, "nbformat": 4})})
+    run(
+        "batch",
+        "class",
+        "--out",
+        "out",
+        "--roster",
+        "roster.csv",
+        "--course",
+        "course",
+        cwd=tmp_path,
+    )
+    served = serve()
+    page = visit(served, Staff(served).code, LEVEL[1:])
+    assert page.inner_text("article:focus").strip() == "1. Why twice?"
+    assert "Why twice" in page.inner_text("#question")
+    assert "Double" in page.text_content("#question + #task")
