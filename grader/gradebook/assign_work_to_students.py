@@ -75,8 +75,51 @@ def _matches(
     listed: Sequence[Student],
     known_owners: Mapping[str, list[int]],
 ) -> list[Match]:
-    """Match to the present roster first, so that a dropped student's namesake is in no doubt."""
+    """Match the submitters, keeping the known owners.
+
+    Two submitters with one name or id may be two people. But one student may also be in downloads
+    of two kinds. So one who has no owner is sought again, without the others who have an owner and
+    cannot have been in the same download.
+    """
     people = [submitter.person for submitter in submitters]
+    matches = _match_to_roster(people, listed)
+    index_of = {student.id: index for index, student in enumerate(listed)}
+    for position, submitter in enumerate(submitters):
+        known = [index_of[one] for one in known_owners.get(submitter.key, []) if one in index_of]
+        has_become_a_group = len(known) == 1 and known[0] in matches[position].owners
+        if known and not has_become_a_group:
+            matches[position] = Match(owners=known)
+
+    kinds = [_kind_of_id(person) for person in people]
+    unowned = {position for position, match in enumerate(matches) if not match.owners}
+    for kind in {kinds[position] for position in unowned}:
+        # A folder that has only a name may be beside one that has only an id.
+        rivals = ("typed", "bare") if kind == "typed" else (kind,)
+        sought = [one for one in range(len(people)) if one in unowned or kinds[one] in rivals]
+        if len(sought) == len(people):
+            continue
+        again = _match_to_roster([people[position] for position in sought], listed)
+        for position, match in zip(sought, again, strict=True):
+            if position in unowned and kinds[position] == kind and match.owners:
+                matches[position] = match
+    return matches
+
+
+def _kind_of_id(person: Person) -> str:
+    """Say where a submitter's id comes from.
+
+    A download makes a bare id one submitter with any name that has that id. So if both are
+    submitters, they come from two downloads.
+    """
+    if person.lms:
+        return "an LMS's number"
+    if person.id_is_verified:
+        return "verified"
+    return "typed" if person.name else "bare"
+
+
+def _match_to_roster(people: Sequence[Person], listed: Sequence[Student]) -> list[Match]:
+    """Match to the present roster first, so that a dropped student's namesake is in no doubt."""
     enrolled = [index for index, one in enumerate(listed) if one.enrolment == "enrolled"]
     matches = []
     for match in match_people(people, [listed[index].person for index in enrolled]):
@@ -89,13 +132,6 @@ def _matches(
         for position, match in enumerate(with_dropped):
             if len(match.owners) == 1 and listed[match.owners[0]].enrolment == "dropped":
                 matches[position] = match
-
-    index_of = {student.id: index for index, student in enumerate(listed)}
-    for position, submitter in enumerate(submitters):
-        known = [index_of[one] for one in known_owners.get(submitter.key, []) if one in index_of]
-        has_become_a_group = len(known) == 1 and known[0] in matches[position].owners
-        if known and not has_become_a_group:
-            matches[position] = Match(owners=known)
     return matches
 
 
@@ -168,7 +204,8 @@ def _why_owners_may_be_hidden(
     for submitter, found in pairs:
         if submitter.person.lms and len(found.owners) <= 1:
             compared += 1
-            if not found.owners or _has_other_name(submitter.person, roster[found.owners[0]]):
+            entries = [roster[index] for index in found.owners or found.candidates]
+            if all(_has_other_name(submitter.person, entry) for entry in entries):
                 different += 1
     if 2 * different > compared:
         return phrase(

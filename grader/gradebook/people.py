@@ -164,7 +164,8 @@ class _PersonFinder:
         6. The one entry that has the name matches, if no other sought person has that name.
         7. The one entry that has the id matches, if no other sought person has that id, and the
            ids are unlikely to be equal by chance.
-        8. Otherwise, each entry that has the name is a candidate.
+        8. Otherwise, each entry that has the name is a candidate. So is the one that has the id,
+           if another sought person has that id too.
         """
         if person.is_anonymous:
             return Match()
@@ -195,9 +196,10 @@ class _PersonFinder:
         if len(same_name) == 1 and self._name_uses[name] <= 1:
             return Match(owners=list(same_name))
 
-        id_is_unique = self._id_uses[person.id] <= 1
-        if only_entry_with_id and id_is_unique and self._id_is_likely(person, only_entry_with_id):
-            return Match(owners=list(same_id))
+        if only_entry_with_id and self._id_is_likely(person, only_entry_with_id):
+            if self._id_uses[person.id] <= 1:
+                return Match(owners=list(same_id))
+            return Match(candidates=sorted(same_id | same_name))
 
         return Match(candidates=sorted(same_name))
 

@@ -1,15 +1,15 @@
 """Apply a roster to a class, and give each download's work to its students."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
-from itertools import starmap
+from collections.abc import Collection, Mapping, Sequence
+from itertools import product, starmap
 
 from msgspec.structs import replace
 
 from grader.errors import GraderError
 from grader.gradebook.assign_work_to_students import find_owners
 from grader.gradebook.people import Person, match_people, normalize_text
-from grader.gradebook.records import Attempt, Student, Submitter
+from grader.gradebook.records import AbsenceDoubt, Attempt, Student, Submitter
 from grader.gradebook.roster_changes import (
     RosterRow,
     describe_student_change,
@@ -89,7 +89,38 @@ def match_work(store: Store, assignment: int, *, new_students: Collection[int] =
         if was_unlisted and found.owners[key]:
             is_new = len(own) == 1 and own[0] in new_students
             merge_unlisted(store, students[earlier[0]], own, pass_on_key=is_new)
+    _forget_reused_paths(store, assignment, found.doubts, found.owners, last_attempts)
     store.students.set_doubts(assignment, found.doubts)
+
+
+def _forget_reused_paths(
+    store: Store,
+    assignment: int,
+    doubts: Mapping[int, list[AbsenceDoubt]],
+    owners: Mapping[str, list[int]],
+    last_attempts: Mapping[str, Mapping[str, Attempt]],
+) -> None:
+    """Remove the origin of doubtful work, unless one download holds it and the student's own.
+
+    A student is in no doubt if their own work has the same origin. But an origin is a path, and two
+    downloads often have the same path.
+    """
+    if not doubts:
+        return
+    holders: dict[int, set[str]] = defaultdict(set)
+    for origin, number in store.attempts.holdings(assignment):
+        holders[number].add(origin)
+    own_holders: dict[tuple[int, str], set[str]] = defaultdict(set)
+    for key, students in owners.items():
+        for student, attempt in product(students, last_attempts.get(key, {}).values()):
+            own_holders[student, attempt.level] |= holders[attempt.number]
+            # Doubtful work that has no level may answer any.
+            own_holders[student, ""] |= holders[attempt.number]
+
+    for student, own_doubts in doubts.items():
+        for doubt in own_doubts:
+            if doubt.work and not holders[doubt.work.number] & own_holders[student, doubt.level]:
+                doubt.work = replace(doubt.work, origin="")
 
 
 def _add_without_id(store: Store, submitter: Submitter) -> Student:

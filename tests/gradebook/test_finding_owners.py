@@ -84,3 +84,36 @@ def test_a_groups_work_is_each_members_and_stays_so_when_they_regroup():
 
 def test_an_anonymous_download_gives_nobody_a_zero():
     assert outcome([Person("42xYz", "", lms="Canvas")]) == ([[]], {ANN.id, BOB.id, CAT.id})
+
+
+@pytest.mark.parametrize("known", [[], [[BOB.id]]], ids=["roster last", "roster first"])
+@pytest.mark.parametrize(
+    "later",
+    [
+        Person("4821", "birchbob", lms="Canvas", id_is_verified=True),
+        Person("701", "Bob Birch", lms="Moodle"),
+        Person("bbirch", "Bob Birch", id_is_verified=True),
+        Person("02", ""),
+    ],
+)
+def test_a_download_of_another_kind_does_not_weaken_a_match(later, known):
+    people = [Person("02", "Bob Birch"), later]
+    assert outcome(people, known=known) == ([[BOB.id], [BOB.id]], set())
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (Person("701", "Bob Birch", lms="Moodle"), Person("702", "Bob Birch", lms="Moodle")),
+        (Person("02", "Bob Birch"), Person("09", "Bob Birch")),
+        (Person("02", "Bob Birch"), Person("02", "Zhao Lei")),
+    ],
+)
+def test_a_second_submitter_of_the_same_kind_puts_just_that_student_in_doubt(first, second):
+    assert outcome([first, second], known=[[BOB.id]]) == ([[BOB.id], []], {BOB.id})
+
+
+def test_two_namesakes_in_a_later_download_stay_uncertain():
+    later = [Person(number, "Bob Birch", lms="Moodle") for number in ("701", "702")]
+    people = [Person("02", "Bob Birch"), *later]
+    assert outcome(people, known=[[BOB.id]]) == ([[BOB.id], [], []], {BOB.id})

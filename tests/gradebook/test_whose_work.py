@@ -7,7 +7,7 @@ import zlib
 import pytest
 
 from ..lms.downloads import RIGHT_2, WRONG_2, batch, blackboard, table, totals, zipped
-from ..support import needs_sandbox, run, write
+from ..support import needs_sandbox, run, slow, write
 
 pytestmark = needs_sandbox
 CANVAS_ROSTER = """Student,ID,SIS User ID
@@ -143,3 +143,14 @@ def test_no_zero_for_one_whose_work_may_be_under_another_name(tmp_path, roster, 
     write(tmp_path, {"r.csv": roster} | {f"class/{name}/level2.py": RIGHT_2 for name in names})
     rows = batch(tmp_path, "--roster", "r.csv", expect=1)
     assert (rows["1001"]["total"], rows["1002"]["total"]) == ("100", "")
+
+
+@slow
+@pytest.mark.parametrize(
+    "later", ["ashann_4821_990317_level2.py", "Ann Ash_701_assignsubmission_file/level2.py"]
+)
+def test_a_download_from_an_lms_finds_a_student_who_was_in_an_earlier_folder(tmp_path, later):
+    write(tmp_path, {"r.csv": "id,name\n1001,Ann Ash\n1002,Bob Birch"})
+    write(tmp_path, {"class/1001 Ann Ash/level2.py": WRONG_2, "d.zip": zipped({later: RIGHT_2})})
+    batch(tmp_path, "--roster", "r.csv")
+    assert totals(batch(tmp_path, download="d.zip")) == {"1001": "100", "1002": "0"}
