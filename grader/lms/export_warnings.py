@@ -28,6 +28,13 @@ def no_score_warning(student: StudentGrades) -> Phrase:
     )
 
 
+def unclear_work_warning(row: StudentGrades) -> Phrase:
+    """Return the warning about work whose id and name are two different students'."""
+    return phrase(
+        "It is not clear whose work “{name}” is, so it is left out.", name=row.person.name
+    )
+
+
 def excused_warning(student: StudentGrades, titles: list[str]) -> Phrase:
     """Return the warning that a student was left out of these assignments or levels."""
     return phrase(

@@ -1,9 +1,13 @@
-"""Write one zip of the students' pages, named so that their LMS hands each back to its owner."""
+"""Write one zip of the students' pages, named so that their LMS hands each back to its owner.
+
+If no LMS gave the work, as in a class that only uses the server, they are named by id and name.
+"""
 
 import io
 import zipfile
 from collections import defaultdict
-from pathlib import Path
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
 
 from grader.errors import GraderError
 from grader.gradebook.attempt_policy import has_opened, withholds_results
@@ -12,7 +16,12 @@ from grader.gradebook.released_marks import released_grades
 from grader.gradebook.student_grades import StudentGrades
 from grader.gradebook.warnings import advice_on_marking
 from grader.i18n import Phrase, Wording, phrase
-from grader.lms.export_warnings import excused_warning, no_score_warning, require_one_assignment
+from grader.lms.export_warnings import (
+    excused_warning,
+    no_score_warning,
+    require_one_assignment,
+    unclear_work_warning,
+)
 from grader.render.html import PageRenderer
 from grader.store.load_grades import GradeLoader, counted_results
 from grader.store.output_files import OutputFiles
@@ -39,25 +48,55 @@ def export_feedback(
                 name=gradebook.assignments[0].name,
             )
         )
-    if not any(map(_addresses, gradebook.rows)):
-        raise GraderError(
-            phrase(
-                "Only a download from Moodle, Canvas or Brightspace says how to hand pages back. "
-                "Grade one, or hand out the pages that `grader batch` writes in {path}.",
-                path=store.folder / "reports",
-            )
-        )
 
-    students_by_address, warnings = _recipients(gradebook)
+    warnings = advice_on_marking(gradebook.rows)
+    if any(map(_addresses, gradebook.rows)):
+        named_pages = _pages_for_lms(store, gradebook, pages, warnings)
+    else:
+        named_pages = _pages_by_name(store, gradebook, pages, warnings)
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
-        for address, students in students_by_address.items():
-            member = zipfile.ZipInfo(f"{address}feedback.html")
-            page = _page_for(store, gradebook, pages, students)
-            archive.writestr(member, page, zipfile.ZIP_DEFLATED)
+        for name, page in named_pages:
+            archive.writestr(zipfile.ZipInfo(name), page, zipfile.ZIP_DEFLATED)
+        count = len(archive.namelist())
     outputs = OutputFiles(store)
     outputs.write(outputs.name_of(target), stream.getvalue())
-    return len(students_by_address), [*advice_on_marking(gradebook.rows), *warnings]
+    return count, warnings
+
+
+def _pages_for_lms(
+    store: Store, gradebook: Gradebook, pages: PageRenderer, warnings: list[Wording]
+) -> Iterator[tuple[str, str]]:
+    """Yield the name and the page for each LMS address, and add to `warnings`."""
+    students_by_address, left_out = _recipients(gradebook)
+    warnings += left_out
+    for address, students in students_by_address.items():
+        yield f"{address}feedback.html", _page_for(store, gradebook, pages, students)
+
+
+def _pages_by_name(
+    store: Store, gradebook: Gradebook, pages: PageRenderer, warnings: list[Wording]
+) -> Iterator[tuple[str, str]]:
+    """Yield the name and the page for each student, and add to `warnings`."""
+    loader = GradeLoader(store, gradebook.assignments)
+    for student in gradebook.rows:
+        warning = _why_no_page(student, gradebook)
+        if warning:
+            warnings.append(warning)
+            continue
+        released = released_grades(loader.records(student.student), gradebook.assignments)
+        page = pages.report(counted_results(store, released), released)
+        yield PurePosixPath(student.page).name, page
+
+
+def _why_no_page(student: StudentGrades, gradebook: Gradebook) -> Phrase | None:
+    if student.student.is_unclear_work:
+        return unclear_work_warning(student)
+    if student.is_excused:
+        return excused_warning(student, gradebook.levels)
+    if student.is_unsettled and not student.only_waits:
+        return no_score_warning(student)
+    return None
 
 
 def _addresses(student: StudentGrades) -> list[str]:
@@ -71,11 +110,9 @@ def _recipients(gradebook: Gradebook) -> tuple[dict[str, list[StudentGrades]], l
     for student in gradebook.rows:
         if not student.submitters and not student.counted_attempts:
             continue
-        if student.is_excused:
-            warnings.append(excused_warning(student, gradebook.levels))
-            continue
-        if student.is_unsettled and not student.only_waits:
-            warnings.append(no_score_warning(student))
+        warning = _why_no_page(student, gradebook)
+        if warning:
+            warnings.append(warning)
             continue
 
         addresses = _addresses(student)

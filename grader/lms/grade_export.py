@@ -3,22 +3,31 @@
 import copy
 import html
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from grader.errors import GraderError
 from grader.gradebook.attempt_policy import has_opened
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.level_grade import LevelGrade
-from grader.gradebook.people import match_people
+from grader.gradebook.people import Person, match_people, name_spellings, normalize_text
 from grader.gradebook.records import levels_of
 from grader.gradebook.spreadsheets import EXCUSED, Sheet, as_csv
 from grader.gradebook.student_grades import AssignmentGrade, StudentGrades
 from grader.gradebook.warnings import advice_on_marking, advice_on_moodle_times
 from grader.grading.result import MAX_SCORE, round_score
 from grader.i18n import Phrase, Wording, phrase
-from grader.lms.export_warnings import excused_warning, no_score_warning, require_one_assignment
+from grader.lms.export_ids import LmsIds, choose_ids, own_submitters, without_typed_strangers
+from grader.lms.export_warnings import (
+    excused_warning,
+    no_score_warning,
+    require_one_assignment,
+    unclear_work_warning,
+)
 from grader.lms.moodle_worksheet import Worksheet, other_assignment_error, read_worksheet
 from grader.lms.roster import people_in_table
 from grader.render.console import escape_controls
@@ -28,6 +37,8 @@ from grader.tables import parse_number
 
 # Blackboard writes a column's points in its header.
 _POINTS_IN_HEADER = r"Total Pts: ?(?:up to )?([\d,]*\.?\d+)"
+# A roster that is a Moodle worksheet has the participant's number under one of these.
+_PARTICIPANT_HEADERS = ("identifier", "标识符", "识别码")
 
 
 class ExportRequest(NamedTuple):
@@ -87,20 +98,17 @@ def export_grades(
     unclear = [row for row in gradebook.rows if row.student.is_unclear_work]
     gradebook = copy.copy(gradebook)
     gradebook.rows = [row for row in gradebook.rows if not row.student.is_unclear_work]
+    gradebook.rows, strangers = without_typed_strangers(store, gradebook.rows, request.lms)
     columns = _choose_columns(gradebook, request)
     unopened = []
     if not request.names_assignment and not request.names_levels and gradebook.assignments[1:]:
         unopened = [one.name for one in gradebook.assignments if not has_opened(one)]
         columns = [column for column in columns if column.title not in unopened]
-    content, warnings = _make_csv(gradebook, columns, request)
+    content, warnings = _make_csv(store, gradebook, columns, request)
+    warnings += strangers
     for name in unopened:
         warnings.append(phrase("{name} has not opened, so it is left out.", name=name))
-    for row in unclear:
-        warnings.append(
-            phrase(
-                "It is not clear whose work “{name}” is, so it is left out.", name=row.person.name
-            )
-        )
+    warnings += map(unclear_work_warning, unclear)
     outputs = OutputFiles(store)
     outputs.write(outputs.name_of(target), content)
 
@@ -129,23 +137,26 @@ def _refuse_unclear_options(gradebook: Gradebook, request: ExportRequest) -> Non
 
 
 def _make_csv(
-    gradebook: Gradebook, columns: list[_Column], request: ExportRequest
+    store: Store, gradebook: Gradebook, columns: list[_Column], request: ExportRequest
 ) -> tuple[bytes, list[Phrase]]:
     """Return the file for the requested LMS, and warnings about it."""
     if request.lms == "moodle":
-        table, warnings = _moodle_table(gradebook, columns[0], request.worksheet)
+        table, warnings = _moodle_table(store, gradebook, columns[0], request.worksheet)
         return as_csv(table, escape=False), warnings
-    if request.lms == "canvas":
-        return as_csv(_canvas_table(gradebook, columns)), []
 
-    content = as_csv(_blackboard_table(gradebook, columns), quote_all=True)
+    ids, warnings = choose_ids(store, gradebook.rows, request.lms)
+    students = [(row, ids[row.student.id]) for row in gradebook.rows if row.student.id in ids]
+    if request.lms == "canvas":
+        return as_csv(_canvas_table(students, columns)), warnings
+
+    content = as_csv(_blackboard_table(students, columns), quote_all=True)
     # The header of an existing column in Blackboard has the column's id after a "|".
     if request.column and "|" in request.column:
-        return content, []
+        return content, warnings
     warning = phrase(
         "Blackboard will add text columns. To fill a column of yours, give --column its header."
     )
-    return content, [warning]
+    return content, [*warnings, warning]
 
 
 def _choose_columns(gradebook: Gradebook, request: ExportRequest) -> list[_Column]:
@@ -205,22 +216,19 @@ def _column_for_each_level(gradebook: Gradebook, points: float | None) -> list[_
     return columns
 
 
-def _canvas_table(gradebook: Gradebook, columns: list[_Column]) -> Sheet:
+def _canvas_table(students: list[tuple[StudentGrades, LmsIds]], columns: list[_Column]) -> Sheet:
     titles = [column.title for column in columns]
     points = [column.points for column in columns]
     table: Sheet = [
         ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", *titles],
         ["Points Possible", "", "", "", "", *points],
     ]
-    for student in gradebook.rows:
+    for student, ids in students:
         scores = [_canvas_score(student, column) for column in columns]
         if all(score is None for score in scores):
             continue  # An empty cell would erase a group's grade.
-        person = student.person
-        canvas_id = _canvas_id(student)
-        student_number = "" if person.lms or person.id == canvas_id else person.id
-        login = person.alias("sisloginid") or student_number
-        table.append([person.name, canvas_id, student_number, login, "", *scores])
+        name = student.person.name
+        table.append([name, ids.canvas_id, ids.student_number, ids.login, "", *scores])
     return table
 
 
@@ -230,57 +238,26 @@ def _canvas_score(student: StudentGrades, column: _Column) -> float | str | None
     return column.score(student)
 
 
-def _canvas_id(student: StudentGrades) -> str:
-    """Return Canvas's own number for a student, or "" if it is not known.
-
-    A student number must never take its place, because it could be someone else's Canvas number.
-    The number on a group's work may be another member's.
-    """
-    from_roster = student.person.alias("canvasid")
-    if from_roster or student.person.group:
-        return from_roster
-    for submitter in student.submitters:
-        if submitter.person.lms == "Canvas":
-            return submitter.person.id
-    return ""
-
-
-def _blackboard_table(gradebook: Gradebook, columns: list[_Column]) -> Sheet:
+def _blackboard_table(
+    students: list[tuple[StudentGrades, LmsIds]], columns: list[_Column]
+) -> Sheet:
     table: Sheet = [["Username", *(column.title for column in columns)]]
-    for student in gradebook.rows:
+    for student, ids in students:
         if student.is_excused:
             continue
-        username = _blackboard_username(student)
-        if not username:
+        if not ids.login:
             raise GraderError(
                 phrase(
                     "{name} has no username. Grade with a --roster that gives it.",
                     name=student.person.label,
                 )
             )
-        table.append([username, *(column.score(student) for column in columns)])
+        table.append([ids.login, *(column.score(student) for column in columns)])
     return table
 
 
-def _blackboard_username(student: StudentGrades) -> str:
-    """Return the roster's username, or else the id on the student's own work, or else their id.
-
-    An LMS's internal number is never a username.
-    """
-    from_roster = student.person.alias("username", "用户名")
-    if from_roster:
-        return from_roster
-    if not student.person.group:
-        for submitter in student.submitters:
-            if not submitter.person.lms:
-                return submitter.person.id
-    if student.person.lms:
-        return ""
-    return student.person.id
-
-
 def _moodle_table(
-    gradebook: Gradebook, column: _Column, path: Path | None
+    store: Store, gradebook: Gradebook, column: _Column, path: Path | None
 ) -> tuple[Sheet, list[Phrase]]:
     """Return the teacher's own worksheet with its grades and comments filled in, and warnings."""
     if not path:
@@ -288,22 +265,47 @@ def _moodle_table(
     worksheet = read_worksheet(path)
 
     warnings = []
-    row_indexes = _moodle_rows(gradebook, worksheet, path)
-    for student, own_indexes in zip(gradebook.rows, row_indexes, strict=True):
-        if not own_indexes:
-            name = student.person.label
+    candidates = _moodle_rows(store, gradebook, worksheet, path)
+    groups = {normalize_text(person.group) for person in worksheet.people.values() if person.group}
+    claims: Counter[int] = Counter()
+    scored_claims: Counter[int] = Counter()
+    for student, indexes in zip(gradebook.rows, candidates, strict=True):
+        claims.update(indexes)
+        if column.score(student) is not None:
+            scored_claims.update(indexes)
+
+    for student, indexes in zip(gradebook.rows, candidates, strict=True):
+        name = student.person.label
+        if normalize_text(student.person.name) in groups:
+            # A group's grade goes to each member, unless the member has a grade of their own.
+            is_unclear = any(scored_claims[index] > 1 for index in indexes)
+        else:
+            is_unclear = len(indexes) > 1 or any(claims[index] > 1 for index in indexes)
+        if not indexes:
             warnings.append(phrase("{name} is not on the worksheet, and was left out.", name=name))
-        for row_index in own_indexes:
-            warning = _fill_moodle_row(worksheet, row_index, student, column)
-            if warning:
-                warnings.append(warning)
+        elif is_unclear and column.score(student) is not None:
+            warnings.append(
+                phrase(
+                    "{name} is left out, because it is not clear which row of the worksheet is "
+                    "theirs. Enter that grade in Moodle.",
+                    name=name,
+                )
+            )
+        else:
+            for index in indexes:
+                warning = _fill_moodle_row(worksheet, index, student, column)
+                if warning:
+                    warnings.append(warning)
     return [list(cells) for cells in worksheet.rows], warnings
 
 
-def _moodle_rows(gradebook: Gradebook, worksheet: Worksheet, path: Path) -> list[list[int]]:
-    """Return the indexes of each student's rows. Raise GraderError for another assignment's.
+def _moodle_rows(
+    store: Store, gradebook: Gradebook, worksheet: Worksheet, path: Path
+) -> list[list[int]]:
+    """Return the rows that may be each student's. Raise GraderError for another assignment's.
 
-    The participant's number on a student's own work decides. Others are found by id and name.
+    The participant's number on a student's own work decides, unless another row has their name and
+    that one does not. Others are found by the roster's ids and name.
     """
     submitters = {one.person for student in gradebook.rows for one in student.submitters}
     from_moodle = [person for person in submitters if person.lms == "Moodle"]
@@ -311,26 +313,61 @@ def _moodle_rows(gradebook: Gradebook, worksheet: Worksheet, path: Path) -> list
     if from_moodle and not rows_by_submitter:
         raise other_assignment_error(path)
 
+    own_people = own_submitters(store, gradebook.rows, "moodle")
     numbered_rows = []
     for student in gradebook.rows:
-        own = []
-        for submitter in student.submitters:
-            indexes = rows_by_submitter.get(submitter.person, [])
-            if len(indexes) == 1 and worksheet.people[indexes[0]].id == submitter.person.id:
-                own += indexes
+        own = set()
+        for person in own_people[student.student.id]:
+            indexes = rows_by_submitter.get(person, [])
+            if len(indexes) == 1 and worksheet.people[indexes[0]].id == person.id:
+                own.add(indexes[0])
         numbered_rows.append(own)
     taken = {index for own in numbered_rows for index in own}
 
-    all_indexes = list(worksheet.people)
+    people = [student.person for student in gradebook.rows]
+    matched_rows = _rows_by_id_and_name(people, worksheet, path)
+    rows = []
+    for person, own, matched in zip(people, numbered_rows, matched_rows, strict=True):
+        free = matched - taken
+        if not own:
+            rows.append(sorted(free))
+        elif own & matched:
+            rows.append(sorted(own & matched))
+        else:
+            spellings = name_spellings(person.name)
+            named = {
+                index
+                for index in own | free
+                if normalize_text(worksheet.people[index].name) in spellings
+            }
+            rows.append(sorted(own & named or own | named))
+    return rows
+
+
+def _rows_by_id_and_name(people: list[Person], worksheet: Worksheet, path: Path) -> list[set[int]]:
+    """Return the rows of the worksheet that match each person.
+
+    A participant's number may equal a student number by chance. So it is compared only with an id
+    that came from Moodle too.
+    """
+    indexes = list(worksheet.people)
     listed = list(people_in_table(worksheet.rows, path).values())
-    if len(listed) != len(all_indexes):
-        listed = []  # The people and the rows do not line up, so no match could be trusted.
-    matches = match_people(gradebook.people_with_all_ids(), listed)
+    if len(listed) != len(indexes):
+        # The people and the rows do not line up, so no match could be trusted.
+        return [set() for _person in people]
+
+    unnumbered = []
+    for entry in listed:
+        aliases = tuple(pair for pair in entry.aliases if pair[0] not in _PARTICIPANT_HEADERS)
+        unnumbered.append(replace(entry, id=aliases[0][1] if aliases else "", aliases=aliases))
+    with_numbers = match_people(people, listed)
+    without_numbers = match_people(people, unnumbered)
 
     rows = []
-    for own, found in zip(numbered_rows, matches, strict=True):
-        matched = [all_indexes[owner] for owner in found.owners]
-        rows.append(own or [index for index in matched if index not in taken])
+    for position, person in enumerate(people):
+        is_numbered = person.lms == "Moodle" or person.alias(*_PARTICIPANT_HEADERS)
+        matches = with_numbers if is_numbered else without_numbers
+        rows.append({indexes[owner] for owner in matches[position].owners})
     return rows
 
 
