@@ -261,6 +261,9 @@ def test_a_comment_follows_a_repeated_line_or_the_marker_is_told(serve):
     teacher.change(f"{LEVEL}/release")
     report = served.ask("/feedback", served.codes["02"]).text
     assert re.search(r'data-line="4"[^\n]*</div><p[^>]*>Again\?', report)
+    served.evaluate(served.codes["01"], 1, "# Moved\n# down\n" + twice)
+    verdict = served.ask("/api/attempts/4", served.codes["01"]).json["html"]
+    assert re.search(r"Line 5: <span[^>]*>Again\?", verdict)
     assert "Again?" not in seen_by(served, "03")
 
 
