@@ -4,6 +4,11 @@ import re
 
 import pytest
 
+from grader.gradebook.student_grades import grade_student
+from grader.gradebook.withheld_results import without_withheld_results
+from grader.store.database import open_store
+from grader.store.load_grades import GradeLoader
+
 from ...support import needs_sandbox, slow, wait_until, write
 from ..test_roles import ROWS, every_route
 from .classroom import EXAM, WRONG, Classroom
@@ -101,3 +106,20 @@ def test_the_public_verdict_is_true_and_leaves_out_hidden_tests(tmp_path):
         reply = served.evaluate(ann, 2, "def double(n):\n    while True: pass", wait=False)
         assert served.ask("/api/stop", ann, {"attempt": reply.json["number"]}).json["stopped"]
         wait_until(lambda: served.scores("level2")[0] != "0")
+
+
+def test_the_grades_that_a_students_pages_are_made_from_have_no_withheld_result(tmp_path):
+    with Classroom(tmp_path, "--feedback=none") as served:
+        served.evaluate(served.codes["01"], 2, ANSWER.format(kind=0))
+        assert served.scores("level2")[0] == "100"
+        fields = {"about": "level2", "score": "77", "comment": "Well done", "due": "2099-1-1"}
+        served.teacher.change("/teacher/students/1/overrides", **fields)
+    with open_store(tmp_path / "out", create=False) as store:
+        exams = [one for one in store.assignments() if one.id == EXAM]
+        records = GradeLoader(store, exams).records(store.students.everyone()[0])
+    assert grade_student(records, exams).total is not None
+
+    seen = grade_student(without_withheld_results(records, exams), exams)
+    grade = seen.marks["level2"]
+    assert (grade.score, grade.summary, seen.comments) == (None, None, [])
+    assert [override.due.year for override in grade.adjustments] == [2099]
