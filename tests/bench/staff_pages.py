@@ -23,10 +23,10 @@ MOST_TRIES = 300
 
 def values_to_try(teacher):
     """Returns the values that a part of an address may have, by a word in that part's name."""
-    board = teacher.get("/teacher/").text
+    board = ask_until_ready(teacher, "/teacher/")[2].text
     report = re.search(r'href="reports/([^"#]*)\.html', board)[1]
     attempts = teacher.get(f"/teacher/reports/{report}.html").text
-    answers = teacher.get("/teacher/marking/level39/failing/all").text
+    answers = ask_until_ready(teacher, "/teacher/marking/level39/failing/all")[2].text
     return {
         "part": ["failing"],
         "answer": re.findall(r"/failing/(\w+-\d+)", answers)[:1],
