@@ -62,13 +62,6 @@ class Gradebook:
         """Return the assignment that has this level."""
         return next(assignment for assignment in self.assignments if level in assignment.levels)
 
-    def people_with_all_ids(self) -> list[Person]:
-        """Return each student's person, with every id that they handed work in under."""
-        return [
-            with_submitted_ids(row.person, [submitter.person for submitter in row.submitters])
-            for row in self.rows
-        ]
-
 
 class Members(NamedTuple):
     """The part of a gradebook that depends on its people, and not on their grades."""

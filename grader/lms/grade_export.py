@@ -203,8 +203,8 @@ def _column_for_each_level(gradebook: Gradebook, points: float | None) -> list[_
         if any(adjustment.changes_the_score for adjustment in student.adjustments):
             raise GraderError(
                 phrase(
-                    "adjustments.csv changes a total, which a column for each level "
-                    "would lose. Give --column."
+                    "An override changes a total, which a column for each level would lose. "
+                    "Give --column."
                 )
             )
 
