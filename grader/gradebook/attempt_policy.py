@@ -130,6 +130,8 @@ class Terms(NamedTuple):
     max_attempts: int | None = None
     # The student's own deadline, if an override gave them one.
     extension: datetime | None = None
+    # Whether the student's exam is running, so that its end will hand their drafts in.
+    awaits_hand_in: bool = False
 
 
 def terms_for(
@@ -146,7 +148,8 @@ def terms_for(
     due = policy.due and instant(policy.due, zone, latest=True)
     closes = policy.closes and instant(policy.closes, zone, latest=True)
     postponed_seconds = exam.postponed_seconds if exam else 0
-    if not overrides and not postponed_seconds:
+    awaits_hand_in = bool(policy.minutes and exam and exam.awaits_hand_in)
+    if not overrides and not postponed_seconds and not awaits_hand_in:
         return Terms(opens=opens, due=due, closes=closes, max_attempts=policy.max_attempts)
 
     extension = None
@@ -167,7 +170,12 @@ def terms_for(
     if max_attempts is not None:
         max_attempts += sum(override.extra_attempts for override in overrides)
     return Terms(
-        opens=opens, due=due, closes=closes, max_attempts=max_attempts, extension=extension
+        opens=opens,
+        due=due,
+        closes=closes,
+        max_attempts=max_attempts,
+        extension=extension,
+        awaits_hand_in=awaits_hand_in,
     )
 
 

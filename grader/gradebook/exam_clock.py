@@ -27,6 +27,8 @@ class ExamClock(NamedTuple):
     extra_minutes: float
     # The student's own close, if the assignment has one.
     closes: datetime | None
+    # The name of another exam that the student is taking, if this one would otherwise open again.
+    waits_for: str = ""
 
     @property
     def minutes(self) -> float:
@@ -41,7 +43,10 @@ class ExamClock(NamedTuple):
             return None
         if session.finished_at:
             return session.finished_at
-        end = session.started_at + timedelta(minutes=self.minutes, seconds=session.moved_seconds)
+        minutes = self.minutes
+        if self.waits_for:
+            minutes += session.extra_minutes - self.extra_minutes
+        end = session.started_at + timedelta(minutes=minutes, seconds=session.moved_seconds)
         return min(end, self.closes or end)
 
     def phase(self, now: datetime) -> Phase:
@@ -49,12 +54,16 @@ class ExamClock(NamedTuple):
         end = self.ends_at
         if not end:
             return "not started"
-        return "sitting" if now < end and not self.session.finished_at else "ended"
+        if self.session.finished_at or self.waits_for:
+            return "ended"
+        return "sitting" if now < end else "ended"
 
     def seconds_left(self, now: datetime) -> float:
         """Return how long the student has left. Before their start, that is if they start now."""
         if not self.ends_at:
             return self._replace(session=self.started(now)).seconds_left(now)
+        if self.waits_for:
+            return 0
         return max(0, (self.ends_at - now).total_seconds())
 
     @property
@@ -68,6 +77,14 @@ class ExamClock(NamedTuple):
         """Say whether the last drafts are final, and have yet to be handed in."""
         end = self.saves_end_at
         return end is not None and now >= end and not self.session.is_handed_in
+
+    def is_about_to_reopen(self, now: datetime) -> bool:
+        """Say whether the student's time had ended, and a change since then gives them more."""
+        updated = self.updated(now)
+        if updated == self.session or self._replace(session=updated).phase(now) != "sitting":
+            return False
+        as_last_seen = self._replace(extra_minutes=self.session.extra_minutes)
+        return self.session.is_handed_in or as_last_seen.phase(now) == "ended"
 
     def started(self, now: datetime) -> ExamSession:
         """Return the session as it is when the student starts."""
@@ -83,7 +100,7 @@ class ExamClock(NamedTuple):
         """Return the session as it must be after any change to the student's minutes."""
         session = self.session
         is_as_seen = self.extra_minutes == session.extra_minutes and not session.is_handed_in
-        if is_as_seen or not self.ends_at:
+        if is_as_seen or not self.ends_at or self.waits_for:
             return session
         added = timedelta(minutes=self.extra_minutes - session.extra_minutes)
         earlier_end = session.finished_at or self.ends_at - added

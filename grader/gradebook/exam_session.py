@@ -22,3 +22,8 @@ class ExamSession(Struct, omit_defaults=True, frozen=True):
     is_handed_in: bool = False
     # The number of the newest attempt that was made from one of those drafts, or 0.
     last_draft: int = 0
+
+    @property
+    def awaits_hand_in(self) -> bool:
+        """Whether the student's drafts will be handed in without anyone's asking."""
+        return bool(self.started_at) and not self.is_handed_in

@@ -45,7 +45,11 @@ class Gradebook:
         pages = pages or page_names([row.student for row in self.rows])
         for row in self.rows:
             row.page = pages.get(row.student.id, row.page)
-        add_student_warnings(self.rows, unevaluated_drafts, has_roster=has_roster)
+        drafts = dict(unevaluated_drafts)
+        for row in self.rows:
+            if row.student.key in drafts:
+                drafts[row.student.key] = without_running_exams(row, drafts[row.student.key])
+        add_student_warnings(self.rows, drafts, has_roster=has_roster)
 
         # What needs the teacher's attention and belongs to no one student.
         self.concerns: list[Wording] = []
@@ -94,6 +98,14 @@ class Members(NamedTuple):
                 )
             )
         return gradebook
+
+
+def without_running_exams(
+    student: StudentGrades, drafts: Mapping[str, datetime | None]
+) -> dict[str, datetime | None]:
+    """Return a student's drafts, except those that the end of their exam will hand in."""
+    running = [level for level, grade in student.marks.items() if grade.terms.awaits_hand_in]
+    return {level: saved_at for level, saved_at in drafts.items() if level not in running}
 
 
 def with_submitted_ids(person: Person, submitters: Iterable[Person]) -> Person:

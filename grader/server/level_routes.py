@@ -17,6 +17,7 @@ from grader.gradebook.attempt_policy import has_opened
 from grader.i18n import phrase, verbatim
 from grader.lms.match_level_files import Fit, LevelFiles
 from grader.render.task_markdown import task_as_html
+from grader.server.exams.exam_service import Typing
 from grader.server.exams.exam_state import exam_state
 from grader.server.notebook_markdown import LevelNotebook
 from grader.server.route_helpers import (
@@ -132,21 +133,42 @@ def read_draft(name: str) -> Response:
 def save_draft(name: str) -> ResponseReturnValue:
     """Save a draft. If the saved one has changed since the page saw it, return that instead.
 
-    A text that does not become the draft, for that reason or after the close, is still a version.
+    In an exam nobody may be there to choose, so of two such texts the one typed last is the draft.
+    A text that does not become the draft, for either reason or after the close, is still a version.
     """
     level = open_level(name)
     sent = sent_editor_text(level)
     drafts = current_drafts()
+    exams = current_site().exams
     access = student_access(level.name)
-    closed = access.refusal_to_save(level, request.environ.get("grader.arrived_at") or dates.now())
+    arrived_at = request.environ.get("grader.arrived_at") or dates.now()
+    typing = Typing(arrived_at.timestamp() - max(0, sent.age or 0), digest(sent.page))
+    closed = access.refusal_to_save(level, arrived_at)
     with current_site().draft_locks[g.user]:
         saved = _draft(level)
         changed_elsewhere = saved["version"] not in ("", sent.base) and saved["code"] != sent.code
-        if not closed and not changed_elsewhere:
+        is_in_conflict = changed_elsewhere
+        if access.clock and sent.age is not None:
+            is_saved_already = saved["code"] == sent.code
+            if closed and is_saved_already:
+                return jsonify(version=saved["version"])
+            is_in_conflict = not is_saved_already and exams.has_later_draft(
+                current_student(), level, typing, is_over_the_draft=not changed_elsewhere
+            )
+            if is_in_conflict:
+                closed = ""  # It would not have counted, even in time.
+
+        if not closed and not is_in_conflict:
+            if changed_elsewhere:
+                drafts.versions.add(level.name, saved["code"], stub_editor_text(level), "kept")
             drafts.write(level, sent.code)
             if access.clock:
-                current_site().exams.after_save(current_student(), access.assignment)
-            return jsonify(version=_draft(level)["version"])
+                exams.record_typing(current_student(), level, typing)
+                exams.after_save(current_student(), access.assignment)
+            reply: dict[str, object] = {"version": _draft(level)["version"]}
+            if changed_elsewhere:
+                reply["replaced"] = True
+            return jsonify(reply)
         drafts.versions.add(level.name, sent.code, stub_editor_text(level), "kept")
     if closed:
         return jsonify(error=closed, kept=True), 403

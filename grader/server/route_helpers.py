@@ -7,6 +7,7 @@ from rocher.version import __version__
 from werkzeug.exceptions import NotFound
 
 from grader.digests import digest
+from grader.gradebook.gradebook import without_running_exams
 from grader.gradebook.records import Attempt
 from grader.gradebook.student_grades import StudentGrades
 from grader.gradebook.warnings import levels_with_drafts
@@ -76,7 +77,7 @@ def unevaluated_levels(student: StudentGrades) -> list[str]:
     drafts = current_site().drafts_of(student.student.key)
     if not isinstance(drafts, DraftStore):
         return []
-    return levels_with_drafts(student, drafts.unevaluated())
+    return levels_with_drafts(student, without_running_exams(student, drafts.unevaluated()))
 
 
 def grader_failed_message() -> str:

@@ -35,7 +35,7 @@ def is_closed(grade: LevelGrade) -> bool:
 
 
 def exams_being_taken(clocks: dict[int, ExamClock]) -> list[int]:
-    """Return the id of each exam whose time is running. Only reopening one can make it two."""
+    """Return the id of each exam whose time is running. There is at most one."""
     return [exam for exam, clock in clocks.items() if clock.phase(dates.now()) == "sitting"]
 
 

@@ -33,6 +33,10 @@ class EditorText(msgspec.Struct):
     code: str
     # The version of the draft that this one was typed over.
     base: str = ""
+    # How many seconds ago the text was last typed in. In an exam, the later of two texts counts.
+    age: float | None = None
+    # A name for the page that it was typed on.
+    page: str = ""
     # Whether an attempt that could lower the grade is to get a warning, and not to be made.
     asks_first: bool = False
 

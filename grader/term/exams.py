@@ -8,8 +8,9 @@ from grader.course.folders import Level
 from grader.digests import digest
 from grader.gradebook import dates
 from grader.gradebook.exam_clock import ExamClock, exam_clock
-from grader.gradebook.records import SERVER_ORIGIN, Assignment, Attempt, Student
-from grader.i18n import phrase
+from grader.gradebook.exam_session import ExamSession
+from grader.gradebook.records import SERVER_ORIGIN, Assignment, Attempt, Override, Student
+from grader.i18n import Phrase, phrase
 from grader.store import server_database
 from grader.store.drafts import DraftStore
 from grader.store.load_grades import GradeLoader
@@ -28,7 +29,30 @@ def clocks_of(store: Store, student: Student, exams: Sequence[Assignment]) -> di
     """Return a student's clock in each of these exams, by the assignment's id."""
     sessions = store.exams.sessions_of(student.id)
     overrides = store.exams.time_overrides(student.id).get(student.id, [])
-    return {exam.id: exam_clock(exam, overrides, sessions.get(exam.id)) for exam in exams}
+    return {
+        exam.id: _clock(store, student.id, exam, overrides, sessions.get(exam.id)) for exam in exams
+    }
+
+
+def _clock(
+    store: Store,
+    student: int,
+    exam: Assignment,
+    overrides: Sequence[Override],
+    session: ExamSession | None,
+) -> ExamClock:
+    """Return a student's clock. An exam does not open again while they are taking another."""
+    clock = exam_clock(exam, overrides, session)
+    now = dates.now()
+    if not clock.is_about_to_reopen(now):
+        return clock
+    sessions = store.exams.sessions_of(student)
+    for other in timed(store.assignments()):
+        other_clock = exam_clock(other, overrides, sessions.get(other.id))
+        is_running = other_clock.phase(now) == "sitting" and not other_clock.is_about_to_reopen(now)
+        if is_running and other.id != exam.id:
+            return clock._replace(waits_for=other.name)
+    return clock
 
 
 def clock_of(store: Store, student: Student, exam: Assignment) -> ExamClock:
@@ -40,7 +64,9 @@ def clocks_in(store: Store, exam: Assignment, students: list[int]) -> dict[int, 
     """Return these students' clocks in one exam, by their ids."""
     sessions = store.exams.sessions_in(exam.id, students)
     overrides = store.exams.time_overrides()
-    return {one: exam_clock(exam, overrides.get(one, []), sessions.get(one)) for one in students}
+    return {
+        one: _clock(store, one, exam, overrides.get(one, []), sessions.get(one)) for one in students
+    }
 
 
 def clocks_to_watch(store: Store, exams: list[Assignment]) -> Iterator[tuple[int, ExamClock]]:
@@ -48,7 +74,22 @@ def clocks_to_watch(store: Store, exams: list[Assignment]) -> Iterator[tuple[int
     overrides = store.exams.time_overrides() if exams else {}
     for exam in exams:
         for student, session in store.exams.sessions_in(exam.id, overrides).items():
-            yield student, exam_clock(exam, overrides.get(student, []), session)
+            yield student, _clock(store, student, exam, overrides.get(student, []), session)
+
+
+def notes_on_waiting_exams(store: Store, student: Student) -> list[Phrase]:
+    """Return a note for each of a student's exams that opens again only after another."""
+    clocks = clocks_of(store, student, timed(store.assignments())).values()
+    return [note_on_waiting(clock) for clock in clocks if clock.waits_for]
+
+
+def note_on_waiting(clock: ExamClock) -> Phrase:
+    """Return what the teacher is told of an exam that opens again only after another."""
+    return phrase(
+        "{exam} opens again when they finish {other}, which they are taking now.",
+        exam=clock.assignment.name,
+        other=clock.waits_for,
+    )
 
 
 def hand_in_due_drafts(store: Store) -> None:

@@ -2,6 +2,8 @@
 //
 // Every change comes through `changed`, which also notices a text that is about to be lost. The
 // server keeps each text that it is sent as a version, whether or not that becomes the draft.
+//
+// If two pages disagree, the student chooses. In an exam, the server takes the text typed last.
 import { api, post } from "./api.js";
 
 const PAUSE_MS = 600;
@@ -13,6 +15,7 @@ const RETRY_MS = 3000;
 const MAX_CORRECTION = 12;
 // A browser finishes a request after its page has closed only if the request is small.
 const MAX_KEEPALIVE_CHARACTERS = 15_000;
+const CONFLICT = 409;
 const TOO_LARGE = 413;
 
 // Returns how many characters of the old text lie between what the two share at their ends.
@@ -27,9 +30,10 @@ function removedLength(oldText, newText) {
 
 // What one page has yet to send: the `earlier` texts, and `code`, which was typed over the version
 // `base`. `code` is null once it is saved. `unanswered` is a text whose save got no reply.
+// `typedAt` is by this computer's date, which may be wrong, so only the time since then is sent.
 class Unsent {
-  constructor(level, { title = level, code = null, base, earlier = [], unanswered = null }) {
-    Object.assign(this, { level, title, code, base, earlier, unanswered });
+  constructor(level, { title = level, code = null, base, earlier = [], unanswered = null, typedAt, page }) {
+    Object.assign(this, { level, title, code, base, earlier, unanswered, typedAt, page });
   }
 
   get isEmpty() {
@@ -50,9 +54,10 @@ class Unsent {
     const options = { method: "PUT", keepalive: code.length < MAX_KEEPALIVE_CHARACTERS };
     const before = this.unanswered;
     this.unanswered ??= code;
-    const reply = await post(`${path}/draft`, { code, base: this.base }, options);
+    const age = this.typedAt && (Date.now() - this.typedAt) / 1000;
+    const reply = await post(`${path}/draft`, { code, base: this.base, age, page: this.page }, options);
     if (reply.status) this.unanswered = null;
-    if (reply.status === 409 && reply.code === before) {
+    if (reply.status === CONFLICT && reply.code === before) {
       this.base = reply.version;  // The other text is our own.
       return this.send();
     }
@@ -61,17 +66,22 @@ class Unsent {
 }
 
 // Sends what this person's closed pages had not, on any level. Says whether there was anything,
-// and gives the title of a level whose text became only a version.
-export async function sendLeftovers(storage, owner) {
+// and gives the title of a level whose text became only a version. Also says whether a text was `refused`,
+// or is still `unsent`. What was typed in the last `quietMs` is left to its own page, as is `except`.
+export async function sendLeftovers(storage, owner, { quietMs = 0, except } = {}) {
   const prefix = `draft ${owner} `;
-  const found = { any: false, onlyInHistory: null };
-  for (const name of Object.keys(localStorage).filter(name => name.startsWith(prefix))) {
+  const found = { any: false, onlyInHistory: null, refused: false, unsent: false };
+  for (const name of Object.keys(localStorage).filter(name => name.startsWith(prefix) && name !== except)) {
     const stored = localStorage[name];
     const value = storage.get(name);
-    if (!value) continue;
+    if (!value || Math.abs(Date.now() - value.typedAt) < quietMs) continue;
     const unsent = new Unsent(name.split(" ")[2], value);
     const { reply } = await unsent.send();
-    if (reply.status !== 200 && !reply.kept) continue;
+    if (reply.status !== 200 && !reply.kept) {
+      found.unsent ||= unsent.code !== null;
+      continue;
+    }
+    found.refused ||= Boolean(reply.error);
     found.any = true;
     if (reply.status !== 200) found.onlyInHistory = unsent.title;
     // Its page may be open after all, and have stored more.
@@ -82,12 +92,12 @@ export async function sendLeftovers(storage, owner) {
 
 export class Draft {
   // `on` has status(word, reason), refused(reason), conflict(isThere) and taken(), for a text from
-  // elsewhere.
+  // elsewhere. In an exam, settled(keptMine) says how the server ended a conflict.
   constructor(state, editor, storage, on) {
     Object.assign(this, { editor, storage, on });
     this.path = `levels/${encodeURIComponent(state.level)}/draft`;
     this.name = `draft ${state.owner} ${state.level} ${Math.random()}`;
-    this.unsent = new Unsent(state.level, { title: state.title, base: state.version });
+    this.unsent = new Unsent(state.level, { title: state.title, base: state.version, page: this.name });
     // The draft that the server has in place of ours, if the two are in conflict.
     this.other = null;
     // The last text, and the text before the deletions that led to it.
@@ -95,6 +105,9 @@ export class Draft {
     this.fullest = this.last;
     this.isInBrowser = true;
     this.isHurried = false;
+    this.isInExam = Boolean(state.exam);
+    // Whether the editor's text came from another page, and has not been typed in since.
+    this.isFromElsewhere = false;
 
     addEventListener("online", () => this.save());
     addEventListener("signedout", () => { this.isSignedOut = true; });
@@ -112,7 +125,8 @@ export class Draft {
       this.fullest = text;
     }
     this.last = text;
-    this.unsent.code = text;
+    this.isFromElsewhere = false;
+    Object.assign(this.unsent, { code: text, typedAt: Date.now() });
     this.keepInBrowser();
 
     if (this.other?.code === text) this.resolve(false);
@@ -177,6 +191,7 @@ export class Draft {
       this.on.status(this.isInBrowser ? "offline" : "unsafe", reply.error);
       if (reply.status !== TOO_LARGE) this.saveIn(this.isHurried ? HURRIED_MS : RETRY_MS);
     }
+    if (this.isInExam && reply.status === CONFLICT) return this.unsent.isEmpty || this.send();
     return reply.status === 200 && !this.other;
   }
 
@@ -187,8 +202,15 @@ export class Draft {
     if (reply.status === 200) {
       this.unsent.base = reply.version;
     }
-    this.other = reply.status === 409 ? reply : null;
-    this.on.conflict(Boolean(this.other));
+    if (!this.isInExam) {
+      this.other = reply.status === CONFLICT ? reply : null;
+      this.on.conflict(Boolean(this.other));
+    } else if (reply.replaced) {
+      this.on.settled(true);
+    } else if (reply.status === CONFLICT && this.unsent.code === null) {
+      this.take(reply);
+      this.on.settled(false);
+    }
   }
 
   // Shows a text that was saved elsewhere, unless the student has typed over the old one.
@@ -207,7 +229,7 @@ export class Draft {
   }
 
   take({ code, version }) {
-    Object.assign(this, { last: code, fullest: code });
+    Object.assign(this, { last: code, fullest: code, isFromElsewhere: true });
     Object.assign(this.unsent, { code: null, base: version });
     if (this.editor.text() !== code) this.editor.replace(code);
     this.keepInBrowser();

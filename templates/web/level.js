@@ -52,12 +52,13 @@ draft = new Draft(state, editor, storage, {
   conflict(isThere) {
     $("#conflict").hidden = !isThere;
   },
+  settled: keptMine => keptMine ? tell(words.keptThisText, { until: null }) : tell(words.tookLaterText),
   taken: () => evaluation.refresh(),
 });
 const jobs = new Jobs(words);
 evaluation = new Evaluation(state, editor, draft, jobs);
 setUpHistory(here, editor, draft, replace);
-if (state.exam) followExam(state, draft, evaluation);
+if (state.exam) followExam(state, draft, evaluation, storage);
 
 function replace(code) {
   const before = draft.replace(code);

@@ -3,9 +3,11 @@
 import threading
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from grader.course.folders import Level
 from grader.errors import GraderError
 from grader.gradebook import dates
 from grader.gradebook.exam_clock import ExamClock
@@ -25,6 +27,13 @@ logger = get_logger(__name__)
 _PATIENCE = timedelta(seconds=5)
 
 
+class Typing(NamedTuple):
+    """When a text was typed, as a timestamp by the server's clock, and on which page."""
+
+    time: float
+    page: str
+
+
 class ExamService:
     """Keeps each student's session in step with the clock, for all the server's threads."""
 
@@ -34,6 +43,8 @@ class ExamService:
         self._drafts_of = drafts_of
         # One thread at a time goes through the whole class.
         self._class_lock = threading.Lock()
+        # The last typing in each draft, by the student's id and the level.
+        self._typings: dict[tuple[int, str], Typing] = {}
 
     def clocks(self, student: Student) -> dict[int, ExamClock]:
         """Return a student's clock in each timed assignment. Whatever is due is done first."""
@@ -73,6 +84,27 @@ class ExamService:
                 store.exams.save(student.id, exam.id, replace(clock.session, finished_at=now))
         # The end is stored first, so that `after_save` sees it in any save that this misses.
         self._catch_up(student, exam)
+
+    def record_typing(self, student: Student, level: Level, typing: Typing) -> None:
+        """Record when and where the text that has just become a draft was typed."""
+        key = (student.id, level.name)
+        self._typings[key] = max(typing, self._typings.get(key, typing))
+
+    def has_later_draft(
+        self, student: Student, level: Level, typing: Typing, *, is_over_the_draft: bool
+    ) -> bool:
+        """Say whether the saved draft was typed after a text that has just arrived.
+
+        Of a draft from before this server's start, only the time of its saving is known.
+        """
+        last = self._typings.get((student.id, level.name))
+        if last:
+            is_next_on_page = is_over_the_draft and last.page == typing.page
+            return not is_next_on_page and last.time >= typing.time
+        drafts = self._drafts_of(student.key)
+        assert isinstance(drafts, DraftStore), "Only a class has exams."
+        saved_at = drafts.saved_at(level)
+        return not is_over_the_draft and bool(saved_at and saved_at.timestamp() >= typing.time)
 
     def after_save(self, student: Student, exam: Assignment) -> None:
         """See that a draft which came in time is handed in, even if it was stored after the end."""

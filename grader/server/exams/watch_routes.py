@@ -28,7 +28,7 @@ from grader.server.staff.pages import (
 from grader.server.staff.undo import undoes
 from grader.store.change_table import Author, Change
 from grader.term import exam_restarts
-from grader.term.exams import clock_of, clocks_in
+from grader.term.exams import clock_of, clocks_in, note_on_waiting
 
 routes = Blueprint("watch_exams", __name__)
 
@@ -43,6 +43,7 @@ class _Row(NamedTuple):
     started: str
     time_left: str
     extra_minutes: str
+    note: str
 
 
 @routes.before_app_request
@@ -86,6 +87,7 @@ def _row(student: Student, clock: ExamClock, now: datetime) -> _Row:
         started=f"{start.astimezone(clock.assignment.policy.tzinfo):%m-%d %H:%M}" if start else "",
         time_left=f"{minutes}:{seconds:02}",
         extra_minutes=f"{clock.extra_minutes:+g}" if clock.extra_minutes else "",
+        note=str(note_on_waiting(clock)) if clock.waits_for else "",
     )
 
 

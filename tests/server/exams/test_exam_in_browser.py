@@ -1,17 +1,20 @@
 """A timed exam, and the staff's pages for it, in a real browser."""
 
 import os
+import re
 from itertools import product
 
+import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from ...support import needs_sandbox, slow
-from ..browsing import ready, saved, sign_in, type_over_all
+from ...support import needs_sandbox, slow, wait_until
+from ..browsing import TEXT, ready, saved, sign_in, type_over_all
 from ..test_staff_pages import SIZES, SPARE_WIDTH, save_pictures
 from .classroom import RIGHT, WRONG, Classroom
 
 pytestmark = [needs_sandbox, slow]
+DRAFT = "**/draft"
 KEYS = "JSON.parse(document.querySelector('#state').textContent).key"
 # Playwright's own clock lacks a part that the editor needs.
 WRONG_DATE = "{ const now = Date.now; Date.now = () => now() - 1e11; }"
@@ -108,3 +111,81 @@ def test_the_pages_are_accessible_and_fit_a_phone(tmp_path, browser):
                 violations = Axe().run(page).response["violations"]
                 assert [(one["id"], one["nodes"][0]["html"]) for one in violations] == [], name
                 assert page.evaluate(SPARE_WIDTH) >= 0, name
+
+
+def two_tabs(served, visit):
+    """Both show a saved draft of level2. The first does not learn what the second saves."""
+    ann = served.codes["01"]
+    served.exam(ann, "start")
+    served.save(ann, 2, "# a start")
+    first = visit(served, ann, "levels/level2")
+    first.route(DRAFT, lambda one: one.abort() if one.request.method == "GET" else one.fallback())
+    second = first.context.new_page()
+    second.goto(first.url)
+    return first, ready(second)
+
+
+def wait_for_the_end(served, page):
+    served.leave(4, of_minutes=60)
+    page.bring_to_front()
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    wait_until(lambda: page.wait_for_timeout(200) or served.last_drafts())
+
+
+def is_in_history(served, words):
+    reply = served.ask("/api/levels/level2/history", served.codes["01"], {"code": ""})
+    return words in re.sub("<.*?>", "", reply.json["html"])
+
+
+def test_older_typing_in_another_tab_is_not_handed_in(tmp_path, visit):
+    with Classroom(tmp_path, "--minutes=60") as served:
+        first, second = two_tabs(served, visit)
+        first.route(DRAFT, lambda route: route.abort())
+        type_over_all(first, f"{WRONG}  # older")
+        type_over_all(second, RIGHT)
+        saved(second)
+        with first.expect_response(lambda response: response.status == 409):
+            first.unroute(DRAFT)
+            first.keyboard.press("Control+s")
+
+        wait_for_the_end(served, first)
+        assert served.scores("level2")[0] == "100"
+        expect(first.locator("#exam-over")).to_contain_text("in another tab")
+        assert first.evaluate(TEXT) == RIGHT
+        assert is_in_history(served, "older")
+
+
+def test_the_last_typing_is_handed_in_though_its_page_was_left(tmp_path, visit):
+    with Classroom(tmp_path, "--minutes=60") as served:
+        first, second = two_tabs(served, visit)
+        type_over_all(second, f"{WRONG}  # older")
+        saved(second)
+        second.close()
+        with first.expect_response(lambda response: response.request.method == "PUT"):
+            type_over_all(first, RIGHT)
+        first.goto(first.url.replace("level2", "level3"))
+
+        wait_for_the_end(served, ready(first))
+        assert served.scores("level2")[0] == "100"
+        expect(first.locator("#exam-over")).to_contain_text("your work is handed in")
+        assert is_in_history(served, "older")
+
+
+@pytest.mark.parametrize("is_in_time", [True, False])
+def test_an_open_tab_sends_what_a_closed_one_could_not(tmp_path, visit, is_in_time):
+    with Classroom(tmp_path, "--minutes=60") as served:
+        first, second = two_tabs(served, visit)
+        type_over_all(first, WRONG)
+        saved(first)
+        first.context.route(DRAFT, lambda route: route.abort())
+        with second.expect_event("requestfailed", lambda request: request.method == "PUT"):
+            type_over_all(second, RIGHT)
+        second.evaluate("() => { window.fetch = () => Promise.reject(); }")
+        second.close()
+        if is_in_time:
+            first.context.unroute(DRAFT)
+
+        wait_for_the_end(served, first)
+        assert served.scores("level2")[0] == ("100" if is_in_time else "0")
+        words = "handed in" if is_in_time else "did not reach the server"
+        expect(first.locator("#exam-over")).to_contain_text(words)

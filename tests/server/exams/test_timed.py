@@ -1,5 +1,7 @@
 """A timed exam on a real server."""
 
+from datetime import datetime
+
 import pytest
 
 from ...lms.downloads import table
@@ -82,8 +84,9 @@ def test_an_exam_from_its_start_to_its_end(classroom, tmp_path):
 
 @slow
 def test_drafts_are_handed_in_by_commands_when_no_server_runs(classroom, tmp_path):
-    served, ann, _bob, _cy = classroom("--minutes", "60")
-    served.exam(ann, "start")
+    served, ann, bob, cy = classroom("--minutes", "60")
+    for code in (ann, bob, cy):
+        served.exam(code, "start")
     served.save(ann, 2, RIGHT)
     served.kill()
     served.leave(-600, of_minutes=60)
@@ -192,3 +195,111 @@ def test_the_preview_is_the_students_page_and_stores_nothing(classroom):
     assert served.teacher.get(f"{api}/attempts/1/code").status == 404
     assert served.ask(f"{api}/exams/2/start", tao.code, {}).status == 404
     assert served.query("SELECT * FROM attempt") == served.query("SELECT * FROM result") == []
+
+
+@slow
+def test_of_two_texts_the_one_typed_last_is_the_draft(classroom):
+    served, ann, _bob, _cy = classroom("--minutes", "60")
+
+    def save(code, age, level=2):
+        body = {"code": code, "base": "stale", "age": age}
+        return served.ask(f"/api/levels/{level}/draft", ann, body, "PUT").status
+
+    assert [save("# one", 9, level=1), save("# two", 0, level=1)] == [200, 409]
+    served.exam(ann, "start")
+    assert [save(WRONG, 50), save(RIGHT, 30), save(WRONG, 40)] == [200, 200, 409]
+    assert [save(WRONG, 1e300), save(WRONG, None), save(WRONG, "now")] == [409, 409, 400]
+    served.exam(ann, "finish")
+    # Only a text that would have been the draft has come too late.
+    assert [save(WRONG, 40), save(RIGHT, 30), save(WRONG, 0)] == [409, 200, 403]
+    assert served.scores("level2")[0] == "100"
+
+
+@slow
+def test_old_typing_does_not_replace_a_draft_that_was_changed_and_changed_back(classroom):
+    served, ann, _bob, _cy = classroom("--minutes", "60")
+    served.exam(ann, "start")
+    base = served.save(ann, 2, RIGHT).json["version"]
+
+    def save(code, age, page):
+        body = {"code": code, "base": base, "age": age, "page": page}
+        return served.ask("/api/levels/2/draft", ann, body, "PUT").status
+
+    assert [save("# an idea", 0, "B"), save(RIGHT, 0, "B"), save(WRONG, 5, "A")] == [200, 200, 409]
+    # A slow request makes a page's text seem later than it is. Its next text still counts.
+    assert save("# more", 5, "B") == 200
+
+
+@slow
+def test_last_drafts_when_the_latest_attempt_counts(classroom):
+    served, ann, bob, _cy = classroom("--minutes", "60", "--keep", "latest")
+    for code in (ann, bob):
+        served.exam(code, "start")
+    served.evaluate(bob, 2, RIGHT)
+    served.evaluate(bob, 2, WRONG)
+    for code in (ann, bob):
+        served.save(code, 2, RIGHT)
+        served.exam(code, "finish")
+    assert served.scores("level2")[:2] == ["100", "100"]
+
+    served.teacher.change("/teacher/students/1/overrides", about="assignment 2", minutes="10")
+    served.save(ann, 2, WRONG)
+    served.evaluate(ann, 2, WRONG)
+    served.exam(ann, "finish")
+    assert served.scores("level2")[:2] == ["0", "100"]
+
+
+@slow
+def test_an_export_has_no_number_until_a_students_exam_is_over(classroom, tmp_path):
+    served, ann, bob, _cy = classroom("--minutes", "60")
+
+    def export():
+        done = run("export", "out", "--to", "canvas", "--assignment", "final", cwd=tmp_path)
+        scores = {row["Student"]: row["final"] for row in table(tmp_path / "out/canvas.csv")[1:]}
+        return scores, " ".join((done.stdout + done.stderr).split())
+
+    for code in (ann, bob):
+        served.exam(code, "start")
+        served.save(code, 2, RIGHT)
+    served.exam(bob, "finish")
+    served.scores("level2")
+    scores, said = export()
+    assert list(scores) == ["Bob Birch"]
+    assert "their exam is still running" in said
+    assert "they can still start the exam" in said
+    assert "never evaluated" not in said
+    for page in ("grades.csv", "students/1", "students/1/overrides"):
+        text = served.teacher.get(f"/teacher/{page}").text
+        assert "never evaluated" not in text and "not been evaluated" not in text, page
+
+    served.exam(ann, "finish")
+    served.command("assign", "final", "--closes", datetime.now().isoformat(" ", "seconds"))
+    served.scores("level2")
+    assert [float(score) for score in export()[0].values()] == [100, 100, 0]
+
+
+@slow
+@pytest.mark.parametrize("has_finished_early", [True, False])
+def test_an_exam_does_not_open_again_during_another(classroom, has_finished_early):
+    served, ann, _bob, _cy = classroom("--minutes", "60")
+    served.command("assign", "week1", "--minutes", "30")
+
+    def states():
+        return [exam["state"] for exam in served.ask("/api/exams", ann).json["exams"]]
+
+    served.exam(ann, "start")
+    if has_finished_early:
+        served.exam(ann, "finish")
+    else:
+        served.leave(-30, of_minutes=60)
+    assert served.ask("/api/exams/1/start", ann, {}).status == 200
+    served.teacher.change("/teacher/students/1/overrides", about="assignment 2", minutes="10")
+    assert states() == ["sitting", "ended"]
+    assert served.ask("/api/levels/2/draft", ann).status == 403
+    assert "opens again when they finish week1" in text_of(served.teacher.get("/teacher/exams/2"))
+    served.command("assign", "final", "--minutes", "60.1")
+    assert states() == ["sitting", "ended"]
+
+    served.ask("/api/exams/1/finish", ann, {})
+    assert states() == ["ended", "sitting"]
+    assert 590 < served.exam(ann).json["seconds_left"] <= 600
