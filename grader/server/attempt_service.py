@@ -17,8 +17,8 @@ from grader.i18n import phrase
 from grader.jobs.grading_queue import STOPPED, GradingQueue, QueuedJob, Verdict
 from grader.jobs.worker import Job
 from grader.logs import get_logger
+from grader.server.log_names import name_in_log
 from grader.server.served_term import ServedLevel, ServedTerm
-from grader.server.user_keys import name_in_log
 from grader.store.load_grades import GradeLoader
 from grader.store.locks import is_locked
 from grader.submission.reading import Submission

@@ -18,9 +18,9 @@ from grader.i18n import Phrase, Wording, joined, phrase
 from grader.jobs.worker import GraderConfig
 from grader.logs import RepeatedTaskLog, get_logger
 from grader.render.html import PageRenderer
+from grader.server.log_names import name_in_log
 from grader.server.roles import TEACHER, Role
 from grader.server.shared_store import Connections
-from grader.server.user_keys import name_in_log
 from grader.store.apply_adjustments import apply_adjustments, read_folder_adjustments
 from grader.store.load_grades import GradeLoader
 from grader.term.course_versions import CourseVersions, published_version

@@ -14,8 +14,8 @@ from grader.gradebook.people import Person
 from grader.gradebook.spreadsheets import as_csv
 from grader.logs import RepeatedTaskLog, get_logger
 from grader.render.html import PageRenderer
+from grader.server.log_names import name_in_log
 from grader.server.roles import TEACHER
-from grader.server.user_keys import name_in_log
 from grader.store.private_files import make_private
 from grader.store.server_database import ServerDatabase
 from grader.store.sessions import SessionStore

@@ -14,6 +14,7 @@ from grader.store.load_grades import GradeLoader
 from grader.store.override_table import PAGE_SOURCE, StoredOverride
 from grader.store.tables import Store
 from grader.term.describe import changed_scores
+from grader.term.exams import notes_on_waiting_exams
 from grader.term.server_attempts import count_draft
 
 # The kinds of change in the log. Each is undone with the override's id.
@@ -90,12 +91,13 @@ def _find(store: Store, override_id: int) -> tuple[Student, StoredOverride]:
 
 @contextmanager
 def _noting_scores(store: Store, student: Student) -> Iterator[list[Wording]]:
-    """Yield a list that, after the block, has each of the student's scores that it changed."""
+    """Yield a list that, after the block, has the scores that it changed, and any waiting exam."""
     loader = GradeLoader(store, store.assignments())
     before = loader.grades(student)
     changes: list[Wording] = []
     yield changes
     changes += changed_scores(before, loader.grades(student))
+    changes += notes_on_waiting_exams(store, student)
 
 
 def _log(

@@ -14,8 +14,8 @@ from grader.gradebook.exam_clock import ExamClock
 from grader.gradebook.records import Assignment, Student
 from grader.i18n import phrase
 from grader.logs import get_logger
+from grader.server.log_names import name_in_log
 from grader.server.served_term import ServedTerm
-from grader.server.user_keys import name_in_log
 from grader.store.drafts import DraftStore
 from grader.store.tables import Store
 from grader.student.drafts import Drafts

@@ -297,6 +297,7 @@ def test_an_exam_does_not_open_again_during_another(classroom, has_finished_earl
     assert states() == ["sitting", "ended"]
     assert served.ask("/api/levels/2/draft", ann).status == 403
     assert "opens again when they finish week1" in text_of(served.teacher.get("/teacher/exams/2"))
+    assert "opens again when they finish week1" in text_of(served.teacher.get("/teacher/changes"))
     served.command("assign", "final", "--minutes", "60.1")
     assert states() == ["sitting", "ended"]
 
