@@ -92,7 +92,10 @@ def tiny_course(
 
 
 def wait_until(condition, seconds=60):
+    """The pauses grow, so that a long wait stays within a server's limit on requests."""
     deadline = time.monotonic() + seconds
+    pause = 0.01
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.01)
+        time.sleep(pause)
+        pause = min(pause * 1.05, 0.1)
