@@ -1,6 +1,5 @@
 """A level's page, and the API for its draft and its hints."""
 
-import hmac
 from functools import lru_cache
 from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -17,6 +16,7 @@ from grader.gradebook.attempt_policy import has_opened
 from grader.i18n import phrase, verbatim
 from grader.lms.match_level_files import Fit, LevelFiles
 from grader.render.task_markdown import task_as_html
+from grader.server.browser_storage import storage_keys
 from grader.server.exams.exam_service import Typing
 from grader.server.exams.exam_state import exam_state
 from grader.server.notebook_markdown import LevelNotebook
@@ -58,8 +58,6 @@ def level_page(name: str) -> ResponseReturnValue:
     if access.awaits_start(name) and has_opened(access.assignment):
         return redirect(f"/exams/{access.assignment.id}")
     level = open_level(name)
-    # An exam's pages have a key of their own, and so cannot read what is kept of other work.
-    owner = f"{g.user} in exam {access.assignment.id}" if access.clock else g.user
     draft = _draft(level)
     notebook = LevelNotebook.of(level)
     # The page's script reads this.
@@ -70,9 +68,7 @@ def level_page(name: str) -> ResponseReturnValue:
         "stub": stub_editor_text(level),
         "paths": list(level.stub_files),
         "textCells": notebook.text_cells,
-        "owner": digest(site.secret, owner)[:12],
-        # What the browser keeps for this student is encrypted with this.
-        "key": hmac.new(site.secret.encode(), f"drafts of {owner}".encode(), "sha256").hexdigest(),
+        **storage_keys(access.assignment.id if access.clock else None),
         "editor": EDITOR_PATH,
         "alone": not site.codes,
         "exam": exam_state(access.clock) if access.clock else None,

@@ -9,6 +9,7 @@ from grader.gradebook.attempt_policy import has_opened
 from grader.gradebook.exam_clock import ExamClock
 from grader.gradebook.records import Assignment
 from grader.i18n import _
+from grader.server.browser_storage import storage_keys
 from grader.server.exams.exam_state import exam_state
 from grader.server.roles import Role
 from grader.server.route_helpers import current_site, current_term, render_page
@@ -39,6 +40,7 @@ def exam_page(assignment_id: int) -> ResponseReturnValue:
         "web/exams/exam.html",
         clock=clock,
         state=exam_state(clock),
+        storage=storage_keys(exam.id),
         row=access.grades,
         levels=access.standings,
         is_closed=is_closed,

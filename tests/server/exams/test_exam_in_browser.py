@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from ...support import needs_sandbox, slow, wait_until
 from ..browsing import TEXT, ready, saved, sign_in, type_over_all
 from ..test_staff_pages import SIZES, SPARE_WIDTH, save_pictures
-from .classroom import RIGHT, WRONG, Classroom
+from .classroom import EXAM, RIGHT, WRONG, Classroom
 
 pytestmark = [needs_sandbox, slow]
 DRAFT = "**/draft"
@@ -189,3 +189,20 @@ def test_an_open_tab_sends_what_a_closed_one_could_not(tmp_path, visit, is_in_ti
         assert served.scores("level2")[0] == ("100" if is_in_time else "0")
         words = "handed in" if is_in_time else "did not reach the server"
         expect(first.locator("#exam-over")).to_contain_text(words)
+
+
+def test_finishing_early_first_sends_what_a_closed_tab_could_not(tmp_path, visit):
+    with Classroom(tmp_path, "--minutes=60") as served:
+        overview, closed = two_tabs(served, visit)
+        overview.goto(f"{served.address.rstrip('/')}/exams/{EXAM}")
+        overview.context.route(DRAFT, lambda route: route.abort())
+        with closed.expect_event("requestfailed", lambda request: request.method == "PUT"):
+            type_over_all(closed, RIGHT)
+        closed.evaluate("() => { window.fetch = () => Promise.reject(); }")
+        closed.close()
+
+        overview.click("#finish summary")
+        overview.context.unroute(DRAFT)
+        overview.click("#finish button")
+        expect(overview.locator("#finish")).to_have_count(0)
+        assert served.scores("level2")[0] == "100"
