@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from grader.gradebook.records import Assignment
-from grader.grading.result import MAX_SCORE, round_score
 from grader.i18n import Wording, phrase
 from grader.store.tables import Store
 from grader.term.differences import Difference
@@ -39,7 +38,7 @@ def _shows_results_early(store: Store, before: Assignment, after: Assignment) ->
 
 
 def _moves_full_marks(store: Store, before: Assignment, after: Assignment) -> Iterator[Wording]:
-    if _full_marks(before) == _full_marks(after):
+    if before.out_of == after.out_of:
         return
     with_set_total = set()
     for stored in store.overrides.in_force():
@@ -52,14 +51,10 @@ def _moves_full_marks(store: Store, before: Assignment, after: Assignment) -> It
             "The full marks of {name} go from {before} to {after}. The totals that you have set "
             "stay as they are, so check them: {names}.",
             name=after.name,
-            before=f"{_full_marks(before):g}",
-            after=f"{_full_marks(after):g}",
+            before=f"{before.out_of:g}",
+            after=f"{after.out_of:g}",
             names=_first_few(names),
         )
-
-
-def _full_marks(assignment: Assignment) -> float:
-    return round_score(MAX_SCORE * sum(map(assignment.policy.weight, assignment.levels)))
 
 
 def _first_few(names: list[str]) -> str:
