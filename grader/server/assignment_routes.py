@@ -2,12 +2,10 @@
 
 from flask import Blueprint, abort, redirect
 from flask.typing import ResponseReturnValue
-from msgspec.structs import replace
 
 from grader.gradebook.attempt_policy import has_opened, withholds_results
-from grader.gradebook.records import DEFAULT_ASSIGNMENT_NAME, Assignment
+from grader.gradebook.records import DEFAULT_ASSIGNMENT_NAME
 from grader.gradebook.student_grades import StudentGrades
-from grader.i18n import phrase
 from grader.server.route_helpers import (
     current_site,
     current_term,
@@ -16,6 +14,7 @@ from grader.server.route_helpers import (
 )
 from grader.server.student_access import is_closed
 from grader.server.student_request import current_exams, current_student, student_access
+from grader.server.visible_grades import visible_grades
 
 routes = Blueprint("assignments", __name__)
 
@@ -30,7 +29,7 @@ def feedback() -> ResponseReturnValue:
     published = [one for one in opened if not withholds_results(one)]
     if not published or current_exams():
         return redirect("/assignments")
-    student = _grades(published)
+    student = visible_grades(published)
     return render_page(
         "web/exams/feedback.html",
         withheld=list(filter(withholds_results, opened)),
@@ -50,7 +49,7 @@ def assignments() -> ResponseReturnValue:
     if exams:
         return redirect(f"/exams/{exams[0]}")
     everything = current_term().assignments
-    student = _grades([one for one in everything if has_opened(one)])
+    student = visible_grades([one for one in everything if has_opened(one)])
     return render_page(
         "web/assignments.html",
         row=student,
@@ -89,16 +88,6 @@ def first_page() -> ResponseReturnValue:
     if others or not has_opened(assignment):
         return redirect("/assignments")
     return assignment_page(assignment.id)
-
-
-def _grades(assignments: list[Assignment]) -> StudentGrades:
-    """Return the student's grades, without the titles of an exam that they have yet to start."""
-    untitled = []
-    for assignment in assignments:
-        secret = filter(student_access(assignment.levels[0]).awaits_start, assignment.levels)
-        titles = assignment.titles | dict.fromkeys(secret, phrase("A level of the exam"))
-        untitled.append(replace(assignment, titles=titles))
-    return current_site().term.released_grades(current_student(), untitled)
 
 
 def _unevaluated(student: StudentGrades) -> list[str]:

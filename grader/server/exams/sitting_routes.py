@@ -15,6 +15,7 @@ from grader.server.roles import Role
 from grader.server.route_helpers import current_site, current_term, render_page
 from grader.server.student_access import is_closed
 from grader.server.student_request import current_exams, current_student, student_access
+from grader.server.visible_grades import visible_grades
 from grader.term.exams import timed
 
 routes = Blueprint("exams", __name__)
@@ -41,7 +42,7 @@ def exam_page(assignment_id: int) -> ResponseReturnValue:
         clock=clock,
         state=exam_state(clock),
         storage=storage_keys(exam.id),
-        row=access.grades,
+        row=visible_grades([exam]),
         levels=access.standings,
         is_closed=is_closed,
         is_past_close=bool(clock.closes and dates.now() >= clock.closes),

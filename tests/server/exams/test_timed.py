@@ -304,3 +304,11 @@ def test_an_exam_does_not_open_again_during_another(classroom, has_finished_earl
     served.ask("/api/exams/1/finish", ann, {})
     assert states() == ["ended", "sitting"]
     assert 590 < served.exam(ann).json["seconds_left"] <= 600
+
+
+def test_each_levels_own_deadline_is_stated_without_its_title_before_the_start(tmp_path):
+    with Classroom(tmp_path, "--minutes=60", "--due=2099-1-1") as served:
+        served.teacher.change("/teacher/students/1/overrides", about="level2", due="2099-2-1")
+        for path in ("/assignments", f"/exams/{EXAM}"):
+            page = served.ask(path, served.codes["01"]).text
+            assert "2099-02-01" in page and "2099-01-01" in page and "Secret title" not in page
