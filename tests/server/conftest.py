@@ -39,7 +39,12 @@ def visit(request):
         # Firefox reports so that the editor's worker was cut off, by a test that kills the server
         # or leaves the page. The editor then does without it.
         is_from_worker = re.fullmatch(r"|A network error.*|.*ErrorEvent.*", error.message)
-        if request.param != "firefox" or not is_from_worker:
+        # Firefox may lay out a formula of which only a part has arrived, and says so. That the
+        # whole formulas are well formed is tested in `tests/render/test_formulas.py`.
+        is_from_layout = re.fullmatch(
+            r"Incorrect number of children for <m\w+/> tag\.", error.message
+        )
+        if request.param != "firefox" or not (is_from_worker or is_from_layout):
             troubles.append(error)
 
     def open_page(served, code=None, path="", **device):
