@@ -90,17 +90,22 @@ class Grader:
         submission: Submission,
         *,
         with_diagnosis: bool = True,
+        with_line_search: bool = True,
         abort_if_slow: bool = False,
     ) -> Result:
         """Grade a submission that has been read already.
 
-        With `abort_if_slow`, slow code raises TooSlow.
+        With `abort_if_slow`, slow code raises TooSlow. Without `with_line_search`, the search for
+        the faulty line is left pending.
         """
-        from grader.pipeline import grade
+        from grader.pipeline import grade, search_for_faulty_lines
 
-        return grade(
+        result = grade(
             prepared, submission, with_diagnosis=with_diagnosis, abort_if_slow=abort_if_slow
         )
+        if with_line_search:
+            return search_for_faulty_lines(prepared, submission, result)
+        return result
 
     def preload_libraries_for(self, code: str) -> None:
         """Have the sandbox start loading the libraries that this code seems to need."""

@@ -2,27 +2,28 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
 from msgspec.structs import replace
 
 from grader.author import Question
+from grader.compare import Difference
 from grader.course.folders import read_text
 from grader.course.level_submissions import is_untouched, missing_earlier_level
 from grader.course.prepared_level import PreparedLevel
+from grader.diagnosis.faulty_lines import find_faulty_lines
 from grader.diagnosis.pre_run_checks import find_refusal
 from grader.diagnosis.rules import diagnose
 from grader.errors import Ungradable
 from grader.grading import scoring
 from grader.grading.chart_data import make_pictures
-from grader.grading.compare import Difference
 from grader.grading.evidence import make_evidence
 from grader.grading.missing_packages import require_gradable
 from grader.grading.outcomes import AnyOutcome, Outcome, SubmissionRun
 from grader.grading.printed_output import place_output
-from grader.grading.result import CaseResult, Finding, Result, round_score
+from grader.grading.result import CaseResult, Finding, Result, SearchPlan, round_score
 from grader.grading.run_submission import run_submission, skipped_run
 from grader.grading.uncertain_failures import require_only_one_answer, require_tests_in_place
 from grader.grading.withhold_disputed_scores import require_undisputed
@@ -32,7 +33,7 @@ from grader.logs import get_logger
 from grader.sandbox.session import TooSlow
 from grader.submission.reading import Submission
 from grader.submission.regions_and_definitions import Outline
-from grader.submission.source import module_name_of
+from grader.submission.source import Source, module_name_of
 
 logger = get_logger(__name__)
 T = TypeVar("T")
@@ -47,7 +48,8 @@ def grade(
 ) -> Result:
     """Grade one submission.
 
-    With `abort_if_slow`, slow code raises TooSlow and gets no result.
+    With `abort_if_slow`, slow code raises TooSlow and gets no result. The search for the faulty
+    line is a second step: see `search_for_faulty_lines`.
     """
     # These raise if the reference is broken, which must happen before anyone is graded.
     _ = prepared.expected.solutions
@@ -88,7 +90,30 @@ def grade(
         findings = _try_to_explain(explain, fallback=findings)
     if not has_work and all(finding.note for finding in findings):
         findings.insert(0, _no_answer())
-    return _build_result(prepared, submission, run, findings, has_work=has_work)
+    result = _build_result(prepared, submission, run, findings, has_work=has_work)
+    if has_work and not result.passed and any(finding.subject for finding in findings):
+        solution = prepared.expected.solutions.index(run.solution)
+        result.pending_search = SearchPlan(forms=run.forms, solution=solution)
+    return result
+
+
+def search_for_faulty_lines(
+    prepared: PreparedLevel,
+    submission: Submission,
+    result: Result,
+    right_answers: Sequence[Source] = (),
+) -> Result:
+    """Return the result with its `pending_search` done. Only the findings may change.
+
+    `right_answers` are classmates' files that passed the level. This has a share of time of its
+    own, and never raises for the student's code.
+    """
+    if not result.pending_search:
+        return result
+    search = partial(find_faulty_lines, prepared, submission, result, right_answers)
+    findings = _try_to_explain(search, fallback=result.findings)
+    before = None if findings == result.findings else result.findings
+    return replace(result, findings=findings, findings_before_search=before, pending_search=None)
 
 
 def _require_earlier_answers(

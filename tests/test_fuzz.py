@@ -11,9 +11,9 @@ import pytest
 
 from grader import GraderError
 from grader.author import call
+from grader.compare import Tolerance, find_difference
 from grader.course.folders import Course
 from grader.diagnosis.wrong_values import describe_wrong_output
-from grader.grading.compare import Tolerance, find_difference
 from grader.grading.outcomes import Outcome
 from grader.grading.value_text import format_value
 from grader.lms.open_download import open_download

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
+from grader.compare import Tolerance, find_difference
 from grader.diagnosis.context import DiagnosisContext
-from grader.grading.compare import Tolerance, find_difference
 from grader.grading.outcomes import Outcome, all_right
 from grader.grading.result import Finding
 from grader.i18n import phrase

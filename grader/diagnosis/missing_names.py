@@ -5,9 +5,9 @@ from difflib import get_close_matches
 
 from msgspec.structs import replace
 
+from grader.compare import Tolerance, find_difference
 from grader.diagnosis.common_findings import combine, wrong_level
 from grader.diagnosis.context import DiagnosisContext
-from grader.grading.compare import Tolerance, find_difference
 from grader.grading.result import Finding
 from grader.i18n import phrase
 from grader.submission.level_detection import levels_answered

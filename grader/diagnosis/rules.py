@@ -129,6 +129,8 @@ def _apply_rules(context: DiagnosisContext, wrong_functions: list[str]) -> list[
     rules = _RULES_FOR_OWN_MISTAKES if calls_a_wrong_function else RULES
     for rule in rules:
         findings = rule(context)
+        if findings and rule in _RULES_THAT_DESCRIBE:
+            return [replace(finding, subject=context.case.subject) for finding in findings]
         if findings:
             return findings
     return []
@@ -186,13 +188,13 @@ _RULES_FOR_OWN_MISTAKES: list[Rule] = [
     find_reordered_parameters,
     find_known_mistakes,
 ]
-# The first rule that finds anything is the only one that is reported.
-RULES: list[Rule] = [
-    *_RULES_FOR_OWN_MISTAKES,
-    find_by_experiment,
+# These rules say what went wrong, and the search for the faulty line may add where and why.
+_RULES_THAT_DESCRIBE: list[Rule] = [
     find_missing_name,
     find_hardcoded_values,
     find_hidden_failure,
     find_runtime_error,
     find_wrong_value,
 ]
+# The first rule that finds anything is the only one that is reported.
+RULES: list[Rule] = [*_RULES_FOR_OWN_MISTAKES, find_by_experiment, *_RULES_THAT_DESCRIBE]

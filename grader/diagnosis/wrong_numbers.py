@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from grader.compare import Tolerance, find_difference
 from grader.diagnosis.common_findings import not_the_expected_value, wrong_type_or_shape
-from grader.grading.compare import Tolerance, find_difference
 from grader.grading.outcomes import Outcome
 from grader.grading.result import Finding
 from grader.grading.value_text import format_shape

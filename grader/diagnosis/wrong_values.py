@@ -2,6 +2,8 @@
 
 import re
 
+from grader.compare import Difference
+from grader.container_types import WrongContainer, wrong_container
 from grader.diagnosis.common_findings import (
     combine,
     function_gives_none,
@@ -11,8 +13,6 @@ from grader.diagnosis.common_findings import (
 )
 from grader.diagnosis.context import DiagnosisContext
 from grader.diagnosis.wrong_numbers import describe_numbers, describe_shape
-from grader.grading.compare import Difference
-from grader.grading.container_types import WrongContainer, wrong_container
 from grader.grading.outcomes import Outcome
 from grader.grading.result import Finding
 from grader.i18n import Phrase, Wording, joined, phrase

@@ -8,8 +8,8 @@ shuffled, in a new process.
 from collections.abc import Mapping
 from random import Random
 
+from grader.compare import Tolerance, find_difference
 from grader.course.prepared_level import PreparedLevel
-from grader.grading.compare import Tolerance, find_difference
 from grader.grading.lucky_pass_check import require_time_left
 from grader.remote.guess_difficulty import ENOUGH_BITS, bits_in_value
 from grader.remote.host_messages import PlainCall

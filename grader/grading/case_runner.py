@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from grader.author import Case, Limits
+from grader.compare import Tolerance, compare_words, find_difference
 from grader.course.prepared_level import PreparedLevel
-from grader.grading.compare import Tolerance, compare_words, find_difference
 from grader.grading.outcomes import STUB_FORM, Dispute, Outcome, count_right
 from grader.remote.host_messages import TestResult
 from grader.runtime.protocol import Step

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from grader.compare import find_difference
 from grader.course.prepared_level import PreparedLevel
 from grader.course.solution_variants import Solution
 from grader.errors import GraderError
-from grader.grading.compare import find_difference
 from grader.grading.outcomes import Outcome, all_right
 from grader.logs import get_logger
 from grader.values import Floats, Value

@@ -8,9 +8,9 @@ import re
 from msgspec import Struct
 
 from grader.author import Case
+from grader.compare import Difference
 from grader.course.solution_variants import Solution
 from grader.course.suites import GradedTest
-from grader.grading.compare import Difference
 from grader.remote.host_messages import TestResult
 from grader.runtime.protocol import Note
 from grader.sandbox.printed_log import PrintedLog

@@ -27,6 +27,11 @@ class Finding(Struct):
     phrase: Phrase
     line: int | None = None
     note: bool = False
+    # If the search for the faulty line may improve this finding: the subject that it is about.
+    subject: str = ""
+    # If a repair has proved the finding: a name for that repair. It quotes nobody's work, and is
+    # equal for all the students who need the same kind of change in the same function.
+    repair: Wording = ""
 
     def at(self, line: int | None) -> "Finding":
         """Return the same finding, pointing at this line."""
@@ -130,6 +135,15 @@ class FileOutput(Struct, frozen=True):
     main_block_prints: bool = False
 
 
+class SearchPlan(Struct, frozen=True):
+    """What the search for the faulty line must know of a run, so that it can be done later."""
+
+    # The form that each subject's inputs were passed in.
+    forms: dict[str, int]
+    # The position of the right solution that the answer agrees with most.
+    solution: int
+
+
 class Result(Struct, kw_only=True):
     """The score of one submission on one level, with all that explains it.
 
@@ -153,6 +167,16 @@ class Result(Struct, kw_only=True):
     signature: str
     # In a level of several files: the student's files beside `source`.
     other_files: list[Source] = []
+    # This is set while the search for the faulty line has not been done, and may help.
+    pending_search: SearchPlan | None = None
+    # If that search has changed the findings: what they were before.
+    findings_before_search: list[Finding] | None = None
+
+    def without_search(self) -> "Result":
+        """Return the result as it is for an assignment that has that search turned off."""
+        before = self.findings_before_search
+        findings = self.findings if before is None else before
+        return replace(self, findings=findings, findings_before_search=None, pending_search=None)
 
     @property
     def passed(self) -> bool:

@@ -6,7 +6,7 @@ numbers, as an index into `array.ravel()` does.
 
 from collections.abc import Iterable
 
-from grader.grading.compare import sorted_points
+from grader.compare import sorted_points
 from grader.i18n import Wording, joined, phrase
 from grader.values import (
     Array,

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from grader.grading.compare import Tolerance, find_difference
+from grader.compare import Tolerance, find_difference
 from grader.runtime.capture_values import ValueCapture
 from grader.values import Printout
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from grader.author import call
+from grader.compare import Tolerance, find_difference
 from grader.diagnosis.wrong_values import describe_wrong_output
-from grader.grading.compare import Tolerance, find_difference
 from grader.grading.outcomes import Outcome
 from grader.grading.value_text import format_value
 from grader.runtime.capture_values import ValueCapture

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from grader.grading.container_types import sort_key, wrong_container
+from grader.container_types import sort_key, wrong_container
 from grader.values import (
     Array,
     Axes,
