@@ -2,6 +2,7 @@ from grader.author import Mistake, Text
 
 DIVISION = " / (2 * len(y))"
 SQUARES = "np.sum(np.square(residuals))"
+BARE_SQUARES = "np.square(theta[0, 0] + theta[0, 1] * X - y)"
 
 IN_THE_FORMULA = [
     Mistake(
@@ -144,6 +145,18 @@ WITH_A_TABLE = [
             zh="预测值漏掉了第一个参数，也就是与全 1 列对应的那个。",
         ),
         {SQUARES: "np.sum(np.square(residuals - theta[0, 0]))"},
+    ),
+    Mistake(
+        "bare-feature",
+        Text(
+            "X is used as if it held only the feature. It is a table whose first column is the"
+            " column of ones, so each of its rows has one number for each parameter.",
+            zh="这里把 X 当成了只含特征的一列数。X 是一张表，第一列全为 1，"
+            "所以它的每一行都为每个参数各提供一个数。",
+        ),
+        {SQUARES: f"np.sum({BARE_SQUARES})"},
+        {SQUARES: f"np.sum({BARE_SQUARES}, axis=0)"},
+        near=r"theta\w*(\[[^]]*1\]|1)\s*\*|\*\s*theta",
     ),
 ]
 MISTAKES = [

@@ -121,6 +121,19 @@ IN_THE_DESCENT = [
         near=r"\*\*|power|square",
     ),
     Mistake(
+        "cost-as-slope",
+        Text(
+            "Each step uses the cost itself, where it needs the cost's slope. The cost is one"
+            " number. Each parameter has its own slope, from the errors and its column of X.",
+            zh="每一步用的是代价本身，而需要的是代价的梯度。代价只是一个数；"
+            "每个参数都有自己的梯度，由误差和 X 中对应的那一列算出。",
+        ),
+        {SLOPE: "np.sum(np.square(error)) / (2 * len(X))"},
+        {SLOPE: "np.sum(np.square(error)) / len(X)"},
+        {SLOPE: "np.sum(np.square(error)) / (2 * len(X) ** 2)"},
+        near=UPDATE,
+    ),
+    Mistake(
         "target-not-subtracted",
         Text(
             "The slope is made from the predictions. It needs the errors: each prediction less "
@@ -274,5 +287,6 @@ IN_THE_DESCENT = [
         near=r"\breturn\b",
     ),
 ]
-# A cost that is not summed cannot be stored in the history, so here it is an exception.
-MISTAKES = [*IN_THE_DESCENT, *(mistake for mistake in IN_THE_COST if mistake.id != "not-summed")]
+# A cost of several numbers cannot be stored in the history, so here it is an exception.
+SEVERAL_NUMBERS = ("not-summed", "bare-feature")
+MISTAKES = [*IN_THE_DESCENT, *(one for one in IN_THE_COST if one.id not in SEVERAL_NUMBERS)]
