@@ -11,7 +11,12 @@ from grader.diagnosis.common_findings import (
     with_prefix,
 )
 from grader.diagnosis.line_finder import LineFinder
-from grader.diagnosis.runtime_errors import explain_failure, naming_other_file
+from grader.diagnosis.runtime_errors import (
+    explain_failure,
+    naming_other_file,
+    with_cause_of_timeout,
+)
+from grader.diagnosis.typed_input import line_at_fault
 from grader.grading.check_wording import sentences
 from grader.grading.outcomes import TestOutcome
 from grader.grading.result import Finding
@@ -57,6 +62,9 @@ def explain_failed_tests(
     findings: dict[tuple[str, object], Finding] = {}
     for outcome in not_skipped or public[:1]:
         finding = _explain_public_test(outcome, line_finder, limits)
+        if outcome.failure:
+            entry_points = [*stub.definitions, *required_names]
+            finding = with_cause_of_timeout(finding, outcome.failure, line_finder, entry_points)
         # One error in another file is reached from several lines of this one.
         frames = outcome.failure.frames if outcome.failure and finding.id == "exception" else []
         place = (frames[-1].file, frames[-1].line) if frames else finding.line
@@ -150,7 +158,7 @@ def _explain_public_test(outcome: TestOutcome, line_finder: LineFinder, limits: 
         return unwritten
     finding = _explain_error(failure, outcome.title, limits, line_finder.raising_code(failure))
     finding = naming_other_file(finding, failure, line_finder.source.file)
-    return finding.at(line_finder.failure_line(failure))
+    return finding.at(line_at_fault(failure, line_finder))
 
 
 def _unwritten_answer(failure: Failure, line_finder: LineFinder) -> Finding | None:

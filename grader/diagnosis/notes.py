@@ -8,6 +8,7 @@ from grader.course.prepared_level import PreparedLevel
 from grader.diagnosis.line_finder import LineFinder
 from grader.diagnosis.runtime_errors import explain_failure
 from grader.diagnosis.stub_edits import first_edit_outside_regions
+from grader.diagnosis.typed_input import advice_on_input, line_at_fault
 from grader.grading.outcomes import STUB_FORM, SubmissionRun
 from grader.grading.result import Finding
 from grader.i18n import LANGUAGES, Phrase, joined, phrase, verbatim
@@ -47,11 +48,13 @@ def _failed_statements(
         return
     reported_lines = {problem.line for problem in problems if problem.line}
     for failure in _unreported_failures(line_finder.outline, run)[:_MAX_FAILED_STATEMENTS]:
-        line = line_finder.failure_line(failure)
+        line = line_at_fault(failure, line_finder)
         if line not in reported_lines:
             skipped = phrase("A top-level statement was skipped, and the rest was graded.")
             reason = explain_failure(failure, prepared.limits).phrase
-            yield _note("top-level", joined([skipped, reason]), line)
+            note = _note("top-level", joined([skipped, reason]), line)
+            advice = advice_on_input(failure.detail, line_finder.raising_code(failure))
+            yield note.followed_by(advice, gap="\n") if advice else note
 
 
 def _unreported_failures(outline: Outline, run: SubmissionRun) -> list[Failure]:

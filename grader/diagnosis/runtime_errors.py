@@ -1,11 +1,27 @@
 """Explain why the code gave no value."""
 
+import ast
 import re
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from grader.diagnosis.code_facts import (
+    definitions_used_by,
+    endless_loop_line,
+    may_return_none,
+    parse_function,
+)
 from grader.diagnosis.common_findings import function_gives_none, variable_is_none, with_prefix
 from grader.diagnosis.context import DiagnosisContext
+from grader.diagnosis.line_finder import LineFinder
 from grader.diagnosis.syntax_errors import explain_syntax_error
+from grader.diagnosis.typed_input import (
+    INPUT_CALL,
+    ONLY_GIVEN_INPUT,
+    advice_on_input,
+    explain_waiting,
+    line_at_fault,
+)
 from grader.files import MB
 from grader.grading.result import Finding
 from grader.i18n import Phrase, phrase
@@ -15,6 +31,17 @@ from grader.values import Cause, Failure
 _MAX_DETAIL_CHARACTERS = 500
 _MAX_FILE_NAME_CHARACTERS = 200
 _MAX_COUNT_DIGITS = 10
+# The errors of code that is given a value of a type or a size that it does not expect.
+_UNUSABLE_VALUE_ERRORS = ("AttributeError", "IndexError", "KeyError", "TypeError", "ValueError")
+# What a DataFrame has and a NumPy array lacks.
+_TABLE_ATTRIBUTES = (
+    "agg|apply|assign|at|columns|describe|drop|dropna|dtypes|fillna|groupby|head|iat|iloc|"
+    "iterrows|itertuples|loc|tail|to_numpy|values"
+)
+_ARRAY_FOR_TABLE = phrase(
+    "This line is written for a pandas DataFrame, but the value is a NumPy array. An array has no "
+    "labels: take a column by its position, as in `a[:, 0]`."
+)
 
 
 class _Advice(NamedTuple):
@@ -53,6 +80,25 @@ _ADVICE = [
         message=phrase("In Python, `^` is not a power. Use `np.power`."),
     ),
     _Advice(
+        error=rf"'(numpy\.ndarray|matrix)' object has no attribute '({_TABLE_ATTRIBUTES})'",
+        message=_ARRAY_FOR_TABLE,
+    ),
+    _Advice(
+        error="^IndexError: only integers, slices",
+        code=r"""[\w)\]]\[\[?\s*['"]""",
+        message=_ARRAY_FOR_TABLE,
+    ),
+    _Advice(
+        error=(
+            r"'(DataFrame|Series)' object has no attribute '(flatten|ravel|reshape)'"
+            r"|^(InvalidIndex|Key)Error: \(.*slice\("
+        ),
+        message=phrase(
+            "This line is written for a NumPy array. If the value is a pandas table, "
+            "`.to_numpy()` gives its array."
+        ),
+    ),
+    _Advice(
         error="unicodeescape",
         message=phrase("A backslash in a string starts an escape. Write paths with `/`."),
     ),
@@ -73,6 +119,14 @@ _ADVICE = [
 ]
 
 
+def find_waiting_for_a_person(context: DiagnosisContext) -> list[Finding]:
+    """Report an `input()` or a breakpoint that nobody answered. It needs no further search."""
+    failure = context.failure
+    if failure and explain_waiting(failure):
+        return find_runtime_error(context)
+    return []
+
+
 def find_runtime_error(context: DiagnosisContext) -> list[Finding]:
     """Report why a public case gave no value, at the line that is most likely the cause."""
     failure = context.failure
@@ -82,8 +136,8 @@ def find_runtime_error(context: DiagnosisContext) -> list[Finding]:
         return [_wrong_number_of_results(context, failure)]
 
     line_finder = context.line_finder
-    line = line_finder.failure_line(failure)
-    function = _function_without_return(context, failure)
+    line = line_at_fault(failure, line_finder)
+    function = _function_that_gave_none(context, failure)
     if function:
         return [function_gives_none(function).at(line_finder.definition_line(function))]
     if not context.function and not line and "'NoneType' object" in failure.detail:
@@ -96,25 +150,87 @@ def find_runtime_error(context: DiagnosisContext) -> list[Finding]:
     if failure.cause == "signature":
         line = line_finder.definition_line(context.function or "")
     if finding.id == "timeout":
-        line = line_finder.matching_line(r"\bwhile\b", context.function)
+        finding = finding.at(line_finder.matching_line(r"\bwhile\b", context.function))
+        stub_names = context.prepared.level.stub.definitions
+        entry_points = [context.function] if context.function else [None, *stub_names]
+        finding = with_cause_of_timeout(finding, failure, line_finder, entry_points)
+        line = finding.line
         if context.run.printed.is_full:
             finding = finding.followed_by(phrase("It also kept printing."))
+    if _is_raised_by_calling_code(context, failure):
+        advice = phrase(
+            "The error came from the level's own code, which calls yours. "
+            "Check what your code returns."
+        )
+        finding = finding.followed_by(advice, gap="\n")
 
     return [naming_other_file(finding, failure, line_finder.source.file).at(line)]
 
 
-def _function_without_return(context: DiagnosisContext, failure: Failure) -> str | None:
-    """Return the function whose None a runner script failed on, if it can only be that one."""
+def with_cause_of_timeout(
+    finding: Finding, failure: Failure, line_finder: LineFinder, entry_points: Sequence[str | None]
+) -> Finding:
+    """Add to a timeout's finding the loop that has no way out, or that waits for typing.
+
+    `entry_points` are the functions and classes that were run, with None for the top level.
+    """
+    if failure.cause != "timeout":
+        return finding
+    definitions = definitions_used_by(line_finder.outline, filter(None, entry_points))
+    line = endless_loop_line(line_finder.outline, definitions)
+    if line in line_finder.own_lines:
+        endless = phrase("This loop has no `break` or `return`, and its condition is always true.")
+        finding = finding.followed_by(endless).at(line)
+
+    places = [*definitions, None] if None in entry_points else definitions
+    if any(_reads_input_in_a_loop(line_finder.own_lines_in(place).values()) for place in places):
+        return finding.followed_by(ONLY_GIVEN_INPUT)
+    return finding
+
+
+def _reads_input_in_a_loop(lines: Iterable[str]) -> bool:
+    """Return whether a `while` loop in these lines calls `input()`."""
+    loop_indent = None
+    for code in lines:
+        indent = len(code) - len(code.lstrip())
+        if loop_indent is not None and indent <= loop_indent:
+            loop_indent = None
+        if loop_indent is None and re.match(r"while\b", code.lstrip()):
+            loop_indent = indent
+        if loop_indent is not None and re.search(INPUT_CALL, code):
+            return True
+    return False
+
+
+def _is_raised_by_calling_code(context: DiagnosisContext, failure: Failure) -> bool:
+    """Return whether a runner script, or a case's own code, could not use what it was given."""
+    is_unusable = failure.cause == "exception" and failure.detail.startswith(_UNUSABLE_VALUE_ERRORS)
+    return is_unusable and not failure.frames and context.case.has_code_to_hide
+
+
+def _function_that_gave_none(context: DiagnosisContext, failure: Failure) -> str | None:
+    """Return the function whose None the level's own code failed on, if it can only be that one."""
     if failure.frames or "NoneType" not in failure.detail:
         return None
-    runner_code = context.case.runner_code or ""
-    outline = context.line_finder.outline
-    called = [name for name in outline.definitions if f"{name}(" in runner_code]
-    span = outline.definition_span(called[0]) if len(called) == 1 else None
-    if not span:
-        return None
-    code = "\n".join(outline.lines[span.first - 1 : span.last])
-    return None if re.search(r"\b(return|yield|class)\b", code) else called[0]
+    candidates = []
+    for name in _functions_whose_result_is_used(context.case.runner_code or context.case.code):
+        definition = parse_function(context.outline, name)
+        if definition and may_return_none(definition):
+            candidates.append(name)
+    return candidates[0] if len(candidates) == 1 else None
+
+
+def _functions_whose_result_is_used(author_code: str) -> set[str]:
+    """Return the names that the code calls, other than in a statement that is only that call."""
+    nodes = list(ast.walk(ast.parse(author_code)))
+    whole_statements = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    names = set()
+    for node in nodes:
+        match node:
+            case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
+                if node not in whole_statements:
+                    names.add(name)
+    return names
 
 
 def naming_other_file(finding: Finding, failure: Failure, main_file: str) -> Finding:
@@ -147,7 +263,8 @@ def explain_failure(
     cause = failure.cause
     detail = failure.detail[:_MAX_DETAIL_CHARACTERS]
     finding = (
-        _explain_limit(cause, limits)
+        explain_waiting(failure)
+        or _explain_limit(cause, limits)
         or _explain_blocked(cause, detail, limits)
         or _explain_missing(cause, detail)
         or _explain_other_cause(cause, detail, call)
@@ -270,7 +387,7 @@ def _explain_exception(cause: Cause, detail: str, raising_code: str) -> Finding:
     else:
         finding = Finding(id="exception", phrase=phrase("The code raised {detail}", detail=detail))
 
-    advice = advice_on_error(detail, raising_code)
+    advice = advice_on_error(detail, raising_code) or advice_on_input(detail, raising_code)
     return finding.followed_by(advice, gap="\n") if advice else finding
 
 

@@ -2,8 +2,8 @@
 
 import ast
 import re
-from textwrap import dedent
 
+from grader.diagnosis.code_facts import MAX_PARSED_CHARACTERS, parse_function
 from grader.diagnosis.common_findings import (
     computes_nothing,
     empty_file,
@@ -22,8 +22,11 @@ _PLACEHOLDER_CALLS = {
     "shape", "show", "size", "zeros", "zeros_like",
 }  # fmt: skip
 _COMPUTING_NODES = (ast.BinOp, ast.AugAssign, ast.UnaryOp, ast.Compare, ast.If, ast.comprehension)
-# Only a short text is safe to parse outside the sandbox.
-_MAX_PARSED_CHARACTERS = 4000
+# What only changes a value's type or layout.
+_CONVERSIONS = {
+    "array", "asarray", "asmatrix", "astype", "copy", "flatten", "float", "int", "len", "list",
+    "mat", "matrix", "ravel", "reshape", "squeeze", "to_numpy", "transpose",
+}  # fmt: skip
 # How far to look above a region for the start of its block, and below a function for a comment.
 _LINES_ABOVE_REGION = 20
 _LINES_BELOW_FUNCTION = 3
@@ -53,7 +56,9 @@ def find_unwritten_code(context: DiagnosisContext) -> list[Finding]:
         return []
     # `cost = J` computes nothing, but its error says more.
     has_own_error = failure and context.line_finder.raising_code(failure)
-    is_placeholder = not has_own_error and _is_placeholder(outline, function)
+    # So does a limit that is exceeded, as by `while True: pass`.
+    says_more = has_own_error or context.first_wrong.was_stopped
+    is_placeholder = not says_more and _is_placeholder(outline, function)
     if is_placeholder or outline.has_same_definition(stub, function):
         return [computes_nothing(function).at(context.line_finder.definition_line(function))]
     return []
@@ -91,32 +96,45 @@ def _is_placeholder(outline: Outline, function: str) -> bool:
     if not span:
         return False
     surroundings = "\n".join(outline.lines[span.first - 1 : span.last + _LINES_BELOW_FUNCTION])
-    if len(surroundings) >= _MAX_PARSED_CHARACTERS:
+    if len(surroundings) >= MAX_PARSED_CHARACTERS:
         return False
-    definition = _parse_function(outline.lines[span.first - 1 : span.last])
+    definition = parse_function(outline, function)
     if not definition:
         return False
 
     harmless_calls = set(_PLACEHOLDER_CALLS)
     if _TODO_COMMENT.search(surroundings):
         harmless_calls.update(["append", *outline.definitions])
-    for statement in definition.body:
+    for statement in _without_unused_conversions(definition.body):
         if any(_computes(node, harmless_calls) for node in ast.walk(statement)):
             return False
     return True
 
 
-def _parse_function(lines: list[str]) -> ast.FunctionDef | None:
-    """Parse lines that hold one function, or return None if they hold anything else."""
-    code = dedent("\n".join(lines)).replace("\\", "")
-    try:
-        statements = ast.parse(code).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None  # A student's code need not parse. It is then not taken for a placeholder.
-    match statements:
-        case [ast.FunctionDef() as definition]:
-            return definition
-    return None
+def _without_unused_conversions(body: list[ast.stmt]) -> list[ast.stmt]:
+    """Leave out each statement such as `x = x.reshape(-1)` whose result is never used."""
+    kept: list[ast.stmt] = []
+    used_later: set[str] = set()
+    for statement in reversed(body):
+        match statement:
+            case ast.Assign([ast.Name(name)], value) if name not in used_later:
+                if all(map(_only_converts, ast.walk(value))):
+                    continue
+        kept.append(statement)
+        used_later.update(node.id for node in ast.walk(statement) if isinstance(node, ast.Name))
+
+    # With no `return`, a conversion may be the whole answer, which is only not returned.
+    return kept[::-1] if isinstance(body[-1], ast.Return) else body
+
+
+def _only_converts(node: ast.AST) -> bool:
+    """Return whether a node does no more than change a value's type or layout."""
+    match node:
+        case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
+            return name in _CONVERSIONS
+        case ast.UnaryOp(ast.USub(), ast.Constant()) | ast.Attribute(attr="T"):
+            return True
+    return not _computes(node, set())
 
 
 def _computes(node: ast.AST, harmless_calls: set[str]) -> bool:

@@ -1,9 +1,11 @@
 """Say what can be seen of a wrong value that has no known cause."""
 
+import ast
 import re
 
 from grader.compare import Difference
 from grader.container_types import WrongContainer, wrong_container
+from grader.diagnosis.code_facts import constant_result, parse_function
 from grader.diagnosis.common_findings import (
     combine,
     function_gives_none,
@@ -74,7 +76,23 @@ def find_wrong_value(context: DiagnosisContext) -> list[Finding]:
     elif first.id == "wrong-value":
         # A later output, such as a history, may show where the values start to go wrong.
         first = combine([finding for finding in findings if finding.id == "wrong-value"])
+        first = first.followed_by(*_result_never_changed(context))
     return [first.at(line or context.line_finder.only_line(context.function))]
+
+
+def _result_never_changed(context: DiagnosisContext) -> list[Phrase]:
+    """Say so if the function returns a variable that still has its starting number."""
+    definition = parse_function(context.outline, context.function or "")
+    constant = constant_result(definition) if definition else None
+    if not constant:
+        return []
+    name, assignment = constant
+    message = phrase(
+        "It returns `{name}`, which is set to {value} and never changed.",
+        name=name[:_MAX_TYPE_NAME_CHARACTERS],
+        value=ast.unparse(assignment.value)[:_MAX_TYPE_NAME_CHARACTERS],
+    )
+    return [message]
 
 
 def describe_wrong_output(outcomes: list[Outcome], *, code_rounds: bool = False) -> Finding | None:

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from types import FrameType
 from typing import Any, NoReturn
 
-from grader.runtime.data_flow import ANY_NAME, names_bound_by
+from grader.runtime.data_flow import ANY_NAME, names_bound_by, names_read_by
 from grader.runtime.statements import Statement
 from grader.submission.regions_and_definitions import Outline, normalize_name
 from grader.values import Cause, Failure, Frame
@@ -25,6 +25,19 @@ _LIBRARY_PATH = r"[/\\](site-packages|dist-packages|multiprocessing|concurrent)[
 # The packages that let a notebook be imported.
 _NOTEBOOK_IMPORTERS = ("import_ipynb", "importnb", "ipynb", "nbimporter")
 _IMPORTS = (ast.Import, ast.ImportFrom)
+# The errors of code that converts, unpacks, indexes or evaluates an empty line.
+_EMPTY_LINE_ERROR = (
+    r"(ValueError|KeyError).*(: ''|got 0\)|empty.*)$|IndexError.*out of range|SyntaxError"
+)
+
+# The details of three failures that mean that the code waited for a person. Each starts with the
+# error that Python itself raises when it has no keyboard.
+NO_INPUT = "EOFError: there is no input to read"
+INPUT_RAN_OUT = "EOFError: EOF when reading a line"
+AT_BREAKPOINT = "BdbQuit: stopped at a breakpoint"
+
+# The function's name for each file and line at which `input()` had nothing to read.
+unanswered_inputs: dict[tuple[str, int], str] = {}
 
 
 class NoValue(Exception):
@@ -97,6 +110,10 @@ class FailureClassifier:
         paths = (frame.f_code.co_filename for frame, _line in stack)
         in_library = any(re.search(_LIBRARY_PATH, path) for path in paths)
         message = f"{type(error).__name__}: {error}".removesuffix(": ")
+        unanswered = self._unanswered_input_behind(message, frames)
+        if unanswered:
+            return Failure(cause="exception", detail=NO_INPUT, frames=[unanswered])
+
         cause = _cause_of(error, in_student_code=bool(frames), in_library=in_library)
         detail = replace_surrogates(message[:_MAX_DETAIL_CHARACTERS])
         return Failure(cause=cause, detail=detail, frames=frames)
@@ -160,6 +177,23 @@ class FailureClassifier:
                 failure = self._lost_names.get((statement.file, normalize_name(node.id)))
                 if failure:
                     return failure
+        return None
+
+    def _unanswered_input_behind(self, message: str, frames: list[Frame]) -> Frame | None:
+        """Return the place of the `input()` whose empty line caused an error, if one did.
+
+        An `input()` that only pauses the program is harmless, so its line must have been used.
+        """
+        if not frames or not unanswered_inputs:
+            return None
+        if not re.match(_EMPTY_LINE_ERROR, message[:_MAX_DETAIL_CHARACTERS]):
+            return None
+
+        failed = frames[-1]
+        statements = self._statements_by_file.get(failed.file, [])
+        for (file, line), function in unanswered_inputs.items():
+            if file == failed.file and _value_reaches(statements, line, failed.line):
+                return Frame(file=file, line=line, function=function)
         return None
 
     def _explain_name_error(self, error: BaseException, frames: list[Frame]) -> Failure | None:
@@ -258,6 +292,36 @@ def _imports_inside_try(statements: list[Statement]) -> Iterator[ast.Import | as
     for statement in statements:
         if isinstance(statement.node, ast.Try):
             yield from (node for node in ast.walk(statement.node) if isinstance(node, _IMPORTS))
+
+
+def _value_reaches(statements: list[Statement], source_line: int, target_line: int) -> bool:
+    """Return whether a value from one line is used on another, directly or through variables."""
+    if source_line == target_line:
+        return True
+
+    nodes: list[ast.AST] = []
+    for statement in statements:
+        node = statement.node
+        is_involved = _covers(node, source_line) or _covers(node, target_line)
+        if is_involved or not statement.is_definition:
+            nodes += ast.walk(node)
+
+    carriers: set[str] = set()
+    assignments = [node for node in nodes if isinstance(node, ast.Assign | ast.AnnAssign)]
+    for assignment in sorted(assignments, key=lambda node: node.lineno):
+        if _covers(assignment, source_line) or names_read_by(assignment) & carriers:
+            if _covers(assignment, target_line):
+                return True
+            carriers |= names_bound_by(assignment)
+        elif assignment.lineno < target_line:
+            carriers -= names_bound_by(assignment)
+
+    names = [node for node in nodes if isinstance(node, ast.Name) and node.lineno == target_line]
+    return any(names_read_by(name) & carriers for name in names)
+
+
+def _covers(node: ast.stmt, line: int) -> bool:
+    return node.lineno <= line <= (node.end_lineno or node.lineno)
 
 
 def _walk_traceback(error: BaseException) -> Iterator[tuple[FrameType, int]]:

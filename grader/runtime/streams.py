@@ -5,13 +5,16 @@ import io
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import BuiltinFunctionType
 
-from grader.runtime.failures import replace_surrogates
+from grader.runtime.failures import AT_BREAKPOINT, NoValue, replace_surrogates, unanswered_inputs
 from grader.runtime.protocol import ChildMessage, Printed
+from grader.values import Failure
 
 # The first lines are sent at once, so that the grader has them even if the code then hangs. The
 # rest wait for the next reply.
 _LINES_SENT_AT_ONCE = 50
+_DEBUGGER_PROMPT = "(Pdb) "
 
 
 class OutputBuffer(io.RawIOBase):
@@ -110,14 +113,47 @@ def set_stdin(text: str) -> None:
     """Give the student's code `text` as its standard input.
 
     If there is no text, `input()` always returns an empty line. If there is, the input ends as a
-    file does, so that reading until EOFError works.
+    file does, so that reading until EOFError works. Nobody can answer the debugger, so a breakpoint
+    is a failure.
     """
 
     def read_line(prompt: object = "") -> str:
+        _stop_if_debugging(prompt)
         line = sys.stdin.readline()
-        if text and not line:
+        if line:
+            return line.removesuffix("\n")
+        if text:
             raise EOFError("EOF when reading a line")
-        return line.removesuffix("\n")
+        return read_from_nobody(prompt)
 
+    if text:
+        unanswered_inputs.clear()
     sys.stdin = io.TextIOWrapper(io.BytesIO(replace_surrogates(text).encode()), "utf-8")
     builtins.input = read_line
+    sys.breakpointhook = _stop_at_breakpoint
+
+
+def read_from_nobody(prompt: object) -> str:
+    """Do the work of an `input()` that was given no text, and remember where that was called.
+
+    The function that stands for `input` must call this directly.
+    """
+    _stop_if_debugging(prompt)
+    caller = sys._getframe(2)
+    unanswered_inputs[caller.f_code.co_filename, caller.f_lineno] = caller.f_code.co_name
+    return ""
+
+
+def _stop_if_debugging(prompt: object) -> None:
+    """Raise if the debugger is asking, as it does after `pdb.set_trace()`."""
+    if isinstance(prompt, str) and prompt == _DEBUGGER_PROMPT:
+        raise NoValue(Failure("exception", AT_BREAKPOINT))
+
+
+def _stop_at_breakpoint(*arguments: object, **keywords: object) -> None:
+    """Serve as `breakpoint()`. Where `input` is Python's own again, the debugger can be used."""
+    if not isinstance(builtins.input, BuiltinFunctionType):
+        raise NoValue(Failure("exception", AT_BREAKPOINT))
+    import pdb
+
+    pdb.Pdb().set_trace(sys._getframe(1))
