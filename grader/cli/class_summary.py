@@ -82,7 +82,7 @@ def say_summary(
     if overview.mistakes:
         say((_("Commonest mistakes"), "bold"))
     for group in overview.mistakes[:_MISTAKES_SHOWN]:
-        say(f"  {group.size:>4}  {group.level}  {group.id}")
+        say(f"  {group.size:>4}  {group.level}  {group.repair or group.id}")
 
     _say_warnings(gradebook, overview)
 

@@ -9,7 +9,7 @@ from statistics import fmean, median
 from grader.diagnosis.rules import IDS_WITHOUT_CAUSE
 from grader.digests import digest
 from grader.gradebook.gradebook import Gradebook
-from grader.gradebook.student_figures import StudentFigures
+from grader.gradebook.student_figures import Mistake, StudentFigures
 from grader.gradebook.student_grades import StudentGrades
 from grader.i18n import Wording
 
@@ -29,6 +29,8 @@ class MistakeGroup:
     cause: str
     # The course's own words for the mistake, which quote no student's work.
     explanation: Wording = ""
+    # The name of the repair that they all need, if one is known. It quotes no work either.
+    repair: str = ""
     # The students, by the message that was reported to them.
     told: dict[str, list[StudentGrades]] = field(default_factory=dict)
 
@@ -36,6 +38,11 @@ class MistakeGroup:
     def size(self) -> int:
         """The number of students in the group."""
         return sum(map(len, self.told.values()))
+
+    @property
+    def has_cause(self) -> bool:
+        """Whether the students share more than a wrong output."""
+        return bool(self.repair) or self.id not in IDS_WITHOUT_CAUSE
 
     @property
     def key(self) -> str:
@@ -84,8 +91,8 @@ class ClassStatistics:
         self.stuck.sort(key=lambda stuck: -stuck.tries)
 
         groups = _mistake_groups(students)
-        self.mistakes = [group for group in groups if group.id not in IDS_WITHOUT_CAUSE]
-        self.unrecognised = [group for group in groups if group.id in IDS_WITHOUT_CAUSE]
+        self.mistakes = [group for group in groups if group.has_cause]
+        self.unrecognised = [group for group in groups if not group.has_cause]
 
     @property
     def own_notes(self) -> list[tuple[StudentGrades, list[str]]]:
@@ -124,20 +131,33 @@ def _level_statistics(
 
 
 def _mistake_groups(students: Sequence[StudentFigures]) -> list[MistakeGroup]:
-    """Return a group for each finding, the largest first. Unrecognised ones go by their output."""
+    """Return a group for each cause, the largest first."""
     groups: dict[tuple[str, str], MistakeGroup] = {}
     for student in students:
+        # Two findings may name one repair, and the student still counts once.
+        own: dict[tuple[str, str], Mistake] = {}
         for mistake in chain.from_iterable(student.mistakes.values()):
-            cause = mistake.id
-            if mistake.id in IDS_WITHOUT_CAUSE:
-                cause += f" {mistake.signature}"
-            elif mistake.explanation:  # The table names such a mistake by its message.
-                cause += f" {mistake.message}"
-            key = mistake.level, cause
+            own.setdefault((mistake.level, _cause_of(mistake)), mistake)
+
+        for key, mistake in own.items():
             if key not in groups:
-                groups[key] = MistakeGroup(mistake.level, mistake.id, cause, mistake.explanation)
+                level, cause = key
+                groups[key] = MistakeGroup(
+                    level, mistake.id, cause, mistake.explanation, mistake.repair
+                )
             groups[key].told.setdefault(mistake.message, []).append(student.row)
     return sorted(groups.values(), key=lambda group: -group.size)
+
+
+def _cause_of(mistake: Mistake) -> str:
+    """Return what a mistake is grouped by: its repair, or else its finding, or else its output."""
+    if mistake.repair:
+        return f"repair {mistake.repair}"
+    if mistake.id in IDS_WITHOUT_CAUSE:
+        return f"{mistake.id} {mistake.signature}"
+    if mistake.explanation:  # The table names such a mistake by its message.
+        return f"{mistake.id} {mistake.message}"
+    return mistake.id
 
 
 def _histogram(totals: list[float], out_of: float) -> list[tuple[str, int]]:

@@ -16,7 +16,7 @@ from grader.digests import digest
 from grader.gradebook.dates import instant, readers_zone
 from grader.gradebook.mark_details import MarkDetails
 from grader.gradebook.people import Person, normalize_text
-from grader.grading.result import MAX_SCORE, Result, Score, Status, round_score
+from grader.grading.result import MAX_SCORE, Finding, Result, Score, Status, round_score
 from grader.i18n import Phrase, Wording
 
 # Why a file is taken as the answer to a level.
@@ -60,6 +60,8 @@ class Policy(Struct):
     minutes: float | None = None
     # Which cases a student is told about. The teacher publishes the results by choosing "all".
     feedback: Literal["all", "public", "none"] = "all"
+    # Whether wrong answers are searched for their faulty line.
+    line_search: bool = True
 
     @property
     def has_penalty(self) -> bool:
@@ -383,6 +385,25 @@ def writing_hash(result: Result) -> str:
     return digest(*texts)[:_WRITING_HASH_LENGTH]
 
 
+class ToldMistake(Struct, frozen=True, array_like=True):
+    """As much of a finding as the class's pages show. It is never a note."""
+
+    id: str
+    message: Wording
+    # The name of the repair that proved it, if one did.
+    repair: Wording = ""
+
+
+def _told_mistakes(findings: list[Finding]) -> tuple[ToldMistake, ...]:
+    """Return the first finding of each id and repair, without the notes."""
+    told: list[ToldMistake] = []
+    for finding in findings:
+        is_repeat = any(one.id == finding.id and one.repair == finding.repair for one in told)
+        if not finding.note and not is_repeat:
+            told.append(ToldMistake(finding.id, finding.phrase, finding.repair))
+    return tuple(told)
+
+
 class Summary(Struct):
     """As much of a result as the gradebook needs, or the `problem` that prevented a result."""
 
@@ -392,6 +413,8 @@ class Summary(Struct):
     # Each case's title, and whether it passed. Questions are left out.
     cases: list[tuple[Wording, bool]] = []
     # The first message for each finding id. Findings that are only notes are left out.
+    # The search for the faulty line never changes these, since marking groups and the evidence of
+    # copying go by them. To show findings, use `mistakes`.
     faults: dict[str, Wording] = {}
     # This is equal for wrong answers that have the same output.
     signature: str = ""
@@ -403,6 +426,16 @@ class Summary(Struct):
     # The questions that a person must mark and, if there are any, the `writing_hash`.
     questions: tuple[WaitingQuestion, ...] = ()
     writing: str = ""
+    # Whether the result has a `pending_search`.
+    awaits_search: bool = False
+    # The findings after that search, if it has changed them.
+    after_search: tuple[ToldMistake, ...] = ()
+
+    def mistakes(self, policy: Policy) -> tuple[ToldMistake, ...]:
+        """Return the findings that the student is told under this policy, without the notes."""
+        if policy.line_search and self.after_search:
+            return self.after_search
+        return tuple(ToldMistake(*fault) for fault in self.faults.items())
 
     @property
     def passed(self) -> bool:
@@ -418,9 +451,10 @@ class Summary(Struct):
     def from_result(cls, result: Result) -> Summary:
         """Return the summary of a result."""
         mistakes: dict[str, Wording] = {}
-        for finding in result.findings:
+        for finding in result.without_search().findings:
             if not finding.note:
                 mistakes.setdefault(finding.id, finding.phrase)
+        was_changed = result.findings_before_search is not None
         cases = [case for case in result.cases if not case.question_points]
         questions = tuple(
             WaitingQuestion(name=case.name, points=case.question_points, worth=case.max_score)
@@ -434,4 +468,6 @@ class Summary(Struct):
             signature=result.signature,
             questions=questions,
             writing=writing_hash(result) if questions else "",
+            awaits_search=result.pending_search is not None,
+            after_search=_told_mistakes(result.findings) if was_changed else (),
         )

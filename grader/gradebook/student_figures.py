@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from grader.gradebook.describe_override import describe_override
 from grader.gradebook.level_grade import LevelGrade
-from grader.gradebook.records import Summary
+from grader.gradebook.records import Policy, Summary
 from grader.gradebook.student_grades import StudentGrades
 from grader.gradebook.warnings import Advice, handed_in_nothing
 from grader.i18n import Wording, _
@@ -45,6 +45,8 @@ class Mistake(NamedTuple):
     signature: str
     # It is from the last attempt, and the attempt that counts has other findings.
     is_from_last: bool
+    # The name of the repair that proved it, if one did.
+    repair: str
 
 
 class StudentFigures:
@@ -85,7 +87,7 @@ class StudentFigures:
             if is_live and not summary.passed:
                 self._add_last_mistakes(level, grade, summary)
             elif summary.faults:
-                self._add_mistakes(level, summary, is_from_last=False)
+                self._add_mistakes(level, summary, grade.policy, is_from_last=False)
 
     def _add_last_mistakes(self, level: str, grade: LevelGrade, counted: Summary) -> None:
         last = grade.last_summary
@@ -93,23 +95,29 @@ class StudentFigures:
             last = counted
         if not last.faults:
             return
-        self._add_mistakes(level, last, is_from_last=last.faults != counted.faults)
+        told = last.mistakes(grade.policy)
+        is_from_last = told != counted.mistakes(grade.policy)
+        self._add_mistakes(level, last, grade.policy, is_from_last=is_from_last)
         tries = grade.attempt_count
         if tries >= _STUCK_AFTER_ATTEMPTS and not grade.counts_as_passed and not grade.is_excused:
-            self.stuck.append(
-                StuckStudent(self.row, level, tries, next(iter(last.faults.values())))
-            )
+            self.stuck.append(StuckStudent(self.row, level, tries, told[0].message))
 
-    def _add_mistakes(self, level: str, summary: Summary, *, is_from_last: bool) -> None:
+    def _add_mistakes(
+        self, level: str, summary: Summary, policy: Policy, *, is_from_last: bool
+    ) -> None:
         self.mistakes[level] = []
-        for finding_id, message in summary.faults.items():
-            is_from_course = getattr(message, "translations", None) is not None
-            explanation = message if is_from_course else ""
-            self.mistakes[level].append(
-                Mistake(
-                    level, finding_id, str(message), explanation, summary.signature, is_from_last
-                )
+        for told in summary.mistakes(policy):
+            is_from_course = getattr(told.message, "translations", None) is not None
+            mistake = Mistake(
+                level=level,
+                id=told.id,
+                message=str(told.message),
+                explanation=told.message if is_from_course else "",
+                signature=summary.signature,
+                is_from_last=is_from_last,
+                repair=str(told.repair),
             )
+            self.mistakes[level].append(mistake)
 
 
 def override_notes(row: StudentGrades) -> list[str]:

@@ -407,8 +407,8 @@ def _with_feedback(cell: str, student: StudentGrades) -> str:
     lines = student.comments
     for name, grade in student.marks.items():
         if grade.summary and grade.summary.faults:
-            first_mistake = next(iter(grade.summary.faults.values()))
-            lines.append(f"{name}: {first_mistake}")
+            first_mistake = grade.summary.mistakes(grade.policy)[0]
+            lines.append(f"{name}: {first_mistake.message}")
     escaped_lines = [html.escape(escape_controls(line), quote=False) for line in lines]
     added = "<br>".join(line for line in escaped_lines if line not in cell)
 
