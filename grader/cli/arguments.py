@@ -288,6 +288,11 @@ def _add_policy_options(add: AddArgument) -> None:
         choices=["all", "public", "none"],
         help=_("which cases students are told about; all publishes the results"),
     )
+    add(
+        "--line-search",
+        action=argparse.BooleanOptionalAction,
+        help=_("search wrong answers for their faulty line; by default, on"),
+    )
 
 
 def _add_author_commands(commands: _Commands) -> None:

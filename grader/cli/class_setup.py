@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from grader.errors import GraderError
-from grader.i18n import phrase
+from grader.i18n import _, phrase
 from grader.render.console import warn
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ POLICY_OPTIONS = (
     "in_order",
     "minutes",
     "feedback",
+    "line_search",
 )
 
 
@@ -176,3 +177,19 @@ class ClassRun:
         assignments = self._store.assignments()
         configs = self.courses.configs(assignments)
         return grade_pending(self._store, assignments, configs, self.workers, show_progress)
+
+    def search_pending(self, show_progress: ShowProgress) -> None:
+        """Search for the faulty lines of what has been graded. A failure is only a warning."""
+        from grader.term.pending_searches import search_pending
+
+        assignments = self._store.assignments()
+        configs = self.courses.configs(assignments)
+        count = search_pending(self._store, assignments, configs, self.workers, show_progress)
+        if count:
+            warn(
+                _(
+                    "Answers that could not be searched for their faulty line: {count}. No grade "
+                    "depends on that. The next `grader batch` tries again.",
+                    count=count,
+                )
+            )

@@ -61,6 +61,7 @@ def assign(options: Namespace) -> int:
             say_dry_run(run.grades_before, update.store)
             return 0
 
+        run.search_pending(with_progress_bar)
         if before:
             say_changed_grades(before, run.loader().gradebook())
         for warning in update.store.settings().adjustment_warnings:
@@ -123,6 +124,7 @@ def batch(options: Namespace) -> int:
             say_dry_run(run.grades_before, store)
             return 0
 
+        run.search_pending(with_progress_bar)
         grader = update.publisher.grader
         outputs = BatchOutputs(store, grader.course, GraderConfig.from_grader(grader), run.workers)
         outputs.write_reports()

@@ -55,6 +55,8 @@ class Job(NamedTuple):
     abort_if_slow: bool = False
     # Whether the hidden cases and tests are left out.
     public_only: bool = False
+    # Whether the search for the faulty line follows at once. A class leaves it for later.
+    with_line_search: bool = True
 
 
 def grade_job(job: Job) -> Result:
@@ -63,7 +65,11 @@ def grade_job(job: Job) -> Result:
     level = grader.course.level(job.level)
     prepared = grader.prepare(level, job.seed, job.limits, public_only=job.public_only)
     return grader.grade_submission(
-        prepared, job.submission, with_diagnosis=job.explained, abort_if_slow=job.abort_if_slow
+        prepared,
+        job.submission,
+        with_diagnosis=job.explained,
+        with_line_search=job.with_line_search,
+        abort_if_slow=job.abort_if_slow,
     )
 
 

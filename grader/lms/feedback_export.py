@@ -49,7 +49,7 @@ def export_feedback(
             )
         )
 
-    warnings = advice_on_marking(gradebook.rows)
+    warnings = advice_on_marking(gradebook.rows) + _advice_on_search(gradebook)
     if any(map(_addresses, gradebook.rows)):
         named_pages = _pages_for_lms(store, gradebook, pages, warnings)
     else:
@@ -62,6 +62,23 @@ def export_feedback(
     outputs = OutputFiles(store)
     outputs.write(outputs.name_of(target), stream.getvalue())
     return count, warnings
+
+
+def _advice_on_search(gradebook: Gradebook) -> list[Wording]:
+    """Return a warning if some pages would have their first findings, and not their final ones."""
+    count = 0
+    for student in gradebook.rows:
+        for grade in student.marks.values():
+            if grade.policy.line_search and grade.summary and grade.summary.awaits_search:
+                count += 1
+    if not count:
+        return []
+    advice = phrase(
+        "Answers that have not been searched for their faulty line yet: {count}. A running server "
+        "does that by itself, and so does `grader batch`. Export again afterwards.",
+        count=count,
+    )
+    return [advice]
 
 
 def _pages_for_lms(

@@ -55,6 +55,13 @@ _STUDENTS_WITH_UNGRADED_FILES = f"""
         ))
     )
 """
+_STUDENTS_WITH_UNSEARCHED_FILES = f"""
+    SELECT DISTINCT coalesce(attempt.student, ownership.student) FROM attempt
+    LEFT JOIN ownership USING (submitter)
+    WHERE NOT withdrawn AND (
+        SELECT summary FROM result WHERE result.file = attempt.file AND level_version = {_VERSION}
+    ) IN (SELECT id FROM summary WHERE json_extract(CAST(record AS TEXT), '$.awaits_search'))
+"""
 
 
 class GradeLoader:
@@ -164,9 +171,17 @@ class GradeLoader:
 
         With `retry`, files that could not be graded count as having none.
         """
-        parameters = self._parameters | {"retry": retry}
-        rows = self._store.connection.execute(_STUDENTS_WITH_UNGRADED_FILES, parameters)
+        return self._students_found_by(_STUDENTS_WITH_UNGRADED_FILES, retry=retry)
+
+    def students_who_may_await_search(self) -> list[Student]:
+        """Return those who have a result whose search is pending. No page may show that one."""
+        return self._students_found_by(_STUDENTS_WITH_UNSEARCHED_FILES)
+
+    def _students_found_by(self, query: str, **parameters: object) -> list[Student]:
+        rows = self._store.connection.execute(query, self._parameters | parameters)
         ids = {student_id for (student_id,) in rows}
+        if not ids:
+            return []
         return [student for student in self.students() if student.id in ids]
 
     def final_grades(self, student: Student) -> StudentGrades:

@@ -111,6 +111,41 @@ class ResultTable:
             execute("DELETE FROM result WHERE file = ? AND level_version = ?", key)
             execute("INSERT INTO result VALUES (?,?,?,?)", [*key, summary_id, stored])
 
+    def awaits_search(self, level_version: int, files_hash: str) -> bool:
+        """Say whether these files have a result whose search for the faulty line is pending."""
+        summary = self.summary(level_version, files_hash)
+        return bool(summary and summary.awaits_search)
+
+    def save_searched(
+        self, level_version: int, files_hash: str, summary: Summary, encoded: bytes
+    ) -> None:
+        """Store a result that has been searched, unless the stored one no longer awaits that.
+
+        Another process may have searched it meanwhile, or deleted its version of the level.
+        """
+        with self._connection.transaction():
+            if self.awaits_search(level_version, files_hash):
+                self.save(level_version, files_hash, summary, encoded)
+
+    def last_position(self) -> int:
+        """Return the position of the newest result. One that is stored later has a higher one."""
+        return self._connection.fetch_value("SELECT max(rowid) FROM result") or 0
+
+    def passing_files(self, level_version: int, *, after: int, limit: int) -> list[str]:
+        """Return the hashes of the files that passed, among the results after a position."""
+        # A look at all the results reads only the index, and a look at the newest only their rows.
+        access = "NOT INDEXED" if after else "INDEXED BY result_by_file"
+        rows = self._connection.execute(
+            f"SELECT lower(hex(file.hash)) FROM result {access}"
+            " CROSS JOIN summary ON summary.id = result.summary"
+            " CROSS JOIN file ON file.id = result.file"
+            " WHERE result.rowid > ? AND level_version = ?"
+            " AND json_extract(CAST(record AS TEXT), '$.status') IN ('passed', 'unmarked')"
+            " ORDER BY result.file LIMIT ?",
+            [after, level_version, limit],
+        )
+        return [files_hash for (files_hash,) in rows]
+
     def _without_large_arrays(self, encoded: bytes) -> bytes:
         """Store a result's large arrays as files, and return it with their hashes instead."""
         fields = _decode_fields(encoded)
@@ -171,7 +206,10 @@ class ResultTable:
 
 
 def decode_result(encoded: bytes, assignment: Assignment) -> Result:
-    """Decode a result, and give it its level's present title. A new title regrades nothing."""
+    """Decode a result, as its assignment shows it now.
+
+    So a new title regrades nothing, nor does turning off the search for the faulty line.
+    """
     result = msgpack.decode(encoded, type=Result)
     result.title = assignment.titles.get(result.level, result.title)
-    return result
+    return result if assignment.policy.line_search else result.without_search()

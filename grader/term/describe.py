@@ -44,6 +44,8 @@ def describe_assignment(assignment: Assignment) -> list[Phrase]:
         rules.append(phrase("Until the results are published, students see only the public cases."))
     elif policy.feedback == "none":
         rules.append(phrase("Until the results are published, students see no result."))
+    if not policy.line_search:
+        rules.append(phrase("Wrong answers are not searched for their faulty line."))
 
     heading = phrase(
         "{name}: {levels}, out of {total}",
@@ -79,6 +81,7 @@ def setting_labels() -> dict[str, Phrase]:
         "in_order": phrase("Open the levels in order"),
         "minutes": phrase("Minutes for each student"),
         "feedback": phrase("Students see"),
+        "line_search": phrase("Search for the faulty line"),
     }
 
 

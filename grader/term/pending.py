@@ -70,7 +70,8 @@ def grade_pending(
 ) -> set[tuple[str, str]]:
     """Grade all that is pending, and return the level and the files' hash of each piece of work.
 
-    Each result is stored as it comes, so a run that is cut short loses nothing.
+    Each result is stored as it comes, so a run that is cut short loses nothing. The search for
+    the faulty line is left pending, since it needs the classmates' results.
     """
     loader = GradeLoader(store, assignments)
     students = loader.students_who_may_lack_results(retry=True)
@@ -105,7 +106,8 @@ def _calls(
             jobs = []
             for attempt in attempts[start : start + per_call]:
                 submission = store.attempts.submission(attempt.files_hash)
-                jobs.append((attempt.files_hash, Job(config, attempt.level, submission, seed)))
+                job = Job(config, attempt.level, submission, seed, with_line_search=False)
+                jobs.append((attempt.files_hash, job))
             yield jobs
 
 
