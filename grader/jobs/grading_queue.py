@@ -74,10 +74,16 @@ class GradingQueue:
         self._slow_job_pool = cluster or Pool(_MAX_SLOW_JOBS, niceness=niceness)
         # This is for slow work that nobody waits for, such as the search for similar answers.
         self.slow_pool = cluster or Pool(1, niceness=[HIGHEST_NICENESS])
+        # This is for the searches for faulty lines that someone has asked for.
+        self.search_size = max(1, size // 2)
+        lowest_priority = [HIGHEST_NICENESS] * self.search_size
+        self.search_pool = cluster or Pool(self.search_size, niceness=lowest_priority)
+        self.is_closed = False
         # An ordered set of the jobs that are in the quick pool or wait for it.
         self._quick_jobs: dict[Future[Verdict], None] = {}
         self._slow_jobs: set[Future[Verdict]] = set()
         self._lock = threading.Lock()
+        self._quick_job_left = threading.Condition(self._lock)
 
     def verify_sandbox(self, config: GraderConfig) -> None:
         """Start the quick pool's workers, and raise unless they can confine code as configured."""
@@ -105,6 +111,7 @@ class GradingQueue:
             if queued not in self._quick_jobs:
                 return  # It has been stopped.
             del self._quick_jobs[queued]
+            self._quick_job_left.notify_all()
             verdict = _verdict_of(call)
             if verdict is None:
                 call = self._slow_job_pool.submit(_grade, queued.job, abort_if_slow=False)
@@ -139,6 +146,7 @@ class GradingQueue:
             if queued not in self._quick_jobs and queued not in self._slow_jobs:
                 return
             self._quick_jobs.pop(queued, None)
+            self._quick_job_left.notify_all()
             self._slow_jobs.discard(queued)
 
         assert queued.call
@@ -156,9 +164,22 @@ class GradingQueue:
                     return max(0, jobs_ahead + 1 - self.size)
         return 0
 
+    def wait_for_idle_worker(self) -> None:
+        """Wait until the quick pool has a worker to spare, or the queue is closed.
+
+        Work that must give way to verdicts calls this first. On a cluster, nothing else does that.
+        """
+        with self._lock:
+            self._quick_job_left.wait_for(
+                lambda: self.is_closed or len(self._quick_jobs) < self.size
+            )
+
     def close(self) -> None:
         """Stop the pools, without waiting for their jobs."""
-        for pool in (self._quick_pool, self._slow_job_pool, self.slow_pool):
+        with self._lock:
+            self.is_closed = True
+            self._quick_job_left.notify_all()
+        for pool in (self._quick_pool, self._slow_job_pool, self.slow_pool, self.search_pool):
             pool.shutdown(wait=False, cancel_futures=True)
 
 

@@ -3,7 +3,7 @@
 from concurrent.futures import Future, wait
 from functools import partial
 
-from flask import Blueprint, Response, abort, g, jsonify, request
+from flask import Blueprint, Response, abort, g, jsonify, request, url_for
 from flask.typing import ResponseReturnValue
 
 from grader.course.folders import Level
@@ -49,7 +49,7 @@ _POSITIONS_PER_EXTRA_SECOND = 50
 
 @routes.post("/api/levels/<name>/attempts")
 def evaluate(name: str) -> ResponseReturnValue:
-    """Make an attempt, and return its result.
+    """Make an attempt, and return its result. `Location` says where its final findings will be.
 
     With the header `Prefer: respond-async`, the response is that of `/api/attempts/N` instead.
     """
@@ -98,10 +98,27 @@ def evaluate(name: str) -> ResponseReturnValue:
         future.result()
     if site.attempts.is_stopped(attempt):
         abort(422, _no_score_message(STOPPED))
-    result = _result_or_abort(level, future)
-    if result and not _is_withheld(level):
-        return Response(result.to_json(), mimetype="application/json")
-    return jsonify(withheld_json(level.name, result, future.result().summary))
+    location = url_for("attempts.final_result", number=attempt.number)
+    return _result_as_json(level, future), {"Location": location}
+
+
+@routes.get("/api/attempts/<int:number>/result")
+def final_result(number: int) -> ResponseReturnValue:
+    """Return an attempt's result with its final findings, or 202 if they do not come in time."""
+    attempts = current_site().attempts
+    attempt = own_attempt(number)
+    level = open_level(attempt.level)
+    served = current_term().levels[level.name]
+    future = attempts.students_verdict(served, attempt.files_hash)
+    is_done = not attempts.is_stopped(attempt) and wait([future], _MIN_WAIT_SECONDS).done
+    if attempts.is_stopped(attempt):
+        abort(422, _no_score_message(STOPPED))
+
+    if is_done and _ask_for_search(attempt, future, _MIN_WAIT_SECONDS):
+        future = attempts.students_verdict(served, attempt.files_hash)
+    if not future.done() or _has_new_version(level.name) or _ask_for_search(attempt, future):
+        return jsonify(number=attempt.number), 202, {"Retry-After": "1"}
+    return _result_as_json(level, future)
 
 
 @routes.get("/api/attempts/<int:number>")
@@ -113,6 +130,25 @@ def verdict(number: int) -> ResponseReturnValue:
     extra_seconds = attempts.queue.position(future) / _POSITIONS_PER_EXTRA_SECOND
     wait_seconds = min(_MAX_WAIT_SECONDS, _MIN_WAIT_SECONDS + extra_seconds)
     return _verdict_or_position(attempt, future, wait_seconds)
+
+
+def _ask_for_search(attempt: Attempt, future: Future[Verdict], wait_seconds: float = 0) -> bool:
+    """Ask for the search for a verdict's faulty line. Return False if its findings are final."""
+    attempts = current_site().attempts
+    served = current_term().levels[attempt.level]
+    stored = attempts.students_result(served, attempt.files_hash)
+    if not attempts.searches.is_coming(served, stored, future.result().summary):
+        return False
+    attempts.searches.ask(g.user, stored, wait_seconds)
+    return True
+
+
+def _result_as_json(level: Level, future: Future[Verdict]) -> Response:
+    """Return a verdict as the JSON that the manual documents."""
+    result = _result_or_abort(level, future)
+    if result and not _is_withheld(level):
+        return Response(result.to_json(), mimetype="application/json")
+    return jsonify(withheld_json(level.name, result, future.result().summary))
 
 
 def _has_new_version(level: str) -> bool:
@@ -193,4 +229,5 @@ def _verdict_or_position(
         progress=progress_report(level),
         code=code,
         faults=editor_markers(result, code) if result else [],
+        searching=_ask_for_search(attempt, future),
     )

@@ -18,11 +18,13 @@ from grader.jobs.grading_queue import STOPPED, GradingQueue, QueuedJob, Verdict
 from grader.jobs.worker import Job
 from grader.logs import get_logger
 from grader.server.log_names import name_in_log
+from grader.server.search_service import SearchService
 from grader.server.served_term import ServedLevel, ServedTerm
 from grader.store.load_grades import GradeLoader
 from grader.store.locks import is_locked
 from grader.submission.reading import Submission
 from grader.term.pending import pending_attempts
+from grader.term.search_jobs import StoredResult
 from grader.term.server_attempts import server_attempt
 
 logger = get_logger(__name__)
@@ -54,6 +56,7 @@ class AttemptService:
 
     def __init__(self, term: ServedTerm, queue: GradingQueue, *, is_workspace: bool) -> None:
         self.queue = queue
+        self.searches = SearchService(term, queue)
         self._term = term
         self._connections = term.connections
         self._is_workspace = is_workspace
@@ -249,6 +252,12 @@ class AttemptService:
             served, files_hash, retry=retry, public_only=feedback == "public"
         )
 
+    def students_result(self, served: ServedLevel, files_hash: str) -> StoredResult:
+        """Return where the result is stored that `students_verdict` gives."""
+        is_withheld = withholds_results(served.assignment)
+        version = _public_version(served.version) if is_withheld else served.version
+        return StoredResult(served.level.name, version, files_hash)
+
     def public_summary(self, served: ServedLevel, files_hash: str) -> Summary | None:
         """Return the summary of some files on the public cases alone, if students have that."""
         if served.assignment.policy.feedback != "public":
@@ -280,7 +289,12 @@ class AttemptService:
 
             submission = self.submission(files_hash)
             job = Job(
-                served.config, served.level.name, submission, self._seed, public_only=public_only
+                served.config,
+                served.level.name,
+                submission,
+                self._seed,
+                public_only=public_only,
+                with_line_search=self._is_workspace,
             )
             save = partial(self._save_verdict, *key)
             queued = self.queue.submit(job, save, self._after_proving_slow)
@@ -348,6 +362,11 @@ class AttemptService:
                 future.add_done_callback(partial(_log_verdict, label))
                 running.add(future)
         self._backlog_state = store_state
+
+    def search_backlog(self) -> None:
+        """Search for the class's faulty lines, once its right answers have been graded."""
+        if self._backlog_state is not None:
+            self.searches.search_backlog()
 
     def submission(self, files_hash: str) -> Submission:
         """Return the stored files that have this hash."""

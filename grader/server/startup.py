@@ -97,6 +97,7 @@ def open_class_site(
         for task, action, first_delay in [
             ("Ending exams", site.exams.catch_up_class, 0),
             ("Grading what is pending", site.attempts.grade_backlog, 0),
+            ("Searching for faulty lines", site.attempts.search_backlog, _REPEAT_SECONDS),
             ("Refreshing the class", refresh_class, _REPEAT_SECONDS),
             ("Preparing the board", site.class_view.board.prepare, _REPEAT_SECONDS),
             ("Looking for similar answers", site.class_view.update_similarity, _REPEAT_SECONDS),

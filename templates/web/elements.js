@@ -13,6 +13,8 @@ const shownHtml = new WeakMap();
 export function showHtml(box, html) {
   if (shownHtml.get(box) === html) return false;
   const focused = [...box.querySelectorAll("a, button")].indexOf(document.activeElement);
+  // A box around this one no longer has the HTML that it was given.
+  for (let outer = box.parentElement; outer; outer = outer.parentElement) shownHtml.delete(outer);
   shownHtml.set(box, html);
   box.innerHTML = html;
   box.querySelectorAll("a, button")[focused]?.focus({ preventScroll: true });

@@ -1,8 +1,13 @@
 // Evaluate, its verdict, and the parts of the page that show the student's grade.
-import { api, post } from "./api.js";
+import { api, pause, post } from "./api.js";
 import { $, showHtml } from "./elements.js";
+import { WORTH_RETRYING } from "./jobs.js";
 import { checked, happened, tell } from "./notice.js";
-import { linkFaults, scrollToResults, showPane } from "./results.js";
+import { linkFaults, replaceFindings, scrollToResults, showPane } from "./results.js";
+
+// While a search for the faulty line goes on, the pauses between requests grow.
+const FIRST_PAUSE_MS = 250;
+const LONGEST_PAUSE_MS = 10_000;
 
 export class Evaluation {
   constructor(state, editor, draft, jobs) {
@@ -11,6 +16,8 @@ export class Evaluation {
     // The text that the verdict is for, and the text that was last evaluated.
     this.graded = null;
     this.evaluated = null;
+    // The reply whose verdict is shown.
+    this.shown = null;
     // The kinds of warning that the student has asked not to see again.
     this.dismissed = new Set();
     // It grows with each report of progress, so that an older one that comes late is dropped.
@@ -80,6 +87,8 @@ export class Evaluation {
     if (isNew) linkFaults(reply.faults, this.state.paths);
     if (isNew || typed !== null) $("#verdict").scrollTop = 0;
     this.showProgress(reply.progress);
+    this.shown = reply;
+    if (reply.searching) this.followSearch(reply);
 
     const isFirst = this.graded === null;
     this.graded = typed ?? reply.code;
@@ -91,9 +100,31 @@ export class Evaluation {
     if (fault && (typed !== null || isFirst)) this.editor.goTo(fault.line, false, fault.file);
   }
 
+  // The search for the faulty line ends after the verdict. The student may be reading or typing by
+  // then, so neither the focus nor the cursor moves.
+  async followSearch(first) {
+    const path = `attempts/${first.number}`;
+    for (let delay = FIRST_PAUSE_MS; this.shown === first; delay = Math.min(2 * delay, LONGEST_PAUSE_MS)) {
+      let reply = await api(`${path}/result`);
+      if (reply.status === 200) reply = await api(path);
+      if (this.shown !== first) return;
+      if (reply.html && !reply.searching) return this.showFinalFindings(reply);
+      if (![200, 202, ...WORTH_RETRYING].includes(reply.status)) return;
+      await pause(delay);
+    }
+  }
+
+  showFinalFindings(reply) {
+    const isNew = replaceFindings(reply.html);
+    linkFaults(reply.faults, this.state.paths);
+    if (this.editor.text() === this.graded) this.editor.mark(reply.faults);
+    if (isNew) $("#announce").textContent = $("#verdict .finding")?.textContent ?? "";
+  }
+
   // An attempt that was refused or stopped leaves the last verdict. One with no score replaces it.
   async showNoVerdict(reply, typed) {
     if ([422, 503].includes(reply.status)) {
+      this.shown = null;
       showHtml($("#verdict"), "");
       $("#verdict").hidden = true;
       this.editor.mark([]);

@@ -5,7 +5,7 @@ import { checked } from "./notice.js";
 
 const RETRY_MS = 1500;
 // A proxy gives these while the server starts again.
-const WORTH_RETRYING = [0, 429, 502, 504];
+export const WORTH_RETRYING = [0, 429, 502, 504];
 
 export class Jobs {
   constructor(words) {

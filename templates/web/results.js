@@ -1,5 +1,5 @@
 // The two panes under the editor: the verdict of Evaluate, and the output of Run.
-import { $, element } from "./elements.js";
+import { $, element, showHtml } from "./elements.js";
 
 const PANES = ["verdict", "output"];
 
@@ -15,6 +15,19 @@ export function showPane(name) {
 // On a phone, the panes are below the screen.
 export function scrollToResults() {
   $("#results").scrollIntoView({ block: innerWidth > 800 ? "nearest" : "start" });
+}
+
+// Shows the findings of a verdict's HTML, and says whether they are new. The rest of the verdict
+// stays as the student has it, with its open cases and its scroll position.
+export function replaceFindings(verdictHtml) {
+  const box = $("#findings");
+  const fresh = element("template", { innerHTML: verdictHtml }).content.querySelector("#findings");
+  if (!box || !fresh) return false;
+  const hadFocus = box.contains(document.activeElement);
+  const before = box.textContent;
+  showHtml(box, fresh.innerHTML);
+  if (hadFocus && !box.contains(document.activeElement)) $("#verdict").focus({ preventScroll: true });
+  return box.textContent !== before;
 }
 
 // Makes each place of a finding a link to its line. With tabs, the link also names its file.

@@ -61,7 +61,7 @@ class Teacher(Staff):
             name = re.search('name="(.*?)"', tag)[1]
             if "checkbox" not in tag and name not in ("csrf", "token"):
                 fields[name] = html.unescape(re.search('value="(.*?)"', tag)[1])
-            elif name == "in_order" and " checked" in tag:
+            elif name in ("in_order", "line_search") and " checked" in tag:
                 fields[name] = "on"
         for name, options in re.findall('<select[^>]*name="(.*?)"(.*?)</select>', form):
             fields[name] = re.search('value="([^"]*)" selected', options)[1]

@@ -8,7 +8,10 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from ..lms.downloads import table
-from ..support import GRADER
+from ..support import GRADER, wait_until
+
+# A search for the faulty line has the lowest priority, so other tests can hold it up for long.
+SEARCH_SECONDS = 300
 
 
 class Reply(NamedTuple):
@@ -70,3 +73,8 @@ class Served:
     def evaluate(self, code, level, source, wait=True):
         headers = {} if wait else {"Prefer": "respond-async"}
         return self.ask(f"/api/levels/{level}/attempts", code, {"code": source}, headers=headers)
+
+    def final_result(self, code, address):
+        """An attempt's result, once the search for its faulty line has ended."""
+        wait_until(lambda: self.ask(address, code).status != 202, SEARCH_SECONDS)
+        return self.ask(address, code).json

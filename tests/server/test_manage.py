@@ -108,6 +108,7 @@ def test_the_form_sets_what_the_command_sets(serve, tmp_path):
     teacher.accept(teacher.post(NEW, name="exam", levels="level2", **fields))
     flags = [part for name, value in same.items() for part in (f"--{name}", value)]
     flags += ["--late-penalty", 5, "--late-penalty", "2.5/day", "--attempts", 3, "--in-order"]
+    flags += ["--no-line-search"]
 
     log = teacher.log()
     flags += ["--level", 2, "--weight", "2=0.5"]

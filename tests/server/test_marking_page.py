@@ -48,6 +48,7 @@ def test_a_group_is_marked_once_and_its_students_see_that_after_release(serve):
     teacher = Staff(served)
     tao = teacher.add_assistant("Tao")
     hand_in(served, SQUARE, SQUARE_TOO, TRIPLE)
+    served.final_result(served.codes["01"], "/api/attempts/1/result")
     before = seen_by(served, "01")
     assert "0 of 3 marked" in text_of(tao.get("/teacher/marking"))
 

@@ -76,7 +76,12 @@ class _PreviewTerm(ServedTerm):
                 for level in assignment.levels
             }
         policy = assignment.policy
-        policy = Policy(zone=policy.zone, keep=policy.keep, feedback=policy.feedback)
+        policy = Policy(
+            zone=policy.zone,
+            keep=policy.keep,
+            feedback=policy.feedback,
+            line_search=policy.line_search,
+        )
         return replace(assignment, policy=policy, level_versions=versions)
 
 

@@ -29,6 +29,7 @@ _PARSERS: dict[str, Any] = {
     "minutes": typed_values.exam_minutes,
 }
 _CHOICES = ("keep", "feedback")
+_CHECKBOXES = ("in_order", "line_search")
 
 
 def stamp_of(assignment: Assignment) -> str:
@@ -48,8 +49,9 @@ def initial_texts(assignment: Assignment) -> dict[str, str | list[str]]:
         texts[name] = _as_text(name, getattr(policy, name))
     for level in assignment.levels:
         texts[f"weight-{level}"] = _as_text("weight", policy.weight(level)) or "0"
-    if policy.in_order:
-        texts["in_order"] = "on"
+    for name in _CHECKBOXES:
+        if getattr(policy, name):
+            texts[name] = "on"
     return texts
 
 
@@ -124,8 +126,8 @@ def _read_policy(form: Form) -> dict[str, Any]:
         values[name] = form.text(name)
         if values[name] and values[name] not in choice_labels(name):
             form.refuse(phrase("Choose one from the list."), name)
-    values["in_order"] = form.is_ticked("in_order")
-    return {name: value or getattr(default, name) for name, value in values.items()}
+    values = {name: value or getattr(default, name) for name, value in values.items()}
+    return values | {name: form.is_ticked(name) for name in _CHECKBOXES}
 
 
 def _require_times_in_order(form: Form, policy: Policy, changes: dict[str, Any]) -> None:

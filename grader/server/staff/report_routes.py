@@ -1,6 +1,6 @@
 """One student's results, as staff see them. A `stem` is a page's file name, without `.html`."""
 
-from flask import Blueprint
+from flask import Blueprint, g
 from werkzeug.exceptions import NotFound
 
 from grader.gradebook.gradebook import page_names
@@ -17,8 +17,11 @@ from grader.server.route_helpers import (
 )
 from grader.server.staff.pages import render_staff_page
 from grader.store.load_grades import GradeLoader
+from grader.term.search_jobs import StoredResult
 
 routes = Blueprint("reports", __name__)
+
+_SEARCH_WAIT_SECONDS = 2
 
 
 @routes.get("/reports/<stem>.html")
@@ -37,7 +40,12 @@ def attempt_report(stem: str, number: int) -> str:
     student = _student_or_404(stem)
     attempt = attempt_or_404(student, number)
     served = current_term().levels[attempt.level]
-    verdict = current_site().attempts.request_verdict(served, attempt.files_hash).result()
+    attempts = current_site().attempts
+    verdict = attempts.request_verdict(served, attempt.files_hash).result()
+    stored = StoredResult(attempt.level, served.version, attempt.files_hash)
+    if attempts.searches.is_coming(served, stored, verdict.summary):
+        attempts.searches.ask(g.user, stored, _SEARCH_WAIT_SECONDS)
+        verdict = attempts.request_verdict(served, attempt.files_hash).result()
     student = _student_or_404(stem)
     result = verdict.decode_result(served.assignment)
     if result:

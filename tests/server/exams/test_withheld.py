@@ -45,7 +45,8 @@ def everything_sent(served, student, attempt):
         path = re.sub(r"(exams|assignments)/1", rf"\1/{EXAM}", path)
         path = path.replace("versions/1", "versions/0")
         reply = served.ask(path, code, None if method == "GET" else body, method)
-        replies[row] = reply.status, reply.headers.get("Location"), OWN.sub("", reply.text)
+        location = re.sub(r"attempts/\d+", "attempts/N", reply.headers.get("Location", ""))
+        replies[row] = reply.status, location, OWN.sub("", reply.text)
     return replies
 
 

@@ -10,6 +10,7 @@ ROWS = {
     "GET /levels/<name>/download.<suffix>": STUDENT,
     "GET /api/attempts/<number>": STUDENT,
     "GET /api/attempts/<number>/code": STUDENT,
+    "GET /api/attempts/<number>/result": STUDENT,
     "GET /api/runs/<run_id>": STUDENT,
     "POST /api/stop": STUDENT,
     "POST /api/levels/<name>/attempts": STUDENT,
