@@ -17,6 +17,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import ArrayLike
 
+from grader.compare import Comparison
 from grader.digests import digest_of
 from grader.i18n import Text, _
 from grader.runtime.protocol import Limits, Step, StepKind
@@ -205,6 +206,11 @@ class Case:
                     and passed_names == set(self.inputs)
                 )
         return False
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        """How the case's outputs are compared with the solution's."""
+        return Comparison(self.rtol, self.atol, self.by_words, self.any_case, self.same_spacing)
 
     def backing_cases(self, output: str, hidden: list[Case]) -> list[Case]:
         """Return the `hidden` cases that test the same output as this case, and so can confirm it.

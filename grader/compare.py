@@ -28,6 +28,8 @@ from grader.values import (
 
 _MIN_ATOL = 1e-10
 _MIN_RTOL = 1e-12
+# How much the order of a sum can change a tensor of 32 bits.
+_ROUGH_RTOL = 1e-5
 _NUMBER = re.compile(r"(-?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?)", re.ASCII)
 # Digits that are more than a quantity, and must be printed exactly: 03 in a time, or a long binary
 # number.
@@ -73,6 +75,31 @@ class Difference(NamedTuple):
     ]  # fmt: skip
     position: int = 0
     parts: tuple[str, ...] = ()
+
+
+class Comparison(Struct, frozen=True):
+    """How one case's outputs are compared. The fields are those of a `Case`."""
+
+    rtol: float = 0
+    atol: float = 0
+    by_words: bool = False
+    any_case: bool = False
+    same_spacing: bool = False
+
+    def difference(self, actual: Value, expected: Value) -> Difference | None:
+        """Return the first thing that is wrong with an output, or None if it is right."""
+        array = find_first(Array, expected)
+        minimum_rtol = _ROUGH_RTOL if array and array.rough else 0
+        tolerance = Tolerance(max(self.rtol, minimum_rtol), self.atol)
+        if self.by_words and isinstance(actual, Printout) and isinstance(expected, Printout):
+            return compare_words(
+                actual.text,
+                expected.text,
+                tolerance,
+                any_case=self.any_case,
+                same_spacing=self.same_spacing,
+            )
+        return find_difference(actual, expected, tolerance)
 
 
 def find_difference(actual: Value, expected: Value, is_close: Closeness) -> Difference | None:

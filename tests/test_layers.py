@@ -10,8 +10,8 @@ from .corpus import ROOT
 # A part may import those before it, and none after.
 ORDER = """
     i18n errors digests text_decoding files logs values container_types compare tables submission
-    runtime remote.student_process sandbox remote author course grading diagnosis pipeline api
-    render gradebook store student jobs lms similarity term batch authoring server cli
+    runtime repair remote.student_process sandbox remote author course grading diagnosis pipeline
+    api render gradebook store student jobs lms similarity term batch authoring server cli
     __init__ __main__
 """.split()  # noqa: SIM905
 PATHS = {

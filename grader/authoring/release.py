@@ -110,9 +110,14 @@ def _freeze_level(config: GraderConfig, level_name: str) -> bytes:
             str(case.name): expected.outputs(solution, case)
             for case in prepared.declaration.public_cases
         }
+    released_tests = _released_tests(prepared)
+    for solution in expected.solutions:
+        for function in prepared.further_inputs.functions:
+            for further in prepared.further_inputs.of(function, solution):
+                outputs[solution][further.case.name] = further.expected
     return freeze(
         outputs,
-        _released_tests(prepared),
+        released_tests,
         grader.data.fingerprint,
         keeps_state=expected.keeps_state,
         automatic_points=prepared.automatic_points,

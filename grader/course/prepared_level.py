@@ -13,6 +13,7 @@ from grader.course.data_files import DataFiles
 from grader.course.engine_fingerprint import engine_fingerprint
 from grader.course.expected_outputs import ExpectedOutputs
 from grader.course.folders import BEFORE_EACH_CELL_FILE
+from grader.course.further_inputs import FurtherInputs
 from grader.course.hidden_cases import HiddenCases
 from grader.course.hidden_draws import HiddenDraws
 from grader.course.level_suites import verified_suites
@@ -65,6 +66,9 @@ class PreparedLevel:
             self.steps, self.process_factory, self.expected, runner
         )
         self.hidden_cases = HiddenCases(draws, seed, self.expected)
+        self.further_inputs = FurtherInputs(
+            declaration.public_cases, self.expected, self.process_factory, runner
+        )
 
     @cached_property
     def suites(self) -> list[Suite]:

@@ -152,6 +152,8 @@ class _SolutionVerifier:
             use = results[test.id].result.proxy_use
             test.doubts = use.doubts if use else []
             test.object_count = use.object_count if use else None
+            if use and not self._suite.hidden and not test.uses_random:
+                test.literal_calls = use.literal_calls
         self._record_resources(run.host.session)
         if self._suite.hidden:
             measure_guessable_tests(run, kept, results, self._seed)

@@ -5,16 +5,23 @@ from contextlib import closing
 
 from msgspec.structs import replace
 
+from grader.author import Limits
 from grader.course.prepared_level import PreparedLevel
 from grader.diagnosis.common_findings import with_prefix
 from grader.diagnosis.context import DiagnosisContext
 from grader.diagnosis.failed_tests import explain_failed_tests, note_missing_labels
+from grader.diagnosis.fixed_sizes import find_fixed_size
 from grader.diagnosis.hardcoded import find_hardcoded_values
 from grader.diagnosis.line_finder import LineFinder
 from grader.diagnosis.missing_names import find_missing_name
+from grader.diagnosis.misused_arguments import find_swapped_parameters
 from grader.diagnosis.notes import find_notes
-from grader.diagnosis.repairs import find_by_repair
-from grader.diagnosis.runtime_errors import explain_failure, find_runtime_error
+from grader.diagnosis.runtime_errors import (
+    explain_failure,
+    find_runtime_error,
+    find_waiting_for_a_person,
+)
+from grader.diagnosis.typed_input import explain_waiting
 from grader.diagnosis.unfilled_stub import find_unwritten_code
 from grader.diagnosis.wrong_signatures import find_reordered_parameters, find_wrong_interface
 from grader.diagnosis.wrong_values import find_wrong_value
@@ -28,6 +35,12 @@ from grader.submission.regions_and_definitions import Outline, normalize_name
 
 # The ids of the findings that describe a value without naming a cause.
 IDS_WITHOUT_CAUSE = ("wrong-value", "wrong-output", "test-failed", "hidden-case", "unexplained")
+_IDS_WITHOUT_SEARCH = (
+    "unfilled", "syntax-error", "forbidden", "missing-function", "missing-module", "wrong-level",
+    "blocked", "crash",
+)  # fmt: skip
+# The subject of every finding on a failed test.
+TESTS = "(tests)"
 # The experiments on one subject get the level's CPU time divided by this.
 _EXPERIMENT_TIME_DIVISOR = 5
 
@@ -49,7 +62,7 @@ def diagnose(
     )
     failed_tests = [outcome for outcome in run.test_outcomes if outcome.failure]
     if failed_tests:
-        found += explain_failed_tests(
+        on_tests = explain_failed_tests(
             failed_tests,
             line_finder,
             prepared.level.stub,
@@ -60,15 +73,34 @@ def diagnose(
                 for source in submission.sources[1:]
             ),
         )
+        waits = any(
+            outcome.failure and explain_waiting(outcome.failure) for outcome in failed_tests
+        )
+        found += on_tests if waits else _for_line_search(on_tests, TESTS)
 
-    distinct: dict[tuple[str, int | None, str], Finding] = {}
+    distinct: dict[tuple[str, int | str, str], Finding] = {}
     for finding in found:
-        distinct.setdefault((finding.id, finding.line, finding.phrase.english), finding)
+        place = finding.line or finding.subject
+        distinct.setdefault((finding.id, place, finding.phrase.english), finding)
     problems = sorted(distinct.values(), key=lambda finding: finding.id in IDS_WITHOUT_CAUSE)
     notes = find_notes(prepared, line_finder, run, problems)
     return (
         problems + notes + note_missing_labels(failed_tests, submission.main, prepared.level.stub)
     )
+
+
+def diagnosis_limits(prepared: PreparedLevel) -> Limits:
+    """Return the limits for one process of diagnosis."""
+    seconds = prepared.limits.cpu_seconds / _EXPERIMENT_TIME_DIVISOR
+    return replace(prepared.limits, cpu_seconds=seconds)
+
+
+def _for_line_search(findings: list[Finding], subject: str) -> list[Finding]:
+    """Give a subject to those findings that a changed line could explain."""
+    return [
+        finding if finding.id in _IDS_WITHOUT_SEARCH else replace(finding, subject=subject)
+        for finding in findings
+    ]
 
 
 def _diagnose_cases(
@@ -80,8 +112,7 @@ def _diagnose_cases(
     abort_if_slow: bool,
 ) -> Iterator[Finding]:
     """Yield the findings on each subject that has a wrong outcome."""
-    seconds = prepared.limits.cpu_seconds / _EXPERIMENT_TIME_DIVISOR
-    limits = replace(prepared.limits, cpu_seconds=seconds)
+    limits = diagnosis_limits(prepared)
     wrong_subjects = _wrong_subjects(run)
     wrong_functions: list[str] = []
     for outcomes in wrong_subjects:
@@ -130,7 +161,7 @@ def _apply_rules(context: DiagnosisContext, wrong_functions: list[str]) -> list[
     for rule in rules:
         findings = rule(context)
         if findings and rule in _RULES_THAT_DESCRIBE:
-            return [replace(finding, subject=context.case.subject) for finding in findings]
+            return _for_line_search(findings, context.case.subject)
         if findings:
             return findings
     return []
@@ -157,17 +188,13 @@ def find_known_mistakes(context: DiagnosisContext) -> list[Finding]:
 
 
 def find_by_experiment(context: DiagnosisContext) -> list[Finding]:
-    """Call the code in other ways, or repair it, unless it was stopped or could not start."""
+    """Call the code in other ways, unless it was stopped or could not start."""
     cause = context.first_wrong.cause
     if cause in ("syntax", "forbidden", "exit"):
         return []
     if any(outcome.was_stopped for outcome in context.outcomes):
         return []
-
-    findings = find_wrong_interface(context)
-    if findings or cause == "missing":
-        return findings
-    return find_by_repair(context)
+    return find_wrong_interface(context)
 
 
 def find_hidden_failure(context: DiagnosisContext) -> list[Finding]:
@@ -184,6 +211,7 @@ def find_hidden_failure(context: DiagnosisContext) -> list[Finding]:
 
 # Only these rules are applied to a function that calls a wrong one.
 _RULES_FOR_OWN_MISTAKES: list[Rule] = [
+    find_waiting_for_a_person,
     find_unwritten_code,
     find_reordered_parameters,
     find_known_mistakes,
@@ -191,7 +219,9 @@ _RULES_FOR_OWN_MISTAKES: list[Rule] = [
 # These rules say what went wrong, and the search for the faulty line may add where and why.
 _RULES_THAT_DESCRIBE: list[Rule] = [
     find_missing_name,
+    find_swapped_parameters,
     find_hardcoded_values,
+    find_fixed_size,
     find_hidden_failure,
     find_runtime_error,
     find_wrong_value,

@@ -3,14 +3,13 @@
 from msgspec.structs import replace
 
 from grader.author import Case, Limits
-from grader.compare import Tolerance, compare_words, find_difference
 from grader.course.prepared_level import PreparedLevel
 from grader.grading.outcomes import STUB_FORM, Dispute, Outcome, count_right
 from grader.remote.host_messages import TestResult
 from grader.runtime.protocol import Step
 from grader.submission.regions_and_definitions import Outline, normalize_name
 from grader.submission.source import Source
-from grader.values import Array, Failure, Printout, Value, find_first
+from grader.values import Failure, Printout, Value
 
 # One case's outcomes against each of the level's right solutions.
 OutcomesBySolution = list[list[Outcome]]
@@ -18,8 +17,6 @@ OutcomesBySolution = list[list[Outcome]]
 Snapshots = list[int | None]
 
 _SKIPPED = Failure("skipped")
-# How much the order of a sum can change a tensor of 32 bits.
-_ROUGH_RTOL = 1e-5
 
 
 class CaseRunner:
@@ -139,12 +136,6 @@ class CaseRunner:
         self.session.renew_time()
         self._given_up.clear()
 
-    def replace_code(self, code: str) -> None:
-        """Run further cases with this code as the text of the graded file."""
-        main, *others = self._setup.sources
-        self.session.load(replace(self._setup, sources=[replace(main, text=code), *others]))
-        self._cache.clear()
-
     def close(self) -> None:
         """End the submission's processes."""
         self.processes.close()
@@ -165,19 +156,7 @@ def compare_with_solutions(
 
 
 def _compare_output(case: Case, output: str, actual: Value, expected: Value) -> Outcome:
-    array = find_first(Array, expected)
-    minimum_rtol = _ROUGH_RTOL if array and array.rough else 0
-    tolerance = Tolerance(max(case.rtol, minimum_rtol), case.atol)
-    if case.by_words and isinstance(actual, Printout) and isinstance(expected, Printout):
-        difference = compare_words(
-            actual.text,
-            expected.text,
-            tolerance,
-            any_case=case.any_case,
-            same_spacing=case.same_spacing,
-        )
-    else:
-        difference = find_difference(actual, expected, tolerance)
+    difference = case.comparison.difference(actual, expected)
     return Outcome(
         case=case, output=output, actual=actual, expected=expected, difference=difference
     )

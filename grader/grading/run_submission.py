@@ -9,6 +9,7 @@ from contextlib import closing
 from msgspec import msgpack
 from msgspec.structs import replace
 
+from grader.author import Limits
 from grader.course.hidden_draws import derived_seed
 from grader.course.prepared_level import PreparedLevel
 from grader.course.suites import Suite
@@ -25,16 +26,24 @@ from grader.values import Failure
 
 
 def run_submission(
-    prepared: PreparedLevel, submission: Submission, *, from_stub: bool, abort_if_slow: bool = False
+    prepared: PreparedLevel,
+    submission: Submission,
+    *,
+    from_stub: bool,
+    abort_if_slow: bool = False,
+    limits: Limits | None = None,
 ) -> SubmissionRun:
-    """Run every case and test. `from_stub` says that the file was made from the level's stub."""
+    """Run every case and test. `from_stub` says that the file was made from the level's stub.
+
+    `limits` take the place of the level's own.
+    """
     seed = _submission_seed(prepared, submission)
     public_suites = [suite for suite in prepared.suites if not suite.hidden]
     hidden_suites = [suite for suite in prepared.suites if suite.hidden]
     case_runner = CaseRunner(
         prepared,
         submission.sources,
-        prepared.limits,
+        limits or prepared.limits,
         runs_unused_statements=True,
         abort_if_slow=abort_if_slow,
     )

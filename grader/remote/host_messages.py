@@ -105,6 +105,8 @@ class ProxyUse(Struct):
     bits: float = 0
     # The test's calls, if the request asked for them and there were several.
     calls: list[PlainCall] = []
+    # For a right answer: the text of the test's first calls that pass only plain data.
+    literal_calls: list[str] = []
 
     def new_doubts(self, usual_doubts: list[str]) -> set[str]:
         """Return the doubts that are not among a right answer's `usual_doubts` ones.

@@ -99,6 +99,21 @@ class TestSources:
         bound_by_imports = {alias.asname or _top_package(alias.name) for alias in aliases}
         return all(_is_plain(node, bound_by_imports) for node in self._nodes)
 
+    def compares_exactly(self, function: str) -> bool:
+        """Return whether every result of a function is only tested for being equal to something.
+
+        Then the tests accept no result but the solution's.
+        """
+        compared = [side for node in self._nodes for side in _sides_of_equality(node)]
+        compared_names = {side.id for side in compared if isinstance(side, ast.Name)}
+        for node in self._nodes:
+            match node:
+                case ast.Assign([ast.Name(name)], value) if name in compared_names:
+                    compared.append(value)
+
+        calls = [node for node in self._nodes if _called_name(node) == function]
+        return bool(calls) and set(calls) <= set(compared)
+
     def _imported_names(self) -> Iterator[str]:
         """Yield the dotted name of all that is imported, leaving out relative imports."""
         for node in self._nodes:
@@ -109,6 +124,25 @@ class TestSources:
                 yield node.module
                 for alias in node.names:
                     yield f"{node.module}.{alias.name}"
+
+
+def _called_name(node: ast.AST) -> str:
+    match node:
+        case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
+            return name
+    return ""
+
+
+def _sides_of_equality(node: ast.AST) -> list[ast.expr]:
+    """Return the two values that an assertion requires to be equal, with no tolerance."""
+    match node:
+        case ast.Assert(ast.Compare(left, [ast.Eq() | ast.Is()], [right])):
+            sides = [left, right]
+        case ast.Call(ast.Attribute(attr="assertEqual" | "assertListEqual"), [left, right, *_]):
+            sides = [left, right]
+        case _:
+            return []
+    return [] if "approx" in map(_called_name, sides) else sides
 
 
 def _top_package(dotted_name: str) -> str:

@@ -58,7 +58,7 @@ class SuiteRun:
 
     def __init__(self, host: TestHost, collect_request: Collect, timeout_factor: float = 1) -> None:
         self.host = host
-        self._collect_request = collect_request
+        self.collect_request = collect_request
         self._timeout_factor = timeout_factor
         # This is None until the host's present process has loaded the test files.
         self._collected: Collected | None = None
@@ -87,7 +87,7 @@ class SuiteRun:
         return self._collected
 
     def _load_test_files(self) -> Collected:
-        report = self.host.ask(self._collect_request)
+        report = self.host.ask(self.collect_request)
         if isinstance(report, Collected):
             return report
         stop = self._stop_host(report)

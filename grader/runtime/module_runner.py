@@ -100,6 +100,17 @@ class ModuleRunner:
                 )
         return self._statements_by_file[file]
 
+    def use_statements(self, statements: list[Statement]) -> None:
+        """Run these in the place of the graded file's own statements from now on."""
+        self._statements_by_file[self.main_file] = statements
+
+    def needed_on_import(self) -> list[Statement]:
+        """Return the graded file's statements that an import runs, without the unused ones."""
+        names = self.setup.functions
+        statements = _statements_run_on_import(self.statements_of(self.main_file), names)
+        needed = self._needed_nodes(statements, names)
+        return [one for one in statements if one.is_definition or one.node in needed]
+
     def new_module(self, name: str) -> Scope:
         """Create an empty module for the graded file, unload its siblings, and return its scope."""
         self.sibling_finder.unload_modules()
@@ -290,13 +301,16 @@ class ModuleRunner:
             if file == self.main_file:
                 self._report_skipped_prints(statements)
 
-        needed: set[ast.stmt] = set()
-        if not all(statement.is_definition for statement in statements):
-            nodes = [statement.node for statement in statements]
-            needed = self.data_flow(nodes).needed_statements(nodes, needed_names)
-
+        needed = self._needed_nodes(statements, needed_names)
         for _finished in self.run_statements(statements, scope, needed):
             pass
+
+    def _needed_nodes(self, statements: list[Statement], names: list[str]) -> set[ast.stmt]:
+        """Return the statements that these names depend on, or none if all are definitions."""
+        if all(statement.is_definition for statement in statements):
+            return set()
+        nodes = [statement.node for statement in statements]
+        return self.data_flow(nodes).needed_statements(nodes, names)
 
     def _report_skipped_prints(self, statements_run: list[Statement]) -> None:
         """Tell the grader if a statement of the graded file that is not run would print."""

@@ -128,6 +128,12 @@ class Command(Struct, tag=True):
     body: bytes
 
 
+class Search(Struct, tag=True):
+    """A request about a repair, as `grader.repair.messages` has it. The reply is a `Message`."""
+
+    body: bytes
+
+
 class Printed(Struct, tag=True):
     """Text that the student's code printed."""
 
@@ -203,7 +209,7 @@ class CallReply(Struct, array_like=True):
 ChildMessage = (
     Ready | Printed | MainBlockSkipped | UnusedStatementRunning | Note | Returned | Message
 )
-GraderMessage = Setup | Step | Message | Command
+GraderMessage = Setup | Step | Message | Command | Search
 request_decoder: msgpack.Decoder[GraderMessage] = msgpack.Decoder(GraderMessage)
 reply_decoder: msgpack.Decoder[ChildMessage] = msgpack.Decoder(ChildMessage)
 # Only a `Message` may be larger than `MAX_REPLY_BYTES`, so this decoder accepts nothing else.

@@ -13,6 +13,7 @@ from grader.runtime.module_runner import ModuleRunner, Scope
 from grader.runtime.program_process import as_own_process
 from grader.runtime.protocol import Note, Setup, Step
 from grader.runtime.script_runner import ScriptRunner
+from grader.runtime.statements import Statement
 from grader.runtime.streams import ErrorOutputBuffer, OutputBuffer, set_stdin
 from grader.values import Failure, Printout, Value
 
@@ -57,7 +58,7 @@ class StepRunner:
         self._module_scope: Scope | None = None
         # The scope that proxy messages use. The last step of the kind "test" or "runner" set it.
         self.proxy_scope: Scope = {}
-        self._startup_failure = self.modules.check_before_run()
+        self.startup_failure = self.modules.check_before_run()
 
         sys.stdout = sys.__stdout__ = self.output_buffer.text_stream()  # type: ignore[misc]
         sys.stderr = ErrorOutputBuffer(self.output_buffer).text_stream()
@@ -67,8 +68,8 @@ class StepRunner:
 
     def run(self, step: Step) -> list[Value]:
         """Run a step, and return one value for each of its outputs. A value may be a failure."""
-        if self._startup_failure:
-            return [self._startup_failure] * step.output_count
+        if self.startup_failure:
+            return [self.startup_failure] * step.output_count
         try:
             self._prepare(step)
 
@@ -93,6 +94,11 @@ class StepRunner:
             return [self.modules.failure_classifier.classify(error)] * step.output_count
         finally:
             self.output_buffer.send_pending()
+
+    def use_statements(self, statements: list[Statement]) -> None:
+        """Have the next step import these statements, in the place of the graded file's own."""
+        self.modules.use_statements(statements)
+        self._module_scope = None
 
     def _prepare(self, step: Step) -> None:
         """Set up the input, the random numbers and the data files for a step."""

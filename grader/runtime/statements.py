@@ -37,7 +37,7 @@ class Statement:
         self.compiler_flags = compiler_flags
         self.is_under_main_guard = guarded
         self.inlined_from = inlined_from
-        self._compiled = self._compile()
+        self.code = self._compile()
 
     @property
     def is_definition(self) -> bool:
@@ -69,7 +69,7 @@ class Statement:
                 inserted.append((block, call))
 
         with_calls = copy(self)
-        with_calls._compiled = self._compile()
+        with_calls.code = self._compile()
 
         # Both statements share one syntax tree, which must stay as the student wrote it.
         for block, call in inserted:
@@ -79,7 +79,7 @@ class Statement:
     def run(self, scope: dict[str, Any]) -> None:
         """Run the statement with `scope` as its global variables."""
         # A statement with a top-level `await` gives a coroutine. Any other gives None.
-        coroutine = eval(self._compiled, scope)
+        coroutine = eval(self.code, scope)
         if coroutine:
             import asyncio
 
@@ -87,7 +87,7 @@ class Statement:
 
     def run_as_last_in_cell(self, scope: dict[str, Any]) -> None:
         """Run the statement. If it is an expression, its value becomes `_`, as in Jupyter."""
-        if not isinstance(self.node, ast.Expr) or self._compiled.co_flags & CO_COROUTINE:
+        if not isinstance(self.node, ast.Expr) or self.code.co_flags & CO_COROUTINE:
             self.run(scope)
             return
         expression = ast.Expression(self.node.value)

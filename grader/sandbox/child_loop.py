@@ -5,8 +5,9 @@ import sys
 from collections.abc import Callable
 
 from grader.remote.student_process.object_server import ObjectServer
+from grader.repair.requests import handle_search
 from grader.runtime.channel import Channel
-from grader.runtime.protocol import Message, Ready, Returned, Setup, Step
+from grader.runtime.protocol import Message, Ready, Returned, Search, Setup, Step
 from grader.runtime.run_case import StepRunner, write_data_files
 
 
@@ -47,6 +48,8 @@ def serve(
                     runner.modules, channel, runner.output_buffer, runner.proxy_scope
                 )
             channel.send(Returned(values))
+        elif isinstance(request, Search):
+            channel.send(Message(handle_search(request.body, runner, channel, on_command)))
         elif on_command:
             reply_body = on_command(request.body, runner, channel)
             channel.send(Message(reply_body))

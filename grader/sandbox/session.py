@@ -20,6 +20,7 @@ from grader.runtime.protocol import (
     Printed,
     Ready,
     Returned,
+    Search,
     Setup,
     Step,
     UnusedStatementRunning,
@@ -163,7 +164,7 @@ class Session:
         self._meter.begin_case(seconds)
         self._bytes_left = _MAX_BYTES_PER_TEST
 
-    def send(self, message: Message | Command) -> Message | Failure:
+    def send(self, message: Message | Command | Search) -> Message | Failure:
         """Send a message to a started child, and return its reply. A failure ends the child."""
         try:
             reply = self._exchange(message)
@@ -257,7 +258,7 @@ class Session:
             raise _ChildFailed(Failure("garbled"))
         return values
 
-    def _exchange(self, request: Step | Message | Command) -> Returned | Message:
+    def _exchange(self, request: Step | Message | Command | Search) -> Returned | Message:
         """Send a request, and return its reply. Record what the child reports on the way."""
         unsent = memoryview(protocol.encode_with_length(request))
         bulk_bytes = 0 if isinstance(request, Step) else protocol.MAX_BULK_BYTES

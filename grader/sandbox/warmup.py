@@ -10,9 +10,13 @@ import sys
 from contextlib import suppress
 
 import numpy as np
+from msgspec import msgpack
 
+from grader.compare import Comparison
+from grader.repair.messages import CaseCheck, Checks, FindRepair, Inspect
+from grader.runtime.capture_values import ValueCapture
 from grader.runtime.channel import Channel
-from grader.runtime.protocol import Limits, Setup, Step, encode_with_length
+from grader.runtime.protocol import Limits, Search, Setup, Step, encode_with_length
 from grader.sandbox.child_loop import serve
 from grader.submission.source import Source
 
@@ -25,6 +29,15 @@ def answer(a, n):
         b[0, i] = np.sum(np.multiply(a, a)[:, i]) / (2 * len(a))
     c = np.power(a * a.T - b, 2) + np.square(a @ a.dot(a)).mean()
     return c, float(c.sum())
+"""
+_SAMPLE_WRONG_ANSWER = """
+def answer(items):
+    found = []
+    for index in range(len(items)):
+        item = items[index]
+        if item >= 0 and item not in found:
+            found.append(abs(item))
+    return found
 """
 # For a library, code that makes it load the parts that it leaves until their first use.
 _FIRST_USES = {
@@ -106,4 +119,22 @@ def _sample_requests() -> bytes:
             stdin="",
         )
         requests += encode_with_length(step)
-    return requests
+    return requests + _sample_search()
+
+
+def _sample_search() -> bytes:
+    """Return the requests for a search that tries edits of every kind, and finds a repair."""
+    setup = Setup([Source("answer.py", _SAMPLE_WRONG_ANSWER)], {}, Limits(), functions=["answer"])
+    step = Step("call", "", ["answer([1, 2])"], ["answer"], 1, pickle.dumps({}), {}, "")
+    expected = ValueCapture().convert([1, 4])
+    check = CaseCheck(step, [expected], Comparison(), line_limit=100, has_empty_input=False)
+    search = FindRepair(
+        keeps_everything=False,
+        checks_by_form=[Checks([check], [check])],
+        own_lines=set(range(_SAMPLE_WRONG_ANSWER.count("\n") + 1)),
+        donors=[Source("right.py", _SAMPLE_WRONG_ANSWER.replace("abs(item)", "item * item"))],
+        seconds=1,
+        may_not_end=False,
+    )
+    searches = [Search(msgpack.encode(one)) for one in (Inspect(keeps_everything=False), search)]
+    return b"".join(map(encode_with_length, [setup, *searches]))

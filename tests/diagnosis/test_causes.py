@@ -281,3 +281,16 @@ def test_a_loop_that_is_never_run_is_not_blamed(right_answer_after):
     result = right_answer_after("10 ** 10 ** 9", top=function("menu()", "while True: input()"))
     assert (result.lead.id, result.lead.line) == ("timeout", None)
     assert NOBODY_TYPES not in result.lead.message
+
+
+@pytest.mark.parametrize(
+    ("statements", "words"),
+    [
+        (["typed = input()", "n = int(typed)"], NOBODY_TYPES),
+        (["n = eval(input())"], NOBODY_TYPES),
+        (["import pdb; pdb.set_trace()"], "breakpoint"),
+    ],
+)
+def test_waiting_for_a_person_is_named_under_plain_pytest(example, statements, words):
+    lead = example("shares", function("shares(counts)", *statements, SHARES)).lead
+    assert words in lead.message and lead.line == 2

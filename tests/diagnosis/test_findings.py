@@ -17,7 +17,8 @@ def test_the_mistake_is_named_first(grader, tmp_path, answer):
     path = write(tmp_path, answer.files) / next(iter(answer.files))
     result = grader.grade_submission(prepared, grader.read(path))
     assert not result.passed
-    assert result.lead.id in ([answer.finding] if answer.finding else IDS_WITHOUT_CAUSE)
+    unnamed = [*IDS_WITHOUT_CAUSE, "wrong-line"]
+    assert result.lead.id in ([answer.finding] if answer.finding else unnamed)
 
 
 @pytest.mark.parametrize(

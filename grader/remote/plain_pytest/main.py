@@ -28,7 +28,7 @@ from grader.remote.work_dir import WorkDir
 from grader.runtime import seeding
 from grader.runtime.channel import Channel
 from grader.runtime.run_case import StepRunner
-from grader.runtime.streams import OutputBuffer
+from grader.runtime.streams import OutputBuffer, read_from_nobody
 
 _session = PytestSession()
 _real_input = builtins.input
@@ -106,7 +106,7 @@ def _set_up_streams() -> None:
 
     def read_line(prompt: object = "") -> str:
         if sys.stdin is empty_stdin:
-            return ""
+            return read_from_nobody(prompt)
         return _real_input(prompt)
 
     builtins.input = read_line

@@ -81,6 +81,7 @@ class Connection:
             convert = self._files.convert_argument
             args = tuple(convert(argument, files) for argument in args)
             kwargs = {name: convert(argument, files) for name, argument in kwargs.items()}
+            self._log.note_arguments(function, args, kwargs)
             inputs = self._log.inputs_to_record(function, args, kwargs)
             request = self._build_request(function, args, kwargs, files)
             if files:

@@ -29,6 +29,7 @@ import numpy as np
 from grader.digests import digest
 from grader.remote.guess_difficulty import bits_in_value
 from grader.remote.host_messages import PlainCall, ProxyUse
+from grader.remote.literals import NotLiteral, call_text
 from grader.remote.student_process import notebook_requests, request_functions
 from grader.remote.student_process.protocol import Preamble
 from grader.remote.test_process.proxies import is_proxy
@@ -56,6 +57,7 @@ _EXACT_RESULT_TAGS = {
 
 _MAX_RESULTS_MEASURED = 100
 _MAX_CALLS_RECORDED = 50
+_MAX_LITERAL_CALLS = 20
 _MAX_INPUT_BYTES_RECORDED = 10_000
 # An integer below this size, or a text up to this length, is a result that is easy to guess.
 _SMALL_INT = 1 << 32
@@ -88,6 +90,7 @@ class CallLog:
         self._result_digests: list[str] = []
         self._result_bits = 0.0
         self._calls: list[PlainCall] = []
+        self._literal_calls: list[str] = []
 
     def doubt(self, name: str) -> None:
         """Note one way in which plain pytest could behave differently."""
@@ -133,6 +136,14 @@ class CallLog:
         if is_proxy(value):
             self._function_names[id(value)] = name
 
+    def note_arguments(self, function: Any, args: Any, kwargs: Any) -> None:
+        """Note the text of a right answer's call, if it is of a module's function on plain data."""
+        name = self._function_names.get(id(function))
+        if name and self._measures_results and len(self._literal_calls) < _MAX_LITERAL_CALLS:
+            with suppress(NotLiteral):
+                text = call_text(name, [*args, *kwargs.values()], list(kwargs))
+                self._literal_calls.append(text)
+
     def inputs_to_record(self, function: Any, args: Any, kwargs: Any) -> bytes | None:
         """Pickle a call's arguments, if it is of a module's function and they are small data."""
         is_wanted = self.records_calls and len(self._calls) < _MAX_CALLS_RECORDED
@@ -162,6 +173,7 @@ class CallLog:
             object_count=self.object_count,
             is_trick=self.is_trick,
             bits=self._result_bits,
+            literal_calls=self._literal_calls,
         )
         if self._result_digests:
             use.returned_digest = digest(*self._result_digests)

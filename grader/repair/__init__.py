@@ -1,0 +1,1 @@
+"""Search, inside the sandbox, for a small change that makes a wrong answer pass."""
