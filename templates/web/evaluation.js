@@ -115,10 +115,10 @@ export class Evaluation {
   }
 
   showFinalFindings(reply) {
-    const isNew = replaceFindings(reply.html);
+    if (!replaceFindings(reply.html)) return;
     linkFaults(reply.faults, this.state.paths);
     if (this.editor.text() === this.graded) this.editor.mark(reply.faults);
-    if (isNew) $("#announce").textContent = $("#verdict .finding")?.textContent ?? "";
+    $("#announce").textContent = $("#verdict .finding")?.textContent ?? "";
   }
 
   // An attempt that was refused or stopped leaves the last verdict. One with no score replaces it.

@@ -22,12 +22,11 @@ export function scrollToResults() {
 export function replaceFindings(verdictHtml) {
   const box = $("#findings");
   const fresh = element("template", { innerHTML: verdictHtml }).content.querySelector("#findings");
-  if (!box || !fresh) return false;
+  if (!box || !fresh || fresh.textContent === box.textContent) return false;
   const hadFocus = box.contains(document.activeElement);
-  const before = box.textContent;
   showHtml(box, fresh.innerHTML);
   if (hadFocus && !box.contains(document.activeElement)) $("#verdict").focus({ preventScroll: true });
-  return box.textContent !== before;
+  return true;
 }
 
 // Makes each place of a finding a link to its line. With tabs, the link also names its file.

@@ -225,7 +225,8 @@ def test_the_keyboard_passes_through_the_editor_and_keeps_typing_after_a_pass(
 @pytest.mark.parametrize("device", [{}, PHONE], ids=["desk", "phone"])
 @slow
 def test_a_notebook_has_cells_typeset_text_and_an_answer_box(serve, visit, notebook_course, device):
-    served = serve("--jobs", "1", "--course", notebook_course, base=BUNDLED)
+    # A search could replace the finding's link in the middle of the click on it.
+    served = serve("--jobs", "1", "--no-line-search", "--course", notebook_course, base=BUNDLED)
     page = visit(served, served.codes["01"], **device)
     expect(page.locator(".typeset:visible strong")).to_have_text("half")
     assert page.locator(".typeset mfrac").count() == 1 and "# %%" not in page.inner_text("#editor")
