@@ -24,6 +24,15 @@ class CaseSteps:
         _inputs, step = self._build(case, form)
         return step
 
+    def suits_every_form(self, case: Case) -> bool:
+        """Say whether each form can rewrite a case that its author has not foreseen."""
+        try:
+            for form in range(len(self._forms)):
+                self._build(case, form)
+        except Exception:  # noqa: BLE001 (A form is the author's code.)
+            return False
+        return True
+
     def _build(self, case: Case, form: int) -> tuple[Inputs, Step]:
         by_form = self._built.setdefault(case, {})
         if form not in by_form:

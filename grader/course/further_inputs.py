@@ -4,6 +4,7 @@ They earn no points. A repair must hold on them, and the smallest that an answer
 its student. So one is kept only if the task evidently has one right result for it.
 """
 
+from collections.abc import Container
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from grader.author import Case
+from grader.course.case_request_cache import CaseSteps
 from grader.course.example_calls import ExampleCall, example_from_case, example_from_test
 from grader.course.expected_outputs import ExpectedOutputs
 from grader.course.process_setup import ProcessFactory
@@ -47,11 +49,13 @@ class FurtherInputs:
     def __init__(
         self,
         public_cases: list[Case],
+        steps: CaseSteps,
         expected: ExpectedOutputs,
         factory: ProcessFactory,
         runner: ReferenceRunner,
     ) -> None:
         self._public_cases = public_cases
+        self._steps = steps
         self._expected = expected
         self._factory = factory
         self._runner = runner
@@ -97,12 +101,13 @@ class FurtherInputs:
             calls = reverse | calls
         sizes = {name: size_of(one.arguments) for name, one in calls.items()}
         cases = {name: calls[name].as_case(name) for name in sorted(calls, key=sizes.__getitem__)}
+        cases = {name: case for name, case in cases.items() if self._steps.suits_every_form(case)}
 
         solutions = self._expected.solutions
         if solutions[0].code:
             outputs = [self._outputs(solution, cases) for solution in solutions]
             names = [name for name in cases if name in public or smaller.is_allowed(calls[name])]
-            names = _with_one_right_result(names, list(public), reverse_names, cases, outputs)
+            names = _with_one_right_result(names, public.keys(), reverse_names, cases, outputs)
         else:  # A release has the outputs of those that were kept.
             outputs = [solution.outputs for solution in solutions]
             names = [name for name in cases if name in outputs[0]]
@@ -118,7 +123,7 @@ class FurtherInputs:
         """Return a solution's outputs by name. They are failures if the calls' order matters."""
         setup = self._factory.solution_setup(solution.code)
         setup = replace(setup, limits=replace(setup.limits, cpu_seconds=_SECONDS))
-        steps = [case.default_step for case in cases.values()]
+        steps = [self._steps.step(case) for case in cases.values()]
 
         def run_while_time_is_left(steps: list[Step]) -> list[list[Value]]:
             session = self._runner.load(setup)
@@ -168,7 +173,7 @@ def _is_usable(values: list[Value]) -> bool:
 
 def _with_one_right_result(
     names: list[str],
-    public: list[str],
+    public: Container[str],
     reverse_names: dict[str, str],
     cases: dict[str, Case],
     outputs: list[dict[str, list[Value]]],
@@ -185,7 +190,7 @@ def _with_one_right_result(
         return not any(map(cases[name].comparison.difference, one, other))
 
     def ignores_order(name: str) -> bool:
-        return are_equal(name, first[name], first[reverse_names[name]])
+        return are_equal(name, first[name], first.get(reverse_names[name], _NOT_RUN))
 
     def is_agreed(name: str) -> bool:
         return all(are_equal(name, first[name], other[name]) for other in outputs)
@@ -196,6 +201,6 @@ def _with_one_right_result(
     def is_usable(name: str) -> bool:
         return all(_is_usable(known[name]) for known in outputs)
 
-    examples = list(filter(is_usable, public))
+    examples = [name for name in names if name in public and is_usable(name)]
     tests = [one for one in (ignores_order, is_agreed, gives_a_value) if all(map(one, examples))]
     return [name for name in names if is_usable(name) and all(test(name) for test in tests)]

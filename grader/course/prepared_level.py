@@ -67,7 +67,7 @@ class PreparedLevel:
         )
         self.hidden_cases = HiddenCases(draws, seed, self.expected)
         self.further_inputs = FurtherInputs(
-            declaration.public_cases, self.expected, self.process_factory, runner
+            declaration.public_cases, self.steps, self.expected, self.process_factory, runner
         )
 
     @cached_property

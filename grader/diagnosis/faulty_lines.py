@@ -12,7 +12,7 @@ from grader.course.prepared_level import PreparedLevel
 from grader.diagnosis.line_finder import LineFinder
 from grader.diagnosis.repair_findings import findings_with_repair
 from grader.diagnosis.repair_request import Question, RepairFinder
-from grader.diagnosis.rules import TESTS, diagnosis_limits
+from grader.diagnosis.rules import IDS_OF_LIMITS, TESTS, diagnosis_limits
 from grader.diagnosis.smallest_input import describe_smallest_failure
 from grader.grading.outcomes import STUB_FORM, AnyOutcome, Outcome, SubmissionRun
 from grader.grading.result import Finding, Result
@@ -27,7 +27,6 @@ _MAX_SUBJECTS = 3
 # How many repairs of one subject are graded, before the search gives up.
 _MAX_ROUNDS = 2
 _MAX_CHARACTERS = 100_000
-_IDS_OF_LIMITS = ("timeout", "out-of-memory", "too-large")
 
 
 def find_faulty_lines(
@@ -103,7 +102,7 @@ class _LineSearch:
             forms=forms,
             solution=prepared.expected.solutions[self._plan.solution],
             has_public_failure=bool(public_tests & self._failed_before),
-            may_not_end=finding.id in _IDS_OF_LIMITS,
+            may_not_end=finding.id in IDS_OF_LIMITS,
         )
 
     @cached_property
@@ -121,26 +120,29 @@ class _LineSearch:
 
     def _proof(self, repair: Repair, subject: str) -> Phrase | None:
         """Grade a repaired file. Return what then passes, or None if it is no repair."""
-        main, *others = self._submission.sources
+        main, *siblings = self._submission.sources
         main = replace(
             main, text=repair.source.text, cell_start_lines=repair.source.cell_start_lines
         )
         run = run_submission(
             self._prepared,
-            Submission([main, *others]),
+            Submission([main, *siblings]),
             from_stub=bool(self._outline.regions),
             limits=self._limits,
         )
         wrong = [outcome for outcome in run.all_outcomes if not outcome.right]
         if not wrong:
             return phrase("it passes")
-        if not self._failed_before.issuperset(map(_name_of, wrong)):
+        is_whole_file = subject in ("script", "program")
+        # A repair of a function may lack the top-level code that those cases need.
+        others = [one for one in wrong if not isinstance(one, Outcome) or one.case.function]
+        if not self._failed_before.issuperset(map(_name_of, wrong if is_whole_file else others)):
             return None
         if subject == TESTS:
             return self._proof_by_test(run)
         if any(isinstance(one, Outcome) and one.case.subject == subject for one in wrong):
             return None
-        if subject in ("script", "program"):
+        if is_whole_file:
             return phrase("every case of the whole file passes")
         return phrase("every case of `{name}` passes", name=subject)
 

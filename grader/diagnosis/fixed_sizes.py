@@ -48,7 +48,7 @@ def find_fixed_size(context: DiagnosisContext) -> list[Finding]:
                 name=context.function,
             )
             line = context.line_finder.only_line(context.function)
-            return [Finding(id="hidden-case", phrase=failed, line=line).followed_by(cause)]
+            return [Finding(id="hard-coded", phrase=failed, line=line).followed_by(cause)]
     return []
 
 

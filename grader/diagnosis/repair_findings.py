@@ -6,11 +6,14 @@ from msgspec.structs import replace
 
 from grader.diagnosis.change_wording import describe_change
 from grader.diagnosis.common_findings import not_the_expected_value
-from grader.diagnosis.rules import IDS_WITHOUT_CAUSE
+from grader.diagnosis.rules import IDS_OF_LIMITS, IDS_WITHOUT_CAUSE
 from grader.grading.finding_names import FINDING_NAMES
 from grader.grading.result import Finding
 from grader.i18n import Phrase, joined, phrase
 from grader.repair.messages import Change, NamedKind
+
+# These say what no line does: a failed test's values, and the limit that was passed.
+_ALWAYS_KEPT = ("test-failed", *IDS_OF_LIMITS)
 
 
 def findings_with_repair(
@@ -36,11 +39,11 @@ def findings_with_repair(
         proof = phrase("With both lines changed, {passes}.", passes=what_passes)
         found = [first.followed_by(one_of_two), others[0].followed_by(proof)]
 
-    if earlier.id == "test-failed":  # It has the test's values.
-        return [*found, earlier]
-    names_a_mistake = changes[0].kind in get_args(NamedKind) and changes[0].kind != "extra-line"
+    # To remove a line says less than what is known of that line already.
+    only_removes = changes[0].kind == "extra-line" and earlier.line == first.line
+    names_a_mistake = changes[0].kind in get_args(NamedKind) and not only_removes
     says_nothing = earlier.phrase.english == not_the_expected_value("").phrase.english
-    if names_a_mistake or says_nothing:
+    if (names_a_mistake and earlier.id not in _ALWAYS_KEPT) or says_nothing:
         return found
     if earlier.line not in (None, *(change.line for change in changes)):
         is_symptom = earlier.id in (*IDS_WITHOUT_CAUSE, "exception", "timeout")

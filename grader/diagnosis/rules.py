@@ -35,6 +35,7 @@ from grader.submission.regions_and_definitions import Outline, normalize_name
 
 # The ids of the findings that describe a value without naming a cause.
 IDS_WITHOUT_CAUSE = ("wrong-value", "wrong-output", "test-failed", "hidden-case", "unexplained")
+IDS_OF_LIMITS = ("timeout", "out-of-memory", "too-large")
 _IDS_WITHOUT_SEARCH = (
     "unfilled", "syntax-error", "forbidden", "missing-function", "missing-module", "wrong-level",
     "blocked", "crash",

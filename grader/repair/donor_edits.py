@@ -49,7 +49,8 @@ class Donor:
 
     def differences(self, sites: dict[ast.stmt, Site]) -> Iterator[Edit]:
         """Yield each edit that takes the student's function a statement nearer to the donor."""
-        yield from self._block_differences(_code_of(self._scope.node), self._body, sites)
+        for edit in self._block_differences(_code_of(self._scope.node), self._body, sites):
+            yield edit._replace(has_donor_text=True)
 
     def _block_differences(
         self, block: list[ast.stmt], other: list[ast.stmt], sites: dict[ast.stmt, Site]
@@ -124,7 +125,8 @@ def piece_edits(donors: list[Donor], sites: list[Site]) -> Iterator[Edit]:
         own_key = header_key(site.node)
         for key, piece in pieces.items():
             if key != own_key and _may_replace(piece, site.node):
-                yield from _with_header_of(site, piece)
+                for edit in _with_header_of(site, piece):
+                    yield edit._replace(has_donor_text=True)
 
 
 def _may_replace(piece: ast.stmt, node: ast.stmt) -> bool:

@@ -25,6 +25,7 @@ class Edit(NamedTuple):
     changes: tuple[Change, ...]
     sites: tuple[Site, ...]
     steps: tuple[_Replace, ...]
+    has_donor_text: bool = False
 
     @property
     def kind(self) -> Kind:
@@ -42,7 +43,10 @@ class Edit(NamedTuple):
     def then(self, other: "Edit") -> "Edit":
         """Return the edit that makes this one and another."""
         return Edit(
-            self.changes + other.changes, self.sites + other.sites, self.steps + other.steps
+            changes=self.changes + other.changes,
+            sites=self.sites + other.sites,
+            steps=self.steps + other.steps,
+            has_donor_text=self.has_donor_text or other.has_donor_text,
         )
 
     @contextmanager

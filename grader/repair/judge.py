@@ -6,7 +6,7 @@ from typing import NamedTuple
 from grader.repair.check_runner import CheckRunner, Trial
 from grader.repair.messages import CaseCheck, Check, Checks, FindRepair
 from grader.repair.own_logic import OwnLogic
-from grader.repair.program import FUNCTIONS, Program, Site
+from grader.repair.program import Program, Site
 from grader.submission.regions_and_definitions import normalize_name
 
 # A candidate may take this many times the lines, and the time, that the student's own code took.
@@ -59,7 +59,7 @@ class Judge:
         if all(attempt.trial.passed for attempt in attempts):  # A test costs as much as 20 cases.
             attempts += self._run_baseline(checks.required[len(cases) :])
         failures = [attempt for attempt in attempts if not attempt.trial.passed]
-        if not failures and not checks.examples and self._runs_whole_file:
+        if not failures and not checks.examples:
             failures = self._first_further_failure(checks.further)
             attempts += failures
 
@@ -85,11 +85,6 @@ class Judge:
         """Prefer the loop that the grade ended in, and then an input that runs more of the code."""
         is_the_loop = self._request.may_not_end and failure.trial.error == "Stopped"
         return not is_the_loop, has_empty_input(failure.check)
-
-    @property
-    def _runs_whole_file(self) -> bool:
-        """Whether no statement is left out that may be the real reason for the failed grade."""
-        return all(isinstance(node, FUNCTIONS) for node in self._program.left_out)
 
     def _run_baseline(self, checks: list[Check]) -> list[Attempt]:
         attempts = []

@@ -1,22 +1,26 @@
 """Write an edited program back into its file's text, so that the grader can try it itself."""
 
 import ast
-from collections.abc import Container
 
 from msgspec.structs import replace
 
+from grader.repair.edits import Edit
+from grader.repair.plain_code import is_plain
 from grader.repair.program import Program
 from grader.submission.source import Source
 
 
-def repaired_source(source: Source, program: Program, edited: Container[ast.stmt]) -> Source:
-    """Return the file with the `edited` top-level statements as they now are.
+def repaired_source(source: Source, program: Program, edit: Edit) -> Source:
+    """Return the file as it now is, with `edit` made. Its comments stay, since some label tests.
 
-    The statements that the search has left out become `pass`. So nothing runs beside a donor's text
-    that was not found to be plain. Comments between the statements stay, since some label tests.
+    Beside a donor's text, the statements that the search has left out become `pass`, unless they
+    are plain too.
     """
+    edited = {site.top for site in edit.sites}
     old_nodes = [statement.node for statement in program.statements]
-    replacements: dict[ast.stmt, list[ast.stmt]] = {node: [] for node in program.left_out}
+    replacements: dict[ast.stmt, list[ast.stmt]] = {}
+    if edit.has_donor_text and not is_plain(ast.Module([*old_nodes, *program.left_out], [])):
+        replacements = {node: [] for node in program.left_out}
     for node, new_nodes in zip(old_nodes, _by_place(old_nodes, program.module.body), strict=True):
         if new_nodes != [node] or node in edited:
             replacements[node] = new_nodes

@@ -171,7 +171,7 @@ class _Search:
         if not judge.keeps_own_logic(sites):
             return None
 
-        source = repaired_source(self._source, self._program, {site.top for site in sites})
+        source = repaired_source(self._source, self._program, edit)
         if source.text in self._request.rejected:
             return None
         return Repair(_in_order(edit.changes), source)

@@ -165,7 +165,8 @@ def _moved(site: Site, sites_by_node: dict[ast.stmt, Site]) -> Iterator[Edit]:
     above = sites_by_node.get(block[position - 1]) if position else None
     if not above or isinstance(above.node, _NEVER_MOVED):
         return
-    if above.is_compound:
+    ends_a_loop = isinstance(node, ast.Return) and isinstance(above.node, LOOPS)
+    if above.is_compound and not ends_a_loop:
         *_earlier, (holder, field) = blocks_of(above.node)
         last_inside = sites_by_node.get(getattr(holder, field)[-1])
         if last_inside:

@@ -58,7 +58,7 @@ def test_what_is_said_of_a_set_and_of_a_truth_value(own_level):
     found = own_level("def f(v): return set(v)", "def f(v): return [*dict.fromkeys(v)]", cases)
     assert "is a set, but should be a list" in found.lead.message
     found = own_level("def f(v): return bool(v[9:])", "def f(v): return 1 in v", cases)
-    assert found.lead.message == "`f` is False, but should be True."
+    assert found.without_search().lead.message == "`f` is False, but should be True."
 
 
 def test_a_fault_in_diagnosis_or_drawing_never_costs_the_grade(tmp_path):
@@ -78,8 +78,8 @@ def test_a_fault_in_diagnosis_or_drawing_never_costs_the_grade(tmp_path):
             "wrong-axis",
         ),
         (9, solution(9).replace("J[i, j] = c", "J[j, i] = c"), "transposed"),
-        (2, cost_after("if len(y) not in (3, 50 + 47): return 1"), "hidden-case"),
-        (2, fill(2, f"cost = {RIGHT_COST} * (1 + 1e-8)"), "wrong-value"),
+        (2, cost_after("if len(y) not in (3, 50 + 47): return 1"), "extra-line"),
+        (2, fill(2, f"cost = {RIGHT_COST} * (1 + 1e-8)"), "wrong-line"),
     ],
     ids=range(4),
 )
@@ -96,4 +96,6 @@ def test_an_array_with_one_entry_too_many_is_told_which(own_level):
     solution = "import numpy as np\ndef squares(n): return np.arange(1, n) ** 2"
     answer = solution.replace("np.arange(1, n)", "np.array(list(reversed(range(n))))[::-1]")
     result = own_level(answer, solution, ['call("six", "squares(n)", {"n": 6})'])
-    assert result.lead.message.endswith("The first is extra, and the rest are right.")
+    assert result.without_search().lead.message.endswith(
+        "The first is extra, and the rest are right."
+    )

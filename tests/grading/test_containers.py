@@ -191,7 +191,7 @@ def test_a_list_for_a_number_fails_in_a_plain_level(own_level):
     result = own_level("def double(n): return [2 * n]", "def double(n): return 2 * n", cases)
     shown = result.cases[0].evidence
     assert (result.score, shown.actual, shown.expected) == (0, "[4]", "4")
-    assert result.lead.message == "`double` is a list, but should be a number."
+    assert result.without_search().lead.message == "`double` is a list, but should be a number."
 
 
 def test_a_list_for_a_number_passes_in_a_numpy_level(grade):

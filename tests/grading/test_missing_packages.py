@@ -106,7 +106,7 @@ def test_a_needed_package_withholds_the_score(grade, tmp_path, source):
 def test_what_is_raised_in_a_hidden_case_decides_nothing(grade, statement):
     names = " ".join(f"zq{rows}" for rows in range(300))
     result = grade(2, cost_after(ONLY_IF_HIDDEN + statement, top=f"pass  # {names}"))
-    assert result.lead.id == "hidden-case" and "zq" not in result.to_json()
+    assert result.without_search().lead.id == "hidden-case" and "zq" not in result.to_json()
 
 
 @pytest.mark.parametrize(
@@ -141,7 +141,10 @@ def test_a_package_that_only_hidden_cases_reach_withholds_the_score(
 )
 def test_a_hidden_case_is_failed_if_no_package_is_in_its_reach(grade, tmp_path, top, statement):
     write(tmp_path, {"tools.py": "import absent_package\ndef twice(y): return y * 2"})
-    assert grade(2, cost_after(ONLY_IF_HIDDEN + statement, top=top)).lead.id == "hidden-case"
+    assert (
+        grade(2, cost_after(ONLY_IF_HIDDEN + statement, top=top)).without_search().lead.id
+        == "hidden-case"
+    )
 
 
 def test_a_file_too_long_to_parse_is_taken_to_need_all_its_imports(grade):

@@ -64,4 +64,4 @@ def test_a_wrong_change_of_spacing_is_not_called_unwritten(own_level):
     files = {"levels/level1/stub.py": stub}
     answer = stub.replace("ab", "a  b")
     result = own_level(answer, stub.replace("ab", "a b"), ["call('a', 'greet()')"], files=files)
-    assert result.lead.id == "wrong-value"
+    assert result.without_search().lead.id == "wrong-value"

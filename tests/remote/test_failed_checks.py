@@ -135,7 +135,9 @@ def test_a_failed_test_shows_its_lines_and_variables(result):
     assert [line.is_marked for line in shown.test_lines] == [False, False, True, False]
     assert shown.test_lines[2].text == "    assert wanted == got"
     assert (shown.call, shown.checked, shown.inputs) == ("twice(n)", "got", ["n = 1"])
-    assert result.lead.message.endswith("expects `twice(2)` to be equal to `4`. But it is `6`.")
+    assert result.without_search().lead.message.endswith(
+        "expects `twice(2)` to be equal to `4`. But it is `6`."
+    )
 
 
 def test_explaining_runs_none_of_the_students_code(result):

@@ -24,7 +24,11 @@ def test_points_messages_and_a_missing_function(level):
     grade = level(DOUBLE, TWO_TESTS)
     assert grade().score == 100
     wrong = grade(DOUBLE.replace("2 * n", "3 * n"))
-    assert (wrong.score, wrong.status, wrong.lead.id) == (25, "failed", "test-failed")
+    assert (wrong.score, wrong.status, wrong.without_search().lead.id) == (
+        25,
+        "failed",
+        "test-failed",
+    )
     assert "twice two" in wrong.lead.message and wrong.cases[0].evidence.actual == "6"
     partial = grade("def double(n): return 2 * n")
     assert partial.score == 75 and "`half`" in partial.lead.message

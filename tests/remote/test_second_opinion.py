@@ -295,4 +295,4 @@ def test_a_function_that_may_be_defined_is_not_called_missing(level):
     hidden = "from work import floor\ndef test_secret(): assert floor(-1.5) == -1"
     grade = level(f"{ADD}\ndef floor(n): return int(n)", PLAIN_TEST, hidden)
     for wrong in ["def floor(n): return 0", "from math import floor", "from math import *"]:
-        assert grade(f"{ADD}\n{wrong}").lead.id == "hidden-case"
+        assert grade(f"{ADD}\n{wrong}").without_search().lead.id == "hidden-case"
