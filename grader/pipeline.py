@@ -13,7 +13,6 @@ from grader.compare import Difference
 from grader.course.folders import read_text
 from grader.course.level_submissions import is_untouched, missing_earlier_level
 from grader.course.prepared_level import PreparedLevel
-from grader.diagnosis.faulty_lines import find_faulty_lines
 from grader.diagnosis.pre_run_checks import find_refusal
 from grader.diagnosis.rules import diagnose
 from grader.errors import Ungradable
@@ -110,6 +109,8 @@ def search_for_faulty_lines(
     """
     if not result.pending_search:
         return result
+    from grader.diagnosis.faulty_lines import find_faulty_lines  # A right answer never needs it.
+
     search = partial(find_faulty_lines, prepared, submission, result, right_answers)
     findings = _try_to_explain(search, fallback=result.findings)
     before = None if findings == result.findings else result.findings

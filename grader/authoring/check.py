@@ -398,6 +398,7 @@ class LevelCheck:
             level=self._level.name,
             submission=self._as_submission(code),
             seed=seed,
+            with_line_search=False,
         )
 
     def _grade_all(self, jobs: Iterable[Job]) -> Iterable[Result]:
@@ -406,7 +407,8 @@ class LevelCheck:
         if len(all_jobs) != 1:
             return self._pool.map(grade_job, all_jobs)
         prepared = self._grader.prepare(self._level, all_jobs[0].seed)
-        return [self._grader.grade_submission(prepared, all_jobs[0].submission)]
+        submission = all_jobs[0].submission
+        return [self._grader.grade_submission(prepared, submission, with_line_search=False)]
 
     def _outcomes(self, submission: Submission) -> list[AnyOutcome]:
         """Run an answer, and return the outcome of each case and test.

@@ -145,7 +145,10 @@ class CheckRunner:
 
     def is_right(self, check: CaseCheck, values: list[Value]) -> bool:
         """Compare values with a case's own. Many candidates give the same, so this remembers."""
-        key = id(check), msgpack.encode(values)
+        encoded = msgpack.encode(values)
+        if encoded == msgpack.encode(check.expected):
+            return True
+        key = id(check), encoded
         if key not in self._verdicts:
             pairs = zip(values, check.expected, strict=True)
             self._verdicts[key] = not any(check.comparison.difference(*pair) for pair in pairs)
