@@ -18,7 +18,7 @@ from grader.grading.outcomes import STUB_FORM, AnyOutcome, Outcome, SubmissionRu
 from grader.grading.result import Finding, Result
 from grader.grading.run_submission import run_submission
 from grader.i18n import Phrase, phrase
-from grader.repair.messages import LongLoop, Repair
+from grader.repair.messages import NoRepair, Repair
 from grader.submission.reading import Submission
 from grader.submission.regions_and_definitions import Outline, normalize_name
 from grader.submission.source import Source
@@ -73,12 +73,16 @@ class _LineSearch:
         rejected: list[str] = []
         while len(rejected) < _MAX_ROUNDS:
             repair = self._finder.find(question, rejected)
-            if isinstance(repair, LongLoop) and finding.id == "timeout":
-                is_own = repair.line in self._own_lines
-                return [finding.at(finding.line or repair.line) if is_own else finding]
+            if isinstance(repair, NoRepair) and finding.id == "timeout":
+                is_own = repair.loop_line in self._own_lines
+                return [finding.at(finding.line or repair.loop_line) if is_own else finding]
             if not isinstance(repair, Repair) or not self._is_about_own_lines(repair):
                 break
             proof = self._proof(repair, finding.subject)
+            if proof and repair.lacks_trial_code:
+                proof = phrase(
+                    "{passes}, if your top-level trial code is left out as well", passes=proof
+                )
             if proof:
                 function = self._function_at(repair.changes[0].line)
                 return findings_with_repair(finding, repair.changes, proof, function)

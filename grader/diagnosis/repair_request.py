@@ -5,6 +5,7 @@ Only then does it get the donors, and the hidden cases or tests.
 """
 
 import re
+import time
 from collections.abc import Sequence
 from contextlib import closing
 from typing import NamedTuple, TypeVar
@@ -27,6 +28,7 @@ from grader.repair.messages import (
     Checks,
     FindRepair,
     Inspect,
+    Repair,
     Report,
     TestCheck,
     report_decoder,
@@ -74,6 +76,8 @@ class RepairFinder:
         self._prepared = prepared
         self._own_lines = own_lines
         self._right_answers = right_answers
+        self._has_sent_right_answers = False
+        self._seconds = _SEARCH_SHARE * limits.cpu_seconds
         self._has_other_files = len(sources) > 1
         self._setup = replace(
             prepared.process_factory.setup(sources, limits),
@@ -82,7 +86,20 @@ class RepairFinder:
         )
 
     def find(self, question: Question, rejected: list[str]) -> Report | None:
-        """Return what the search reports. The student's code may have forged it."""
+        """Return what the search reports. The student's code may have forged it.
+
+        A classmate's statement can use up a search's time or memory. It is then done without them.
+        """
+        started = time.monotonic()
+        report = self._search(question, rejected)
+        was_cut_short = report is None or time.monotonic() - started > self._seconds
+        if was_cut_short and not isinstance(report, Repair) and self._has_sent_right_answers:
+            self._right_answers = ()
+            return self._search(question, rejected)
+        return report
+
+    def _search(self, question: Question, rejected: list[str]) -> Report | None:
+        """Search in a new process. Return None if that gives no reply."""
         prepared = self._prepared
         factory = prepared.process_factory
         cases = [case for case in prepared.cases if case.subject == question.subject]
@@ -102,7 +119,7 @@ class RepairFinder:
                 checks_by_form=[],
                 own_lines=self._own_lines,
                 donors=self._donors() if may_see_secrets else [],
-                seconds=_SEARCH_SHARE * self._setup.limits.cpu_seconds,
+                seconds=self._seconds,
                 may_not_end=question.may_not_end,
                 rejected=rejected,
             )
@@ -119,6 +136,7 @@ class RepairFinder:
 
     def _donors(self) -> list[Source]:
         prepared = self._prepared
+        self._has_sent_right_answers = bool(self._right_answers)
         codes = [solution.code for solution in prepared.expected.solutions if solution.code]
         return [solution_sources(prepared.level, code)[0] for code in codes] + [
             *self._right_answers

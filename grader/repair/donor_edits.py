@@ -28,6 +28,8 @@ from grader.submission.regions_and_definitions import normalize_name
 
 # A donor that differs in more places than this is another approach, and its pairs are not tried.
 _MAX_DIFFERENCES_FOR_PAIRS = 5
+_MAX_DEPTH = 40
+_MAX_NODES = 3000
 _HEADER_FIELDS: dict[type, tuple[str, ...]] = {
     ast.If: ("test",),
     ast.While: ("test",),
@@ -103,9 +105,19 @@ def donors_for(scope: Scope, modules: list[ast.Module]) -> list[Donor]:
         for function in functions[-1:]:
             body = function.body if isinstance(function, ast.Module) else [*imports, function]
             # A piece that is not plain could give the student's code a way to look around.
-            if is_plain(ast.Module(body, [])):
+            if _is_of_usual_size(function) and is_plain(ast.Module(body, [])):
                 donors.append(Donor(function, scope))
     return donors
+
+
+def _is_of_usual_size(root: ast.AST) -> bool:
+    """Say whether a tree is small and shallow enough to copy and compare quickly."""
+    nodes = [root]
+    count = 0
+    for _depth in range(_MAX_DEPTH):
+        nodes = [child for node in nodes for child in ast.iter_child_nodes(node)]
+        count += len(nodes)
+    return not nodes and count <= _MAX_NODES
 
 
 def pairs_of(differences: list[Edit]) -> Iterator[Edit]:

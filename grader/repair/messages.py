@@ -109,14 +109,17 @@ class Repair(Struct, tag=True):
 
     changes: Annotated[list[Change], Meta(min_length=1, max_length=MAX_CHANGES)]
     source: Source
+    # Whether top-level statements that no case needs, but that an import runs, were taken out.
+    lacks_trial_code: bool = False
 
 
-class LongLoop(Struct, tag=True):
-    """The reply where there is no repair, and the code had to be stopped in the loop at `line`."""
+class NoRepair(Struct, tag=True):
+    """The reply of a search that has found nothing."""
 
-    line: int
+    # If the student's own code had to be stopped: the line of the loop that it was in.
+    loop_line: int | None = None
 
 
-Report = Repair | LongLoop
+Report = Repair | NoRepair
 report_decoder: msgpack.Decoder[Report] = msgpack.Decoder(Report)
 request_decoder: msgpack.Decoder[Inspect | FindRepair] = msgpack.Decoder(Inspect | FindRepair)

@@ -107,7 +107,14 @@ class Program:
     def __init__(self, modules: ModuleRunner, *, keeps_everything: bool) -> None:
         statements = modules.statements_of(modules.main_file)
         self.statements = statements if keeps_everything else _needed(statements, modules)
-        self.left_out = [one.node for one in statements if one not in self.statements]
+        kept = set(self.statements)
+        self.left_out = [one.node for one in statements if one not in kept]
+        # Whether an import would do more than define something, in those that are left out.
+        self.leaves_out_actions = any(
+            not (one.is_under_main_guard or isinstance(one.node, FUNCTIONS))
+            for one in statements
+            if one not in kept
+        )
         self.module = ast.Module([one.node for one in self.statements], [])
 
     def definition_at(self, line: int) -> str:

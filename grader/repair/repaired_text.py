@@ -5,22 +5,34 @@ import ast
 from msgspec.structs import replace
 
 from grader.repair.edits import Edit
+from grader.repair.messages import Repair
 from grader.repair.plain_code import is_plain
 from grader.repair.program import Program
 from grader.submission.source import Source
 
 
-def repaired_source(source: Source, program: Program, edit: Edit) -> Source:
-    """Return the file as it now is, with `edit` made. Its comments stay, since some label tests.
+def repair_from(edit: Edit, program: Program, source: Source) -> Repair:
+    """Return the repair that the program now holds, with `edit` made.
 
     Beside a donor's text, the statements that the search has left out become `pass`, unless they
     are plain too.
     """
+    nodes = [statement.node for statement in program.statements] + program.left_out
+    is_cut = edit.has_donor_text and not is_plain(ast.Module(nodes, []))
     edited = {site.top for site in edit.sites}
+    return Repair(
+        changes=sorted(edit.changes, key=lambda change: change.line),
+        source=_repaired_source(source, program, edited, program.left_out if is_cut else []),
+        lacks_trial_code=is_cut and program.leaves_out_actions,
+    )
+
+
+def _repaired_source(
+    source: Source, program: Program, edited: set[ast.stmt], removed: list[ast.stmt]
+) -> Source:
+    """Return the file's new text. The comments between statements stay, as some label tests."""
     old_nodes = [statement.node for statement in program.statements]
-    replacements: dict[ast.stmt, list[ast.stmt]] = {}
-    if edit.has_donor_text and not is_plain(ast.Module([*old_nodes, *program.left_out], [])):
-        replacements = {node: [] for node in program.left_out}
+    replacements: dict[ast.stmt, list[ast.stmt]] = {node: [] for node in removed}
     for node, new_nodes in zip(old_nodes, _by_place(old_nodes, program.module.body), strict=True):
         if new_nodes != [node] or node in edited:
             replacements[node] = new_nodes

@@ -13,9 +13,9 @@ from grader.repair.candidates import Candidates
 from grader.repair.check_runner import CheckRunner, Trial
 from grader.repair.edits import Edit
 from grader.repair.judge import Attempt, Judge, has_empty_input
-from grader.repair.messages import Change, FindRepair, LongLoop, Repair, Report
+from grader.repair.messages import Change, FindRepair, NoRepair, Repair, Report
 from grader.repair.program import LOOPS, Program
-from grader.repair.repaired_text import repaired_source
+from grader.repair.repaired_text import repair_from
 from grader.submission.source import Source
 
 _MAX_CANDIDATES = 1000
@@ -37,13 +37,13 @@ class _FirstHalf(NamedTuple):
 
 def find_repair(
     program: Program, source: Source, runner: CheckRunner, request: FindRepair
-) -> Report | None:
+) -> Report:
     """Return the first repair that is found, or else the loop that the code was stopped in."""
     search = _Search(program, source, runner, request)
     repair = None
     with suppress(_OutOfBudget):
         repair = search.run()
-    return repair or search.long_loop
+    return repair or NoRepair(search.loop_line)
 
 
 class _Search:
@@ -57,7 +57,7 @@ class _Search:
         self._candidates = Candidates(program, request)
         self._deadline = time.process_time() + request.seconds
         self._candidates_left = _MAX_CANDIDATES
-        self.long_loop: LongLoop | None = None
+        self.loop_line: int | None = None
         self._first_halves: dict[Judge, list[_FirstHalf]] = {}
 
     def run(self) -> Repair | None:
@@ -67,7 +67,7 @@ class _Search:
             judge = Judge(self._program, self._runner, checks, self._request)
             if not judge.target:
                 return None
-            self.long_loop = self.long_loop or self._loop_stopped_in(judge.target.trial)
+            self.loop_line = self.loop_line or self._loop_stopped_in(judge.target.trial)
             judges.append((judge, judge.target))
             edits = self._candidates.named(judge.target.trial)
             if judge.fails_only_when_empty:
@@ -100,8 +100,8 @@ class _Search:
             return self._candidates.for_empty_input(check, trial, edits)
         return edits
 
-    def _loop_stopped_in(self, trial: Trial) -> LongLoop | None:
-        """Return the innermost loop that a stopped run did not leave in its second half."""
+    def _loop_stopped_in(self, trial: Trial) -> int | None:
+        """Return the line of the loop that a stopped run did not leave in its second half."""
         if trial.error != "Stopped":
             return None
         lines = set(trial.lines[len(trial.lines) // 2 :])
@@ -112,7 +112,7 @@ class _Search:
                 for other in sites
             )
             if isinstance(site.node, LOOPS) and around_the_rest:
-                return LongLoop(site.line)
+                return site.line
         return None
 
     def _try_second_halves(
@@ -171,10 +171,8 @@ class _Search:
         if not judge.keeps_own_logic(sites):
             return None
 
-        source = repaired_source(self._source, self._program, edit)
-        if source.text in self._request.rejected:
-            return None
-        return Repair(_in_order(edit.changes), source)
+        repair = repair_from(edit, self._program, self._source)
+        return None if repair.source.text in self._request.rejected else repair
 
     def _keep_half(self, judge: Judge, half: _FirstHalf) -> None:
         if len(half.edit.changes) == 1:
@@ -186,7 +184,3 @@ def _is_past(trial: Trial, before: Trial) -> bool:
     if trial.error:
         return len(trial.lines) > len(before.lines)
     return len(trial.lines) >= len(before.lines)
-
-
-def _in_order(changes: tuple[Change, ...]) -> list[Change]:
-    return sorted(changes, key=lambda change: change.line)

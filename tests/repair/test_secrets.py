@@ -71,6 +71,28 @@ def test_what_is_left_out_of_the_check_does_not_run_beside_a_secret(search):
     assert marked(search("cases", text)) == ["if str(i).isalpha():"]
 
 
+def test_a_claim_says_that_trial_code_was_left_out(search):
+    body = "np.float64(1) / 0\nreturn max(xs)"
+    text = "import numpy as np\n" + OWN_RANK + function("mean(xs)", body)
+    right = [function("mean(xs)", "return sum(xs) / len(xs)")]
+    assert search("cases", text, right).lead.message.endswith("changed, it passes.")
+
+    result = search("cases", text + "np.seterr(all='raise')\n", right)
+    claims = [one.message for one in result.findings if one.repair]
+    assert claims[0].endswith("it passes, if your top-level trial code is left out as well.")
+
+
+@pytest.mark.parametrize(
+    ("value", "count"), [("0" + " + 0" * 600, 1), ("3 ** 10 ** 9", 60)], ids=["deep", "slow"]
+)
+def test_a_classmate_cannot_spoil_the_search(search, value, count):
+    never_run = [f"if xs == {number}: total = {value} + {number}" for number in range(count)]
+    classmate = function("mean(xs)", "total = sum(xs)", *never_run, "return total / len(xs)")
+    text = OWN_RANK + function("mean(xs)", "total = max(xs)", "return total / total")
+    alone = marked(search("cases", text))
+    assert marked(search("cases", text, [classmate])) == alone != []
+
+
 @needs_sandbox
 def test_a_forged_repair_is_graded_before_it_is_believed(search):
     forger = """
