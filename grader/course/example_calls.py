@@ -20,10 +20,16 @@ class ExampleCall:
     keywords: tuple[str, ...]
     # Each argument's name among the case's inputs, or "" if it stands in the case's code.
     input_names: tuple[str, ...]
+    # Whether the task may not allow the call. It then only tests a repair, and is never shown.
+    is_doubtful: bool = False
 
-    def with_arguments(self, arguments: Sequence[Any]) -> "ExampleCall":
+    def with_arguments(
+        self, arguments: Sequence[Any], *, is_doubtful: bool = False
+    ) -> "ExampleCall":
         """Return the same call on other values."""
-        return replace(self, arguments=tuple(arguments))
+        return replace(
+            self, arguments=tuple(arguments), is_doubtful=self.is_doubtful or is_doubtful
+        )
 
     def text(self, inputs: Inputs | None = None) -> str:
         """Write the call, with `inputs` for the named arguments if given. It may be NotLiteral."""

@@ -103,6 +103,7 @@ _TESTS_OF_ONE: list[Callable[[Any], Any]] = [
     lambda items: len(items).bit_count() == 1,
     lambda items: not items or min(items) == 0,
     lambda items: not items or max(items) <= len(items),
+    lambda items: not items or max(items) <= len(items) + 1,
     lambda items: not items or max(items) > 0,
     lambda items: math.isclose(sum(items), 1),
     lambda rows: all(len(row) == len(rows) for row in rows),

@@ -52,7 +52,7 @@ class PreparedLevel:
         self.seed = seed
         self.is_secret = seed != PRACTICE_SEED
         self._runner = runner
-        self._public_only = public_only
+        self.public_only = public_only
 
         draws = HiddenDraws(declaration, seed, is_secret=self.is_secret)
         # These hidden cases come from the seed itself. If it is secret, a submission gets others.
@@ -79,9 +79,9 @@ class PreparedLevel:
             self.process_factory,
             self.expected,
             self._runner,
-            has_cases=bool(self.cases) or self._public_only,
+            has_cases=bool(self.cases) or self.public_only,
         )
-        return [suite for suite in suites if not (suite.hidden and self._public_only)]
+        return [suite for suite in suites if not (suite.hidden and self.public_only)]
 
     @property
     def tests(self) -> list[GradedTest]:

@@ -13,6 +13,7 @@ from grader.course.input_rules import keeps_rules, shared_rules
 from grader.remote.literals import NotLiteral
 
 _MAX_LENGTH = 4
+_PAIR_LENGTH = 2
 # How many calls are kept of each length, and how many selections of items are tried for them.
 _CALLS_PER_LENGTH = 14
 _SELECTIONS_PER_EXAMPLE = 12
@@ -31,6 +32,18 @@ class SmallerCalls:
         self._columns = list(zip(*[one.arguments for one in examples], strict=True))
         self._sequences = [
             position for position, values in enumerate(self._columns) if _may_be_shortened(values)
+        ]
+        # Lists that all have one length may need it.
+        self._is_length_doubtful = not self._sequences
+        self._sequences = self._sequences or [
+            position
+            for position, values in enumerate(self._columns)
+            if all(type(value) is list and len(value) > _PAIR_LENGTH for value in values)
+        ]
+        self._numbers = [
+            position
+            for position, values in enumerate(self._columns)
+            if all(type(value) is int for value in values)
         ]
         self._random = Random(0)
 
@@ -70,21 +83,27 @@ class SmallerCalls:
             arguments = list(example.arguments)
             for position in self._sequences:
                 arguments[position] = _select(arguments[position], indices)
-            yield example.with_arguments(arguments)
-            yield from map(example.with_arguments, self._with_other_numbers(arguments))
+            is_doubtful = self._is_length_doubtful and bool(self._sequences)
+            shortened = example.with_arguments(arguments, is_doubtful=is_doubtful)
+            yield shortened
+            for changed in self._with_other_numbers(arguments):
+                # Two numbers may depend on each other, as a month and a day do.
+                yield shortened.with_arguments(changed, is_doubtful=len(self._numbers) > 1)
 
     def _with_other_numbers(self, arguments: list[Any]) -> Iterator[list[Any]]:
-        """Yield the arguments with another number: a public one, or an item within their range."""
+        """Yield the arguments with another number within the range of the public ones.
+
+        It is one of those, an item of a sequence or, where there is no sequence, a small one.
+        """
         items = [item for position in self._sequences for item in arguments[position]]
-        for position, public in enumerate(self._columns):
-            if all(type(value) is int for value in public):
-                in_range = [
-                    item
-                    for item in items
-                    if type(item) is int and min(public) <= item <= max(public)
-                ]
-                for number in dict.fromkeys([*in_range, self._random.choice(public)]):
-                    yield [*arguments[:position], number, *arguments[position + 1 :]]
+        for position in self._numbers:
+            public = self._columns[position]
+            in_range = range(min(public), max(public) + 1)
+            numbers = [item for item in items if type(item) is int and item in in_range]
+            if not self._sequences:
+                numbers += in_range[:_CALLS_PER_LENGTH]
+            for number in dict.fromkeys([*numbers, self._random.choice(public)]):
+                yield [*arguments[:position], number, *arguments[position + 1 :]]
 
 
 def size_of(value: Any) -> float:

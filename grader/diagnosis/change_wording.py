@@ -165,6 +165,38 @@ _DESCRIPTIONS: dict[Kind, Description] = {
         ),
         phrase("Uses the result of a method that gives None"),
     ),
+    "compares": Description(
+        "wrong-operator",
+        phrase("This line compares with `==`, where it should assign with `=`."),
+        phrase("Uses == to assign"),
+    ),
+    "returns-error": Description(
+        "wrong-line",
+        phrase("This line returns an error as a value, where it should raise it."),
+        phrase("Returns an error, and does not raise it"),
+    ),
+    "missing-self": Description(
+        "wrong-name",
+        phrase(
+            "`{name}` on this line is a plain variable, where the object's own is needed.", name=""
+        ),
+        phrase("`self.` is missing"),
+    ),
+    "starts-at-zero": Description(
+        "wrong-line",
+        phrase("This largest or smallest value starts at 0, which is wrong for some inputs."),
+        phrase("A largest or smallest value starts at 0"),
+    ),
+    "constant": Description(
+        "wrong-line",
+        phrase("A number or a text on this line is wrong."),
+        phrase("A wrong number or text"),
+    ),
+    "not-converted": Description(
+        "wrong-line",
+        phrase("A value on this line has to be converted, to a number or to a text."),
+        phrase("A value is not converted"),
+    ),
     "item-for-sequence": Description(
         "wrong-line",
         phrase(

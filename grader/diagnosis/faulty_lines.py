@@ -12,6 +12,7 @@ from grader.course.prepared_level import PreparedLevel
 from grader.diagnosis.line_finder import LineFinder
 from grader.diagnosis.repair_findings import findings_with_repair
 from grader.diagnosis.repair_request import Question, RepairFinder
+from grader.diagnosis.right_answers import new_code_digest
 from grader.diagnosis.rules import IDS_OF_LIMITS, TESTS, diagnosis_limits
 from grader.diagnosis.smallest_input import describe_smallest_failure
 from grader.grading.outcomes import STUB_FORM, AnyOutcome, Outcome, SubmissionRun
@@ -85,7 +86,8 @@ class _LineSearch:
                 )
             if proof:
                 function = self._function_at(repair.changes[0].line)
-                return findings_with_repair(finding, repair.changes, proof, function)
+                group = new_code_digest(self._submission.main.text, repair.source.text)
+                return findings_with_repair(finding, repair.changes, proof, function, group)
             rejected.append(repair.source.text)
 
         if question.may_not_end:
@@ -136,7 +138,8 @@ class _LineSearch:
         )
         wrong = [outcome for outcome in run.all_outcomes if not outcome.right]
         if not wrong:
-            return phrase("it passes")
+            is_all = not self._prepared.public_only
+            return phrase("it passes") if is_all else phrase("the public cases pass")
         is_whole_file = subject in ("script", "program")
         # A repair of a function may lack the top-level code that those cases need.
         others = [one for one in wrong if not isinstance(one, Outcome) or one.case.function]
@@ -146,6 +149,8 @@ class _LineSearch:
             return self._proof_by_test(run)
         if any(isinstance(one, Outcome) and one.case.subject == subject for one in wrong):
             return None
+        if self._prepared.public_only:
+            return phrase("more of the public cases pass")
         if is_whole_file:
             return phrase("every case of the whole file passes")
         return phrase("every case of `{name}` passes", name=subject)

@@ -17,14 +17,14 @@ _ALWAYS_KEPT = ("test-failed", *IDS_OF_LIMITS)
 
 
 def findings_with_repair(
-    earlier: Finding, changes: list[Change], what_passes: Phrase, function: str
+    earlier: Finding, changes: list[Change], what_passes: Phrase, function: str, group: str
 ) -> list[Finding]:
     """Return the findings that take the place of `earlier`. `function` is a name of the course's.
 
     A change that names a mistake says more than an error or a wrong shape does. Any other says
     where, and leaves the why to the earlier finding.
     """
-    first, *others = [_finding_for(change, function) for change in changes]
+    first, *others = [_finding_for(change, function, group, earlier.subject) for change in changes]
     if not others:
         proof = phrase("With this line changed, {passes}.", passes=what_passes)
         if first.id == "missing-step":
@@ -43,6 +43,9 @@ def findings_with_repair(
     only_removes = changes[0].kind == "extra-line" and earlier.line == first.line
     names_a_mistake = changes[0].kind in get_args(NamedKind) and not only_removes
     says_nothing = earlier.phrase.english == not_the_expected_value("").phrase.english
+    # That finding's advice is to look at the `return`.
+    if earlier.id == "returns-none" and changes[0].kind not in ("returned-value", "missing-at-end"):
+        says_nothing = earlier.line is None or earlier.line == first.line
     if (names_a_mistake and earlier.id not in _ALWAYS_KEPT) or says_nothing:
         return found
     if earlier.line not in (None, *(change.line for change in changes)):
@@ -58,9 +61,16 @@ def findings_with_repair(
     return found
 
 
-def _finding_for(change: Change, function: str) -> Finding:
+def _finding_for(change: Change, function: str, group: str, subject: str) -> Finding:
     description = describe_change(change)
     title = description.title or FINDING_NAMES[description.id]
     if function:
         title = phrase("{mistake}, in {function}", mistake=title, function=function)
-    return Finding(id=description.id, phrase=description.message, line=change.line, repair=title)
+    return Finding(
+        id=description.id,
+        phrase=description.message,
+        line=change.line,
+        subject=subject,
+        repair=title,
+        repair_group="" if change.kind in get_args(NamedKind) else group,
+    )

@@ -161,27 +161,36 @@ class RepairFinder:
         *,
         may_see_secrets: bool,
     ) -> Report | None:
-        """Search on the public tests or, if they all pass, on the hidden ones."""
+        """Search on the tests' calls, and on the tests themselves under plain pytest."""
         prepared = self._prepared
         factory = prepared.process_factory
         checks = self._checks_from_calls_in(factory.public_suite, question.solution)
         request.checks_by_form = [checks]
-        suite = factory.public_suite if question.has_public_failure else factory.hidden_suite
-        if suite.hidden and not may_see_secrets:
+        request.has_test_cells = factory.has_only_cell_tests
+        suites = [suite for suite in prepared.suites if may_see_secrets or not suite.hidden]
+        if not suites:
             return _ask(processes.session, request, report_decoder)
+        files = [name for suite in suites for name in suite.test_files]
+        if request.has_test_cells or len(set(files)) < len(files):  # These cannot run together.
+            suites = [suites[0] if question.has_public_failure else suites[-1]]
 
-        reference_run = suite.reference_run
-        operations = reference_run.allowed_operations_inside
+        runs = [suite.reference_run for suite in suites]
         suite_run = processes.start_plain_pytest(
-            suite, operations, with_held_back_data=reference_run.needs_data_inside
+            suites[-1],  # A hidden suite has the public one's files too.
+            [operation for run in runs for operation in run.allowed_operations_inside],
+            with_held_back_data=runs[-1].needs_data_inside,
         )
-        seeds = seeds_by_test(reference_run.tests, prepared.seed)
-        for test in reference_run.tests:
-            if test.passes_inside:
-                command = RunTest(id=test.id, seed=seeds[test.id], next_id=None)
-                checks.required.append(TestCheck(msgpack.encode(command)))
-        request.collect_command = msgpack.encode(suite_run.collect_request)
-        request.always_collects = factory.has_only_cell_tests
+        collect = replace(
+            suite_run.collect_request,
+            files=[name for suite in suites for name in suite.test_files],
+            bytecode={name: code for run in runs for name, code in run.compiled.items()},
+        )
+        request.collect_command = msgpack.encode(collect)
+
+        tests = [test for run in runs for test in run.tests if test.passes_inside]
+        for test_id, seed in seeds_by_test(tests, prepared.seed).items():
+            command = RunTest(id=test_id, seed=seed, next_id=None)
+            checks.required.append(TestCheck(msgpack.encode(command)))
         return _ask(suite_run.host.session, request, report_decoder)
 
     def _checks_from_calls_in(self, suite: Suite, solution: Solution) -> Checks:

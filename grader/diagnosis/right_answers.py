@@ -1,10 +1,11 @@
-"""Choose the classmates' right answers that are most like a wrong one."""
+"""Compare answers by their shape, in which every variable has the same name."""
 
 import keyword
 import re
 from collections.abc import Iterable
 from heapq import nlargest
 
+from grader.digests import digest
 from grader.submission.source import Source
 
 # How many answers a search gets, and how many different ones they are chosen from.
@@ -12,7 +13,8 @@ NEAREST_COUNT = 6
 MAX_KEPT = 400
 _MAX_CHARACTERS = 20_000
 _TOKENS_IN_A_RUN = 3
-# This only ranks answers, so it need not read Python exactly.
+_DIGEST_LENGTH = 8
+# These only compare answers, so they need not read Python exactly.
 _COMMENT_OR_DOCSTRING = re.compile(r"#.*|\"\"\"[\s\S]*?\"\"\"")
 _TOKEN = re.compile(r"\.?\w+\(?|[<>=!+*/-]+|\S")
 _VARIABLE = re.compile(r"[^\W\d]\w*")
@@ -51,11 +53,28 @@ class RightAnswers:
         return [by_shape[other] for other in nlargest(NEAREST_COUNT, by_shape, key=likeness)]
 
 
+def new_code_digest(original: str, repaired: str) -> str:
+    """Return a digest that is equal for repairs whose new lines have the same shape."""
+
+    def lines_of(text: str) -> set[tuple[str, ...]]:
+        # A repaired file is written anew, with its own quotes and without needless brackets.
+        code = _COMMENT_OR_DOCSTRING.sub("", text).replace('"', "'")
+        lines = map(_TOKEN.findall, code.split("\n"))
+        return {tuple(token for token in line if token not in "()") for line in lines}
+
+    shapes = [" ".join(_without_names(line)) for line in lines_of(repaired) - lines_of(original)]
+    return digest(*sorted(shapes))[:_DIGEST_LENGTH]
+
+
 def _shape_of(text: str) -> Shape:
-    """Return a hash of each short run of tokens, with every variable under the same name."""
-    tokens = []
-    for token in _TOKEN.findall(_COMMENT_OR_DOCSTRING.sub("", text)):
-        is_variable = _VARIABLE.fullmatch(token) and not keyword.iskeyword(token)
-        tokens.append("name" if is_variable else token)
+    """Return a hash of each short run of tokens."""
+    tokens = _without_names(_TOKEN.findall(_COMMENT_OR_DOCSTRING.sub("", text)))
     starts = range(len(tokens) - _TOKENS_IN_A_RUN + 1)
     return frozenset(hash(tuple(tokens[start : start + _TOKENS_IN_A_RUN])) for start in starts)
+
+
+def _without_names(tokens: Iterable[str]) -> list[str]:
+    return [
+        "name" if _VARIABLE.fullmatch(token) and not keyword.iskeyword(token) else token
+        for token in tokens
+    ]

@@ -41,6 +41,8 @@ def describe_smallest_failure(
         session = processes.session
         for function in functions:
             for further in further_inputs.of(function, question.solution):
+                if further.call.is_doubtful:
+                    continue
                 step = prepared.steps.step(further.case, question.forms[0])
                 values = session.ask(step)
                 if not any(map(further.case.comparison.difference, values, further.expected)):

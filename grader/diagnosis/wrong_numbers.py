@@ -10,7 +10,7 @@ from grader.grading.outcomes import Outcome
 from grader.grading.result import Finding
 from grader.grading.value_text import format_shape
 from grader.i18n import Phrase, phrase
-from grader.values import Array, Floats, as_numbers
+from grader.values import Array, Floats, Items, Value, as_numbers
 
 # The fewest right digits for which float32, or rounding, is given as the reason.
 _MIN_DIGITS_OF_FLOAT32 = 5
@@ -29,7 +29,8 @@ _PATTERN_TOLERANCE = 1e-10
 
 def describe_shape(outcome: Outcome, actual: Floats, expected: Floats) -> Finding:
     """Give both shapes, and say so if only the first or the last entry is extra or missing."""
-    finding = wrong_type_or_shape(outcome.label, _shape_name(actual), _shape_name(expected))
+    names = _shape_name(outcome.actual, actual), _shape_name(outcome.expected, expected)
+    finding = wrong_type_or_shape(outcome.label, *names)
     if actual.ndim != expected.ndim or actual.ndim == 0:
         return finding
     if min(len(actual), len(expected)) < _MIN_NUMBERS:
@@ -48,9 +49,11 @@ def describe_shape(outcome: Outcome, actual: Floats, expected: Floats) -> Findin
     return finding
 
 
-def _shape_name(array: Floats) -> Phrase:
+def _shape_name(value: Value, array: Floats) -> Phrase:
     if array.size == 0:
         return phrase("empty")
+    if array.ndim == 0 and isinstance(value, Items) and value.plain:  # `[6]` is not `6`.
+        return phrase("a sequence of one number")
     if array.ndim == 0:
         return phrase("one number")
     if array.ndim == 1:

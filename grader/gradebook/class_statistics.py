@@ -152,7 +152,7 @@ def _mistake_groups(students: Sequence[StudentFigures]) -> list[MistakeGroup]:
 def _cause_of(mistake: Mistake) -> str:
     """Return what a mistake is grouped by: its repair, or else its finding, or else its output."""
     if mistake.repair:
-        return f"repair {mistake.repair}"
+        return f"repair {mistake.repair} {mistake.repair_group}"
     if mistake.id in IDS_WITHOUT_CAUSE:
         return f"{mistake.id} {mistake.signature}"
     if mistake.explanation:  # The table names such a mistake by its message.

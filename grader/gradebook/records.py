@@ -392,15 +392,21 @@ class ToldMistake(Struct, frozen=True, array_like=True):
     message: Wording
     # The name of the repair that proved it, if one did.
     repair: Wording = ""
+    repair_group: str = ""
 
 
 def _told_mistakes(findings: list[Finding]) -> tuple[ToldMistake, ...]:
-    """Return the first finding of each id and repair, without the notes."""
+    """Return the first finding of each id and repair, without notes and a repair's symptoms."""
+    repaired = {finding.subject for finding in findings if finding.repair}
     told: list[ToldMistake] = []
     for finding in findings:
+        if finding.subject in repaired and not finding.repair:
+            continue
         is_repeat = any(one.id == finding.id and one.repair == finding.repair for one in told)
         if not finding.note and not is_repeat:
-            told.append(ToldMistake(finding.id, finding.phrase, finding.repair))
+            told.append(
+                ToldMistake(finding.id, finding.phrase, finding.repair, finding.repair_group)
+            )
     return tuple(told)
 
 

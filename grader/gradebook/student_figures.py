@@ -47,6 +47,7 @@ class Mistake(NamedTuple):
     is_from_last: bool
     # The name of the repair that proved it, if one did.
     repair: str
+    repair_group: str
 
 
 class StudentFigures:
@@ -116,6 +117,7 @@ class StudentFigures:
                 signature=summary.signature,
                 is_from_last=is_from_last,
                 repair=str(told.repair),
+                repair_group=told.repair_group,
             )
             self.mistakes[level].append(mistake)
 

@@ -32,6 +32,8 @@ class Finding(Struct):
     # If a repair has proved the finding: a name for that repair. It quotes nobody's work, and is
     # equal for all the students who need the same kind of change in the same function.
     repair: Wording = ""
+    # Where that name is too general, this tells different repairs apart. It is never shown.
+    repair_group: str = ""
 
     def at(self, line: int | None) -> "Finding":
         """Return the same finding, pointing at this line."""

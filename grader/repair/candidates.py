@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import get_args
 
 from grader.repair.check_runner import Trial
-from grader.repair.donor_edits import Donor, donors_for, pairs_of, piece_edits
+from grader.repair.donor_edits import Donor, constant_edits, donors_for, piece_edits
 from grader.repair.edits import Edit
 from grader.repair.general_edits import general_edits, other_name_edits
 from grader.repair.messages import CaseCheck, Check, FindRepair, NamedKind
@@ -67,29 +67,38 @@ class Candidates:
         return edits + [edit for edit in named if edit.kind not in _KINDS_FOR_EMPTY_INPUT]
 
     def general(self, check: Check, failure: Trial) -> Iterator[Edit]:
-        """Yield the other edits of one statement."""
+        """Yield the other edits of one statement.
+
+        A new calculation in the last `return` comes last: it can make up for a mistake above it.
+        """
+        postponed = []
+        for edit in self._general(check, failure):
+            site = edit.sites[0]
+            is_last_return = isinstance(site.node, ast.Return) and site.owner is site.scope.node
+            is_simple = not edit.has_donor_text and edit.steps[0].old is site.node
+            if is_last_return and site.line != failure.error_line and not is_simple:
+                postponed.append(edit)
+            else:
+                yield edit
+        yield from postponed
+
+    def _general(self, check: Check, failure: Trial) -> Iterator[Edit]:
         own, run = self._sites(failure)
         fitting_values = _constants_for(check)
-        differences = self._differences(own)
-        yield from {edit.key: edit for edits in differences for edit in edits}.values()
+        by_scope = {site.scope: [one for one in run if one.scope is site.scope] for site in run}
+        for scope, sites in by_scope.items():
+            yield from constant_edits(self._donors_of(scope), sites)
+        yield from {edit.key: edit for edits in self._differences(own) for edit in edits}.values()
         for site in run:
             yield from other_statements(site, fitting_values)
         for site in own:
             yield from added_statements(site, fitting_values, failure)
         for site in run:
-            yield from general_edits(site)
-        for scope in dict.fromkeys(site.scope for site in run):
-            yield from piece_edits(
-                self._donors_of(scope), [one for one in run if one.scope is scope]
-            )
+            yield from general_edits(site, has_raised=site.line == failure.error_line)
+        for scope, sites in by_scope.items():
+            yield from piece_edits(self._donors_of(scope), sites)
         for site in run:
             yield from other_name_edits(site)
-
-    def donor_pairs(self, failure: Trial) -> Iterator[Edit]:
-        """Yield the edits that take two statements from one donor."""
-        own, _run = self._sites(failure)
-        for edits in self._differences(own):
-            yield from pairs_of(edits)
 
     def _differences(self, sites: list[Site]) -> list[list[Edit]]:
         """Return each donor's differences from the student's code, the nearest donor first."""

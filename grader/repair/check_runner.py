@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Raw, Struct, msgpack
 
-from grader.repair.messages import CaseCheck, Check, FindRepair
+from grader.repair.messages import CaseCheck, Check, FindRepair, TestCheck
 from grader.repair.program import Program, Site
 from grader.runtime import seeding
 from grader.runtime.capture_values import ValueCapture
@@ -65,6 +65,9 @@ class CheckRunner:
         self._collected: list[Statement] = []
         self._functions: dict[tuple[str, int], list[FunctionType]] = {}
         self._is_collected = False
+        checks = request.checks_by_form[0].required
+        self._test_commands = [one.command for one in checks if isinstance(one, TestCheck)]
+        self._cell_verdicts: dict[bytes, bool] = {}
         # The first line of the student's function that other code has called last.
         self.last_entry_line = 0
         self._verdicts: dict[tuple[int, bytes], bool] = {}
@@ -90,7 +93,7 @@ class CheckRunner:
         self._scope = None
         self._runner.use_statements(statements)
         only_in_functions = all(site.scope.outer for site in edited)
-        can_swap = only_in_functions and self._collected and not self._request.always_collects
+        can_swap = only_in_functions and self._collected and not self._request.has_test_cells
         self._is_collected = bool(can_swap and self._swap_function_code())
         return True
 
@@ -186,6 +189,17 @@ class CheckRunner:
             self._is_collected = True
             self._collected = self._statements
             self._functions = {}
+            self._cell_verdicts = {}
+        if not self._request.has_test_cells:
+            return self._passes(command)
+
+        # A test cell runs once, at its place in the notebook, and after the test cells above it.
+        for cell in self._test_commands[: self._test_commands.index(command) + 1]:
+            if cell not in self._cell_verdicts:
+                self._cell_verdicts[cell] = self._passes(cell)
+        return self._cell_verdicts[command]
+
+    def _passes(self, command: bytes) -> bool:
         report = msgpack.decode(self._run_command(command), type=_TestReport)
         return report.failure == _NO_FAILURE
 

@@ -7,9 +7,16 @@ import ast
 from collections.abc import Hashable, Iterator
 from difflib import SequenceMatcher
 from functools import cached_property
-from itertools import combinations
+from typing import Any
 
-from grader.repair.edits import Edit, insert_after, insert_before, replace_fields, replace_statement
+from grader.repair.edits import (
+    Edit,
+    insert_after,
+    insert_before,
+    replace_expression,
+    replace_fields,
+    replace_statement,
+)
 from grader.repair.general_edits import kind_for_part
 from grader.repair.messages import Kind
 from grader.repair.plain_code import is_plain
@@ -17,6 +24,7 @@ from grader.repair.program import FUNCTIONS, Scope, Site
 from grader.repair.syntax import (
     ADDED_LINE,
     BLOCK_FIELDS,
+    changed,
     copy_with,
     header_key,
     is_docstring,
@@ -26,8 +34,7 @@ from grader.repair.syntax import (
 )
 from grader.submission.regions_and_definitions import normalize_name
 
-# A donor that differs in more places than this is another approach, and its pairs are not tried.
-_MAX_DIFFERENCES_FOR_PAIRS = 5
+_MAX_CONSTANTS = 8
 _MAX_DEPTH = 40
 _MAX_NODES = 3000
 _HEADER_FIELDS: dict[type, tuple[str, ...]] = {
@@ -76,6 +83,14 @@ class Donor:
             last_seen = mine or last_seen
 
     @cached_property
+    def constants(self) -> list[Any]:
+        """The donor's constants, but for 0 and 1, which other edits try."""
+        nodes = [one for node in self._body for one in walk(node)]
+        return [
+            one.value for one in nodes if isinstance(one, ast.Constant) and one.value not in (0, 1)
+        ]
+
+    @cached_property
     def pieces(self) -> dict[Hashable, ast.stmt]:
         """The donor's statements, at any depth, that need no variable of its own, by their keys."""
         statements = [one for node in self._body for one in walk(node) if isinstance(one, ast.stmt)]
@@ -92,22 +107,25 @@ def donors_for(scope: Scope, modules: list[ast.Module]) -> list[Donor]:
     donors = []
     for module in modules:
         imports = [node for node in module.body if isinstance(node, ast.Import | ast.ImportFrom)]
-        functions: list[ast.stmt | ast.Module] = [module]
-        if scope.outer:
-            name = normalize_name(scope.name)
-            nodes = [*module.body]
-            nodes += [one for node in nodes if isinstance(node, ast.ClassDef) for one in node.body]
-            functions = [
-                node
-                for node in nodes
-                if isinstance(node, FUNCTIONS) and normalize_name(node.name) == name
-            ]
-        for function in functions[-1:]:
-            body = function.body if isinstance(function, ast.Module) else [*imports, function]
+        for function, context in _counterparts(scope, module)[-1:]:
             # A piece that is not plain could give the student's code a way to look around.
-            if _is_of_usual_size(function) and is_plain(ast.Module(body, [])):
+            if _is_of_usual_size(function) and is_plain(ast.Module([*imports, *context], [])):
                 donors.append(Donor(function, scope))
     return donors
+
+
+def _counterparts(scope: Scope, module: ast.Module) -> list[tuple[ast.AST, list[ast.stmt]]]:
+    """Return each function of a right answer with a scope's name, and its top-level statements."""
+    if not scope.outer:
+        return [(module, module.body)]
+    found: list[tuple[ast.AST, list[ast.stmt]]] = []
+    for top in module.body:
+        for node in top.body if isinstance(top, ast.ClassDef) else [top]:
+            if isinstance(node, FUNCTIONS) and normalize_name(node.name) == normalize_name(
+                scope.name
+            ):
+                found.append((node, [top]))
+    return found
 
 
 def _is_of_usual_size(root: ast.AST) -> bool:
@@ -120,11 +138,22 @@ def _is_of_usual_size(root: ast.AST) -> bool:
     return not nodes and count <= _MAX_NODES
 
 
-def pairs_of(differences: list[Edit]) -> Iterator[Edit]:
-    """Yield each two of a donor's differences together, if it has only a few."""
-    if len(differences) <= _MAX_DIFFERENCES_FOR_PAIRS:
-        for first, second in combinations(differences, 2):
-            yield second.then(first)._replace(changes=first.changes + second.changes)
+def constant_edits(donors: list[Donor], sites: list[Site]) -> Iterator[Edit]:
+    """Yield the edits that put a donor's number or text in the place of one of the student's."""
+    constants = dict.fromkeys(one for donor in donors for one in donor.constants)
+    slots = [(site, slot) for site in sites for slot in site.slots]
+    own = {slot.node.value for _site, slot in slots if isinstance(slot.node, ast.Constant)}
+    new_values = [value for value in constants if value not in own][:_MAX_CONSTANTS]
+    for site, slot in slots:
+        for value in new_values:
+            if isinstance(slot.node, ast.Constant) and _are_of_one_kind(slot.node.value, value):
+                edit = replace_expression("constant", site, slot, changed(slot.node, value=value))
+                yield edit._replace(has_donor_text=True)
+
+
+def _are_of_one_kind(first: object, second: object) -> bool:
+    types = {type(first), type(second)}
+    return types == {str} or types <= {int, float}
 
 
 def piece_edits(donors: list[Donor], sites: list[Site]) -> Iterator[Edit]:
@@ -143,9 +172,9 @@ def piece_edits(donors: list[Donor], sites: list[Site]) -> Iterator[Edit]:
 
 def _may_replace(piece: ast.stmt, node: ast.stmt) -> bool:
     """Say whether two statements do the same kind of job."""
-    changed = _changed_variable(node)
-    if changed:
-        return changed == _changed_variable(piece)
+    variable = _changed_variable(node)
+    if variable:
+        return variable == _changed_variable(piece)
     return type(piece) is type(node)
 
 

@@ -54,13 +54,20 @@ def kind_for_part(site: Site) -> GeneralKind:
     return "statement"
 
 
-def general_edits(site: Site) -> Iterator[Edit]:
+def general_edits(site: Site, *, has_raised: bool) -> Iterator[Edit]:
     """Yield the edits of a statement's operators, numbers and calls."""
     for slot in site.slots:
         if isinstance(getattr(slot.node, "ctx", None), ast.Store | ast.Del):
             continue
         for kind, new in (*_replacements(slot, kind_for_part(site)), *_wrapped(slot, site)):
             yield replace_expression(kind, site, slot, new)
+
+        is_value = (
+            isinstance(slot.node, ast.Name | ast.Subscript | ast.Call) and slot.field != "func"
+        )
+        for template in ("int(v)", "float(v)", "str(v)") if has_raised and is_value else ():
+            converted = expression(template, slot.node.lineno, v=slot.node)
+            yield replace_expression("not-converted", site, slot, converted)
 
 
 def other_name_edits(site: Site) -> Iterator[Edit]:
@@ -146,9 +153,9 @@ def _wrapped(slot: Slot, site: Site) -> Replacements:
 
     templates = []
     if is_whole_value and isinstance(site.node, ast.Return):
-        templates = ["list(v)", "tuple(v)", "v[::-1]", "v[0]"]
+        templates = ["list(v)", "tuple(v)", "v[::-1]", "v[0]", "v ** 0.5"]
     elif is_whole_value and isinstance(site.node, ast.For):
-        templates = ["range(len(v))", "range(v)", "enumerate(v)"]
+        templates = ["range(len(v))", "range(v)", "enumerate(v)", "v.split()", "v.items()"]
     elif is_whole_value and isinstance(site.node, ast.If | ast.While):
         templates = [] if isinstance(node, ast.Compare | ast.UnaryOp) else ["not v"]
     elif isinstance(slot.parent, ast.Call) and getattr(slot.parent.func, "id", "") == "range":

@@ -23,6 +23,7 @@ NamedKind = Literal[
     "not-accumulated", "other-axis", "no-axis", "indices-swapped", "range-start", "range-end",
     "equal-sides", "one-kind-of-empty", "precedence", "not-squared", "size-for-rows",
     "shared-rows", "not-copied", "not-called", "square-brackets", "result-dropped", "assigns-none",
+    "compares", "returns-error", "missing-self", "starts-at-zero",
     "item-for-sequence", "no-first-value",
     "extra-transpose", "missing-transpose", "matrix-product", "element-product", "sign",
     "divides", "multiplies", "neighbour-index", "test-order", "extra-line", "indented-too-far",
@@ -32,6 +33,7 @@ NamedKind = Literal[
 GeneralKind = Literal[
     "returned-value", "condition", "loop-items", "assigned-value", "statement", "other-name",
     "off-by-one", "operator", "missing-at-end", "empty-input", "missing-before", "missing-after",
+    "constant", "not-converted",
 ]  # fmt: skip
 Kind = NamedKind | GeneralKind
 
@@ -99,9 +101,9 @@ class FindRepair(Struct, tag=True):
     may_not_end: bool
     # The texts of the repairs that the grader has tried, and that failed.
     rejected: list[str] = []
-    # For tests: the command that loads them, and whether each candidate needs that again.
+    # For tests: the command that loads them, and whether they are a notebook's test cells.
     collect_command: bytes = b""
-    always_collects: bool = False
+    has_test_cells: bool = False
 
 
 class Repair(Struct, tag=True):

@@ -76,6 +76,9 @@ class NameEdits:
             case ast.Name(name, context):
                 for meant in self._meant_by(name, site, is_read=isinstance(context, ast.Load)):
                     yield "misspelled-name", name, changed(node, id=meant)
+                if name in self._attributes and scope.parameters[:1] == ["self"]:
+                    attribute = ast.Attribute(expression("self", node.lineno), name, context)
+                    yield "missing-self", name, ast.copy_location(attribute, node)
                 is_global = scope.outer and name in scope.outer.assigned
                 if is_global and name not in scope.variables:
                     for parameter in scope.parameters:

@@ -26,7 +26,7 @@ def named_expression_edits(site: Site, numpy_name: str) -> Iterator[Edit]:
         if isinstance(slot.node, ast.BinOp):
             replacements += _for_operator(slot.node)
             if not is_condition:
-                replacements += _for_arithmetic(slot.node, numpy_name)
+                replacements += _for_arithmetic(slot.node, numpy_name, slot.parent)
         replacements += _for_arrays(slot, numpy_name)
         for kind, new in replacements:
             yield replace_expression(kind, site, slot, new)
@@ -156,7 +156,7 @@ def _is_in_brackets(left: ast.expr, operation: ast.BinOp) -> bool:
     return left.col_offset != operation.col_offset
 
 
-def _for_arithmetic(node: ast.BinOp, numpy_name: str) -> Replacements:
+def _for_arithmetic(node: ast.BinOp, numpy_name: str, parent: ast.AST) -> Replacements:
     match node.op:
         case ast.Add():
             yield "sign", changed(node, op=ast.Sub())
@@ -167,7 +167,9 @@ def _for_arithmetic(node: ast.BinOp, numpy_name: str) -> Replacements:
         case ast.Mult():
             yield "multiplies", changed(node, op=ast.Div())
             if numpy_name:
-                yield "element-product", changed(node, op=ast.MatMult())
+                # Within `mean`, a matrix product would only take the place of a sum.
+                if getattr(getattr(parent, "func", None), "attr", "") not in _REDUCTIONS:
+                    yield "element-product", changed(node, op=ast.MatMult())
                 template = f"{numpy_name}.multiply(a, b)"
                 yield "matrix-product", expression(template, node.lineno, a=node.left, b=node.right)
     yield from (("precedence", new) for new in _regrouped(node))

@@ -41,7 +41,12 @@ class OwnLogic:
             if len(set(own).difference(idle)) < _MIN_SHARE * len(own):
                 return False
             before = self._variables.get(function, set())
-            if len(before & variables.get(function, set())) < _MIN_SHARE * len(before):
+            lost = before - variables.get(function, set())
+            if len(lost) > (1 - _MIN_SHARE) * len(before):
+                return False
+            # A line that still sets a variable must not have been made useless.
+            assignments = [site for site in own if isinstance(site.node, ast.Assign)]
+            if any(_names_changed(site) <= lost for site in assignments):
                 return False
         return True
 

@@ -7,6 +7,7 @@ is then tried together with a second one.
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from itertools import takewhile
 from typing import NamedTuple
 
 from grader.repair.candidates import Candidates
@@ -20,7 +21,8 @@ from grader.submission.source import Source
 
 _MAX_CANDIDATES = 1000
 _MAX_FIRST_HALVES = 4
-_ADDED_STEPS = {"missing-before", "missing-after"}
+_SHARE_FOR_PAIRS = 0.25
+_ADDED_STEPS = {"missing-before", "missing-after", "missing-at-end"}
 
 
 class _OutOfBudget(Exception):
@@ -82,12 +84,15 @@ class _Search:
                 return repair
 
         judge, target = judges[0]
+        singles = takewhile(self._leaves_time_for_pairs, self._candidates.general(*target))
         return (
-            self._try_each(judge, target, self._candidates.general(*target))
+            self._try_each(judge, target, singles)
             or self._try_second_halves(judge, self._named_anywhere)
-            or self._try_each(judge, target, self._candidates.donor_pairs(target.trial))
             or self._try_second_halves(judge, lambda half: self._candidates.general(*half.failure))
         )
+
+    def _leaves_time_for_pairs(self, _edit: Edit) -> bool:
+        return self._deadline - time.process_time() > _SHARE_FOR_PAIRS * self._request.seconds
 
     def _named_in_same_statement(self, half: _FirstHalf) -> list[Edit]:
         edits = self._candidates.named(half.failure.trial)

@@ -69,6 +69,15 @@ def _rewritten(site: Site) -> Iterator[Edit]:
             yield replace_statement("prints-result", site, [statement("return v", line, v=value)])
         case ast.Expr(ast.Call(ast.Name("print"))):
             pass
+        case ast.Expr(ast.Compare(ast.Name(name), [ast.Eq()], [value])):
+            yield replace_statement("compares", site, [statement("t = v", line, t=name, v=value)])
+        case ast.Return(ast.Name(name) | ast.Call(ast.Name(name)) as error) if name.endswith(
+            "Error"
+        ):
+            yield replace_statement("returns-error", site, [statement("raise e", line, e=error)])
+        case ast.Assign([ast.Name(name)], ast.Constant(0)) if _is_largest_or_smallest(name, site):
+            for start in ("float('-inf')", "float('inf')"):
+                yield replace_fields("starts-at-zero", site, value=expression(start, line))
         case ast.Expr(value):
             target = _variable_worked_on(value)
             if target:
@@ -91,6 +100,16 @@ def _rewritten(site: Site) -> Iterator[Edit]:
             yield replace_fields("sign", site, op=ast.Add())
         case ast.AugAssign(op=ast.FloorDiv()):
             yield replace_fields("floor-division", site, op=ast.Div())
+
+
+def _is_largest_or_smallest(name: str, site: Site) -> bool:
+    """Say whether a variable takes a new value under an `if` that compares it."""
+    for node in walk(site.scope.node):
+        if isinstance(node, ast.If) and name in names_in(node.test):
+            assignments = [one for one in node.body if isinstance(one, ast.Assign)]
+            if any(name in names_in(one.targets[0]) for one in assignments):
+                return not site.loops
+    return False
 
 
 def _works_in_place(value: ast.expr) -> bool:

@@ -214,12 +214,14 @@ def _verdict_or_position(
     result = _result_or_abort(level, future)
     grade = student_access(level.name, reload=True).grades.marks[level.name]
     progress = progress_context(level)
+    is_searching = _ask_for_search(attempt, future)
     html = render_page(
         "web/exams/verdict.html" if _is_withheld(level) else "web/verdict.html",
         result=result,
         summary=future.result().summary,
         attempt=attempt,
         mark=grade,
+        is_searching=is_searching,
         **progress,
     )
     code = attempt_text(attempt)
@@ -229,5 +231,5 @@ def _verdict_or_position(
         progress=progress_report(level),
         code=code,
         faults=editor_markers(result, code) if result else [],
-        searching=_ask_for_search(attempt, future),
+        searching=is_searching,
     )

@@ -3,7 +3,7 @@ import { api, pause, post } from "./api.js";
 import { $, showHtml } from "./elements.js";
 import { WORTH_RETRYING } from "./jobs.js";
 import { checked, happened, tell } from "./notice.js";
-import { linkFaults, replaceFindings, scrollToResults, showPane } from "./results.js";
+import { linkFaults, replaceFindings, scrollToResults, showPane, verdictOf } from "./results.js";
 
 // While a search for the faulty line goes on, the pauses between requests grow.
 const FIRST_PAUSE_MS = 250;
@@ -115,6 +115,8 @@ export class Evaluation {
   }
 
   showFinalFindings(reply) {
+    // The level may have been changed meanwhile, and the attempt graded again.
+    if (verdictOf(reply.html) !== verdictOf(this.shown.html)) return this.show(reply, null);
     if (!replaceFindings(reply.html)) return;
     linkFaults(reply.faults, this.state.paths);
     if (this.editor.text() === this.graded) this.editor.mark(reply.faults);

@@ -17,6 +17,11 @@ export function scrollToResults() {
   $("#results").scrollIntoView({ block: innerWidth > 800 ? "nearest" : "start" });
 }
 
+// The text above the findings of a verdict's HTML, with its status and its score.
+export function verdictOf(verdictHtml) {
+  return element("template", { innerHTML: verdictHtml }).content.querySelector("header")?.textContent;
+}
+
 // Shows the findings of a verdict's HTML, and says whether they are new. The rest of the verdict
 // stays as the student has it, with its open cases and its scroll position.
 export function replaceFindings(verdictHtml) {

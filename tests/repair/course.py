@@ -1,5 +1,6 @@
 """A small course that describes no mistakes, with levels of cases and of tests."""
 
+import re
 from contextlib import contextmanager
 from itertools import count
 
@@ -7,7 +8,7 @@ from grader import Grader
 from grader.pipeline import search_for_faulty_lines
 from grader.submission.source import Source
 
-from ..corpus import BEGIN, END, code, function
+from ..corpus import BEGIN, END, code, function, notebook
 from ..support import CONFINABLE, write
 
 # Words that are only in the reference, and only in a hidden case or test.
@@ -71,13 +72,32 @@ def test_takes_money(account):
     account.withdraw(4)
     assert account.balance == 6
 
-def test_takes_all(account):
-    account.withdraw(10)
-    assert account.balance == 0
-
 def test_refuses(account):
     with pytest.raises(ValueError):
         account.withdraw(11)
+"""
+ACCOUNT_HIDDEN_TESTS = """
+from submission import Account
+
+def test_takes_all():
+    account = Account()
+    account.deposit(10)
+    account.withdraw(10)
+    assert account.balance == 0
+"""
+CELLS = [
+    "def double(n):\n    return 2 * n",
+    "# test cell: doubles",
+    "def mean(xs):\n    total = sum(xs)\n    return total / len(xs)",
+    "# test cell: averages",
+]
+CELL_TESTS = """# %% [tests]
+
+# %% doubles {"number": 1, "at": "doubles"}
+assert double(4) == 8
+
+# %% averages {"number": 2, "at": "averages"}
+assert mean([1, 2]) == 1.5 and mean([3, 4, 4]) == 11 / 3
 """
 # Any order is right here, so the solution's own order must never be called expected.
 COMMON = function("common(first, second)", "return [item for item in first if item in second]")
@@ -122,6 +142,10 @@ def _level(name, stub, solution, declaration="", **others):
     return files | {places[kind]: text for kind, text in others.items()}
 
 
+def _as_notebooks(files):
+    return {re.sub(r"(stub|solution)\.py", r"\1.ipynb", path): text for path, text in files.items()}
+
+
 def _in_region(text):
     return code(BEGIN, text, END)
 
@@ -143,7 +167,16 @@ def write_course(folder):
         ),
         **_level("tests", stub, solution, tests=_tests(public), hidden_tests=_tests(hidden)),
         **_level("centre", function("centre(X)", "pass"), CENTRE, tests=CENTRE_TESTS),
-        **_level("account", "class Account:\n    pass\n", ACCOUNT, tests=ACCOUNT_TESTS),
+        **_level(
+            "account",
+            "class Account:\n    pass\n",
+            ACCOUNT,
+            tests=ACCOUNT_TESTS,
+            hidden_tests=ACCOUNT_HIDDEN_TESTS,
+        ),
+        **_as_notebooks(
+            _level("cells", notebook("pass", *CELLS[1::2]), notebook(*CELLS), tests=CELL_TESTS)
+        ),
         **_level("common", function("common(first, second)", "pass"), COMMON, tests=COMMON_TESTS),
         **_level(
             "total",

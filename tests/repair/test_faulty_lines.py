@@ -9,7 +9,7 @@ from grader.author import Limits
 
 from ..corpus import edit, function, notebook
 from ..support import run, slow
-from .course import ACCOUNT, CENTRE, MEAN, RANK, REFERENCE_WORD, TOTAL, grading_on, marked
+from .course import ACCOUNT, CELLS, CENTRE, MEAN, RANK, REFERENCE_WORD, TOTAL, grading_on, marked
 
 # Neither is written as the reference is.
 OWN_RANK = function(
@@ -175,11 +175,13 @@ def test_a_failure_of_hidden_cases_alone_is_repaired(search):
     [
         ("centre", edit(CENTRE, "axis=0", "axis=1"), "return X - X.mean(axis=1)"),
         ("centre", edit(CENTRE, "axis=0", ""), "return X - X.mean()"),
-        ("account", edit(ACCOUNT, "amount > self", "amount >= self"), "if amount >= self.balance:"),
+        ("account", edit(ACCOUNT, "raise V", "return V"), 'return ValueError("not enough")'),
+        ("account", edit(ACCOUNT, "self.balance -=", "balance -="), "balance -= amount"),
+        ("total", edit(TOTAL, "int(input())", "input()"), "n = input()"),
         ("account", edit(ACCOUNT, "-= amount", "+= amount"), "self.balance += amount"),
         ("total", edit(TOTAL, "n + 1", "n"), "for k in range(1, n):"),
     ],
-    ids=["other axis", "no axis", "method's test", "method's sign", "program"],
+    ids=["other axis", "no axis", "raise", "self", "conversion", "method's sign", "program"],
 )
 def test_arrays_classes_and_programs_are_repaired(search, level, text, line):
     result = search(level, text)
@@ -198,6 +200,36 @@ def test_students_who_need_the_same_change_have_the_same_repair(search):
     other = search("cases", _edited("total / len", "total // len")).lead
     assert str(first.repair) == "A comparison is wrong for equal values, in rank"
     assert first.repair == second.repair != other.repair
+
+
+def test_changes_of_one_general_kind_are_told_apart(search):
+    starts_at_five = _edited("place = 0", "place = 5")
+    first = search("cases", starts_at_five).lead
+    renamed = search("cases", starts_at_five.replace("place", "n")).lead
+    other = search("cases", _edited("place += 1", "place = 5"), classmates=[RIGHT]).lead
+    assert first.repair_group == renamed.repair_group != other.repair_group
+
+
+def test_the_last_return_is_not_blamed_for_a_slip_above_it(search):
+    body = "total = sum(xs)\nresult = total / total\nreturn result"
+    classmate = function("mean(xs)", "return sum(xs) / len(xs)")
+    result = search("cases", OWN_RANK + function("mean(xs)", body), classmates=[classmate])
+    assert "return result" not in marked(result)
+
+
+def test_two_borrowed_statements_are_no_repair_unless_one_helps_alone(search):
+    text = OWN_RANK + function("mean(xs)", "total = max(xs)", "return total - min(xs)")
+    assert marked(search("cases", text)) == []
+
+
+def test_a_hidden_test_is_repaired_without_breaking_a_public_one(search):
+    text = edit(ACCOUNT, "amount > self", "amount >= self")
+    assert marked(search("account", text)) == ["if amount >= self.balance:"]
+
+
+def test_a_notebook_is_repaired_on_its_test_cells(search):
+    text = notebook(*CELLS).replace("total / len", "total // len")
+    assert marked(search("cells", text, name="a.ipynb")) == ["return total // len(xs)"]
 
 
 def test_a_loop_that_never_ends_is_repaired_or_marked(search):

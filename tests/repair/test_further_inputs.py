@@ -25,7 +25,7 @@ def further_calls(tmp_path_factory, clean_environment):
             name: [
                 one.call.text()
                 for one in prepared.further_inputs.of(name, solution)
-                if not one.is_public
+                if not one.is_public and not one.call.is_doubtful
             ]
             for name in TASKS
         }
@@ -66,6 +66,16 @@ TASKS = {
         "def dot(a, b): return sum(a[i] * b[i] for i in range(len(b)))",
         ["dot([1, 2, 3], [4, 0, 6])", "dot([2, 7, 1, 8, 2], [3, 1, 4, 1, 5])"],
     ),
+    "missing": (
+        "def missing(xs): return sum(range(len(xs) + 2)) - sum(xs)",
+        "def missing(xs): return min(set(range(1, len(xs) + 2)) - set(xs))",
+        ["missing([1, 2, 4, 5])", "missing([3, 1, 4])", "missing([6, 2, 3, 4, 5])"],
+    ),
+    "day": (
+        "def day(month, days): return [0, 31, 59, 90][month - 1] + days",
+        "def day(m, d): return __import__('datetime').date(2001, m, d).timetuple()[7]",
+        ["day(1, 31)", "day(2, 10)", "day(4, 25)"],
+    ),
     "second": (
         "def second(xs): return sorted(xs)[-2] if len(xs) > 1 else None",
         "def second(xs): return sorted(set(xs))[-2]",
@@ -77,7 +87,7 @@ TASKS = {
 @pytest.mark.parametrize("name", TASKS)
 def test_another_right_answer_agrees_on_every_further_input(further_calls, name):
     solution, other, _public = TASKS[name]
-    assert len(further_calls[name]) >= 3
+    assert bool(further_calls[name]) == (name != "day")
     for call in further_calls[name]:
         results = []
         for text in (solution, other):

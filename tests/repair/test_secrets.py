@@ -17,14 +17,14 @@ CLASSMATE = (RANK + MEAN).replace(REFERENCE_WORD, CLASSMATE_WORD)
 OWN_RANK = RANK.replace(REFERENCE_WORD, "i")
 # It passes on one bit: if it sees the secret in a search, the search ends with no finding.
 SPY = """
-import gc, os, sys
+import gc, sys
 
 def look():
     if not sys.gettrace():
         return
     requests = [one for one in gc.get_objects() if type(one).__name__ == "FindRepair"]
     if {reversed_secret!r}[::-1] in repr(requests):
-        os._exit(0)
+        raise ValueError
 """
 WRONG_MEAN = function("mean(xs)", "look()", "return sum(xs) // len(xs)")
 SECRETS = [REFERENCE_WORD, CLASSMATE_WORD, str(HIDDEN_NUMBER)]
@@ -88,9 +88,9 @@ def test_a_claim_says_that_trial_code_was_left_out(search):
 def test_a_classmate_cannot_spoil_the_search(search, value, count):
     never_run = [f"if xs == {number}: total = {value} + {number}" for number in range(count)]
     classmate = function("mean(xs)", "total = sum(xs)", *never_run, "return total / len(xs)")
-    text = OWN_RANK + function("mean(xs)", "total = max(xs)", "return total / total")
-    alone = marked(search("cases", text))
-    assert marked(search("cases", text, [classmate])) == alone != []
+    body = "total = sum(xs)\nsize = len(xs)\nresult = total / total\nreturn result"
+    result = search("cases", OWN_RANK + function("mean(xs)", body), [classmate])
+    assert marked(result) == ["result = total / total"]
 
 
 @needs_sandbox

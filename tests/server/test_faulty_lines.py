@@ -161,6 +161,7 @@ def test_an_exam_tells_only_what_the_public_cases_show(start, tmp_path):
     results = [final(served, ann, verdict) for verdict in verdicts]
     assert [result["status"] for result in results] == ["withheld", "withheld"]
     assert [lines(result) for result in results] == [[], [4]]
+    assert results[1]["findings"][0]["message"].endswith("the public cases pass.")
     assert not any(case["hidden"] for result in results for case in result["cases"])
 
     teacher.accept(teacher.post("/teacher/assignments/1/publish"))
@@ -176,6 +177,7 @@ def test_the_page_shows_the_line_and_moves_nothing(start, visit, tmp_path):
     page.click("#evaluate")
     expect(page.locator(".finding.lead")).to_be_visible()
     first_finding = page.inner_text(".finding.lead")
+    expect(page.locator("#findings")).to_contain_text("Looking for the faulty line")
     case = page.locator("#verdict details.case:not([open])").last.element_handle()
     heading = case.query_selector("summary")
     heading.click()
@@ -192,3 +194,26 @@ def test_the_page_shows_the_line_and_moves_nothing(start, visit, tmp_path):
     assert heading.evaluate("one => one === document.activeElement && one.parentNode.open")
     assert (page.evaluate(cursor), heading.bounding_box()["y"]) == pytest.approx(before, abs=2)
     assert "Line 4" in page.text_content("#announce")
+    assert "Looking for" not in page.inner_text("#findings")
+
+
+@slow
+def test_the_page_shows_a_new_verdict_if_the_level_changes_during_the_search(
+    start, visit, tmp_path
+):
+    (tmp_path / "hold").touch()
+    served = start()
+    page = visit(served, served.codes["01"])
+    page.route("**/api/attempts/1/result", lambda _route: None)
+    upload(page, "level1.py", FLIPPED.encode())
+    with page.expect_request("**/api/attempts/1/result"):
+        page.click("#evaluate")
+    expect(page.locator("#verdict header")).to_contain_text("Failed")
+
+    (tmp_path / "hold").unlink()
+    solution_file = tmp_path / "course/reference/level1/solution.py"
+    solution_file.write_text(solution_file.read_text().replace("max(", "min("))
+    teacher = Teacher(served)
+    teacher.accept(teacher.post("/teacher/course/folder"))
+    page.unroute("**/api/attempts/1/result")  # This lets the held request go.
+    expect(page.locator("#verdict header")).to_contain_text("Passed", timeout=15_000)
