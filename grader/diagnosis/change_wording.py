@@ -304,6 +304,11 @@ _DESCRIPTIONS: dict[Kind, Description] = {
     ),
     "empty-input": Description(
         "missing-step",
+        phrase("An empty input goes wrong. That case has to be handled before this line."),
+        phrase("An empty input is not handled"),
+    ),
+    "fails-when-empty": Description(
+        "missing-step",
         phrase(
             "This line needs an input that is not empty. The empty case has to be "
             "handled before it."

@@ -9,6 +9,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from grader.course.prepared_level import PreparedLevel
+from grader.diagnosis.chance_repairs import may_be_chance
 from grader.diagnosis.line_finder import LineFinder
 from grader.diagnosis.repair_findings import findings_with_repair
 from grader.diagnosis.repair_request import Question, RepairFinder
@@ -79,13 +80,15 @@ class _LineSearch:
                 return [finding.at(finding.line or repair.loop_line) if is_own else finding]
             if not isinstance(repair, Repair) or not self._is_about_own_lines(repair):
                 break
+            function = self._function_at(repair.changes[0].line)
+            if may_be_chance(self._prepared, question.solution, function, repair.changes):
+                break
             proof = self._proof(repair, finding.subject)
             if proof and repair.lacks_trial_code:
                 proof = phrase(
                     "{passes}, if your top-level trial code is left out as well", passes=proof
                 )
             if proof:
-                function = self._function_at(repair.changes[0].line)
                 group = new_code_digest(self._submission.main.text, repair.source.text)
                 return findings_with_repair(finding, repair.changes, proof, function, group)
             rejected.append(repair.source.text)

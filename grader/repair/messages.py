@@ -33,7 +33,7 @@ NamedKind = Literal[
 GeneralKind = Literal[
     "returned-value", "condition", "loop-items", "assigned-value", "statement", "other-name",
     "off-by-one", "operator", "missing-at-end", "empty-input", "missing-before", "missing-after",
-    "constant", "not-converted",
+    "constant", "not-converted", "fails-when-empty",
 ]  # fmt: skip
 Kind = NamedKind | GeneralKind
 

@@ -12,6 +12,7 @@ from grader.repair.edits import (
     replace_fields,
     replace_statement,
 )
+from grader.repair.messages import Kind
 from grader.repair.program import FUNCTIONS, LOOPS, Site
 from grader.repair.syntax import (
     ADDED_LINE,
@@ -209,7 +210,8 @@ def added_statements(site: Site, fitting_values: list[str], failure: Trial) -> I
         for parameter in scope.parameters:
             for constant in fitting_values:
                 guard = statement(f"if len(p) == 0: return {constant}", ADDED_LINE, p=parameter)
-                yield insert_before("empty-input", site, guard, failure.error_line)
+                kind: Kind = "fails-when-empty" if failure.error_line else "empty-input"
+                yield insert_before(kind, site, guard, failure.error_line)
 
     ends_a_branch = isinstance(site.owner, ast.If) and site.position == len(site.block) - 1
     if site.loops and ends_a_branch and not site.is_compound:

@@ -110,6 +110,13 @@ def test_some():
 def test_many():
     assert sorted(common([2, 9, 4, 7, 1], [1, 2, 7, 6])) == [1, 2, 7]
 """
+PEAK = function("peak(xs)", "return next(i for i, x in enumerate(xs) if [x] >= xs[i + 1 : i + 2])")
+PEAK_TESTS = """
+from submission import peak
+
+def test_one(): assert peak([1, 5, 8, 2]) == 2
+def test_any(): assert peak([6, 1, 9, 3]) in (0, 2)
+"""
 TOTAL = "n = int(input())\ntotal = 0\nfor k in range(1, n + 1):\n    total += k\nprint(total)\n"
 
 
@@ -177,6 +184,7 @@ def write_course(folder):
         **_as_notebooks(
             _level("cells", notebook("pass", *CELLS[1::2]), notebook(*CELLS), tests=CELL_TESTS)
         ),
+        **_level("peak", function("peak(xs)", "pass"), PEAK, tests=PEAK_TESTS),
         **_level("common", function("common(first, second)", "pass"), COMMON, tests=COMMON_TESTS),
         **_level(
             "total",

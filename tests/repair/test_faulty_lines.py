@@ -222,6 +222,19 @@ def test_two_borrowed_statements_are_no_repair_unless_one_helps_alone(search):
     assert marked(search("cases", text)) == []
 
 
+def test_a_change_that_suits_two_small_results_is_not_believed(search):
+    """With one step fewer, this loop gives what both tests want, and for no good reason."""
+    body = """
+        best = 0
+        first = xs[0]
+        for i in range(len(xs)):
+            if xs[i] > first:
+                best = i
+        return best
+    """
+    assert "for i in range(len(xs)):" not in marked(search("peak", function("peak(xs)", body)))
+
+
 def test_a_hidden_test_is_repaired_without_breaking_a_public_one(search):
     text = edit(ACCOUNT, "amount > self", "amount >= self")
     assert marked(search("account", text)) == ["if amount >= self.balance:"]

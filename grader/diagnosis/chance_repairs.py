@@ -1,0 +1,33 @@
+"""Decide whether a level checks a function so little that a repair of it may pass by chance."""
+
+from grader.course.prepared_level import PreparedLevel
+from grader.course.solution_variants import Solution
+from grader.remote.guess_difficulty import bits_in_value
+from grader.repair.messages import Change
+
+# The search tries hundreds of changes, so one of them may well match fewer bits than this.
+_MIN_BITS = 8
+# The changes that only shift a result, and so can make up for a mistake elsewhere.
+_KINDS_THAT_SHIFT = {
+    "assigned-value", "condition", "divides", "loop-items", "multiplies", "neighbour-index",
+    "off-by-one", "operator", "other-name", "range-end", "range-start", "sign",
+}  # fmt: skip
+
+
+def may_be_chance(
+    prepared: PreparedLevel, solution: Solution, function: str, changes: list[Change]
+) -> bool:
+    """Say whether only a few easily guessed public results show that a repair is right."""
+    has_hidden = any(one.hidden for one in prepared.cases) or any(
+        one.hidden for one in prepared.tests
+    )
+    inputs = prepared.further_inputs.of(function, solution)
+    if has_hidden or not inputs or _KINDS_THAT_SHIFT.isdisjoint(one.kind for one in changes):
+        return False
+
+    has_cases = any(case.function == function for case in prepared.cases)
+    if not has_cases and not prepared.process_factory.public_suite.sources.compares_exactly(
+        function
+    ):
+        inputs = [one for one in inputs if one.is_public]
+    return sum(bits_in_value(value) for one in inputs for value in one.expected) < _MIN_BITS
