@@ -14,6 +14,7 @@ from grader.repair.messages import Change, NamedKind
 
 # These say what no line does: a failed test's values, and the limit that was passed.
 _ALWAYS_KEPT = ("test-failed", *IDS_OF_LIMITS)
+_KINDS_THAT_MAY_RETURN = ("returned-value", "missing-at-end", "statement")
 
 
 def findings_with_repair(
@@ -44,7 +45,7 @@ def findings_with_repair(
     names_a_mistake = changes[0].kind in get_args(NamedKind) and not only_removes
     says_nothing = earlier.phrase.english == not_the_expected_value("").phrase.english
     # That finding's advice is to look at the `return`.
-    if earlier.id == "returns-none" and changes[0].kind not in ("returned-value", "missing-at-end"):
+    if earlier.id == "returns-none" and changes[0].kind not in _KINDS_THAT_MAY_RETURN:
         says_nothing = earlier.line is None or earlier.line == first.line
     if (names_a_mistake and earlier.id not in _ALWAYS_KEPT) or says_nothing:
         return found

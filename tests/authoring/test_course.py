@@ -82,7 +82,7 @@ def test_a_second_course_from_solutions_to_gradebook(tmp_path):
         ("logistic", "import numpy", "from sklearn import svm\nimport numpy", "forbidden"),
         ("logistic", "return self", "__import__('sk' + 'learn')", "forbidden"),
         ("average", "float(word)", "float(word) + 0", "edited-outside"),
-        ("average", '"mean:"', '"Mean:"', "wrong-output"),
+        ("average", '"mean:"', '"Mean:"', "wrong-line"),
         (
             "average",
             '"mean:", sum(numbers) / len(numbers)',

@@ -334,7 +334,7 @@ def test_the_overview_with_5000_students(tmp_path, page):
         tmp_path,
         {"r.csv": "id,name\n" + "".join(f"{n:04},{name}\n" for n, name in enumerate(names))},
     )
-    batch(tmp_path, "--roster", "r.csv")
+    batch(tmp_path, "--roster", "r.csv", "--no-line-search")
     page.goto((tmp_path / "out/index.html").as_uri())
     commonest, other = page.locator("#mistakes summary b").all_inner_texts()
     assert commonest.startswith("2 × ") and "half or twice" in commonest

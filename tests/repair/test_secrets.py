@@ -47,6 +47,8 @@ def test_an_answer_that_looks_around_is_given_no_secret(search, monkeypatch, sec
         return isinstance(request, Inspect) or ask(session, request, decoder)
 
     monkeypatch.setattr(repair_request, "_ask", trusting)
+    finder = repair_request.RepairFinder
+    monkeypatch.setattr(finder, "find", finder._search)  # It has no second try without classmates.
     assert marked(search("cases", text, [CLASSMATE])) == []
 
 
