@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from .corpus import fill
 from .lms.downloads import RIGHT_2, WRONG_2, table
 from .server.serving import Served
-from .support import solution, write
+from .support import RIGHT_COST, solution, write
 
 HOME = Path(os.environ.get("WINDOWS_PYTHON", ""))
 PYTHON = [HOME / "run", HOME / "python/python.exe"]
@@ -54,6 +55,8 @@ def test_a_student_can_start_run_and_pack(tmp_path):
     (work / "level2.py").write_bytes(f"# 代价\n{WRONG_2}".replace("\n", "\r\n").encode("gbk"))
     said = run(work, "run", "2", "--report", "报告.html", expect=1)
     assert "missing-half" in said and "未通过" in said and (work / "报告.html").exists()
+    write(work, {"level2.py": fill(2, f"cost = {RIGHT_COST}".replace(" / ", " // "))})
+    assert "floor-division" in run(work, "run", "2", expect=1)
     write(work, {"level1.py": solution(1), "level2.py": RIGHT_2})
     assert run(work, "status").count("100") >= 2
     run(work, "pack", "--id", "001", "--name", "张三")

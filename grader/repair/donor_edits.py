@@ -18,7 +18,6 @@ from grader.repair.edits import (
     replace_statement,
 )
 from grader.repair.general_edits import kind_for_part
-from grader.repair.messages import Kind
 from grader.repair.plain_code import is_plain
 from grader.repair.program import FUNCTIONS, Scope, Site
 from grader.repair.syntax import (
@@ -77,7 +76,7 @@ class Donor:
                 yield replace_statement("extra-line", site, [])
             elif theirs and _is_one_step(theirs):
                 if last_seen and last_seen in sites:
-                    yield insert_after(_kind_for_addition(theirs), sites[last_seen], theirs)
+                    yield _added_after(sites[last_seen], theirs, sites)
                 elif not last_seen and block and block[0] in sites:
                     yield insert_before("missing-before", sites[block[0]], theirs)
             last_seen = mine or last_seen
@@ -192,7 +191,10 @@ def _with_header_of(site: Site, piece: ast.stmt) -> Iterator[Edit]:
     is_same_type = type(piece) is type(site.node)
     if is_same_type and type(piece) in _HEADER_FIELDS:
         fields = {field: getattr(piece, field) for field in _HEADER_FIELDS[type(piece)]}
-        yield replace_fields(kind_for_part(site), site, **fields)
+        has_same_items = "iter" in fields and key_of(fields["iter"]) == key_of(
+            vars(site.node)["iter"]
+        )
+        yield replace_fields("statement" if has_same_items else kind_for_part(site), site, **fields)
     elif isinstance(piece, _SIMPLE) and not site.is_compound:
         yield replace_statement(kind_for_part(site) if is_same_type else "statement", site, [piece])
 
@@ -205,8 +207,14 @@ def _is_one_step(node: ast.stmt) -> bool:
     return isinstance(node, _SIMPLE)
 
 
-def _kind_for_addition(node: ast.stmt) -> Kind:
-    return "missing-at-end" if isinstance(node, ast.Return) else "missing-after"
+def _added_after(site: Site, new: ast.stmt, sites: dict[ast.stmt, Site]) -> Edit:
+    """Return the edit that adds a statement. After a block, it marks the line that follows."""
+    if isinstance(new, ast.Return):
+        return insert_after("missing-at-end", site, new)
+    following = site.block[site.position + 1 :]
+    if site.is_compound and following and following[0] in sites:
+        return insert_before("missing-before", sites[following[0]], new)
+    return insert_after("missing-after", site, new)
 
 
 def _code_of(node: ast.AST, field: str = "body") -> list[ast.stmt]:

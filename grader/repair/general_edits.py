@@ -49,7 +49,7 @@ def kind_for_part(site: Site) -> GeneralKind:
             return "condition"
         case ast.For():
             return "loop-items"
-        case ast.Assign() | ast.AugAssign() | ast.AnnAssign():
+        case ast.Assign([ast.Name()]) | ast.AugAssign(ast.Name()) | ast.AnnAssign():
             return "assigned-value"
     return "statement"
 

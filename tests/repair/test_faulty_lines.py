@@ -148,6 +148,14 @@ def test_a_classmates_answer_gives_a_piece_that_the_reference_lacks(search):
     assert "their_word" not in repr(result)
 
 
+def test_a_step_that_is_missing_after_a_loop_is_marked_at_the_next_line(search):
+    text = _edited("return total / len(xs)", "return round(total, 12)")
+    classmate = edit(text, "    return round", "    total /= len(xs)\n    return round")
+    result = search("cases", text, classmates=[classmate])
+    assert marked(result) == ["return round(total, 12)"]
+    assert "A step is missing before this line." in result.lead.message
+
+
 def test_a_piece_of_the_reference_gets_the_students_names(search):
     text = RANK.replace(REFERENCE_WORD, "i").replace("range(len(scores))", "scores") + OWN_MEAN
     result = search("cases", text)
