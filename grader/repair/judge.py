@@ -18,7 +18,9 @@ _TEST_LINE_LIMIT = 10_000
 # The student's own code, if it has ended in grading, may run this many times more lines.
 _GENEROUS_FACTOR = 50
 # No more further inputs are tried once they have run this many lines.
-_MAX_FURTHER_LINES = 30_000
+_MAX_FURTHER_LINES = 5000
+# Once a shorter case has failed, one that may run more lines than this is left to the last grading.
+_LINES_OF_A_LONG_CASE = 50_000
 
 
 class Attempt(NamedTuple):
@@ -87,9 +89,12 @@ class Judge:
         return not is_the_loop, has_empty_input(failure.check)
 
     def _run_baseline(self, checks: list[Check]) -> list[Attempt]:
-        attempts = []
+        attempts: list[Attempt] = []
         factor = 1 if self._request.may_not_end else _GENEROUS_FACTOR
         for check in checks:
+            has_failed = any(not attempt.trial.passed for attempt in attempts)
+            if has_failed and _line_limit_of(check) > _LINES_OF_A_LONG_CASE:
+                continue
             self._runner.last_entry_line = 0
             started = time.process_time()
             trial = self._runner.run(check, factor * _line_limit_of(check), self._request.seconds)
