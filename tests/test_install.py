@@ -54,6 +54,7 @@ def test_it_grades_from_another_folder(installed, tmp_path):
     assert "<svg" in (tmp_path / "r.html").read_text("utf-8")
 
 
+@slow
 @needs_sandbox
 def test_its_reference_is_unreadable_though_it_lies_among_the_libraries(installed, tmp_path):
     reading = cost_after(f"open({str(installed / 'grader/reference/level2/solution.py')!r})")

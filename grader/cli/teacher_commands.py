@@ -69,7 +69,8 @@ def assign(options: Namespace) -> int:
         if (options.out / "grades.csv").exists():
             say(
                 _(
-                    "To bring grades.csv and the reports up to date, run `grader batch --out {path}`.",
+                    "To bring grades.csv and the reports up to date, "
+                    "run `grader batch --out {path}`.",
                     path=options.out,
                 )
             )

@@ -28,7 +28,9 @@ from grader.values import Failure, Opaque, Value, as_numbers, find_first
 
 # The CPU time that a solution gets for all the further inputs of one function.
 _SECONDS = 1
-_MAX_TEST_CALLS = 40
+# Of a function's public calls, so many show what the inputs share, and so many are made again.
+_MAX_EXAMPLES = 500
+_MAX_PUBLIC_CALLS = 40
 _NOT_RUN: list[Value] = [Failure("skipped")]
 _decoder = msgpack.Decoder(list[list[Value]])
 
@@ -63,7 +65,7 @@ class FurtherInputs:
 
     @cached_property
     def _examples(self) -> dict[str, list[ExampleCall]]:
-        """Each function's public calls that have the same parameters as its first one."""
+        """Each function's small public calls that have the same parameters as its first one."""
         examples = list(filter(None, map(example_from_case, self._public_cases)))
         tests = self._factory.public_suite.reference_run.tests
         texts = dict.fromkeys(text for test in tests for text in test.literal_calls)
@@ -72,7 +74,7 @@ class FurtherInputs:
         examples += [one for one in from_tests if one.function not in called_by_cases]
 
         by_function: dict[str, list[ExampleCall]] = {}
-        for example in examples:
+        for example in _by_name(examples).values():
             alike = by_function.setdefault(example.function, [])
             if not alike or _parameters_of(example) == _parameters_of(alike[0]):
                 alike.append(example)
@@ -92,8 +94,8 @@ class FurtherInputs:
         return self._known[function][solution]
 
     def _make(self, examples: list[ExampleCall]) -> dict[Solution, list[FurtherInput]]:
-        smaller = SmallerCalls(examples)
-        public = _by_name(examples[:_MAX_TEST_CALLS])
+        smaller = SmallerCalls(examples[:_MAX_EXAMPLES])
+        public = _by_name(examples[:_MAX_PUBLIC_CALLS])
         calls = _by_name(smaller.calls()) | public
         reverses = {name: _by_name([smaller.reversed(one)]) for name, one in calls.items()}
         reverse_names = {name: next(iter(reverse)) for name, reverse in reverses.items()}

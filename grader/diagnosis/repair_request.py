@@ -129,6 +129,8 @@ class RepairFinder:
                 )
 
             cases = [case for case in cases if may_see_secrets or not case.hidden]
+            if not cases:
+                return None
             request.checks_by_form = [
                 self._case_checks(cases, question.solution, form) for form in question.forms
             ]
@@ -138,15 +140,14 @@ class RepairFinder:
         prepared = self._prepared
         self._has_sent_right_answers = bool(self._right_answers)
         codes = [solution.code for solution in prepared.expected.solutions if solution.code]
-        return [solution_sources(prepared.level, code)[0] for code in codes] + [
-            *self._right_answers
-        ]
+        references = [solution_sources(prepared.level, code)[0] for code in codes]
+        return [*references, *self._right_answers]
 
     def _case_checks(self, cases: list[Case], solution: Solution, form: int) -> Checks:
         outputs = self._prepared.expected.outputs
         checks = [self._check(case, outputs(solution, case), form) for case in cases]
         further = []
-        if cases and cases[0].subject == cases[0].function:
+        if cases[0].subject == cases[0].function:
             further = self._prepared.further_inputs.of(cases[0].subject, solution)
         return Checks(
             required=[*sorted(checks, key=lambda check: check.line_limit)],

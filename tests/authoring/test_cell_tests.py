@@ -10,7 +10,7 @@ from grader.errors import DisputedTests, Ungradable
 from grader.submission.notebook_as_text import notebook_to_text, source_to_text, text_to_notebook
 from grader.submission.reading import read_source
 
-from ..support import needs_sandbox, run, write
+from ..support import needs_sandbox, run, slow, write
 from .notebooks import answer, cell, checks, code, filled, graded, notebook, text_of
 
 pytestmark = needs_sandbox
@@ -183,6 +183,7 @@ def test_a_test_of_the_given_data_itself_sees_the_students_change(tmp_path):
         ]
 
 
+@slow
 def test_an_endless_loop_costs_only_its_own_question(course, tmp_path):
     endless = "def half(n):\n    while True:\n        try: pass\n        except Exception: pass"
     text = filled(stub(course), RIGHT | {"half": endless})

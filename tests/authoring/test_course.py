@@ -33,6 +33,7 @@ def levels_of_cases(folder):
     return folder
 
 
+@slow
 def test_the_guides_examples_work_as_written(tmp_path):
     guide = (ROOT / "docs/authors.md").read_text("utf-8").partition("## Recipes")[0]
     for title, block in re.findall(r'```(?:sh|python title="(.*?)")\n(.*?)```', guide, re.DOTALL):

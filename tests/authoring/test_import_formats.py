@@ -11,7 +11,7 @@ from grader.authoring.solution_markers import convert_markers
 from grader.authoring.task_text import task_text
 from grader.course.folders import Course
 
-from ..support import needs_sandbox, run, write
+from ..support import needs_sandbox, run, slow, write
 from .notebooks import answer, cell, checks, code, notebook, question, text_of
 
 pytestmark = needs_sandbox
@@ -142,6 +142,7 @@ def test_a_folder_of_inputs_and_answers(tmp_path):
     assert not (tmp_path / "c/levels/level2").exists()
 
 
+@slow
 def test_a_contest_problem_is_compared_as_its_own_judge_does(tmp_path):
     files = {
         "p/yes.py": "print('Yes')\nprint(int(input()) // 2)",
@@ -414,6 +415,7 @@ def test_a_marker_without_its_partner_is_refused(text):
         convert_markers(text)
 
 
+@slow
 def test_an_otter_test_may_fail_by_printing_and_its_master_passes(tmp_path):
     cells = question("name: q1", "x = 2 # SOLUTION", ["# HIDDEN\nif x != 2:\n    print('wrong')"])
     master = notebook(*cells, code("x = 3"))

@@ -4,9 +4,10 @@ import json
 
 from grader import Grader
 
-from ..support import run, write
+from ..support import run, slow, write
 
 
+@slow
 def test_otters_markers_questions_and_tests(tmp_path):
     cells = [
         ("raw", "# ASSIGNMENT CONFIG\nsolutions_pdf: true"),

@@ -4,7 +4,7 @@ import csv
 import zipfile
 
 from ..lms.downloads import batch, table
-from ..support import needs_sandbox, run, write
+from ..support import needs_sandbox, run, slow, write
 
 pytestmark = needs_sandbox
 
@@ -16,6 +16,7 @@ def answer(text):
     return STUB.replace("\n", f"\n# {text}\n", 1)
 
 
+@slow
 def test_a_class_is_marked_and_the_marks_stay_with_their_work(tmp_path):
     files = {
         "course/levels/essay/level.py": LEVEL.format(3),

@@ -117,6 +117,7 @@ def test_another_language_regrades_nothing(folder):
         assert "一半或两倍" in text and "三行数据" in text and "half or twice" not in text
 
 
+@slow
 def test_workers_that_are_killed_cost_nothing(tmp_path):
     write(tmp_path / "class", {f"s{n:03}.py": RIGHT_3 + f"# {n}" for n in range(60)})
     process = psutil.Popen([*GRADER, "batch", "class", "--out", "out"], cwd=tmp_path)
@@ -165,6 +166,7 @@ def test_an_export_never_loses_a_change_to_the_total(tmp_path):
     assert [row["HW"] for row in table(tmp_path / "out/canvas.csv")] == ["200", "0"]
 
 
+@slow
 def test_penalty_and_adjustments_survive_a_regrade(folder):
     batch(folder, "--roster", "roster.csv", "--late-penalty", "10")
     lines = "3,3,+15,,Good try <b>\n004,,,70,补交\n"
@@ -221,6 +223,7 @@ def test_it_refuses_to_run_unconfined(folder):
     assert batch(folder, "--no-sandbox", prefix=no_landlock)["4821"]["total"] == "100"
 
 
+@slow
 def test_a_second_batch_is_refused_and_ctrl_c_is_clean(folder):
     write(
         folder / "class",
@@ -243,6 +246,7 @@ def test_a_second_batch_is_refused_and_ctrl_c_is_clean(folder):
     assert last_line(folder).startswith("Graded 0, unchanged 3")
 
 
+@slow
 def test_a_full_disk_is_named_and_then_resumed(tmp_path):
     if subprocess.run(["unshare", "-Urm", "true"]).returncode:
         pytest.skip("needs user namespaces, to mount a small disk")

@@ -5,7 +5,7 @@ import pytest
 from grader import Grader
 
 from ..corpus import fill, function, script
-from ..support import solution, write
+from ..support import slow, solution, write
 
 
 def scaling(*body):
@@ -108,6 +108,7 @@ def test_each_answer_passes_or_is_told_its_mistake(grade, level, source, finding
     assert (result.passed, result.lead and result.lead.id) == (finding is None, finding)
 
 
+@slow
 def test_every_solver_passes_under_many_seeds(tmp_path):
     with Grader() as grader:
         for seed in range(1, 41):

@@ -43,6 +43,7 @@ def test_moving_a_download_undoes_no_resubmission(tmp_path, names):
     assert totals(batch(tmp_path, download="moved")) == {"1001": "100", "1002": "100"}
 
 
+@slow
 def test_a_file_changed_back_in_its_own_folder_is_new_work(tmp_path):
     for source, total in ((WRONG_2, "0"), (RIGHT_2, "100"), (WRONG_2, "0")):
         write(tmp_path / "class", {"1001/level2.py": source, "1002/level2.py": RIGHT_2})
@@ -74,6 +75,7 @@ def test_the_deadline_keeps_its_zone(tmp_path):
         assert totals(rows) == {"a1": "100"}
 
 
+@slow
 @pytest.mark.parametrize("spare", ["level2_old.py", "backup/level2.py", "level2 (1).py"])
 def test_the_plain_name_beats_a_spare(tmp_path, spare):
     files = {"1001/level2.py": RIGHT_2, f"1001/{spare}": WRONG_2, "1002/level2.py": RIGHT_2}
@@ -81,6 +83,7 @@ def test_the_plain_name_beats_a_spare(tmp_path, spare):
     assert batch(tmp_path, download="d.zip")["1001"]["total"] == "100"
 
 
+@slow
 @pytest.mark.parametrize(
     ("first", "line", "total"),
     [({"level3.docx": "?"}, ",0,", "0"), ({"level3.py": HALF_RIGHT_3}, "+34,,", "100")],
@@ -126,6 +129,7 @@ def test_one_file_named_for_two_levels_answers_both(tmp_path):
     assert totals(batch(tmp_path)) == {"1001": "200", "1002": "200"}
 
 
+@slow
 def test_weights_days_late_the_best_attempt_and_an_extension(tmp_path):
     files = {
         blackboard("ann", "08", "level3.py"): HALF_RIGHT_3,
@@ -149,6 +153,7 @@ def test_days_late_are_not_guessed(tmp_path):
     assert totals(batch(tmp_path, "--late-penalty", "10/day", expect=1)) == {"4821": ""}
 
 
+@slow
 def test_an_old_file_in_a_new_download_may_be_new_work(tmp_path):
     for week, source in enumerate([RIGHT_2, WRONG_2, RIGHT_2]):
         files = {"1001/level2.py": f"{RIGHT_2}# {week}", "1002/level2.py": source}

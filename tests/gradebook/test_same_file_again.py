@@ -13,7 +13,7 @@ from grader.submission.source import Source
 
 from ..lms.downloads import batch, blackboard, totals
 from ..server.serving import Served
-from ..support import needs_sandbox, tiny_course, wait_until, write
+from ..support import needs_sandbox, slow, tiny_course, wait_until, write
 
 RIGHT = "def double(n): return 2 * n\n"
 WRONG = "def double(n): return 0\n"
@@ -96,6 +96,7 @@ def test_text_that_is_not_python_has_a_gist_of_its_own(text):
     assert gist(text) != gist(text + "\nx")
 
 
+@slow
 @needs_sandbox
 @pytest.mark.parametrize("template", [IN_A_STRING, IN_A_COMMENT], ids=["string", "comment"])
 @pytest.mark.parametrize("keep", ["latest", "best"])
@@ -113,6 +114,7 @@ def test_a_comment_added_after_the_deadline_is_not_late(folder):
     assert totals(batch(folder, *POLICY)) == {"ann": "100"}
 
 
+@slow
 @needs_sandbox
 @pytest.mark.parametrize("level", ["level1", ""], ids=["on the level", "on the total"])
 def test_a_comment_that_earns_more_is_new_work_beside_an_adjustment(folder, level):
@@ -136,6 +138,7 @@ def test_files_in_an_unknown_order_are_unsettled_if_a_comment_changes_the_score(
     assert totals(batch(folder, "--course", "course", expect=1)) == {"51": ""}
 
 
+@slow
 @needs_sandbox
 @pytest.mark.parametrize("keep", ["latest", "best"])
 def test_the_server_applies_the_same_rule(folder, keep):

@@ -27,6 +27,7 @@ GROUP_SHEET = (
 )
 
 
+@slow
 @pytest.mark.parametrize(
     ("anns", "bobs", "ids"),
     [
@@ -98,6 +99,7 @@ def with_unicode_path(name):
     return member
 
 
+@slow
 @pytest.mark.filterwarnings("ignore:Duplicate name")
 @pytest.mark.parametrize(
     ("names", "encoding", "ids"),

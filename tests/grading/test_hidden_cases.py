@@ -125,6 +125,7 @@ def test_where_the_solution_keeps_state_each_case_gets_a_new_import(level):
     assert grade(counter).passed and grade(counter.replace("= 0", "= 1")).score == 0
 
 
+@slow
 @pytest.mark.parametrize(
     "hidden",
     [

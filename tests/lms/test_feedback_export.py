@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from ..corpus import notebook
-from ..support import needs_sandbox, run, write
+from ..support import needs_sandbox, run, slow, write
 from .downloads import RIGHT_2, WRONG_2, batch, table
 
 pytestmark = needs_sandbox
@@ -16,6 +16,7 @@ Teilnehmer/in702,Bob Birch,Abgegeben,,"{0}",Ja,-,
 """
 
 
+@slow
 @pytest.mark.parametrize(
     ("handed_in", "handed_back"),
     [

@@ -140,6 +140,7 @@ def test_the_tests_time_and_memory_count_against_the_answer(level, returned, kee
     assert grade().passed
 
 
+@slow
 def test_a_test_that_is_heavy_for_the_solution_too_costs_nobody(level):
     tests = """
         import time, work

@@ -184,6 +184,7 @@ def test_requirements_are_checked_first_and_go_into_the_key(level, tmp_path):
         grade()
 
 
+@slow
 def test_large_data_is_linked_and_cannot_be_spoilt(level, tmp_path):
     reader = (
         "def size(): return len(open('big.bin', 'rb').read()) + len(open('data/big.bin').read())"
@@ -198,6 +199,7 @@ def test_large_data_is_linked_and_cannot_be_spoilt(level, tmp_path):
     assert big.stat().st_size == 70 << 20
 
 
+@slow
 @pytest.mark.parametrize(("folder", "count", "size"), [("", 3000, 3000), ("images/", 6000, 1)])
 def test_data_may_be_thousands_of_files(level, tmp_path, folder, count, size):
     names = (f"course/data/{folder}sample-{n}.bin" for n in range(count))
@@ -206,6 +208,7 @@ def test_data_may_be_thousands_of_files(level, tmp_path, folder, count, size):
     assert level(reader, f"import work\ndef test_a(): assert work.count() == {count}")().passed
 
 
+@slow
 def test_tensors_and_sparse_matrices_are_values_of_cases(level):
     pytest.importorskip("torch")
     solution = """
@@ -296,6 +299,7 @@ def test_data_stays_shared_and_the_surroundings_cross(level):
     assert [case.name for case in cases if not case.score] == ["test_buffer", "test_view"]
 
 
+@slow
 def test_a_students_network_and_estimator_work_with_their_libraries(level):
     pytest.importorskip("torch")
     solution = """

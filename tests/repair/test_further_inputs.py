@@ -95,3 +95,13 @@ def test_another_right_answer_agrees_on_every_further_input(further_calls, name)
             exec(text, scope)
             results.append(eval(call, scope))
         assert results[0] == results[1], call
+
+
+def test_a_large_public_input_is_passed_over(own_level):
+    cases = [
+        f"call('{n}', 'common(a, b)', {{'a': [*range({n})], 'b': [*range({n})]}})"
+        for n in (3, 5, 200_000)
+    ]
+    solution = "def common(a, b): return len(set(a) & set(b))"
+    result = own_level("def common(a, b): return len(a) // 2", solution, cases)
+    assert result.lead.repair

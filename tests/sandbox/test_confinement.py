@@ -234,6 +234,7 @@ def test_a_library_that_is_stopped_is_never_a_zero(grade, use):
         grade(2, cost_after(use))
 
 
+@slow
 def test_a_sample_of_libraries_gives_the_same_with_and_without_the_sandbox():
     chosen = ["files", "pandas excel", "pandas sql", "asyncio and threads", "sklearn search"]
     plain, *confined = parity.in_each_mode({name: parity.SNIPPETS[name] for name in chosen})

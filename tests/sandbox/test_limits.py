@@ -21,6 +21,7 @@ def tiny(request, tmp_path_factory):
         yield grade
 
 
+@slow
 @pytest.mark.parametrize(
     ("statement", "status", "finding", "words"),
     [

@@ -176,6 +176,7 @@ def test_stalled_handshakes_hold_up_no_page(start, opening):
     assert site.has_open(clients)
 
 
+@slow
 @pytest.mark.parametrize("scheme", ["http", "https"])
 def test_a_stalled_connection_is_closed_in_the_end(start, scheme):
     site = start(scheme, timeout=2)
@@ -195,6 +196,7 @@ def test_a_dripping_body_does_not_keep_its_connection_open(start):
         wait_until(lambda: client.sendall(b"a"))
 
 
+@slow
 @pytest.mark.parametrize("open_files", [(256, 256), (1024, 4096)])
 def test_thousands_of_idle_connections_displace_only_their_own_kind(start, open_files):
     site = start(open_files=open_files)
@@ -311,6 +313,7 @@ def test_malformed_requests_are_refused_quietly(start, scheme):
     assert site.page_status() == 200
 
 
+@slow
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_it_stops_beside_open_connections_and_starts_again_on_its_port(start, stop):
     site = start()

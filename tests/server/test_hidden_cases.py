@@ -4,13 +4,14 @@ import csv
 import re
 
 from ..lms.downloads import table
-from ..support import needs_sandbox, run, wait_until, write
+from ..support import needs_sandbox, run, slow, wait_until, write
 
 pytestmark = needs_sandbox
 HIDDEN_TEST = "from submission import double\ndef test_big(capsys): assert double(4321) == 8642"
 DISPUTED = "import sys\ndef double(n): return 2 * n * (n != 4321 or 'test_big' in sys.modules)"
 
 
+@slow
 def test_the_teacher_sees_both_runs_and_the_student_neither(serve, tmp_path):
     write(tmp_path, {"course/reference/level1/test_big.py": HIDDEN_TEST})
     served = serve()
@@ -80,6 +81,7 @@ def test_ticks_replayed_by_their_author_or_a_classmate_earn_no_pass(serve, tmp_p
     assert served.evaluate(served.codes["03"], 1, solution).json["score"] == 100
 
 
+@slow
 def test_a_slow_test_holds_nobody_up(serve, tmp_path):
     files = {
         "levels/level1/level.py": "",

@@ -153,6 +153,7 @@ def test_a_workspace_needs_its_token_and_its_own_host(serve):
     assert served.ask("/api/levels/1/draft", None, {"code": ""}, "PUT", signed_in).status == 403
 
 
+@slow
 def test_beyond_loopback_it_needs_encryption_or_leave(serve, tmp_path):
     refused = run("serve", "work", "--host", "0.0.0.0", cwd=tmp_path)
     assert refused.returncode == 2 and "--plain-http" in refused.stderr

@@ -90,6 +90,7 @@ def test_a_shared_job_ends_only_when_both_have_stopped(served):
     assert served.ask(f"/api/attempts/{anns}/code", ann).json["code"] == loop("shared")
 
 
+@slow
 def test_a_fifth_evaluation_stops_the_oldest_loop(served):
     code = served.codes["03"]
     first, second = (begin(served, code, loop(name)) for name in ("first", "second"))

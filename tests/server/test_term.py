@@ -164,6 +164,7 @@ def test_a_draft_that_was_never_evaluated_is_shown_and_can_be_counted(serve, tmp
     assert grades(served)["Ann"] == "0"
 
 
+@slow
 def test_rewording_a_line_keeps_its_student_and_its_draft(serve, grader, tmp_path):
     served = serve("--jobs", "1")
     ann = served.codes["01"]
@@ -206,6 +207,7 @@ def test_a_mistyped_id_lifts_no_score(serve, tmp_path):
     assert "91 is not the id" in served.ask("/teacher/", served.codes["teacher"]).text
 
 
+@slow
 def test_attempts_follow_a_level_to_another_assignment(serve, grader, tmp_path):
     add_level(tmp_path, "level2")
     served = serve("--jobs", "1", "--level", "1")

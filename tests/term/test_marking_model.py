@@ -34,6 +34,8 @@ from grader.submission.source import Source
 from grader.term import marks, rubrics
 from grader.term.marking_log import undo_marking
 
+from ..support import slow
+
 DUE = datetime(2027, 3, 1, tzinfo=timezone.utc)
 AUTHOR = Author("a marker")
 STUDENTS = range(3)
@@ -293,6 +295,7 @@ class History:
                 assert 100 in scores or not grades.marks["level1"].counts_as_passed
 
 
+@slow
 @pytest.mark.parametrize("seed", range(int(os.environ.get("MARKING_SEEDS", "12"))))
 def test_grades_follow_the_model(tmp_path, seed):
     with open_store(tmp_path, create=True) as store:

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-from ..support import needs_sandbox
+from ..support import needs_sandbox, slow
 from .driver import play, random_history
 from .product import Launcher
 
@@ -45,6 +45,7 @@ def shrunk(launcher, seed, history):
     return history
 
 
+@slow
 @needs_sandbox
 @pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
 def test_every_view_agrees_with_the_model_after_every_step(launcher, seed):
