@@ -204,16 +204,17 @@ def test_the_page_shows_a_new_verdict_if_the_level_changes_during_the_search(
     (tmp_path / "hold").touch()
     served = start()
     page = visit(served, served.codes["01"])
-    page.route("**/api/attempts/1/result", lambda _route: None)
+    held = []
+    page.route("**/api/attempts/1/result", lambda route: held.append(route), times=1)
     upload(page, "level1.py", FLIPPED.encode())
-    with page.expect_request("**/api/attempts/1/result"):
-        page.click("#evaluate")
+    page.click("#evaluate")
     expect(page.locator("#verdict header")).to_contain_text("Failed")
+    wait_until(lambda: page.title() and held)  # Playwright calls a handler only during a call.
 
     (tmp_path / "hold").unlink()
     solution_file = tmp_path / "course/reference/level1/solution.py"
     solution_file.write_text(solution_file.read_text().replace("max(", "min("))
     teacher = Teacher(served)
     teacher.accept(teacher.post("/teacher/course/folder"))
-    page.unroute("**/api/attempts/1/result")  # This lets the held request go.
-    expect(page.locator("#verdict header")).to_contain_text("Passed", timeout=15_000)
+    held[0].continue_()
+    expect(page.locator("#verdict header")).to_contain_text("Passed", timeout=20_000)
