@@ -18,16 +18,17 @@ def may_be_chance(
     prepared: PreparedLevel, solution: Solution, function: str, changes: list[Change]
 ) -> bool:
     """Say whether only a few easily guessed public results show that a repair is right."""
-    has_hidden = any(one.hidden for one in prepared.cases) or any(
-        one.hidden for one in prepared.tests
-    )
+    has_hidden_cases = any(case.hidden for case in prepared.cases)
+    has_hidden_tests = any(test.hidden for test in prepared.tests)
+    shifts_a_result = any(change.kind in _KINDS_THAT_SHIFT for change in changes)
+    if has_hidden_cases or has_hidden_tests or not shifts_a_result:
+        return False
     inputs = prepared.further_inputs.of(function, solution)
-    if has_hidden or not inputs or _KINDS_THAT_SHIFT.isdisjoint(one.kind for one in changes):
+    if not inputs:
         return False
 
     has_cases = any(case.function == function for case in prepared.cases)
-    if not has_cases and not prepared.process_factory.public_suite.sources.compares_exactly(
-        function
-    ):
+    public_tests = prepared.process_factory.public_suite
+    if not has_cases and not public_tests.sources.compares_exactly(function):
         inputs = [one for one in inputs if one.is_public]
     return sum(bits_in_value(value) for one in inputs for value in one.expected) < _MIN_BITS

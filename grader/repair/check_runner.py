@@ -30,9 +30,9 @@ class Trial(NamedTuple):
     passed: bool
     # The lines that ran, in their order.
     lines: list[int]
-    # If the code raised an error: the error's type. A run that was stopped has `Stopped`.
-    error: str = ""
-    # The line that raised that error.
+    # Whether it passed its limit on lines or on time.
+    was_stopped: bool = False
+    # If the code raised an error: the line that raised it.
     error_line: int = 0
 
 
@@ -125,7 +125,7 @@ class CheckRunner:
                 if isinstance(check, CaseCheck):
                     values = self._run_case(check, on_call)
                     sys.settrace(None)
-                    passed = self.is_right(check, values)
+                    passed = self._is_right(check, values)
                     has_raised = isinstance(values[0], Failure)
                 else:
                     passed = self._run_test(check.command, on_call)
@@ -134,19 +134,19 @@ class CheckRunner:
                 sys.settrace(None)
                 _set_timer(0)
         except Stopped:
-            return Trial(passed=False, lines=lines, error="Stopped")
+            return Trial(passed=False, lines=lines, was_stopped=True)
         except BaseException:  # noqa: BLE001 (Most candidates fail, in any way at all.)
             passed = False
             has_raised = True
 
         if len(lines) > line_limit:  # The student's code, or pytest, has caught `Stopped`.
-            return Trial(passed=False, lines=lines, error="Stopped")
+            return Trial(passed=False, lines=lines, was_stopped=True)
         if passed or not has_raised or not errors:
             return Trial(passed, lines)
-        error, line = errors.pop()
-        return Trial(passed=False, lines=lines, error=type(error).__name__, error_line=line)
+        _error, line = errors.pop()
+        return Trial(passed=False, lines=lines, error_line=line)
 
-    def is_right(self, check: CaseCheck, values: list[Value]) -> bool:
+    def _is_right(self, check: CaseCheck, values: list[Value]) -> bool:
         """Compare values with a case's own. Many candidates give the same, so this remembers."""
         encoded = msgpack.encode(values)
         if encoded == msgpack.encode(check.expected):

@@ -85,21 +85,21 @@ class Judge:
 
     def _rank_as_target(self, failure: Attempt) -> tuple[bool, bool]:
         """Prefer the loop that the grade ended in, and then an input that runs more of the code."""
-        is_the_loop = self._request.may_not_end and failure.trial.error == "Stopped"
+        is_the_loop = self._request.may_not_end and failure.trial.was_stopped
         return not is_the_loop, has_empty_input(failure.check)
 
     def _run_baseline(self, checks: list[Check]) -> list[Attempt]:
         attempts: list[Attempt] = []
         factor = 1 if self._request.may_not_end else _GENEROUS_FACTOR
+        has_failed = False
         for check in checks:
-            has_failed = any(not attempt.trial.passed for attempt in attempts)
             if has_failed and _line_limit_of(check) > _LINES_OF_A_LONG_CASE:
                 continue
             self._runner.last_entry_line = 0
             started = time.process_time()
             trial = self._runner.run(check, factor * _line_limit_of(check), self._request.seconds)
             seconds = time.process_time() - started
-            if trial.error == "Stopped":
+            if trial.was_stopped:
                 self._baselines[id(check)] = _Baseline(passed=False, line_count=0, seconds=0)
                 factor = 1
             else:
@@ -111,6 +111,7 @@ class Judge:
                 entry = self._program.definition_at(self._runner.last_entry_line)
                 self._subjects[id(check)] = normalize_name(entry)
             attempts.append(Attempt(check, trial))
+            has_failed = has_failed or not trial.passed
         return attempts
 
     def _first_further_failure(self, further: list[CaseCheck]) -> list[Attempt]:

@@ -107,7 +107,7 @@ class _Search:
 
     def _loop_stopped_in(self, trial: Trial) -> int | None:
         """Return the line of the loop that a stopped run did not leave in its second half."""
-        if trial.error != "Stopped":
+        if not trial.was_stopped:
             return None
         lines = set(trial.lines[len(trial.lines) // 2 :])
         sites = [site for site in self._program.sites() if site.line in lines]
@@ -162,7 +162,7 @@ class _Search:
         trial = judge.run(target.check)
         if not trial.passed:
             before = target.trial
-            if before.error_line and trial.error != "Stopped" and _is_past(trial, before):
+            if before.error_line and not trial.was_stopped and _is_past(trial, before):
                 self._keep_half(
                     judge, _FirstHalf(edit, Attempt(target.check, trial), fixes_a_check=False)
                 )
@@ -186,6 +186,6 @@ class _Search:
 
 def _is_past(trial: Trial, before: Trial) -> bool:
     """Say whether a run has got past the error at which an earlier one stopped."""
-    if trial.error:
+    if trial.error_line:
         return len(trial.lines) > len(before.lines)
     return len(trial.lines) >= len(before.lines)
