@@ -11,8 +11,8 @@ from .corpus import ROOT
 ORDER = """
     i18n errors digests text_decoding files logs values container_types compare tables submission
     runtime repair remote.student_process sandbox remote author course grading diagnosis pipeline
-    api render gradebook store student jobs lms similarity term batch authoring server cli
-    __init__ __main__
+    api render gradebook lti store student jobs lms similarity term batch authoring server
+    cli __init__ __main__
 """.split()  # noqa: SIM905
 PATHS = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): path

@@ -4,7 +4,7 @@ from functools import partial
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
-from flask import Flask, Response, abort, current_app, g, redirect, request, session
+from flask import Flask, abort, current_app, g, redirect, request, session
 from flask.typing import ResponseReturnValue
 
 from grader.digests import digest
@@ -14,29 +14,29 @@ from grader.i18n import LANGUAGES, _, language
 from grader.logs import get_throttled_logger
 from grader.server import assignment_routes, authentication, static_files
 from grader.server.board.blueprints import BOARD_ROUTES
+from grader.server.cookies import FrameAwareSessions
 from grader.server.error_responses import error_response
 from grader.server.exams.blueprints import EXAM_ROUTES, STUDENT_ROUTES
 from grader.server.listening import ListenOptions
+from grader.server.lti.blueprints import ENDPOINTS_FOR_OTHER_SITES, LAUNCH_ROUTES, LMS_ROUTES
 from grader.server.manage.blueprints import MANAGE_ROUTES
 from grader.server.marking.blueprints import MARKING_ROUTES
 from grader.server.rate_limits import RateLimiter
 from grader.server.roles import STAFF, Role, roles_of
 from grader.server.route_helpers import EDITOR_PATH, current_site, is_api_request
+from grader.server.security_headers import add_security_headers
 from grader.server.site import Site
 from grader.server.staff.blueprints import COMMON_ROUTES
 
-STAFF_ROUTES = [*COMMON_ROUTES, *BOARD_ROUTES, *MANAGE_ROUTES, *EXAM_ROUTES, *MARKING_ROUTES]
+STAFF_ROUTES = [
+    *COMMON_ROUTES,
+    *BOARD_ROUTES,
+    *MANAGE_ROUTES,
+    *EXAM_ROUTES,
+    *MARKING_ROUTES,
+    *LMS_ROUTES,
+]
 _STAFF_PREFIX = "/teacher"
-
-_SECURITY_HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline';"
-        " img-src 'self' data:; font-src 'self' data:; connect-src 'self'; worker-src 'self' blob:;"
-        " form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-    ),
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "same-origin",
-}
 
 
 def create_app(site: Site, listening: ListenOptions, chosen_language: str | None) -> Flask:
@@ -45,19 +45,20 @@ def create_app(site: Site, listening: ListenOptions, chosen_language: str | None
     get_throttled_logger(__name__)
     app = Flask(__name__, static_folder=None)
     app.secret_key = site.secret
+    app.session_interface = FrameAwareSessions()
     app.extensions["site"] = site
     app.config.update(
         # Cookies know no ports, so each server on a machine needs a name of its own.
         SESSION_COOKIE_NAME=f"grader-{digest(site.secret)[:8]}",
-        SESSION_COOKIE_SAMESITE="Lax",
         SESSION_COOKIE_SECURE=listening.is_secure,
         MAX_CONTENT_LENGTH=MB,
+        LISTENING=listening,
     )
 
     app.before_request(partial(_set_language, chosen_language, language.get()))
     app.before_request(partial(_check_origin, listening))
     app.before_request(partial(_check_access, RateLimiter()))
-    app.after_request(_add_headers)
+    app.after_request(add_security_headers)
     app.register_error_handler(Exception, error_response)
     add_routes(app, is_class=bool(site.codes))
     return app
@@ -79,6 +80,7 @@ def add_routes(app: Flask, *, is_class: bool) -> None:
     if is_class:
         app.add_url_rule("/sign-out", view_func=authentication.sign_out, methods=["POST"])
         app.add_url_rule(_STAFF_PREFIX, view_func=home)
+        app.register_blueprint(LAUNCH_ROUTES)
         for routes in STAFF_ROUTES:
             app.register_blueprint(routes, url_prefix=_STAFF_PREFIX)
 
@@ -92,6 +94,8 @@ def _check_origin(listening: ListenOptions) -> None:
     """Refuse a request that names another host, or that another site's page has sent."""
     if not listening.answers_to(urlsplit(f"//{request.host}").hostname):
         abort(403)
+    if request.endpoint in ENDPOINTS_FOR_OTHER_SITES:
+        return
     proxy_host = urlsplit(listening.proxy or "").netloc
     own_hosts = (request.host, proxy_host or request.host)
     if request.origin and request.origin.partition("://")[2] not in own_hosts:
@@ -107,6 +111,9 @@ def _check_access(rate_limiter: RateLimiter) -> ResponseReturnValue | None:
     term = current_site().term
     term.refresh()
     g.term = term.state
+    if request.blueprint == LAUNCH_ROUTES.name:
+        g.user = g.role = None
+        return None
     g.user = authentication.authenticate()
     g.role = g.term.role_of(g.user)
     if not g.role:
@@ -134,12 +141,6 @@ def _browsers_zone() -> ZoneInfo | None:
     """Return the time zone that the page's script has put in a cookie, if it is a known one."""
     name = zone_names().get(request.cookies.get("zone", "").casefold())
     return ZoneInfo(name) if name else None
-
-
-def _add_headers(response: Response) -> Response:
-    response.headers.update(_SECURITY_HEADERS)
-    response.headers.setdefault("Cache-Control", "no-store")
-    return response
 
 
 def home() -> ResponseReturnValue:

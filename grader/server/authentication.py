@@ -112,16 +112,22 @@ def _sign_in_with(sign_in_code: str) -> bool:
     if not user:
         stranger_logger.warning("A sign-in with an unknown code was refused")
         return False
+    start_session(user)
+    return True
 
+
+def start_session(user: str, lms_subject: str = "") -> None:
+    """Sign a user in, in place of whoever was. A launch gives its subject in the LMS."""
     if user != _signed_in_user():
         session.pop("csrf", None)
     session["who"] = user
+    session["lms_subject"] = lms_subject
     codes = current_site().codes
     if codes:
         codes.sessions.end(session.get("token", ""))
         session["token"] = codes.sessions.begin(user)
-    logger.info("Signed in: %s", current_site().term.name_in_log(user))
-    return True
+    name = current_site().term.name_in_log(user)
+    logger.info("Signed in from the LMS: %s" if lms_subject else "Signed in: %s", name)
 
 
 def _signed_in_user() -> str | None:
@@ -132,9 +138,17 @@ def _signed_in_user() -> str | None:
 
     codes = current_site().codes
     if codes:
-        return _if_in_class(codes.sessions.owner(session.get("token", "")))
+        owner = _if_in_class(codes.sessions.owner(session.get("token", "")))
+        return owner if owner and _lms_still_allows(owner) else None
     user: str | None = session.get("who")
     return user
+
+
+def _lms_still_allows(user: str) -> bool:
+    """Say whether a session goes on. One from a launch ends when the match or the role does."""
+    subject = session.get("lms_subject")
+    lti = current_site().lti
+    return not subject or bool(lti and lti.may_act_as(subject, user))
 
 
 def _bearer_token() -> str | None:

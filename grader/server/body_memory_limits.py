@@ -17,6 +17,9 @@ from grader.server.roles import TEACHER
 
 # This is enough for the sign-in form.
 _MAX_BYTES_SIGNED_OUT = 16 << 10
+# A launch from an LMS has the activity's whole description in it.
+_MAX_LAUNCH_BYTES = 128 << 10
+_LAUNCH_PATH = "/lti/launch"
 _MAX_BYTES = 26 * MB
 # The teacher uploads a whole class's work, so their large bodies are kept on the disk.
 MAX_TEACHERS_BYTES = 1024 * MB
@@ -37,6 +40,8 @@ class RequestBody:
 
     def __init__(self, identify: Callable[[], str | None], bytes_held: Counter[str]) -> None:
         self.size = 0
+        # The path that the request is for, once its headers have arrived.
+        self.path = ""
         self._identify = identify
         self._bytes_held = bytes_held
         # How many of this body's bytes are counted in `bytes_held`.
@@ -58,7 +63,7 @@ class RequestBody:
         self.size += len(chunk)
         if self._refusal:
             return
-        if self.size > _MAX_BYTES_SIGNED_OUT:
+        if self.size > (_MAX_LAUNCH_BYTES if self.path == _LAUNCH_PATH else _MAX_BYTES_SIGNED_OUT):
             self._count()
         if self._refusal:
             return

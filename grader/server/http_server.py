@@ -129,6 +129,7 @@ class _RequestHandler(httputil.HTTPMessageDelegate):
             self._environ.update(WSGIContainer(self._server.app).environ(request))
         except ValueError as error:
             raise httputil.HTTPInputError("The port in the Host header is no number.") from error
+        self._body.path = request.path
         size = get_content_length(self._environ) or 0
         if size <= _MAX_BYTES_READ:
             return None

@@ -12,6 +12,7 @@ from grader.gradebook.records import Attempt
 from grader.gradebook.student_grades import StudentGrades
 from grader.gradebook.warnings import levels_with_drafts
 from grader.i18n import _
+from grader.server.cookies import is_in_foreign_frame
 from grader.server.roles import STAFF, Role
 from grader.server.served_term import TermState
 from grader.server.site import Site
@@ -57,6 +58,7 @@ def render_page(template: str, **context: object) -> str:
     common = {"site": site, "who": g.get("user"), "csrf": csrf_token(), "live": True}
     role = g.get("role")
     common.update(is_staff=role in STAFF, is_teacher=role is Role.TEACHER, path=request.path)
+    common["is_in_foreign_frame"] = is_in_foreign_frame()
     common["new_token"] = token_urlsafe
     # The other pages in this browser go blank unless they have this name too.
     common["session_name"] = session_name() if g.get("user") else ""

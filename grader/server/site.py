@@ -12,6 +12,7 @@ from grader.render.html import PageRenderer
 from grader.server.attempt_service import AttemptService
 from grader.server.board.class_view import ClassView
 from grader.server.exams.exam_service import ExamService
+from grader.server.lti.service import LtiService
 from grader.server.run_service import RunService
 from grader.server.served_term import ServedTerm
 from grader.server.sign_in_codes import SignInCodes
@@ -25,8 +26,8 @@ from grader.student.drafts import Drafts
 class Site:
     """The state that the routes share.
 
-    A class has `codes` and a `server_database`. A workspace has neither, and its `secret` is also
-    the token that its student signs in with.
+    A class has `codes`, `lti` and a `server_database`. A workspace has none, and its `secret` is
+    also the token that its student signs in with.
     """
 
     term: ServedTerm
@@ -37,6 +38,7 @@ class Site:
     drafts_of: Callable[[str], Drafts]
     codes: SignInCodes | None = None
     server_database: ServerDatabase | None = None
+    lti: LtiService | None = None
     read_only: bool = False
     # The address that a class's users open. Behind a proxy, a request does not show it.
     address: str = ""

@@ -17,6 +17,7 @@ from grader.jobs.worker import GraderConfig
 from grader.logs import SERVER_LOG, RepeatedTaskLog, get_logger, log_to_server_file
 from grader.server.attempt_service import AttemptService
 from grader.server.board.class_view import ClassView
+from grader.server.lti.service import LtiService
 from grader.server.run_service import open_run_service
 from grader.server.served_term import ServedLevel, ServedTerm, TermState
 from grader.server.shared_store import open_connections
@@ -81,11 +82,14 @@ def open_class_site(
 
         refresh_class()
         term.on_change = update_codes
+        class_view = ClassView(term, queue)
+        lti = LtiService(term, class_view.kept_grades)
         site = Site(
             term=term,
             attempts=AttemptService(term, queue, is_workspace=False),
             runs=stack.enter_context(open_run_service(term, queue)),
-            class_view=ClassView(term, queue),
+            class_view=class_view,
+            lti=lti,
             secret=server_database.secret,
             drafts_of=lambda user: DraftStore(server_database, user, term.state.course.levels),
             codes=codes,
@@ -101,6 +105,8 @@ def open_class_site(
             ("Refreshing the class", refresh_class, _REPEAT_SECONDS),
             ("Preparing the board", site.class_view.board.prepare, _REPEAT_SECONDS),
             ("Looking for similar answers", site.class_view.update_similarity, _REPEAT_SECONDS),
+            ("Reading the LMS", lti.poll, 0),
+            ("Sending grades to the LMS", lti.sender.send_due, 0),
         ]:
             stack.enter_context(_repeating(task, action, first_delay))
         yield site, update

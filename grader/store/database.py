@@ -19,7 +19,7 @@ from grader.store.tables import Store
 
 logger = get_logger(__name__)
 
-FORMAT_VERSION = 7
+FORMAT_VERSION = 8
 # The first version that has the tables of a whole term.
 _TERM_VERSION = 5
 STORE_FILE = "store.sqlite"

@@ -1,6 +1,6 @@
 """The tables of the store. A `record` is one of `gradebook.records`, as JSON."""
 
-from grader.store import exam_table, rubric_table
+from grader.store import exam_table, lti_table, outbox_table, rubric_table
 
 _TABLES = [
     "class (record BLOB, revision INTEGER NOT NULL)",
@@ -120,7 +120,7 @@ def statements() -> list[str]:
     """Return the SQL that makes whichever tables, indexes and triggers are missing."""
     made = [f"CREATE TABLE IF NOT EXISTS {table}" for table in _TABLES]
     made += [f"CREATE INDEX IF NOT EXISTS {index}" for index in _INDEXES]
-    made += exam_table.SCHEMA + rubric_table.SCHEMA
+    made += exam_table.SCHEMA + rubric_table.SCHEMA + lti_table.SCHEMA + outbox_table.SCHEMA
     for number, (event, action) in enumerate(_TRIGGERS.items()):
         made.append(
             f"CREATE TRIGGER IF NOT EXISTS revise_{number} AFTER {event} BEGIN {action} END"

@@ -12,6 +12,8 @@ from grader.store.connection import Connection
 from grader.store.course_table import CourseTable
 from grader.store.exam_table import ExamTable
 from grader.store.file_table import FileTable
+from grader.store.lti_table import LtiTable
+from grader.store.outbox_table import OutboxTable
 from grader.store.override_table import OverrideTable
 from grader.store.result_table import ResultTable
 from grader.store.rubric_table import RubricTable
@@ -35,6 +37,8 @@ class Store:
         self.rubrics = RubricTable(connection)
         self.assistants = AssistantTable(connection)
         self.changes = ChangeTable(connection)
+        self.lti = LtiTable(connection)
+        self.outbox = OutboxTable(connection)
 
     def revision(self) -> int:
         """Return a number that changes with the assignments, the students and the downloads."""

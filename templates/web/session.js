@@ -2,12 +2,13 @@
 // So does a page of other work, when its student starts an exam. It runs before the page is drawn.
 {
   const CHECK_MS = 30_000;
-  const { csrf, session } = document.currentScript.dataset;
+  const { csrf, session, framed } = document.currentScript.dataset;
+  const attributes = framed === undefined ? "path=/; samesite=lax" : "path=/; samesite=none; secure; partitioned";
   let hasEnded = false;
 
   // The server shows times in this zone.
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-  document.cookie = `zone=${zone}; path=/; max-age=31536000; samesite=lax`;
+  document.cookie = `zone=${zone}; max-age=31536000; ${attributes}`;
 
   function end(address = "/signed-out") {
     if (hasEnded) return;
@@ -25,7 +26,7 @@
     if (event.target.getAttribute("action") !== "/sign-out") return;
     event.preventDefault();
     // If this page has missed a change of person, the newer session must end too.
-    document.cookie = `signed-out=${localStorage.session || session}; path=/; samesite=lax`;
+    document.cookie = `signed-out=${localStorage.session || session}; ${attributes}`;
     localStorage.session = "";
     end("/sign-in");
   }

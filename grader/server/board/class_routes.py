@@ -16,6 +16,7 @@ from grader.gradebook.to_mark import TO_MARK_FILE, to_mark_table
 from grader.server.board.board import opened_or_all
 from grader.server.board.kept_grades import OutOfTime
 from grader.server.board.waiting import page_deadline, waiting_page
+from grader.server.lti.status import lms_notices
 from grader.server.roles import STAFF, Role, open_to
 from grader.server.route_helpers import current_site, current_term, render_page
 from grader.server.staff.pages import download
@@ -87,6 +88,7 @@ def _class_page(
         choices=choices,
         chosen=chosen,
         has_opened=has_opened,
+        lms_notices=lms_notices(site.lti, site.term) if site.lti else [],
     )
     response = Response(html)
     response.add_etag()

@@ -40,7 +40,7 @@ class ClassView:
     def __init__(self, term: ServedTerm, queue: GradingQueue) -> None:
         self._term = term
         self._queue = queue
-        self._grades = KeptGrades(term.connections.class_reader)
+        self.kept_grades = KeptGrades(term.connections.class_reader)
         # By the ids of their assignments.
         self._books: dict[tuple[int, ...], _KeptBook] = {}
         self.board = Board(term, self.gradebook_of)
@@ -78,7 +78,7 @@ class ClassView:
         if term.adjustments_problem:
             concerns.append(term.adjustments_problem)
 
-        grades = self._grades.of_students(kept.selection, members.students, revisions, deadline)
+        grades = self.kept_grades.of_students(kept.selection, members.students, revisions, deadline)
         drafts = loader.unevaluated_drafts()
         version = (members_version, revisions, concerns, drafts)
         known = kept.gradebook

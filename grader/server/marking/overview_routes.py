@@ -14,6 +14,7 @@ from grader.gradebook.records import Assignment
 from grader.gradebook.student_grades import StudentGrades
 from grader.i18n import Wording, joined, phrase
 from grader.server.board.waiting import page_deadline
+from grader.server.cookies import cookie_attributes
 from grader.server.marking import hidden_names
 from grader.server.marking.notices import render_marking_page
 from grader.server.roles import STAFF, open_to
@@ -101,9 +102,9 @@ def choose_names() -> ResponseReturnValue:
     """Hide the students' names in this browser, or show them, and go back."""
     response = redirect(_page_to_return_to(), 303)
     if request.form.get("names") == "hide":
-        response.set_cookie(hidden_names.COOKIE, "1", max_age=_YEAR_SECONDS, samesite="Lax")
+        response.set_cookie(hidden_names.COOKIE, "1", max_age=_YEAR_SECONDS, **cookie_attributes())
     else:
-        response.delete_cookie(hidden_names.COOKIE)
+        response.delete_cookie(hidden_names.COOKIE, **cookie_attributes())
     return response
 
 

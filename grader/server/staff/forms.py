@@ -33,6 +33,14 @@ class Form:
         # By the field's name. An error under no name is about the whole form.
         self.errors: dict[str, Wording] = {}
 
+    @classmethod
+    def unposted(cls, initial: Mapping[str, str]) -> "Form":
+        """Return a form with these texts, for a page on which another form may have been posted."""
+        form = cls()
+        form.is_posted = False
+        form.values = MultiDict(initial)
+        return form
+
     def text(self, name: str, *, is_required: bool = False) -> str:
         """Return a field's text, without the white space around it."""
         text = self.values.get(name, "").replace("\r\n", "\n").strip()

@@ -1,0 +1,69 @@
+"""Decide what an LMS's gradebook should hold for one student's grade on one assignment."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from grader.gradebook.attempt_policy import withholds_results
+from grader.gradebook.level_attempts import not_graded_yet
+from grader.gradebook.student_grades import AssignmentGrade
+from grader.i18n import Wording, phrase
+from grader.lti.records import Score
+
+EMPTY = Score()
+
+
+class LmsGrade(NamedTuple):
+    """The score for an LMS, or why it has no number.
+
+    If `score` is None, the grade is being worked out, and the LMS keeps what it has until then.
+    """
+
+    score: Score | None
+    reason: Wording = ""
+    # When the score will change by itself, if it will.
+    changes_at: datetime | None = None
+
+
+def lms_grade(grade: AssignmentGrade, released: AssignmentGrade, now: datetime) -> LmsGrade:
+    """Return the score for a grade. `released` is that grade as its student may see it."""
+    if withholds_results(grade.assignment):
+        return LmsGrade(EMPTY, phrase("The results are not published."))
+    if released.is_excused:
+        return LmsGrade(EMPTY, phrase("The student is excused."))
+    if released.total is None:
+        return _without_total(grade, released)
+    if not released.out_of:
+        return LmsGrade(EMPTY, phrase("The assignment has no points."))
+
+    has_work = any(level.attempt_count for level in released.marks.values())
+    score = Score(points=released.total, out_of=released.out_of, has_work=has_work)
+    if has_work or _teacher_gave_a_score(released):
+        return LmsGrade(score)
+    deadline = _deadline(released)
+    if deadline and now > deadline:
+        return LmsGrade(score)
+    return LmsGrade(EMPTY, phrase("Nothing is handed in yet."), changes_at=deadline)
+
+
+def _without_total(grade: AssignmentGrade, released: AssignmentGrade) -> LmsGrade:
+    reasons = {name: level.reason for name, level in released.marks.items() if level.reason}
+    lasting = [name for name, reason in reasons.items() if reason != not_graded_yet()]
+    if reasons and not lasting:
+        return LmsGrade(None, phrase("The work is being graded."))
+    if grade.total is not None:
+        return LmsGrade(EMPTY, phrase("The marks are not released."))
+
+    level = next(name for name in grade.marks if grade.marks[name].reason)
+    return LmsGrade(EMPTY, phrase("{level}: {why}", level=level, why=grade.marks[level].reason))
+
+
+def _teacher_gave_a_score(grade: AssignmentGrade) -> bool:
+    of_levels = [override for level in grade.marks.values() for override in level.adjustments]
+    return any(override.changes_the_score for override in of_levels + grade.adjustments)
+
+
+def _deadline(grade: AssignmentGrade) -> datetime | None:
+    """Return the time after which the student's missing work counts as 0, if there is one."""
+    terms = [level.terms for level in grade.marks.values() if not level.is_excused]
+    ends = [one.due or one.closes for one in terms]
+    return None if None in ends else max(filter(None, ends))

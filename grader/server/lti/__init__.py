@@ -1,0 +1,1 @@
+"""Launches from an LMS, and the roster and grades that go to and from it."""
