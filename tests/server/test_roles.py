@@ -10,10 +10,10 @@ from grader.server.app import add_routes
 from grader.server.route_helpers import EDITOR_PATH
 
 from ..support import needs_sandbox
-from .route_table import ANYONE, board, common, manage, marking, students
+from .route_table import ANYONE, board, common, lti, manage, marking, students
 from .staff import Staff
 
-ROWS = common.ROWS | board.ROWS | manage.ROWS | marking.ROWS | students.ROWS
+ROWS = common.ROWS | board.ROWS | lti.ROWS | manage.ROWS | marking.ROWS | students.ROWS
 SECRET = "def double(n): return n + n  # Ann's secret"
 # The parts of an address. One that is not here is the first of its choices, or else 1.
 VALUES = {"name": "level1", "level": "level1", "stem": "01-Ann-b-Ash"}
