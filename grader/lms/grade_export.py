@@ -281,6 +281,8 @@ def _moodle_table(
             is_unclear = any(scored_claims[index] > 1 for index in indexes)
         else:
             is_unclear = len(indexes) > 1 or any(claims[index] > 1 for index in indexes)
+        if not indexes and student.is_unsettled:
+            continue  # Their row may be that of unclear work. They get another warning.
         if not indexes:
             warnings.append(phrase("{name} is not on the worksheet, and was left out.", name=name))
         elif is_unclear and column.score(student) is not None:

@@ -9,7 +9,8 @@ from grader.i18n import phrase
 
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 # An origin goes into a header, so it may have no other characters. It has no user name either.
-_ORIGIN = re.compile(r"(https?)://((?:[a-z0-9_.-]+|\[[0-9a-f:]+\])(?::\d{1,5})?)(?:[/?#]|\Z)")
+_HOST = r"(?:[a-z0-9_-]{1,63}(?:\.[a-z0-9_-]{1,63})*|\[[0-9a-f:]+\])"
+_ORIGIN = re.compile(rf"(https?)://({_HOST}(?::\d+)?)(?:[/?#]|\Z)")
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 
@@ -19,6 +20,10 @@ def origin_of(url: str) -> str:
     if not found:
         return ""
     scheme, host = found.groups()
+    try:
+        _ = urlsplit(f"//{host}").port
+    except ValueError:  # The port is too large, or the brackets hold no IPv6 address.
+        return ""
     return f"{scheme}://{host.removesuffix(_DEFAULT_PORTS[scheme])}"
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from grader.gradebook.people import STUDENT_NUMBER_HEADERS, Person, name_spellings
 from grader.gradebook.records import Student
 from grader.i18n import Phrase, phrase
-from grader.lti.records import LmsCourse, LmsPerson, LmsUser
+from grader.lti.records import JoinedBy, LmsCourse, LmsPerson, LmsUser
 
 _ID_HEADERS = {*STUDENT_NUMBER_HEADERS, "username", "用户名", "账号", "sisloginid"}
 
@@ -20,6 +20,7 @@ class Match(NamedTuple):
 
     student: Student | None = None
     doubt: Phrase | None = None
+    joined_by: JoinedBy = "id"
 
 
 def as_roster_person(person: LmsPerson) -> Person:
@@ -63,7 +64,7 @@ class _Matcher:
         self._free = {
             one.id for one in roster.values() if one.enrolment == "enrolled"
         } - self._taken
-        self._roster_has_lms_ids = any(user.joined_by == "id" for user in users)
+        self._roster_has_lms_ids = any(user.joined_by in ("id", "number") for user in users)
 
         self._by_id: dict[str, set[int]] = defaultdict(set)
         self._by_name: dict[str, set[int]] = defaultdict(set)
@@ -133,14 +134,15 @@ class _Matcher:
             return Match(student)
         if any(not (one.number and self._numbers_fit) for one in self._namesakes[student.id]):
             return disputed
-        if user.number_has_changed:
-            return Match(student, phrase("Their ID number has changed. Students can edit it."))
+        if not user.is_as_first_listed:
+            doubt = phrase("Their name or ID number is new in the course. Students can edit both.")
+            return Match(student, doubt)
         if student.person.name and student.id not in self._with_name(person):
             return Match(
                 student,
                 phrase("The roster has another name for their ID number. Students can edit it."),
             )
-        return Match(student)
+        return Match(student, joined_by="number")
 
     def _match_without_id(self, person: LmsPerson) -> Match:
         """Say that someone is new only if they can be none of the students who are left."""

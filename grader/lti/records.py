@@ -12,9 +12,9 @@ from grader.lti.addresses import origin_of
 
 # What someone is in the LMS's course. It is empty for anyone else, such as an observer.
 LmsRole = Literal["student", "staff", ""]
-# How a user came to be a student of the class: by an id that the roster has, by their own sign-in
-# code, by the teacher's decision, or by being added to the roster.
-JoinedBy = Literal["id", "code", "teacher", "added", ""]
+# How a user came to be a student of the class: by an id that they cannot edit, by an ID number
+# that they can, by their own sign-in code, by the teacher's decision, or by being added.
+JoinedBy = Literal["id", "number", "code", "teacher", "added", ""]
 
 
 class Platform(Struct, frozen=True):
@@ -86,6 +86,12 @@ class LmsPerson(Struct, frozen=True, omit_defaults=True):
         """The id and the name, for display."""
         return f"{self.best_id} {self.name}".strip()
 
+    @property
+    def full_label(self) -> str:
+        """The label, and the ids that tell two people with the same one apart."""
+        others = [one for one in (self.username, self.email) if one not in ("", self.best_id)]
+        return f"{self.label} ({', '.join(others)})" if others else self.label
+
 
 class LmsUser(Struct, frozen=True, omit_defaults=True):
     """A person in the LMS, and who they are in the class."""
@@ -94,12 +100,16 @@ class LmsUser(Struct, frozen=True, omit_defaults=True):
     # Their role in the LMS's list of members, and in their last launch.
     listed_as: LmsRole = ""
     launched_as: LmsRole = ""
-    number_has_changed: bool = False
+    was_ever_listed: bool = False
+    # They were on the first list of members that we read, with the name and number they have now.
+    is_as_first_listed: bool = False
     # The ids of their rows in the store, or 0.
     student: int = 0
     assistant: int = 0
     joined_by: JoinedBy = ""
     is_teacher: bool = False
+    # Their sessions carry this. It is replaced whenever their role or their place changes.
+    grant: str = ""
     # The LMS brings back only those whom it has dropped or removed, and not the teacher.
     was_dropped_by_lms: bool = False
     was_removed_by_lms: bool = False

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from grader.gradebook.attempt_policy import withholds_results
+from grader.gradebook.attempt_policy import terms_for, withholds_results
 from grader.gradebook.level_attempts import not_graded_yet
 from grader.gradebook.student_grades import AssignmentGrade
 from grader.i18n import Wording, phrase
@@ -28,6 +28,11 @@ def lms_grade(grade: AssignmentGrade, released: AssignmentGrade, now: datetime) 
     """Return the score for a grade. `released` is that grade as its student may see it."""
     if withholds_results(grade.assignment):
         return LmsGrade(EMPTY, phrase("The results are not published."))
+    opens = terms_for(grade.assignment.policy, []).opens
+    if opens and now < opens:
+        return LmsGrade(EMPTY, phrase("The assignment has not opened."), changes_at=opens)
+    if any(level.terms.awaits_hand_in for level in grade.marks.values()):
+        return LmsGrade(EMPTY, phrase("Their exam is running."))
     if released.is_excused:
         return LmsGrade(EMPTY, phrase("The student is excused."))
     if released.total is None:

@@ -60,6 +60,10 @@ class LmsServices:
         pages = self._pages(course.columns_url, course.columns_scope, _COLUMNS_TYPE)
         return [column for page in pages for column in page.decode(list[LineItem])]
 
+    def prepare_to_post(self) -> None:
+        """Get the token for scores now, so that a score does not grow old while it is fetched."""
+        self._access_token(messages.SCORE_SCOPE)
+
     def post_score(self, column_url: str, subject: str, score: Score) -> None:
         """Put a user's score in a column, or empty their cell."""
         body: dict[str, object] = {
@@ -82,28 +86,35 @@ class LmsServices:
 
     def _pages(self, url: str, scope: str, media_type: str) -> Iterator[Answer]:
         for _page in range(_MAX_PAGES):
-            answer = self._call(url, scope, {"Accept": media_type})
+            answer = self._read(url, scope, media_type)
             yield answer
             if not answer.next_url:
                 return
             url = urljoin(url, answer.next_url)
         raise LmsError(phrase("The LMS's answer is too large, or too slow."))
 
+    def _read(self, url: str, scope: str, media_type: str) -> Answer:
+        """Get a page. If the LMS no longer takes our token, try once with a new one."""
+        try:
+            return self._call(url, scope, {"Accept": media_type})
+        except LmsError as error:
+            if error.status != HTTPStatus.UNAUTHORIZED:
+                raise
+        return self._call(url, scope, {"Accept": media_type})
+
     def _call(self, url: str, scope: str, headers: dict[str, str], body: object = None) -> Answer:
-        """Call a service. If the LMS no longer takes our token, try once with a new one."""
         token = self._access_token(scope)
         try:
             return self._http.call(url, headers | {"Authorization": f"Bearer {token}"}, json=body)
         except LmsError as error:
-            if error.status != HTTPStatus.UNAUTHORIZED:
-                raise
-        token = self._access_token(scope, refused=token)
-        return self._http.call(url, headers | {"Authorization": f"Bearer {token}"}, json=body)
+            if error.status == HTTPStatus.UNAUTHORIZED:
+                self._tokens.pop(scope, None)
+            raise
 
-    def _access_token(self, scope: str, refused: str = "") -> str:
+    def _access_token(self, scope: str) -> str:
         with self._token_lock:
             token = self._tokens.get(scope)
-            if not token or token.text == refused or time.monotonic() > token.replace_at:
+            if not token or time.monotonic() > token.replace_at:
                 token = self._tokens[scope] = self._new_access_token(scope)
             return token.text
 

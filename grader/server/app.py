@@ -79,6 +79,7 @@ def add_routes(app: Flask, *, is_class: bool) -> None:
         app.register_blueprint(routes)
     if is_class:
         app.add_url_rule("/sign-out", view_func=authentication.sign_out, methods=["POST"])
+        app.add_url_rule("/api/page-closed", view_func=authentication.page_closed, methods=["POST"])
         app.add_url_rule(_STAFF_PREFIX, view_func=home)
         app.register_blueprint(LAUNCH_ROUTES)
         for routes in STAFF_ROUTES:
@@ -131,7 +132,7 @@ def _check_access(rate_limiter: RateLimiter) -> ResponseReturnValue | None:
             abort(403)
     rate_limiter.take(g.user, request.endpoint, request.content_length or 0)
     if g.role is Role.STUDENT:
-        if not g.term.levels and request.endpoint != "session_is_open":
+        if not g.term.levels and request.endpoint not in ("session_is_open", "page_closed"):
             abort(403, _("Your teacher has not set any work yet."))
         readers_zone.set(_browsers_zone())
     return None

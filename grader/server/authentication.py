@@ -10,6 +10,7 @@ from flask.typing import ResponseReturnValue
 from grader.digests import digest
 from grader.i18n import _
 from grader.logs import get_logger, get_throttled_logger
+from grader.lti.records import LmsUser
 from grader.server.roles import STAFF
 from grader.server.route_helpers import csrf_token, current_site, render_page, session_name
 from grader.student.workspace_store import WORKSPACE_STUDENT_KEY
@@ -103,7 +104,18 @@ def signed_out() -> str:
 
 def session_is_open() -> ResponseReturnValue:
     """Answer a page that asks about its session. If that has ended, the request is refused."""
+    codes = current_site().codes
+    if codes:
+        codes.sessions.keep(session.get("token", ""))
     return jsonify(open=True)
+
+
+def page_closed() -> ResponseReturnValue:
+    """End a launch's session soon after its last page closes. An LMS does not tell of a log-out."""
+    codes = current_site().codes
+    if codes and session.get("lms_subject"):
+        codes.sessions.end_soon(session["token"])
+    return "", 204
 
 
 def _sign_in_with(sign_in_code: str) -> bool:
@@ -116,18 +128,19 @@ def _sign_in_with(sign_in_code: str) -> bool:
     return True
 
 
-def start_session(user: str, lms_subject: str = "") -> None:
-    """Sign a user in, in place of whoever was. A launch gives its subject in the LMS."""
+def start_session(user: str, launched_by: LmsUser | None = None) -> None:
+    """Sign a user in, in place of whoever was. A launch says who they are in the LMS."""
     if user != _signed_in_user():
         session.pop("csrf", None)
     session["who"] = user
-    session["lms_subject"] = lms_subject
+    session["lms_subject"] = launched_by.person.subject if launched_by else ""
+    session["lms_grant"] = launched_by.grant if launched_by else ""
     codes = current_site().codes
     if codes:
         codes.sessions.end(session.get("token", ""))
         session["token"] = codes.sessions.begin(user)
     name = current_site().term.name_in_log(user)
-    logger.info("Signed in from the LMS: %s" if lms_subject else "Signed in: %s", name)
+    logger.info("Signed in from the LMS: %s" if launched_by else "Signed in: %s", name)
 
 
 def _signed_in_user() -> str | None:
@@ -139,16 +152,16 @@ def _signed_in_user() -> str | None:
     codes = current_site().codes
     if codes:
         owner = _if_in_class(codes.sessions.owner(session.get("token", "")))
-        return owner if owner and _lms_still_allows(owner) else None
+        return owner if _lms_still_allows() else None
     user: str | None = session.get("who")
     return user
 
 
-def _lms_still_allows(user: str) -> bool:
+def _lms_still_allows() -> bool:
     """Say whether a session goes on. One from a launch ends when the match or the role does."""
     subject = session.get("lms_subject")
     lti = current_site().lti
-    return not subject or bool(lti and lti.may_act_as(subject, user))
+    return not subject or bool(lti and lti.grant_of(subject) == session["lms_grant"])
 
 
 def _bearer_token() -> str | None:

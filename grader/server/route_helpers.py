@@ -59,6 +59,7 @@ def render_page(template: str, **context: object) -> str:
     role = g.get("role")
     common.update(is_staff=role in STAFF, is_teacher=role is Role.TEACHER, path=request.path)
     common["is_in_foreign_frame"] = is_in_foreign_frame()
+    common["is_from_lms"] = bool(session.get("lms_subject"))
     common["new_token"] = token_urlsafe
     # The other pages in this browser go blank unless they have this name too.
     common["session_name"] = session_name() if g.get("user") else ""

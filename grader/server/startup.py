@@ -105,6 +105,7 @@ def open_class_site(
             ("Refreshing the class", refresh_class, _REPEAT_SECONDS),
             ("Preparing the board", site.class_view.board.prepare, _REPEAT_SECONDS),
             ("Looking for similar answers", site.class_view.update_similarity, _REPEAT_SECONDS),
+            ("Ending closed sessions", codes.sessions.end_closed, _REPEAT_SECONDS),
             ("Reading the LMS", lti.poll, 0),
             ("Sending grades to the LMS", lti.sender.send_due, 0),
         ]:

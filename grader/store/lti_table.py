@@ -13,7 +13,7 @@ SCHEMA = [
     )""",
     """CREATE TABLE IF NOT EXISTS lti_column (
         id INTEGER PRIMARY KEY AUTOINCREMENT, url TEXT UNIQUE, assignment INTEGER, label TEXT,
-        resource_id TEXT
+        resource_id TEXT, is_forgotten INTEGER NOT NULL DEFAULT 0
     )""",
 ]
 _decode_user = json.Decoder(LmsUser).decode
@@ -46,20 +46,27 @@ class LtiTable:
         row = [issuer, user.person.subject, json.encode(user)]
         self._connection.execute("REPLACE INTO lti_user VALUES (?,?,?)", row)
 
+    def delete_users(self) -> None:
+        """Forget every user. An LMS that is installed again gives their subjects to others."""
+        self._connection.execute("DELETE FROM lti_user")
+
     def columns(self) -> list[Column]:
         """Return the columns, in the order in which they became known."""
-        query = "SELECT id, url, assignment, label, resource_id FROM lti_column ORDER BY id"
+        query = (
+            "SELECT id, url, assignment, label, resource_id FROM lti_column"
+            " WHERE NOT is_forgotten ORDER BY id"
+        )
         return [Column(*row) for row in self._connection.execute(query)]
 
     def save_column(self, column: Column) -> None:
         """Add a column, or change the one that has its URL. Its `id` is not used."""
         self._connection.execute(
             "INSERT INTO lti_column (url, assignment, label, resource_id) VALUES (?1, ?2, ?3, ?4)"
-            " ON CONFLICT (url) DO UPDATE SET assignment = ?2, label = ?3, resource_id = ?4",
+            " ON CONFLICT (url) DO UPDATE"
+            " SET assignment = ?2, label = ?3, resource_id = ?4, is_forgotten = 0",
             [column.url, column.assignment, column.label, column.resource_id],
         )
 
-    def delete_column(self, column: Column) -> None:
-        """Forget a column, and the scores that were meant for it."""
-        self._connection.execute("DELETE FROM outbox WHERE lti_column = ?", [column.id])
-        self._connection.execute("DELETE FROM lti_column WHERE id = ?", [column.id])
+    def forget_column(self, column: Column) -> None:
+        """Stop using a column. If it comes back, the outbox still says what it may hold."""
+        self._connection.execute("UPDATE lti_column SET is_forgotten = 1 WHERE id = ?", [column.id])

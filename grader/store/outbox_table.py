@@ -44,10 +44,14 @@ class OutboxTable:
                 self._connection.execute(query, [*cell, json.encode(score)])
 
     def unsent(self, due_by: float = float("inf")) -> list[OutboxEntry]:
-        """Return the scores that have not arrived and may be tried by this time, oldest first."""
+        """Return the scores that have not arrived and may be tried by this time.
+
+        The oldest come first. But one that has failed goes behind the others, or a few that always
+        fail could hold them all up.
+        """
         rows = self._connection.execute(
             "SELECT position, lti_column, subject, score, failed_tries, problem FROM outbox"
-            " WHERE sent_at IS NULL AND next_try <= ? ORDER BY position",
+            " WHERE sent_at IS NULL AND next_try <= ? ORDER BY failed_tries, position",
             [due_by],
         )
         return [
@@ -59,7 +63,9 @@ class OutboxTable:
 
     def record_arrival(self, entry: OutboxEntry, now: float) -> None:
         """Record that the LMS has taken a score."""
-        query = "UPDATE outbox SET sent_at = ? WHERE position = ?"
+        query = (
+            """UPDATE outbox SET sent_at = ?, failed_tries = 0, problem = '""' WHERE position = ?"""
+        )
         self._connection.execute(query, [now, entry.position])
 
     def record_failure(self, entry: OutboxEntry, problem: Wording, next_try: float) -> None:
@@ -70,9 +76,11 @@ class OutboxTable:
             [json.encode(problem), next_try, entry.position],
         )
 
-    def send_again(self) -> None:
-        """Make every number due now, also one that has arrived, and all else that has not."""
+    def send_again(self, subject: str, column: int | None = None) -> None:
+        """Make a user's numbers due now, in one column or in all, even if they have arrived."""
         self._connection.execute(
-            "UPDATE outbox SET sent_at = NULL, next_try = 0, failed_tries = 0, problem = '\"\"'"
-            " WHERE sent_at IS NULL OR json_extract(CAST(score AS TEXT), '$.points') IS NOT NULL"
+            "UPDATE outbox SET sent_at = NULL, next_try = 0 WHERE subject = ?1"
+            " AND lti_column IN (SELECT id FROM lti_column WHERE id = coalesce(?2, id))"
+            " AND json_extract(CAST(score AS TEXT), '$.points') IS NOT NULL",
+            [subject, column],
         )

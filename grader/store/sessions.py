@@ -1,5 +1,6 @@
 """The browsers that are signed in to a class."""
 
+import time
 from secrets import token_urlsafe
 
 from grader.digests import digest
@@ -7,6 +8,8 @@ from grader.store.server_database import ServerDatabase
 
 # A user may have this many sessions. Signing in once more ends their oldest.
 MAX_SESSIONS = 20
+# An open page asks about its session more often than this, even in a hidden tab.
+CLOSING_SECONDS = 75
 
 
 class SessionStore:
@@ -17,6 +20,8 @@ class SessionStore:
 
     def __init__(self, database: ServerDatabase) -> None:
         self._database = database
+        # When each session ends unless one of its pages is heard from, by its token.
+        self._closing: dict[str, float] = {}
 
     def begin(self, user: str) -> str:
         """Start a session, and return its token."""
@@ -37,6 +42,21 @@ class SessionStore:
     def end(self, token: str) -> None:
         """End the session that has this token, if any."""
         self._database.execute("DELETE FROM sessions WHERE hash = ?", digest(token))
+
+    def end_soon(self, token: str) -> None:
+        """End a session in a moment, unless `keep` is called. It may have another page open."""
+        self._closing[token] = time.monotonic() + CLOSING_SECONDS
+
+    def keep(self, token: str) -> None:
+        """Let a session go on, since one of its pages is open."""
+        self._closing.pop(token, None)
+
+    def end_closed(self) -> None:
+        """End each session whose moment has passed."""
+        for token, ends_at in self._closing.copy().items():
+            if ends_at < time.monotonic():
+                self.end(token)
+                self._closing.pop(token, None)
 
     def end_all(self, user: str) -> None:
         """End all of a user's sessions."""

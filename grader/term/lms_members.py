@@ -6,6 +6,7 @@ Only a change in the LMS is applied. So what the teacher does by hand holds unti
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import count
+from secrets import token_hex
 
 from msgspec.structs import replace
 
@@ -44,11 +45,17 @@ class LmsMembers:
         for subject, user in self.users.items():
             listed.setdefault(subject, (user.person, ""))
 
+        is_first_list = not any(user.was_ever_listed for user in self.users.values())
         for person, role in listed.values():
             user = with_details(self.users.get(person.subject), person)
-            if user.listed_as and user.listed_as != role:
+            if is_first_list and role:
+                user = replace(user, is_as_first_listed=True)
+            # An administrator may launch without being a member.
+            has_left = not role and (user.was_ever_listed or user.role == "student")
+            if has_left or user.listed_as not in ("", role):
                 user = replace(user, launched_as="")
-            self._update(replace(user, listed_as=role))
+            was_listed = user.was_ever_listed or bool(role)
+            self._update(replace(user, listed_as=role, was_ever_listed=was_listed))
 
     def apply_launch(self, person: LmsPerson, role: LmsRole) -> None:
         """Apply what a launch says. Staff become assistants, unless they are the teacher."""
@@ -79,7 +86,7 @@ class LmsMembers:
                 self.join(subject, student, "teacher")
             else:
                 student = self._add_as_new(subject)
-            user = self.users[subject].person.label
+            user = self.users[subject].person.full_label
             details.append(phrase("{user} is {name}.", user=user, name=student.person.label))
         summary = phrase("Students in the LMS who were matched: {count}.", count=len(decisions))
         return self.log(author, summary, details)
@@ -107,7 +114,7 @@ class LmsMembers:
             if match.doubt:
                 continue
             if match.student:
-                self._save(replace(user, student=match.student.id, joined_by="id"))
+                self._save(replace(user, student=match.student.id, joined_by=match.joined_by))
             else:
                 self._add(user, user.person)
         if self._store.revision() != self._revision:
@@ -120,6 +127,9 @@ class LmsMembers:
         return student
 
     def _save(self, user: LmsUser) -> None:
+        before = self.users.get(user.person.subject)
+        if not before or _place_of(before) != _place_of(user):
+            user = replace(user, grant=token_hex(8))
         self._store.lti.save_user(self._issuer, user)
         self.users[user.person.subject] = user
 
@@ -134,7 +144,7 @@ class LmsMembers:
             user = self._follow_as_student(user)
             user = self._follow_as_assistant(user)
         self._save(user)
-        return user
+        return self.users[user.person.subject]
 
     def _follow_name(self, before: LmsUser, user: LmsUser) -> None:
         """Rename a student whom the LMS has added, unless the teacher has renamed them."""
@@ -151,6 +161,8 @@ class LmsMembers:
         if user.role != "student" and student.enrolment == "enrolled":
             self._store.students.update(student, student.person, "dropped")
             return replace(user, was_dropped_by_lms=True)
+        if user.role == "student":  # Moodle deletes the grades of a student who leaves.
+            self._store.outbox.send_again(user.person.subject)
         if user.role == "student" and user.was_dropped_by_lms:
             with suppress(GraderError):  # Their id is taken. The LMS page lists them as dropped.
                 students.bring_back(self._store, student)
@@ -178,6 +190,10 @@ class LmsMembers:
         return next(one for one in numbered if normalize_text(one) not in used)
 
 
+def _place_of(user: LmsUser) -> object:
+    return user.role, user.student, user.assistant, user.is_teacher
+
+
 def with_details(user: LmsUser | None, person: LmsPerson) -> LmsUser:
     """Return a user as the LMS now describes them. A detail that it leaves out is kept."""
     if not user:
@@ -190,5 +206,8 @@ def with_details(user: LmsUser | None, person: LmsPerson) -> LmsUser:
         username=person.username or known.username,
         email=person.email or known.email,
     )
-    has_changed = user.number_has_changed or merged.number != known.number
-    return replace(user, person=merged, number_has_changed=has_changed)
+    if (merged.name, merged.number) != (known.name, known.number):
+        user = replace(user, is_as_first_listed=False)
+    if merged.number != known.number and user.joined_by == "number":
+        user = replace(user, student=0, joined_by="")  # The number may have been a classmate's.
+    return replace(user, person=merged)

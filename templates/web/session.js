@@ -2,8 +2,9 @@
 // So does a page of other work, when its student starts an exam. It runs before the page is drawn.
 {
   const CHECK_MS = 30_000;
-  const { csrf, session, framed } = document.currentScript.dataset;
+  const { csrf, session, framed, launched } = document.currentScript.dataset;
   const attributes = framed === undefined ? "path=/; samesite=lax" : "path=/; samesite=none; secure; partitioned";
+  const isLaunched = launched !== undefined;
   let hasEnded = false;
 
   // The server shows times in this zone.
@@ -43,12 +44,16 @@
   }
 
   async function askServer() {
-    if (document.hidden) return;
+    if (document.hidden && !isLaunched) return;
     const reply = await fetch("/api/session", { headers: { "X-CSRF-Token": csrf } }).catch(() => null);
     if (reply?.status === 401) end();
     endUnlessPartOf(reply?.headers.get("X-Exams")?.split(" ") ?? []);
   }
 
+  // A session from an LMS ends with its last page. Any page that is left keeps it, by asking.
+  if (session && isLaunched) {
+    addEventListener("pagehide", () => navigator.sendBeacon("/api/page-closed", new URLSearchParams({ csrf })));
+  }
   if (session !== undefined) localStorage.session = session;
   if (session) {
     addEventListener("storage", event => event.key === "session" && endIfReplaced());
@@ -56,7 +61,7 @@
     addEventListener("sessionended", () => end());
     addEventListener("submit", signOut);
     addEventListener("focus", askServer);
-    document.addEventListener("visibilitychange", askServer);
+    document.addEventListener("visibilitychange", () => document.hidden || askServer());
     // The browser may have kept this page whole, for its Back button.
     addEventListener("pageshow", event => {
       if (!event.persisted) return;

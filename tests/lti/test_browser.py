@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 
 from ..conftest import find_browser
 from ..server.browsing import TEXT, ready
-from ..support import needs_sandbox, slow, write
-from .connected import Tool, element_text
+from ..support import needs_sandbox, slow, wait_until, write
+from .connected import PATIENT_SERVER, Tool, element_text
 from .lms import Lms, needs_edx
 
 pytestmark = [needs_edx, needs_sandbox]
@@ -164,3 +164,34 @@ def test_a_frame_without_cookies_offers_a_new_window(tool, open_page):
         page.frame_locator("#tool").locator("#new-window").click()
     expect(opened.value.locator("#bar .name")).to_have_text(f"{sub} Student")
     solve(opened.value, ready(opened.value))
+
+
+def test_a_session_ends_with_its_last_page(new_tool, open_page):
+    program = f"from grader.store import sessions\nsessions.CLOSING_SECONDS = 20\n{PATIENT_SERVER}"
+    tool = new_tool(host="localhost", program=program)
+    tool.register()
+    tool.connect()
+
+    def visit_and_leave(context, sub):
+        page = context.new_page()
+        level_in_frame(page, tool, sub)
+        page.goto(f"{tool.lms.address}/keys")
+
+    first = new_student(tool)
+    page = open_page()
+    page.clock.install()
+    stays = level_in_frame(page, tool, first)
+    visit_and_leave(page.context, first)
+    context = open_page().context
+    visit_and_leave(context, new_student(tool))
+
+    def other_session_has_ended():
+        page.clock.fast_forward(30_000)
+        page.wait_for_timeout(500)
+        return tool.served.ask("/api/levels/level1/draft", headers=headers).status == 401
+
+    [cookie] = [one for one in context.cookies() if one["name"].endswith("-frame")]
+    headers = {"Cookie": f"{cookie['name']}-browser=1; {cookie['name']}={cookie['value']}"}
+    assert tool.served.ask("/api/levels/level1/draft", headers=headers).status == 200
+    wait_until(other_session_has_ended)
+    assert stays.evaluate("fetch('/api/levels/level1/draft').then(reply => reply.status)") == 200

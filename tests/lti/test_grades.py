@@ -7,6 +7,9 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
+from grader.lti.records import Score
+from grader.store.in_memory import store_in_memory
+
 from ..server.markers import MarkingPage
 from ..server.staff import text_of
 from ..support import GRADER, needs_sandbox, run, wait_until
@@ -249,7 +252,7 @@ def test_a_restart_sends_only_what_a_command_has_changed_and_a_button_sends_all(
     linked.settle()
     assert linked.received("ann") == [100, 300, 300]
     assert linked.received("bob") == [120, 120, 120]
-    assert linked.received("cat") == []
+    assert linked.received("cat") == [None]
 
 
 def test_lost_replies_and_revoked_tokens_lose_no_grade(linked):
@@ -370,3 +373,24 @@ def test_sending_again_after_a_restore_leaves_the_lms_with_the_restored_grades(l
     linked.send_again()
     linked.settle()
     assert linked.numbers() == {"ann": 120}
+
+
+def test_a_student_who_comes_back_is_sent_again_since_moodle_has_deleted_their_grades(linked):
+    linked.hand_in("ann", RIGHT)
+    linked.wait_for({"ann": 100})
+    linked.lms.remove_user("ann")
+    linked.read_lms()
+    linked.enrol("ann")
+    linked.read_lms()
+    wait_until(lambda: len(linked.received("ann")) == 2)
+
+    linked.open("ann", linked.week1)
+    wait_until(lambda: len(linked.received("ann")) == 3)
+    assert set(linked.received("ann")) == {100}
+
+
+def test_a_score_that_has_failed_goes_behind_the_others(tmp_path):
+    outbox = store_in_memory(tmp_path).outbox
+    outbox.add(((1, subject), Score(1, 100)) for subject in ("stuck", "b", "a"))
+    outbox.record_failure(outbox.unsent()[0], "504", next_try=0)
+    assert [entry.subject for entry in outbox.unsent()] == ["b", "a", "stuck"]

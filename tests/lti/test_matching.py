@@ -23,7 +23,7 @@ NEW = (None, None)
 
 def user(subject, name="", number="", username="", email="", **state):
     person = LmsPerson(subject, name, number, username, email)
-    return LmsUser(person, **{"listed_as": "student"} | state)
+    return LmsUser(person, **{"listed_as": "student", "is_as_first_listed": True} | state)
 
 
 def matches(*users, roster=ROSTER, product="canvas", enrolment="enrolled"):
@@ -32,7 +32,7 @@ def matches(*users, roster=ROSTER, product="canvas", enrolment="enrolled"):
     course = LmsCourse("2", "Python", "1", product)
     return {
         subject: (student and student.person.id, doubt and str(doubt))
-        for subject, (student, doubt) in match_users(users, students, course).items()
+        for subject, (student, doubt, _how) in match_users(users, students, course).items()
     }
 
 
@@ -59,9 +59,9 @@ def matches(*users, roster=ROSTER, product="canvas", enrolment="enrolled"):
             ("001", "The roster has another name for their ID number. Students can edit it."),
         ),
         (
-            {"name": "Ann Ash", "number": "001", "number_has_changed": True},
+            {"name": "Ann Ash", "number": "001", "is_as_first_listed": False},
             ("001", None),
-            ("001", "Their ID number has changed. Students can edit it."),
+            ("001", "Their name or ID number is new in the course. Students can edit both."),
         ),
     ],
 )

@@ -224,7 +224,7 @@ def test_a_roster_is_matched_by_id_and_each_doubt_waits_for_a_decision(new_tool,
         "di": "Someone else in the LMS may be 04 Di Dunn too",
         "di2": "Someone else in the LMS may be 04 Di Dunn too",
         "eve": "another name for their ID number",
-        "flo": "ID number has changed",
+        "flo": "is new in the course",
     }
     doubts = tool.doubts()
     assert doubts.keys() == expected.keys()
@@ -240,7 +240,7 @@ def test_a_roster_is_matched_by_id_and_each_doubt_waits_for_a_decision(new_tool,
     for code, reason in [
         ("0000", "not known"),
         (codes["teacher"], "not known"),
-        (codes["01"], "has another account"),
+        (codes["gus"], "has another account"),
     ]:
         assert reason in text_of(bob.type_code(code)) and bob.who is None
     bob.type_code(codes["02"])
@@ -262,9 +262,9 @@ def test_a_roster_is_matched_by_id_and_each_doubt_waits_for_a_decision(new_tool,
     assert tool.launch("di").who == "04 Di Dunn"
     assert tool.launch("di2").who is None
 
-    # A match outlasts any change to the ids.
-    lms.set_user("ann", name="Ed Elm", number="05")
-    assert tool.launch("ann").who == "01 Ann Ash"
+    # A match by an id that students cannot edit outlasts any change to the others.
+    lms.set_user("gus", name="Ed Elm", number="05")
+    assert tool.launch("gus").who == "gus Gus Gum"
 
 
 def test_without_a_list_of_members_students_are_added_as_they_come_in(new_tool, lms):
@@ -278,9 +278,41 @@ def test_without_a_list_of_members_students_are_added_as_they_come_in(new_tool, 
     lms.remove_user("ann")
     tool.read_lms()
     assert tool.roster().keys() == {"01"}
-    assert "does not share its list of members" in text_of(tool.page())
+    assert "has not offered its list of members" in text_of(tool.page())
 
     lms.configure(has_roster=True)
     tool.launch("tess")
     tool.read_lms()
     assert "02" in tool.roster()
+
+
+def test_in_moodle_a_copied_number_gains_nothing_that_lasts(new_tool, lms):
+    tool = new_tool(roster=ROSTER)
+    lms.set_user("early", name="Ann Ash", number="01")
+    lms.set_user("second", name="Bob Birch", number="02")
+    tool.register()
+    tool.connect(MOODLE)
+
+    lms.set_user("late", name="Di Dunn", number="04", username="late")
+    assert tool.launch("late").who is None
+    assert "04 Di Dunn (late)" in tool.doubts()["late"]
+
+    copier = tool.launch("early")
+    assert copier.who == "01 Ann Ash"
+    lms.set_user("ann", name="Ann Ash", number="01")
+    ann = tool.launch("ann")
+    assert "ann" in tool.doubts()
+    ann.type_code(tool.served.codes["01"])
+    assert (ann.who, copier.who, tool.launch("early").who) == ("01 Ann Ash", None, None)
+
+    copier = tool.launch("second")
+    assert copier.who == "02 Bob Birch"
+    lms.set_user("second", name="Eve Elm", number="05")
+    tool.read_lms()
+    assert copier.who is None and tool.launch("second").who is None
+
+
+def test_the_class_page_opens_before_anyone_is_on_the_roster(new_tool):
+    tool = new_tool()
+    tool.assign("Second", "level2")
+    assert tool.teacher.get("/teacher/").status == 200

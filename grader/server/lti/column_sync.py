@@ -27,12 +27,19 @@ class ColumnSync:
         known = next((one for one in self._lms.state.columns if one.url == url), None)
         assignment = self._assignment_of(launch, known)
 
-        assignment_id = assignment.id if assignment else 0
+        # A removed assignment has its old id again if it is made again.
+        assignment_id = known.assignment if known else 0
+        if assignment:
+            assignment_id = assignment.id
         if url and (not known or known.assignment != assignment_id):
             column = known or Column(id=0, url=url, assignment=0, label=launch.link_title)
             with self._lms.change() as store:
                 store.lti.save_column(replace(column, assignment=assignment_id))
             self.poll.start()
+        if known and known.assignment == assignment_id:
+            # The student may have left and come back between two lists, and lost their grade.
+            with self._term.connections.writer as store:
+                store.outbox.send_again(launch.subject, known.id)
         return assignment
 
     def _assignment_of(self, launch: Launch, column: Column | None) -> Assignment | None:
@@ -62,7 +69,7 @@ class ColumnSync:
             listed = {column.url: column for column in self._as_listed(items)}
             for column in self._lms.state.columns:
                 if column.url not in listed:
-                    store.lti.delete_column(column)
+                    store.lti.forget_column(column)
             for column in listed.values():
                 store.lti.save_column(column)
 

@@ -50,6 +50,7 @@ def choose() -> ResponseReturnValue:
     claims = deep_linking_response(
         launch, connection.platform, lti.lms.setup().class_key, chosen, tool_addresses().launch
     )
+    lti.columns.poll.expect_change()
     address = launch.deep_linking.deep_link_return_url
     return render_lti_page("return.html", address=address, token=lti.lms.key.sign(claims))
 
@@ -61,6 +62,10 @@ def _assignments() -> list[Assignment]:
 def _require_may_choose(launch: Launch) -> None:
     if not (launch.deep_linking and launch.has_staff_role and is_from_connected_course(launch)):
         raise LaunchRefused(phrase("Only the course's teachers can choose an assignment."))
+    user = current_lti().lms.state.users.get(launch.subject)
+    is_assistant = user and user.role == "staff" and user.assistant
+    if user and is_assistant and not current_lti().user_key(user):
+        raise LaunchRefused(phrase("The teacher has taken you out of this class. Ask them why."))
     origin = origin_of(launch.deep_linking.deep_link_return_url)
     if origin not in current_lti().lms.connection().platform.sites:
         raise LaunchRefused(

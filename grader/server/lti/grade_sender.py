@@ -46,11 +46,21 @@ class GradeSender:
         for start in range(0, len(due), _SENT_AT_ONCE):
             if time.monotonic() < self._resume_at:
                 return
-            # A grade may have been changed or withheld while the last ones were sent.
             entries = list(filter(self.is_wanted, due[start : start + _SENT_AT_ONCE]))
             if entries:
-                self._record(entries, list(self._threads.map(self._send, entries)))
-                self._watcher.refresh()
+                self._send_together(entries)
+
+    def _send_together(self, entries: list[OutboxEntry]) -> None:
+        try:
+            self._lms.connection().services.prepare_to_post()
+        except LmsError as error:
+            self._record(entries, [error] * len(entries))
+            return
+        # A grade may have been changed or withheld during the last call.
+        self._watcher.refresh()
+        entries = list(filter(self.is_wanted, entries))
+        if entries:
+            self._record(entries, list(self._threads.map(self._send, entries)))
 
     def is_wanted(self, entry: OutboxEntry) -> bool:
         """Say whether an entry is what its cell should hold now."""
@@ -58,9 +68,8 @@ class GradeSender:
         return bool(wanted and wanted.score == entry.score)
 
     def send_again(self) -> None:
-        """Have every grade sent once more, without any wait."""
-        with self._connections.writer as store:
-            store.outbox.send_again()
+        """Have every cell sent once more, without any wait."""
+        self._watcher.queue_everything()
         self._resume_at = 0
 
     def _send(self, entry: OutboxEntry) -> LmsError | None:
@@ -115,7 +124,9 @@ def _explained(error: LmsError) -> Phrase:
         HTTPStatus.CONFLICT: phrase(
             "It has only just stored another grade, or its clock is ahead of this server's."
         ),
-        HTTPStatus.INTERNAL_SERVER_ERROR: phrase("The grade may be locked in its gradebook."),
+        HTTPStatus.INTERNAL_SERVER_ERROR: phrase(
+            "The grade may be locked in its gradebook, or the activity may have just been deleted."
+        ),
     }
     cause = causes.get(error.status)
     return joined([error.reason, cause]) if cause else error.reason

@@ -14,6 +14,9 @@ from grader.server.served_term import ServedTerm
 from grader.store.load_grades import GradeLoader
 from grader.store.outbox_table import Cell
 
+# The grade of a user who is matched to no student.
+_NOBODYS = LmsGrade(EMPTY)
+
 
 class _Known(NamedTuple):
     """A score for the LMS, and the grade that it was worked out from."""
@@ -37,10 +40,15 @@ class GradeWatcher:
         # By the ids of the student and the assignment.
         self._known: dict[tuple[int, int], _Known] = {}
         self._queued: dict[Cell, Score] | None = None
+        self._queues_everything = False
         self._seen: object = None
         self._next_change: datetime | None = None
         # What each cell should hold. One of a dropped student or a lost assignment is left out.
         self.wanted: dict[Cell, LmsGrade] = {}
+
+    def queue_everything(self) -> None:
+        """Have the next `refresh` queue every cell, since the LMS may hold anything."""
+        self._queues_everything = True
 
     def refresh(self) -> None:
         """Bring `wanted` and the outbox up to date."""
@@ -50,7 +58,7 @@ class GradeWatcher:
             revisions = GradeLoader(store, []).revisions()
         seen = (state, self._term.state.revision, revisions)
         is_time = self._next_change and dates.now() > self._next_change
-        if seen == self._seen and not is_time:
+        if seen == self._seen and not is_time and not self._queues_everything:
             return
 
         wanted = self._wanted(state, revisions)
@@ -81,8 +89,8 @@ class GradeWatcher:
 
         # Someone who turned out not to be a student of ours must not keep that student's grades.
         for subject, user in state.users.items():
-            if not user.student:
-                wanted |= {(column.id, subject): LmsGrade(EMPTY) for column in state.columns}
+            if user.role == "student" and not user.student:
+                wanted |= {(column.id, subject): _NOBODYS for column in state.columns}
         return wanted
 
     def _lms_grade(self, student: Student, grade: AssignmentGrade, now: datetime) -> LmsGrade:
@@ -103,11 +111,14 @@ class GradeWatcher:
         if self._queued is None:
             with connections.class_reader as store:
                 self._queued = store.outbox.scores()
-        changed = {
-            cell: grade.score
-            for cell, grade in wanted.items()
-            if grade.score is not None and grade.score != self._queued.get(cell, EMPTY)
-        }
+        queues_everything = self._queues_everything
+        self._queues_everything = False
+        changed = {}
+        for cell, grade in wanted.items():
+            is_students = grade is not _NOBODYS
+            is_new = grade.score != self._queued.get(cell, EMPTY)
+            if grade.score is not None and (is_new or (queues_everything and is_students)):
+                changed[cell] = grade.score
         if changed:
             with connections.writer as store:
                 store.outbox.add(changed.items())

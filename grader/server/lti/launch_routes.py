@@ -107,7 +107,7 @@ def enter(ticket: str) -> ResponseReturnValue:
 
     first_page = _first_page(launch, current_lti().columns.follow_link(launch), key)
     logins.end_ticket(ticket)
-    authentication.start_session(key, lms_subject=launch.subject)
+    authentication.start_session(key, launched_by=user)
     return redirect(first_page, _SEE_OTHER)
 
 
@@ -125,8 +125,8 @@ def _end_other_persons_session(launch: Launch) -> None:
     codes = current_site().codes
     assert codes, "Only a class has these routes."
     token = session.get("token", "")
-    owner = codes.sessions.owner(token)
-    if owner and not current_lti().may_act_as(launch.subject, owner):
+    user = current_lti().lms.state.users.get(launch.subject)
+    if not user or codes.sessions.owner(token) != current_lti().user_key(user):
         codes.sessions.end(token)
 
 

@@ -14,6 +14,8 @@ from grader.lti.shared_call import SharedCall
 logger = get_logger(__name__)
 
 _RETRY_SECONDS = 30
+_SECONDS_WHEN_HURRIED = 3
+_HURRY_SECONDS = 15 * 60
 
 
 class LmsPoll:
@@ -25,14 +27,21 @@ class LmsPoll:
         self._log = RepeatedTaskLog(logger, task)
         self._call = SharedCall(self._read_and_record)
         self._due_at = 0.0
+        self._hurry_until = 0.0
         self.last_read: datetime | None = None
         # Why the last try failed, if it did.
         self.problem: Wording = ""
 
     def start(self) -> None:
         """Have it read again, and do not wait."""
-        self._due_at = time.monotonic() + self._seconds
+        now = time.monotonic()
+        self._due_at = now + (_SECONDS_WHEN_HURRIED if now < self._hurry_until else self._seconds)
         self._call.start()
+
+    def expect_change(self) -> None:
+        """Read every few seconds for a while, since the teacher is editing the LMS."""
+        self._hurry_until = time.monotonic() + _HURRY_SECONDS
+        self._due_at = 0
 
     def start_if_due(self) -> None:
         """Like `start`, if the time has come."""

@@ -63,6 +63,8 @@ class MemberSync:
             # The list shows whether someone else has their id, and it adds a whole class at once.
             self.poll.read_now()
             known = self._lms.state.users.get(person.subject)
+        if known and known.was_ever_listed and not known.listed_as and not self.poll.problem:
+            raise LaunchRefused(phrase("The LMS no longer lists you in this course."))
         if role == "student" and known and (known.listed_as == "staff" or known.is_teacher):
             raise LaunchRefused(
                 phrase(
@@ -82,11 +84,12 @@ class MemberSync:
             waiting = self._arrivals.copy()
             if person.subject not in waiting:
                 return
+            del self._arrivals[person.subject]  # If this fails, each of the others tries alone.
             with self.change() as members:
                 for arrival in waiting.values():
                     members.apply_launch(*arrival)
             for subject in waiting:
-                del self._arrivals[subject]
+                self._arrivals.pop(subject, None)
 
 
 def _is_up_to_date(user: LmsUser, person: LmsPerson, role: LmsRole) -> bool:

@@ -59,5 +59,7 @@ def _refuse(error: GraderError) -> ResponseReturnValue:
 
 @routes.errorhandler(RequestEntityTooLarge)
 def _refuse_large(_error: RequestEntityTooLarge) -> ResponseReturnValue:
-    reason = phrase("The launch is too large. Shorten the activity's description in the LMS.")
+    reason = phrase("The request is too large.")
+    if request.endpoint == "lti.launch":
+        reason = phrase("The launch is too large. Shorten the activity's description in the LMS.")
     return refusal(reason, 413)

@@ -129,15 +129,21 @@ def save_course(store: Store, course: LmsCourse) -> None:
 
 
 def disconnect_course(store: Store) -> None:
-    """Forget the course and its columns. Who is who is kept, in case it is connected again."""
+    """Forget the course and its columns. Who is which student is kept, in case it comes back."""
+    platform = _stored_setup(store).platform
+    if platform:
+        for user in store.lti.users(platform.issuer).values():
+            signed_out = replace(user, is_teacher=False, grant=token_hex(8))
+            store.lti.save_user(platform.issuer, signed_out)
     for column in store.lti.columns():
-        store.lti.delete_column(column)
+        store.lti.forget_column(column)
     store.lti.save_setup(replace(_stored_setup(store), course=None))
 
 
 def remove_platform(store: Store) -> None:
-    """Forget the platform and its course. The key and the registration address are replaced."""
+    """Forget the platform and its users. The key and the registration address are replaced."""
     disconnect_course(store)
+    store.lti.delete_users()
     store.lti.save_setup(_new_setup(_stored_setup(store).class_key))
 
 

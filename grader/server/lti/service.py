@@ -45,11 +45,10 @@ class LtiService:
         keys = [TEACHER, *state.assistants] if user.role == "staff" else list(state.students)
         return next((key for key in keys if self._is(user, key)), None)
 
-    def may_act_as(self, subject: str, key: str) -> bool:
-        """Say whether a session that a launch began is still that user's to have."""
-        state = self.lms.state
-        user = state.users.get(subject)
-        return bool(state.course and user and self._is(user, key))
+    def grant_of(self, subject: str) -> str | None:
+        """Return what a session from this subject's launch must carry to go on."""
+        user = self.lms.state.users.get(subject)
+        return user.grant if user else None
 
     def _is(self, user: LmsUser, key: str) -> bool:
         state = self._term.state

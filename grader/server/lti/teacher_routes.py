@@ -104,7 +104,7 @@ def forget_column(column_id: int) -> ResponseReturnValue:
     with current_lti().lms.change() as store:
         for column in store.lti.columns():
             if column.id == column_id:
-                store.lti.delete_column(column)
+                store.lti.forget_column(column)
     return redirect(_PAGE, 303)
 
 

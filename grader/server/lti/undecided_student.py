@@ -30,7 +30,9 @@ def join_by_code(user: LmsUser) -> ResponseReturnValue:
 
 def _join(user: LmsUser, student: Student) -> Phrase | None:
     with current_lti().members.change() as members:
-        if any(one.student == student.id and one.role for one in members.users.values()):
+        # A code is better evidence than an ID number, which a classmate may have copied.
+        others = [one for one in members.users.values() if one.student == student.id]
+        if any(one.role and one.joined_by != "number" for one in others):
             return phrase("That code's owner has another account in the LMS. Ask your teacher.")
         members.join(user.person.subject, student, "code")
     return None

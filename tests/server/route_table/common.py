@@ -12,6 +12,7 @@ ROWS = {
     "GET /editor/<version>/vs/<name>": ANYONE,
     "GET /": SIGNED_IN,
     "GET /teacher": SIGNED_IN,
+    "POST /api/page-closed": SIGNED_IN,
     "GET /api/session": SIGNED_IN,
     "GET /teacher/reports/<stem>.html": STAFF,
     "GET /teacher/reports/<stem>/<number>": STAFF,
