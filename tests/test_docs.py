@@ -1,4 +1,4 @@
-"""Each promise in the sandbox's and the author's guides names a test that holds it."""
+"""Each promise in the sandbox page and the author's reference names a test that holds it."""
 
 import re
 
@@ -8,7 +8,7 @@ from .corpus import ROOT
 
 SECTIONS = {
     "sandbox.md": ["What it stops", "Hidden cases", "Limits"],
-    "authors.md": ["Tests", "Check"],
+    "author-reference.md": ["Tests", "Check"],
 }
 
 
