@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import partial
 from typing import NamedTuple
@@ -12,18 +12,19 @@ from grader.errors import LimitExceeded
 from grader.gradebook import dates
 from grader.gradebook.attempt_policy import withholds_results
 from grader.gradebook.level_grade import LevelGrade
-from grader.gradebook.records import Attempt, Student, Summary
+from grader.gradebook.records import Assignment, Attempt, Student, Summary
+from grader.gradebook.student_grades import StudentGrades
 from grader.i18n import phrase
 from grader.jobs.grading_queue import STOPPED, GradingQueue, QueuedJob, Verdict
 from grader.jobs.worker import Job
 from grader.logs import get_logger
 from grader.server.log_names import name_in_log
 from grader.server.search_service import SearchService
-from grader.server.served_term import ServedLevel, ServedTerm
+from grader.server.served_term import ServedLevel, ServedTerm, TermState
 from grader.store.load_grades import GradeLoader
 from grader.store.locks import is_locked
 from grader.submission.reading import Submission
-from grader.term.pending import pending_attempts
+from grader.term.pending import GradingRounds, PendingAttempt
 from grader.term.search_jobs import StoredResult
 from grader.term.server_attempts import server_attempt
 
@@ -38,6 +39,8 @@ MAX_PER_LEVEL = 500
 MAX_UNDER_WAY = 4
 # What a student is given for each attempt, if their assignment gives no feedback.
 _NO_FEEDBACK = Verdict(Summary())
+# While the backlog waits for work that can change no grade, it looks this often for other work.
+_LOOK_AGAIN_SECONDS = 1
 
 
 class _UnderWay(NamedTuple):
@@ -78,6 +81,8 @@ class AttemptService:
         self._backlog_state: tuple[int, ...] | None = None
         # The students who have new attempts whose results are withheld, by their ids.
         self._to_grade_later: dict[int, Student] = {}
+        # The part of the backlog that can change no grade. Only the backlog's thread uses it.
+        self._not_urgent: deque[PendingAttempt] = deque()
 
     def submit(
         self,
@@ -331,37 +336,83 @@ class AttemptService:
                 store.results.save(version, files_hash, verdict.summary, verdict.encoded_result)
 
     def grade_backlog(self) -> None:
-        """Grade whatever is pending, a few at a time, unless a running batch is doing so."""
-        state = self._term.state
+        """Grade whatever is pending, a few at a time, unless a running batch is doing so.
+
+        The attempts that can change a grade come first.
+        """
+        if is_locked(self._connections.folder, "batch"):
+            return
+        if self._has_new_backlog():
+            self._grade_urgent_backlog()
+        self._grade_other_backlog()
+
+    def _store_state(self, state: TermState) -> tuple[int, ...]:
+        """Return a value that changes whenever stored attempts may come to need a result."""
         with self._connections.class_reader as store:
-            store_state = state.revision, store.overrides.last_id(), store.exams.newest_last_draft()
-            is_known = store_state == self._backlog_state
-            if (is_known and not self._to_grade_later) or is_locked(store.folder, "batch"):
-                return
+            return state.revision, store.overrides.last_id(), store.exams.newest_last_draft()
+
+    def _has_new_backlog(self) -> bool:
+        if self._to_grade_later:
+            return True
+        return self._store_state(self._term.state) != self._backlog_state
+
+    def _grade_urgent_backlog(self) -> None:
+        """Grade the attempts that can change a grade, and note the others."""
+        state = self._term.state
+        store_state = self._store_state(state)
+        is_known = store_state == self._backlog_state
         with self._pending_lock:
             students = list(self._to_grade_later.values())
             self._to_grade_later.clear()
         # If this is cut short, the next look goes through the whole class.
         self._backlog_state = None
-        with self._connections.class_reader as store:
-            loader = GradeLoader(store, state.assignments)
-            if not is_known:
-                students = loader.students_who_may_lack_results()
+        if not is_known:
+            self._not_urgent.clear()
+            with self._connections.class_reader as store:
+                students = GradeLoader(store, state.assignments).students_who_may_lack_results()
 
+        rounds = GradingRounds(self._read_grades, students, state.assignments)
         running: set[Future[Verdict]] = set()
-        for student in students:
-            with self._connections.class_reader:
-                attempts = pending_attempts(loader, [student])
-            for attempt in attempts:
+        while rounds.has_next:
+            wait(running)
+            for pending in rounds.next_round():
                 if self._term.state is not state:
                     return  # The next look finds what the new state needs.
                 while len(running) > self.queue.size:
                     running = wait(running, return_when=FIRST_COMPLETED).not_done
-                future = self.request_verdict(state.levels[attempt.level], attempt.files_hash)
-                label = f"attempt {attempt.number} by {name_in_log(student.person)}"
-                future.add_done_callback(partial(_log_verdict, label))
-                running.add(future)
+                running.add(self._grade_from_backlog(state, pending))
+        self._not_urgent.extend(rounds.left)
         self._backlog_state = store_state
+
+    def _grade_other_backlog(self) -> None:
+        """Grade the attempts that can change no grade, until there is other work.
+
+        They take at most half of the workers, and are never put in a queue ahead of a student.
+        """
+        most_running = max(1, self.queue.size // 2)
+        running: set[Future[Verdict]] = set()
+        while self._not_urgent:
+            if len(running) >= most_running:
+                running = wait(running, _LOOK_AGAIN_SECONDS, FIRST_COMPLETED).not_done
+            self.queue.wait_for_idle_worker()
+            state = self._term.state
+            if self.queue.is_closed or self._has_new_backlog():
+                return
+            if is_locked(self._connections.folder, "batch"):
+                return
+            if len(running) < most_running:
+                running.add(self._grade_from_backlog(state, self._not_urgent.popleft()))
+
+    def _read_grades(self, student: Student, assignments: Sequence[Assignment]) -> StudentGrades:
+        with self._connections.class_reader as store:
+            return GradeLoader(store, assignments).grades(student)
+
+    def _grade_from_backlog(self, state: TermState, pending: PendingAttempt) -> Future[Verdict]:
+        student, attempt = pending
+        future = self.request_verdict(state.levels[attempt.level], attempt.files_hash)
+        label = f"attempt {attempt.number} by {name_in_log(student.person)}"
+        future.add_done_callback(partial(_log_verdict, label))
+        return future
 
     def search_backlog(self) -> None:
         """Search for the class's faulty lines, once its right answers have been graded."""

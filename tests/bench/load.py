@@ -3,6 +3,7 @@
 The clients share the machine with the server, so the figures are, if anything, worse than true.
 """
 
+import argparse
 import os
 import tempfile
 import threading
@@ -42,9 +43,18 @@ def cpu_seconds(served):
     return total
 
 
-def as_the_page_does(served, code, source):
+def wait_until_idle(served):
+    """Waits for the server's first work in the background to end, which takes some seconds."""
+    while True:
+        before = cpu_seconds(served)
+        time.sleep(3)
+        if cpu_seconds(served) - before < 0.3:
+            return
+
+
+def as_the_page_does(served, code, source, level=3):
     """Whether it passed, and each place in the queue that was shown."""
-    reply, places = served.evaluate(code, 3, source, wait=False), []
+    reply, places = served.evaluate(code, level, source, wait=False), []
     while reply.status == 202:
         places.append(reply.json["place"])
         reply = served.ask(f"/api/attempts/{reply.json['number']}", code)
@@ -66,9 +76,20 @@ def burst(served, codes, files):
         assert passed == files[n][1]
         return places
 
+    server = psutil.Process(served.process.pid)
+    all_before = cpu_seconds(served)
+    own_before = sum(server.cpu_times()[:2])
+    clients_before = time.process_time()
     with ThreadPoolExecutor(300) as pool:
-        taken, places = timed(list, pool.map(press, range(300)))
+        taken, places = timed(lambda: list(pool.map(press, range(300))))
+    own = sum(server.cpu_times()[:2]) - own_before
+    workers = cpu_seconds(served) - all_before - own
+    clients = time.process_time() - clients_before
     print(f"300 at once: {taken:.1f} s; {sum(map(any, places))} were shown a place in the queue")
+    print(
+        f"  CPU for each: {own / 0.3:.1f} ms in the server, {workers / 0.3:.1f} ms in its "
+        f"workers, {clients / 0.3:.1f} ms in the clients"
+    )
 
 
 def beside_loops(served, codes, files):
@@ -131,6 +152,9 @@ def killed(served, codes, teacher):
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--burst", action="store_true", help="stop after the 300 Evaluates")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.environ["XDG_CACHE_HOME"] = f"{folder}/cache"
         work = write(
@@ -143,6 +167,7 @@ if __name__ == "__main__":
             *students, teachers_code = server.codes.values()
             idle(server, students)
             burst(server, students, answers)
-            typing(server, students)
-            beside_loops(server, students, answers)
-            killed(server, students, teachers_code)
+            if not options.burst:
+                typing(server, students)
+                beside_loops(server, students, answers)
+                killed(server, students, teachers_code)

@@ -195,9 +195,10 @@ class Preview:
                 trial.moved.append(moved)
 
     def _grade(self, trial: Trial, copy: Store, affected: set[int]) -> None:
-        """Grade what is pending in the copy, with workers that give way to the students' own.
+        """Grade what the copy's grades need, with workers that give way to the students' own.
 
-        The class's store gets the results too, so that the change needs no second grading.
+        The class's store gets the results too, so that the change needs no second grading. The
+        attempts that can change no grade are left until the change has been made.
         """
         site = self._site
         queue = site.attempts.queue
@@ -217,7 +218,9 @@ class Preview:
             pool = queue.cluster or stack.enter_context(Pool(queue.size, niceness=niceness))
             configs = courses.configs(assignments)
             workers = Workers(pool, queue.size)
-            graded = grade_pending(copy, assignments, configs, workers, show_progress)
+            graded = grade_pending(
+                copy, assignments, configs, workers, show_progress, until_grades_are_known=True
+            )
             copy_results(copy, site.term.connections.writer, level_versions_of(assignments), graded)
 
 
