@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
-from grader.course.engine_fingerprint import engine_fingerprint
+from grader.course.engine_fingerprint import installation_fingerprint
 from grader.digests import digest
 from grader.files import cache_folder, write_atomic
 from grader.logs import get_logger
@@ -84,7 +84,9 @@ class ReferenceRunner:
         is_worth_keeping: Callable[[T], bool],
     ) -> T:
         """Return the result that is cached on disk under `key_parts`, or else compute it."""
-        key = digest(engine_fingerprint(), self._cache_salt, msgspec.msgpack.encode(key_parts))
+        key = digest(
+            installation_fingerprint(), self._cache_salt, msgspec.msgpack.encode(key_parts)
+        )
         path = cache_folder() / "outputs" / key
         encoded = _read_cache_file(path)
         if encoded is not None:
