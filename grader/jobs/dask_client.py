@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
+from contextvars import copy_context
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -23,6 +24,7 @@ from grader.course.snapshot import course_files
 from grader.errors import GraderError, UserFacingError
 from grader.i18n import Phrase, phrase
 from grader.jobs import dask_worker
+from grader.jobs.dask_status import ClusterStatus, ClusterWorker
 from grader.jobs.pool import CallStopped, StoppableExecutor
 from grader.logs import RepeatedTaskLog, get_logger, log_worker_records
 from grader.sandbox.launcher import Confinement
@@ -40,30 +42,42 @@ _NO_WORKER_SECONDS = 60
 class Cluster(StoppableExecutor):
     """A connection to a Dask cluster whose workers have been sent the course.
 
-    `size` is how many calls it can make at a time. `warn` is told of each worker that is refused.
+    `size` is how many calls it can make at a time. `warn` is told of each worker that is refused,
+    is lost or joins. A further connection to the same cluster is given the `status` of the first,
+    so that nothing is announced twice.
     """
 
     def __init__(
-        self, address: str, grader: Grader, confinement: Confinement, warn: Callable[[Phrase], None]
+        self,
+        address: str,
+        grader: Grader,
+        confinement: Confinement,
+        warn: Callable[[Phrase], None],
+        status: ClusterStatus | None = None,
     ) -> None:
         self._address = address
-        self._warn = warn
+        self.status = status or ClusterStatus(warn)
+        self._is_first = status is None
         # This names our client, our plugins and the resource that our jobs ask for.
         self._name = f"level-grader-{os.urandom(8).hex()}"
         self._refused_addresses: set[str] = set()
         self._running: dict[Future[Any], distributed.Future[bytes]] = {}
-        self._finished = SimpleQueue[tuple[Future[Any], Any]]()
+        # None ends the thread that reads this.
+        self._finished = SimpleQueue[tuple[Future[Any], Any] | None]()
         self._closed = threading.Event()
+        self._check_lock = threading.Lock()
 
         _silence_dask()
         self._client = _connect(address, self._name)
         try:
+            self._scheduler_id = self._scheduler_info()["id"]
             self.size = self._send_course(grader, confinement)
         except BaseException as error:  # noqa: BLE001 (It is raised again in other words.)
-            self.shutdown()
+            self._disconnect()
             raise self._user_facing(error) from None
 
-        threading.Thread(target=self._watch_workers, daemon=True).start()
+        # The context has the language of the announcements.
+        threading.Thread(target=copy_context().run, args=[self._watch_workers], daemon=True).start()
         threading.Thread(target=self._collect_results, daemon=True).start()
 
     def _send_course(self, grader: Grader, confinement: Confinement) -> int:
@@ -71,7 +85,7 @@ class Cluster(StoppableExecutor):
         try:
             self._client.wait_for_workers(1, _NO_WORKER_SECONDS)
         except TimeoutError:
-            raise _no_worker_error() from None
+            raise no_worker_error() from None
 
         required = self._choose_software(grader)
         self._client.register_plugin(dask_worker.CleanupPlugin(self._name))
@@ -79,9 +93,9 @@ class Cluster(StoppableExecutor):
             dask_worker.CoursePlugin(self._name, _zip_course(grader), confinement, required)
         )
 
-        size = self._count_usable_threads()
+        size = self._check_workers()
         if not size:
-            raise _no_worker_error()
+            raise no_worker_error()
         return size
 
     def _choose_software(self, grader: Grader) -> dask_worker.RequiredSoftware:
@@ -96,7 +110,7 @@ class Cluster(StoppableExecutor):
 
         votes = Counter(reply for reply in replies.values() if isinstance(reply, str))
         if not votes:
-            raise _no_worker_error()
+            raise no_worker_error()
         if any(not isinstance(reply, str | UserFacingError) for reply in replies.values()):
             raise GraderError(
                 phrase(
@@ -111,46 +125,68 @@ class Cluster(StoppableExecutor):
             engine_digest=engine_digest, requirements=requirements, versions=chosen
         )
 
-    def _workers(self) -> dict[str, Any]:
-        """Return what the scheduler knows of each worker, by the worker's address."""
-        return dict(self._client.scheduler_info(n_workers=-1)["workers"])
+    def _scheduler_info(self) -> dict[str, Any]:
+        """Return the scheduler's "id", and its "workers" by their addresses.
 
-    def _count_usable_threads(self) -> int:
-        """Return how many threads can grade, and report each newly refused worker."""
-        threads = 0
-        unusable = []
-        for address, worker in self._workers().items():
-            if self._name in worker["resources"]:
-                threads += worker["nthreads"]
-            elif address not in self._refused_addresses:
-                unusable.append(address)
+        `Client.scheduler_info` would hide a failure, by returning an earlier reply.
+        """
+        client = self._client
+        return dict(
+            client.sync(client.scheduler.identity, n_workers=-1, callback_timeout=_CONNECT_SECONDS)
+        )
+
+    def _check_workers(self) -> int:
+        """Return how many threads can grade, and announce what has changed."""
+        with self._check_lock:
+            is_running = self._client.status == "running"
+            info = self._scheduler_info() if is_running else None
+            if self._closed.is_set():
+                return 0
+            # A scheduler that has been started again does not have the course.
+            if self._client.status == "closed" or (info and info["id"] != self._scheduler_id):
+                if self._is_first:
+                    self.status.lose_scheduler()
+                return 0
+            if not info:
+                return 0  # Dask is trying to connect again.
+
+            usable = []
+            unusable = []
+            for address, worker in info["workers"].items():
+                if self._name in worker["resources"]:
+                    name = str(worker["name"])
+                    usable.append(ClusterWorker(address, name, worker["host"], worker["nthreads"]))
+                elif address not in self._refused_addresses:
+                    unusable.append(address)
+            if self._is_first:
+                self.status.update(usable)
 
         if unusable:
             refusals = self._client.run(
                 dask_worker.get_refusal, self._name, workers=unusable, on_error="ignore"
             )
             self._report_refusals(refusals)
-        return threads
+        return sum(worker.threads for worker in usable)
 
     def _report_refusals(self, replies: dict[str, Any]) -> None:
-        """Warn once of each worker whose reply is an error. `replies` is by address."""
-        workers = self._workers()
+        """Announce each worker whose reply is an error. `replies` is by address."""
+        workers = self._scheduler_info()["workers"]
         for address, reply in replies.items():
-            if not isinstance(reply, BaseException) or address in self._refused_addresses:
-                continue
-            self._refused_addresses.add(address)
-            cause = reply.reason if isinstance(reply, UserFacingError) else repr(reply)
-            name = str(workers.get(address, {}).get("name", address))
-            logger.warning("Worker %s is refused", name, exc_info=reply)
-            self._warn(phrase("Worker {worker} is refused: {cause}", worker=name, cause=cause))
+            if isinstance(reply, BaseException) and address not in self._refused_addresses:
+                self._refused_addresses.add(address)
+                name = str(workers.get(address, {}).get("name", address))
+                self.status.refuse(address, name, reply)
 
     def _watch_workers(self) -> None:
-        """Fail the waiting calls when no worker is left. Dask would wait for ever for one."""
+        """Check the workers until the end, and fail the waiting calls when no worker is left.
+
+        Dask would wait for ever for a worker.
+        """
         task_log = RepeatedTaskLog(logger, "Checking the cluster's workers")
         last_seen = time.monotonic()
         while not self._closed.wait(_CHECK_WORKERS_SECONDS):
             try:
-                if self._client.status == "running" and self._count_usable_threads():
+                if self._check_workers():
                     last_seen = time.monotonic()
                     task_log.succeeded()
             except Exception as error:  # noqa: BLE001 (It is logged, and tried again.)
@@ -159,7 +195,12 @@ class Cluster(StoppableExecutor):
 
             if time.monotonic() - last_seen > _NO_WORKER_SECONDS:
                 for future in list(self._running):
-                    self._fail(future, _no_worker_error())
+                    self._fail(future, no_worker_error())
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether no call is waiting or under way."""
+        return not self._running
 
     def submit(self, fn: Callable[..., _Output], /, *args: Any, **kwargs: Any) -> Future[_Output]:
         """Have a worker make the call. The function and its arguments must be picklable."""
@@ -202,7 +243,10 @@ class Cluster(StoppableExecutor):
         may never end.
         """
         while not self._closed.is_set():
-            future, task = self._finished.get()
+            finished = self._finished.get()
+            if not finished:
+                return
+            future, task = finished
             try:
                 value, log_records = pickle.loads(task.result())
                 log_worker_records(log_records)
@@ -236,7 +280,19 @@ class Cluster(StoppableExecutor):
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         """Disconnect from the cluster. Calls that are under way are always cut short."""
+        if self._closed.is_set():
+            return
+        try:
+            if self._is_first:
+                self._check_workers()  # A batch may end just after it has lost a worker.
+        except Exception:
+            logger.warning("The cluster's workers could not be checked", exc_info=True)
+        finally:
+            self._disconnect()
+
+    def _disconnect(self) -> None:
         self._closed.set()
+        self._finished.put(None)
         try:
             self._client.close(timeout=_CLOSE_SECONDS)
         except Exception:
@@ -268,7 +324,8 @@ def _connect(address: str, client_name: str) -> Any:
         ) from None
 
 
-def _no_worker_error() -> GraderError:
+def no_worker_error() -> GraderError:
+    """Return the error of a call that no worker can make."""
     return GraderError(
         phrase("The cluster has no worker that can grade. Start one, then run the same command.")
     )

@@ -62,7 +62,9 @@ def test_a_worker_killed_part_way_changes_no_grade(tmp_path, protocol):
         with part_way(tmp_path, machines) as process:
             machines.kill("first")
             machines.add("latecomer", threads=2)
-            assert (process.stderr.read(), process.wait()) == ("", 0)
+            said = process.stderr.read()
+        assert process.returncode == 0
+        assert "Worker first is lost" in said and "Worker latecomer has joined" in said
         assert (tmp_path / "out/grades.csv").read_bytes() == expected
         # Unlike pathlib's, this glob passes over a folder that goes while it looks.
         wait_until(

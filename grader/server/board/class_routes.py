@@ -13,6 +13,7 @@ from grader.gradebook.records import Assignment, Attempt
 from grader.gradebook.student_figures import StuckStudent
 from grader.gradebook.student_grades import StudentGrades
 from grader.gradebook.to_mark import TO_MARK_FILE, to_mark_table
+from grader.i18n import Phrase
 from grader.server.board.board import opened_or_all
 from grader.server.board.kept_grades import OutOfTime
 from grader.server.board.waiting import page_deadline, waiting_page
@@ -89,11 +90,24 @@ def _class_page(
         chosen=chosen,
         has_opened=has_opened,
         lms_notices=lms_notices(site.lti, site.term) if site.lti else [],
+        cluster_notices=_cluster_notices(),
     )
     response = Response(html)
     response.add_etag()
     response.make_conditional(request)
     return response
+
+
+def _cluster_notices() -> list[Phrase]:
+    """Return what is wrong with the cluster that grades, if there is one."""
+    cluster = current_site().attempts.queue.cluster
+    if not cluster:
+        return []
+    # Only a server that has a cluster is sure to have Dask.
+    from grader.jobs.dask_versions import VersionedCluster
+
+    assert isinstance(cluster, VersionedCluster)
+    return cluster.status.notices()
 
 
 def _is_exam(assignment: Assignment) -> bool:
