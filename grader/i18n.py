@@ -19,6 +19,11 @@ LANGUAGES = ("en", "zh")
 LOCALE = Path(__file__).with_name("locale")
 language: ContextVar[str] = ContextVar("language", default="en")
 
+# The phrase that `joined` makes. It is stored, so it must not change.
+_JOINED = "{first}{gap}{then}"
+# Each of these is as wide as a Chinese character, and so includes the space after it.
+_CHINESE_PUNCTUATION = tuple("。！？；：，")
+
 
 def system_language() -> str:
     """Return the language that the user's locale asks for."""
@@ -56,7 +61,15 @@ class Phrase(NamedTuple):
     def __str__(self) -> str:
         if self.translations is not None:
             return self.translations.get(language.get(), self.english)
+        if self.english == _JOINED and self.fields["gap"] == " ":
+            return _join_sentences(str(self.fields["first"]), str(self.fields["then"]))
         return _(self.english, **self.fields)
+
+
+def _join_sentences(first: str, then: str) -> str:
+    if language.get() == "zh" and first.endswith(_CHINESE_PUNCTUATION):
+        return first + then
+    return f"{first} {then}"
 
 
 # A plain string reads the same in every language: code, a number, a student's own words.
@@ -90,11 +103,14 @@ def verbatim(text: str) -> Phrase:
 
 
 def joined(parts: Iterable[Wording], gap: str = " ") -> Phrase:
-    """Join one or more parts into a phrase, as `gap.join` would join strings."""
+    """Join one or more parts into a phrase, as `gap.join` would join strings.
+
+    In Chinese, a gap of one space is left out after Chinese punctuation.
+    """
     first, *rest = [part if isinstance(part, Phrase) else verbatim(part) for part in parts]
     if not rest:
         return first
-    return Phrase("{first}{gap}{then}", {"first": first, "gap": gap, "then": joined(rest, gap)})
+    return Phrase(_JOINED, {"first": first, "gap": gap, "then": joined(rest, gap)})
 
 
 def translated_file(path: Path, language_code: str | None = None) -> Path:

@@ -1,15 +1,17 @@
 """Nothing that a student or a teacher reads is left untranslated."""
 
 import ast
+import contextvars
 import gettext
 import json
 import re
 
+import msgspec
 import pytest
 
 from grader import Grader
 from grader.course.folders import Course
-from grader.i18n import Text
+from grader.i18n import Phrase, Text, joined, language, phrase
 
 from . import messages
 from .corpus import ROOT
@@ -86,3 +88,20 @@ def test_every_command_has_help_in_chinese():
     assert len(commands) > 10
     for command in commands:
         assert run(command, "--help", "--lang", "zh").stdout.startswith("用法"), command
+
+
+@pytest.mark.parametrize(
+    ("language_code", "parts", "gap", "expected"),
+    [
+        ("zh", ["一。", "二！", "三。"], " ", "一。二！三。"),
+        ("zh", [phrase("The code is the same."), "二。"], " ", "代码相同。二。"),
+        ("zh", ["level2:", "一。"], " ", "level2: 一。"),
+        ("zh", ["一。", "二。"], "\n", "一。\n二。"),
+        ("en", [phrase("The code is the same."), "Two."], " ", "The code is the same. Two."),
+    ],
+)
+def test_no_space_follows_a_chinese_sentence(language_code, parts, gap, expected):
+    stored = msgspec.json.decode(msgspec.json.encode(joined(parts, gap)), type=Phrase)
+    context = contextvars.copy_context()
+    context.run(language.set, language_code)
+    assert context.run(str, stored) == expected
