@@ -203,7 +203,7 @@ def _find_header(rows: list[list[str]], path: Path) -> int:
         unknown = _unknown_columns(row)
         if not unknown:
             return index
-        reason = phrase("{cell} is not a column that we know.", cell=repr(unknown[0]))
+        reason = phrase("{cell} is not a known column name.", cell=repr(unknown[0]))
         error = _line_error(path, index + 1, joined([reason, needs_header]))
     raise error
 
@@ -220,8 +220,8 @@ def _require_all_cells_read(row: list[str], columns: dict[str, list[int]], width
         if cell and index not in read and not is_rest_of_comment:
             raise GraderError(
                 phrase(
-                    "{cell} is in a column that has no header of its own. Move it, or put its "
-                    "comment in quotes.",
+                    "{cell} is in a column whose header is missing or repeated. Move it. If it is "
+                    "part of a comment, put the whole comment in quotes.",
                     cell=repr(cell),
                 )
             )

@@ -78,9 +78,9 @@ def group_key(answer: Answer) -> Hashable:
 def alike(
     shown: Answer, others: Iterable[Answer], tokens_of: Callable[[Answer], Tokens]
 ) -> list[Answer]:
-    """Return those of the others that one mark can serve together with the shown answer.
+    """Return the other answers that can be given the same mark as the shown answer.
 
-    An empty answer, a typed-in one and a nearly right one can all fail in the very same way. So
+    An empty answer, a hard-coded one and a nearly right one can all fail in the very same way. So
     unless the course knows the mistake, their code must be similar too.
     """
     key = group_key(shown)

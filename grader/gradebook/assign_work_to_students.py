@@ -161,7 +161,7 @@ def _doubts_of_candidate(
 def _absent_teammates(
     absent: list[Student], present: list[Student]
 ) -> list[tuple[Student, Wording]]:
-    """Keep the other members from a zero, if each group that handed in did so through just one."""
+    """Give absent members a doubt, not a zero, if no group had two members who handed in."""
     present_by_group = Counter(student.person.group for student in present if student.person.group)
     if set(present_by_group.values()) != {1}:
         return []
@@ -172,7 +172,7 @@ def _absent_teammates(
 def _absent_with_similar_names(
     absent: list[Student], unlisted: list[Submitter]
 ) -> list[tuple[Student, Wording]]:
-    """Keep a student from a zero if someone of a similar name, not on the roster, handed in."""
+    """Give a student a doubt, not a zero, if an unlisted submitter has a similar name."""
     if len(absent) * len(unlisted) >= _TOO_MANY_NAME_PAIRS:
         return []
     reasons: list[tuple[Student, Wording]] = []

@@ -241,7 +241,7 @@ def _lateness(attempt: Attempt, policy: Policy, terms: Terms) -> Lateness:
 
     if terms.due and attempt.unreadable_time and policy.has_penalty:
         doubt = phrase(
-            "its time, {time}, cannot be read, so neither can its lateness",
+            "its time, {time}, cannot be read, so we cannot tell whether it is late",
             time=attempt.unreadable_time,
         )
         return Lateness(doubt=doubt)

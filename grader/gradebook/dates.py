@@ -133,8 +133,7 @@ def read_deadline(typed: str) -> datetime:
             )
     raise GraderError(
         phrase(
-            "{time} is not a time that we can be sure of. Write the year first, as "
-            "2026-03-09 23:59.",
+            "{time} is not a clear date or time. Write the year first, like 2026-03-09 23:59.",
             time=repr(typed),
         )
     )

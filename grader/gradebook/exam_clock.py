@@ -50,7 +50,7 @@ class ExamClock(NamedTuple):
         return min(end, self.closes or end)
 
     def phase(self, now: datetime) -> Phase:
-        """Say how far the student has come."""
+        """Say whether the student has not started, is taking the exam, or has ended it."""
         end = self.ends_at
         if not end:
             return "not started"
@@ -106,7 +106,7 @@ class ExamClock(NamedTuple):
         earlier_end = session.finished_at or self.ends_at - added
         if added > timedelta() and earlier_end <= now:
             return self._reopened(now, earlier_end)
-        # Once it is over, a line that is taken out and put back must not reopen it.
+        # Once the exam is over, removing an override and adding it again must not reopen it.
         if self.phase(now) == "sitting" or not session.is_handed_in:
             return replace(session, extra_minutes=self.extra_minutes, is_handed_in=False)
         return session

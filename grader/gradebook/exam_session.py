@@ -25,5 +25,5 @@ class ExamSession(Struct, omit_defaults=True, frozen=True):
 
     @property
     def awaits_hand_in(self) -> bool:
-        """Whether the student's drafts will be handed in without anyone's asking."""
+        """Whether the student's drafts will be handed in automatically."""
         return bool(self.started_at) and not self.is_handed_in

@@ -43,7 +43,7 @@ def grade_level(
     grade.history = history
     if in_time:
         _describe_attempts(grade, history)
-    if owner_doubt and not grade.doubt and not _cannot_be_bettered(grade, history):
+    if owner_doubt and not grade.doubt and not _has_best_possible_score(grade, history):
         grade.doubt = owner_doubt
     grade.attempt_count = len(attempts)
 
@@ -123,7 +123,7 @@ def _describe_marks(level: str, grade: LevelGrade, history: CreditedAttempts) ->
         grade.unnamed_marks = unnamed_marks(history)
 
 
-def _cannot_be_bettered(grade: LevelGrade, history: LevelAttempts) -> bool:
+def _has_best_possible_score(grade: LevelGrade, history: LevelAttempts) -> bool:
     return bool(grade.attempt and grade.keeps_best and history.earned(grade.attempt) == MAX_SCORE)
 
 
@@ -182,7 +182,7 @@ def _overridden_score(
 ) -> float | None:
     """Return what an attempt earns, after the overrides in the order of their lines.
 
-    A score that the teacher set stands, and so do points taken off. Points that were added belong
+    A score that the teacher set always applies, and so do points taken off. Added points belong
     to the attempt that they were given for: once other work counts, the student has the better of
     that attempt with its points and the new work without them. Points that were given after the
     attempt numbered `as_of` come on top.
@@ -252,7 +252,7 @@ def _notes(
     if grade.terms.extension and grade.attempt and grade.attempt.late and not grade.attempt.time:
         notes.append(
             phrase(
-                "{level} is marked late with no time, and is taken to be within the extension",
+                "{level} is marked late but has no time, so it counts as within the extension",
                 level=level,
             )
         )
@@ -269,7 +269,7 @@ def _later_work_note(
     if not override.changes_the_score or counted is None or grade.reason:
         return None
     if grade.disputed or (grade.doubt and counted.number > override.last_seen_attempt):
-        return _still_stands(
+        return _still_applies(
             phrase("{level}: a later attempt has no score.", level=level), override
         )
 
@@ -277,7 +277,7 @@ def _later_work_note(
     is_unread = grade.marking and grade.marking.waiting and override.score is not None
     if is_unread and not (before and history.is_same_work(before, counted)):
         unread = phrase("{level}: a later attempt has answers that are not marked.", level=level)
-        return _still_stands(unread, override)
+        return _still_applies(unread, override)
     earned_before = history.earned(before) if before else None
     earned_now = history.earned(counted)
     if earned_now is None or earned_now <= (earned_before or 0):
@@ -285,19 +285,22 @@ def _later_work_note(
 
     earns = phrase("{level}: a later attempt earns {score}.", level=level, score=f"{earned_now:g}")
     if not before or override.score is not None or override.change < 0:
-        return _still_stands(earns, override)
+        return _still_applies(earns, override)
     if not override.line:
-        return joined([earns, phrase("The added points stay with the earlier one")])
+        return joined([earns, phrase("The added points apply only to the earlier attempt")])
     stay = phrase(
-        "The points on line {line} of adjustments.csv stay with the earlier one", line=override.line
+        "The points on line {line} of adjustments.csv apply only to the earlier attempt",
+        line=override.line,
     )
     return joined([earns, stay])
 
 
-def _still_stands(later_work: Phrase, override: Override) -> Phrase:
+def _still_applies(later_work: Phrase, override: Override) -> Phrase:
     if not override.line:
-        return joined([later_work, phrase("The override stands")])
-    return joined([later_work, phrase("Line {line} of adjustments.csv stands", line=override.line)])
+        return joined([later_work, phrase("The override still applies")])
+    return joined(
+        [later_work, phrase("Line {line} of adjustments.csv still applies", line=override.line)]
+    )
 
 
 def _may_mean_another_student(override: Override) -> Phrase:

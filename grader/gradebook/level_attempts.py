@@ -223,11 +223,11 @@ class LevelAttempts:
         if summary.problem:
             return summary.problem
         can_earn = summary.score or summary.questions or self._score_before_penalty(attempt)
-        if not can_earn and not self._may_give_way(attempt):
+        if not can_earn and not self._may_be_too_late_to_count(attempt):
             return ""  # No penalty can change a score of 0.
         return self.lateness_of(attempt).doubt
 
-    def _may_give_way(self, attempt: Attempt) -> bool:
+    def _may_be_too_late_to_count(self, attempt: Attempt) -> bool:
         """Say whether an attempt may have come after the close, so that another would count."""
         if not attempt.late or self.keeps_best or len(self.attempts) == 1:
             return False

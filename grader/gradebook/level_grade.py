@@ -58,11 +58,11 @@ class LevelGrade:
     # Whether any attempt passed, on time or late, but before the close.
     has_passed: bool = False
     keeps_best: bool = False
-    # The latest attempt on which a test's two runs disagree, if the teacher has yet to see to it.
+    # The latest attempt on which a test's two runs disagree, until the teacher decides on it.
     disputed: tuple[Attempt, Summary] | None = None
     # How far the attempt that counts has been marked, if it has questions for a person.
     marking: Marking | None = None
-    # Its questions that have no mark, if they alone are the `reason`.
+    # That attempt's unmarked questions, if they are the only `reason` for having no score.
     waiting: Sequence[WaitingQuestion] = ()
     # An attempt that may count in place of the marked one, and how far it has been marked.
     newer: Attempt | None = None
@@ -74,7 +74,7 @@ class LevelGrade:
     unreleased_marks: int = 0
     # The marks that may have been meant for another of the student's answers.
     unnamed_marks: Sequence[Override] = ()
-    # Every attempt, with its results. A whole class's are not kept: see `forget_history`.
+    # Every attempt, with its results. `forget_history` drops them, to save memory.
     history: LevelAttempts | None = None
     attempts: Sequence[Attempt] = ()
 
@@ -109,7 +109,8 @@ class LevelGrade:
     def counts_as_passed(self) -> bool:
         """Whether the work that counts has passed and earns something, or the teacher says so.
 
-        Partial credit never passes a level, and never undoes a pass by beating a late one.
+        Partial credit never passes a level. A pass still counts if it was late, and an attempt with
+        partial credit earns more.
         """
         credit = self.credit.earned if self.credit and not self.has_set_score else 0
         if self.score is not None and self.score - credit >= MAX_SCORE:
@@ -230,6 +231,6 @@ class LevelGrade:
         return None
 
     def forget_history(self) -> None:
-        """Let go of the attempts that do not count, so that a whole term fits in memory."""
+        """Drop the attempts that do not count, so that a whole term fits in memory."""
         self.history = None
         self.attempts = ()

@@ -32,7 +32,7 @@ class MarkedAttempts(CreditedAttempts):
         return apply_marks(summary, self._question_marks_on(attempt), self.credit(attempt))
 
     def _is_started(self, attempt: Attempt) -> bool:
-        """Say whether an attempt has a mark, even one that a change to the level has made unfit."""
+        """Say whether an attempt has a mark, even one that no longer fits its level."""
         summary = self.summaries.get(attempt.files_hash)
         if summary and not summary.problem and not summary.questions:
             return False

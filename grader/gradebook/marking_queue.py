@@ -17,7 +17,7 @@ _KEY_LENGTH = 8
 class Part(NamedTuple):
     """Something to mark on a level: a question, the failing answers, or those that pass."""
 
-    # What an address calls it.
+    # The part's name in a URL.
     key: str
     question: str = ""
 
@@ -52,7 +52,7 @@ class Answer(NamedTuple):
 
     @property
     def uncounted_points(self) -> float:
-        """The points of its partial credit that the automatic score has had since a regrade."""
+        """The partial credit that no longer counts, because a regrade raised the score."""
         if self.question or not self.mark:
             return 0
         return round_score(self.mark.points - self.mark.earned)

@@ -50,7 +50,7 @@ def out_of_after_edit(summary: Summary, old: Override, details: MarkDetails) -> 
 class CreditedAttempts(LevelAttempts):
     """One student's attempts at a level, where some were given partial credit or comments.
 
-    Credit only raises what its own answer earns. The policy then chooses an attempt as ever.
+    Credit only raises what its own answer earns. The policy then chooses an attempt as usual.
     """
 
     def __init__(
@@ -113,7 +113,7 @@ class CreditedAttempts(LevelAttempts):
         return self._raw_score(attempt) + (credit.earned if credit else 0)
 
     def newer_attempt(self, counted: Attempt) -> Attempt | None:
-        """Return the attempt that would count but for partial credit. It may deserve more."""
+        """Return the attempt that would count without partial credit. It may deserve more."""
         plain = LevelAttempts(
             self.policy, self.terms, self.attempts, self.summaries, is_overridden=True
         )

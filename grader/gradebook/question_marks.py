@@ -124,9 +124,10 @@ def mark_problem(mark: Override, points_by_question: Mapping[str, float]) -> Phr
 
 
 def replaces(new: Override, old: Override) -> bool:
-    """Say whether a student's later mark leaves nothing to correct in one that does not fit.
+    """Say whether a student's later mark replaces an earlier one that does not fit its level.
 
-    After a change of points, any answer will do: another that may still count is in to_mark.csv.
+    If the question's points have changed, the later mark may be on any answer. Any other answer
+    that may still count is listed in to_mark.csv.
     """
     is_same_question = new.question.casefold() == old.question.casefold()
     if new.level != old.level or not is_same_question or new.line <= old.line:

@@ -150,7 +150,7 @@ class Settings(Struct):
     served_options: dict[str, str] = {}
     # The teacher has changed assignments, people or the course on the server's pages.
     is_managed_on_page: bool = False
-    # The student whose file the teacher has said it is, by a digest of a file that names nobody.
+    # The owner that the teacher chose for each file that names nobody, by the file's digest.
     file_owners: dict[str, int] = {}
     # On the server, whether students may only read their feedback.
     read_only: bool = False
@@ -158,7 +158,7 @@ class Settings(Struct):
     batch_is_unfinished: bool = False
     # The assignment that each level was last in. Its attempts follow it to another.
     last_assignment_of: dict[str, int] = {}
-    # Each removed assignment's id, by its normalized name. One that is made again takes it back.
+    # Each removed assignment's id, by its normalized name. It is reused if that name returns.
     removed_assignments: dict[str, int] = {}
     # The lines of adjustments.csv that were not applied, or that need a look.
     adjustment_warnings: list[Wording] = []
@@ -264,7 +264,7 @@ class Override(Struct, omit_defaults=True):
 
 
 class AbsenceDoubt(Struct):
-    """Why a student may have handed in work that is not theirs here. No `level` means any level."""
+    """A reason why work under another name may be a student's. No `level` means any level."""
 
     assignment: int
     level: str
@@ -386,7 +386,7 @@ def writing_hash(result: Result) -> str:
 
 
 class ToldMistake(Struct, frozen=True, array_like=True):
-    """As much of a finding as the class's pages show. It is never a note."""
+    """The part of a finding that the class's pages show. Notes are left out."""
 
     id: str
     message: Wording
@@ -411,7 +411,7 @@ def _told_mistakes(findings: list[Finding]) -> tuple[ToldMistake, ...]:
 
 
 class Summary(Struct):
-    """As much of a result as the gradebook needs, or the `problem` that prevented a result."""
+    """The part of a result that the gradebook needs, or the `problem` that prevented a result."""
 
     status: Status = "error"
     # The automatic part.

@@ -14,7 +14,7 @@ from grader.i18n import Phrase, joined, phrase
 # The alias under which a roster gives the id that a student had before, or the word for nobody.
 PREVIOUS_ID = "previousid"
 _WORDS_FOR_NEW = ("new", "新")
-# The ids that belong to one person for good, unlike a seat's number or Moodle's participant number.
+# The ids that belong to one person for ever, unlike a seat's number or Moodle's participant number.
 # This gives the kind of id for each header.
 _PERMANENT_IDS = {
     **dict.fromkeys(["email", "emailaddress", "邮箱", "电子邮件地址"], "email"),
@@ -190,7 +190,11 @@ class _Matcher:
         unclear = []
         for index, found in candidates.items():
             row = self._rows[index]
-            if len(found) == 1 and claims[found[0].id] == 1 and _is_plainly(row.person, found[0]):
+            if (
+                len(found) == 1
+                and claims[found[0].id] == 1
+                and _is_clear_match(row.person, found[0])
+            ):
                 self._pair(index, found[0])
             elif found:
                 unclear.append((row, found))
@@ -198,11 +202,11 @@ class _Matcher:
             raise GraderError(_ambiguous_roster(unclear))
 
 
-def _is_plainly(row: Person, student: Student) -> bool:
-    """Say whether one shared fact, the id or the name, is enough to tell whose a row is."""
+def _is_clear_match(row: Person, student: Student) -> bool:
+    """Say whether one shared fact, the id or the name, is enough to match a row to a student."""
     if student.enrolment != "enrolled":
         return False
-    shares_a_name = bool(set(_names(row)) & set(_names(student.person)))
+    shares_a_name = bool(_names(row) & _names(student.person))
     if shares_a_name:
         # An email that is made from the id changes with it, but a namesake has another one too.
         shares_an_id = bool(set(_ids(row)) & set(_ids(student.person)))
@@ -217,7 +221,7 @@ def _ids(person: Person) -> list[str]:
     return [_without_zeros(any_id.casefold()) for any_id in ids if any_id]
 
 
-def _names(person: Person) -> Iterable[str]:
+def _names(person: Person) -> set[str]:
     return name_spellings(person.name)
 
 
@@ -243,8 +247,8 @@ def _contradict(first: Person, second: Person) -> bool:
 
 def _no_such_previous_id(row: RosterRow, previous_id: str) -> Phrase:
     return phrase(
-        "Line {line} of the roster gives the previous id {id}, which is not that of exactly one "
-        "student who is on no other line. Nothing was changed.",
+        "Line {line} of the roster gives the previous id {id}. That id must belong to exactly one "
+        "student, who is on no other line. Nothing was changed.",
         line=row.line,
         id=previous_id,
     )
@@ -266,7 +270,7 @@ def _ambiguous_roster(unclear: list[tuple[RosterRow, list[Student]]]) -> Phrase:
     lines.append(
         phrase(
             "Add a column named previous_id. In each of these rows, write the id that the student "
-            "had before, or new. Nothing was changed."
+            "had before, or the word “new” for a new student. Nothing was changed."
         )
     )
     return joined(lines, "\n")

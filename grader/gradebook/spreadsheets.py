@@ -41,7 +41,7 @@ def grades_table(gradebook: Gradebook) -> Sheet:
 
 
 def _comments_on_marks(student: StudentGrades) -> list[str]:
-    """Return the teacher's comments, but for those that are shown with their overrides."""
+    """Return the teacher's comments, except those that are shown with their overrides."""
     overrides = [one for grade in student.marks.values() for one in grade.adjustments]
     shown = {override.comment for override in overrides + student.adjustments}
     return [comment for comment in student.comments if comment not in shown]

@@ -191,7 +191,7 @@ class StudentGrades:
 
     @property
     def own_notes(self) -> list[str]:
-        """The notes, without the questions that wait for a mark. A whole class has those."""
+        """The notes, without those about unmarked questions, which most of a class may have."""
         return self._notes(with_waiting=False)
 
     @property
@@ -217,7 +217,7 @@ class StudentGrades:
 
     @property
     def disputes(self) -> list[tuple[Attempt, Summary]]:
-        """Each attempt whose two runs disagree, and that the teacher has yet to see to."""
+        """Each attempt whose two runs disagree, and that the teacher has not decided on."""
         return [grade.disputed for grade in self.marks.values() if grade.disputed]
 
     @property
@@ -261,12 +261,12 @@ class StudentGrades:
         return list(ungraded.values())
 
     def forget_history(self) -> None:
-        """Let go of the attempts that do not count, so that a whole term fits in memory."""
+        """Drop the attempts that do not count, so that a whole term fits in memory."""
         for grade in self.marks.values():
             grade.forget_history()
 
     def without_history(self) -> "StudentGrades":
-        """Return a copy that has let go of the attempts that do not count."""
+        """Return a copy without the attempts that do not count."""
         marks = {level: replace(grade) for level, grade in self.marks.items()}
         assignments = [
             replace(grade, marks={level: marks[level] for level in grade.marks})

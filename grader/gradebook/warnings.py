@@ -204,9 +204,10 @@ def advice_on_marking(students: list[StudentGrades]) -> list[Wording]:
     if lines:
         advice.append(
             phrase(
-                "Marks with nothing under answer, for a student who has several answers: {count}. "
-                "The first is on line {line} of adjustments.csv. Check on the student's page that "
-                "it is on the answer that you read, and write that answer's name on the line.",
+                "Marks that do not say which of the student's answers they are for: {count}. The "
+                "first is on line {line} of adjustments.csv. On the student's page, check that the "
+                "mark is on the answer that you read. Then write that answer's name in the "
+                "“answer” column.",
                 count=len(lines),
                 line=lines[0],
             )
@@ -270,20 +271,20 @@ def _with_name(assignment: Assignment, sentence: Wording) -> Phrase:
 
 
 def _advice_on_levels(levels: list[str], answers_by_level: Counter[str]) -> list[Wording]:
-    """Point out each level that so few students answered that it may not have been set."""
+    """Point out each level that so few students answered that it may not be assigned."""
     most_answers = max(answers_by_level.values(), default=0)
     advice: list[Wording] = []
     for level in levels:
         if _FEW_ANSWERS_FACTOR * answers_by_level[level] <= most_answers:
             fields = {"level": level, "count": answers_by_level[level]}
             for_command = phrase(
-                "Few answered {level} ({count}), yet it counts in every total. If it was not "
-                "set, name the levels with --level.",
+                "Few students answered {level} ({count}), but it counts in every total. If you did "
+                "not assign it, name the levels that you assigned with --level.",
                 **fields,
             )
             on_server = phrase(
-                "Few answered {level} ({count}), yet it counts in every total. If it was not "
-                "set, take it out of the assignment.",
+                "Few students answered {level} ({count}), but it counts in every total. If you did "
+                "not assign it, take it out of the assignment.",
                 **fields,
             )
             advice.append(_advice(for_command, on_server, "assignments"))
@@ -302,7 +303,7 @@ def _advice_on_lateness(students: list[StudentGrades], assignment: Assignment) -
     )
     if undated and (policy.due or policy.has_penalty):
         if undated == len(list(_counted_attempts(students, assignment))):
-            advice.append(phrase("Nothing in this download is dated or marked late."))
+            advice.append(phrase("No answer in this download has a time or is marked late."))
         else:
             advice.append(
                 phrase("{count} answers have no time, and count as on time.", count=undated)

@@ -28,10 +28,10 @@ def without_withheld_results(
         if not is_withheld:
             overrides.append(override)
         elif not override.is_mark:
-            overrides.append(_terms_alone(override))
+            overrides.append(_without_score_or_comment(override))
     summaries = {level: known for level, known in records.summaries.items() if level not in levels}
     return replace(records, summaries=summaries, overrides=overrides)
 
 
-def _terms_alone(override: Override) -> Override:
+def _without_score_or_comment(override: Override) -> Override:
     return replace(override, score=None, change=0, comment="")

@@ -133,7 +133,7 @@ class FileAssigner:
         return claims
 
     def _claim_of_several(self, answer: SeveralFiles, submitter: Submitter) -> Claim:
-        """Return the claim of a level's several files, and give a reason for any that is spare."""
+        """Return the claim of a level's several files, and give a reason for each unused file."""
         level = answer.level.name
         for match in answer.matches:
             chosen = answer.chosen[match.paths[0]].file.entry.path
@@ -175,13 +175,15 @@ class FileAssigner:
         unused = [file for file in files if file not in claiming and not file.used]
         for claim in winners.values():
             if claim.several:
-                claim.several.doubt_missing_files([one for one in unused if not self._is_ours(one)])
+                claim.several.doubt_missing_files(
+                    [one for one in unused if not self._is_given_file(one)]
+                )
         work = [answer.as_work(self._levels[level]) for level, answer in gathered.items()]
 
         # This comes first, so that it replaces no attempt that was handed in with it.
         return _attempt_at_unknown_level(unused, submitter, has_claims=bool(claims)) + work
 
-    def _is_ours(self, file: StudentFile) -> bool:
+    def _is_given_file(self, file: StudentFile) -> bool:
         """Say whether a file is one that a workspace is given, beside the stubs."""
         helpers = [helper.text for level in self._levels.values() for helper in level.helpers]
         return file.entry.name == "test_levels.py" or file.outline.text in helpers

@@ -11,7 +11,7 @@ def require_one_assignment(gradebook: Gradebook, option: str) -> None:
     if len(gradebook.assignments) > 1:
         raise GraderError(
             phrase(
-                "{option} is for one assignment, and here are several: {names}. Choose one with "
+                "{option} works on one assignment, but there are several: {names}. Choose one with "
                 "--assignment.",
                 option=option,
                 names=", ".join(assignment.name for assignment in gradebook.assignments),

@@ -138,8 +138,8 @@ def _recipients(gradebook: Gradebook) -> tuple[dict[str, list[StudentGrades]], l
         if not addresses:
             warnings.append(
                 phrase(
-                    "{name} was in no download from Moodle, Canvas or Brightspace, and "
-                    "was left out.",
+                    "{name} is not in any download from Moodle, Canvas or Brightspace, and was "
+                    "left out.",
                     name=student.person.label,
                 )
             )

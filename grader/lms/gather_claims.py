@@ -107,8 +107,10 @@ def gather(level: Level, claim: Claim, files: list[StudentFile], claims: list[Cl
         best = _best_earlier_claim(earlier, claim, claims)
         if not best:
             file = _file_with_module_name(earlier, files)
-            gathered.other_files += [file] if file else []
-            return Submission([file.source]) if file and file.source else None
+            if not file:
+                return None
+            gathered.other_files.append(file)
+            return Submission([file.source]) if file.source else None
 
         answer = gather(earlier, best, files, claims)
         gathered.earlier_answers.append(answer)

@@ -101,7 +101,7 @@ def export_grades(
     gradebook.rows, strangers = without_typed_strangers(store, gradebook.rows, request.lms)
     columns = _choose_columns(gradebook, request)
     unopened = []
-    if not request.names_assignment and not request.names_levels and gradebook.assignments[1:]:
+    if not request.names_assignment and not request.names_levels and len(gradebook.assignments) > 1:
         unopened = [one.name for one in gradebook.assignments if not has_opened(one)]
         columns = [column for column in columns if column.title not in unopened]
     content, warnings = _make_csv(store, gradebook, columns, request)
@@ -154,7 +154,8 @@ def _make_csv(
     if request.column and "|" in request.column:
         return content, warnings
     warning = phrase(
-        "Blackboard will add text columns. To fill a column of yours, give --column its header."
+        "Blackboard will add new text columns. To fill an existing column instead, give its header "
+        "with --column."
     )
     return content, [*warnings, warning]
 
@@ -203,8 +204,8 @@ def _column_for_each_level(gradebook: Gradebook, points: float | None) -> list[_
         if any(adjustment.changes_the_score for adjustment in student.adjustments):
             raise GraderError(
                 phrase(
-                    "An override changes a total, which a column for each level would lose. "
-                    "Give --column."
+                    "An override changes a total. An export with a column for each level would "
+                    "lose that change. Use --column to export the total."
                 )
             )
 
@@ -248,7 +249,7 @@ def _blackboard_table(
         if not ids.login:
             raise GraderError(
                 phrase(
-                    "{name} has no username. Grade with a --roster that gives it.",
+                    "{name} has no username. Grade again with a --roster that has the usernames.",
                     name=student.person.label,
                 )
             )
@@ -261,7 +262,12 @@ def _moodle_table(
 ) -> tuple[Sheet, list[Phrase]]:
     """Return the teacher's own worksheet with its grades and comments filled in, and warnings."""
     if not path:
-        raise GraderError(phrase("Moodle needs --worksheet: its grading worksheet, as downloaded."))
+        raise GraderError(
+            phrase(
+                "An export for Moodle needs --worksheet. Give the grading worksheet, as you "
+                "downloaded it from Moodle."
+            )
+        )
     worksheet = read_worksheet(path)
 
     warnings = []

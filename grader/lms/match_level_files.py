@@ -29,11 +29,11 @@ class LevelFiles:
         self.level = level
         self.stubs = {path: Outline(text) for path, text in level.stub_files.items()}
         # The paths of the files that students must write in. The others are given code.
-        self.to_write = [path for path, stub in self.stubs.items() if stub.regions]
-        self.to_write = self.to_write or list(self.stubs)
+        with_regions = [path for path, stub in self.stubs.items() if stub.regions]
+        self.to_write = with_regions or list(self.stubs)
 
     def best_paths(self, name: str, outline: Outline | None) -> tuple[Fit, list[str]]:
-        """Return how well a file fits, and the paths that it fits so well. Two mean a doubt.
+        """Return how well a file fits, and the paths that it fits best. Several are unclear.
 
         `name` is the file's whole path. `outline` is None if the file cannot be read.
         """
@@ -44,7 +44,8 @@ class LevelFiles:
             return best, [max(paths, key=len)]
         if outline and len(paths) > 1:
             same = [path for path in paths if outline.text == self.stubs[path].text]
-            paths = same[:1] or [path for path in paths if self.shares_code(path, outline)] or paths
+            similar = [path for path in paths if self.shares_code(path, outline)]
+            paths = same[:1] or similar or paths
         return best, paths
 
     def _fit(self, path: str, name: str, outline: Outline | None) -> Fit:

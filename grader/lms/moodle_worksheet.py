@@ -218,13 +218,17 @@ def _is_a_maximum(cell: str, header: str) -> bool:
     return bool(parse_number(cell) and (_MAXIMUM_HEADER.search(header) or _DECIMAL.fullmatch(cell)))
 
 
+def _holds_times(column: list[str]) -> bool:
+    return all(cell == "-" or _DATE_AND_TIME.search(cell) for cell in column)
+
+
 def _find_comments_column(columns: list[list[str]], grade_column: int) -> int | None:
     """Return the last column, unless it holds times or directly follows the maximum grade."""
     last = len(columns) - 1
     after_maximum = grade_column + 2
     if last <= after_maximum:
         return None
-    if all(cell == "-" or _DATE_AND_TIME.search(cell) for cell in columns[last]):
+    if _holds_times(columns[last]):
         return None
     return last
 
@@ -235,7 +239,7 @@ def _find_time_column(header: list[str], columns: list[list[str]], grade_column:
     for index in range(grade_column + 2, len(columns)):
         if normalize_text(header[index]) == "lastmodifiedsubmission":
             return index
-        if all(cell == "-" or _DATE_AND_TIME.search(cell) for cell in columns[index]):
+        if _holds_times(columns[index]):
             time_columns.append(index)
     if len(time_columns) < 2:
         return None

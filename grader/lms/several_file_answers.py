@@ -15,7 +15,7 @@ from grader.submission.level_names import level_in_path
 
 
 class Match(NamedTuple):
-    """A student's file, as one of a level's."""
+    """A student's file, matched to one of a level's files."""
 
     file: StudentFile
     stubs: LevelFiles
@@ -32,7 +32,7 @@ class Match(NamedTuple):
         return not self.file.source or not self.file.outline.is_untouched(stub)
 
     @property
-    def is_plainly_the_levels(self) -> bool:
+    def clearly_belongs_to_level(self) -> bool:
         """Whether it shows more than a common name, such as `main.py`, that any work may have."""
         if self.is_named or self.fit == Fit.PATH:
             return True
@@ -135,7 +135,7 @@ class SeveralFileFinder:
         answers: list[SeveralFiles] = []
         for stubs, matches in matches_by_level.items():
             is_the_only_level = self._asked_levels == [stubs.level.name]
-            if not is_the_only_level and not _show_an_answer(matches):
+            if not is_the_only_level and not _are_meant_for_level(matches):
                 continue
             times: list[StudentFile] = []
             for match in matches:
@@ -145,7 +145,7 @@ class SeveralFileFinder:
         return answers
 
     def _matches_of(self, file: StudentFile) -> list[Match]:
-        """Return the file as one of a level's. It is several levels' if they fit it equally."""
+        """Return the file's match in the level that it fits best, or in each of equal fit."""
         matches = [self._match(file, stubs) for stubs in self._all_stubs]
         ranked = [(self._level_rank(match), match) for match in matches if match]
         best = max((rank for rank, _match in ranked), default=None)
@@ -154,7 +154,7 @@ class SeveralFileFinder:
     def _level_rank(self, match: Match) -> tuple[bool, bool, Fit, float]:
         is_asked = match.stubs.level.name in self._asked_levels
         likeness = match.stubs.likeness(match.paths[0], match.file.outline)
-        return match.is_named, is_asked and match.is_plainly_the_levels, match.fit, likeness
+        return match.is_named, is_asked and match.clearly_belongs_to_level, match.fit, likeness
 
     def _match(self, file: StudentFile, stubs: LevelFiles) -> Match | None:
         name = file.entry.path
@@ -168,17 +168,17 @@ class SeveralFileFinder:
         match = Match(file, stubs, paths, fit, is_named=named == stubs.level.name)
         if match.is_named or fit == Fit.PATH:
             return match
-        if named in self._level_names and (fit < Fit.NAME or not match.is_plainly_the_levels):
+        if named in self._level_names and (fit < Fit.NAME or not match.clearly_belongs_to_level):
             return None
         if fit == Fit.CODE and self._answers_one_file_level(file):
             return None
         return match
 
 
-def _show_an_answer(matches: list[Match]) -> bool:
+def _are_meant_for_level(matches: list[Match]) -> bool:
     """Say whether these files are surely meant for their level."""
     to_write = {path for match in matches for path in match.paths if path in match.stubs.to_write}
-    return len(to_write) > 1 or any(match.is_plainly_the_levels for match in matches)
+    return len(to_write) > 1 or any(match.clearly_belongs_to_level for match in matches)
 
 
 def _answer_at(time: StudentFile, stubs: LevelFiles, matches: list[Match]) -> SeveralFiles:

@@ -45,7 +45,7 @@ class Arrival(NamedTuple):
 def arrival(
     versions: Sequence[Version], counted: Version, ngrams: Collection[int], lines: Sequence[int]
 ) -> Arrival:
-    """Say when the shared `ngrams` came. They are on these `lines` of the attempt that counts.
+    """Find when a student first had the shared `ngrams`, which are on `lines` of `counted`.
 
     A sketch leaves out code that is broken or not yet used. So the lines' text is looked for too.
     """

@@ -31,8 +31,8 @@ _MAX_ORDINARY_LINE = 50
 _MIN_NGRAMS_BESIDES_A_LINE = 20
 
 # Code that many students have may just be the usual answer. So it needs this much evidence.
-_MIN_RING_NGRAMS = 60
-_MIN_RING_BITS = 75
+_MIN_LARGE_GROUP_NGRAMS = 60
+_MIN_LARGE_GROUP_BITS = 75
 # Variants are in one family if they share this much of the longer one.
 _MIN_FAMILY_SHARE = 0.6
 _MIN_FAMILY_SIZE = 3
@@ -112,7 +112,7 @@ class SimilarityModel:
     """A model of what is usual in the answers to one level, which finds the unusually alike.
 
     Answers with exactly the same n-grams are copies of one variant. A variant is counted once,
-    because otherwise a ring of students who copy would make their own code look usual. If they
+    because otherwise a group of students who copy would make their own code look usual. If they
     each change it a little, their variants are a family, which only the other answers judge.
     """
 
@@ -165,7 +165,7 @@ class SimilarityModel:
         for variants in self._candidates():
             overlap = self._overlap(*variants, self._owners(variants))
             is_common = any(len(self._copies[one]) > self._max_copies for one in variants)
-            if overlap and (not is_common or _is_enough_for_a_ring(overlap)):
+            if overlap and (not is_common or _is_enough_for_a_large_group(overlap)):
                 found.update({pair.indexes: pair for pair in self._judge_all(*variants, overlap)})
 
         for family in self._families():
@@ -173,7 +173,7 @@ class SimilarityModel:
             with_itself = [(one, one) for one in family if len(self._copies[one]) > 1]
             for variants in {*_pairs_among(family), *product(family[:1], family), *with_itself}:
                 overlap = self._overlap(*variants, owners)
-                if overlap and _is_enough_for_a_ring(overlap):
+                if overlap and _is_enough_for_a_large_group(overlap):
                     for pair in self._judge_all(*variants, overlap):
                         found.setdefault(pair.indexes, pair)
         yield from found.values()
@@ -188,8 +188,9 @@ class SimilarityModel:
             if len(copies) <= self._max_copies:
                 continue
             overlap = self._overlap(variant, variant, self._owners([variant]))
-            is_unpaired = overlap and not _is_enough_for_a_ring(overlap)
-            if overlap and is_unpaired and any(self._judge_all(variant, variant, overlap)):
+            if not overlap or _is_enough_for_a_large_group(overlap):
+                continue
+            if any(self._judge_all(variant, variant, overlap)):
                 common.append(copies)
         return common
 
@@ -218,7 +219,7 @@ class SimilarityModel:
         counts = self._ngram_counts
         for variant, ngrams in enumerate(self._own_ngrams):
             shared = [ngram for ngram in ngrams if counts[ngram] >= _MIN_FAMILY_SIZE]
-            if len(shared) < _MIN_RING_NGRAMS:
+            if len(shared) < _MIN_LARGE_GROUP_NGRAMS:
                 continue
             shared.sort(key=counts.__getitem__)
             likely: Counter[int] = Counter()
@@ -335,8 +336,8 @@ class SimilarityModel:
         return sorted(word for word in own_words if self._word_counts[word] <= overlap.answer_count)
 
 
-def _is_enough_for_a_ring(overlap: _Overlap) -> bool:
-    return len(overlap.ngrams) >= _MIN_RING_NGRAMS and overlap.bits >= _MIN_RING_BITS
+def _is_enough_for_a_large_group(overlap: _Overlap) -> bool:
+    return len(overlap.ngrams) >= _MIN_LARGE_GROUP_NGRAMS and overlap.bits >= _MIN_LARGE_GROUP_BITS
 
 
 def _is_one_ordinary_line(sketch: Sketch, shared: _Ngrams) -> bool:
@@ -353,7 +354,7 @@ def _pairs_among(items: list[int]) -> Iterator[tuple[int, int]]:
 
 
 def max_copies(class_size: int) -> int:
-    """Return how many answers are few. Code that more have may be the usual answer."""
+    """Return the most answers that can share code before it may just be the usual answer."""
     return max(5, min(40, class_size // 10))
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from grader.gradebook.spreadsheets import Sheet
-from grader.i18n import Phrase, phrase
+from grader.i18n import Phrase, joined, phrase
 from grader.similarity.first_attempts import Arrival
 from grader.similarity.level_search import SearchResult, StudentAnswer, group_pairs
 from grader.similarity.ngram_scoring import SimilarPair, max_copies
@@ -53,7 +53,7 @@ class SimilarGroup(NamedTuple):
                 yield pair
 
     def reasons(self, pair: SimilarPair) -> Iterator[Phrase]:
-        """Yield sentences about what the two answers share, and about how they arrived."""
+        """Yield sentences about what the two answers share, and who had it first."""
         first = self.entrants[pair.first]
         second = self.entrants[pair.second]
         is_same = first.attempt.normalized_hash == second.attempt.normalized_hash
@@ -67,16 +67,16 @@ class SimilarGroup(NamedTuple):
         if is_same and is_large:
             yield phrase("The code is the same.")
         elif is_same:
-            yield phrase("The code is the same, and few others' is like it.")
+            yield phrase("The code is the same, and few other answers are like it.")
         else:
             yield phrase(
-                "Of the shorter answer's unusual code, {share}% is in the other answer too.",
+                "{share}% of the unusual code in the shorter answer is also in the other answer.",
                 share=round(100 * pair.share),
             )
         if is_large:
             yield phrase(
-                "{count} of the {total} answers are in this group. So many may have one source, "
-                "such as an example in class.",
+                "{count} of the {total} answers are in this group. A group this large may have one "
+                "source, such as an example in class.",
                 count=len(self.entrants),
                 total=self.answer_count,
             )
@@ -118,7 +118,7 @@ class SimilarGroup(NamedTuple):
         for row, own in arrivals:
             if own.was_pasted:
                 yield phrase(
-                    "{name}'s arrived in one piece: pasted, uploaded or typed offline.",
+                    "{name}'s code appeared all at once. It was pasted, uploaded or typed offline.",
                     name=row.person.label,
                 )
 
@@ -179,7 +179,7 @@ class SimilarityReport:
                 first = group.entrants[pair.first].row.person
                 second = group.entrants[pair.second].row.person
                 score = round(pair.score, 2)
-                reason = " ".join(map(str, group.reasons(pair)))
+                reason = str(joined(group.reasons(pair)))
                 table.append(
                     [group.level, first.id, second.id, score, first.name, second.name, reason]
                 )

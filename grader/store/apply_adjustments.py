@@ -47,8 +47,8 @@ def read_folder_adjustments(store: Store) -> list[Adjustment]:
         if store.overrides.lines_in_force():
             raise GraderError(
                 phrase(
-                    "{path} is missing, and it had overrides. Put it back. To remove them all, "
-                    "leave it empty.",
+                    "{path} is missing, and it had overrides. Put the file back. To remove all of "
+                    "its overrides, use an empty file.",
                     path=path,
                 )
             )
@@ -181,7 +181,7 @@ class _Update:
                 self._stored[source].append(self._edited(stored, override, source))
 
     def _edited(self, stored: StoredOverride, override: Override, source: str) -> StoredOverride:
-        """Replace an override. Its student and draft stay, and so do added points' attempt."""
+        """Replace an override. Keep its student, its draft and the attempt it added points to."""
         overrides = self._store.overrides
         overrides.remove(stored)
         override = self._carried_over(stored.override, override)
@@ -222,11 +222,12 @@ class _Update:
 
         students = [self._students[one] for one in match.owners or match.candidates]
         override = replace(override, is_ambiguous=not match.owners)
-        if [(one.student, one.override) for one in stored] != [
-            (one.id, override) for one in students
-        ]:
+        present = [(one.student, one.override) for one in stored]
+        wanted = [(student.id, override) for student in students]
+        if present != wanted:
             self._remove(stored)
-            self._require_usable(line, [self._add(one, line, override, source) for one in students])
+            added = [self._add(student, line, override, source) for student in students]
+            self._require_usable(line, added)
         if not match.owners:
             raise NotApplied(
                 phrase("{who} is not the id of exactly one student.", who=line.student.label)

@@ -134,7 +134,7 @@ class AttemptTable:
         self._connection.execute("UPDATE attempt SET withdrawn = 1 WHERE number = ?", [number])
 
     def stop(self, number: int) -> None:
-        """Record that an attempt was stopped, which takes it out of the gradebook for good."""
+        """Record that an attempt was stopped, which takes it out of the gradebook for ever."""
         query = "UPDATE attempt SET stopped = 1, withdrawn = 1 WHERE number = ?"
         self._connection.execute(query, [number])
 

@@ -1,4 +1,4 @@
-"""The earlier versions of a student's drafts, so that whatever they typed can be got back."""
+"""The earlier versions of a student's drafts, so that anything they typed can be restored."""
 
 import zlib
 from datetime import datetime, timedelta

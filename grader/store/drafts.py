@@ -31,7 +31,7 @@ class DraftStore:
         self.versions = DraftVersions(database, user)
 
     def within(self, assignment: Assignment) -> "DraftStore":
-        """Return the drafts for an assignment's answers. A timed exam's import no other work."""
+        """Return the drafts for an assignment. In a timed exam, they import no other work."""
         drafts = DraftStore(self._database, self._user, self._levels)
         if assignment.policy.minutes:
             drafts._exam_levels = assignment.levels

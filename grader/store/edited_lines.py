@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from grader.gradebook.override_order import are_about_same_work
 from grader.gradebook.records import Override
 from grader.store.override_table import StoredOverride
 
@@ -72,15 +73,17 @@ def pair_edited_lines(
 def find_removed_line(
     new: Override, source: str, removed: Iterable[StoredOverride]
 ) -> Override | None:
-    """Return the override that a new line plainly brings back, among its student's removed ones.
+    """Return the override that a new line clearly brings back, among its student's removed ones.
 
     That is one about the same work, with the same comment. If neither has a comment, it must have
     the same points. So a line with another comment is always a new decision.
     """
 
-    def is_plainly_it(stored: StoredOverride) -> bool:
+    def is_brought_back(stored: StoredOverride) -> bool:
         old = stored.override
-        if old.comment != new.comment or not _is_about_same_work(old, new):
+        if old.comment != new.comment or old.question.casefold() != new.question.casefold():
+            return False
+        if not are_about_same_work(old, new):
             return False
         return bool(new.comment) or _points(old) == _points(new)
 
@@ -93,21 +96,13 @@ def find_removed_line(
             stored.id,
         )
 
-    best = max(filter(is_plainly_it, removed), key=likeness, default=None)
+    best = max(filter(is_brought_back, removed), key=likeness, default=None)
     return best.override if best else None
 
 
 def is_same_kind(old: Override, new: Override) -> bool:
     """Say whether two overrides set the same score or none, and both add points or neither does."""
     return old.score == new.score and (old.change > 0) == (new.change > 0)
-
-
-def _is_about_same_work(old: Override, new: Override) -> bool:
-    if old.question.casefold() != new.question.casefold():
-        return False
-    if old.level and new.level:
-        return old.level == new.level
-    return old.assignment == new.assignment
 
 
 def _target(override: Override) -> Hashable:

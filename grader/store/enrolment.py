@@ -140,7 +140,7 @@ def give_work(store: Store, assignment: int, key: str, owners: list[int]) -> Non
 def merge_unlisted(
     store: Store, unlisted: Student, owners: list[int], *, pass_on_key: bool
 ) -> None:
-    """Make an unlisted student the students that they turned out to be, in every assignment."""
+    """Merge an unlisted student into the listed students who own the work, in all assignments."""
     for assignment, by_key in store.students.owners().items():
         for key, own in by_key.items():
             if own == [unlisted.id]:
@@ -184,7 +184,7 @@ def _unlisted_owners(
     """
     unlisted = [student for student in students.values() if student.enrolment == "unlisted"]
     by_id = {student.person.id: student for student in unlisted}
-    taken = {own[0] for key, own in known.items() if own}
+    taken = {own[0] for own in known.values() if own}
     by_moodle_name = defaultdict(list)
     for student in unlisted:
         if student.person.lms == "Moodle" and student.id not in taken:

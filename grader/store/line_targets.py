@@ -47,8 +47,8 @@ class LineTargets:
         else:
             raise NotApplied(
                 phrase(
-                    "there are several assignments, so write the name of one, or a level, "
-                    "under level."
+                    "there are several assignments, so write an assignment's name or a level in "
+                    "the “level” column."
                 )
             )
         if line.counts_draft and not level:
@@ -80,9 +80,8 @@ class LineTargets:
         unfound = [person for person, match in matches.items() if not match.owners]
         if unfound:
             everyone = list(self.students.values())
-            for person, match in _match_among(
-                unfound, everyone, self._with_all_ids(everyone)
-            ).items():
+            wider_matches = _match_among(unfound, everyone, self._with_all_ids(everyone))
+            for person, match in wider_matches.items():
                 if match.owners or not matches[person].candidates:
                     matches[person] = match
         return matches
@@ -103,10 +102,11 @@ def _match_among(
     typed: list[Person], students: list[Student], people: list[Person]
 ) -> dict[Person, Match]:
     typed = list(dict.fromkeys(typed))
+    if not typed:
+        return {}
+    found = match_people(typed, people, typed_by_teacher=True)
     matches = {}
-    for person, match in zip(
-        typed, match_people(typed, people if typed else [], typed_by_teacher=True), strict=True
-    ):
+    for person, match in zip(typed, found, strict=True):
         owners = [students[index].id for index in match.owners]
         candidates = [students[index].id for index in match.candidates]
         matches[person] = match._replace(owners=owners, candidates=candidates)

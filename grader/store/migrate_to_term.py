@@ -51,11 +51,12 @@ def migrate(store: Store, version: int) -> None:
 
     attempts = []
     for number, record in execute("SELECT * FROM attempts").fetchall():
-        attempts.append(json.decode(record, type=Attempt))
-        attempts[-1].number = number
-        attempts[-1].assignment = assignment.id
-        if attempts[-1].late and not attempts[-1].time:
-            attempts[-1].first_seen = dates.now()
+        attempt = json.decode(record, type=Attempt)
+        attempt.number = number
+        attempt.assignment = assignment.id
+        if attempt.late and not attempt.time:
+            attempt.first_seen = dates.now()
+        attempts.append(attempt)
     submitters = _convert_submitters(store, assignment, attempts)
     _convert_files(store, attempts)
     for attempt in attempts:

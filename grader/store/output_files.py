@@ -46,7 +46,7 @@ class OutputFiles:
         if not self.may_overwrite(name):
             raise GraderError(
                 phrase(
-                    "{path} is not as the grader wrote it, and will not be overwritten. "
+                    "{path} is not the file that the grader wrote, so it will not be overwritten. "
                     "Move or rename it. Changes to scores belong in adjustments.csv.",
                     path=os.path.normpath(self.folder / name),
                 )

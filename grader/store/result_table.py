@@ -25,7 +25,7 @@ _decode_cases = lru_cache(2000)(json.Decoder(list[tuple[Wording, bool]]).decode)
 
 @lru_cache(5000)
 def decode_summary(record: bytes) -> Summary:
-    """Decode a summary. Most of a class have the very same one, and so can share one object.
+    """Decode a summary. Most of a class have the same one, and so can share one object.
 
     Those that differ still share their list of cases, which is most of their size.
     """

@@ -149,7 +149,8 @@ class ServerDatabase:
         if bytes_used > MAX_STORED_MB * MB:
             raise LimitExceeded(
                 phrase(
-                    "Your attempts have filled your {size} MB on this server. Ask your teacher.",
+                    "Your attempts have used all {size} MB of your space on this server. Ask your "
+                    "teacher for help.",
                     size=MAX_STORED_MB,
                 )
             )

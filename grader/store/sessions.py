@@ -44,7 +44,7 @@ class SessionStore:
         self._database.execute("DELETE FROM sessions WHERE hash = ?", digest(token))
 
     def end_soon(self, token: str) -> None:
-        """End a session in a moment, unless `keep` is called. It may have another page open."""
+        """End a session after `CLOSING_SECONDS`, unless another of its pages calls `keep`."""
         self._closing[token] = time.monotonic() + CLOSING_SECONDS
 
     def keep(self, token: str) -> None:
@@ -52,7 +52,7 @@ class SessionStore:
         self._closing.pop(token, None)
 
     def end_closed(self) -> None:
-        """End each session whose moment has passed."""
+        """End each session that `end_soon` was called for, once its time is up."""
         for token, ends_at in self._closing.copy().items():
             if ends_at < time.monotonic():
                 self.end(token)

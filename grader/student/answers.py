@@ -79,4 +79,6 @@ def require_answer(workspace: Workspace, level: Level) -> Submission:
 
 def missing_answer_error(path: Path) -> GraderError:
     """Return the error for a level's file or folder that is not in the workspace."""
-    return GraderError(phrase("{path} is missing. `grader start` puts its stub back.", path=path))
+    return GraderError(
+        phrase("{path} is missing. Run `grader start` to get its stub back.", path=path)
+    )

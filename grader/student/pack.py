@@ -29,7 +29,7 @@ def files_to_pack(progress: Progress) -> list[str]:
 
     if not names:
         raise GraderError(
-            phrase("There is nothing to hand in yet. `grader show` gives the first task.")
+            phrase("There is nothing to hand in yet. Run `grader show` to see the first task.")
         )
     return sorted(names)
 

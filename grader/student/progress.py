@@ -53,9 +53,9 @@ class Progress:
     def by_level(self) -> Iterator[LevelProgress]:
         """Yield the progress on each level. A file is graded again only if it has changed."""
         for level in self.grader.course.levels:
-            yield self._standing(level)
+            yield self._progress_on(level)
 
-    def _standing(self, level: Level) -> LevelProgress:
+    def _progress_on(self, level: Level) -> LevelProgress:
         submission = self.started_submission(level)
         if not submission:
             return LevelProgress(level=level, score=None)
@@ -70,7 +70,7 @@ class Progress:
 
     def current_level(self) -> Level:
         """Return the first level that does not pass, or the last level if all of them pass."""
-        unfinished = (standing.level for standing in self.by_level() if not standing.passed)
+        unfinished = (progress.level for progress in self.by_level() if not progress.passed)
         return next(unfinished, self.grader.course.levels[-1])
 
     def grade(self, level: Level, submission: Submission) -> Result:
@@ -92,7 +92,7 @@ class Progress:
             self._unstored[level, submission.fingerprint] = _progress_of(level, summary)
 
     def _known_progress(self, level: Level, submission: Submission) -> LevelProgress | None:
-        """Return the progress with these very files, or None if they have yet to be graded."""
+        """Return the progress with exactly these files, or None if they have yet to be graded."""
         from grader.student.workspace_store import stored_summary
 
         if (level, submission.fingerprint) in self._unstored:

@@ -30,7 +30,10 @@ class Workspace:
         self.state = _read_state(root / _STATE_FILE)
         if self.state["format"] != _STATE_FORMAT:
             raise GraderError(
-                phrase("{path} was made by a newer grader. Upgrade this one.", path=root)
+                phrase(
+                    "{path} was made by a newer version of the grader. Upgrade your grader.",
+                    path=root,
+                )
             )
 
     @classmethod
@@ -47,7 +50,10 @@ class Workspace:
         workspace = cls.containing(Path.cwd())
         if not workspace:
             raise GraderError(
-                phrase("This is not a workspace. Go to yours, or make one with `grader start`.")
+                phrase(
+                    "This folder is not a workspace. Go to your workspace, or make one with "
+                    "`grader start`."
+                )
             )
         return workspace
 
@@ -68,8 +74,8 @@ class Workspace:
         if not _trust_file(str(path)).exists() or not Path(path).is_dir():
             raise GraderError(
                 phrase(
-                    "This workspace's course was at {path}. Say where it is on this "
-                    "machine: `grader start --course DIR`.",
+                    "This workspace's course was at {path}. Run `grader start --course DIR`, where "
+                    "DIR is the course's folder on this computer.",
                     path=path,
                 )
             )
@@ -81,7 +87,7 @@ class Workspace:
         write_atomic(_trust_file(str(course)), b"")
 
     def level_folder(self, level: Level) -> Path:
-        """Return the folder that a level's paths start from. Several files have their own."""
+        """Return the folder that a level's paths start from. A level of several files has one."""
         return self.root / level.name if level.stub_files else self.root
 
     def level_file(self, level: Level) -> Path:
@@ -120,13 +126,11 @@ class Workspace:
                 edited[path] = file.read_bytes()
         return edited
 
-    def write_if_missing(self, name: str, content: bytes) -> bool:
-        """Write a file unless it exists, and return whether it was written."""
+    def write_if_missing(self, name: str, content: bytes) -> None:
+        """Write a file unless it exists."""
         path = self.root / name
-        if path.exists():
-            return False
-        write_atomic(path, content)
-        return True
+        if not path.exists():
+            write_atomic(path, content)
 
     def reset(self, level: Level) -> Path | None:
         """Put the level's stub back. Return the backup of the replaced file, if it needed one."""

@@ -161,7 +161,7 @@ def test_an_export_never_loses_a_change_to_the_total(tmp_path):
     )
     write(tmp_path, {"out/adjustments.csv": HEADER + "1,,,0,copied\n"})
     assert totals(batch(tmp_path, expect=1)) == {"1": "0", "2": ""}
-    assert "Give --column" in run("export", "out", "--to", "canvas", cwd=tmp_path).stderr
+    assert "Use --column" in run("export", "out", "--to", "canvas", cwd=tmp_path).stderr
     run("export", "out", "--to", "canvas", "--column", "HW", cwd=tmp_path)
     assert [row["HW"] for row in table(tmp_path / "out/canvas.csv")] == ["200", "0"]
 

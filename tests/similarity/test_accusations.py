@@ -89,7 +89,7 @@ def test_a_ring_among_the_first_to_answer_is_listed_and_a_whole_class_is_not(tmp
     batch(tmp_path, "--roster", "r.csv")
     assert {one for pair in pairs(tmp_path) for one in pair} == {f"{n:03}" for n in range(11)}
     reason = table(tmp_path / "out/similar.csv")[0]["reason"]
-    assert "11 of the 20 answers" in reason and "few others" not in reason
+    assert "11 of the 20 answers" in reason and "few other answers" not in reason
 
 
 def who_was_first(*history):

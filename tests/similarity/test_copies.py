@@ -101,8 +101,8 @@ def test_the_server_says_who_had_it_first_and_whose_came_in_one_piece(tmp_path):
             served.evaluate(codes[id], 2, ELABORATE)
         wait_until(lambda: "similar/level2-1" in served.ask("/teacher/", codes["teacher"]).text)
         shown = served.ask("/teacher/similar/level2-1.html", codes["teacher"]).text
-        assert "2 Bob evaluated it first" in shown and shown.count("arrived in one piece") == 1
-        assert "1 Ann&#39;s arrived" in shown and pairs(tmp_path) == [("1", "2")]
+        assert "2 Bob evaluated it first" in shown and shown.count("appeared all at once") == 1
+        assert "1 Ann&#39;s code appeared" in shown and pairs(tmp_path) == [("1", "2")]
         assert served.ask("/teacher/similar/level2-1.html", codes["1"]).status == 403
         for path, who in (("/feedback", "1"), ("/teacher/projector", "teacher")):
             assert "imilar" not in served.ask(path, codes[who]).text
