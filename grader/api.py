@@ -51,7 +51,7 @@ class Grader:
         if not any(map(self.course.reference_folder.is_relative_to, self.private_paths)):
             self._unreadable_paths.insert(0, self.course.reference_folder)
         self.sandbox = Sandbox(confinement, self._unreadable_paths, self.data_files.linked)
-        # A sandbox may read only those very files, and not others that have taken their names.
+        # A running sandbox may read these exact files, but not a new file that has the same path.
         linked_files = {path: Path(path).stat().st_ino for path in self.data_files.linked.values()}
         self._sandbox_settings = (
             confinement,

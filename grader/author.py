@@ -127,13 +127,13 @@ class Case:
             vars(self).update(writes=written_files, outputs=dict.fromkeys(written_files, ""))
 
         if not isinstance(self.inputs, Mapping):
-            raise TypeError(_("inputs are a dictionary, from each name in the call to its value"))
+            raise TypeError(_("`inputs` must be a dictionary of names and their values"))
         if any(value is ... for value in (self.stdin, *self.outputs, *self.inputs.values())):
             raise TypeError(_("put real values in place of each `...`"))
         if (self.any_case or self.same_spacing) and not self.by_words:
             raise TypeError(_("`any_case` and `same_spacing` need `by_words`"))
         if not isinstance(self.stdin, str):
-            raise TypeError(_("stdin is a string"))
+            raise TypeError(_("`stdin` must be a string"))
 
     @cached_property
     def _nodes(self) -> list[ast.AST]:

@@ -120,7 +120,10 @@ def search_for_faulty_lines(
 def _require_earlier_answers(
     prepared: PreparedLevel, submission: Submission, run: SubmissionRun
 ) -> None:
-    """Raise if an answer may have failed for lack of an earlier one. Ours must not stand in."""
+    """Raise if an answer may have failed because the answer to an earlier level is missing.
+
+    The course's solution to that level must not be used in its place.
+    """
     earlier = missing_earlier_level(prepared.level, submission)
     if not earlier or all(outcome.right for outcome in run.all_outcomes):
         return
@@ -130,8 +133,8 @@ def _require_earlier_answers(
     if re.search(rf"\b{re.escape(package)}\b", " ".join(texts)):
         raise Ungradable(
             phrase(
-                "This work could not be graded: it uses your answer to {level}, which is not "
-                "among its files. Put {path} with them.",
+                "This work could not be graded: it uses your answer to {level}, but that answer "
+                "is missing. Put {path} with your other files.",
                 level=earlier.name,
                 path=earlier.main_path,
             )

@@ -167,8 +167,9 @@ def _refuse_ambiguous_commas(cells: list[str], path: Path, line: int) -> None:
         if _MAYBE_THOUSANDS.fullmatch(cell):
             raise GraderError(
                 phrase(
-                    "{path}, line {line}: {cell} may be a decimal or a thousand. Save "
-                    "the numbers without separators.",
+                    "{path}, line {line}: the comma in {cell} may be a decimal mark or a "
+                    "thousands separator. Save the numbers with a decimal point and no commas "
+                    "inside them.",
                     path=path,
                     line=line,
                     cell=cell,

@@ -3,8 +3,6 @@
 import re
 
 _ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
-
-
 # A byte order mark, and the end-of-file character of DOS.
 _END_MARKS = "\ufeff\x1a"
 

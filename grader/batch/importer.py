@@ -21,7 +21,7 @@ from grader.submission.level_detection import levels_answered
 from grader.submission.reading import Submission
 from grader.submission.regions_and_definitions import Outline
 
-# Once a level has this many students, a level that only one student answered is taken as not set.
+# Once a level has this many students, a level that only one student answered is not counted.
 _MANY_STUDENTS = 6
 
 
@@ -56,9 +56,9 @@ class DownloadImporter:
         download = self._download
         self._keep(FileAssigner(self._grader, self._asked_levels).read_students(download))
         for stray in download.unowned_files:
-            reason = stray.problem or phrase("its name does not say whose it is")
+            reason = stray.problem or phrase("its name does not say which student it belongs to")
             self.warnings.append(file_not_graded(stray.path, reason))
-        self._doubt_a_download_of_other_work()
+        self._guard_against_wrong_download()
         if self._asked_levels:
             return
 
@@ -94,7 +94,7 @@ class DownloadImporter:
         answered = levels_answered(outline, grader.required_names_by_level, grader.course.stubs)
         return bool(answered) and not set(answered).intersection(self._assignment.levels)
 
-    def _doubt_a_download_of_other_work(self) -> None:
+    def _guard_against_wrong_download(self) -> None:
         """Give nobody a zero if no file answers this assignment: it may be the wrong download."""
         attempts = [attempt for _submitter, own in self._work.values() for attempt in own]
         if not any(one.is_deliberate and one.level in self._assignment.levels for one in attempts):
@@ -173,7 +173,7 @@ def _nothing_answers_a_level(path: Path, submitters: list[Submitter]) -> Phrase:
 
 def _only_one_student_answered(level: str) -> Phrase:
     return phrase(
-        "Only one student answered {level}, so it is not counted. If it was set, "
-        "name the levels with --level.",
+        "Only one student answered {level}, so it is not counted. If it is part of the "
+        "assignment, name the assignment's levels with --level.",
         level=level,
     )

@@ -22,7 +22,7 @@ _NEWER_FOLDER = "newer/"
 def write_marking_files(store: Store, gradebook: Gradebook, pages: PageRenderer) -> None:
     """Write the files, and remove those that are no longer needed.
 
-    A teacher may well type into the list. It is then left as it is, and the batch goes on.
+    If the teacher has edited the list, it is left as it is, and the batch goes on.
     """
     outputs = OutputFiles(store)
     files = _newer_pages(store, gradebook, pages)

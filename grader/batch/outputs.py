@@ -156,7 +156,7 @@ class BatchOutputs:
         except Exception as error:
             logger.exception("The search for similar answers failed")
             self.gradebook.advice.append(
-                phrase("Answers could not be compared for likeness: {cause}", cause=str(error))
+                phrase("The search for similar answers failed: {cause}", cause=str(error))
             )
 
     def finish(self) -> ClassStatistics:

@@ -1,4 +1,4 @@
-"""Give the files whose names say no owner to the students whose the teacher says they are."""
+"""Give each file whose name shows no student to the student that the teacher has chosen."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -18,7 +18,7 @@ _MAX_BYTES_COMPARED = 32 * MB
 
 
 class UnownedFiles:
-    """The code in a download that names nobody, and whose each file has been said to be.
+    """A download's code files whose names show no student, and the owners chosen for them.
 
     A decision is kept for the file's path and content, and so holds in a later download too.
     `chosen` has new decisions: a student's id in the store, by the file's path.
@@ -32,7 +32,7 @@ class UnownedFiles:
         self._download = download
         remembered = store.settings().file_owners
         students = {student.id: student for student in store.students.everyone()}
-        # Each file's owner, or None if nobody has said.
+        # Each file's owner, or None if the teacher has not chosen one.
         self.owners: dict[Entry, Student | None] = {}
         self._decisions: dict[str, int] = {}
         for entry in download.unowned_files:

@@ -56,9 +56,8 @@ class CaseCodeRunner:
             step, reference.allowed_operations, processes.proxy_host, processes.session
         )
         use = result.proxy_use
-        is_unusual = use.object_count > reference.proxy_use.object_count or use.new_doubts(
-            reference.proxy_use.doubts
-        )
+        has_more_objects = use.object_count > reference.proxy_use.object_count
+        is_unusual = has_more_objects or use.new_doubts(reference.proxy_use.doubts)
         return CaseReply(result.values, is_exact=use.is_trick or not is_unusual)
 
     def reference_proxy_use(self, case: Case) -> CaseCodeResult | None:

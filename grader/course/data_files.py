@@ -105,7 +105,7 @@ def _require_within_limits(sizes: Counter[str], folder: Path, replacements: Path
     if sizes.total() > _MAX_TOTAL_MB * MB:
         raise GraderError(
             phrase(
-                "{path}: a course's data may be {size} MB in all.",
+                "{path}: a course's data must not be larger than {size} MB in total.",
                 path=replacements or folder,
                 size=_MAX_TOTAL_MB,
             )
@@ -113,8 +113,8 @@ def _require_within_limits(sizes: Counter[str], folder: Path, replacements: Path
     if len(sizes) > _MAX_TOP_LEVEL_NAMES:
         raise GraderError(
             phrase(
-                "{path} may hold {count} files and folders at its top level. Move "
-                "the others into a folder there.",
+                "{path} has more than {count} files and folders at its top level. Move some of "
+                "them into a subfolder.",
                 path=folder,
                 count=_MAX_TOP_LEVEL_NAMES,
             )

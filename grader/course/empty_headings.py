@@ -19,7 +19,7 @@ def without_empty_headings(task: str) -> str:
             continue
         if heading:
             next_depth = len(heading[1])
-        elif line.strip(" -*_"):  # A rule is no content.
+        elif line.strip(" -*_"):  # A horizontal rule does not count as content.
             next_depth = None
         kept.append(line)
     return "\n".join([title, *reversed(kept)])

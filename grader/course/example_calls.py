@@ -11,7 +11,7 @@ from grader.remote.literals import call_text, read_call
 
 @dataclass(frozen=True, eq=False)
 class ExampleCall:
-    """A call of one function. `case` is the public case that it comes from, and keeps its rules."""
+    """A call of one function. It comes from the public `case`, and is compared as that case is."""
 
     case: Case
     function: str
@@ -32,7 +32,10 @@ class ExampleCall:
         )
 
     def text(self, inputs: Inputs | None = None) -> str:
-        """Write the call, with `inputs` for the named arguments if given. It may be NotLiteral."""
+        """Write the call as code, with any `inputs` in place of the named arguments.
+
+        Raise NotLiteral if an argument cannot be written as a literal.
+        """
         pairs = zip(self.input_names, self.arguments, strict=True)
         values = [(inputs or {}).get(name, value) for name, value in pairs]
         return call_text(self.function, values, self.keywords)

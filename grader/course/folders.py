@@ -301,11 +301,9 @@ class Course:
 
     def find_level(self, typed_name: str) -> Level | None:
         """Return the level that a user means by this name or number, or None."""
-        name = (
-            typed_name
-            if typed_name in self.level_names
-            else level_named(typed_name, self.level_names)
-        )
+        name: str | None = typed_name
+        if name not in self.level_names:
+            name = level_named(typed_name, self.level_names)
         if not name:
             return None
         return self.levels[self.level_names.index(name)]

@@ -28,8 +28,9 @@ from grader.values import Failure, Opaque, Value, as_numbers, find_first
 
 # The CPU time that a solution gets for all the further inputs of one function.
 _SECONDS = 1
-# Of a function's public calls, so many show what the inputs share, and so many are made again.
+# How many of a function's public calls are read, to find what their inputs have in common.
 _MAX_EXAMPLES = 500
+# How many of those calls are also run, beside the further inputs.
 _MAX_PUBLIC_CALLS = 40
 _NOT_RUN: list[Value] = [Failure("skipped")]
 _decoder = msgpack.Decoder(list[list[Value]])
@@ -110,16 +111,17 @@ class FurtherInputs:
             outputs = [self._outputs(solution, cases) for solution in solutions]
             names = [name for name in cases if name in public or smaller.is_allowed(calls[name])]
             names = _with_one_right_result(names, public.keys(), reverse_names, cases, outputs)
-        else:  # A release has the outputs of those that were kept.
+        else:  # A release has outputs only for the calls that were kept.
             outputs = [solution.outputs for solution in solutions]
             names = [name for name in cases if name in outputs[0]]
-        return {
-            solution: [
+
+        by_solution = {}
+        for solution, known in zip(solutions, outputs, strict=True):
+            by_solution[solution] = [
                 FurtherInput(calls[name], cases[name], known[name], sizes[name], name in public)
                 for name in names
             ]
-            for solution, known in zip(solutions, outputs, strict=True)
-        }
+        return by_solution
 
     def _outputs(self, solution: Solution, cases: dict[str, Case]) -> dict[str, list[Value]]:
         """Return a solution's outputs by name. They are failures if the calls' order matters."""
@@ -180,10 +182,11 @@ def _with_one_right_result(
     cases: dict[str, Case],
     outputs: list[dict[str, list[Value]]],
 ) -> list[str]:
-    """Return the names of the calls whose results are as settled as those of the public calls.
+    """Return the names of the calls that seem to have only one right result.
 
-    If the order of the items never matters in a public call, it matters in another only through a
-    tie. If the solutions agree on every public call, they disagree only where the task is silent.
+    A call must have each property that all the public calls have. If the order of the items never
+    changes a public result, a result that it does change comes from a tie. If the solutions agree
+    on every public call, a call on which they disagree is one that the task does not cover.
     """
     first = outputs[0]
     reverse_names = reverse_names | {reverse: name for name, reverse in reverse_names.items()}
@@ -204,5 +207,8 @@ def _with_one_right_result(
         return all(_is_usable(known[name]) for known in outputs)
 
     examples = [name for name in names if name in public and is_usable(name)]
-    tests = [one for one in (ignores_order, is_agreed, gives_a_value) if all(map(one, examples))]
-    return [name for name in names if is_usable(name) and all(test(name) for test in tests)]
+    kept = [name for name in names if is_usable(name)]
+    for has_property in (ignores_order, is_agreed, gives_a_value):
+        if all(map(has_property, examples)):
+            kept = list(filter(has_property, kept))
+    return kept

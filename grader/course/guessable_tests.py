@@ -13,7 +13,7 @@ _REPEATS_OF_FIXED_TEST = 2
 def measure_guessable_tests(
     run: SuiteRun, tests: list[VerifiedTest], results: dict[str, RunResult], seed: int
 ) -> None:
-    """Set the `bits` of the tests that are easy to guess, and that can be run again.
+    """Run each test that is easy to guess several more times, and set its `bits_to_guess`.
 
     `results` are those of the tests' first run on the proxy, by id.
     """
@@ -44,7 +44,7 @@ def _is_easy_pass(run_result: RunResult) -> bool:
 
 
 def _set_bits(test: VerifiedTest, sample: list[RunResult]) -> None:
-    """Set a test's `bits` from its runs, unless the solution failed too many of them."""
+    """Set a test's `bits_to_guess` from its runs, unless the solution failed too many of them."""
     passes = [run_result.result for run_result in sample if not run_result.failure]
     uses = [result.proxy_use for result in passes if result.proxy_use]
     least_size = min(use.bits for use in uses)

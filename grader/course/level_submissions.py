@@ -23,9 +23,9 @@ def gather_for_level(
 ) -> Submission:
     """Return a student's submission to a level.
 
-    `main` is the file of a level that has one. For a level of several files it may be None, and
-    `read_file` takes the paths in `level.stub_files`. A file that is missing is left out, except
-    that the stub stands in for the first.
+    `main` is the student's main file. For a level of several files it may be None, and `read_file`
+    takes the paths in `level.stub_files`. If the main file is missing, the stub's is used. Any
+    other missing file is left out.
     """
     known = []
     for path in level.stub_files:
@@ -69,7 +69,7 @@ def _earlier_sources(earlier: Level, read_file: ReadFile, read_answer: ReadAnswe
 
 
 def read_for_level(level: Level, path: Path) -> Submission:
-    """Read a submission from disk. For a level of several files, `path` is one or their folder."""
+    """Read a submission from disk. `path` is a file, or the folder of a level's several files."""
     private = level.course.reference_folder
     if not level.stub_files and not level.used_levels:
         return read_submission(path, exclude=private)
@@ -79,7 +79,9 @@ def read_for_level(level: Level, path: Path) -> Submission:
     if not folder:
         if path.is_dir() and level.stub_files:
             names = ", ".join(level.stub_files)
-            raise GraderError(phrase("{path} has none of {names}.", path=path, names=names))
+            raise GraderError(
+                phrase("{path} has none of the level's files: {names}.", path=path, names=names)
+            )
         alone = read_submission(path, exclude=private)
         if alone.unreadable_reason:
             return alone
@@ -104,7 +106,10 @@ def read_for_level(level: Level, path: Path) -> Submission:
 
 
 def _folder_of_files(level: Level, path: Path) -> Path | None:
-    """Return the folder that the level's paths start from, given it or something near it."""
+    """Return the folder that the level's paths start from.
+
+    `path` may be that folder, its parent, one of its packages, or one of the level's files.
+    """
     if path.is_file():
         for name in level.stub_files:
             parts = PurePosixPath(name).parts
@@ -168,7 +173,7 @@ def solution_sources(level: Level, main_code: str | None = None) -> list[Source]
 
 
 def _with_cells(level: Level, main: Source) -> Source:
-    """Return a solution, or a small change of one, with the cells of its notebook if it is one."""
+    """Give `main` the cells of a solution notebook that has as many lines, if there is one."""
     for path in level.solution_files:
         if path.suffix == ".ipynb":
             notebook = read_code_source(path)

@@ -66,10 +66,10 @@ def verified_suites(
 def _needs_inside_error(path: Path, test_titles: list[str]) -> NeedsInside:
     names = ", ".join(test_titles)
     reason = phrase(
-        "{path}: the solution passes {names} only when pytest runs beside "
-        "its code, where a student's code could fool the test. To allow "
-        "that, add `INSIDE = True` to this file, as `grader new --inside` "
-        "does. The author's guide says what needs it, under Tests.",
+        "{path}: the solution passes {names} only when pytest runs in the same process as the "
+        "solution. There, a student's code could cheat the test. To allow this, add `INSIDE = "
+        "True` to this file, as `grader new --inside` does. The author's reference says which "
+        "tests need this, under Tests.",
         path=path,
         names=names,
     )

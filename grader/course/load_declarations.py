@@ -52,9 +52,10 @@ class Declaration:
         path = level.folder / "level.py"
         self.public_cases: list[Case] = []
         with self.reporting_errors(path):
-            module = (
-                package.load(path) if path.exists() or not self.test_files else ModuleType("level")
-            )
+            if self.test_files and not path.exists():
+                module = ModuleType("level")
+            else:
+                module = package.load(path)
             _check_settings(module)
             self.questions = _checked_questions(module, level, path)
             is_release = (level.folder / FROZEN_FILE).exists()
@@ -182,10 +183,9 @@ class Declaration:
         _require_cases(cases, path)
         for case in cases:
             if not case.points > 0:  # This refuses NaN too.
-                raise name_or_points_error(path, case.name)
-            _step = (
-                case.default_step
-            )  # Raises if the code has bad syntax, or an input cannot be sent.
+                raise _name_or_points_error(path, case.name)
+            # This raises if the code has bad syntax, or an input cannot be sent.
+            _step = case.default_step
         return [self._with_runner(case) for case in cases]
 
     def _with_runner(self, case: Case) -> Case:
@@ -226,8 +226,8 @@ class Declaration:
         return None
 
 
-def name_or_points_error(path: Path | str, name: str) -> GraderError:
-    """Return the error for a case or a test that shares its name, or is worth no points."""
+def _name_or_points_error(path: Path | str, name: str) -> GraderError:
+    """Return the error for a case or a question that shares its name, or is worth no points."""
     return GraderError(
         phrase(
             "{path}: the case {name} needs a name of its own and points above 0.",
@@ -280,11 +280,11 @@ def _checked_questions(module: ModuleType, level: Level, path: Path) -> list[Que
         raise TypeError(_("write QUESTIONS = [Question(name, points)] at the top level"))
     for question in questions:
         if not question.name.strip() or not question.points > 0:
-            raise name_or_points_error(path, question.name)
+            raise _name_or_points_error(path, question.name)
     return questions
 
 
 def _require_distinct_names(cases: Sequence[Case | Question], path: Path) -> None:
     for name, count in Counter(case.name for case in cases).items():
         if count > 1:
-            raise name_or_points_error(path, name)
+            raise _name_or_points_error(path, name)

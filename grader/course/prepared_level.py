@@ -136,8 +136,8 @@ class PreparedLevel:
         if not self.expected.solutions[0].code:
             raise GraderError(
                 phrase(
-                    "{path} is a release: it has no hidden cases, so typed-in answers "
-                    "would pass. Give --course the full course.",
+                    "{path} is a release: it has no hidden cases, so a student could pass by "
+                    "typing in the expected results. Give --course the full course.",
                     path=self.level.course.root,
                 )
             )

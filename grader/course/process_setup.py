@@ -148,13 +148,12 @@ class ProcessFactory:
 
     @cached_property
     def _library_imports_of_stub(self) -> list[Import]:
-        return [
-            one
-            for one in imports_of(Source("", self._level.stub.text))
-            if one.package not in sys.stdlib_module_names
-            and one.package
-            and is_a_library(one.package)
-        ]
+        found = []
+        for imported in imports_of(Source("", self._level.stub.text)):
+            package = imported.package
+            if package and package not in sys.stdlib_module_names and is_a_library(package):
+                found.append(imported)
+        return found
 
     def _notebook_libraries_that_tests_name(self) -> list[str]:
         """Return the libraries that test cells take from the notebook, and so import themselves."""

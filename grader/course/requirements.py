@@ -77,7 +77,8 @@ def _parse_requirements(path: Path) -> Iterator[tuple[str, "Requirement"]]:
         except InvalidRequirement:
             raise GraderError(
                 phrase(
-                    "{path}, line {line}: write one package on each line, as scikit-learn>=1.4.",
+                    "{path}, line {line}: write one package on each line, for example "
+                    "scikit-learn>=1.4.",
                     path=path,
                     line=number,
                 )
@@ -89,7 +90,8 @@ def _parse_requirements(path: Path) -> Iterator[tuple[str, "Requirement"]]:
 def _not_installed_error(requirements: list[str], path: Path) -> GraderError:
     return GraderError(
         phrase(
-            "The course needs {names}, which this Python lacks. Install with:\n  "
+            "The course needs {names}, which this Python does not have. To install what is "
+            "missing, run:\n  "
             '"{python}" -m pip install -r "{path}"',
             names=", ".join(requirements),
             python=sys.executable,

@@ -19,8 +19,9 @@ _CALLS_PER_LENGTH = 14
 _SELECTIONS_PER_EXAMPLE = 12
 _MAX_EXAMPLES = 20
 _MAX_ITEMS_CHOSEN_FROM = 12
-# A number may be a count of steps. This many weigh as much as one item does.
+# An integer may be a count of steps. This many steps add as much to a call's size as one item.
 _STEPS_PER_ITEM = 1000
+_MAX_STEPS_COUNTED = 10**6
 
 
 class SmallerCalls:
@@ -33,7 +34,7 @@ class SmallerCalls:
         self._sequences = [
             position for position, values in enumerate(self._columns) if _may_be_shortened(values)
         ]
-        # Lists that all have one length may need it.
+        # If the public lists all have the same length, the task may require that length.
         self._is_length_doubtful = not self._sequences
         self._sequences = self._sequences or [
             position
@@ -50,7 +51,8 @@ class SmallerCalls:
     def calls(self) -> list[ExampleCall]:
         """Return a sample of the calls of each length. It is the same every time."""
         chosen: dict[str, ExampleCall] = {}
-        for length in range(_MAX_LENGTH + 1) if self._sequences else [0]:
+        max_length = _MAX_LENGTH if self._sequences else 0
+        for length in range(max_length + 1):
             varied = chain.from_iterable(self._varied(one, length) for one in self._examples)
             pool = list(varied)
             self._random.shuffle(pool)
@@ -77,9 +79,8 @@ class SmallerCalls:
         lengths = [len(example.arguments[position]) for position in self._sequences]
         available = min(max(lengths, default=0), _MAX_ITEMS_CHOSEN_FROM)
         selections = list(combinations(range(available), length))
-        for indices in self._random.sample(
-            selections, min(len(selections), _SELECTIONS_PER_EXAMPLE)
-        ):
+        sample_size = min(len(selections), _SELECTIONS_PER_EXAMPLE)
+        for indices in self._random.sample(selections, sample_size):
             arguments = list(example.arguments)
             for position in self._sequences:
                 arguments[position] = _select(arguments[position], indices)
@@ -93,7 +94,8 @@ class SmallerCalls:
     def _with_other_numbers(self, arguments: list[Any]) -> Iterator[list[Any]]:
         """Yield the arguments with another number within the range of the public ones.
 
-        It is one of those, an item of a sequence or, where there is no sequence, a small one.
+        The new number is a public one, or an item of one of the sequences. If there is no sequence,
+        the smallest numbers of the range are used too.
         """
         items = [item for position in self._sequences for item in arguments[position]]
         for position in self._numbers:
@@ -116,13 +118,16 @@ def size_of(value: Any) -> float:
         return size_of(list(value.items()))
     if isinstance(value, list | tuple | set):
         return sum(map(size_of, value))
-    return 1 + min(abs(value), 10**6) / _STEPS_PER_ITEM if type(value) is int else 1
+    if type(value) is int:
+        return 1 + min(abs(value), _MAX_STEPS_COUNTED) / _STEPS_PER_ITEM
+    return 1
 
 
 def _may_be_shortened(values: Sequence[Any]) -> bool:
     """Say whether an argument is a sequence whose length the task evidently leaves open."""
     if all(type(value) is str for value in values):
-        # A part of a name, a date or a path is no input. Any text may be, if a single letter is.
+        # A part of a name, a date or a path is not a valid input. But if a public input has at most
+        # one character, the function probably takes any text.
         is_any_text = min(map(len, values)) <= 1 and not {"/", "\\"} & set("".join(values))
         return is_any_text and len(set(map(len, values))) > 2
     are_sequences = all(

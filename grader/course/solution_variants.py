@@ -45,8 +45,8 @@ def apply_mistake(mistake: Mistake, right_code: str, *, must_fit: bool) -> Itera
 def _bad_edit_error(mistake: Mistake, old: str, count: int) -> GraderError:
     return GraderError(
         phrase(
-            "{path}: the mistake {id} edits {old}, which is in solution.py "
-            "{count} times. Quote text that is there once.",
+            "{path}: the mistake {id} edits {old}, which is in solution.py {count} times. Choose "
+            "text that appears there exactly once.",
             path=mistake.location,
             id=mistake.id,
             old=repr(old),
@@ -64,7 +64,8 @@ def require_comparable(value: Value, path: str, case: Case) -> None:
         path += f":{value.frames[-1].line}"
     raise GraderError(
         phrase(
-            "{path}: the reference fails on the case {name} ({problem}). Fix it or the case.",
+            "{path}: the reference fails on the case {name} ({problem}). Fix the reference or the "
+            "case.",
             path=path,
             name=repr(case.name),
             problem=problem,
@@ -75,14 +76,20 @@ def require_comparable(value: Value, path: str, case: Case) -> None:
 def _why_not_comparable(value: Value) -> str | None:
     if isinstance(value, Failure):
         if value.cause == "count":
-            return _("it returns {count} values, not those in `returns`", count=value.detail)
+            return _(
+                "it returns {count} values, but `returns` lists a different number of names",
+                count=value.detail,
+            )
         if value.cause == "missing":
-            return _("`{name}` is neither in it nor among the case's inputs", name=value.detail)
+            return _(
+                "`{name}` is not defined in the reference or in the case's inputs",
+                name=value.detail,
+            )
         return f"{value.cause}: {value.detail}".removesuffix(": ")
 
     opaque = find_first(Opaque, value)
     if opaque:
         return _("a {name} cannot be compared", name=opaque.type_name)
     if value == Figure([]):
-        return _("it draws no points, lines or bars, and nothing else can be compared")
+        return _("it draws no points, lines or bars, and a figure without them cannot be compared")
     return None

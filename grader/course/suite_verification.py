@@ -9,7 +9,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from grader.course.guessable_tests import measure_guessable_tests
-from grader.course.load_declarations import name_or_points_error
 from grader.course.suite_processes import SubmissionProcesses
 from grader.course.suites import ReferenceRun, Suite, VerifiedTest, seeds_by_test
 from grader.errors import GraderError, SolutionFailsTests
@@ -163,7 +162,7 @@ class _SolutionVerifier:
     def _try_each_on_proxy(
         self, run: SuiteRun, tests: list[VerifiedTest], seeds: dict[str, str]
     ) -> _ResultsById:
-        """Run each test, and clear its `runs_outside` if it fails slowly or looks like a trick."""
+        """Run each test, and clear `runs_on_proxy` if it fails slowly or looks like a trick."""
         session = self._processes.session
         results = {}
         for position, test in enumerate(tests):
@@ -222,17 +221,23 @@ class _SolutionVerifier:
             raise error
         for test in tests:
             if not test.points >= 0:  # Unlike `< 0`, this refuses NaN too.
-                raise name_or_points_error(self._location_in_course(test.id), test.title)
+                raise GraderError(
+                    phrase(
+                        "{path}: the test {name} must have 0 points or more.",
+                        path=self._location_in_course(test.id),
+                        name=repr(test.title),
+                    )
+                )
 
     def _failed_tests_error(
         self, failed: list[VerifiedTest], first_result: TestResult
     ) -> SolutionFailsTests:
         return SolutionFailsTests(
             phrase(
-                "{path}: {solution} does not pass {name}, which is the course's "
-                "fault: {problem}\nIf it passes under pytest, it may need what the "
-                "sandbox stops, such as the network; or, if it is hidden, what a "
-                "public test leaves behind.",
+                "{path}: {solution} does not pass {name}, which is the course's fault: {problem}\n"
+                "If the test passes under pytest, it may need something that the sandbox blocks, "
+                "such as the network. Or it may be a hidden test that needs a public test to run "
+                "first.",
                 path=self._location_in_course(first_result.location or failed[0].id),
                 name=", ".join(test.title for test in failed[:_MAX_NAMES_SHOWN]),
                 solution=self._solution_name,

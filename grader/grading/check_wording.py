@@ -116,7 +116,9 @@ def _about_error_or_output(check: FailedCheck, subject: Shown) -> list[Phrase]:
         said = [phrase("The error is of the right type, but its message is not the expected one.")]
         if expected and actual:
             values = phrase(
-                "It is {actual}, and must match {expected}.", actual=actual, expected=expected
+                "The message is {actual}, but it must match {expected}.",
+                actual=actual,
+                expected=expected,
             )
             said.append(values)
         return said
@@ -149,7 +151,7 @@ def _wanted(relation: Relation, other: Wording, other_value: str) -> Phrase:
         "close": phrase("close to {other}", other=other),
         "not close": phrase("clearly different from {other}", other=other),
         "is": phrase("the same object as {other}", other=other),
-        "is not": phrase("another object than {other}", other=other),
+        "is not": phrase("a different object from {other}", other=other),
         "in": phrase("found in {other}", other=other),
         "not in": phrase("absent from {other}", other=other),
         "contains": phrase("a value that contains {other}", other=other),

@@ -42,7 +42,9 @@ def make_evidence(
     focus = outcome.difference.position if outcome.difference else 0
     actual = format_output(outcome.actual, focus)
     if outcome.right and not earned:
-        actual = joined([actual, phrase("(right here, but in no hidden case)")], "  ")
+        actual = joined(
+            [actual, phrase("(right in this case, but not in any similar hidden case)")], "  "
+        )
 
     script = "runner.py" if case.runner_code else submission.main.file
     inputs = prepared.steps.inputs(case, run.form_for(case))

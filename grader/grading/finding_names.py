@@ -29,7 +29,7 @@ FINDING_NAMES = {
     "transposed": phrase("Rows and columns are swapped"),
     "not-finite": phrase("NaN or infinity"),
     "low-precision": phrase("Not precise enough"),
-    "hard-coded": phrase("Typed-in results"),
+    "hard-coded": phrase("Results are typed in, not calculated"),
     "column-names": phrase("Wrong column names"),
     "columns-swapped": phrase("Columns in the wrong order"),
     "wrong-figure": phrase("Wrong figure"),

@@ -65,12 +65,10 @@ class HiddenCaseRunner:
                 key = (outcome.case.subject, outcome.output)
                 indices_by_output.setdefault(key, []).append(index)
 
+        hidden = self._prepared.hidden_cases
         for (subject, output), indices in indices_by_output.items():
             has_a_pass = any(outcomes[index].right for index in indices)
-            if (
-                has_a_pass
-                and self._prepared.hidden_cases.bits_to_guess(subject, output) < ENOUGH_BITS
-            ):
+            if has_a_pass and hidden.bits_to_guess(subject, output) < ENOUGH_BITS:
                 self._confirm_output(outcomes, indices, solution_index)
         return outcomes
 

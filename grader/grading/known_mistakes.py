@@ -94,9 +94,8 @@ def _explains(prepared: PreparedLevel, solution: Solution, outcomes: list[Outcom
     if not _agrees(prepared, solution, wrong_first):
         return False
     for outcome in wrong_first:
-        if find_difference(
-            _value_of(prepared, solution, outcome), outcome.expected, _is_roughly_close
-        ):
+        value = _value_of(prepared, solution, outcome)
+        if find_difference(value, outcome.expected, _is_roughly_close):
             return True
     return False
 
@@ -104,9 +103,8 @@ def _explains(prepared: PreparedLevel, solution: Solution, outcomes: list[Outcom
 def _agrees(prepared: PreparedLevel, solution: Solution, outcomes: list[Outcome]) -> bool:
     """Return whether a solution gives the student's value in each of the outcomes."""
     for outcome in outcomes:
-        if find_difference(
-            outcome.actual, _value_of(prepared, solution, outcome), _is_roughly_close
-        ):
+        value = _value_of(prepared, solution, outcome)
+        if find_difference(outcome.actual, value, _is_roughly_close):
             return False
     return True
 

@@ -83,7 +83,7 @@ def require_time_left(session: Session, limits: Limits) -> None:
     if session.seconds_before_renewal > CONFIRMATION_TIME_FACTOR * limits.cpu_seconds:
         raise Ungradable(
             phrase(
-                "This work could not be graded: it is too slow for its answers to be "
-                "confirmed on more inputs."
+                "This work could not be graded: its answers must be checked on more inputs, and "
+                "the code is too slow for that."
             )
         )

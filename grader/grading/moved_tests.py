@@ -30,13 +30,9 @@ class TestPlacement:
         if label not in self._in_stub:
             return False
         code = cell.code.strip()
-        if (
-            label not in self._in_source
-            and code
-            and not cell.isolated
-            and code in self._source.text
-        ):
-            return False  # Its place is found by its code.
+        has_copy_of_test = bool(code) and not cell.isolated and code in self._source.text
+        if label not in self._in_source and has_copy_of_test:
+            return False  # The copy shows where the test belongs.
 
         if len(self._outline.regions) == len(self._stub.regions):
             names = self._names_passed_over(label)
@@ -77,10 +73,12 @@ class TestPlacement:
                 continue
             start = self._in_source[first][0] if first else 0
             end = self._in_source[second][0]
+            if end < start:
+                return True
             in_stub = (self._in_stub.get(first, 0), self._in_stub[second])
             cells_in_stub = _cells_between(self._stub_source, *in_stub)
-            if end < start or _cells_between(self._source, start, end) < cells_in_stub:
-                return bool(self._source.cell_start_lines) or end < start
+            if _cells_between(self._source, start, end) < cells_in_stub:
+                return bool(self._source.cell_start_lines)  # A script has no cells to lose.
         return False
 
     def _names_if_removed(self, label: str) -> set[str]:
@@ -98,7 +96,9 @@ class TestPlacement:
         kept = [other for other in self._in_stub if other in self._in_source]
         before = [other for other in kept if self._in_stub[other] < line]
         after = [other for other in kept if self._in_stub[other] > line]
-        return before[-1] if before else "", after[0] if after else ""
+        previous = before[-1] if before else ""
+        following = after[0] if after else ""
+        return previous, following
 
     def _names_changed(self, start: int, end: int) -> set[str]:
         return _changed_names("\n".join(self._lines[start:end]))

@@ -40,7 +40,7 @@ def place_output(
 
 
 def _first_to_be_read(outcomes: list[Outcome]) -> Outcome:
-    """Return the one of a case's outputs to show its text at: the first that is wrong, if any."""
+    """Return the output to show a case's printed text with: the first wrong one, or the first."""
     return next((outcome for outcome in outcomes if not outcome.right), outcomes[0])
 
 

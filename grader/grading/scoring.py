@@ -61,7 +61,7 @@ def _is_earned(
         return False
     if outcome.hidden or not isinstance(outcome, Outcome):
         return True
-    # Copied numbers earn nothing: an output right in no hidden case loses its public credit.
+    # A public output counts only if a similar hidden one is right, so copied numbers earn nothing.
     similar_cases = outcome.case.backing_cases(outcome.output, hidden_cases)
     if not similar_cases:
         return True

@@ -2,8 +2,7 @@
 
 The proxy cannot be fooled, but does not behave exactly like the real module. Plain pytest is exact,
 but runs beside the student's code, which can forge its verdict. `_verdict` and `_is_disputed` put
-the two together. In a test's fields, "outside" means through the proxy, and "inside" means under
-plain pytest.
+the two together. In a test's fields, "inside" means under plain pytest.
 """
 
 import re
@@ -332,7 +331,7 @@ class SuiteGrading:
 
 
 def _redact_hidden_result(run_result: RunResult) -> TestResult:
-    """Keep of a hidden test's failure only a limit that the grader itself saw exceeded."""
+    """Drop the details of a hidden test's failure, unless the grader saw it exceed a limit."""
     if run_result.stop and run_result.stop.failure.cause in LIMIT_CAUSES:
         return run_result.result
     if run_result.failure:

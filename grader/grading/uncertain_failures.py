@@ -46,8 +46,8 @@ def require_tests_in_place(prepared: PreparedLevel, source: Source, run: Submiss
             raise Ungradable(
                 phrase(
                     "This work could not be graded: the comment `{comment}` is missing or out of "
-                    "its place, so that test may have run too early or too late. Put it once, "
-                    "just below its answer.",
+                    "its place, so that test may have run too early or too late. The comment must "
+                    "appear once, just below the answer that it tests.",
                     comment=label_comment(cell.at),
                 )
             )

@@ -80,7 +80,7 @@ def _format_plot(axes: Axes) -> Wording:
         parts.append(phrase("bars: {rows}", rows=_format_points(axes.bars)))
 
     labels = phrase(
-        "in any words: x “{x}”, y “{y}”, legend “{legend}”",
+        "labels (you may use any words): x “{x}”, y “{y}”, legend “{legend}”",
         x=axes.xlabel[:_MAX_NAME_CHARACTERS] or "–",
         y=axes.ylabel[:_MAX_NAME_CHARACTERS] or "–",
         legend=", ".join(axes.legend)[:_MAX_NAME_CHARACTERS] or "–",

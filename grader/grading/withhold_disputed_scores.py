@@ -43,15 +43,15 @@ def _evidence_for_teacher(dispute: Dispute) -> Phrase:
 
     if dispute.ran_plain_pytest:
         return phrase(
-            "{name}: passed under plain pytest, which the code could have "
-            "fooled. Failed with the code kept apart: {message}",
+            "{name}: passed under plain pytest, where the student's code could cheat. It failed "
+            "when the student's code ran in a separate process: {message}",
             name=dispute.name,
             message=message,
         )
     return phrase(
-        "{name}: not run under plain pytest, since it uses the solution or held-back "
-        "data. Failed with the code kept apart, perhaps only because the answer is "
-        "of another type than the solution's: {message}",
+        "{name}: not run under plain pytest, because it uses the solution or hidden data. It "
+        "failed when the student's code ran in a separate process. The only reason may be that "
+        "the answer and the solution use different types: {message}",
         name=dispute.name,
         message=message,
     )

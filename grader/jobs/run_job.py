@@ -65,7 +65,7 @@ class RunOutput:
     failure: Failure | None = None
 
     def add_printed(self, printed: Printed) -> None:
-        """Keep as much of the text as fits. It joins the last part if that is of its stream."""
+        """Keep as much of the text as fits. Join it to the last part, if they share a stream."""
         text = printed.text[: self.limits.output_kb * 1024 - self.character_count]
         self.character_count += len(text)
         if len(text) < len(printed.text):
@@ -164,7 +164,7 @@ def _with_given_modules(level: Level, own: list[Source]) -> list[Source]:
 def _public_files(grader: Grader, level: Level) -> dict[str, bytes]:
     """Return the course's data, the data in the level's own folder, and its public cases' files.
 
-    Of several files with one name, the first of those counts.
+    If several files have the same name, the first in that order is used.
     """
     files = dict(grader.data_files.sent)
     for path in files_in(level.folder):
@@ -172,8 +172,8 @@ def _public_files(grader: Grader, level: Level) -> dict[str, bytes]:
         if path.suffix != ".py" and not RESERVED_FILES.fullmatch(name):
             files.setdefault(name, path.read_bytes())
     for case in grader.declaration(level).public_cases:
-        for name, content in case.files.items():
-            files.setdefault(name, content.encode() if isinstance(content, str) else content)
+        for name, content in case.default_step.files.items():
+            files.setdefault(name, content)
     return {name: content for name, content in files.items() if name not in grader.sandbox.linked}
 
 

@@ -23,7 +23,7 @@ _IDLE_SECONDS = 120
 
 
 class QueuedRun(Future[RunOutput]):
-    """The future of what a run shows."""
+    """A run in the queue, as a future whose result is the run's output."""
 
     def __init__(self, job: RunJob) -> None:
         super().__init__()

@@ -68,7 +68,7 @@ class ChartRenderer:
         elif not all(viewport.contains(layer) for layer in panel.layers):
             scene, panel, remarks = self._fit(picture, panel, scene)
         elif not picture.right and _panels_look_alike(viewport, panel, picture.expected):
-            remarks = [_("What is wrong does not show in this picture.")]
+            remarks = [_("Something is wrong in this case, but it does not show in this picture.")]
 
         return PanelPair(
             title=title,
@@ -97,7 +97,9 @@ class ChartRenderer:
         if any(layer.z.data for layer in picture.backdrop):
             layers = tuple(reference_scene.viewport.pin_to_edge(layer) for layer in panel.layers)
             pinned = Panel(layers=layers, xlabel=panel.xlabel, ylabel=panel.ylabel)
-            far_outside = _("Your result lies far outside. It is marked at the edge, on its side.")
+            far_outside = _(
+                "Your result is outside this picture. It is marked at the nearest edge."
+            )
             return reference_scene, pinned, remarks or [far_outside]
 
         # On a linear scale, a curve that grows without bound looks flat until its last step.
@@ -106,9 +108,16 @@ class ChartRenderer:
             panel, picture.backdrop, also_fit=picture.expected.layers, logarithmic=logarithmic
         )
         if logarithmic:
-            remarks.insert(0, _("Yours shoots up: its scale counts powers of ten."))
+            remarks.insert(
+                0, _("Your values become very large, so your picture's scale is in powers of ten.")
+            )
         elif not remarks:
-            remarks.append(_("Mind the scale: your values go beyond the expected ones."))
+            remarks.append(
+                _(
+                    "The two pictures have different scales, because your values go beyond the "
+                    "expected ones."
+                )
+            )
         return scene, panel, remarks
 
     def _scene(
@@ -160,7 +169,7 @@ def _range_text(values: Any) -> str:
 
 def _missing_panel_remark(picture: Picture) -> str:
     if picture.kind == "chart":
-        return _("Nothing to draw: the result is missing or misshapen.")
+        return _("There is nothing to draw: your result is missing or has the wrong shape.")
     return _("(nothing drawn)")
 
 

@@ -54,7 +54,7 @@ def replace_surrogates(text: str) -> str:
 
 
 def student_frames(stack: Iterable[tuple[FrameType, int]], files: Container[str]) -> list[Frame]:
-    """Return the last few frames that are in `student_files`, from frames and their lines."""
+    """Return the last few frames of the stack that are in one of the student's `files`."""
     frames = []
     for frame, line in stack:
         code = frame.f_code
@@ -69,7 +69,7 @@ class FailureClassifier:
     It remembers the top-level statements that failed. A name that such a statement would have set
     is called lost, and a later use of that name is reported as the statement's failure.
 
-    `student_files` are the student's, the graded one first. The cases call `functions`.
+    `files` are the student's files, the graded one first. The cases call `functions`.
     """
 
     def __init__(self, files: Collection[str], functions: Iterable[str] = ()) -> None:

@@ -95,9 +95,8 @@ class ModuleRunner:
             self._statements_by_file[file] = statements
             self.failure_classifier.add_file(file, statements)
             for cell, error in broken_cells.items():
-                self._send(
-                    Note("statement", self.failure_classifier.record_broken_cell(cell, error))
-                )
+                failure = self.failure_classifier.record_broken_cell(cell, error)
+                self._send(Note("statement", failure))
         return self._statements_by_file[file]
 
     def use_statements(self, statements: list[Statement]) -> None:
@@ -257,7 +256,7 @@ class ModuleRunner:
                 "__getattr__", partial(self.failure_classifier.raise_for_attribute, file)
             )
 
-    def _run_file(self, typed_path: str, shares_names: bool) -> None:
+    def _run_file(self, typed_path: str, *, shares_names: bool) -> None:
         """Do the work of a notebook's `%run`, which leaves the file's names with its caller.
 
         With `shares_names`, the file also sees the caller's names. The student's code calls this

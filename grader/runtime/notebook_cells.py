@@ -71,7 +71,7 @@ def _lines_of_tests(
         if label in places:
             labelled.setdefault(label, []).append(source.text.count("\n", 0, offset) + 1)
 
-    # A copy above the first answer is not the test's place, if it has another.
+    # A label above the first answer is ignored, if the same label also comes later.
     first_answer = min((region.first for region in Outline(source.text).regions), default=0)
     for label, own in labelled.items():
         labelled[label] = [line for line in own if line > first_answer] or own
@@ -85,7 +85,8 @@ def _lines_of_tests(
         if label in labelled:
             own = labelled.pop(label)
             following = [one for others in labelled.values() for one in others if one > min(own)]
-            lines[label] = max(one for one in own if one <= min(following, default=max(own)))
+            next_question = min(following, default=max(own))
+            lines[label] = max(one for one in own if one <= next_question)
         elif dumps:
             later = (one.node for one in statements if one.node.lineno > previous)
             found = next((node for node in later if ast.dump(node) == dumps[-1]), None)
@@ -118,7 +119,8 @@ def _end_of_cell_with(source: Source, line: int) -> int:
     if not source.cell_start_lines:
         return line
     after_last_cell = source.text.count("\n") + 2
-    return next((start for start in source.cell_start_lines if start > line), after_last_cell) - 1
+    later_starts = (start for start in source.cell_start_lines if start > line)
+    return next(later_starts, after_last_cell) - 1
 
 
 def _copies_of_test(

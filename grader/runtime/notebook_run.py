@@ -55,7 +55,7 @@ class _ExportedMagics:
         self.run_cell_magic(name, "", line)
 
     def system(self, _command: str) -> None:
-        """Do nothing: no shell is there."""
+        """Do nothing, because the sandbox has no shell."""
 
 
 class NotebookRun:
@@ -105,9 +105,9 @@ class NotebookRun:
 
     def _begin_cell(self) -> None:
         """Close the last cell's figures, as Jupyter does, and seed the new cell."""
-        pyplot = sys.modules.get("matplotlib._pylab_helpers")
-        if pyplot:
-            pyplot.Gcf.destroy_all()
+        helpers = sys.modules.get("matplotlib._pylab_helpers")
+        if helpers:
+            helpers.Gcf.destroy_all()
         exec(self._setup.code_before_each_cell, self.scope)
         self._timer.begin_cell()
 

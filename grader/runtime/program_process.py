@@ -92,7 +92,9 @@ def as_own_process(
 def _threads() -> set[Any]:
     """Return the threads besides the main one. The fork server must not import `threading`."""
     threading = sys.modules.get("threading")
-    return set(threading.enumerate()) - {threading.main_thread()} if threading else set()
+    if not threading:
+        return set()
+    return set(threading.enumerate()) - {threading.main_thread()}
 
 
 def _flush_if_stream(value: object) -> None:

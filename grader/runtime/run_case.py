@@ -123,8 +123,8 @@ class StepRunner:
     def _run_program(self, step: Step) -> Value:
         """Run the graded file, or else a runner script in its place, and return what it printed.
 
-        The program stops at its first error, as it would in Python. Then, and unless the text
-        is the value, it is passed on like any other output.
+        The program stops at its first error, as it would in Python. After an error, or if the case
+        grades files, the printed text is sent to the grader as ordinary output.
         """
         output_buffer = OutputBuffer(self._max_output_bytes)
         scope = self.modules.new_module("__main__")

@@ -51,7 +51,7 @@ class Sandbox:
     def start_host(self, modules: tuple[str, ...], extension: str = "") -> Host:
         """Return a host that loads `modules`. Start it if need be, and do not wait for it.
 
-        A host has one child at a time. `extension` names a module: see extensions.py.
+        A host has one child at a time. `extension` names a module: see child_plugins.py.
         """
         key = (modules, extension)
         host = self._hosts.get(key)

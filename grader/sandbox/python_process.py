@@ -149,9 +149,9 @@ class PythonProcess:
         if UNREADABLE_LIBRARIES in last_line:
             return GraderError(
                 phrase(
-                    "The sandbox cannot read Python's libraries in {path}: its rules do "
-                    "not hold on that file system. In WSL2 that happens under /mnt/c. "
-                    "Make the environment again in your Linux home folder.",
+                    "The sandbox cannot read Python's libraries in {path}, because the sandbox "
+                    "does not work on that file system. In WSL2, this happens under /mnt/c. "
+                    "Create the Python environment again in your Linux home folder.",
                     path=sys.prefix,
                 )
             )

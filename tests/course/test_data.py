@@ -36,7 +36,7 @@ def test_a_table_as_people_save_it(tmp_path, content):
     [
         (CLEAN + "1,n/a\n", "line 4: expected 2 numbers"),
         ("1,oops\n" + CLEAN, "line 1: expected 2 numbers"),
-        ("1;2,500\n2;3\n", "line 1: 2,500 may be a decimal or a thousand"),
+        ("1;2,500\n2;3\n", "line 1: the comma in 2,500 may be a decimal mark or a thousands"),
         ("", "no table of numbers"),
     ],
 )
@@ -47,5 +47,5 @@ def test_a_doubtful_table_is_refused_by_line(tmp_path, content, words):
 
 def test_too_many_loose_files_are_refused_with_the_cure(tmp_path):
     write(tmp_path, {f"{n}.bin": b"" for n in range(4001)})
-    with pytest.raises(GraderError, match="4000 .* into a folder"):
+    with pytest.raises(GraderError, match="4000 .* into a subfolder"):
         DataFiles(tmp_path)

@@ -44,8 +44,8 @@ def test_what_a_student_wrote_stays_text(report):
 def test_diverging_values_are_drawn_to_their_own_scale(report):
     page = report(3, fill(3, STEP.replace("- alpha", "+ alpha")))
     history = page.locator("figure").nth(1)
-    assert "Mind the scale" in page.locator("figure").first.inner_text()
-    assert "shoots up" in history.inner_text() and "1e200" in history.text_content()
+    assert "different scales" in page.locator("figure").first.inner_text()
+    assert "powers of ten" in history.inner_text() and "1e200" in history.text_content()
     # It is seen to climb: half way along, it is about half way up.
     heights = history.locator("svg.yours path").evaluate(
         "p => [0, .5, 1].map(share => p.getPointAtLength(share * p.getTotalLength()).y)"
@@ -53,7 +53,7 @@ def test_diverging_values_are_drawn_to_their_own_scale(report):
     assert heights[0] - heights[1] > 800 < heights[1] - heights[2]
     assert (
         page.locator("svg.yours .spot").get_attribute("d")
-        and page.get_by_text("at the edge").count()
+        and page.get_by_text("at the nearest edge").count()
     )
 
 
@@ -91,7 +91,8 @@ def fault(name):
 
 def test_a_transposed_table_is_not_drawn_as_if_it_were_not(report):
     page = report(9, fault("9-meshgrid.py"))
-    assert page.locator("svg.yours").count() == 0 and page.get_by_text("misshapen").count() == 2
+    assert page.locator("svg.yours").count() == 0
+    assert page.get_by_text("missing or has the wrong shape").count() == 2
 
 
 def test_contours_have_values_and_no_label_is_clipped(report):
@@ -111,7 +112,7 @@ def test_a_failed_level_does_not_look_the_same_as_the_expected(report):
         yours, due = (first.locator(f"svg.{s} path").last for s in ("yours", "reference"))
         assert "✗" in first.inner_text() and yours.get_attribute("d") != due.get_attribute("d")
         expected, actual = page.locator(".case:has(.bad) dd").all_inner_texts()[1:3]
-        assert expected.partition("in any words")[0] != actual.partition("in any words")[0]
+        assert expected.partition("labels (")[0] != actual.partition("labels (")[0]
     page = report(1, solution(1).replace('Profit"]', 'profit"]'))
     assert "does not show in this picture" in page.inner_text("figure")
 
