@@ -80,15 +80,17 @@ def burst(served, codes, files):
     all_before = cpu_seconds(served)
     own_before = sum(server.cpu_times()[:2])
     clients_before = time.process_time()
+    psutil.cpu_percent()
     with ThreadPoolExecutor(300) as pool:
         taken, places = timed(lambda: list(pool.map(press, range(300))))
+    busy = psutil.cpu_percent()
     own = sum(server.cpu_times()[:2]) - own_before
     workers = cpu_seconds(served) - all_before - own
     clients = time.process_time() - clients_before
     print(f"300 at once: {taken:.1f} s; {sum(map(any, places))} were shown a place in the queue")
     print(
         f"  CPU for each: {own / 0.3:.1f} ms in the server, {workers / 0.3:.1f} ms in its "
-        f"workers, {clients / 0.3:.1f} ms in the clients"
+        f"workers, {clients / 0.3:.1f} ms in the clients; the cores were {busy:.0f}% busy"
     )
 
 

@@ -191,7 +191,6 @@ def measure(served, students, publish, *, to_the_end):
         old_version = level_version(store)
         with students_evaluating(served, students) as times:
             started = time.perf_counter()
-            cpu_before = cpu_seconds(served)
             publishing = pool.submit(publish, served)
             # If publishing fails, nothing below would ever end.
             publishing.add_done_callback(exit_if_failed)
@@ -203,7 +202,6 @@ def measure(served, students, publish, *, to_the_end):
                     f"{taken / batch:.2f} batches; {result_count(store)} attempts graded",
                     flush=True,
                 )
-            print(f"CPU of the server and its workers: {cpu_seconds(served) - cpu_before:.1f} s")
         print(f"Evaluate meanwhile, {len(times)} times: {spread(times)}", flush=True)
 
         if to_the_end:
