@@ -123,11 +123,17 @@ class LevelCheck:
                 )
 
         if not level.title:
-            yield _error(f"{level.folder / 'task.md'}:1", phrase("begin it with `# A title`."))
+            yield _error(
+                f"{level.folder / 'task.md'}:1",
+                phrase("begin this file with a title, such as `# A title`."),
+            )
         if not level.hints:
             yield _advice(
                 level.folder / "hints.md",
-                phrase("there are no hints. Write a paragraph for each, gentlest first."),
+                phrase(
+                    "there are no hints. Write one paragraph for each hint. Begin with the hint "
+                    "that gives away the least."
+                ),
             )
 
     def _stubs_and_solutions(self) -> dict[Path, Path]:
@@ -188,7 +194,7 @@ class LevelCheck:
         for suite in self._prepared.suites:
             for test_id in suite.reference_run.skipped:
                 yield _advice(
-                    test_id, phrase("the solution skips this test, so it is no part of the level")
+                    test_id, phrase("the solution skips this test, so it is not part of the level")
                 )
 
     def _check_tests_with_one_run(self) -> Iterator[Remark]:
@@ -199,14 +205,15 @@ class LevelCheck:
 
         if inside_only:
             problem = phrase(
-                "these tests run only beside the student's code, which could fool them: {names}",
+                "these tests run only in the same process as the student's code, which could "
+                "cheat on them: {names}",
                 names=inside_only,
             )
             yield _advice(self._level.folder, problem)
         if outside_only:
             problem = phrase(
-                "these tests use the solution or held-back data, so plain pytest "
-                "gives no second opinion on them: {names}",
+                "these tests use the solution or hidden data, so plain pytest cannot run them "
+                "again to confirm the result: {names}",
                 names=outside_only,
             )
             yield _advice(self._level.folder, problem)
@@ -215,14 +222,13 @@ class LevelCheck:
         """Report case code that should be hidden, but has to run in the student's process."""
         prepared = self._prepared
         for case in prepared.cases:
-            if (
-                case.has_code_to_hide
-                and prepared.case_code_runner.reference_proxy_use(case) is None
-            ):
+            if not case.has_code_to_hide:
+                continue
+            if prepared.case_code_runner.reference_proxy_use(case) is None:
                 problem = phrase(
-                    "the code of {name} gives another value on a stand-in, so it runs "
-                    "beside the student's, which can read it. Compare nothing in it, or "
-                    "write it as a test.",
+                    "the code of {name} gives a different value when it runs apart from the "
+                    "student's code. So it runs in the student's process, where the student's "
+                    "code can read it. Do not compare values in it, or write it as a test.",
                     name=repr(case.name),
                 )
                 yield _advice(self._level.folder / "level.py", problem)
@@ -238,14 +244,18 @@ class LevelCheck:
         if steps != reloaded_steps:
             yield _error(
                 self._level.folder / "level.py",
-                phrase("the cases change from run to run. Draw only from hidden.py's `random`."),
+                phrase(
+                    "the cases change from run to run. Take random values only from the `random` "
+                    "in hidden.py."
+                ),
             )
 
         hidden = [case for case in reloaded_cases if case.hidden]
         unbacked = {case.name for case in reloaded.public_cases if not _is_backed_up(case, hidden)}
         if unbacked:
             problem = phrase(
-                "no hidden case backs up {names}, so typed-in answers would pass.",
+                "some outputs of {names} are not checked by any hidden case, so typed-in answers "
+                "would pass.",
                 names=str(sorted(unbacked)),
             )
             yield _advice(self._level.reference_folder / "hidden.py", problem)
@@ -258,7 +268,8 @@ class LevelCheck:
         self.passed_by_stub = passed
         if passed:
             problem = phrase(
-                "untouched, it passes {names}. Change those cases or the stub.", names=str(passed)
+                "the unchanged stub passes {names}. Change those cases or the stub.",
+                names=str(passed),
             )
             passes_all = len(passed) == len(outcomes) and not self._level.has_questions
             yield Remark(location=self._stub_path, problem=problem, is_error=passes_all)
@@ -278,8 +289,8 @@ class LevelCheck:
 
         if is_random and not any(is_random):
             problem = phrase(
-                "every hidden case and test has fixed inputs, which a student can "
-                "learn by evaluating many times. Draw some from `random`."
+                "every hidden case and test has fixed inputs. A student can learn them by "
+                "evaluating many times. Take some inputs from `random`."
             )
             yield _advice(self._level.reference_folder, problem)
 
@@ -363,7 +374,8 @@ class LevelCheck:
         untried_count = sum(future.cancel() for future in futures)
         if untried_count:
             problem = phrase(
-                "it is slow to run, so {count} of its {total} small changes were not tried.",
+                "the solution is slow, so {count} of the {total} small changes to it were not "
+                "tried.",
                 count=untried_count,
                 total=len(futures),
             )
@@ -372,7 +384,8 @@ class LevelCheck:
         for mutant, future in zip(all_mutants, futures, strict=True):
             if not future.cancelled() and future.result():
                 problem = phrase(
-                    "with `{new}` for `{old}` it still passes. If that is wrong, add a case.",
+                    "the solution still passes with `{new}` instead of `{old}`. If that change is "
+                    "a mistake, add a case that finds it.",
                     new=mutant.new,
                     old=mutant.old,
                 )
@@ -434,7 +447,7 @@ def _is_backed_up(case: Case, hidden_cases: list[Case]) -> bool:
 def _failing_solution(path: Path, seed: int, finding: Finding) -> Remark:
     """Return the remark for a solution that failed with this finding."""
     explanation = phrase(
-        "graded as a submission under seed {seed}, it fails. It must keep "
+        "this solution fails when it is graded as a submission, with seed {seed}. It must follow "
         "the level's rules and give the same values on every run.",
         seed=seed,
     )

@@ -1,4 +1,4 @@
-"""Put markers in a solution that has none, round what students most likely write."""
+"""Put markers in a solution that has none, around what students most likely write."""
 
 import ast
 import re
@@ -7,10 +7,10 @@ from collections.abc import Container
 from grader.authoring.solution_markers import (
     BEGIN,
     END,
-    indent_of,
     is_blank_or_comment,
     without_magics,
 )
+from grader.submission.tokens import indent_of
 
 _ASKS_FOR_CODE = re.compile(r"(?i)your code (goes )?here")
 _IS_TO_DO = re.compile(r"(?i)#.*\b(to ?do|your (code|answer))\b")

@@ -301,9 +301,9 @@ class LevelDraft:
         if "has_other_answers" in options:
             self.notes.append(
                 phrase(
-                    "The problem's own validator is not run. An answer that prints something else "
-                    "than the solution waits for you to look at it. If only one output is right, "
-                    "delete `has_other_answers` from level.py and hidden.py."
+                    "The problem's own validator is not run. If an answer's output differs from "
+                    "the solution's, the answer waits for you to look at it. If only one output "
+                    "is right, delete `has_other_answers` from level.py and hidden.py."
                 )
             )
         if sources.writes:

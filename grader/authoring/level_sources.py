@@ -227,7 +227,7 @@ def _python_folder(given: LevelSources, folder: Path) -> LevelSources:
 
 
 def _named_by_test_files(modules: list[Path], tests: list[Path]) -> list[Path]:
-    """Return the module that each test file is named after, or none if some file has no such one.
+    """Return the module that each test file is named after, or none if any test file has no match.
 
     `test_element_effects.py` is named after `elements.py`.
     """
@@ -249,14 +249,10 @@ def _may_be_an_answer(path: Path, tests: list[Path]) -> bool:
     has_functions = any(
         isinstance(node, ast.FunctionDef | ast.ClassDef) for node in statements_of(code)
     )
-    uses_test_tools = {one.package for one in imports_of(Source("", code))} & {
-        "pytest",
-        "unittest",
-        "hypothesis",
-    }
-    is_in_tests_folder = path.parent.name in ("test", "tests") and path.parent in {
-        one.parent for one in tests
-    }
+    packages = {one.package for one in imports_of(Source("", code))}
+    uses_test_tools = bool(packages & {"pytest", "unittest", "hypothesis"})
+    is_beside_a_test = any(test.parent == path.parent for test in tests)
+    is_in_tests_folder = is_beside_a_test and path.parent.name in ("test", "tests")
     is_named_helper = any(map(_HELPER_FILE.fullmatch, (path.stem, path.parent.name)))
     return has_functions and not (uses_test_tools or is_in_tests_folder or is_named_helper)
 

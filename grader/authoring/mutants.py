@@ -1,10 +1,10 @@
 """Make small changes to a solution's marked regions, to see whether the cases notice them."""
 
 import ast
-import copy
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from grader.repair.syntax import changed
 from grader.submission.regions_and_definitions import Outline
 
 _OPERATOR_SWAPS: dict[type[ast.AST], list[type[ast.operator]]] = {
@@ -77,11 +77,11 @@ def _replacements(node: ast.expr | ast.stmt) -> Iterator[ast.AST]:
             yield from _with_other_operators(node, operator)
         case ast.Compare(ops=[comparison]):
             for other in _COMPARISON_SWAPS.get(type(comparison), []):
-                yield _copy_with(node, ops=[other()])
+                yield changed(node, ops=[other()])
         case ast.BoolOp(ast.And()):
-            yield _copy_with(node, op=ast.Or())
+            yield changed(node, op=ast.Or())
         case ast.BoolOp(ast.Or()):
-            yield _copy_with(node, op=ast.And())
+            yield changed(node, op=ast.And())
         case ast.UnaryOp(operand=operand):
             yield operand
         case ast.Constant(bool(truth)):
@@ -90,9 +90,9 @@ def _replacements(node: ast.expr | ast.stmt) -> Iterator[ast.AST]:
             yield ast.Constant(number + 1)
             yield ast.Constant(number - 1)
         case ast.Attribute(attr=name) if name in _NAME_SWAPS:
-            yield _copy_with(node, attr=_NAME_SWAPS[name])
+            yield changed(node, attr=_NAME_SWAPS[name])
         case ast.Name(name, ast.Load()) if name in _NAME_SWAPS:
-            yield _copy_with(node, id=_NAME_SWAPS[name])
+            yield changed(node, id=_NAME_SWAPS[name])
         case ast.Call():
             yield from _simpler_calls(node)
         case ast.Assign() | ast.Expr(ast.Call()):
@@ -101,24 +101,18 @@ def _replacements(node: ast.expr | ast.stmt) -> Iterator[ast.AST]:
 
 def _with_other_operators(node: ast.AST, operator: ast.operator) -> Iterator[ast.AST]:
     for other in _OPERATOR_SWAPS.get(type(operator), []):
-        yield _copy_with(node, op=other())
+        yield changed(node, op=other())
 
 
 def _simpler_calls(call: ast.Call) -> Iterator[ast.AST]:
     """Yield the call without each keyword argument in turn, and then `x` for `f(x)` or `x.f()`."""
     for dropped in call.keywords:
         kept = [keyword for keyword in call.keywords if keyword is not dropped]
-        yield _copy_with(call, keywords=kept)
+        yield changed(call, keywords=kept)
     if len(call.args) == 1:
         yield call.args[0]
     elif isinstance(call.func, ast.Attribute) and not call.args:
         yield call.func.value
-
-
-def _copy_with(node: ast.AST, **fields: object) -> ast.AST:
-    changed = copy.copy(node)
-    vars(changed).update(fields)
-    return changed
 
 
 def _is_valid_python(code: str) -> bool:

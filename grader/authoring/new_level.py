@@ -184,7 +184,7 @@ class _Review:
         ]
 
         if not draft.unfinished_files and not any(row.points for row in tests.left_out):
-            self._check(self._grader, self._grader.course.level(report.name))
+            self._check(self._grader.course.level(report.name))
         numbers = {cell.name: cell.number for cell, _hidden in cells}
         report.rows.sort(key=lambda row: numbers.get(row.name, 0))
         report.rows += [Row(one.name, one.points, is_question=True) for one in tests.questions]
@@ -193,7 +193,7 @@ class _Review:
         lost = [row.name for row in report.rows if row.problem and row.points]
         if lost and not report.problem:
             report.problem = phrase(
-                "These carry marks, and did not come across: {names}.", names=", ".join(lost)
+                "These have points, but could not be imported: {names}.", names=", ".join(lost)
             )
         if report.problem and tests.recording and tests.recording.missing_packages:
             packages = ", ".join(dict.fromkeys(tests.recording.missing_packages))
@@ -225,13 +225,16 @@ class _Review:
                 names=", ".join(parts),
             )
         if given:
-            shown = given[:_MAX_FILES_NAMED] + ["…"] * (len(given) > _MAX_FILES_NAMED)
+            shown = given[:_MAX_FILES_NAMED]
+            if len(given) > _MAX_FILES_NAMED:
+                shown.append("…")
             yield phrase("Students are given: {names}.", names=", ".join(shown))
         if draft.declarations.uses:
             names = ", ".join(draft.declarations.uses)
             yield phrase("It imports each student's own answer to {names}.", names=names)
 
-    def _check(self, grader: Grader, level: Level) -> None:
+    def _check(self, level: Level) -> None:
+        grader = self._grader
         report = self._report
         try:
             prepared = grader.prepare(level)
@@ -279,9 +282,10 @@ class _Review:
             prepared.require_reference()
         except NeedsInside as error:
             report.problem = phrase(
-                "The solution passes {names} only when pytest runs beside its code, where a "
-                "student's code could fool the test. To allow that, run this command again with "
-                "`--inside`. The author's guide says what needs it, under Tests.",
+                "The solution passes {names} only when pytest runs in the same process as the "
+                "answer. There, a student's code could cheat on the test. To allow that, run this "
+                "command again with `--inside`. The manual says which tests need it, under "
+                "“Tests that run only inside”.",
                 names=error.test_names,
             )
         except SolutionFailsTests as error:
@@ -296,7 +300,9 @@ class _Review:
             for test in suite.reference_run.tests:
                 row = Row(suite.graded_tests[test.id].name, test.points, suite.hidden)
                 if not test.passes_on_proxy and prepared.declaration.allows_inside:
-                    row = row._replace(note=phrase("it runs only beside the student's code"))
+                    row = row._replace(
+                        note=phrase("it runs only in the same process as the student's code")
+                    )
                 elif not test.passes_on_proxy:
                     row = row._replace(problem=phrase("it needs --inside"))
                 report.rows.append(row)

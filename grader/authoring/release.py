@@ -137,8 +137,8 @@ def _released_tests(prepared: PreparedLevel) -> ReferenceRun:
     if not tests and not prepared.declaration.public_cases and not may_have_none:
         raise GraderError(
             phrase(
-                "{path}: students would have nothing to run. Add a public case, or a "
-                "public test that does without `reference`.",
+                "{path}: students would have nothing to run. Add a public case, or a public test "
+                "that does not use `reference`.",
                 path=prepared.level.folder,
             )
         )

@@ -14,6 +14,7 @@ from grader.errors import GraderError
 from grader.i18n import Phrase, Wording, phrase
 from grader.submission.regions_and_definitions import Outline
 from grader.submission.source import Source
+from grader.submission.tokens import indent_of
 
 BEGIN = "# *** begin ***"
 END = "# *** end ***"
@@ -90,7 +91,9 @@ class UnpairedMarker(GraderError):
 
 
 def _unclosed_error(line: str) -> GraderError:
-    return UnpairedMarker(phrase("The marker `{line}` has no partner.", line=line.strip()), line)
+    return UnpairedMarker(
+        phrase("The marker `{line}` has no matching begin or end marker.", line=line.strip()), line
+    )
 
 
 @contextmanager
@@ -258,7 +261,7 @@ def without_magics(code: str) -> str:
 
 
 def mark_whole(code: str) -> str:
-    """Return the code with markers round all of it but a cell's magic, which must come first."""
+    """Return the code with markers around all of it but a cell's magic, which must come first."""
     magic = re.match(r"%%.*\n", code)
     start = magic.end() if magic else 0
     return f"{code[:start]}{BEGIN}\n{code[start:].rstrip()}\n{END}"
@@ -268,11 +271,6 @@ def is_blank_or_comment(line: str) -> bool:
     """Say whether a line has no code."""
     text = line.strip()
     return not text or text.startswith("#")
-
-
-def indent_of(line: str) -> str:
-    """Return the white space that a line starts with."""
-    return line.removesuffix(line.lstrip())
 
 
 def require_valid_python(code: str, path: Path) -> None:
@@ -300,8 +298,8 @@ def require_valid_markers(source: Source, path: Path, *, needs_markers: bool = T
     if needs_markers and not outline.markers:
         raise GraderError(
             phrase(
-                "{path} has no markers. Put `# *** begin ***` and `# *** end ***` "
-                "round what students are to write.",
+                "{path} has no markers. Put `# *** begin ***` and `# *** end ***` around the code "
+                "that students must write.",
                 path=path,
             )
         )
@@ -314,7 +312,8 @@ def require_valid_markers(source: Source, path: Path, *, needs_markers: bool = T
         if line not in paired_lines:
             raise GraderError(
                 phrase(
-                    "{path}:{line}: this marker has no partner. Regions cannot nest.",
+                    "{path}:{line}: this marker has no matching begin or end marker. One region "
+                    "cannot be inside another.",
                     path=path,
                     line=line,
                 )

@@ -50,8 +50,8 @@ def example_cases(solution: Outline, title: str, *, has_runner: bool) -> list[st
 def _method_calls(owner: ast.ClassDef) -> dict[str, list[_Call]]:
     """Return, for each public method, calls whose last value shows whether the method works.
 
-    A new object is often empty, so it is first given something by a method that only takes. A
-    method that returns nothing is followed by a look at the object.
+    A new object is often empty. So a method that takes arguments and returns nothing, such as
+    `push`, is called first. A method that returns nothing is followed by a getter.
     """
     methods = {node.name: node for node in owner.body if isinstance(node, ast.FunctionDef)}
     public = [one for name, one in methods.items() if name[0] != "_" or name in _SPECIAL_METHODS]
@@ -60,14 +60,16 @@ def _method_calls(owner: ast.ClassDef) -> dict[str, list[_Call]]:
     fillers = [one for one in public if not _gives_a_value(one) and _use(one).parameters]
     start = [constructor._replace(code=f"{_OBJECT} = {constructor.code}"), *map(_use, fillers[:1])]
 
-    looks = [_use(one) for one in sorted(public, key=_may_fail_or_change) if _gives_a_value(one)]
-    look = next((one for one in looks if not one.parameters), None) or _attributes(owner, looks)
+    getters = [_use(one) for one in sorted(public, key=_may_fail_or_change) if _gives_a_value(one)]
+    getter = next((one for one in getters if not one.parameters), None) or _attributes(
+        owner, getters
+    )
 
     calls = {}
     for method in public:
         uses = [] if method in fillers[:1] else [_use(method)]
-        calls[method.name] = [*start, *uses] if _gives_a_value(method) else [*start, *uses, look]
-    return calls or {"__init__": [*start, look]}
+        calls[method.name] = [*start, *uses] if _gives_a_value(method) else [*start, *uses, getter]
+    return calls or {"__init__": [*start, getter]}
 
 
 def _constructor(owner: ast.ClassDef, initializer: ast.FunctionDef | None) -> _Call:
@@ -78,10 +80,10 @@ def _constructor(owner: ast.ClassDef, initializer: ast.FunctionDef | None) -> _C
     return _Call(f"{owner.name}({', '.join(names)})", names)
 
 
-def _attributes(owner: ast.ClassDef, looks: list[_Call]) -> _Call:
-    """Return a look at an object that has no method for that without parameters."""
-    if looks:
-        return looks[0]
+def _attributes(owner: ast.ClassDef, getters: list[_Call]) -> _Call:
+    """Return code that reads an object, for a class with no getter that takes no arguments."""
+    if getters:
+        return getters[0]
     stored = [node for node in ast.walk(owner) if isinstance(node, ast.Attribute)]
     names = [
         node.attr for node in stored if isinstance(node.ctx, ast.Store) and node.attr[0] != "_"

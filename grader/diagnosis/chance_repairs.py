@@ -29,6 +29,6 @@ def may_be_chance(
 
     has_cases = any(case.function == function for case in prepared.cases)
     public_tests = prepared.process_factory.public_suite
-    if not has_cases and not public_tests.sources.compares_exactly(function):
+    if not has_cases and function not in public_tests.sources.exactly_compared_functions:
         inputs = [one for one in inputs if one.is_public]
     return sum(bits_in_value(value) for one in inputs for value in one.expected) < _MIN_BITS

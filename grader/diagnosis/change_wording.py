@@ -34,14 +34,14 @@ _DESCRIPTIONS: dict[Kind, Description] = {
     "global-for-argument": Description(
         "wrong-name",
         phrase(
-            "This line reads the top-level variable `{name}`, where it should use an argument.",
+            "This line reads the top-level variable `{name}`, but it should use an argument.",
             name="",
         ),
-        phrase("Uses a top-level variable for an argument"),
+        phrase("Uses a top-level variable instead of an argument"),
     ),
     "typed-size": Description(
         "hard-coded",
-        phrase("{name} is typed in, where the size should come from the arguments.", name=""),
+        phrase("The size {name} is typed in. It should come from the arguments.", name=""),
         phrase("A typed-in size"),
     ),
     "missing-import": Description(
@@ -51,7 +51,7 @@ _DESCRIPTIONS: dict[Kind, Description] = {
     ),
     "prints-result": Description(
         "returns-none",
-        phrase("This line prints the result, where it should return it."),
+        phrase("This line prints the result, but it should return it."),
         phrase("Prints the result, and does not return it"),
     ),
     "missing-return": Description(
@@ -75,7 +75,9 @@ _DESCRIPTIONS: dict[Kind, Description] = {
     ),
     "not-accumulated": Description(
         "not-accumulated",
-        phrase("This line replaces the total each time round the loop, where it should add to it."),
+        phrase(
+            "This line replaces the total on each pass of the loop, but it should add to the total."
+        ),
     ),
     "other-axis": Description(
         "wrong-axis",
@@ -92,7 +94,7 @@ _DESCRIPTIONS: dict[Kind, Description] = {
         ),
     ),
     "indices-swapped": Description(
-        "transposed", phrase("The two indices on this line have changed places.")
+        "transposed", phrase("The two indices on this line are swapped.")
     ),
     "range-start": Description(
         "off-by-one",
@@ -115,29 +117,30 @@ _DESCRIPTIONS: dict[Kind, Description] = {
             "This test finds only one kind of empty sequence. An empty list is not equal to an "
             "empty tuple."
         ),
-        phrase("Tests for only one kind of empty"),
+        phrase("Tests for only one kind of empty sequence"),
     ),
     "precedence": Description(
         "precedence",
         phrase(
-            "This line lacks a pair of parentheses, so Python works it out in another order "
-            "than you mean."
+            "A pair of parentheses is missing on this line, so Python computes it in the wrong "
+            "order."
         ),
     ),
     "not-squared": Description(
-        "not-squared", phrase("This line multiplies by 2, where it should square.")
+        "not-squared", phrase("This line multiplies by 2, but it should square.")
     ),
     "size-for-rows": Description(
-        "row-count", phrase("`.size` counts every element, where the number of rows is meant.")
+        "row-count", phrase("`.size` counts every element, but this line needs the number of rows.")
     ),
     "shared-rows": Description(
         "shared-rows",
         phrase(
-            "Multiplying a list repeats one and the same row, so writing to one row writes to all."
+            "Multiplying a list does not copy its rows. They are all the same row, so changing "
+            "one changes them all."
         ),
     ),
     "not-copied": Description(
-        "not-copied", phrase("This line works on the object itself, where a copy is needed.")
+        "not-copied", phrase("This line uses the object itself, but it needs a copy.")
     ),
     "not-called": Description(
         "not-called",
@@ -146,8 +149,8 @@ _DESCRIPTIONS: dict[Kind, Description] = {
     "square-brackets": Description(
         "wrong-line",
         phrase(
-            "This line has the wrong kind of brackets. Round ones call a function, and square "
-            "ones take an item."
+            "This line has the wrong kind of brackets. Use `()` to call a function, and `[]` to "
+            "get an item."
         ),
         phrase("The wrong kind of brackets"),
     ),
@@ -160,25 +163,27 @@ _DESCRIPTIONS: dict[Kind, Description] = {
     "assigns-none": Description(
         "returns-none",
         phrase(
-            "The method on this line changes its object and gives None, but the line uses that "
+            "The method on this line changes its object and returns None. The line uses that None "
             "as a result."
         ),
         phrase("Uses the result of a method that gives None"),
     ),
     "compares": Description(
         "wrong-operator",
-        phrase("This line compares with `==`, where it should assign with `=`."),
+        phrase("This line compares with `==`, but it should assign with `=`."),
         phrase("Uses == to assign"),
     ),
     "returns-error": Description(
         "wrong-line",
-        phrase("This line returns an error as a value, where it should raise it."),
+        phrase("This line returns an error, but it should raise it."),
         phrase("Returns an error, and does not raise it"),
     ),
     "missing-self": Description(
         "wrong-name",
         phrase(
-            "`{name}` on this line is a plain variable, where the object's own is needed.", name=""
+            "`{name}` on this line is a local or global variable. The object's own attribute is "
+            "needed here.",
+            name="",
         ),
         phrase("`self.` is missing"),
     ),
@@ -200,8 +205,8 @@ _DESCRIPTIONS: dict[Kind, Description] = {
     "item-for-sequence": Description(
         "wrong-line",
         phrase(
-            "This line adds a single item to a list or a tuple. `+` can only join two "
-            "of the same kind."
+            "This line adds a single item to a list or a tuple. `+` joins a list only to a list, "
+            "and a tuple only to a tuple."
         ),
         phrase("Adds an item to a list with +"),
     ),
@@ -213,51 +218,51 @@ _DESCRIPTIONS: dict[Kind, Description] = {
     "extra-transpose": Description(
         "broadcast",
         phrase(
-            "One transpose on this line is too many, so the shapes do not line up or are "
-            "broadcast. Print the `.shape` of each part."
+            "This line has one transpose too many, so the shapes do not match, or NumPy "
+            "broadcasts them. Print the `.shape` of each part."
         ),
     ),
     "missing-transpose": Description(
         "broadcast",
         phrase(
-            "A transpose is missing on this line, so the shapes do not line up or are "
-            "broadcast. Print the `.shape` of each part."
+            "A transpose is missing on this line, so the shapes do not match, or NumPy broadcasts "
+            "them. Print the `.shape` of each part."
         ),
     ),
     "matrix-product": Description(
         "wrong-operator",
-        phrase("A `*` on this line is a matrix product, where it should work element by element."),
-        phrase("A matrix product for an element-wise one"),
+        phrase("A `*` on this line is a matrix product, but it should work element by element."),
+        phrase("A matrix product instead of an element-wise product"),
     ),
     "element-product": Description(
         "wrong-operator",
-        phrase("A `*` on this line works element by element, where a matrix product is needed."),
-        phrase("An element-wise product for a matrix one"),
+        phrase("A `*` on this line works element by element, but a matrix product is needed."),
+        phrase("An element-wise product instead of a matrix product"),
     ),
     "sign": Description(
         "wrong-operator",
-        phrase("A sign on this line is the wrong way round."),
+        phrase("A plus or minus sign on this line is wrong."),
         phrase("A wrong sign"),
     ),
-    "divides": Description(
-        "wrong-operator", phrase("This line divides, where it should multiply.")
-    ),
+    "divides": Description("wrong-operator", phrase("This line divides, but it should multiply.")),
     "multiplies": Description(
-        "wrong-operator", phrase("This line multiplies, where it should divide.")
+        "wrong-operator", phrase("This line multiplies, but it should divide.")
     ),
     "neighbour-index": Description(
         "wrong-index",
-        phrase("This line uses a neighbour of the index, number or variable that it needs."),
+        phrase(
+            "An index, number or variable on this line is close to the right one, but it is wrong."
+        ),
     ),
     "test-order": Description(
         "wrong-order",
         phrase(
-            "The tests in this condition come in the wrong order. Python makes them from left "
-            "to right."
+            "The parts of this condition are in the wrong order. Python checks them from left to "
+            "right."
         ),
     ),
     "extra-line": Description(
-        "extra-line", phrase("This line spoils a result that is right without it.")
+        "extra-line", phrase("This line makes the result wrong. Without it, the result is right.")
     ),
     "indented-too-far": Description(
         "indentation",
@@ -288,7 +293,7 @@ _DESCRIPTIONS: dict[Kind, Description] = {
     ),
     "statement": Description("wrong-line", phrase("This line does the wrong thing.")),
     "other-name": Description(
-        "wrong-name", phrase("This line uses `{name}`, where it needs another variable.", name="")
+        "wrong-name", phrase("This line uses `{name}`, but it needs another variable.", name="")
     ),
     "off-by-one": Description(
         "off-by-one", phrase("A number or an index on this line is off by one.")
@@ -304,7 +309,7 @@ _DESCRIPTIONS: dict[Kind, Description] = {
     ),
     "empty-input": Description(
         "missing-step",
-        phrase("An empty input goes wrong. That case has to be handled before this line."),
+        phrase("The code goes wrong on an empty input. Handle that case before this line."),
         phrase("An empty input is not handled"),
     ),
     "fails-when-empty": Description(

@@ -68,10 +68,10 @@ def endless_loop_line(outline: Outline, definitions: list[str]) -> int | None:
     return lines[0] if len(lines) == 1 else None
 
 
-def _is_endless(loop: ast.While, surroundings: list[ast.AST]) -> bool:
+def _is_endless(loop: ast.While, definition_nodes: list[ast.AST]) -> bool:
     if not isinstance(loop.test, ast.Constant) or not loop.test.value:
         return False
-    for node in surroundings:
+    for node in definition_nodes:
         if isinstance(node, ast.Try | ast.With) and loop in ast.walk(node):
             return False  # It may be meant to end with an error.
     return not any(map(_leaves_a_loop, ast.walk(loop)))

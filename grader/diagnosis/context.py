@@ -1,4 +1,4 @@
-"""What a rule of diagnosis may look at."""
+"""Define the context, which holds all that a rule of diagnosis may look at."""
 
 from functools import cached_property
 
@@ -82,5 +82,5 @@ class DiagnosisContext(Struct, dict=True):
 
     @property
     def function_body(self) -> str:
-        """The function's whole body, with what the stub supplied, less comments and spacing."""
+        """The function's whole body, with the stub's lines, and without comments or spacing."""
         return "\n".join(self.outline.code_of(self.function or "")[1:])

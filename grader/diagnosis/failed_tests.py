@@ -11,11 +11,8 @@ from grader.diagnosis.common_findings import (
     with_prefix,
 )
 from grader.diagnosis.line_finder import LineFinder
-from grader.diagnosis.runtime_errors import (
-    explain_failure,
-    naming_other_file,
-    with_cause_of_timeout,
-)
+from grader.diagnosis.runtime_errors import explain_failure, naming_other_file
+from grader.diagnosis.timeout_causes import with_cause_of_timeout
 from grader.diagnosis.typed_input import line_at_fault
 from grader.grading.check_wording import sentences
 from grader.grading.outcomes import TestOutcome
@@ -66,14 +63,16 @@ def explain_failed_tests(
             entry_points = [*stub.definitions, *required_names]
             finding = with_cause_of_timeout(finding, outcome.failure, line_finder, entry_points)
         # One error in another file is reached from several lines of this one.
-        frames = outcome.failure.frames if outcome.failure and finding.id == "exception" else []
-        place = (frames[-1].file, frames[-1].line) if frames else finding.line
+        place: object = finding.line
+        if finding.id == "exception" and outcome.failure and outcome.failure.frames:
+            innermost = outcome.failure.frames[-1]
+            place = (innermost.file, innermost.line)
         findings.setdefault((finding.id, place), finding)
     return list(findings.values())[:_MAX_FINDINGS]
 
 
 def note_missing_labels(failed: list[TestOutcome], source: Source, stub: Outline) -> list[Finding]:
-    """Return a note if a test has failed that has lost its place in the student's notebook."""
+    """Return a note if the student has deleted the comment that says where a failed test runs."""
     own = {label for label, _position in labels_in(source.text)}
     names = {re.split(" - |, ", outcome.name)[0] for outcome in failed}
     lost = [label for label, _position in labels_in(stub.text) if label in names - own]
@@ -140,7 +139,7 @@ def _explain_public_test(outcome: TestOutcome, line_finder: LineFinder, limits: 
             return _explain_assertion(outcome, failure)
         case "skipped":
             message = phrase(
-                "“{name}” was skipped or could not run, which is no pass.", name=outcome.title
+                "“{name}” was skipped or could not run, so it does not pass.", name=outcome.title
             )
             return Finding(id="test-failed", phrase=message)
         case "missing":

@@ -42,8 +42,8 @@ def find_fixed_size(context: DiagnosisContext) -> list[Finding]:
                 "The hidden case “{name}” does not pass.", name=verbatim(context.case.name)
             )
             cause = phrase(
-                "In every public case, {size}. With one more, `{name}` goes wrong. "
-                "Make it work for any number.",
+                "In every public case, {size}. With one more, `{name}` goes wrong. Make it work "
+                "for any size.",
                 size=_describe_size(example, axis),
                 name=context.function,
             )

@@ -33,8 +33,8 @@ def find_hardcoded_values(context: DiagnosisContext) -> list[Finding]:
         return []
 
     message = phrase(
-        "{name} is right on none of the hidden data, so it earns nothing. "
-        "Compute it from the inputs, with no typed-in numbers or sizes.",
+        "{name} is wrong in every hidden case, so it earns nothing. Compute it from the inputs. "
+        "Do not type in numbers or sizes.",
         name=context.first_wrong.label,
     )
     line = line or context.line_finder.only_line(context.function)

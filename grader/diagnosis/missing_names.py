@@ -136,7 +136,7 @@ def _function_with_similar_name(context: DiagnosisContext, name: str) -> Finding
 
     similar = spellings[matches[0]]
     message = phrase(
-        "There is no `{name}`, but there is `{found}`. If that is the one, rename it.",
+        "There is no `{name}`, but there is `{found}`. If you meant that function, rename it.",
         name=name,
         found=similar,
     )

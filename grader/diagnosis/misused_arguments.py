@@ -16,6 +16,7 @@ from grader.grading.result import Finding
 from grader.i18n import phrase
 from grader.runtime.data_flow import names_read_by
 from grader.submission.regions_and_definitions import normalize_name
+from grader.submission.tokens import indent_of
 from grader.values import Failure
 
 # A top-level variable that holds a size: a whole number, a length, or a part of a shape.
@@ -60,7 +61,7 @@ def find_swapped_parameters(context: DiagnosisContext) -> list[Finding]:
 
 
 def _does_better_in_order(context: DiagnosisContext, order: list[int]) -> bool:
-    """Return whether, with the arguments in this order, an error goes or more outputs are right."""
+    """Return whether, with the arguments in this order, an error is gone or more is right."""
     case = context.case
     step = replace(
         context.prepared.steps.step(case, context.form),
@@ -83,7 +84,7 @@ def _find_global_size(context: DiagnosisContext, function: str) -> Finding | Non
 
     lines = context.outline.lines
     start = definition.body[0].lineno - 1
-    indentation = lines[start].removesuffix(lines[start].lstrip())
+    indentation = indent_of(lines[start])
     candidates = product(
         _global_sizes(context, definition), _parameters_with_length(context, function)
     )
@@ -126,8 +127,8 @@ def _parameters_with_length(context: DiagnosisContext, function: str) -> list[st
 
 def _global_size(function: str, variable: str, parameter: str) -> Finding:
     message = phrase(
-        "`{name}` reads the top-level variable `{variable}`, which stays the same whatever data "
-        "it is given. Work it out inside the function, from `{parameter}`.",
+        "`{name}` reads the top-level variable `{variable}`, which does not change with the data. "
+        "Compute it inside the function, from `{parameter}`.",
         name=function,
         variable=variable,
         parameter=parameter,

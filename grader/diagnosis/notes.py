@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from grader.course.folders import Level
 from grader.course.prepared_level import PreparedLevel
-from grader.diagnosis.line_finder import LineFinder
+from grader.diagnosis.line_finder import LineFinder, strip_comment
 from grader.diagnosis.runtime_errors import explain_failure
 from grader.diagnosis.stub_edits import first_edit_outside_regions
 from grader.diagnosis.typed_input import advice_on_input, line_at_fault
@@ -96,7 +96,8 @@ def _forgiven_outputs(run: SubmissionRun) -> Iterator[Finding]:
 
     for output in run.outputs_read_early:
         message = phrase(
-            "`{name}` was graded as it was made. The script changes it afterwards.", name=output
+            "The script changes `{name}` after computing it. Its earlier value was graded.",
+            name=output,
         )
         yield _note("changed-later", message)
 
@@ -105,7 +106,7 @@ def _other_array_forms(prepared: PreparedLevel, run: SubmissionRun) -> Iterator[
     for subject, form in run.forms.items():
         if form != STUB_FORM:
             message = phrase(
-                "`{name}` was called with {form}, to suit it.",
+                "`{name}` was called with {form}, because that suits your code.",
                 name=subject,
                 form=verbatim(prepared.declaration.form_names[form]),
             )
@@ -115,12 +116,13 @@ def _other_array_forms(prepared: PreparedLevel, run: SubmissionRun) -> Iterator[
 def _old_numpy_names(outline: Outline) -> Iterator[Finding]:
     first_uses: dict[str, int] = {}
     for line, text in enumerate(outline.lines, 1):
-        for match in _OLD_NUMPY.finditer(text.split("#")[0]):
+        for match in _OLD_NUMPY.finditer(strip_comment(text)):
             first_uses.setdefault(match[1] or match[2], line)
 
     for old_name, line in first_uses.items():
         message = phrase(
-            "Newer NumPy has dropped `np.{old}`. It works here; elsewhere write `{new}`.",
+            "Newer versions of NumPy do not have `np.{old}`. It works in this grader, but "
+            "elsewhere write `{new}`.",
             old=old_name,
             new=RENAMED_IN_NUMPY[old_name],
         )
@@ -144,10 +146,12 @@ def _edit_outside_markers(
         )
     elif own_line:
         message = phrase(
-            "The code outside the markers differs from the stub's here. Is that meant?"
+            "The code outside the markers differs from the stub's here. Did you mean to change it?"
         )
     else:
-        message = phrase("A line that the stub had outside the markers is missing. Is that meant?")
+        message = phrase(
+            "A line that the stub had outside the markers is missing. Did you mean to delete it?"
+        )
     yield _note("edited-outside", message, own_line)
 
 

@@ -34,8 +34,8 @@ def _copied_from_another_stub(prepared: PreparedLevel, outline: Outline) -> Find
         return wrong_level(other_levels[0], level.name)
     if is_all_supplied:
         message = phrase(
-            "`{name}` is the one that {likely}'s stub supplies, so it earns "
-            "nothing here. Write your own.",
+            "`{name}` is the same as in the stub of {likely}, so it earns nothing here. Write "
+            "your own.",
             name=needed_names[0],
             likely=other_levels[0],
         )

@@ -88,7 +88,8 @@ class RepairFinder:
     def find(self, question: Question, rejected: list[str]) -> Report | None:
         """Return what the search reports. The student's code may have forged it.
 
-        A classmate's statement can use up a search's time or memory. It is then done without them.
+        A classmate's statement can use up a search's time or memory. The search then runs again,
+        without classmates' answers.
         """
         started = time.monotonic()
         report = self._search(question, rejected)
@@ -204,7 +205,7 @@ class RepairFinder:
             inputs = further_inputs.of(function, solution)
             public = self._checks_of([one for one in inputs if one.is_public])
             further += self._checks_of([one for one in inputs if not one.is_public])
-            if suite.sources.compares_exactly(function):
+            if function in suite.sources.exactly_compared_functions:
                 required += public
             else:
                 examples += public

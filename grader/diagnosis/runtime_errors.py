@@ -2,26 +2,14 @@
 
 import ast
 import re
-from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from grader.diagnosis.code_facts import (
-    definitions_used_by,
-    endless_loop_line,
-    may_return_none,
-    parse_function,
-)
+from grader.diagnosis.code_facts import may_return_none, parse_function
 from grader.diagnosis.common_findings import function_gives_none, variable_is_none, with_prefix
 from grader.diagnosis.context import DiagnosisContext
-from grader.diagnosis.line_finder import LineFinder
 from grader.diagnosis.syntax_errors import explain_syntax_error
-from grader.diagnosis.typed_input import (
-    INPUT_CALL,
-    ONLY_GIVEN_INPUT,
-    advice_on_input,
-    explain_waiting,
-    line_at_fault,
-)
+from grader.diagnosis.timeout_causes import with_cause_of_timeout
+from grader.diagnosis.typed_input import advice_on_input, explain_waiting, line_at_fault
 from grader.files import MB
 from grader.grading.result import Finding
 from grader.i18n import Phrase, phrase
@@ -58,9 +46,8 @@ _ADVICE = [
         error="not aligned",
         code=r"[^*]\*[^*]",
         message=phrase(
-            "This is a matrix product, as `*` is on an np.matrix, and the shapes "
-            "do not fit it. Transpose one side, or use `np.multiply` to work "
-            "element by element."
+            "On an np.matrix, `*` is a matrix product, and these shapes do not fit one. Transpose "
+            "one side, or use `np.multiply` to work element by element."
         ),
     ),
     _Advice(
@@ -110,7 +97,7 @@ _ADVICE = [
     ),
     _Advice(
         error=r"^FileNotFoundError.*: '\w+'$",
-        message=phrase("If that is a variable's name, take the quotes off it."),
+        message=phrase("If that is a variable's name, remove the quotes around it."),
     ),
     _Advice(
         error="^FileNotFoundError",
@@ -167,41 +154,6 @@ def find_runtime_error(context: DiagnosisContext) -> list[Finding]:
     return [naming_other_file(finding, failure, line_finder.source.file).at(line)]
 
 
-def with_cause_of_timeout(
-    finding: Finding, failure: Failure, line_finder: LineFinder, entry_points: Sequence[str | None]
-) -> Finding:
-    """Add to a timeout's finding the loop that has no way out, or that waits for typing.
-
-    `entry_points` are the functions and classes that were run, with None for the top level.
-    """
-    if failure.cause != "timeout":
-        return finding
-    definitions = definitions_used_by(line_finder.outline, filter(None, entry_points))
-    line = endless_loop_line(line_finder.outline, definitions)
-    if line in line_finder.own_lines:
-        endless = phrase("This loop has no `break` or `return`, and its condition is always true.")
-        finding = finding.followed_by(endless).at(line)
-
-    places = [*definitions, None] if None in entry_points else definitions
-    if any(_reads_input_in_a_loop(line_finder.own_lines_in(place).values()) for place in places):
-        return finding.followed_by(ONLY_GIVEN_INPUT)
-    return finding
-
-
-def _reads_input_in_a_loop(lines: Iterable[str]) -> bool:
-    """Return whether a `while` loop in these lines calls `input()`."""
-    loop_indent = None
-    for code in lines:
-        indent = len(code) - len(code.lstrip())
-        if loop_indent is not None and indent <= loop_indent:
-            loop_indent = None
-        if loop_indent is None and re.match(r"while\b", code.lstrip()):
-            loop_indent = indent
-        if loop_indent is not None and re.search(INPUT_CALL, code):
-            return True
-    return False
-
-
 def _is_raised_by_calling_code(context: DiagnosisContext, failure: Failure) -> bool:
     """Return whether a runner script, or a case's own code, could not use what it was given."""
     is_unusable = failure.cause == "exception" and failure.detail.startswith(_UNUSABLE_VALUE_ERRORS)
@@ -209,7 +161,7 @@ def _is_raised_by_calling_code(context: DiagnosisContext, failure: Failure) -> b
 
 
 def _function_that_gave_none(context: DiagnosisContext, failure: Failure) -> str | None:
-    """Return the function whose None the level's own code failed on, if it can only be that one."""
+    """Return the function that gave None to the level's code, if only one function could have."""
     if failure.frames or "NoneType" not in failure.detail:
         return None
     candidates = []
@@ -244,7 +196,7 @@ def naming_other_file(finding: Finding, failure: Failure, main_file: str) -> Fin
 def _wrong_number_of_results(context: DiagnosisContext, failure: Failure) -> Finding:
     function = context.function or ""
     message = phrase(
-        "`{name}` must return {expected}, together. It returns {count} instead.",
+        "`{name}` must return these values together: {expected}. It returns {count} instead.",
         name=function,
         expected=", ".join(context.case.outputs),
         count=failure.detail[:_MAX_COUNT_DIGITS],
@@ -289,8 +241,8 @@ def _explain_limit(cause: Cause, limits: Limits) -> Finding | None:
             return Finding(id="timeout", phrase=message)
         case "slow":
             message = phrase(
-                "The top-level code had run for {seconds} s by this line, so the "
-                "statements that no case needs were left out.",
+                "By this line, the top-level code had run for {seconds} s. So the grader skipped "
+                "the statements that no case needs.",
                 seconds=f"{limits.statement_seconds:g}",
             )
             return Finding(id="top-level", phrase=message)
@@ -372,7 +324,7 @@ def _explain_other_cause(cause: Cause, detail: str, call: str) -> Finding | None
             return Finding(id="crash", phrase=message)
         case "signature":
             message = phrase(
-                "It is called as `{call}`, which does not fit its parameters ({detail}).",
+                "The call `{call}` does not fit your parameters ({detail}).",
                 call=call,
                 detail=detail,
             )

@@ -29,12 +29,12 @@ def describe_smallest_failure(
 ) -> Phrase | None:
     """Return a sentence with the call, what it gives and what it should give, or None."""
     further_inputs = prepared.further_inputs
+    factory = prepared.process_factory
     functions = [question.subject]
     if question.subject == TESTS:
-        compares_exactly = prepared.process_factory.public_suite.sources.compares_exactly
-        functions = list(filter(compares_exactly, further_inputs.functions))
+        compared_exactly = factory.public_suite.sources.exactly_compared_functions
+        functions = [name for name in further_inputs.functions if name in compared_exactly]
 
-    factory = prepared.process_factory
     limits = replace(limits, cpu_seconds=min(limits.cpu_seconds, _SECONDS))
     setup = replace(factory.setup(sources, limits), run_unused_statements=False)
     with closing(factory.processes(setup)) as processes:

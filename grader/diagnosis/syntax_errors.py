@@ -33,7 +33,7 @@ def explain_syntax_error(detail: str, code: str) -> Phrase:
         )
     if "parentheses in call to 'print'" in detail:
         return phrase(
-            "This is Python 2's print. In Python 3, put parentheses round what you print."
+            "This is Python 2's print. In Python 3, put parentheses around what you print."
         )
     return phrase("Python cannot read this line ({detail}).", detail=detail)
 

@@ -77,7 +77,7 @@ def _find_block_without_body(outline: Outline, syntax_error: Failure) -> list[Fi
 
 
 def _gives_nothing(context: DiagnosisContext) -> bool:
-    """Return whether the output is None or all zeros, or fails for want of a value."""
+    """Return whether the output is None or all zeros, or fails because a name has no value."""
     failure = context.failure
     if failure:
         lacks_a_value = re.match("Name|Unbound|.*NoneType", failure.detail)
@@ -95,15 +95,15 @@ def _is_placeholder(outline: Outline, function: str) -> bool:
     span = outline.definition_span(function)
     if not span:
         return False
-    surroundings = "\n".join(outline.lines[span.first - 1 : span.last + _LINES_BELOW_FUNCTION])
-    if len(surroundings) >= MAX_PARSED_CHARACTERS:
+    nearby_text = "\n".join(outline.lines[span.first - 1 : span.last + _LINES_BELOW_FUNCTION])
+    if len(nearby_text) >= MAX_PARSED_CHARACTERS:
         return False
     definition = parse_function(outline, function)
     if not definition:
         return False
 
     harmless_calls = set(_PLACEHOLDER_CALLS)
-    if _TODO_COMMENT.search(surroundings):
+    if _TODO_COMMENT.search(nearby_text):
         harmless_calls.update(["append", *outline.definitions])
     for statement in _without_unused_conversions(definition.body):
         if any(_computes(node, harmless_calls) for node in ast.walk(statement)):

@@ -38,10 +38,10 @@ def describe_shape(outcome: Outcome, actual: Floats, expected: Floats) -> Findin
 
     tolerance = Tolerance(outcome.case.rtol, outcome.case.atol)
     trimmed = [
-        (phrase("The first is extra, and the rest are right."), actual[1:], expected),
-        (phrase("The last is extra, and the rest are right."), actual[:-1], expected),
-        (phrase("The first is missing, and the rest are right."), actual, expected[1:]),
-        (phrase("The last is missing, and the rest are right."), actual, expected[:-1]),
+        (phrase("The first item is extra, and the rest are right."), actual[1:], expected),
+        (phrase("The last item is extra, and the rest are right."), actual[:-1], expected),
+        (phrase("The first item is missing, and the rest are right."), actual, expected[1:]),
+        (phrase("The last item is missing, and the rest are right."), actual, expected[:-1]),
     ]
     for hint, actual_part, expected_part in trimmed:
         if not find_difference(Array.of(actual_part), Array.of(expected_part), tolerance):
@@ -148,7 +148,7 @@ def _find_pattern(
     is_scaled = np.isfinite(factor) and abs(factor - 1) > _MIN_FACTOR_ERROR
     if is_scaled and _are_near(all_actual, factor * all_expected):
         if math.isclose(factor, -1):
-            return phrase("{name} has the right size and the opposite sign.", name=label)
+            return phrase("{name} has the right absolute value, but the opposite sign.", name=label)
         return phrase(
             "{name} is always {factor} times the expected value. Check the constant factors.",
             name=label,

@@ -114,7 +114,8 @@ def _wrong_results(context: DiagnosisContext, interface: Interface) -> Finding |
 
     if len(outputs) == 1 and positions[outputs[0]] != WHOLE_VALUE:
         message = phrase(
-            "`{name}` returns {count} values, where the task asks for one: only number {place}.",
+            "`{name}` returns {count} values, but the task asks for one. Return only the value in "
+            "position {place}, counting from 1.",
             name=interface.function,
             count=interface.result_count,
             place=positions[outputs[0]] + 1,
@@ -137,10 +138,9 @@ def _wrong_results(context: DiagnosisContext, interface: Interface) -> Finding |
 def _wrong_form(context: DiagnosisContext, interface: Interface) -> Finding:
     form_names = context.prepared.declaration.form_names
     message = phrase(
-        "`{name}` is right for {other}, but the stub calls it with {form}, "
-        "and there it silently computes something else. Most often a row "
-        "meets a column and NumPy broadcasts them into a table. Print the "
-        "`.shape` of each part.",
+        "`{name}` is right for {other}. But the stub calls it with {form}, and then it gives a "
+        "wrong result with no error. Most often, NumPy broadcasts a row and a column into a "
+        "table. Print the `.shape` of each part.",
         name=interface.function,
         other=verbatim(form_names[interface.form]),
         form=verbatim(form_names[STUB_FORM]),

@@ -50,7 +50,10 @@ _FIGURE_PROBLEMS = {
     "empty": phrase("Nothing was drawn. Plot the points with matplotlib or pandas."),
     "legend": phrase("The plot has no legend, or nothing in it has a label."),
     "lines": phrase("A line is missing, extra, or does not pass through the expected points."),
-    "points": phrase("The loose points are not the data. Draw each as a marker, not joined up."),
+    "points": phrase(
+        "The points in the plot do not match the data. Draw each point as a marker, with no "
+        "line between them."
+    ),
     "title": phrase("The plot has no title."),
     "xlabel": phrase("The x axis has no label."),
     "ylabel": phrase("The y axis has no label."),
@@ -204,7 +207,7 @@ def _describe_text(outcome: Outcome, line: int) -> Finding:
             "Line {line} of `{name}` is not as expected.", line=line, name=outcome.output
         )
     else:
-        message = phrase("The output first differs on its line {line}.", line=line)
+        message = phrase("The first difference is on line {line} of the output.", line=line)
     return Finding(id="wrong-output", phrase=message)
 
 
@@ -237,7 +240,7 @@ def _describe_container(label: str, wrong: WrongContainer) -> Finding:
 def _describe_table(label: str, actual: Table, expected: Table, difference: Difference) -> Finding:
     if difference.kind == "column-order":
         message = phrase(
-            "{name} has the right columns in the wrong order, or under each other's names.",
+            "{name} has the right columns, but their order is wrong or their names are swapped.",
             name=label,
         )
         return Finding(id="columns-swapped", phrase=message)

@@ -109,7 +109,7 @@ class ProxyUse(Struct):
     literal_calls: list[str] = []
 
     def new_doubts(self, usual_doubts: list[str]) -> set[str]:
-        """Return the doubts that are not among a right answer's `usual_doubts` ones.
+        """Return the doubts that are not among `usual_doubts`, which are a right answer's.
 
         An operation that the proxy refused does not count as a new doubt.
         """
@@ -123,7 +123,7 @@ class TestResult(Struct, tag=True):
     # The text of the test's own line that failed, and where it is, as `file:number`.
     line: str = ""
     location: str = ""
-    # Whether the test asked for the `solution_code` fixture.
+    # Whether the test asked for the `reference` fixture.
     used_reference: bool = False
     # This is None under plain pytest, which has no proxy.
     proxy_use: ProxyUse | None = None

@@ -9,6 +9,7 @@ import ast
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 
 from grader.remote.cell_tests.file_format import doctest_text
 
@@ -99,10 +100,11 @@ class TestSources:
         bound_by_imports = {alias.asname or _top_package(alias.name) for alias in aliases}
         return all(_is_plain(node, bound_by_imports) for node in self._nodes)
 
-    def compares_exactly(self, function: str) -> bool:
-        """Return whether every result of a function is only tested for being equal to something.
+    @cached_property
+    def exactly_compared_functions(self) -> set[str]:
+        """The functions whose every result is only tested for being equal to something.
 
-        Then the tests accept no result but the solution's.
+        From such a function, the tests accept no result but the solution's.
         """
         compared = [side for node in self._nodes for side in _sides_of_equality(node)]
         compared_names = {side.id for side in compared if isinstance(side, ast.Name)}
@@ -111,8 +113,8 @@ class TestSources:
                 case ast.Assign([ast.Name(name)], value) if name in compared_names:
                     compared.append(value)
 
-        calls = [node for node in self._nodes if _called_name(node) == function]
-        return bool(calls) and set(calls) <= set(compared)
+        not_compared = set(self._nodes).difference(compared)
+        return set(map(called_name, compared)) - set(map(called_name, not_compared)) - {""}
 
     def _imported_names(self) -> Iterator[str]:
         """Yield the dotted name of all that is imported, leaving out relative imports."""
@@ -126,7 +128,8 @@ class TestSources:
                     yield f"{node.module}.{alias.name}"
 
 
-def _called_name(node: ast.AST) -> str:
+def called_name(node: ast.AST) -> str:
+    """Return the name that a node calls, such as `isclose` for `math.isclose(a, b)`, or ""."""
     match node:
         case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
             return name
@@ -142,7 +145,7 @@ def _sides_of_equality(node: ast.AST) -> list[ast.expr]:
             sides = [left, right]
         case _:
             return []
-    return [] if "approx" in map(_called_name, sides) else sides
+    return [] if "approx" in map(called_name, sides) else sides
 
 
 def _top_package(dotted_name: str) -> str:

@@ -216,7 +216,9 @@ class CheckRunner:
                     self._functions.setdefault(_place_of(one.__code__), []).append(one)
 
         for old, new in zip(self._collected, self._statements, strict=True):
-            for code in _nested_code(new.code) if old is not new else ():
+            if old is new:
+                continue
+            for code in _nested_code(new.code):
                 for function in self._functions.get(_place_of(code), []):
                     if function.__code__.co_freevars != code.co_freevars:
                         self._collected = []

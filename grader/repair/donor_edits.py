@@ -69,9 +69,10 @@ class Donor:
             if mine and theirs:
                 if site and header_key(mine) != header_key(theirs):
                     yield from _with_header_of(site, theirs)
-                for field in BLOCK_FIELDS if type(mine) is type(theirs) else ():
-                    inner = _code_of(mine, field)
-                    yield from self._block_differences(inner, _code_of(theirs, field), sites)
+                if type(mine) is type(theirs):
+                    for field in BLOCK_FIELDS:
+                        inner = _code_of(mine, field)
+                        yield from self._block_differences(inner, _code_of(theirs, field), sites)
             elif site and _is_one_step(site.node):
                 yield replace_statement("extra-line", site, [])
             elif theirs and _is_one_step(theirs):
@@ -118,11 +119,11 @@ def _counterparts(scope: Scope, module: ast.Module) -> list[tuple[ast.AST, list[
     if not scope.outer:
         return [(module, module.body)]
     found: list[tuple[ast.AST, list[ast.stmt]]] = []
+    wanted_name = normalize_name(scope.name)
     for top in module.body:
-        for node in top.body if isinstance(top, ast.ClassDef) else [top]:
-            if isinstance(node, FUNCTIONS) and normalize_name(node.name) == normalize_name(
-                scope.name
-            ):
+        members = top.body if isinstance(top, ast.ClassDef) else [top]
+        for node in members:
+            if isinstance(node, FUNCTIONS) and normalize_name(node.name) == wanted_name:
                 found.append((node, [top]))
     return found
 

@@ -62,12 +62,12 @@ def general_edits(site: Site, *, has_raised: bool) -> Iterator[Edit]:
         for kind, new in (*_replacements(slot, kind_for_part(site)), *_wrapped(slot, site)):
             yield replace_expression(kind, site, slot, new)
 
-        is_value = (
-            isinstance(slot.node, ast.Name | ast.Subscript | ast.Call) and slot.field != "func"
-        )
-        for template in ("int(v)", "float(v)", "str(v)") if has_raised and is_value else ():
-            converted = expression(template, slot.node.lineno, v=slot.node)
-            yield replace_expression("not-converted", site, slot, converted)
+        is_called = slot.field == "func"
+        is_value = isinstance(slot.node, ast.Name | ast.Subscript | ast.Call) and not is_called
+        if has_raised and is_value:
+            for template in ("int(v)", "float(v)", "str(v)"):
+                converted = expression(template, slot.node.lineno, v=slot.node)
+                yield replace_expression("not-converted", site, slot, converted)
 
 
 def other_name_edits(site: Site) -> Iterator[Edit]:
@@ -76,8 +76,9 @@ def other_name_edits(site: Site) -> Iterator[Edit]:
     for slot in site.slots:
         node = slot.node
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
-            is_builtin_call = slot.field == "func" or node.id in ("np", "math")
-            for name in [] if is_builtin_call else variables:
+            if slot.field == "func" or node.id in ("np", "math"):
+                continue
+            for name in variables:
                 if name != node.id:
                     new = changed(node, id=name)
                     yield replace_expression("other-name", site, slot, new, node.id)
@@ -98,7 +99,10 @@ def _replacements(slot: Slot, part: GeneralKind) -> Replacements:
             yield part, operand
         case ast.BinOp(left, operator, right):
             is_one = isinstance(right, ast.Constant) and right.value == 1
-            yield "off-by-one" if is_one and type(operator) in (ast.Add, ast.Sub) else part, left
+            if is_one and isinstance(operator, ast.Add | ast.Sub):
+                yield "off-by-one", left
+            else:
+                yield part, left
             yield part, right
             if not isinstance(operator, ast.Mult):
                 yield part, changed(node, left=right, right=left)

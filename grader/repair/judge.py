@@ -54,34 +54,43 @@ class Judge:
         self._baselines: dict[int, _Baseline] = {}
         self._subjects: dict[int, str] = {}
         self._lines_run: set[int] = set()
-        runner.load([])
-
-        cases: list[Check] = [one for one in checks.required if isinstance(one, CaseCheck)]
-        attempts = self._run_baseline(cases)
-        if all(attempt.trial.passed for attempt in attempts):  # A test costs as much as 20 cases.
-            attempts += self._run_baseline(checks.required[len(cases) :])
-        failures = [attempt for attempt in attempts if not attempt.trial.passed]
-        if not failures and not checks.examples:
-            failures = self._first_further_failure(checks.further)
-            attempts += failures
-
-        self.target = None
+        self.target: Attempt | None = None
         # Whether each check that fails passes an empty sequence.
         self.fails_only_when_empty = False
         self._checks: list[Check] = []
         self._further: list[CaseCheck] = []
         self._examples: list[CaseCheck] = []
-        if failures:
-            subject = self._subjects[id(failures[0].check)]
-            failures = [one for one in failures if self._subjects[id(one.check)] == subject]
-            self.target = min(failures, key=self._rank_as_target)
-            for check, trial in [*(one for one in attempts if one.trial.passed), *failures]:
-                self._checks.append(check)
-                self._lines_run.update(trial.lines)
-            self.fails_only_when_empty = all(has_empty_input(one.check) for one in failures)
-            self._further = [one for one in checks.further if _function_of(one) == subject]
-            self._examples = [one for one in checks.examples if _function_of(one) == subject]
+
+        attempts = self._run_own_code(checks)
+        if not _all_passed(attempts):
+            self._choose_checks(attempts, checks)
         self._own_logic = OwnLogic(program.sites(), self._lines_run)
+
+    def _run_own_code(self, checks: Checks) -> list[Attempt]:
+        """Run the cases, then the tests, then the further inputs, until one group has a failure."""
+        self._runner.load([])
+        cases: list[Check] = [one for one in checks.required if isinstance(one, CaseCheck)]
+        attempts = self._run_baseline(cases)
+        if _all_passed(attempts):  # A test costs as much as 20 cases.
+            attempts += self._run_baseline(checks.required[len(cases) :])
+        if _all_passed(attempts) and not checks.examples:
+            attempts += self._first_further_failure(checks.further)
+        return attempts
+
+    def _choose_checks(self, attempts: list[Attempt], checks: Checks) -> None:
+        """Choose the target and the checks for a repair, from the first function that failed."""
+        passes = [one for one in attempts if one.trial.passed]
+        failures = [one for one in attempts if not one.trial.passed]
+        subject = self._subjects[id(failures[0].check)]
+        failures = [one for one in failures if self._subjects[id(one.check)] == subject]
+
+        self.target = min(failures, key=self._rank_as_target)
+        self.fails_only_when_empty = all(has_empty_input(one.check) for one in failures)
+        for check, trial in passes + failures:
+            self._checks.append(check)
+            self._lines_run.update(trial.lines)
+        self._further = [one for one in checks.further if _function_of(one) == subject]
+        self._examples = [one for one in checks.examples if _function_of(one) == subject]
 
     def _rank_as_target(self, failure: Attempt) -> tuple[bool, bool]:
         """Prefer the loop that the grade ended in, and then an input that runs more of the code."""
@@ -149,7 +158,7 @@ class Judge:
         return id(check) in self._baselines and self._baselines[id(check)].passed
 
     def further_failure(self) -> Attempt | None:
-        """Return a further input on which the loaded candidate fails. This is the second guard."""
+        """Return a further input on which the loaded candidate fails, if there is one."""
         if not all(self.run(check).passed for check in self._examples):
             return None
         line_count = 0
@@ -165,8 +174,12 @@ class Judge:
         return None
 
     def keeps_own_logic(self, edited: list[Site]) -> bool:
-        """Apply the first guard to the candidate that has just passed every check."""
+        """Say whether the candidate that has just passed every check keeps the student's logic."""
         return self._own_logic.is_kept(self._program.sites(), self._lines_run, edited)
+
+
+def _all_passed(attempts: list[Attempt]) -> bool:
+    return all(attempt.trial.passed for attempt in attempts)
 
 
 def _line_limit_of(check: Check) -> int:

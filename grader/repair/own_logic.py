@@ -1,4 +1,4 @@
-"""The first guard: a repair must keep the student's own logic, and not go around it."""
+"""Check that a repair keeps the student's own logic, and does not go around it."""
 
 import ast
 

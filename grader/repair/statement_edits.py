@@ -143,7 +143,9 @@ def _with_first_value(site: Site) -> Iterator[Edit]:
         isinstance(node, ast.Assign) and name in names_in(node.targets[0])
         for node in walk(site.scope.node)
     )
-    for value in values if site.loops and not is_set else ():
+    if is_set or not site.loops:
+        return
+    for value in values:
         new = statement(f"t = {value}", ADDED_LINE, t=name)
         yield insert_before("no-first-value", site.loops[-1], new, site.line)
 
@@ -162,7 +164,7 @@ def _moved_out(site: Site, *, has_run: bool) -> Iterator[Edit]:
     """Yield the edits that put a block's last statement after the statement that it is in."""
     if site.position < len(site.block) - 1:
         return
-    # Without its only statement, a block would be no slip of indentation.
+    # A block's only statement is not there by a mistake of indentation.
     leaves_a_block = len(site.block) > 1 or site.field == "orelse"
     for outer in site.enclosing:
         leaves_loop = isinstance(site.node, ast.Return) and isinstance(outer.node, LOOPS)

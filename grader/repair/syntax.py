@@ -14,12 +14,11 @@ ADDED_LINE = 1_000_000
 
 
 class Slot(NamedTuple):
-    """A place in a tree that holds an expression. `index` is None unless the field is a list."""
+    """A place in a tree that holds an expression."""
 
     node: ast.expr
     parent: ast.AST
     field: str
-    index_in_field: int | None
 
 
 def slots_in(statement: ast.AST) -> list[Slot]:
@@ -31,10 +30,9 @@ def slots_in(statement: ast.AST) -> list[Slot]:
             if parent is statement and field in _NOT_IN_HEADER:
                 continue
             value = getattr(parent, field, None)
-            is_list = isinstance(value, list)
-            for index, child in enumerate(value if isinstance(value, list) else [value]):
+            for child in value if isinstance(value, list) else [value]:
                 if isinstance(child, ast.expr):
-                    found.append(Slot(child, parent, field, index if is_list else None))
+                    found.append(Slot(child, parent, field))
                 if isinstance(child, ast.AST) and child._fields:
                     parents.append(child)
     return found

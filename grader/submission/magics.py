@@ -17,6 +17,7 @@ from IPython.core.magics.osm import OSMagics
 
 from grader.logs import get_logger
 from grader.submission.imports import RUN_FILE_FUNCTION
+from grader.submission.tokens import indent_of
 
 logger = get_logger(__name__)
 
@@ -146,7 +147,7 @@ def _translate_line(line: str, typed_line: str) -> str:
         return line
 
     before_call = line[: line.index("get_ipython()")]
-    indent = line.removesuffix(line.lstrip())
+    indent = indent_of(line)
     match call:
         case "run_line_magic", "time" | "prun", code:
             return before_call + code

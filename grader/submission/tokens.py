@@ -53,7 +53,7 @@ def _lines_until_error(lines: list[str], start: int) -> Generator[LogicalLine, N
     def current_line(untokenized_text: str = "") -> LogicalLine:
         return LogicalLine(
             number=first + 1,
-            indentation=_indentation(lines[first]),
+            indentation=indent_of(lines[first]),
             tokens=tuple(tokens),
             untokenized_text=untokenized_text,
         )
@@ -119,7 +119,8 @@ def _text_between(
     return "\n".join(spanned)[first_column:]
 
 
-def _indentation(line: str) -> str:
+def indent_of(line: str) -> str:
+    """Return the white space that a line starts with."""
     return line.removesuffix(line.lstrip())
 
 

@@ -129,11 +129,11 @@ def test_a_forbidden_call_is_refused(tmp_path, body, allowed):
 @pytest.mark.parametrize(
     ("files", "status", "words"),
     [
-        ({STUB: MARKED.format("return 2")}, 0, "it passes ['n=1']"),
+        ({STUB: MARKED.format("return 2")}, 0, "stub passes ['n=1']"),
         ({"levels/level1/level.py": "FORBID = 'numpy'"}, 1, "FORBID should be FORBID, a list"),
         ({"levels/level1/level.py": "FORBIDDEN = []"}, 1, "FORBIDDEN should be FORBID"),
         ({"levels/level1/level.py": UNSEEDED}, 1, "change from run to run"),
-        ({STUB: MARKED.format("return n + n")}, 1, "stub.py: untouched, it passes"),
+        ({STUB: MARKED.format("return n + n")}, 1, "stub.py: the unchanged stub passes"),
         ({STUB: "import os\n" + MARKED.format("pass")}, 1, "stub.py:1: outside the markers"),
         (
             {SOLUTION: MARKED.format("# *** begin ***\n    return 1")},
@@ -144,7 +144,7 @@ def test_a_forbidden_call_is_refused(tmp_path, body, allowed):
         (
             {SOLUTION: MARKED.format("return 2 * n if n < 5000 else 0")},
             0,
-            "`5001` for `5000` it still",
+            "`5001` instead of `5000`",
         ),
         (
             {

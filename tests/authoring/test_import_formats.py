@@ -338,7 +338,7 @@ def test_a_lost_test_is_named_and_nothing_is_made(tmp_path):
     )
     done = run("new", "c", "--from", "hw.ipynb", cwd=write(tmp_path, {"hw.ipynb": master}))
     assert done.returncode == 2 and "ready" not in done.stdout
-    assert "did not come across: stale" in done.stderr and "not_installed_here" in done.stdout
+    assert "could not be imported: stale" in done.stderr and "not_installed_here" in done.stdout
     assert not (tmp_path / "c").exists()
 
 
@@ -411,7 +411,7 @@ def test_otters_first_format(tmp_path):
 
 @pytest.mark.parametrize("text", ["### BEGIN SOLUTION\nx = 1", "x = 1\n# YOUR CODE ENDS HERE"])
 def test_a_marker_without_its_partner_is_refused(text):
-    with pytest.raises(GraderError, match="has no partner"):
+    with pytest.raises(GraderError, match="has no matching begin or end"):
         convert_markers(text)
 
 

@@ -97,5 +97,5 @@ def test_an_array_with_one_entry_too_many_is_told_which(own_level):
     answer = solution.replace("np.arange(1, n)", "np.array(list(reversed(range(n))))[::-1]")
     result = own_level(answer, solution, ['call("six", "squares(n)", {"n": 6})'])
     assert result.without_search().lead.message.endswith(
-        "The first is extra, and the rest are right."
+        "The first item is extra, and the rest are right."
     )

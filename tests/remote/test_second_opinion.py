@@ -101,7 +101,7 @@ def test_inside_is_kept_in_the_level_and_listed_by_check_and_works_in_a_release(
     assert run(*command, "--inside", cwd=tmp_path).returncode == 0
     assert "INSIDE = True" in (tmp_path / "c/levels/level1/level.py").read_text()
     checked = run("check", "c", "--seeds", "1", cwd=tmp_path)
-    assert checked.returncode == 0 and "could fool them: test_type" in checked.stdout
+    assert checked.returncode == 0 and "could cheat on them: test_type" in checked.stdout
     hidden = "from work import *\ndef test_drawn(random): assert type(make()) is P"
     write(tmp_path, {"c/reference/level1/test_drawn.py": hidden})
     checked = run("check", "c", "--seeds", "1", cwd=tmp_path)

@@ -15,7 +15,7 @@ from grader.submission.test_labels import one_line
 
 
 class Row(NamedTuple):
-    """A line of an import's table. A test that did not come across has a `problem`."""
+    """A line of an import's table. A test that could not be imported has a `problem`."""
 
     name: str
     points: float
@@ -59,7 +59,7 @@ class FoundTests:
         return name
 
     def add(self, cell: TestCell, *, hidden: bool) -> bool:
-        """Add a test cell, unless it cannot run or the solution has failed it. Say if it was."""
+        """Add a test cell, unless it is invalid or fails the solution. Say if it was added."""
         cell.name = self._distinct(cell.name)
         problem = self._problem_of(cell)
         if problem:
@@ -119,7 +119,7 @@ class FoundTests:
     def leave_out(
         self, name: str, points: float, problem: Wording, *, hidden: bool = False
     ) -> None:
-        """Note a test that does not come across."""
+        """Note a test that cannot be imported."""
         self.left_out.append(Row(name, points, hidden=hidden, problem=problem))
 
     def require_found(self, names: Iterable[str]) -> None:

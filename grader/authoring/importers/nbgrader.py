@@ -101,7 +101,7 @@ def _add_test(
 
 
 def _has_usable_score(tests: FoundTests, cell: TestCell, *, hidden: bool) -> bool:
-    """Give a cell partial credit if it ends with its points. A lower number is a fault."""
+    """Give a cell partial credit if it ends with its points. Leave it out if it ends with less."""
     score = tests.recording.scores.get(cell.number) if tests.recording else None
     if score is None or cell.code.rstrip().endswith(";"):
         return True

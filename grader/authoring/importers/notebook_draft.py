@@ -48,7 +48,10 @@ class Cell(NamedTuple):
 
 @dataclass
 class NotebookDraft:
-    """A cell of the solution or the stub is a kind and a text. Outputs would show the answers."""
+    """The solution, stub and task that are made from a notebook.
+
+    Each cell is kept as a kind and a text only, because its outputs would show the answers.
+    """
 
     # The folder of the author's notebook.
     folder: Path

@@ -24,8 +24,8 @@ def unknown_format_error(path: Path, name: str) -> GraderError:
     """Return the error for a file in a format that cannot be imported."""
     return GraderError(
         phrase(
-            "{path} is in the format of {name}, which cannot be imported. The author's guide "
-            "lists the formats that can.",
+            "{path} is in the format of {name}, which cannot be imported. The manual lists the "
+            "formats that can be imported, under “Importing a course”.",
             path=path,
             name=name,
         )

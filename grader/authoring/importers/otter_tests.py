@@ -116,7 +116,9 @@ def _points_of_cases(name: str, cases: list[OtterCase], total: Any) -> list[floa
     are_numbers = all(one is None or isinstance(one, int | float) for one in [*own, total])
     given = sum(one for one in own if isinstance(one, int | float))
     if not are_numbers or (cases and total is not None and given > total + 1e-9):
-        raise GraderError(phrase("The points of {name} do not fit those of its tests.", name=name))
+        raise GraderError(
+            phrase("The points of {name} do not match the points of its tests.", name=name)
+        )
     if total is None:
         total = given or 1
     share = (total - given) / max(1, own.count(None))

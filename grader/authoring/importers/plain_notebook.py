@@ -1,4 +1,4 @@
-"""Read a notebook that is no tool's master: one with asserts, checks or calls of tests."""
+"""Read an ordinary notebook, whose tests are asserts, checks or calls of test functions."""
 
 import ast
 import re
@@ -28,10 +28,10 @@ _ASKS_FOR_CODE = re.compile(r"(?i)#.*\b(your code|your solution|your answer|to ?
 
 
 class PlainNotebook:
-    """`target_tests` are the test functions that its cells may call.
+    """Reads a notebook that was not written for nbgrader or for otter's `assign`.
 
-    `tested_names` are the words in its test files. With `finds_asserts`, a cell that asserts
-    is a test.
+    `target_tests` are the test functions that its cells may call. `tested_names` are the words in
+    its test files. With `finds_asserts`, a cell that asserts is a test.
     """
 
     def __init__(
@@ -95,7 +95,7 @@ class PlainNotebook:
         return any(map(_is_assertion, walk_outside_functions(statement)))
 
     def _marked(self, index: int, cell: Cell) -> str:
-        """Return a cell's code, with markers round the answer if it has one that is unmarked.
+        """Return a cell's code, with markers around the answer if it has one that is unmarked.
 
         With no markers anywhere, the answers are the bodies of the functions, and the cells that
         ask for code or that come just before a test.

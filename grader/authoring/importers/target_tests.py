@@ -8,6 +8,7 @@ from grader.authoring.authors_files import statements_of
 from grader.authoring.importers.found_tests import FoundTests
 from grader.i18n import phrase
 from grader.remote.cell_tests.file_format import TestCell
+from grader.remote.suite_analysis import called_name
 
 _TEST_NAME = re.compile(r"test_(\w+)|(\w+?)_tests?")
 # Some such functions catch their own failures, and print this only if there was none.
@@ -39,9 +40,9 @@ class TargetTests:
         for statement in statements:
             if (
                 isinstance(statement, ast.Expr)
-                and _name_called(statement.value) in self.modules_by_test
+                and called_name(statement.value) in self.modules_by_test
             ):
-                return _name_called(statement.value)
+                return called_name(statement.value)
         return ""
 
     def add(
@@ -55,7 +56,7 @@ class TargetTests:
             self._called.add(name)
             if name and self._catches_failures(name):
                 if not any(_SUCCESS in ast.unparse(one) for one in self._with_callees(name)):
-                    problem = phrase("it only prints its verdict, and never fails")
+                    problem = phrase("it only prints its result, and never fails")
                     tests.leave_out(cell.name, cell.points, problem, hidden=hidden)
                     return
                 code = _CALL_WITH_PRINTED_VERDICT.format(call=code, success=_SUCCESS)
@@ -83,7 +84,7 @@ class TargetTests:
             assert match
             target = match[1] or match[2]
             if target not in defined:
-                problem = phrase("the solution has no {name} to give it", name=target)
+                problem = phrase("it tests {name}, which the solution does not define", name=target)
                 tests.leave_out(name, 1, problem, hidden=hidden)
                 continue
             statements = statements_of(f"{name}({target})")
@@ -103,21 +104,14 @@ class TargetTests:
         functions = [self._functions[name]]
         for function in functions:  # The list grows during the loop.
             for node in ast.walk(function):
-                callee = self._functions.get(_name_called(node))
+                callee = self._functions.get(called_name(node))
                 if callee and callee not in functions:
                     functions.append(callee)
         return functions
 
 
-def _name_called(node: ast.AST) -> str:
-    match node:
-        case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
-            return name
-    return ""
-
-
 def _is_check(node: ast.AST) -> bool:
-    return isinstance(node, ast.Assert) or _name_called(node).startswith("assert")
+    return isinstance(node, ast.Assert) or called_name(node).startswith("assert")
 
 
 def _unguarded(node: ast.AST) -> Iterator[ast.AST]:

@@ -96,15 +96,18 @@ def read_tests(
 
 
 def _has_target_tests(code: str) -> bool:
+    """Say whether a file's tests take the student's function, and none is a plain pytest test."""
     functions = [node for node in statements_of(code) if isinstance(node, ast.FunctionDef)]
-    return any(
-        function.args.args
-        and (function.name.endswith("_test") or function.args.args[0].arg.startswith("target"))
-        and not function.decorator_list
-        for function in functions
-    ) and not any(
-        function.name.startswith("test") and not function.args.args for function in functions
-    )
+    if any(one.name.startswith("test") and not one.args.args for one in functions):
+        return False
+    return any(map(_takes_a_target, functions))
+
+
+def _takes_a_target(function: ast.FunctionDef) -> bool:
+    parameters = function.args.args
+    if not parameters or function.decorator_list:
+        return False
+    return function.name.endswith("_test") or parameters[0].arg.startswith("target")
 
 
 def _has_pytest_tests(code: str) -> bool:

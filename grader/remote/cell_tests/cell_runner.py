@@ -33,7 +33,7 @@ class CellInFile(NamedTuple):
 
 
 class CannotRepeat(Exception):
-    """A test has run already, and the notebook has moved on."""
+    """A test cannot run again, because later cells of the notebook have run since."""
 
 
 class CellRunner:

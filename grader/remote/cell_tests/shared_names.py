@@ -60,7 +60,7 @@ class SharedNames(dict[str, Any]):
         self._hidden_beginnings: dict[int, _Beginning] = {}
 
     def add_given_code(self, definitions: dict[str, Any]) -> None:
-        """Keep the tests' own copy of what students are given, for good."""
+        """Keep the tests' own copy of the functions that students are given, for the whole run."""
         self._given_functions.update(definitions)
 
     def add_given_value(self, name: str, work_out: Callable[[], Any]) -> None:

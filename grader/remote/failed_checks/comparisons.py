@@ -12,6 +12,7 @@ import numpy as np
 from grader.remote.failed_checks.records import Relation
 from grader.remote.failed_checks.stopped_frame import UNKNOWN, StoppedFrame
 from grader.remote.failed_checks.value_display import is_data, is_scalar
+from grader.remote.suite_analysis import called_name
 
 
 class Operand(NamedTuple):
@@ -79,11 +80,6 @@ def find_comparison(stopped: StoppedFrame, error: BaseException) -> Comparison |
         if comparison:
             return comparison
     return None
-
-
-def called_name(call: ast.Call) -> str:
-    """Return the last name of what is called, such as `isclose` for `math.isclose(a, b)`."""
-    return str(getattr(call.func, "attr", getattr(call.func, "id", "")))
 
 
 def _outermost_calls(statement: ast.stmt) -> Iterator[ast.Call]:

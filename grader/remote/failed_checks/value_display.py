@@ -9,7 +9,7 @@ import numpy as np
 from grader.remote.failed_checks.records import MAX_CHARACTERS
 from grader.runtime.failures import replace_surrogates
 
-SCALAR_TYPES = (type(None), bool, int, float, complex, str, bytes)
+_SCALAR_TYPES = (type(None), bool, int, float, complex, str, bytes)
 _BRACKETS: dict[type, str] = {
     list: "[{}]",
     tuple: "({})",
@@ -41,7 +41,7 @@ def is_numeric_array(value: Any) -> bool:
 def is_scalar(value: object) -> bool:
     """Return whether a value is None, a number or a text, of Python's or NumPy's own type."""
     is_numpy = issubclass(type(value), np.generic) and type(value).__module__ == "numpy"
-    return is_numpy or type(value) in SCALAR_TYPES
+    return is_numpy or type(value) in _SCALAR_TYPES
 
 
 def is_data(value: object) -> bool:

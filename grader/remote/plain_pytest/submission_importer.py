@@ -30,8 +30,9 @@ from grader.values import Failure
 class SubmissionImporter(SourceFileLoader):
     """The finder and loader of the student's module, under each of the request's module names.
 
-    Here, the request's `precedents` lists the solution's names that the tests mention. Each entry
-    is `own NAME` if the solution defines the name, or `imported NAME` if it only imports it.
+    Here, the request's `allowed_operations` lists the solution's names that the tests mention. An
+    entry is `own NAME` if the solution defines the name, `imported NAME` if it only imports it, or
+    `other MODULE:NAME` if the name is in another of its modules.
     """
 
     def __init__(self, runner: StepRunner, request: Collect) -> None:
@@ -171,7 +172,7 @@ class SubmissionImporter(SourceFileLoader):
         raise missing_name_error
 
     def _origins_by_name(self) -> dict[str, str]:
-        """Return "own" or "imported" for each of the allowed names."""
+        """Return "own", "imported" or "other" for each of the allowed names."""
         origins = {}
         for entry in self._allowed_names or []:
             origin, _space, name = entry.partition(" ")

@@ -328,5 +328,5 @@ def missing_name_placeholder(fail: Callable[[], NoReturn]) -> Any:
 
 
 def is_missing_name_placeholder(obj: object) -> bool:
-    """Return whether the object is a placeholder that `absent` made."""
+    """Return whether the object is a placeholder from `missing_name_placeholder`."""
     return type(obj).__name__ == "_Absent"
