@@ -3,15 +3,21 @@
 import os
 import socket
 import subprocess
+import zipfile
 from contextlib import ExitStack
+from io import BytesIO
 from pathlib import Path
 
 import pytest
 
 from .corpus import fill
+from .jobs.dask_machines import Machines
+from .jobs.whole_term import FINAL_SCORES, SERVE, SMALLEST, play_term, scores, write_term
 from .lms.downloads import RIGHT_2, WRONG_2, table
+from .server.managing import Teacher
 from .server.serving import Served
-from .support import RIGHT_COST, solution, write
+from .server.staff import text_of
+from .support import RIGHT_COST, needs_sandbox, slow, solution, wait_until, write
 
 HOME = Path(os.environ.get("WINDOWS_PYTHON", ""))
 PYTHON = [HOME / "run", HOME / "python/python.exe"]
@@ -89,6 +95,51 @@ def test_a_workspace_is_served(tmp_path):
             "/api/levels/2/draft", token, {"code": "# 草稿", "base": draft["version"]}, "PUT"
         )
         assert "# 草稿" in (tmp_path / "work/level2.py").read_text("utf-8")
+
+
+@slow
+def test_a_term_is_served_exported_backed_up_and_started_again(tmp_path):
+    flags = *SERVE, "--no-sandbox", "--jobs", "1", "--lang", "en"
+    with Served(write_term(tmp_path), *flags, program=GRADER, **PIPES) as served:
+        play_term(served)
+        teacher = Teacher(served)
+        assert "pip install" in text_of(teacher.get("/teacher/lms"))
+
+        page = teacher.upload("/teacher/files/export", lms="blackboard").headers["Location"]
+        run(tmp_path, "export", "out", "--to", "blackboard", "--lang", "en")
+        assert teacher.bytes_of(f"{page}/file") == (tmp_path / "out/blackboard.csv").read_bytes()
+
+        run(tmp_path, "backup", "out", "备份.zip")
+        from_page = zipfile.ZipFile(BytesIO(teacher.bytes_of("/teacher/files/backup", b"")))
+        with zipfile.ZipFile(tmp_path / "备份.zip") as backup:
+            assert backup.namelist() == from_page.namelist()
+            backup.extractall(tmp_path / "restored")
+        run(tmp_path, "batch", "--out", "restored", "--no-sandbox", "--jobs", "1", "--lang", "en")
+        totals = {
+            row["student_id"]: row["total"] for row in table(tmp_path / "restored/grades.csv")
+        }
+        assert totals == teacher.totals()
+
+        served.kill()
+        served.start()
+        assert scores(teacher) == FINAL_SCORES
+        assert served.evaluate(served.codes["01"], 1, SMALLEST).json["score"] == 100
+        assert "Traceback" not in (tmp_path / "out/server.log").read_text("utf-8")
+
+
+@slow
+@needs_sandbox
+def test_a_term_is_served_with_linux_workers(tmp_path):
+    """The workers refuse unless `.ci/windows` has installed the grader as it is now."""
+    with Machines(tmp_path) as machines:
+        machines.add("lab1")
+        flags = *SERVE, "--scheduler", machines.address, "--lang", "en"
+        with Served(write_term(tmp_path), *flags, program=GRADER, **PIPES) as served:
+            play_term(served)
+            assert "Traceback" not in (tmp_path / "out/server.log").read_text("utf-8")
+            machines.kill("lab1")
+            teacher = Teacher(served)
+            wait_until(lambda: "has lost: lab1" in text_of(teacher.get("/teacher/")))
 
 
 def test_serving_beside_more_connections_than_select_takes(tmp_path):
