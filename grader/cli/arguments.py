@@ -181,6 +181,8 @@ def _add_serve_command(commands: _Commands) -> None:
         action=argparse.BooleanOptionalAction,
         help=_("students may only read their feedback"),
     )
+    resume_help = _("serve the class as it is, and do not publish the course's folder")
+    add("--resume", action="store_true", help=resume_help)
     add("--host", default="127.0.0.1", help=_("the address to listen on; 0.0.0.0 is every one"))
     add("--certificate", type=Path, metavar="FILE", help=_("serve HTTPS with this certificate"))
     add("--key", type=Path, metavar="FILE", help=_("the certificate's private key"))
@@ -222,7 +224,14 @@ def _add_teacher_commands(commands: _Commands) -> None:
 
     add = commands.add("backup", "teacher_commands.backup", _("copy a term's records to one file"))
     add("folder", metavar="DIR", type=Path, help=_("the folder for the results"))
-    add("file", metavar="FILE", type=Path, help=_("the file to write"))
+    target_help = _("the file to write; with --keep-last, a folder")
+    add("target", metavar="TARGET", type=Path, help=target_help)
+    add(
+        "--keep-last",
+        type=number_between(int, 1, 10_000),
+        metavar="N",
+        help=_("name the backup by its date, and keep only the last N"),
+    )
 
 
 def _add_class_options(add: AddArgument) -> None:

@@ -20,16 +20,18 @@ from grader.render.console import say
 from grader.server import sign_in_codes
 from grader.server.app import create_app
 from grader.server.authentication import user_from_headers
+from grader.server.health import Health
 from grader.server.http_server import WebServer
 from grader.server.listening import ListenOptions, listen, tls_context
 from grader.server.site import Site
-from grader.server.startup import open_class_site, open_workspace_site
+from grader.server.startup import open_class_site, open_workspace_site, published_course_folders
+from grader.server.watchdog import start_watchdog
 from grader.student.start import open_workspace
 from grader.term.course_versions import find_course_folders
 
 logger = get_logger(__name__)
 
-_OPTIONS_ONLY_FOR_A_CLASS = (
+_OPTIONS_THAT_CHANGE_A_CLASS = (
     "roster",
     "level",
     "late_penalty",
@@ -37,8 +39,8 @@ _OPTIONS_ONLY_FOR_A_CLASS = (
     "regrade",
     "weight",
     "read_only",
-    "scheduler",
 )
+_OPTIONS_ONLY_FOR_A_CLASS = (*_OPTIONS_THAT_CHANGE_A_CLASS, "scheduler", "resume")
 # A request holds its thread while it waits for a verdict.
 _THREADS_FOR_A_CLASS = 400
 _THREADS_FOR_A_WORKSPACE = 16
@@ -48,6 +50,8 @@ _MAX_STOP_SECONDS = 5
 def serve(options: Namespace) -> int:
     """Serve a class if `--out` is given, or else a workspace, until a signal ends the process."""
     _require_class_or_workspace(options)
+    if options.resume:
+        _require_no_change(options)
     listening = ListenOptions(
         host=options.host,
         port=options.port,
@@ -63,9 +67,10 @@ def serve(options: Namespace) -> int:
         for listener in sockets:
             stack.enter_context(listener)
 
+        health = Health()
         if options.out:
             public_address = (listening.proxy or address).rstrip("/")
-            site, say_changes = _open_class(stack, options, public_address)
+            site, say_changes = _open_class(stack, options, public_address, health)
             threads = _THREADS_FOR_A_CLASS
             start_page = f"{address}/"
         else:
@@ -73,7 +78,7 @@ def serve(options: Namespace) -> int:
             threads = _THREADS_FOR_A_WORKSPACE
             start_page = f"{address}/?token={site.secret}"
 
-        app = create_app(site, listening, options.lang)
+        app = create_app(site, health, listening, options.lang)
         server = WebServer(app, partial(user_from_headers, app), tls, threads)
         signal.signal(signal.SIGINT, partial(_stop, site))
         signal.signal(signal.SIGTERM, partial(_stop, site))
@@ -86,6 +91,7 @@ def serve(options: Namespace) -> int:
         say(_("Ctrl-C stops it. Nothing is lost."))
         if not options.no_browser:
             open_in_browser(start_page)
+        start_watchdog(sockets[0], health, uses_tls=bool(tls))
         server.serve_forever(sockets)
     return 0
 
@@ -99,6 +105,20 @@ def _require_class_or_workspace(options: Namespace) -> None:
             phrase(
                 "Serve either a workspace, as `grader serve DIR`, or a class, as "
                 "`grader serve --out DIR --roster FILE`."
+            )
+        )
+
+
+def _require_no_change(options: Namespace) -> None:
+    """Raise if an option would change the class, as it would again at every restart."""
+    names = (*_OPTIONS_THAT_CHANGE_A_CLASS, "course", "data")
+    has_change = any(getattr(options, name) for name in names)
+    has_change |= any(name in options for name in POLICY_OPTIONS)
+    if has_change or options.read_only is not None:
+        raise GraderError(
+            phrase(
+                "--resume serves the class as it is, so no other option may change the class. "
+                "Make the change in the browser, or with `grader assign`."
             )
         )
 
@@ -121,19 +141,32 @@ def _stop(site: Site, signal_number: int, _frame: object) -> None:
 
 
 def _open_class(
-    stack: ExitStack, options: Namespace, address: str
+    stack: ExitStack, options: Namespace, address: str, health: Health
 ) -> tuple[Site, Callable[[], None]]:
     """Return the class's site, and a function that prints what the options have changed.
 
     The site stays open until `stack` closes. The first line printed must be the address.
     """
     out = options.out.resolve()
-    folders = find_course_folders(out, options.course, options.data)
+    if options.resume:
+        folders = published_course_folders(out)
+    else:
+        folders = find_course_folders(out, options.course, options.data)
     grader, cluster = class_grader(stack, options, folders, private=[out])
     queue = stack.enter_context(closing(GradingQueue(job_count(options, cluster), cluster)))
     chosen = class_options(options).with_exact_level_names(grader.course)
     site, update = stack.enter_context(
-        open_class_site(grader, out, folders, chosen, queue, address, read_only=options.read_only)
+        open_class_site(
+            grader,
+            out,
+            folders,
+            chosen,
+            queue,
+            address,
+            health,
+            read_only=options.read_only,
+            resume=options.resume,
+        )
     )
     return site, partial(say_update, update.notices, update.assignments_to_describe(chosen))
 

@@ -164,8 +164,12 @@ def _prepare_to_import(run: ClassRun, given: BatchInput, out: Path) -> None:
 
 def backup(options: Namespace) -> int:
     """Write one file with all of a results folder that cannot be made again."""
-    from grader.store.backup import write_backup
+    from grader.store.backup import write_backup, write_dated_backup
 
-    write_backup(options.folder, options.file)
-    say(_("Wrote {path}. To restore it, unzip it into a new folder.", path=options.file))
+    if options.keep_last:
+        path = write_dated_backup(options.folder, options.target, options.keep_last)
+    else:
+        path = options.target
+        write_backup(options.folder, path)
+    say(_("Wrote {path}. To restore it, unzip it into a new folder.", path=path))
     return 0

@@ -4,7 +4,7 @@ from functools import partial
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
-from flask import Flask, abort, current_app, g, redirect, request, session
+from flask import Flask, abort, current_app, g, jsonify, redirect, request, session
 from flask.typing import ResponseReturnValue
 
 from grader.digests import digest
@@ -17,6 +17,7 @@ from grader.server.board.blueprints import BOARD_ROUTES
 from grader.server.cookies import FrameAwareSessions
 from grader.server.error_responses import error_response
 from grader.server.exams.blueprints import EXAM_ROUTES, STUDENT_ROUTES
+from grader.server.health import Health
 from grader.server.listening import ListenOptions
 from grader.server.lti.blueprints import ENDPOINTS_FOR_OTHER_SITES, LAUNCH_ROUTES, LMS_ROUTES
 from grader.server.manage.blueprints import MANAGE_ROUTES
@@ -39,7 +40,9 @@ STAFF_ROUTES = [
 _STAFF_PREFIX = "/teacher"
 
 
-def create_app(site: Site, listening: ListenOptions, chosen_language: str | None) -> Flask:
+def create_app(
+    site: Site, health: Health, listening: ListenOptions, chosen_language: str | None
+) -> Flask:
     """Return the application that serves a site. `chosen_language` is that of `--lang`, if any."""
     # Flask logs to the logger of this name, when even `error_response` fails.
     get_throttled_logger(__name__)
@@ -47,6 +50,7 @@ def create_app(site: Site, listening: ListenOptions, chosen_language: str | None
     app.secret_key = site.secret
     app.session_interface = FrameAwareSessions()
     app.extensions["site"] = site
+    app.extensions["health"] = health
     app.config.update(
         # Cookies know no ports, so each server on a machine needs a name of its own.
         SESSION_COOKIE_NAME=f"grader-{digest(site.secret)[:8]}",
@@ -69,6 +73,7 @@ def add_routes(app: Flask, *, is_class: bool) -> None:
     # Werkzeug's own redirects name the request's host, which is wrong behind a proxy.
     app.url_map.merge_slashes = False
     app.add_url_rule("/", view_func=home)
+    app.add_url_rule("/health", view_func=report_health)
     app.add_url_rule("/sign-in", view_func=authentication.sign_in, methods=["GET", "POST"])
     app.add_url_rule("/signed-out", view_func=authentication.signed_out)
     app.add_url_rule("/api/session", view_func=authentication.session_is_open)
@@ -108,6 +113,9 @@ def _check_access(rate_limiter: RateLimiter) -> ResponseReturnValue | None:
 
     `g.term` is the state of the term that the whole request goes by.
     """
+    if request.endpoint == "report_health":
+        # It is answered before anything reads the store, since the store may be what hangs.
+        return report_health()
     readers_zone.set(None)
     term = current_site().term
     term.refresh()
@@ -152,6 +160,14 @@ def home() -> ResponseReturnValue:
     if site.read_only:
         return redirect("/feedback")
     return assignment_routes.first_page()
+
+
+def report_health() -> ResponseReturnValue:
+    """Say whether the server is working. Anyone may ask, so the reason is only in the log."""
+    health: Health = current_app.extensions["health"]
+    if health.is_good:
+        return jsonify(status="ok")
+    return jsonify(status="failing"), 503
 
 
 def choose_language() -> ResponseReturnValue:

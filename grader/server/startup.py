@@ -8,22 +8,25 @@ from pathlib import Path
 from secrets import token_urlsafe
 
 from grader.api import Grader
+from grader.course.snapshot import replacements_in
 from grader.digests import digest
 from grader.errors import GraderError
 from grader.files import user_folder, write_atomic
 from grader.gradebook.level_grade import LevelGrade
+from grader.i18n import phrase
 from grader.jobs.grading_queue import GradingQueue
 from grader.jobs.worker import GraderConfig
 from grader.logs import SERVER_LOG, RepeatedTaskLog, get_logger, log_to_server_file
 from grader.server.attempt_service import AttemptService
 from grader.server.board.class_view import ClassView
+from grader.server.health import BackgroundTask, Health, check_store
 from grader.server.lti.service import LtiService
 from grader.server.run_service import open_run_service
 from grader.server.served_term import ServedLevel, ServedTerm, TermState
 from grader.server.shared_store import open_connections
 from grader.server.sign_in_codes import SignInCodes
 from grader.server.site import Site
-from grader.store.database import open_store
+from grader.store.database import STORE_FILE, open_store
 from grader.store.draft_versions import DraftVersions
 from grader.store.drafts import DraftStore
 from grader.store.locks import exclusive_lock
@@ -34,7 +37,13 @@ from grader.student.drafts import FileDrafts
 from grader.student.progress import Progress
 from grader.student.workspace import Workspace
 from grader.student.workspace_store import WORKSPACE_STUDENT_KEY, prepare_workspace_store
-from grader.term.course_versions import CourseFolders, CourseVersions
+from grader.term.course_versions import (
+    CourseFolders,
+    CourseVersions,
+    find_course_folders,
+    published_version,
+    remembered_folders,
+)
 from grader.term.options import ClassOptions
 from grader.term.serve_options import ServeOptions, apply_serve_options
 from grader.term.students import read_roster_with_ids
@@ -45,6 +54,25 @@ logger = get_logger(__name__)
 _REPEAT_SECONDS = 2
 
 
+def published_course_folders(folder: Path) -> CourseFolders:
+    """Return the stored copy of the course that was last published, in place of the teacher's.
+
+    If none has been published yet, return the folders that any other start would publish.
+    """
+    if (folder / STORE_FILE).exists():
+        with open_store(folder, create=False) as store:
+            version = published_version(store)
+            if version:
+                copy = store.courses.check_out(version)
+                return CourseFolders(
+                    course=copy,
+                    data=replacements_in(copy),
+                    notice=phrase("The course stays as it was last published."),
+                    superseded=remembered_folders(store.settings()).course,
+                )
+    return find_course_folders(folder, None, None)
+
+
 @contextmanager
 def open_class_site(
     grader: Grader,
@@ -53,12 +81,15 @@ def open_class_site(
     options: ClassOptions,
     queue: GradingQueue,
     address: str,
+    health: Health,
     *,
     read_only: bool | None,
+    resume: bool,
 ) -> Iterator[tuple[Site, TermUpdate]]:
     """Publish the course, and open the site of the class whose results are in `folder`.
 
     `address` is the one that students open. If `read_only` is None, that setting stays as it is.
+    With `resume`, nobody is there to fix an error, so the class is served in spite of it.
     """
     roster = read_roster_with_ids(options.roster) if options.roster else None
     queue.verify_sandbox(GraderConfig.from_grader(grader))
@@ -67,7 +98,13 @@ def open_class_site(
         store = stack.enter_context(_open_store_and_log(folder, create=True))
         with closing(CourseVersions(store, grader)) as courses:
             update = TermUpdate(store, courses, course_folders, regrade=options.regrade)
-            apply_serve_options(update, ServeOptions(options, roster, read_only))
+            try:
+                apply_serve_options(update, ServeOptions(options, roster, read_only))
+            except GraderError as error:
+                if not resume or not published_version(store):
+                    raise
+                logger.warning("The class is served as it was, in spite of this: %s", error)
+                update.editor.notices.append(error.reason)
         server_database = stack.enter_context(open_server_database(folder))
         connections = stack.enter_context(open_connections(store))
         term = ServedTerm(connections, grader, has_overrides=True)
@@ -98,18 +135,25 @@ def open_class_site(
             address=address,
         )
         stack.callback(queue.close)  # The queue writes to the store, so it must be closed first.
-        for task, action, first_delay in [
+        quick_tasks = [
+            ("Checking the store", partial(check_store, connections, server_database), 0),
+            ("Refreshing the class", refresh_class, _REPEAT_SECONDS),
+            ("Ending closed sessions", codes.sessions.end_closed, _REPEAT_SECONDS),
+        ]
+        long_tasks = [
             ("Ending exams", site.exams.catch_up_class, 0),
             ("Grading what is pending", site.attempts.grade_backlog, 0),
             ("Searching for faulty lines", site.attempts.search_backlog, _REPEAT_SECONDS),
-            ("Refreshing the class", refresh_class, _REPEAT_SECONDS),
             ("Preparing the board", site.class_view.board.prepare, _REPEAT_SECONDS),
             ("Looking for similar answers", site.class_view.update_similarity, _REPEAT_SECONDS),
-            ("Ending closed sessions", codes.sessions.end_closed, _REPEAT_SECONDS),
             ("Reading the LMS", lti.poll, 0),
             ("Sending grades to the LMS", lti.sender.send_due, 0),
-        ]:
-            stack.enter_context(_repeating(task, action, first_delay))
+        ]
+        for tasks, is_quick in [(quick_tasks, True), (long_tasks, False)]:
+            for name, action, first_delay in tasks:
+                task = BackgroundTask(name, is_quick)
+                stack.enter_context(_repeating(task, action, first_delay))
+                health.tasks.append(task)
         yield site, update
 
 
@@ -200,10 +244,12 @@ def _open_store_and_log(folder: Path, *, create: bool) -> Iterator[Store]:
 
 
 @contextmanager
-def _repeating(task: str, action: Callable[[], None], first_delay: float) -> Iterator[None]:
-    """Call `action` every few seconds in a thread, until the block ends. `task` is for the log."""
+def _repeating(
+    task: BackgroundTask, action: Callable[[], None], first_delay: float
+) -> Iterator[None]:
+    """Call `action` every few seconds in a thread, until the block ends."""
     stopped = threading.Event()
-    task_log = RepeatedTaskLog(logger, task)
+    task_log = RepeatedTaskLog(logger, task.name)
 
     def repeat() -> None:
         delay = first_delay
@@ -213,11 +259,14 @@ def _repeating(task: str, action: Callable[[], None], first_delay: float) -> Ite
                 action()
             except Exception as error:  # noqa: BLE001 (A file in use or a full disk may pass.)
                 task_log.failed(error)
+                task.end_round(has_failed=True)
             else:
                 task_log.succeeded()
+                task.end_round(has_failed=False)
 
     thread = threading.Thread(target=repeat, daemon=True)
     thread.start()
+    task.thread = thread
     try:
         yield
     finally:

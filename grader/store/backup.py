@@ -1,9 +1,11 @@
 """Copy a results folder's records at one moment, while a server or a batch may be writing."""
 
 import os
+import re
 import shutil
 import sqlite3
 import tempfile
+import time
 import zipfile
 from contextlib import closing
 from pathlib import Path
@@ -64,3 +66,20 @@ def write_backup(folder: Path, target: Path) -> None:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(target)
+
+
+def write_dated_backup(folder: Path, backups: Path, keep_last: int) -> Path:
+    """Write a backup such as `term-2026-03-09-033000.zip` into `backups`, and return its path.
+
+    Only when that has succeeded are the oldest backups of the same results folder deleted.
+    """
+    name = folder.resolve().name
+    target = backups / f"{name}-{time.strftime('%Y-%m-%d-%H%M%S')}.zip"
+    write_backup(folder, target)
+
+    pattern = re.escape(name) + r"-\d{4}-\d\d-\d\d-\d{6}\.zip"
+    dated = [path for path in backups.iterdir() if re.fullmatch(pattern, path.name)]
+    dated.remove(target)  # It is kept even if the clock has been put back.
+    for path in sorted(dated, reverse=True)[keep_last - 1 :]:
+        path.unlink()
+    return target

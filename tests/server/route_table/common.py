@@ -3,6 +3,7 @@
 from . import ANYONE, SIGNED_IN, STAFF, TEACHER
 
 ROWS = {
+    "GET /health": ANYONE,
     "GET /sign-in": ANYONE,
     "POST /sign-in": ANYONE,
     "POST /sign-out": ANYONE,

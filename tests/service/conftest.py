@@ -1,0 +1,3 @@
+"""These tests serve the same small class as the server's tests."""
+
+from ..server.conftest import serve  # noqa: F401 (It is a fixture.)
