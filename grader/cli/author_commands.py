@@ -26,7 +26,7 @@ _OPTIONS_THAT_NEED_A_SOLUTION = (
 
 
 def _course_grader(options: Namespace) -> Grader:
-    """Return a grader for the named course, or else the current folder's, or else the bundled."""
+    """Return a grader for the named course, the current folder's course, or the bundled one."""
     here = Path() if Path("levels").is_dir() else None
     grader = own_code_grader(options, options.course or here)
     if not grader.course.levels:
@@ -92,7 +92,7 @@ def check(options: Namespace) -> int:
     if options.folder and options.course:
         raise GraderError(
             phrase(
-                "Two courses are named, {first} and {second}. For one level, write --level.",
+                "You gave two courses, {first} and {second}. To check one level, write --level.",
                 first=options.folder,
                 second=options.course,
             )
@@ -103,17 +103,17 @@ def check(options: Namespace) -> int:
     with _course_grader(options) as grader, Pool(core_count()) as pool:
         for level in _chosen_levels(grader, options.level):
             remarks = list(LevelCheck(grader, pool, level, options.seeds).remarks())
-            is_sound = not any(remark.is_error for remark in remarks)
-            if not is_sound:
+            passes = not any(remark.is_error for remark in remarks)
+            if not passes:
                 broken_count += 1
-            say(tick_or_cross(passed=is_sound), f" {level.name}")
+            say(tick_or_cross(passed=passes), f" {level.name}")
             for remark in remarks:
                 _say_remark(remark.text, is_problem=remark.is_error)
 
     if broken_count:
         say(_("Levels to fix: {count}.", count=broken_count))
         return 1
-    say(_("Every level is sound."))
+    say(_("Every level passes the check."))
     return 0
 
 
@@ -182,5 +182,10 @@ def gradescope(options: Namespace) -> int:
     points = MAX_SCORE * len(levels)
     say(_("It holds the solutions: keep it private. Set the points to {n}.", n=points))
     if any(level.has_questions for level in levels):
-        say(_("Move the share of the questions that you mark into Gradescope's manual grading."))
+        say(
+            _(
+                "Some questions are marked by hand. Move their points into Gradescope's manual "
+                "grading."
+            )
+        )
     return 0

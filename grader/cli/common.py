@@ -40,7 +40,12 @@ def own_code_grader(options: Namespace, course: Path | None) -> Grader:
 def warn_if_unconfined(grader: Grader) -> None:
     """Tell the user if their code runs without a sandbox."""
     if not grader.sandbox.is_confined:
-        warn(_("No sandbox: the code runs with your own rights, under a time limit."))
+        warn(
+            _(
+                "No sandbox: the code can do anything that you can do on this computer. It has a "
+                "time limit."
+            )
+        )
 
 
 def open_in_browser(address: str) -> None:

@@ -1,4 +1,4 @@
-"""Print what `grader new` found, and what became of it."""
+"""Print what `grader new` found, and which parts of it are in the level."""
 
 from pathlib import Path
 
@@ -33,7 +33,7 @@ def _say_table(rows: list[Row]) -> None:
     lines = [[_("test or question"), _("points"), _("hidden"), _("came across")]]
     for row in rows:
         lines.append(
-            [row.name, _number(row.points), _("yes") if row.hidden else _("no"), _fate(row)]
+            [row.name, _number(row.points), _("yes") if row.hidden else _("no"), _outcome(row)]
         )
     total = sum(row.points for row in rows)
     lines.append([_("total"), _number(total), "", ""])
@@ -52,7 +52,7 @@ def _number(points: float) -> str:
     return f"{round(points, 3):g}"
 
 
-def _fate(row: Row) -> str:
+def _outcome(row: Row) -> str:
     if row.problem:
         return _("NO: {reason}", reason=row.problem)
     if row.is_question:

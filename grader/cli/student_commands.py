@@ -63,7 +63,7 @@ def reset(options: Namespace) -> int:
         if backup:
             say(_("Your work is kept in {path}", path=os.path.relpath(backup)))
     name = level.name + ("/" if level.stub_files else level.suffix)
-    say(_("{file} is back to its stub.", file=name))
+    say(_("{file} is back to its starting code.", file=name))
     return 0
 
 
@@ -76,17 +76,17 @@ def start(options: Namespace) -> int:
 
     say(
         _(
-            "{path} is ready. Fresh stubs: {added}; files of yours kept: {kept}.",
+            "{path} is ready. New files: {added}. Your own files that were kept: {kept}.",
             path=workspace.root,
             added=added,
             kept=len(course.levels) - added,
         )
     )
-    say(_("The tasks are in tasks/, to open in a browser. Next:"))
+    say(_("The tasks are in tasks/, and you can open them in a browser. Next:"))
     if workspace.root != Path.cwd():
         say(f'  cd "{options.folder}"')
     say("  grader show    " + _("read the first task"))
-    say("  grader watch   " + _("see the verdict each time you save"))
+    say("  grader watch   " + _("see the result each time you save"))
     return 0
 
 

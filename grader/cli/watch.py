@@ -160,7 +160,7 @@ class Watch:
 
         self._rest_of_task = []
         if len(lines) > height:
-            # The first lines matter most, so the last give way on a small screen.
+            # The first lines matter most, so a small screen leaves out the last lines.
             if task_lines is None:
                 more = _("… press r for the whole report")
             else:

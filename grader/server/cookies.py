@@ -39,7 +39,7 @@ def is_in_foreign_frame() -> bool:
 
 
 def cookie_attributes() -> dict[str, Any]:
-    """Return the arguments with which `set_cookie` makes one that this browser will keep."""
+    """Return the arguments for `set_cookie` that make this browser keep the cookie."""
     return _PARTITIONED if is_in_foreign_frame() else _ordinary_attributes()
 
 
@@ -48,7 +48,7 @@ def _ordinary_attributes() -> dict[str, Any]:
 
 
 class FrameAwareSessions(SecureCookieSessionInterface):
-    """Flask's signed sessions. A frame's has a cookie of its own."""
+    """Flask's signed sessions. A session inside another site's frame has its own cookie."""
 
     def get_cookie_name(self, app: Flask) -> str:
         """Return the name of the session's cookie."""

@@ -80,7 +80,7 @@ def _http_error_message(error: HTTPException, status: int) -> str:
     usual_messages = {
         400: _('Send JSON, as {"code": "..."}.'),
         401: _("That code is not known. Sign in again."),
-        403: _("This is not open to you."),
+        403: _("You do not have permission to use this page."),
         404: _("There is no such page."),
         413: too_large_message(),
     }

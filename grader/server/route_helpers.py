@@ -30,7 +30,7 @@ def current_site() -> Site:
 
 
 def current_term() -> TermState:
-    """Return the state of the term that the current request goes by."""
+    """Return the state of the term that the current request uses."""
     state: TermState = g.term
     return state
 
@@ -86,14 +86,15 @@ def unevaluated_levels(student: StudentGrades) -> list[str]:
 def grader_failed_message() -> str:
     """Return what a user is told of a fault. The cause is left out, since it may be a secret."""
     return _(
-        "The grader failed. That is no fault of yours, and costs you "
-        "nothing. Try again, and tell your teacher if it goes on."
+        "The grader failed. That is not your fault, and you lose nothing. Try again, and tell "
+        "your teacher if it happens again."
     )
 
 
 def too_large_message() -> str:
     """Return what a user is told of a file or a text that is over the limit."""
     return _(
-        "That is too large: code may be {size} KB, and a notebook with its outputs 25 MB.",
+        "That is too large. The limit is {size} KB for code, and 25 MB for a notebook with its "
+        "outputs.",
         size=MAX_CODE_KB,
     )

@@ -182,7 +182,10 @@ def _explain_cause(output: RunOutput, failure: Failure, code: str) -> str:
         case "crash":
             return _("Python crashed while it ran the code ({detail}).", detail=detail)
         case "garbled" | "too-large":
-            return _("The code wrote to the grader's own channel, so the run was ended.")
+            return _(
+                "The code wrote to a connection that only the grader may use, so the run was "
+                "stopped."
+            )
     if _error_line(failure):
         return ""
     return _("The code could not be run to its end ({detail}).", detail=detail or failure.cause)

@@ -24,7 +24,7 @@ class SharedStore:
 
 
 class Connections:
-    """Three connections, so that no write, nor a read of the whole class, holds up a page."""
+    """Three connections, so that a page never waits for a write or for a read of the class."""
 
     def __init__(self, writer: Store, reader: Store, class_reader: Store) -> None:
         self.folder = writer.folder

@@ -68,7 +68,7 @@ class Site:
             return code_reader(store)(files_hash)
 
     def stop_writing(self) -> None:
-        """Make each database whole in its one file. Nothing more can be stored after this."""
+        """Write all of each database into its main file. Nothing more can be stored after this."""
         writer = self.term.connections.writer
         writer.lock.acquire()
         if self.server_database:

@@ -23,7 +23,7 @@ class DiffLine(NamedTuple):
 
 
 class Difference(NamedTuple):
-    """What restoring a text would change, and a few lines by which to know that text."""
+    """What restoring a text would change, and a few lines that help to recognise that text."""
 
     lines: list[DiffLine]
     added: int

@@ -36,6 +36,6 @@ def _entry_for(level: Level, path: str, entries: list[Entry]) -> Entry | None:
     found = in_own_folder or found
     if len(found) > 1 or any(entry.problem for entry in found):
         raise UnreadableFile(
-            phrase("We cannot take {path} from this zip. Upload that file by itself.", path=path)
+            phrase("{path} cannot be read from this zip. Upload that file by itself.", path=path)
         )
     return found[0] if found else None

@@ -110,7 +110,7 @@ class AssignmentEditor:
     def save(self) -> None:
         """Store the assignments. The attempts at a level that has moved follow it.
 
-        One that is made again takes its old id, and so its overrides.
+        An assignment that is made again gets its old id back, and with it its overrides.
         """
         settings = self._store.settings()
         kept = {assignment.id for assignment in self.assignments}
@@ -139,15 +139,15 @@ class AssignmentEditor:
         if lines:
             self.notices.append(
                 phrase(
-                    "These lines of adjustments.csv are for the whole assignment that {level} has "
-                    "left, and no longer apply to it: {lines}.",
+                    "{level} has moved out of its assignment. These lines of adjustments.csv are "
+                    "for that whole assignment, so they no longer apply to the level: {lines}.",
                     level=level,
                     lines=", ".join(map(str, sorted(lines))),
                 )
             )
 
     def remove(self, name: str) -> None:
-        """Remove an assignment. Its attempts are kept, for whichever next has their levels."""
+        """Remove an assignment. Its attempts are kept, and count again if their levels return."""
         assignment = require_assignment(self.assignments, name)
         if len(self.assignments) == 1:
             raise GraderError(phrase("A results folder must keep at least one assignment."))
@@ -156,7 +156,7 @@ class AssignmentEditor:
         self.notices.append(phrase("The assignment {name} is removed.", name=assignment.name))
 
     def _add(self, name: str) -> Assignment:
-        """Add an assignment. Of the last one's policy, it takes only the zone."""
+        """Add an assignment. It copies only the time zone from the last assignment."""
         zone = self.assignments[-1].policy.zone if self.assignments else ""
         self.assignments.append(Assignment(id=0, name=name.strip(), policy=Policy(zone=zone)))
         return self.assignments[-1]
@@ -186,8 +186,8 @@ class AssignmentEditor:
         if not is_plain or normalize_text(name) in taken:
             raise GraderError(
                 phrase(
-                    "{name} cannot name an assignment. Choose a short name that no level and no "
-                    "column of grades.csv has, such as week1.",
+                    "{name} cannot be the name of an assignment. Choose a short name, such as "
+                    "week1, that is not the name of a level or of a column in grades.csv.",
                     name=repr(name),
                 )
             )
@@ -215,8 +215,8 @@ class AssignmentEditor:
             for level in sorted(removed & self._store.attempts.levels_with_work(assignment.id)):
                 self.notices.append(
                     phrase(
-                        "{level} no longer counts. Its attempts are kept, and count again when an "
-                        "assignment has it.",
+                        "{level} no longer counts. Its attempts are kept, and they count again if "
+                        "you add the level to an assignment.",
                         level=level,
                     )
                 )

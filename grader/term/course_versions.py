@@ -48,8 +48,8 @@ def find_course_folders(folder: Path, course: Path | None, data: Path | None) ->
                     )
             if _is_superseded(settings, course, data):
                 notice = phrase(
-                    "The course stays as it was last published in the browser. To go back to its "
-                    "folder, publish that on the page Course."
+                    "The course stays as it was last published in the browser. To use the "
+                    "course's folder again, publish the folder on the Course page."
                 )
                 stored = _last_stored_version(store, notice)
                 return stored._replace(superseded=remembered_folders(settings).course)

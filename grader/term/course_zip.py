@@ -20,7 +20,12 @@ def unpack_course(archive: Path, target: Path) -> None:
     prefix = _course_prefix(entries, archive.name)
     entries = [entry for entry in entries if entry.path.startswith(prefix)]
     if sum(entry.size for entry in entries) > _MAX_UNPACKED_MB * MB:
-        raise GraderError(phrase("A course may be {size} MB unpacked.", size=_MAX_UNPACKED_MB))
+        raise GraderError(
+            phrase(
+                "The course is too large. The limit is {size} MB after unzipping.",
+                size=_MAX_UNPACKED_MB,
+            )
+        )
 
     for entry in entries:
         path = target / entry.path.removeprefix(prefix)

@@ -44,7 +44,7 @@ class Setup(Struct, omit_defaults=True):
     course_version: int = 0
     read_only: bool = False
     students: dict[int, Student] = {}
-    # Those of each unlisted student. They pass to whoever that student turns out to be.
+    # The rows of each unlisted student. They move to the real student once that is known.
     own_rows: dict[int, OwnRows] = {}
     # The students who own each submitter's work, by the assignment and the submitter's key.
     owners: dict[int, dict[str, list[int]]] = {}

@@ -27,7 +27,7 @@ def write_grades(
     with open_finished_gradebook(*selection) as (store, gradebook):
         levels, warnings = export_grades(store, gradebook, request, target)
     exported = [one for one in gradebook.assignments if set(one.levels).intersection(levels)]
-    return levels, _gives_results_away(exported) + warnings
+    return levels, _unpublished_warnings(exported) + warnings
 
 
 def write_feedback(selection: Selection, target: Path) -> tuple[int, list[Wording]]:
@@ -41,7 +41,7 @@ def write_feedback(selection: Selection, target: Path) -> tuple[int, list[Wordin
         return export_feedback(store, gradebook, pages, target)
 
 
-def _gives_results_away(assignments: Sequence[Assignment]) -> list[Wording]:
+def _unpublished_warnings(assignments: Sequence[Assignment]) -> list[Wording]:
     return [
         phrase(
             "The results of {name} are not published. If you put this file in the LMS, students "

@@ -1,4 +1,4 @@
-"""Open a gradebook whose grades are fit to export."""
+"""Open a gradebook whose grades are ready to export."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,21 +38,21 @@ def open_finished_gradebook(
             has_all = bool(assignment_name or level_names) or len(assignments) == 1
             for exam in timed(assignments):
                 if has_all or has_opened(exam):
-                    _unsettle_unfinished(store, gradebook, exam)
+                    _remove_unfinished_scores(store, gradebook, exam)
 
         for student in gradebook.rows:
             if any(submitter.person.is_anonymous for submitter in student.submitters):
                 raise GraderError(
                     phrase(
-                        "This download is anonymous, and Canvas would take its ids for other "
-                        "students'. Post the grades so that names show, download again, and "
-                        "grade that into a new folder."
+                        "This download is anonymous, so Canvas would match its ids to the wrong "
+                        "students. Post the grades so that names show, download again, and grade "
+                        "the new download into a new folder."
                     )
                 )
         yield store, gradebook
 
 
-def _unsettle_unfinished(store: Store, gradebook: Gradebook, exam: Assignment) -> None:
+def _remove_unfinished_scores(store: Store, gradebook: Gradebook, exam: Assignment) -> None:
     """Take away the scores of those whose exam is not over, except what the teacher has decided."""
     # The clock is that of the whole exam, even if only some of its levels are exported.
     whole_exam = next(one for one in store.assignments() if one.id == exam.id)

@@ -117,10 +117,10 @@ def changed_points(
 def _require_unchanged(store: Store, done: Edits) -> None:
     marks = {stored.id: stored.mark for stored in store.rubrics.marks(done.level)}
     if any(marks.get(edit.row_id) != edit.after for edit in done.marks):
-        raise GraderError(phrase("One of its marks has been changed or released since."))
+        raise GraderError(phrase("One of its marks was changed or released later."))
     for edit in done.items:
         if store.rubrics.items(done.level, edit.question).get(edit.item_id) != edit.after:
-            raise GraderError(phrase("The rubric item has been changed since."))
+            raise GraderError(phrase("The rubric item was changed later."))
 
 
 def _require_consistent(store: Store, level: str) -> None:
@@ -128,7 +128,7 @@ def _require_consistent(store: Store, level: str) -> None:
     stored = store.rubrics.marks(level)
     counts = Counter((one.student, one.mark.question, one.mark.answer) for one in stored)
     if any(count > 1 for count in counts.values()):
-        raise GraderError(phrase("One of its answers has been marked again since."))
+        raise GraderError(phrase("One of its answers was marked again later."))
 
     in_rubrics: set[RubricItem] = set()
     for question in {one.mark.question for one in stored}:
@@ -136,7 +136,7 @@ def _require_consistent(store: Store, level: str) -> None:
     if not all(
         one.mark.details and in_rubrics.issuperset(one.mark.details.items) for one in stored
     ):
-        raise GraderError(phrase("One of its rubric items has been changed or used since."))
+        raise GraderError(phrase("One of its rubric items was changed or used later."))
 
 
 def subject(level: str, question: str) -> str:

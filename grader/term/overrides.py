@@ -83,9 +83,9 @@ def restore_override(store: Store, override_id: int, author: Author) -> int:
 def _find(store: Store, override_id: int) -> tuple[Student, StoredOverride]:
     stored = store.overrides.find(override_id)
     if stored and stored.source == PAGE_SOURCE and not stored.override.is_mark:
-        for student in store.students.everyone():
-            if student.id == stored.student:
-                return student, stored
+        student = store.students.find(stored.student)
+        if student:
+            return student, stored
     raise GraderError(phrase("There is no such override."))
 
 

@@ -34,8 +34,8 @@ def apply_serve_options(update: TermUpdate, typed: ServeOptions) -> None:
         typed = _without(typed, repeated, update)
         update.editor.notices.append(
             phrase(
-                "The class has been changed in the browser, so the options that an earlier start "
-                "has applied are not applied again."
+                "The class has been changed in the browser, so options that you already gave to "
+                "an earlier `grader serve` are not applied again."
             )
         )
 
@@ -58,7 +58,7 @@ def apply_serve_options(update: TermUpdate, typed: ServeOptions) -> None:
 
 
 def _digests(typed: ServeOptions) -> dict[str, str]:
-    """Return a digest of each typed option, by its name. A rule's covers whose rule it is."""
+    """Return a digest of each typed option, by its name. A rule's digest covers its assignment."""
     options = typed.for_class
     rules = {
         **options.policy_changes,

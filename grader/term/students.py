@@ -1,4 +1,4 @@
-"""Add, correct and drop one student, and say whose some work is. Use these in `logged_change`."""
+"""Add, correct and drop one student, and match work to students. Use these in `logged_change`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -76,7 +76,7 @@ def bring_back(store: Store, student: Student) -> None:
 
 
 def identify_unlisted(store: Store, unlisted: Student, owners: Sequence[Student]) -> None:
-    """Give all the work of someone who is not on the roster to the students whose it is.
+    """Give all the work of someone who is not on the roster to the students who did it.
 
     Later downloads under the same name are theirs too, whatever a later roster says.
     """

@@ -19,7 +19,7 @@ def number_between(
             value = convert(typed.removesuffix("%"))
             if low <= value <= high:
                 return value
-        raise ArgumentTypeError(_("give {low} to {high}", low=low, high=high))
+        raise ArgumentTypeError(_("give a number from {low} to {high}", low=low, high=high))
 
     return number
 

@@ -38,7 +38,7 @@ def undo_setup_change(store: Store, source: Grader, change: Change, author: Auth
             with update.saving(None):
                 pass  # There is nothing to add to the change.
     if not opposite.id:
-        raise GraderError(phrase("Later changes have put all of it back already."))
+        raise GraderError(phrase("Later changes have already undone all of it."))
     store.changes.set_undone(change, by=opposite.id)
     return opposite.id
 
@@ -49,7 +49,7 @@ def _version_to_go_back_to(store: Store, difference: Difference) -> int | None:
         return None
     published = published_version(store)
     if published != difference.after.course_version:
-        raise GraderError(phrase("The course has been published again since. Undo that first."))
+        raise GraderError(phrase("The course was published again later. Undo that first."))
     return difference.before.course_version
 
 
@@ -70,7 +70,7 @@ def _undo_assignments(editor: AssignmentEditor, difference: Difference) -> None:
         elif changed_settings(before[assignment_id], assignment):
             if not now:
                 raise GraderError(
-                    phrase("{name} has been removed since. Undo that first.", name=assignment.name)
+                    phrase("{name} was removed later. Undo that first.", name=assignment.name)
                 )
             _put_settings_back(now, before[assignment_id], assignment)
 
@@ -93,7 +93,8 @@ def _put_settings_back(now: Assignment, before: Assignment, after: Assignment) -
     except TimesOutOfOrder as error:
         raise GraderError(
             phrase(
-                "The times of {name} have been changed since, and would be out of order.",
+                "The times of {name} were changed later, and undoing this would put them out of "
+                "order.",
                 name=now.name,
             )
         ) from error
@@ -104,7 +105,7 @@ def _require_unchanged(now: Assignment, then: Assignment, settings: list[str]) -
         if settings_of(now)[setting] != settings_of(then)[setting]:
             raise GraderError(
                 phrase(
-                    "“{setting}” of {name} has been changed since. Undo that first.",
+                    "“{setting}” of {name} was changed later. Undo that first.",
                     setting=setting_labels()[setting],
                     name=now.name,
                 )
@@ -121,7 +122,7 @@ def _require_no_clash(assignments: list[Assignment]) -> None:
         if shared:
             raise GraderError(
                 phrase(
-                    "{levels} has been put in another assignment since. Undo that first.",
+                    "{levels} was put in another assignment later. Undo that first.",
                     levels=", ".join(sorted(shared)),
                 )
             )

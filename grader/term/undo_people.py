@@ -28,7 +28,7 @@ def undo_people(store: Store, difference: Difference) -> None:
     store.save_settings(settings)
 
     for student_id in _shared_ids(store) - shared_before:
-        raise GraderError(phrase("The id {id} is another student's now.", id=student_id))
+        raise GraderError(phrase("Another student has the id {id} now.", id=student_id))
 
 
 def _shared_ids(store: Store) -> set[str]:
@@ -63,14 +63,14 @@ def _put_students_back(store: Store, difference: Difference) -> None:
 
 def _changed_since(student: Student) -> GraderError:
     return GraderError(
-        phrase("{name} has been changed since. Undo that first.", name=student.person.label)
+        phrase("{name} was changed later. Undo that first.", name=student.person.label)
     )
 
 
 def _put_downloads_back(store: Store, assignment: int, before: Downloads, after: Downloads) -> None:
     if read_downloads(store, assignment).attempts_digest != after.attempts_digest:
         raise GraderError(
-            phrase("The assignment's downloaded work has changed since. Undo that first.")
+            phrase("The assignment's downloaded work was changed later. Undo that first.")
         )
     for submitter in before.submitters.values():
         store.students.restore_submitter(submitter)
@@ -101,7 +101,7 @@ def _put_owners_back(store: Store, difference: Difference) -> None:
             if now not in (by_key[key], after) or not all_exist:
                 raise GraderError(
                     phrase(
-                        "The work of “{name}” has had another owner since. Undo that first.",
+                        "The work of “{name}” was given to another student later. Undo that first.",
                         name=submitters[key].person.label,
                     )
                 )

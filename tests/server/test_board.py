@@ -141,7 +141,7 @@ def test_a_large_class_is_told_to_wait_and_then_gets_its_page(serve, visit, tmp_
             store.attempts.add(attempt, student=1 + number % 120)
     served.start()
     first = Staff(served).get("/teacher/")
-    assert first.status == 202 and "being worked out" in first.text and "<table" not in first.text
+    assert first.status == 202 and "being calculated" in first.text and "<table" not in first.text
     page = visit(served, served.codes["teacher"])
     expect(page.locator("#students tbody tr")).to_have_count(120, timeout=60_000)
 

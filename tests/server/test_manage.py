@@ -129,11 +129,11 @@ def test_the_form_sets_what_the_command_sets(serve, tmp_path):
         ("closes", "2029-01-01", "cannot be before “Deadline”"),
         ("due", "03/04", "year first"),
         ("zone", "Mars", "time zone"),
-        ("minutes", "nan", "give 0.01"),
-        ("name", "Total", "cannot name"),
+        ("minutes", "nan", "from 0.01"),
+        ("name", "Total", "cannot be the name"),
         ("name", "Assignment", "another assignment"),
         ("levels", "level9", "no level level9"),
-        ("weight-level2", "-1", "give 0"),
+        ("weight-level2", "-1", "from 0 to"),
         ("feedback", "some", "Choose one"),
     ]:
         assert words in error_at(teacher.edit(2, **{field: value}), field)
@@ -249,7 +249,7 @@ def test_an_upload_is_previewed_settled_and_undone(serve):
     second = teacher.confirm(page, **{"owner-0": "2024003"})
     assert teacher.totals() == settled | {"2024002": "0", "2024999": "0"}
 
-    assert "downloaded work has changed since" in teacher.refusal_to_undo(upload)
+    assert "downloaded work was changed later" in teacher.refusal_to_undo(upload)
     for change in (second, roster):
         teacher.undo(change)
     opposite = teacher.undo(upload)
@@ -374,4 +374,4 @@ def test_large_files_go_both_ways_and_one_over_the_limit_is_refused(teacher, tmp
 
     headers = {"Content-Length": str(5 << 30), "Content-Type": "multipart/form-data; boundary=B"}
     reply = teacher.served.ask("/teacher/files/upload", teacher.code, b"", "POST", headers)
-    assert reply.status == 413 and "may be 1024 MB" in text_of(reply)
+    assert reply.status == 413 and "an upload is 1024 MB" in text_of(reply)

@@ -86,7 +86,7 @@ def test_a_group_is_marked_once_and_its_students_see_that_after_release(serve):
 
     assert tao.post(f"/teacher/changes/{release}/undo").status == 403
     refused = tao.post(f"/teacher/marking/changes/{page.change}/undo")
-    assert refused.status == 409 and "changed or released since" in refused.text
+    assert refused.status == 409 and "changed or released later" in refused.text
     teacher.undo(release)
     tao.change(f"/teacher/marking/changes/{page.change}/undo")
     assert scores(teacher) == ["41.5", "41.5", "0"] and seen_by(served, "01") == released
@@ -229,7 +229,10 @@ def test_saving_after_a_regrade_changes_a_grade_only_by_what_the_marker_changed(
     page = MarkingPage.open(teacher, page.address)
     saved = page.save(comment="See me")
     assert scores(teacher) == ["97"] * 3
-    assert "22 given, 17 count since the regrade" in page.text and "17 out of 20" in page.text
+    assert (
+        "22 points were given; after the regrade, 17 of them count" in page.text
+        and "17 out of 20" in page.text
+    )
     assert "marked with 17 of 20" in saved.text and "17 / 20" in saved.text
     MarkingPage.open(teacher, page.address).save(points="23")
     assert scores(teacher) == ["98"] * 3
@@ -241,7 +244,10 @@ def test_saving_after_a_regrade_changes_a_grade_only_by_what_the_marker_changed(
 
     regrade_with(tmp_path, (1, 2, 4))
     listed = MarkingPage.open(teacher, f"{LEVEL}/passing/all").text
-    assert "23 / 0" not in listed and "23 given, 0 count" in listed
+    assert (
+        "23 / 0" not in listed
+        and "23 points were given; after the regrade, 0 of them count" in listed
+    )
     MarkingPage.open(teacher, page.address.replace("failing", "passing")).save(comment="Good")
     regrade_with(tmp_path, (1, 2, 3))
     assert scores(teacher) == ["98"] * 3

@@ -113,7 +113,7 @@ def test_a_fault_of_ours_is_shown_as_that_and_is_made_good(serve, tmp_path):
     code = served.codes["01"]
     next(tmp_path.glob("out/.courses/*/reference/level1/solution.py")).unlink()
     failed = served.evaluate(code, 1, RIGHT)
-    assert failed.status == 503 and "no fault of yours" in failed.json["error"]
+    assert failed.status == 503 and "not your fault" in failed.json["error"]
     assert "01,Ann <b>Ash,,," in served.ask("/teacher/grades.csv", served.codes["teacher"]).text
     served.kill()
     served.start()

@@ -32,7 +32,7 @@ print("before"); plt.show(); print("after")
 for n in range(10):
     plt.figure(figsize=(0.2, 0.2))
 """
-# The child's own channel is its descriptor 3.
+# The child's only the grader may use is its descriptor 3.
 FORGE = """
 import os, msgspec
 def send(event):
@@ -188,7 +188,7 @@ def test_forged_events_are_not_shown(run):
     ]
     html = run(f"{FORGE}for event in {events!r}: send(event)\nos.read(3, 1)\nwhile True: pass")
     assert "Forged" in html and "<img" not in html and not links(html)
-    assert "own channel" in run(FORGE + "send('nonsense')")
+    assert "only the grader may use" in run(FORGE + "send('nonsense')")
 
 
 def test_a_malformed_body_is_refused(served):

@@ -43,7 +43,7 @@ def test_a_new_code_survives_a_reload_and_can_be_taken_back(serve):
 
     second = teacher.change("/teacher/students/2/code")
     refused = teacher.post(f"/teacher/changes/{first}/undo")
-    assert refused.status == 409 and "has had another code since" in refused.text
+    assert refused.status == 409 and "was given another code later" in refused.text
     teacher.undo(second)
     teacher.undo(first)
     assert [served.ask("/feedback", code).status for code in (old, new)] == [200, 302]

@@ -219,7 +219,7 @@ def test_attempts_follow_a_level_to_another_assignment(serve, grader, tmp_path):
 
     assert "its assignment has been removed" in grader("assign", "week2", "--level", "none")
     assert grades(served)["Ann"] == "0"
-    assert "no longer apply to it: 2." in grader("assign", "week3", "--level", "2")
+    assert "no longer apply to the level: 2." in grader("assign", "week3", "--level", "2")
     assert grades(served, "week3")["Ann"] == "100"
 
 

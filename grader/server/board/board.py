@@ -29,7 +29,7 @@ _WATCHED_SECONDS = 5
 
 
 class Reader(NamedTuple):
-    """All that a row depends on, of the person who reads it."""
+    """The facts about a reader that change how a row is shown."""
 
     language: str
     is_teacher: bool
@@ -62,7 +62,7 @@ def opened_or_all(assignments: Sequence[Assignment]) -> list[Assignment]:
 
 
 class Board:
-    """Gives the table of any assignments. `gradebook_of` is that of `ClassView`."""
+    """Gives the table of any assignments. `gradebook_of` is `ClassView.gradebook_of`."""
 
     def __init__(
         self, term: ServedTerm, gradebook_of: Callable[[Sequence[Assignment], float], Gradebook]
@@ -80,7 +80,8 @@ class Board:
         self, assignments: Sequence[Assignment], *, is_teacher: bool, deadline: float = math.inf
     ) -> Table:
         """Return the table in the current language. Raise `OutOfTime` at the deadline."""
-        reader = self._last_reader = Reader(language.get(), is_teacher)
+        reader = Reader(language.get(), is_teacher)
+        self._last_reader = reader
         self._given_at.pop(_ids(assignments), None)  # If the time runs out, `prepare` helps.
         table = self._table(assignments, reader, deadline)
         self._given_at[_ids(assignments)] = time.monotonic()
@@ -120,7 +121,8 @@ class Board:
                     is_teacher=reader.is_teacher,
                     links_every_cell=len(gradebook.levels) <= _MAX_LEVELS_WITH_LINKS,
                 )
-                known = kept.rows[row.student.id] = _Row(figures, html)
+                known = _Row(figures, html)
+                kept.rows[row.student.id] = known
             rows[row.student.id] = known
 
         in_order = [rows[row.student.id] for row in gradebook.rows]

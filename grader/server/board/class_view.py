@@ -18,7 +18,7 @@ from grader.store.load_grades import GradeLoader
 # After a search for similar answers, the server rests for this many times as long, up to a limit.
 _SIMILARITY_REST_FACTOR = 20
 _MAX_SIMILARITY_REST_SECONDS = 60
-# So many different sets of assignments are kept. Each also holds the gradebook of its own.
+# The gradebooks of this many different sets of assignments are kept.
 _MAX_BOOKS = 40
 
 

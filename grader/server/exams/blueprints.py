@@ -1,4 +1,4 @@
-"""The blueprints of this package, and the students'."""
+"""The blueprints of this package, and those of the students' pages."""
 
 from grader.server import (
     assignment_routes,

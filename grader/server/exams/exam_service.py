@@ -23,7 +23,8 @@ from grader.term.exams import clock_of, clocks_of, clocks_to_watch, hand_in, tim
 
 logger = get_logger(__name__)
 
-# Saves that arrived in time may still wait for a thread. A hand-in that nobody asks for waits too.
+# A save that arrived in time may still be waiting for a thread. So unless someone asks for the
+# grades, the drafts are handed in only this long after the end.
 _PATIENCE = timedelta(seconds=5)
 
 
@@ -95,7 +96,7 @@ class ExamService:
     ) -> bool:
         """Say whether the saved draft was typed after a text that has just arrived.
 
-        Of a draft from before this server's start, only the time of its saving is known.
+        If the draft was saved before this server started, only the time of the save is known.
         """
         last = self._typings.get((student.id, level.name))
         if last:
@@ -107,7 +108,7 @@ class ExamService:
         return not is_over_the_draft and bool(saved_at and saved_at.timestamp() >= typing.time)
 
     def after_save(self, student: Student, exam: Assignment) -> None:
-        """See that a draft which came in time is handed in, even if it was stored after the end."""
+        """Make sure that a draft which came in time is handed in, even if it was stored late."""
         with self._connections.reader as store:
             if clock_of(store, student, exam).phase(dates.now()) == "sitting":
                 return

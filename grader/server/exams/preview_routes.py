@@ -45,7 +45,7 @@ def api(address: str) -> ResponseReturnValue:
 
 
 def _enter_preview() -> None:
-    """Make the rest of this request go by the preview's site, which is made on first use."""
+    """Make the rest of this request use the preview's site, which is made on first use."""
     with _site_lock:
         if "preview" not in current_app.extensions:
             current_app.extensions["preview"] = preview_site(current_site())

@@ -15,7 +15,7 @@ from grader.store.locks import exclusive_lock
 from grader.store.tables import Store
 from grader.term.logged_change import logged_change
 
-# The pages' changes wait for each other. Only a command's is refused.
+# Changes from the pages wait for each other. A change is refused only if a command has the lock.
 _one_at_a_time = threading.Lock()
 
 

@@ -1,4 +1,4 @@
-"""Keep the last few of something that waits for the teacher, each under a key for its address."""
+"""Keep the teacher's latest previews or exports. Each has a key, which is in its address."""
 
 import secrets
 import threading
@@ -35,7 +35,7 @@ class Recent(Generic[_Item]):
         """Return the item that has this key, or end the request."""
         item = self._items.get(key)
         if item is None:
-            abort(409, _("This is no longer kept. Go back, and send the form again."))
+            abort(409, _("This page has expired. Go back, and send the form again."))
         return item
 
     def items(self) -> list[tuple[str, _Item]]:

@@ -101,8 +101,8 @@ def student_page(student_id: int) -> ResponseReturnValue:
         if form.text("stamp") != _stamp_of(student):
             form.refuse(
                 phrase(
-                    "This student has become “{name}” since you opened the form, so nothing was "
-                    "saved. To replace that, save again.",
+                    "This student was changed to “{name}” after you opened the form, so nothing "
+                    "was saved. To replace that change with yours, save again.",
                     name=person.label,
                 )
             )

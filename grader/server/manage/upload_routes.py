@@ -1,4 +1,4 @@
-"""Upload an LMS's download into an assignment, and say whose unclear work is."""
+"""Upload an LMS's download into an assignment, and match unclear work to its students."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -111,7 +111,7 @@ def _doubts(store: Store, assignment: Assignment, given: BatchInput) -> list[Wor
         doubts.append(
             phrase(
                 "People in {name} who are not on the roster, or whose name is unclear: {count}. "
-                "After the upload, you can say whose their work is.",
+                "After the upload, you can say which students they are.",
                 name=assignment.name,
                 count=len(unlisted),
             )
@@ -122,7 +122,7 @@ def _doubts(store: Store, assignment: Assignment, given: BatchInput) -> list[Wor
 @routes.post(f"/files/owner/<{ROW_ID}:student_id>")
 @only_once
 def give_work(student_id: int) -> ResponseReturnValue:
-    """Give an unlisted submitter's work to the students whose it is."""
+    """Give an unlisted submitter's work to the students who did it."""
     form = Form()
     owners = read_students(form, f"owner-{student_id}", is_required=True)
     if not owners:

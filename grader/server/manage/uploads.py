@@ -36,13 +36,13 @@ def allow_large_uploads(routes: Blueprint) -> None:
 
     @routes.errorhandler(RequestEntityTooLarge)
     def too_large(_error: Exception) -> ResponseReturnValue:
-        message = _("That is too large. An upload may be {size} MB.", size=MAX_UPLOAD_MB)
+        message = _("That is too large. The limit for an upload is {size} MB.", size=MAX_UPLOAD_MB)
         return render_page("web/refused.html", message=message, session_name=None), 413
 
 
 @cache
 def work_folder(results: Path) -> Path:
-    """Return the folder for a server's passing files. What an earlier server left is deleted.
+    """Return the folder for a server's temporary files. What an earlier server left is deleted.
 
     It is in the results folder, which no student's code can read.
     """

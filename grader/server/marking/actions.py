@@ -50,7 +50,7 @@ def save_mark(store: Store, answers: MarkingList, shown: Answer, form: Form) -> 
 
 
 def _read_members(store: Store, answers: MarkingList, shown: Answer, form: Form) -> list[Answer]:
-    """Return the ticked members, each with the very attempt that the page showed."""
+    """Return the ticked members, each with the same attempt that the page showed."""
     posted = set(form.values.getlist("member"))
     unchanged = {}
     for value in sorted(posted):
@@ -97,8 +97,8 @@ def change_item(
         return None
     if form.text(f"seen-{name}") != item_version(old):
         now = phrase(
-            "Someone has changed this item to “{text}” ({points}), so nothing was changed. "
-            "Try again to replace theirs.",
+            "Someone has changed this item to “{text}” ({points}), so your change was not made. "
+            "Try again to replace their change.",
             text=old.text,
             points=f"{old.points:+g}",
         )

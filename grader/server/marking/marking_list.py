@@ -43,7 +43,7 @@ class SharedState:
 
 
 class Selection(NamedTuple):
-    """An answer to show, and the others that its mark can serve."""
+    """An answer to show, and the other answers that can get the same mark."""
 
     answer: Answer
     members: list[Answer]
@@ -52,9 +52,10 @@ class Selection(NamedTuple):
 
 
 class MarkingList:
-    """Answers that are alike come together, the largest groups first. The order gives no name away.
+    """The answers to one part of a level, in an order that does not reveal anyone's name.
 
-    An answer's token names its student and its attempt in an address, and says neither who it is.
+    Answers that are alike come together, the largest groups first. An answer's token stands for its
+    student and its attempt in an address, and does not reveal the student either.
     """
 
     def __init__(self, served: ServedLevel, part: Part) -> None:
@@ -152,7 +153,11 @@ class MarkingList:
             if not free:
                 claims.take(self._marker, "", [])
                 return None
-            return self._claim(min(free, key=lambda one: (self._place(one) in own) == bool(after)))
+            if after:
+                preferred = [one for one in free if self._place(one) not in own]
+            else:
+                preferred = [one for one in free if self._place(one) in own]
+            return self._claim((preferred or free)[0])
 
     def _claim(self, shown: Answer) -> Selection:
         taken = self._shared.claims.of_others(self._marker)

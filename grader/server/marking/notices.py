@@ -1,6 +1,6 @@
 """Render a marking page, with a notice of the change that led to it.
 
-The other staff pages' notice lists students, and its Undo leads to a log that does too.
+The notice on the other staff pages is not used, because it and its Undo would show students' names.
 """
 
 from flask import request

@@ -1,1 +1,1 @@
-"""What all of the staff's pages share, and those about one person."""
+"""What all of the staff's pages share, and the pages about one person."""

@@ -129,7 +129,7 @@ def _bring_back_old_code(site: Site, change: Change, author: Author) -> int:
     with site.term.connections.reader as store:
         old = store.changes.undo_record(change, _Replacement)
     if codes.hash_of(old.user) != old.new_hash or not old.old_hash:
-        raise GraderError(phrase("{name} has had another code since.", name=old.name))
+        raise GraderError(phrase("{name} was given another code later.", name=old.name))
     codes.set_hash(old.user, old.old_hash, site.term.name_in_log(old.user))
     opposite = _Replacement(old.user, old.name, old_hash=old.new_hash, new_hash=old.old_hash)
     summary = phrase("{name} has their earlier sign-in code again.", name=old.name)

@@ -27,7 +27,7 @@ routes = Blueprint("overrides", __name__)
 @routes.route(f"/students/<{ROW_ID}:student_id>/overrides", methods=["GET", "POST"])
 @only_once
 def overrides_page(student_id: int) -> ResponseReturnValue:
-    """Show a student's overrides and a form for another, or give that one."""
+    """Show a student's overrides and the form for a new override, or give that override."""
     student = student_or_404(student_id)
     with current_site().term.connections.reader as store:
         last_attempt = store.attempts.last_number()

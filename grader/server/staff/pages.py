@@ -54,11 +54,10 @@ def after_change(path: str, change_id: int) -> werkzeug.Response:
 def student_or_404(student_id: int) -> Student:
     """Return the student who has this id in the store. They may be dropped or unlisted."""
     with current_site().term.connections.reader as store:
-        everyone = store.students.everyone()
-    for student in everyone:
-        if student.id == student_id:
-            return student
-    raise NotFound
+        student = store.students.find(student_id)
+    if not student:
+        raise NotFound
+    return student
 
 
 def download(content: bytes, name: str) -> Response:
