@@ -32,7 +32,7 @@ print("before"); plt.show(); print("after")
 for n in range(10):
     plt.figure(figsize=(0.2, 0.2))
 """
-# The child's only the grader may use is its descriptor 3.
+# The child's own channel is its descriptor 3.
 FORGE = """
 import os, msgspec
 def send(event):
