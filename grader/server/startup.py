@@ -53,6 +53,9 @@ logger = get_logger(__name__)
 
 _REPEAT_SECONDS = 2
 
+# A background task's name, its action, and the seconds before its first round.
+_Task = tuple[str, Callable[[], None], float]
+
 
 def published_course_folders(folder: Path) -> CourseFolders:
     """Return the stored copy of the course that was last published, in place of the teacher's.
@@ -135,12 +138,12 @@ def open_class_site(
             address=address,
         )
         stack.callback(queue.close)  # The queue writes to the store, so it must be closed first.
-        quick_tasks = [
+        quick_tasks: list[_Task] = [
             ("Checking the store", partial(check_store, connections, server_database), 0),
             ("Refreshing the class", refresh_class, _REPEAT_SECONDS),
             ("Ending closed sessions", codes.sessions.end_closed, _REPEAT_SECONDS),
         ]
-        long_tasks = [
+        long_tasks: list[_Task] = [
             ("Ending exams", site.exams.catch_up_class, 0),
             ("Grading what is pending", site.attempts.grade_backlog, 0),
             ("Searching for faulty lines", site.attempts.search_backlog, _REPEAT_SECONDS),
