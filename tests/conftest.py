@@ -14,6 +14,12 @@ from .corpus import code, function
 from .support import CONFINABLE, tiny_course, write
 
 
+def pytest_configure(config):
+    """This is not in `addopts`, which a student's workspace inside the clone would inherit."""
+    if config.getoption("dist", None) == "load":
+        config.option.dist = "worksteal"
+
+
 def pytest_xdist_auto_num_workers():
     """Many tests wait on a clock or on another process, so there is one worker to spare."""
     return core_count() + 1

@@ -20,7 +20,18 @@ ARGPARSE = [
 ]
 # A phrase that these make may be in a user's store. Its entry has the comment STORED, and stays in
 # the catalog after the source has changed, so that an old result is still shown in Chinese.
-MAKE_STORED_PHRASES = ("diagnosis", "grading", "jobs", "lms", "pipeline.py", "submission")
+MAKE_STORED_PHRASES = (
+    "diagnosis",
+    "gradebook",
+    "grading",
+    "jobs",
+    "lms",
+    "lti",
+    "pipeline.py",
+    "store",
+    "submission",
+    "term",
+)
 STORED = "stored"
 
 

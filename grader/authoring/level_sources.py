@@ -1,7 +1,6 @@
 """Work out which of an author's files are a level's solution, tests and inputs."""
 
 import ast
-import json
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from grader.authoring.importers.other_formats import (
     require_known_suffix,
     unknown_format_error,
 )
+from grader.authoring.importers.settings_files import required_files, settings_in_file
 from grader.authoring.solution_markers import has_markers
 from grader.authoring.support_files import imported_modules
 from grader.errors import GraderError
@@ -131,18 +131,21 @@ def _is_test_file(path: Path) -> bool:
 
 
 def _exercism_exercise(given: LevelSources, folder: Path) -> LevelSources:
-    files = json.loads((folder / ".meta/config.json").read_bytes())["files"]
-    solution = (files.get("example") or files["exemplar"])[0]
-    tests = [folder / name for name in files["test"]]
+    config = folder / ".meta/config.json"
+    files = settings_in_file(config).get("files")
+    if not isinstance(files, dict):
+        files = {}
+    solution = required_files(files, "exemplar" if files.get("exemplar") else "example", config)[0]
+    starter = required_files(files, "solution", config)[0]
+    tests = [folder / name for name in required_files(files, "test", config)]
     tests = given.tests or list(filter(_is_test_file, tests))
-    return given._replace(
-        solution=folder / solution, tests=tests, starter=folder / files["solution"][0]
-    )
+    return given._replace(solution=folder / solution, tests=tests, starter=folder / starter)
 
 
 def _okpy_assignment(given: LevelSources, folder: Path) -> LevelSources:
-    settings = json.loads(min(folder.glob("*.ok")).read_bytes())
-    main, *others = [folder / name for name in settings["src"]]
+    config = min(folder.glob("*.ok"))
+    settings = settings_in_file(config)
+    main, *others = [folder / name for name in required_files(settings, "src", config)]
     for path in [main, *others]:
         require_known_suffix(path)
     tests = given.tests or _test_files_among(list(folder.glob("tests")))

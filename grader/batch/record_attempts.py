@@ -232,6 +232,7 @@ def _is_copy(known: Attempt, new: Attempt) -> bool:
     return (
         (_lms_date(known) == _lms_date(new) or not new.is_dated)
         and known.content == new.content
+        # So the English text of a problem must never be reworded.
         and known.problem == new.problem
         and known.how == new.how
     )

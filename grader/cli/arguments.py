@@ -153,7 +153,9 @@ def _add_student_commands(commands: _Commands) -> None:
 
     commands.add("status", "student_commands.status", _("show the course at a glance"), grades=True)
 
-    add = commands.add("reset", "student_commands.reset", _("put a stub back, keeping a copy"))
+    add = commands.add(
+        "reset", "student_commands.reset", _("put the starting code back, and keep a copy of yours")
+    )
     add("level", metavar="LEVEL")
 
     add = commands.add("pack", "student_commands.pack", _("make the zip to hand in"), grades=True)
@@ -216,7 +218,7 @@ def _add_teacher_commands(commands: _Commands) -> None:
     add("--to", choices=["canvas", "moodle", "blackboard", "brightspace"])
     add("--feedback", action="store_true", help=_("write one zip of the students' pages instead"))
     add("--worksheet", type=Path, metavar="FILE", help=_("Moodle's grading worksheet"))
-    add("--column", metavar="HEADER", help=_("the LMS's column to fill, as its export heads it"))
+    add("--column", metavar="HEADER", help=_("the LMS's column to fill, as its export names it"))
     add("--assignment", metavar="NAME", help=_("only this assignment"))
     add("--level", action="append", default=[], help=_("only this level; may be repeated"))
     add("--points", type=export_points, help=_("scale full marks to this"))
@@ -330,9 +332,7 @@ def _add_author_commands(commands: _Commands) -> None:
     )
     add("--name", help=_("the level's name; by default, the next levelN"))
 
-    add = commands.add(
-        "check", "author_commands.check", _("prove that a course is sound"), grades=True
-    )
+    add = commands.add("check", "author_commands.check", _("check a course"), grades=True)
     add("folder", metavar="DIR", nargs="?", type=Path, help=_("the course's folder"))
     add("--level", **chosen_levels)
     add(

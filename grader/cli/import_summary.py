@@ -26,11 +26,17 @@ def say_import(report: ImportReport, course: Path) -> None:
         say(_("Fill in these files, then run `grader check {path}`:", path=course))
         say("\n".join(f"  {path}" for path in report.unfinished_files))
     else:
-        say(_("The level is ready. Run `grader check {path}`.", path=course))
+        say(
+            _(
+                "The level {name} is ready. Run `grader check {path}`.",
+                name=report.name,
+                path=course,
+            )
+        )
 
 
 def _say_table(rows: list[Row]) -> None:
-    lines = [[_("test or question"), _("points"), _("hidden"), _("came across")]]
+    lines = [[_("test or question"), _("points"), _("hidden"), _("imported")]]
     for row in rows:
         lines.append(
             [row.name, _number(row.points), _("yes") if row.hidden else _("no"), _outcome(row)]

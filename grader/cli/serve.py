@@ -185,7 +185,7 @@ def _say_how_to_sign_in(out: Path, *, read_only: bool) -> None:
     if (out / sign_in_codes.LIST_FILE).exists():
         say(
             _(
-                "Students' codes are in {path}, and to print in {sheet}.",
+                "Students' codes are in {path}. To print them, open {sheet}.",
                 path=out / sign_in_codes.LIST_FILE,
                 sheet=sign_in_codes.PRINTABLE_FILE,
             )

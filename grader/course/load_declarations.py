@@ -247,7 +247,12 @@ def _check_settings(module: ModuleType) -> None:
         if name != setting or not isinstance(value, expected_type):
             kind = expected_type.__name__
             raise TypeError(
-                _("{name} should be {meant}, a {kind}", name=name, meant=setting, kind=kind)
+                _(
+                    "{name} should be {meant}, and its type must be {kind}",
+                    name=name,
+                    meant=setting,
+                    kind=kind,
+                )
             )
 
 

@@ -64,7 +64,7 @@ _ADVICE = [
     _Advice(
         error=r"bitwise_xor|for \^",
         code=r"\^",
-        message=phrase("In Python, `^` is not a power. Use `np.power`."),
+        message=phrase("In Python, `^` is not a power. Use `**`, or `np.power` for an array."),
     ),
     _Advice(
         error=rf"'(numpy\.ndarray|matrix)' object has no attribute '({_TABLE_ATTRIBUTES})'",

@@ -128,7 +128,12 @@ def _has_best_possible_score(grade: LevelGrade, history: LevelAttempts) -> bool:
 
 
 def _awaits_an_earlier_result(grade: LevelGrade) -> bool:
-    return any(one.files_hash not in grade.summaries for one in grade.attempts_given_points())
+    """Say whether it is still unknown which attempt some added points were given for."""
+    last_seen = max((override.last_seen_attempt for override in grade.additions), default=0)
+    if not last_seen:
+        return False
+    earlier = [one for one in grade.attempts_to_grade() if one.number <= last_seen]
+    return any(one.files_hash not in grade.summaries for one in earlier)
 
 
 def _before_close(grade: LevelGrade) -> list[Attempt]:

@@ -1,5 +1,6 @@
 """Take in the attempts of a served class, and have them graded."""
 
+import math
 import threading
 import time
 from collections import defaultdict, deque
@@ -41,6 +42,8 @@ MAX_UNDER_WAY = 4
 _NO_FEEDBACK = Verdict(Summary())
 # While the backlog waits for work that can change no grade, it looks this often for other work.
 _LOOK_AGAIN_SECONDS = 1
+# A fault may pass, as when a cluster gets a worker again.
+_RETRY_AFTER_FAULT_SECONDS = 120
 
 
 class _UnderWay(NamedTuple):
@@ -79,6 +82,8 @@ class AttemptService:
         )
         # The state of the store when the backlog was last looked for.
         self._backlog_state: tuple[int, ...] | None = None
+        # When to look for it again in any case, since some work has met a fault.
+        self._retry_at = math.inf
         # The students who have new attempts whose results are withheld, by their ids.
         self._to_grade_later: dict[int, Student] = {}
         # The part of the backlog that can change no grade. Only the backlog's thread uses it.
@@ -331,9 +336,11 @@ class AttemptService:
 
     def _save_verdict(self, version: int, files_hash: str, verdict: Verdict) -> None:
         """Store a verdict, unless it is a fault of the grader's. That work is graded again."""
-        if not verdict.summary.grader_fault:
-            with self._connections.writer as store:
-                store.results.save(version, files_hash, verdict.summary, verdict.encoded_result)
+        if verdict.summary.grader_fault:
+            self._retry_at = min(self._retry_at, time.monotonic() + _RETRY_AFTER_FAULT_SECONDS)
+            return
+        with self._connections.writer as store:
+            store.results.save(version, files_hash, verdict.summary, verdict.encoded_result)
 
     def grade_backlog(self) -> None:
         """Grade whatever is pending, a few at a time, unless a running batch is doing so.
@@ -342,6 +349,9 @@ class AttemptService:
         """
         if is_locked(self._connections.folder, "batch"):
             return
+        if time.monotonic() > self._retry_at:
+            self._retry_at = math.inf
+            self._backlog_state = None
         if self._has_new_backlog():
             self._grade_urgent_backlog()
         self._grade_other_backlog()

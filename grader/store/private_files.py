@@ -1,6 +1,7 @@
 """Keep the files that hold secrets from the machine's other users."""
 
 import sqlite3
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,6 +17,8 @@ def make_private(path: Path) -> None:
 
     Some file systems, such as a USB stick's, have no modes. A class can still be graded there.
     """
+    if sys.platform == "win32":  # There, a mode says only whether a file can be written.
+        return
     try:
         path.chmod(path.stat().st_mode & _OWNER_ONLY)
     except FileNotFoundError:

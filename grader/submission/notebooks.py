@@ -45,10 +45,7 @@ def source_from_notebook(name: str, text: str) -> Source:
             ipython_work += possible_magics * len(content)
             if ipython_work > _MAX_IPYTHON_WORK:
                 raise UnreadableFile(
-                    phrase(
-                        "It has a very long cell with many magic commands, such as `%time`. Split "
-                        "that cell."
-                    )
+                    phrase("It has a very long cell with many magics. Split that cell.")
                 )
             from grader.submission.magics import cell_to_python
 

@@ -114,8 +114,7 @@ def gather_submission(
         sources += search.files_used_by(source)
         if len(sources) > 1 + len(known) + _MAX_SIBLINGS:
             reason = phrase(
-                "It imports too many of your own modules. The limit is {count}.",
-                count=_MAX_SIBLINGS,
+                "It imports more than the limit of {count} modules of its own.", count=_MAX_SIBLINGS
             )
             return Submission([main], unreadable_reason=reason)
 

@@ -61,7 +61,10 @@ def _which_attempt_counts(keep: str | None) -> Phrase:
         return phrase("The attempt that earns most counts.")
     if keep == "latest":
         return phrase("The latest attempt counts.")
-    return phrase("The best attempt on the server counts, or the latest in a download.")
+    return phrase(
+        "For work done on the server, the best attempt counts. For work from an LMS download, the "
+        "latest counts."
+    )
 
 
 def setting_labels() -> dict[str, Phrase]:

@@ -130,7 +130,7 @@ def test_a_forbidden_call_is_refused(tmp_path, body, allowed):
     ("files", "status", "words"),
     [
         ({STUB: MARKED.format("return 2")}, 0, "stub passes ['n=1']"),
-        ({"levels/level1/level.py": "FORBID = 'numpy'"}, 1, "FORBID should be FORBID, a list"),
+        ({"levels/level1/level.py": "FORBID = 'numpy'"}, 1, "its type must be list"),
         ({"levels/level1/level.py": "FORBIDDEN = []"}, 1, "FORBIDDEN should be FORBID"),
         ({"levels/level1/level.py": UNSEEDED}, 1, "change from run to run"),
         ({STUB: MARKED.format("return n + n")}, 1, "stub.py: the unchanged stub passes"),

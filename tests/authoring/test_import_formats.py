@@ -474,3 +474,18 @@ def test_an_empty_heading_that_an_author_has_left_is_not_shown(tmp_path):
     write(tmp_path, {"levels/one/task.md": "# One\n\n## Task\n\nDo it.\n\n## Background\n"})
     shown = run("show", "one", "--course", tmp_path).stdout
     assert "Do it." in shown and "Background" not in shown
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        (".meta/config.json", "{}"),
+        (".meta/config.json", "{"),
+        ("lab.ok", '{"src": 1}'),
+        ("problem.yaml", "name: [x"),
+    ],
+)
+def test_a_broken_settings_file_is_named(tmp_path, name, content):
+    files = {"p/yes.py": "print(input())", "p/1.in": "8", "p/1.ans": "8", f"p/{name}": content}
+    done = run("new", "c", "--from", "p", cwd=write(tmp_path, files))
+    assert done.returncode == 2 and name in done.stdout + done.stderr

@@ -214,3 +214,15 @@ def test_a_late_copy_does_not_take_away_work_that_came_in_time():
     history.download(80, code="same", serial=1)
     history.download(80, code="same", serial=2, late=True)
     assert history.total == 80
+
+
+def test_added_points_wait_until_it_is_known_which_attempt_they_were_for():
+    history = History()
+    first = history.evaluate(None)
+    history.evaluate(50)
+    history.override(change=10)
+    history.evaluate(100)
+    assert history.total is None
+
+    history.records.summaries["level1"][first.files_hash] = Summary(status="failed", score=95)
+    assert history.total == 105

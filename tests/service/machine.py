@@ -31,7 +31,7 @@ def own_control_group():
     """Return the folder of this process's control group, or skip if systemd cannot boot here."""
     if sys.platform != "linux" or os.geteuid() != 0:
         pytest.skip("only root can boot systemd in a namespace")
-    for program in ("/lib/systemd/systemd", "unshare", "nsenter", "curl", PYTHON):
+    for program in ("/lib/systemd/systemd", "unshare", "nsenter", "setpriv", "curl", PYTHON):
         if not shutil.which(program):
             pytest.skip(f"needs {program}")
     if subprocess.run(f"unshare -rf {NAMESPACES} --mount-proc true".split()).returncode:
@@ -95,7 +95,8 @@ class Machine:
         self._group = Path(tempfile.mkdtemp(prefix="grader-test-", dir=self._parent_group))
         self._group.chmod(0o755)
         # The shell waits until its users are mapped and it is in its control group.
-        script = f'echo && read go && exec unshare {NAMESPACES} --kill-child --mount-proc sh "$@"'
+        unshare = f"setpriv --pdeathsig KILL unshare {NAMESPACES} --kill-child --mount-proc"
+        script = f'echo && read go && exec {unshare} sh "$@"'
         arguments = [Path(__file__).with_name("boot.sh"), sysconfig.get_path("purelib")]
         self._process = subprocess.Popen(
             ["unshare", "--user", "sh", "-c", script, "sh", *arguments],
@@ -109,7 +110,6 @@ class Machine:
         (self._group / "cgroup.procs").write_text(str(self._process.pid))
         self._process.stdin.write(b"\n")
         self._process.stdin.flush()
-        # Before this, a command would reach the systemd of the machine that runs the tests.
         wait_until(self._find_systemd)
         wait_until(lambda: self.run("systemctl", "show", check=False))
 

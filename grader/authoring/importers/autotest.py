@@ -5,9 +5,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import yaml
 from jinja2.sandbox import SandboxedEnvironment
 
+from grader.authoring.importers.settings_files import settings_in_file
 from grader.digests import digest
 from grader.errors import GraderError
 from grader.i18n import phrase
@@ -46,7 +46,7 @@ class Autotests:
         for folder in [self._folder, *self._folder.parents][:_FOLDERS_SEARCHED]:
             path = folder / _SETTINGS_FILE
             if path.exists():
-                by_kernel = yaml.safe_load(path.read_bytes())
+                by_kernel = settings_in_file(path)
                 settings: dict[str, Any] | None = by_kernel.get("python3", by_kernel.get("python"))
                 if not settings or "default" not in settings.get("templates", ()):
                     raise GraderError(phrase("{path} has no default test for Python.", path=path))

@@ -5,9 +5,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-import yaml
-
 from grader.authoring.authors_files import read_text_file
+from grader.authoring.importers.settings_files import settings_in_file
 from grader.errors import GraderError
 from grader.files import files_in
 from grader.i18n import phrase
@@ -75,7 +74,7 @@ def read_problem_options(folder: Path) -> dict[str, object]:
     path = folder / "problem.yaml"
     if not path.exists():
         return {}
-    settings = yaml.safe_load(path.read_bytes()) or {}
+    settings = settings_in_file(path)
     kind = f"{settings.get('validation', '')} {settings.get('type', '')}"
     if "interactive" in kind or "scor" in kind:
         raise GraderError(

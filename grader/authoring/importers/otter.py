@@ -4,10 +4,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-import yaml
-
 from grader.authoring.importers.notebook_draft import Cell, NotebookDraft
 from grader.authoring.importers.otter_tests import add_question_tests, case_from_cell
+from grader.authoring.importers.settings_files import settings_in_text
 from grader.authoring.solution_markers import convert_markers, without_blocks
 from grader.errors import GraderError
 from grader.i18n import _, phrase
@@ -121,7 +120,7 @@ class _Reader:
         if _IGNORED_CELL.match(cell.text):
             return
         if delimiter and not delimiter[1]:
-            self._configure(_settings_in(cell.text))
+            self._configure(settings_in_text(cell.text))
         elif delimiter and delimiter[1].lower() == "begin":
             self._begin(delimiter[2].lower(), cell)
         elif delimiter:
@@ -138,7 +137,7 @@ class _Reader:
         draft = self._draft
         if settings.get("config_file"):
             path = draft.folder / settings["config_file"]
-            settings = _settings_in(path.read_text("utf-8-sig")) | settings
+            settings = settings_in_text(path.read_text("utf-8-sig")) | settings
         generate = _section(settings, "generate")
         for name in ("plugins", "score_threshold"):
             if settings.get(name) or generate.get(name):
@@ -178,7 +177,7 @@ class _Reader:
                 raise GraderError(phrase("The notebook has tests outside a question."))
             return
         self.end("question")
-        settings = _settings_in(cell.text)
+        settings = settings_in_text(cell.text)
         self._question = _Question(one_line(settings.get("name", "question")), settings)
 
     def end(self, block: str) -> None:
@@ -240,16 +239,6 @@ class _Reader:
 def _without_ignored_lines(text: str) -> str:
     """Remove what otter keeps from students. A seed goes too, as their code runs without it."""
     return _IGNORED_LINE.sub("", without_blocks(text, "IGNORE")).rstrip()
-
-
-def _settings_in(text: str) -> dict[str, Any]:
-    try:
-        settings = yaml.safe_load(text) or {}
-    except yaml.YAMLError:
-        settings = None
-    if not isinstance(settings, dict):
-        raise GraderError(phrase("These settings cannot be read:\n{text}", text=text))
-    return settings
 
 
 def _section(settings: dict[str, Any], name: str) -> dict[str, Any]:

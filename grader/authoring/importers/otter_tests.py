@@ -5,11 +5,10 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-import yaml
-
 from grader.authoring.authors_files import statements_of
 from grader.authoring.importers.found_tests import FoundTests
 from grader.authoring.importers.notebook_draft import Cell, as_python
+from grader.authoring.importers.settings_files import settings_in_text
 from grader.errors import GraderError
 from grader.i18n import phrase
 from grader.remote.cell_tests.file_format import TestCell
@@ -35,7 +34,7 @@ class OtterCase:
 def case_from_cell(cell: Cell, *, is_function: bool) -> OtterCase:
     """Read a cell of a TESTS block. `is_function` says that the notebook's tests are functions."""
     match = _SETTINGS.match(cell.text)
-    settings = (yaml.safe_load(match[1]) if match else None) or {}
+    settings = settings_in_text(match[1]) if match else {}
     code = as_python(cell.text[match.end() :] if match else cell.text)
     case = OtterCase(
         hidden=bool(settings.get("hidden", _HIDDEN.match(cell.text))),

@@ -70,8 +70,9 @@ def _check_points(form: Form, override: Override, assignment: Assignment) -> Non
     if not 0 <= (override.score or 0) <= most:
         reason = phrase("A score is from 0 to {most}. For a bonus, add points.", most=f"{most:g}")
         form.refuse(reason, "score")
-    if abs(override.change) > max(most, MAX_SCORE):
-        form.refuse(phrase("Add or take off at most {most} points.", most=f"{most:g}"), "change")
+    largest = max(most, MAX_SCORE)
+    if abs(override.change) > largest:
+        form.refuse(phrase("Add or take off at most {most} points.", most=f"{largest:g}"), "change")
 
 
 def _check_terms(form: Form, override: Override, assignment: Assignment) -> None:
