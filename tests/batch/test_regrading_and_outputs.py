@@ -111,7 +111,7 @@ def test_only_what_changed_is_regraded(folder):
 
 def test_another_language_regrades_nothing(folder):
     batch(folder)
-    assert "已批改 0 份" in last_line(folder, "--lang", "zh")
+    assert "已评测 0 份" in last_line(folder, "--lang", "zh")
     for page in ("index.html", "reports/4823-poepat.html"):
         text = (folder / "out" / page).read_text("utf-8")
         assert "一半或两倍" in text and "三行数据" in text and "half or twice" not in text
