@@ -97,7 +97,19 @@ def test_a_workspace_is_served(tmp_path):
         assert "# 草稿" in (tmp_path / "work/level2.py").read_text("utf-8")
 
 
+def starts_again(served):
+    """Wine frees a killed program's port and locks a moment after it has ended."""
+    try:
+        served.start()
+    except AssertionError as refusal:
+        served.kill()
+        print(refusal)
+        return False
+    return True
+
+
 @slow
+@pytest.mark.timeout(1200)
 def test_a_term_is_served_exported_backed_up_and_started_again(tmp_path):
     flags = *SERVE, "--no-sandbox", "--jobs", "1", "--lang", "en"
     with Served(write_term(tmp_path), *flags, program=GRADER, **PIPES) as served:
@@ -121,7 +133,7 @@ def test_a_term_is_served_exported_backed_up_and_started_again(tmp_path):
         assert totals == teacher.totals()
 
         served.kill()
-        served.start()
+        wait_until(lambda: starts_again(served))
         assert scores(teacher) == FINAL_SCORES
         assert served.evaluate(served.codes["01"], 1, SMALLEST).json["score"] == 100
         assert "Traceback" not in (tmp_path / "out/server.log").read_text("utf-8")
@@ -129,6 +141,7 @@ def test_a_term_is_served_exported_backed_up_and_started_again(tmp_path):
 
 @slow
 @needs_sandbox
+@pytest.mark.timeout(1200)
 def test_a_term_is_served_with_linux_workers(tmp_path):
     """The workers refuse unless `.ci/windows` has installed the grader as it is now."""
     with Machines(tmp_path) as machines:

@@ -49,7 +49,9 @@ class Sample(NamedTuple):
 
 
 # How much each figure may rise, from the middle third to the last, and still count as flat.
-ALLOWED_RISE = Sample(5, 2, 4, 2, 20, 4, 16)
+# Spare workers come and go, so the totals allow for two. Each lasting worker is also judged alone.
+ALLOWED_RISE = Sample(5, 2, 4, 2, 80, 4, 16)
+ALLOWED_MB_FOR_ONE_WORKER = 5
 
 
 class Load:
@@ -152,14 +154,16 @@ class Load:
 
 
 def sample(served):
+    """Return a sample, and each worker's megabytes by its process id."""
     server = psutil.Process(served.process.pid)
-    workers = []
+    workers = {}
     for process in server.children(recursive=True):
         # A student's process is short-lived, and does not let itself be looked at.
         with suppress(psutil.Error):
-            workers.append(usage(process))
-    totals = [sum(column) for column in zip(*workers, strict=True)] or [0, 0, 0]
-    return Sample(*usage(server), len(workers), *totals)
+            workers[process.pid] = usage(process)
+    totals = [sum(column) for column in zip(*workers.values(), strict=True)] or [0, 0, 0]
+    sizes = {pid: megabytes for pid, (megabytes, _threads, _files) in workers.items()}
+    return Sample(*usage(server), len(workers), *totals), sizes
 
 
 def usage(process):
@@ -179,8 +183,9 @@ def rounded(figures):
 
 
 def soak(load, seconds):
-    """Return the samples, and how many actions were done and how many failed, by their names."""
+    """Return the samples, the workers' sizes at each, and the actions that were done or failed."""
     samples = []
+    worker_sizes = []
     done = Counter()
     failed = Counter()
 
@@ -200,14 +205,16 @@ def soak(load, seconds):
             second = step / ACTIONS_PER_SECOND
             time.sleep(max(0, started + second - time.monotonic()))
             if second % SECONDS_BETWEEN_SAMPLES == 0:
-                samples.append(sample(load.served))
+                figures, sizes = sample(load.served)
+                samples.append(figures)
+                worker_sizes.append(sizes)
                 if len(samples) % SAMPLES_IN_A_ROW == 0:
                     row = [*medians(samples[-SAMPLES_IN_A_ROW:]), cpu_seconds(load.served)]
                     print_row(f"{second / 60:.0f}", rounded(row))
             if second % SECONDS_BETWEEN_LOOPS == 30:
                 pool.submit(act, load.endless_loop)
             pool.submit(act, load.next_action())
-    return samples, done, failed
+    return samples, worker_sizes, done, failed
 
 
 def rising_figures(samples):
@@ -224,6 +231,18 @@ def rising_figures(samples):
     return [name for name, rise, allowed in figures if rise > allowed]
 
 
+def largest_rise_of_one_worker(worker_sizes):
+    """Return the most megabytes gained by a worker that lived from the warm-up to the end."""
+    third = len(worker_sizes) // 3
+    rises = []
+    for pid in set.intersection(*map(set, worker_sizes[third:])):
+        middle = median(sizes[pid] for sizes in worker_sizes[third:-third])
+        last = median(sizes[pid] for sizes in worker_sizes[-third:])
+        rises.append(last - middle)
+    print(f"of {len(rises)} lasting workers, the one that grew most gained {max(rises):.1f} MB")
+    return max(rises)
+
+
 def main(minutes):
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -233,9 +252,11 @@ def main(minutes):
         command(folder, "assign", "week2", "--level=4")
         lms = stack.enter_context(Lms()) if PEERS_PYTHON else None
         served = stack.enter_context(Served(folder, "--out", "out"))
-        samples, done, failed = soak(Load(served, lms), minutes * 60)
+        samples, worker_sizes, done, failed = soak(Load(served, lms), minutes * 60)
 
     rising = rising_figures(samples)
+    if largest_rise_of_one_worker(worker_sizes) > ALLOWED_MB_FOR_ONE_WORKER:
+        rising.append("one worker's memory")
     print(f"done: {dict(done.most_common())}; failed: {dict(failed) or 'none'}")
     print(f"rising: {', '.join(rising)}" if rising else "every figure stayed flat")
     return 1 if rising or failed else 0

@@ -50,6 +50,7 @@ def outcome(result):
 
 
 @slow
+@pytest.mark.timeout(900)
 def test_a_term_that_loses_a_worker_has_the_grades_of_a_local_server(tmp_path):
     with Served(write_term(tmp_path / "local"), *SERVE, "--jobs", "1") as served:
         expected = play_term(served)

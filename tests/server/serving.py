@@ -36,7 +36,10 @@ class Served:
         self.process = subprocess.Popen(
             command, cwd=self.folder, text=True, errors="replace", **self.streams
         )
-        self.address = re.search(r"https?://\S+", self.process.stdout.readline())[0]
+        first_line = self.process.stdout.readline()
+        address = re.search(r"https?://\S+", first_line)
+        assert address, first_line
+        self.address = address[0]
         self.port = urlsplit(self.address).port
 
     def kill(self):
