@@ -171,7 +171,7 @@ def test_the_teacher_is_told_of_data_that_homework_can_read(classroom, tmp_path)
     files = {"data/final.csv": "1", "data/all.csv": "1", "levels/level1/hints.md": "all.csv"}
     write(tmp_path / "course", files | {"levels/level2/hints.md": "final.csv, all.csv"})
     served.command("assign", "final")
-    assert "names data/final.csv, but" in text_of(served.teacher.get("/teacher/exams/2"))
+    assert "mentions data/final.csv, but" in text_of(served.teacher.get("/teacher/exams/2"))
 
 
 @slow
