@@ -159,7 +159,7 @@ def test_a_restart_keeps_it_all_until_the_teacher_ends_it(new_tool, lms):
     tool.teacher.change(f"{LMS_PAGE}/remove")
     assert (tess.who, ann.who, with_code.who) == (None, None, "01 Ann Ash")
     late.finish(begun)
-    assert "has not registered an LMS" in late.refusal(503)
+    assert "has not registered an LMS" in late.refusal()
     assert frame_ancestors(tool) == "'none'"
     assert ann.get("/lti/keys").json() != key
     assert "not valid" in text_of(ann.get(registration, params=lms.registration_query()))

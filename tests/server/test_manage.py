@@ -89,7 +89,7 @@ def test_an_edit_that_moves_grades_is_shown_first_and_can_be_undone(teacher, tmp
     )
     teacher.accept(teacher.edit(1, max_attempts="9"))
     later = teacher.accept(teacher.edit(1, late_penalty="50"))
-    assert "“Late penalty (%)” of assignment has been changed" in teacher.refusal_to_undo(change)
+    assert "“Late penalty (%)” of assignment was changed later" in teacher.refusal_to_undo(change)
     teacher.undo(later)
     teacher.undo(change)
     assert teacher.totals() == before
@@ -263,7 +263,7 @@ def test_an_upload_is_previewed_settled_and_undone(serve):
 def test_the_files_are_those_that_the_commands_write(teacher, tmp_path):
     reply = teacher.upload("/teacher/files/export", lms="blackboard", points="10", level="level1")
     address = reply.headers["Location"]
-    assert "give “Column in the LMS” its header" in text_of(teacher.get(address))
+    assert "give its header with “Column in the LMS”" in text_of(teacher.get(address))
     run("export", "out", "--to", "blackboard", "--points", 10, "--level", 1, cwd=tmp_path)
     assert teacher.bytes_of(f"{address}/file") == (tmp_path / "out/blackboard.csv").read_bytes()
     assert error_at(teacher.upload("/teacher/files/export", lms="moodle"), "worksheet")

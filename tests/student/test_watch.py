@@ -36,7 +36,7 @@ def test_from_a_stub_through_a_named_mistake_to_a_pass(tmp_path):
         tmux("send-keys", "t")
         see("The task", "θⱼ ← θⱼ", "press t for more")
         tmux("send-keys", "t")
-        see("above 100")
+        see("twelve")
         tmux("send-keys", "h")
         see("Hint 1 of 3")
         write(home, {"level3.py": HALVED})

@@ -8,7 +8,7 @@ from grader.errors import GraderError
 from grader.i18n import Wording, phrase
 from grader.logs import get_throttled_logger
 from grader.lti.addresses import ToolAddresses
-from grader.lti.errors import LmsError
+from grader.lti.errors import LmsUnavailable
 from grader.server.lti.service import LtiService
 from grader.server.route_helpers import current_site
 
@@ -54,7 +54,7 @@ def let_frame(origin: str) -> None:
 @routes.errorhandler(GraderError)
 def _refuse(error: GraderError) -> ResponseReturnValue:
     stranger_logger.warning("A request from an LMS was refused: %r", error.reason.english)
-    return refusal(error.reason, 503 if isinstance(error, LmsError) else 403)
+    return refusal(error.reason, 503 if isinstance(error, LmsUnavailable) else 403)
 
 
 @routes.errorhandler(RequestEntityTooLarge)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec.structs import replace
 
 from grader.i18n import Phrase, phrase
-from grader.lti.errors import LmsUnavailable
+from grader.lti.errors import LmsError, LmsUnavailable
 from grader.lti.records import Column, LmsCourse, LmsUser, LtiSetup, Platform
 from grader.server.served_term import ServedTerm
 from grader.store.tables import Store
@@ -101,7 +101,7 @@ class RegisteredLms:
         with self._connection_lock:
             platform = self.state.platform
             if not platform:
-                raise LmsUnavailable(phrase("This class has not registered an LMS."))
+                raise LmsError(phrase("This class has not registered an LMS."))
             if not self._connection or self._connection.platform != platform:
                 if not extra_is_installed():
                     raise LmsUnavailable(how_to_install())
