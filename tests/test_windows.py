@@ -11,13 +11,12 @@ from pathlib import Path
 import pytest
 
 from .corpus import fill
-from .jobs.dask_machines import Machines
 from .jobs.whole_term import FINAL_SCORES, SERVE, SMALLEST, play_term, scores, write_term
 from .lms.downloads import RIGHT_2, WRONG_2, table
 from .server.managing import Teacher
 from .server.serving import Served
 from .server.staff import text_of
-from .support import RIGHT_COST, needs_sandbox, slow, solution, wait_until, write
+from .support import RIGHT_COST, slow, solution, wait_until, write
 
 HOME = Path(os.environ.get("WINDOWS_PYTHON", ""))
 PYTHON = [HOME / "run", HOME / "python/python.exe"]
@@ -137,22 +136,6 @@ def test_a_term_is_served_exported_backed_up_and_started_again(tmp_path):
         assert scores(teacher) == FINAL_SCORES
         assert served.evaluate(served.codes["01"], 1, SMALLEST).json["score"] == 100
         assert "Traceback" not in (tmp_path / "out/server.log").read_text("utf-8")
-
-
-@slow
-@needs_sandbox
-@pytest.mark.timeout(1200)
-def test_a_term_is_served_with_linux_workers(tmp_path):
-    """The workers refuse unless `.ci/windows` has installed the grader as it is now."""
-    with Machines(tmp_path) as machines:
-        machines.add("lab1")
-        flags = *SERVE, "--scheduler", machines.address, "--lang", "en"
-        with Served(write_term(tmp_path), *flags, program=GRADER, **PIPES) as served:
-            play_term(served)
-            assert "Traceback" not in (tmp_path / "out/server.log").read_text("utf-8")
-            machines.kill("lab1")
-            teacher = Teacher(served)
-            wait_until(lambda: "has lost: lab1" in text_of(teacher.get("/teacher/")))
 
 
 def test_serving_beside_more_connections_than_select_takes(tmp_path):

@@ -43,7 +43,8 @@ class Staff:
         address = reply.headers["Location"]
         if "/proposed/" not in address:
             return reply
-        wait_until(lambda: time.sleep(0.1) or 'id="progress"' not in self.get(address).text)
+        # A preview has the lowest priority, so other tests can hold it up for long.
+        wait_until(lambda: time.sleep(0.1) or 'id="progress"' not in self.get(address).text, 280)
         return self.get(address)
 
     def answer(self, page, **fields):
