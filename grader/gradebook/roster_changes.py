@@ -13,7 +13,7 @@ from grader.i18n import Phrase, joined, phrase
 
 # The alias under which a roster gives the id that a student had before, or the word for nobody.
 PREVIOUS_ID = "previousid"
-_WORDS_FOR_NEW = ("new", "新")
+WORDS_FOR_NEW = ("new", "新")
 # The ids that belong to one person for ever, unlike a seat's number or Moodle's participant number.
 # This gives the kind of id for each header.
 _PERMANENT_IDS = {
@@ -160,7 +160,7 @@ class _Matcher:
         find = self._finder(_ids)
         for index, row in list(self._rows.items()):
             previous_id = row.person.alias(PREVIOUS_ID)
-            if previous_id.casefold() in _WORDS_FOR_NEW:
+            if previous_id.casefold() in WORDS_FOR_NEW:
                 del self._rows[index]
             elif previous_id:
                 found = find(Person(id=previous_id, name=""))

@@ -64,6 +64,11 @@ class TermState(NamedTuple):
     config: GraderConfig
     pages: PageRenderer
 
+    @property
+    def assignments_with_levels(self) -> list[Assignment]:
+        """The assignments, without the empty one that a class has until it gets levels."""
+        return [assignment for assignment in self.assignments if assignment.levels]
+
     def role_of(self, user: str | None) -> Role | None:
         """Return a user's role, or None if they may not sign in."""
         if user == TEACHER:

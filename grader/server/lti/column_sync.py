@@ -44,7 +44,7 @@ class ColumnSync:
 
     def _assignment_of(self, launch: Launch, column: Column | None) -> Assignment | None:
         """The link decides, then what its column was for, and then the class's only assignment."""
-        assignments = [one for one in self._term.state.assignments if one.levels]
+        assignments = self._term.state.assignments_with_levels
         linked = linked_assignment(launch, self._lms.setup().class_key, assignments)
         if linked:
             return linked

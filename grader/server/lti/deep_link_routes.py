@@ -5,7 +5,6 @@ from functools import partial
 from flask import request
 from flask.typing import ResponseReturnValue
 
-from grader.gradebook.records import Assignment
 from grader.i18n import phrase
 from grader.lti.addresses import origin_of
 from grader.lti.errors import LaunchRefused
@@ -24,7 +23,7 @@ def choices_page(launch: Launch, ticket: str) -> ResponseReturnValue:
         "choose.html",
         ticket=ticket,
         settings=launch.deep_linking,
-        assignments=_assignments(),
+        assignments=current_term().assignments_with_levels,
         linked=linked,
         column_points=partial(column_points, launch),
     )
@@ -41,7 +40,7 @@ def choose() -> ResponseReturnValue:
     assert launch.deep_linking
 
     ids = request.form.getlist("assignment")
-    chosen = [one for one in _assignments() if str(one.id) in ids]
+    chosen = [one for one in current_term().assignments_with_levels if str(one.id) in ids]
     if not launch.deep_linking.accept_multiple:
         chosen = chosen[:1]
     if not chosen:
@@ -53,10 +52,6 @@ def choose() -> ResponseReturnValue:
     lti.columns.poll.expect_change()
     address = launch.deep_linking.deep_link_return_url
     return render_lti_page("return.html", address=address, token=lti.lms.key.sign(claims))
-
-
-def _assignments() -> list[Assignment]:
-    return [one for one in current_term().assignments if one.levels]
 
 
 def _require_may_choose(launch: Launch) -> None:

@@ -15,7 +15,7 @@ from grader.store.load_grades import GradeLoader
 from grader.store.outbox_table import Cell
 
 # The grade of a user who is matched to no student.
-_NOBODYS = LmsGrade(EMPTY)
+_UNMATCHED = LmsGrade(EMPTY)
 
 
 class _Known(NamedTuple):
@@ -57,8 +57,8 @@ class GradeWatcher:
         with self._term.connections.reader as store:
             revisions = GradeLoader(store, []).revisions()
         seen = (state, self._term.state.revision, revisions)
-        is_time = self._next_change and dates.now() > self._next_change
-        if seen == self._seen and not is_time and not self._queues_everything:
+        has_time_come = self._next_change and dates.now() > self._next_change
+        if seen == self._seen and not has_time_come and not self._queues_everything:
             return
 
         wanted = self._wanted(state, revisions)
@@ -90,7 +90,7 @@ class GradeWatcher:
         # Someone who turned out not to be a student of ours must not keep that student's grades.
         for subject, user in state.users.items():
             if user.role == "student" and not user.student:
-                wanted |= {(column.id, subject): _NOBODYS for column in state.columns}
+                wanted |= {(column.id, subject): _UNMATCHED for column in state.columns}
         return wanted
 
     def _lms_grade(self, student: Student, grade: AssignmentGrade, now: datetime) -> LmsGrade:
@@ -115,9 +115,9 @@ class GradeWatcher:
         self._queues_everything = False
         changed = {}
         for cell, grade in wanted.items():
-            is_students = grade is not _NOBODYS
+            is_matched = grade is not _UNMATCHED
             is_new = grade.score != self._queued.get(cell, EMPTY)
-            if grade.score is not None and (is_new or (queues_everything and is_students)):
+            if grade.score is not None and (is_new or (queues_everything and is_matched)):
                 changed[cell] = grade.score
         if changed:
             with connections.writer as store:

@@ -5,6 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from grader.errors import GraderError
 from grader.gradebook.records import Student
+from grader.gradebook.roster_changes import WORDS_FOR_NEW
 from grader.i18n import Wording, phrase
 from grader.server.lti import registered_lms
 from grader.server.lti.pages import current_lti, tool_addresses
@@ -17,7 +18,6 @@ from grader.server.staff.pages import ROW_ID, after_change, current_author, rend
 routes = Blueprint("lms", __name__)
 
 _PAGE = "/teacher/lms"
-_WORDS_FOR_NEW = ("new", "新")
 # A field for a user's student id is named for the user's subject, after this.
 _USER_FIELD = "user-"
 
@@ -56,7 +56,7 @@ def _page(settings_form: Form, people_form: Form) -> str:
         lti=lti,
         tool=tool_addresses(),
         setup=lti.lms.setup(),
-        assignments=[one for one in current_term().assignments if one.levels],
+        assignments=current_term().assignments_with_levels,
         people=people_status(lti, term),
         columns=column_statuses(lti, term),
         policy=current_term().assignments[-1].policy,
@@ -147,7 +147,7 @@ def _read_decisions(form: Form, typed: dict[str, str]) -> dict[str, Student | No
             abort(404)
         if student and student in decisions.values():
             problem = phrase("{id} is given to two people.", id=text)
-        elif text.casefold() not in _WORDS_FOR_NEW and not _is_enrolled(student):
+        elif text.casefold() not in WORDS_FOR_NEW and not _is_enrolled(student):
             problem = phrase("No student on the roster has the id {id}.", id=text)
         if problem:
             form.refuse(problem)

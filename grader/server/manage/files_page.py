@@ -22,7 +22,7 @@ class UnclearWork(NamedTuple):
 
 def served_assignments() -> list[Assignment]:
     """Return the assignments that have levels."""
-    return [one for one in current_term().assignments if one.levels]
+    return current_term().assignments_with_levels
 
 
 def render_files_page(form: Form, posted: str) -> str:
