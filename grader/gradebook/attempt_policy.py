@@ -132,6 +132,8 @@ class Terms(NamedTuple):
     extension: datetime | None = None
     # Whether the student's exam is running, so that its end will hand their drafts in.
     awaits_hand_in: bool = False
+    # Whether the student's exam has been handed in, and no extra minutes will open it again.
+    has_finished_exam: bool = False
 
 
 def terms_for(
@@ -147,9 +149,7 @@ def terms_for(
     opens = policy.opens and instant(policy.opens, zone)
     due = policy.due and instant(policy.due, zone, latest=True)
     closes = policy.closes and instant(policy.closes, zone, latest=True)
-    postponed_seconds = exam.postponed_seconds if exam else 0
-    awaits_hand_in = bool(policy.minutes and exam and exam.awaits_hand_in)
-    if not overrides and not postponed_seconds and not awaits_hand_in:
+    if not overrides and not exam:
         return Terms(opens=opens, due=due, closes=closes, max_attempts=policy.max_attempts)
 
     extension = None
@@ -160,6 +160,7 @@ def terms_for(
         due = extension = max(extension, due or extension)
 
     extra_minutes = sum(override.extra_minutes for override in overrides)
+    postponed_seconds = exam.postponed_seconds if exam else 0
     extra_time = timedelta(minutes=extra_minutes, seconds=postponed_seconds)
     if extra_time and due:
         due = extension = due + extra_time
@@ -169,6 +170,12 @@ def terms_for(
     max_attempts = policy.max_attempts
     if max_attempts is not None:
         max_attempts += sum(override.extra_attempts for override in overrides)
+
+    awaits_hand_in = False
+    has_finished_exam = False
+    if policy.minutes and exam:
+        awaits_hand_in = exam.awaits_hand_in
+        has_finished_exam = exam.is_handed_in and extra_minutes <= exam.extra_minutes
     return Terms(
         opens=opens,
         due=due,
@@ -176,6 +183,7 @@ def terms_for(
         max_attempts=max_attempts,
         extension=extension,
         awaits_hand_in=awaits_hand_in,
+        has_finished_exam=has_finished_exam,
     )
 
 

@@ -28,6 +28,24 @@ def no_score_warning(student: StudentGrades) -> Phrase:
     )
 
 
+def time_left_warning(title: str, students: list[StudentGrades], *, has_deadline: bool) -> Phrase:
+    """Return the warning that these students have no number in a column, and not a 0."""
+    names = ", ".join(student.person.label for student in students)
+    if has_deadline:
+        return phrase(
+            "These students get no number for {work}, because they have handed in nothing and "
+            "still have time: {names}. Export again after their deadline.",
+            work=title,
+            names=names,
+        )
+    return phrase(
+        "These students get no number for {work}, because they have handed in nothing and there "
+        "is no deadline: {names}. To give them 0, set a deadline, and export again after it.",
+        work=title,
+        names=names,
+    )
+
+
 def unclear_work_warning(row: StudentGrades) -> Phrase:
     """Return the warning about work whose id and name are two different students'."""
     return phrase(

@@ -1,19 +1,24 @@
-"""Write the gradebook as the table that an LMS imports. An unsettled grade gets no number."""
+"""Write the gradebook as the table that an LMS imports.
+
+An unsettled grade gets no number, and neither does missing work that may still come.
+"""
 
 import copy
+import dataclasses
 import html
 import re
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from grader.errors import GraderError
+from grader.gradebook import dates
 from grader.gradebook.attempt_policy import has_opened
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.level_grade import LevelGrade
+from grader.gradebook.missing_work import awaits_work, time_ends_at
 from grader.gradebook.people import Person, match_people, name_spellings, normalize_text
 from grader.gradebook.records import levels_of
 from grader.gradebook.spreadsheets import EXCUSED, Sheet, as_csv
@@ -26,11 +31,13 @@ from grader.lms.export_warnings import (
     excused_warning,
     no_score_warning,
     require_one_assignment,
+    time_left_warning,
     unclear_work_warning,
 )
 from grader.lms.moodle_worksheet import Worksheet, other_assignment_error, read_worksheet
 from grader.lms.roster import people_in_table
 from grader.render.console import escape_controls
+from grader.store import server_database
 from grader.store.output_files import OutputFiles
 from grader.store.tables import Store
 from grader.tables import parse_number
@@ -53,7 +60,7 @@ class ExportRequest(NamedTuple):
     names_levels: bool
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class _Column:
     """A column of scores for one level, or for one assignment, or else for the total."""
 
@@ -63,6 +70,8 @@ class _Column:
     level: str | None = None
     # The assignment's position in the gradebook.
     assignment_index: int | None = None
+    # The ids of the students who have no work for this column, and still have time.
+    awaited: frozenset[int] = frozenset()
 
     def grade(self, student: StudentGrades) -> LevelGrade | AssignmentGrade | StudentGrades:
         """Return the part of a student's grades that the column is for."""
@@ -72,11 +81,18 @@ class _Column:
             return student.assignments[self.assignment_index]
         return student
 
+    def levels(self, student: StudentGrades) -> list[LevelGrade]:
+        """Return a student's grades on the levels that the column is for."""
+        grade = self.grade(student)
+        return [grade] if isinstance(grade, LevelGrade) else list(grade.marks.values())
+
     def score(self, student: StudentGrades, points: float | None = None) -> float | None:
         """Return a student's score, scaled to `points` or else to the column's own points.
 
         A student who is excused from some levels has lower full marks, and loses nothing by that.
         """
+        if student.student.id in self.awaited:
+            return None
         grade = self.grade(student)
         out_of: float = MAX_SCORE
         if isinstance(grade, LevelGrade):
@@ -104,6 +120,8 @@ def export_grades(
     if not request.names_assignment and not request.names_levels and len(gradebook.assignments) > 1:
         unopened = [one.name for one in gradebook.assignments if not has_opened(one)]
         columns = [column for column in columns if column.title not in unopened]
+    is_served = (store.folder / server_database.FILE).exists()
+    columns = [_with_awaited(column, gradebook.rows, is_served=is_served) for column in columns]
     content, warnings = _make_csv(store, gradebook, columns, request)
     warnings += strangers
     for name in unopened:
@@ -112,8 +130,14 @@ def export_grades(
     outputs = OutputFiles(store)
     outputs.write(outputs.name_of(target), content)
 
+    for column in columns:
+        awaited = [row for row in gradebook.rows if row.student.id in column.awaited]
+        if awaited:
+            has_deadline = all(time_ends_at(column.levels(row)) for row in awaited)
+            warnings.append(time_left_warning(column.title, awaited, has_deadline=has_deadline))
     for student in gradebook.rows:
-        without_score = [column for column in columns if column.score(student) is None]
+        due_columns = [column for column in columns if student.student.id not in column.awaited]
+        without_score = [column for column in due_columns if column.score(student) is None]
         excused = [column.title for column in without_score if column.grade(student).is_excused]
         if len(without_score) > len(excused) and not student.only_waits:
             warnings.append(no_score_warning(student))
@@ -122,6 +146,19 @@ def export_grades(
     levels = levels_of(one for one in gradebook.assignments if one.name not in unopened)
     advice = advice_on_marking(gradebook.rows) + advice_on_moodle_times(gradebook.rows)
     return levels, [*gradebook.concerns, *advice, *warnings]
+
+
+def _with_awaited(column: _Column, students: list[StudentGrades], *, is_served: bool) -> _Column:
+    """Return a column that has no 0 for a student whose work may still come."""
+    now = dates.now()
+    awaited = set()
+    for student in students:
+        if column.score(student) is None:
+            continue  # They have no number for another reason, and get that warning.
+        overrides = column.grade(student).adjustments
+        if awaits_work(column.levels(student), overrides, now, is_served=is_served):
+            awaited.add(student.student.id)
+    return dataclasses.replace(column, awaited=frozenset(awaited))
 
 
 def _refuse_unclear_options(gradebook: Gradebook, request: ExportRequest) -> None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from grader.gradebook.attempt_policy import terms_for, withholds_results
 from grader.gradebook.level_attempts import not_graded_yet
+from grader.gradebook.missing_work import awaits_work, time_ends_at
 from grader.gradebook.student_grades import AssignmentGrade
 from grader.i18n import Wording, phrase
 from grader.lti.records import Score
@@ -40,14 +41,11 @@ def lms_grade(grade: AssignmentGrade, released: AssignmentGrade, now: datetime) 
     if not released.out_of:
         return LmsGrade(EMPTY, phrase("The assignment has no points."))
 
-    has_work = any(level.attempt_count for level in released.marks.values())
-    score = Score(points=released.total, out_of=released.out_of, has_work=has_work)
-    if has_work or _teacher_gave_a_score(released):
-        return LmsGrade(score)
-    deadline = _deadline(released)
-    if deadline and now > deadline:
-        return LmsGrade(score)
-    return LmsGrade(EMPTY, phrase("Nothing is handed in yet."), changes_at=deadline)
+    levels = released.marks.values()
+    if awaits_work(levels, released.adjustments, now, is_served=True):
+        return LmsGrade(EMPTY, phrase("Nothing is handed in yet."), changes_at=time_ends_at(levels))
+    has_work = any(level.attempt_count for level in levels)
+    return LmsGrade(Score(points=released.total, out_of=released.out_of, has_work=has_work))
 
 
 def _without_total(grade: AssignmentGrade, released: AssignmentGrade) -> LmsGrade:
@@ -60,15 +58,3 @@ def _without_total(grade: AssignmentGrade, released: AssignmentGrade) -> LmsGrad
 
     level = next(name for name in grade.marks if grade.marks[name].reason)
     return LmsGrade(EMPTY, phrase("{level}: {why}", level=level, why=grade.marks[level].reason))
-
-
-def _teacher_gave_a_score(grade: AssignmentGrade) -> bool:
-    of_levels = [override for level in grade.marks.values() for override in level.adjustments]
-    return any(override.changes_the_score for override in of_levels + grade.adjustments)
-
-
-def _deadline(grade: AssignmentGrade) -> datetime | None:
-    """Return the time after which the student's missing work counts as 0, if there is one."""
-    terms = [level.terms for level in grade.marks.values() if not level.is_excused]
-    ends = [one.due or one.closes for one in terms]
-    return None if None in ends else max(filter(None, ends))

@@ -44,7 +44,7 @@ def test_the_api_answers_as_run_does_and_the_best_attempt_counts(serve, tmp_path
     assert served.evaluate(code, "level2", WRONG_2).json == by_hand
     assert served.evaluate(code, "level3", RIGHT_2).status == 404
     run("export", "out", "--to", "blackboard", cwd=tmp_path)
-    assert [row["level2"] for row in table(tmp_path / "out/blackboard.csv")] == ["100", "0", "0"]
+    assert [row["level2"] for row in table(tmp_path / "out/blackboard.csv")] == ["100", "", ""]
     write(tmp_path / "class", {"02/level2.py": RIGHT_2, "01/level2.py": WRONG_2})
     assert totals(batch(tmp_path)) == {"01": "100", "02": "100", "03": "0"}
     write(tmp_path, {"out/adjustments.csv": "id,change,comment\n02,-5,Untidy"})

@@ -75,6 +75,10 @@ class Comparison:
             # An excused student has no row, or no number.
             if expected[name] == EXCUSED and not row.get(name):
                 continue
+            assignment = self.term.assignments[name]
+            if expected[name] != EXCUSED and self.term.awaits_work(student, assignment):
+                assert not row, f"{label(student)} still has time, but the export has {row}."
+                continue
             compare_scores(f"The export, {label(student)}", row, expected)
         assert not rows, f"The export also lists {list(rows)}."
 

@@ -316,6 +316,15 @@ class Term:
             return earliest
         return None
 
+    def awaits_work(self, person, assignment):
+        """Return whether an LMS gets no number, since the student's work may still come."""
+        if any(attempt.level in assignment.weights for attempt in person.attempts):
+            return False
+        overrides = [each for each in person.overrides if each.assignment == assignment.name]
+        if any(each.kind in ("score", "change") for each in overrides):
+            return False
+        return any(self.now < self.limits(person, level)[0] for level in assignment.weights)
+
     def grades(self, person, *, for_student=False):
         """Return the score of each level and assignment, and the total.
 

@@ -1,0 +1,56 @@
+"""Decide when missing work becomes a 0 in an LMS. Exports and the LTI connection both ask here.
+
+The gradebook shows 0 for missing work at any time. In an LMS, that 0 would look like a grade.
+"""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from grader.gradebook.level_grade import LevelGrade
+from grader.gradebook.records import Override
+
+
+def awaits_work(
+    levels: Iterable[LevelGrade],
+    total_overrides: Sequence[Override],
+    now: datetime,
+    *,
+    is_served: bool,
+) -> bool:
+    """Say whether a student has no work or score on any of these levels, and still has time.
+
+    With no deadline, a server takes work for ever. A class that was never served takes its work in
+    the LMS, so the teacher's download is all that there is.
+    """
+    counted = [level for level in levels if not level.is_excused]
+    if any(level.attempt_count for level in counted):
+        return False
+    of_levels = [override for level in counted for override in level.adjustments]
+    if any(override.changes_the_score for override in [*of_levels, *total_overrides]):
+        return False
+    return any(_has_time(level, now, is_served=is_served) for level in counted)
+
+
+def time_ends_at(levels: Iterable[LevelGrade]) -> datetime | None:
+    """Return when a student's time ends on the last of these levels, or None if it never does."""
+    ends = [_end(level) for level in levels if not level.is_excused]
+    if None in ends:
+        return None
+    return max(filter(None, ends), default=None)
+
+
+def _has_time(level: LevelGrade, now: datetime, *, is_served: bool) -> bool:
+    if level.terms.has_finished_exam:
+        return False
+    if level.terms.opens and now < level.terms.opens:
+        return True
+    end = _end(level)
+    if end is None:
+        return is_served
+    return now <= end
+
+
+def _end(level: LevelGrade) -> datetime | None:
+    if level.policy.minutes:
+        return level.terms.closes  # An exam can be started until it closes.
+    return level.terms.due or level.terms.closes

@@ -1,0 +1,93 @@
+"""No LMS gets a 0 for a student who has no work and still has time."""
+
+from datetime import datetime, timedelta, timezone
+
+import pytest
+
+from grader.gradebook.exam_session import ExamSession
+from grader.gradebook.people import Person
+from grader.gradebook.records import Assignment, Override, Policy, Student
+from grader.gradebook.student_grades import StudentRecords, grade_student
+from grader.lti.scores import lms_grade
+
+from ..server.managing import RIGHT
+from ..server.serving import Served
+from ..support import needs_sandbox, run, slow, write
+from .downloads import RIGHT_2, batch, table
+from .test_export_ids import ROSTER, export, grade, to_blackboard, to_moodle
+
+NOW = datetime(2026, 3, 9, 12, tzinfo=timezone.utc)
+PAST = NOW - timedelta(days=1)
+FUTURE = NOW + timedelta(days=1)
+ENDED = ExamSession(started_at=PAST, is_handed_in=True)
+PEOPLE = ("11,Ann Ash,0001", "12,Bob Birch,0002", "13,Cat Cedar,0003")
+
+
+@pytest.mark.parametrize(
+    ("policy", "override", "exam", "points"),
+    [
+        (Policy(due=PAST), {}, None, 0),
+        (Policy(due=PAST, closes=FUTURE), {}, None, 0),
+        (Policy(closes=PAST), {}, None, 0),
+        (Policy(due=FUTURE), {}, None, None),
+        (Policy(), {}, None, None),
+        (Policy(due=PAST), {"due": FUTURE}, None, None),
+        (Policy(due=FUTURE), {"score": 0}, None, 0),
+        (Policy(minutes=60, due=PAST, closes=FUTURE), {}, None, None),
+        (Policy(minutes=60, closes=PAST), {}, None, 0),
+        (Policy(minutes=60, closes=FUTURE), {}, ENDED, 0),
+        (Policy(minutes=60, closes=FUTURE), {"extra_minutes": 10}, ENDED, None),
+    ],
+)
+def test_missing_work_is_0_only_when_the_students_time_is_over(policy, override, exam, points):
+    records = StudentRecords(
+        Student(1, "ann", Person(id="ann", name="Ann"), "enrolled"),
+        overrides=[Override(assignment=1, **override)] if override else [],
+        exam_sessions={1: exam} if exam else {},
+    )
+    assignment = Assignment(id=1, name="week1", levels=["level1"], policy=policy)
+    [total] = grade_student(records, [assignment]).assignments
+    assert lms_grade(total, total, NOW).score.points == points
+
+
+def assign(folder, *flags):
+    done = run("batch", "--out", "out", *flags, cwd=folder)
+    assert done.returncode == 0, done.stderr
+
+
+@slow
+@needs_sandbox
+def test_no_export_has_a_0_for_a_student_with_an_extension(tmp_path):
+    grade(tmp_path, {"0001-Ann Ash/level1.py": RIGHT})
+    assign(tmp_path, "--due", "2020-01-01 09:00")
+    write(tmp_path, {"out/adjustments.csv": "student_id,due\n0002,2099-01-01 09:00\n"})
+
+    scores, warnings = to_moodle(tmp_path, *PEOPLE)
+    assert scores == ["100.00", "", "0.00"]
+    assert "still have time" in warnings and "0002 Bob Birch" in warnings
+    assert "Cat" not in warnings and "no score yet" not in warnings
+    assert to_blackboard(tmp_path)[0] == ["0001 100", "0002 ", "0003 0"]
+    assert export(tmp_path, "canvas", "Student", "level1")[0] == ["Ann Ash 100", "Cat Cedar 0"]
+
+
+@slow
+@needs_sandbox
+def test_with_no_deadline_a_student_has_time_only_in_a_served_class(tmp_path):
+    grade(tmp_path, {"0001-Ann Ash/level1.py": RIGHT})
+    assert to_moodle(tmp_path, *PEOPLE)[0] == ["100.00", "0.00", "0.00"]
+    with Served(tmp_path, "--out", "out", "--course", "course", "--jobs", "1"):
+        scores, warnings = to_moodle(tmp_path, *PEOPLE)
+    assert scores == ["100.00", "", ""] and "set a deadline" in warnings
+
+
+@slow
+@needs_sandbox
+def test_each_column_waits_for_its_own_work(tmp_path):
+    write(tmp_path, {"class/0001-Ann Ash/level2.py": RIGHT_2, "r.csv": ROSTER})
+    batch(tmp_path, "--roster=r.csv", "--level=2", "--level=3", "--due=2099-01-01 09:00")
+    write(tmp_path, {"out/adjustments.csv": "student_id,level,score\n0002,level3,0\n"})
+    scores, _warnings = export(tmp_path, "canvas", "Student", "level2", "level3")
+    assert scores == ["Ann Ash 100 ", "Bob Birch  0"]
+
+    run("export", "out", "--to", "canvas", "--column", "Lab", cwd=tmp_path)
+    assert [row["Lab"] for row in table(tmp_path / "out/canvas.csv")] == ["200", "100", "0"]
