@@ -23,6 +23,7 @@ language: ContextVar[str] = ContextVar("language", default="en")
 _JOINED = "{first}{gap}{then}"
 # Each of these is as wide as a Chinese character, and so includes the space after it.
 _CHINESE_PUNCTUATION = tuple("。！？；：，")
+_CHINESE_GAPS = {". ": "。", "; ": "；"}
 
 
 def system_language() -> str:
@@ -61,15 +62,16 @@ class Phrase(NamedTuple):
     def __str__(self) -> str:
         if self.translations is not None:
             return self.translations.get(language.get(), self.english)
-        if self.english == _JOINED and self.fields["gap"] == " ":
-            return _join_sentences(str(self.fields["first"]), str(self.fields["then"]))
+        if self.english == _JOINED and language.get() == "zh":
+            first = str(self.fields["first"])
+            return first + _chinese_gap(first, str(self.fields["gap"])) + str(self.fields["then"])
         return _(self.english, **self.fields)
 
 
-def _join_sentences(first: str, then: str) -> str:
-    if language.get() == "zh" and first.endswith(_CHINESE_PUNCTUATION):
-        return first + then
-    return f"{first} {then}"
+def _chinese_gap(first: str, gap: str) -> str:
+    if gap == " " and first.endswith(_CHINESE_PUNCTUATION):
+        return ""
+    return _CHINESE_GAPS.get(gap, gap)
 
 
 # A plain string reads the same in every language: code, a number, a student's own words.
@@ -105,7 +107,8 @@ def verbatim(text: str) -> Phrase:
 def joined(parts: Iterable[Wording], gap: str = " ") -> Phrase:
     """Join one or more parts into a phrase, as `gap.join` would join strings.
 
-    In Chinese, a gap of one space is left out after Chinese punctuation.
+    In Chinese, a gap of one space is left out after Chinese punctuation, and a full stop or a
+    semicolon becomes the Chinese one.
     """
     first, *rest = [part if isinstance(part, Phrase) else verbatim(part) for part in parts]
     if not rest:

@@ -33,6 +33,13 @@ def test_every_message_is_translated_and_compiled():
         assert (compiled.gettext(english), fields(chinese)) == (chinese, fields(english))
 
 
+def test_no_page_has_english_punctuation_between_two_texts():
+    for path in ROOT.glob("templates/**/*.html"):
+        text = re.sub(r"{% block policy %}.*", "", path.read_text("utf-8"))  # That is no prose.
+        found = re.findall(r'[}%]}(?:</\w+>)*[.:;] |join\("; "\)', text)
+        assert not found, f'{path.name} should use _(". "), _(": ") or _("; ")'
+
+
 def test_every_message_is_given_the_fields_that_it_names():
     calls = [call for _part, call in messages.translation_calls() if call.keywords]
     assert len(calls) > 200
@@ -97,10 +104,13 @@ def test_every_command_has_help_in_chinese():
         ("zh", [phrase("The code is the same."), "二。"], " ", "代码相同。二。"),
         ("zh", ["level2:", "一。"], " ", "level2: 一。"),
         ("zh", ["一。", "二。"], "\n", "一。\n二。"),
+        ("zh", ["一", "二。"], ". ", "一。二。"),
+        ("zh", ["一", "二"], "; ", "一；二"),
+        ("en", ["One", "Two."], ". ", "One. Two."),
         ("en", [phrase("The code is the same."), "Two."], " ", "The code is the same. Two."),
     ],
 )
-def test_no_space_follows_a_chinese_sentence(language_code, parts, gap, expected):
+def test_joined_chinese_has_chinese_punctuation(language_code, parts, gap, expected):
     stored = msgspec.json.decode(msgspec.json.encode(joined(parts, gap)), type=Phrase)
     context = contextvars.copy_context()
     context.run(language.set, language_code)

@@ -141,11 +141,12 @@ def _doubts_of_candidate(
     """Withhold a student's score on each level where a submitter's work may be theirs."""
     if match.id_and_name_conflict:
         reason = phrase(
-            "work was handed in as “{label}”, whose id and name are two different students'",
+            "the work “{label}” has the id of one student and the name of another, so it may be "
+            "this student's work",
             label=submitter.person.label,
         )
     else:
-        reason = phrase("may have handed in the work that is listed under this name")
+        reason = phrase("some work may belong to this student, or to another student")
     return [
         AbsenceDoubt(
             assignment=assignment,
@@ -165,7 +166,10 @@ def _absent_teammates(
     present_by_group = Counter(student.person.group for student in present if student.person.group)
     if set(present_by_group.values()) != {1}:
         return []
-    reason = phrase("one member of each group handed in, so a teammate's work may be theirs too")
+    reason = phrase(
+        "only one member of each group handed in work, so a teammate may have handed in this "
+        "student's work"
+    )
     return [(student, reason) for student in absent if student.person.group in present_by_group]
 
 
@@ -179,7 +183,8 @@ def _absent_with_similar_names(
     for student, other in product(absent, unlisted):
         if _have_similar_names(student.person, other.person):
             reason = phrase(
-                "they may be “{label}”, who handed in and is not on the roster",
+                "“{label}” handed in work but is not on the roster. The names are similar, so it "
+                "may be this student's work",
                 label=other.person.label,
             )
             reasons.append((student, reason))
@@ -195,7 +200,7 @@ def _why_owners_may_be_hidden(
     names a group's work after the group, with the number of just one member.
     """
     if any(submitter.person.is_anonymous for submitter, _found in pairs):
-        return phrase("the download is anonymous, so some of it may be theirs")
+        return phrase("the download is anonymous, so this student's work may be in it")
     if not roster:
         return ""
 
@@ -209,8 +214,8 @@ def _why_owners_may_be_hidden(
                 different += 1
     if 2 * different > compared:
         return phrase(
-            "the download's names are not the roster's, so they may be in a "
-            "group that handed in. A Group column in the roster settles it"
+            "the names in the download do not match the roster, so this student's work may be "
+            "under a group's name. To fix this, add a Group column to the roster"
         )
     return ""
 

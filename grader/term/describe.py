@@ -28,24 +28,28 @@ def describe_assignment(assignment: Assignment) -> list[Phrase]:
     if policy.late_penalty:
         rules.append(phrase("Late work loses {share}%.", share=f"{policy.late_penalty:g}"))
     if policy.daily_penalty:
-        share = f"{policy.daily_penalty:g}"
-        rules.append(phrase("Late work loses {share}% for each day started.", share=share))
+        rules.append(
+            phrase(
+                "Late work loses {share}% for each day. Part of a day counts as a whole day.",
+                share=f"{policy.daily_penalty:g}",
+            )
+        )
     rules.append(_which_attempt_counts(policy.keep))
     if policy.max_attempts is not None:
         rules.append(phrase("Attempts allowed on each level: {count}.", count=policy.max_attempts))
     if policy.in_order:
-        rules.append(phrase("Each level opens when those before it are passed."))
+        rules.append(phrase("A level opens when the student has passed all earlier levels."))
     if policy.minutes:
         minutes = f"{policy.minutes:g}"
         rules.append(
-            phrase("Each student has {minutes} minutes from their own start.", minutes=minutes)
+            phrase("Each student has {minutes} minutes after they start.", minutes=minutes)
         )
     if policy.feedback == "public":
         rules.append(phrase("Until the results are published, students see only the public cases."))
     elif policy.feedback == "none":
         rules.append(phrase("Until the results are published, students see no result."))
     if not policy.line_search:
-        rules.append(phrase("Wrong answers are not searched for their faulty line."))
+        rules.append(phrase("The grader does not search for the faulty line in wrong answers."))
 
     heading = phrase(
         "{name}: {levels}, out of {total}",
@@ -58,7 +62,7 @@ def describe_assignment(assignment: Assignment) -> list[Phrase]:
 
 def _which_attempt_counts(keep: str | None) -> Phrase:
     if keep == "best":
-        return phrase("The attempt that earns most counts.")
+        return phrase("The attempt with the highest score counts.")
     if keep == "latest":
         return phrase("The latest attempt counts.")
     return phrase(
@@ -92,7 +96,7 @@ def choice_labels(setting: str) -> dict[str, Phrase]:
     """Return the words for each value of the setting `keep` or `feedback`."""
     if setting == "keep":
         return {
-            "": phrase("The best, or the latest in a download"),
+            "": phrase("The best on the server, or the latest in a download"),
             "best": phrase("The best"),
             "latest": phrase("The latest"),
         }

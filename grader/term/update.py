@@ -141,9 +141,10 @@ class TermUpdate:
             if changed and other is not chosen:
                 raise GraderError(
                     phrase(
-                        "This --course has another {level} than the assignment {name} was given. "
-                        "A results folder has one course. To change it for every assignment, run "
-                        "`grader batch` with --course and no --assignment. Nothing was changed.",
+                        "This --course would also change {level}, which is in the assignment "
+                        "{name}. All assignments in a results folder use the same course. To "
+                        "change the course for all of them, run `grader batch` with --course and "
+                        "without --assignment. Nothing was changed.",
                         level=changed[0],
                         name=other.name,
                     )

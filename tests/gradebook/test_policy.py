@@ -144,7 +144,13 @@ def test_weights_days_late_the_best_attempt_and_an_extension(tmp_path):
     assert totals(batch(tmp_path, "--keep", "best")) == {"ann": "160", "bob": "150"}
     adjust(tmp_path, "bob,level3,2026/3/15 23:59", header="student_id,level,due")
     assert totals(batch(tmp_path)) == {"ann": "160", "bob": "230"}
-    told = ["Extended to 2026-03-15 23:59", "days late: 1", "× 2", "earns most", "10% for each day"]
+    told = [
+        "Extended to 2026-03-15 23:59",
+        "days late: 1",
+        "× 2",
+        "highest score",
+        "10% for each day",
+    ]
     assert [words for words in told if words not in page_of(tmp_path, "bob")] == []
 
 

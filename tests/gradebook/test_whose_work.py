@@ -59,7 +59,7 @@ def test_an_id_and_a_name_that_disagree_settle_nothing(tmp_path):
     write(tmp_path, {"r.csv": "学号,姓名\n02,李四\n03,王六\n04,赵七"})
     write(tmp_path / "class", {"02-李四/level2.py": WRONG_2, "03-李四/level2.py": RIGHT_2})
     rows = batch(tmp_path, "--roster", "r.csv", expect=1)
-    assert rows["03"]["total"] == "" and "two different students" in rows["03"]["notes"]
+    assert rows["03"]["total"] == "" and "the id of one student" in rows["03"]["notes"]
     write(tmp_path, {"out/adjustments.csv": "student_id,name,score\n04,李四,80\n"})
     assert totals(batch(tmp_path, expect=1)) == {"02": "", "03": "", "04": "", "": "100"}
 

@@ -113,7 +113,7 @@ def _changed_meanwhile(assignment: Assignment) -> Phrase:
         "replace its settings with yours, save again. They are now:"
     )
     heading, *rules = describe_assignment(assignment)
-    return joined([notice, joined([heading, "."], ""), *rules])
+    return joined([notice, joined([heading, joined(rules)], ". ")])
 
 
 def _propose_change(
