@@ -345,3 +345,19 @@ def test_every_page_passes_the_accessibility_check(
     served.kill()
     shutil.rmtree(tmp_path / "out")
     assert violations(open_in_theme(serve("--course", notebook_course, base=BUNDLED))) == []
+
+
+@slow
+def test_evaluate_stays_beside_run_and_my_grades_leads_to_the_assignments(serve, visit):
+    served = serve("--level=1", "--level=2", "--level=3", "--jobs=1", base=BUNDLED)
+    page = visit(served, served.codes["01"], "levels/level2")
+    for width in (1024, 1251, 1280, 1366):
+        page.set_viewport_size({"width": width, "height": 720})
+        left, right = (page.locator(button).bounding_box() for button in ("#run", "#evaluate"))
+        assert left["x"] < right["x"] < width - right["width"], width
+
+    page.get_by_role("link", name="My grades").click()
+    page.wait_for_url("**/feedback")
+    assert page.get_by_role("link", name="Assignments").count() == 1
+    page.get_by_role("link", name="Assignments").click()
+    expect(page.locator("#assignments")).to_be_visible()
