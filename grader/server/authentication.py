@@ -12,7 +12,13 @@ from grader.i18n import _
 from grader.logs import get_logger, get_throttled_logger
 from grader.lti.records import LmsUser
 from grader.server.roles import STAFF
-from grader.server.route_helpers import csrf_token, current_site, render_page, session_name
+from grader.server.route_helpers import (
+    csrf_token,
+    current_codes,
+    current_site,
+    render_page,
+    session_name,
+)
 from grader.student.workspace_store import WORKSPACE_STUDENT_KEY
 
 logger = get_logger(__name__)
@@ -90,8 +96,7 @@ def _end_session(user: str | None) -> None:
 
     Several tabs may ask at once. A new cookie for one would spoil the sign-in form of another.
     """
-    codes = current_site().codes
-    assert codes, "Only a class has sessions."
+    codes = current_codes()
     codes.sessions.end(session.get("token", ""))
     if user:
         logger.info("Signed out: %s", current_site().term.name_in_log(user))

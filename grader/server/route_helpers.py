@@ -15,6 +15,7 @@ from grader.i18n import _
 from grader.server.cookies import is_in_foreign_frame
 from grader.server.roles import STAFF, Role
 from grader.server.served_term import TermState
+from grader.server.sign_in_codes import SignInCodes
 from grader.server.site import Site
 from grader.store.drafts import DraftStore
 
@@ -33,6 +34,13 @@ def current_term() -> TermState:
     """Return the state of the term that the current request uses."""
     state: TermState = g.term
     return state
+
+
+def current_codes() -> SignInCodes:
+    """Return the class's sign-in codes, for a route that a workspace does not have."""
+    codes = current_site().codes
+    assert codes, "Only a class has sign-in codes."
+    return codes
 
 
 def is_api_request() -> bool:

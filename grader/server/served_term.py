@@ -58,6 +58,8 @@ class TermState(NamedTuple):
     # Those who may sign in, by their keys.
     students: dict[str, Student]
     assistants: dict[str, Assistant]
+    # The keys of those students, by their ids.
+    student_keys: dict[int, str]
     # The published version of the course, what a worker needs for it, and its templates.
     course: Course
     course_version: int
@@ -143,6 +145,7 @@ class ServedTerm:
             levels=levels,
             students={student.key: student for student in students},
             assistants={assistant.key: assistant for assistant in assistants},
+            student_keys={student.id: student.key for student in students},
             course=course,
             course_version=version,
             config=config,

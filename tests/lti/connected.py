@@ -1,4 +1,8 @@
-"""A served class beside the test LMS, and the steps that their users take."""
+"""A served class beside the test LMS, and the steps that their users take.
+
+These tests set the connection up step by step. For a class that is ready to send grades, see
+linked_class.py.
+"""
 
 import html
 import json
@@ -45,6 +49,23 @@ def claims_of(token):
     return jwt.decode(token, options={"verify_signature": False})
 
 
+def register_by_hand(lms, teacher, page, key, **settings):
+    """Register a class and the LMS with each other, from the class's page LMS.
+
+    `key` is the id of the element from which the LMS gets our key.
+    """
+    urls = [element_text(page, f"{name}-url") for name in ("login", "launch", "choose")]
+    lms.register_tool(*urls, **{key.replace("-", "_"): element_text(page, key)})
+    teacher.change(LMS_PAGE, **lms.settings | settings)
+
+
+def return_to_lms(browser, page):
+    """Post the form with which deep linking ends."""
+    address = html.unescape(re.search(r'id="return"[^>]* action="([^"]*)"', page.text)[1])
+    answer = browser.post(address, data={"JWT": value_of(page, "JWT")})
+    assert answer.is_success, answer.text
+
+
 class Visitor(httpx.Client):
     """One browser, which keeps cookies and follows redirects."""
 
@@ -88,9 +109,7 @@ class Visitor(httpx.Client):
         return self.post("/lti/choose", data=fields)
 
     def return_to_lms(self, page):
-        address = html.unescape(re.search(r'id="return"[^>]* action="([^"]*)"', page.text)[1])
-        answer = self.post(address, data={"JWT": value_of(page, "JWT")})
-        assert answer.is_success, answer.text
+        return_to_lms(self, page)
 
     @property
     def who(self):
@@ -162,11 +181,7 @@ class Tool:
         return self.served.ask(LMS_PAGE, self.teacher.code, headers=headers)
 
     def register(self, key="keys-url", **settings):
-        """Register by hand. `key` is the id of the element from which the LMS gets our key."""
-        page = self.page()
-        urls = [element_text(page, f"{name}-url") for name in ("login", "launch", "choose")]
-        self.lms.register_tool(*urls, **{key.replace("-", "_"): element_text(page, key)})
-        self.teacher.change(LMS_PAGE, **self.lms.settings | settings)
+        register_by_hand(self.lms, self.teacher, self.page(), key, **settings)
 
     def connect(self, changes=None):
         """Connect the course, and return the teacher's browser."""

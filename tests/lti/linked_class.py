@@ -12,6 +12,7 @@ from ..server.managing import Teacher
 from ..server.serving import Served
 from ..server.staff import text_of, value_of
 from ..support import run, tiny_course, wait_until, write
+from .connected import LMS_PAGE, register_by_hand, return_to_lms
 
 # In the roster's order. Each is also that student's id, and their subject in the LMS.
 STUDENTS = ("ann", "bob", "cat", "dan", "zed")
@@ -20,7 +21,6 @@ WEEK1, ESSAY, MARKER = 1, 2, 3
 RIGHT = "def double(n): return n + n"
 HALF_RIGHT = "def double(n): return n + n if n > 2 else 0"
 WRONG = "def double(n): return 3 * n"
-LMS_PAGE = "/teacher/lms"
 
 
 def hurried_grader(lms_timeout=15):
@@ -77,13 +77,7 @@ def launch(lms, browser, user, link):
 
 def register(lms, teacher):
     """Register the class and the LMS with each other, by hand."""
-    page = teacher.get(LMS_PAGE).text
-
-    def shown(name):
-        return html.unescape(re.search(rf'(?s)<pre id="{name}">(.*?)</pre>', page)[1])
-
-    lms.register_tool(*map(shown, ("login-url", "launch-url", "choose-url", "public-key")))
-    teacher.change(LMS_PAGE, **lms.settings)
+    register_by_hand(lms, teacher, teacher.get(LMS_PAGE), "public-key")
     lms.set_user("prof", role="instructor", name="Prof")
 
 
@@ -95,9 +89,7 @@ def choose(lms, teacher, assignment):
             page = browser.post(page.url, data={"code": teacher.code})
         assert 'name="ticket"' in page.text, page.text.partition("<main>")[2]
         choice = {"ticket": value_of(page, "ticket"), "assignment": assignment}
-        page = browser.post(page.url.join("/lti/choose"), data=choice)
-        address = html.unescape(re.search(r'id="return"[^>]* action="(.*?)"', page.text)[1])
-        browser.post(address, data={"JWT": value_of(page, "JWT")}).raise_for_status()
+        return_to_lms(browser, browser.post(page.url.join("/lti/choose"), data=choice))
     return int(lms.links[-1]["column"]["resourceLinkId"])
 
 

@@ -1,8 +1,10 @@
 """Grades go back to the LMS, and no number does that its student may not see."""
 
 import shutil
+import sqlite3
 import time
 import zipfile
+from contextlib import closing
 from datetime import datetime, timedelta, timezone
 
 import pytest
@@ -12,11 +14,11 @@ from grader.store.in_memory import store_in_memory
 
 from ..server.markers import MarkingPage
 from ..server.staff import text_of
-from ..support import GRADER, needs_sandbox, run, wait_until
+from ..support import GRADER, needs_sandbox, run, slow, wait_until
+from .connected import LMS_PAGE
 from .linked_class import (
     ESSAY,
     HALF_RIGHT,
-    LMS_PAGE,
     RIGHT,
     STUDENTS,
     WRONG,
@@ -387,6 +389,15 @@ def test_a_student_who_comes_back_is_sent_again_since_moodle_has_deleted_their_g
     linked.open("ann", linked.week1)
     wait_until(lambda: len(linked.received("ann")) == 3)
     assert set(linked.received("ann")) == {100}
+
+
+@slow
+def test_a_teachers_launch_writes_nothing_to_the_store(linked):
+    linked.open("prof", linked.week1)
+    linked.settle()
+    with closing(sqlite3.connect(linked.folder / "out/store.sqlite", timeout=60)) as other_writer:
+        other_writer.execute("BEGIN IMMEDIATE")
+        linked.open("prof", linked.week1)
 
 
 def test_a_score_that_has_failed_goes_behind_the_others(tmp_path):

@@ -21,7 +21,7 @@ class ColumnSync:
         self._term = term
         self.poll = LmsPoll("Reading the LMS's columns", self._read_list, _POLL_SECONDS)
 
-    def follow_link(self, launch: Launch) -> Assignment | None:
+    def follow_link(self, launch: Launch, *, is_student: bool) -> Assignment | None:
         """Return the assignment that a launch is for, if any, and store that of its column."""
         url = launch.grades.lineitem
         known = next((one for one in self._lms.state.columns if one.url == url), None)
@@ -36,7 +36,7 @@ class ColumnSync:
             with self._lms.change() as store:
                 store.lti.save_column(replace(column, assignment=assignment_id))
             self.poll.start()
-        if known and known.assignment == assignment_id:
+        if is_student and known and known.assignment == assignment_id:
             # The student may have left and come back between two lists, and lost their grade.
             with self._term.connections.writer as store:
                 store.outbox.send_again(launch.subject, known.id)

@@ -14,7 +14,7 @@ from grader.lti.records import LmsCourse
 from grader.server.lti.pages import current_lti, render_lti_page
 from grader.server.lti.registered_lms import save_course
 from grader.server.roles import TEACHER
-from grader.server.route_helpers import current_site
+from grader.server.route_helpers import current_codes
 from grader.store.change_table import Author
 
 
@@ -70,8 +70,7 @@ def connect_course(launch: Launch) -> ResponseReturnValue:
                 "This course is not connected to the class yet. Its teacher must open this first."
             )
         )
-    codes = current_site().codes
-    assert codes, "Only a class has these routes."
+    codes = current_codes()
     is_posted = request.method == "POST"
     if not is_posted or codes.owner(request.form.get("code", "")) != TEACHER:
         page = render_lti_page("connect.html", launch=launch, refused=is_posted)

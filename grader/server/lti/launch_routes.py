@@ -19,7 +19,7 @@ from grader.server.lti.deep_link_routes import choices_page
 from grader.server.lti.pages import current_lti, render_lti_page, routes, tool_addresses
 from grader.server.lti.undecided_student import join_by_code
 from grader.server.roles import Role
-from grader.server.route_helpers import current_site
+from grader.server.route_helpers import current_codes, current_site
 
 _LOGIN_PARAMETERS = ("iss", "client_id", "login_hint", "lti_message_hint", "target_link_uri")
 _COOKIES_WERE_SET = "cookies_were_set"
@@ -105,7 +105,8 @@ def enter(ticket: str) -> ResponseReturnValue:
     if not key:
         raise LaunchRefused(phrase("The teacher has taken you out of this class. Ask them why."))
 
-    first_page = _first_page(launch, current_lti().columns.follow_link(launch), key)
+    assignment = current_lti().columns.follow_link(launch, is_student=user.role == "student")
+    first_page = _first_page(launch, assignment, key)
     logins.end_ticket(ticket)
     authentication.start_session(key, launched_by=user)
     return redirect(first_page, _SEE_OTHER)
@@ -122,8 +123,7 @@ def _require_same_browser(began_in: str) -> None:
 
 def _end_other_persons_session(launch: Launch) -> None:
     """Sign out the last person at a shared computer, even if this launch signs nobody in."""
-    codes = current_site().codes
-    assert codes, "Only a class has these routes."
+    codes = current_codes()
     token = session.get("token", "")
     user = current_lti().lms.state.users.get(launch.subject)
     if not user or codes.sessions.owner(token) != current_lti().user_key(user):

@@ -42,18 +42,14 @@ class LtiService:
     def user_key(self, user: LmsUser) -> str | None:
         """Return whom a user's launch signs in as, if anyone."""
         state = self._term.state
-        keys = [TEACHER, *state.assistants] if user.role == "staff" else list(state.students)
-        return next((key for key in keys if self._is(user, key)), None)
+        if user.role != "staff":
+            return state.student_keys.get(user.student)
+        if user.is_teacher:
+            return TEACHER
+        assistants = state.assistants.values()
+        return next((one.key for one in assistants if one.id == user.assistant), None)
 
     def grant_of(self, subject: str) -> str | None:
         """Return what a session from this subject's launch must carry to go on."""
         user = self.lms.state.users.get(subject)
         return user.grant if user else None
-
-    def _is(self, user: LmsUser, key: str) -> bool:
-        state = self._term.state
-        if key == TEACHER:
-            return user.is_teacher and user.role == "staff"
-        if key in state.assistants:
-            return state.assistants[key].id == user.assistant
-        return key in state.students and state.students[key].id == user.student

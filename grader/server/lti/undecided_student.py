@@ -7,7 +7,7 @@ from grader.gradebook.records import Student
 from grader.i18n import Phrase, phrase
 from grader.lti.records import LmsUser
 from grader.server.lti.pages import current_lti, render_lti_page
-from grader.server.route_helpers import current_site, current_term
+from grader.server.route_helpers import current_codes, current_term
 
 
 def join_by_code(user: LmsUser) -> ResponseReturnValue:
@@ -15,8 +15,7 @@ def join_by_code(user: LmsUser) -> ResponseReturnValue:
     if request.method != "POST":
         return render_lti_page("join.html", user=user, refusal="")
 
-    codes = current_site().codes
-    assert codes, "Only a class has these routes."
+    codes = current_codes()
     student = current_term().students.get(codes.owner(request.form.get("code", "")) or "")
     refusal: Phrase | None = None
     if not student or student.enrolment != "enrolled":

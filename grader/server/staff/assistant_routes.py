@@ -4,7 +4,7 @@ from flask import Blueprint, abort
 from flask.typing import ResponseReturnValue
 
 from grader.errors import GraderError
-from grader.server.route_helpers import current_site, current_term
+from grader.server.route_helpers import current_codes, current_site, current_term
 from grader.server.site import Site
 from grader.server.staff.code_routes import show_new_code
 from grader.server.staff.forms import Form, only_once
@@ -32,11 +32,9 @@ def assistants_page() -> ResponseReturnValue:
 
 
 def _add(name: str) -> ResponseReturnValue:
-    site = current_site()
-    assert site.codes, "Only a class has staff."
-    with site.term.connections.writer as store, store.transaction():
+    with current_site().term.connections.writer as store, store.transaction():
         assistant, change_id = assistants.add_assistant(store, name, current_author())
-    sign_in_code = site.codes.issue_unlisted(assistant.key, f"assistant {name}")
+    sign_in_code = current_codes().issue_unlisted(assistant.key, f"assistant {name}")
     return show_new_code(name, sign_in_code, change_id)
 
 

@@ -10,8 +10,8 @@ from msgspec import Struct
 from grader.errors import GraderError
 from grader.gradebook.spreadsheets import as_csv
 from grader.i18n import phrase
-from grader.server.route_helpers import current_site, current_term
-from grader.server.sign_in_codes import LIST_FILE, LIST_HEADER, SignInCodes
+from grader.server.route_helpers import current_codes, current_site, current_term
+from grader.server.sign_in_codes import LIST_FILE, LIST_HEADER
 from grader.server.site import Site
 from grader.server.staff.forms import only_once
 from grader.server.staff.pages import (
@@ -51,7 +51,7 @@ class _NewCode(NamedTuple):
 @routes.get("/slips")
 def slips() -> str:
     """Show the students' codes, to print and cut up."""
-    rows = _codes().listed()
+    rows = current_codes().listed()
     return render_staff_page(
         "web/staff/slips.html",
         rows=rows,
@@ -63,7 +63,7 @@ def slips() -> str:
 @routes.get(f"/{LIST_FILE}")
 def download_codes() -> Response:
     """Return the students' codes as a table."""
-    return download(as_csv([LIST_HEADER, *_codes().listed()]), LIST_FILE)
+    return download(as_csv([LIST_HEADER, *current_codes().listed()]), LIST_FILE)
 
 
 @routes.post(f"/students/<{ROW_ID}:student_id>/code")
@@ -73,8 +73,8 @@ def new_student_code(student_id: int) -> ResponseReturnValue:
     student = student_or_404(student_id)
     if student.key not in current_term().students:
         abort(404)
-    old_hash = _codes().hash_of(student.key)
-    sign_in_code = _codes().issue({student.key: student.person})[student.key]
+    old_hash = current_codes().hash_of(student.key)
+    sign_in_code = current_codes().issue({student.key: student.person})[student.key]
     return _after_replacing(student.key, student.person.label, old_hash, sign_in_code)
 
 
@@ -86,13 +86,13 @@ def new_assistant_code(assistant_id: int) -> ResponseReturnValue:
     assistant = next((one for one in assistants if one.id == assistant_id), None)
     if not assistant:
         abort(404)
-    old_hash = _codes().hash_of(assistant.key)
-    sign_in_code = _codes().issue_unlisted(assistant.key, f"assistant {assistant.name}")
+    old_hash = current_codes().hash_of(assistant.key)
+    sign_in_code = current_codes().issue_unlisted(assistant.key, f"assistant {assistant.name}")
     return _after_replacing(assistant.key, assistant.name, old_hash, sign_in_code)
 
 
 def _after_replacing(user: str, name: str, old_hash: str, sign_in_code: str) -> ResponseReturnValue:
-    replacement = _Replacement(user, name, old_hash, new_hash=_codes().hash_of(user))
+    replacement = _Replacement(user, name, old_hash, new_hash=current_codes().hash_of(user))
     summary = phrase("{name} has a new sign-in code. The old one no longer works.", name=name)
     with current_site().term.connections.writer as store:
         change_id = store.changes.add(current_author(), summary, kind=_KIND, undo=replacement)
@@ -109,7 +109,7 @@ def show_new_code(name: str, sign_in_code: str, change_id: int) -> ResponseRetur
 def new_code_page() -> str:
     """Show a code that was issued a moment ago, if it is still in force."""
     new = _new_codes().get(row_id_in_query("change") or 0)
-    if new and not _codes().owner(new.code):
+    if new and not current_codes().owner(new.code):
         new = None
     return render_staff_page("web/staff/new-code.html", new=new)
 
@@ -125,7 +125,7 @@ def _new_codes() -> dict[int, _NewCode]:
 
 @undoes(_KIND)
 def _bring_back_old_code(site: Site, change: Change, author: Author) -> int:
-    codes = _codes()
+    codes = current_codes()
     with site.term.connections.reader as store:
         old = store.changes.undo_record(change, _Replacement)
     if codes.hash_of(old.user) != old.new_hash or not old.old_hash:
@@ -135,9 +135,3 @@ def _bring_back_old_code(site: Site, change: Change, author: Author) -> int:
     summary = phrase("{name} has their earlier sign-in code again.", name=old.name)
     with site.term.connections.writer as store:
         return store.changes.add(author, summary, kind=_KIND, undo=opposite)
-
-
-def _codes() -> SignInCodes:
-    codes = current_site().codes
-    assert codes, "Only a class has staff."
-    return codes
