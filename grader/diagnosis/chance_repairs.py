@@ -14,14 +14,18 @@ _KINDS_THAT_SHIFT = {
 }  # fmt: skip
 
 
+def shifts_a_result(changes: list[Change]) -> bool:
+    """Say whether a repair may only move a wrong result to the value that one test wants."""
+    return any(change.kind in _KINDS_THAT_SHIFT for change in changes)
+
+
 def may_be_chance(
     prepared: PreparedLevel, solution: Solution, function: str, changes: list[Change]
 ) -> bool:
     """Say whether only a few easily guessed public results show that a repair is right."""
     has_hidden_cases = any(case.hidden for case in prepared.cases)
     has_hidden_tests = any(test.hidden for test in prepared.tests)
-    shifts_a_result = any(change.kind in _KINDS_THAT_SHIFT for change in changes)
-    if has_hidden_cases or has_hidden_tests or not shifts_a_result:
+    if has_hidden_cases or has_hidden_tests or not shifts_a_result(changes):
         return False
     inputs = prepared.further_inputs.of(function, solution)
     if not inputs:

@@ -9,7 +9,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from grader.course.prepared_level import PreparedLevel
-from grader.diagnosis.chance_repairs import may_be_chance
+from grader.diagnosis.chance_repairs import may_be_chance, shifts_a_result
 from grader.diagnosis.line_finder import LineFinder
 from grader.diagnosis.repair_findings import findings_with_repair
 from grader.diagnosis.repair_request import Question, RepairFinder
@@ -149,7 +149,7 @@ class _LineSearch:
         if not self._failed_before.issuperset(map(_name_of, wrong if is_whole_file else others)):
             return None
         if subject == TESTS:
-            return self._proof_by_test(run)
+            return self._proof_by_test(run, repair)
         if any(isinstance(one, Outcome) and one.case.subject == subject for one in wrong):
             return None
         if self._prepared.public_only:
@@ -158,7 +158,7 @@ class _LineSearch:
             return phrase("every case of the whole file passes")
         return phrase("every case of `{name}` passes", name=subject)
 
-    def _proof_by_test(self, run: SubmissionRun) -> Phrase | None:
+    def _proof_by_test(self, run: SubmissionRun, repair: Repair) -> Phrase | None:
         """Name a public test that now passes, if other functions' tests still fail."""
         fixed = [one for one in run.test_outcomes if one.right and one.name in self._failed_before]
         still_wrong = [one for one in run.test_outcomes if not one.right and not one.hidden]
@@ -166,6 +166,9 @@ class _LineSearch:
         # If only a hidden test still fails, the change may merely suit the public ones.
         if not public or not still_wrong:
             return None
+        fails_a_hidden_test = any(one.hidden and not one.right for one in run.test_outcomes)
+        if len(fixed) == 1 and fails_a_hidden_test and shifts_a_result(repair.changes):
+            return None  # The hidden test may be of the same function, and show this to be chance.
         return phrase("the test “{name}” passes", name=public[0].title)
 
     def _function_at(self, line: int) -> str:

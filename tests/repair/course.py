@@ -99,6 +99,11 @@ assert double(4) == 8
 # %% averages {"number": 2, "at": "averages"}
 assert mean([1, 2]) == 1.5 and mean([3, 4, 4]) == 11 / 3
 """
+HIDDEN_CELL_TESTS = """# %% [tests]
+
+# %% doubles_more {"number": 3}
+assert double(10) == 20
+"""
 # Any order is right here, so the solution's own order must never be called expected.
 COMMON = function("common(first, second)", "return [item for item in first if item in second]")
 COMMON_TESTS = """
@@ -184,6 +189,7 @@ def write_course(folder):
         **_as_notebooks(
             _level("cells", notebook("pass", *CELLS[1::2]), notebook(*CELLS), tests=CELL_TESTS)
         ),
+        "reference/cells/test_public_hidden.py": HIDDEN_CELL_TESTS,
         **_level("peak", function("peak(xs)", "pass"), PEAK, tests=PEAK_TESTS),
         **_level("common", function("common(first, second)", "pass"), COMMON, tests=COMMON_TESTS),
         **_level(

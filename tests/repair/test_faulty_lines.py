@@ -253,6 +253,17 @@ def test_a_notebook_is_repaired_on_its_test_cells(search):
     assert marked(search("cells", text, name="a.ipynb")) == ["return total // len(xs)"]
 
 
+@slow
+def test_a_change_that_suits_only_one_test_is_not_called_the_mistake(search):
+    """With 4 for 5, only the public test passes. Code with `getattr` gets no donor."""
+    text = (
+        notebook(*CELLS)
+        .replace("2 * n", "getattr(n, 'real') + 5")
+        .replace("total / len(xs)", "None")
+    )
+    assert "off-by-one" not in [one.id for one in search("cells", text, name="a.ipynb").findings]
+
+
 def test_a_loop_that_never_ends_is_repaired_or_marked(search):
     body = """
         place = 0
