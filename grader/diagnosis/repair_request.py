@@ -21,7 +21,7 @@ from grader.course.solution_variants import Solution
 from grader.course.suite_processes import SubmissionProcesses
 from grader.course.suites import Suite, seeds_by_test
 from grader.grading.outcomes import STUB_FORM
-from grader.remote.host_messages import RunTest
+from grader.remote.host_messages import RestartNotebook, TryTest
 from grader.repair.messages import (
     CaseCheck,
     Check,
@@ -168,12 +168,12 @@ class RepairFinder:
         factory = prepared.process_factory
         checks = self._checks_from_calls_in(factory.public_suite, question.solution)
         request.checks_by_form = [checks]
-        request.has_test_cells = factory.has_only_cell_tests
+        has_test_cells = factory.has_only_cell_tests
         suites = [suite for suite in prepared.suites if may_see_secrets or not suite.hidden]
         if not suites:
             return _ask(processes.session, request, report_decoder)
         files = [name for suite in suites for name in suite.test_files]
-        if request.has_test_cells or len(set(files)) < len(files):  # These cannot run together.
+        if has_test_cells or len(set(files)) < len(files):  # These cannot run together.
             suites = [suites[0] if question.has_public_failure else suites[-1]]
 
         runs = [suite.reference_run for suite in suites]
@@ -188,10 +188,12 @@ class RepairFinder:
             bytecode={name: code for run in runs for name, code in run.compiled.items()},
         )
         request.collect_command = msgpack.encode(collect)
+        if has_test_cells:
+            request.restart_command = msgpack.encode(RestartNotebook())
 
         tests = [test for run in runs for test in run.tests if test.passes_inside]
         for test_id, seed in seeds_by_test(tests, prepared.seed).items():
-            command = RunTest(id=test_id, seed=seed, next_id=None)
+            command = TryTest(id=test_id, seed=seed)
             checks.required.append(TestCheck(msgpack.encode(command)))
         return _ask(suite_run.host.session, request, report_decoder)
 

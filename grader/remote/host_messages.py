@@ -52,6 +52,20 @@ class RunTest(Struct, tag=True):
     sends_output: bool = False
 
 
+class TryTest(Struct, tag=True):
+    """A request to plain pytest, from a search for a repair. It is answered with true or false.
+
+    A test cell is run without pytest's own steps, which take several times as long as it does.
+    """
+
+    id: str
+    seed: str
+
+
+class RestartNotebook(Struct, tag=True):
+    """A request to plain pytest: the next test cell is to begin a new run of the notebook."""
+
+
 class RunCaseCode(Struct, tag=True):
     """A request to run a case's own code, or a runner script, on the proxy.
 
@@ -180,7 +194,7 @@ class CaseCodeResult(Struct, tag=True):
 
 
 # What the grader sends, and what a process that runs tests sends back.
-Request = Collect | RunTest | RunCaseCode
+Request = Collect | RunTest | RunCaseCode | TryTest | RestartNotebook
 Report = ToStudent | TestResult | Collected | CaseCodeResult
 request_decoder: msgpack.Decoder[Request] = msgpack.Decoder(Request)
 report_decoder: msgpack.Decoder[Report] = msgpack.Decoder(Report)

@@ -20,11 +20,18 @@ import pytest
 
 from grader.remote.assertion_messages import WrongOutput
 from grader.remote.cell_tests.cell_runner import StartNotebook
-from grader.remote.cell_tests.collector import CellTestFile
+from grader.remote.cell_tests.collector import CellTest, CellTestFile
 from grader.remote.cell_tests.file_format import is_cell_test_file
 from grader.remote.failed_checks.reader import CheckReader
 from grader.remote.failed_checks.records import FailedCheck
-from grader.remote.host_messages import Collect, Collected, CollectedTest, RunTest, TestResult
+from grader.remote.host_messages import (
+    Collect,
+    Collected,
+    CollectedTest,
+    RunTest,
+    TestResult,
+    TryTest,
+)
 from grader.remote.partial_credit import PartialCredit
 from grader.remote.work_dir import BYTECODE_DIR, PYTEST_TEMP_DIR, TEMP_DIR, forget_modules_in
 from grader.values import Failure
@@ -173,7 +180,26 @@ class PytestSession:
         result.token = request.token
         return result
 
-    def _run_test(self, request: RunTest) -> TestResult:
+    def passes(self, request: TryTest) -> bool:
+        """Run a collected test, and say only whether it passed."""
+        item = self._items_by_id[request.id]
+        try:
+            if isinstance(item, CellTest):
+                item.runtest()
+                return True
+            self._run_protocol(RunTest(id=request.id, seed=request.seed, next_id=None))
+        except BaseException:  # noqa: BLE001 (A test can fail in any way.)
+            return False
+        return self._has_passed and not self._test_errors
+
+    def restart_notebook(self) -> None:
+        """Have the collected test cells begin again, with a new run of the notebook."""
+        runners = {one.runner for one in self._items_by_id.values() if isinstance(one, CellTest)}
+        for runner in runners:
+            runner.restart()
+
+    def _run_protocol(self, request: RunTest) -> None:
+        """Have pytest set up, call and tear down a test. The hooks record how that went."""
         item = self._items_by_id[request.id]
         next_item = self._items_by_id[request.next_id] if request.next_id else None
         # Nobody reads pytest's own report of a failure, which is slow to write.
@@ -185,10 +211,13 @@ class PytestSession:
         self._reads_check = request.reads_check
         self._check = None
 
+        with warnings.catch_warnings():
+            warnings.resetwarnings()
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=next_item)
+
+    def _run_test(self, request: RunTest) -> TestResult:
         try:
-            with warnings.catch_warnings():
-                warnings.resetwarnings()
-                item.config.hook.pytest_runtest_protocol(item=item, nextitem=next_item)
+            self._run_protocol(request)
         except BaseException as error:  # noqa: BLE001
             # pytest does not catch an exit or an interrupt: it lets one end the whole run.
             return TestResult(failure=Failure("exit", type(error).__name__))

@@ -10,7 +10,7 @@ from functools import cache
 from types import CodeType, FrameType, FunctionType
 from typing import Any, NamedTuple
 
-from msgspec import Raw, Struct, msgpack
+from msgspec import msgpack
 
 from grader.repair.messages import CaseCheck, Check, FindRepair, TestCheck
 from grader.repair.program import Program, Site
@@ -21,7 +21,6 @@ from grader.runtime.statements import Statement
 from grader.values import Failure, Value
 
 RunCommand = Callable[[bytes], bytes]
-_NO_FAILURE = Raw(msgpack.encode(None))
 
 
 class Trial(NamedTuple):
@@ -38,12 +37,6 @@ class Trial(NamedTuple):
 
 class Stopped(BaseException):
     """Ends a candidate that has run too long."""
-
-
-class _TestReport(Struct):
-    """The part of a test's result that says whether it passed."""
-
-    failure: Raw = _NO_FAILURE
 
 
 class CheckRunner:
@@ -93,7 +86,7 @@ class CheckRunner:
         self._scope = None
         self._runner.use_statements(statements)
         only_in_functions = all(site.scope.outer for site in edited)
-        can_swap = only_in_functions and self._collected and not self._request.has_test_cells
+        can_swap = only_in_functions and self._collected and not self._request.restart_command
         self._is_collected = bool(can_swap and self._swap_function_code())
         return True
 
@@ -184,13 +177,16 @@ class CheckRunner:
     def _run_test(self, command: bytes, tracer: Any) -> bool:
         sys.settrace(tracer)
         if not self._is_collected:
+            can_restart = self._collected and self._request.restart_command
             self._collected = []
-            self._run_command(self._request.collect_command)
+            self._run_command(
+                self._request.restart_command if can_restart else self._request.collect_command
+            )
             self._is_collected = True
             self._collected = self._statements
             self._functions = {}
             self._cell_verdicts = {}
-        if not self._request.has_test_cells:
+        if not self._request.restart_command:
             return self._passes(command)
 
         # A test cell runs once, at its place in the notebook, and after the test cells above it.
@@ -200,8 +196,7 @@ class CheckRunner:
         return self._cell_verdicts[command]
 
     def _passes(self, command: bytes) -> bool:
-        report = msgpack.decode(self._run_command(command), type=_TestReport)
-        return report.failure == _NO_FAILURE
+        return msgpack.decode(self._run_command(command), type=bool)
 
     def _swap_function_code(self) -> bool:
         """Give the functions that the tests hold their new code, and say whether that worked.

@@ -101,9 +101,10 @@ class FindRepair(Struct, tag=True):
     may_not_end: bool
     # The texts of the repairs that the grader has tried, and that failed.
     rejected: list[str] = []
-    # For tests: the command that loads them, and whether they are a notebook's test cells.
+    # For tests: the command that loads them.
     collect_command: bytes = b""
-    has_test_cells: bool = False
+    # Only for a notebook's test cells: the command that has them begin again.
+    restart_command: bytes = b""
 
 
 class Repair(Struct, tag=True):

@@ -88,8 +88,8 @@ def _lines_of_tests(
             next_question = min(following, default=max(own))
             lines[label] = max(one for one in own if one <= next_question)
         elif dumps:
-            later = (one.node for one in statements if one.node.lineno > previous)
-            found = next((node for node in later if ast.dump(node) == dumps[-1]), None)
+            later = (one for one in statements if one.node.lineno > previous)
+            found = next((one.node for one in later if one.dump == dumps[-1]), None)
             if found:
                 lines[label] = found.lineno
         previous = lines.get(label, previous)
@@ -131,19 +131,18 @@ def _copies_of_test(
     Imports stay, and so does whatever the student has added. A script has no cells, so there the
     copies are those that follow the line or come just before it, with nothing else between.
     """
-    nodes = [
-        one.node for one in statements if not isinstance(one.node, ast.Import | ast.ImportFrom)
-    ]
+    others = [one for one in statements if not isinstance(one.node, ast.Import | ast.ImportFrom)]
 
-    def is_copy(node: ast.stmt) -> bool:
-        return ast.dump(node) in dumps
+    def is_copy(statement: Statement) -> bool:
+        return statement.dump in dumps
 
     if source.cell_start_lines:
-        end = _end_of_cell_with(source, line)
-        in_cell = [node for node in nodes if _end_of_cell_with(source, node.lineno) == end]
-        return list(filter(is_copy, in_cell))
-    before = takewhile(is_copy, (node for node in reversed(nodes) if node.lineno <= line))
-    return [*before, *takewhile(is_copy, (node for node in nodes if node.lineno > line))]
+        first = max((start for start in source.cell_start_lines if start <= line), default=0)
+        last = _end_of_cell_with(source, line)
+        return [one.node for one in others if first <= one.node.lineno <= last and is_copy(one)]
+    before = takewhile(is_copy, (one for one in reversed(others) if one.node.lineno <= line))
+    after = takewhile(is_copy, (one for one in others if one.node.lineno > line))
+    return [one.node for one in [*before, *after]]
 
 
 def _last_line_before_test(source: Source, line: int, copies: list[ast.stmt]) -> int:
@@ -171,7 +170,7 @@ def checker_nodes(nodes: list[ast.stmt]) -> set[ast.stmt]:
         if _imports_checker(node) or _calls_checker(node, checker_names):
             found.add(node)
             checker_names |= names_bound_by(node) - {""}
-        else:
+        elif checker_names:
             checker_names -= names_bound_by(node)
     return found
 
@@ -188,5 +187,5 @@ def _imports_checker(node: ast.stmt) -> bool:
 def _calls_checker(node: ast.stmt, checker_names: set[str]) -> bool:
     match node:
         case ast.Expr(ast.Call(function)) | ast.Assign(value=ast.Call(function)):
-            return bool(checker_names & names_read_by(function))
+            return bool(checker_names and checker_names & names_read_by(function))
     return False

@@ -3,7 +3,6 @@
 import ast
 import os
 import sys
-from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
@@ -13,11 +12,11 @@ from grader.runtime import library_patches, seeding
 from grader.runtime.cell_timer import CellTimer
 from grader.runtime.data_flow import walk_outside_functions
 from grader.runtime.failures import NoValue
+from grader.runtime.global_names import global_names_of
 from grader.runtime.module_runner import ModuleRunner, Scope
 from grader.runtime.notebook_cells import TestPlaces, split_at_tests
 from grader.values import Failure
 
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _MISSING = object()
 active: "NotebookRun | None" = None
 
@@ -144,39 +143,13 @@ class NotebookRun:
         """Remove a name, and return whether it was there."""
         return self.scope.pop(name, _MISSING) is not _MISSING
 
-    @cached_property
-    def _nodes(self) -> list[ast.stmt]:
-        return [statement.node for cell in self._cells for statement in cell]
-
     def names(self) -> dict[str, list[str]]:
         """Return the names that the cells mention, that they assign, and that are `global`."""
-        from symtable import symtable
-
-        assigned = set()
-        mentioned = set()
-        declared_global = set()
-        for node in self._nodes:
-            for part in walk_outside_functions(node):
-                if isinstance(part, _DEFINITIONS):
-                    assigned.add(part.name)
-                elif isinstance(part, ast.Name) and not isinstance(part.ctx, ast.Load):
-                    assigned.add(part.id)
-
-            tables = []
-            with suppress(SyntaxError):  # It has a top-level `await`.
-                tables.append(symtable(ast.unparse(node), "<cell>", "exec"))
-            for table in tables:  # The list grows during the loop.
-                tables += table.get_children()
-                for symbol in table.get_symbols():
-                    if symbol.is_global():
-                        mentioned.add(symbol.get_name())
-                    if symbol.is_declared_global():
-                        declared_global.add(symbol.get_name())
-
+        by_statement = [global_names_of(statement) for cell in self._cells for statement in cell]
         return {
-            "mentioned": sorted(mentioned | assigned),
-            "assigned": sorted(assigned | declared_global),
-            "global": sorted(declared_global),
+            "mentioned": sorted({name for one in by_statement for name in one.mentioned}),
+            "assigned": sorted({name for one in by_statement for name in one.assigned}),
+            "global": sorted({name for one in by_statement for name in one.declared_global}),
         }
 
     def import_origins(self, names: list[str]) -> dict[str, str]:
@@ -203,7 +176,8 @@ class NotebookRun:
 
     @cached_property
     def _from_imports(self) -> list[ast.ImportFrom]:
-        parts = [part for node in self._nodes for part in walk_outside_functions(node)]
+        nodes = [statement.node for cell in self._cells for statement in cell]
+        parts = [part for node in nodes for part in walk_outside_functions(node)]
         return [part for part in parts if isinstance(part, ast.ImportFrom)]
 
     def changed_files(self, wanted: list[str] | None) -> dict[str, bytes | None]:

@@ -6,6 +6,7 @@ import ast
 import builtins
 from collections.abc import Iterator
 from copy import copy
+from functools import cached_property
 from inspect import CO_COROUTINE
 from types import CodeType
 from typing import Any
@@ -38,6 +39,11 @@ class Statement:
         self.is_under_main_guard = guarded
         self.inlined_from = inlined_from
         self.code = self._compile()
+
+    @cached_property
+    def dump(self) -> str:
+        """A text that is the same for equal statements, wherever they are."""
+        return ast.dump(self.node)
 
     @property
     def is_definition(self) -> bool:

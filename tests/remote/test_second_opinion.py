@@ -24,6 +24,30 @@ def test_a_pass_on_plain_data_needs_no_second_run(level):
     assert level(ADD, PLAIN_TEST)(WRONG_ONLY_INSIDE).passed
 
 
+@slow
+@pytest.mark.parametrize(
+    ("use", "has_second_run"),
+    [
+        ("assert len(work.table()) == 3", False),
+        ("kept.append(work.table())", True),
+        ("kept.append(work.table()[1:])", True),
+        ("kept.append((work.table(),))", True),
+        ("work.table()[0] = 7", True),
+    ],
+)
+def test_an_answers_own_data_needs_a_second_run_only_if_a_test_keeps_or_changes_it(
+    level, use, has_second_run
+):
+    table = "import numpy\nTABLE = numpy.zeros(3)\ndef table(): return TABLE\n"
+    tests = f"""
+        import work
+        kept = []
+        def test_table(): {use}
+        def test_add(): assert work.add(1, 2) == 3
+    """
+    assert level(table + ADD, tests)(table + WRONG_ONLY_INSIDE).passed != has_second_run
+
+
 def test_a_pass_beside_a_patch_fails_with_pytests_own_message(level):
     tests = "from work import add\ndef test_add(monkeypatch): assert add(1, 2) == 3"
     result = level(ADD, tests)(WRONG_ONLY_INSIDE)

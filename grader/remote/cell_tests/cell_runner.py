@@ -8,9 +8,10 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from grader.remote.assertion_messages import WrongOutput
-from grader.remote.cell_tests.file_format import TestCell, doctest_text
+from grader.remote.cell_tests.file_format import TestCell
 from grader.remote.cell_tests.notebook import Notebook
 from grader.remote.cell_tests.shared_names import SharedNames
+from grader.remote.cell_tests.statements import CellStatement, statements_of
 from grader.remote.partial_credit import require_full_credit
 from grader.runtime.notebook_cells import TestPlaces
 
@@ -31,6 +32,11 @@ class CellInFile(NamedTuple):
     is_hidden: bool
     is_own: bool
 
+    @property
+    def statements(self) -> list[CellStatement]:
+        """The cell's top-level statements."""
+        return statements_of(self.cell, self.file)
+
 
 class CannotRepeat(Exception):
     """A test cannot run again, because later cells of the notebook have run since."""
@@ -50,7 +56,14 @@ class CellRunner:
         self._places: TestPlaces = {one.cell.at: [] for one in self.cells if one.cell.at}
         for one in public:
             if one.cell.at and not one.cell.isolated:
-                self._places[one.cell.at] += map(ast.dump, one.cell.statements())
+                self._places[one.cell.at] += [statement.dump for statement in one.statements]
+
+    def restart(self) -> None:
+        """Forget the cells that have run, so that the next test begins a new run."""
+        self._cells_run = 0
+        self._passed = set()
+        vars(self).pop("_notebook", None)
+        vars(self).pop("_names", None)
 
     def run(self, test: CellInFile) -> None:
         """Run one test, after the cells that come before it. Raise what makes it fail."""
@@ -58,12 +71,12 @@ class CellRunner:
         if position < self._cells_run:
             if not self._names.repeat_cell(test.cell):
                 raise CannotRepeat
-            self._run_code(test, test.cell.statements())
+            self._run_code(test, test.statements)
             return
 
         self._run_earlier_cells(self.cells[self._cells_run : position])
         self._cells_run = position + 1
-        self._run_cell(test, test.cell.statements())
+        self._run_cell(test, test.statements)
         for name in test.cell.requires:
             if name not in self._passed:
                 raise AssertionError(f"{name} ✗")
@@ -85,17 +98,17 @@ class CellRunner:
         """
         passed_over = [index for index, one in enumerate(cells) if _is_own_test(one)]
         for index, one in enumerate(cells):
-            statements = one.cell.statements()
+            statements = one.statements
             is_whole = index > max(passed_over, default=-1)
             if not is_whole:
-                statements = [node for node in statements if isinstance(node, _DEFINITIONS)]
+                statements = [each for each in statements if isinstance(each.node, _DEFINITIONS)]
             with suppress(BaseException):  # The run that grades the cell reports this.
                 self._run_cell(one, statements)
             if not is_whole:
                 self._passed.discard(one.cell.name)
             self._notebook.forget_failure()
 
-    def _run_cell(self, one: CellInFile, statements: list[ast.stmt]) -> None:
+    def _run_cell(self, one: CellInFile, statements: list[CellStatement]) -> None:
         if one.cell.helpers:
             self._add_given(one)
             return
@@ -105,25 +118,20 @@ class CellRunner:
 
     def _add_given(self, one: CellInFile) -> None:
         """Take the functions and the values that students are given."""
-        for statement in one.cell.statements():
-            match statement:
-                case ast.Assign([ast.Name(name)], value):
-                    code = _compiled(ast.Expression(value), one.file)
-                    self._names.add_given_value(name, partial(eval, code, self._names))
+        for statement in one.statements:
+            match statement.node:
+                case ast.Assign([ast.Name(name)]):
+                    self._names.add_given_value(name, partial(statement.value, self._names))
                 case ast.FunctionDef():
                     defined: dict[str, Any] = {}
-                    exec(
-                        _compiled(_with_explained_asserts(statement), one.file),
-                        self._names,
-                        defined,
-                    )
+                    statement.run(self._names, defined)
                     self._names.add_given_code(defined)
 
-    def _run_code(self, one: CellInFile, statements: list[ast.stmt]) -> None:
+    def _run_code(self, one: CellInFile, statements: list[CellStatement]) -> None:
         try:
             for statement in statements:
                 self._notebook.before_statement()
-                self._run_statement(one, statement, is_last=statement is statements[-1])
+                self._run_statement(one, statement)
         except NameError as error:
             raise self._notebook.explained(error) from None
         except AssertionError as error:
@@ -131,17 +139,16 @@ class CellRunner:
                 error.args = (f"{one.cell.message}\n{error}",)
                 vars(error)["cell_message"] = one.cell.message
             raise
+        self._names.end_cell()
 
-    def _run_statement(self, one: CellInFile, statement: ast.stmt, *, is_last: bool) -> None:
+    def _run_statement(self, one: CellInFile, statement: CellStatement) -> None:
         self._names.begin_statement(statement)
-        text = doctest_text(statement)
-        if text is not None:
-            self._run_doctest(one, text, statement.lineno)
-        elif is_last and isinstance(statement, ast.Expr):
-            expression = ast.Expression(statement.value)
-            self.use_last_value(one.cell, eval(_compiled(expression, one.file), self._names))
+        if statement.doctest_text is not None:
+            self._run_doctest(one, statement.doctest_text, statement.node.lineno)
+        elif statement.gives_cell_value:
+            self.use_last_value(one.cell, statement.value(self._names))
         else:
-            exec(_compiled(_with_explained_asserts(statement), one.file), self._names)
+            statement.run(self._names)
 
     def _run_doctest(self, one: CellInFile, text: str, line: int) -> None:
         from doctest import DocTestParser
@@ -180,18 +187,3 @@ def as_score(value: Any) -> float | None:
 
 def _is_own_test(one: CellInFile) -> bool:
     return one.is_own and not one.cell.helpers
-
-
-def _with_explained_asserts(statement: ast.stmt) -> ast.Module:
-    """Return a module of one statement, whose failed asserts show their values as pytest's do."""
-    from _pytest.assertion.rewrite import rewrite_asserts
-
-    module = ast.Module([statement], type_ignores=[])
-    if any(isinstance(node, ast.Assert) for node in ast.walk(statement)):
-        rewrite_asserts(module, b"")
-    return module
-
-
-def _compiled(tree: ast.Module | ast.Expression, file: str) -> Any:
-    mode = "exec" if isinstance(tree, ast.Module) else "eval"
-    return compile(tree, file, mode, dont_inherit=True)

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -13,6 +14,7 @@ from grader.remote.cell_tests.file_format import TESTS_MODULE, read_cells
 
 # The hidden file that goes with `test_a.py` is `test_a_hidden.py`.
 _HIDDEN_ENDING = "_hidden"
+_read_cells_once = cache(read_cells)
 
 
 class CellTestFile(pytest.File):
@@ -38,23 +40,26 @@ class CellTestFile(pytest.File):
         runner = CellRunner([*public, *own], self._start)
         for one in own:
             if not one.cell.helpers:
-                yield _CellTest.from_parent(self, name=one.cell.name, runner=runner, cell=one)
+                yield CellTest.from_parent(self, name=one.cell.name, runner=runner, cell=one)
 
 
 def _cells_in(path: Path, *, is_hidden: bool, is_own: bool) -> list[CellInFile]:
-    cells = read_cells(path.read_text("utf-8-sig"))
+    cells = _read_cells_once(path.read_text("utf-8-sig"))
     return [CellInFile(cell, str(path), is_hidden, is_own) for cell in cells]
 
 
-class _CellTest(pytest.Item):
+class CellTest(pytest.Item):
+    """One test cell. All the cells of a file have the same `runner`."""
+
     def __init__(self, *, runner: CellRunner, cell: CellInFile, **arguments: Any) -> None:
         super().__init__(**arguments)
-        self._runner = runner
+        self.runner = runner
         self._cell = cell
         self.add_marker(pytest.mark.points(cell.cell.points))
 
     def runtest(self) -> None:
+        """Run the cell, after those above it that have not run yet."""
         try:
-            self._runner.run(self._cell)
+            self.runner.run(self._cell)
         except CannotRepeat:
             pytest.skip("the notebook has moved on")

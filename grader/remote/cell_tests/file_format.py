@@ -45,10 +45,6 @@ class TestCell:
     # The number of its code's first line in the file.
     first_line: int = 1
 
-    def statements(self) -> list[ast.stmt]:
-        """Return the cell's statements, with the line numbers that they have in the file."""
-        return ast.parse("\n" * (self.first_line - 1) + self.code).body
-
     def code_with_examples(self) -> str:
         """Return the cell's code, and then the code of its doctests' examples."""
         return "\n".join([self.code, *re.findall(r"(?m)^[ \t]*(?:>>>|\.\.\.) (.*)", self.code)])

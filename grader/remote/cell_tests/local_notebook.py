@@ -55,3 +55,6 @@ class LocalNotebook(Notebook):
     def forget_failure(self) -> None:
         """Forget the names that were missing."""
         self._missing.clear()
+
+    def forget_values(self) -> None:
+        """Do nothing, since `read` keeps no values."""

@@ -57,3 +57,7 @@ class Notebook(ABC):
     @abstractmethod
     def forget_failure(self) -> None:
         """Keep the failure of a cell that is not being graded from failing the one that is."""
+
+    @abstractmethod
+    def forget_values(self) -> None:
+        """Let go of any values that `read` has kept."""

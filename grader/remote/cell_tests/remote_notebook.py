@@ -98,6 +98,10 @@ class RemoteNotebook(Notebook):
         """Keep the failure of a cell that is not being graded from failing the one that is."""
         self._submission.begin_test()
 
+    def forget_values(self) -> None:
+        """Let go of the values that `read` has kept."""
+        self._cache = {}
+
     def before_statement(self) -> None:
         """Bring the tests' files up to date with those that the notebook has written."""
         log = self._submission.log

@@ -16,6 +16,7 @@ from msgspec import msgpack
 
 from grader.remote.cell_tests.file_format import DRAWING_MODULES, TESTS_MODULE, TestCell
 from grader.remote.cell_tests.notebook import Notebook
+from grader.remote.cell_tests.statements import CellStatement
 from grader.remote.suite_analysis import PLAIN_LIBRARIES
 from grader.runtime.capture_values import ValueCapture
 from grader.values import Opaque
@@ -81,14 +82,18 @@ class SharedNames(dict[str, Any]):
             self._notebook.control("save_names", str(cell.number))
             self._hidden_beginnings[cell.number] = self._beginning
 
-    def begin_statement(self, statement: ast.stmt) -> None:
+    def end_cell(self) -> None:
+        """Let go of the values that the cell has read, so that only the tests' names hold any."""
+        self._compared = {}
+        self._notebook.forget_values()
+
+    def begin_statement(self, statement: CellStatement) -> None:
         """Note whether a test's statement checks nothing but the given values themselves.
 
         `assert prices == [5, 3]` must see the student's own `prices`, or it could never fail.
         """
-        is_check = isinstance(statement, ast.Assert | ast.Expr)
-        names = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
-        others = names - self._given_values.keys()
+        is_check = isinstance(statement.node, ast.Assert | ast.Expr)
+        others = statement.names - self._given_values.keys()
         self._checks_given_values = is_check and not any(map(self._may_hold_an_answer, others))
 
     def _may_hold_an_answer(self, name: str) -> bool:

@@ -18,7 +18,7 @@ from msgspec import msgpack
 
 from grader.remote import host_messages
 from grader.remote.cell_tests.local_notebook import LocalNotebook
-from grader.remote.host_messages import Collect, Collected, RunTest
+from grader.remote.host_messages import Collect, Collected, RestartNotebook, RunTest, TryTest
 from grader.remote.plain_pytest.fake_subprocess import InProcessPython
 from grader.remote.plain_pytest.submission_importer import SubmissionImporter
 from grader.remote.pytest_session import PytestSession
@@ -74,6 +74,11 @@ def handle_command(command: bytes, runner: StepRunner, channel: Channel) -> byte
         runner.output_buffer.send_pending()
         result.allowed_operations = _cell_operations.learned()
         return msgpack.encode(result)
+    if isinstance(request, TryTest):
+        return msgpack.encode(_session.passes(request))
+    if isinstance(request, RestartNotebook):
+        _session.restart_notebook()
+        return b""
     assert isinstance(request, Collect)
     return msgpack.encode(_collect(request, runner))
 

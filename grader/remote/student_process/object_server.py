@@ -73,7 +73,7 @@ class ObjectServer:
         # The mutable data of which the test process has a copy, by number.
         self.shared_data: dict[int, Any] = {}
         self._next_data_number = 0
-        # Whether the student's code has held on to data after it stopped being shared.
+        # Whether both sides may have held on to some data after it stopped being shared.
         self._keeps_data = False
 
     def handle_request(self, request: Message) -> Message:
@@ -132,7 +132,7 @@ class ObjectServer:
         # `is_any_held` counts references, so no variable here may refer to an item of `dropped`.
         dropped_numbers = self.shared_data.keys() - preamble.shared_numbers
         dropped = [self.shared_data.pop(number) for number in dropped_numbers]
-        if not self._keeps_data:
+        if preamble.has_cut_off_data and not self._keeps_data:
             self._keeps_data = is_any_held(dropped)
 
         if preamble.begins_a_test:

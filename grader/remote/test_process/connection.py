@@ -120,7 +120,9 @@ class Connection:
             files=files,
             environment=self._environment.variables(),
             shared_numbers=list(self._mutations.shared_data),
+            has_cut_off_data=self._mutations.has_cut_off_data,
         )
+        self._mutations.has_cut_off_data = False
 
         values_sent = [*args, *kwargs.values()]
         for _number, contents in updates:

@@ -152,9 +152,11 @@ class Decoder:
                 return _TYPES_BY_NAME[name]
             case ["dtype", str(text)] if _NUMPY_DTYPE.fullmatch(text):
                 return np.dtype(text)
-            case ["scalar" | "ndarray" | "matrix" as tag, encoded_array]:
+            case ["ndarray", encoded_array]:
+                return self._decode_array(encoded_array)
+            case ["scalar" | "matrix" as tag, encoded_array]:
                 array = self._decode_array(encoded_array)
-                return array[()] if tag == "scalar" else array.view(getattr(np, tag))
+                return array[()] if tag == "scalar" else array.view(np.matrix)
             case ["sparse", str(name), [int(rows), int(columns)], *arrays]:
                 return _sparse_matrix(name, (rows, columns), *map(self._decode_array, arrays))
             case ["Tensor" | "Size" | "torch.dtype" | "torch.device", *_]:

@@ -65,6 +65,7 @@ def handle_command(command: bytes, runner: StepRunner, channel: Channel) -> byte
     if isinstance(request, RunTest):
         return msgpack.encode(_run_test(request))
 
+    assert isinstance(request, Collect | RunCaseCode)
     seeding.resume()
     work_dir = _enter_work_dir(request, runner)
     _submission = RemoteSubmission(channel, work_dir, request.allowed_operations)

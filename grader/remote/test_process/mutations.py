@@ -5,12 +5,15 @@ from collections.abc import Iterable
 from itertools import count
 from typing import Any
 
+import numpy as np
+
 from grader.remote.student_process.mutable_data import (
     CONTAINERS,
     REFCOUNT_IF_UNUSED,
     Snapshot,
     contents_of,
     has_changed,
+    is_any_held,
     is_mutable,
     set_contents,
     take_snapshot,
@@ -38,6 +41,9 @@ class MutationTracker:
         self.numbers_by_id: dict[int, int] = {}
         self._snapshots: dict[int, Snapshot] = {}
         self._free_numbers = count(-1, -1)
+        # Whether the test may have changed, or may still use, data that is no longer shared.
+        # Whoever tells the student's process resets this.
+        self.has_cut_off_data = False
 
     def clear(self) -> None:
         """Stop sharing all data."""
@@ -60,9 +66,22 @@ class MutationTracker:
         self._keep_only(kept)
 
     def _keep_only(self, kept: dict[int, Any]) -> None:
+        dropped_numbers = self.shared_data.keys() - kept.keys()
+        are_unchanged = all(map(self._is_known_unchanged, dropped_numbers))
+        dropped = [self.shared_data[number] for number in dropped_numbers]
+
         self.shared_data = kept
         self.numbers_by_id = {id(obj): number for number, obj in kept.items()}
         self._snapshots = {number: one for number, one in self._snapshots.items() if number in kept}
+        if not are_unchanged or is_any_held(dropped):
+            self.has_cut_off_data = True
+
+    def _is_known_unchanged(self, number: int) -> bool:
+        """Return whether data is as the student's process has it, and has no hidden way in."""
+        obj = self.shared_data[number]
+        if number not in self._snapshots or not _is_reached_only_by_references(obj):
+            return False
+        return not has_changed(obj, self._snapshots[number])
 
     def updates(self) -> list[tuple[int, Any]]:
         """Return the number and the contents of each piece of data that the test has changed."""
@@ -163,3 +182,13 @@ def _is_small(obj: Any) -> bool:
     if isinstance(obj, (*CONTAINERS, bytearray)):
         return len(obj) <= _MAX_ITEMS
     return bool(getattr(obj, "size", 1) <= _MAX_ITEMS)
+
+
+def _is_reached_only_by_references(obj: Any) -> bool:
+    """Return whether all that can see or change the data's contents must refer to the data itself.
+
+    That is not so for a table or a tensor, whose parts outlive it, nor for a view of an array.
+    """
+    if type(obj) is np.ndarray:
+        return obj.base is None and not obj.dtype.hasobject
+    return isinstance(obj, CONTAINERS)
