@@ -146,9 +146,9 @@ def open_class_site(
         long_tasks: list[_Task] = [
             ("Ending exams", site.exams.catch_up_class, 0),
             ("Grading what is pending", site.attempts.grade_backlog, 0),
-            ("Searching for faulty lines", site.attempts.search_backlog, _REPEAT_SECONDS),
-            ("Preparing the board", site.class_view.board.prepare, _REPEAT_SECONDS),
-            ("Looking for similar answers", site.class_view.update_similarity, _REPEAT_SECONDS),
+            _when_idle(queue, "Searching for faulty lines", site.attempts.search_backlog),
+            _when_idle(queue, "Preparing the board", site.class_view.board.prepare),
+            _when_idle(queue, "Looking for similar answers", site.class_view.update_similarity),
             ("Reading the LMS", lti.poll, 0),
             ("Sending grades to the LMS", lti.sender.send_due, 0),
         ]
@@ -244,6 +244,17 @@ def _open_store_and_log(folder: Path, *, create: bool) -> Iterator[Store]:
         except BaseException as error:
             logger.error("The server stopped: %s", str(error) or repr(error))
             raise
+
+
+def _when_idle(queue: GradingQueue, name: str, action: Callable[[], None]) -> _Task:
+    """Return a task that gives way to grading, since nobody waits for it."""
+
+    def wait_and_act() -> None:
+        queue.wait_for_idle_worker()
+        if not queue.is_closed:
+            action()
+
+    return name, wait_and_act, _REPEAT_SECONDS
 
 
 @contextmanager
