@@ -1,11 +1,10 @@
 """Take in the attempts of a served class, and have them graded."""
 
-import math
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from collections.abc import Callable
+from concurrent.futures import Future
 from functools import partial
 from typing import NamedTuple
 
@@ -13,19 +12,17 @@ from grader.errors import LimitExceeded
 from grader.gradebook import dates
 from grader.gradebook.attempt_policy import withholds_results
 from grader.gradebook.level_grade import LevelGrade
-from grader.gradebook.records import Assignment, Attempt, Student, Summary
-from grader.gradebook.student_grades import StudentGrades
+from grader.gradebook.records import Attempt, Student, Summary
 from grader.i18n import phrase
 from grader.jobs.grading_queue import STOPPED, GradingQueue, QueuedJob, Verdict
 from grader.jobs.worker import Job
 from grader.logs import get_logger
+from grader.server.backlog import Backlog
 from grader.server.log_names import name_in_log
 from grader.server.search_service import SearchService
 from grader.server.served_term import ServedLevel, ServedTerm, TermState
-from grader.store.load_grades import GradeLoader
-from grader.store.locks import is_locked
 from grader.submission.reading import Submission
-from grader.term.pending import GradingRounds, PendingAttempt
+from grader.term.pending import PendingAttempt
 from grader.term.search_jobs import StoredResult
 from grader.term.server_attempts import server_attempt
 
@@ -40,10 +37,6 @@ MAX_PER_LEVEL = 500
 MAX_UNDER_WAY = 4
 # What a student is given for each attempt, if their assignment gives no feedback.
 _NO_FEEDBACK = Verdict(Summary())
-# While the backlog waits for work that can change no grade, it looks this often for other work.
-_LOOK_AGAIN_SECONDS = 1
-# A fault may pass, as when a cluster gets a worker again.
-_RETRY_AFTER_FAULT_SECONDS = 120
 
 
 class _UnderWay(NamedTuple):
@@ -63,6 +56,7 @@ class AttemptService:
     def __init__(self, term: ServedTerm, queue: GradingQueue, *, is_workspace: bool) -> None:
         self.queue = queue
         self.searches = SearchService(term, queue)
+        self.backlog = Backlog(term, queue, self._grade_from_backlog)
         self._term = term
         self._connections = term.connections
         self._is_workspace = is_workspace
@@ -80,14 +74,6 @@ class AttemptService:
         self._recent_attempt_times: dict[int, deque[float]] = defaultdict(
             lambda: deque(maxlen=MAX_PER_MINUTE)
         )
-        # The state of the store when the backlog was last looked for.
-        self._backlog_state: tuple[int, ...] | None = None
-        # When to look for it again in any case, since some work has met a fault.
-        self._retry_at = math.inf
-        # The students who have new attempts whose results are withheld, by their ids.
-        self._to_grade_later: dict[int, Student] = {}
-        # The part of the backlog that can change no grade. Only the backlog's thread uses it.
-        self._not_urgent: deque[PendingAttempt] = deque()
 
     def submit(
         self,
@@ -126,11 +112,11 @@ class AttemptService:
             for other in [] if is_withheld else grade.history.other_versions([attempt]):
                 self.request_verdict(served, other.files_hash)
             with self._pending_lock:
-                if is_withheld:
-                    self._to_grade_later[student.id] = student
                 future = self.students_verdict(served, attempt.files_hash, retry=True)
                 if isinstance(future, QueuedJob):
                     self._under_way.setdefault(student.id, []).append(_UnderWay(attempt, future))
+            if is_withheld:
+                self.backlog.add(student)
             self._stop_surplus(student.id)
 
         if not is_withheld:
@@ -337,85 +323,10 @@ class AttemptService:
     def _save_verdict(self, version: int, files_hash: str, verdict: Verdict) -> None:
         """Store a verdict, unless it is a fault of the grader's. That work is graded again."""
         if verdict.summary.grader_fault:
-            self._retry_at = min(self._retry_at, time.monotonic() + _RETRY_AFTER_FAULT_SECONDS)
+            self.backlog.note_fault()
             return
         with self._connections.writer as store:
             store.results.save(version, files_hash, verdict.summary, verdict.encoded_result)
-
-    def grade_backlog(self) -> None:
-        """Grade whatever is pending, a few at a time, unless a running batch is doing so.
-
-        The attempts that can change a grade come first.
-        """
-        if is_locked(self._connections.folder, "batch"):
-            return
-        if time.monotonic() > self._retry_at:
-            self._retry_at = math.inf
-            self._backlog_state = None
-        if self._has_new_backlog():
-            self._grade_urgent_backlog()
-        self._grade_other_backlog()
-
-    def _store_state(self, state: TermState) -> tuple[int, ...]:
-        """Return a value that changes whenever stored attempts may come to need a result."""
-        with self._connections.class_reader as store:
-            return state.revision, store.overrides.last_id(), store.exams.newest_last_draft()
-
-    def _has_new_backlog(self) -> bool:
-        if self._to_grade_later:
-            return True
-        return self._store_state(self._term.state) != self._backlog_state
-
-    def _grade_urgent_backlog(self) -> None:
-        """Grade the attempts that can change a grade, and note the others."""
-        state = self._term.state
-        store_state = self._store_state(state)
-        is_known = store_state == self._backlog_state
-        with self._pending_lock:
-            students = list(self._to_grade_later.values())
-            self._to_grade_later.clear()
-        # If this is cut short, the next look goes through the whole class.
-        self._backlog_state = None
-        if not is_known:
-            self._not_urgent.clear()
-            with self._connections.class_reader as store:
-                students = GradeLoader(store, state.assignments).students_who_may_lack_results()
-
-        rounds = GradingRounds(self._read_grades, students, state.assignments)
-        running: set[Future[Verdict]] = set()
-        while rounds.has_next:
-            wait(running)
-            for pending in rounds.next_round():
-                if self._term.state is not state:
-                    return  # The next look finds what the new state needs.
-                while len(running) > self.queue.size:
-                    running = wait(running, return_when=FIRST_COMPLETED).not_done
-                running.add(self._grade_from_backlog(state, pending))
-        self._not_urgent.extend(rounds.left)
-        self._backlog_state = store_state
-
-    def _grade_other_backlog(self) -> None:
-        """Grade the attempts that can change no grade, until there is other work.
-
-        They take at most half of the workers, and are never put in a queue ahead of a student.
-        """
-        most_running = max(1, self.queue.size // 2)
-        running: set[Future[Verdict]] = set()
-        while self._not_urgent:
-            if len(running) >= most_running:
-                running = wait(running, _LOOK_AGAIN_SECONDS, FIRST_COMPLETED).not_done
-            self.queue.wait_for_idle_worker()
-            state = self._term.state
-            if self.queue.is_closed or self._has_new_backlog():
-                return
-            if is_locked(self._connections.folder, "batch"):
-                return
-            if len(running) < most_running:
-                running.add(self._grade_from_backlog(state, self._not_urgent.popleft()))
-
-    def _read_grades(self, student: Student, assignments: Sequence[Assignment]) -> StudentGrades:
-        with self._connections.class_reader as store:
-            return GradeLoader(store, assignments).grades(student)
 
     def _grade_from_backlog(self, state: TermState, pending: PendingAttempt) -> Future[Verdict]:
         student, attempt = pending
@@ -426,7 +337,7 @@ class AttemptService:
 
     def search_backlog(self) -> None:
         """Search for the class's faulty lines, once its right answers have been graded."""
-        if self._backlog_state is not None:
+        if self.backlog.has_seen_the_class:
             self.searches.search_backlog()
 
     def submission(self, files_hash: str) -> Submission:

@@ -145,7 +145,7 @@ def open_class_site(
         ]
         long_tasks: list[_Task] = [
             ("Ending exams", site.exams.catch_up_class, 0),
-            ("Grading what is pending", site.attempts.grade_backlog, 0),
+            ("Grading what is pending", site.attempts.backlog.grade, 0),
             _when_idle(queue, "Searching for faulty lines", site.attempts.search_backlog),
             _when_idle(queue, "Preparing the board", site.class_view.board.prepare),
             _when_idle(queue, "Looking for similar answers", site.class_view.update_similarity),

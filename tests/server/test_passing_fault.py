@@ -9,8 +9,8 @@ from .serving import Served
 
 IMPATIENT_SERVER = """
 from grader.cli import main
-from grader.server import attempt_service
-attempt_service._RETRY_AFTER_FAULT_SECONDS /= 120
+from grader.server import backlog
+backlog._RETRY_AFTER_FAULT_SECONDS /= 120
 main()
 """
 
