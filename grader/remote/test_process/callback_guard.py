@@ -112,7 +112,9 @@ class CallbackGuard:
     def refuse(self, what: str) -> None:
         """Note a refusal, and raise a PermissionError that says what was refused."""
         self._on_refusal()
-        raise PermissionError(errno.EPERM, "a function of the test's may not be used on this", what)
+        raise PermissionError(
+            errno.EPERM, "your code may not make the test's function open this", what
+        )
 
 
 def _audit_hook(event: str, arguments: tuple[Any, ...]) -> None:

@@ -118,7 +118,7 @@ def _run_test(request: RunTest) -> host_messages.TestResult:
 
     has_trick = check_for_trick(_submission, has_passed=result.passed)
     if has_trick and result.passed:
-        result.failure = Failure("assertion", "`==` is true of this object and anything at all")
+        result.failure = Failure("assertion", "your object says that it equals everything")
 
     result.proxy_use = _submission.log.summary()
     result.allowed_operations = _submission.allowed_operations.learned()

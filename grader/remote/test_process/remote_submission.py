@@ -107,7 +107,9 @@ class RemoteSubmission:
             data = plain_data(owner)
             if data:
                 return getattr(data[0], name)
-        raise AttributeError(f"a {type(owner).__name__} came where the test expects `.{name}`")
+        raise AttributeError(
+            f"the test expects a value with `.{name}`, but got a {type(owner).__name__}"
+        )
 
     def _look_up(self, name: str) -> Any:
         """Return the value of a name in the student's module."""
