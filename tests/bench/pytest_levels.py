@@ -35,11 +35,18 @@ def reference(): return types.SimpleNamespace(**runpy.run_path({solution!r}))
 """
 
 
-def compare(work, level):
+def write_class(work, level):
+    """Returns whether each answer is right."""
     solution = COURSE / "reference" / level / "solution.py"
     right = [n % 4 != 3 for n in range(CLASS_SIZE)]
     texts = {True: solution.read_text(), False: solution.read_text().replace(*SLIPS[level])}
     write(work / level, {f"{n:04}/{level}.py": f"{texts[ok]}# {n}" for n, ok in enumerate(right)})
+    return right
+
+
+def compare(work, level):
+    solution = COURSE / "reference" / level / "solution.py"
+    right = write_class(work, level)
     tests = write(work / f"{level}-tests", {"conftest.py": FIXTURES.format(solution=str(solution))})
     for path in COURSE.glob(f"*/{level}/test_*.py"):
         shutil.copy(path, tests)

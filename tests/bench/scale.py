@@ -12,6 +12,7 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from itertools import count, takewhile
 from pathlib import Path
@@ -222,14 +223,17 @@ def measure(full_work, empty_work):
         memory("its memory after the staff's pages", full)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+def option_parser(description):
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--students", type=int, default=1000, help=f"at least {WORKING}")
     parser.add_argument("--attempts", type=int, default=400_000)
     parser.add_argument("--keep", type=Path, help="build in this folder, or use what it has")
-    parser.add_argument("--staff", action="store_true", help="time only the staff's pages")
-    options = parser.parse_args()
+    return parser
 
+
+@contextmanager
+def built_terms(options):
+    """Gives the folders of the full class and of the empty one."""
     with tempfile.TemporaryDirectory() as temporary:
         os.environ["XDG_CACHE_HOME"] = f"{temporary}/cache"
         built = (options.keep or Path(temporary, "built")).resolve()
@@ -239,10 +243,18 @@ def main():
         works = [shutil.copytree(built / name, Path(temporary, name)) for name in ("full", "empty")]
         for work in works:
             give_extensions(work)
+        yield works
+
+
+def main():
+    parser = option_parser(__doc__)
+    parser.add_argument("--staff", action="store_true", help="time only the staff's pages")
+    options = parser.parse_args()
+    with built_terms(options) as (full, empty):
         if options.staff:
-            measure_staff_pages(works[0])
+            measure_staff_pages(full)
         else:
-            measure(*works)
+            measure(full, empty)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """What each trick for speed saves: `python -m tests.bench.tricks [WORD...]`.
 
-Each trick is taken out of a copy of the grader, and that copy is timed in turn with an unchanged
-one. A trick that saves less than 5% is not worth keeping. The words choose tricks by their names.
+Each trick is taken out of a copy of the grader. The copies are timed in turn with an unchanged
+one, on the work that the trick is for. A trick that saves less than 5% is not worth keeping. The
+words choose tricks by their names, or by their work's.
 """
 
 import compileall
@@ -13,116 +14,250 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+from ..authoring.notebooks import filled
 from ..corpus import ROOT
+from ..support import GRADER, write
 from .classes import make_class, seconds
+from .notebooks import answers_of, nbgrader_master
+from .pytest_levels import COURSE, write_class
 
-CLASS_SIZE = 400
-RUNS = {"a class": 3, "one file": 15}
+
+class Work(NamedTuple):
+    name: str
+    runs: int
+    arguments: str
+
+
+BATCH = "--out out --jobs 2"
+CLASS = Work("a class", 5, f"batch level2 {BATCH}")
+CLASS_ON_TESTS = Work("a class on tests", 3, f"batch shares --course tests {BATCH}")
+NOTEBOOKS = Work("a class of notebooks", 3, f"batch notebooks --course cells {BATCH}")
+ONE_FILE = Work("one file", 21, "run 3 level3/2026000000.py")
+WITH_REPORT = Work("one file with a report", 11, f"{ONE_FILE.arguments} --report r.html")
+WITH_PANDAS = Work("one file with pandas", 11, "run 3 with_pandas.py")
+ON_TESTS = Work("one file on tests", 11, "run shares shares/0000/shares.py --course tests")
+SHOW = Work("showing a task", 11, "show 3")
 
 
 class Trick(NamedTuple):
     name: str
-    # What it is meant to speed up: one of RUNS.
-    work: str
-    # Each is a file in grader/, a text in it, and what takes that text's place.
-    edits: list[tuple[str, str, str]]
+    work: Work
+    # A file in grader/, a text in it, and what takes that text's place.
+    file: str
+    old: str
+    new: str
 
 
+FORK_SERVER = "sandbox/fork_server.py"
 TRICKS = [
-    Trick(
-        "the fork server warms up",
-        "a class",
-        [("sandbox/fork_server.py", "self._warm_up(modules)", "pass")],
-    ),
+    Trick("the fork server warms up", CLASS, FORK_SERVER, "self._warm_up(modules)", "pass"),
+    Trick("the warm-up has a search", CLASS, "sandbox/warmup.py", " + _sample_search()", ""),
+    Trick("the fork server freezes its objects", CLASS, FORK_SERVER, "gc.freeze()", "pass"),
     Trick(
         "workers warm up during the import",
-        "a class",
-        [
-            (
-                "cli/teacher_commands.py",
-                "run.workers.pool.submit(warm_up_worker, GraderConfig.from_grader(run.source))",
-                "pass",
-            ),
-            ("batch/update.py", "grader.reference_runner.warm()", "pass"),
-        ],
+        CLASS,
+        "cli/teacher_commands.py",
+        "run.workers.pool.submit(warm_up_worker, GraderConfig.from_grader(run.source))",
+        "pass",
     ),
     Trick(
-        "several tasks in a call",
-        "a class",
-        [("term/pending.py", "_MAX_TASKS_PER_CALL = 8", "_MAX_TASKS_PER_CALL = 1")],
+        "the reference starts early",
+        CLASS,
+        "batch/update.py",
+        "grader.reference_runner.warm()",
+        "pass",
+    ),
+    Trick("several tasks in a call", CLASS, "term/pending.py", "_PER_CALL = 8", "_PER_CALL = 1"),
+    Trick(
+        "workers collect garbage less often",
+        CLASS,
+        "jobs/pool.py",
+        "gc.set_threshold(100_000)",
+        "pass",
     ),
     Trick(
-        "compiled templates are cached",
-        "a class",
-        [("render/html.py", "bytecode_cache=_template_cache()", "bytecode_cache=None")],
+        "the command collects garbage less often",
+        CLASS,
+        "cli/__init__.py",
+        "gc.set_threshold(100_000)",
+        "pass",
     ),
     Trick(
-        "garbage is collected less often",
-        "one file",
-        [
-            (file, "gc.set_threshold(100_000)", "pass")
-            for file in ("cli/__init__.py", "jobs/pool.py", "sandbox/python_process.py")
-        ],
+        "children collect garbage less often",
+        CLASS,
+        "sandbox/python_process.py",
+        "gc.set_threshold(100_000)",
+        "pass",
+    ),
+    Trick(
+        "a brief exchange is not measured",
+        CLASS,
+        "sandbox/resource_meter.py",
+        "_BRIEF_EXCHANGE_SECONDS = 0.005",
+        "_BRIEF_EXCHANGE_SECONDS = 0",
+    ),
+    Trick("pytest warms up", CLASS_ON_TESTS, FORK_SERVER, "self._extension.warm_up()", "pass"),
+    Trick(
+        "a test process is used again",
+        CLASS_ON_TESTS,
+        "remote/host_reuse.py",
+        "_MAX_USES = 50",
+        "_MAX_USES = 0",
+    ),
+    Trick(
+        "tests come compiled",
+        CLASS_ON_TESTS,
+        "remote/pytest_session.py",
+        "if request.bytecode:",
+        "if False:",
+    ),
+    Trick(
+        "pytest writes no report",
+        CLASS_ON_TESTS,
+        "remote/pytest_session.py",
+        'vars(item)["repr_failure"] = _no_report',
+        "pass",
+    ),
+    Trick(
+        "a search swaps functions' code",
+        CLASS_ON_TESTS,
+        "repair/check_runner.py",
+        "bool(can_swap and self._swap_function_code())",
+        "False",
+    ),
+    Trick(
+        "test cells are compiled once", NOTEBOOKS, "remote/cell_tests/statements.py", "@cache\n", ""
+    ),
+    Trick(
+        "a statement's names are kept",
+        NOTEBOOKS,
+        "runtime/global_names.py",
+        "REMEMBERED = 2000",
+        "REMEMBERED = 0",
+    ),
+    Trick(
+        "a search restarts the notebook",
+        NOTEBOOKS,
+        "repair/check_runner.py",
+        "if can_restart else",
+        "if False else",
     ),
     Trick(
         "the fork server starts first",
-        "one file",
-        [("cli/__init__.py", "= _start_fork_server_early(arguments)", "= None")],
+        ONE_FILE,
+        "cli/__init__.py",
+        "= _start_fork_server_early(arguments)",
+        "= None",
     ),
     Trick(
         "the command ends without cleaning up",
-        "one file",
-        [("cli/__init__.py", "os._exit(status)", "sys.exit(status)")],
+        ONE_FILE,
+        "cli/__init__.py",
+        "os._exit(status)",
+        "sys.exit(status)",
     ),
     Trick(
-        "the cache goes by the engine's file times",
-        "one file",
-        [("course/engine_fingerprint.py", "repr(stamps))", "*engine_code())")],
+        "the cache goes by file times",
+        ONE_FILE,
+        "course/engine_fingerprint.py",
+        "repr(stamps))",
+        "*engine_code())",
+    ),
+    Trick(
+        "compiled templates are cached",
+        WITH_REPORT,
+        "render/html.py",
+        "bytecode_cache=_template_cache()",
+        "bytecode_cache=None",
+    ),
+    Trick(
+        "libraries load during the start",
+        WITH_PANDAS,
+        "cli/run.py",
+        "grader.preload_libraries_for_file(file)",
+        "pass",
+    ),
+    Trick(
+        "both fork servers start together",
+        ON_TESTS,
+        "course/suite_processes.py",
+        "if extension:",
+        "if False:",
+    ),
+    Trick(
+        "a formatted task is cached",
+        SHOW,
+        "render/task_markdown.py",
+        "return path.read_bytes().decode()",
+        "pass",
     ),
 ]
 
 
-def copy_of_grader(folder, edits=()):
+def write_work(folder):
+    """Write the courses and the answers that the commands name."""
+    make_class(folder / "level2", 2, 400)
+    (answer,) = make_class(folder / "level3", 3, 1)
+    write(folder, {"with_pandas.py": f"import pandas\n{answer.read_text('utf-8')}"})
+
+    shutil.copytree(COURSE, folder / "tests")
+    write_class(folder, "shares")
+
+    write(folder, {"hw.ipynb": nbgrader_master()})
+    seconds([*GRADER, "new", "cells", "--from", "hw.ipynb", "--name", "hw"], cwd=folder, check=True)
+    stub = (folder / "cells/levels/hw/stub.ipynb").read_text("utf-8")
+    write(folder / "notebooks", {f"{n:04}.ipynb": filled(stub, answers_of(n)) for n in range(80)})
+
+
+def copy_of_grader(folder, trick=None):
     for name in ("grader", "levels", "reference", "data", "templates"):
         inside = folder / "grader" if name == "grader" else folder / "grader" / name
         shutil.copytree(ROOT / name, inside, ignore=shutil.ignore_patterns("__pycache__"))
-    for file, old, new in edits:
-        path = folder / "grader" / file
+    if trick:
+        path = folder / "grader" / trick.file
         text = path.read_text("utf-8")
-        assert old in text, f"{file} no longer has: {old}"
-        path.write_text(text.replace(old, new), "utf-8")
+        assert trick.old in text, f"{trick.file} no longer has: {trick.old}"
+        path.write_text(text.replace(trick.old, trick.new), "utf-8")
     compileall.compile_dir(folder, quiet=2)
     return folder
 
 
-def time_once(copy, kind, work):
-    arguments = ["run", "level3", work / "level3/2026000000.py"]
-    if kind == "a class":
-        shutil.rmtree(work / "out", ignore_errors=True)
-        arguments = ["batch", work / "level2", "--out", work / "out", "--jobs", "2"]
-    taken, done = seconds([sys.executable, "-m", "grader", *arguments], cwd=copy)
+def time_once(copy, work, folder):
+    shutil.rmtree(folder / "out", ignore_errors=True)
+    command = [sys.executable, "-m", "grader", *work.arguments.split()]
+    taken, done = seconds(command, cwd=folder, env=os.environ | {"PYTHONPATH": str(copy)})
     assert done.returncode == 0, done.stderr
     return taken
 
 
-def measure(trick, usual, work):
-    without = copy_of_grader(work / trick.name, trick.edits)
-    times = {usual: [], without: []}
-    for _run in range(1 + RUNS[trick.work]):
+def measure(work, tricks, usual, folder):
+    copies = [copy_of_grader(folder / "copies" / trick.name, trick) for trick in tricks]
+    times = {copy: [] for copy in [usual, *copies]}
+    for _run in range(1 + work.runs):
         for copy, taken in times.items():
-            taken.append(time_once(copy, trick.work, work))
+            taken.append(time_once(copy, work, folder))
+
     # The first run fills the caches.
-    saved = 1 - median(times[usual][1:]) / median(times[without][1:])
-    print(f"{trick.name}: saves {saved:.1%} of {trick.work}", flush=True)
+    with_all = median(times[usual][1:])
+    print(f"{work.name}: {with_all:.2f} s")
+    for trick, copy in zip(tricks, copies, strict=True):
+        print(f"  {trick.name}: saves {1 - with_all / median(times[copy][1:]):.1%}", flush=True)
+
+
+def main(words):
+    chosen = {}
+    for trick in TRICKS:
+        if all(word in f"{trick.name} {trick.work.name}" for word in words):
+            chosen.setdefault(trick.work, []).append(trick)
+
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        os.environ["XDG_CACHE_HOME"] = str(folder / "cache")
+        write_work(folder)
+        usual = copy_of_grader(folder / "copies" / "usual")
+        for work, tricks in chosen.items():
+            measure(work, tricks, usual, folder)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as temporary:
-        work = Path(temporary)
-        os.environ["XDG_CACHE_HOME"] = str(work / "cache")
-        make_class(work / "level2", 2, CLASS_SIZE)
-        make_class(work / "level3", 3, 1)
-        usual = copy_of_grader(work / "usual")
-        for trick in TRICKS:
-            if all(word in trick.name for word in sys.argv[1:]):
-                measure(trick, usual, work)
+    main(sys.argv[1:])
