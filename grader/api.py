@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ from grader.course import PRACTICE_SEED
 from grader.course.data_files import DataFiles
 from grader.course.folders import Course, Level
 from grader.course.package_loader import CoursePackage
+from grader.files import MB
 from grader.sandbox.guess_preloads import libraries_to_preload
 from grader.sandbox.launcher import Confinement, Sandbox
 
@@ -110,6 +112,12 @@ class Grader:
     def preload_libraries_for(self, code: str) -> None:
         """Have the sandbox start loading the libraries that this code seems to need."""
         self.sandbox.start_host(libraries_to_preload(code, self.course.libraries.modules))
+
+    def preload_libraries_for_file(self, file: Path) -> None:
+        """Have the sandbox load its libraries while we load ours. A wrong guess only costs time."""
+        if file.is_file():
+            with file.open("rb") as stream:
+                self.preload_libraries_for(stream.read(MB).decode("latin-1"))
 
     def prepare(
         self,
@@ -217,4 +225,6 @@ def grade(
 ) -> Result:
     """Grade one file. To grade several files, a `Grader` is quicker."""
     with Grader(course, data=data, confinement=confinement) as grader:
+        with suppress(OSError):  # Grading reads the file again, and says what is wrong with it.
+            grader.preload_libraries_for_file(Path(file))
         return grader.grade(level, file)

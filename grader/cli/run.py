@@ -10,7 +10,7 @@ from grader.api import Grader
 from grader.cli.common import course_folder, own_code_grader, warn_if_unconfined
 from grader.course.folders import Course, Level
 from grader.errors import GraderError
-from grader.files import MB, write_atomic
+from grader.files import write_atomic
 from grader.i18n import phrase
 from grader.render.console import say
 from grader.student.workspace import Workspace
@@ -28,7 +28,7 @@ def run(options: Namespace) -> int:
     with own_code_grader(options, course_folder(options)) as grader:
         grader.sandbox.spare_server = options.fork_server
         level, file = _level_and_file(grader, options.level, options.file)
-        _preload_libraries(grader, file)
+        grader.preload_libraries_for_file(file)
         level = level or _detect_level(grader, file)
         submission = _read(grader, level, file)
 
@@ -181,10 +181,3 @@ def _folders_above(path: Path, level: Level) -> list[Path]:
             if outer_count > 0 and path.parts[outer_count:] == inner.parts:
                 folders.append(Path(*path.parts[:outer_count]))
     return folders
-
-
-def _preload_libraries(grader: Grader, file: Path) -> None:
-    """Have the sandbox load its libraries while we load ours. A wrong guess only costs time."""
-    if file.is_file():
-        with file.open("rb") as stream:
-            grader.preload_libraries_for(stream.read(MB).decode("latin-1"))
