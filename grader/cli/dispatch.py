@@ -83,7 +83,7 @@ def _describe_os_error(error: OSError) -> str:
 
     place = f"{error.filename}: " if error.filename else ""
     advice = _("Fix that, then run the command again.")
-    return f"{place}{error.strerror or error}. {advice}"
+    return f"{place}{error.strerror or error}" + _(". ") + advice
 
 
 def _default_language() -> str:

@@ -276,8 +276,10 @@ def _describe_failure(result: TestResult) -> str:
         return f"Timeout {failure.detail}".strip()
     if failure.cause in ("blocked", "library-blocked"):
         where = "".join(f" ({frame.file}:{frame.line})" for frame in failure.frames[-1:])
-        return f"{failure.detail}{where}. " + _(
-            "The sandbox allows no other process, no network, and no file outside the folder."
+        return (
+            f"{failure.detail}{where}"
+            + _(". ")
+            + _("The sandbox allows no other process, no network, and no file outside the folder.")
         )
     return f"{failure.cause} {failure.detail}".strip()
 

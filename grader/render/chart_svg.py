@@ -143,7 +143,7 @@ class ChartRenderer:
 def _text_alternative(title: str, panel: Panel, *, is_yours: bool) -> str:
     """Describe a panel for a reader who cannot see it: whose it is, and what is drawn where."""
     whose = _("Yours") if is_yours else _("Expected")
-    parts = [f"{whose}: {title}."]
+    parts = [whose + _(": ") + title + _(". ").rstrip()]
     for layer in panel.layers[:_MAX_LAYERS_DESCRIBED]:
         x = layer.x.array.ravel()
         y = layer.y.array.ravel()
