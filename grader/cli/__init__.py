@@ -1,6 +1,5 @@
 """The command line. Each command parses its options, calls one function, and shows the answer."""
 
-import gc
 import os
 import sys
 from contextlib import suppress
@@ -14,8 +13,6 @@ _EXIT_INTERRUPTED = 2
 
 def main() -> None:
     """Run the command that is on the command line, and end the process with its exit status."""
-    # Most objects come from imports and live to the end: searching them for garbage is wasted.
-    gc.set_threshold(100_000)
     arguments = sys.argv[1:]
     fork_server = _start_fork_server_early(arguments)
     try:

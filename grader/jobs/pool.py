@@ -4,7 +4,6 @@ Each worker has pipes of its own and a thread that waits on them. Nothing is sha
 worker could leave locked or half written, as it can in the standard library's pool.
 """
 
-import gc
 import os
 import pickle
 import signal
@@ -265,7 +264,6 @@ def _start_process(niceness: int) -> "subprocess.Popen[bytes]":
 
 def worker_main() -> None:
     """Answer calls in a worker process. It ends with its pool, even in the middle of a call."""
-    gc.set_threshold(100_000)  # Most objects come from imports, and live to the end.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     incoming, outgoing = _take_over_pipes()
     logs.log_to_parent()
@@ -276,7 +274,6 @@ def worker_main() -> None:
         while True:
             pickle.dump(_make_call(calls.get()), outgoing)
             outgoing.flush()
-            gc.collect(1)  # Collect the call's garbage while it is young and quick to find.
     os._exit(0)
 
 

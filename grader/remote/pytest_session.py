@@ -33,36 +33,13 @@ from grader.remote.host_messages import (
     TryTest,
 )
 from grader.remote.partial_credit import PartialCredit
-from grader.remote.work_dir import BYTECODE_DIR, PYTEST_TEMP_DIR, TEMP_DIR, forget_modules_in
+from grader.remote.work_dir import BYTECODE_DIR, PYTEST_TEMP_DIR, TEMP_DIR
 from grader.values import Failure
 
 _UNUSED_PLUGINS = [
     "cacheprovider", "doctest", "faulthandler", "junitxml", "pastebin", "setuponly", "setupplan",
     "stepwise", "threadexception", "unraisableexception",
 ]  # fmt: skip
-_WARM_UP_ROUNDS = 3
-_WARM_UP_FILE = "test_warm_up.py"
-_WARM_UP_TESTS = """
-import pytest, unittest
-
-@pytest.fixture
-def number(random):
-    return 1
-
-@pytest.mark.points(2)
-@pytest.mark.parametrize("n", [1, 2, 3, 4])
-def test_passes(n, number):
-    with pytest.raises(ValueError):
-        raise ValueError
-    assert [n / 3] == pytest.approx([n / 3]) and len([number]) == 1
-
-def test_fails():
-    assert [1] == [2]
-
-class Old(unittest.TestCase):
-    def test_passes(self):
-        self.assertEqual(1, 1)
-"""
 
 
 class StudentCode(Protocol):
@@ -75,16 +52,6 @@ class StudentCode(Protocol):
         """Return what an error that ended a test means for the student."""
 
 
-class _NoStudentCode:
-    """Takes the place of `StudentCode` before there is any, and during the warm-up."""
-
-    def owns(self, obj: object, /) -> bool:
-        return False
-
-    def explain(self, error: BaseException) -> Failure:
-        return Failure("assertion", str(error))
-
-
 class PytestSession:
     """A pytest plugin that takes control of the session, and provides the grader's fixtures."""
 
@@ -93,8 +60,6 @@ class PytestSession:
         self.folder = Path()
         # The modules of the tests that were last collected.
         self.modules: set[ModuleType] = set()
-        self._student_code: StudentCode = _NoStudentCode()
-        self._start_notebook: StartNotebook | None = None
         self._solution_code = ""
         self._items_by_id: dict[str, pytest.Item] = {}
         self._collection_errors: dict[str, TestResult] = {}
@@ -117,26 +82,8 @@ class PytestSession:
         if self._serve_error:
             raise self._serve_error
 
-    def warm_up(self) -> None:
-        """Run some tests in another session, since this one would remember their folder."""
-        other_session = PytestSession()
-        request = Collect(files=[_WARM_UP_FILE], module_names=[], allowed_operations=None)
-        import_path = sys.path[:]
-
-        def run_tests() -> None:
-            for _round in range(_WARM_UP_ROUNDS):
-                collected = other_session.collect(request, _NoStudentCode(), None)
-                for test in collected.tests:
-                    other_session.run(RunTest(id=test.id, seed="0", next_id=None, reads_check=True))
-                forget_modules_in(self.folder)
-
-        (self.folder / _WARM_UP_FILE).write_text(_WARM_UP_TESTS)
-        other_session.host(str(self.folder), run_tests)
-        sys.path[:] = import_path
-        sys.path_importer_cache.pop(str(self.folder), None)
-
     def collect(
-        self, request: Collect, student_code: StudentCode, start_notebook: StartNotebook | None
+        self, request: Collect, student_code: StudentCode, start_notebook: StartNotebook
     ) -> Collected:
         """Load the request's test files, in place of any that were loaded before."""
         self._student_code = student_code

@@ -44,7 +44,7 @@ class WorkDir:
         self.temp_dir.mkdir(exist_ok=True)
         tempfile.tempdir = str(self.temp_dir)
         if sys.path[0] == str(self.folder):
-            forget_modules_in(self.folder)
+            _forget_modules_in(self.folder)
         else:
             sys.path.insert(0, str(self.folder))
 
@@ -116,7 +116,7 @@ def is_shared(name: str, shared: dict[str, bytes | None]) -> bool:
     return name in shared or any(f"{folder}/" in shared for folder in (path, *path.parents))
 
 
-def forget_modules_in(folder: Path) -> None:
+def _forget_modules_in(folder: Path) -> None:
     """Make the next import of each module in this folder load its file again."""
     for name in list(sys.modules):
         if _is_module_in(name, folder):

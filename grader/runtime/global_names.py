@@ -2,7 +2,6 @@
 
 import ast
 from contextlib import suppress
-from functools import lru_cache
 from symtable import symtable
 from typing import NamedTuple
 
@@ -10,8 +9,6 @@ from grader.runtime.data_flow import walk_outside_functions
 from grader.runtime.statements import Statement
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-# A notebook is run once for each suite, and hundreds of times in a search for a repair.
-_STATEMENTS_REMEMBERED = 2000
 
 
 class GlobalNames(NamedTuple):
@@ -22,7 +19,6 @@ class GlobalNames(NamedTuple):
     declared_global: set[str]
 
 
-@lru_cache(_STATEMENTS_REMEMBERED)
 def global_names_of(statement: Statement) -> GlobalNames:
     """Return the global names that a statement uses."""
     assigned = set()

@@ -24,10 +24,6 @@ def host(folder: str, serve: Callable[[], None]) -> None:
     serve()
 
 
-def warm_up() -> None:
-    """Do nothing: a run has no slow first use of its own."""
-
-
 def handle_command(command: bytes, runner: StepRunner, channel: Channel) -> bytes:
     """Run the file that a `RunRequest` names, and return the `Ended` event."""
     request = msgpack.decode(command, type=RunRequest)

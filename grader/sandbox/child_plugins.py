@@ -18,9 +18,6 @@ class Extension(Protocol):
     def host(self, folder: str, serve: Callable[[], None]) -> None:
         """Prepare what all children share, then call `serve`. The children work in `folder`."""
 
-    def warm_up(self) -> None:
-        """Do once, in the working folder, what each child would do for the first time."""
-
     def handle_command(self, command: bytes, runner: StepRunner, channel: Channel) -> bytes:
         """Do what a `Command` says, and return the body of the reply."""
 

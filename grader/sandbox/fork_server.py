@@ -121,12 +121,6 @@ class Server:
 
     def _warm_up(self, modules: tuple[str, ...]) -> None:
         warm_up(modules)
-        if self._extension:
-            self._scratch.open(megabytes=1)
-            os.chdir(self._scratch.work_dir)
-            self._extension.warm_up()
-            os.chdir(self._scratch.root)
-            self._scratch.close()
         self._address_space_bytes = _address_space_bytes()
         gc.freeze()
 

@@ -27,8 +27,7 @@ _ARGUMENTS_FILE = "arguments"
 # The new process's program. It imports its module at once, and waits for a byte on its standard
 # input. Then it reads the arguments file, and calls the module's `main`.
 _BOOTSTRAP = """
-import gc, os, sys
-gc.set_threshold(100_000)
+import os, sys
 sys.path[:] = [{package_parent!r}, *{libraries!r}]
 import grader
 del sys.path[0]

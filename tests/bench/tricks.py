@@ -7,6 +7,7 @@ words choose tricks by their names, or by their work's.
 
 import compileall
 import os
+import random
 import shutil
 import sys
 import tempfile
@@ -29,8 +30,9 @@ class Work(NamedTuple):
 
 
 BATCH = "--out out --jobs 2"
-CLASS = Work("a class", 5, f"batch level2 {BATCH}")
+CLASS = Work("a class on level 2", 7, f"batch level2 {BATCH}")
 CLASS_ON_TESTS = Work("a class on tests", 3, f"batch shares --course tests {BATCH}")
+TWO_RUNS = Work("a class on tests that run twice", 3, f"batch greetings --course prints {BATCH}")
 NOTEBOOKS = Work("a class of notebooks", 3, f"batch notebooks --course cells {BATCH}")
 ONE_FILE = Work("one file", 21, "run 3 level3/2026000000.py")
 WITH_REPORT = Work("one file with a report", 11, f"{ONE_FILE.arguments} --report r.html")
@@ -39,157 +41,103 @@ ON_TESTS = Work("one file on tests", 11, "run shares shares/0000/shares.py --cou
 SHOW = Work("showing a task", 11, "show 3")
 
 
-class Trick(NamedTuple):
-    name: str
-    work: Work
-    # A file in grader/, a text in it, and what takes that text's place.
-    file: str
-    old: str
-    new: str
+class Trick:
+    """Each edit is a file in grader/, a text in it, and what takes that text's place."""
+
+    def __init__(self, name, work, *edits):
+        self.name = name
+        self.work = work
+        self.edits = edits
+
+
+def without(file, statement):
+    return file, statement, "pass"
 
 
 FORK_SERVER = "sandbox/fork_server.py"
+PYTEST = "remote/pytest_session.py"
+SEARCH = "repair/check_runner.py"
 TRICKS = [
-    Trick("the fork server warms up", CLASS, FORK_SERVER, "self._warm_up(modules)", "pass"),
-    Trick("the warm-up has a search", CLASS, "sandbox/warmup.py", " + _sample_search()", ""),
-    Trick("the fork server freezes its objects", CLASS, FORK_SERVER, "gc.freeze()", "pass"),
+    Trick("nothing, which shows the noise", CLASS),
+    Trick("the fork server warms up", CLASS, without(FORK_SERVER, "self._warm_up(modules)")),
     Trick(
-        "workers warm up during the import",
+        "processes start during the import",
         CLASS,
-        "cli/teacher_commands.py",
-        "run.workers.pool.submit(warm_up_worker, GraderConfig.from_grader(run.source))",
-        "pass",
+        without(
+            "cli/teacher_commands.py",
+            "run.workers.pool.submit(warm_up_worker, GraderConfig.from_grader(run.source))",
+        ),
+        without("batch/update.py", "grader.reference_runner.warm()"),
     ),
-    Trick(
-        "the reference starts early",
-        CLASS,
-        "batch/update.py",
-        "grader.reference_runner.warm()",
-        "pass",
-    ),
-    Trick("several tasks in a call", CLASS, "term/pending.py", "_PER_CALL = 8", "_PER_CALL = 1"),
-    Trick(
-        "workers collect garbage less often",
-        CLASS,
-        "jobs/pool.py",
-        "gc.set_threshold(100_000)",
-        "pass",
-    ),
-    Trick(
-        "the command collects garbage less often",
-        CLASS,
-        "cli/__init__.py",
-        "gc.set_threshold(100_000)",
-        "pass",
-    ),
-    Trick(
-        "children collect garbage less often",
-        CLASS,
-        "sandbox/python_process.py",
-        "gc.set_threshold(100_000)",
-        "pass",
-    ),
+    Trick("several tasks in a call", CLASS, ("term/pending.py", "_PER_CALL = 8", "_PER_CALL = 1")),
     Trick(
         "a brief exchange is not measured",
         CLASS,
-        "sandbox/resource_meter.py",
-        "_BRIEF_EXCHANGE_SECONDS = 0.005",
-        "_BRIEF_EXCHANGE_SECONDS = 0",
+        (
+            "sandbox/resource_meter.py",
+            "_BRIEF_EXCHANGE_SECONDS = 0.005",
+            "_BRIEF_EXCHANGE_SECONDS = 0",
+        ),
     ),
-    Trick("pytest warms up", CLASS_ON_TESTS, FORK_SERVER, "self._extension.warm_up()", "pass"),
     Trick(
         "a test process is used again",
         CLASS_ON_TESTS,
-        "remote/host_reuse.py",
-        "_MAX_USES = 50",
-        "_MAX_USES = 0",
-    ),
-    Trick(
-        "tests come compiled",
-        CLASS_ON_TESTS,
-        "remote/pytest_session.py",
-        "if request.bytecode:",
-        "if False:",
+        ("remote/host_reuse.py", "_MAX_USES = 50", "_MAX_USES = 0"),
     ),
     Trick(
         "pytest writes no report",
         CLASS_ON_TESTS,
-        "remote/pytest_session.py",
-        'vars(item)["repr_failure"] = _no_report',
-        "pass",
+        without(PYTEST, 'vars(item)["repr_failure"] = _no_report'),
     ),
     Trick(
         "a search swaps functions' code",
         CLASS_ON_TESTS,
-        "repair/check_runner.py",
-        "bool(can_swap and self._swap_function_code())",
-        "False",
+        (SEARCH, "can_swap and self._swap_function_code()", "False"),
     ),
     Trick(
-        "test cells are compiled once", NOTEBOOKS, "remote/cell_tests/statements.py", "@cache\n", ""
+        "the fork server freezes its objects", CLASS_ON_TESTS, without(FORK_SERVER, "gc.freeze()")
     ),
+    Trick("tests come compiled", TWO_RUNS, (PYTEST, "if request.bytecode:", "if False:")),
     Trick(
-        "a statement's names are kept",
+        "test cells are compiled once",
         NOTEBOOKS,
-        "runtime/global_names.py",
-        "REMEMBERED = 2000",
-        "REMEMBERED = 0",
+        ("remote/cell_tests/statements.py", "@cache\n", ""),
     ),
-    Trick(
-        "a search restarts the notebook",
-        NOTEBOOKS,
-        "repair/check_runner.py",
-        "if can_restart else",
-        "if False else",
-    ),
+    Trick("a search restarts the notebook", NOTEBOOKS, (SEARCH, "if can_restart", "if False")),
     Trick(
         "the fork server starts first",
         ONE_FILE,
-        "cli/__init__.py",
-        "= _start_fork_server_early(arguments)",
-        "= None",
+        ("cli/__init__.py", "= _start_fork_server_early(arguments)", "= None"),
     ),
     Trick(
         "the command ends without cleaning up",
         ONE_FILE,
-        "cli/__init__.py",
-        "os._exit(status)",
-        "sys.exit(status)",
+        ("cli/__init__.py", "os._exit(status)", "sys.exit(status)"),
     ),
     Trick(
         "the cache goes by file times",
         ONE_FILE,
-        "course/engine_fingerprint.py",
-        "repr(stamps))",
-        "*engine_code())",
+        ("course/engine_fingerprint.py", "repr(stamps))", "*engine_code())"),
     ),
     Trick(
         "compiled templates are cached",
         WITH_REPORT,
-        "render/html.py",
-        "bytecode_cache=_template_cache()",
-        "bytecode_cache=None",
+        ("render/html.py", "=_template_cache()", "=None"),
     ),
     Trick(
         "libraries load during the start",
         WITH_PANDAS,
-        "cli/run.py",
-        "grader.preload_libraries_for_file(file)",
-        "pass",
+        without("cli/run.py", "grader.preload_libraries_for_file(file)"),
     ),
     Trick(
         "both fork servers start together",
         ON_TESTS,
-        "course/suite_processes.py",
-        "if extension:",
-        "if False:",
+        ("course/suite_processes.py", "if extension:", "if False:"),
     ),
     Trick(
         "a formatted task is cached",
         SHOW,
-        "render/task_markdown.py",
-        "return path.read_bytes().decode()",
-        "pass",
+        without("render/task_markdown.py", "return path.read_bytes().decode()"),
     ),
 ]
 
@@ -203,21 +151,31 @@ def write_work(folder):
     shutil.copytree(COURSE, folder / "tests")
     write_class(folder, "shares")
 
+    greet = "def greet(name):\n    print('Hello', name)\n"
+    tests = [
+        f"def test_{n}(capsys):\n    greet({n})\n    assert 'Hello {n}' in capsys.readouterr().out"
+        for n in range(12)
+    ]
+    write(folder, {"hi.py": greet, "test_hi.py": "\n".join(["from hi import greet", *tests])})
+    command = [*GRADER, "new", "prints", "--from", "hi.py", "--tests", "test_hi.py"]
+    seconds(command, cwd=folder, check=True)
+    write(folder / "greetings", {f"{n:04}.py": f"{greet}# {n}" for n in range(200)})
+
     write(folder, {"hw.ipynb": nbgrader_master()})
     seconds([*GRADER, "new", "cells", "--from", "hw.ipynb", "--name", "hw"], cwd=folder, check=True)
     stub = (folder / "cells/levels/hw/stub.ipynb").read_text("utf-8")
     write(folder / "notebooks", {f"{n:04}.ipynb": filled(stub, answers_of(n)) for n in range(80)})
 
 
-def copy_of_grader(folder, trick=None):
+def copy_of_grader(folder, edits=()):
     for name in ("grader", "levels", "reference", "data", "templates"):
         inside = folder / "grader" if name == "grader" else folder / "grader" / name
         shutil.copytree(ROOT / name, inside, ignore=shutil.ignore_patterns("__pycache__"))
-    if trick:
-        path = folder / "grader" / trick.file
+    for file, old, new in edits:
+        path = folder / "grader" / file
         text = path.read_text("utf-8")
-        assert trick.old in text, f"{trick.file} no longer has: {trick.old}"
-        path.write_text(text.replace(trick.old, trick.new), "utf-8")
+        assert old in text, f"{file} no longer has: {old}"
+        path.write_text(text.replace(old, new), "utf-8")
     compileall.compile_dir(folder, quiet=2)
     return folder
 
@@ -231,11 +189,11 @@ def time_once(copy, work, folder):
 
 
 def measure(work, tricks, usual, folder):
-    copies = [copy_of_grader(folder / "copies" / trick.name, trick) for trick in tricks]
+    copies = [copy_of_grader(folder / "copies" / trick.name, trick.edits) for trick in tricks]
     times = {copy: [] for copy in [usual, *copies]}
     for _run in range(1 + work.runs):
-        for copy, taken in times.items():
-            taken.append(time_once(copy, work, folder))
+        for copy in random.sample(list(times), len(times)):
+            times[copy].append(time_once(copy, work, folder))
 
     # The first run fills the caches.
     with_all = median(times[usual][1:])
@@ -247,7 +205,7 @@ def measure(work, tricks, usual, folder):
 def main(words):
     chosen = {}
     for trick in TRICKS:
-        if all(word in f"{trick.name} {trick.work.name}" for word in words):
+        if not words or any(word in f"{trick.name} {trick.work.name}" for word in words):
             chosen.setdefault(trick.work, []).append(trick)
 
     with tempfile.TemporaryDirectory() as temporary:

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator
-from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -14,7 +13,6 @@ from grader.remote.cell_tests.file_format import TESTS_MODULE, read_cells
 
 # The hidden file that goes with `test_a.py` is `test_a_hidden.py`.
 _HIDDEN_ENDING = "_hidden"
-_read_cells_once = cache(read_cells)
 
 
 class CellTestFile(pytest.File):
@@ -44,7 +42,7 @@ class CellTestFile(pytest.File):
 
 
 def _cells_in(path: Path, *, is_hidden: bool, is_own: bool) -> list[CellInFile]:
-    cells = _read_cells_once(path.read_text("utf-8-sig"))
+    cells = read_cells(path.read_text("utf-8-sig"))
     return [CellInFile(cell, str(path), is_hidden, is_own) for cell in cells]
 
 

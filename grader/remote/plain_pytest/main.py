@@ -58,11 +58,6 @@ def host(folder: str, serve: Callable[[], None]) -> None:
     _session.host(folder, serve)
 
 
-def warm_up() -> None:
-    """Run some sample tests, so that each child finds pytest's code warm."""
-    _session.warm_up()
-
-
 def handle_command(command: bytes, runner: StepRunner, channel: Channel) -> bytes:
     """Load test files or run one test, as the command says, and return the encoded report."""
     request = host_messages.request_decoder.decode(command)

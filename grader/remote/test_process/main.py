@@ -52,12 +52,6 @@ def host(folder: str, serve: Callable[[], None]) -> None:
     _pytest.host(folder, serve)
 
 
-def warm_up() -> None:
-    """Run some sample tests, so that the first real ones are faster."""
-    if _pytest:
-        _pytest.warm_up()
-
-
 def handle_command(command: bytes, runner: StepRunner, channel: Channel) -> bytes:
     """Do one of the grader's encoded requests, and return the encoded report."""
     global _submission
