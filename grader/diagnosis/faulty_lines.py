@@ -169,7 +169,9 @@ class _LineSearch:
         fails_a_hidden_test = any(one.hidden and not one.right for one in run.test_outcomes)
         if len(fixed) == 1 and fails_a_hidden_test and shifts_a_result(repair.changes):
             return None  # The hidden test may be of the same function, and show this to be chance.
-        return phrase("the test “{name}” passes", name=public[0].title)
+        not_run = {case.name for case in self._result.cases if case.status == "skipped"}
+        named = min(public, key=lambda one: one.name in not_run)
+        return phrase("the test “{name}” passes", name=named.title)
 
     def _function_at(self, line: int) -> str:
         """Return the course's own name for the function that has a line, or "" if it has none."""

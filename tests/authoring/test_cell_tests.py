@@ -184,6 +184,21 @@ def test_a_test_of_the_given_data_itself_sees_the_students_change(tmp_path):
 
 
 @slow
+def test_a_variable_that_a_failed_test_did_not_set_is_not_asked_of_the_student(tmp_path):
+    master = notebook(
+        answer("a", "# half\n### BEGIN SOLUTION\ndef half(n): return n // 2\n### END SOLUTION"),
+        checks("first", 1, "assert half(4) == 2\nkept = half(8)"),
+        checks("second", 1, "assert half(kept) == 2"),
+    )
+    write(tmp_path, {"hw.ipynb": master})
+    assert run("new", "c", "--from", "hw.ipynb", cwd=tmp_path).returncode == 0
+    with Grader(tmp_path / "c") as grader:
+        text = filled(stub(grader), {"half": "def half(n): return n"})
+        result = grader.grade("1", write(tmp_path, {"a.ipynb": text}) / "a.ipynb")
+    assert result.score == 0 and "missing-function" not in [one.id for one in result.findings]
+
+
+@slow
 def test_an_endless_loop_costs_only_its_own_question(course, tmp_path):
     endless = "def half(n):\n    while True:\n        try: pass\n        except Exception: pass"
     text = filled(stub(course), RIGHT | {"half": endless})

@@ -111,7 +111,7 @@ def test_a_view_that_leaves_its_array_is_refused(start, shape, strides):
     lent = np.zeros(400)[:200]
     with pytest.raises(ValueError):
         Decoder({-1: lent}, 0, b"", decode_reference=None).decode(
-            ["view", -1, start, shape, strides]
+            ["view", -1, start, shape, strides, "C"]
         )
 
 

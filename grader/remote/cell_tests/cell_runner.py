@@ -38,8 +38,8 @@ class CellInFile(NamedTuple):
         return statements_of(self.cell, self.file)
 
 
-class CannotRepeat(Exception):
-    """A test cannot run again, because later cells of the notebook have run since."""
+class CannotRun(Exception):
+    """A test cannot run, which says nothing more about the answer."""
 
 
 class CellRunner:
@@ -70,7 +70,7 @@ class CellRunner:
         position = self.cells.index(test)
         if position < self._cells_run:
             if not self._names.repeat_cell(test.cell):
-                raise CannotRepeat
+                raise CannotRun("later cells of the notebook have run since")
             self._run_code(test, test.statements)
             return
 
@@ -133,6 +133,8 @@ class CellRunner:
                 self._notebook.before_statement()
                 self._run_statement(one, statement)
         except NameError as error:
+            if self._is_from_a_failed_test(error.name or "", one):
+                raise CannotRun(f"the test that sets `{error.name}` has failed") from None
             raise self._notebook.explained(error) from None
         except AssertionError as error:
             if one.cell.message:
@@ -140,6 +142,16 @@ class CellRunner:
                 vars(error)["cell_message"] = one.cell.message
             raise
         self._names.end_cell()
+
+    def _is_from_a_failed_test(self, name: str, test: CellInFile) -> bool:
+        """Say whether a name is not the answer's, but one that a failed test did not set."""
+        if self._notebook.operations.has(f"assigned {name}"):
+            return False
+        earlier = self.cells[: self.cells.index(test)]
+        failed = [
+            one for one in earlier if not one.cell.helpers and one.cell.name not in self._passed
+        ]
+        return any(name in each.assigned_names for one in failed for each in one.statements)
 
     def _run_statement(self, one: CellInFile, statement: CellStatement) -> None:
         self._names.begin_statement(statement)

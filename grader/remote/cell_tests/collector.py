@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from grader.remote.cell_tests.cell_runner import CannotRepeat, CellInFile, CellRunner, StartNotebook
+from grader.remote.cell_tests.cell_runner import CannotRun, CellInFile, CellRunner, StartNotebook
 from grader.remote.cell_tests.file_format import TESTS_MODULE, read_cells
 
 # The hidden file that goes with `test_a.py` is `test_a_hidden.py`.
@@ -59,5 +59,5 @@ class CellTest(pytest.Item):
         """Run the cell, after those above it that have not run yet."""
         try:
             self.runner.run(self._cell)
-        except CannotRepeat:
-            pytest.skip("the notebook has moved on")
+        except CannotRun as reason:
+            pytest.skip(str(reason))

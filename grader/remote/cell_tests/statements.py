@@ -22,6 +22,11 @@ class CellStatement:
         self.dump = ast.dump(node)
         parts = list(ast.walk(node))
         self.names = {part.id for part in parts if isinstance(part, ast.Name)}
+        self.assigned_names = {
+            part.id
+            for part in parts
+            if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)
+        }
         self._has_asserts = any(isinstance(part, ast.Assert) for part in parts)
         self.doctest_text = doctest_text(node)
         self.gives_cell_value = is_last and isinstance(node, ast.Expr)

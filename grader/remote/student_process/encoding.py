@@ -186,6 +186,7 @@ class Encoder:
             view = self._view(obj)
             if view:
                 return view
+            return [tag, self._encode_array(obj), _memory_order(obj)]
         return [tag, self._encode_array(np.asarray(obj))]
 
     def _view(self, array: Any) -> Encoded:
@@ -205,7 +206,7 @@ class Encoder:
                 return None
             if offset < 0 or array.size > whole.size:
                 return None
-            return ["view", number, offset, array.shape, array.strides]
+            return ["view", number, offset, array.shape, array.strides, _memory_order(whole)]
         return None
 
     def _encode_array(self, array: Any) -> Encoded:
@@ -253,6 +254,11 @@ class Encoder:
         dtype = str(obj.dtype).removeprefix("torch.")
         array = self._encode_array(tensor_to_array(obj))
         return ["Tensor", array, dtype, obj.requires_grad, grad, obj.is_leaf]
+
+
+def _memory_order(array: Any) -> str:
+    """Return "F" if an array's columns lie one after another in memory, or else "C"."""
+    return "F" if array.flags.fnc else "C"
 
 
 def _is_plain_named_tuple(obj: Any) -> bool:

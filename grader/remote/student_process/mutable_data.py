@@ -6,7 +6,8 @@ Both processes use these functions, so that the copies are alike again after eve
 import pickle
 import sys
 import zlib
-from collections import deque
+from collections import defaultdict, deque
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,10 @@ CONTAINERS = (list, dict, set, deque)
 # `sys.getrefcount(container[key])` gives this if nothing else refers to the item: one reference is
 # the container's, and the other is the argument of `getrefcount`.
 REFCOUNT_IF_UNUSED = 2
+
+# Each new view is compared with each other view of its array, up to these limits.
+_MAX_VIEWS_COMPARED = 30
+_MAX_WORK_ON_OVERLAP: Any = 1000  # NumPy's type hints allow only 0 and -1.
 
 # A fingerprint, which changes when the data does; and a container's items. The fingerprint of a
 # container is its items' ids, so the items are kept to stop Python from reusing those ids.
@@ -97,8 +102,9 @@ def is_any_held(items: list[Any]) -> bool:
     """Return whether anything besides this list refers to one of its items.
 
     The items that nothing else refers to are removed from the list. They may have held other items,
-    so the rest are then checked again.
+    so the rest are then checked again. A view also counts as held if the array behind it is.
     """
+    items[:] = _with_bases(items)
     while items:
         count = len(items)
         # Each item is reached by its index, because a loop variable would be one more reference.
@@ -108,6 +114,41 @@ def is_any_held(items: list[Any]) -> bool:
         if len(items) == count:
             return True
     return False
+
+
+def _with_bases(items: list[Any]) -> list[Any]:
+    """Return the items, and whatever their arrays are views of, each once."""
+    by_id = {id(one): one for item in items for one in _base_chain(item)}
+    return list(by_id.values())
+
+
+def _base_chain(obj: Any) -> list[Any]:
+    """Return an object, and then each that it is a view of. The last one owns the memory."""
+    chain = [obj]
+    while isinstance(chain[-1], np.ndarray) and chain[-1].base is not None:
+        chain.append(chain[-1].base)
+    return chain
+
+
+def have_shared_memory(new_data: Iterable[Any], old_data: Iterable[Any]) -> bool:
+    """Return whether a new array may overlap another array. Their copies would not overlap."""
+    new_arrays = [one for one in new_data if isinstance(one, np.ndarray)]
+    if not new_arrays:
+        return False
+
+    by_owner: defaultdict[int, list[Any]] = defaultdict(list)
+    for one in old_data:
+        by_owner[id(_base_chain(one)[-1])].append(one)
+    for array in new_arrays:
+        others = by_owner[id(_base_chain(array)[-1])]
+        if len(others) > _MAX_VIEWS_COMPARED or any(_may_overlap(array, one) for one in others):
+            return True
+        others.append(array)
+    return False
+
+
+def _may_overlap(first: Any, second: Any) -> bool:
+    return bool(np.may_share_memory(first, second, max_work=_MAX_WORK_ON_OVERLAP))
 
 
 def contents_of(obj: Any) -> Any:

@@ -27,6 +27,7 @@ from grader.remote.student_process.mutable_data import (
     Snapshot,
     contents_of,
     has_changed,
+    have_shared_memory,
     is_any_held,
     is_mutable,
     set_contents,
@@ -73,7 +74,7 @@ class ObjectServer:
         # The mutable data of which the test process has a copy, by number.
         self.shared_data: dict[int, Any] = {}
         self._next_data_number = 0
-        # Whether both sides may have held on to some data after it stopped being shared.
+        # Whether the two processes' copies of some data may have come to differ.
         self._keeps_data = False
 
     def handle_request(self, request: Message) -> Message:
@@ -199,11 +200,13 @@ class ObjectServer:
             reported=list(map(encoder.encode, reply.reported)),
             failure=reply.failure,
             first_object_number=first_number,
-            keeps_data=self._keeps_data,
         )
+        written = encoder.written
+        if have_shared_memory(written.values(), self.shared_data.values()):
+            self._keeps_data = True
+        encoded_reply.keeps_data = self._keeps_data
         body = msgpack.encode(encoded_reply)
 
-        written = encoder.written
         self._next_data_number += len(written)
         self.shared_data |= {number: obj for number, obj in written.items() if is_mutable(obj)}
         if len(body) > MAX_REPLY_BYTES:

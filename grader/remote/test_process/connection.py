@@ -11,6 +11,7 @@ from msgspec import msgpack
 
 from grader.remote.host_messages import FromStudent, ToStudent
 from grader.remote.student_process import request_functions
+from grader.remote.student_process.mutable_data import have_shared_memory
 from grader.remote.student_process.protocol import FileContents, Preamble
 from grader.remote.test_process.allowed_proxy_operations import AllowedOperations
 from grader.remote.test_process.arguments import ArgumentPickler
@@ -128,6 +129,8 @@ class Connection:
         for _number, contents in updates:
             values_sent.extend(items_of(contents))
         new_data = self._mutations.find_new_data(values_sent)
+        if have_shared_memory(new_data.values(), self._mutations.shared_data.values()):
+            self._log.doubt("shared")
 
         call = (function, args, kwargs, self._environment.patches(), updates)
         return self._pickler.dumps(preamble, call, mutations=self._mutations, new_data=new_data)
@@ -199,6 +202,7 @@ class Connection:
         tag_counts = decoder.tag_counts.copy()
         for number, contents in reply.changed:
             self._mutations.apply_change(number, decoder.decode(contents))
+        decoder.update_views()
         self._mutations.add(decoder.decoded)
         for name, content in reply.files:
             self._files.write_back(name, decoder.decode(content))

@@ -14,7 +14,7 @@ import re
 from collections.abc import Callable
 from math import prod
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -71,6 +71,8 @@ class Decoder:
         self.non_leaf_tensors: list[int] = []
         # Each object that can be referred to by its number, with its size in parts.
         self._known = {number: (obj, 1) for number, obj in known.items()}
+        # Each array that a view needed in another order, and its copy. See `_in_order`.
+        self._copies_in_order: dict[tuple[int, str], tuple[Any, Any]] = {}
         self._first_number = first_number
         self._bulk = io.BytesIO(bulk)
         self._decode_reference = decode_reference
@@ -131,9 +133,9 @@ class Decoder:
                 return getattr(collections, tag)(entries)
             case ["mappingproxy", keys, values, _factory]:
                 return MappingProxyType(self._decode_dict(keys, values))
-            case ["view", int(number), int(offset), list(shape), list(strides)]:
+            case ["view", int(number), int(offset), list(shape), list(strides), "C" | "F" as order]:
                 whole, _part_count = self._known[number]
-                return _checked_view(whole, offset, shape, strides)
+                return _checked_view(self._in_order(whole, order), offset, shape, strides)
             case ["bytes" | "bytearray" as tag, int(size)]:
                 return getattr(builtins, tag)(self._read_bulk(size))
             case ["complex", float(real), float(imaginary)]:
@@ -152,8 +154,8 @@ class Decoder:
                 return _TYPES_BY_NAME[name]
             case ["dtype", str(text)] if _NUMPY_DTYPE.fullmatch(text):
                 return np.dtype(text)
-            case ["ndarray", encoded_array]:
-                return self._decode_array(encoded_array)
+            case ["ndarray", encoded_array, "C" | "F" as order]:
+                return np.asarray(self._decode_array(encoded_array), order=order)
             case ["scalar" | "matrix" as tag, encoded_array]:
                 array = self._decode_array(encoded_array)
                 return array[()] if tag == "scalar" else array.view(np.matrix)
@@ -164,6 +166,22 @@ class Decoder:
             case ["lent" | "handle" | "record" | "error" | "error-type", *_]:
                 return self._decode_reference(encoded, self)
         return self._decode_pandas(encoded)
+
+    def _in_order(self, whole: Any, order: Literal["C", "F"]) -> Any:
+        """Return an array that lies in memory as the student's does: this one, or else a copy.
+
+        A test's array that has gaps, such as a column, has none in the student's process.
+        """
+        if not isinstance(whole, np.ndarray) or whole.flags[order]:
+            return whole
+        if (id(whole), order) not in self._copies_in_order:
+            self._copies_in_order[id(whole), order] = whole, np.array(whole, order=order)
+        return self._copies_in_order[id(whole), order][1]
+
+    def update_views(self) -> None:
+        """Have the views of copies show the changes that the reply has made to their arrays."""
+        for whole, copy in self._copies_in_order.values():
+            copy[...] = whole
 
     def _decode_dict(self, keys: list[Encoded], values: list[Encoded]) -> dict[Any, Any]:
         return dict(zip(self._decode_each(keys), self._decode_each(values), strict=True))

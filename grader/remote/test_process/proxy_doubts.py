@@ -9,7 +9,7 @@ The doubts' names are stored in released courses, so they must stay:
     copy       an argument or a result was copied, and the copy may differ from the original
     loan       the student's code was given a callback
     file       a file was shared with the student's process
-    shared     both processes may have held on to data after it stopped being shared
+    shared     both processes may hold data that is no longer shared, or two arrays overlap
     refusal    an operation was not allowed
 """
 
