@@ -319,7 +319,10 @@ class Course:
         sentences = [phrase("There is no level {name}.", name=repr(typed_name))]
         for name in get_close_matches(typed_name.lower(), self.level_names, n=1):
             sentences.append(phrase("Did you mean {name}?", name=name))
-        sentences.append(phrase("`grader list` shows the levels."))
+        if self.root == bundled_folder("levels").parent:
+            sentences.append(phrase("`grader list` shows the levels."))
+        else:
+            sentences.append(phrase("The levels are: {names}.", names=", ".join(self.level_names)))
         raise GraderError(joined(sentences))
 
 

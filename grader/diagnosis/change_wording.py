@@ -262,7 +262,7 @@ _DESCRIPTIONS: dict[Kind, Description] = {
         ),
     ),
     "extra-line": Description(
-        "extra-line", phrase("This line makes the result wrong. Without it, the result is right.")
+        "extra-line", phrase("This line has a statement that should not be there.")
     ),
     "indented-too-far": Description(
         "indentation",

@@ -23,12 +23,18 @@ def awaits_work(
     the LMS, so the teacher's download is all that there is.
     """
     counted = [level for level in levels if not level.is_excused]
+    if not has_no_work_or_score(counted, total_overrides):
+        return False
+    return any(_has_time(level, now, is_served=is_served) for level in counted)
+
+
+def has_no_work_or_score(levels: Iterable[LevelGrade], total_overrides: Sequence[Override]) -> bool:
+    """Say whether a student has handed in nothing on these levels, and was given no points."""
+    counted = [level for level in levels if not level.is_excused]
     if any(level.attempt_count for level in counted):
         return False
     of_levels = [override for level in counted for override in level.adjustments]
-    if any(override.changes_the_score for override in [*of_levels, *total_overrides]):
-        return False
-    return any(_has_time(level, now, is_served=is_served) for level in counted)
+    return not any(map(_gives_a_score, [*of_levels, *total_overrides]))
 
 
 def time_ends_at(levels: Iterable[LevelGrade]) -> datetime | None:
@@ -37,6 +43,11 @@ def time_ends_at(levels: Iterable[LevelGrade]) -> datetime | None:
     if None in ends:
         return None
     return max(filter(None, ends), default=None)
+
+
+def _gives_a_score(override: Override) -> bool:
+    """Say whether an override means something without any work. A deduction does not."""
+    return override.score is not None or override.change > 0
 
 
 def _has_time(level: LevelGrade, now: datetime, *, is_served: bool) -> bool:

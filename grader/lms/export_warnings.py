@@ -34,7 +34,8 @@ def time_left_warning(title: str, students: list[StudentGrades], *, has_deadline
     if has_deadline:
         return phrase(
             "These students get no number for {work}, because they have handed in nothing and "
-            "still have time: {names}. Export again after their deadline.",
+            "still have time: {names}. After their deadline, grade any new download, "
+            "and export again.",
             work=title,
             names=names,
         )
@@ -44,6 +45,18 @@ def time_left_warning(title: str, students: list[StudentGrades], *, has_deadline
         work=title,
         names=names,
     )
+
+
+def nothing_graded_warning(title: str) -> Phrase:
+    """Return the warning that a column has no zeros, because its download has not been graded."""
+    return phrase(
+        "Nobody gets 0 for {work}, because no work has been graded for it yet.", work=title
+    )
+
+
+def unopened_warning(title: str) -> Phrase:
+    """Return the warning that a column has no zeros, because its assignment has not opened."""
+    return phrase("Nobody gets 0 for {work}, because it has not opened.", work=title)
 
 
 def unclear_work_warning(row: StudentGrades) -> Phrase:

@@ -18,7 +18,7 @@ from grader.gradebook import dates
 from grader.gradebook.attempt_policy import has_opened
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.level_grade import LevelGrade
-from grader.gradebook.missing_work import awaits_work, time_ends_at
+from grader.gradebook.missing_work import awaits_work, has_no_work_or_score, time_ends_at
 from grader.gradebook.people import Person, match_people, name_spellings, normalize_text
 from grader.gradebook.records import levels_of
 from grader.gradebook.spreadsheets import EXCUSED, Sheet, as_csv
@@ -30,9 +30,11 @@ from grader.lms.export_ids import LmsIds, choose_ids, own_submitters, without_ty
 from grader.lms.export_warnings import (
     excused_warning,
     no_score_warning,
+    nothing_graded_warning,
     require_one_assignment,
     time_left_warning,
     unclear_work_warning,
+    unopened_warning,
 )
 from grader.lms.moodle_worksheet import Worksheet, other_assignment_error, read_worksheet
 from grader.lms.roster import people_in_table
@@ -86,6 +88,13 @@ class _Column:
         grade = self.grade(student)
         return [grade] if isinstance(grade, LevelGrade) else list(grade.marks.values())
 
+    def has_any_of(self, level_names: set[str], student: StudentGrades) -> bool:
+        """Say whether the column is for any of these levels."""
+        grade = self.grade(student)
+        if isinstance(grade, LevelGrade):
+            return self.level in level_names
+        return not level_names.isdisjoint(grade.marks)
+
     def score(self, student: StudentGrades, points: float | None = None) -> float | None:
         """Return a student's score, scaled to `points` or else to the column's own points.
 
@@ -121,7 +130,10 @@ def export_grades(
         unopened = [one.name for one in gradebook.assignments if not has_opened(one)]
         columns = [column for column in columns if column.title not in unopened]
     is_served = (store.folder / server_database.FILE).exists()
-    columns = [_with_awaited(column, gradebook.rows, is_served=is_served) for column in columns]
+    ungraded = set() if is_served else _levels_never_downloaded(store, gradebook)
+    columns = [
+        _with_awaited(column, gradebook.rows, ungraded, is_served=is_served) for column in columns
+    ]
     content, warnings = _make_csv(store, gradebook, columns, request)
     warnings += strangers
     for name in unopened:
@@ -133,8 +145,7 @@ def export_grades(
     for column in columns:
         awaited = [row for row in gradebook.rows if row.student.id in column.awaited]
         if awaited:
-            has_deadline = all(time_ends_at(column.levels(row)) for row in awaited)
-            warnings.append(time_left_warning(column.title, awaited, has_deadline=has_deadline))
+            warnings.append(_awaited_warning(column, awaited, ungraded))
     for student in gradebook.rows:
         due_columns = [column for column in columns if student.student.id not in column.awaited]
         without_score = [column for column in due_columns if column.score(student) is None]
@@ -148,7 +159,27 @@ def export_grades(
     return levels, [*gradebook.concerns, *advice, *warnings]
 
 
-def _with_awaited(column: _Column, students: list[StudentGrades], *, is_served: bool) -> _Column:
+def _levels_never_downloaded(store: Store, gradebook: Gradebook) -> set[str]:
+    """Return the levels of the assignments that no download has brought any work for."""
+    return set(
+        levels_of(one for one in gradebook.assignments if not store.attempts.downloaded(one.id))
+    )
+
+
+def _awaited_warning(column: _Column, awaited: list[StudentGrades], ungraded: set[str]) -> Phrase:
+    """Return why these students have no number in a column."""
+    levels = column.levels(awaited[0])
+    if all(level.terms.opens and dates.now() < level.terms.opens for level in levels):
+        return unopened_warning(column.title)
+    if column.has_any_of(ungraded, awaited[0]):
+        return nothing_graded_warning(column.title)
+    has_deadline = all(time_ends_at(column.levels(row)) for row in awaited)
+    return time_left_warning(column.title, awaited, has_deadline=has_deadline)
+
+
+def _with_awaited(
+    column: _Column, students: list[StudentGrades], ungraded: set[str], *, is_served: bool
+) -> _Column:
     """Return a column that has no 0 for a student whose work may still come."""
     now = dates.now()
     awaited = set()
@@ -156,7 +187,12 @@ def _with_awaited(column: _Column, students: list[StudentGrades], *, is_served: 
         if column.score(student) is None:
             continue  # They have no number for another reason, and get that warning.
         overrides = column.grade(student).adjustments
-        if awaits_work(column.levels(student), overrides, now, is_served=is_served):
+        levels = column.levels(student)
+        if column.has_any_of(ungraded, student):
+            is_awaited = has_no_work_or_score(levels, overrides)
+        else:
+            is_awaited = awaits_work(levels, overrides, now, is_served=is_served)
+        if is_awaited:
             awaited.add(student.student.id)
     return dataclasses.replace(column, awaited=frozenset(awaited))
 

@@ -33,6 +33,8 @@ PEOPLE = ("11,Ann Ash,0001", "12,Bob Birch,0002", "13,Cat Cedar,0003")
         (Policy(), {}, None, None),
         (Policy(due=PAST), {"due": FUTURE}, None, None),
         (Policy(due=FUTURE), {"score": 0}, None, 0),
+        (Policy(due=FUTURE), {"change": 10}, None, 10),
+        (Policy(due=FUTURE), {"change": -5}, None, None),
         (Policy(minutes=60, due=PAST, closes=FUTURE), {}, None, None),
         (Policy(minutes=60, closes=PAST), {}, None, 0),
         (Policy(minutes=60, closes=FUTURE), {}, ENDED, 0),
@@ -91,3 +93,17 @@ def test_each_column_waits_for_its_own_work(tmp_path):
 
     run("export", "out", "--to", "canvas", "--column", "Lab", cwd=tmp_path)
     assert [row["Lab"] for row in table(tmp_path / "out/canvas.csv")] == ["200", "100", "0"]
+
+
+@slow
+@needs_sandbox
+@pytest.mark.parametrize(
+    ("flag", "reason"),
+    [("--due=2020-01-01 09:00", "no work has been graded"), ("--opens=2099-01-01", "not opened")],
+)
+def test_an_assignment_without_a_download_gives_nobody_0(tmp_path, flag, reason):
+    write(tmp_path, {"r.csv": ROSTER})
+    assigned = run("assign", "w", "--out=out", "--roster=r.csv", "--level=2", flag, cwd=tmp_path)
+    assert assigned.returncode == 0, assigned.stderr
+    scores, warnings = export(tmp_path, "canvas", "Student", "level2")
+    assert scores == [] and reason in warnings

@@ -116,11 +116,12 @@ def test_a_term_survives_a_crash_a_reboot_a_restore_and_a_hang(machine):
     machine.run("systemctl", "restart", "grader-backup.timer")
     wait_until(lambda: any(machine.folder.glob("var/backups/grader/term-*.zip")), 300)
     backup = max(machine.folder.glob("var/backups/grader/term-*.zip"))
+    unzip = ("python3", "-m", "zipfile", "-e")
+    machine.run(*unzip, f"/var/backups/grader/{backup.name}", f"{HOME}/restored")
     machine.run("systemctl", "stop", "grader")
     assert machine.show("Result") == "success"
     machine.run("mv", f"{HOME}/term", f"{HOME}/term-old")
-    unzip = ("python3", "-m", "zipfile", "-e")
-    machine.run(*unzip, f"/var/backups/grader/{backup.name}", f"{HOME}/term")
+    machine.run("mv", f"{HOME}/restored", f"{HOME}/term")
     machine.run("chown", "-R", "grader:", f"{HOME}/term")
 
     machine.run("systemctl", "start", "grader")

@@ -321,7 +321,9 @@ class Term:
         if any(attempt.level in assignment.weights for attempt in person.attempts):
             return False
         overrides = [each for each in person.overrides if each.assignment == assignment.name]
-        if any(each.kind in ("score", "change") for each in overrides):
+        if any(
+            one.kind == "score" or (one.kind == "change" and one.value > 0) for one in overrides
+        ):
             return False
         return any(self.now < self.limits(person, level)[0] for level in assignment.weights)
 
