@@ -32,6 +32,9 @@ def term(tmp_path_factory):
     run(*assign, "2", "--level", "3", "--roster", "all.csv", "first", cwd=folder)
     batch(folder)
     run(*assign, "4", "--roster", "now.csv", "second", cwd=folder)
+    # Missing work is exported as 0 only once a download is graded. This answer earns nothing.
+    write(folder, {"later/Ann Ash_11_assignsubmission_file/level4.py": "theta = None"})
+    run("batch", "later", "--out", "out", "--assignment", "second", cwd=folder)
     write(folder, {"out/adjustments.csv": ADJUSTMENTS})
     return folder
 
