@@ -59,7 +59,9 @@ def compare(work, level):
 
     command = [BIN / "grader", "batch", work / level, "--out", work / f"{level}-out"]
     ours = seconds([*command, "--course", COURSE, "--jobs", str(WORKERS)])[0] / CLASS_SIZE
-    assert [row["total"] == "100" for row in table(work / f"{level}-out/grades.csv")] == right
+    rows = zip(table(work / f"{level}-out/grades.csv"), right, strict=True)
+    unexpected = [(row, is_right) for row, is_right in rows if (row["total"] == "100") != is_right]
+    assert not unexpected, unexpected
     started = time.perf_counter()
     with ThreadPoolExecutor(WORKERS) as pool:
         assert list(pool.map(run_pytest, range(PEERS_SHARE))) == right[:PEERS_SHARE]

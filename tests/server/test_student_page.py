@@ -250,6 +250,7 @@ def test_a_notebook_has_cells_typeset_text_and_an_answer_box(serve, visit, noteb
     assert page.locator(".answer .typeset b").count() == 0
     page.locator(".answer").get_by_label("Delete this cell").click()
     page.click("#undo")
+    saved(page)
     page.reload()
     expect(ready(page).get_by_label("Your answer")).to_have_value("It is <b>$x^2$</b>.\n%%")
     expect(page.locator("#verdict")).to_be_visible()
