@@ -45,6 +45,11 @@ def time_ends_at(levels: Iterable[LevelGrade]) -> datetime | None:
     return max(filter(None, ends), default=None)
 
 
+def is_unopened(level: LevelGrade, now: datetime) -> bool:
+    """Say whether a level has yet to open."""
+    return level.terms.opens is not None and now < level.terms.opens
+
+
 def _gives_a_score(override: Override) -> bool:
     """Say whether an override means something without any work. A deduction does not."""
     return override.score is not None or override.change > 0
@@ -53,7 +58,7 @@ def _gives_a_score(override: Override) -> bool:
 def _has_time(level: LevelGrade, now: datetime, *, is_served: bool) -> bool:
     if level.terms.has_finished_exam:
         return False
-    if level.terms.opens and now < level.terms.opens:
+    if is_unopened(level, now):
         return True
     end = _end(level)
     if end is None:

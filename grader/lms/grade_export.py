@@ -4,7 +4,6 @@ An unsettled grade gets no number, and neither does missing work that may still 
 """
 
 import copy
-import dataclasses
 import html
 import re
 from collections import Counter
@@ -14,32 +13,26 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from grader.errors import GraderError
-from grader.gradebook import dates
 from grader.gradebook.attempt_policy import has_opened
 from grader.gradebook.gradebook import Gradebook
-from grader.gradebook.level_grade import LevelGrade
-from grader.gradebook.missing_work import awaits_work, has_no_work_or_score, time_ends_at
 from grader.gradebook.people import Person, match_people, name_spellings, normalize_text
 from grader.gradebook.records import levels_of
 from grader.gradebook.spreadsheets import EXCUSED, Sheet, as_csv
-from grader.gradebook.student_grades import AssignmentGrade, StudentGrades
+from grader.gradebook.student_grades import StudentGrades
 from grader.gradebook.warnings import advice_on_marking, advice_on_moodle_times
 from grader.grading.result import MAX_SCORE, round_score
 from grader.i18n import Phrase, Wording, phrase
+from grader.lms.export_columns import Column, without_early_zeros
 from grader.lms.export_ids import LmsIds, choose_ids, own_submitters, without_typed_strangers
 from grader.lms.export_warnings import (
     excused_warning,
     no_score_warning,
-    nothing_graded_warning,
     require_one_assignment,
-    time_left_warning,
     unclear_work_warning,
-    unopened_warning,
 )
 from grader.lms.moodle_worksheet import Worksheet, other_assignment_error, read_worksheet
 from grader.lms.roster import people_in_table
 from grader.render.console import escape_controls
-from grader.store import server_database
 from grader.store.output_files import OutputFiles
 from grader.store.tables import Store
 from grader.tables import parse_number
@@ -62,59 +55,6 @@ class ExportRequest(NamedTuple):
     names_levels: bool
 
 
-@dataclasses.dataclass(frozen=True)
-class _Column:
-    """A column of scores for one level, or for one assignment, or else for the total."""
-
-    title: str
-    # Full marks in the LMS.
-    points: float
-    level: str | None = None
-    # The assignment's position in the gradebook.
-    assignment_index: int | None = None
-    # The ids of the students who have no work for this column, and still have time.
-    awaited: frozenset[int] = frozenset()
-
-    def grade(self, student: StudentGrades) -> LevelGrade | AssignmentGrade | StudentGrades:
-        """Return the part of a student's grades that the column is for."""
-        if self.level:
-            return student.marks[self.level]
-        if self.assignment_index is not None:
-            return student.assignments[self.assignment_index]
-        return student
-
-    def levels(self, student: StudentGrades) -> list[LevelGrade]:
-        """Return a student's grades on the levels that the column is for."""
-        grade = self.grade(student)
-        return [grade] if isinstance(grade, LevelGrade) else list(grade.marks.values())
-
-    def has_any_of(self, level_names: set[str], student: StudentGrades) -> bool:
-        """Say whether the column is for any of these levels."""
-        grade = self.grade(student)
-        if isinstance(grade, LevelGrade):
-            return self.level in level_names
-        return not level_names.isdisjoint(grade.marks)
-
-    def score(self, student: StudentGrades, points: float | None = None) -> float | None:
-        """Return a student's score, scaled to `points` or else to the column's own points.
-
-        A student who is excused from some levels has lower full marks, and loses nothing by that.
-        """
-        if student.student.id in self.awaited:
-            return None
-        grade = self.grade(student)
-        out_of: float = MAX_SCORE
-        if isinstance(grade, LevelGrade):
-            earned = grade.score
-        else:
-            earned = grade.total
-            out_of = grade.out_of or 1
-        if earned is None:
-            return None
-        scale = (points or self.points) / out_of
-        return round_score(earned * scale)
-
-
 def export_grades(
     store: Store, gradebook: Gradebook, request: ExportRequest, target: Path
 ) -> tuple[list[str], list[Wording]]:
@@ -129,11 +69,7 @@ def export_grades(
     if not request.names_assignment and not request.names_levels and len(gradebook.assignments) > 1:
         unopened = [one.name for one in gradebook.assignments if not has_opened(one)]
         columns = [column for column in columns if column.title not in unopened]
-    is_served = (store.folder / server_database.FILE).exists()
-    ungraded = set() if is_served else _levels_never_downloaded(store, gradebook)
-    columns = [
-        _with_awaited(column, gradebook.rows, ungraded, is_served=is_served) for column in columns
-    ]
+    columns, awaited_warnings = without_early_zeros(store, gradebook, columns)
     content, warnings = _make_csv(store, gradebook, columns, request)
     warnings += strangers
     for name in unopened:
@@ -142,10 +78,7 @@ def export_grades(
     outputs = OutputFiles(store)
     outputs.write(outputs.name_of(target), content)
 
-    for column in columns:
-        awaited = [row for row in gradebook.rows if row.student.id in column.awaited]
-        if awaited:
-            warnings.append(_awaited_warning(column, awaited, ungraded))
+    warnings += awaited_warnings
     for student in gradebook.rows:
         due_columns = [column for column in columns if student.student.id not in column.awaited]
         without_score = [column for column in due_columns if column.score(student) is None]
@@ -157,44 +90,6 @@ def export_grades(
     levels = levels_of(one for one in gradebook.assignments if one.name not in unopened)
     advice = advice_on_marking(gradebook.rows) + advice_on_moodle_times(gradebook.rows)
     return levels, [*gradebook.concerns, *advice, *warnings]
-
-
-def _levels_never_downloaded(store: Store, gradebook: Gradebook) -> set[str]:
-    """Return the levels of the assignments that no download has brought any work for."""
-    return set(
-        levels_of(one for one in gradebook.assignments if not store.attempts.downloaded(one.id))
-    )
-
-
-def _awaited_warning(column: _Column, awaited: list[StudentGrades], ungraded: set[str]) -> Phrase:
-    """Return why these students have no number in a column."""
-    levels = column.levels(awaited[0])
-    if all(level.terms.opens and dates.now() < level.terms.opens for level in levels):
-        return unopened_warning(column.title)
-    if column.has_any_of(ungraded, awaited[0]):
-        return nothing_graded_warning(column.title)
-    has_deadline = all(time_ends_at(column.levels(row)) for row in awaited)
-    return time_left_warning(column.title, awaited, has_deadline=has_deadline)
-
-
-def _with_awaited(
-    column: _Column, students: list[StudentGrades], ungraded: set[str], *, is_served: bool
-) -> _Column:
-    """Return a column that has no 0 for a student whose work may still come."""
-    now = dates.now()
-    awaited = set()
-    for student in students:
-        if column.score(student) is None:
-            continue  # They have no number for another reason, and get that warning.
-        overrides = column.grade(student).adjustments
-        levels = column.levels(student)
-        if column.has_any_of(ungraded, student):
-            is_awaited = has_no_work_or_score(levels, overrides)
-        else:
-            is_awaited = awaits_work(levels, overrides, now, is_served=is_served)
-        if is_awaited:
-            awaited.add(student.student.id)
-    return dataclasses.replace(column, awaited=frozenset(awaited))
 
 
 def _refuse_unclear_options(gradebook: Gradebook, request: ExportRequest) -> None:
@@ -210,7 +105,7 @@ def _refuse_unclear_options(gradebook: Gradebook, request: ExportRequest) -> Non
 
 
 def _make_csv(
-    store: Store, gradebook: Gradebook, columns: list[_Column], request: ExportRequest
+    store: Store, gradebook: Gradebook, columns: list[Column], request: ExportRequest
 ) -> tuple[bytes, list[Phrase]]:
     """Return the file for the requested LMS, and warnings about it."""
     if request.lms == "moodle":
@@ -233,7 +128,7 @@ def _make_csv(
     return content, [*warnings, warning]
 
 
-def _choose_columns(gradebook: Gradebook, request: ExportRequest) -> list[_Column]:
+def _choose_columns(gradebook: Gradebook, request: ExportRequest) -> list[Column]:
     """Return the one column that the request is for, or else one for each assignment or level."""
     # Moodle's worksheet has room for just one column.
     if request.column is not None or request.lms == "moodle":
@@ -246,7 +141,7 @@ def _choose_columns(gradebook: Gradebook, request: ExportRequest) -> list[_Colum
     return _column_for_each_level(gradebook, request.points)
 
 
-def _only_column(gradebook: Gradebook, request: ExportRequest) -> _Column:
+def _only_column(gradebook: Gradebook, request: ExportRequest) -> Column:
     """Return a column for the one level that was named, or else for the total."""
     level = None
     out_of = gradebook.out_of or 1
@@ -259,19 +154,19 @@ def _only_column(gradebook: Gradebook, request: ExportRequest) -> _Column:
         stated = re.search(_POINTS_IN_HEADER, request.column or "")
         points = float(stated[1].replace(",", "")) if stated else out_of
     title = request.column or " + ".join(gradebook.levels)
-    return _Column(title=title, points=round_score(points), level=level)
+    return Column(title=title, points=round_score(points), level=level)
 
 
-def _column_for_each_assignment(gradebook: Gradebook, points: float | None) -> list[_Column]:
+def _column_for_each_assignment(gradebook: Gradebook, points: float | None) -> list[Column]:
     """Return the assignments' columns, each worth `points` or else its full marks."""
     columns = []
     for index, assignment in enumerate(gradebook.assignments):
         own_points = round_score(points or assignment.out_of)
-        columns.append(_Column(title=assignment.name, points=own_points, assignment_index=index))
+        columns.append(Column(title=assignment.name, points=own_points, assignment_index=index))
     return columns
 
 
-def _column_for_each_level(gradebook: Gradebook, points: float | None) -> list[_Column]:
+def _column_for_each_level(gradebook: Gradebook, points: float | None) -> list[Column]:
     """Return the levels' columns, each worth `points` or else its weighted full marks."""
     for student in gradebook.rows:
         if any(adjustment.changes_the_score for adjustment in student.adjustments):
@@ -286,11 +181,11 @@ def _column_for_each_level(gradebook: Gradebook, points: float | None) -> list[_
     for level in gradebook.levels:
         weight = gradebook.assignment_of(level).policy.weight(level)
         level_points = points or round_score(MAX_SCORE * weight)
-        columns.append(_Column(title=level, points=level_points, level=level))
+        columns.append(Column(title=level, points=level_points, level=level))
     return columns
 
 
-def _canvas_table(students: list[tuple[StudentGrades, LmsIds]], columns: list[_Column]) -> Sheet:
+def _canvas_table(students: list[tuple[StudentGrades, LmsIds]], columns: list[Column]) -> Sheet:
     titles = [column.title for column in columns]
     points = [column.points for column in columns]
     table: Sheet = [
@@ -306,15 +201,13 @@ def _canvas_table(students: list[tuple[StudentGrades, LmsIds]], columns: list[_C
     return table
 
 
-def _canvas_score(student: StudentGrades, column: _Column) -> float | str | None:
+def _canvas_score(student: StudentGrades, column: Column) -> float | str | None:
     if column.grade(student).is_excused:
         return EXCUSED
     return column.score(student)
 
 
-def _blackboard_table(
-    students: list[tuple[StudentGrades, LmsIds]], columns: list[_Column]
-) -> Sheet:
+def _blackboard_table(students: list[tuple[StudentGrades, LmsIds]], columns: list[Column]) -> Sheet:
     table: Sheet = [["Username", *(column.title for column in columns)]]
     for student, ids in students:
         if student.is_excused:
@@ -331,7 +224,7 @@ def _blackboard_table(
 
 
 def _moodle_table(
-    store: Store, gradebook: Gradebook, column: _Column, path: Path | None
+    store: Store, gradebook: Gradebook, column: Column, path: Path | None
 ) -> tuple[Sheet, list[Phrase]]:
     """Return the teacher's own worksheet with its grades and comments filled in, and warnings."""
     if not path:
@@ -453,7 +346,7 @@ def _rows_by_id_and_name(people: list[Person], worksheet: Worksheet, path: Path)
 
 
 def _fill_moodle_row(
-    worksheet: Worksheet, row_index: int, student: StudentGrades, column: _Column
+    worksheet: Worksheet, row_index: int, student: StudentGrades, column: Column
 ) -> Phrase | None:
     """Write a student's score and feedback in a row. Return a warning if it had another score."""
     maximum_text = worksheet.maximum_grade(row_index)

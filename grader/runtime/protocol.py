@@ -202,8 +202,8 @@ class CallReply(Struct, array_like=True):
     first_object_number: int = 0
     # Warnings, as a class and a text; and log records, as a name, a level and a text.
     reported: list[Any] = []
-    # Whether the student's code still holds data that is no longer kept equal to the test's copy.
-    keeps_data: bool = False
+    # Whether the two processes' copies of some data may have come to differ.
+    copies_may_differ: bool = False
 
 
 ChildMessage = (

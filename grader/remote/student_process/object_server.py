@@ -75,7 +75,7 @@ class ObjectServer:
         self.shared_data: dict[int, Any] = {}
         self._next_data_number = 0
         # Whether the two processes' copies of some data may have come to differ.
-        self._keeps_data = False
+        self._copies_may_differ = False
 
     def handle_request(self, request: Message) -> Message:
         """Run one request, and return the reply.
@@ -133,8 +133,8 @@ class ObjectServer:
         # `is_any_held` counts references, so no variable here may refer to an item of `dropped`.
         dropped_numbers = self.shared_data.keys() - preamble.shared_numbers
         dropped = [self.shared_data.pop(number) for number in dropped_numbers]
-        if preamble.has_cut_off_data and not self._keeps_data:
-            self._keeps_data = is_any_held(dropped)
+        if preamble.may_use_unshared_data and not self._copies_may_differ:
+            self._copies_may_differ = is_any_held(dropped)
 
         if preamble.begins_a_test:
             seeding.reseed()
@@ -203,8 +203,8 @@ class ObjectServer:
         )
         written = encoder.written
         if have_shared_memory(written.values(), self.shared_data.values()):
-            self._keeps_data = True
-        encoded_reply.keeps_data = self._keeps_data
+            self._copies_may_differ = True
+        encoded_reply.copies_may_differ = self._copies_may_differ
         body = msgpack.encode(encoded_reply)
 
         self._next_data_number += len(written)

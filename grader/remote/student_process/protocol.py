@@ -38,4 +38,4 @@ class Preamble(NamedTuple):
     # The numbers of the mutable data that the two processes still share.
     shared_numbers: list[int]
     # Whether the test may have changed, or may still use, the data that it has stopped sharing.
-    has_cut_off_data: bool
+    may_use_unshared_data: bool

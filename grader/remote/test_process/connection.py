@@ -121,9 +121,9 @@ class Connection:
             files=files,
             environment=self._environment.variables(),
             shared_numbers=list(self._mutations.shared_data),
-            has_cut_off_data=self._mutations.has_cut_off_data,
+            may_use_unshared_data=self._mutations.may_use_unshared_data,
         )
-        self._mutations.has_cut_off_data = False
+        self._mutations.may_use_unshared_data = False
 
         values_sent = [*args, *kwargs.values()]
         for _number, contents in updates:
@@ -170,7 +170,7 @@ class Connection:
             self._relay(ToStudent(ends_process=True), b"")
             self._lose_process(Failure("memory" if isinstance(error, MemoryError) else "garbled"))
 
-        if reply.keeps_data:
+        if reply.copies_may_differ:
             self._log.doubt("shared")
         return reply, tag_counts
 

@@ -43,7 +43,7 @@ class MutationTracker:
         self._free_numbers = count(-1, -1)
         # Whether the test may have changed, or may still use, data that is no longer shared.
         # Whoever tells the student's process resets this.
-        self.has_cut_off_data = False
+        self.may_use_unshared_data = False
 
     def clear(self) -> None:
         """Stop sharing all data."""
@@ -74,10 +74,10 @@ class MutationTracker:
         self.numbers_by_id = {id(obj): number for number, obj in kept.items()}
         self._snapshots = {number: one for number, one in self._snapshots.items() if number in kept}
         if not are_unchanged or is_any_held(dropped):
-            self.has_cut_off_data = True
+            self.may_use_unshared_data = True
 
     def _is_known_unchanged(self, number: int) -> bool:
-        """Return whether data is as the student's process has it, and has no hidden way in."""
+        """Return whether data is unchanged, and only a reference to it could change it later."""
         obj = self.shared_data[number]
         if number not in self._snapshots or not _is_reached_only_by_references(obj):
             return False
