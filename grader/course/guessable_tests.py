@@ -35,6 +35,22 @@ def measure_guessable_tests(
         _set_bits(test, samples[test.id])
 
 
+def choose_tests_to_draw_twice(
+    run: SuiteRun, tests: list[VerifiedTest], results: dict[str, RunResult], seed: int
+) -> None:
+    """Set `needs_second_draw` for the other tests that draw their inputs, if they can run twice.
+
+    A result that is hard to guess may still be easy to come near. A test with a threshold, such as
+    a model's accuracy, accepts many results that the solution never gives.
+    """
+    for test in tests:
+        is_hard_to_guess = test.bits_to_guess >= guess_difficulty.ENOUGH_BITS
+        if test.uses_random and is_hard_to_guess and not results[test.id].failure:
+            run.host.renew_time()
+            test_seed = seeds_by_test([test], f"{seed} second")[test.id]
+            test.needs_second_draw = not run.run(test, test_seed).failure
+
+
 def _is_easy_pass(run_result: RunResult) -> bool:
     """Say whether the test passed on returned data that is easy to guess."""
     use = run_result.result.proxy_use

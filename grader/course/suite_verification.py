@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from grader.course.guessable_tests import measure_guessable_tests
+from grader.course.guessable_tests import choose_tests_to_draw_twice, measure_guessable_tests
 from grader.course.suite_processes import SubmissionProcesses
 from grader.course.suites import ReferenceRun, Suite, VerifiedTest, seeds_by_test
 from grader.errors import GraderError, SolutionFailsTests
@@ -156,6 +156,7 @@ class _SolutionVerifier:
         self._record_resources(run.host.session)
         if self._suite.hidden:
             measure_guessable_tests(run, kept, results, self._seed)
+            choose_tests_to_draw_twice(run, kept, results, self._seed)
         self._reference_run.allowed_operations = sorted(run.allowed_operations)
         return results
 
@@ -335,6 +336,7 @@ def _merge(first: ReferenceRun, other: ReferenceRun) -> ReferenceRun:
         test.doubts = sorted({*test.doubts, *other_test.doubts})
         test.object_count = max(test.object_count or 0, other_test.object_count or 0)
         test.bits_to_guess = max(test.bits_to_guess, other_test.bits_to_guess)
+        test.needs_second_draw = test.needs_second_draw and other_test.needs_second_draw
 
     return replace(
         first,

@@ -41,6 +41,8 @@ class VerifiedTest(Struct):
     object_count: int | None = field(default=None, name="objects")
     # How hard the test is to pass by guessing.
     bits_to_guess: float = field(default=ENOUGH_BITS, name="bits")
+    # It draws its inputs, and a second draw must confirm a pass although it is hard to guess.
+    needs_second_draw: bool = False
     # For a public test: see `ProxyUse.literal_calls`.
     literal_calls: list[str] = []
 

@@ -120,7 +120,7 @@ class SuiteGrading:
                 self._maybe_unfair.add(test.id)
 
     def _confirm_passes(self, suite_run: SuiteRun) -> None:
-        """Repeat, with new seeds, the passed tests that are easy to pass by guessing."""
+        """Repeat, with new seeds, the passed tests that may have been passed by luck."""
         tests = {test.id: test for test in self._judged_by_proxy}
 
         def ask_again(test_id: str, round_number: int) -> bool:
@@ -136,6 +136,10 @@ class SuiteGrading:
                 self._failed_a_repeat.add(test_id)
                 self._maybe_unfair.add(test_id)
             return not run_result.failure
+
+        for test in tests.values():
+            if test.needs_second_draw and not self._proxy_results[test.id].failure:
+                ask_again(test.id, 0)
 
         passed = {
             test_id: test.bits_to_guess

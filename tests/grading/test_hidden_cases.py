@@ -256,6 +256,33 @@ def test_fixed(): assert submission.same(10**10) == 10**10
         assert ticks(grade(guessing)) == [False, True, True]
 
 
+NEAR_ENOUGH = """import submission
+def test_a(random):
+    numbers = random.normal(size=50).tolist()
+    assert abs(sum(submission.smooth(numbers)) - sum(numbers)) < 0.1
+"""
+SMOOTH = "def smooth(numbers): return [number + 1e-5 for number in numbers]\n"
+
+
+@slow
+def test_one_lucky_draw_does_not_pass_a_test_with_a_threshold(level):
+    grade = level(NEAR_ENOUGH, solution=RIGHT + SMOOTH)
+    assert grade(RIGHT + "def smooth(numbers): return numbers[::-1]").passed
+    lucky_once = "def smooth(numbers, luck=[1]): return numbers if luck and luck.pop() else [99.5]"
+    assert ticks(grade(RIGHT + lucky_once)) == [False]
+
+
+@slow
+def test_a_drawn_test_that_cannot_run_twice_costs_nobody(level):
+    hidden = """import submission
+def test_a(random):
+    number = float(random.normal())
+    assert submission.remember(number) == [number]
+"""
+    solution = RIGHT + "seen = []\ndef remember(n):\n    seen.append(n)\n    return list(seen)\n"
+    assert level(hidden, solution=solution)(solution + "# Mine.").passed
+
+
 def test_only_questions_outside_a_group_are_vouched_for_by_all():
     asked = Counter()
 
