@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import datetime, timezone
 from pathlib import Path
 
 from grader.api import Grader
 from grader.batch.record_attempts import DownloadRecorder
 from grader.course.folders import Course
 from grader.errors import GraderError
+from grader.gradebook import dates
 from grader.gradebook.people import Person
 from grader.gradebook.records import Assignment, Attempt, Submitter, levels_of
 from grader.gradebook.ungraded_messages import file_not_graded
@@ -121,6 +123,8 @@ class DownloadImporter:
         recorder = DownloadRecorder(store, assignment.id, str(self._path))
         recorder.add(self._work.values())
         recorder.finish(is_folder=self._path.is_dir())
+        made_at = _download_time(self._path)
+        assignment.downloaded_at = max(made_at, assignment.downloaded_at or made_at)
 
         submitters = [submitter for submitter, _attempts in self._work.values()]
         with_new_work = [
@@ -138,6 +142,16 @@ class DownloadImporter:
             self.warnings += map(_only_one_student_answered, ignored)
         if not assignment.levels:
             raise GraderError(_nothing_answers_a_level(self._path, submitters))
+
+
+def _download_time(path: Path) -> datetime:
+    """Return the latest time that a download's work can be from.
+
+    A zip cannot have work that is newer than itself. A folder may be where students hand work in.
+    """
+    if path.is_dir():
+        return dates.now()
+    return min(dates.now(), datetime.fromtimestamp(path.stat().st_mtime, timezone.utc))
 
 
 def _infer_levels(course: Course, attempts: list[Attempt]) -> tuple[list[str], list[str]]:

@@ -17,7 +17,7 @@ def awaits_work(
     *,
     is_served: bool,
 ) -> bool:
-    """Say whether a student has no work or score on any of these levels, and still has time.
+    """Say whether a student has no work or score on any of these levels, and it may still come.
 
     With no deadline, a server takes work for ever. A class that was never served takes its work in
     the LMS, so the teacher's download is all that there is.
@@ -25,7 +25,20 @@ def awaits_work(
     counted = [level for level in levels if not level.is_excused]
     if not has_no_work_or_score(counted, total_overrides):
         return False
+    if lacks_final_download(counted, now):
+        return True
     return any(_has_time(level, now, is_served=is_served) for level in counted)
+
+
+def lacks_final_download(levels: Iterable[LevelGrade], now: datetime) -> bool:
+    """Say whether a student's time on a level has ended, but only since its last download."""
+    for level in levels:
+        downloaded_at = level.assignment.downloaded_at
+        end = _end(level)
+        is_from_lms = not level.is_excused and not level.policy.minutes
+        if is_from_lms and downloaded_at and end and downloaded_at <= end < now:
+            return True
+    return False
 
 
 def has_no_work_or_score(levels: Iterable[LevelGrade], total_overrides: Sequence[Override]) -> bool:

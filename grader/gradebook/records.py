@@ -111,6 +111,8 @@ class Assignment(Struct):
     questions: dict[str, dict[str, float]] = {}
     # A digest of the grader and the course that last worked out all of `level_versions`.
     published_with: str = ""
+    # When its newest download was made. Work that the LMS took later is not here.
+    downloaded_at: datetime | None = None
     # It is a copy with only some of the levels, so no score or change to the total applies.
     is_partial: bool = False
 

@@ -1,6 +1,7 @@
 """A column of an exported table, and the students whose missing work is not yet a 0 in it."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 
 from grader.gradebook import dates
 from grader.gradebook.gradebook import Gradebook
@@ -9,13 +10,19 @@ from grader.gradebook.missing_work import (
     awaits_work,
     has_no_work_or_score,
     is_unopened,
+    lacks_final_download,
     time_ends_at,
 )
-from grader.gradebook.records import levels_of
+from grader.gradebook.records import Assignment, levels_of
 from grader.gradebook.student_grades import AssignmentGrade, StudentGrades
 from grader.grading.result import MAX_SCORE, round_score
 from grader.i18n import Phrase
-from grader.lms.export_warnings import nothing_graded_warning, time_left_warning, unopened_warning
+from grader.lms.export_warnings import (
+    early_download_warning,
+    nothing_graded_warning,
+    time_left_warning,
+    unopened_warning,
+)
 from grader.store import server_database
 from grader.store.tables import Store
 
@@ -83,9 +90,25 @@ def without_early_zeros(
             row for row in gradebook.rows if _is_awaited(column, row, ungraded, is_served=is_served)
         ]
         new_columns.append(replace(column, awaited=frozenset(row.student.id for row in awaited)))
-        if awaited:
-            warnings.append(_awaited_warning(column, awaited, ungraded))
+        with_time = [
+            row
+            for row in awaited
+            if not lacks_final_download(column.levels(row).values(), dates.now())
+        ]
+        if with_time:
+            warnings.append(_awaited_warning(column, with_time, ungraded))
+    warnings += map(early_download_warning, _downloaded_too_early(gradebook, columns))
     return new_columns, warnings
+
+
+def _downloaded_too_early(gradebook: Gradebook, columns: list[Column]) -> list[Assignment]:
+    """Return these columns' assignments in which someone's time ended after the last download."""
+    assignments = {}
+    for column, row in product(columns, gradebook.rows):
+        for level in column.levels(row).values():
+            if lacks_final_download([level], dates.now()):
+                assignments[level.assignment.id] = level.assignment
+    return list(assignments.values())
 
 
 def _levels_never_downloaded(store: Store, gradebook: Gradebook) -> set[str]:

@@ -2,6 +2,7 @@
 
 from grader.errors import GraderError
 from grader.gradebook.gradebook import Gradebook
+from grader.gradebook.records import Assignment
 from grader.gradebook.student_grades import StudentGrades
 from grader.i18n import Phrase, phrase
 
@@ -44,6 +45,17 @@ def time_left_warning(title: str, students: list[StudentGrades], *, has_deadline
         "is no deadline: {names}. To give them 0, set a deadline, and export again after it.",
         work=title,
         names=names,
+    )
+
+
+def early_download_warning(assignment: Assignment) -> Phrase:
+    """Return the warning that work may have reached the LMS after the last download."""
+    assert assignment.downloaded_at
+    return phrase(
+        "The last download for {work} is from {time}, when some students still had time. So it may "
+        "lack work, and those students get no 0. Grade a new download, and export again.",
+        work=assignment.name,
+        time=assignment.policy.show(assignment.downloaded_at),
     )
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from grader.gradebook.attempt_policy import terms_for, withholds_results
 from grader.gradebook.level_attempts import not_graded_yet
-from grader.gradebook.missing_work import awaits_work, time_ends_at
+from grader.gradebook.missing_work import awaits_work, lacks_final_download, time_ends_at
 from grader.gradebook.student_grades import AssignmentGrade
 from grader.i18n import Wording, phrase
 from grader.lti.records import Score
@@ -43,6 +43,8 @@ def lms_grade(grade: AssignmentGrade, released: AssignmentGrade, now: datetime) 
 
     levels = released.marks.values()
     if awaits_work(levels, released.adjustments, now, is_served=True):
+        if lacks_final_download(levels, now):
+            return LmsGrade(EMPTY, phrase("The last download is from before the deadline."))
         return LmsGrade(EMPTY, phrase("Nothing is handed in yet."), changes_at=time_ends_at(levels))
     has_work = any(level.attempt_count for level in levels)
     return LmsGrade(Score(points=released.total, out_of=released.out_of, has_work=has_work))

@@ -1,19 +1,24 @@
 """No LMS gets a 0 for a student who has no work and still has time."""
 
+import os
 from datetime import datetime, timedelta, timezone
 
 import pytest
 
+from grader import Grader
 from grader.gradebook.exam_session import ExamSession
 from grader.gradebook.people import Person
 from grader.gradebook.records import Assignment, Override, Policy, Student
 from grader.gradebook.student_grades import StudentRecords, grade_student
 from grader.lti.scores import lms_grade
+from grader.store.change_table import command_author
+from grader.store.database import open_store
+from grader.term.undo import undo_setup_change
 
 from ..server.managing import RIGHT
 from ..server.serving import Served
 from ..support import needs_sandbox, run, slow, write
-from .downloads import RIGHT_2, batch, table
+from .downloads import RIGHT_2, batch, table, zipped
 from .test_export_ids import ROSTER, export, grade, to_blackboard, to_moodle
 
 NOW = datetime(2026, 3, 9, 12, tzinfo=timezone.utc)
@@ -50,6 +55,15 @@ def test_missing_work_is_0_only_when_the_students_time_is_over(policy, override,
     assignment = Assignment(id=1, name="week1", levels=["level1"], policy=policy)
     [total] = grade_student(records, [assignment]).assignments
     assert lms_grade(total, total, NOW).score.points == points
+
+
+def test_a_connected_lms_gets_no_0_from_a_download_that_was_made_too_early():
+    records = StudentRecords(Student(1, "ann", Person(id="ann", name="Ann"), "enrolled"))
+    assignment = Assignment(id=1, name="week1", levels=["level1"], policy=Policy(due=PAST))
+    assignment.downloaded_at = PAST - timedelta(hours=1)
+    [total] = grade_student(records, [assignment]).assignments
+    grade = lms_grade(total, total, NOW)
+    assert (grade.score.points, grade.changes_at) == (None, None)
 
 
 def assign(folder, *flags):
@@ -107,3 +121,44 @@ def test_an_assignment_without_a_download_gives_nobody_0(tmp_path, flag, reason)
     assert assigned.returncode == 0, assigned.stderr
     scores, warnings = export(tmp_path, "canvas", "Student", "level2")
     assert scores == [] and reason in warnings
+
+
+def save_download(folder, name, files, made_on):
+    """Write a zip that was downloaded on this day of January 2020, and grade it."""
+    write(folder, {name: zipped(files), "r.csv": ROSTER})
+    made_at = datetime(2020, 1, made_on, tzinfo=timezone.utc).timestamp()
+    os.utime(folder / name, (made_at, made_at))
+    flags = ["--roster=r.csv", "--level=2", "--due=2020-01-10 09:00"]
+    done = run("batch", name, "--out=out", *flags, cwd=folder)
+    assert done.returncode == 0, done.stderr
+
+
+@slow
+@needs_sandbox
+def test_a_download_from_before_the_deadline_gives_nobody_0(tmp_path):
+    early = {"0001-Ann Ash/level2.py": RIGHT_2}
+    save_download(tmp_path, "early.zip", early, made_on=8)
+    scores, warnings = export(tmp_path, "canvas", "Student", "level2")
+    assert scores == ["Ann Ash 100"]
+    assert "Grade a new download" in warnings and "2020-01-0" in warnings
+    assert "still have time" not in warnings
+
+    save_download(tmp_path, "all.zip", early | {"0002-Bob Birch/level2.py": RIGHT_2}, made_on=12)
+    final = (["Ann Ash 100", "Bob Birch 100", "Cat Cedar 0"], "")
+    assert export(tmp_path, "canvas", "Student", "level2") == final
+    save_download(tmp_path, "early.zip", early, made_on=8)
+    assert export(tmp_path, "canvas", "Student", "level2") == final
+
+    # This extension has ended too, but only after the last download was made.
+    write(tmp_path, {"out/adjustments.csv": "student_id,due\n0003,2020-01-15 09:00\n"})
+    assert export(tmp_path, "canvas", "Student", "level2")[0] == final[0][:2]
+
+
+@slow
+@needs_sandbox
+def test_undoing_the_last_download_takes_its_zeros_back(tmp_path):
+    save_download(tmp_path, "early.zip", {"0001-Ann Ash/level2.py": RIGHT_2}, made_on=8)
+    save_download(tmp_path, "late.zip", {"0002-Bob Birch/level2.py": RIGHT_2}, made_on=12)
+    with open_store(tmp_path / "out", create=False) as store, Grader() as grader:
+        undo_setup_change(store, grader, store.changes.find(2), command_author())
+    assert export(tmp_path, "canvas", "Student", "level2")[0] == ["Ann Ash 100"]

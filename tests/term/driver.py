@@ -4,6 +4,7 @@ A step is a kind and a seed. It makes its choices from the model as it then is, 
 steps left out is still a history, and one that fails can be cut down.
 """
 
+import os
 import shutil
 import signal
 import zipfile
@@ -209,6 +210,8 @@ class Driver:
 
         name = f"download{self.new_number()}.zip"
         write(self.product.folder, {name: zipped(files)})
+        os.utime(self.product.folder / name, (self.term.now.timestamp(),) * 2)
+        assignment.downloaded_at = self.term.now
         self.batch(name, "--assignment", assignment.name)
 
     def batch(self, *options):

@@ -61,6 +61,7 @@ class Assignment:
     attempts: int | None = None
     penalty: int = 0
     daily_penalty: int = 0
+    downloaded_at: datetime | None = None
 
 
 @dataclass
@@ -325,7 +326,8 @@ class Term:
             one.kind == "score" or (one.kind == "change" and one.value > 0) for one in overrides
         ):
             return False
-        return any(self.now < self.limits(person, level)[0] for level in assignment.weights)
+        known_until = assignment.downloaded_at or self.now
+        return any(known_until < self.limits(person, level)[0] for level in assignment.weights)
 
     def grades(self, person, *, for_student=False):
         """Return the score of each level and assignment, and the total.
