@@ -43,7 +43,10 @@ def _export_grades(options: Namespace) -> None:
 
     for warning in warnings:
         warn(warning)
-    say(_("Wrote {path}, from {levels}.", path=target, levels=" + ".join(levels) or "–"))
+    if levels:
+        say(_("Wrote {path}, from {levels}.", path=target, levels=" + ".join(levels)))
+    else:
+        say(_("Wrote {path}", path=target))
     if options.to == "moodle":
         say(str(advice_on_moodle_upload()))
 

@@ -86,7 +86,7 @@ class CheckRunner:
         self._scope = None
         self._runner.use_statements(statements)
         only_in_functions = all(site.scope.outer for site in edited)
-        can_swap = only_in_functions and self._collected and not self._request.restart_command
+        can_swap = only_in_functions and self._collected and not self._request.has_test_cells
         self._is_collected = bool(can_swap and self._swap_function_code())
         return True
 
@@ -177,7 +177,7 @@ class CheckRunner:
     def _run_test(self, command: bytes, tracer: Any) -> bool:
         sys.settrace(tracer)
         if not self._is_collected:
-            can_restart = self._collected and self._request.restart_command
+            can_restart = self._collected and self._request.has_test_cells
             self._collected = []
             self._run_command(
                 self._request.restart_command if can_restart else self._request.collect_command
@@ -186,7 +186,7 @@ class CheckRunner:
             self._collected = self._statements
             self._functions = {}
             self._cell_verdicts = {}
-        if not self._request.restart_command:
+        if not self._request.has_test_cells:
             return self._passes(command)
 
         # A test cell runs once, at its place in the notebook, and after the test cells above it.

@@ -106,6 +106,11 @@ class FindRepair(Struct, tag=True):
     # Only for a notebook's test cells: the command that has them begin again.
     restart_command: bytes = b""
 
+    @property
+    def has_test_cells(self) -> bool:
+        """Whether the tests are cells of a notebook."""
+        return bool(self.restart_command)
+
 
 class Repair(Struct, tag=True):
     """A changed file that passed every check. It may hold a donor's text: never show it."""

@@ -41,9 +41,7 @@ def describe_assignment(assignment: Assignment) -> list[Phrase]:
         rules.append(phrase("A level opens when the student has passed all earlier levels."))
     if policy.minutes:
         minutes = f"{policy.minutes:g}"
-        rules.append(
-            phrase("Each student has {minutes} minutes after they start.", minutes=minutes)
-        )
+        rules.append(phrase("Minutes from each student's start: {minutes}.", minutes=minutes))
     if policy.feedback == "public":
         rules.append(phrase("Until the results are published, students see only the public cases."))
     elif policy.feedback == "none":

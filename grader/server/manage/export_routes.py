@@ -12,10 +12,10 @@ from grader.gradebook.records import levels_of
 from grader.i18n import Phrase, Wording, _, phrase
 from grader.lms.grade_export import ExportRequest
 from grader.server.manage.changes import in_page_words
-from grader.server.manage.files_page import render_files_page, served_assignments
+from grader.server.manage.files_page import render_files_page
 from grader.server.manage.recent import Recent
 from grader.server.manage.uploads import UploadFolder, allow_large_uploads, send_saved_file
-from grader.server.route_helpers import current_site
+from grader.server.route_helpers import current_site, current_term
 from grader.server.staff.forms import Form
 from grader.server.staff.pages import render_staff_page
 from grader.store.backup import write_backup
@@ -97,7 +97,7 @@ def export_feedback() -> ResponseReturnValue:
 
 
 def _read_selection(form: Form, field: str, *, is_required: bool = False) -> exports.Selection:
-    names = {str(assignment.id): assignment.name for assignment in served_assignments()}
+    names = {str(one.id): one.name for one in current_term().assignments_with_levels}
     chosen = form.text(field)
     if (chosen or is_required or not names) and chosen not in names:
         form.refuse(phrase("Choose one from the list."), field)
@@ -106,7 +106,7 @@ def _read_selection(form: Form, field: str, *, is_required: bool = False) -> exp
 
 def _read_levels(form: Form) -> list[str]:
     levels = form.values.getlist("level")
-    if not set(levels) <= set(levels_of(served_assignments())):
+    if not set(levels) <= set(levels_of(current_term().assignments_with_levels)):
         form.refuse(phrase("Choose one from the list."), "level")
     return levels
 

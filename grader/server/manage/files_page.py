@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from grader.gradebook.records import Assignment, Student
+from grader.gradebook.records import Student
 from grader.server.manage.preview_routes import render_manage_page
 from grader.server.manage.student_fields import enrolled_students
 from grader.server.manage.uploads import MAX_UPLOAD_MB
@@ -20,11 +20,6 @@ class UnclearWork(NamedTuple):
     files: dict[str, list[str]]
 
 
-def served_assignments() -> list[Assignment]:
-    """Return the assignments that have levels."""
-    return current_term().assignments_with_levels
-
-
 def render_files_page(form: Form, posted: str) -> str:
     """Render the page. `posted` says which of its forms the errors belong to."""
     students = enrolled_students()
@@ -34,7 +29,7 @@ def render_files_page(form: Form, posted: str) -> str:
         FILES_PAGE,
         form=form,
         posted=posted,
-        assignments=served_assignments(),
+        assignments=current_term().assignments_with_levels,
         unclear=unclear,
         students=students if unclear else [],
         max_upload_mb=MAX_UPLOAD_MB,
@@ -42,7 +37,7 @@ def render_files_page(form: Form, posted: str) -> str:
 
 
 def _unclear_work() -> list[UnclearWork]:
-    names = {assignment.id: assignment.name for assignment in served_assignments()}
+    names = {one.id: one.name for one in current_term().assignments_with_levels}
     unclear: dict[int, UnclearWork] = {}
     with current_site().term.connections.reader as store:
         for student_id, assignment, file in store.students.unlisted_work():

@@ -13,7 +13,7 @@ from grader.gradebook.records import Assignment
 from grader.i18n import Wording, phrase
 from grader.lms.moodle_worksheet import add_worksheet_times
 from grader.server.manage.changes import make_quick_change
-from grader.server.manage.files_page import FILES_PAGE, render_files_page, served_assignments
+from grader.server.manage.files_page import FILES_PAGE, render_files_page
 from grader.server.manage.preview_routes import propose
 from grader.server.manage.previews import Outcome, Proposal
 from grader.server.manage.student_fields import read_students
@@ -41,7 +41,8 @@ def upload_download() -> ResponseReturnValue:
     """Read a download, and preview the grades that it gives."""
     form = Form()
     chosen = form.text("into")
-    assignment = next((one for one in served_assignments() if str(one.id) == chosen), None)
+    assignments = current_term().assignments_with_levels
+    assignment = next((one for one in assignments if str(one.id) == chosen), None)
     if not assignment:
         form.refuse(phrase("Choose one from the list."), "into")
 
