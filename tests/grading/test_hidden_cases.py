@@ -256,6 +256,25 @@ def test_fixed(): assert submission.same(10**10) == 10**10
         assert ticks(grade(guessing)) == [False, True, True]
 
 
+@slow
+def test_calls_that_are_made_again_keep_the_layout_of_their_arrays(level):
+    hidden = """import numpy, submission
+def test_a():
+    table = numpy.ones((3, 3))
+    assert submission.has_gaps(numpy.broadcast_to(table[0], (2, 3)))
+    assert not submission.has_gaps(table[0])
+    assert submission.has_gaps(table[:, 0])
+def test_b():
+    assert not submission.is_writeable(numpy.broadcast_to(numpy.ones(3), (2, 3)))
+"""
+    flags = RIGHT + "def is_writeable(a): return a.flags.writeable\n"
+    solution = flags + "def has_gaps(a): return not a.flags.forc"
+    grade = level(hidden, solution=solution)
+    assert grade(solution).passed
+    counting = flags + "def has_gaps(a, n=[0]):\n    n[0] += 1\n    return n[0] % 3 != 2"
+    assert ticks(grade(counting)) == [False, True]
+
+
 NEAR_ENOUGH = """import submission
 def test_a(random):
     numbers = random.normal(size=50).tolist()

@@ -115,6 +115,26 @@ def test_a_view_that_leaves_its_array_is_refused(start, shape, strides):
         )
 
 
+@pytest.mark.parametrize(
+    ("start", "shape", "strides"),
+    [(8, [5], [16]), (0, [5], [8]), (0, [3], [80]), (-16, [1], [16]), (0, [5], [1 << 62])],
+)
+def test_a_view_of_an_arrays_gaps_is_refused(start, shape, strides):
+    decoder = Decoder({-1: np.arange(40.0).reshape(20, 2)[5:15, 0]}, 0, b"", decode_reference=None)
+    assert decoder.decode(["view", -1, 32, [2], [-16], [16]]).tolist() == [14, 12]
+    with pytest.raises(ValueError):
+        decoder.decode(["view", -1, start, shape, strides, [16]])
+
+
+@pytest.mark.parametrize(("dtype", "stride"), [("<f8", 1 << 40), ("<f8", 0.5), ("O", 16)])
+def test_forged_gaps_are_refused(dtype, stride):
+    contents = [1, 2] if dtype == "O" else 16
+    with pytest.raises(ValueError):
+        Decoder({}, 0, bytes(16), decode_reference=None).decode(
+            ["ndarray", [dtype, [2], contents], [stride]]
+        )
+
+
 def forged_report(rng):
     text = rng.choice(["", "\x1b[2J", "<b>", "test_work.py::test_a[0]", "{x}", "9" * 5000, "1.5"])
     causes = ["assertion", "exception", "timeout", "slow", "missing", "skipped", "exit", "syntax"]

@@ -2,6 +2,7 @@
 
 import os
 
+import numpy as np
 import pytest
 
 from ..support import slow
@@ -90,3 +91,90 @@ def test_a_view_has_its_values_whatever_the_layout_of_its_array(level):
     """
     grade = level(ARRAYS, tests)
     assert grade().passed and grade(ARRAYS.replace("xs[:2].copy()", "xs[:2]")).passed
+
+
+SLICES = ["a[:, 0]", "a[:, :2]", "a[::2]", "a[::-1]", "a.T[1:, ::-2]", "a[1:]", "a.T"]
+USES = [
+    "x.reshape(-1)",
+    "x.ravel()",
+    "np.ascontiguousarray(x)",
+    "x[:]",
+    "x[::-1].T",
+    "x[1:]",
+    "x.copy()",
+    "(x + 1)[::2]",
+]
+USE_TEST = """
+def test_{number}({fixture}):
+    a = np.arange(20.0).reshape(4, 5)
+    result = work.use({part})
+    seen = [result.tolist(), a.tolist(), np.shares_memory(result, a), result.flags.c_contiguous]
+    a += 100
+    seen.append(result.tolist())
+    assert seen == {expected}
+"""
+
+
+@slow
+@pytest.mark.parametrize("use", USES)
+def test_a_slice_with_gaps_behaves_as_in_plain_python(level, use):
+    solution = f"import numpy as np\ndef use(x):\n    y = {use}\n    y *= 2\n    return y"
+    scope = {}
+    exec(solution, scope)
+    tests = "import numpy as np, work"
+    for number, part in enumerate(SLICES):
+        a = np.arange(20.0).reshape(4, 5)
+        result = scope["use"](eval(part))
+        seen = [result.tolist(), a.tolist(), np.shares_memory(result, a), result.flags.c_contiguous]
+        a += 100
+        seen.append(result.tolist())
+        # With `reference`, there is no second run to correct the proxy.
+        tests += USE_TEST.format(number=number, fixture="reference", part=part, expected=seen)
+    assert level(solution, hidden=tests)().passed
+
+
+@slow
+def test_the_gaps_of_a_slice_show_nothing_of_the_tests_data(level):
+    hidden = """
+        import numpy as np, work
+        def test_a(random, reference):
+            rows = random.normal(size=(20, 2))
+            rows[:, 1] = np.exp(rows[:, 0])
+            assert np.allclose(work.predict(rows[:, 0])[:19], rows[:19, 1])
+    """
+    grade = level("import numpy as np\ndef predict(x): return np.exp(x)", hidden=hidden)
+    assert grade().passed
+    peek = "np.lib.stride_tricks.as_strided(x, (38,), (8,))[1::2]"
+    assert not grade(f"import numpy as np\ndef predict(x): return {peek}").passed
+
+
+@slow
+def test_a_large_slice_with_gaps_gets_the_second_run(level):
+    hidden = """
+        import numpy as np, work
+        def test_a():
+            a = np.ones((500, 500))
+            work.double(a[:, :2])
+            assert a[0, 0] == 2
+    """
+    grade = level("def double(a): a *= 2", hidden=hidden)
+    assert grade().passed and not grade("def double(a): a.reshape(-1)[:] *= 2").passed
+
+
+@slow
+def test_a_large_array_stays_shared_for_the_first_calls_of_a_test(level):
+    hidden = """
+        import numpy as np, work
+        def test_a(reference):
+            numbers = np.ones(50_000)
+            box = work.Box(numbers)
+            numbers[:] = 0
+            assert box.total() == 50_000
+    """
+    solution = """
+        class Box:
+            def __init__(self, numbers): self.numbers = numbers.copy()
+            def total(self): return float(self.numbers.sum())
+    """
+    grade = level(solution, hidden=hidden)
+    assert grade().passed and not grade(solution.replace(".copy()", "")).passed

@@ -14,6 +14,8 @@ from typing import Any
 
 import numpy as np
 
+from grader.remote.student_process.mutable_data import may_overlap
+from grader.runtime.array_layout import is_within, layout_of, loses_its_layout
 from grader.runtime.failures import NoValue
 from grader.runtime.protocol import MAX_BULK_BYTES, MAX_REPLY_BYTES
 from grader.runtime.tensors import tensor_to_array
@@ -186,7 +188,7 @@ class Encoder:
             view = self._view(obj)
             if view:
                 return view
-            return [tag, self._encode_array(obj), _memory_order(obj)]
+            return [tag, self._encode_array(obj), layout_of(obj)]
         return [tag, self._encode_array(np.asarray(obj))]
 
     def _view(self, array: Any) -> Encoded:
@@ -197,16 +199,17 @@ class Encoder:
         if array.base is None:
             return None
         for number, whole in self._known.items():
-            is_contiguous_array = isinstance(whole, np.ndarray) and whole.flags.forc
-            if not is_contiguous_array or not np.may_share_memory(array, whole):
+            if not isinstance(whole, np.ndarray) or not may_overlap(array, whole):
+                continue
+            if not whole.flags.forc and (type(whole) is not np.ndarray or loses_its_layout(whole)):
                 continue
 
             offset = array.ctypes.data - whole.ctypes.data
             if array.dtype != whole.dtype or whole.dtype.hasobject:
                 return None
-            if offset < 0 or array.size > whole.size:
+            if array.size > whole.size or not is_within(whole, offset, array.shape, array.strides):
                 return None
-            return ["view", number, offset, array.shape, array.strides, _memory_order(whole)]
+            return ["view", number, offset, array.shape, array.strides, layout_of(whole)]
         return None
 
     def _encode_array(self, array: Any) -> Encoded:
@@ -254,11 +257,6 @@ class Encoder:
         dtype = str(obj.dtype).removeprefix("torch.")
         array = self._encode_array(tensor_to_array(obj))
         return ["Tensor", array, dtype, obj.requires_grad, grad, obj.is_leaf]
-
-
-def _memory_order(array: Any) -> str:
-    """Return "F" if an array's columns lie one after another in memory, or else "C"."""
-    return "F" if array.flags.fnc else "C"
 
 
 def _is_plain_named_tuple(obj: Any) -> bool:

@@ -141,13 +141,14 @@ def have_shared_memory(new_data: Iterable[Any], old_data: Iterable[Any]) -> bool
         by_owner[id(_base_chain(one)[-1])].append(one)
     for array in new_arrays:
         others = by_owner[id(_base_chain(array)[-1])]
-        if len(others) > _MAX_VIEWS_COMPARED or any(_may_overlap(array, one) for one in others):
+        if len(others) > _MAX_VIEWS_COMPARED or any(may_overlap(array, one) for one in others):
             return True
         others.append(array)
     return False
 
 
-def _may_overlap(first: Any, second: Any) -> bool:
+def may_overlap(first: Any, second: Any) -> bool:
+    """Say whether two arrays may have an item in common. Two columns of a table have none."""
     return bool(np.may_share_memory(first, second, max_work=_MAX_WORK_ON_OVERLAP))
 
 

@@ -20,6 +20,7 @@ from grader.remote.test_process.callbacks import CallbackTable
 from grader.remote.test_process.mutations import MutationTracker
 from grader.remote.test_process.proxy_doubts import CallLog
 from grader.remote.test_process.proxy_table import ProxyTable
+from grader.runtime.array_layout import reduce_with_gaps
 from grader.runtime.tensors import tensor_to_array
 
 # A method of one of these, such as `calls.append`, has to act on the test's own object.
@@ -98,7 +99,7 @@ class ArgumentPickler:
             return request_functions.tensor, arguments
         if self._is_callback(obj):
             return request_functions.callback_proxy, (self._callbacks.register(obj),)
-        return NotImplemented
+        return reduce_with_gaps(obj)
 
     def _is_callback(self, obj: Any) -> bool:
         """Return whether the object has to stay in this process."""

@@ -20,6 +20,7 @@ import numpy as np
 
 from grader.remote.student_process.encoding import Encoded
 from grader.remote.student_process.protocol import PLAIN_TYPES
+from grader.runtime.array_layout import is_within, view_of, with_layout
 
 # A reply's size is counted in parts. Each value is one part, and so are this many bytes of bulk.
 _BYTES_PER_PART = 64
@@ -117,6 +118,12 @@ class Decoder:
         self._part_count += size // _BYTES_PER_PART
         return self._bulk.read(max(0, size))
 
+    def _count_bytes(self, size: int) -> None:
+        """Count memory or work that the reply's own size does not show. Raise if it is too much."""
+        self._part_count += size // _BYTES_PER_PART
+        if self._part_count > _MAX_PARTS:
+            raise ValueError("too many parts")
+
     def _decode_object(self, encoded: Encoded) -> Any:
         """Decode any of the objects that get a number."""
         match encoded:
@@ -136,6 +143,10 @@ class Decoder:
             case ["view", int(number), int(offset), list(shape), list(strides), "C" | "F" as order]:
                 whole, _part_count = self._known[number]
                 return _checked_view(self._in_order(whole, order), offset, shape, strides)
+            case ["view", int(number), int(offset), list(shape), list(strides), list()]:
+                whole, _part_count = self._known[number]
+                self._count_bytes(whole.nbytes)  # Each of its items is looked at.
+                return _checked_view(whole, offset, shape, strides)
             case ["bytes" | "bytearray" as tag, int(size)]:
                 return getattr(builtins, tag)(self._read_bulk(size))
             case ["complex", float(real), float(imaginary)]:
@@ -155,7 +166,11 @@ class Decoder:
             case ["dtype", str(text)] if _NUMPY_DTYPE.fullmatch(text):
                 return np.dtype(text)
             case ["ndarray", encoded_array, "C" | "F" as order]:
-                return np.asarray(self._decode_array(encoded_array), order=order)
+                return with_layout(self._decode_array(encoded_array), order)
+            case ["ndarray", encoded_array, list(strides)]:
+                array = with_layout(self._decode_array(encoded_array), strides)
+                self._count_bytes(array.base.nbytes)
+                return array
             case ["scalar" | "matrix" as tag, encoded_array]:
                 array = self._decode_array(encoded_array)
                 return array[()] if tag == "scalar" else array.view(np.matrix)
@@ -170,7 +185,7 @@ class Decoder:
     def _in_order(self, whole: Any, order: Literal["C", "F"]) -> Any:
         """Return an array that lies in memory as the student's does: this one, or else a copy.
 
-        A test's array that has gaps, such as a column, has none in the student's process.
+        A test's array that has wide gaps has none in the student's process.
         """
         if not isinstance(whole, np.ndarray) or whole.flags[order]:
             return whole
@@ -296,20 +311,12 @@ def _checked_view(whole: Any, offset: int, shape: list[int], strides: list[int])
 
     NumPy's own check is not enough: it takes -1 for a length, and its sums can overflow.
     """
-    if not isinstance(whole, np.ndarray) or whole.dtype.hasobject or not whole.flags.forc:
+    if not isinstance(whole, np.ndarray) or whole.dtype.hasobject:
         raise ValueError("no such view")
     if not all(type(number) is int for number in (*shape, *strides)):
         raise ValueError("no such view")
     if min(shape, default=1) < 1 or prod(shape) > whole.size:
         raise ValueError("no such view")
-
-    # For each axis, the distance in bytes from its first item to its last.
-    spans = [(length - 1) * stride for length, stride in zip(shape, strides, strict=True)]
-    lowest = offset + sum(span for span in spans if span < 0)
-    highest = offset + sum(span for span in spans if span > 0)
-    if lowest < 0 or highest + whole.itemsize > whole.nbytes:
+    if not is_within(whole, offset, shape, strides):
         raise ValueError("no such view")
-
-    # A buffer has to be in C order, so an array that is in Fortran order is transposed.
-    buffer = whole.T if whole.flags.fnc else whole
-    return np.ndarray(shape, whole.dtype, buffer, offset, strides)
+    return view_of(whole, offset, shape, strides)

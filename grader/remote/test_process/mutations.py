@@ -23,6 +23,8 @@ from grader.remote.student_process.mutable_data import (
 _MAX_SHARED_OBJECTS = 200
 _MAX_ITEMS = 2000
 _MAX_TENSOR_NUMBERS = 4_000_000
+# Larger arrays stay shared too, until a test's calls have checked this many of their items.
+_MAX_LARGE_ARRAY_ITEMS = 2_000_000
 # How deeply nested containers are searched for mutable data.
 _MAX_SEARCH_DEPTH = 50
 # The commonest immutable types, which are ruled out first for speed.
@@ -41,6 +43,7 @@ class MutationTracker:
         self.numbers_by_id: dict[int, int] = {}
         self._snapshots: dict[int, Snapshot] = {}
         self._free_numbers = count(-1, -1)
+        self._large_items_left = _MAX_LARGE_ARRAY_ITEMS
         # Whether the test may have changed, or may still use, data that is no longer shared.
         # Whoever tells the student's process resets this.
         self.may_use_unshared_data = False
@@ -48,6 +51,7 @@ class MutationTracker:
     def clear(self) -> None:
         """Stop sharing all data."""
         self._keep_only({})
+        self._large_items_left = _MAX_LARGE_ARRAY_ITEMS
 
     def prune(self, changed: list[int]) -> None:
         """Stop sharing the data that no test can see any more, and then the oldest.
@@ -127,10 +131,21 @@ class MutationTracker:
         Data that gets no snapshot is dropped by the next `prune`. That is large data, and all the
         new data if there is too much of it.
         """
-        small = {number: obj for number, obj in self.shared_data.items() if _is_small(obj)}
+        small = {
+            number: obj
+            for number, obj in self.shared_data.items()
+            if _is_small(obj) or self._admit_large_array(obj)
+        }
         if len(small) - len(self._snapshots) > _MAX_SHARED_OBJECTS:
             small = {number: obj for number, obj in small.items() if number in self._snapshots}
         self._snapshots = {number: take_snapshot(obj) for number, obj in small.items()}
+
+    def _admit_large_array(self, obj: Any) -> bool:
+        """Count a large array's items against the test's limit. Return whether they fit in it."""
+        if not isinstance(obj, np.ndarray) or obj.size > self._large_items_left:
+            return False
+        self._large_items_left -= obj.size
+        return True
 
 
 def items_of(obj: Any) -> Iterable[Any]:

@@ -33,6 +33,7 @@ from grader.remote.literals import NotLiteral, call_text
 from grader.remote.student_process import notebook_requests, request_functions
 from grader.remote.student_process.protocol import Preamble
 from grader.remote.test_process.proxies import is_proxy
+from grader.runtime.array_layout import loses_its_layout, reduce_with_gaps, with_layout
 from grader.runtime.capture_values import ValueCapture
 from grader.runtime.failures import NoValue
 
@@ -107,6 +108,8 @@ class CallLog:
     def note_argument(self, obj: Any) -> None:
         """Note an object of the test's that is being sent to the student's process."""
         if type(obj) not in _EXACT_ARGUMENT_TYPES and not isinstance(obj, _EXACT_ARGUMENT_BASES):
+            self.doubt("copy")
+        if type(obj) is np.ndarray and loses_its_layout(obj):
             self.doubt("copy")
 
     def note_result(self, function: Any, value: Any, tag_counts: collections.Counter[str]) -> None:
@@ -189,9 +192,11 @@ class _DataPickler(pickle.Pickler):
         # `pickle` calls this for every object that is not builtin data.
         function_or_class = obj if callable(obj) else type(obj)
         module_name = getattr(function_or_class, "__module__", None)
+        if obj is with_layout:
+            return NotImplemented
         if is_proxy(obj) or not str(module_name).startswith("numpy"):
             raise pickle.PicklingError
-        return NotImplemented
+        return reduce_with_gaps(obj)
 
 
 def _is_easy_to_guess(value: Any) -> bool:
