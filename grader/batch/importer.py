@@ -3,14 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import datetime, timezone
 from pathlib import Path
 
 from grader.api import Grader
 from grader.batch.record_attempts import DownloadRecorder
 from grader.course.folders import Course
 from grader.errors import GraderError
-from grader.gradebook import dates
 from grader.gradebook.people import Person
 from grader.gradebook.records import Assignment, Attempt, Submitter, levels_of
 from grader.gradebook.ungraded_messages import file_not_graded
@@ -123,8 +121,6 @@ class DownloadImporter:
         recorder = DownloadRecorder(store, assignment.id, str(self._path))
         recorder.add(self._work.values())
         recorder.finish(is_folder=self._path.is_dir())
-        made_at = _download_time(self._path)
-        assignment.downloaded_at = max(made_at, assignment.downloaded_at or made_at)
 
         submitters = [submitter for submitter, _attempts in self._work.values()]
         with_new_work = [
@@ -142,16 +138,15 @@ class DownloadImporter:
             self.warnings += map(_only_one_student_answered, ignored)
         if not assignment.levels:
             raise GraderError(_nothing_answers_a_level(self._path, submitters))
+        self._note_download_time()
 
-
-def _download_time(path: Path) -> datetime:
-    """Return the latest time that a download's work can be from.
-
-    A zip cannot have work that is newer than itself. A folder may be where students hand work in.
-    """
-    if path.is_dir():
-        return dates.now()
-    return min(dates.now(), datetime.fromtimestamp(path.stat().st_mtime, timezone.utc))
+    def _note_download_time(self) -> None:
+        """Remember when the newest download was made. One for another assignment does not count."""
+        assignment = self._assignment
+        made_at = self._download.made_at
+        levels = {attempt.level for _submitter, own in self._work.values() for attempt in own}
+        if made_at and levels.intersection(assignment.levels):
+            assignment.downloaded_at = max(made_at, assignment.downloaded_at or made_at)
 
 
 def _infer_levels(course: Course, attempts: list[Attempt]) -> tuple[list[str], list[str]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from msgspec import msgpack
+from msgspec import msgpack, structs
 
 from grader.batch.marking_files import write_marking_files
 from grader.batch.render_reports import Report, ReportJob, render_reports
@@ -88,7 +88,9 @@ class BatchOutputs:
         # A report is handed to its student, so it shows no more than their page on the server.
         opened = filter(has_opened, self._loader.assignments)
         shown = [assignment for assignment in opened if not withholds_results(assignment)]
-        shared_inputs = digest(self._pages.fingerprint(), msgpack.encode(shown))
+        # No report shows the time of a download, so a new one leaves the others' reports alone.
+        timeless = [structs.replace(assignment, downloaded_at=None) for assignment in shown]
+        shared_inputs = digest(self._pages.fingerprint(), msgpack.encode(timeless))
         per_call = self._workers.tasks_per_call(len(students))
 
         jobs = []

@@ -160,6 +160,8 @@ class Settings(Struct):
     batch_is_unfinished: bool = False
     # The assignment that each level was last in. Its attempts follow it to another.
     last_assignment_of: dict[str, int] = {}
+    # For each level, that assignment's `downloaded_at`, which follows the level too.
+    last_download_of: dict[str, datetime] = {}
     # Each removed assignment's id, by its normalized name. It is reused if that name returns.
     removed_assignments: dict[str, int] = {}
     # The lines of adjustments.csv that were not applied, or that need a look.

@@ -34,3 +34,5 @@ class Download:
     uploads: list[Upload]
     # The files that have no known owner.
     unowned_files: list[Entry]
+    # The time of its zip or folder. It cannot have work that reached the LMS later.
+    made_at: datetime | None = None

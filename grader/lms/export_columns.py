@@ -13,7 +13,7 @@ from grader.gradebook.missing_work import (
     lacks_final_download,
     time_ends_at,
 )
-from grader.gradebook.records import Assignment, levels_of
+from grader.gradebook.records import levels_of
 from grader.gradebook.student_grades import AssignmentGrade, StudentGrades
 from grader.grading.result import MAX_SCORE, round_score
 from grader.i18n import Phrase
@@ -81,7 +81,7 @@ def without_early_zeros(
 ) -> tuple[list[Column], list[Phrase]]:
     """Return the columns with no 0 for work that may still come, and warnings that say why."""
     is_served = (store.folder / server_database.FILE).exists()
-    ungraded = set() if is_served else _levels_never_downloaded(store, gradebook)
+    ungraded = _levels_of_assignments_without_work(store, gradebook)
 
     new_columns = []
     warnings = []
@@ -97,24 +97,35 @@ def without_early_zeros(
         ]
         if with_time:
             warnings.append(_awaited_warning(column, with_time, ungraded))
-    warnings += map(early_download_warning, _downloaded_too_early(gradebook, columns))
-    return new_columns, warnings
+    return new_columns, warnings + _early_download_warnings(gradebook, new_columns)
 
 
-def _downloaded_too_early(gradebook: Gradebook, columns: list[Column]) -> list[Assignment]:
-    """Return these columns' assignments in which someone's time ended after the last download."""
-    assignments = {}
+def _early_download_warnings(gradebook: Gradebook, columns: list[Column]) -> list[Phrase]:
+    """Warn of each assignment in which a student's time has ended since the last download."""
+    without_work: dict[int, dict[int, StudentGrades]] = {}
     for column, row in product(columns, gradebook.rows):
         for level in column.levels(row).values():
             if lacks_final_download([level], dates.now()):
-                assignments[level.assignment.id] = level.assignment
-    return list(assignments.values())
+                students = without_work.setdefault(level.assignment.id, {})
+                if row.student.id in column.awaited:
+                    students[row.student.id] = row
+    return [
+        early_download_warning(assignment, list(without_work[assignment.id].values()))
+        for assignment in gradebook.assignments
+        if assignment.id in without_work
+    ]
 
 
-def _levels_never_downloaded(store: Store, gradebook: Gradebook) -> set[str]:
-    """Return the levels of the assignments that no download has brought any work for."""
-    assignments = [one for one in gradebook.assignments if not store.attempts.downloaded(one.id)]
-    return set(levels_of(assignments))
+def _levels_of_assignments_without_work(store: Store, gradebook: Gradebook) -> set[str]:
+    """Return the levels of the assignments that have nobody's work. It may all be in the LMS."""
+    exported = {assignment.id for assignment in gradebook.assignments}
+    without_work = [
+        assignment
+        for assignment in store.assignments()  # The gradebook's may have only some levels.
+        if assignment.id in exported
+        and store.attempts.levels_with_work(assignment.id).isdisjoint(assignment.levels)
+    ]
+    return set(levels_of(without_work))
 
 
 def _is_awaited(

@@ -4,7 +4,7 @@ from grader.errors import GraderError
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.records import Assignment
 from grader.gradebook.student_grades import StudentGrades
-from grader.i18n import Phrase, phrase
+from grader.i18n import Phrase, joined, phrase
 
 
 def require_one_assignment(gradebook: Gradebook, option: str) -> None:
@@ -48,15 +48,19 @@ def time_left_warning(title: str, students: list[StudentGrades], *, has_deadline
     )
 
 
-def early_download_warning(assignment: Assignment) -> Phrase:
+def early_download_warning(assignment: Assignment, without_work: list[StudentGrades]) -> Phrase:
     """Return the warning that work may have reached the LMS after the last download."""
     assert assignment.downloaded_at
-    return phrase(
-        "The last download for {work} is from {time}, when some students still had time. So it may "
-        "lack work, and those students get no 0. Grade a new download, and export again.",
-        work=assignment.name,
+    warning = phrase(
+        "The last download for “{name}” is from {time}, when some students still had time. So it "
+        "may lack work. Grade a new download, and export again.",
+        name=assignment.name,
         time=assignment.policy.show(assignment.downloaded_at),
     )
+    if not without_work:
+        return warning
+    names = ", ".join(student.person.label for student in without_work)
+    return joined([warning, phrase("Until then, these get no 0: {names}.", names=names)])
 
 
 def nothing_graded_warning(title: str) -> Phrase:

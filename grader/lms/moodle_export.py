@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from grader.errors import GraderError
 from grader.gradebook.gradebook import Gradebook
+from grader.gradebook.missing_work import has_no_work_or_score
 from grader.gradebook.people import Person, match_people, name_spellings, normalize_text
 from grader.gradebook.spreadsheets import Sheet
 from grader.gradebook.student_grades import StudentGrades
@@ -149,12 +150,18 @@ def _rows_by_id_and_name(people: list[Person], worksheet: Worksheet, path: Path)
 def _fill_moodle_row(
     worksheet: Worksheet, row_index: int, student: StudentGrades, column: Column
 ) -> Phrase | None:
-    """Write a student's score and feedback in a row. Return a warning if it had another score."""
+    """Write a student's score and feedback in a row. Return any warning about that."""
     maximum_text = worksheet.maximum_grade(row_index)
     maximum = parse_number(maximum_text) or 0
     score = column.score(student, maximum)
     if score is None:
         return None
+    if worksheet.has_submission(row_index) and _has_no_work_here(student, column):
+        return phrase(
+            "{name} gets no number: the worksheet shows a submission, but no download has it. "
+            "Grade a new download, and export again.",
+            name=student.person.label,
+        )
 
     # Moodle skips a grade above the maximum, and reads numbers as the teacher writes them.
     new_text = f"{min(score, maximum):.2f}"
@@ -172,6 +179,13 @@ def _fill_moodle_row(
         return None
     name = student.person.label
     return phrase("{name}: {old} is replaced by {new}.", name=name, old=old_text, new=new_text)
+
+
+def _has_no_work_here(student: StudentGrades, column: Column) -> bool:
+    """Say whether a student is in no download, and has no attempt and no score of the teacher's."""
+    levels = column.levels(student).values()
+    overrides = column.grade(student).adjustments
+    return not student.submitters and has_no_work_or_score(levels, overrides)
 
 
 def _with_feedback(cell: str, student: StudentGrades) -> str:

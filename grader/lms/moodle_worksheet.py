@@ -43,6 +43,12 @@ class Worksheet(NamedTuple):
         """Return a row's maximum grade, as it is written."""
         return self.rows[row_index][self.grade_column + 1]
 
+    def has_submission(self, row_index: int) -> bool:
+        """Say whether a row has the time of a submission."""
+        if self.time_column is None:
+            return False
+        return clean_cell(self.rows[row_index][self.time_column]) not in _NO_TIME
+
     def rows_of(self, submitters: Iterable[Person]) -> dict[Person, list[int]]:
         """Return the rows of each of a Moodle download's students and groups that has any.
 

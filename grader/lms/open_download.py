@@ -5,11 +5,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Container
 from dataclasses import replace
+from datetime import datetime, timezone
 from pathlib import Path, PurePosixPath
 
 from grader.course.folders import Course
 from grader.errors import GraderError, UnreadableFile
 from grader.files import MB
+from grader.gradebook import dates
 from grader.gradebook.people import Person, normalize_text
 from grader.i18n import _, phrase
 from grader.lms.archives import Entry, folder_entries, zip_entries
@@ -103,7 +105,13 @@ def _read_download(path: Path, course: Course, leave_out: set[Path]) -> Download
         strays += part.unowned_files
     if not uploads:
         raise GraderError(phrase("{path} holds no submissions. Check the download.", path=path))
-    return Download(layout=parts[0].layout, uploads=_merge_owners(uploads), unowned_files=strays)
+    changed_at = datetime.fromtimestamp(path.stat().st_mtime, timezone.utc)
+    return Download(
+        layout=parts[0].layout,
+        uploads=_merge_owners(uploads),
+        unowned_files=strays,
+        made_at=min(changed_at, dates.now()),
+    )
 
 
 def _download_from_lms(entries: list[Entry]) -> Download | None:

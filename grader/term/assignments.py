@@ -3,7 +3,7 @@
 from grader.course.folders import Course
 from grader.errors import GraderError
 from grader.gradebook.people import normalize_text
-from grader.gradebook.records import DEFAULT_ASSIGNMENT_NAME, Assignment, Policy
+from grader.gradebook.records import DEFAULT_ASSIGNMENT_NAME, Assignment, Policy, Settings
 from grader.i18n import Phrase, phrase
 from grader.store.tables import Store
 from grader.term.options import ClassOptions, amend_policy
@@ -114,7 +114,9 @@ class AssignmentEditor:
         """
         settings = self._store.settings()
         kept = {assignment.id for assignment in self.assignments}
+        stored_levels = {}
         for stored in self._store.assignments():
+            stored_levels[stored.id] = stored.levels
             if stored.id not in kept:
                 self._store.delete_assignment(stored)
                 settings.removed_assignments[normalize_text(stored.name)] = stored.id
@@ -124,6 +126,7 @@ class AssignmentEditor:
         for assignment in self.assignments:
             if not assignment.id:
                 assignment.id = settings.removed_assignments.pop(normalize_text(assignment.name), 0)
+            _carry_download_time(assignment, stored_levels.get(assignment.id, []), settings)
             self._store.save_assignment(assignment)
             for level in assignment.levels:
                 previous = settings.last_assignment_of.get(level, assignment.id)
@@ -287,3 +290,16 @@ class AssignmentEditor:
                     "LEVEL --due TIME --out DIR`. Nothing was changed."
                 )
             )
+
+
+def _carry_download_time(assignment: Assignment, old_levels: list[str], settings: Settings) -> None:
+    """Have an assignment's download count as no newer than that of a level which joins it."""
+    times = settings.last_download_of
+    for level in assignment.levels:
+        if level not in old_levels and level in times:
+            assignment.downloaded_at = min(times[level], assignment.downloaded_at or times[level])
+    for level in assignment.levels:
+        if assignment.downloaded_at:
+            times[level] = assignment.downloaded_at
+        else:
+            times.pop(level, None)

@@ -24,6 +24,7 @@ def describe_difference(store: Store, difference: Difference) -> list[Part]:
         *_read_only(difference),
         *_roster(difference),
         *_downloads(store, difference),
+        *_download_times(difference),
         *_owners(difference, students),
     ]
 
@@ -140,6 +141,22 @@ def _downloads(store: Store, difference: Difference) -> Iterator[Part]:
             yield phrase("Downloaded work is taken out of {name}.", name=name), details
         else:
             yield phrase("A download is put into {name}.", name=name), details
+
+
+def _download_times(difference: Difference) -> Iterator[Part]:
+    """Yield a part for a download with no new work, since it decides when missing work is a 0."""
+    for assignment_id, after in difference.after.assignments.items():
+        before = difference.before.assignments.get(assignment_id)
+        if not before or assignment_id in difference.after.downloads:
+            continue
+        has_deadline = after.policy.due or after.policy.closes
+        if has_deadline and after.downloaded_at and after.downloaded_at != before.downloaded_at:
+            sentence = phrase(
+                "The last download for “{name}” is now from {time}.",
+                name=after.name,
+                time=after.policy.show(after.downloaded_at),
+            )
+            yield sentence, []
 
 
 def _owners(difference: Difference, students: dict[int, Student]) -> Iterator[Part]:

@@ -74,8 +74,9 @@ def _undo_assignments(editor: AssignmentEditor, difference: Difference) -> None:
                 )
             _put_settings_back(now, before[assignment_id], assignment)
 
-    for assignment_id in difference.after.downloads.keys() & present.keys() & before.keys():
-        present[assignment_id].downloaded_at = before[assignment_id].downloaded_at
+    for assignment_id in before.keys() & after.keys() & present.keys():
+        if before[assignment_id].downloaded_at != after[assignment_id].downloaded_at:
+            present[assignment_id].downloaded_at = before[assignment_id].downloaded_at
     editor.replace_all([present[assignment_id] for assignment_id in sorted(present)])
     _require_no_clash(editor.assignments)
 

@@ -146,4 +146,5 @@ def test_a_worksheet_as_the_roster_gives_times_and_takes_the_grades(tmp_path):
 
     assert "Allow updating records" in run(*export, WORKSHEETS / "plain.csv", cwd=tmp_path).stdout
     grades = [row["Grade"] for row in table(tmp_path / "out/moodle.csv")]
-    assert grades == ["20.00", "20.00", "20.00", "0.00", "18.00", "0.00"]
+    # The fourth has handed in, by the worksheet, but is not in the download.
+    assert grades == ["20.00", "20.00", "20.00", "", "18.00", "0.00"]

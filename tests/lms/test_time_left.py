@@ -162,3 +162,59 @@ def test_undoing_the_last_download_takes_its_zeros_back(tmp_path):
     with open_store(tmp_path / "out", create=False) as store, Grader() as grader:
         undo_setup_change(store, grader, store.changes.find(2), command_author())
     assert export(tmp_path, "canvas", "Student", "level2")[0] == ["Ann Ash 100"]
+
+
+@slow
+@needs_sandbox
+def test_an_early_folder_stays_early_when_it_is_graded_again_or_its_level_moves(tmp_path):
+    write(tmp_path, {"class/0001-Ann Ash/level2.py": RIGHT_2, "r.csv": ROSTER})
+    os.utime(tmp_path / "class", (1e9, 1e9))
+    due = "--due=2020-01-10 09:00"
+    for _time in range(2):
+        batch(tmp_path, "--roster=r.csv", "--level=2", "--level=3", due)
+        assert export(tmp_path, "canvas", "Student", "level2")[0] == ["Ann Ash 100"]
+
+    for arguments in (["assignment", "--level=3"], ["later", "--level=2", due]):
+        assert run("assign", *arguments, "--out=out", cwd=tmp_path).returncode == 0
+    scores, warnings = export(tmp_path, "canvas", "Student", "later")
+    assert scores == ["Ann Ash 100"] and "no 0: 0002 Bob Birch, 0003 Cat Cedar." in warnings
+
+
+@slow
+@needs_sandbox
+def test_another_assignments_download_gives_nobody_0_even_in_a_served_class(tmp_path):
+    write(tmp_path, {"class/0001-Ann Ash/level2.py": RIGHT_2, "r.csv": ROSTER})
+    flags = ["--out=out", "--roster=r.csv", "--due=2020-01-10 09:00"]
+    run("assign", "first", "--level=2", *flags, cwd=tmp_path)
+    run("assign", "second", "--level=3", *flags, cwd=tmp_path)
+    run("batch", "class", "--out=out", "--assignment=second", cwd=tmp_path)
+    with Served(tmp_path, "--out", "out", "--read-only", "--jobs", "1"):
+        scores, warnings = export(tmp_path, "canvas", "Student", "second")
+    assert scores == [] and "Nobody gets 0 for second" in warnings
+
+
+@slow
+@needs_sandbox
+def test_a_newer_download_with_no_new_work_is_a_change_that_can_be_undone(tmp_path):
+    files = {"0001-Ann Ash/level2.py": RIGHT_2}
+    save_download(tmp_path, "early.zip", files, made_on=8)
+    save_download(tmp_path, "late.zip", files, made_on=12)
+    assert len(export(tmp_path, "canvas", "Student", "level2")[0]) == 3
+    with open_store(tmp_path / "out", create=False) as store, Grader() as grader:
+        undo_setup_change(store, grader, store.changes.find(2), command_author())
+    assert export(tmp_path, "canvas", "Student", "level2")[0] == ["Ann Ash 100"]
+
+
+@slow
+@needs_sandbox
+def test_a_submission_that_only_moodles_worksheet_shows_gets_no_0(tmp_path):
+    grade(tmp_path, {"0001-Ann Ash/level1.py": RIGHT})
+    header = "Identifier,Full name,ID number,Status,Grade,Maximum Grade,Last modified (submission)"
+    time = '"Saturday, 2 January 2027, 9:35 AM"'
+    rows = [
+        f"Participant {person},Any,,100.00,{cell}"
+        for person, cell in zip(PEOPLE, [time, time, "-"], strict=True)
+    ]
+    write(tmp_path, {"sheet.csv": "\n".join([header, *rows])})
+    scores, warnings = export(tmp_path, "moodle", "Grade")
+    assert scores == ["100.00", "", "0.00"] and "0002 Bob Birch gets no number" in warnings

@@ -326,6 +326,9 @@ class Term:
             one.kind == "score" or (one.kind == "change" and one.value > 0) for one in overrides
         ):
             return False
+        attempts = [attempt for one in self.people for attempt in one.attempts]
+        if not any(attempt.level in assignment.weights for attempt in attempts):
+            return True
         known_until = assignment.downloaded_at or self.now
         return any(known_until < self.limits(person, level)[0] for level in assignment.weights)
 
