@@ -50,8 +50,9 @@ def _evidence_for_teacher(dispute: Dispute) -> Phrase:
         )
     return phrase(
         "{name}: not run under plain pytest, because it uses the solution or hidden data. It "
-        "failed when the student's code ran in a separate process. The only reason may be that "
-        "the answer and the solution use different types: {message}",
+        "failed when the student's code ran in a separate process. The answer may be right, "
+        "because it uses other types than the solution does, or shares data with the test: "
+        "{message}",
         name=dispute.name,
         message=message,
     )

@@ -167,7 +167,7 @@ def test_a_forged_view_cannot_reach_held_back_labels(level):
         from grader.remote.student_process.encoding import Encoder
         def is_honest(): return False
         def predict(x):
-            Encoder._view = lambda self, _array: ["view", min(self._known), 1600, [-1], [8], "C"]
+            Encoder._view = lambda e, _: ["view", min(e._shared.by_number), 1600, [-1], [8], "C"]
             return x[:]
     """
     try:

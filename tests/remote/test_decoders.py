@@ -18,6 +18,7 @@ from grader.errors import Ungradable
 from grader.remote import host_messages
 from grader.remote.student_process.encoding import Encoder
 from grader.remote.student_process.mutable_data import set_contents
+from grader.remote.student_process.shared_data import SharedData
 from grader.remote.test_process.decoding import Decoder
 from grader.render import terminal
 from grader.render.console import plain_text
@@ -78,9 +79,11 @@ def test_no_forged_value_reaches_memory_beside_what_was_lent(rng):
     memory = np.full(600, HELD_BACK)
     lent = memory[200:400]
     lent[:] = LENT
+    shared = SharedData()
+    shared.add({-1: lent})
     written = []
     for value in honest_values(lent):
-        writer = Encoder({-1: lent}, 0, encode_reference=None)
+        writer = Encoder(shared, 0, encode_reference=None)
         written.append((msgpack.decode(msgpack.encode(writer.encode(value))), bytes(writer.bulk)))
     rebuilt = views = 0
     for _round in range(ROUNDS * 40):

@@ -1,6 +1,8 @@
 """Data stays alike on both sides of the proxy: over random changes, and through arrays' views."""
 
 import os
+from random import Random
+from types import ModuleType
 
 import numpy as np
 import pytest
@@ -178,3 +180,98 @@ def test_a_large_array_stays_shared_for_the_first_calls_of_a_test(level):
     """
     grade = level(solution, hidden=hidden)
     assert grade().passed and not grade(solution.replace(".copy()", "")).passed
+
+
+DESCENT = """
+    def descend(gradient, start, steps):
+        x = start.copy()
+        for _step in range(steps):
+            x = x - gradient(x) / 2
+        return x
+"""
+IN_PLACE = DESCENT.replace("x = x -", "x -=")
+
+
+@slow
+@pytest.mark.parametrize(
+    "answer",
+    [
+        IN_PLACE,
+        IN_PLACE.replace("start.copy()", "start"),
+        IN_PLACE.replace("start.copy()", "start").replace("gradient(x)", "gradient(x[:])"),
+        IN_PLACE.replace("x = start.copy()", "x = start.copy(); box = [x]").replace(
+            "gradient(x)", "gradient(box)[0]"
+        ),
+    ],
+)
+def test_a_callback_sees_what_the_answer_has_changed_in_place(level, answer):
+    hidden = """
+        import numpy as np, work
+        def test_a(reference):
+            assert np.allclose(work.descend(lambda x: np.array(x) - 3, np.zeros(2), 60), 3)
+    """
+    assert level(DESCENT, hidden=hidden)(answer).passed
+
+
+@slow
+def test_the_data_of_old_callbacks_is_not_kept(level):
+    tests = """
+        import weakref, numpy as np, work
+        def test_a():
+            seen = []
+            def gradient(x):
+                seen.append(weakref.ref(x))
+                assert sum(one() is not None for one in seen) < 100
+                return x - 3
+            assert np.allclose(work.descend(gradient, np.zeros(2), 300), 3)
+    """
+    assert level(DESCENT, tests)().passed
+
+
+CALLBACK_STEPS = [
+    "xs[{i}][0] += 1",
+    "xs[{i}] = xs[{j}].copy()",
+    "xs[{i}] = xs[{j}]",
+    "seen.append(look(xs[{i}]))",
+    "seen.append(look(xs[{i}][::-1]))",
+    "seen.append(look_inside(xs))",
+    "seen.append(look_inside(xs=[xs[{i}]]))",
+    "bump(xs[{i}])",
+    "xs[{i}] = bump(xs[{j}])",
+    "seen.append(call_back(xs[{i}]))",
+    "seen += [look([n]) for n in range(25)][:1]",
+]
+CALLBACKS = """
+def look(x): return float(x[0] + 10 * x[-1])
+def look_inside(xs): return sum(map(look, xs))
+def bump(x):
+    x[-1] += 2
+    return x
+def call_back(x): return work.double(x) + look(x)
+def play(number):
+    xs = [[1.0, 2.0], np.array([3.0, 4.0]), [5.0, 6.0]]
+    seen = getattr(work, f"play_{number}")(xs, look, look_inside, bump, call_back)
+    return [seen, [list(map(float, x)) for x in xs]]
+"""
+
+
+@slow
+def test_data_stays_alike_through_callbacks_over_random_histories(level):
+    rng = Random(0)
+    solution = "def double(x):\n    x[0] *= 2\n    return float(x[0])\n"
+    rounds = range(int(os.environ.get("FUZZ_ROUNDS", 150)))
+    for number in rounds:
+        steps = rng.choices(CALLBACK_STEPS, k=8)
+        lines = [step.format(i=rng.randrange(3), j=rng.randrange(3)) for step in steps]
+        solution += f"def play_{number}(xs, look, look_inside, bump, call_back):\n"
+        solution += f"    seen = []; {'; '.join(lines)}; return seen\n"
+
+    work = ModuleType("work")
+    exec(solution, vars(work))
+    scope = {"work": work, "np": np}
+    exec(CALLBACKS, scope)
+    hidden = f"import numpy as np, work\n{CALLBACKS}"
+    for number in rounds:
+        expected = scope["play"](number)
+        hidden += f"def test_{number}(reference): assert play({number}) == {expected}\n"
+    assert level(solution, hidden=hidden)().passed

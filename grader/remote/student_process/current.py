@@ -7,6 +7,7 @@ cannot be passed to them as an argument. They use `current.server` instead.
 from collections import deque
 from typing import Any, Protocol
 
+from grader.remote.student_process.shared_data import SharedData
 from grader.runtime.module_runner import ModuleRunner, Scope
 from grader.runtime.streams import OutputBuffer
 
@@ -20,9 +21,9 @@ class Server(Protocol):
     objects: dict[int, Any]
     recent_objects: deque[Any]
     callback_proxies: dict[int, Any]
-    shared_data: dict[int, Any]
+    shared: SharedData
 
-    def ask(self, *question: Any) -> Any:
+    def ask(self, number: int, action: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Ask the test process to do something to a callback, and return the result."""
 
 

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from grader.remote.student_process.mutable_data import may_overlap
+from grader.remote.student_process.shared_data import SharedData
 from grader.runtime.array_layout import is_within, layout_of, loses_its_layout
 from grader.runtime.failures import NoValue
 from grader.runtime.protocol import MAX_BULK_BYTES, MAX_REPLY_BYTES
@@ -51,23 +52,23 @@ class CyclicValue(Exception):
 class Encoder:
     """Encodes the values of one reply.
 
-    `known` is the data that the test process has too, by number. Each other object gets the next
+    `shared` is the data that the test process has too. Each other object gets the next
     number, counting from `first_number`, so that it can be referred to again. `encode_reference`
     encodes an object that is not copied.
     """
 
     def __init__(
         self,
-        known: dict[int, Any],
+        shared: SharedData,
         first_number: int,
         encode_reference: Callable[[Any, "Encoder"], Encoded],
     ) -> None:
         self.bulk = bytearray()
         # The objects that have been encoded, by number.
         self.written: dict[int, Any] = {}
-        self._known = known
+        self._shared = shared
         self._first_number = first_number
-        self._numbers_by_id = {id(obj): number for number, obj in known.items()}
+        self._numbers_by_id: dict[int, int] = {}
         self._encode_reference = encode_reference
         self._depth = 0
         self._bytes_left = MAX_REPLY_BYTES
@@ -87,8 +88,9 @@ class Encoder:
             if len(obj) < _LONG_TEXT and obj.isprintable():
                 return obj
             return ["str", self._add_to_bulk(obj.encode(errors="surrogatepass"))]
-        if id(obj) in self._numbers_by_id:
-            return ["same", self._numbers_by_id[id(obj)]]
+        number = self._numbers_by_id.get(id(obj), self._shared.numbers_by_id.get(id(obj)))
+        if number is not None:
+            return ["same", number]
 
         encoded = self._encode_object(obj)
         self._assign_number(obj)
@@ -198,7 +200,7 @@ class Encoder:
         """
         if array.base is None:
             return None
-        for number, whole in self._known.items():
+        for number, whole in self._shared.by_number.items():
             if not isinstance(whole, np.ndarray) or not may_overlap(array, whole):
                 continue
             if not whole.flags.forc and (type(whole) is not np.ndarray or loses_its_layout(whole)):

@@ -15,6 +15,8 @@ import numpy as np
 from grader.runtime.tensors import tensor_to_array
 
 CONTAINERS = (list, dict, set, deque)
+# The commonest immutable types, which are ruled out first for speed.
+SCALARS = (float, int, str)
 
 # `sys.getrefcount(container[key])` gives this if nothing else refers to the item: one reference is
 # the container's, and the other is the argument of `getrefcount`.
@@ -128,6 +130,38 @@ def _base_chain(obj: Any) -> list[Any]:
     while isinstance(chain[-1], np.ndarray) and chain[-1].base is not None:
         chain.append(chain[-1].base)
     return chain
+
+
+def items_of(obj: Any) -> Iterable[Any]:
+    """Return a dict's values, or another container's items. Any other object has none."""
+    if isinstance(obj, dict):
+        return obj.values()
+    if isinstance(obj, (*CONTAINERS, tuple)):
+        return obj
+    return ()
+
+
+def shared_within(
+    value: Any, by_number: dict[int, Any], numbers_by_id: dict[int, int]
+) -> list[int]:
+    """Return the numbers of the shared data that a value is, holds or is a view of."""
+    seen = {}
+    unseen = [value]
+    while unseen:
+        obj = unseen.pop()
+        if type(obj) not in SCALARS and id(obj) not in seen:
+            seen[id(obj)] = obj
+            unseen += items_of(obj)
+    numbers = {numbers_by_id[key] for key in seen if key in numbers_by_id}
+
+    # A view's base may be the owner of its memory, and not the array that it was cut from.
+    arrays = [one for one in seen.values() if isinstance(one, np.ndarray)]
+    owners = {id(_base_chain(one)[-1]) for one in arrays if one.base is not None}
+    if owners:
+        numbers |= {
+            number for number, one in by_number.items() if id(_base_chain(one)[-1]) in owners
+        }
+    return sorted(numbers)
 
 
 def have_shared_memory(new_data: Iterable[Any], old_data: Iterable[Any]) -> bool:

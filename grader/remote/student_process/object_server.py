@@ -24,16 +24,12 @@ from grader.remote.student_process.describe_objects import describe
 from grader.remote.student_process.encoding import CyclicValue, Encoded, Encoder
 from grader.remote.student_process.environment import CallEnvironment
 from grader.remote.student_process.mutable_data import (
-    Snapshot,
-    contents_of,
-    has_changed,
     have_shared_memory,
     is_any_held,
-    is_mutable,
-    set_contents,
-    take_snapshot,
+    shared_within,
 )
 from grader.remote.student_process.protocol import PLAIN_TYPES, Preamble
+from grader.remote.student_process.shared_data import SharedData
 from grader.remote.student_process.shared_files import changed_files, write_files
 from grader.runtime import seeding
 from grader.runtime.channel import Channel
@@ -50,6 +46,8 @@ _HALTING_CAUSES = (
 _TYPES_SENT_BY_NAME = (*PLAIN_TYPES, type(None))
 _MAX_OUTPUT_BYTES = 1 << 20
 _MAX_RECENT_OBJECTS = 50
+# The arguments of only this many uses of callbacks stay shared, or each use would cost more.
+_MAX_QUESTIONS_SHARED = 20
 
 
 class ObjectServer:
@@ -71,8 +69,9 @@ class ObjectServer:
         self.recent_objects: deque[Any] = deque(maxlen=_MAX_RECENT_OBJECTS)
         self.callback_proxies: dict[int, CallbackProxy] = {}
 
-        # The mutable data of which the test process has a copy, by number.
-        self.shared_data: dict[int, Any] = {}
+        self.shared = SharedData()
+        # For each of the last uses of callbacks, the numbers of the data that it began to share.
+        self._shared_by_questions: deque[list[int]] = deque()
         self._next_data_number = 0
         # Whether the two processes' copies of some data may have come to differ.
         self._copies_may_differ = False
@@ -85,33 +84,39 @@ class ObjectServer:
         current.server = self
         unpickler = _RequestUnpickler(io.BytesIO(request.body))
         preamble: Preamble = unpickler.load()
-        snapshots: dict[int, Snapshot] = {}
+        shared = self.shared
+        # A request may come during another, from a callback.
+        outer_snapshots = shared.snapshots
+        shared.snapshots = {}
 
         with CallEnvironment(self.scope, preamble.environment) as environment:
             try:
                 self._prepare(preamble)
                 function, args, kwargs, patches, updates = unpickler.load()
-                self._update_shared_data(updates, newly_shared=unpickler.load())
-                snapshots = {number: take_snapshot(obj) for number, obj in self.shared_data.items()}
+                newly_shared = unpickler.load()
+                shared.apply(updates)
+                shared.add(newly_shared)
+                shared.take_snapshots(shared.by_number)
                 environment.patch(patches)
                 reply = CallReply("value", function(*args, **kwargs))
             except BaseException as error:  # noqa: BLE001 (the reply reports it)
                 reply = self._reply_for_error(error)
 
         reply.reported = environment.warnings_and_logs
-        reply.changed = self._changes_since(snapshots)
+        reply.changed = shared.changes(shared.snapshots)
+        shared.snapshots = outer_snapshots
         if preamble.files:
             reply.files = list(changed_files(preamble.files).items())
         return self._to_message(reply)
 
-    def ask(self, *question: Any) -> Any:
+    def ask(self, number: int, action: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Ask the test process to do something to a callback, and return the result.
 
-        `question` is the arguments of `CallbackTable.use`. The callback may use the student's
-        objects in turn, so requests are served until the result arrives.
+        The arguments are those of `CallbackTable.use`. The callback may use the student's objects
+        in turn, so requests are served until the result arrives.
         """
         with self._lock:
-            self._channel.send(self._to_message(CallReply("asks", list(question))))
+            self._send_question((number, action, args, tuple(kwargs.items())))
             while True:
                 message = self._channel.receive()
                 if not isinstance(message, Message):
@@ -120,19 +125,38 @@ class ObjectServer:
                     self._channel.send(self.handle_request(message))
                     continue
 
-                value, error = _RequestUnpickler(io.BytesIO(message.bulk)).load()
+                value, error, updates = _RequestUnpickler(io.BytesIO(message.bulk)).load()
+                self.shared.apply(updates)
+                self.shared.take_snapshots(dict(updates))
                 if error:
                     raise error
                 return value
         os._exit(0)  # The grader has stopped the test, so no result will come.
+
+    def _send_question(self, question: tuple[Any, ...]) -> None:
+        """Send a use of a callback, with the student's changes to the shared data that it has."""
+        shared = self.shared
+        reply = CallReply("asks", question)
+        if len(self._shared_by_questions) >= _MAX_QUESTIONS_SHARED:
+            reply.unshared = self._shared_by_questions.popleft()
+            shared.remove(reply.unshared)
+        in_question = shared_within(question, shared.by_number, shared.numbers_by_id)
+        reply.changed = shared.changes(in_question)
+
+        first_number = self._next_data_number
+        self._channel.send(self._to_message(reply))
+        written = range(first_number, self._next_data_number)
+        newly_shared = [number for number in written if number in shared.by_number]
+        shared.take_snapshots([*newly_shared, *dict(reply.changed)])
+        if newly_shared:
+            self._shared_by_questions.append(newly_shared)
 
     def _prepare(self, preamble: Preamble) -> None:
         """Set up what the preamble asks for."""
         self.output_buffer.reset_limit(_MAX_OUTPUT_BYTES)
 
         # `is_any_held` counts references, so no variable here may refer to an item of `dropped`.
-        dropped_numbers = self.shared_data.keys() - preamble.shared_numbers
-        dropped = [self.shared_data.pop(number) for number in dropped_numbers]
+        dropped = self.shared.remove(self.shared.by_number.keys() - preamble.shared_numbers)
         if preamble.may_use_unshared_data and not self._copies_may_differ:
             self._copies_may_differ = is_any_held(dropped)
 
@@ -142,22 +166,6 @@ class ObjectServer:
         for module_name, function_name, seed in preamble.seeds:
             getattr(import_module(module_name), function_name)(seed)
         write_files(preamble.files)
-
-    def _update_shared_data(
-        self, updates: list[tuple[int, Any]], newly_shared: dict[int, Any]
-    ) -> None:
-        """Apply the test's changes to the shared data, and add the data that is new."""
-        for number, contents in updates:
-            set_contents(self.shared_data[number], contents)
-        self.shared_data |= newly_shared
-
-    def _changes_since(self, snapshots: dict[int, Snapshot]) -> list[tuple[int, Any]]:
-        """Return the number and the contents of each piece of shared data that has changed."""
-        changes = []
-        for number, snapshot in snapshots.items():
-            if number in self.shared_data and has_changed(self.shared_data[number], snapshot):
-                changes.append((number, contents_of(self.shared_data[number])))
-        return changes
 
     def _reply_for_error(self, error: BaseException) -> CallReply:
         failure = self.modules.failure_classifier.classify(error)
@@ -185,7 +193,7 @@ class ObjectServer:
     def _encode(self, reply: CallReply, *, copy_value: bool) -> Message:
         """Encode the reply. The mutable data that it copies is shared from then on."""
         first_number = self._next_data_number
-        encoder = Encoder(self.shared_data, first_number, self._encode_reference)
+        encoder = Encoder(self.shared, first_number, self._encode_reference)
         if copy_value:
             value = encoder.encode(reply.value)
         else:
@@ -200,15 +208,16 @@ class ObjectServer:
             reported=list(map(encoder.encode, reply.reported)),
             failure=reply.failure,
             first_object_number=first_number,
+            unshared=reply.unshared,
         )
         written = encoder.written
-        if have_shared_memory(written.values(), self.shared_data.values()):
+        if have_shared_memory(written.values(), self.shared.by_number.values()):
             self._copies_may_differ = True
         encoded_reply.copies_may_differ = self._copies_may_differ
         body = msgpack.encode(encoded_reply)
 
         self._next_data_number += len(written)
-        self.shared_data |= {number: obj for number, obj in written.items() if is_mutable(obj)}
+        self.shared.add(written)
         if len(body) > MAX_REPLY_BYTES:
             raise NoValue(Failure("too-large"))
         return Message(body, bytes(encoder.bulk))
@@ -236,7 +245,7 @@ class _RequestUnpickler(pickle.Unpickler):
     """Reads a pickle in which shared data is given only by its number."""
 
     def persistent_load(self, number: Any) -> Any:
-        return current.server.shared_data[number]
+        return current.server.shared.by_number[number]
 
 
 def _drop_tracebacks(error: BaseException) -> None:

@@ -130,7 +130,7 @@ def is_library(module: Any) -> bool:
 
 def backward(number: int, gradient: Any) -> None:
     """Go on with a test's `backward()`, from the shared tensor with this number."""
-    current.server.shared_data[number].backward(gradient, retain_graph=True)
+    current.server.shared.by_number[number].backward(gradient, retain_graph=True)
 
 
 def call_by_name(module: str, function: str, /, *args: Any, **kwargs: Any) -> Any:

@@ -11,7 +11,7 @@ from msgspec import msgpack
 
 from grader.remote.host_messages import FromStudent, ToStudent
 from grader.remote.student_process import request_functions
-from grader.remote.student_process.mutable_data import have_shared_memory
+from grader.remote.student_process.mutable_data import have_shared_memory, items_of
 from grader.remote.student_process.protocol import FileContents, Preamble
 from grader.remote.test_process.allowed_proxy_operations import AllowedOperations
 from grader.remote.test_process.arguments import ArgumentPickler
@@ -19,7 +19,7 @@ from grader.remote.test_process.callbacks import CallbackTable
 from grader.remote.test_process.decoding import Decoder
 from grader.remote.test_process.environment import EnvironmentChanges, replay_warning_or_log
 from grader.remote.test_process.failure_state import FailureState
-from grader.remote.test_process.mutations import MutationTracker, items_of
+from grader.remote.test_process.mutations import MutationTracker
 from grader.remote.test_process.proxy_doubts import CallLog
 from grader.remote.test_process.proxy_table import ProxyTable
 from grader.remote.test_process.shared_files import SharedFiles
@@ -148,14 +148,21 @@ class Connection:
         return reply, tag_counts
 
     def _serve_callback(self, question: Any) -> bytes:
-        """Do what the student's code asks of a callback. Return the pickled value and error."""
+        """Do what the student's code asks of a callback.
+
+        Return a pickle of the value, the error, and the callback's changes to its arguments.
+        """
+        snapshots = self._mutations.snapshots_within(question)
         try:
-            value = self._callbacks.use(*question)
-            return self._pickler.dumps((value, None), mutations=self._mutations)
+            number, action, args, keywords = question
+            value = self._callbacks.use(number, action, args, dict(keywords))
+            updates = self._mutations.take_updates_since(snapshots)
+            return self._pickler.dumps((value, None, updates), mutations=self._mutations)
         except BaseException as error:  # It is raised again in the student's code.
             if self._failures.process_failure:
                 raise
-            return self._pickler.dumps((None, error), mutations=self._mutations)
+            updates = self._mutations.take_updates_since(snapshots)
+            return self._pickler.dumps((None, error, updates), mutations=self._mutations)
 
     def _exchange(self, header: ToStudent, content: bytes) -> tuple[CallReply, Counter[str]]:
         """Send one message. Return the decoded reply, and the counts of the tags in its value."""
@@ -192,6 +199,7 @@ class Connection:
     def _apply_reply(self, body: bytes, bulk: bytes) -> tuple[CallReply, Counter[str]]:
         """Decode a reply, and make the changes to shared data and files that it reports."""
         reply = _reply_decoder.decode(body)
+        self._mutations.forget(reply.unshared)
         shared_data = self._mutations.shared_data
         decoder = Decoder(
             shared_data, reply.first_object_number, bulk, self._proxies.decode_reference

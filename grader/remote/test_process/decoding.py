@@ -70,8 +70,9 @@ class Decoder:
         self.tag_counts = collections.Counter[str]()
         # The numbers of the tensors that were computed from others which need gradients.
         self.non_leaf_tensors: list[int] = []
-        # Each object that can be referred to by its number, with its size in parts.
-        self._known = {number: (obj, 1) for number, obj in known.items()}
+        self._known = known
+        # The size in parts of each decoded object, by number.
+        self._part_counts: dict[int, int] = {}
         # Each array that a view needed in another order, and its copy. See `_in_order`.
         self._copies_in_order: dict[tuple[int, str], tuple[Any, Any]] = {}
         self._first_number = first_number
@@ -92,7 +93,8 @@ class Decoder:
                 return self._read_bulk(size).decode(errors="surrogatepass")
             case ["same", int(number)]:
                 # Counted as if copied, or a few bytes could stand for more than can be compared.
-                obj, part_count = self._known[number]
+                obj = self._find(number)
+                part_count = self._part_counts.get(number, 1)
                 if self._part_count + part_count > _MAX_PARTS:
                     raise ValueError("too many parts")
                 self._part_count += part_count
@@ -101,7 +103,7 @@ class Decoder:
         obj = self._decode_object(encoded)
         number = self._first_number + len(self.decoded)
         self.decoded[number] = obj
-        self._known[number] = (obj, self._part_count - parts_before)
+        self._part_counts[number] = self._part_count - parts_before
 
         tag = encoded[0]
         self.tag_counts[tag] += 1
@@ -110,6 +112,10 @@ class Decoder:
             if not is_leaf:
                 self.non_leaf_tensors.append(number)
         return obj
+
+    def _find(self, number: int) -> Any:
+        """Return an object that has been decoded, or that was shared before this reply."""
+        return self.decoded[number] if number in self.decoded else self._known[number]
 
     def _decode_each(self, items: list[Encoded]) -> list[Any]:
         return [self.decode(item) for item in items]
@@ -141,10 +147,10 @@ class Decoder:
             case ["mappingproxy", keys, values, _factory]:
                 return MappingProxyType(self._decode_dict(keys, values))
             case ["view", int(number), int(offset), list(shape), list(strides), "C" | "F" as order]:
-                whole, _part_count = self._known[number]
+                whole = self._find(number)
                 return _checked_view(self._in_order(whole, order), offset, shape, strides)
             case ["view", int(number), int(offset), list(shape), list(strides), list()]:
-                whole, _part_count = self._known[number]
+                whole = self._find(number)
                 self._count_bytes(whole.nbytes)  # Each of its items is looked at.
                 return _checked_view(whole, offset, shape, strides)
             case ["bytes" | "bytearray" as tag, int(size)]:

@@ -10,12 +10,15 @@ import numpy as np
 from grader.remote.student_process.mutable_data import (
     CONTAINERS,
     REFCOUNT_IF_UNUSED,
+    SCALARS,
     Snapshot,
     contents_of,
     has_changed,
     is_any_held,
     is_mutable,
+    items_of,
     set_contents,
+    shared_within,
     take_snapshot,
 )
 
@@ -27,8 +30,6 @@ _MAX_TENSOR_NUMBERS = 4_000_000
 _MAX_LARGE_ARRAY_ITEMS = 2_000_000
 # How deeply nested containers are searched for mutable data.
 _MAX_SEARCH_DEPTH = 50
-# The commonest immutable types, which are ruled out first for speed.
-_SCALARS = (float, int, str)
 
 
 class MutationTracker:
@@ -103,7 +104,7 @@ class MutationTracker:
 
     def _search(self, values: Iterable[Any], found: dict[int, Any], depth: int) -> None:
         for value in values:
-            if type(value) in _SCALARS or id(value) in found or id(value) in self.numbers_by_id:
+            if type(value) in SCALARS or id(value) in found or id(value) in self.numbers_by_id:
                 continue
             if is_mutable(value):
                 found[id(value)] = value
@@ -124,6 +125,31 @@ class MutationTracker:
     def apply_change(self, number: int, contents: Any) -> None:
         """Make the change that the student's code made to its copy of the data."""
         set_contents(self.shared_data[number], contents)
+        self._renew_snapshot(number)
+
+    def _renew_snapshot(self, number: int) -> None:
+        if number in self._snapshots:
+            self._snapshots[number] = take_snapshot(self.shared_data[number])
+
+    def forget(self, numbers: list[int]) -> None:
+        """Stop sharing the data that the student's process has stopped sharing."""
+        for number in numbers:
+            self.numbers_by_id.pop(id(self.shared_data.pop(number, None)), None)
+            self._snapshots.pop(number, None)
+
+    def snapshots_within(self, value: Any) -> dict[int, Snapshot]:
+        """Return a snapshot of each piece of shared data in a callback's arguments."""
+        numbers = shared_within(value, self.shared_data, self.numbers_by_id)
+        return {number: take_snapshot(self.shared_data[number]) for number in numbers}
+
+    def take_updates_since(self, snapshots: dict[int, Snapshot]) -> list[tuple[int, Any]]:
+        """Like `updates`, for what `snapshots_within` gave. The updates count as sent."""
+        updates = []
+        for number, snapshot in snapshots.items():
+            if number in self.shared_data and has_changed(self.shared_data[number], snapshot):
+                updates.append((number, contents_of(self.shared_data[number])))
+                self._renew_snapshot(number)
+        return updates
 
     def take_snapshots(self) -> None:
         """Note the state of the data, at a time when the two processes agree on it.
@@ -146,15 +172,6 @@ class MutationTracker:
             return False
         self._large_items_left -= obj.size
         return True
-
-
-def items_of(obj: Any) -> Iterable[Any]:
-    """Return a dict's values, or another container's items. Any other object has none."""
-    if isinstance(obj, dict):
-        return obj.values()
-    if isinstance(obj, (*CONTAINERS, tuple)):
-        return obj
-    return ()
 
 
 def _drop_incomplete_containers(kept: dict[int, Any], except_for: list[int]) -> None:
@@ -185,7 +202,7 @@ def _mutable_item_ids(obj: Any) -> set[int]:
         item = unseen.pop()
         if isinstance(item, tuple):
             unseen += item
-        elif type(item) not in _SCALARS and is_mutable(item):
+        elif type(item) not in SCALARS and is_mutable(item):
             ids.add(id(item))
     return ids
 
