@@ -204,7 +204,7 @@ class CallReply(Struct, array_like=True):
     reported: list[Any] = []
     # Whether the two processes' copies of some data may have come to differ.
     copies_may_differ: bool = False
-    # The numbers of the data from earlier uses of callbacks that is no longer shared.
+    # The numbers of the data that is no longer shared, once `changed` has been applied.
     unshared: list[int] = []
 
 

@@ -240,8 +240,26 @@ CALLBACK_STEPS = [
     "xs[{i}] = bump(xs[{j}])",
     "seen.append(call_back(xs[{i}]))",
     "seen += [look([n]) for n in range(25)][:1]",
+    "xs[{i}] = model.parts[{j}]",
+    "model.parts[{i}] = xs[{j}]",
+    "model.parts[{i}][0] += 3",
+    "xs[{i}] = model.each_part()[{j}]",
+    "model.step({i})",
+    "model.replace({i})",
+    "model.keep(xs[{i}])",
+    "seen.append(model.total())",
 ]
 CALLBACKS = """
+class Model:
+    def __init__(self, xs):
+        self.parts = [np.array([7.0, 8.0]), [9.0, 1.0], np.array([2.0, 3.0])]
+        self._xs = xs
+        self._kept = []
+    def each_part(self): return list(self.parts)
+    def step(self, i): self.parts[i][0] -= 4
+    def replace(self, i): self.parts[i] = np.array(self.parts[i]) * 2
+    def keep(self, x): self._kept.append(x)
+    def total(self): return [look_inside(one) for one in (self.parts, self._xs, self._kept)]
 def look(x): return float(x[0] + 10 * x[-1])
 def look_inside(xs): return sum(map(look, xs))
 def bump(x):
@@ -250,8 +268,9 @@ def bump(x):
 def call_back(x): return work.double(x) + look(x)
 def play(number):
     xs = [[1.0, 2.0], np.array([3.0, 4.0]), [5.0, 6.0]]
-    seen = getattr(work, f"play_{number}")(xs, look, look_inside, bump, call_back)
-    return [seen, [list(map(float, x)) for x in xs]]
+    model = Model(xs)
+    seen = getattr(work, f"play_{number}")(xs, model, look, look_inside, bump, call_back)
+    return [seen, model.total(), [list(map(float, x)) for x in xs]]
 """
 
 
@@ -261,9 +280,9 @@ def test_data_stays_alike_through_callbacks_over_random_histories(level):
     solution = "def double(x):\n    x[0] *= 2\n    return float(x[0])\n"
     rounds = range(int(os.environ.get("FUZZ_ROUNDS", 150)))
     for number in rounds:
-        steps = rng.choices(CALLBACK_STEPS, k=8)
+        steps = rng.choices(CALLBACK_STEPS, k=12)
         lines = [step.format(i=rng.randrange(3), j=rng.randrange(3)) for step in steps]
-        solution += f"def play_{number}(xs, look, look_inside, bump, call_back):\n"
+        solution += f"def play_{number}(xs, model, look, look_inside, bump, call_back):\n"
         solution += f"    seen = []; {'; '.join(lines)}; return seen\n"
 
     work = ModuleType("work")
@@ -274,4 +293,41 @@ def test_data_stays_alike_through_callbacks_over_random_histories(level):
     for number in rounds:
         expected = scope["play"](number)
         hidden += f"def test_{number}(reference): assert play({number}) == {expected}\n"
+    assert level(solution, hidden=hidden)().passed
+
+
+@slow
+def test_a_solver_may_give_a_callback_its_own_memory(level):
+    hidden = """
+        import work
+        def test_a(reference): assert abs(work.solve(lambda t, y: -y) - 0.36788) < 1e-4
+    """
+    solution = """
+        from scipy.integrate import odeint
+        def solve(f): return float(odeint(f, [1.0], [0, 1], tfirst=True)[-1, 0])
+    """
+    assert level(solution, hidden=hidden)().passed
+
+
+@slow
+def test_a_long_training_loop_keeps_the_parameters_of_the_tests_model(level):
+    hidden = """
+        import numpy as np, work
+        class Model:
+            def __init__(self): self.weights, self.seen = {"w": np.zeros(2)}, []
+            def gradient(self, batch):
+                self.seen.append(batch)
+                return self.weights["w"] - 3
+        def test_a(reference):
+            model = Model()
+            work.train(model, 700)
+            assert np.allclose(model.weights["w"], 3 * (1 - 0.999**700))
+    """
+    solution = """
+        def train(model, steps):
+            batches = [[number] for number in range(steps)]
+            for batch in batches:
+                gradient = model.gradient(batch)
+                model.weights["w"] -= 0.001 * gradient
+    """
     assert level(solution, hidden=hidden)().passed

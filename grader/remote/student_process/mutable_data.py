@@ -120,11 +120,11 @@ def is_any_held(items: list[Any]) -> bool:
 
 def _with_bases(items: list[Any]) -> list[Any]:
     """Return the items, and whatever their arrays are views of, each once."""
-    by_id = {id(one): one for item in items for one in _base_chain(item)}
+    by_id = {id(one): one for item in items for one in base_chain(item)}
     return list(by_id.values())
 
 
-def _base_chain(obj: Any) -> list[Any]:
+def base_chain(obj: Any) -> list[Any]:
     """Return an object, and then each that it is a view of. The last one owns the memory."""
     chain = [obj]
     while isinstance(chain[-1], np.ndarray) and chain[-1].base is not None:
@@ -141,29 +141,6 @@ def items_of(obj: Any) -> Iterable[Any]:
     return ()
 
 
-def shared_within(
-    value: Any, by_number: dict[int, Any], numbers_by_id: dict[int, int]
-) -> list[int]:
-    """Return the numbers of the shared data that a value is, holds or is a view of."""
-    seen = {}
-    unseen = [value]
-    while unseen:
-        obj = unseen.pop()
-        if type(obj) not in SCALARS and id(obj) not in seen:
-            seen[id(obj)] = obj
-            unseen += items_of(obj)
-    numbers = {numbers_by_id[key] for key in seen if key in numbers_by_id}
-
-    # A view's base may be the owner of its memory, and not the array that it was cut from.
-    arrays = [one for one in seen.values() if isinstance(one, np.ndarray)]
-    owners = {id(_base_chain(one)[-1]) for one in arrays if one.base is not None}
-    if owners:
-        numbers |= {
-            number for number, one in by_number.items() if id(_base_chain(one)[-1]) in owners
-        }
-    return sorted(numbers)
-
-
 def have_shared_memory(new_data: Iterable[Any], old_data: Iterable[Any]) -> bool:
     """Return whether a new array may overlap another array. Their copies would not overlap."""
     new_arrays = [one for one in new_data if isinstance(one, np.ndarray)]
@@ -172,9 +149,9 @@ def have_shared_memory(new_data: Iterable[Any], old_data: Iterable[Any]) -> bool
 
     by_owner: defaultdict[int, list[Any]] = defaultdict(list)
     for one in old_data:
-        by_owner[id(_base_chain(one)[-1])].append(one)
+        by_owner[id(base_chain(one)[-1])].append(one)
     for array in new_arrays:
-        others = by_owner[id(_base_chain(array)[-1])]
+        others = by_owner[id(base_chain(array)[-1])]
         if len(others) > _MAX_VIEWS_COMPARED or any(may_overlap(array, one) for one in others):
             return True
         others.append(array)

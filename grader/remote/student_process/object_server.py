@@ -16,6 +16,7 @@ from grader.remote.student_process import (  # noqa: F401
     notebook_requests,
     request_functions,
 )
+from grader.remote.student_process.callback_data import CallbackData, has_borrowed_memory
 from grader.remote.student_process.callback_proxies import (
     CALLBACK_NUMBER,
     CallbackProxy,
@@ -26,7 +27,6 @@ from grader.remote.student_process.environment import CallEnvironment
 from grader.remote.student_process.mutable_data import (
     have_shared_memory,
     is_any_held,
-    shared_within,
 )
 from grader.remote.student_process.protocol import PLAIN_TYPES, Preamble
 from grader.remote.student_process.shared_data import SharedData
@@ -46,8 +46,6 @@ _HALTING_CAUSES = (
 _TYPES_SENT_BY_NAME = (*PLAIN_TYPES, type(None))
 _MAX_OUTPUT_BYTES = 1 << 20
 _MAX_RECENT_OBJECTS = 50
-# The arguments of only this many uses of callbacks stay shared, or each use would cost more.
-_MAX_QUESTIONS_SHARED = 20
 
 
 class ObjectServer:
@@ -70,8 +68,9 @@ class ObjectServer:
         self.callback_proxies: dict[int, CallbackProxy] = {}
 
         self.shared = SharedData()
-        # For each of the last uses of callbacks, the numbers of the data that it began to share.
-        self._shared_by_questions: deque[list[int]] = deque()
+        self._callback_data = CallbackData()
+        # The numbers of the data that the next message will say is no longer shared.
+        self._unshared: list[int] = []
         self._next_data_number = 0
         # Whether the two processes' copies of some data may have come to differ.
         self._copies_may_differ = False
@@ -88,6 +87,7 @@ class ObjectServer:
         # A request may come during another, from a callback.
         outer_snapshots = shared.snapshots
         shared.snapshots = {}
+        self._callback_data.begin_call()
 
         with CallEnvironment(self.scope, preamble.environment) as environment:
             try:
@@ -116,7 +116,7 @@ class ObjectServer:
         in turn, so requests are served until the result arrives.
         """
         with self._lock:
-            self._send_question((number, action, args, tuple(kwargs.items())))
+            sent = self._send_question((number, action, args, tuple(kwargs.items())))
             while True:
                 message = self._channel.receive()
                 if not isinstance(message, Message):
@@ -125,31 +125,47 @@ class ObjectServer:
                     self._channel.send(self.handle_request(message))
                     continue
 
-                value, error, updates = _RequestUnpickler(io.BytesIO(message.bulk)).load()
-                self.shared.apply(updates)
-                self.shared.take_snapshots(dict(updates))
-                if error:
-                    raise error
-                return value
+                return self._take_result(message.bulk, sent)
         os._exit(0)  # The grader has stopped the test, so no result will come.
 
-    def _send_question(self, question: tuple[Any, ...]) -> None:
-        """Send a use of a callback, with the student's changes to the shared data that it has."""
+    def _send_question(self, question: tuple[Any, ...]) -> list[int]:
+        """Send a use of a callback, with the student's changes. Return the new data's numbers."""
         shared = self.shared
-        reply = CallReply("asks", question)
-        if len(self._shared_by_questions) >= _MAX_QUESTIONS_SHARED:
-            reply.unshared = self._shared_by_questions.popleft()
-            shared.remove(reply.unshared)
-        in_question = shared_within(question, shared.by_number, shared.numbers_by_id)
-        reply.changed = shared.changes(in_question)
+        callback_data = self._callback_data
+        is_past_limit = callback_data.is_past_limit
+        self._copies_may_differ |= is_past_limit
+        to_check = callback_data.numbers_to_check(question, shared.by_number, shared.numbers_by_id)
+        changed = shared.changes(to_check)
+        to_drop = callback_data.numbers_to_drop(shared.by_number, drops_held=is_past_limit)
+        self._unshare(to_drop)
 
         first_number = self._next_data_number
-        self._channel.send(self._to_message(reply))
+        self._channel.send(self._to_message(CallReply("asks", question, changed)))
         written = range(first_number, self._next_data_number)
         newly_shared = [number for number in written if number in shared.by_number]
-        shared.take_snapshots([*newly_shared, *dict(reply.changed)])
-        if newly_shared:
-            self._shared_by_questions.append(newly_shared)
+        callback_data.add(newly_shared)
+        shared.take_snapshots([*newly_shared, *dict(changed)])
+        return newly_shared
+
+    def _take_result(self, pickles: bytes, sent: list[int]) -> Any:
+        """Return a callback's value, or raise its error. `sent` is what its question shared."""
+        shared = self.shared
+        unpickler = _RequestUnpickler(io.BytesIO(pickles))
+        value, error, updates, dropped = unpickler.load()
+        newly_shared = unpickler.load()
+        shared.apply(updates)
+        shared.add(newly_shared)
+        self._callback_data.add(newly_shared)
+        shared.take_snapshots([*newly_shared, *dict(updates)])
+        shared.remove(dropped)
+        self._unshare([one for one in sent if has_borrowed_memory(shared.by_number.get(one))])
+        if error:
+            raise error
+        return value
+
+    def _unshare(self, numbers: list[int]) -> None:
+        self.shared.remove(numbers)
+        self._unshared += numbers
 
     def _prepare(self, preamble: Preamble) -> None:
         """Set up what the preamble asks for."""
@@ -208,7 +224,7 @@ class ObjectServer:
             reported=list(map(encoder.encode, reply.reported)),
             failure=reply.failure,
             first_object_number=first_number,
-            unshared=reply.unshared,
+            unshared=self._unshared,
         )
         written = encoder.written
         if have_shared_memory(written.values(), self.shared.by_number.values()):
@@ -220,6 +236,7 @@ class ObjectServer:
         self.shared.add(written)
         if len(body) > MAX_REPLY_BYTES:
             raise NoValue(Failure("too-large"))
+        self._unshared = []
         return Message(body, bytes(encoder.bulk))
 
     def _encode_reference(self, obj: Any, encoder: Encoder) -> Encoded:

@@ -47,7 +47,8 @@ class SharedData:
     def take_snapshots(self, numbers: Iterable[int]) -> None:
         """Note that the test process has these objects as they are now."""
         for number in numbers:
-            self.snapshots[number] = take_snapshot(self.by_number[number])
+            if number in self.by_number:
+                self.snapshots[number] = take_snapshot(self.by_number[number])
 
     def changes(self, numbers: Iterable[int]) -> list[tuple[int, Any]]:
         """Return the number and the contents of each of these objects that has changed."""

@@ -11,6 +11,7 @@ from msgspec import msgpack
 
 from grader.remote.host_messages import FromStudent, ToStudent
 from grader.remote.student_process import request_functions
+from grader.remote.student_process.callback_data import CallbackData
 from grader.remote.student_process.mutable_data import have_shared_memory, items_of
 from grader.remote.student_process.protocol import FileContents, Preamble
 from grader.remote.test_process.allowed_proxy_operations import AllowedOperations
@@ -59,6 +60,7 @@ class Connection:
         self._pickler = pickler
         self._proxies = proxies
         self._mutations = MutationTracker()
+        self._callback_data = CallbackData()
         self._lock = threading.RLock()
         # The number of calls that are waiting for their replies.
         self._depth = 0
@@ -125,10 +127,7 @@ class Connection:
         )
         self._mutations.may_use_unshared_data = False
 
-        values_sent = [*args, *kwargs.values()]
-        for _number, contents in updates:
-            values_sent.extend(items_of(contents))
-        new_data = self._mutations.find_new_data(values_sent)
+        new_data = self._mutations.find_new_data([*args, *kwargs.values(), *_items_in(updates)])
         if have_shared_memory(new_data.values(), self._mutations.shared_data.values()):
             self._log.doubt("shared")
 
@@ -138,6 +137,7 @@ class Connection:
     def _run_request(self, request: bytes) -> tuple[CallReply, Counter[str]]:
         """Send a request, and serve the student's uses of callbacks until the last reply comes."""
         self._depth += 1
+        self._callback_data.begin_call()
         try:
             reply, tag_counts = self._exchange(ToStudent(), request)
             while reply.kind == "asks":
@@ -148,21 +148,34 @@ class Connection:
         return reply, tag_counts
 
     def _serve_callback(self, question: Any) -> bytes:
-        """Do what the student's code asks of a callback.
-
-        Return a pickle of the value, the error, and the callback's changes to its arguments.
-        """
-        snapshots = self._mutations.snapshots_within(question)
+        """Do what the student's code asks of a callback, and return the pickles of the result."""
+        mutations = self._mutations
+        to_check = self._callback_data.numbers_to_check(
+            question, mutations.shared_data, mutations.numbers_by_id
+        )
+        mutations.watch(to_check)
         try:
             number, action, args, keywords = question
             value = self._callbacks.use(number, action, args, dict(keywords))
-            updates = self._mutations.take_updates_since(snapshots)
-            return self._pickler.dumps((value, None, updates), mutations=self._mutations)
+            return self._pickle_result(value, None, to_check)
         except BaseException as error:  # It is raised again in the student's code.
             if self._failures.process_failure:
                 raise
-            updates = self._mutations.take_updates_since(snapshots)
-            return self._pickler.dumps((None, error, updates), mutations=self._mutations)
+            return self._pickle_result(None, error, to_check)
+
+    def _pickle_result(self, value: Any, error: BaseException | None, to_check: list[int]) -> bytes:
+        """Return what `ObjectServer._take_result` reads. The value's data is shared from now on."""
+        mutations = self._mutations
+        to_drop = self._callback_data.numbers_to_drop(mutations.shared_data)
+        updates = mutations.take_updates(to_check)
+        new_data = mutations.find_new_data([value, *_items_in(updates)])
+
+        result = (value, error, updates, to_drop)
+        pickles = self._pickler.dumps(result, mutations=mutations, new_data=new_data)
+        mutations.forget(to_drop)
+        self._callback_data.add(mutations.numbers_by_id[key] for key in new_data)
+        new_data.clear()  # The pickler still refers to it, so its data would seem to be held.
+        return pickles
 
     def _exchange(self, header: ToStudent, content: bytes) -> tuple[CallReply, Counter[str]]:
         """Send one message. Return the decoded reply, and the counts of the tags in its value."""
@@ -199,7 +212,6 @@ class Connection:
     def _apply_reply(self, body: bytes, bulk: bytes) -> tuple[CallReply, Counter[str]]:
         """Decode a reply, and make the changes to shared data and files that it reports."""
         reply = _reply_decoder.decode(body)
-        self._mutations.forget(reply.unshared)
         shared_data = self._mutations.shared_data
         decoder = Decoder(
             shared_data, reply.first_object_number, bulk, self._proxies.decode_reference
@@ -212,6 +224,9 @@ class Connection:
             self._mutations.apply_change(number, decoder.decode(contents))
         decoder.update_views()
         self._mutations.add(decoder.decoded)
+        self._mutations.forget(reply.unshared)
+        if reply.kind == "asks":
+            self._callback_data.add(decoder.decoded)
         for name, content in reply.files:
             self._files.write_back(name, decoder.decode(content))
         reply.reported = list(map(decoder.decode, reply.reported))
@@ -249,3 +264,7 @@ class Connection:
         self._failures.process_failure = failure
         self._mutations.clear()
         self._failures.halt(failure)
+
+
+def _items_in(updates: list[tuple[int, Any]]) -> list[Any]:
+    return [item for _number, contents in updates for item in items_of(contents)]

@@ -18,7 +18,6 @@ from grader.remote.student_process.mutable_data import (
     is_mutable,
     items_of,
     set_contents,
-    shared_within,
     take_snapshot,
 )
 
@@ -132,21 +131,22 @@ class MutationTracker:
             self._snapshots[number] = take_snapshot(self.shared_data[number])
 
     def forget(self, numbers: list[int]) -> None:
-        """Stop sharing the data that the student's process has stopped sharing."""
+        """Stop sharing this data, which one of the two processes has no more use for."""
         for number in numbers:
             self.numbers_by_id.pop(id(self.shared_data.pop(number, None)), None)
             self._snapshots.pop(number, None)
 
-    def snapshots_within(self, value: Any) -> dict[int, Snapshot]:
-        """Return a snapshot of each piece of shared data in a callback's arguments."""
-        numbers = shared_within(value, self.shared_data, self.numbers_by_id)
-        return {number: take_snapshot(self.shared_data[number]) for number in numbers}
+    def watch(self, numbers: list[int]) -> None:
+        """Note the state of this data, before a callback that may change it."""
+        for number in numbers:
+            self._snapshots[number] = take_snapshot(self.shared_data[number])
 
-    def take_updates_since(self, snapshots: dict[int, Snapshot]) -> list[tuple[int, Any]]:
-        """Like `updates`, for what `snapshots_within` gave. The updates count as sent."""
+    def take_updates(self, numbers: list[int]) -> list[tuple[int, Any]]:
+        """Like `updates`, for the data that was given to `watch`. The updates count as sent."""
         updates = []
-        for number, snapshot in snapshots.items():
-            if number in self.shared_data and has_changed(self.shared_data[number], snapshot):
+        for number in numbers:
+            snapshot = self._snapshots.get(number)
+            if snapshot and has_changed(self.shared_data[number], snapshot):
                 updates.append((number, contents_of(self.shared_data[number])))
                 self._renew_snapshot(number)
         return updates
