@@ -9,6 +9,7 @@ from grader.api import Grader
 from grader.batch.record_attempts import DownloadRecorder
 from grader.course.folders import Course
 from grader.errors import GraderError
+from grader.gradebook.missing_work import is_for_other_levels
 from grader.gradebook.people import Person
 from grader.gradebook.records import Assignment, Attempt, Submitter, levels_of
 from grader.gradebook.ungraded_messages import file_not_graded
@@ -144,8 +145,9 @@ class DownloadImporter:
         """Remember when the newest download was made. One for another assignment does not count."""
         assignment = self._assignment
         made_at = self._download.made_at
-        levels = {attempt.level for _submitter, own in self._work.values() for attempt in own}
-        if made_at and levels.intersection(assignment.levels):
+        attempts = [attempt for _submitter, own in self._work.values() for attempt in own]
+        has_answers = any(attempt.level for attempt in attempts)
+        if made_at and has_answers and not is_for_other_levels(attempts, assignment.levels):
             assignment.downloaded_at = max(made_at, assignment.downloaded_at or made_at)
 
 

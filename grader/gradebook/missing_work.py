@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from grader.gradebook.level_grade import LevelGrade
-from grader.gradebook.records import Override
+from grader.gradebook.records import Attempt, Override
 
 
 def awaits_work(
@@ -39,6 +39,14 @@ def lacks_final_download(levels: Iterable[LevelGrade], now: datetime) -> bool:
         if is_from_lms and downloaded_at and end and downloaded_at <= end < now:
             return True
     return False
+
+
+def is_for_other_levels(downloaded: Iterable[Attempt], levels: Sequence[str]) -> bool:
+    """Say whether most of those in a download have answered only other levels than these."""
+    with_level = [attempt for attempt in downloaded if attempt.level]
+    everyone = {attempt.submitter_key for attempt in with_level}
+    answered = {attempt.submitter_key for attempt in with_level if attempt.level in levels}
+    return 2 * len(answered) < len(everyone)
 
 
 def has_no_work_or_score(levels: Iterable[LevelGrade], total_overrides: Sequence[Override]) -> bool:

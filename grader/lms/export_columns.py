@@ -9,11 +9,12 @@ from grader.gradebook.level_grade import LevelGrade
 from grader.gradebook.missing_work import (
     awaits_work,
     has_no_work_or_score,
+    is_for_other_levels,
     is_unopened,
     lacks_final_download,
     time_ends_at,
 )
-from grader.gradebook.records import levels_of
+from grader.gradebook.records import Assignment, levels_of
 from grader.gradebook.student_grades import AssignmentGrade, StudentGrades
 from grader.grading.result import MAX_SCORE, round_score
 from grader.i18n import Phrase
@@ -81,7 +82,7 @@ def without_early_zeros(
 ) -> tuple[list[Column], list[Phrase]]:
     """Return the columns with no 0 for work that may still come, and warnings that say why."""
     is_served = (store.folder / server_database.FILE).exists()
-    ungraded = _levels_of_assignments_without_work(store, gradebook)
+    ungraded = _levels_without_a_download(store, gradebook)
 
     new_columns = []
     warnings = []
@@ -116,16 +117,21 @@ def _early_download_warnings(gradebook: Gradebook, columns: list[Column]) -> lis
     ]
 
 
-def _levels_of_assignments_without_work(store: Store, gradebook: Gradebook) -> set[str]:
-    """Return the levels of the assignments that have nobody's work. It may all be in the LMS."""
+def _levels_without_a_download(store: Store, gradebook: Gradebook) -> set[str]:
+    """Return the levels of the assignments whose work may all still be in the LMS."""
     exported = {assignment.id for assignment in gradebook.assignments}
-    without_work = [
-        assignment
-        for assignment in store.assignments()  # The gradebook's may have only some levels.
-        if assignment.id in exported
-        and store.attempts.levels_with_work(assignment.id).isdisjoint(assignment.levels)
-    ]
-    return set(levels_of(without_work))
+    # The gradebook's own assignments may have only some of their levels.
+    whole = [assignment for assignment in store.assignments() if assignment.id in exported]
+    return set(levels_of(one for one in whole if _lacks_its_download(store, one)))
+
+
+def _lacks_its_download(store: Store, assignment: Assignment) -> bool:
+    """Say whether an assignment has nobody's work, or only another assignment's download."""
+    if assignment.downloaded_at:
+        return False
+    if store.attempts.levels_with_work(assignment.id).isdisjoint(assignment.levels):
+        return True
+    return is_for_other_levels(store.attempts.downloaded(assignment.id), assignment.levels)
 
 
 def _is_awaited(

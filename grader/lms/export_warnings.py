@@ -66,7 +66,8 @@ def early_download_warning(assignment: Assignment, without_work: list[StudentGra
 def nothing_graded_warning(title: str) -> Phrase:
     """Return the warning that a column has no zeros, because its download has not been graded."""
     return phrase(
-        "Nobody gets 0 for {work}, because no work has been graded for it yet.", work=title
+        "Nobody gets 0 for {work}, because no download with its work has been graded yet.",
+        work=title,
     )
 
 

@@ -17,7 +17,7 @@ from grader.term.undo import undo_setup_change
 
 from ..server.managing import RIGHT
 from ..server.serving import Served
-from ..support import needs_sandbox, run, slow, write
+from ..support import HALVED, needs_sandbox, run, slow, write
 from .downloads import RIGHT_2, batch, table, zipped
 from .test_export_ids import ROSTER, export, grade, to_blackboard, to_moodle
 
@@ -113,7 +113,7 @@ def test_each_column_waits_for_its_own_work(tmp_path):
 @needs_sandbox
 @pytest.mark.parametrize(
     ("flag", "reason"),
-    [("--due=2020-01-01 09:00", "no work has been graded"), ("--opens=2099-01-01", "not opened")],
+    [("--due=2020-01-01 09:00", "no download"), ("--opens=2099-01-01", "not opened")],
 )
 def test_an_assignment_without_a_download_gives_nobody_0(tmp_path, flag, reason):
     write(tmp_path, {"r.csv": ROSTER})
@@ -218,3 +218,17 @@ def test_a_submission_that_only_moodles_worksheet_shows_gets_no_0(tmp_path):
     write(tmp_path, {"sheet.csv": "\n".join([header, *rows])})
     scores, warnings = export(tmp_path, "moodle", "Grade")
     assert scores == ["100.00", "", "0.00"] and "0002 Bob Birch gets no number" in warnings
+
+
+@slow
+@needs_sandbox
+def test_one_stray_file_does_not_make_a_download_the_assignments_own(tmp_path):
+    others = {"0001-Ann Ash/level3.py": HALVED, "0003-Cat Cedar/level3.py": HALVED + "# Mine"}
+    files = others | {"0002-Bob Birch/level2.py": RIGHT_2}
+    write(tmp_path, {"other.zip": zipped(files), "r.csv": ROSTER + "0004,Dan Elm\n"})
+    flags = ["--out=out", "--roster=r.csv", "--due=2020-01-10 09:00"]
+    run("assign", "first", "--level=2", *flags, cwd=tmp_path)
+    run("assign", "second", "--level=3", *flags, cwd=tmp_path)
+    run("batch", "other.zip", "--out=out", "--assignment=first", cwd=tmp_path)
+    scores, warnings = export(tmp_path, "canvas", "Student", "first")
+    assert scores == ["Bob Birch 100"] and "Nobody gets 0 for first" in warnings
