@@ -98,6 +98,7 @@ def test_the_gradebook_keeps_ids_and_names_as_text(folder):
     assert [(c.value, c.data_type) for c in cells[4][:3]] == [("004", "s"), ("=1+1", "s"), (0, "n")]
 
 
+@slow
 def test_only_what_changed_is_regraded(folder):
     assert last_line(folder).startswith("Graded 3, unchanged 0")
     assert last_line(folder).startswith("Graded 0, unchanged 3")

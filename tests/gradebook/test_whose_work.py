@@ -64,6 +64,7 @@ def test_an_id_and_a_name_that_disagree_settle_nothing(tmp_path):
     assert totals(batch(tmp_path, expect=1)) == {"02": "", "03": "", "04": "", "": "100"}
 
 
+@slow
 def test_each_member_of_a_moodle_group_gets_its_score(tmp_path):
     files = {"Team Red_2": RIGHT_2, "Team Blue_3": WRONG_2}
     write(tmp_path / "class", {f"{k}_assignsubmission_file/level2.py": v for k, v in files.items()})

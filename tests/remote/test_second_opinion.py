@@ -181,6 +181,7 @@ def test_a_loop_in_one_function_leaves_the_others_their_marks(level):
     )
 
 
+@slow
 def test_check_names_the_tests_that_let_a_trick_through(tmp_path):
     solution = f"{POINT}\ndef parse(text): return P(int(text))\ndef order(xs): return sorted(xs)\n"
     tests = (

@@ -48,6 +48,7 @@ def teacher(serve):
     return Teacher(served)
 
 
+@slow
 def test_a_class_starts_empty_and_is_set_up_in_the_browser(serve):
     served = serve(base=("--out", "out", "--course", "course"))
     teacher = Teacher(served)

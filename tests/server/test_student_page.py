@@ -117,6 +117,7 @@ def test_typing_after_a_reset_survives_undo(serve, visit):
     expect(page.locator("#notice")).to_be_hidden()
 
 
+@slow
 def test_run_takes_input_links_to_the_line_and_stops(serve, visit, tmp_path):
     level = tmp_path / "course/levels/level1/level.py"
     level.write_text(level.read_text().replace("cpu_seconds=1,", "cpu_seconds=60,"))

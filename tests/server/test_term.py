@@ -151,6 +151,7 @@ def test_marks_drafts_and_codes_stay_with_the_person(serve, grader, tmp_path):
     assert served.ask("/api/levels/1/draft", ann).status == 200
 
 
+@slow
 def test_a_draft_that_was_never_evaluated_is_shown_and_can_be_counted(serve, tmp_path):
     served = serve("--jobs", "1")
     ann = served.codes["01"]

@@ -39,6 +39,7 @@ def everything_shown(served, code, level):
     return "".join(replies)
 
 
+@slow
 def test_an_exam_from_its_start_to_its_end(classroom, tmp_path):
     served, ann, bob, cy = classroom("--minutes", "60", "--attempts", "1", "--keep", "latest")
     homework = f"{RIGHT}  # my notes"

@@ -109,6 +109,7 @@ def test_the_public_verdict_is_true_and_leaves_out_hidden_tests(tmp_path):
         wait_until(lambda: served.scores("level2")[0] != "0")
 
 
+@slow
 def test_the_grades_that_a_students_pages_are_made_from_have_no_withheld_result(tmp_path):
     with Classroom(tmp_path, "--feedback=none") as served:
         served.evaluate(served.codes["01"], 2, ANSWER.format(kind=0))
