@@ -248,6 +248,8 @@ CALLBACK_STEPS = [
     "model.replace({i})",
     "model.keep(xs[{i}])",
     "seen.append(model.total())",
+    "model.lend(); xs[{i}] = kept[-1]",
+    "model.borrow(); xs[{i}] = kept[-1]",
 ]
 CALLBACKS = """
 class Model:
@@ -259,13 +261,17 @@ class Model:
     def step(self, i): self.parts[i][0] -= 4
     def replace(self, i): self.parts[i] = np.array(self.parts[i]) * 2
     def keep(self, x): self._kept.append(x)
+    def lend(self):
+        self._kept.append([1.0, 1.0])
+        work.keep(self._kept[-1])
+    def borrow(self): self._kept.append(work.keep(None))
     def total(self): return [look_inside(one) for one in (self.parts, self._xs, self._kept)]
 def look(x): return float(x[0] + 10 * x[-1])
 def look_inside(xs): return sum(map(look, xs))
 def bump(x):
     x[-1] += 2
     return x
-def call_back(x): return work.double(x) + look(x)
+def call_back(x): return work.double(bump(x)) + look(x)
 def play(number):
     xs = [[1.0, 2.0], np.array([3.0, 4.0]), [5.0, 6.0]]
     model = Model(xs)
@@ -278,6 +284,7 @@ def play(number):
 def test_data_stays_alike_through_callbacks_over_random_histories(level):
     rng = Random(0)
     solution = "def double(x):\n    x[0] *= 2\n    return float(x[0])\n"
+    solution += "kept = []\ndef keep(x):\n    kept.append(x or [2.0, 2.0])\n    return kept[-1]\n"
     rounds = range(int(os.environ.get("FUZZ_ROUNDS", 150)))
     for number in rounds:
         steps = rng.choices(CALLBACK_STEPS, k=12)

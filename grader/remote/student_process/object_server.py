@@ -24,10 +24,7 @@ from grader.remote.student_process.callback_proxies import (
 from grader.remote.student_process.describe_objects import describe
 from grader.remote.student_process.encoding import CyclicValue, Encoded, Encoder
 from grader.remote.student_process.environment import CallEnvironment
-from grader.remote.student_process.mutable_data import (
-    have_shared_memory,
-    is_any_held,
-)
+from grader.remote.student_process.mutable_data import have_shared_memory, is_any_held
 from grader.remote.student_process.protocol import PLAIN_TYPES, Preamble
 from grader.remote.student_process.shared_data import SharedData
 from grader.remote.student_process.shared_files import changed_files, write_files
@@ -76,7 +73,12 @@ class ObjectServer:
         self._copies_may_differ = False
 
     def handle_request(self, request: Message) -> Message:
-        """Run one request, and return the reply.
+        """Run one request, and return the reply."""
+        self.shared.snapshots.clear()
+        return self._to_message(self._run_request(request))
+
+    def _run_request(self, request: Message) -> CallReply:
+        """Run a request, which may have come from a callback during another one.
 
         A request is three pickles: a `Preamble`, the call, and the data that is newly shared.
         """
@@ -84,9 +86,6 @@ class ObjectServer:
         unpickler = _RequestUnpickler(io.BytesIO(request.body))
         preamble: Preamble = unpickler.load()
         shared = self.shared
-        # A request may come during another, from a callback.
-        outer_snapshots = shared.snapshots
-        shared.snapshots = {}
         self._callback_data.begin_call()
 
         with CallEnvironment(self.scope, preamble.environment) as environment:
@@ -96,7 +95,7 @@ class ObjectServer:
                 newly_shared = unpickler.load()
                 shared.apply(updates)
                 shared.add(newly_shared)
-                shared.take_snapshots(shared.by_number)
+                shared.take_snapshots(shared.by_number.keys() - shared.snapshots.keys())
                 environment.patch(patches)
                 reply = CallReply("value", function(*args, **kwargs))
             except BaseException as error:  # noqa: BLE001 (the reply reports it)
@@ -104,10 +103,9 @@ class ObjectServer:
 
         reply.reported = environment.warnings_and_logs
         reply.changed = shared.changes(shared.snapshots)
-        shared.snapshots = outer_snapshots
         if preamble.files:
             reply.files = list(changed_files(preamble.files).items())
-        return self._to_message(reply)
+        return reply
 
     def ask(self, number: int, action: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Ask the test process to do something to a callback, and return the result.
@@ -122,7 +120,7 @@ class ObjectServer:
                 if not isinstance(message, Message):
                     break
                 if not message.bulk:  # It is a request. The result comes as a message's bulk.
-                    self._channel.send(self.handle_request(message))
+                    self._send_during_call(self._run_request(message))
                     continue
 
                 return self._take_result(message.bulk, sent)
@@ -139,12 +137,17 @@ class ObjectServer:
         to_drop = callback_data.numbers_to_drop(shared.by_number, drops_held=is_past_limit)
         self._unshare(to_drop)
 
-        first_number = self._next_data_number
-        self._channel.send(self._to_message(CallReply("asks", question, changed)))
-        written = range(first_number, self._next_data_number)
-        newly_shared = [number for number in written if number in shared.by_number]
+        newly_shared = self._send_during_call(CallReply("asks", question, changed))
         callback_data.add(newly_shared)
-        shared.take_snapshots([*newly_shared, *dict(changed)])
+        return newly_shared
+
+    def _send_during_call(self, reply: CallReply) -> list[int]:
+        """Send a message after which the student's code goes on. Return the new data's numbers."""
+        first_number = self._next_data_number
+        self._channel.send(self._to_message(reply))
+        written = range(first_number, self._next_data_number)
+        newly_shared = [number for number in written if number in self.shared.by_number]
+        self.shared.take_snapshots([*newly_shared, *dict(reply.changed)])
         return newly_shared
 
     def _take_result(self, pickles: bytes, sent: list[int]) -> Any:
@@ -156,7 +159,7 @@ class ObjectServer:
         shared.apply(updates)
         shared.add(newly_shared)
         self._callback_data.add(newly_shared)
-        shared.take_snapshots([*newly_shared, *dict(updates)])
+        shared.take_snapshots(newly_shared)
         shared.remove(dropped)
         self._unshare([one for one in sent if has_borrowed_memory(shared.by_number.get(one))])
         if error:

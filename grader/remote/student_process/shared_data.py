@@ -19,7 +19,7 @@ class SharedData:
     def __init__(self) -> None:
         self.by_number: dict[int, Any] = {}
         self.numbers_by_id: dict[int, int] = {}
-        # The state of each object as the test process has it, during the innermost request.
+        # The state of each object as the test process has it, during a request.
         self.snapshots: dict[int, Snapshot] = {}
 
     def add(self, by_number: dict[int, Any]) -> None:
@@ -43,6 +43,7 @@ class SharedData:
         """Make the changes that the test has made to its copies."""
         for number, contents in updates:
             set_contents(self.by_number[number], contents)
+        self.take_snapshots(dict(updates))
 
     def take_snapshots(self, numbers: Iterable[int]) -> None:
         """Note that the test process has these objects as they are now."""

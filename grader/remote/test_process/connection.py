@@ -112,7 +112,7 @@ class Connection:
         kwargs: dict[str, Any],
         files: FileContents,
     ) -> bytes:
-        """Return the pickles that `ObjectServer.handle_request` reads."""
+        """Return the pickles that `ObjectServer._run_request` reads."""
         updates = self._mutations.updates()
         if self._depth == 0:
             self._mutations.prune(changed=[number for number, _contents in updates])
