@@ -69,9 +69,7 @@ def moodle_table(
             )
         else:
             for index in indexes:
-                warning = _fill_moodle_row(worksheet, index, student, column)
-                if warning:
-                    warnings.append(warning)
+                warnings += _fill_moodle_row(worksheet, index, student, column)
     return [list(cells) for cells in worksheet.rows], warnings
 
 
@@ -149,36 +147,49 @@ def _rows_by_id_and_name(people: list[Person], worksheet: Worksheet, path: Path)
 
 def _fill_moodle_row(
     worksheet: Worksheet, row_index: int, student: StudentGrades, column: Column
-) -> Phrase | None:
-    """Write a student's score and feedback in a row. Return any warning about that."""
+) -> list[Phrase]:
+    """Write a student's score and feedback in a row. Return the warnings about that."""
     maximum_text = worksheet.maximum_grade(row_index)
     maximum = parse_number(maximum_text) or 0
     score = column.score(student, maximum)
+    cells = worksheet.rows[row_index]
+    old_text = cells[worksheet.grade_column]
+    name = student.person.label
     if score is None:
-        return None
+        return _warn_of_remaining_zero(name, old_text)
     if worksheet.has_submission(row_index) and _has_no_work_here(student, column):
-        return phrase(
+        not_downloaded = phrase(
             "{name} gets no number: the worksheet shows a submission, but no download has it. "
             "Grade a new download, and export again.",
-            name=student.person.label,
+            name=name,
         )
+        return [not_downloaded, *_warn_of_remaining_zero(name, old_text)]
 
     # Moodle skips a grade above the maximum, and reads numbers as the teacher writes them.
     new_text = f"{min(score, maximum):.2f}"
     if "," in maximum_text:
         new_text = new_text.replace(".", ",")
 
-    cells = worksheet.rows[row_index]
-    old_text = cells[worksheet.grade_column]
     cells[worksheet.grade_column] = new_text
     if worksheet.comments_column is not None:
         comments = cells[worksheet.comments_column]
         cells[worksheet.comments_column] = _with_feedback(comments, student)
 
     if parse_number(old_text) in (None, parse_number(new_text)):
-        return None
-    name = student.person.label
-    return phrase("{name}: {old} is replaced by {new}.", name=name, old=old_text, new=new_text)
+        return []
+    return [phrase("{name}: {old} is replaced by {new}.", name=name, old=old_text, new=new_text)]
+
+
+def _warn_of_remaining_zero(name: str, old_text: str) -> list[Phrase]:
+    """Warn if a row that gets no number has a 0. Moodle skips a blank grade, so the 0 stays."""
+    if parse_number(old_text) != 0:
+        return []
+    warning = phrase(
+        "{name} gets no number, but has 0 in the worksheet. An upload cannot erase that 0. "
+        "If it is wrong, remove it in Moodle.",
+        name=name,
+    )
+    return [warning]
 
 
 def _has_no_work_here(student: StudentGrades, column: Column) -> bool:

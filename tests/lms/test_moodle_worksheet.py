@@ -148,3 +148,16 @@ def test_a_worksheet_as_the_roster_gives_times_and_takes_the_grades(tmp_path):
     grades = [row["Grade"] for row in table(tmp_path / "out/moodle.csv")]
     # The fourth has handed in, by the worksheet, but is not in the download.
     assert grades == ["20.00", "20.00", "20.00", "", "18.00", "0.00"]
+
+
+@needs_sandbox
+def test_the_teacher_hears_of_a_zero_in_moodle_that_the_export_cannot_erase(tmp_path):
+    write(tmp_path / "class", files_of("plain"))
+    batch(tmp_path, "--roster", WORKSHEETS / "plain.csv")
+    without_download = 's4@example.invalid,"Submitted for grading -  - ",'
+    sheet = worksheet_of("plain").replace(without_download, without_download + "0.00")
+    (tmp_path / "sheet.csv").write_text(sheet, encoding="utf-8")
+
+    done = run("export", "out", "--to", "moodle", "--worksheet", "sheet.csv", cwd=tmp_path)
+    assert "Ann_Marie Smith-Jones" in done.stdout + done.stderr
+    assert "cannot erase that 0" in done.stdout + done.stderr
