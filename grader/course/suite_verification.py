@@ -96,6 +96,9 @@ class _SolutionVerifier:
             without_data = self._run_inside(run, tests)
         self._require_passes([test for test in tests if not test.uses_reference], with_data)
 
+        for test in tests:
+            test.passes_inside = not test.uses_reference and not without_data[test.id].failure
+
         # Only the test process has the reference, so the proxy decides the tests that use it.
         on_proxy = self._run_on_proxy(tests)
         self._require_passes([test for test in tests if test.uses_reference], on_proxy)
@@ -105,13 +108,12 @@ class _SolutionVerifier:
             if deciding[test.id].failure:  # Any failure but a skip has raised already.
                 self._reference_run.skipped.append(test.id)
             else:
-                self._record_pass(test, on_proxy[test.id], without_data[test.id])
+                self._record_pass(test, on_proxy[test.id])
         return self._reference_run
 
-    def _record_pass(self, test: VerifiedTest, on_proxy: RunResult, inside: RunResult) -> None:
-        """Record where a test passes. `inside` is its result without the held-back data."""
+    def _record_pass(self, test: VerifiedTest, on_proxy: RunResult) -> None:
+        """Record a test that the solution passes, and whether it does so on the proxy."""
         test.passes_on_proxy = not on_proxy.failure
-        test.passes_inside = not test.uses_reference and not inside.failure
         if not test.passes_on_proxy and not test.passes_inside:
             # The test has passed only inside, with the held-back data.
             test.passes_inside = True
@@ -233,14 +235,29 @@ class _SolutionVerifier:
     def _failed_tests_error(
         self, failed: list[VerifiedTest], first_result: TestResult
     ) -> SolutionFailsTests:
+        path = self._location_in_course(first_result.location or failed[0].id)
+        names = ", ".join(test.title for test in failed[:_MAX_NAMES_SHOWN])
+        if failed[0].uses_reference:
+            return SolutionFailsTests(
+                phrase(
+                    "{path}: {solution} does not pass {name}: {problem}\n"
+                    "A test that uses `reference` runs only through the proxy. If the test passes "
+                    "under pytest, it may need something that the proxy does not carry. Then make "
+                    "its data smaller, or write it without `reference`.",
+                    path=path,
+                    name=names,
+                    solution=self._solution_name,
+                    problem=_describe_failure(first_result),
+                )
+            )
         return SolutionFailsTests(
             phrase(
                 "{path}: {solution} does not pass {name}, which is the course's fault: {problem}\n"
                 "If the test passes under pytest, it may need something that the sandbox blocks, "
                 "such as the network. Or it may be a hidden test that needs a public test to run "
                 "first.",
-                path=self._location_in_course(first_result.location or failed[0].id),
-                name=", ".join(test.title for test in failed[:_MAX_NAMES_SHOWN]),
+                path=path,
+                name=names,
                 solution=self._solution_name,
                 problem=_describe_failure(first_result),
             )

@@ -156,7 +156,7 @@ def all_right(outcomes: list[Outcome]) -> bool:
 
 
 class Dispute(Struct, frozen=True):
-    """A case or test that failed through the proxy, where the proxy itself may be the cause."""
+    """A case or test whose verdict through the proxy may have been caused by the proxy itself."""
 
     name: str
     hidden: bool

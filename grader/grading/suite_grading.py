@@ -321,16 +321,19 @@ class SuiteGrading:
         return min((run.result.share for run in runs if run and run.failure), default=0)
 
     def _is_disputed(self, test: VerifiedTest) -> bool:
-        """Return whether the proxy failed a test for no known reason, and plain pytest did not."""
+        """Return whether the proxy may have caused a verdict that plain pytest does not confirm."""
         if not test.passes_on_proxy or self._import_failure:
             return False
         proxy = self._proxy_results[test.id]
-        if not proxy.failure or _is_trick(proxy) or self._is_final(test):
+        if not proxy.failure:
+            return "diverged" in _doubts_of(proxy) and "diverged" not in test.doubts
+        if _is_trick(proxy) or self._is_final(test):
             return False
         if not test.passes_inside:
             if proxy.failure.cause == "missing":
                 return False
-            return _uses_proxy_beyond_solution(proxy, test)
+            missed_a_change = not {"diverged", "unchecked"}.isdisjoint(_doubts_of(proxy))
+            return missed_a_change or _uses_proxy_beyond_solution(proxy, test)
         return test.id in self._plain_results and not self._plain_results[test.id].failure
 
 
@@ -348,6 +351,11 @@ def _is_trick(run_result: RunResult | None) -> bool:
         return False
     use = run_result.result.proxy_use
     return use is not None and use.is_trick
+
+
+def _doubts_of(run_result: RunResult) -> list[str]:
+    use = run_result.result.proxy_use
+    return use.doubts if use else []
 
 
 def _uses_proxy_beyond_solution(run_result: RunResult, test: VerifiedTest) -> bool:

@@ -36,7 +36,15 @@ def _reason_for_student(disputes: list[Dispute]) -> Phrase:
 
 def _evidence_for_teacher(dispute: Dispute) -> Phrase:
     result = dispute.proxy_result
-    assert result.failure
+    if not result.failure:
+        return phrase(
+            "{name}: not run under plain pytest, because it uses the solution or hidden data. It "
+            "passed when the student's code ran in a separate process. The answer may be wrong, "
+            "because one process changed data that the other holds too, and the change was not "
+            "copied. Check whether the answer keeps the test's data where it should copy it.",
+            name=dispute.name,
+        )
+
     message = result.failure.detail[:_MAX_DETAIL_CHARACTERS] or result.failure.cause
     if result.line:
         message = f"{result.location}: {result.line[:_MAX_LINE_CHARACTERS]}: {message}"

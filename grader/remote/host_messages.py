@@ -50,6 +50,8 @@ class RunTest(Struct, tag=True):
     reads_check: bool = False
     # For plain pytest: whether to send the grader what is printed during the test.
     sends_output: bool = False
+    # For the proxy: whether plain pytest cannot run the test, and so cannot correct its verdict.
+    is_only_run: bool = False
 
 
 class TryTest(Struct, tag=True):

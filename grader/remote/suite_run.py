@@ -29,6 +29,8 @@ class TestToRun(Protocol):
     position: int
     # In seconds, or 0 if the test has no timeout.
     timeout: float
+    # Whether plain pytest can run the test, beside the student's code.
+    passes_inside: bool
 
 
 class RunResult(Struct):
@@ -140,6 +142,7 @@ class SuiteRun:
             token=os.urandom(_TOKEN_BYTES),
             reads_check=test.id in self.reads_check_of,
             sends_output=test.id in self.sends_output_of,
+            is_only_run=not test.passes_inside,
         )
         self.host.take_printed()  # That was printed while the test files loaded.
         run_result = self._ask(test, request)

@@ -7,25 +7,20 @@ data that passes through the callbacks is checked.
 
 import sys
 from collections.abc import Iterable
-from math import prod
 from typing import Any
 
 import numpy as np
 
 from grader.remote.student_process.mutable_data import (
-    CONTAINERS,
     REFCOUNT_IF_UNUSED,
     SCALARS,
     base_chain,
     items_of,
+    work_to_check,
 )
 
-# The unit of work is the check of one item of a list. It is counted, and not timed, so that a grade
-# does not depend on the machine.
+# In the units of `work_to_check`.
 _MAX_WORK_IN_A_CALL = 10_000_000
-_WORK_FOR_AN_OBJECT = 100
-_WORK_FOR_A_TABLE = 5000
-_ARRAY_ITEMS_PER_UNIT = 8
 
 
 class CallbackData:
@@ -57,7 +52,7 @@ class CallbackData:
         """Return the numbers of the data to check for changes, at this use of a callback."""
         self._numbers = {number for number in self._numbers if number in shared}
         if not self.is_past_limit:
-            self._work_left -= sum(map(_work_to_check, shared.values()))
+            self._work_left -= sum(map(work_to_check, shared.values()))
             return list(shared)
         return sorted(self._numbers | _shared_within(question, shared, numbers_by_id))
 
@@ -86,16 +81,6 @@ def _is_held(shared: dict[int, Any], number: int) -> bool:
             return True
         obj = obj.base
     return False
-
-
-def _work_to_check(obj: Any) -> int:
-    if isinstance(obj, CONTAINERS):
-        return _WORK_FOR_AN_OBJECT + len(obj)
-    if isinstance(obj, np.ndarray):
-        return _WORK_FOR_AN_OBJECT + obj.size // _ARRAY_ITEMS_PER_UNIT
-    if hasattr(obj, "shape"):  # A table, a tensor or a sparse matrix.
-        return _WORK_FOR_A_TABLE + int(prod(obj.shape))
-    return _WORK_FOR_AN_OBJECT
 
 
 def _shared_within(value: Any, shared: dict[int, Any], numbers_by_id: dict[int, int]) -> set[int]:

@@ -8,6 +8,7 @@ from collections import deque
 from typing import Any, Protocol
 
 from grader.remote.student_process.shared_data import SharedData
+from grader.remote.student_process.unshared_data import UnsharedData
 from grader.runtime.module_runner import ModuleRunner, Scope
 from grader.runtime.streams import OutputBuffer
 
@@ -22,6 +23,7 @@ class Server(Protocol):
     recent_objects: deque[Any]
     callback_proxies: dict[int, Any]
     shared: SharedData
+    unshared_data: UnsharedData
 
     def ask(self, number: int, action: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Ask the test process to do something to a callback, and return the result."""

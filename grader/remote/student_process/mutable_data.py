@@ -3,11 +3,13 @@
 Both processes use these functions, so that the copies are alike again after every message.
 """
 
+import operator
 import pickle
 import sys
 import zlib
 from collections import defaultdict, deque
 from collections.abc import Iterable
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -26,9 +28,12 @@ REFCOUNT_IF_UNUSED = 2
 _MAX_VIEWS_COMPARED = 30
 _MAX_WORK_ON_OVERLAP: Any = 1000  # NumPy's type hints allow only 0 and -1.
 
-# A fingerprint, which changes when the data does; and a container's items. The fingerprint of a
-# container is its items' ids, so the items are kept to stop Python from reusing those ids.
-Snapshot = tuple[object, object]
+_WORK_FOR_AN_OBJECT = 100
+_WORK_FOR_A_TABLE = 5000
+_ARRAY_ITEMS_PER_UNIT = 8
+
+# A list of a container's items. For other data, a fingerprint that changes when the data does.
+Snapshot = Any
 
 
 def is_mutable(obj: Any) -> bool:
@@ -51,15 +56,33 @@ def is_mutable(obj: Any) -> bool:
 
 def take_snapshot(obj: Any) -> Snapshot:
     """Return what `has_changed` needs to tell, later, whether this mutable data has changed."""
+    if isinstance(obj, dict):
+        return [*obj, *obj.values()]
     if isinstance(obj, CONTAINERS):
-        items = [*obj, *obj.values()] if isinstance(obj, dict) else list(obj)
-        return list(map(id, items)), items
-    return _fingerprint(obj), None
+        return list(obj)
+    return _fingerprint(obj)
 
 
 def has_changed(obj: Any, snapshot: Snapshot) -> bool:
     """Return whether the data has changed since the snapshot was taken."""
-    return take_snapshot(obj)[0] != snapshot[0]
+    now = take_snapshot(obj)
+    if isinstance(obj, CONTAINERS):
+        return len(now) != len(snapshot) or any(map(operator.is_not, now, snapshot))
+    return bool(now != snapshot)
+
+
+def work_to_check(obj: Any) -> int:
+    """Return what `has_changed` costs. The unit is the check of one item of a list.
+
+    Work is counted, and not timed, so that a grade does not depend on the machine.
+    """
+    if isinstance(obj, (*CONTAINERS, bytearray)):
+        return _WORK_FOR_AN_OBJECT + len(obj)
+    if isinstance(obj, np.ndarray):
+        return _WORK_FOR_AN_OBJECT + obj.size // _ARRAY_ITEMS_PER_UNIT
+    if hasattr(obj, "shape"):  # A table, a tensor or a sparse matrix.
+        return _WORK_FOR_A_TABLE + int(prod(obj.shape))
+    return _WORK_FOR_AN_OBJECT
 
 
 def _fingerprint(obj: Any) -> object:

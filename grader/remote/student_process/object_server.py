@@ -24,10 +24,11 @@ from grader.remote.student_process.callback_proxies import (
 from grader.remote.student_process.describe_objects import describe
 from grader.remote.student_process.encoding import CyclicValue, Encoded, Encoder
 from grader.remote.student_process.environment import CallEnvironment
-from grader.remote.student_process.mutable_data import have_shared_memory, is_any_held
+from grader.remote.student_process.mutable_data import have_shared_memory
 from grader.remote.student_process.protocol import PLAIN_TYPES, Preamble
 from grader.remote.student_process.shared_data import SharedData
 from grader.remote.student_process.shared_files import changed_files, write_files
+from grader.remote.student_process.unshared_data import UnsharedData, take_held
 from grader.runtime import seeding
 from grader.runtime.channel import Channel
 from grader.runtime.failures import NoValue
@@ -71,6 +72,7 @@ class ObjectServer:
         self._next_data_number = 0
         # Whether the two processes' copies of some data may have come to differ.
         self._copies_may_differ = False
+        self.unshared_data = UnsharedData()
 
     def handle_request(self, request: Message) -> Message:
         """Run one request, and return the reply."""
@@ -174,10 +176,13 @@ class ObjectServer:
         """Set up what the preamble asks for."""
         self.output_buffer.reset_limit(_MAX_OUTPUT_BYTES)
 
-        # `is_any_held` counts references, so no variable here may refer to an item of `dropped`.
+        # `take_held` counts references, so no variable here may refer to an item of `dropped`.
         dropped = self.shared.remove(self.shared.by_number.keys() - preamble.shared_numbers)
-        if preamble.may_use_unshared_data and not self._copies_may_differ:
-            self._copies_may_differ = is_any_held(dropped)
+        if preamble.may_use_unshared_data:
+            held = take_held(dropped)
+            self._copies_may_differ |= bool(held)
+            if preamble.is_only_run:
+                self.unshared_data.add(held)
 
         if preamble.begins_a_test:
             seeding.reseed()
@@ -232,6 +237,7 @@ class ObjectServer:
         written = encoder.written
         if have_shared_memory(written.values(), self.shared.by_number.values()):
             self._copies_may_differ = True
+            self.shared.note_overlap(written)
         encoded_reply.copies_may_differ = self._copies_may_differ
         body = msgpack.encode(encoded_reply)
 

@@ -39,3 +39,5 @@ class Preamble(NamedTuple):
     shared_numbers: list[int]
     # Whether the test may have changed, or may still use, the data that it has stopped sharing.
     may_use_unshared_data: bool
+    # Whether the test has no second run, under plain pytest.
+    is_only_run: bool

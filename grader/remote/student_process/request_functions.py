@@ -154,6 +154,18 @@ def any_equals_everything() -> bool:
     return any(map(equals_everything, list(current.server.recent_objects)))
 
 
+def copies_have_diverged(held_by_test: frozenset[int], changed_by_test: frozenset[int]) -> bool:
+    """Return whether one process has missed a change that the other made to data that both hold.
+
+    The arguments are the numbers in the test process's `UnsharedData`.
+    """
+    server = current.server
+    has_changed_overlap = server.shared.has_changed_overlap
+    server.shared.has_changed_overlap = False
+    changed = changed_by_test | server.unshared_data.take_changed_numbers()
+    return has_changed_overlap or bool(changed & held_by_test & server.unshared_data.held_numbers)
+
+
 def plain_data(obj: Any) -> list[Any]:
     """Return a list whose one item is the object as plain data, or an empty list if it is not data.
 

@@ -3,8 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from grader.remote.student_process.mutable_data import (
     Snapshot,
+    base_chain,
     contents_of,
     has_changed,
     is_mutable,
@@ -21,6 +24,9 @@ class SharedData:
         self.numbers_by_id: dict[int, int] = {}
         # The state of each object as the test process has it, during a request.
         self.snapshots: dict[int, Snapshot] = {}
+        self._overlapping_numbers: set[int] = set()
+        # Whether the test has changed one of those arrays since this was last reset.
+        self.has_changed_overlap = False
 
     def add(self, by_number: dict[int, Any]) -> None:
         """Start to share those of these objects that are mutable."""
@@ -29,13 +35,13 @@ class SharedData:
                 self.by_number[number] = obj
                 self.numbers_by_id[id(obj)] = number
 
-    def remove(self, numbers: Iterable[int]) -> list[Any]:
-        """Stop sharing the objects that have these numbers, and return them."""
-        removed = []
+    def remove(self, numbers: Iterable[int]) -> dict[int, Any]:
+        """Stop sharing the objects that have these numbers, and return them by number."""
+        removed = {}
         for number in numbers:
             if number in self.by_number:
-                removed.append(self.by_number.pop(number))
-                self.numbers_by_id.pop(id(removed[-1]), None)
+                removed[number] = self.by_number.pop(number)
+                self.numbers_by_id.pop(id(removed[number]), None)
                 self.snapshots.pop(number, None)
         return removed
 
@@ -43,7 +49,16 @@ class SharedData:
         """Make the changes that the test has made to its copies."""
         for number, contents in updates:
             set_contents(self.by_number[number], contents)
+            self.has_changed_overlap |= number in self._overlapping_numbers
         self.take_snapshots(dict(updates))
+
+    def note_overlap(self, new_data: dict[int, Any]) -> None:
+        """Note that some of the arrays in this new data overlap, although their copies do not."""
+        arrays = {number: obj for number, obj in new_data.items() if isinstance(obj, np.ndarray)}
+        owners = {id(base_chain(array)[-1]) for array in arrays.values()}
+        for number, obj in (self.by_number | arrays).items():
+            if id(base_chain(obj)[-1]) in owners:
+                self._overlapping_numbers.add(number)
 
     def take_snapshots(self, numbers: Iterable[int]) -> None:
         """Note that the test process has these objects as they are now."""

@@ -4,6 +4,7 @@ import sys
 import threading
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, NoReturn
 
@@ -19,7 +20,7 @@ from grader.remote.test_process.arguments import ArgumentPickler
 from grader.remote.test_process.callbacks import CallbackTable
 from grader.remote.test_process.decoding import Decoder
 from grader.remote.test_process.environment import EnvironmentChanges, replay_warning_or_log
-from grader.remote.test_process.failure_state import FailureState
+from grader.remote.test_process.failure_state import FailureState, Halted
 from grader.remote.test_process.mutations import MutationTracker
 from grader.remote.test_process.proxy_doubts import CallLog
 from grader.remote.test_process.proxy_table import ProxyTable
@@ -66,10 +67,24 @@ class Connection:
         self._depth = 0
         self._is_first_request = True
 
-    def begin_test(self) -> None:
-        """Stop sharing the last test's data. The next request says that a new test has begun."""
+    def begin_test(self, *, is_only_run: bool) -> None:
+        """Begin a test, which the next request will announce. See `RunTest.is_only_run`."""
         self._is_first_request = True
-        self._mutations.clear()
+        self._mutations.begin_test(is_only_run=is_only_run)
+
+    def check_unshared_data(self) -> None:
+        """After a test that has no second run, note whether a change to its data was missed.
+
+        The student's process could lie. That only makes its data behave as a copy would.
+        """
+        if not self._mutations.is_only_run or not self._log.has_doubt("shared"):
+            return
+        unshared = self._mutations.unshared_data
+        changed = frozenset(unshared.take_changed_numbers())
+        held = frozenset(unshared.held_numbers)
+        with suppress(Exception, Halted):  # The test's result stands if the check cannot run.
+            if self.call(request_functions.copies_have_diverged, held, changed) is True:
+                self._log.doubt("diverged")
 
     def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """Call a function in the student's process. Return its result, or raise its error."""
@@ -124,6 +139,7 @@ class Connection:
             environment=self._environment.variables(),
             shared_numbers=list(self._mutations.shared_data),
             may_use_unshared_data=self._mutations.may_use_unshared_data,
+            is_only_run=self._mutations.is_only_run,
         )
         self._mutations.may_use_unshared_data = False
 
@@ -150,6 +166,8 @@ class Connection:
     def _serve_callback(self, question: Any) -> bytes:
         """Do what the student's code asks of a callback, and return the pickles of the result."""
         mutations = self._mutations
+        if mutations.is_only_run and self._callback_data.is_past_limit:
+            self._log.doubt("unchecked")
         to_check = self._callback_data.numbers_to_check(
             question, mutations.shared_data, mutations.numbers_by_id
         )

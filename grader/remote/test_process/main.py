@@ -105,6 +105,7 @@ def _collect(request: Collect) -> Collected:
 
 def _run_test(request: RunTest) -> host_messages.TestResult:
     assert _pytest
+    _submission.is_only_run = request.is_only_run
     _submission.begin_test()
     _submission.log.records_calls = request.records_calls
     result = _pytest.run(request)
@@ -114,6 +115,7 @@ def _run_test(request: RunTest) -> host_messages.TestResult:
     if has_trick and result.passed:
         result.failure = Failure("assertion", "your object says that it equals everything")
 
+    _submission.check_unshared_data()
     result.proxy_use = _submission.log.summary()
     result.allowed_operations = _submission.allowed_operations.learned()
     return result

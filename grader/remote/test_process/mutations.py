@@ -14,12 +14,13 @@ from grader.remote.student_process.mutable_data import (
     Snapshot,
     contents_of,
     has_changed,
-    is_any_held,
     is_mutable,
     items_of,
     set_contents,
     take_snapshot,
+    work_to_check,
 )
+from grader.remote.student_process.unshared_data import UnsharedData, take_held
 
 # Shared data is checked at every message. So only this much stays shared after its own call.
 _MAX_SHARED_OBJECTS = 200
@@ -27,6 +28,8 @@ _MAX_ITEMS = 2000
 _MAX_TENSOR_NUMBERS = 4_000_000
 # Larger arrays stay shared too, until a test's calls have checked this many of their items.
 _MAX_LARGE_ARRAY_ITEMS = 2_000_000
+# In a test that has no second run, all other data does too, until checking it has cost this much.
+_MAX_EXTRA_WORK = 2_000_000
 # How deeply nested containers are searched for mutable data.
 _MAX_SEARCH_DEPTH = 50
 
@@ -44,14 +47,25 @@ class MutationTracker:
         self._snapshots: dict[int, Snapshot] = {}
         self._free_numbers = count(-1, -1)
         self._large_items_left = _MAX_LARGE_ARRAY_ITEMS
+        self._extra_work_left = _MAX_EXTRA_WORK
+        # Whether the test has no second run, under plain pytest.
+        self.is_only_run = False
+        self.unshared_data = UnsharedData()
         # Whether the test may have changed, or may still use, data that is no longer shared.
         # Whoever tells the student's process resets this.
         self.may_use_unshared_data = False
 
+    def begin_test(self, *, is_only_run: bool) -> None:
+        """Renew the limits. Only a test that has no second run keeps the last test's data."""
+        self.is_only_run = is_only_run
+        self._large_items_left = _MAX_LARGE_ARRAY_ITEMS
+        self._extra_work_left = _MAX_EXTRA_WORK
+        if not is_only_run:
+            self.clear()
+
     def clear(self) -> None:
         """Stop sharing all data."""
         self._keep_only({})
-        self._large_items_left = _MAX_LARGE_ARRAY_ITEMS
 
     def prune(self, changed: list[int]) -> None:
         """Stop sharing the data that no test can see any more, and then the oldest.
@@ -64,21 +78,36 @@ class MutationTracker:
             if sys.getrefcount(self.shared_data[number]) > REFCOUNT_IF_UNUSED:
                 held.append(number)
 
-        newest = held[-_MAX_SHARED_OBJECTS:]
-        kept = {number: self.shared_data[number] for number in [*newest, *changed]}
+        kept = {number: self.shared_data[number] for number in [*self._affordable(held), *changed]}
         _drop_incomplete_containers(kept, except_for=changed)
         self._keep_only(kept)
+
+    def _affordable(self, numbers: list[int]) -> list[int]:
+        """Return the numbers of the data that the limits allow to be checked at one more call."""
+        if not self.is_only_run:
+            return numbers[-_MAX_SHARED_OBJECTS:]
+
+        small = [number for number in numbers if _is_small(self.shared_data[number])]
+        usual = small[-_MAX_SHARED_OBJECTS:]
+        work = sum(work_to_check(self.shared_data[number]) for number in {*numbers} - {*usual})
+        if work > self._extra_work_left:
+            return usual
+        self._extra_work_left -= work
+        return numbers
 
     def _keep_only(self, kept: dict[int, Any]) -> None:
         dropped_numbers = self.shared_data.keys() - kept.keys()
         are_unchanged = all(map(self._is_known_unchanged, dropped_numbers))
-        dropped = [self.shared_data[number] for number in dropped_numbers]
+        dropped = {number: self.shared_data[number] for number in dropped_numbers}
 
         self.shared_data = kept
         self.numbers_by_id = {id(obj): number for number, obj in kept.items()}
         self._snapshots = {number: one for number, one in self._snapshots.items() if number in kept}
-        if not are_unchanged or is_any_held(dropped):
+        held = take_held(dropped)
+        if held or not are_unchanged:
             self.may_use_unshared_data = True
+        if self.is_only_run:
+            self.unshared_data.add(held)
 
     def _is_known_unchanged(self, number: int) -> bool:
         """Return whether data is unchanged, and only a reference to it could change it later."""
@@ -145,8 +174,9 @@ class MutationTracker:
         """Like `updates`, for the data that was given to `watch`. The updates count as sent."""
         updates = []
         for number in numbers:
-            snapshot = self._snapshots.get(number)
-            if snapshot and has_changed(self.shared_data[number], snapshot):
+            if number not in self._snapshots:
+                continue
+            if has_changed(self.shared_data[number], self._snapshots[number]):
                 updates.append((number, contents_of(self.shared_data[number])))
                 self._renew_snapshot(number)
         return updates
@@ -155,16 +185,20 @@ class MutationTracker:
         """Note the state of the data, at a time when the two processes agree on it.
 
         Data that gets no snapshot is dropped by the next `prune`. That is large data, and all the
-        new data if there is too much of it.
+        new data if there is too much of it. In a test that has no second run, all data gets one.
         """
+        data = self.shared_data if self.is_only_run else self._data_within_limits()
+        self._snapshots = {number: take_snapshot(obj) for number, obj in data.items()}
+
+    def _data_within_limits(self) -> dict[int, Any]:
         small = {
             number: obj
             for number, obj in self.shared_data.items()
             if _is_small(obj) or self._admit_large_array(obj)
         }
         if len(small) - len(self._snapshots) > _MAX_SHARED_OBJECTS:
-            small = {number: obj for number, obj in small.items() if number in self._snapshots}
-        self._snapshots = {number: take_snapshot(obj) for number, obj in small.items()}
+            return {number: obj for number, obj in small.items() if number in self._snapshots}
+        return small
 
     def _admit_large_array(self, obj: Any) -> bool:
         """Count a large array's items against the test's limit. Return whether they fit in it."""

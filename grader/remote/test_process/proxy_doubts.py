@@ -11,6 +11,11 @@ The doubts' names are stored in released courses, so they must stay:
     file       a file was shared with the student's process
     shared     both processes may hold data that is no longer shared, or two arrays overlap
     refusal    an operation was not allowed
+
+Two more are noted only in a test that has no second run, and last only for that test:
+
+    diverged   one process changed data that is no longer shared, and the other holds it too
+    unchecked  a call used callbacks so often that some shared data was no longer checked
 """
 
 import collections
@@ -40,8 +45,9 @@ from grader.runtime.failures import NoValue
 _EXACT_FUNCTIONS = (
     getattr, setattr, iter, next, len, repr, str,
     request_functions.look_up, request_functions.own_names, request_functions.any_is_rigged,
-    notebook_requests.read, notebook_requests.control,
+    notebook_requests.read, notebook_requests.control, request_functions.copies_have_diverged,
 )  # fmt: skip
+_GRADERS_OWN_FUNCTIONS = (notebook_requests.control, request_functions.copies_have_diverged)
 # The builtin containers are exact too, but `pickle` never asks about them.
 _EXACT_ARGUMENT_TYPES = (
     FunctionType, BuiltinFunctionType, complex, range, slice, Preamble,
@@ -82,7 +88,8 @@ class CallLog:
         self.begin_test()
 
     def begin_test(self) -> None:
-        """Forget the last test's calls. The doubts are kept."""
+        """Forget the last test's calls. Most of the doubts are kept."""
+        self._doubts -= {"diverged", "unchecked"}
         # How many of the student's objects the test has been given.
         self.object_count = 0
         self.has_compared_objects = False
@@ -96,6 +103,10 @@ class CallLog:
     def doubt(self, name: str) -> None:
         """Note one way in which plain pytest could behave differently."""
         self._doubts.add(name)
+
+    def has_doubt(self, name: str) -> bool:
+        """Return whether this doubt has been noted."""
+        return name in self._doubts
 
     def note_call(self, function: Any) -> None:
         """Note a function that is about to be called in the student's process."""
@@ -122,7 +133,7 @@ class CallLog:
             # The module's own names do not count.
             if function is not request_functions.look_up and function is not notebook_requests.read:
                 self.object_count += proxy_count
-        elif function is notebook_requests.control:
+        elif any(function is one for one in _GRADERS_OWN_FUNCTIONS):
             pass  # Its result is no part of the answer.
         elif self._measures_results and len(self._result_digests) < _MAX_RESULTS_MEASURED:
             self._measure(value)

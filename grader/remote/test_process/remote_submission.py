@@ -62,6 +62,9 @@ class RemoteSubmission:
         )
         # Calls a function in the student's process.
         self.call = self._connection.call
+        self.check_unshared_data = self._connection.check_unshared_data
+        # See `RunTest.is_only_run`.
+        self.is_only_run = False
         self.begin_test()
 
     def begin_test(self) -> None:
@@ -69,7 +72,7 @@ class RemoteSubmission:
         self.failures.begin_test()
         self._files.begin_test()
         self._environment.reseed()
-        self._connection.begin_test()
+        self._connection.begin_test(is_only_run=self.is_only_run)
         self.log.begin_test()
 
     def owns(self, obj: object) -> bool:
