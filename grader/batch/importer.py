@@ -1,6 +1,6 @@
 """Import a download into one assignment, and find its levels if the teacher named none."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -47,8 +47,9 @@ class DownloadImporter:
         self._path = path
         self._download = download
         self._asked_levels = asked_levels
-        others = [one for one in store.assignments() if one.id != assignment.id]
-        self._other_assignments_levels = levels_of(others)
+        self._other_assignments = [one for one in store.assignments() if one.id != assignment.id]
+        self._other_assignments_levels = levels_of(self._other_assignments)
+        self._zip_time = max(download.moodle_file_times.values(), default=None)
         self._work: dict[Person, tuple[Submitter, list[Attempt]]] = {}
         self.warnings: list[Wording] = []
 
@@ -59,7 +60,7 @@ class DownloadImporter:
         for stray in download.unowned_files:
             reason = stray.problem or phrase("its name does not say which student it belongs to")
             self.warnings.append(file_not_graded(stray.path, reason))
-        self._guard_against_wrong_download()
+        self._refuse_other_assignments_download()
         if self._asked_levels:
             return
 
@@ -81,6 +82,7 @@ class DownloadImporter:
         for submitter, work in students:
             with self._store.transaction():
                 for attempt, submission in work:
+                    attempt.zip_time = self._zip_time
                     if submission:
                         self._store.attempts.add_files(attempt.level, submission)
                         attempt.is_other_work = self._is_other_work(attempt, submission)
@@ -95,12 +97,24 @@ class DownloadImporter:
         answered = levels_answered(outline, grader.required_names_by_level, grader.course.stubs)
         return bool(answered) and not set(answered).intersection(self._assignment.levels)
 
-    def _guard_against_wrong_download(self) -> None:
-        """Give nobody a zero if no file answers this assignment: it may be the wrong download."""
+    def _refuse_other_assignments_download(self) -> None:
+        """Raise if no file answers this assignment, and some plainly answer another."""
         attempts = [attempt for _submitter, own in self._work.values() for attempt in own]
-        if not any(one.is_deliberate and one.level in self._assignment.levels for one in attempts):
-            for attempt in attempts:
-                attempt.is_other_work = False
+        if any(one.is_deliberate and one.level in self._assignment.levels for one in attempts):
+            return
+        counts = Counter(attempt.level for attempt in attempts if attempt.is_other_work)
+        if not counts:
+            return
+        [(level, _count)] = counts.most_common(1)
+        other = next(one for one in self._other_assignments if level in one.levels)
+        raise GraderError(
+            phrase(
+                "This download has answers for “{other}”, and none for “{name}”. Check that you "
+                "chose the right download and the right assignment. Nothing was changed.",
+                other=other.name,
+                name=self._assignment.name,
+            )
+        )
 
     def _expected_attempts(self) -> list[Attempt]:
         """Return the download's attempts, and the earlier ones that it does not take back."""

@@ -79,6 +79,8 @@ class DownloadRecorder:
         if known and known.serial > submitter.serial:
             submitter.feedback_address = known.feedback_address
             submitter.serial = known.serial
+        if known and known.worksheet_time and submitter.worksheet_time:
+            submitter.worksheet_time = max(known.worksheet_time, submitter.worksheet_time)
         submitter.assignment = self._assignment
         self._store.students.save_submitter(submitter, self._origin)
 

@@ -16,6 +16,7 @@ from grader.lms.download_records import Download
 from grader.lms.moodle_worksheet import add_worksheet_times
 from grader.lms.open_download import open_download
 from grader.lms.roster import read_roster
+from grader.lms.worksheet_age import require_same_age
 from grader.term.options import ClassOptions
 from grader.term.update import TermUpdate
 
@@ -76,6 +77,7 @@ def apply_batch(
     importer = None
     unowned = None
     if chosen and given.path and given.download:
+        require_same_age(given.download, chosen.policy.tzinfo)
         grader = update.publisher.grader
         if not chosen.course_version:
             grader.reference_runner.warm()  # It loads while the files are read.

@@ -47,8 +47,9 @@ def latest(attempts: Sequence[Attempt], zone: tzinfo = timezone.utc) -> Attempt 
 def _newer(first: Attempt, second: Attempt, zone: tzinfo) -> Attempt:
     """Return the attempt that replaces the other. `first` was stored before `second`.
 
-    The higher rank wins. Then the attempt that the LMS says is later wins. Then `second` wins,
-    unless it is chiefly about another level while `first` was meant for this one.
+    The higher rank wins. Then the attempt that the LMS says is later wins, and then the one from
+    the later zip. Then `second` wins, unless it is chiefly about another level while `first` was
+    meant for this one.
     """
     if _rank(first) != _rank(second):
         return max(first, second, key=_rank)
@@ -56,6 +57,8 @@ def _newer(first: Attempt, second: Attempt, zone: tzinfo) -> Attempt:
     if order > 0:
         return second
     if order < 0:
+        return first
+    if first.zip_time and second.zip_time and second.zip_time < first.zip_time:
         return first
     if second.how == "also" and first.is_deliberate:
         return first

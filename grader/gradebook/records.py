@@ -111,7 +111,8 @@ class Assignment(Struct):
     questions: dict[str, dict[str, float]] = {}
     # A digest of the grader and the course that last worked out all of `level_versions`.
     published_with: str = ""
-    # When its newest download was made. Work that the LMS took later is not here.
+    # When its newest download was made. Work that the LMS took later is not here. If its levels
+    # come from several assignments, this is the earliest of their times.
     downloaded_at: datetime | None = None
     # It is a copy with only some of the levels, so no score or change to the total applies.
     is_partial: bool = False
@@ -160,7 +161,7 @@ class Settings(Struct):
     batch_is_unfinished: bool = False
     # The assignment that each level was last in. Its attempts follow it to another.
     last_assignment_of: dict[str, int] = {}
-    # For each level, that assignment's `downloaded_at`, which follows the level too.
+    # For each level, when the newest download that could hold its work was made.
     last_download_of: dict[str, datetime] = {}
     # Each removed assignment's id, by its normalized name. It is reused if that name returns.
     removed_assignments: dict[str, int] = {}
@@ -289,6 +290,8 @@ class Submitter(Struct):
     feedback_address: str = field(default="", name="address")
     # The LMS's serial number for the upload that `feedback_address` comes from.
     serial: int = 0
+    # The latest time that a Moodle worksheet gave their work, if their last download had one.
+    worksheet_time: datetime | None = None
     # The assignment whose download named them. An LMS may number students anew in each.
     assignment: int = 0
 
@@ -320,6 +323,8 @@ class Attempt(Struct, omit_defaults=True, gc=False):
     time: datetime | None = None
     # The LMS's number for the upload, which is higher for a later one. It is 0 if there is none.
     serial: int = 0
+    # From Moodle's own zip, the time of the zip's newest file. It tells which zip is the later.
+    zip_time: datetime | None = None
     # The LMS flagged it as late.
     late: bool = False
     # When a flagged attempt with no time was first graded. It was handed in before that.

@@ -72,6 +72,7 @@ class FileAssigner:
             last = max(uploads, key=lambda upload: (str(upload.time or ""), upload.serial))
             submitter.feedback_address = last.feedback_address
             submitter.serial = last.serial
+            submitter.worksheet_time = last.time if person.lms == "Moodle" else None
 
         files = self._read_files(uploads)
         answers = self._finder.find(files)

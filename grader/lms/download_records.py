@@ -1,8 +1,10 @@
 """The contents of a download, once the owner of each file is known."""
 
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from pathlib import Path
 
+from grader.gradebook import dates
 from grader.gradebook.people import Person
 from grader.lms.archives import Entry
 
@@ -36,3 +38,14 @@ class Download:
     unowned_files: list[Entry]
     # The time of its zip or folder. It cannot have work that reached the LMS later.
     made_at: datetime | None = None
+    # The time of the worksheet that its uploads' times come from.
+    worksheet_made_at: datetime | None = None
+    # In Moodle's own zip, the time of each student's newest file, in an unknown zone. It is when
+    # they uploaded it, or in an older Moodle when the zip was made.
+    moodle_file_times: dict[Person, datetime] = field(default_factory=dict)
+
+
+def download_time(path: Path) -> datetime:
+    """Return when a file or folder was downloaded, as far as its own time tells."""
+    changed_at = datetime.fromtimestamp(path.stat().st_mtime, timezone.utc)
+    return min(changed_at, dates.now())

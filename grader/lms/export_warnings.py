@@ -52,8 +52,8 @@ def early_download_warning(assignment: Assignment, without_work: list[StudentGra
     """Return the warning that work may have reached the LMS after the last download."""
     assert assignment.downloaded_at
     warning = phrase(
-        "The last download for “{name}” is from {time}, when some students still had time. So it "
-        "may lack work. Grade a new download, and export again.",
+        "“{name}” may lack work that was handed in after {time}. Some students still had time "
+        "when that download was made. Grade a new download, and export again.",
         name=assignment.name,
         time=assignment.policy.show(assignment.downloaded_at),
     )

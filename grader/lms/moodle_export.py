@@ -2,11 +2,13 @@
 
 import html
 from collections import Counter
+from datetime import datetime
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from grader.errors import GraderError
+from grader.gradebook import dates
 from grader.gradebook.gradebook import Gradebook
 from grader.gradebook.missing_work import has_no_work_or_score
 from grader.gradebook.people import Person, match_people, name_spellings, normalize_text
@@ -165,6 +167,14 @@ def _fill_moodle_row(
         )
         return [not_downloaded, *_warn_of_remaining_zero(name, old_text)]
 
+    if _is_newer_than_downloads(worksheet.submission_time(row_index), student, column):
+        outdated = phrase(
+            "{name} gets no number: the worksheet shows a newer submission than the one that was "
+            "graded. Grade a new download together with its worksheet, and export again.",
+            name=name,
+        )
+        return [outdated, *_warn_of_remaining_zero(name, old_text)]
+
     # Moodle skips a grade above the maximum, and reads numbers as the teacher writes them.
     new_text = f"{min(score, maximum):.2f}"
     if "," in maximum_text:
@@ -175,9 +185,20 @@ def _fill_moodle_row(
         comments = cells[worksheet.comments_column]
         cells[worksheet.comments_column] = _with_feedback(comments, student)
 
-    if parse_number(old_text) in (None, parse_number(new_text)):
-        return []
-    return [phrase("{name}: {old} is replaced by {new}.", name=name, old=old_text, new=new_text)]
+    warnings = []
+    if parse_number(old_text) not in (None, parse_number(new_text)):
+        warnings.append(
+            phrase("{name}: {old} is replaced by {new}.", name=name, old=old_text, new=new_text)
+        )
+    if score > maximum:
+        capped = phrase(
+            "{name} has {score}, but gets {maximum}, because Moodle takes no more.",
+            name=name,
+            score=f"{score:g}",
+            maximum=f"{maximum:g}",
+        )
+        warnings.append(capped)
+    return warnings
 
 
 def _warn_of_remaining_zero(name: str, old_text: str) -> list[Phrase]:
@@ -197,6 +218,25 @@ def _has_no_work_here(student: StudentGrades, column: Column) -> bool:
     levels = column.levels(student).values()
     overrides = column.grade(student).adjustments
     return not student.submitters and has_no_work_or_score(levels, overrides)
+
+
+def _is_newer_than_downloads(time: datetime | None, student: StudentGrades, column: Column) -> bool:
+    """Say whether a submission at this time came after all the downloads of a student's work."""
+    if not time:
+        return False
+    assignments = {one.assignment.id: one.assignment for one in column.levels(student).values()}
+    verdicts = []
+    for submitter in student.submitters:
+        assignment = assignments.get(submitter.assignment)
+        if not assignment:
+            continue
+        if submitter.worksheet_time:
+            verdicts.append(time > submitter.worksheet_time)
+        elif assignment.downloaded_at:
+            # A time that has not come yet shows only that the zone is not Moodle's.
+            handed_in_at = dates.instant(time, assignment.policy.tzinfo)
+            verdicts.append(assignment.downloaded_at < handed_in_at <= dates.now())
+    return bool(verdicts) and all(verdicts)
 
 
 def _with_feedback(cell: str, student: StudentGrades) -> str:

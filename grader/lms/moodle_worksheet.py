@@ -12,7 +12,7 @@ from grader.errors import GraderError
 from grader.gradebook.dates import read_lms_time
 from grader.gradebook.people import Person, normalize_text
 from grader.i18n import phrase
-from grader.lms.download_records import Download
+from grader.lms.download_records import Download, download_time
 from grader.tables import Rows, clean_cell, parse_number, read_sheets
 
 _PARTICIPANT = re.compile(r"\D+?(\d+)")
@@ -48,6 +48,12 @@ class Worksheet(NamedTuple):
         if self.time_column is None:
             return False
         return clean_cell(self.rows[row_index][self.time_column]) not in _NO_TIME
+
+    def submission_time(self, row_index: int) -> datetime | None:
+        """Return when a row's submission was last changed, if it has a time that can be read."""
+        if self.time_column is None or not self.has_submission(row_index):
+            return None
+        return _read_time(clean_cell(self.rows[row_index][self.time_column]))
 
     def rows_of(self, submitters: Iterable[Person]) -> dict[Person, list[int]]:
         """Return the rows of each of a Moodle download's students and groups that has any.
@@ -138,19 +144,21 @@ def add_worksheet_times(download: Download, worksheet: Path, *, is_required: boo
         raise other_assignment_error(worksheet)
 
     uploads = []
+    worksheet_made_at = download.worksheet_made_at
     for upload in download.uploads:
         row_indexes = rows_by_submitter.get(upload.owner, [])
         cells = [clean_cell(parsed.rows[index][parsed.time_column]) for index in row_indexes]
         # A group's members all have the time of the group's submission.
         text = next((cell for cell in cells if cell not in _NO_TIME), "")
         if text and (is_required or not upload.time):
+            worksheet_made_at = download_time(worksheet)
             time = _read_time(text)
             dated = replace(upload, time=time, unreadable_time="" if time else text)
         else:
             dated = upload
         listed = [parsed.people[index] for index in row_indexes]
         uploads.append(replace(dated, owner=_with_email(upload.owner, listed)))
-    return replace(download, uploads=uploads)
+    return replace(download, uploads=uploads, worksheet_made_at=worksheet_made_at)
 
 
 def _with_email(submitter: Person, listed: list[Person]) -> Person:

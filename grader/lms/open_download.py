@@ -5,17 +5,16 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Container
 from dataclasses import replace
-from datetime import datetime, timezone
+from datetime import datetime
 from pathlib import Path, PurePosixPath
 
 from grader.course.folders import Course
 from grader.errors import GraderError, UnreadableFile
 from grader.files import MB
-from grader.gradebook import dates
 from grader.gradebook.people import Person, normalize_text
 from grader.i18n import _, phrase
 from grader.lms.archives import Entry, folder_entries, zip_entries
-from grader.lms.download_records import Download, Upload
+from grader.lms.download_records import Download, Upload, download_time
 from grader.lms.gradescope_download import download_from_gradescope
 from grader.lms.moodle_worksheet import add_worksheet_times, parse_worksheet
 from grader.lms.recognise_lms import download_from_file_names
@@ -105,13 +104,24 @@ def _read_download(path: Path, course: Course, leave_out: set[Path]) -> Download
         strays += part.unowned_files
     if not uploads:
         raise GraderError(phrase("{path} holds no submissions. Check the download.", path=path))
-    changed_at = datetime.fromtimestamp(path.stat().st_mtime, timezone.utc)
+    uploads = _merge_owners(uploads)
     return Download(
         layout=parts[0].layout,
-        uploads=_merge_owners(uploads),
+        uploads=uploads,
         unowned_files=strays,
-        made_at=min(changed_at, dates.now()),
+        made_at=download_time(path),
+        moodle_file_times={} if path.is_dir() else _moodle_file_times(uploads),
     )
+
+
+def _moodle_file_times(uploads: list[Upload]) -> dict[Person, datetime]:
+    """Return the time of each Moodle student's newest file."""
+    oldest_first = sorted(uploads, key=lambda upload: upload.entry.modified)
+    return {
+        upload.owner: datetime.fromtimestamp(upload.entry.modified)
+        for upload in oldest_first
+        if upload.owner.lms == "Moodle" and upload.entry.modified
+    }
 
 
 def _download_from_lms(entries: list[Entry]) -> Download | None:

@@ -3,7 +3,13 @@
 from grader.course.folders import Course
 from grader.errors import GraderError
 from grader.gradebook.people import normalize_text
-from grader.gradebook.records import DEFAULT_ASSIGNMENT_NAME, Assignment, Policy, Settings
+from grader.gradebook.records import (
+    DEFAULT_ASSIGNMENT_NAME,
+    Assignment,
+    Policy,
+    Settings,
+    levels_of,
+)
 from grader.i18n import Phrase, phrase
 from grader.store.tables import Store
 from grader.term.options import ClassOptions, amend_policy
@@ -114,19 +120,20 @@ class AssignmentEditor:
         """
         settings = self._store.settings()
         kept = {assignment.id for assignment in self.assignments}
-        stored_levels = {}
-        for stored in self._store.assignments():
-            stored_levels[stored.id] = stored.levels
+        stored_by_id = {stored.id: stored for stored in self._store.assignments()}
+        for stored in stored_by_id.values():
             if stored.id not in kept:
                 self._store.delete_assignment(stored)
                 settings.removed_assignments[normalize_text(stored.name)] = stored.id
         settings.removed_assignments = {
             name: one for name, one in settings.removed_assignments.items() if one not in kept
         }
+        assigned_levels = {*levels_of(self.assignments), *levels_of(stored_by_id.values())}
         for assignment in self.assignments:
             if not assignment.id:
                 assignment.id = settings.removed_assignments.pop(normalize_text(assignment.name), 0)
-            _carry_download_time(assignment, stored_levels.get(assignment.id, []), settings)
+            earlier = stored_by_id.get(assignment.id)
+            _update_download_times(assignment, earlier, assigned_levels, settings)
             self._store.save_assignment(assignment)
             for level in assignment.levels:
                 previous = settings.last_assignment_of.get(level, assignment.id)
@@ -292,14 +299,26 @@ class AssignmentEditor:
             )
 
 
-def _carry_download_time(assignment: Assignment, old_levels: list[str], settings: Settings) -> None:
-    """Have an assignment's download count as no newer than that of a level which joins it."""
+def _update_download_times(
+    assignment: Assignment, earlier: Assignment | None, assigned: set[str], settings: Settings
+) -> None:
+    """Give an assignment the oldest download time among its levels, each of which keeps its own.
+
+    A download also holds the work on a level that has left the assignment, and joined no other.
+    """
     times = settings.last_download_of
-    for level in assignment.levels:
-        if level not in old_levels and level in times:
-            assignment.downloaded_at = min(times[level], assignment.downloaded_at or times[level])
-    for level in assignment.levels:
-        if assignment.downloaded_at:
-            times[level] = assignment.downloaded_at
+    time = assignment.downloaded_at
+    old_levels = earlier.levels if earlier else []
+
+    covered = [one for one in assignment.levels if one not in old_levels and one not in times]
+    if time != (earlier.downloaded_at if earlier else None):
+        covered += [one for one in assignment.levels if one in old_levels]
+        for level, last_assignment in settings.last_assignment_of.items():
+            if last_assignment == assignment.id and level not in assigned:
+                covered.append(level)
+    for level in covered:
+        if time:
+            times[level] = time
         else:
             times.pop(level, None)
+    assignment.downloaded_at = min(filter(None, map(times.get, assignment.levels)), default=None)

@@ -6,6 +6,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from ..lms.test_mixed_downloads import NEW, OLD, day, save
 from ..support import needs_sandbox, slow, write
 from .browsing import sign_in
 from .managing import RIGHT, Teacher, zipped
@@ -110,3 +111,18 @@ def test_a_teacher_needs_no_terminal(serve, browser, check, tmp_path):
         press(page, "Cancel")
         check(page, "course")
     assert "course is published" not in teacher.log()
+
+
+def test_an_old_download_is_not_put_in_with_a_new_worksheet(serve, browser, tmp_path):
+    save(tmp_path, "old", OLD, made_at=day(3))
+    save(tmp_path, "new", NEW, made_at=day(6))
+    served = serve()
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(served.address)
+        sign_in(page, Teacher(served).code)
+        page.get_by_role("link", name="Upload and export").click()
+        page.get_by_label("The download").set_input_files(tmp_path / "old.zip")
+        page.get_by_label("grading worksheet").first.set_input_files(tmp_path / "new.csv")
+        press(page, "Preview")
+        expect(page.get_by_role("alert")).to_contain_text("worksheet is newer")

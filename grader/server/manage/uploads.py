@@ -74,6 +74,7 @@ class UploadFolder:
         folder.mkdir()
         self._field_folders.append(folder)
         file.save(folder / name)
+        _keep_file_time(folder / name, form.text(f"{field}-modified"))
         return folder / name
 
     def explain(self, error: Exception) -> str:
@@ -86,6 +87,13 @@ class UploadFolder:
     def delete(self) -> None:
         """Delete the files."""
         shutil.rmtree(self.path, ignore_errors=True)
+
+
+def _keep_file_time(path: Path, milliseconds: str) -> None:
+    """Give a file the time that it has on the teacher's computer, if the page has sent that."""
+    if re.fullmatch(r"[0-9]{13}", milliseconds):
+        seconds = int(milliseconds) / 1000
+        os.utime(path, (seconds, seconds))
 
 
 def send_saved_file(path: Path, *, then_delete: UploadFolder | None = None) -> Response:
