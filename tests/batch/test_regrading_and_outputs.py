@@ -236,7 +236,13 @@ def test_a_second_batch_is_refused_and_ctrl_c_is_clean(folder):
     )
     command = [*GRADER, "batch", "class", "--out", "out"]
     first = subprocess.Popen(
-        command, cwd=folder, stderr=subprocess.PIPE, text=True, start_new_session=True
+        command,
+        cwd=folder,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        # A shell's background job ignores Ctrl-C, and so would its children.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     wait_for_results(folder, 3)
     assert "Another batch is using" in batch(folder, expect=2)
