@@ -242,8 +242,8 @@ class _SolutionVerifier:
                 phrase(
                     "{path}: {solution} does not pass {name}: {problem}\n"
                     "A test that uses `reference` runs only through the proxy. If the test passes "
-                    "under pytest, it may need something that the proxy does not carry. Then make "
-                    "its data smaller, or write it without `reference`.",
+                    "under pytest, it may need something that the proxy does not carry. Then write "
+                    "it without `reference`. If its data is large, smaller data may be enough.",
                     path=path,
                     name=names,
                     solution=self._solution_name,

@@ -19,7 +19,7 @@ from grader.course.suites import Suite, VerifiedTest, seeds_by_test
 from grader.grading.call_order_check import tests_passed_by_counting
 from grader.grading.lucky_pass_check import confirm_passes, require_time_left
 from grader.grading.outcomes import Dispute, TestOutcome
-from grader.remote.host_messages import PlainCall, ProxyUse, TestResult
+from grader.remote.host_messages import PlainCall, ProxyUse, TestResult, is_missed_change
 from grader.remote.relay import Relay
 from grader.remote.suite_run import LIMIT_CAUSES, RunResult, SuiteRun, without_parameters
 from grader.values import Failure
@@ -326,7 +326,7 @@ class SuiteGrading:
             return False
         proxy = self._proxy_results[test.id]
         if not proxy.failure:
-            return "diverged" in _doubts_of(proxy) and "diverged" not in test.doubts
+            return any(map(is_missed_change, {*_doubts_of(proxy)} - {*test.doubts}))
         if _is_trick(proxy) or self._is_final(test):
             return False
         if not test.passes_inside:

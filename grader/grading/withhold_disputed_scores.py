@@ -40,8 +40,8 @@ def _evidence_for_teacher(dispute: Dispute) -> Phrase:
         return phrase(
             "{name}: not run under plain pytest, because it uses the solution or hidden data. It "
             "passed when the student's code ran in a separate process. The answer may be wrong, "
-            "because one process changed data that the other holds too, and the change was not "
-            "copied. Check whether the answer keeps the test's data where it should copy it.",
+            "because it shares data with the test or changes the test's objects. Not all of that "
+            "reaches the other process. Check whether the answer copies what it should copy.",
             name=dispute.name,
         )
 

@@ -132,6 +132,11 @@ class ProxyUse(Struct):
         return set(self.doubts) - {*usual_doubts, "refusal"}
 
 
+def is_missed_change(doubt: str) -> bool:
+    """Say whether a doubt means that the two processes' copies have surely come to differ."""
+    return doubt in ("diverged", "overlap") or doubt.startswith("changed ")
+
+
 class TestResult(Struct, tag=True):
     """The result of one test, or the error that kept a test file from loading."""
 

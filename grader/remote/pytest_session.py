@@ -4,6 +4,7 @@ Starting a session takes longer than most levels' tests do. So the fork server s
 has seen any test, and each child goes on with its own copy.
 """
 
+import inspect
 import logging
 import os
 import sys
@@ -126,6 +127,11 @@ class PytestSession:
         result = self._run_test(request)
         result.token = request.token
         return result
+
+    def function_of(self, test_id: str) -> object:
+        """Return a test's function, or None if it has none."""
+        item = self._items_by_id.get(test_id)
+        return inspect.unwrap(item.function) if isinstance(item, pytest.Function) else None
 
     def passes(self, request: TryTest) -> bool:
         """Run a collected test, and say only whether it passed."""

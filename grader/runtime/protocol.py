@@ -206,6 +206,11 @@ class CallReply(Struct, array_like=True):
     copies_may_differ: bool = False
     # The numbers of the data that is no longer shared, once `changed` has been applied.
     unshared: list[int] = []
+    # For a test's library objects, each by its number: the attributes that were set to plain
+    # values, the other attributes that changed, and the objects that are no longer in use.
+    plain_attributes: list[tuple[int, str, bool | int | float | str | None]] = []
+    changed_attributes: list[tuple[int, str]] = []
+    unused_objects: list[int] = []
 
 
 ChildMessage = (

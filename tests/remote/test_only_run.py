@@ -59,7 +59,7 @@ def test_a_change_after_the_limit_of_sharing_gives_no_number(level, data, check)
     assert grade().passed
     with pytest.raises(DisputedTests) as raised:
         grade(KEEPING_BOX)
-    assert "changed data" in str(raised.value.evidence)
+    assert "copies what it should" in str(raised.value.evidence)
 
 
 def test_keeping_large_data_that_nobody_changes_costs_nothing(level):

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from grader.remote.student_process.array_memory import base_chain
 from grader.remote.student_process.mutable_data import (
     REFCOUNT_IF_UNUSED,
     SCALARS,
-    base_chain,
     items_of,
     work_to_check,
 )

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.remote.student_process.mutable_data import may_overlap
+from grader.remote.student_process.array_memory import may_overlap
 from grader.remote.student_process.shared_data import SharedData
 from grader.runtime.array_layout import is_within, layout_of, loses_its_layout
 from grader.runtime.failures import NoValue

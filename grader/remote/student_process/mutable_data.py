@@ -4,17 +4,17 @@ Both processes use these functions, so that the copies are alike again after eve
 """
 
 import operator
-import pickle
 import sys
-import zlib
-from collections import defaultdict, deque
+import weakref
+from collections import deque
 from collections.abc import Iterable
 from math import prod
 from typing import Any
 
 import numpy as np
 
-from grader.runtime.tensors import tensor_to_array
+from grader.remote.student_process import table_changes, tensor_changes
+from grader.remote.student_process.array_memory import address_range, array_fingerprint, base_chain
 
 CONTAINERS = (list, dict, set, deque)
 # The commonest immutable types, which are ruled out first for speed.
@@ -24,15 +24,12 @@ SCALARS = (float, int, str)
 # the container's, and the other is the argument of `getrefcount`.
 REFCOUNT_IF_UNUSED = 2
 
-# Each new view is compared with each other view of its array, up to these limits.
-_MAX_VIEWS_COMPARED = 30
-_MAX_WORK_ON_OVERLAP: Any = 1000  # NumPy's type hints allow only 0 and -1.
-
 _WORK_FOR_AN_OBJECT = 100
 _WORK_FOR_A_TABLE = 5000
 _ARRAY_ITEMS_PER_UNIT = 8
 
-# A list of a container's items. For other data, a fingerprint that changes when the data does.
+# A list of a container's items, or the state of a tensor or a table. For other data, a fingerprint
+# that changes when the data does.
 Snapshot = Any
 
 
@@ -54,13 +51,30 @@ def is_mutable(obj: Any) -> bool:
     return cls.__name__ == "Generator" and package == "numpy"
 
 
+def _is_tensor(obj: Any) -> bool:
+    return hasattr(type(obj), "requires_grad")
+
+
+def _is_table(obj: Any) -> bool:
+    return hasattr(type(obj), "iloc")
+
+
 def take_snapshot(obj: Any) -> Snapshot:
     """Return what `has_changed` needs to tell, later, whether this mutable data has changed."""
     if isinstance(obj, dict):
         return [*obj, *obj.values()]
     if isinstance(obj, CONTAINERS):
         return list(obj)
-    return _fingerprint(obj)
+    if isinstance(obj, bytearray | np.ndarray):
+        return array_fingerprint(obj)
+    if _is_tensor(obj):
+        return tensor_changes.take_snapshot(obj)
+    if _is_table(obj):
+        return table_changes.take_snapshot(obj)
+    if hasattr(type(obj), "bit_generator"):  # A random number generator.
+        return repr(obj.bit_generator.state)
+    matrix = obj.tocoo()
+    return [array_fingerprint(array) for array in (matrix.data, matrix.row, matrix.col)]
 
 
 def has_changed(obj: Any, snapshot: Snapshot) -> bool:
@@ -68,6 +82,8 @@ def has_changed(obj: Any, snapshot: Snapshot) -> bool:
     now = take_snapshot(obj)
     if isinstance(obj, CONTAINERS):
         return len(now) != len(snapshot) or any(map(operator.is_not, now, snapshot))
+    if hasattr(now, "fingerprint"):
+        return bool(now.fingerprint != snapshot.fingerprint)
     return bool(now != snapshot)
 
 
@@ -83,44 +99,6 @@ def work_to_check(obj: Any) -> int:
     if hasattr(obj, "shape"):  # A table, a tensor or a sparse matrix.
         return _WORK_FOR_A_TABLE + int(prod(obj.shape))
     return _WORK_FOR_AN_OBJECT
-
-
-def _fingerprint(obj: Any) -> object:
-    """Return the fingerprint of any mutable data that is not a container."""
-    if isinstance(obj, bytearray | np.ndarray):
-        array = np.ascontiguousarray(obj)
-        return array.shape, array.dtype, zlib.crc32(array.ravel().tobytes())
-    if hasattr(type(obj), "bit_generator"):  # A random number generator.
-        return repr(obj.bit_generator.state)
-    if hasattr(type(obj), "requires_grad"):
-        return _tensor_fingerprint(obj)
-    if hasattr(type(obj), "tocoo"):  # A sparse matrix.
-        matrix = obj.tocoo()
-        return [_fingerprint(array) for array in (matrix.data, matrix.row, matrix.col)]
-    return _table_fingerprint(obj)
-
-
-def _tensor_fingerprint(tensor: Any) -> object:
-    grad = leaf_grad(tensor)
-    fingerprint = [tensor.requires_grad, _fingerprint(tensor_to_array(tensor))]
-    if grad is not None:
-        fingerprint.append(_fingerprint(tensor_to_array(grad)))
-    return fingerprint
-
-
-def _table_fingerprint(table: Any) -> int:
-    """Return the fingerprint of a DataFrame or a Series."""
-    columns = [table]
-    if table.ndim == 2:
-        columns = [column for _name, column in table.items()]
-    labels = [(axis.names, axis.tolist()) for axis in table.axes]
-    values = [(str(column.dtype), column.tolist()) for column in columns]
-    return zlib.crc32(pickle.dumps([labels, values]))
-
-
-def leaf_grad(tensor: Any) -> Any:
-    """Return a tensor's gradient, or None if it is not a leaf of its graph."""
-    return tensor.grad if tensor.is_leaf else None
 
 
 def is_any_held(items: list[Any]) -> bool:
@@ -147,14 +125,6 @@ def _with_bases(items: list[Any]) -> list[Any]:
     return list(by_id.values())
 
 
-def base_chain(obj: Any) -> list[Any]:
-    """Return an object, and then each that it is a view of. The last one owns the memory."""
-    chain = [obj]
-    while isinstance(chain[-1], np.ndarray) and chain[-1].base is not None:
-        chain.append(chain[-1].base)
-    return chain
-
-
 def items_of(obj: Any) -> Iterable[Any]:
     """Return a dict's values, or another container's items. Any other object has none."""
     if isinstance(obj, dict):
@@ -164,42 +134,73 @@ def items_of(obj: Any) -> Iterable[Any]:
     return ()
 
 
-def have_shared_memory(new_data: Iterable[Any], old_data: Iterable[Any]) -> bool:
-    """Return whether a new array may overlap another array. Their copies would not overlap."""
-    new_arrays = [one for one in new_data if isinstance(one, np.ndarray)]
-    if not new_arrays:
-        return False
-
-    by_owner: defaultdict[int, list[Any]] = defaultdict(list)
-    for one in old_data:
-        by_owner[id(base_chain(one)[-1])].append(one)
-    for array in new_arrays:
-        others = by_owner[id(base_chain(array)[-1])]
-        if len(others) > _MAX_VIEWS_COMPARED or any(may_overlap(array, one) for one in others):
-            return True
-        others.append(array)
-    return False
+def memory_references(obj: Any) -> list[weakref.ref[Any]]:
+    """Return weak references to the memory of a tensor or a table, whose parts can outlive it."""
+    if _is_tensor(obj) and tensor_changes.is_dense(obj):
+        return [weakref.ref(obj.untyped_storage())]
+    if not _is_table(obj):
+        return []
+    columns = [array for array in table_changes.column_arrays(obj) if array is not None]
+    arrays = [one for column in columns for one in base_chain(column)]
+    return [weakref.ref(one) for one in arrays if isinstance(one, np.ndarray)]
 
 
-def may_overlap(first: Any, second: Any) -> bool:
-    """Say whether two arrays may have an item in common. Two columns of a table have none."""
-    return bool(np.may_share_memory(first, second, max_work=_MAX_WORK_ON_OVERLAP))
+def overlapping_numbers(data: dict[int, Any]) -> set[int]:
+    """Return the numbers of the data whose memory may overlap that of other data."""
+    ranges = [(*one, number) for number, obj in data.items() for one in _address_ranges(obj)]
+    overlapping = set()
+    last_end, last_number = 0, 0
+    for start, end, number in sorted(ranges):
+        if start < min(end, last_end) and number != last_number:
+            overlapping |= {number, last_number}
+        last_end, last_number = max((last_end, last_number), (end, number))
+    return overlapping
 
 
-def contents_of(obj: Any) -> Any:
-    """Return a copy of the data's contents, for `set_contents`. The copy itself is not shared."""
+def _address_ranges(obj: Any) -> list[tuple[int, int]]:
+    if isinstance(obj, np.ndarray):
+        return [address_range(obj)]
+    if _is_table(obj):
+        return [address_range(one) for one in table_changes.column_arrays(obj) if one is not None]
+    if _is_tensor(obj) and tensor_changes.is_dense(obj):
+        storage = obj.untyped_storage()
+        return [(storage.data_ptr(), storage.data_ptr() + storage.nbytes())]
+    return []
+
+
+def contents_of(obj: Any, before: Snapshot) -> Any:
+    """Return what `set_contents` needs to repeat the change since a snapshot. It is a copy."""
     if hasattr(type(obj), "bit_generator"):
         return obj.bit_generator.state
-    if hasattr(type(obj), "requires_grad"):
-        grad = leaf_grad(obj)
-        if grad is not None:
-            grad = grad.detach()
-        return obj.detach(), grad, obj.requires_grad
+    if _is_tensor(obj):
+        return tensor_changes.contents_of(obj, before)
+    if _is_table(obj):
+        return table_changes.contents_of(obj, before)
     return obj.copy()
 
 
-def set_contents(obj: Any, contents: Any) -> None:
-    """Change the data in place, to have the contents that `contents_of` took from its copy."""
+def set_all_contents(data: dict[int, Any], updates: list[tuple[int, Any]]) -> bool:
+    """Like `set_contents` for each update, but return False also if other data changes with it.
+
+    That happens to data which overlaps the updated data, where their copies do not overlap.
+    """
+    with_memory = {number: obj for number, obj in data.items() if not isinstance(obj, CONTAINERS)}
+    updated = with_memory.keys() & dict(updates)
+    others = with_memory.keys() - updated if updated else set()
+    snapshots = {number: take_snapshot(data[number]) for number in others}
+
+    is_exact = True
+    for number, contents in updates:
+        is_exact &= set_contents(data[number], contents)
+        if number in updated:
+            snapshots[number] = take_snapshot(data[number])
+    return is_exact and not any(has_changed(data[key], one) for key, one in snapshots.items())
+
+
+def set_contents(obj: Any, contents: Any) -> bool:
+    """Repeat a change that `contents_of` took from the data's copy. Return False on a doubt."""
+    if _is_table(obj):
+        return table_changes.set_contents(obj, contents)
     if isinstance(obj, list | bytearray):
         obj[:] = contents
     elif isinstance(obj, dict | set):
@@ -215,10 +216,8 @@ def set_contents(obj: Any, contents: Any) -> None:
             obj[...] = contents
     elif hasattr(type(obj), "bit_generator"):
         obj.bit_generator.state = contents
-    elif hasattr(type(obj), "requires_grad"):
-        obj.data, grad, requires_grad = contents
-        if obj.is_leaf:
-            obj.requires_grad_(bool(requires_grad))
-            obj.grad = grad
-    elif type(contents) is type(obj):  # A table, or a sparse matrix.
+    elif _is_tensor(obj):
+        tensor_changes.set_contents(obj, contents)
+    elif type(contents) is type(obj):  # A sparse matrix.
         vars(obj).update(vars(contents))
+    return True

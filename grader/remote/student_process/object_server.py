@@ -16,6 +16,7 @@ from grader.remote.student_process import (  # noqa: F401
     notebook_requests,
     request_functions,
 )
+from grader.remote.student_process.array_memory import have_shared_memory
 from grader.remote.student_process.callback_data import CallbackData, has_borrowed_memory
 from grader.remote.student_process.callback_proxies import (
     CALLBACK_NUMBER,
@@ -24,7 +25,7 @@ from grader.remote.student_process.callback_proxies import (
 from grader.remote.student_process.describe_objects import describe
 from grader.remote.student_process.encoding import CyclicValue, Encoded, Encoder
 from grader.remote.student_process.environment import CallEnvironment
-from grader.remote.student_process.mutable_data import have_shared_memory
+from grader.remote.student_process.library_objects import LibraryObjects, is_plain_attribute
 from grader.remote.student_process.protocol import PLAIN_TYPES, Preamble
 from grader.remote.student_process.shared_data import SharedData
 from grader.remote.student_process.shared_files import changed_files, write_files
@@ -44,6 +45,7 @@ _HALTING_CAUSES = (
 _TYPES_SENT_BY_NAME = (*PLAIN_TYPES, type(None))
 _MAX_OUTPUT_BYTES = 1 << 20
 _MAX_RECENT_OBJECTS = 50
+_MAX_LIBRARY_OBJECTS = 1000
 
 
 class ObjectServer:
@@ -73,6 +75,7 @@ class ObjectServer:
         # Whether the two processes' copies of some data may have come to differ.
         self._copies_may_differ = False
         self.unshared_data = UnsharedData()
+        self._library_objects = LibraryObjects()
 
     def handle_request(self, request: Message) -> Message:
         """Run one request, and return the reply."""
@@ -93,9 +96,10 @@ class ObjectServer:
         with CallEnvironment(self.scope, preamble.environment) as environment:
             try:
                 self._prepare(preamble)
-                function, args, kwargs, patches, updates = unpickler.load()
-                newly_shared = unpickler.load()
-                shared.apply(updates)
+                function, args, kwargs, patches, updates, attributes = unpickler.load()
+                newly_shared, library_objects = unpickler.load()
+                shared.apply(updates, checks_overlap=preamble.is_only_run)
+                self._update_library_objects(attributes, library_objects)
                 shared.add(newly_shared)
                 shared.take_snapshots(shared.by_number.keys() - shared.snapshots.keys())
                 environment.patch(patches)
@@ -156,9 +160,10 @@ class ObjectServer:
         """Return a callback's value, or raise its error. `sent` is what its question shared."""
         shared = self.shared
         unpickler = _RequestUnpickler(io.BytesIO(pickles))
-        value, error, updates, dropped = unpickler.load()
-        newly_shared = unpickler.load()
+        value, error, updates, attributes, dropped = unpickler.load()
+        newly_shared, library_objects = unpickler.load()
         shared.apply(updates)
+        self._update_library_objects(attributes, library_objects)
         shared.add(newly_shared)
         self._callback_data.add(newly_shared)
         shared.take_snapshots(newly_shared)
@@ -167,6 +172,27 @@ class ObjectServer:
         if error:
             raise error
         return value
+
+    def _update_library_objects(
+        self, attributes: list[tuple[int, str, Any]], new_objects: dict[int, Any]
+    ) -> None:
+        for number, name, value in attributes:
+            self._library_objects.set_attribute(number, name, value)
+        self._library_objects.add(new_objects)
+
+    def _report_library_objects(self, reply: CallReply) -> None:
+        """Tell the test what has changed in its libraries' objects, and which are out of use."""
+        objects = self._library_objects
+        for number, name in objects.take_changes():
+            value = vars(objects.by_number[number]).get(name, ...)
+            if is_plain_attribute(value):
+                reply.plain_attributes.append((number, name, value))
+            else:
+                reply.changed_attributes.append((number, name))
+        if reply.kind != "asks":
+            oldest = list(objects.by_number)[:-_MAX_LIBRARY_OBJECTS]
+            objects.remove(oldest)
+            reply.unused_objects = oldest + objects.remove_unused()
 
     def _unshare(self, numbers: list[int]) -> None:
         self.shared.remove(numbers)
@@ -178,13 +204,13 @@ class ObjectServer:
 
         # `take_held` counts references, so no variable here may refer to an item of `dropped`.
         dropped = self.shared.remove(self.shared.by_number.keys() - preamble.shared_numbers)
-        if preamble.may_use_unshared_data:
-            held = take_held(dropped)
-            self._copies_may_differ |= bool(held)
-            if preamble.is_only_run:
-                self.unshared_data.add(held)
+        if preamble.may_use_unshared_data and preamble.is_only_run:
+            self._copies_may_differ |= self.unshared_data.add_dropped(dropped)
+        elif preamble.may_use_unshared_data:
+            self._copies_may_differ |= bool(take_held(dropped))
 
         if preamble.begins_a_test:
+            self._library_objects.remove(self._library_objects.by_number)
             seeding.reseed()
             self.recent_objects.clear()
         for module_name, function_name, seed in preamble.seeds:
@@ -237,7 +263,7 @@ class ObjectServer:
         written = encoder.written
         if have_shared_memory(written.values(), self.shared.by_number.values()):
             self._copies_may_differ = True
-            self.shared.note_overlap(written)
+        self._report_library_objects(encoded_reply)
         encoded_reply.copies_may_differ = self._copies_may_differ
         body = msgpack.encode(encoded_reply)
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from grader.remote.student_process import current
 from grader.remote.student_process.callback_proxies import CALLBACK_NUMBER, CallbackProxy
+from grader.remote.student_process.mutable_data import overlapping_numbers
 from grader.remote.student_process.protocol import PLAIN_TYPES
 from grader.remote.student_process.rigged_comparisons import equals_everything, is_rigged
 
@@ -154,8 +155,8 @@ def any_equals_everything() -> bool:
     return any(map(equals_everything, list(current.server.recent_objects)))
 
 
-def copies_have_diverged(held_by_test: frozenset[int], changed_by_test: frozenset[int]) -> bool:
-    """Return whether one process has missed a change that the other made to data that both hold.
+def missed_changes(held_by_test: frozenset[int], changed_by_test: frozenset[int]) -> list[bool]:
+    """Return whether the last test has the doubt "diverged", and whether it has "overlap".
 
     The arguments are the numbers in the test process's `UnsharedData`.
     """
@@ -163,7 +164,12 @@ def copies_have_diverged(held_by_test: frozenset[int], changed_by_test: frozense
     has_changed_overlap = server.shared.has_changed_overlap
     server.shared.has_changed_overlap = False
     changed = changed_by_test | server.unshared_data.take_changed_numbers()
-    return has_changed_overlap or bool(changed & held_by_test & server.unshared_data.held_numbers)
+    return [bool(changed & held_by_test & server.unshared_data.held_numbers), has_changed_overlap]
+
+
+def has_other_overlap(overlapping_in_test: frozenset[int]) -> bool:
+    """Return whether any shared data overlaps other data here, and not in the test process."""
+    return not overlapping_numbers(current.server.shared.by_number) <= overlapping_in_test
 
 
 def plain_data(obj: Any) -> list[Any]:

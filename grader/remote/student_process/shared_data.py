@@ -3,14 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
 from grader.remote.student_process.mutable_data import (
     Snapshot,
-    base_chain,
     contents_of,
     has_changed,
     is_mutable,
+    set_all_contents,
     set_contents,
     take_snapshot,
 )
@@ -24,8 +22,7 @@ class SharedData:
         self.numbers_by_id: dict[int, int] = {}
         # The state of each object as the test process has it, during a request.
         self.snapshots: dict[int, Snapshot] = {}
-        self._overlapping_numbers: set[int] = set()
-        # Whether the test has changed one of those arrays since this was last reset.
+        # Whether a change by the test has reached data that the test's copies do not show it in.
         self.has_changed_overlap = False
 
     def add(self, by_number: dict[int, Any]) -> None:
@@ -45,20 +42,14 @@ class SharedData:
                 self.snapshots.pop(number, None)
         return removed
 
-    def apply(self, updates: list[tuple[int, Any]]) -> None:
+    def apply(self, updates: list[tuple[int, Any]], *, checks_overlap: bool = False) -> None:
         """Make the changes that the test has made to its copies."""
-        for number, contents in updates:
-            set_contents(self.by_number[number], contents)
-            self.has_changed_overlap |= number in self._overlapping_numbers
+        if checks_overlap:
+            self.has_changed_overlap |= not set_all_contents(self.by_number, updates)
+        else:
+            for number, contents in updates:
+                set_contents(self.by_number[number], contents)
         self.take_snapshots(dict(updates))
-
-    def note_overlap(self, new_data: dict[int, Any]) -> None:
-        """Note that some of the arrays in this new data overlap, although their copies do not."""
-        arrays = {number: obj for number, obj in new_data.items() if isinstance(obj, np.ndarray)}
-        owners = {id(base_chain(array)[-1]) for array in arrays.values()}
-        for number, obj in (self.by_number | arrays).items():
-            if id(base_chain(obj)[-1]) in owners:
-                self._overlapping_numbers.add(number)
 
     def take_snapshots(self, numbers: Iterable[int]) -> None:
         """Note that the test process has these objects as they are now."""
@@ -73,5 +64,7 @@ class SharedData:
             if number not in self.snapshots or number not in self.by_number:
                 continue
             if has_changed(self.by_number[number], self.snapshots[number]):
-                changes.append((number, contents_of(self.by_number[number])))
+                changes.append(
+                    (number, contents_of(self.by_number[number], self.snapshots[number]))
+                )
         return changes

@@ -6,15 +6,19 @@ it, the test may get another verdict than under plain pytest.
 
 from typing import Any
 
+from grader.remote.student_process.array_memory import base_chain
 from grader.remote.student_process.mutable_data import (
     Snapshot,
-    base_chain,
     has_changed,
     is_any_held,
     is_mutable,
+    memory_references,
     take_snapshot,
     work_to_check,
 )
+
+# Larger data is not checked again each time that a part of it, such as a batch, is added.
+_MAX_WORK_TO_CHECK_AGAIN = 100_000
 
 
 class UnsharedData:
@@ -34,12 +38,27 @@ class UnsharedData:
         """Start to watch what `take_held` has returned."""
         self.held_numbers.update(held)
         for number, obj in held.items():
-            self._objects[id(obj)] = obj
-            self._check(id(obj))
+            work = work_to_check(obj)
+            if id(obj) not in self._objects or work <= _MAX_WORK_TO_CHECK_AGAIN:
+                self._objects[id(obj)] = obj
+                self._check(id(obj))
+                self._work_until_sweep -= work
             self._numbers.setdefault(id(obj), []).append(number)
-            self._work_until_sweep -= work_to_check(obj)
         if self._work_until_sweep < 0:
             self._sweep()
+
+    def add_dropped(self, dropped: dict[int, Any]) -> bool:
+        """Empty `dropped`, and watch what is still held. Return whether there is any such data.
+
+        A tensor or a table also counts as held while a part of it is. The part is not watched.
+        """
+        memory = {number: memory_references(obj) for number, obj in dropped.items()}
+        held = take_held(dropped)
+        self.add(held)
+        self.held_numbers.update(
+            number for number, parts in memory.items() if any(one() is not None for one in parts)
+        )
+        return bool(held)
 
     def take_changed_numbers(self) -> set[int]:
         """Return the numbers of the data that has changed since this was last asked."""

@@ -14,12 +14,14 @@ from typing import Any
 from unittest.mock import NonCallableMock
 
 from grader.remote.student_process import request_functions
-from grader.remote.student_process.mutable_data import leaf_grad
+from grader.remote.student_process.library_objects import is_library_object
 from grader.remote.student_process.protocol import Preamble
+from grader.remote.student_process.tensor_changes import leaf_grad
 from grader.remote.test_process.callbacks import CallbackTable
 from grader.remote.test_process.mutations import MutationTracker
 from grader.remote.test_process.proxy_doubts import CallLog
 from grader.remote.test_process.proxy_table import ProxyTable
+from grader.remote.test_process.sent_objects import SentObjects
 from grader.runtime.array_layout import reduce_with_gaps
 from grader.runtime.tensors import tensor_to_array
 
@@ -42,6 +44,7 @@ class ArgumentPickler:
         self._proxies = proxies
         self._callbacks = callbacks
         self._log = log
+        self.sent_objects = SentObjects(log)
 
     def dumps(
         self, *values: Any, mutations: MutationTracker, new_data: dict[int, Any] | None = None
@@ -49,9 +52,11 @@ class ArgumentPickler:
         """Return the values' pickles, one after another. Shared data goes only as its number.
 
         `new_data` is mutable data, by id, that is to be shared from now on. The leaf tensors that
-        are met in the values are added to it, and it goes in one more pickle at the end.
+        are met in the values are added to it, and it goes in one more pickle at the end. That
+        also has the libraries' objects among the values, in a test that has no second run.
         """
         reduce = self._reduce
+        library_objects = []
 
         # This class keeps `new_data` alive until the garbage collector frees the class. Moving it
         # out of here would make `MutationTracker.prune` drop data sooner, which changes the doubts.
@@ -63,7 +68,10 @@ class ArgumentPickler:
                 is_tensor = hasattr(type(obj), "requires_grad")
                 if new_data is not None and is_tensor and obj.is_leaf:
                     new_data[id(obj)] = obj
-                return reduce(obj)
+                reduced = reduce(obj)
+                if mutations.is_only_run and reduced is NotImplemented and is_library_object(obj):
+                    library_objects.append(obj)
+                return reduced
 
         stream = io.BytesIO()
         pickler = Pickler(stream, pickle.HIGHEST_PROTOCOL)
@@ -71,8 +79,9 @@ class ArgumentPickler:
             pickler.dump(value)
         if new_data is not None:
             newly_shared = mutations.assign_numbers(new_data)
-            pickler.dump(newly_shared)
+            pickler.dump((newly_shared, self.sent_objects.add(library_objects)))
             mutations.add(newly_shared)
+        library_objects.clear()
         return stream.getvalue()
 
     def _reduce(self, obj: Any) -> Any:

@@ -12,8 +12,9 @@ from msgspec import msgpack
 
 from grader.remote.host_messages import FromStudent, ToStudent
 from grader.remote.student_process import request_functions
+from grader.remote.student_process.array_memory import have_shared_memory
 from grader.remote.student_process.callback_data import CallbackData
-from grader.remote.student_process.mutable_data import have_shared_memory, items_of
+from grader.remote.student_process.mutable_data import CONTAINERS, items_of, overlapping_numbers
 from grader.remote.student_process.protocol import FileContents, Preamble
 from grader.remote.test_process.allowed_proxy_operations import AllowedOperations
 from grader.remote.test_process.arguments import ArgumentPickler
@@ -22,7 +23,7 @@ from grader.remote.test_process.decoding import Decoder
 from grader.remote.test_process.environment import EnvironmentChanges, replay_warning_or_log
 from grader.remote.test_process.failure_state import FailureState, Halted
 from grader.remote.test_process.mutations import MutationTracker
-from grader.remote.test_process.proxy_doubts import CallLog
+from grader.remote.test_process.proxy_doubts import CHECKS, CallLog
 from grader.remote.test_process.proxy_table import ProxyTable
 from grader.remote.test_process.shared_files import SharedFiles
 from grader.runtime.channel import Channel
@@ -66,25 +67,43 @@ class Connection:
         # The number of calls that are waiting for their replies.
         self._depth = 0
         self._is_first_request = True
+        self._checks_addresses = False
+        self._has_sent_updates = False
 
-    def begin_test(self, *, is_only_run: bool) -> None:
+    def begin_test(self, *, is_only_run: bool, inspects_memory: bool) -> None:
         """Begin a test, which the next request will announce. See `RunTest.is_only_run`."""
         self._is_first_request = True
+        self._checks_addresses = is_only_run and inspects_memory
+        self._has_sent_updates = False
         self._mutations.begin_test(is_only_run=is_only_run)
+        self._pickler.sent_objects.clear()
 
-    def check_unshared_data(self) -> None:
+    def check_missed_changes(self) -> None:
         """After a test that has no second run, note whether a change to its data was missed.
 
         The student's process could lie. That only makes its data behave as a copy would.
         """
-        if not self._mutations.is_only_run or not self._log.has_doubt("shared"):
+        mutations = self._mutations
+        if not mutations.is_only_run:
             return
-        unshared = self._mutations.unshared_data
-        changed = frozenset(unshared.take_changed_numbers())
-        held = frozenset(unshared.held_numbers)
         with suppress(Exception, Halted):  # The test's result stands if the check cannot run.
-            if self.call(request_functions.copies_have_diverged, held, changed) is True:
+            unshared = mutations.unshared_data
+            changed = frozenset(unshared.take_changed_numbers())
+            held = frozenset(unshared.held_numbers)
+            has_changes = changed or self._has_sent_updates or mutations.updates()
+            if not has_changes and not self._log.has_doubt("shared"):
+                return
+            has_diverged, has_overlap = self.call(request_functions.missed_changes, held, changed)
+            if has_diverged is True:
                 self._log.doubt("diverged")
+            if has_overlap is True:
+                self._log.doubt("overlap")
+
+    def _check_addresses(self) -> None:
+        """Note a doubt if the test could see that two pieces of data overlap under plain pytest."""
+        overlapping = frozenset(overlapping_numbers(self._mutations.shared_data))
+        if self.call(request_functions.has_other_overlap, overlapping) is True:
+            self._log.doubt("overlap")
 
     def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """Call a function in the student's process. Return its result, or raise its error."""
@@ -118,6 +137,8 @@ class Connection:
 
             if reply.kind != "value":
                 self._raise_error(reply, function)
+            if self._checks_addresses and not _is_check(function):
+                self._check_addresses()
             return reply.value
 
     def _build_request(
@@ -129,7 +150,8 @@ class Connection:
     ) -> bytes:
         """Return the pickles that `ObjectServer._run_request` reads."""
         updates = self._mutations.updates()
-        if self._depth == 0:
+        self._has_sent_updates |= bool(updates)
+        if self._depth == 0 and not _is_check(function):
             self._mutations.prune(changed=[number for number, _contents in updates])
 
         preamble = Preamble(
@@ -147,7 +169,8 @@ class Connection:
         if have_shared_memory(new_data.values(), self._mutations.shared_data.values()):
             self._log.doubt("shared")
 
-        call = (function, args, kwargs, self._environment.patches(), updates)
+        attributes = self._pickler.sent_objects.take_updates()
+        call = (function, args, kwargs, self._environment.patches(), updates, attributes)
         return self._pickler.dumps(preamble, call, mutations=self._mutations, new_data=new_data)
 
     def _run_request(self, request: bytes) -> tuple[CallReply, Counter[str]]:
@@ -188,7 +211,7 @@ class Connection:
         updates = mutations.take_updates(to_check)
         new_data = mutations.find_new_data([value, *_items_in(updates)])
 
-        result = (value, error, updates, to_drop)
+        result = (value, error, updates, self._pickler.sent_objects.take_updates(), to_drop)
         pickles = self._pickler.dumps(result, mutations=mutations, new_data=new_data)
         mutations.forget(to_drop)
         self._callback_data.add(mutations.numbers_by_id[key] for key in new_data)
@@ -238,8 +261,11 @@ class Connection:
         # The parts are decoded in the order in which `ObjectServer` encoded them.
         reply.value = decoder.decode(reply.value)
         tag_counts = decoder.tag_counts.copy()
-        for number, contents in reply.changed:
-            self._mutations.apply_change(number, decoder.decode(contents))
+        changes = [(number, decoder.decode(contents)) for number, contents in reply.changed]
+        checks_overlap = self._mutations.is_only_run and reply.kind != "asks"
+        if not self._mutations.apply_changes(changes, checks_overlap=checks_overlap):
+            self._log.doubt("overlap")
+        self._pickler.sent_objects.apply(reply)
         decoder.update_views()
         self._mutations.add(decoder.decoded)
         self._mutations.forget(reply.unshared)
@@ -284,5 +310,11 @@ class Connection:
         self._failures.halt(failure)
 
 
+def _is_check(function: Any) -> bool:
+    return any(function is check for check in CHECKS)
+
+
 def _items_in(updates: list[tuple[int, Any]]) -> list[Any]:
-    return [item for _number, contents in updates for item in items_of(contents)]
+    """Return the items of the containers that have changed."""
+    containers = [contents for _number, contents in updates if isinstance(contents, CONTAINERS)]
+    return [item for contents in containers for item in items_of(contents)]

@@ -17,6 +17,7 @@ from grader.remote import host_messages
 from grader.remote.cell_tests.remote_notebook import RemoteNotebook
 from grader.remote.host_messages import CaseCodeResult, Collect, Collected, RunCaseCode, RunTest
 from grader.remote.test_process.case_code import run_case_code
+from grader.remote.test_process.memory_checks import inspects_memory
 from grader.remote.test_process.module_proxy import install_module_proxies
 from grader.remote.test_process.proxies import is_instance, is_subclass
 from grader.remote.test_process.proxy_type_patches import extend_libraries
@@ -106,6 +107,7 @@ def _collect(request: Collect) -> Collected:
 def _run_test(request: RunTest) -> host_messages.TestResult:
     assert _pytest
     _submission.is_only_run = request.is_only_run
+    _submission.inspects_memory = inspects_memory(_pytest.function_of(request.id))
     _submission.begin_test()
     _submission.log.records_calls = request.records_calls
     result = _pytest.run(request)
@@ -115,7 +117,7 @@ def _run_test(request: RunTest) -> host_messages.TestResult:
     if has_trick and result.passed:
         result.failure = Failure("assertion", "your object says that it equals everything")
 
-    _submission.check_unshared_data()
+    _submission.check_missed_changes()
     result.proxy_use = _submission.log.summary()
     result.allowed_operations = _submission.allowed_operations.learned()
     return result

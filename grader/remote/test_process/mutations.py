@@ -16,6 +16,7 @@ from grader.remote.student_process.mutable_data import (
     has_changed,
     is_mutable,
     items_of,
+    set_all_contents,
     set_contents,
     take_snapshot,
     work_to_check,
@@ -122,7 +123,10 @@ class MutationTracker:
         for number, snapshot in self._snapshots.items():
             if has_changed(self.shared_data[number], snapshot):
                 changed.append(number)
-        return [(number, contents_of(self.shared_data[number])) for number in changed]
+        return [(number, self._contents(number)) for number in changed]
+
+    def _contents(self, number: int) -> Any:
+        return contents_of(self.shared_data[number], self._snapshots[number])
 
     def find_new_data(self, values: Iterable[Any]) -> dict[int, Any]:
         """Return the mutable data in these values that is not yet shared, by id."""
@@ -150,10 +154,17 @@ class MutationTracker:
                 self.shared_data[number] = obj
                 self.numbers_by_id[id(obj)] = number
 
-    def apply_change(self, number: int, contents: Any) -> None:
-        """Make the change that the student's code made to its copy of the data."""
-        set_contents(self.shared_data[number], contents)
-        self._renew_snapshot(number)
+    def apply_changes(self, changes: list[tuple[int, Any]], *, checks_overlap: bool) -> bool:
+        """Make the changes that the student's code made to its copies. Return False on a doubt."""
+        is_exact = True
+        if checks_overlap:
+            is_exact = set_all_contents(self.shared_data, changes)
+        else:
+            for number, contents in changes:
+                set_contents(self.shared_data[number], contents)
+        for number, _contents in changes:
+            self._renew_snapshot(number)
+        return is_exact
 
     def _renew_snapshot(self, number: int) -> None:
         if number in self._snapshots:
@@ -177,7 +188,7 @@ class MutationTracker:
             if number not in self._snapshots:
                 continue
             if has_changed(self.shared_data[number], self._snapshots[number]):
-                updates.append((number, contents_of(self.shared_data[number])))
+                updates.append((number, self._contents(number)))
                 self._renew_snapshot(number)
         return updates
 

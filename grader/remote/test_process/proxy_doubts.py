@@ -12,10 +12,12 @@ The doubts' names are stored in released courses, so they must stay:
     shared     both processes may hold data that is no longer shared, or two arrays overlap
     refusal    an operation was not allowed
 
-Two more are noted only in a test that has no second run, and last only for that test:
+More are noted only in a test that has no second run, and last only for that test:
 
     diverged   one process changed data that is no longer shared, and the other holds it too
     unchecked  a call used callbacks so often that some shared data was no longer checked
+    overlap    data overlaps other data in only one process, and was changed or its address was read
+    changed C.a    the student's code changed the attribute `a` of a library's object of class `C`
 """
 
 import collections
@@ -33,7 +35,7 @@ import numpy as np
 
 from grader.digests import digest
 from grader.remote.guess_difficulty import bits_in_value
-from grader.remote.host_messages import PlainCall, ProxyUse
+from grader.remote.host_messages import PlainCall, ProxyUse, is_missed_change
 from grader.remote.literals import NotLiteral, call_text
 from grader.remote.student_process import notebook_requests, request_functions
 from grader.remote.student_process.protocol import Preamble
@@ -42,12 +44,14 @@ from grader.runtime.array_layout import loses_its_layout, reduce_with_gaps, with
 from grader.runtime.capture_values import ValueCapture
 from grader.runtime.failures import NoValue
 
+# These look for what the proxy has missed, and run none of the student's code.
+CHECKS = (request_functions.missed_changes, request_functions.has_other_overlap)
+_GRADERS_OWN_FUNCTIONS = (notebook_requests.control, *CHECKS)
 _EXACT_FUNCTIONS = (
     getattr, setattr, iter, next, len, repr, str,
     request_functions.look_up, request_functions.own_names, request_functions.any_is_rigged,
-    notebook_requests.read, notebook_requests.control, request_functions.copies_have_diverged,
+    notebook_requests.read, *_GRADERS_OWN_FUNCTIONS,
 )  # fmt: skip
-_GRADERS_OWN_FUNCTIONS = (notebook_requests.control, request_functions.copies_have_diverged)
 # The builtin containers are exact too, but `pickle` never asks about them.
 _EXACT_ARGUMENT_TYPES = (
     FunctionType, BuiltinFunctionType, complex, range, slice, Preamble,
@@ -89,7 +93,7 @@ class CallLog:
 
     def begin_test(self) -> None:
         """Forget the last test's calls. Most of the doubts are kept."""
-        self._doubts -= {"diverged", "unchecked"}
+        self._doubts -= {"unchecked", *filter(is_missed_change, self._doubts)}
         # How many of the student's objects the test has been given.
         self.object_count = 0
         self.has_compared_objects = False

@@ -62,9 +62,11 @@ class RemoteSubmission:
         )
         # Calls a function in the student's process.
         self.call = self._connection.call
-        self.check_unshared_data = self._connection.check_unshared_data
+        self.check_missed_changes = self._connection.check_missed_changes
         # See `RunTest.is_only_run`.
         self.is_only_run = False
+        # Whether the test's code asks where its data lies in memory.
+        self.inspects_memory = False
         self.begin_test()
 
     def begin_test(self) -> None:
@@ -72,7 +74,9 @@ class RemoteSubmission:
         self.failures.begin_test()
         self._files.begin_test()
         self._environment.reseed()
-        self._connection.begin_test(is_only_run=self.is_only_run)
+        self._connection.begin_test(
+            is_only_run=self.is_only_run, inspects_memory=self.inspects_memory
+        )
         self.log.begin_test()
 
     def owns(self, obj: object) -> bool:
