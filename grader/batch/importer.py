@@ -16,7 +16,7 @@ from grader.gradebook.ungraded_messages import file_not_graded
 from grader.i18n import Phrase, Wording, joined, phrase
 from grader.lms.assign_files_to_levels import FileAssigner, Work
 from grader.lms.download_records import Download
-from grader.store.enrolment import regroup, require_same_owners
+from grader.store.enrolment import give_work_to_groups, regroup, require_same_owners
 from grader.store.tables import Store
 from grader.submission.level_detection import levels_answered
 from grader.submission.reading import Submission
@@ -49,7 +49,6 @@ class DownloadImporter:
         self._asked_levels = asked_levels
         self._other_assignments = [one for one in store.assignments() if one.id != assignment.id]
         self._other_assignments_levels = levels_of(self._other_assignments)
-        self._zip_time = max(download.moodle_file_times.values(), default=None)
         self._work: dict[Person, tuple[Submitter, list[Attempt]]] = {}
         self.warnings: list[Wording] = []
 
@@ -82,7 +81,7 @@ class DownloadImporter:
         for submitter, work in students:
             with self._store.transaction():
                 for attempt, submission in work:
-                    attempt.zip_time = self._zip_time
+                    attempt.zip_time = self._download.zip_time
                     if submission:
                         self._store.attempts.add_files(attempt.level, submission)
                         attempt.is_other_work = self._is_other_work(attempt, submission)
@@ -146,6 +145,7 @@ class DownloadImporter:
         require_same_owners(store, assignment.id, with_new_work)
         if has_new_roster:
             regroup(store, assignment.id, submitters)
+        give_work_to_groups(store, assignment.id, submitters, self._download.participants)
 
         if not assignment.levels_were_named:
             attempts = store.attempts.downloaded(assignment.id)

@@ -29,6 +29,7 @@ logger = get_logger(__name__)
 _MAX_UNPACKED_BYTES = 4096 * MB
 _MAX_ENTRIES = 200_000
 _MAX_ZIP_DEPTH = 3
+_SECONDS_TO_SAVE = 60
 # Inner zips are opened in memory, and one student's zips must not hold up the class.
 _MAX_INNER_BYTES = 256 * MB
 _CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "venv", "site-packages"}
@@ -52,6 +53,8 @@ class Entry:
     path: str
     size: int = 0
     modified: float = 0
+    # Whether `modified` is when the file was written on this computer, and so not the LMS's time.
+    was_saved_here: bool = False
     open: Callable[[], IO[bytes]] = io.BytesIO
     problem: Phrase | None = None
 
@@ -102,8 +105,14 @@ def folder_entries(folder: Path, leave_out: set[Path], prefix: str = "") -> Iter
             yield from inside or [Entry(f"{path}/", problem=phrase("it is empty"))]
         elif item.is_file(follow_symlinks=False):
             status = item.stat()
-            opener = partial(io.FileIO, item.path)
-            yield Entry(path=path, size=status.st_size, modified=status.st_mtime, open=opener)
+            yield Entry(
+                path=path,
+                size=status.st_size,
+                modified=status.st_mtime,
+                # An unzip that keeps a file's time leaves it earlier than the file's own creation.
+                was_saved_here=status.st_mtime > status.st_ctime - _SECONDS_TO_SAVE,
+                open=partial(io.FileIO, item.path),
+            )
         else:
             yield Entry(path, problem=phrase("it is a link, which is not followed"))
 

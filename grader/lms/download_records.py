@@ -40,9 +40,10 @@ class Download:
     made_at: datetime | None = None
     # The time of the worksheet that its uploads' times come from.
     worksheet_made_at: datetime | None = None
-    # In Moodle's own zip, the time of each student's newest file, in an unknown zone. It is when
-    # they uploaded it, or in an older Moodle when the zip was made.
-    moodle_file_times: dict[Person, datetime] = field(default_factory=dict)
+    # That worksheet's participants.
+    participants: list[Person] = field(default_factory=list)
+    # For Moodle's own zip, the time of its newest file, in an unknown zone.
+    zip_time: datetime | None = None
 
 
 def download_time(path: Path) -> datetime:

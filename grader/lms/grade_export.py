@@ -60,7 +60,14 @@ def export_grades(
         unopened = [one.name for one in gradebook.assignments if not has_opened(one)]
         columns = [column for column in columns if column.title not in unopened]
     columns, awaited_warnings = without_early_zeros(store, gradebook, columns)
-    content, warnings = _make_csv(store, gradebook, columns, request)
+    if request.lms == "moodle":
+        table, warnings, graded_with_group = moodle_table(
+            store, gradebook, columns[0], request.worksheet
+        )
+        content = as_csv(table, escape=False)
+        gradebook.rows = [row for row in gradebook.rows if row.student.id not in graded_with_group]
+    else:
+        content, warnings = _make_csv(store, gradebook, columns, request)
     warnings += strangers
     for name in unopened:
         warnings.append(phrase("{name} has not opened, so it is left out.", name=name))
@@ -97,11 +104,7 @@ def _refuse_unclear_options(gradebook: Gradebook, request: ExportRequest) -> Non
 def _make_csv(
     store: Store, gradebook: Gradebook, columns: list[Column], request: ExportRequest
 ) -> tuple[bytes, list[Phrase]]:
-    """Return the file for the requested LMS, and warnings about it."""
-    if request.lms == "moodle":
-        table, warnings = moodle_table(store, gradebook, columns[0], request.worksheet)
-        return as_csv(table, escape=False), warnings
-
+    """Return the file for Canvas or Blackboard, and warnings about it."""
     ids, warnings = choose_ids(store, gradebook.rows, request.lms)
     students = [(row, ids[row.student.id]) for row in gradebook.rows if row.student.id in ids]
     if request.lms == "canvas":

@@ -4,6 +4,7 @@ import html
 from collections import Counter
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -27,10 +28,19 @@ from grader.tables import parse_number
 _PARTICIPANT_HEADERS = ("identifier", "标识符", "识别码")
 
 
+class MoodleTable(NamedTuple):
+    """A worksheet with its grades and comments filled in."""
+
+    rows: Sheet
+    warnings: list[Phrase]
+    # The ids of the students who have no score of their own, and were given their group's.
+    graded_with_group: set[int]
+
+
 def moodle_table(
     store: Store, gradebook: Gradebook, column: Column, path: Path | None
-) -> tuple[Sheet, list[Phrase]]:
-    """Return the teacher's own worksheet with its grades and comments filled in, and warnings."""
+) -> MoodleTable:
+    """Fill in the teacher's own worksheet."""
     if not path:
         raise GraderError(
             phrase(
@@ -44,23 +54,35 @@ def moodle_table(
     candidates = _moodle_rows(store, gradebook, worksheet, path)
     groups = {normalize_text(person.group) for person in worksheet.people.values() if person.group}
     claims: Counter[int] = Counter()
-    scored_claims: Counter[int] = Counter()
+    own_claims: Counter[int] = Counter()
     for student, indexes in zip(gradebook.rows, candidates, strict=True):
         claims.update(indexes)
-        if column.score(student) is not None:
-            scored_claims.update(indexes)
+        if column.score(student) is not None or _has_overrides(student, column):
+            own_claims.update(indexes)
 
+    # A group's grade goes to each member who has no grade and no override of their own.
+    group_rows = set()
+    others = []
     for student, indexes in zip(gradebook.rows, candidates, strict=True):
+        is_group = normalize_text(student.person.name) in groups
+        free = [index for index in indexes if own_claims[index] == 1]
+        if not is_group or not free or column.score(student) is None:
+            others.append((student, indexes))
+            continue
+        group_rows.update(free)
+        for index in free:
+            warnings += _fill_moodle_row(worksheet, index, student, column)
+
+    graded_with_group = set()
+    for student, indexes in others:
         name = student.person.label
-        if normalize_text(student.person.name) in groups:
-            # A group's grade goes to each member, unless the member has a grade of their own.
-            is_unclear = any(scored_claims[index] > 1 for index in indexes)
-        else:
-            is_unclear = len(indexes) > 1 or any(claims[index] > 1 for index in indexes)
+        is_unclear = len(indexes) > 1 or any(claims[index] > 1 for index in indexes)
         if not indexes and student.is_unsettled:
             continue  # Their row may be that of unclear work. They get another warning.
         if not indexes:
             warnings.append(phrase("{name} is not on the worksheet, and was left out.", name=name))
+        elif group_rows.issuperset(indexes):
+            graded_with_group.add(student.student.id)
         elif is_unclear and column.score(student) is not None:
             warnings.append(
                 phrase(
@@ -70,9 +92,16 @@ def moodle_table(
                 )
             )
         else:
-            for index in indexes:
+            for index in sorted(set(indexes) - group_rows):
                 warnings += _fill_moodle_row(worksheet, index, student, column)
-    return [list(cells) for cells in worksheet.rows], warnings
+    return MoodleTable([list(cells) for cells in worksheet.rows], warnings, graded_with_group)
+
+
+def _has_overrides(student: StudentGrades, column: Column) -> bool:
+    levels = column.levels(student).values()
+    return any(grade.adjustments or grade.extension for grade in levels) or bool(
+        student.adjustments
+    )
 
 
 def _moodle_rows(
@@ -190,6 +219,14 @@ def _fill_moodle_row(
         warnings.append(
             phrase("{name}: {old} is replaced by {new}.", name=name, old=old_text, new=new_text)
         )
+    is_from_moodle = any(one.person.lms == "Moodle" for one in student.submitters)
+    if is_from_moodle and worksheet.time_column and not worksheet.has_submission(row_index):
+        removed = phrase(
+            "{name} has a grade for downloaded work, but the worksheet shows no submission. If "
+            "that work should not count, set their score.",
+            name=name,
+        )
+        warnings.append(removed)
     if score > maximum:
         capped = phrase(
             "{name} has {score}, but gets {maximum}, because Moodle takes no more.",

@@ -144,21 +144,25 @@ def add_worksheet_times(download: Download, worksheet: Path, *, is_required: boo
         raise other_assignment_error(worksheet)
 
     uploads = []
-    worksheet_made_at = download.worksheet_made_at
+    has_given_times = False
     for upload in download.uploads:
         row_indexes = rows_by_submitter.get(upload.owner, [])
         cells = [clean_cell(parsed.rows[index][parsed.time_column]) for index in row_indexes]
         # A group's members all have the time of the group's submission.
         text = next((cell for cell in cells if cell not in _NO_TIME), "")
         if text and (is_required or not upload.time):
-            worksheet_made_at = download_time(worksheet)
+            has_given_times = True
             time = _read_time(text)
             dated = replace(upload, time=time, unreadable_time="" if time else text)
         else:
             dated = upload
         listed = [parsed.people[index] for index in row_indexes]
         uploads.append(replace(dated, owner=_with_email(upload.owner, listed)))
-    return replace(download, uploads=uploads, worksheet_made_at=worksheet_made_at)
+    if has_given_times:
+        participants = list(parsed.people.values())
+        made_at = download_time(worksheet)
+        download = replace(download, worksheet_made_at=made_at, participants=participants)
+    return replace(download, uploads=uploads)
 
 
 def _with_email(submitter: Person, listed: list[Person]) -> Person:

@@ -104,24 +104,18 @@ def _read_download(path: Path, course: Course, leave_out: set[Path]) -> Download
         strays += part.unowned_files
     if not uploads:
         raise GraderError(phrase("{path} holds no submissions. Check the download.", path=path))
-    uploads = _merge_owners(uploads)
     return Download(
         layout=parts[0].layout,
-        uploads=uploads,
+        uploads=_merge_owners(uploads),
         unowned_files=strays,
         made_at=download_time(path),
-        moodle_file_times={} if path.is_dir() else _moodle_file_times(uploads),
+        zip_time=None if path.is_dir() else _newest_moodle_file(uploads),
     )
 
 
-def _moodle_file_times(uploads: list[Upload]) -> dict[Person, datetime]:
-    """Return the time of each Moodle student's newest file."""
-    oldest_first = sorted(uploads, key=lambda upload: upload.entry.modified)
-    return {
-        upload.owner: datetime.fromtimestamp(upload.entry.modified)
-        for upload in oldest_first
-        if upload.owner.lms == "Moodle" and upload.entry.modified
-    }
+def _newest_moodle_file(uploads: list[Upload]) -> datetime | None:
+    times = [upload.entry.modified for upload in uploads if upload.owner.lms == "Moodle"]
+    return datetime.fromtimestamp(max(times)) if any(times) else None
 
 
 def _download_from_lms(entries: list[Entry]) -> Download | None:

@@ -37,13 +37,14 @@ def require_same_age(download: Download, zone: tzinfo) -> None:
                 name=missing_files[0].name,
             )
         )
-    missing_times = _only_in_zip(download, times)
+    missing_times = _only_in_download(download, times)
     if missing_times:
         raise GraderError(
             phrase(
                 "The worksheet is older than the download: a file of {name} is newer than every "
                 "submission in the worksheet. Download the worksheet again. If you changed that "
-                "file yourself, unzip the download and grade the folder. Nothing was changed.",
+                "file yourself, save it again in the unzipped folder, and grade that folder. "
+                "Nothing was changed.",
                 name=missing_times[0].name,
             )
         )
@@ -61,7 +62,7 @@ def _only_in_worksheet(
     if not made_at or download.worksheet_made_at - made_at < _TOGETHER:
         return []
     later = [person for person, time in times.items() if instant(time, zone) > made_at]
-    if download.moodle_file_times:
+    if download.zip_time:
         return later
 
     # A folder keeps its time when a newer download is unzipped over its files.
@@ -69,15 +70,28 @@ def _only_in_worksheet(
     return [person for person in later if person not in updated]
 
 
-def _only_in_zip(download: Download, times: dict[Person, datetime]) -> list[Person]:
+def _only_in_download(download: Download, times: dict[Person, datetime]) -> list[Person]:
     """Return those who have a file that is newer than every time in the worksheet."""
-    file_times = download.moodle_file_times
+    file_times = _file_times(download)
     differences = [file_times[one] - time for one, time in times.items() if one in file_times]
     offset = _zone_offset(differences)
     if offset is None:
         return []
     last = max(times.values())
     return [person for person, time in file_times.items() if time - last > offset + 2 * _MINUTE]
+
+
+def _file_times(download: Download) -> dict[Person, datetime]:
+    """Return the time that Moodle gave each student's newest file.
+
+    That is when they uploaded it. In an older Moodle, it is when the zip was made.
+    """
+    oldest_first = sorted(download.uploads, key=lambda upload: upload.entry.modified)
+    return {
+        upload.owner: datetime.fromtimestamp(upload.entry.modified)
+        for upload in oldest_first
+        if upload.entry.modified > 0 and not upload.entry.was_saved_here
+    }
 
 
 def _zone_offset(differences: list[timedelta]) -> timedelta | None:

@@ -222,6 +222,40 @@ def regroup(store: Store, assignment: int, submitters: Sequence[Submitter]) -> N
             store.students.set_owners(assignment, submitter.key, [])
 
 
+def give_work_to_groups(
+    store: Store, assignment: int, submitters: Sequence[Submitter], participants: Sequence[Person]
+) -> None:
+    """Give each group's work to the members that Moodle lists, if all of them are on the roster.
+
+    The roster's own groups come first, and so does any owner that the work has already.
+    """
+    if not any(person.group for person in participants):
+        return
+    everyone = store.students.everyone()
+    enrolled = [student for student in everyone if student.enrolment == "enrolled"]
+    listed_ids = {student.id for student in everyone if student.enrolment != "unlisted"}
+    roster_groups = {normalize_text(one.person.group) for one in enrolled if one.person.group}
+
+    # A participant's number could equal a student's id by chance.
+    people = [Person(id=person.alias("email"), name=person.name) for person in participants]
+    matches = match_people(people, [student.person for student in enrolled])
+    members_by_group = defaultdict(list)
+    for person, match in zip(participants, matches, strict=True):
+        if person.group:
+            members_by_group[normalize_text(person.group)].append(match.owners)
+
+    owners = store.students.owners()[assignment]
+    for submitter in submitters:
+        group = normalize_text(submitter.person.name)
+        members = members_by_group[group]
+        is_decided = group in roster_groups or listed_ids.intersection(
+            owners.get(submitter.key, [])
+        )
+        if members and not is_decided and all(len(found) == 1 for found in members):
+            member_ids = {enrolled[found[0]].id for found in members}
+            give_work(store, assignment, submitter.key, sorted(member_ids))
+
+
 def require_same_owners(store: Store, assignment: int, submitters: Sequence[Submitter]) -> None:
     """Raise if new work comes under a bare id that has passed to another student since."""
     enrolled = [student for student in store.students.everyone() if student.enrolment == "enrolled"]

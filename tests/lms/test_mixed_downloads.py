@@ -15,7 +15,7 @@ from ..support import needs_sandbox, run, slow, write
 from .downloads import RIGHT_2, RIGHT_3, WRONG_2, batch, table, zipped
 
 HEADER = (
-    "Identifier,Full name,Status,Grade,Maximum grade,Grade can be changed,"
+    "Identifier,Full name,Email address,Status,Grade,Maximum grade,Grade can be changed,"
     "Last modified (submission),Last modified (grade)"
 )
 NAMES = ["Ann Ash", "Bob Birch", "Cat Cedar"]
@@ -43,7 +43,8 @@ def save(folder, name, work, made_at, file_times=None):
                 path = f"{person}_{index + 1}_assignsubmission_file/level2.py"
                 file_time = file_times[index] if file_times else time
                 archive.writestr(zipfile.ZipInfo(path, file_time.timetuple()[:6]), code)
-            rows.append(f'Participant {index + 1},{person},Any -  - ,,100.00,Yes,"{cell}",-')
+            who = f"Participant {index + 1},{person},s{index}@example.invalid"
+            rows.append(f'{who},Any -  - ,,100.00,Yes,"{cell}",-')
     write(folder, {f"{name}.csv": "\n".join(rows)})
     for suffix in ("zip", "csv"):
         set_time(folder / f"{name}.{suffix}", made_at)
@@ -153,6 +154,30 @@ def test_files_that_were_downloaded_together_pass_under_a_wrong_zone(folder):
     set_time(folder / "new.csv", day(5))
     with pytest.raises(GraderError, match="worksheet is newer"):
         check_ages(folder, "new", "new")
+
+
+def test_an_old_worksheet_is_noticed_in_a_folder_but_a_teachers_edit_passes(folder):
+    def check():
+        given = read_input(Course(), folder / "class", folder / "out", None, folder / "old.csv")
+        require_same_age(given.download, timezone.utc)
+
+    with zipfile.ZipFile(folder / "new.zip") as archive:
+        archive.extractall(folder / "class")
+    paths = sorted((folder / "class").rglob("*.py"))
+    for path, (_code, time) in zip(paths, NEW, strict=True):
+        set_time(path, time)
+    with pytest.raises(GraderError, match="Bob Birch"):
+        check()
+    paths[1].write_text(WRONG_2, encoding="utf-8")
+    check()
+
+
+@needs_sandbox
+def test_the_teacher_hears_of_graded_work_that_has_left_moodle(folder):
+    grade(folder, "new", "new")
+    save(folder, "last", NEW[:1], made_at=day(6))
+    grades, warnings = export(folder, "last")
+    assert grades[1] == "80.00" and "Bob Birch" in warnings and "no submission" in warnings
 
 
 def test_a_new_download_that_was_unzipped_over_an_old_one_passes(folder):

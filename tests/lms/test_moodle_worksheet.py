@@ -12,7 +12,7 @@ from grader.lms.open_download import open_download
 from grader.lms.roster import read_roster
 
 from ..support import needs_sandbox, run, write
-from .downloads import RIGHT_2, batch, table, totals, zipped
+from .downloads import RIGHT_2, WRONG_2, batch, table, totals, zipped
 
 WORKSHEETS = Path(__file__).parent / "worksheets"
 # For each of the three assignments, its download's folders and the minute of each hand-in.
@@ -161,3 +161,39 @@ def test_the_teacher_hears_of_a_zero_in_moodle_that_the_export_cannot_erase(tmp_
     done = run("export", "out", "--to", "moodle", "--worksheet", "sheet.csv", cwd=tmp_path)
     assert "Ann_Marie Smith-Jones" in done.stdout + done.stderr
     assert "cannot erase that 0" in done.stdout + done.stderr
+
+
+TEAM_ROSTER = """student_id,name,email
+1001,Jane Doe,s1@example.invalid
+1002,三 张,s2@example.invalid
+1003,Seán O'Brien,s3@example.invalid
+1004,Ann_Marie Smith-Jones,s4@example.invalid
+1005,Jane Doe,s5@example.invalid
+"""
+EXTENSION = {"out/adjustments.csv": "student_id,due\n1002,2027-01-03 09:00\n"}
+TEAM_FLAGS = ["--roster=r.csv", "--due=2027-01-02 09:00", "--late-penalty=10"]
+
+
+def export_teams(folder):
+    done = run("export", "out", "--to=moodle", f"--worksheet={WORKSHEETS}/team.csv", cwd=folder)
+    return [row["Grade"] for row in table(folder / "out/moodle.csv")][:4], done.stderr
+
+
+@needs_sandbox
+def test_the_worksheet_says_who_is_in_each_group(tmp_path):
+    write(tmp_path, {"class.zip": zipped(files_of("team")), "r.csv": TEAM_ROSTER})
+    rows = batch(tmp_path, *TEAM_FLAGS, f"--worksheet={WORKSHEETS}/team.csv", download="class.zip")
+    assert totals(rows) == {"1001": "90", "1002": "90", "1003": "90", "1004": "90", "1005": "0"}
+    write(tmp_path, EXTENSION)
+    assert export_teams(tmp_path)[0] == ["90.00", "100.00", "90.00", "90.00"]
+
+
+@needs_sandbox
+def test_an_unmatched_groups_grade_goes_to_no_member_who_has_an_override(tmp_path):
+    files = files_of("team") | {"第二组_2_assignsubmission_file/level2.py": WRONG_2}
+    write(tmp_path, {"class.zip": zipped(files), "r.csv": TEAM_ROSTER})
+    batch(tmp_path, *TEAM_FLAGS, download="class.zip", expect=1)
+    write(tmp_path, EXTENSION)
+    grades, warnings = export_teams(tmp_path)
+    assert grades == ["100.00", "", "0.00", "0.00"]
+    assert "1002 三 张" in warnings and "1001" not in warnings and "1003" not in warnings
