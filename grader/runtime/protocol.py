@@ -206,6 +206,8 @@ class CallReply(Struct, array_like=True):
     copies_may_differ: bool = False
     # The numbers of the data that is no longer shared, once `changed` has been applied.
     unshared: list[int] = []
+    # Whether a `backward()` has stopped at the copy of a tensor that the test had computed.
+    has_cut_gradient: bool = False
     # For a test's library objects, each by its number: the attributes that were set to plain
     # values, the other attributes that changed, and the objects that are no longer in use.
     plain_attributes: list[tuple[int, str, bool | int | float | str | None]] = []

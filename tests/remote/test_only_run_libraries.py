@@ -165,6 +165,62 @@ LEVELS = {
             "optimiser.step(); optimiser.param_groups[0]['lr'] /= 2": NO_NUMBER,
         },
     ),
+    "a scheduler that lasts from call to call": (
+        TENSORS,
+        "def epoch(w, optimiser, schedule): w.grad = torch.ones(1); optimiser.step(); {}",
+        """
+        w = torch.zeros(1); optimiser = torch.optim.SGD([w], lr=1, momentum=0.5)
+        schedule = torch.optim.lr_scheduler.StepLR(optimiser, 2, 0.5)
+        for _epoch in range(3): work.epoch(w, optimiser, schedule)
+        assert w == -(1 + 1.5 + 1.75 / 2)
+        """,
+        "schedule.step()",
+        {"schedule.step(); schedule.step()": False, "pass": False},
+    ),
+    "a model of the test's own class": (
+        TENSORS,
+        "def predict(model, x): {}; return model(x)",
+        """
+        class Net(nn.Module):
+            def __init__(self): super().__init__(); self.layer = nn.Linear(2, 1)
+            def forward(self, x): return self.layer(x)
+        model = Net(); x = torch.ones(2)
+        assert work.predict(model, x) == model(x)
+        """,
+        "pass",
+        {
+            "model.eval().to(next(model.parameters()).device)": True,
+            "model.eval(); x = x * 2": False,
+            "model.apply(id)": NO_NUMBER,
+            "assert isinstance(model, nn.Module)": NO_NUMBER,
+            "x = x * hasattr(model, 'apply')": NO_NUMBER,
+        },
+    ),
+    "a gradient through the test's function": (
+        TENSORS,
+        "def slope(f, x): {}",
+        "assert work.slope(lambda x: x * x, torch.tensor(3.0)) == 6",
+        "return (f(x + 1) - f(x - 1)) / 2",
+        {"x = x.clone().requires_grad_(); f(x).backward(); return x.grad": NO_NUMBER},
+    ),
+    "a sparse matrix": (
+        "import numpy as np; from scipy import sparse",
+        "def flip(a): return {}",
+        "a = sparse.csr_matrix(np.eye(2)); b = work.flip(a); a *= 2; assert b.sum() == 2",
+        "a.T.copy()",
+        {"a.T * 1": True, "a.T": NO_NUMBER},
+    ),
+    "a column of categories": (
+        TABLES,
+        "def labels(table): return {}",
+        """
+        t = pd.DataFrame({"a": pd.Categorical(["x", "y"])}); labels = work.labels(t)
+        t.loc[0, "a"] = "y"
+        assert list(labels) == ["x", "y"]
+        """,
+        "table['a'].array.copy()",
+        {"table['a']": True, "table['a'].values": NO_NUMBER},
+    ),
     "a returned array of a table": (
         TABLES,
         "def values(table): return {}",
@@ -221,7 +277,7 @@ LEVELS = {
 def passes_in_plain_python(answer, test):
     work = ModuleType("work")
     exec(answer, vars(work))
-    scope = {"work": work}
+    scope = {"work": work, "__name__": "test"}
     exec(test, scope)
     try:
         scope["test_a"](None)

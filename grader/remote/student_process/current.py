@@ -7,6 +7,7 @@ cannot be passed to them as an argument. They use `current.server` instead.
 from collections import deque
 from typing import Any, Protocol
 
+from grader.remote.student_process.library_objects import LibraryObjects
 from grader.remote.student_process.shared_data import SharedData
 from grader.remote.student_process.unshared_data import UnsharedData
 from grader.runtime.module_runner import ModuleRunner, Scope
@@ -24,6 +25,8 @@ class Server(Protocol):
     callback_proxies: dict[int, Any]
     shared: SharedData
     unshared_data: UnsharedData
+    library_objects: LibraryObjects
+    has_cut_gradient: bool
 
     def ask(self, number: int, action: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Ask the test process to do something to a callback, and return the result."""

@@ -1,7 +1,7 @@
 """Watch the libraries' objects that a test has sent, such as a model or an optimiser.
 
-Both processes do this, in a test that has no second run. Each time that such an object is sent, the
-student's process gets a new copy, with a new number. Its tensors are shared data.
+Both processes do this, in a test that has no second run. The student's process has a copy of each
+object, and keeps it for as long as it uses it or has changed it. Its tensors are shared data.
 """
 
 from collections import deque
@@ -47,6 +47,11 @@ class LibraryObjects:
         self.by_number: dict[int, Any] = {}
         # The fingerprint of each attribute, as the other process knows it.
         self._states: dict[int, dict[str, object]] = {}
+        self._kept: dict[int, Any] = {}
+
+    def keep(self, number: int) -> None:
+        """Count an object as in use from now on. It may have a state that its original lacks."""
+        self._kept[number] = self.by_number[number]
 
     def add(self, by_number: dict[int, Any]) -> None:
         """Start to watch these objects."""
@@ -59,6 +64,7 @@ class LibraryObjects:
         for number in list(numbers):
             self.by_number.pop(number, None)
             self._states.pop(number, None)
+            self._kept.pop(number, None)
 
     def remove_unused(self) -> list[int]:
         """Stop watching the objects that nothing else refers to, and return their numbers."""

@@ -8,6 +8,7 @@ import sys
 import weakref
 from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
 from math import prod
 from typing import Any
 
@@ -46,6 +47,8 @@ def is_mutable(obj: Any) -> bool:
     pandas = sys.modules.get("pandas")
     if pandas and cls in (pandas.DataFrame, pandas.Series):
         return True
+    if package == "pandas" and _is_pandas_array(obj):
+        return True
     if cls in (np.ndarray, np.matrix):
         return True
     return cls.__name__ == "Generator" and package == "numpy"
@@ -57,6 +60,11 @@ def _is_tensor(obj: Any) -> bool:
 
 def _is_table(obj: Any) -> bool:
     return hasattr(type(obj), "iloc")
+
+
+def _is_pandas_array(obj: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(obj, pandas.api.extensions.ExtensionArray)
 
 
 def take_snapshot(obj: Any) -> Snapshot:
@@ -71,6 +79,8 @@ def take_snapshot(obj: Any) -> Snapshot:
         return tensor_changes.take_snapshot(obj)
     if _is_table(obj):
         return table_changes.take_snapshot(obj)
+    if _is_pandas_array(obj):
+        return table_changes.column_fingerprint(obj)
     if hasattr(type(obj), "bit_generator"):  # A random number generator.
         return repr(obj.bit_generator.state)
     matrix = obj.tocoo()
@@ -138,11 +148,13 @@ def memory_references(obj: Any) -> list[weakref.ref[Any]]:
     """Return weak references to the memory of a tensor or a table, whose parts can outlive it."""
     if _is_tensor(obj) and tensor_changes.is_dense(obj):
         return [weakref.ref(obj.untyped_storage())]
-    if not _is_table(obj):
-        return []
-    columns = [array for array in table_changes.column_arrays(obj) if array is not None]
-    arrays = [one for column in columns for one in base_chain(column)]
-    return [weakref.ref(one) for one in arrays if isinstance(one, np.ndarray)]
+    return _weak_references(table_changes.column_arrays(obj)) if _is_table(obj) else []
+
+
+def _weak_references(values: Iterable[Any]) -> list[weakref.ref[Any]]:
+    """Return weak references to the arrays among these values, and to what they are views of."""
+    chains = [one for value in values for one in base_chain(value)]
+    return [weakref.ref(one) for one in chains if isinstance(one, np.ndarray)]
 
 
 def overlapping_numbers(data: dict[int, Any]) -> set[int]:
@@ -161,7 +173,10 @@ def _address_ranges(obj: Any) -> list[tuple[int, int]]:
     if isinstance(obj, np.ndarray):
         return [address_range(obj)]
     if _is_table(obj):
-        return [address_range(one) for one in table_changes.column_arrays(obj) if one is not None]
+        arrays = table_changes.column_arrays(obj)
+        return [address_range(one) for one in arrays if isinstance(one, np.ndarray)]
+    if hasattr(obj, "indptr"):  # A sparse matrix in a compressed format.
+        return list(map(address_range, (obj.data, obj.indices, obj.indptr)))
     if _is_tensor(obj) and tensor_changes.is_dense(obj):
         storage = obj.untyped_storage()
         return [(storage.data_ptr(), storage.data_ptr() + storage.nbytes())]
@@ -218,6 +233,16 @@ def set_contents(obj: Any, contents: Any) -> bool:
         obj.bit_generator.state = contents
     elif _is_tensor(obj):
         tensor_changes.set_contents(obj, contents)
-    elif type(contents) is type(obj):  # A sparse matrix.
-        vars(obj).update(vars(contents))
+    elif _is_pandas_array(obj):
+        with suppress(TypeError, ValueError):  # It may be read-only in this process.
+            obj[:] = contents
+    elif type(contents) is type(obj):
+        return _replace_sparse_matrix(obj, contents)
     return True
+
+
+def _replace_sparse_matrix(matrix: Any, contents: Any) -> bool:
+    """Give a matrix new arrays. Return False if something still uses the old ones."""
+    old_memory = _weak_references(vars(matrix).values())
+    vars(matrix).update(vars(contents.copy()))
+    return all(reference() is None for reference in old_memory)

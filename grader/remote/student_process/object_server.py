@@ -75,7 +75,8 @@ class ObjectServer:
         # Whether the two processes' copies of some data may have come to differ.
         self._copies_may_differ = False
         self.unshared_data = UnsharedData()
-        self._library_objects = LibraryObjects()
+        self.library_objects = LibraryObjects()
+        self.has_cut_gradient = False
 
     def handle_request(self, request: Message) -> Message:
         """Run one request, and return the reply."""
@@ -177,13 +178,14 @@ class ObjectServer:
         self, attributes: list[tuple[int, str, Any]], new_objects: dict[int, Any]
     ) -> None:
         for number, name, value in attributes:
-            self._library_objects.set_attribute(number, name, value)
-        self._library_objects.add(new_objects)
+            self.library_objects.set_attribute(number, name, value)
+        self.library_objects.add(new_objects)
 
     def _report_library_objects(self, reply: CallReply) -> None:
         """Tell the test what has changed in its libraries' objects, and which are out of use."""
-        objects = self._library_objects
+        objects = self.library_objects
         for number, name in objects.take_changes():
+            objects.keep(number)
             value = vars(objects.by_number[number]).get(name, ...)
             if is_plain_attribute(value):
                 reply.plain_attributes.append((number, name, value))
@@ -210,7 +212,7 @@ class ObjectServer:
             self._copies_may_differ |= bool(take_held(dropped))
 
         if preamble.begins_a_test:
-            self._library_objects.remove(self._library_objects.by_number)
+            self.library_objects.remove(self.library_objects.by_number)
             seeding.reseed()
             self.recent_objects.clear()
         for module_name, function_name, seed in preamble.seeds:
@@ -265,6 +267,7 @@ class ObjectServer:
             self._copies_may_differ = True
         self._report_library_objects(encoded_reply)
         encoded_reply.copies_may_differ = self._copies_may_differ
+        encoded_reply.has_cut_gradient = self.has_cut_gradient
         body = msgpack.encode(encoded_reply)
 
         self._next_data_number += len(written)

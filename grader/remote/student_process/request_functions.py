@@ -56,8 +56,10 @@ def named_tuple(name: str, fields: tuple[str, ...], values: tuple[Any, ...]) -> 
     return collections.namedtuple(name, fields, rename=True)(*values)
 
 
-def tensor(is_parameter: bool, array: Any, dtype: Any, requires_grad: bool, grad: Any) -> Any:
-    """Return a copy of a test's tensor, with its gradient."""
+def tensor(
+    is_parameter: bool, array: Any, dtype: Any, requires_grad: bool, grad: Any, is_leaf: bool
+) -> Any:
+    """Return a copy of a test's tensor, with its gradient. The copy is always a leaf."""
     import torch
 
     result = torch.from_numpy(array).to(dtype)
@@ -66,7 +68,18 @@ def tensor(is_parameter: bool, array: Any, dtype: Any, requires_grad: bool, grad
     else:
         result.requires_grad_(requires_grad)
     result.grad = grad
+    if not is_leaf:
+        result.register_hook(torch.utils.hooks.unserializable_hook(_note_cut_gradient))
     return result
+
+
+def _note_cut_gradient(_gradient: Any) -> None:
+    current.server.has_cut_gradient = True
+
+
+def library_object(number: int) -> Any:
+    """Return the copy that this process has kept of a test's library object."""
+    return current.server.library_objects.by_number[number]
 
 
 # Functions that a request asks for.

@@ -30,12 +30,12 @@ class TableSnapshot(NamedTuple):
 def take_snapshot(table: Any) -> TableSnapshot:
     """Return a table's present state."""
     columns = _columns(table)
-    labels = [(list(axis.names), _fingerprint(axis)) for axis in table.axes]
-    return TableSnapshot([labels, *map(_fingerprint, columns)], list(map(_array, columns)))
+    labels = [(list(axis.names), column_fingerprint(axis)) for axis in table.axes]
+    return TableSnapshot([labels, *map(column_fingerprint, columns)], list(map(_array, columns)))
 
 
 def column_arrays(table: Any) -> list[Any]:
-    """Return a view of each column's memory, or None for a column that is no NumPy array."""
+    """Return a view of each column's memory, or else the column's own pandas array."""
     return list(map(_array, _columns(table)))
 
 
@@ -44,18 +44,20 @@ def _columns(table: Any) -> list[Any]:
 
 
 def _array(column: Any) -> Any:
-    return column.to_numpy() if isinstance(column.dtype, np.dtype) else None
+    return column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
 
 
-def _fingerprint(column: Any) -> object:
-    """Return the fingerprint of a Series or an Index."""
+def column_fingerprint(column: Any) -> object:
+    """Return the fingerprint of a Series, an Index or one of pandas's own arrays."""
     if isinstance(column.dtype, np.dtype) and not column.dtype.hasobject:
         return array_fingerprint(column.to_numpy())
     return str(column.dtype), zlib.crc32(pickle.dumps(column.tolist()))
 
 
 def _place(array: Any) -> object:
-    return None if array is None else (array.ctypes.data, array.shape, array.strides, array.dtype)
+    if not isinstance(array, np.ndarray):
+        return id(array)
+    return array.ctypes.data, array.shape, array.strides, array.dtype
 
 
 def contents_of(table: Any, before: TableSnapshot) -> tuple[Any, ...]:
@@ -66,7 +68,6 @@ def contents_of(table: Any, before: TableSnapshot) -> tuple[Any, ...]:
     """
     now = take_snapshot(table)
     old_positions = {_place(array): position for position, array in enumerate(before.arrays)}
-    old_positions.pop(None, None)
     writes = []
     for new in range(len(now.arrays)):
         old = old_positions.get(_place(now.arrays[new]))
@@ -80,10 +81,10 @@ def contents_of(table: Any, before: TableSnapshot) -> tuple[Any, ...]:
 
 def _has_other_holder(array: Any, views: list[Any]) -> bool:
     """Say whether anything holds an array's memory, besides its table and these views."""
-    owner = array.base
+    owner = getattr(array, "base", None)
     if owner is None:
         return False
-    own_references = [view is not None and view.base is owner for view in views].count(True)
+    own_references = [getattr(view, "base", None) is owner for view in views].count(True)
     return sys.getrefcount(owner) > own_references + _USUAL_REFERENCES
 
 
@@ -101,13 +102,11 @@ def set_contents(table: Any, contents: tuple[Any, ...]) -> bool:
                 table.iloc[(slice(None), old) if table.ndim == 2 else slice(None)] = new_arrays[new]
 
     now = take_snapshot(table)
-    was_copied_on_write = list(map(_place, now.arrays)) != list(map(_place, old_arrays))
+    moves = [_place(now.arrays[old]) != _place(old_arrays[old]) for old in dict(writes)]
     if now.fingerprint != take_snapshot(copy).fingerprint:
         vars(table).update(vars(copy.copy()))
-    return not (may_bypass_pandas and was_copied_on_write)
+    return not (may_bypass_pandas and any(moves))
 
 
 def _can_hold(array: Any, values: Any) -> bool:
-    if array is None or values is None:
-        return False
     return bool((array.shape, array.dtype) == (values.shape, values.dtype))

@@ -94,6 +94,10 @@ class ArgumentPickler:
         if number is not None:
             return request_functions.student_object, (number,)
 
+        number = self.sent_objects.number_of(obj)
+        if number is not None:
+            return request_functions.library_object, (number,)
+
         self._log.note_argument(obj)
         if issubclass(cls, BaseException):
             builtin_base = next(base for base in cls.__mro__ if base.__module__ == "builtins")
@@ -105,7 +109,7 @@ class ArgumentPickler:
             is_parameter = cls.__name__ == "Parameter"
             grad = leaf_grad(obj)
             arguments = (is_parameter, tensor_to_array(obj), obj.dtype, obj.requires_grad, grad)
-            return request_functions.tensor, arguments
+            return request_functions.tensor, (*arguments, obj.is_leaf)
         if self._is_callback(obj):
             return request_functions.callback_proxy, (self._callbacks.register(obj),)
         return reduce_with_gaps(obj)

@@ -49,6 +49,10 @@ _OPAQUE_ACTIONS: dict[str, Callable[..., Any]] = {
     "copy": lambda obj: obj,
     "deepcopy": lambda obj: obj,
 }
+# What a model of the test's own class shows of `torch.nn.Module`. None of these runs given code.
+_MODULE_METHODS = {
+    "cpu", "eval", "named_parameters", "parameters", "state_dict", "to", "train", "zero_grad",
+}  # fmt: skip
 
 
 class CallbackTable:
@@ -66,10 +70,14 @@ class CallbackTable:
         # A callback's number is its index here.
         self.objects: list[Any] = []
         self._numbers_by_key: dict[int, int] = {}
+        # Whether the class of a callback is the test's own, and is based on a library's.
+        self.has_library_subclass = False
 
     def register(self, obj: Any) -> int:
         """Make the object a callback, unless it is one already. Return its number."""
         self._log.doubt("loan")
+        if self._is_test_module(type(obj).__module__) and self._library_bases(obj):
+            self.has_library_subclass = True
         key = id(obj)
         if isinstance(obj, MethodType | BuiltinFunctionType):
             # Each `a.append` is a new object, and yet the same callback.
@@ -79,6 +87,10 @@ class CallbackTable:
             self._numbers_by_key[key] = len(self.objects)
             self.objects.append(obj)
         return self._numbers_by_key[key]
+
+    def _library_bases(self, obj: Any) -> list[type]:
+        bases = [cls for cls in type(obj).__mro__ if not self._is_test_module(cls.__module__)]
+        return [cls for cls in bases if cls.__module__ not in ("abc", "builtins", "typing")]
 
     def use(self, number: int, action: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Do to a callback what the student's code asks, under the guard. Return the result."""
@@ -133,8 +145,15 @@ class CallbackTable:
             return False
         if action == "setattr":  # A method may not be replaced.
             return not any(callable(getattr(owner, name, None)) for owner in (obj, type(obj)))
-        # What the object inherits from a library's class is not shown.
-        return any(name in getattr(owner, "__dict__", ()) for owner in (obj, *test_classes))
+        # Most of what the object inherits from a library's class is not shown.
+        if any(name in getattr(owner, "__dict__", ()) for owner in (obj, *test_classes)):
+            return True
+        is_model = any(cls.__module__ == "torch.nn.modules.module" for cls in type(obj).__mro__)
+        if is_model and name in _MODULE_METHODS:
+            return True
+        if name in dir(obj):
+            self._log.doubt("inherited")
+        return False
 
 
 def _has_private_fields(obj: Any) -> bool:

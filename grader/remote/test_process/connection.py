@@ -75,6 +75,7 @@ class Connection:
         self._is_first_request = True
         self._checks_addresses = is_only_run and inspects_memory
         self._has_sent_updates = False
+        self._callbacks.has_library_subclass = False
         self._mutations.begin_test(is_only_run=is_only_run)
         self._pickler.sent_objects.clear()
 
@@ -233,6 +234,8 @@ class Connection:
 
         if reply.copies_may_differ:
             self._log.doubt("shared")
+        if reply.has_cut_gradient:
+            self._log.doubt("gradient")
         return reply, tag_counts
 
     def _relay(self, header: ToStudent, content: bytes) -> tuple[bytes | Failure, bytes]:
@@ -300,6 +303,8 @@ class Connection:
             self._log.is_trick = True
             error = RuntimeError("StopIteration")
 
+        if self._mutations.is_only_run and self._callbacks.has_library_subclass:
+            self._log.doubt(f"inherited {type(error).__name__}")
         self._failures.note_raised(error, failure)
         raise error
 

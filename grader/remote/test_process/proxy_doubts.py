@@ -11,6 +11,8 @@ The doubts' names are stored in released courses, so they must stay:
     file       a file was shared with the student's process
     shared     both processes may hold data that is no longer shared, or two arrays overlap
     refusal    an operation was not allowed
+    gradient   the student's `backward()` stopped at a tensor that the test had computed
+    inherited  a callback hid what it inherits, or may so have caused the named error (for one test)
 
 More are noted only in a test that has no second run, and last only for that test:
 
@@ -93,7 +95,7 @@ class CallLog:
 
     def begin_test(self) -> None:
         """Forget the last test's calls. Most of the doubts are kept."""
-        self._doubts -= {"unchecked", *filter(is_missed_change, self._doubts)}
+        self._doubts = set(filter(_outlasts_its_test, self._doubts))
         # How many of the student's objects the test has been given.
         self.object_count = 0
         self.has_compared_objects = False
@@ -212,6 +214,10 @@ class _DataPickler(pickle.Pickler):
         if is_proxy(obj) or not str(module_name).startswith("numpy"):
             raise pickle.PicklingError
         return reduce_with_gaps(obj)
+
+
+def _outlasts_its_test(doubt: str) -> bool:
+    return not is_missed_change(doubt) and not doubt.startswith(("unchecked", "inherited"))
 
 
 def _is_easy_to_guess(value: Any) -> bool:

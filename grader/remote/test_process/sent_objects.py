@@ -17,15 +17,23 @@ class SentObjects:
         self._log = log
         self._objects = LibraryObjects()
         self._free_numbers = count()
+        self._numbers_by_id: dict[int, int] = {}
+
+    def number_of(self, obj: Any) -> int | None:
+        """Return an object's number, or None if the student's process has no copy of it."""
+        number = self._numbers_by_id.get(id(obj))
+        return number if number in self._objects.by_number else None
 
     def clear(self) -> None:
         """Stop watching all the objects."""
         self._objects.remove(self._objects.by_number)
+        self._numbers_by_id.clear()
 
     def add(self, objects: list[Any]) -> dict[int, Any]:
         """Start to watch objects that are being sent, and return them by their new numbers."""
         by_number = dict(zip(self._free_numbers, objects, strict=False))
         self._objects.add(by_number)
+        self._numbers_by_id.update({id(obj): number for number, obj in by_number.items()})
         return by_number
 
     def take_updates(self) -> list[tuple[int, str, Any]]:
