@@ -53,10 +53,10 @@ class Entry:
     path: str
     size: int = 0
     modified: float = 0
-    # Whether `modified` is when the file was written on this computer, and so not the LMS's time.
-    was_saved_here: bool = False
     open: Callable[[], IO[bytes]] = io.BytesIO
     problem: Phrase | None = None
+    # Whether `modified` is when the file was written on this computer, and so not the LMS's time.
+    was_saved_here: bool = False
 
     @property
     def name(self) -> str:
