@@ -166,6 +166,7 @@ def test_an_answer_that_is_still_the_stub_is_named(course, tmp_path):
     assert (lead.id, bool(lead.line)) == ("unfilled", True)
 
 
+@slow
 def test_a_test_of_the_given_data_itself_sees_the_students_change(tmp_path):
     master = notebook(
         code("prices = [5, 3]"),

@@ -1,8 +1,9 @@
 """An Educoder level becomes a level with one command."""
 
-from ..support import run, write
+from ..support import run, slow, write
 
 
+@slow
 def test_an_educoder_level_that_writes_a_file(tmp_path):
     answer = "def save(n):\n    open('out.txt', 'w').write(f'half {n / 2}')\n"
     files = {"step1/task.py": answer, "main.py": "from step1 import task\ntask.save(int(input()))"}

@@ -71,6 +71,7 @@ def test_gradescopes_weights_partial_credit_and_hidden_tests(tmp_path):
     assert scores(tmp_path, DOUBLE + "#", SQUARE) == [100, 30]
 
 
+@slow
 def test_doctests_and_okpys_files(tmp_path):
     lab = '''
         def double(n):
@@ -98,6 +99,7 @@ def test_doctests_and_okpys_files(tmp_path):
     assert scores(tmp_path, right, DOUBLE, right.replace("2 * n", "n * n")) == [100, 75, 25]
 
 
+@slow
 def test_functions_that_take_their_target(tmp_path):
     tests = """
         def double_test(target):
@@ -304,6 +306,7 @@ def test_students_write_every_file_that_a_test_checks(tmp_path):
         assert grader.grade("1", tmp_path / "mine/tools.py").score == 50
 
 
+@slow
 def test_a_level_imports_the_students_own_earlier_answer(tmp_path):
     path = "/data/workspace/myshixun/step2/out/n.txt"
     files = {

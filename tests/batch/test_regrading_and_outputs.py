@@ -78,6 +78,7 @@ def wait_for_results(folder, count):
     wait_until(has_enough)
 
 
+@slow
 def test_the_example_class_is_graded(tmp_path):
     examples = ROOT / "docs/examples"
     rows = batch(
@@ -130,6 +131,7 @@ def test_workers_that_are_killed_cost_nothing(tmp_path):
     assert [row["total"] for row in table(tmp_path / "out/grades.csv")] == ["100"] * 60
 
 
+@slow
 def test_late_work_in_a_second_download_is_added(folder):
     batch(folder)
     late = {"newnia_LATE_4830_9010_level2.py": RIGHT_2, "poepat_4823_9011_level3.py": RIGHT_3}
@@ -203,6 +205,7 @@ def test_someone_elses_file_is_never_overwritten(folder, name):
     assert (folder / "out" / name).read_text() == "mine"
 
 
+@slow
 def test_an_edited_gradebook_is_kept(folder):
     batch(folder)
     write(folder / "out", {"grades.csv": "edited"})
@@ -217,6 +220,7 @@ def test_a_newer_store_is_refused(folder):
     assert "newer grader" in batch(folder, expect=2)
 
 
+@slow
 def test_it_refuses_to_run_unconfined(folder):
     no_landlock = without_system_call(444, errno.ENOSYS)
     assert "WSL2" in batch(folder, expect=2, prefix=no_landlock)
@@ -293,6 +297,7 @@ def test_300_killed_three_times_end_as_if_undisturbed(tmp_path):
     assert len(os.listdir(tmp_path / "out/reports")) == 300
 
 
+@slow
 def test_export_to_canvas_and_blackboard(folder):
     batch(folder, "--roster", "roster.csv")
     run("export", "out", "--to", "canvas", "--column", "Lab (55102)", "--points", "10", cwd=folder)
@@ -310,6 +315,7 @@ def test_export_to_canvas_and_blackboard(folder):
     assert run("export", "out", "--to", "canvas", "--out", "roster.csv", cwd=folder).returncode == 2
 
 
+@slow
 @pytest.mark.parametrize(
     ("header", "prefix"),
     [

@@ -100,6 +100,7 @@ def test_a_newer_attempt_is_flagged_beside_an_adjustment(tmp_path, first, line, 
     assert batch(tmp_path, download="resub")["1001"]["total"] == "100"
 
 
+@slow
 def test_work_that_we_could_not_read_stays_unsettled(tmp_path):
     write(tmp_path / "class", {"1001/level3.rar": "?", "1002/level3.py": RIGHT_3})
     write(tmp_path / "next", {"1001/level2.py": RIGHT_2})
@@ -175,6 +176,7 @@ def test_a_later_file_that_is_no_code_may_hold_the_mended_answer(tmp_path):
     assert totals(batch(tmp_path, expect=1)) == {"ann": "", "bob": "100"}
 
 
+@slow
 def test_a_deadline_that_is_missing_or_moves_is_remarked_on_and_costs_no_extension(tmp_path):
     write(tmp_path / "class", {blackboard("ann", "11"): RIGHT_2})
     batch(tmp_path, "--late-penalty", "10/day")

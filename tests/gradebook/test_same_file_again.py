@@ -158,6 +158,7 @@ def test_the_server_applies_the_same_rule(folder, keep):
     assert "02,Bob,100,100,," in gradebook
 
 
+@slow
 @needs_sandbox
 def test_a_gist_from_another_python_does_not_make_a_download_new_work(folder):
     hand_in(folder, "08", WRONG)

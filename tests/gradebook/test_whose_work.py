@@ -55,6 +55,7 @@ def test_an_early_time_in_ones_own_file_name_is_still_late(tmp_path):
     assert totals(batch(tmp_path, "--due", "2026-03-09", "--late-penalty", "50")) == {"cy": "50"}
 
 
+@slow
 def test_an_id_and_a_name_that_disagree_settle_nothing(tmp_path):
     write(tmp_path, {"r.csv": "学号,姓名\n02,李四\n03,王六\n04,赵七"})
     write(tmp_path / "class", {"02-李四/level2.py": WRONG_2, "03-李四/level2.py": RIGHT_2})

@@ -73,6 +73,7 @@ def ticks(result):
     return [case.status == "passed" for case in result.cases if case.hidden]
 
 
+@slow
 @each_kind
 def test_replaying_the_ticks_fails(level, hidden):
     grade = level(hidden.format(count=20))
@@ -237,6 +238,7 @@ def test_a(random, capsys):
     assert ticks(grade("def is_odd(n, seen=[]):\n    seen += [n]\n    return seen")) == [False]
 
 
+@slow
 def test_honest_tests_do_not_vouch_for_another_test_that_draws_its_inputs(level):
     hidden = """import submission
 def test_guessed(random):

@@ -153,6 +153,7 @@ def test_each_layout_gives_the_grades_of_a_single_run(tmp_path, grade, layout):
     assert [row["late"] for row in rows.values()].count("yes") == (layout == "Canvas")
 
 
+@slow
 def test_which_file_answers_which_level(tmp_path):
     files = {
         "named/level2.py": solution(4),

@@ -54,6 +54,7 @@ def to_moodle(folder, *people):
     return export(folder, "moodle", "Grade")
 
 
+@slow
 def test_an_id_that_a_student_typed_is_no_username(tmp_path):
     files = {"0010-Ann Ash": WRONG, "0002-Bob Birch": RIGHT, "Cat Cedar": RIGHT}
     grade(tmp_path, {f"{name}/level1.py": code for name, code in files.items()})

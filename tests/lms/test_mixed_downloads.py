@@ -80,6 +80,7 @@ def check_ages(folder, download, worksheet):
     require_same_age(read_input(Course(), *paths).download, timezone.utc)
 
 
+@slow
 @needs_sandbox
 @pytest.mark.parametrize("first_worksheet", ["old", None])
 def test_a_newer_submission_in_the_exports_worksheet_gets_no_number(folder, first_worksheet):

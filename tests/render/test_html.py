@@ -3,7 +3,7 @@
 import pytest
 
 from ..corpus import ROOT, STEP, fill, notebook
-from ..support import HALVED, cost_after, run, solution, write
+from ..support import HALVED, cost_after, run, slow, solution, write
 
 ATTACK = "</pre></div><script>alert(1)</script><img src=x onerror=alert(2)>{{ 7 * 7 }}"
 
@@ -19,6 +19,7 @@ def report(page, tmp_path):
     return show
 
 
+@slow
 def test_a_report_shows_verdict_finding_code_values_and_pictures(report):
     page = report(3, "print('hello')\n" + HALVED)
     assert page.inner_text(".verdict") == "✗ Failed · 0 / 100"
@@ -105,6 +106,7 @@ def test_contours_have_values_and_no_label_is_clipped(report):
     assert page.locator(".pair > div > svg").evaluate_all(clipped) == []
 
 
+@slow
 def test_a_failed_level_does_not_look_the_same_as_the_expected(report):
     for level, name in ((1, "1-swapped.py"), (10, "10-wrong-line.py")):
         page = report(level, fault(name))

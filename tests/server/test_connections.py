@@ -210,6 +210,7 @@ def test_thousands_of_idle_connections_displace_only_their_own_kind(start, open_
     assert read_response(neighbour)[0] == 200
 
 
+@slow
 def test_300_evaluates_wait_at_once_and_none_is_displaced(start, tmp_path):
     students = [f"{number:03}" for number in range(300)]
     write(tmp_path, {"roster.csv": "id,name\n" + "".join(f"{id},S{id}\n" for id in students)})

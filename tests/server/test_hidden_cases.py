@@ -32,6 +32,7 @@ def test_the_teacher_sees_both_runs_and_the_student_neither(serve, tmp_path):
     assert not any("8642" in path.read_text("utf-8") for path in handed_on)
 
 
+@slow
 def test_the_teacher_reads_a_disputed_attempt_and_the_score_stands(serve, tmp_path):
     write(tmp_path, {"course/reference/level1/test_big.py": HIDDEN_TEST})
     served = serve()

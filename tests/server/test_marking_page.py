@@ -43,6 +43,7 @@ def seen_by(served, student):
     return " ".join(text_of(page) for page in [*pages, history])
 
 
+@slow
 def test_a_group_is_marked_once_and_its_students_see_that_after_release(serve):
     served = serve()
     teacher = Staff(served)

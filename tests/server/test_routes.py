@@ -35,6 +35,7 @@ def test_no_address_leads_to_another_file(serve):
     assert served.ask(f"{route_helpers.EDITOR_PATH}/../__init__.py").status == 404
 
 
+@slow
 def test_the_api_answers_as_run_does_and_the_best_attempt_counts(serve, tmp_path):
     served = serve("--level", "2", base=BUNDLED)
     code = served.codes["01"]
@@ -90,6 +91,7 @@ def test_a_slow_answer_keeps_its_grade_and_holds_nobody_up(serve, tmp_path):
     assert served.ask("/api/attempts/3", ann).status == 202
 
 
+@slow
 def test_limits_are_stated(serve):
     served = serve()
     code = served.codes["01"]

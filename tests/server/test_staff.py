@@ -2,7 +2,7 @@
 
 import sys
 
-from ..support import needs_sandbox
+from ..support import needs_sandbox, slow
 from .serving import Served
 from .staff import Staff, text_of
 
@@ -10,6 +10,7 @@ pytestmark = needs_sandbox
 PROXY = "https://grader.example.edu"
 
 
+@slow
 def test_an_assistant_has_a_code_of_their_own_until_they_are_removed(serve, tmp_path):
     served = serve()
     teacher = Staff(served)
@@ -50,6 +51,7 @@ def test_a_new_code_survives_a_reload_and_can_be_taken_back(serve):
     assert new not in teacher.get(f"/teacher/new-code?change={first}").text
 
 
+@slow
 def test_behind_a_proxy_every_address_is_the_public_one(serve, tmp_path):
     served = serve()
     served.kill()

@@ -133,6 +133,7 @@ def test_a_closed_assignment_keeps_its_grades_through_an_upgrade(serve, grader, 
     assert "Graded 0, unchanged 2" in run(*command, "--regrade", cwd=tmp_path, env=upgraded).stdout
 
 
+@slow
 def test_marks_drafts_and_codes_stay_with_the_person(serve, grader, tmp_path):
     served = serve("--jobs", "1")
     ann, bob = served.codes["01"], served.codes["02"]
@@ -252,6 +253,7 @@ def test_a_restart_remembers_read_only_and_refuses_next_weeks_options(serve, gra
         served.kill()
 
 
+@slow
 def test_a_level_that_has_opened_stays_open(serve, grader, tmp_path):
     add_level(tmp_path, "level2")
     served = serve("--jobs", "1", "--in-order", "--keep", "latest")

@@ -35,6 +35,7 @@ def pairs(folder):
     return [(row["student_a"], row["student_b"]) for row in table(folder / "out/similar.csv")]
 
 
+@slow
 def test_disguised_copies_form_a_cluster_that_only_the_teacher_sees(tmp_path, page):
     rng = random.Random(1)
     texts = [ELABORATE, ELABORATE, disguised(ELABORATE, rng, ["computeCost"]), RIGHT_2, RIGHT_2]
@@ -75,6 +76,7 @@ def test_nobody_is_listed_of_independent_answers(tmp_path, level, size, seed):
     assert set(totals(batch(tmp_path)).values()) == {"100"} and pairs(tmp_path) == []
 
 
+@slow
 def test_a_group_and_ones_own_attempts_are_never_a_pair(tmp_path):
     listing = "s1: {':submitters': [{':sid': a1}, {':sid': a2}]}"
     write(tmp_path / "class", {"submission_metadata.yml": listing, "s1/level2.py": ELABORATE})

@@ -30,7 +30,7 @@ from grader.submission.source import Source
 
 from ..released import test_07fbab9, test_36bd699
 from ..server.serving import Served
-from ..support import needs_sandbox, run, wait_until
+from ..support import needs_sandbox, run, slow, wait_until
 
 OLD_CLASSES = Path(__file__).with_name("old_classes")
 FOLDERS = {
@@ -117,6 +117,7 @@ def test_the_stored_results_give_the_same_grades(tmp_path, version):
     assert sql(folder, "PRAGMA freelist_count") == [(0,)]
 
 
+@slow
 @needs_sandbox
 def test_a_served_class_keeps_its_codes_drafts_hints_and_grades(tmp_path):
     folder = copy_of(3, tmp_path)

@@ -7,9 +7,10 @@ import subprocess
 import pytest
 
 from ..lms.downloads import RIGHT_3
-from ..support import GRADER, HALVED, run, wait_until, write
+from ..support import GRADER, HALVED, run, slow, wait_until, write
 
 
+@slow
 @pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not on PATH")
 def test_from_a_stub_through_a_named_mistake_to_a_pass(tmp_path):
     home = tmp_path / "work"

@@ -127,6 +127,7 @@ def test_pytest_and_junit_give_each_case_with_the_same_message(home):
     assert "half or twice" in ours.find(".//failure").text
 
 
+@slow
 @needs_sandbox
 def test_batch_reads_what_pack_makes(home, tmp_path):
     write(

@@ -13,7 +13,7 @@ from grader.student.workspace import Workspace
 from grader.student.workspace_store import WORKSPACE_STUDENT_KEY, prepare_workspace_store
 
 from ..server.serving import Served
-from ..support import run, tiny_course, wait_until, write
+from ..support import run, slow, tiny_course, wait_until, write
 
 RIGHT = "def double(n):\n    return 2 * n\n"
 WRONG = "def double(n):\n    return n\n"
@@ -56,6 +56,7 @@ def test_a_command_stores_the_result_that_the_page_reads(home, own_grader, comma
     assert summary_for_the_page(home, own_grader) is None
 
 
+@slow
 def test_the_page_and_status_agree_while_a_notebook_is_edited(home):
     def save_notebook(answer):
         cells = [

@@ -307,6 +307,7 @@ def test_an_exam_does_not_open_again_during_another(classroom, has_finished_earl
     assert 590 < served.exam(ann).json["seconds_left"] <= 600
 
 
+@slow
 def test_each_levels_own_deadline_is_stated_without_its_title_before_the_start(tmp_path):
     with Classroom(tmp_path, "--minutes=60", "--due=2099-1-1") as served:
         served.teacher.change("/teacher/students/1/overrides", about="level2", due="2099-2-1")

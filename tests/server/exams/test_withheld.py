@@ -50,6 +50,7 @@ def everything_sent(served, student, attempt):
     return replies
 
 
+@slow
 @pytest.mark.parametrize(
     "options",
     [
