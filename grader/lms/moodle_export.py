@@ -98,10 +98,9 @@ def moodle_table(
 
 
 def _has_overrides(student: StudentGrades, column: Column) -> bool:
-    levels = column.levels(student).values()
-    return any(grade.adjustments or grade.extension for grade in levels) or bool(
-        student.adjustments
-    )
+    if student.adjustments:
+        return True
+    return any(grade.adjustments or grade.extension for grade in column.levels(student).values())
 
 
 def _moodle_rows(

@@ -248,10 +248,10 @@ def give_work_to_groups(
     for submitter in submitters:
         group = normalize_text(submitter.person.name)
         members = members_by_group[group]
-        is_decided = group in roster_groups or listed_ids.intersection(
-            owners.get(submitter.key, [])
-        )
-        if members and not is_decided and all(len(found) == 1 for found in members):
+        has_listed_owner = not listed_ids.isdisjoint(owners.get(submitter.key, []))
+        if group in roster_groups or has_listed_owner:
+            continue
+        if members and all(len(found) == 1 for found in members):
             member_ids = {enrolled[found[0]].id for found in members}
             give_work(store, assignment, submitter.key, sorted(member_ids))
 

@@ -70,6 +70,12 @@ def grade(folder, download, worksheet=None, expect=0):
     )
 
 
+def grade_levels_1_and_2_early(folder, assignment):
+    save(folder, "early", OLD, made_at=day(2))
+    run("assign", assignment, "--out=out", "--level=1", "--roster=new.csv", *RULES, cwd=folder)
+    batch(folder, "--worksheet=early.csv", download="early.zip")
+
+
 def export(folder, worksheet):
     done = run("export", "out", "--to=moodle", f"--worksheet={worksheet}.csv", cwd=folder)
     return [row["Grade"] for row in table(folder / "out/moodle.csv")], done.stderr
@@ -211,9 +217,7 @@ def test_another_assignments_download_is_refused(folder):
 @slow
 @needs_sandbox
 def test_a_level_that_was_out_during_a_download_has_that_downloads_time(folder):
-    save(folder, "early", OLD, made_at=day(2))
-    run("assign", "w", "--out=out", "--level=1", "--roster=new.csv", *RULES, cwd=folder)
-    batch(folder, "--worksheet=early.csv", download="early.zip")
+    grade_levels_1_and_2_early(folder, "w")
     run("assign", "w", "--out=out", "--level=2", cwd=folder)
     batch(folder, "--worksheet=new.csv", download="new.zip")
     run("assign", "w", "--out=out", "--level=1", "--level=2", cwd=folder)
@@ -223,9 +227,7 @@ def test_a_level_that_was_out_during_a_download_has_that_downloads_time(folder):
 @slow
 @needs_sandbox
 def test_a_level_that_leaves_takes_its_downloads_time_with_it(folder):
-    save(folder, "early", OLD, made_at=day(2))
-    run("assign", "a", "--out=out", "--level=1", "--roster=new.csv", *RULES, cwd=folder)
-    batch(folder, "--worksheet=early.csv", download="early.zip")
+    grade_levels_1_and_2_early(folder, "a")
     run("assign", "a", "--out=out", "--level=1", cwd=folder)
     run("assign", "b", "--out=out", "--level=3", *RULES, cwd=folder)
     arguments = ["export", "out", "--to=canvas", "--assignment=b"]

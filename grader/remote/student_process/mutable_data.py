@@ -194,11 +194,18 @@ def contents_of(obj: Any, before: Snapshot) -> Any:
     return obj.copy()
 
 
-def set_all_contents(data: dict[int, Any], updates: list[tuple[int, Any]]) -> bool:
-    """Like `set_contents` for each update, but return False also if other data changes with it.
+def set_all_contents(
+    data: dict[int, Any], updates: list[tuple[int, Any]], *, checks_overlap: bool
+) -> bool:
+    """Apply each update. With `checks_overlap`, return False on a doubt or if other data changes.
 
     That happens to data which overlaps the updated data, where their copies do not overlap.
     """
+    if not checks_overlap:
+        for number, contents in updates:
+            set_contents(data[number], contents)
+        return True
+
     with_memory = {number: obj for number, obj in data.items() if not isinstance(obj, CONTAINERS)}
     updated = with_memory.keys() & dict(updates)
     others = with_memory.keys() - updated if updated else set()

@@ -9,7 +9,6 @@ from grader.remote.student_process.mutable_data import (
     has_changed,
     is_mutable,
     set_all_contents,
-    set_contents,
     take_snapshot,
 )
 
@@ -44,11 +43,8 @@ class SharedData:
 
     def apply(self, updates: list[tuple[int, Any]], *, checks_overlap: bool = False) -> None:
         """Make the changes that the test has made to its copies."""
-        if checks_overlap:
-            self.has_changed_overlap |= not set_all_contents(self.by_number, updates)
-        else:
-            for number, contents in updates:
-                set_contents(self.by_number[number], contents)
+        if not set_all_contents(self.by_number, updates, checks_overlap=checks_overlap):
+            self.has_changed_overlap = True
         self.take_snapshots(dict(updates))
 
     def take_snapshots(self, numbers: Iterable[int]) -> None:

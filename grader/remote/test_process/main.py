@@ -107,7 +107,8 @@ def _collect(request: Collect) -> Collected:
 def _run_test(request: RunTest) -> host_messages.TestResult:
     assert _pytest
     _submission.is_only_run = request.is_only_run
-    _submission.inspects_memory = inspects_memory(_pytest.function_of(request.id))
+    if request.is_only_run:
+        _submission.inspects_memory = inspects_memory(_pytest.function_of(request.id))
     _submission.begin_test()
     _submission.log.records_calls = request.records_calls
     result = _pytest.run(request)

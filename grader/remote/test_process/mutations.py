@@ -17,7 +17,6 @@ from grader.remote.student_process.mutable_data import (
     is_mutable,
     items_of,
     set_all_contents,
-    set_contents,
     take_snapshot,
     work_to_check,
 )
@@ -156,12 +155,7 @@ class MutationTracker:
 
     def apply_changes(self, changes: list[tuple[int, Any]], *, checks_overlap: bool) -> bool:
         """Make the changes that the student's code made to its copies. Return False on a doubt."""
-        is_exact = True
-        if checks_overlap:
-            is_exact = set_all_contents(self.shared_data, changes)
-        else:
-            for number, contents in changes:
-                set_contents(self.shared_data[number], contents)
+        is_exact = set_all_contents(self.shared_data, changes, checks_overlap=checks_overlap)
         for number, _contents in changes:
             self._renew_snapshot(number)
         return is_exact
